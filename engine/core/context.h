@@ -1,0 +1,46 @@
+#ifndef RILLE_CORE_CONTEXT_H
+#define RILLE_CORE_CONTEXT_H
+
+#include "core/device.h"
+#include "core/pool.h"
+
+typedef struct rille_cached rille_cached;
+
+struct rille_context {
+    int references;
+    bool shared;
+    rille_device device;
+    void *stream; /* the back end's */
+    rille_pool pool;
+    rille_cached *cache; /* most recently used first */
+    rille_context *next; /* in the list of all contexts */
+};
+
+static inline bool rille_context_is_host(const rille_context *context) {
+    return context->device.backend->kernels == NULL;
+}
+
+static inline bool rille_context_same_device(const rille_context *a, const rille_context *b) {
+    return a->device.backend == b->device.backend && a->device.index == b->device.index;
+}
+
+/* The table of kernels that serves `module` in this context. */
+static inline const void *rille_context_kernels(const rille_context *context, const char *module,
+                                                const void *on_cpu) {
+    return rille_context_is_host(context) ? on_cpu : context->device.backend->kernels(module);
+}
+
+void rille_context_visit_all(void (*visit)(rille_context *context));
+
+/* A small cache of things that are slow to make, such as FFT plans. `destroy` tells kinds apart, and
+ * the key's bytes tell apart things of one kind. A value stays valid until the next rille_cache_put
+ * or rille_context_trim. If putting fails, the value is destroyed. */
+typedef void (*rille_destructor)(void *value);
+RILLE_PRIVATE void *rille_cache_get(rille_context *context, rille_destructor destroy,
+                                    const void *key, size_t key_size);
+RILLE_PRIVATE rille_status rille_cache_put(rille_context *context, rille_destructor destroy,
+                                           const void *key, size_t key_size, void *value,
+                                           rille_error *err);
+void rille_cache_clear(rille_context *context);
+
+#endif

@@ -1,0 +1,35 @@
+/* Checked allocation of the engine's own bookkeeping. Array elements come from pool.c. */
+#include "core/error.h"
+#include <stdlib.h>
+#include <string.h>
+
+static rille_status exhausted(int64_t count, size_t size, rille_error *err) {
+    return RILLE_FAIL(err, RILLE_ENOMEM, "no host memory for %lld items of %zu bytes",
+                      (long long)count, size);
+}
+
+rille_status rille_host_allocate(int64_t count, size_t size, void *pointer, rille_error *err) {
+    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
+    memcpy(pointer, &memory, sizeof memory);
+    return memory ? RILLE_OK : exhausted(count, size, err);
+}
+
+rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64_t *capacity,
+                                rille_error *err) {
+    if (count <= *capacity) return RILLE_OK;
+    int64_t grown = *capacity < 8 ? 16 : 2 * *capacity;
+    if (grown < count) grown = count;
+    void *memory;
+    memcpy(&memory, pointer, sizeof memory);
+    memory = reallocarray(memory, (size_t)grown, size);
+    if (!memory) return exhausted(grown, size, err);
+    memcpy(pointer, &memory, sizeof memory);
+    *capacity = grown;
+    return RILLE_OK;
+}
+
+void rille_scratch_free(void *pointer) {
+    void *memory;
+    memcpy(&memory, pointer, sizeof memory);
+    free(memory);
+}

@@ -1,0 +1,50 @@
+/* Plug-ins lie beside the library, so a build or install tree can be moved whole. */
+#include "core/backend.h"
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char library_folder[PATH_MAX];
+
+/* Resolved at load time: the loader's path may be relative, and the program may change folder. */
+__attribute__((constructor)) static void find_library_folder(void) {
+    Dl_info self;
+    if (dladdr(library_folder, &self) && realpath(self.dli_fname, library_folder))
+        *strrchr(library_folder, '/') = '\0';
+}
+
+/* A plug-in is never unloaded: its runtime may have threads and exit handlers. */
+static rille_status load_plugin(const char *name, const void **table, rille_error *err) {
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/librille_%s.so", library_folder, name);
+    if (access(path, F_OK) != 0)
+        return RILLE_FAIL(err, RILLE_EDEVICE, "this build has no %s plug-in", name);
+    void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    void *symbol = plugin ? dlsym(plugin, "rille_plugin") : NULL;
+    if (!symbol) return RILLE_FAIL(err, RILLE_EDEVICE, "%s", dlerror());
+    rille_plugin_entry entry;
+    memcpy(&entry, &symbol, sizeof entry);
+    *table = entry(RILLE_BUILD);
+    if (!*table) return RILLE_FAIL(err, RILLE_EDEVICE, "%s is from another build; rebuild", path);
+    return RILLE_OK;
+}
+
+static struct {
+    const void *table;
+    rille_status status;
+    rille_error error;
+} cuda;
+
+static void load_cuda(void) { cuda.status = load_plugin("cuda", &cuda.table, &cuda.error); }
+
+rille_status rille_cuda_backend(const rille_backend **out, rille_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_cuda);
+    *out = cuda.table;
+    if (cuda.status != RILLE_OK) *err = cuda.error;
+    return cuda.status;
+}

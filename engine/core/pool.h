@@ -1,0 +1,32 @@
+/* A context's memory. Released blocks are kept for the next request of the same size, which is safe
+ * without waiting because all of a context's work is in one stream. */
+#ifndef RILLE_CORE_POOL_H
+#define RILLE_CORE_POOL_H
+
+#include "core/backend.h"
+#include <pthread.h>
+
+typedef struct rille_block {
+    void *memory;
+    int64_t bytes;
+    int references; /* arrays that view it */
+    struct rille_block *next;
+} rille_block;
+
+typedef struct {
+    pthread_mutex_t lock;
+    rille_memory_info usage;
+    int64_t collect_above;  /* live bytes past which a garbage collection is due */
+    rille_block *spare[64]; /* by the highest set bit of their size */
+} rille_pool;
+
+void rille_pool_init(rille_pool *pool, int64_t limit);
+rille_status rille_pool_take(rille_context *context, int64_t bytes, rille_block **out,
+                             rille_error *err);
+void rille_pool_give_back(rille_context *context, rille_block *block);
+/* Returns every spare block to the back end. */
+void rille_pool_drain(rille_context *context);
+/* Takes the bytes now live as the level after a collection. */
+void rille_pool_rebase(rille_pool *pool);
+
+#endif

@@ -1,0 +1,191 @@
+// The CUDA back end: devices, streams, memory and failure.
+#include "core/stream_cuda.cuh"
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+// The first failure that left CUDA unusable. Such errors are sticky for the whole process.
+static std::atomic<cudaError_t> fatal_error{cudaSuccess};
+
+static bool is_fatal(cudaError_t result) {
+    switch (result) {
+    case cudaErrorIllegalAddress:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorHardwareStackError:
+    case cudaErrorECCUncorrectable:
+    case cudaErrorAssert:
+    case cudaErrorLaunchFailure:
+    case cudaErrorLaunchTimeout: return true;
+    default: return false;
+    }
+}
+
+static rille_status lost(const rille_cuda *cuda, rille_error *err) {
+    return RILLE_FAIL(err, RILLE_EDEVICE,
+                      "cuda:%d is lost (%s); CPU arrays still work, and a restart brings it back",
+                      cuda->device, cudaGetErrorString(fatal_error));
+}
+
+rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const char *what,
+                              rille_error *err) {
+    if (result == cudaSuccess) return RILLE_OK;
+    cudaGetLastError(); // or the next launch would be blamed
+    if (is_fatal(result)) {
+        cudaError_t none = cudaSuccess;
+        fatal_error.compare_exchange_strong(none, result);
+        return lost(cuda, err);
+    }
+    return RILLE_FAIL(err, result == cudaErrorMemoryAllocation ? RILLE_ENOMEM : RILLE_EDEVICE,
+                      "%s failed on cuda:%d: %s", what, cuda->device, cudaGetErrorString(result));
+}
+
+rille_status rille_cuda_select(const rille_cuda *cuda, rille_error *err) {
+    if (fatal_error != cudaSuccess) return lost(cuda, err);
+    return rille_cuda_check(cuda, cudaSetDevice(cuda->device), "choosing the device", err);
+}
+
+rille_status rille_cuda_launched(const rille_cuda *cuda, const char *what, rille_error *err) {
+    static const bool wait = getenv("RILLE_SYNC") != nullptr;
+    RILLE_TRY(rille_cuda_check(cuda, cudaGetLastError(), what, err));
+    return wait ? rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), what, err) : RILLE_OK;
+}
+
+static rille_status count(int *devices, rille_error *err) {
+    const cudaError_t result = cudaGetDeviceCount(devices);
+    if (result == cudaSuccess) return RILLE_OK;
+    cudaGetLastError();
+    const bool no_driver = result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary;
+    return RILLE_FAIL(err, RILLE_EDEVICE, "%s",
+                      no_driver ? "the NVIDIA driver is missing or older than this build's CUDA"
+                                : cudaGetErrorString(result));
+}
+
+static rille_status describe(int index, rille_device_info *info, rille_error *err) {
+    cudaDeviceProp properties;
+    rille_cuda cuda{};
+    cuda.device = index;
+    RILLE_TRY(rille_cuda_check(&cuda, cudaGetDeviceProperties(&properties, index),
+                               "reading the properties", err));
+    snprintf(info->model, sizeof info->model, "%s", properties.name);
+    info->memory = int64_t(properties.totalGlobalMem);
+    return RILLE_OK;
+}
+
+static int attribute(const rille_cuda *cuda, cudaDeviceAttr which) {
+    int value = 0;
+    cudaDeviceGetAttribute(&value, which, cuda->device);
+    return value;
+}
+
+// By default a pool gives its spare memory back at every synchronisation, which is slow to undo.
+static cudaError_t create_pool(rille_cuda *cuda) {
+    if (!attribute(cuda, cudaDevAttrMemoryPoolsSupported)) return cudaSuccess;
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = cuda->device;
+    const cudaError_t result = cudaMemPoolCreate(&cuda->pool, &properties);
+    if (result != cudaSuccess) return result;
+    uint64_t keep = UINT64_MAX;
+    return cudaMemPoolSetAttribute(cuda->pool, cudaMemPoolAttrReleaseThreshold, &keep);
+}
+
+static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
+                         attribute(cuda, cudaDevAttrComputeCapabilityMinor);
+    cuda->max_blocks = 64 * attribute(cuda, cudaDevAttrMultiProcessorCount);
+    size_t available = 0, total = 0;
+    cudaError_t result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
+    if (result == cudaSuccess) result = create_pool(cuda);
+    if (result == cudaSuccess) result = cudaMemGetInfo(&available, &total);
+    *memory = int64_t(total);
+    return rille_cuda_check(cuda, result, "opening a context", err);
+}
+
+// Release paths ignore failures: they also run on a lost device, and while the process exits.
+static void close_stream(void *stream) {
+    rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    cudaSetDevice(cuda->device);
+    if (cuda->stream) cudaStreamSynchronize(cuda->stream);
+    rille_cuda_free_staging(cuda);
+    if (cuda->pool) cudaMemPoolDestroy(cuda->pool);
+    if (cuda->stream) cudaStreamDestroy(cuda->stream);
+    cudaGetLastError();
+    free(cuda);
+}
+
+static rille_status open_stream(int index, void **stream, int64_t *memory, rille_error *err) {
+    rille_cuda *cuda;
+    RILLE_TRY(rille_host_allocate(1, sizeof *cuda, &cuda, err));
+    cuda->device = index;
+    const rille_status status = start(cuda, memory, err);
+    if (status == RILLE_OK) *stream = cuda;
+    if (status != RILLE_OK) close_stream(cuda);
+    return status;
+}
+
+static rille_status allocate(void *stream, int64_t bytes, void **memory, rille_error *err) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    const cudaError_t result = cuda->pool
+                                   ? cudaMallocFromPoolAsync(memory, bytes, cuda->pool, cuda->stream)
+                                   : cudaMalloc(memory, bytes);
+    return rille_cuda_check(cuda, result, "allocation", err);
+}
+
+static void deallocate(void *stream, void *memory) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    cudaSetDevice(cuda->device);
+    cuda->pool ? cudaFreeAsync(memory, cuda->stream) : cudaFree(memory);
+    cudaGetLastError();
+}
+
+static void trim(void *stream) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    cudaSetDevice(cuda->device);
+    cudaStreamSynchronize(cuda->stream);
+    if (cuda->pool) cudaMemPoolTrimTo(cuda->pool, 0);
+    cudaGetLastError();
+}
+
+static rille_status wait_for_work(void *stream, rille_error *err) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    return rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), "queued work", err);
+}
+
+static rille_status copy(void *stream, void *to, const void *from, int64_t bytes,
+                         rille_error *err) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    RILLE_TRY(rille_cuda_check(
+        cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream), "a copy", err));
+    return wait_for_work(stream, err);
+}
+
+static rille_status clear(void *stream, void *memory, int64_t bytes, rille_error *err) {
+    const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    return rille_cuda_check(cuda, cudaMemsetAsync(memory, 0, bytes, cuda->stream), "clearing", err);
+}
+
+rille_backend rille_cuda_streams() {
+    rille_backend backend{};
+    backend.count = count;
+    backend.describe = describe;
+    backend.open = open_stream;
+    backend.close = close_stream;
+    backend.allocate = allocate;
+    backend.deallocate = deallocate;
+    backend.trim = trim;
+    backend.upload = rille_cuda_upload;
+    backend.download = rille_cuda_download;
+    backend.copy = copy;
+    backend.clear = clear;
+    backend.sync = wait_for_work;
+    return backend;
+}

@@ -1,0 +1,68 @@
+// A CUDA context's stream, and what every launcher shares.
+#pragma once
+
+#include "core/array.h"
+#include <cuda_runtime.h>
+
+struct rille_cuda {
+    int device;
+    int architecture; // 90 for sm_90
+    int max_blocks;   // enough to fill the device several times over
+    cudaStream_t stream;
+    cudaMemPool_t pool; // null where the driver has no stream-ordered allocation
+    struct {
+        char *memory; // pinned; made on first use
+        cudaEvent_t idle;
+    } staging[2];
+    int next_staging;
+};
+
+// Turns a CUDA result into a status, and remembers failures that end the use of the device.
+rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const char *what,
+                              rille_error *err);
+
+// Makes the stream's device current. Fails if the device has been lost.
+rille_status rille_cuda_select(const rille_cuda *cuda, rille_error *err);
+
+// Call after queueing work. With RILLE_SYNC set it waits, so that a fault names its own kernel.
+rille_status rille_cuda_launched(const rille_cuda *cuda, const char *what, rille_error *err);
+
+inline rille_cuda *rille_cuda_of(const rille_context *context) {
+    return static_cast<rille_cuda *>(context->stream);
+}
+
+// The back end, without its lookup of kernel tables.
+rille_backend rille_cuda_streams();
+
+// Transfers through pinned memory.
+rille_status rille_cuda_upload(void *stream, void *to, const void *from, int64_t bytes,
+                               rille_error *err);
+rille_status rille_cuda_download(void *stream, void *to, const void *from, int64_t bytes,
+                                 rille_error *err);
+void rille_cuda_free_staging(rille_cuda *cuda);
+
+constexpr int rille_block_threads = 256;
+
+template <typename Body>
+__global__ void rille_for_each_kernel(int64_t count, Body body) {
+    const int64_t step = int64_t(gridDim.x) * blockDim.x;
+    for (int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += step) body(i);
+}
+
+// Queues body(i) for 0 <= i < count, where body is a __device__ lambda.
+template <typename Body>
+rille_status rille_cuda_for_each(const rille_context *context, const char *what, int64_t count,
+                                 rille_error *err, Body body) {
+    const rille_cuda *cuda = rille_cuda_of(context);
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    if (count == 0) return RILLE_OK; // a grid of no blocks is a launch error
+    const int64_t blocks = rille_smaller(rille_parts(count, rille_block_threads), cuda->max_blocks);
+    rille_for_each_kernel<<<unsigned(blocks), rille_block_threads, 0, cuda->stream>>>(count, body);
+    return rille_cuda_launched(cuda, what, err);
+}
+
+// Working memory from the context's pool, for libraries that name its size at the last moment.
+inline rille_status rille_cuda_workspace(rille_context *context, size_t bytes, rille_array **out,
+                                         rille_error *err) {
+    return rille_array_create(context, RILLE_UINT8, rille_shape{1, {int64_t(bytes)}}, out, err);
+}

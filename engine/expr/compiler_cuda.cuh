@@ -1,0 +1,22 @@
+// From CUDA source to a kernel that can be launched.
+#pragma once
+
+#include "core/stream_cuda.cuh"
+#include <cuda.h>
+#include <string>
+
+// Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU.
+// The source may include the headers that the build embeds.
+rille_status rille_cuda_compile(const char *source, int architecture, std::string *binary,
+                                rille_error *err);
+
+// Compiles and loads the source's function "kernel", which then lasts until exit.
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUkernel *kernel,
+                             rille_error *err);
+
+rille_status rille_cuda_launch(const rille_cuda *cuda, CUkernel kernel, int64_t blocks,
+                               void **arguments, rille_error *err);
+
+// The disk cache. A missing, damaged or unwritable entry costs a compilation and nothing else.
+bool rille_kernel_cache_read(const std::string &key, std::string *binary);
+void rille_kernel_cache_write(const std::string &key, const std::string &binary);

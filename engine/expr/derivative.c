@@ -1,0 +1,49 @@
+/* Forward differentiation. Derivatives are nodes of the same graph, so they share its
+ * subexpressions and can be differentiated again. */
+#include "expr/formula.h"
+
+typedef struct {
+    rille_graph *graph;
+    rille_node zero, one;
+    rille_node slope[RILLE_GRAPH_MAX_NODES];
+    bool needed[RILLE_GRAPH_MAX_NODES];
+} sweep;
+
+static rille_node apply_rule(sweep *s, rille_node y) {
+    const rille_graph_node node = s->graph->nodes[y];
+    const rille_node *x = node.operands;
+    const rille_named_node names[] = {
+        {"a", x[0]},            {"b", x[1]},            {"c", x[2]}, {"da", s->slope[x[0]]},
+        {"db", s->slope[x[1]]}, {"dc", s->slope[x[2]]}, {"y", y},    {NULL, 0}};
+    return rille_graph_parse(s->graph, rille_operations[node.kind].derivative, names, true);
+}
+
+static rille_node slope_of(sweep *s, rille_node y) {
+    const rille_graph_node node = s->graph->nodes[y];
+    bool varies = false;
+    for (int k = 0; k < node.arity; k++) varies |= s->slope[node.operands[k]] != s->zero;
+    /* Integers and look-ups change in steps, and so are flat wherever they have a slope. */
+    if (!varies || rille_dtype_kind(node.dtype) < RILLE_REAL || node.kind == RILLE_NODE_LOOKUP)
+        return s->zero;
+    const rille_node slope =
+        node.kind < RILLE_OP_COUNT ? apply_rule(s, y) : s->slope[node.operands[0]];
+    if (slope == s->zero || slope == s->one) return slope;
+    return rille_graph_cast(s->graph, slope, node.dtype);
+}
+
+rille_node rille_graph_derivative(rille_graph *graph, rille_node value, rille_node variable) {
+    sweep s = {.graph = graph};
+    s.zero = rille_graph_literal(graph, 0);
+    s.one = rille_graph_literal(graph, 1);
+    if (!rille_graph_usable(graph, 2, (rille_node[]){value, variable})) return RILLE_NO_NODE;
+    if (rille_dtype_kind(graph->nodes[variable].dtype) < RILLE_REAL)
+        return RILLE_GRAPH_FAIL(graph, "cannot differentiate by %s values; convert with astype",
+                                rille_dtype_name(graph->nodes[variable].dtype));
+    s.needed[value] = true;
+    for (rille_node y = value; y > variable; y--)
+        for (int k = 0; s.needed[y] && k < graph->nodes[y].arity; k++)
+            s.needed[graph->nodes[y].operands[k]] = true;
+    for (rille_node y = 0; y <= value && graph->status == RILLE_OK; y++)
+        s.slope[y] = y == variable ? s.one : y > variable && s.needed[y] ? slope_of(&s, y) : s.zero;
+    return rille_graph_like(graph, s.slope[value], value);
+}

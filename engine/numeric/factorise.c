@@ -1,0 +1,170 @@
+/* Linear systems, eigenvalues and least squares. */
+#include "expr/copy.h"
+#include "expr/fold.h"
+#include "numeric/dense.h"
+#include "rille/numeric.h"
+#include <float.h>
+
+static rille_dtype in_double(rille_dtype dtype) { return rille_dtype_promote(dtype, RILLE_FLOAT64); }
+
+static rille_status check_matrix(const rille_array *a, bool square, rille_error *err) {
+    const int rank = a->shape.rank;
+    if (rank < 2 || (square ? a->shape.length[rank - 1] != a->shape.length[rank - 2] : rank > 2))
+        return RILLE_INVALID(err, "expected a %smatrix, got shape %s", square ? "square " : "",
+                             rille_shape_phrase(a->shape).text);
+    if (a->size == 0 || a->size > INT32_MAX)
+        return RILLE_INVALID(err, "shape %s is outside the limits of 1 to 2^31 - 1 elements",
+                             rille_shape_phrase(a->shape).text);
+    rille_scalar bad;
+    RILLE_TRY(rille_total("logical_not(isfinite(a))", RILLE_TERMS({"a", a}), &bad, err));
+    if (bad.integer > 0) return RILLE_INVALID(err, "the matrix holds NaN or infinity");
+    return RILLE_OK;
+}
+
+/* A copy of [..., row][column] as [matrix][column][row]. */
+static rille_status by_columns(const rille_array *array, rille_context *context, rille_dtype dtype,
+                               rille_array **out, rille_error *err) {
+    const int rank = array->shape.rank;
+    const int64_t *length = array->shape.length;
+    RILLE_OWNED rille_array *copy = NULL;
+    RILLE_TRY(rille_array_check_device(array, context, err));
+    RILLE_TRY(rille_array_copy_axis_last(array, rank - 2, dtype, &copy, err));
+    RILLE_TRY(rille_array_move(&copy, context, err));
+    return rille_array_regroup(copy, RILLE_SHAPE(rille_shape_span(array->shape, 0, rank - 2), length[rank - 1], length[rank - 2]), out, err);
+}
+
+static rille_status by_rows(const rille_array *columns, rille_dtype dtype, rille_shape shape,
+                            rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *rows = NULL;
+    RILLE_TRY(rille_array_restore_axis(columns, 1, dtype, &rows, err));
+    return rille_array_regroup(rows, shape, out, err);
+}
+
+typedef rille_status (*factorisation)(rille_array *a, rille_array *other, int *info, rille_error *err);
+
+static rille_status for_each_matrix(factorisation run, rille_array *a, rille_array *other,
+                                    const char *failure, rille_error *err) {
+    for (int64_t k = 0; k < a->shape.length[0]; k++) {
+        RILLE_OWNED rille_array *matrix = NULL, *partner = NULL;
+        int info = 0;
+        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
+        RILLE_TRY(rille_array_pick(other, 0, k, &partner, err));
+        RILLE_TRY(run(matrix, partner, &info, err));
+        if (info != 0 && a->shape.length[0] == 1) return RILLE_INVALID(err, "the matrix %s", failure);
+        if (info != 0) return RILLE_INVALID(err, "matrix %lld %s", (long long)k + 1, failure);
+    }
+    return RILLE_OK;
+}
+
+/* b as [..., row][column], where a vector is one column. */
+static rille_status right_sides(const rille_array *a, const rille_array *b, rille_array **out,
+                                rille_error *err) {
+    rille_shape rows = a->shape, given = b->shape;
+    rows.rank--;
+    if (given.rank == a->shape.rank) given.rank--;
+    if (!rille_shape_equal(rows, given) || b->size == 0 || b->size > INT32_MAX)
+        return RILLE_INVALID(err, "a right-hand side of shape %s does not suit a matrix of shape %s",
+                             rille_shape_phrase(b->shape).text, rille_shape_phrase(a->shape).text);
+    if (b->shape.rank < a->shape.rank) return rille_array_add_axis(b, b->shape.rank, out, err);
+    *out = rille_array_retain(b);
+    return RILLE_OK;
+}
+
+rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
+                         rille_error *err) {
+    const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
+    RILLE_OWNED rille_array *sides = NULL, *factors = NULL, *x = NULL;
+    RILLE_TRY(check_matrix(a, true, err));
+    RILLE_TRY(right_sides(a, b, &sides, err));
+    RILLE_TRY(by_columns(a, a->context, in_double(dtype), &factors, err));
+    RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &x, err));
+    RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->solve, factors, x,
+                              "is singular; lstsq gives the shortest solution", err));
+    return by_rows(x, dtype, b->shape, out, err);
+}
+
+rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
+                        rille_error *err) {
+    const rille_dtype dtype = rille_dtype_inexact(a->dtype);
+    RILLE_OWNED rille_array *columns = NULL, *exact = NULL, *shaped = NULL, *rounded = NULL;
+    RILLE_TRY(check_matrix(a, true, err));
+    RILLE_TRY(by_columns(a, a->context, in_double(dtype), &columns, err));
+    RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
+                                 RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]), &exact, err));
+    RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->eigh, columns, exact,
+                              "has eigenvalues that did not converge", err));
+    rille_shape shape = a->shape;
+    shape.rank--;
+    RILLE_TRY(rille_array_regroup(exact, shape, &shaped, err));
+    RILLE_TRY(rille_array_prepare(shaped, a->context, rille_dtype_part(dtype), &rounded, err));
+    RILLE_TRY(by_rows(columns, dtype, a->shape, vectors, err));
+    return rille_array_give(&rounded, values);
+}
+
+/* a = u s vh, with the conjugates of u's columns as the rows of uh, and of vh's rows as v's columns. */
+typedef struct {
+    rille_array *uh, *s, *v;
+} decomposition;
+
+static void release_decomposition(decomposition *parts) {
+    rille_array_release(parts->uh);
+    rille_array_release(parts->s);
+    rille_array_release(parts->v);
+}
+
+static rille_status conjugate(const rille_array *matrix, bool transposed, rille_array **out,
+                              rille_error *err) {
+    RILLE_OWNED rille_array *view = NULL;
+    RILLE_TRY(rille_array_move_axis(matrix, 0, transposed, &view, err));
+    return rille_compute("conj(x)", RILLE_TERMS({"x", view}), out, err);
+}
+
+/* A wide matrix is decomposed as its transpose, which swaps the two factors. */
+static rille_status decompose(const rille_array *a, rille_dtype dtype, decomposition *parts,
+                              rille_error *err) {
+    const bool wide = a->shape.length[0] < a->shape.length[1];
+    const int64_t longer = a->shape.length[wide], shorter = a->shape.length[!wide];
+    RILLE_OWNED rille_array *columns = NULL, *u = NULL, *vh = NULL;
+    RILLE_TRY(rille_array_copy_axis_last(a, wide, dtype, &columns, err));
+    RILLE_TRY(rille_array_create(a->context, dtype, RILLE_SHAPE(shorter, longer), &u, err));
+    RILLE_TRY(rille_array_create(a->context, dtype, RILLE_SHAPE(shorter, shorter), &vh, err));
+    RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64, RILLE_SHAPE(shorter), &parts->s, err));
+    int info = 0;
+    RILLE_TRY(rille_dense_kernels_of(a->context)->svd(columns, u, parts->s, vh, &info, err));
+    if (info != 0) return RILLE_INVALID(err, "the singular values did not converge");
+    RILLE_TRY(conjugate(wide ? vh : u, wide, &parts->uh, err));
+    return conjugate(wide ? u : vh, wide, &parts->v, err);
+}
+
+static rille_status apply_pseudoinverse(const decomposition *parts, const rille_array *b, double least,
+                                        rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *projected = NULL, *scaled = NULL;
+    RILLE_TRY(rille_matmul(parts->uh, b, &projected, err));
+    RILLE_TRY(rille_compute("where(gt(s, least), v / s, 0)",
+                            RILLE_TERMS({"s", parts->s}, {"v", parts->v}, {"least", .number = least}), &scaled, err));
+    return rille_matmul(scaled, projected, out, err);
+}
+
+rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cutoff,
+                         rille_array **out, rille_array **singular_values, int64_t *rank,
+                         rille_error *err) {
+    const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
+    __attribute__((cleanup(release_decomposition))) decomposition parts = {0};
+    RILLE_OWNED rille_array *sides = NULL, *x = NULL, *values = NULL;
+    RILLE_TRY(check_matrix(a, false, err));
+    RILLE_TRY(right_sides(a, b, &sides, err));
+    RILLE_TRY(decompose(a, in_double(dtype), &parts, err));
+    if (cutoff < 0)
+        cutoff = (dtype == in_double(dtype) ? DBL_EPSILON : FLT_EPSILON) *
+                 (double)rille_larger(a->shape.length[0], a->shape.length[1]);
+    rille_scalar largest, kept;
+    RILLE_TRY(rille_array_item(parts.s, 0, &largest, err));
+    const double least = cutoff * largest.re;
+    RILLE_TRY(rille_total("gt(s, least)", RILLE_TERMS({"s", parts.s}, {"least", .number = least}), &kept, err));
+    RILLE_TRY(apply_pseudoinverse(&parts, b, least, &x, err));
+    RILLE_TRY(rille_array_prepare(parts.s, a->context, rille_dtype_part(dtype), &values, err));
+    RILLE_TRY(rille_array_prepare(x, a->context, dtype, out, err));
+    *rank = kept.integer;
+    return rille_array_give(&values, singular_values);
+}
