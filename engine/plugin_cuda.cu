@@ -11,13 +11,15 @@
 #include "radio/sample.h"
 #include <cstring>
 
-#define RILLE_MODULES(X) X(expr) X(dense) X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot)
+#define RILLE_MODULES(X)                                                                           \
+    X(expr) X(dense) X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)
 
 static const void *kernels(const char *name) {
-#define FIND(module) if (strcmp(name, #module) == 0) return &rille_##module##_cuda;
+#define FIND(module)                                                                               \
+    if (strcmp(name, #module) == 0) return &rille_##module##_cuda;
     RILLE_MODULES(FIND)
     return nullptr;
 }

@@ -32,9 +32,9 @@ static inline const void *rille_context_kernels(const rille_context *context, co
 
 void rille_context_visit_all(void (*visit)(rille_context *context));
 
-/* A small cache of things that are slow to make, such as FFT plans. `destroy` tells kinds apart, and
- * the key's bytes tell apart things of one kind. A value stays valid until the next rille_cache_put
- * or rille_context_trim. If putting fails, the value is destroyed. */
+/* A small cache of things that are slow to make, such as FFT plans. `destroy` tells kinds apart,
+ * and the key's bytes tell apart things of one kind. A value stays valid until the next
+ * rille_cache_put or rille_context_trim. If putting fails, the value is destroyed. */
 typedef void (*rille_destructor)(void *value);
 RILLE_PRIVATE void *rille_cache_get(rille_context *context, rille_destructor destroy,
                                     const void *key, size_t key_size);

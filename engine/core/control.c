@@ -10,7 +10,8 @@ void rille_interrupt_set(bool requested) { atomic_store(&interrupt_requested, re
 bool rille_interrupt_pending(void) { return atomic_load(&interrupt_requested); }
 
 rille_status rille_interrupt_check(rille_error *err) {
-    return rille_interrupt_pending() ? RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted") : RILLE_OK;
+    return rille_interrupt_pending() ? RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted")
+                                     : RILLE_OK;
 }
 
 void rille_progress_set_handler(rille_progress_handler handler, void *user) {

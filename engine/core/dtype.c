@@ -39,7 +39,9 @@ rille_dtype rille_dtype_widest(rille_dtype dtype) {
     return rille_dtype_promote(dtype, RILLE_INT64);
 }
 
-rille_scalar rille_scalar_boolean(bool value) { return (rille_scalar){RILLE_BOOLEAN, value, value, 0}; }
+rille_scalar rille_scalar_boolean(bool value) {
+    return (rille_scalar){RILLE_BOOLEAN, value, value, 0};
+}
 
 rille_scalar rille_scalar_integer(int64_t value) {
     return (rille_scalar){RILLE_INTEGER, value, (double)value, 0};

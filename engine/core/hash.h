@@ -8,7 +8,8 @@
 #define RILLE_HASH_START 0xcbf29ce484222325ULL
 
 static inline uint64_t rille_hash(uint64_t hash, const void *bytes, size_t count) {
-    for (size_t i = 0; i < count; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ULL;
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ULL;
     return hash;
 }
 

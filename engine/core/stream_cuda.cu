@@ -131,9 +131,9 @@ static rille_status open_stream(int index, void **stream, int64_t *memory, rille
 static rille_status allocate(void *stream, int64_t bytes, void **memory, rille_error *err) {
     const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
     RILLE_TRY(rille_cuda_select(cuda, err));
-    const cudaError_t result = cuda->pool
-                                   ? cudaMallocFromPoolAsync(memory, bytes, cuda->pool, cuda->stream)
-                                   : cudaMalloc(memory, bytes);
+    const cudaError_t result =
+        cuda->pool ? cudaMallocFromPoolAsync(memory, bytes, cuda->pool, cuda->stream)
+                   : cudaMalloc(memory, bytes);
     return rille_cuda_check(cuda, result, "allocation", err);
 }
 

@@ -14,14 +14,17 @@ static rille_status acquire(rille_cuda *cuda, int *slot, rille_error *err) {
     cuda->next_staging ^= 1;
     auto &buffer = cuda->staging[*slot];
     if (!buffer.idle)
-        RILLE_TRY(checked(cuda, cudaEventCreateWithFlags(&buffer.idle, cudaEventDisableTiming), err));
-    if (!buffer.memory) RILLE_TRY(checked(cuda, cudaMallocHost(&buffer.memory, staging_bytes), err));
+        RILLE_TRY(
+            checked(cuda, cudaEventCreateWithFlags(&buffer.idle, cudaEventDisableTiming), err));
+    if (!buffer.memory)
+        RILLE_TRY(checked(cuda, cudaMallocHost(&buffer.memory, staging_bytes), err));
     return checked(cuda, cudaEventSynchronize(buffer.idle), err);
 }
 
 static rille_status queue(rille_cuda *cuda, int slot, void *to, const void *from, int64_t bytes,
                           rille_error *err) {
-    RILLE_TRY(checked(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream), err));
+    RILLE_TRY(
+        checked(cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream), err));
     return checked(cuda, cudaEventRecord(cuda->staging[slot].idle, cuda->stream), err);
 }
 

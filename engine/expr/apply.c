@@ -74,7 +74,8 @@ static rille_node add_operation(rille_graph *graph, int kind, rille_dtype dtype,
     }
     if (operation->rule == RILLE_RULE_TEST) node.dtype = RILLE_BOOL;
     if (operation->rule == RILLE_RULE_PART) node.dtype = rille_dtype_part(dtype);
-    if (dtype != RILLE_BOOL || operation->rule != RILLE_RULE_SAME) return rille_graph_add(graph, node);
+    if (dtype != RILLE_BOOL || operation->rule != RILLE_RULE_SAME)
+        return rille_graph_add(graph, node);
     node.dtype = RILLE_UINT8; /* true + true is 2 until it is converted back */
     return rille_graph_cast(graph, rille_graph_add(graph, node), RILLE_BOOL);
 }
@@ -96,10 +97,9 @@ rille_node rille_graph_apply(rille_graph *graph, int kind, const rille_node *ope
     if (!rille_graph_usable(graph, operation->arity, operands)) return RILLE_NO_NODE;
     const rille_dtype dtype = working_dtype(graph, operation, operands);
     if (!accepts(kind, dtype))
-        return RILLE_GRAPH_FAIL(graph, "%s is not defined for %s; %s", operation->name,
-                                rille_dtype_name(dtype),
-                                dtype < RILLE_COMPLEX64 ? "convert with astype"
-                                                        : "take rille.real or rille.abs first");
+        return RILLE_GRAPH_FAIL(
+            graph, "%s is not defined for %s; %s", operation->name, rille_dtype_name(dtype),
+            dtype < RILLE_COMPLEX64 ? "convert with astype" : "take rille.real or rille.abs first");
     if (kind == RILLE_OP_power) return add_power(graph, dtype, operands);
     if (kind == RILLE_OP_invert && dtype == RILLE_BOOL) kind = RILLE_OP_logical_not;
     return add_operation(graph, kind, dtype, operands);
@@ -107,7 +107,8 @@ rille_node rille_graph_apply(rille_graph *graph, int kind, const rille_node *ope
 
 rille_status rille_array_apply(int operation, const rille_operand *operands, rille_array **out,
                                rille_error *err) {
-    if (operation < 0 || operation >= RILLE_OP_COUNT) return RILLE_INVALID(err, "unknown operation");
+    if (operation < 0 || operation >= RILLE_OP_COUNT)
+        return RILLE_INVALID(err, "unknown operation");
     RILLE_LOCAL_GRAPH(graph);
     rille_node nodes[3] = {0};
     for (int k = 0; k < rille_operations[operation].arity; k++)

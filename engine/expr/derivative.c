@@ -12,9 +12,14 @@ typedef struct {
 static rille_node apply_rule(sweep *s, rille_node y) {
     const rille_graph_node node = s->graph->nodes[y];
     const rille_node *x = node.operands;
-    const rille_named_node names[] = {
-        {"a", x[0]},            {"b", x[1]},            {"c", x[2]}, {"da", s->slope[x[0]]},
-        {"db", s->slope[x[1]]}, {"dc", s->slope[x[2]]}, {"y", y},    {NULL, 0}};
+    const rille_named_node names[] = {{"a", x[0]},
+                                      {"b", x[1]},
+                                      {"c", x[2]},
+                                      {"da", s->slope[x[0]]},
+                                      {"db", s->slope[x[1]]},
+                                      {"dc", s->slope[x[2]]},
+                                      {"y", y},
+                                      {NULL, 0}};
     return rille_graph_parse(s->graph, rille_operations[node.kind].derivative, names, true);
 }
 

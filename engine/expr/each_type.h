@@ -1,5 +1,5 @@
-/* Includes the file named by RILLE_TEMPLATE once for each element type, with TYPE, PART, KIND and
- * LIBM set. bool computes as uint8. Generated source sets RILLE_USED_TYPES, a bit for each
+/* Includes the file named by RILLE_TEMPLATE once for each element type, with TYPE, PART_TYPE, KIND
+ * and LIBM set. bool computes as uint8. Generated source sets RILLE_USED_TYPES, a bit for each
  * rille_dtype, so that NVRTC parses no more than it needs. There is no include guard. */
 
 #ifndef RILLE_USED_TYPES
@@ -7,7 +7,7 @@
 #endif
 
 #define KIND INTEGER
-#define PART TYPE
+#define PART_TYPE TYPE
 #if RILLE_USED_TYPES & 0x03
 #define TYPE uint8
 #include RILLE_TEMPLATE
@@ -24,9 +24,9 @@
 #undef TYPE
 #endif
 #undef KIND
-#undef PART
+#undef PART_TYPE
 
-#define PART float32
+#define PART_TYPE float32
 #define LIBM f
 #if RILLE_USED_TYPES & 0x10
 #define KIND REAL
@@ -43,9 +43,9 @@
 #undef KIND
 #endif
 #undef LIBM
-#undef PART
+#undef PART_TYPE
 
-#define PART float64
+#define PART_TYPE float64
 #define LIBM
 #if RILLE_USED_TYPES & 0x20
 #define KIND REAL
@@ -62,6 +62,6 @@
 #undef KIND
 #endif
 #undef LIBM
-#undef PART
+#undef PART_TYPE
 
 #undef RILLE_TEMPLATE

@@ -1,5 +1,5 @@
-/* The mathematics of one element, for the CPU's loops and for generated GPU source alike. It defines
- * rille_<operation>_<type> for each row of operations.def, and the conversions
+/* The mathematics of one element, for the CPU's loops and for generated GPU source alike. It
+ * defines rille_<operation>_<type> for each row of operations.def, and the conversions
  * rille_<type>_from_<integer, real or complex>. */
 #ifndef RILLE_EXPR_ELEMENT_H
 #define RILLE_EXPR_ELEMENT_H
@@ -46,16 +46,19 @@ RILLE_ELEMENT int64_t rille_whole_shift_down(int64_t a, int64_t bits) {
 
 RILLE_ELEMENT uint8_t rille_boolean_from_integer(int64_t a) { return a != 0; }
 RILLE_ELEMENT uint8_t rille_boolean_from_real(double a) { return a != 0; }
-RILLE_ELEMENT uint8_t rille_boolean_from_complex(double re, double im) { return re != 0 || im != 0; }
+RILLE_ELEMENT uint8_t rille_boolean_from_complex(double re, double im) {
+    return re != 0 || im != 0;
+}
 
 #define FINITE(x) ((x) - (x) == 0)
 #define INFINITE(x) ((x) == (x) && !FINITE(x))
 /* Not fmin and fmax, which would swallow NaN. */
-#define CLIPPED(x, low, high) ((x) > (high) || (low) > (high) ? ((x) == (x) ? (high) : (x)) : (x) < (low) ? (low) : (x))
+#define CLIPPED(x, low, high)                                                                      \
+    ((x) > (high) || (low) > (high) ? ((x) == (x) ? (high) : (x)) : (x) < (low) ? (low) : (x))
 
 /* The vocabulary of the per-type templates. Each expands under the current TYPE. */
 #define T RILLE_JOIN(rille_, TYPE, )
-#define PART_T RILLE_JOIN(rille_, PART, )
+#define PART_T RILLE_JOIN(rille_, PART_TYPE, )
 #define TYPED(name) RILLE_JOIN(name, _, TYPE)
 #define M(name) RILLE_JOIN(name, LIBM, )
 #define R(name) TYPED(rille_real_##name)

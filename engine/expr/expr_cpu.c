@@ -23,7 +23,8 @@ static rille_status run_tasks(const rille_program *program, const rille_layout *
         rille_worker worker = rille_worker_start(&interpreter, omp_get_thread_num());
         const int64_t share = rille_parts(tasks, omp_get_num_threads());
         const int64_t end = rille_smaller(tasks, share * (omp_get_thread_num() + 1));
-        for (int64_t task = share * omp_get_thread_num(); task < end && !rille_interrupt_pending(); task++)
+        for (int64_t task = share * omp_get_thread_num(); task < end && !rille_interrupt_pending();
+             task++)
             body(&worker, fold, task);
     }
     return rille_interrupt_check(err);
@@ -101,7 +102,8 @@ static void column_task(rille_worker *worker, const rille_fold *fold, int64_t ta
 static rille_status fold_pass(RILLE_UNUSED rille_context *context, const rille_program *program,
                               const rille_layout *layout, const rille_fold *fold,
                               rille_error *err) {
-    const int64_t across = fold->by_columns ? rille_parts(fold->kept, RILLE_BLOCK_LENGTH) : fold->kept;
+    const int64_t across =
+        fold->by_columns ? rille_parts(fold->kept, RILLE_BLOCK_LENGTH) : fold->kept;
     return run_tasks(program, layout, fold, across * fold->chunks,
                      fold->by_columns ? column_task : row_task, err);
 }

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-constexpr int widest_access = 16;  // bytes
+constexpr int widest_access = 16;    // bytes
 constexpr int warp_row_limit = 2048; // a row no longer than this is folded by one warp
 
 static int operand_size(const rille_program *program, int operand) {
@@ -19,7 +19,8 @@ static int operand_size(const rille_program *program, int operand) {
 
 static rille_kernel_form form_of(const rille_program *program, const rille_layout *layout) {
     int largest = 4;
-    for (int k = 0; k < layout->operand_count; k++) largest = std::max(largest, operand_size(program, k));
+    for (int k = 0; k < layout->operand_count; k++)
+        largest = std::max(largest, operand_size(program, k));
     rille_kernel_form form{};
     form.rank = uint8_t(layout->rank);
     form.group = uint8_t(widest_access / largest);
@@ -107,10 +108,12 @@ static rille_status fold_pass(rille_context *context, const rille_program *progr
     form.by_columns = fold->by_columns;
     form.lane_bits = fold->by_columns ? 0 : fold->reduced <= warp_row_limit ? 5 : 8;
     form.packed &= !fold->by_columns && (fold->kept == 1 || fold->reduced % form.group == 0);
-    uint64_t plan[] = {uint64_t(fold->kept),   uint64_t(fold->reduced), uint64_t(fold->chunk_length),
-                       uint64_t(fold->chunks), fold->identity[0],       fold->identity[1],
-                       uintptr_t(fold->results)}; // `fold_plan` of fold_kernel.cuh
-    const int64_t blocks = rille_parts(fold->kept * fold->chunks, rille_block_threads >> form.lane_bits);
+    uint64_t plan[] = {
+        uint64_t(fold->kept),    uint64_t(fold->reduced), uint64_t(fold->chunk_length),
+        uint64_t(fold->chunks),  fold->identity[0],       fold->identity[1],
+        uintptr_t(fold->results)}; // `fold_plan` of fold_kernel.cuh
+    const int64_t blocks =
+        rille_parts(fold->kept * fold->chunks, rille_block_threads >> form.lane_bits);
     return launch(context, program, layout, form, rille_smaller(blocks, 1 << 20), plan, err);
 }
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 enum {
-    SHORT_ROW = 32,        /* fewer elements than this leave vector lanes and warps idle */
+    SHORT_ROW = 32, /* fewer elements than this leave vector lanes and warps idle */
     LEAST_ROW_CHUNK = 4096,
     MOST_ROW_CHUNK = 65536,
-    ROW_TASKS = 4096,      /* enough blocks to fill a GPU, yet few enough for one more pass */
+    ROW_TASKS = 4096, /* enough blocks to fill a GPU, yet few enough for one more pass */
     LEAST_COLUMN_CHUNK = 64,
     COLUMN_TASKS = 1 << 19 /* likewise, in threads */
 };
@@ -47,9 +47,9 @@ static int64_t spacing(const rille_program *program, rille_shape shape, uint32_t
 static void plan(rille_fold *fold, const rille_program *program, rille_shape shape, uint32_t axes) {
     fold->kept = rille_reduced_count(shape, ~axes);
     fold->reduced = rille_reduced_count(shape, axes);
-    fold->by_columns = fold->kept >= SHORT_ROW &&
-                       (fold->reduced < SHORT_ROW ||
-                        spacing(program, shape, ~axes) < spacing(program, shape, axes));
+    fold->by_columns =
+        fold->kept >= SHORT_ROW && (fold->reduced < SHORT_ROW ||
+                                    spacing(program, shape, ~axes) < spacing(program, shape, axes));
     if (fold->by_columns) {
         const int64_t chunks = rille_larger(1, COLUMN_TASKS / fold->kept);
         fold->chunk_length = rille_larger(LEAST_COLUMN_CHUNK, rille_parts(fold->reduced, chunks));

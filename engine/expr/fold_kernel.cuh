@@ -1,6 +1,6 @@
-// One pass of a reduction, as rille_fold describes it. Compiled by NVRTC, after source.c has defined
-// the types `running` and `result`, and BY_COLUMNS, LANES, COMBINE and FINISH. There are no atomics,
-// so the order of the operations is fixed.
+// One pass of a reduction, as rille_fold describes it. Compiled by NVRTC, after source.c has
+// defined the types `running` and `result`, and BY_COLUMNS, LANES, COMBINE and FINISH. There are no
+// atomics, so the order of the operations is fixed.
 #include "expr/kernel_operands.cuh"
 
 struct fold_plan {
@@ -26,7 +26,8 @@ RILLE_ELEMENT running fold_column(const arguments &args, const fold_plan &plan, 
     const int64_t begin = task / plan.kept * plan.chunk_length, column = task % plan.kept;
     const int64_t end = rille_smaller(begin + plan.chunk_length, plan.reduced);
 #pragma unroll 2
-    for (int64_t row = begin; row < end; row++) total = absorb_one(args, total, row * plan.kept + column);
+    for (int64_t row = begin; row < end; row++)
+        total = absorb_one(args, total, row * plan.kept + column);
     return total;
 }
 
@@ -49,7 +50,8 @@ RILLE_ELEMENT running fold_row(const arguments &args, const fold_plan &plan, int
 #pragma unroll 1
     for (; index < end; index += LANES * GROUP)
 #pragma unroll 1
-        for (int m = 0; m < GROUP && index + m < end; m++) total = absorb_one(args, total, index + m);
+        for (int m = 0; m < GROUP && index + m < end; m++)
+            total = absorb_one(args, total, index + m);
     return total;
 }
 

@@ -91,8 +91,8 @@ rille_node rille_graph_array(rille_graph *graph, const rille_array *array) {
     const int place = hold(graph, array, false);
     if (place < 0) return RILLE_NO_NODE;
     const int kind = array->block ? RILLE_NODE_ARRAY : RILLE_NODE_OFFSETS;
-    return rille_graph_add(graph, (rille_graph_node){kind, array->dtype, .array = place,
-                                                     .depends = 1U << place});
+    return rille_graph_add(
+        graph, (rille_graph_node){kind, array->dtype, .array = place, .depends = 1U << place});
 }
 
 /* A number's dtype is the one that it takes when it meets no array. */
@@ -146,10 +146,10 @@ rille_node rille_graph_lookup(rille_graph *graph, const rille_array *table, rill
 rille_node rille_graph_like(rille_graph *graph, rille_node value, rille_node model) {
     if (!rille_graph_usable(graph, 1, &model)) return RILLE_NO_NODE;
     const rille_graph_node original = graph->nodes[model];
-    return rille_graph_add(graph,
-                           (rille_graph_node){RILLE_NODE_ALIAS, original.dtype, .arity = 1,
-                                              .operands = {rille_graph_cast(graph, value, original.dtype)},
-                                              .depends = original.depends});
+    return rille_graph_add(
+        graph, (rille_graph_node){RILLE_NODE_ALIAS, original.dtype, .arity = 1,
+                                  .operands = {rille_graph_cast(graph, value, original.dtype)},
+                                  .depends = original.depends});
 }
 
 rille_node rille_graph_variable(rille_graph *graph, rille_node value) {

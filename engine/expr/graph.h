@@ -32,7 +32,9 @@ void rille_graph_clear(rille_graph *graph);
 
 /* Keeps the graph's first failure, and gives RILLE_NO_NODE. */
 #define RILLE_GRAPH_FAIL(graph, ...)                                                               \
-    ((graph)->status == RILLE_OK ? (graph)->status = RILLE_INVALID(&(graph)->error, __VA_ARGS__) : 0, RILLE_NO_NODE)
+    ((graph)->status == RILLE_OK ? (graph)->status = RILLE_INVALID(&(graph)->error, __VA_ARGS__)   \
+                                 : 0,                                                              \
+     RILLE_NO_NODE)
 
 /* Whether building can go on with these nodes. */
 bool rille_graph_usable(rille_graph *graph, int count, const rille_node *nodes);

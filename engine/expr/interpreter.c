@@ -22,13 +22,15 @@ static void plan_steps(rille_interpreter *interpreter) {
     const rille_program *program = interpreter->program;
     int last_use[RILLE_GRAPH_MAX_NODES], vacant[RILLE_GRAPH_MAX_NODES], vacancies = 0;
     for (int s = 0; s < program->step_count; s++)
-        for (int k = 0; k < program->steps[s].arity; k++) last_use[program->steps[s].operands[k]] = s;
+        for (int k = 0; k < program->steps[s].arity; k++)
+            last_use[program->steps[s].operands[k]] = s;
     for (int k = 0; k < program->output_count; k++) last_use[program->outputs[k]] = -1;
     for (int s = 0; s < program->step_count; s++) {
         const rille_step *step = &program->steps[s];
         const bool constant = step->kind == RILLE_NODE_CONSTANT;
         if (constant) last_use[s] = -1;
-        const int home = vacancies && !constant ? vacant[--vacancies] : interpreter->register_count++;
+        const int home =
+            vacancies && !constant ? vacant[--vacancies] : interpreter->register_count++;
         interpreter->steps[s] = (rille_planned_step){loop_of(interpreter, step), home};
         for (int k = 0; k < step->arity; k++) {
             if (last_use[step->operands[k]] != s) continue;
@@ -48,7 +50,8 @@ rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_
     plan_steps(interpreter);
     interpreter->block_length = (int)rille_smaller(RILLE_BLOCK_LENGTH, layout->count);
     /* The extra lines keep registers from falling into the same cache sets. */
-    interpreter->register_bytes = whole_lines(interpreter->block_length * sizeof(rille_complex128)) + 320;
+    interpreter->register_bytes =
+        whole_lines(interpreter->block_length * sizeof(rille_complex128)) + 320;
     interpreter->thread_bytes = (interpreter->register_count + 1) * interpreter->register_bytes +
                                 whole_lines(program->step_count * sizeof(char *));
     interpreter->memory = malloc(threads * interpreter->thread_bytes + 64);
@@ -74,13 +77,20 @@ void rille_interpreter_close(rille_interpreter *interpreter) {
 void rille_copy_strided(int size, int64_t count, void *to, int64_t to_stride, const void *from,
                         int64_t from_stride) {
     const bool repeat = to_stride == 1 && from_stride == 0;
-    if (to_stride == 1 && from_stride == 1) memmove(to, from, count * size);
-    else if (repeat && size == 4) REPEAT_ELEMENT(uint32_t);
-    else if (repeat && size == 8) REPEAT_ELEMENT(uint64_t);
-    else if (size == 1) COPY_ELEMENTS(1);
-    else if (size == 4) COPY_ELEMENTS(4);
-    else if (size == 8) COPY_ELEMENTS(8);
-    else COPY_ELEMENTS(16);
+    if (to_stride == 1 && from_stride == 1)
+        memmove(to, from, count * size);
+    else if (repeat && size == 4)
+        REPEAT_ELEMENT(uint32_t);
+    else if (repeat && size == 8)
+        REPEAT_ELEMENT(uint64_t);
+    else if (size == 1)
+        COPY_ELEMENTS(1);
+    else if (size == 4)
+        COPY_ELEMENTS(4);
+    else if (size == 8)
+        COPY_ELEMENTS(8);
+    else
+        COPY_ELEMENTS(16);
 }
 
 static char *home_of(const rille_worker *worker, int step) {
@@ -169,8 +179,10 @@ static void look_up(const uint64_t *words, int size, int count, const int64_t *p
     memcpy(&fault, &words[RILLE_TABLE_FAULT], sizeof fault);
     for (int64_t i = 0; i < count; i++) {
         const bool inside = (uint64_t)positions[i] < words[RILLE_TABLE_LENGTH];
-        if (inside) memcpy(out + i * size, table + positions[i] * size, size);
-        else __atomic_store_n(fault, 1, __ATOMIC_RELAXED);
+        if (inside)
+            memcpy(out + i * size, table + positions[i] * size, size);
+        else
+            __atomic_store_n(fault, 1, __ATOMIC_RELAXED);
     }
 }
 
@@ -210,7 +222,8 @@ const void *rille_worker_run(rille_worker *worker, int64_t first, int count) {
                                   rille_dtype_size(program->steps[last].dtype), &block)
                        : NULL;
     for (int s = 0; s <= last; s++)
-        worker->values[s] = run_step(worker, s, &block, s == last && direct ? direct : home_of(worker, s));
+        worker->values[s] =
+            run_step(worker, s, &block, s == last && direct ? direct : home_of(worker, s));
     for (int k = 0; k < stored && !direct; k++) {
         const int s = program->outputs[k];
         move(layout, program->input_count + k, rille_dtype_size(program->steps[s].dtype), block,

@@ -12,7 +12,8 @@ namespace fs = std::filesystem;
 
 static std::string digest(const std::string &bytes) {
     char text[17];
-    snprintf(text, sizeof text, "%016" PRIx64, rille_hash(RILLE_HASH_START, bytes.data(), bytes.size()));
+    snprintf(text, sizeof text, "%016" PRIx64,
+             rille_hash(RILLE_HASH_START, bytes.data(), bytes.size()));
     return text;
 }
 

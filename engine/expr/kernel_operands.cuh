@@ -56,14 +56,17 @@ RILLE_ELEMENT Element *address(const arguments &args, int operand, int64_t offse
 #define READ_0(k, Element, offset) offset
 
 RILLE_ELEMENT void load_one(const arguments &args, const place &where, values &v, int member) {
-#define LOAD_ONE(k, Element, stored) v.operand##k.at[member] = READ_##stored(k, Element, where.offset[k]);
+#define LOAD_ONE(k, Element, stored)                                                               \
+    v.operand##k.at[member] = READ_##stored(k, Element, where.offset[k]);
     INPUTS(LOAD_ONE)
 }
 
 // Only for packed operands, at an index that is a multiple of GROUP.
 RILLE_ELEMENT void load_group(const arguments &args, int64_t index, values &v) {
-#define LOAD_GROUP_1(k, Element) v.operand##k = *address<group<Element>>(args, k, uint64_t(index) / GROUP);
-#define LOAD_GROUP_0(k, Element) for (int m = 0; m < GROUP; m++) v.operand##k.at[m] = index + m;
+#define LOAD_GROUP_1(k, Element)                                                                   \
+    v.operand##k = *address<group<Element>>(args, k, uint64_t(index) / GROUP);
+#define LOAD_GROUP_0(k, Element)                                                                   \
+    for (int m = 0; m < GROUP; m++) v.operand##k.at[m] = index + m;
 #define LOAD_GROUP(k, Element, stored) LOAD_GROUP_##stored(k, Element)
     INPUTS(LOAD_GROUP)
 }

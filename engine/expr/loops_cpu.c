@@ -1,5 +1,5 @@
-#include "expr/loops.h"
 #include "expr/element.h"
+#include "expr/loops.h"
 #include <sleef.h>
 #include <string.h>
 
@@ -21,9 +21,9 @@
 
 #define PLAIN_LOOP(name, arity, rule)                                                              \
     LOOP_HEAD(TYPED(name##_loop)) {                                                                \
-        _Pragma("omp simd") for (int i = 0; i < count; i++)                                        \
-            ((RESULT_##rule *)out)[i] = TYPED(rille_##name)(UP_TO_##arity(                         \
-                ((const FIRST_##rule *)a)[i], ((const T *)b)[i], ((const T *)c)[i]));              \
+        _Pragma("omp simd") for (int i = 0; i < count; i++)((RESULT_##rule *)out)[i] =             \
+            TYPED(rille_##name)(UP_TO_##arity(((const FIRST_##rule *)a)[i], ((const T *)b)[i],     \
+                                              ((const T *)c)[i]));                                 \
     }
 
 /* The tail is padded to a whole vector: the scalar function rounds differently, and a result must
@@ -57,8 +57,8 @@ typedef uint8_t rille_boolean;
 
 #define CAST_LOOP(to)                                                                              \
     LOOP_HEAD(TYPED(to##_from)) {                                                                  \
-        _Pragma("omp simd") for (int i = 0; i < count; i++)                                        \
-            ((rille_##to *)out)[i] = RILLE_JOIN(FROM_, KIND, )(to, ((const T *)a)[i]);             \
+        _Pragma("omp simd") for (int i = 0; i < count; i++)((rille_##to *)out)[i] =                \
+            RILLE_JOIN(FROM_, KIND, )(to, ((const T *)a)[i]);                                      \
     }
 
 #define RILLE_TEMPLATE "expr/loops_template.h"

@@ -7,7 +7,8 @@
 #define IS_GIVEN(...) SECOND(__VA_ARGS__, true, ~)
 
 #define RILLE_OPERATION(name, arity, rule, integer, real, pair, derivative)                        \
-    {#name, arity, RILLE_RULE_##rule, IS_GIVEN(integer), IS_GIVEN(real), IS_GIVEN(pair), derivative},
+    {#name,          arity,          RILLE_RULE_##rule, IS_GIVEN(integer),                         \
+     IS_GIVEN(real), IS_GIVEN(pair), derivative},
 #define RILLE_FUNCTION(name, arity, libm, accuracy, pair, derivative)                              \
     {#name, arity, RILLE_RULE_SAME, false, true, IS_GIVEN(pair), derivative},
 

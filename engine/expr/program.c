@@ -26,7 +26,8 @@ static rille_status bind_table(builder *b, int place, rille_error *err) {
     const rille_array *table = b->graph->arrays[place];
     RILLE_TRY(rille_array_prepare(table, b->context, table->dtype, &program->tables[place], err));
     if (!program->fault)
-        RILLE_TRY(rille_array_zeros(b->context, RILLE_INT32, (rille_shape){0}, &program->fault, err));
+        RILLE_TRY(
+            rille_array_zeros(b->context, RILLE_INT32, (rille_shape){0}, &program->fault, err));
     RILLE_TRY(reserve_words(program, RILLE_TABLE_WORDS, &b->table_slot[place], err));
     uint64_t *words = &program->words[b->table_slot[place]];
     words[RILLE_TABLE_DATA] = (uintptr_t)program->tables[place]->data;

@@ -8,9 +8,11 @@ rille_reduce_opts rille_reduce_defaults(void) { return (rille_reduce_opts){.axes
 static rille_status fold_elements(const rille_array *array, rille_dtype working, bool skip_nan,
                                   rille_fold_request request, rille_array **out, rille_error *err) {
     RILLE_LOCAL_GRAPH(graph);
-    const rille_node x = skip_nan ? rille_graph_formula(&graph, "where(isnan(x), identity, x)",
-                                                        RILLE_TERMS({"x", array}, {"identity", .number = request.identity.re}))
-                                  : rille_graph_array(&graph, array);
+    const rille_node x =
+        skip_nan ? rille_graph_formula(
+                       &graph, "where(isnan(x), identity, x)",
+                       RILLE_TERMS({"x", array}, {"identity", .number = request.identity.re}))
+                 : rille_graph_array(&graph, array);
     return rille_graph_fold(&graph, rille_graph_cast(&graph, x, working), request, out, err);
 }
 
@@ -20,7 +22,8 @@ static rille_status accumulate(const rille_array *array, bool product,
     const rille_fold_request request = {product ? RILLE_OP_multiply : RILLE_OP_add,
                                         rille_scalar_integer(product), opts->axes,
                                         whole ? RILLE_INT64 : array->dtype};
-    return fold_elements(array, rille_dtype_widest(array->dtype), opts->skip_nan, request, out, err);
+    return fold_elements(array, rille_dtype_widest(array->dtype), opts->skip_nan, request, out,
+                         err);
 }
 
 static rille_status truth(const rille_array *array, bool all, const rille_reduce_opts *opts,
@@ -43,7 +46,8 @@ static rille_scalar bound(rille_dtype dtype, bool upper) {
 static rille_status extreme(const rille_array *array, bool least, const rille_reduce_opts *opts,
                             rille_array **out, rille_error *err) {
     if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
-        return RILLE_INVALID(err, "complex values have no order; take rille.abs or rille.real first");
+        return RILLE_INVALID(err,
+                             "complex values have no order; take rille.abs or rille.real first");
     if (rille_reduced_count(array->shape, opts->axes) == 0)
         return RILLE_INVALID(err, "shape %s has no elements to compare",
                              rille_shape_phrase(array->shape).text);
@@ -61,12 +65,15 @@ static rille_status locate(const rille_array *array, bool least, const rille_red
                            rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *best = NULL, *position = NULL;
     RILLE_TRY(extreme(array, least, opts, &best, err));
-    RILLE_TRY(rille_array_offsets(array->context, rille_reduced_shape(array->shape, ~opts->axes, true),
-                                  NULL, &position, err));
+    RILLE_TRY(rille_array_offsets(array->context,
+                                  rille_reduced_shape(array->shape, ~opts->axes, true), NULL,
+                                  &position, err));
     RILLE_LOCAL_GRAPH(graph);
     const rille_node candidate = rille_graph_formula(
-        &graph, "where(logical_or(eq(x, best), logical_and(isnan(x), isnan(best))), position, none)",
-        RILLE_TERMS({"x", array}, {"best", best}, {"position", position}, {"none", .number = 0x1p62}));
+        &graph,
+        "where(logical_or(eq(x, best), logical_and(isnan(x), isnan(best))), position, none)",
+        RILLE_TERMS({"x", array}, {"best", best}, {"position", position},
+                    {"none", .number = 0x1p62}));
     const rille_fold_request request = {RILLE_OP_minimum, bound(RILLE_INT64, true), opts->axes,
                                         RILLE_INT64};
     return rille_graph_fold(&graph, candidate, request, out, err);
@@ -78,11 +85,14 @@ static rille_status per_element(const char *formula, const rille_array *array,
                                 rille_dtype dtype, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *numbers = NULL;
     if (opts->skip_nan)
-        RILLE_TRY(rille_sum_formula("eq(x, x)", RILLE_TERMS({"x", array}), opts->axes, &numbers, err));
+        RILLE_TRY(
+            rille_sum_formula("eq(x, x)", RILLE_TERMS({"x", array}), opts->axes, &numbers, err));
     const double count = (double)rille_reduced_count(array->shape, opts->axes);
     RILLE_TRY(rille_array_create(array->context, dtype, total->shape, out, err));
-    return rille_compute(formula, RILLE_TERMS({"total", total}, {"count", numbers, count},
-                                              {"ddof", .number = opts->ddof}), out, err);
+    return rille_compute(
+        formula,
+        RILLE_TERMS({"total", total}, {"count", numbers, count}, {"ddof", .number = opts->ddof}),
+        out, err);
 }
 
 static rille_status mean(const rille_array *array, const rille_reduce_opts *opts, rille_dtype dtype,
@@ -102,9 +112,9 @@ static rille_status spread(const rille_array *array, bool root, const rille_redu
     RILLE_TRY(rille_sum_formula(opts->skip_nan ? "where(isnan(x), 0, real((x - m) * conj(x - m)))"
                                                : "real((x - m) * conj(x - m))",
                                 RILLE_TERMS({"x", array}, {"m", centre}), opts->axes, &total, err));
-    return per_element(root ? "sqrt(total / maximum(count - ddof, 0))"
-                            : "total / maximum(count - ddof, 0)",
-                       array, total, opts, rille_dtype_part(rille_dtype_inexact(array->dtype)), out, err);
+    return per_element(
+        root ? "sqrt(total / maximum(count - ddof, 0))" : "total / maximum(count - ddof, 0)", array,
+        total, opts, rille_dtype_part(rille_dtype_inexact(array->dtype)), out, err);
 }
 
 static rille_status reduce(const rille_array *array, rille_reduction reduction,

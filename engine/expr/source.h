@@ -11,7 +11,8 @@
 RILLE_PRIVATE void rille_source_function(FILE *source, const rille_program *program,
                                          const char *name);
 
-/* All that shapes a map or fold kernel besides its program. No padding: it is part of a cache key. */
+/* All that shapes a map or fold kernel besides its program. No padding: it is part of a cache key.
+ */
 typedef struct {
     uint8_t rank;
     uint8_t group;  /* elements that a thread takes at a time */

@@ -2,7 +2,8 @@
 #include <cblas.h>
 #include <lapacke.h>
 
-static void multiply_one(rille_dtype dtype, int m, int n, int k, const void *a, const void *b, void *c) {
+static void multiply_one(rille_dtype dtype, int m, int n, int k, const void *a, const void *b,
+                         void *c) {
     static const float one32[2] = {1, 0}, zero32[2] = {0, 0};
     static const double one64[2] = {1, 0}, zero64[2] = {0, 0};
 #define GEMM(routine, one, zero)                                                                   \
@@ -16,15 +17,16 @@ static void multiply_one(rille_dtype dtype, int m, int n, int k, const void *a, 
 }
 
 static char *matrix_of(const rille_array *stack, int64_t k) {
-    return stack->data + k % stack->shape.length[0] * stack->stride[0] * rille_dtype_size(stack->dtype);
+    return stack->data +
+           k % stack->shape.length[0] * stack->stride[0] * rille_dtype_size(stack->dtype);
 }
 
 static rille_status multiply(const rille_array *a, const rille_array *b, rille_array *c,
                              rille_error *err) {
     for (int64_t k = 0; k < c->shape.length[0]; k++) {
         RILLE_TRY(rille_interrupt_check(err));
-        multiply_one(c->dtype, (int)c->shape.length[1], (int)c->shape.length[2], (int)a->shape.length[2],
-                     matrix_of(a, k), matrix_of(b, k), matrix_of(c, k));
+        multiply_one(c->dtype, (int)c->shape.length[1], (int)c->shape.length[2],
+                     (int)a->shape.length[2], matrix_of(a, k), matrix_of(b, k), matrix_of(c, k));
     }
     return RILLE_OK;
 }
@@ -36,7 +38,8 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_a
 
 static rille_status checked(int info, rille_error *err) {
     if (info >= 0) return RILLE_OK;
-    if (info == LAPACK_WORK_MEMORY_ERROR) return RILLE_FAIL(err, RILLE_ENOMEM, "LAPACK ran out of memory");
+    if (info == LAPACK_WORK_MEMORY_ERROR)
+        return RILLE_FAIL(err, RILLE_ENOMEM, "LAPACK ran out of memory");
     return RILLE_INVALID(err, "LAPACK refused its argument %d", -info);
 }
 
@@ -45,14 +48,15 @@ static rille_status solve(rille_array *a, rille_array *b, int *info, rille_error
     RILLE_SCRATCH lapack_int *pivots = NULL;
     RILLE_TRY(rille_host_allocate(n, sizeof *pivots, &pivots, err));
     /* The _work forms do not refuse NaN in b, which passes into x as it does on a GPU. */
-    *info = LAPACK(a, dgesv_work, zgesv_work, n, (int)b->shape.length[0], rille_array_data(a), n, pivots,
-                   rille_array_data(b), n);
+    *info = LAPACK(a, dgesv_work, zgesv_work, n, (int)b->shape.length[0], rille_array_data(a), n,
+                   pivots, rille_array_data(b), n);
     return checked(*info, err);
 }
 
 static rille_status eigh(rille_array *a, rille_array *values, int *info, rille_error *err) {
     const int n = (int)a->shape.length[0];
-    *info = LAPACK(a, dsyevd, zheevd, 'V', 'L', n, rille_array_data(a), n, rille_array_data(values));
+    *info =
+        LAPACK(a, dsyevd, zheevd, 'V', 'L', n, rille_array_data(a), n, rille_array_data(values));
     return checked(*info, err);
 }
 

@@ -46,15 +46,18 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_a
     static const float one32[2] = {1, 0};
     static const double one64[2] = {1, 0}, zero[2] = {0, 0};
     cublasHandle_t handle;
-    RILLE_TRY((find_handle<cublasHandle_t, cublasCreate, cublasSetStream, cublasDestroy>(c->context, &handle, err)));
+    RILLE_TRY((find_handle<cublasHandle_t, cublasCreate, cublasSetStream, cublasDestroy>(
+        c->context, &handle, err)));
     const int m = int(c->shape.length[1]), n = int(c->shape.length[2]), k = int(a->shape.length[2]);
     const bool is_double = rille_dtype_part(c->dtype) == RILLE_FLOAT64;
     const cudaDataType type = type_of(c);
     return checked(cublasGemmStridedBatchedEx(
-                       handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, is_double ? static_cast<const void *>(one64) : one32,
-                       b->data, type, n, batch_step(b), a->data, type, k, batch_step(a), zero, c->data, type, n,
-                       int64_t(m) * n, int(c->shape.length[0]), is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-                       CUBLAS_GEMM_DEFAULT), err);
+                       handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k,
+                       is_double ? static_cast<const void *>(one64) : one32, b->data, type, n,
+                       batch_step(b), a->data, type, k, batch_step(a), zero, c->data, type, n,
+                       int64_t(m) * n, int(c->shape.length[0]),
+                       is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                   err);
 }
 
 // What a cuSOLVER call needs besides its matrices.
@@ -71,7 +74,8 @@ struct solver_call {
     }
 
     rille_status open(rille_context *context, rille_error *err) {
-        RILLE_TRY((find_handle<cusolverDnHandle_t, cusolverDnCreate, cusolverDnSetStream, cusolverDnDestroy>(context, &handle, err)));
+        RILLE_TRY((find_handle<cusolverDnHandle_t, cusolverDnCreate, cusolverDnSetStream,
+                               cusolverDnDestroy>(context, &handle, err)));
         return rille_array_create(context, RILLE_INT32, rille_shape{}, &outcome, err);
     }
 
@@ -93,7 +97,9 @@ struct solver_call {
 };
 
 #define WORK_SIZES(call) &(call).device_bytes, &(call).host_bytes
-#define WORK(call) (call).device_work->data, (call).device_bytes, (call).host_work, (call).host_bytes, (call).info()
+#define WORK(call)                                                                                 \
+    (call).device_work->data, (call).device_bytes, (call).host_work, (call).host_bytes,            \
+        (call).info()
 
 static rille_status solve(rille_array *a, rille_array *b, int *info, rille_error *err) {
     const int64_t n = a->shape.length[0];
@@ -103,11 +109,16 @@ static rille_status solve(rille_array *a, rille_array *b, int *info, rille_error
     RILLE_TRY(call.open(a->context, err));
     RILLE_TRY(rille_cuda_workspace(a->context, n * sizeof(int64_t), &memory, err));
     int64_t *pivots = reinterpret_cast<int64_t *>(memory->data);
-    RILLE_TRY(call.reserve(cusolverDnXgetrf_bufferSize(call.handle, nullptr, n, n, type, a->data, n, type, WORK_SIZES(call)), err));
-    RILLE_TRY(call.finish(cusolverDnXgetrf(call.handle, nullptr, n, n, type, a->data, n, pivots, type, WORK(call)), info, err));
+    RILLE_TRY(call.reserve(cusolverDnXgetrf_bufferSize(call.handle, nullptr, n, n, type, a->data, n,
+                                                       type, WORK_SIZES(call)),
+                           err));
+    RILLE_TRY(call.finish(
+        cusolverDnXgetrf(call.handle, nullptr, n, n, type, a->data, n, pivots, type, WORK(call)),
+        info, err));
     if (*info != 0) return RILLE_OK;
-    return call.finish(cusolverDnXgetrs(call.handle, nullptr, CUBLAS_OP_N, n, b->shape.length[0], type, a->data, n,
-                                        pivots, type, b->data, n, call.info()), info, err);
+    return call.finish(cusolverDnXgetrs(call.handle, nullptr, CUBLAS_OP_N, n, b->shape.length[0],
+                                        type, a->data, n, pivots, type, b->data, n, call.info()),
+                       info, err);
 }
 
 static rille_status eigh(rille_array *a, rille_array *values, int *info, rille_error *err) {
@@ -115,7 +126,9 @@ static rille_status eigh(rille_array *a, rille_array *values, int *info, rille_e
     const cudaDataType type = type_of(a);
     solver_call call;
     RILLE_TRY(call.open(a->context, err));
-#define PROBLEM call.handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, type, a->data, n, CUDA_R_64F, values->data, type
+#define PROBLEM                                                                                    \
+    call.handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, type, a->data, n,   \
+        CUDA_R_64F, values->data, type
     RILLE_TRY(call.reserve(cusolverDnXsyevd_bufferSize(PROBLEM, WORK_SIZES(call)), err));
     return call.finish(cusolverDnXsyevd(PROBLEM, WORK(call)), info, err);
 #undef PROBLEM
@@ -127,7 +140,9 @@ static rille_status svd(rille_array *a, rille_array *u, rille_array *s, rille_ar
     const cudaDataType type = type_of(a);
     solver_call call;
     RILLE_TRY(call.open(a->context, err));
-#define PROBLEM call.handle, nullptr, 'S', 'S', m, n, type, a->data, m, CUDA_R_64F, s->data, type, u->data, m, type, vh->data, n, type
+#define PROBLEM                                                                                    \
+    call.handle, nullptr, 'S', 'S', m, n, type, a->data, m, CUDA_R_64F, s->data, type, u->data, m, \
+        type, vh->data, n, type
     RILLE_TRY(call.reserve(cusolverDnXgesvd_bufferSize(PROBLEM, WORK_SIZES(call)), err));
     return call.finish(cusolverDnXgesvd(PROBLEM, WORK(call)), info, err);
 #undef PROBLEM

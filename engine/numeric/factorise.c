@@ -5,7 +5,9 @@
 #include "rille/numeric.h"
 #include <float.h>
 
-static rille_dtype in_double(rille_dtype dtype) { return rille_dtype_promote(dtype, RILLE_FLOAT64); }
+static rille_dtype in_double(rille_dtype dtype) {
+    return rille_dtype_promote(dtype, RILLE_FLOAT64);
+}
 
 static rille_status check_matrix(const rille_array *a, bool square, rille_error *err) {
     const int rank = a->shape.rank;
@@ -30,7 +32,10 @@ static rille_status by_columns(const rille_array *array, rille_context *context,
     RILLE_TRY(rille_array_check_device(array, context, err));
     RILLE_TRY(rille_array_copy_axis_last(array, rank - 2, dtype, &copy, err));
     RILLE_TRY(rille_array_move(&copy, context, err));
-    return rille_array_regroup(copy, RILLE_SHAPE(rille_shape_span(array->shape, 0, rank - 2), length[rank - 1], length[rank - 2]), out, err);
+    return rille_array_regroup(copy,
+                               RILLE_SHAPE(rille_shape_span(array->shape, 0, rank - 2),
+                                           length[rank - 1], length[rank - 2]),
+                               out, err);
 }
 
 static rille_status by_rows(const rille_array *columns, rille_dtype dtype, rille_shape shape,
@@ -40,7 +45,8 @@ static rille_status by_rows(const rille_array *columns, rille_dtype dtype, rille
     return rille_array_regroup(rows, shape, out, err);
 }
 
-typedef rille_status (*factorisation)(rille_array *a, rille_array *other, int *info, rille_error *err);
+typedef rille_status (*factorisation)(rille_array *a, rille_array *other, int *info,
+                                      rille_error *err);
 
 static rille_status for_each_matrix(factorisation run, rille_array *a, rille_array *other,
                                     const char *failure, rille_error *err) {
@@ -51,7 +57,8 @@ static rille_status for_each_matrix(factorisation run, rille_array *a, rille_arr
         RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
         RILLE_TRY(rille_array_pick(other, 0, k, &partner, err));
         RILLE_TRY(run(matrix, partner, &info, err));
-        if (info != 0 && a->shape.length[0] == 1) return RILLE_INVALID(err, "the matrix %s", failure);
+        if (info != 0 && a->shape.length[0] == 1)
+            return RILLE_INVALID(err, "the matrix %s", failure);
         if (info != 0) return RILLE_INVALID(err, "matrix %lld %s", (long long)k + 1, failure);
     }
     return RILLE_OK;
@@ -64,7 +71,8 @@ static rille_status right_sides(const rille_array *a, const rille_array *b, rill
     rows.rank--;
     if (given.rank == a->shape.rank) given.rank--;
     if (!rille_shape_equal(rows, given) || b->size == 0 || b->size > INT32_MAX)
-        return RILLE_INVALID(err, "a right-hand side of shape %s does not suit a matrix of shape %s",
+        return RILLE_INVALID(err,
+                             "a right-hand side of shape %s does not suit a matrix of shape %s",
                              rille_shape_phrase(b->shape).text, rille_shape_phrase(a->shape).text);
     if (b->shape.rank < a->shape.rank) return rille_array_add_axis(b, b->shape.rank, out, err);
     *out = rille_array_retain(b);
@@ -91,7 +99,8 @@ rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array 
     RILLE_TRY(check_matrix(a, true, err));
     RILLE_TRY(by_columns(a, a->context, in_double(dtype), &columns, err));
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
-                                 RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]), &exact, err));
+                                 RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),
+                                 &exact, err));
     RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->eigh, columns, exact,
                               "has eigenvalues that did not converge", err));
     rille_shape shape = a->shape;
@@ -102,7 +111,8 @@ rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array 
     return rille_array_give(&rounded, values);
 }
 
-/* a = u s vh, with the conjugates of u's columns as the rows of uh, and of vh's rows as v's columns. */
+/* a = u s vh, with the conjugates of u's columns as the rows of uh, and of vh's rows as v's
+ * columns. */
 typedef struct {
     rille_array *uh, *s, *v;
 } decomposition;
@@ -137,12 +147,13 @@ static rille_status decompose(const rille_array *a, rille_dtype dtype, decomposi
     return conjugate(wide ? u : vh, wide, &parts->v, err);
 }
 
-static rille_status apply_pseudoinverse(const decomposition *parts, const rille_array *b, double least,
-                                        rille_array **out, rille_error *err) {
+static rille_status apply_pseudoinverse(const decomposition *parts, const rille_array *b,
+                                        double least, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *projected = NULL, *scaled = NULL;
     RILLE_TRY(rille_matmul(parts->uh, b, &projected, err));
-    RILLE_TRY(rille_compute("where(gt(s, least), v / s, 0)",
-                            RILLE_TERMS({"s", parts->s}, {"v", parts->v}, {"least", .number = least}), &scaled, err));
+    RILLE_TRY(rille_compute(
+        "where(gt(s, least), v / s, 0)",
+        RILLE_TERMS({"s", parts->s}, {"v", parts->v}, {"least", .number = least}), &scaled, err));
     return rille_matmul(scaled, projected, out, err);
 }
 
@@ -161,7 +172,8 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
     rille_scalar largest, kept;
     RILLE_TRY(rille_array_item(parts.s, 0, &largest, err));
     const double least = cutoff * largest.re;
-    RILLE_TRY(rille_total("gt(s, least)", RILLE_TERMS({"s", parts.s}, {"least", .number = least}), &kept, err));
+    RILLE_TRY(rille_total("gt(s, least)", RILLE_TERMS({"s", parts.s}, {"least", .number = least}),
+                          &kept, err));
     RILLE_TRY(apply_pseudoinverse(&parts, b, least, &x, err));
     RILLE_TRY(rille_array_prepare(parts.s, a->context, rille_dtype_part(dtype), &values, err));
     RILLE_TRY(rille_array_prepare(x, a->context, dtype, out, err));

@@ -31,8 +31,9 @@ static rille_status prepare_input(const rille_array *array, const rille_transfor
                                   rille_dtype spectral, rille_array **out, rille_error *err) {
     const rille_dtype dtype = transform->kind == RILLE_RFFT ? rille_dtype_part(spectral) : spectral;
     if (transform->kind != RILLE_IRFFT)
-        return (uintptr_t)array->data % 16 ? rille_array_copy(array, dtype, out, err)
-                                           : rille_array_prepare(array, array->context, dtype, out, err);
+        return (uintptr_t)array->data % 16
+                   ? rille_array_copy(array, dtype, out, err)
+                   : rille_array_prepare(array, array->context, dtype, out, err);
     RILLE_TRY(rille_array_copy(array, dtype, out, err));
     if (transform->length[0] % 2 == 0) RILLE_TRY(make_real(*out, transform->length[0] / 2, err));
     return make_real(*out, 0, err);
@@ -40,7 +41,8 @@ static rille_status prepare_input(const rille_array *array, const rille_transfor
 
 static rille_status transform_trailing(const rille_array *array, rille_transform transform,
                                        rille_array **out, rille_error *err) {
-    const rille_dtype spectral = rille_dtype_promote(rille_dtype_inexact(array->dtype), RILLE_COMPLEX64);
+    const rille_dtype spectral =
+        rille_dtype_promote(rille_dtype_inexact(array->dtype), RILLE_COMPLEX64);
     rille_shape shape = array->shape;
     const int64_t last = transform.length[transform.rank - 1];
     shape.length[shape.rank - 1] = transform.kind == RILLE_RFFT ? last / 2 + 1 : last;
@@ -48,15 +50,18 @@ static rille_status transform_trailing(const rille_array *array, rille_transform
     transform.batch = rille_shape_span(shape, 0, shape.rank - transform.rank);
     RILLE_OWNED rille_array *input = NULL;
     RILLE_TRY(prepare_input(array, &transform, spectral, &input, err));
-    RILLE_TRY(rille_array_create(array->context, transform.kind == RILLE_IRFFT ? rille_dtype_part(spectral) : spectral,
-                                 shape, out, err));
+    RILLE_TRY(rille_array_create(
+        array->context, transform.kind == RILLE_IRFFT ? rille_dtype_part(spectral) : spectral,
+        shape, out, err));
     if (transform.batch == 0) return RILLE_OK;
-    return rille_fft_kernels_of(array->context)->execute(array->context, &transform, input->data, (*out)->data, err);
+    return rille_fft_kernels_of(array->context)
+        ->execute(array->context, &transform, input->data, (*out)->data, err);
 }
 
 /* Replaces *array by its transform along `count` of the plan's axes, from `first` on. */
-static rille_status transform_axes(rille_array **array, rille_fft_kind kind, const rille_fft_opts *plan,
-                                   int first, int count, rille_error *err) {
+static rille_status transform_axes(rille_array **array, rille_fft_kind kind,
+                                   const rille_fft_opts *plan, int first, int count,
+                                   rille_error *err) {
     const int rank = (*array)->shape.rank;
     rille_transform transform = {.kind = kind, .rank = (int16_t)count};
     int order[RILLE_MAX_RANK] = {0}, back[RILLE_MAX_RANK] = {0};
@@ -76,8 +81,8 @@ static rille_status transform_axes(rille_array **array, rille_fft_kind kind, con
     return rille_array_transpose(result, back, array, err);
 }
 
-static rille_status transform_all(rille_array **array, rille_fft_kind kind, const rille_fft_opts *plan,
-                                  rille_error *err) {
+static rille_status transform_all(rille_array **array, rille_fft_kind kind,
+                                  const rille_fft_opts *plan, rille_error *err) {
     const int last = plan->axis_count - 1;
     rille_fft_kind next = kind == RILLE_IRFFT ? RILLE_IFFT : kind;
     for (int end = kind == RILLE_IRFFT ? last : last + 1; end > 0; end -= RILLE_FFT_MAX_RANK) {
@@ -101,7 +106,8 @@ static rille_status fit(rille_array **array, rille_fft_kind kind, rille_fft_opts
         const int64_t own = (*array)->shape.length[axis];
         if (plan->length[k] == 0) plan->length[k] = halved ? 2 * (own - 1) : own;
         if (plan->length[k] < 1 || plan->length[k] > INT32_MAX)
-            return RILLE_INVALID(err, "axis %d would have %lld points; a transform has 1 to 2^31 - 1",
+            return RILLE_INVALID(err,
+                                 "axis %d would have %lld points; a transform has 1 to 2^31 - 1",
                                  axis + 1, (long long)plan->length[k]);
         RILLE_TRY(resize(array, axis, halved ? plan->length[k] / 2 + 1 : plan->length[k], err));
     }
@@ -121,7 +127,8 @@ rille_status rille_fft(const rille_array *array, rille_fft_kind kind, const rill
     if (opts->axis_count < 1 || opts->axis_count > RILLE_MAX_RANK)
         return RILLE_INVALID(err, "a transform needs 1 to %d axes", RILLE_MAX_RANK);
     if (kind == RILLE_RFFT && rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
-        return RILLE_INVALID(err, "the input is %s, not real; use fftn", rille_dtype_name(array->dtype));
+        return RILLE_INVALID(err, "the input is %s, not real; use fftn",
+                             rille_dtype_name(array->dtype));
     rille_fft_opts plan = *opts;
     RILLE_OWNED rille_array *work = rille_array_retain(array);
     RILLE_TRY(fit(&work, kind, &plan, err));
@@ -129,5 +136,6 @@ rille_status rille_fft(const rille_array *array, rille_fft_kind kind, const rill
     const double points = divisor(kind, &plan);
     if (points == 1) return rille_array_prepare(work, work->context, work->dtype, out, err);
     *out = NULL;
-    return rille_compute("x / points", RILLE_TERMS({"x", work}, {"points", .number = points}), out, err);
+    return rille_compute("x / points", RILLE_TERMS({"x", work}, {"points", .number = points}), out,
+                         err);
 }

@@ -13,20 +13,25 @@ static item_bytes measure(const rille_transform *transform) {
     const int64_t last = transform->length[transform->rank - 1];
     const int64_t real = outer * last, half = 2 * outer * (last / 2 + 1);
     if (transform->kind == RILLE_RFFT) return (item_bytes){real, half};
-    return transform->kind == RILLE_IRFFT ? (item_bytes){half, real} : (item_bytes){2 * real, 2 * real};
+    return transform->kind == RILLE_IRFFT ? (item_bytes){half, real}
+                                          : (item_bytes){2 * real, 2 * real};
 }
 
 #define FOR_PRECISION(fftw)                                                                        \
-    static void *fftw##_make(const rille_transform *t, const int *n, void *in, void *out, unsigned flags) { \
+    static void *fftw##_make(const rille_transform *t, const int *n, void *in, void *out,          \
+                             unsigned flags) {                                                     \
         if (t->kind == RILLE_RFFT) return fftw##_plan_dft_r2c(t->rank, n, in, out, flags);         \
         if (t->kind == RILLE_IRFFT) return fftw##_plan_dft_c2r(t->rank, n, in, out, flags);        \
         const int sign = t->kind == RILLE_FFT ? FFTW_FORWARD : FFTW_BACKWARD;                      \
         return fftw##_plan_dft(t->rank, n, in, out, sign, flags);                                  \
     }                                                                                              \
     static void fftw##_run(void *plan, rille_fft_kind kind, void *in, void *out) {                 \
-        if (kind == RILLE_RFFT) fftw##_execute_dft_r2c(plan, in, out);                             \
-        else if (kind == RILLE_IRFFT) fftw##_execute_dft_c2r(plan, in, out);                       \
-        else fftw##_execute_dft(plan, in, out);                                                    \
+        if (kind == RILLE_RFFT)                                                                    \
+            fftw##_execute_dft_r2c(plan, in, out);                                                 \
+        else if (kind == RILLE_IRFFT)                                                              \
+            fftw##_execute_dft_c2r(plan, in, out);                                                 \
+        else                                                                                       \
+            fftw##_execute_dft(plan, in, out);                                                     \
     }                                                                                              \
     static void fftw##_discard(void *plan) { fftw##_destroy_plan(plan); }
 
@@ -62,7 +67,8 @@ static rille_status execute(rille_context *context, const rille_transform *trans
 #pragma omp parallel for if (transform->batch > 1 && transform->batch * bytes.in > 1 << 16)
     for (int64_t item = 0; item < transform->batch; item++)
         if (!rille_interrupt_pending())
-            (transform->is_double ? fftw_run : fftwf_run)(plan, transform->kind, (char *)in + item * bytes.in,
+            (transform->is_double ? fftw_run : fftwf_run)(plan, transform->kind,
+                                                          (char *)in + item * bytes.in,
                                                           (char *)out + item * bytes.out);
     return rille_interrupt_check(err);
 }

@@ -12,7 +12,8 @@ struct fft_plan {
 static rille_status checked(cufftResult result, rille_error *err) {
     if (result == CUFFT_SUCCESS) return RILLE_OK;
     cudaGetLastError();
-    if (result == CUFFT_ALLOC_FAILED) return RILLE_FAIL(err, RILLE_ENOMEM, "cuFFT ran out of memory");
+    if (result == CUFFT_ALLOC_FAILED)
+        return RILLE_FAIL(err, RILLE_ENOMEM, "cuFFT ran out of memory");
     if (result == CUFFT_INVALID_SIZE)
         return RILLE_INVALID(err, "cuFFT cannot do this size; use lengths made of 2, 3, 5 and 7");
     return RILLE_FAIL(err, RILLE_EDEVICE, "cuFFT failed with code %d", int(result));
@@ -29,17 +30,18 @@ static cufftType type_of(const rille_transform *transform) {
     return transform->is_double ? CUFFT_Z2Z : CUFFT_C2C;
 }
 
-static cufftResult configure(fft_plan *plan, const rille_transform *transform, cudaStream_t stream) {
+static cufftResult configure(fft_plan *plan, const rille_transform *transform,
+                             cudaStream_t stream) {
     long long lengths[] = {transform->length[0], transform->length[1], transform->length[2]};
     cufftResult result = cufftSetAutoAllocation(plan->handle, 0);
     if (result == CUFFT_SUCCESS)
-        result = cufftMakePlanMany64(plan->handle, transform->rank, lengths, nullptr, 1, 0, nullptr, 1, 0,
-                                     type_of(transform), transform->batch, &plan->work_bytes);
+        result = cufftMakePlanMany64(plan->handle, transform->rank, lengths, nullptr, 1, 0, nullptr,
+                                     1, 0, type_of(transform), transform->batch, &plan->work_bytes);
     return result == CUFFT_SUCCESS ? cufftSetStream(plan->handle, stream) : result;
 }
 
-static rille_status find_plan(rille_context *context, const rille_transform *transform, fft_plan **out,
-                              rille_error *err) {
+static rille_status find_plan(rille_context *context, const rille_transform *transform,
+                              fft_plan **out, rille_error *err) {
     *out = static_cast<fft_plan *>(rille_cache_get(context, discard, transform, sizeof *transform));
     if (*out) return RILLE_OK;
     RILLE_SCRATCH fft_plan *plan = nullptr;
@@ -62,7 +64,8 @@ static rille_status execute(rille_context *context, const rille_transform *trans
     RILLE_TRY(rille_cuda_workspace(context, plan->work_bytes, &work, err));
     RILLE_TRY(checked(cufftSetWorkArea(plan->handle, work->data), err));
     const bool forward = transform->kind == RILLE_FFT || transform->kind == RILLE_RFFT;
-    RILLE_TRY(checked(cufftXtExec(plan->handle, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE), err));
+    RILLE_TRY(
+        checked(cufftXtExec(plan->handle, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE), err));
     return rille_cuda_launched(rille_cuda_of(context), "an FFT", err);
 }
 

@@ -20,14 +20,16 @@ static rille_shape stack_of(const rille_array *array) {
 }
 
 /* As contiguous [batch or 1][row][column]. */
-static rille_status flatten_stack(const rille_array *array, rille_shape stack, rille_context *context,
-                                  rille_dtype dtype, rille_array **out, rille_error *err) {
+static rille_status flatten_stack(const rille_array *array, rille_shape stack,
+                                  rille_context *context, rille_dtype dtype, rille_array **out,
+                                  rille_error *err) {
     const int64_t rows = from_end(array, 2), columns = from_end(array, 1);
     if (array->size == rows * columns) stack = stack_of(array);
     RILLE_OWNED rille_array *repeated = NULL, *packed = NULL;
     RILLE_TRY(rille_array_broadcast(array, with_matrix(stack, rows, columns), &repeated, err));
     RILLE_TRY(rille_array_prepare(repeated, context, dtype, &packed, err));
-    return rille_array_regroup(packed, RILLE_SHAPE(rille_shape_span(stack, 0, stack.rank), rows, columns), out, err);
+    return rille_array_regroup(
+        packed, RILLE_SHAPE(rille_shape_span(stack, 0, stack.rank), rows, columns), out, err);
 }
 
 /* BLAS has no integers, so they go through the expression engine, which keeps them exact. */
@@ -36,7 +38,8 @@ static rille_status multiply_whole(const rille_array *a, const rille_array *b, r
     RILLE_OWNED rille_array *left = NULL, *right = NULL, *sums = NULL, *product = NULL;
     RILLE_TRY(rille_array_add_axis(a, 3, &left, err));
     RILLE_TRY(rille_array_add_axis(b, 1, &right, err));
-    RILLE_TRY(rille_sum_formula("a * b", RILLE_TERMS({"a", left}, {"b", right}), 1U << 2, &sums, err));
+    RILLE_TRY(
+        rille_sum_formula("a * b", RILLE_TERMS({"a", left}, {"b", right}), 1U << 2, &sums, err));
     RILLE_TRY(rille_array_regroup(sums, c->shape, &product, err));
     return rille_array_assign(c, (rille_operand){product}, err);
 }

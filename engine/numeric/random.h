@@ -53,7 +53,8 @@ RILLE_ELEMENT rille_complex128 rille_exact_turn(double turns) {
     }
     sine *= x;
     const double sign = quarter & 2 ? -1 : 1;
-    const rille_complex128 point = {sign * (quarter & 1 ? -sine : cosine), sign * (quarter & 1 ? cosine : sine)};
+    const rille_complex128 point = {sign * (quarter & 1 ? -sine : cosine),
+                                    sign * (quarter & 1 ? cosine : sine)};
     return point;
 }
 
@@ -63,7 +64,8 @@ RILLE_ELEMENT double rille_unit_fraction(uint32_t high, uint32_t low, int bits) 
 
 /* Fills elements 2 pair and 2 pair + 1. */
 RILLE_ELEMENT void rille_random_pair(const rille_random_job *job, int64_t pair) {
-    const philox4x32_ctr_t counter = {{(uint32_t)pair, (uint32_t)(pair >> 32), (uint32_t)job->distribution, 0}};
+    const philox4x32_ctr_t counter = {
+        {(uint32_t)pair, (uint32_t)(pair >> 32), (uint32_t)job->distribution, 0}};
     const philox4x32_key_t key = {{(uint32_t)job->seed, (uint32_t)(job->seed >> 32)}};
     const philox4x32_ctr_t drawn = philox4x32_R(10, counter, key);
     /* A uniform float32 is cut short, since rounding could give 1. */
@@ -77,8 +79,10 @@ RILLE_ELEMENT void rille_random_pair(const rille_random_job *job, int64_t pair) 
         values[1] = radius * direction.im;
     }
     for (int k = 0; k < 2 && 2 * pair + k < job->count; k++) {
-        if (job->is_double) ((double *)job->data)[2 * pair + k] = values[k];
-        else ((float *)job->data)[2 * pair + k] = (float)values[k];
+        if (job->is_double)
+            ((double *)job->data)[2 * pair + k] = values[k];
+        else
+            ((float *)job->data)[2 * pair + k] = (float)values[k];
     }
 }
 

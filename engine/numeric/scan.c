@@ -14,7 +14,8 @@ static rille_status scan(rille_array *array, rille_error *err) {
     const int64_t chunks = rille_parts(length, RILLE_SCAN_CHUNK);
     RILLE_OWNED rille_array *rows = NULL, *totals = NULL;
     RILLE_TRY(rille_array_regroup(array, RILLE_SHAPE(count, length), &rows, err));
-    RILLE_TRY(rille_array_create(array->context, array->dtype, RILLE_SHAPE(count, chunks), &totals, err));
+    RILLE_TRY(
+        rille_array_create(array->context, array->dtype, RILLE_SHAPE(count, chunks), &totals, err));
     RILLE_TRY(kernels_of(array)->scan_chunks(rows, totals, err));
     if (chunks == 1) return RILLE_OK;
     RILLE_TRY(scan(totals, err));
@@ -39,7 +40,8 @@ rille_status rille_array_cumsum(const rille_array *array, int axis, rille_array 
     RILLE_OWNED rille_array *rows = NULL;
     RILLE_TRY(rille_array_copy_axis_last(array, axis, wide, &rows, err));
     RILLE_TRY(scan(rows, err));
-    return rille_array_restore_axis(rows, axis, wide == RILLE_INT64 ? wide : array->dtype, out, err);
+    return rille_array_restore_axis(rows, axis, wide == RILLE_INT64 ? wide : array->dtype, out,
+                                    err);
 }
 
 rille_status rille_array_nonzero(const rille_array *array, rille_array **out, rille_error *err) {
@@ -50,7 +52,8 @@ rille_status rille_array_nonzero(const rille_array *array, rille_array **out, ri
     RILLE_TRY(scan(counts, err));
     rille_scalar found = {0};
     if (counts->size > 0) RILLE_TRY(rille_array_item(counts, counts->size - 1, &found, err));
-    RILLE_TRY(rille_array_create(array->context, RILLE_INT64, RILLE_SHAPE(found.integer), &positions, err));
+    RILLE_TRY(rille_array_create(array->context, RILLE_INT64, RILLE_SHAPE(found.integer),
+                                 &positions, err));
     RILLE_TRY(kernels_of(array)->compact(counts, positions, err));
     return rille_array_give(&positions, out);
 }

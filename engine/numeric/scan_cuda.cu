@@ -7,25 +7,27 @@ constexpr int warp = 32;
 // One warp to a chunk. The count of threads is a multiple of a warp, so all its lanes arrive.
 template <typename Number>
 static rille_status scan_typed(rille_array *rows, rille_array *totals, rille_error *err) {
-    Number *values = reinterpret_cast<Number *>(rows->data), *sums = reinterpret_cast<Number *>(totals->data);
+    Number *values = reinterpret_cast<Number *>(rows->data),
+           *sums = reinterpret_cast<Number *>(totals->data);
     const int64_t length = rows->shape.length[1], chunks = totals->shape.length[1];
-    return rille_cuda_for_each(rows->context, "cumsum", totals->size * warp, err, [=] __device__(int64_t thread) {
-        const int64_t task = thread / warp, begin = task % chunks * RILLE_SCAN_CHUNK;
-        const int64_t end = rille_smaller(begin + RILLE_SCAN_CHUNK, length);
-        const int lane = int(thread % warp);
-        Number *row = values + task / chunks * length, before = 0;
-        for (int64_t first = begin; first < end; first += warp) {
-            Number sum = first + lane < end ? row[first + lane] : 0;
-            for (int reach = 1; reach < warp; reach *= 2) {
-                const Number earlier = __shfl_up_sync(~0U, sum, reach);
-                if (lane >= reach) sum += earlier;
+    return rille_cuda_for_each(
+        rows->context, "cumsum", totals->size * warp, err, [=] __device__(int64_t thread) {
+            const int64_t task = thread / warp, begin = task % chunks * RILLE_SCAN_CHUNK;
+            const int64_t end = rille_smaller(begin + RILLE_SCAN_CHUNK, length);
+            const int lane = int(thread % warp);
+            Number *row = values + task / chunks * length, before = 0;
+            for (int64_t first = begin; first < end; first += warp) {
+                Number sum = first + lane < end ? row[first + lane] : 0;
+                for (int reach = 1; reach < warp; reach *= 2) {
+                    const Number earlier = __shfl_up_sync(~0U, sum, reach);
+                    if (lane >= reach) sum += earlier;
+                }
+                sum += before;
+                if (first + lane < end) row[first + lane] = sum;
+                before = __shfl_sync(~0U, sum, warp - 1);
             }
-            sum += before;
-            if (first + lane < end) row[first + lane] = sum;
-            before = __shfl_sync(~0U, sum, warp - 1);
-        }
-        if (lane == 0) sums[task] = before;
-    });
+            if (lane == 0) sums[task] = before;
+        });
 }
 
 template <typename Number>
@@ -52,8 +54,9 @@ static rille_status carry(rille_array *rows, const rille_array *totals, rille_er
 static rille_status compact(const rille_array *counts, rille_array *positions, rille_error *err) {
     const int64_t *running = reinterpret_cast<const int64_t *>(counts->data);
     int64_t *found = reinterpret_cast<int64_t *>(positions->data);
-    return rille_cuda_for_each(counts->context, "nonzero", counts->size, err,
-                               [=] __device__(int64_t i) { rille_compact_element(running, i, found); });
+    return rille_cuda_for_each(
+        counts->context, "nonzero", counts->size, err,
+        [=] __device__(int64_t i) { rille_compact_element(running, i, found); });
 }
 
 extern const rille_scan_kernels rille_scan_cuda = {scan_chunks, carry, compact};

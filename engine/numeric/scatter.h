@@ -23,14 +23,16 @@ RILLE_ELEMENT void rille_scatter_element(const rille_scatter *job, int64_t eleme
     const int64_t after = element % job->after_count, line = element / job->after_count;
     const int64_t rank = line % job->chosen_count, before = line / job->chosen_count;
     const int64_t i = job->order ? job->order[rank] : rank;
-    if (job->order && rank + 1 < job->chosen_count && job->chosen[job->order[rank + 1]] == job->chosen[i])
+    if (job->order && rank + 1 < job->chosen_count &&
+        job->chosen[job->order[rank + 1]] == job->chosen[i])
         return;
     const int64_t to = job->chosen[i] + job->rest[before * job->after_count + after];
     const int64_t from = job->one_value ? 0 : element + (i - rank) * job->after_count;
     /* Words, and not floats, so that every bit of a NaN is kept. */
     if (job->element_size == 1) ((uint8_t *)job->target)[to] = ((const uint8_t *)job->values)[from];
     for (int word = 0, words = job->element_size / 4; word < words; word++)
-        ((uint32_t *)job->target)[to * words + word] = ((const uint32_t *)job->values)[from * words + word];
+        ((uint32_t *)job->target)[to * words + word] =
+            ((const uint32_t *)job->values)[from * words + word];
 }
 
 #ifndef __cplusplus

@@ -3,8 +3,9 @@
 
 static rille_status scatter(rille_context *context, const rille_scatter *job, rille_error *err) {
     const rille_scatter copy = *job;
-    return rille_cuda_for_each(context, "assignment", job->count, err,
-                               [=] __device__(int64_t element) { rille_scatter_element(&copy, element); });
+    return rille_cuda_for_each(
+        context, "assignment", job->count, err,
+        [=] __device__(int64_t element) { rille_scatter_element(&copy, element); });
 }
 
 extern const rille_scatter_kernels rille_scatter_cuda = {scatter};

@@ -22,7 +22,8 @@ static void release_offsets(offsets *found) {
 static rille_status accumulate(rille_array **chosen, const char *formula, const rille_term *terms,
                                rille_error *err) {
     RILLE_LOCAL_GRAPH(graph);
-    rille_node sum = rille_graph_cast(&graph, rille_graph_formula(&graph, formula, terms), RILLE_INT64);
+    rille_node sum =
+        rille_graph_cast(&graph, rille_graph_formula(&graph, formula, terms), RILLE_INT64);
     if (*chosen) sum = RILLE_APPLY(&graph, add, rille_graph_array(&graph, *chosen), sum);
     rille_array *next = NULL;
     RILLE_TRY(rille_graph_evaluate(&graph, 1, &sum, &next, err));
@@ -45,7 +46,8 @@ static rille_status choose_by_mask(const rille_array *array, int axis, const ril
         RILLE_TRY(accumulate(chosen, "remainder(floor_divide(i, span), length) * stride",
                              RILLE_TERMS({"i", positions}, {"span", .number = (double)span},
                                          {"length", .number = (double)mask->shape.length[k]},
-                                         {"stride", .number = (double)array->stride[axis + k]}), err));
+                                         {"stride", .number = (double)array->stride[axis + k]}),
+                             err));
     }
     return RILLE_OK;
 }
@@ -66,15 +68,18 @@ static rille_status name_wrong_position(const rille_array *index, const rille_te
                          value.re, axis + 1, base, (long long)length - 1 + base);
 }
 
-static rille_status choose_by_positions(const rille_array *array, int axis, const rille_array *index,
-                                        int base, rille_array **chosen, rille_error *err) {
+static rille_status choose_by_positions(const rille_array *array, int axis,
+                                        const rille_array *index, int base, rille_array **chosen,
+                                        rille_error *err) {
     if (rille_dtype_kind(index->dtype) == RILLE_COMPLEX)
         return RILLE_INVALID(err, "positions cannot be complex");
     const int64_t length = array->shape.length[axis];
     RILLE_OWNED rille_array *wide = NULL; /* a narrow type could not hold the offsets */
-    RILLE_TRY(rille_array_prepare(index, array->context, rille_dtype_widest(index->dtype), &wide, err));
-    const rille_term *terms = RILLE_TERMS({"i", wide}, {"base", .number = base}, {"length", .number = (double)length},
-                                          {"stride", .number = (double)array->stride[axis]});
+    RILLE_TRY(
+        rille_array_prepare(index, array->context, rille_dtype_widest(index->dtype), &wide, err));
+    const rille_term *terms =
+        RILLE_TERMS({"i", wide}, {"base", .number = base}, {"length", .number = (double)length},
+                    {"stride", .number = (double)array->stride[axis]});
     rille_scalar wrong;
     RILLE_TRY(rille_total(WRONG_POSITION, terms, &wrong, err));
     if (wrong.integer > 0) return name_wrong_position(wide, terms, axis, base, length, err);
@@ -121,7 +126,8 @@ static rille_status resolve(const rille_array *array, const rille_selection *sel
         RILLE_TRY(rille_array_check_device(index, array->context, err));
         if (axes >> axis & 1) return RILLE_INVALID(err, "axis %d is chosen twice", axis + 1);
         RILLE_TRY(is_mask ? choose_by_mask(array, axis, index, &found->chosen, err)
-                          : choose_by_positions(array, axis, index, selection->base, &found->chosen, err));
+                          : choose_by_positions(array, axis, index, selection->base, &found->chosen,
+                                                err));
         found->may_repeat |= !is_mask;
         axes |= ((1U << (is_mask ? index->shape.rank : 1)) - 1) << axis;
     }
@@ -133,7 +139,8 @@ rille_status rille_array_take(const rille_array *array, const rille_selection *s
                               rille_array **out, rille_error *err) {
     __attribute__((cleanup(release_offsets))) offsets found = {0};
     RILLE_TRY(resolve(array, selection, &found, err));
-    if (array->size == 0) return rille_array_create(array->context, array->dtype, found.shape, out, err);
+    if (array->size == 0)
+        return rille_array_create(array->context, array->dtype, found.shape, out, err);
     int64_t lowest, highest;
     rille_array_extent(array, &lowest, &highest);
     rille_array layout = *array;
@@ -141,9 +148,10 @@ rille_status rille_array_take(const rille_array *array, const rille_selection *s
     RILLE_OWNED rille_array *storage = NULL;
     RILLE_TRY(rille_array_regroup(&layout, RILLE_SHAPE(highest - lowest + 1), &storage, err));
     RILLE_LOCAL_GRAPH(graph);
-    const rille_node position = rille_graph_formula(
-        &graph, "chosen + rest - lowest",
-        RILLE_TERMS({"chosen", found.chosen}, {"rest", found.rest}, {"lowest", .number = (double)lowest}));
+    const rille_node position =
+        rille_graph_formula(&graph, "chosen + rest - lowest",
+                            RILLE_TERMS({"chosen", found.chosen}, {"rest", found.rest},
+                                        {"lowest", .number = (double)lowest}));
     const rille_node value = rille_graph_lookup(&graph, storage, position);
     *out = NULL;
     return rille_graph_evaluate(&graph, 1, &value, out, err);
@@ -174,6 +182,7 @@ rille_status rille_array_put(rille_array *array, const rille_selection *selectio
                                .chosen_count = found.chosen->size,
                                .after_count = found.after_count,
                                .count = found.chosen->size * rest->size};
-    const rille_scatter_kernels *kernels = rille_context_kernels(array->context, "scatter", &rille_scatter_cpu);
+    const rille_scatter_kernels *kernels =
+        rille_context_kernels(array->context, "scatter", &rille_scatter_cpu);
     return kernels->scatter(array->context, &job, err);
 }

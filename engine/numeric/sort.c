@@ -7,7 +7,8 @@
 static rille_status order_along(const rille_array *array, int axis, rille_array **flat,
                                 rille_array **offsets, rille_error *err) {
     if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
-        return RILLE_INVALID(err, "complex values have no order; take rille.abs or rille.real first");
+        return RILLE_INVALID(err,
+                             "complex values have no order; take rille.abs or rille.real first");
     RILLE_OWNED rille_array *moved = NULL, *rows = NULL;
     RILLE_TRY(rille_array_copy_axis_last(array, axis, array->dtype, &moved, err));
     RILLE_TRY(rille_array_regroup(moved, RILLE_SHAPE(array->size), flat, err));
@@ -15,14 +16,16 @@ static rille_status order_along(const rille_array *array, int axis, rille_array 
     if (array->size == 0) return RILLE_OK;
     const int64_t length = array->shape.length[axis];
     RILLE_TRY(rille_array_regroup(moved, RILLE_SHAPE(array->size / length, length), &rows, err));
-    const rille_sort_kernels *kernels = rille_context_kernels(array->context, "sort", &rille_sort_cpu);
+    const rille_sort_kernels *kernels =
+        rille_context_kernels(array->context, "sort", &rille_sort_cpu);
     return kernels->order(rows, *offsets, err);
 }
 
 static rille_status look_up(const rille_array *table, const char *position, const rille_term *terms,
                             rille_array **out, rille_error *err) {
     RILLE_LOCAL_GRAPH(graph);
-    const rille_node value = rille_graph_lookup(&graph, table, rille_graph_formula(&graph, position, terms));
+    const rille_node value =
+        rille_graph_lookup(&graph, table, rille_graph_formula(&graph, position, terms));
     return rille_graph_evaluate(&graph, 1, &value, out, err);
 }
 
@@ -41,7 +44,8 @@ rille_status rille_array_argsort(const rille_array *array, int axis, rille_array
     const double length = (double)array->shape.length[axis];
     if (array->size > length)
         RILLE_TRY(rille_compute("remainder(offset, length)",
-                                RILLE_TERMS({"offset", offsets}, {"length", .number = length}), &offsets, err));
+                                RILLE_TERMS({"offset", offsets}, {"length", .number = length}),
+                                &offsets, err));
     return rille_array_restore_axis(offsets, axis, RILLE_INT64, out, err);
 }
 
@@ -52,14 +56,17 @@ static rille_status gather_rows(const rille_array *array, uint32_t axes, rille_a
     rille_order_axes(array->shape.rank, ~axes, order);
     RILLE_OWNED rille_array *moved = NULL;
     RILLE_TRY(rille_array_transpose(array, order, &moved, err));
-    return rille_array_reshape(moved, RILLE_SHAPE(rille_reduced_count(array->shape, ~axes),
-                                                  rille_reduced_count(array->shape, axes)), out, err);
+    return rille_array_reshape(moved,
+                               RILLE_SHAPE(rille_reduced_count(array->shape, ~axes),
+                                           rille_reduced_count(array->shape, axes)),
+                               out, err);
 }
 
 /* NaN sorts last, so a row's `count` numbers come first. Gives [row][1]. */
 static rille_status middle(const rille_array *rows, bool skip_nan, rille_array **out,
                            rille_error *err) {
-    RILLE_OWNED rille_array *sorted = NULL, *flat = NULL, *count = NULL, *start = NULL, *low = NULL, *high = NULL;
+    RILLE_OWNED rille_array *sorted = NULL, *flat = NULL, *count = NULL, *start = NULL, *low = NULL,
+                            *high = NULL;
     RILLE_TRY(rille_array_sort(rows, 1, &sorted, err));
     RILLE_TRY(rille_array_regroup(sorted, RILLE_SHAPE(rows->size), &flat, err));
     RILLE_TRY(rille_sum_formula("eq(x, x)", RILLE_TERMS({"x", sorted}), 2, &count, err));
@@ -67,10 +74,11 @@ static rille_status middle(const rille_array *rows, bool skip_nan, rille_array *
     const rille_term *terms = RILLE_TERMS({"start", start}, {"count", count});
     RILLE_TRY(look_up(flat, "start + floor_divide(maximum(count - 1, 0), 2)", terms, &low, err));
     RILLE_TRY(look_up(flat, "start + floor_divide(count, 2)", terms, &high, err));
-    return rille_compute("where(lt(count, least), nan, where(eq(low, high), low / 1, low / 2 + high / 2))",
-                         RILLE_TERMS({"count", count}, {"low", low}, {"high", high}, {"nan", .number = NAN},
-                                     {"least", .number = skip_nan ? 1 : (double)rows->shape.length[1]}),
-                         out, err);
+    return rille_compute(
+        "where(lt(count, least), nan, where(eq(low, high), low / 1, low / 2 + high / 2))",
+        RILLE_TERMS({"count", count}, {"low", low}, {"high", high}, {"nan", .number = NAN},
+                    {"least", .number = skip_nan ? 1 : (double)rows->shape.length[1]}),
+        out, err);
 }
 
 rille_status rille_array_median(const rille_array *array, const rille_reduce_opts *opts,

@@ -8,7 +8,8 @@ static void insertion_sort(rille_keyed *items, int64_t count) {
     for (int64_t i = 1; i < count; i++) {
         const rille_keyed item = items[i];
         int64_t place = i;
-        for (; place > 0 && items[place - 1].key > item.key; place--) items[place] = items[place - 1];
+        for (; place > 0 && items[place - 1].key > item.key; place--)
+            items[place] = items[place - 1];
         items[place] = item;
     }
 }
@@ -57,9 +58,11 @@ static rille_status order(const rille_array *rows, rille_array *offsets, rille_e
         const int64_t end = rille_smaller(rows->size, (list + 1) * share);
         for (int64_t first = list * share; first < end; first += length) {
             for (int64_t i = 0; i < length; i++)
-                items[i] = (rille_keyed){rille_sort_key(rows->dtype, rows->data, first + i), first + i};
+                items[i] =
+                    (rille_keyed){rille_sort_key(rows->dtype, rows->data, first + i), first + i};
             rille_sort_keyed(items, items + length, length);
-            for (int64_t i = 0; i < length; i++) ((int64_t *)offsets->data)[first + i] = items[i].value;
+            for (int64_t i = 0; i < length; i++)
+                ((int64_t *)offsets->data)[first + i] = items[i].value;
         }
     }
     return rille_interrupt_check(err);

@@ -8,13 +8,16 @@ struct sort_buffers {
     cub::DoubleBuffer<int64_t> offsets;
 };
 
-static rille_status sort_pairs(rille_context *context, sort_buffers &buffers, int64_t count, int bits,
-                               rille_error *err) {
+static rille_status sort_pairs(rille_context *context, sort_buffers &buffers, int64_t count,
+                               int bits, rille_error *err) {
     const rille_cuda *cuda = rille_cuda_of(context);
     size_t bytes = 0;
     const auto sort = [&](void *workspace) {
-        return rille_cuda_check(cuda, cub::DeviceRadixSort::SortPairs(workspace, bytes, buffers.keys, buffers.offsets,
-                                                                      count, 0, bits, cuda->stream), "sort", err);
+        return rille_cuda_check(cuda,
+                                cub::DeviceRadixSort::SortPairs(workspace, bytes, buffers.keys,
+                                                                buffers.offsets, count, 0, bits,
+                                                                cuda->stream),
+                                "sort", err);
     };
     RILLE_OWNED rille_array *workspace = nullptr;
     RILLE_TRY(sort(nullptr));
@@ -46,7 +49,8 @@ static rille_status order(const rille_array *rows, rille_array *offsets, rille_e
     RILLE_TRY(rille_cuda_workspace(context, 3 * count * sizeof(uint64_t), &memory, err));
     uint64_t *words = reinterpret_cast<uint64_t *>(memory->data);
     int64_t *result = reinterpret_cast<int64_t *>(offsets->data);
-    sort_buffers buffers{{words, words + count}, {result, reinterpret_cast<int64_t *>(words + 2 * count)}};
+    sort_buffers buffers{{words, words + count},
+                         {result, reinterpret_cast<int64_t *>(words + 2 * count)}};
     RILLE_TRY(key_by_value(rows, buffers.keys.Current(), buffers.offsets.Current(), err));
     RILLE_TRY(sort_pairs(context, buffers, count, 8 * rille_dtype_size(rows->dtype), err));
     if (row_count > 1) {
@@ -55,8 +59,11 @@ static rille_status order(const rille_array *rows, rille_array *offsets, rille_e
     }
     if (buffers.offsets.Current() == result) return RILLE_OK;
     const rille_cuda *cuda = rille_cuda_of(context);
-    return rille_cuda_check(cuda, cudaMemcpyAsync(result, buffers.offsets.Current(), count * sizeof *result,
-                                                  cudaMemcpyDeviceToDevice, cuda->stream), "sort", err);
+    return rille_cuda_check(cuda,
+                            cudaMemcpyAsync(result, buffers.offsets.Current(),
+                                            count * sizeof *result, cudaMemcpyDeviceToDevice,
+                                            cuda->stream),
+                            "sort", err);
 }
 
 extern const rille_sort_kernels rille_sort_cuda = {order};

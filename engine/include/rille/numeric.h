@@ -5,8 +5,8 @@
 
 #include "rille/expr.h"
 
-/* Arrays that choose elements, as in NumPy's advanced indexing. index[k] is NULL to take all of axis
- * k, or whole numbers, or a bool mask over axis k and as many following axes as it has. */
+/* Arrays that choose elements, as in NumPy's advanced indexing. index[k] is NULL to take all of
+ * axis k, or whole numbers, or a bool mask over axis k and as many following axes as it has. */
 typedef struct {
     const rille_array *index[RILLE_MAX_RANK];
     int base; /* what the first position is called, 0 or 1; negatives count from the end */
@@ -63,7 +63,8 @@ RILLE_API rille_status rille_matmul(const rille_array *a, const rille_array *b, 
 
 /* Factorisations work in double precision, and round their results to the operands' own. */
 
-/* x with a x = b, for a square matrix or a stack of them. b has one axis fewer than a, or as many. */
+/* x with a x = b, for a square matrix or a stack of them. b has one axis fewer than a, or as many.
+ */
 RILLE_API rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                                    rille_error *err);
 /* Ascending eigenvalues, and eigenvectors as columns, from a Hermitian matrix's lower triangle. */

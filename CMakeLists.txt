@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(Rille VERSION 0.1.0 LANGUAGES C)
+
+option(RILLE_CUDA "Build the CUDA plug-in if a toolkit is found" ON)
+option(RILLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(RILLE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Every path between the parts is relative, so that the tree can be moved.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Tables of options and kernels name only the fields that they set.
+set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(RILLE_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+
+if(RILLE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g;-fno-omit-frame-pointer>")
+  add_link_options(${sanitizers})
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
+include(scripts/build/embed.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(lua_bindings)
+add_subdirectory(repl)
+add_subdirectory(tests)

@@ -1,0 +1,70 @@
+# librille, and the CUDA plug-in that it loads on first use.
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cfitsio erfa fftw3 fftw3f lapacke openblas sleef)
+find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
+find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
+find_library(CSV csv REQUIRED)
+find_path(RANDOM123 Random123/philox.h REQUIRED)
+
+# The library and its plug-ins share private structures, so a build is known by its headers.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(build ${PROJECT_VERSION})
+foreach(header IN LISTS headers)
+  file(SHA1 ${header} digest)
+  string(SHA1 build ${build}${digest})
+endforeach()
+set_source_files_properties(core/plugin.c plugin_cuda.cu
+                            PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
+
+add_library(rille_settings INTERFACE)
+target_include_directories(rille_settings INTERFACE . include)
+target_include_directories(rille_settings SYSTEM INTERFACE ${RANDOM123})
+target_compile_definitions(rille_settings INTERFACE RILLE_VERSION="${PROJECT_VERSION}")
+# Without contraction, results do not depend on which loops the compiler fuses. The other two let
+# it vectorise, and change no value.
+target_compile_options(rille_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(rille SHARED ${sources})
+target_include_directories(rille PUBLIC include)
+target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
+                      PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+target_link_options(rille PRIVATE LINKER:--no-undefined)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(rille_avx2 OBJECT expr/loops_cpu.c)
+  set_target_properties(rille_avx2 PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(rille_avx2 PRIVATE RILLE_FOR_AVX2)
+  target_compile_options(rille_avx2 PRIVATE -mavx2 -mfma)
+  target_link_libraries(rille_avx2 PRIVATE rille_settings PkgConfig::ENGINE OpenMP::OpenMP_C)
+  target_link_libraries(rille PRIVATE rille_avx2)
+endif()
+
+if(RILLE_CUDA)
+  include(${PROJECT_SOURCE_DIR}/scripts/build/find_cuda.cmake)
+endif()
+if(NOT RILLE_CUDA OR NOT CUDAToolkit_FOUND)
+  return()
+endif()
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
+add_library(rille_cuda MODULE ${kernels})
+rille_embed(rille_cuda rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
+  core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
+  expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
+  expr/fold_kernel.cuh)
+set_target_properties(rille_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+set(cuda_options --extended-lambda -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+if(RILLE_WERROR)
+  list(APPEND cuda_options --Werror=all-warnings -Xcompiler=-Werror)
+endif()
+target_compile_options(rille_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+# These promise the CPU's bits.
+set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
+                            PROPERTIES COMPILE_OPTIONS -fmad=false)
+target_link_libraries(rille_cuda PRIVATE rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
+                      CUDA::cusolver ${CMAKE_DL_LIBS})
+target_link_options(rille_cuda PRIVATE LINKER:--no-undefined)

@@ -1,0 +1,186 @@
+/* Making a snapshot imager: all that depends on geometry alone. */
+#include "imaging/imager.h"
+#include "expr/copy.h"
+#include "expr/fold.h"
+#include "imaging/snapshot.h"
+#include <stdlib.h>
+
+/* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
+enum { GPU_CHUNK_BYTES = 512 << 20, CPU_CHUNK_BYTES = 32 << 20, LARGEST_CHUNK = 32768 };
+
+rille_snapshot_opts rille_snapshot_defaults(void) {
+    return (rille_snapshot_opts){.samples = rille_sample_defaults()};
+}
+
+rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t size[2],
+                                 rille_error *err) {
+    RILLE_TRY(rille_visibilities_check(vis, err));
+    if (!vis->uvw) return RILLE_INVALID(err, "the visibilities have no uvw");
+    if (vis->data->size == 0)
+        return RILLE_INVALID(err, "the visibilities have no rows or no channels");
+    for (int axis = 0; axis < 2; axis++)
+        if (size[axis] < 1 || size[axis] > RILLE_MAX_IMAGE_SIDE)
+            return RILLE_INVALID(err, "an image has 1 to %d pixels a side, not %lld",
+                                 RILLE_MAX_IMAGE_SIDE, (long long)size[axis]);
+    return RILLE_OK;
+}
+
+static rille_status check_options(const rille_snapshot_opts *opts, rille_error *err) {
+    const bool automatic = opts->cell[0] == 0 && opts->cell[1] == 0;
+    for (int axis = 0; axis < 2 && !automatic; axis++)
+        if (!(opts->cell[axis] > 0 && isfinite(opts->cell[axis])))
+            return RILLE_INVALID(err, "a cell is a positive number of wavelengths, not %g",
+                                 opts->cell[axis]);
+    if (opts->chunk < 0 || opts->chunk > LARGEST_CHUNK)
+        return RILLE_INVALID(err, "a chunk has 1 to %d images, not %lld", LARGEST_CHUNK,
+                             (long long)opts->chunk);
+    return RILLE_OK;
+}
+
+static rille_status build_tables(rille_snapshot *imager, const rille_visibilities *vis,
+                                 rille_error *err) {
+    RILLE_LOCAL_HELD(held);
+    RILLE_OWNED rille_array *times = NULL;
+    rille_snapshot_opts *opts = &imager->opts;
+    rille_baselines baselines;
+    RILLE_TRY(rille_array_fetch(vis->time, RILLE_FLOAT64, &times, err));
+    RILLE_TRY(rille_baselines_open(vis, &opts->samples, times->context, &held, &baselines, err));
+    if (opts->cell[0] == 0)
+        opts->cell[0] = opts->cell[1] = rille_cell_fitting(&baselines, opts->size);
+    imager->tables_per_step = opts->per_channel ? baselines.channels : 1;
+    RILLE_TRY(rille_cell_tables_build(&baselines, (const double *)times->data, opts,
+                                      imager->context, &imager->tables, err));
+    const rille_time_step *steps = (const rille_time_step *)imager->tables.host_steps->data;
+    RILLE_TRY(rille_array_create_host(RILLE_INT64, RILLE_SHAPE(imager->tables.step_count),
+                                      &imager->first_rows, err));
+    for (int64_t k = 0; k < imager->tables.step_count; k++)
+        ((int64_t *)imager->first_rows->data)[k] = steps[k].first_row;
+    return RILLE_OK;
+}
+
+/* exp(-2 pi i k (size / 2) / size), which moves the origin to the centre pixel. */
+static rille_status make_turns(int64_t size, rille_context *context, rille_array **out,
+                               rille_error *err) {
+    RILLE_TRY(rille_array_create_host(RILLE_COMPLEX128, RILLE_SHAPE(size), out, err));
+    for (int64_t k = 0; k < size; k++) {
+        const double angle = -2 * RILLE_PI * (double)(k * (size / 2) % size) / (double)size;
+        ((rille_complex128 *)(*out)->data)[k] =
+            (rille_complex128){cos(angle), size % 2 ? sin(angle) : 0};
+    }
+    return rille_array_move(out, context, err);
+}
+
+/* An image needs its half plane, as much again for the FFT, and its cells' sums. One that comes
+ * from the host needs its samples and its pixels too. Chunks hold whole times where they can. */
+static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibilities *vis) {
+    const int64_t images = imager->tables.step_count * imager->tables_per_step;
+    const int64_t plane =
+        imager->opts.size[0] * (imager->opts.size[1] / 2 + 1) * rille_dtype_size(vis->data->dtype);
+    int64_t each = 2 * plane + imager->tables.most_cells * (int64_t)sizeof(rille_cell_sum);
+    if (vis->data->context != imager->context)
+        each += plane + 2 * rille_array_bytes(vis->data) / images;
+    const int64_t budget =
+        rille_smaller(rille_context_is_host(imager->context) ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES,
+                      rille_context_memory(imager->context, false).limit / 4);
+    const int64_t chunk = rille_larger(1, rille_smaller(budget / each, LARGEST_CHUNK));
+    const int64_t unit = chunk >= imager->tables_per_step ? imager->tables_per_step : 1;
+    const int64_t even_share = rille_parts(images / unit, rille_parts(images / unit, chunk / unit));
+    return even_share * unit;
+}
+
+static rille_status fill(rille_snapshot *imager, const rille_visibilities *vis, rille_error *err) {
+    rille_snapshot_opts *opts = &imager->opts;
+    imager->geometry = (rille_visibilities){.uvw = rille_array_retain(vis->uvw),
+                                            .time = rille_array_retain(vis->time),
+                                            .antenna1 = rille_array_retain(vis->antenna1),
+                                            .antenna2 = rille_array_retain(vis->antenna2),
+                                            .frequency = rille_array_retain(vis->frequency)};
+    RILLE_TRY(rille_visibilities_product(vis, opts->samples.product, &opts->samples.product, err));
+    RILLE_TRY(build_tables(imager, vis, err));
+    if (opts->chunk == 0) opts->chunk = choose_chunk(imager, vis);
+    RILLE_TRY(make_turns(opts->size[0], imager->context, &imager->turn_y, err));
+    return make_turns(opts->size[1], imager->context, &imager->turn_x, err);
+}
+
+rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_snapshot_opts *opts,
+                                   rille_context *context, rille_snapshot **out, rille_error *err) {
+    rille_snapshot *imager;
+    RILLE_TRY(rille_imaging_check(vis, opts->size, err));
+    RILLE_TRY(check_options(opts, err));
+    RILLE_TRY(rille_host_allocate(1, sizeof *imager, &imager, err));
+    *imager = (rille_snapshot){rille_context_retain(context), *opts};
+    const rille_status status = fill(imager, vis, err);
+    if (status == RILLE_OK)
+        *out = imager;
+    else
+        rille_snapshot_destroy(imager);
+    return status;
+}
+
+void rille_snapshot_destroy(rille_snapshot *imager) {
+    if (!imager) return;
+    const rille_visibilities *kept = &imager->geometry;
+    rille_array *const owned[] = {kept->uvw,      kept->time,      kept->antenna1,
+                                  kept->antenna2, kept->frequency, imager->first_rows,
+                                  imager->turn_y, imager->turn_x};
+    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    rille_cell_tables_clear(&imager->tables);
+    rille_context_release(imager->context);
+    free(imager);
+}
+
+rille_snapshot_plan rille_snapshot_describe(const rille_snapshot *imager) {
+    const rille_snapshot_opts *opts = &imager->opts;
+    return (rille_snapshot_plan){
+        imager->tables.step_count,      imager->tables_per_step, opts->chunk,
+        {opts->cell[0], opts->cell[1]}, opts->samples.product,   imager->tables.outside};
+}
+
+const rille_array *rille_snapshot_first_rows(const rille_snapshot *imager) {
+    return imager->first_rows;
+}
+
+static rille_status other_geometry(const char *what, rille_error *err) {
+    return RILLE_INVALID(
+        err, "these visibilities differ from the imager's in their %s; make a new imager", what);
+}
+
+static rille_status check_equal(const char *what, const rille_array *planned,
+                                const rille_array *given, rille_error *err) {
+    if (planned == given) return RILLE_OK;
+    if (!rille_shape_equal(planned->shape, given->shape)) return other_geometry(what, err);
+    rille_scalar differences;
+    RILLE_TRY(rille_total("logical_and(ne(a, b), logical_or(eq(a, a), eq(b, b)))",
+                          RILLE_TERMS({"a", planned}, {"b", given}), &differences, err));
+    return differences.integer == 0 ? RILLE_OK : other_geometry(what, err);
+}
+
+/* Where the time rises from one row to the next. */
+static rille_status time_changes(const rille_array *time, rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *earlier = NULL, *later = NULL;
+    RILLE_TRY(rille_array_slice(time, 0, 0, time->size - 1, 1, &earlier, err));
+    RILLE_TRY(rille_array_slice(time, 0, 1, time->size - 1, 1, &later, err));
+    return rille_compute("sign(later - earlier)",
+                         RILLE_TERMS({"earlier", earlier}, {"later", later}), out, err);
+}
+
+static rille_status check_times(const rille_snapshot *imager, const rille_array *time,
+                                rille_error *err) {
+    if (!imager->opts.per_time || time == imager->geometry.time) return RILLE_OK;
+    if (!imager->tables.in_time_order)
+        return check_equal("times", imager->geometry.time, time, err);
+    RILLE_OWNED rille_array *planned = NULL, *given = NULL;
+    RILLE_TRY(time_changes(imager->geometry.time, &planned, err));
+    RILLE_TRY(time_changes(time, &given, err));
+    return check_equal("rows for each time", planned, given, err);
+}
+
+rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,
+                                           const rille_visibilities *vis, rille_error *err) {
+    RILLE_TRY(rille_imaging_check(vis, imager->opts.size, err));
+    RILLE_TRY(check_equal("uvw", imager->geometry.uvw, vis->uvw, err));
+    RILLE_TRY(check_equal("frequencies", imager->geometry.frequency, vis->frequency, err));
+    RILLE_TRY(check_equal("antennas", imager->geometry.antenna1, vis->antenna1, err));
+    RILLE_TRY(check_equal("antennas", imager->geometry.antenna2, vis->antenna2, err));
+    return check_times(imager, vis->time, err);
+}

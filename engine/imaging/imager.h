@@ -1,0 +1,24 @@
+/* The inside of a snapshot imager, and checks that all imaging shares. */
+#ifndef RILLE_IMAGING_IMAGER_H
+#define RILLE_IMAGING_IMAGER_H
+
+#include "imaging/cell_tables.h"
+
+struct rille_snapshot {
+    rille_context *context;
+    rille_snapshot_opts opts;    /* with the cell, the chunk and the product filled in */
+    rille_visibilities geometry; /* retained, without data, weight and flag */
+    rille_cell_tables tables;
+    int64_t tables_per_step;
+    rille_array *first_rows, *turn_y, *turn_x;
+};
+
+/* Refuses visibilities that cannot be imaged, and a size past the limit. */
+rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t size[2],
+                                 rille_error *err);
+
+/* Refuses visibilities that the imager's tables do not describe. */
+rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,
+                                           const rille_visibilities *vis, rille_error *err);
+
+#endif

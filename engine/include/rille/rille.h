@@ -1,0 +1,10 @@
+/* All of the engine's public interface. */
+#ifndef RILLE_RILLE_H
+#define RILLE_RILLE_H
+
+#include "rille/control.h"
+#include "rille/imaging.h"
+#include "rille/io.h"
+#include "rille/numeric.h"
+
+#endif

@@ -1,0 +1,38 @@
+/* cfitsio, made safe for any path, and small readers for headers and tables. */
+#ifndef RILLE_IO_FITS_H
+#define RILLE_IO_FITS_H
+
+#include "io/file.h"
+#include "rille/io.h"
+#include <fitsio.h>
+
+/* Turns cfitsio's status into ours. */
+rille_status rille_fits_check(int status, rille_error *err);
+
+rille_status rille_fits_open(const char *path, fitsfile **file, rille_error *err);
+rille_status rille_fits_create(const char *path, fitsfile **file, rille_error *err);
+void rille_fits_close(fitsfile **file);
+#define RILLE_FITS_CLOSED __attribute__((cleanup(rille_fits_close)))
+
+/* Fails unless the file really holds `bytes` of data for this HDU. Ask before allocating. */
+rille_status rille_fits_check_length(fitsfile *file, double bytes, rille_error *err);
+
+/* The value of KEY, or of KEYn if n is not 0. A missing or malformed card gives `otherwise`. */
+double rille_fits_number(fitsfile *file, const char *key, int n, double otherwise);
+
+typedef struct {
+    char text[FLEN_VALUE];
+} rille_fits_word;
+/* Likewise, as printable text without its padding; "" if there is none. */
+rille_fits_word rille_fits_text(fitsfile *file, const char *key, int n);
+
+/* The same for a cell of the current table, counting rows and elements from 0. */
+double rille_fits_cell(fitsfile *file, const char *column, int64_t row, int64_t element,
+                       double otherwise);
+rille_fits_word rille_fits_cell_text(fitsfile *file, const char *column, int64_t row);
+
+/* Every well-formed card of the current image. */
+rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err);
+rille_status rille_fits_write_header(fitsfile *file, const rille_header *header, rille_error *err);
+
+#endif

@@ -1,0 +1,142 @@
+/* FITS headers as lists of cards. */
+#include "core/array.h"
+#include "io/fits.h"
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CARD_BYTES = 80, KEY_BYTES = 8, LONGEST_KEY = 40 };
+
+rille_status rille_header_add(rille_header *header, const char *key, const char *text,
+                              rille_scalar value, rille_error *err) {
+    RILLE_TRY(rille_host_reserve(header->count + 1, sizeof *header->cards, &header->cards,
+                                 &header->capacity, err));
+    const rille_card card = {strdup(key), text ? strdup(text) : NULL, value};
+    if (card.key && (card.text || !text)) {
+        header->cards[header->count++] = card;
+        return RILLE_OK;
+    }
+    free(card.key);
+    free(card.text);
+    return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+}
+
+void rille_header_clear(rille_header *header) {
+    for (int64_t k = 0; k < header->count; k++) {
+        free(header->cards[k].key);
+        free(header->cards[k].text);
+    }
+    free(header->cards);
+    *header = (rille_header){0};
+}
+
+static bool is_commentary(const char *key) {
+    return strcmp(key, "COMMENT") == 0 || strcmp(key, "HISTORY") == 0;
+}
+
+static bool parse_scalar(char *text, rille_scalar *value) {
+    char *end;
+    if (strcmp(text, "T") == 0 || strcmp(text, "F") == 0) {
+        *value = rille_scalar_boolean(*text == 'T');
+        return true;
+    }
+    errno = 0;
+    *value = rille_scalar_integer(strtoll(text, &end, 10));
+    if (end != text && *end == '\0' && errno == 0) return true;
+    for (char *at = text; (at = strpbrk(at, "Dd"));) *at = 'E';
+    *value = rille_scalar_real(strtod(text, &end));
+    if (*text == '(') {
+        const double re = strtod(text + 1, &end);
+        *value = rille_scalar_complex(re, *end == ',' ? strtod(end + 1, &end) : 0);
+        return *end == ')';
+    }
+    return end != text && *end == '\0';
+}
+
+/* Text may continue on later cards, so it is read by its key. */
+static rille_status read_card(fitsfile *file, char *card, rille_header *header, rille_error *err) {
+    char key[FLEN_CARD], value[FLEN_CARD], comment[FLEN_CARD];
+    int length, status = 0;
+    rille_scalar scalar = {0};
+    if (fits_get_keyname(card, key, &length, &status) != 0) return RILLE_OK;
+    if (fits_parse_value(card, value, comment, &status) != 0) return RILLE_OK;
+    if (is_commentary(key)) return rille_header_add(header, key, comment, scalar, err);
+    if (*value != '\'')
+        return parse_scalar(value, &scalar) ? rille_header_add(header, key, NULL, scalar, err)
+                                            : RILLE_OK;
+    RILLE_SCRATCH char *text = NULL;
+    if (fits_read_key_longstr(file, key, &text, NULL, &status) != 0) return RILLE_OK;
+    return rille_header_add(header, key, text, scalar, err);
+}
+
+rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err) {
+    RILLE_SCRATCH char *cards = NULL;
+    int count, status = 0;
+    /* This shows a compressed image's header as the image's own, and not as the table's. */
+    RILLE_TRY(
+        rille_fits_check(fits_convert_hdr2str(file, 0, NULL, 0, &cards, &count, &status), err));
+    for (size_t at = 0, end = strlen(cards); at < end; at += CARD_BYTES) {
+        char card[FLEN_CARD];
+        snprintf(card, sizeof card, "%.80s", cards + at);
+        RILLE_TRY(read_card(file, card, header, err));
+    }
+    fits_clear_errmsg();
+    return RILLE_OK;
+}
+
+static bool describes_storage(const char *key) {
+    char card[FLEN_CARD];
+    snprintf(card, sizeof card, "%-8s= 0", key);
+    const int kind = strlen(key) > KEY_BYTES ? TYP_USER_KEY : fits_get_keyclass(card);
+    return kind <= TYP_NULL_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
+}
+
+static rille_status check_card(const rille_card *card, char *key, rille_error *err) {
+    const size_t length = strlen(card->key);
+    for (size_t k = 0; k < length && k < LONGEST_KEY; k++)
+        key[k] = (char)toupper((unsigned char)card->key[k]);
+    if (length == 0 || *key == ' ' ||
+        strspn(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-. ") != length)
+        return RILLE_INVALID(err, "a key is 1 to %d letters, digits, blanks and _ - .",
+                             LONGEST_KEY);
+    for (const char *at = card->text; at && *at; at++)
+        if (*at < ' ' || *at > '~')
+            return RILLE_INVALID(err, "FITS text is printable ASCII on one line");
+    if (!card->text && is_commentary(key)) return RILLE_INVALID(err, "it holds text, not a number");
+    if (!card->text && !(isfinite(card->value.re) && isfinite(card->value.im)))
+        return RILLE_INVALID(err, "a FITS header cannot hold NaN or infinity");
+    return RILLE_OK;
+}
+
+static int write_value(fitsfile *file, const char *key, const rille_card *card, int *status) {
+    const int digits = -17; /* enough to read back the same double */
+    if (strcmp(key, "COMMENT") == 0) return fits_write_comment(file, card->text, status);
+    if (strcmp(key, "HISTORY") == 0) return fits_write_history(file, card->text, status);
+    if (card->text) return fits_update_key_longstr(file, key, card->text, NULL, status);
+    double pair[] = {card->value.re, card->value.im};
+    switch (card->value.kind) {
+    case RILLE_BOOLEAN:
+        return fits_update_key_log(file, key, (int)card->value.integer, NULL, status);
+    case RILLE_INTEGER: return fits_update_key_lng(file, key, card->value.integer, NULL, status);
+    case RILLE_REAL: return fits_update_key_dbl(file, key, card->value.re, digits, NULL, status);
+    default: return fits_update_key_dblcmp(file, key, pair, digits, NULL, status);
+    }
+}
+
+static rille_status write_card(fitsfile *file, const rille_card *card, rille_error *err) {
+    char key[LONGEST_KEY + 1] = "";
+    int status = 0;
+    RILLE_TRY(check_card(card, key, err));
+    if (describes_storage(key)) return RILLE_OK;
+    return rille_fits_check(write_value(file, key, card, &status), err);
+}
+
+rille_status rille_fits_write_header(fitsfile *file, const rille_header *header, rille_error *err) {
+    for (int64_t k = 0; k < header->count; k++) {
+        rille_phrase subject;
+        snprintf(subject.text, sizeof subject.text, "header key '%.60s'", header->cards[k].key);
+        RILLE_TRY(rille_error_about(subject.text, write_card(file, &header->cards[k], err), err));
+    }
+    return RILLE_OK;
+}

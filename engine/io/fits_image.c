@@ -1,0 +1,140 @@
+/* FITS images as arrays. */
+#include "expr/copy.h"
+#include "io/fits.h"
+
+/* cfitsio's codes for each real type, in memory and in a file. */
+static const struct {
+    int memory, bitpix;
+} codes[] = {{TBYTE, BYTE_IMG},         {TBYTE, BYTE_IMG},   {TINT, LONG_IMG},
+             {TLONGLONG, LONGLONG_IMG}, {TFLOAT, FLOAT_IMG}, {TDOUBLE, DOUBLE_IMG}};
+
+static bool holds_groups(fitsfile *file) {
+    return rille_fits_text(file, "GROUPS", 0).text[0] == 'T';
+}
+
+static bool holds_image(fitsfile *file) {
+    int type, rank = 0, status = 0;
+    if (fits_get_hdu_type(file, &type, &status) != 0 || type != IMAGE_HDU) return false;
+    return fits_get_img_dim(file, &rank, &status) == 0 && rank > 0;
+}
+
+static rille_status find_image(fitsfile *file, int hdu, rille_error *err) {
+    int count = 0, status = 0;
+    if (hdu == RILLE_FIRST_IMAGE) {
+        while (!holds_image(file) && fits_movrel_hdu(file, 1, NULL, &status) == 0) continue;
+        if (status == END_OF_FILE) return RILLE_INVALID(err, "it holds no image");
+    } else {
+        fits_get_num_hdus(file, &count, &status);
+        if (hdu < 0 || hdu >= count)
+            return RILLE_INVALID(err, "there is no HDU %d; it has %d, counted from 1", hdu + 1,
+                                 count);
+        if (fits_movabs_hdu(file, hdu + 1, NULL, &status) == 0 && !holds_image(file))
+            return RILLE_INVALID(err, "HDU %d is empty or a table, not an image", hdu + 1);
+    }
+    RILLE_TRY(rille_fits_check(status, err));
+    if (holds_groups(file))
+        return RILLE_INVALID(err, "it holds visibilities as random groups; use rille.radio.read");
+    return RILLE_OK;
+}
+
+static rille_status read_shape(fitsfile *file, int *bitpix, rille_shape *shape, rille_error *err) {
+    LONGLONG lengths[RILLE_MAX_RANK];
+    int status = 0;
+    int64_t size;
+    fits_get_img_paramll(file, RILLE_MAX_RANK, bitpix, &shape->rank, lengths, &status);
+    RILLE_TRY(rille_fits_check(status, err));
+    for (int axis = 0; shape->rank <= RILLE_MAX_RANK && axis < shape->rank; axis++)
+        shape->length[axis] = lengths[shape->rank - 1 - axis];
+    RILLE_TRY(rille_shape_size(*shape, &size, err));
+    if (fits_is_compressed_image(file, &status)) return RILLE_OK;
+    return rille_fits_check_length(file, (double)size * abs(*bitpix) / 8, err);
+}
+
+static bool has_key(fitsfile *file, const char *key) { return *rille_fits_text(file, key, 0).text; }
+
+/* An offset of half the range is how FITS spells the other signedness, and is no scaling. */
+static rille_dtype choose_dtype(fitsfile *file, int bitpix) {
+    const double zero = rille_fits_number(file, "BZERO", 0, 0);
+    const bool other_sign = bitpix > 0 && zero == (bitpix == 8 ? -128 : ldexp(1, bitpix - 1));
+    if (rille_fits_number(file, "BSCALE", 0, 1) != 1 || (zero != 0 && !other_sign))
+        return RILLE_FLOAT64;
+    if (bitpix < 0) return bitpix == FLOAT_IMG ? RILLE_FLOAT32 : RILLE_FLOAT64;
+    if (has_key(file, "BLANK") || has_key(file, "ZBLANK")) return RILLE_FLOAT64;
+    if (bitpix == 8 && !other_sign) return RILLE_UINT8;
+    return bitpix + other_sign <= 32 ? RILLE_INT32 : RILLE_INT64;
+}
+
+/* Without a null value, blanks in integers and quantised tiles read as numbers. With one, plain
+ * floats lose their infinities and subnormals. */
+static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, rille_error *err) {
+    int any_null, status = 0;
+    const bool quantised = fits_is_compressed_image(file, &status) && file->Fptr->cn_zscale != 0;
+    float single_nan = NAN;
+    double double_nan = NAN;
+    void *null = image->dtype == RILLE_FLOAT32 ? (void *)&single_nan : &double_nan;
+    if (image->dtype < RILLE_FLOAT32 || (bitpix < 0 && !quantised)) null = NULL;
+    if (image->size > 0)
+        fits_read_img(file, codes[image->dtype].memory, 1, image->size, null, image->data,
+                      &any_null, &status);
+    return rille_fits_check(status, err);
+}
+
+static rille_status read_file(const char *path, int hdu, rille_context *context, rille_array **out,
+                              rille_header *header, rille_error *err) {
+    RILLE_C_LOCALE;
+    RILLE_FITS_CLOSED fitsfile *file = NULL;
+    RILLE_OWNED rille_array *image = NULL;
+    rille_shape shape = {0};
+    int bitpix;
+    RILLE_TRY(rille_fits_open(path, &file, err));
+    RILLE_TRY(find_image(file, hdu, err));
+    RILLE_TRY(read_shape(file, &bitpix, &shape, err));
+    RILLE_TRY(rille_array_create_host(choose_dtype(file, bitpix), shape, &image, err));
+    RILLE_TRY(read_pixels(file, bitpix, image, err));
+    if (header) RILLE_TRY(rille_fits_read_header(file, header, err));
+    return rille_array_to(image, context, out, err);
+}
+
+rille_status rille_fits_read(const char *path, int hdu, rille_context *context, rille_array **out,
+                             rille_header *header, rille_error *err) {
+    return rille_error_about(path, read_file(path, hdu, context, out, header, err), err);
+}
+
+typedef struct {
+    const rille_array *array;
+    const rille_header *header;
+} image_and_header;
+
+static rille_status write_file(const char *path, const void *content, rille_error *err) {
+    const image_and_header *given = content;
+    const rille_dtype dtype = given->array->dtype;
+    const rille_shape shape = given->array->shape.rank ? given->array->shape : RILLE_SHAPE(1);
+    if (rille_dtype_kind(dtype) == RILLE_COMPLEX)
+        return RILLE_INVALID(
+            err, "a FITS image cannot be complex; save rille.real and rille.imag, or use .npy");
+    RILLE_C_LOCALE;
+    RILLE_FITS_CLOSED fitsfile *file = NULL;
+    RILLE_OWNED rille_array *host = NULL;
+    LONGLONG lengths[RILLE_MAX_RANK];
+    int status = 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+        lengths[axis] = shape.length[shape.rank - 1 - axis];
+    RILLE_TRY(rille_array_fetch(given->array, dtype, &host, err));
+    RILLE_TRY(rille_fits_create(path, &file, err));
+    RILLE_TRY(rille_fits_check(
+        fits_create_imgll(file, codes[dtype].bitpix, shape.rank, lengths, &status), err));
+    /* cfitsio's two comments would multiply at every load and save. */
+    for (int k = 0; k < 2; k++) fits_delete_key(file, "COMMENT", &(int){0});
+    if (given->header) RILLE_TRY(rille_fits_write_header(file, given->header, err));
+    if (host->size > 0)
+        fits_write_img(file, codes[dtype].memory, 1, host->size, host->data, &status);
+    fits_close_file(file, &status);
+    file = NULL;
+    return rille_fits_check(status, err);
+}
+
+rille_status rille_fits_write(const char *path, const rille_array *array,
+                              const rille_header *header, rille_error *err) {
+    const image_and_header content = {array, header};
+    return rille_error_about(path, rille_file_replace(path, write_file, &content, err), err);
+}

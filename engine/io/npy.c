@@ -1,0 +1,195 @@
+/* NumPy's .npy format: a Python dictionary, which is parsed and never evaluated, then the elements.
+ */
+#include "expr/copy.h"
+#include "io/file.h"
+#include "rille/io.h"
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAGIC_BYTES = 6, LONGEST_HEADER = 10000, ALIGNMENT = 64 };
+static const char magic[] = "\x93NUMPY";
+
+/* The first eight are the arrays' own types, in their order. */
+static const struct {
+    const char *code;
+    rille_dtype dtype;
+} formats[] = {{"b1", RILLE_BOOL},      {"u1", RILLE_UINT8},       {"i4", RILLE_INT32},
+               {"i8", RILLE_INT64},     {"f4", RILLE_FLOAT32},     {"f8", RILLE_FLOAT64},
+               {"c8", RILLE_COMPLEX64}, {"c16", RILLE_COMPLEX128}, {"i1", RILLE_INT32},
+               {"i2", RILLE_INT32},     {"u2", RILLE_INT32},       {"u4", RILLE_INT64},
+               {"u8", RILLE_INT64},     {"f2", RILLE_FLOAT32}};
+
+typedef struct {
+    char kind; /* NumPy's letter */
+    int size;  /* of a stored element */
+    bool big_endian, fortran_order;
+    rille_dtype dtype;
+    rille_shape shape;
+} description;
+
+static rille_status malformed(rille_error *err) {
+    return RILLE_INVALID(err, "its .npy header is damaged");
+}
+
+/* What follows `key:` in the dictionary, or "" if it is not there. */
+static const char *value_of(const char *header, const char *key) {
+    const char *at = strstr(header, key);
+    return at ? at + strlen(key) + 1 + strspn(at + strlen(key) + 1, " :") : "";
+}
+
+static rille_status parse_type(const char *text, description *stored, rille_error *err) {
+    char order, code[16];
+    if (*text == '[')
+        return RILLE_INVALID(err, "it holds records; save each field as an array of its own");
+    if (sscanf(text, "%*1['\"]%c%15[^'\"]", &order, code) != 2 || !strchr("<>|=", order))
+        return malformed(err);
+    for (int k = 0; k < RILLE_COUNT_OF(formats); k++) {
+        if (strcmp(code, formats[k].code) != 0) continue;
+        stored->kind = code[0];
+        stored->size = (int)strtol(code + 1, NULL, 10);
+        stored->big_endian = order == '>';
+        stored->dtype = formats[k].dtype;
+        return RILLE_OK;
+    }
+    return RILLE_INVALID(err, "its NumPy type '%s' is no number that an array can hold", code);
+}
+
+static rille_status parse_shape(const char *text, rille_shape *shape, rille_error *err) {
+    if (*text++ != '(') return malformed(err);
+    while (*(text += strspn(text, " ,L")) != ')') { /* Python 2 wrote 3L */
+        char *end;
+        const int64_t length = strtoll(text, &end, 10);
+        if (end == text) return malformed(err);
+        if (shape->rank == RILLE_MAX_RANK)
+            return RILLE_INVALID(err, "an array has at most %d axes", RILLE_MAX_RANK);
+        shape->length[shape->rank++] = length;
+        text = end;
+    }
+    return RILLE_OK;
+}
+
+static rille_status read_description(FILE *file, description *stored, rille_error *err) {
+    char start[MAGIC_BYTES + 2], header[LONGEST_HEADER + 2] = "";
+    uint32_t length = 0;
+    if (fread(start, sizeof start, 1, file) != 1 || memcmp(start, magic, MAGIC_BYTES) != 0)
+        return RILLE_INVALID(err, "it is not a .npy file");
+    const int version = (unsigned char)start[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return RILLE_INVALID(err, ".npy version %d is unknown", version);
+    if (fread(&length, version == 1 ? 2 : 4, 1, file) != 1) return malformed(err);
+    if (length > LONGEST_HEADER)
+        return RILLE_INVALID(err, "its header is longer than %d bytes", LONGEST_HEADER);
+    if (fread(header, length, 1, file) != 1) return malformed(err);
+    RILLE_TRY(parse_type(value_of(header, "descr"), stored, err));
+    const char *order = value_of(header, "fortran_order");
+    stored->fortran_order = strncmp(order, "True", 4) == 0;
+    if (!stored->fortran_order && strncmp(order, "False", 5) != 0) return malformed(err);
+    return parse_shape(value_of(header, "shape"), &stored->shape, err);
+}
+
+static void swap_bytes(char *bytes, int64_t total, int size) {
+    for (char *word = bytes; word < bytes + total; word += size)
+        for (int low = 0, high = size - 1; low < high; low++, high--) {
+            const char kept = word[low];
+            word[low] = word[high];
+            word[high] = kept;
+        }
+}
+
+static double from_half(uint64_t bits) {
+    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    const double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
+                             : exponent == 0 ? ldexp(fraction, -24)
+                                             : ldexp(1024 + fraction, exponent - 25);
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+/* In place, from the last element back, so that none is overwritten before it is read. */
+static rille_status widen(const description *stored, rille_array *array, rille_error *err) {
+    const int spare_bits = 64 - 8 * stored->size, size = rille_dtype_size(array->dtype);
+    for (int64_t i = array->size - 1; i >= 0; i--) {
+        uint64_t bits = 0;
+        memcpy(&bits, array->data + i * stored->size, stored->size);
+        if (stored->kind == 'u' && bits > INT64_MAX)
+            return RILLE_INVALID(err, "it holds %llu, which int64 cannot",
+                                 (unsigned long long)bits);
+        const int64_t whole =
+            stored->kind == 'i' ? (int64_t)(bits << spare_bits) >> spare_bits : (int64_t)bits;
+        const rille_scalar value =
+            stored->kind == 'f' ? rille_scalar_real(from_half(bits)) : rille_scalar_integer(whole);
+        RILLE_TRY(rille_scalar_store(value, array->dtype, array->data + i * size, err));
+    }
+    return RILLE_OK;
+}
+
+static rille_status read_elements(FILE *file, const description *stored, rille_array *array,
+                                  rille_error *err) {
+    const int64_t bytes = array->size * stored->size;
+    if ((int64_t)fread(array->data, 1, bytes, file) != bytes) return rille_file_failure(err);
+    if (stored->big_endian)
+        swap_bytes(array->data, bytes, stored->size / (stored->kind == 'c' ? 2 : 1));
+    const bool native = stored->size == rille_dtype_size(array->dtype) &&
+                        stored->kind == formats[array->dtype].code[0];
+    return native && array->dtype != RILLE_BOOL ? RILLE_OK : widen(stored, array, err);
+}
+
+static rille_shape reversed(rille_shape shape) {
+    rille_shape result = {shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        result.length[axis] = shape.length[shape.rank - 1 - axis];
+    return result;
+}
+
+static rille_status read_file(const char *path, rille_context *context, rille_array **out,
+                              rille_error *err) {
+    RILLE_CLOSED FILE *file = NULL;
+    RILLE_OWNED rille_array *array = NULL, *turned = NULL, *packed = NULL;
+    description stored = {0};
+    int64_t file_bytes, count;
+    RILLE_TRY(rille_file_open(path, &file, &file_bytes, err));
+    RILLE_TRY(read_description(file, &stored, err));
+    RILLE_TRY(rille_shape_size(stored.shape, &count, err));
+    if (count * stored.size > file_bytes - ftell(file))
+        return RILLE_INVALID(err, "it is truncated: shape %s needs %s of data",
+                             rille_shape_phrase(stored.shape).text,
+                             rille_bytes_phrase(count * stored.size).text);
+    RILLE_TRY(rille_array_create_host(
+        stored.dtype, stored.fortran_order ? reversed(stored.shape) : stored.shape, &array, err));
+    RILLE_TRY(read_elements(file, &stored, array, err));
+    if (!stored.fortran_order) return rille_array_to(array, context, out, err);
+    RILLE_TRY(rille_array_transpose(array, NULL, &turned, err));
+    RILLE_TRY(rille_array_fetch(turned, turned->dtype, &packed, err));
+    return rille_array_to(packed, context, out, err);
+}
+
+rille_status rille_npy_read(const char *path, rille_context *context, rille_array **out,
+                            rille_error *err) {
+    return rille_error_about(path, read_file(path, context, out, err), err);
+}
+
+static void write_description(FILE *file, const rille_array *array) {
+    char header[512];
+    int used = sprintf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                       array->dtype <= RILLE_UINT8 ? '|' : '<', formats[array->dtype].code);
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        used += sprintf(header + used, "%lld,", (long long)array->shape.length[axis]);
+    used += sprintf(header + used, ")}");
+    const int prefix = MAGIC_BYTES + 4;
+    const int length = (int)rille_parts(prefix + used + 1, ALIGNMENT) * ALIGNMENT - prefix;
+    fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 255, length >> 8, length - 1, header);
+}
+
+static rille_status write_file(const char *path, const void *content, rille_error *err) {
+    const rille_array *array = content;
+    RILLE_OWNED rille_array *host = NULL;
+    RILLE_TRY(rille_array_fetch(array, array->dtype, &host, err));
+    RILLE_CLOSED FILE *file = fopen(path, "wbxe");
+    if (!file) return rille_file_failure(err);
+    write_description(file, host);
+    fwrite(host->data, 1, rille_array_bytes(host), file);
+    return fflush(file) == 0 && !ferror(file) ? RILLE_OK : rille_file_failure(err);
+}
+
+rille_status rille_npy_write(const char *path, const rille_array *array, rille_error *err) {
+    return rille_error_about(path, rille_file_replace(path, write_file, array, err), err);
+}

@@ -1,0 +1,78 @@
+/* The parts of the UVFITS reader (AIPS Memo 117): the layout of a row, the rows, and the tables. */
+#ifndef RILLE_RADIO_UVFITS_H
+#define RILLE_RADIO_UVFITS_H
+
+#include "core/array.h"
+#include "io/fits.h"
+#include "rille/radio.h"
+
+enum { RILLE_UVFITS_PARAMETERS = 128, RILLE_UVFITS_ANTENNAS = 4096, RILLE_UVFITS_SUBARRAYS = 256 };
+
+/* What a row's parameters can mean. */
+enum {
+    UVFITS_U,
+    UVFITS_V,
+    UVFITS_W,
+    UVFITS_DATE,
+    UVFITS_BASELINE,
+    UVFITS_ANTENNA1,
+    UVFITS_ANTENNA2,
+    UVFITS_SUBARRAY,
+    UVFITS_SOURCE,
+    UVFITS_SETUP,
+    UVFITS_MEANINGS
+};
+enum { UVFITS_COMPLEX, UVFITS_STOKES, UVFITS_FREQ, UVFITS_IF, UVFITS_RA, UVFITS_DEC, UVFITS_AXES };
+
+typedef struct {
+    int64_t length, stride;
+    double value, pixel, step; /* CRVAL, CRPIX, CDELT */
+} rille_uvfits_axis;
+
+static inline double rille_uvfits_axis_at(const rille_uvfits_axis *axis, int64_t k, double step) {
+    return axis->value + ((double)k + 1 - axis->pixel) * step;
+}
+
+typedef struct {
+    int bitpix, parameter_count;
+    int64_t rows, row_length;             /* of the data array */
+    int meaning[RILLE_UVFITS_PARAMETERS]; /* -1 for those that are not used */
+    double scale[RILLE_UVFITS_PARAMETERS];
+    double zero[UVFITS_MEANINGS]; /* the sum of PZERO over the parameters of one meaning */
+    bool present[UVFITS_MEANINGS];
+    rille_uvfits_axis axes[UVFITS_AXES];
+} rille_uvfits_layout;
+
+/* From the primary header. */
+rille_status rille_uvfits_read_layout(fitsfile *file, rille_uvfits_layout *layout,
+                                      rille_error *err);
+
+typedef struct {
+    int64_t group; /* its place in the file */
+    double uvw[3], time;
+    int antennas[2], subarray, source, setup; /* the last two are 0 in files without them */
+} rille_uvfits_row;
+
+rille_status rille_uvfits_read_row(fitsfile *file, const rille_uvfits_layout *layout, int64_t group,
+                                   rille_uvfits_row *row, rille_error *err);
+
+/* Refuses a file that ends inside a table, and lists the tables that are not applied. */
+rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_error *err);
+
+/* Each of these may leave the file at any HDU. */
+
+/* Keeps the rows of one source and one frequency set-up, and refuses to choose among several. */
+rille_status rille_uvfits_choose_rows(fitsfile *file, const rille_uvfits_opts *opts,
+                                      rille_uvfits_row *rows, int64_t *count, rille_error *err);
+/* Lists the antennas, and turns the rows' antenna numbers into places in the list. */
+rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, int64_t count,
+                                        rille_antenna_list *antennas, rille_error *err);
+/* For every channel of every IF. */
+rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layout *layout,
+                                        const rille_uvfits_row *row, double *frequencies,
+                                        double *widths, rille_error *err);
+/* The phase centre, its frame, and the names. */
+void rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
+                           const rille_uvfits_row *row, rille_observation *observation);
+
+#endif

@@ -1,0 +1,18 @@
+# The Lua interface: once as objects, for the rille program, and once as a module for stock Lua.
+# Both take Lua's headers alone, so that a process never holds two copies of Lua.
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lua lua/*.lua)
+
+add_library(rille_bindings OBJECT ${sources})
+rille_embed(rille_bindings rille_lua_modules ${CMAKE_CURRENT_SOURCE_DIR}/lua ${scripts})
+set_target_properties(rille_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_source_files_properties(module.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/engine)
+target_include_directories(rille_bindings PUBLIC .)
+target_include_directories(rille_bindings SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
+target_link_libraries(rille_bindings PUBLIC rille m)
+
+add_library(rille_module MODULE)
+target_link_libraries(rille_module PRIVATE rille_bindings)
+set_target_properties(rille_module PROPERTIES OUTPUT_NAME rille PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/5.4)

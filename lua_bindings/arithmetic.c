@@ -1,0 +1,103 @@
+/* Element-wise functions and operators, for numbers, arrays and traced values alike. */
+#include "bindings.h"
+
+static int apply(lua_State *L) {
+    const int operation = (int)lua_tointeger(L, lua_upvalueindex(1)),
+              arity = rille_operation_arity(operation);
+    /* Lua passes a unary operator's operand twice. */
+    const bool is_operator = lua_toboolean(L, lua_upvalueindex(2));
+    if (!is_operator &&
+        (lua_gettop(L) < arity || (lua_gettop(L) > arity && !lua_istable(L, arity + 1))))
+        fail(L, "it takes %d argument%s, not %d", arity, arity > 1 ? "s" : "", lua_gettop(L));
+    lua_settop(L, arity);
+    int first_array = 0;
+    for (int k = arity; k >= 1; k--) {
+        if (lua_type(L, k) != LUA_TUSERDATA) continue;
+        if (luaL_testudata(L, k, ARRAY)) {
+            first_array = k;
+        } else if (luaL_testudata(L, k, TRACED)) {
+            trace_apply(L, operation);
+            return 1;
+        }
+    }
+    for (int k = 1; k <= arity; k++) {
+        if (!lua_istable(L, k)) continue;
+        convert_table(L, k,
+                      first_array ? rille_array_context(check_array(L, first_array))
+                                  : check_context(L, arity + 1),
+                      -1);
+        first_array = k;
+    }
+    rille_array **box = push_array(L);
+    rille_operand operands[3];
+    rille_error err;
+    for (int k = 0; k < arity; k++) operands[k] = check_operand(L, k + 1);
+    check(L, rille_array_apply(operation, operands, box, &err), &err);
+    if (!first_array) unwrap_scalar(L);
+    return 1;
+}
+
+static void push_operation(lua_State *L, int operation, bool is_operator, const char *name) {
+    lua_pushinteger(L, operation);
+    lua_pushboolean(L, is_operator);
+    lua_pushcclosure(L, apply, 2);
+    guard(L, name);
+}
+
+/* Lua turns whatever these return into a boolean, so they cannot be element-wise. */
+static int refuse_comparison(lua_State *L) {
+    if (luaL_testudata(L, 1, TRACED) || luaL_testudata(L, 2, TRACED))
+        fail(L, "a traced value cannot choose a branch; use rille.where(rille.lt(x, y), a, b)");
+    if (luaL_testudata(L, 1, ARRAY) || luaL_testudata(L, 2, ARRAY))
+        fail(L, "Lua's comparisons give one boolean; for arrays use rille.lt, le, gt and ge, with "
+                "rille.where");
+    fail(L, "complex values have no order; compare rille.abs of them");
+}
+
+static void set_comparison(lua_State *L, const char *event, const char *name) {
+    lua_pushcfunction(L, refuse_comparison);
+    guard(L, name);
+    lua_setfield(L, -2, event);
+}
+
+static void set_operators(lua_State *L, const char *type) {
+    static const struct {
+        const char *event, *operation, *name;
+    } operators[] = {{"__add", "add", "a + b"},
+                     {"__sub", "subtract", "a - b"},
+                     {"__mul", "multiply", "a * b"},
+                     {"__div", "divide", "a / b"},
+                     {"__idiv", "floor_divide", "a // b"},
+                     {"__mod", "remainder", "a % b"},
+                     {"__pow", "power", "a ^ b"},
+                     {"__unm", "negative", "-a"},
+                     {"__band", "bitwise_and", "a & b"},
+                     {"__bor", "bitwise_or", "a | b"},
+                     {"__bxor", "bitwise_xor", "a ~ b"},
+                     {"__bnot", "invert", "~a"},
+                     {"__shl", "left_shift", "a << b"},
+                     {"__shr", "right_shift", "a >> b"}};
+    luaL_getmetatable(L, type);
+    for (size_t k = 0; k < sizeof operators / sizeof operators[0]; k++) {
+        push_operation(L, rille_operation_find(operators[k].operation), true, operators[k].name);
+        lua_setfield(L, -2, operators[k].event);
+    }
+    set_comparison(L, "__lt", "a < b");
+    set_comparison(L, "__le", "a <= b");
+    lua_pop(L, 1);
+}
+
+void open_arithmetic(lua_State *L) {
+    set_operators(L, ARRAY);
+    set_operators(L, COMPLEX);
+    set_operators(L, TRACED);
+    luaL_getmetatable(L, TRACED);
+    set_comparison(L, "__eq", "a == b");
+    lua_pop(L, 1);
+    lua_newtable(L);
+    for (int operation = 0; operation < rille_operation_count(); operation++) {
+        push_operation(L, operation, false, rille_operation_name(operation));
+        lua_setfield(L, -2, rille_operation_name(operation));
+    }
+    lua_setfield(L, -2, "operations");
+}

@@ -1,0 +1,177 @@
+/* Arrays as userdata: their lifetime, their making, and their views and copies. */
+#include "bindings.h"
+#include <string.h>
+
+static int release_array(lua_State *L) {
+    rille_array **box = luaL_checkudata(L, 1, ARRAY);
+    rille_array_release(*box);
+    *box = NULL;
+    return 0;
+}
+
+rille_array **push_array(lua_State *L) { return push_object(L, ARRAY, sizeof(void *)); }
+
+rille_array *to_array(lua_State *L, int index) {
+    rille_array **box =
+        lua_type(L, index) == LUA_TUSERDATA ? luaL_testudata(L, index, ARRAY) : NULL;
+    if (box && !*box) fail(L, "the array has been freed");
+    return box ? *box : NULL;
+}
+
+rille_array *check_array(lua_State *L, int index) {
+    rille_array *array = to_array(L, index);
+    if (!array) fail_type(L, index, "the argument", "an array");
+    return array;
+}
+
+static rille_scalar only_element(lua_State *L, const rille_array *array) {
+    rille_scalar value;
+    rille_error err;
+    check(L, rille_array_item(array, 0, &value, &err), &err);
+    return value;
+}
+
+void unwrap_scalar(lua_State *L) {
+    rille_array **box = lua_touserdata(L, -1);
+    if (rille_array_shape(*box).rank > 0) return;
+    const rille_scalar value = only_element(L, *box);
+    rille_array_release(*box);
+    *box = NULL;
+    lua_pop(L, 1);
+    push_scalar(L, value);
+}
+
+bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape shape) {
+    int64_t size = 1;
+    for (int axis = 0; axis < shape.rank; axis++) size *= shape.length[axis];
+    if (strcmp(key, "shape") == 0)
+        push_shape(L, shape);
+    else if (strcmp(key, "dtype") == 0)
+        lua_pushstring(L, rille_dtype_name(dtype));
+    else if (strcmp(key, "size") == 0)
+        lua_pushinteger(L, size);
+    else if (strcmp(key, "ndim") == 0)
+        lua_pushinteger(L, shape.rank);
+    else
+        return false;
+    return true;
+}
+
+static int core_item(lua_State *L) {
+    const rille_array *array = check_array(L, 1);
+    if (rille_array_size(array) != 1)
+        fail(L, "the array has %lld elements, not one", (long long)rille_array_size(array));
+    push_scalar(L, only_element(L, array));
+    return 1;
+}
+
+/* (shape, dtype, device, value); without a value the elements are left as they are. */
+static int core_full(lua_State *L) {
+    lua_settop(L, 4);
+    rille_array **box = push_array(L);
+    const rille_shape shape = check_shape(L, 1);
+    const rille_dtype dtype = check_dtype(L, 2);
+    rille_context *context = check_context(L, 3);
+    rille_error err;
+    check(L,
+          lua_isnil(L, 4)
+              ? rille_array_create(context, dtype, shape, box, &err)
+              : rille_array_full(context, dtype, shape, check_scalar(L, 4, "the value"), box, &err),
+          &err);
+    return 1;
+}
+
+/* (count, dtype, device, first, step) */
+static int core_sequence(lua_State *L) {
+    lua_settop(L, 5);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L,
+          rille_array_sequence(check_context(L, 3), check_dtype(L, 2),
+                               check_integer(L, 1, "the count"), check_scalar(L, 4, "the start"),
+                               check_scalar(L, 5, "the step"), box, &err),
+          &err);
+    return 1;
+}
+
+static int core_to(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, rille_array_to(check_array(L, 1), check_context(L, 2), box, &err), &err);
+    return 1;
+}
+
+static int core_copy(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    const rille_array *array = check_array(L, 1);
+    rille_error err;
+    check(L,
+          rille_array_copy(array, lua_isnil(L, 2) ? rille_array_dtype(array) : check_dtype(L, 2),
+                           box, &err),
+          &err);
+    return 1;
+}
+
+static int with_shape(lua_State *L, rille_status (*view)(const rille_array *, rille_shape,
+                                                         rille_array **, rille_error *)) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, view(check_array(L, 1), check_shape(L, 2), box, &err), &err);
+    return 1;
+}
+
+static int core_reshape(lua_State *L) { return with_shape(L, rille_array_reshape); }
+static int core_broadcast(lua_State *L) { return with_shape(L, rille_array_broadcast); }
+
+/* (array, axes), with as many valid axes as the array has */
+static int core_transpose(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    const rille_shape axes = check_shape(L, 2);
+    int order[RILLE_MAX_RANK];
+    for (int k = 0; k < RILLE_MAX_RANK; k++) order[k] = (int)axes.length[k] - 1;
+    rille_error err;
+    check(L, rille_array_transpose(check_array(L, 1), order, box, &err), &err);
+    return 1;
+}
+
+/* (list, axis) */
+static int core_concatenate(lua_State *L) {
+    lua_settop(L, 2);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const int count = (int)lua_rawlen(L, 1);
+    const rille_array **arrays = lua_newuserdatauv(L, count * sizeof(void *), 0);
+    rille_array **box = push_array(L);
+    for (int k = 0; k < count; k++) {
+        lua_rawgeti(L, 1, k + 1);
+        arrays[k] = check_array(L, -1);
+        lua_pop(L, 1);
+    }
+    rille_error err;
+    check(L, rille_array_concatenate(count, arrays, check_small(L, 2, "the axis") - 1, box, &err),
+          &err);
+    return 1;
+}
+
+static int core_promote(lua_State *L) {
+    lua_pushstring(L, rille_dtype_name(rille_dtype_promote(check_dtype(L, 1), check_dtype(L, 2))));
+    return 1;
+}
+
+void open_array(lua_State *L) {
+    define_type(L, ARRAY, release_array);
+    set_guarded(L, (luaL_Reg[]){{"item", core_item},
+                                {"full", core_full},
+                                {"sequence", core_sequence},
+                                {"to", core_to},
+                                {"copy", core_copy},
+                                {"reshape", core_reshape},
+                                {"broadcast", core_broadcast},
+                                {"transpose", core_transpose},
+                                {"concatenate", core_concatenate},
+                                {"promote", core_promote},
+                                {NULL}});
+}

@@ -1,0 +1,100 @@
+/* What the binding files share. They form `rille.core`, whose functions take plain positional
+ * arguments; lua/rille/ builds the public interface on it.
+ *
+ * Nearly any Lua call can long-jump, or run a finaliser that frees an array. So a binding first
+ * makes the empty owners of its results, and takes raw pointers last. */
+#ifndef RILLE_LUA_BINDINGS_H
+#define RILLE_LUA_BINDINGS_H
+
+#include "rille/rille.h"
+#include <lauxlib.h>
+
+#define ARRAY "rille.array"
+#define COMPLEX "rille.complex"
+#define CONTEXT "rille.context"
+#define TRACED "rille.traced"
+
+/* Each adds its functions to the table on top of the stack. */
+void open_guard(lua_State *L);
+void open_values(lua_State *L);
+void open_context(lua_State *L);
+void open_array(lua_State *L);
+void open_tables(lua_State *L);
+void open_index(lua_State *L);
+void open_trace(lua_State *L);
+void open_arithmetic(lua_State *L);
+void open_numeric(lua_State *L);
+void open_io(lua_State *L);
+void open_radio(lua_State *L);
+void open_imaging(lua_State *L);
+
+/* guard.c */
+
+/* Raise a failure, to which the outermost guard adds the user's line and the function's name. */
+_Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void check(lua_State *L, rille_status status, const rille_error *err);
+/* Replaces the function on top of the stack by its guarded form. */
+void guard(lua_State *L, const char *name);
+/* Adds functions to the table on top of the stack, each guarded under its own name. */
+void set_guarded(lua_State *L, const luaL_Reg *functions);
+
+/* values.c. `what` names the value in a message. */
+
+/* Registers a type whose __gc and __close are `release`, which must accept a zeroed object twice.
+ */
+void define_type(lua_State *L, const char *type, lua_CFunction release);
+/* Pushes a zeroed object of such a type, with one user value. */
+void *push_object(lua_State *L, const char *type, size_t size);
+/* A short description, such as "a string" or "2.5". It may push onto the stack. */
+const char *describe(lua_State *L, int index);
+_Noreturn void fail_type(lua_State *L, int index, const char *what, const char *expected);
+int64_t check_integer(lua_State *L, int index, const char *what);
+/* Likewise, but held within the range of an int. */
+int check_small(lua_State *L, int index, const char *what);
+double check_number(lua_State *L, int index, const char *what);
+const char *check_string(lua_State *L, int index, const char *what);
+/* The place of a string among `names`, which end with NULL. */
+int check_choice(lua_State *L, int index, const char *what, const char *const *names);
+rille_dtype check_dtype(lua_State *L, int index);
+/* A list of lengths, or one length. */
+rille_shape check_shape(lua_State *L, int index);
+void push_shape(lua_State *L, rille_shape shape);
+bool to_scalar(lua_State *L, int index, rille_scalar *value);
+rille_scalar check_scalar(lua_State *L, int index, const char *what);
+void push_scalar(lua_State *L, rille_scalar value);
+/* Fields of the table on top of the stack. */
+void set_number(lua_State *L, const char *key, double value);
+void set_integer(lua_State *L, const char *key, int64_t value);
+void set_string(lua_State *L, const char *key, const char *value);
+
+/* context.c */
+
+void push_context(lua_State *L, rille_context *context);
+/* From a context, a device's name, or nil for the default. */
+rille_context *check_context(lua_State *L, int index);
+
+/* array.c */
+
+rille_array **push_array(lua_State *L);
+/* NULL if the value is no array. One that has been freed is an error. */
+rille_array *to_array(lua_State *L, int index);
+rille_array *check_array(lua_State *L, int index);
+/* Replaces an array of rank 0 on top of the stack by its element. */
+void unwrap_scalar(lua_State *L);
+/* Pushes a field that arrays and traced values share, if `key` names one. */
+bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape shape);
+
+/* tables.c */
+
+/* If the value is a plain table, replaces it by an array in that context. A negative dtype means
+ * the one that its elements suggest. */
+void convert_table(lua_State *L, int index, rille_context *context, int dtype);
+rille_operand check_operand(lua_State *L, int index);
+
+/* trace.c */
+
+/* Both push the traced result. The operands are the first values on the stack. */
+void trace_apply(lua_State *L, int operation);
+void trace_look_up(lua_State *L, int table, int position);
+
+#endif

@@ -1,0 +1,144 @@
+/* Devices and contexts. The default is chosen on first use, so that CUDA starts only when needed.
+ */
+#include "bindings.h"
+
+#define DEFAULT_CONTEXT "rille.default_context"
+
+static int release_context(lua_State *L) {
+    rille_context **box = luaL_checkudata(L, 1, CONTEXT);
+    rille_context_release(*box);
+    *box = NULL;
+    return 0;
+}
+
+void push_context(lua_State *L, rille_context *context) {
+    *(rille_context **)push_object(L, CONTEXT, sizeof(void *)) = rille_context_retain(context);
+}
+
+/* The default has a box of its own, which closing the user's leaves open. */
+static rille_context **default_context(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, DEFAULT_CONTEXT);
+    rille_context **box = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return box;
+}
+
+static rille_context *shared_context(lua_State *L, const char *name) {
+    rille_context *context;
+    rille_error err;
+    check(L, rille_context_shared(name, &context, &err), &err);
+    return context;
+}
+
+rille_context *check_context(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TSTRING)
+        return shared_context(L, check_string(L, index, "a device"));
+    if (lua_isnoneornil(L, index)) {
+        rille_context **box = default_context(L);
+        if (!*box) *box = rille_context_retain(shared_context(L, NULL));
+        return *box;
+    }
+    rille_context **box = luaL_testudata(L, index, CONTEXT);
+    if (!box) fail_type(L, index, "a device", "a context or a name such as \"cpu\"");
+    if (!*box) fail(L, "the context has been closed");
+    return *box;
+}
+
+static int core_use(lua_State *L) {
+    lua_settop(L, 1);
+    rille_context **result = push_object(L, CONTEXT, sizeof(void *)), **box = default_context(L);
+    *result = rille_context_retain(check_context(L, 1));
+    rille_context_release(*box);
+    *box = rille_context_retain(*result);
+    return 1;
+}
+
+static int core_context(lua_State *L) {
+    lua_settop(L, 2);
+    rille_context **box = push_object(L, CONTEXT, sizeof(void *));
+    rille_error err;
+    const int64_t limit = check_integer(L, 2, "a memory limit");
+    check(L, rille_context_create(rille_context_name(check_context(L, 1)), limit, box, &err), &err);
+    return 1;
+}
+
+static int core_devices(lua_State *L) {
+    lua_newtable(L);
+    for (int device = 0, count = rille_device_count(); device < count; device++) {
+        rille_device_info info;
+        rille_error err;
+        check(L, rille_device_describe(device, &info, &err), &err);
+        lua_newtable(L);
+        set_string(L, "name", info.name);
+        set_string(L, "model", info.model);
+        set_integer(L, "memory", info.memory);
+        lua_rawseti(L, -2, device + 1);
+    }
+    return 1;
+}
+
+static int core_device_name(lua_State *L) {
+    lua_pushstring(L, rille_context_name(check_context(L, 1)));
+    return 1;
+}
+
+static int core_sync(lua_State *L) {
+    rille_error err;
+    check(L, rille_context_sync(check_context(L, 1), &err), &err);
+    return 0;
+}
+
+static int core_trim(lua_State *L) {
+    rille_context_trim(check_context(L, 1));
+    return 0;
+}
+
+static int core_memory(lua_State *L) {
+    const rille_memory_info usage = rille_context_memory(check_context(L, 1), lua_toboolean(L, 2));
+    lua_newtable(L);
+    set_integer(L, "live", usage.live);
+    set_integer(L, "peak", usage.peak);
+    set_integer(L, "pooled", usage.pooled);
+    set_integer(L, "limit", usage.limit);
+    set_integer(L, "arrays", usage.arrays);
+    return 1;
+}
+
+static int context_equal(lua_State *L) {
+    rille_context **a = luaL_testudata(L, 1, CONTEXT), **b = luaL_testudata(L, 2, CONTEXT);
+    lua_pushboolean(L, a && b && *a && *a == *b);
+    return 1;
+}
+
+/* Releases any of our objects now. */
+static int core_release(lua_State *L) {
+    if (lua_type(L, 1) != LUA_TUSERDATA || !luaL_callmeta(L, 1, "__close"))
+        fail_type(L, 1, "the argument", "an array");
+    return 0;
+}
+
+static int core_is_released(lua_State *L) {
+    void **box = luaL_testudata(L, 1, CONTEXT);
+    if (!box) box = luaL_checkudata(L, 1, ARRAY);
+    lua_pushboolean(L, *box == NULL);
+    return 1;
+}
+
+void open_context(lua_State *L) {
+    define_type(L, CONTEXT, release_context);
+    luaL_getmetatable(L, CONTEXT);
+    luaL_setfuncs(L, (luaL_Reg[]){{"__eq", context_equal}, {NULL}}, 0);
+    lua_pop(L, 1);
+    push_object(L, CONTEXT, sizeof(void *));
+    lua_setfield(L, LUA_REGISTRYINDEX, DEFAULT_CONTEXT);
+    set_guarded(L, (luaL_Reg[]){{"use", core_use},
+                                {"context", core_context},
+                                {"devices", core_devices},
+                                {"device_name", core_device_name},
+                                {"sync", core_sync},
+                                {"trim", core_trim},
+                                {"memory", core_memory},
+                                {"release", core_release},
+                                {"is_released", core_is_released},
+                                {NULL}});
+}

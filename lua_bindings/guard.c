@@ -1,0 +1,133 @@
+/* The guard round every function that users call. It collects garbage when array memory asks for
+ * it, tries again when memory ran out, and words a failure for the user's line. */
+#include "bindings.h"
+#include "module.h"
+#include <stdarg.h>
+#include <string.h>
+
+#define FAILURE "rille.failure"
+
+typedef struct {
+    bool worth_retrying;
+    rille_error error;
+} failure;
+
+static _Noreturn void raise_failure(lua_State *L, failure cause) {
+    *(failure *)push_object(L, FAILURE, sizeof cause) = cause;
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+void fail(lua_State *L, const char *format, ...) {
+    failure cause = {false};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause.error.message, sizeof cause.error.message, format, arguments);
+    va_end(arguments);
+    raise_failure(L, cause);
+}
+
+void check(lua_State *L, rille_status status, const rille_error *err) {
+    if (status != RILLE_OK) raise_failure(L, (failure){status == RILLE_ENOMEM, *err});
+}
+
+/* A step of the collector is not enough: in generational mode it leaves old arrays alone. */
+static void collect(lua_State *L, bool starved) {
+    if (lua_gc(L, LUA_GCCOLLECT) >= 0) rille_collection_done(starved);
+}
+
+static bool is_ours(const char *source) {
+    return strncmp(source, RILLE_LUA_SOURCE, strlen(RILLE_LUA_SOURCE)) == 0;
+}
+
+static int guarded(lua_State *L);
+
+/* The level of the user's function that made this call, or 0 if Rille itself made it. */
+static int find_caller(lua_State *L) {
+    lua_Debug frame;
+    int level = 1;
+    for (; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Sf", &frame);
+        const bool is_guard = lua_tocfunction(L, -1) == guarded;
+        lua_pop(L, 1);
+        if (is_guard) return 0;
+        if (*frame.what != 'C' && !is_ours(frame.source + 1)) return level;
+    }
+    return level;
+}
+
+/* An error of the user's own, from a callback, goes on as it is. */
+static int report(lua_State *L) {
+    const failure *cause = luaL_testudata(L, -1, FAILURE);
+    const char *message = cause                            ? cause->error.message
+                          : lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
+                                                           : "";
+    const int level = cause || is_ours(message) ? find_caller(L) : 0;
+    if (level == 0) return lua_error(L);
+    luaL_where(L, level);
+    lua_pushfstring(L, "%s%s: %s", lua_tostring(L, -1), lua_tostring(L, lua_upvalueindex(2)),
+                    message);
+    return lua_error(L);
+}
+
+static bool attempt(lua_State *L, int count) {
+    lua_settop(L, count);
+    luaL_checkstack(L, count + LUA_MINSTACK, NULL);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    for (int k = 1; k <= count; k++) lua_pushvalue(L, k);
+    return lua_pcall(L, count, LUA_MULTRET, 0) == LUA_OK;
+}
+
+/* Only the innermost guard tries again, so that no Lua code runs twice. */
+static bool take_retry(lua_State *L) {
+    failure *cause = luaL_testudata(L, -1, FAILURE);
+    const bool retry = cause && cause->worth_retrying;
+    if (retry) cause->worth_retrying = false;
+    return retry;
+}
+
+static int guarded(lua_State *L) {
+    const int count = lua_gettop(L);
+    if (rille_collection_due()) collect(L, false);
+    if (attempt(L, count)) return lua_gettop(L) - count;
+    if (take_retry(L)) {
+        collect(L, true);
+        if (attempt(L, count)) return lua_gettop(L) - count;
+        take_retry(L);
+    }
+    return report(L);
+}
+
+void guard(lua_State *L, const char *name) {
+    lua_pushstring(L, name);
+    lua_pushcclosure(L, guarded, 2);
+}
+
+void set_guarded(lua_State *L, const luaL_Reg *functions) {
+    for (; functions->name; functions++) {
+        lua_pushcfunction(L, functions->func);
+        guard(L, functions->name);
+        lua_setfield(L, -2, functions->name);
+    }
+}
+
+static int core_guard(lua_State *L) {
+    lua_settop(L, 2);
+    guard(L, luaL_checkstring(L, 1));
+    return 1;
+}
+
+static int core_fail(lua_State *L) { fail(L, "%s", luaL_checkstring(L, 1)); }
+
+static int failure_text(lua_State *L) {
+    lua_pushstring(L, ((failure *)luaL_checkudata(L, 1, FAILURE))->error.message);
+    return 1;
+}
+
+void open_guard(lua_State *L) {
+    luaL_newmetatable(L, FAILURE);
+    lua_pushcfunction(L, failure_text);
+    lua_setfield(L, -2, "__tostring");
+    lua_pop(L, 1);
+    luaL_setfuncs(L, (luaL_Reg[]){{"guard", core_guard}, {"fail", core_fail}, {NULL}}, 0);
+}

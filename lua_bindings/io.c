@@ -1,0 +1,89 @@
+/* Array files. A header travels as a list of {key, value}. */
+#include "bindings.h"
+
+#define CARDS "rille.cards"
+
+static int release_cards(lua_State *L) {
+    rille_header_clear(luaL_checkudata(L, 1, CARDS));
+    return 0;
+}
+
+/* (path, device) */
+static int core_read_npy(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, rille_npy_read(check_string(L, 1, "the path"), check_context(L, 2), box, &err), &err);
+    return 1;
+}
+
+static int core_write_npy(lua_State *L) {
+    rille_error err;
+    check(L, rille_npy_write(check_string(L, 1, "the path"), check_array(L, 2), &err), &err);
+    return 0;
+}
+
+/* (path, device, hdu or nil) gives the image and its cards. */
+static int core_read_fits(lua_State *L) {
+    lua_settop(L, 3);
+    rille_header *header = push_object(L, CARDS, sizeof *header);
+    rille_array **box = push_array(L);
+    const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
+    rille_error err;
+    check(L,
+          rille_fits_read(check_string(L, 1, "the path"), hdu, check_context(L, 2), box, header,
+                          &err),
+          &err);
+    lua_newtable(L);
+    for (int64_t k = 0; k < header->count; k++) {
+        const rille_card *card = &header->cards[k];
+        lua_createtable(L, 2, 0);
+        lua_pushstring(L, card->key);
+        lua_rawseti(L, -2, 1);
+        if (card->text)
+            lua_pushstring(L, card->text);
+        else
+            push_scalar(L, card->value);
+        lua_rawseti(L, -2, 2);
+        lua_rawseti(L, -2, k + 1);
+    }
+    return 2;
+}
+
+/* The key and the value are on top of the stack. */
+static void add_card(lua_State *L, rille_header *header) {
+    const char *key = check_string(L, -2, "a header's key");
+    rille_scalar value = {0};
+    rille_error err;
+    const bool is_text = lua_type(L, -1) == LUA_TSTRING;
+    if (!is_text && !to_scalar(L, -1, &value))
+        fail(L, "header key '%.40s' must hold text, a number or a boolean, not %s", key,
+             describe(L, lua_gettop(L)));
+    check(L, rille_header_add(header, key, is_text ? check_string(L, -1, key) : NULL, value, &err),
+          &err);
+}
+
+/* (path, array, cards) */
+static int core_write_fits(lua_State *L) {
+    lua_settop(L, 3);
+    rille_header *header = push_object(L, CARDS, sizeof *header);
+    for (lua_Integer k = 1; lua_geti(L, 3, k) == LUA_TTABLE; k++) {
+        lua_rawgeti(L, -1, 1);
+        lua_rawgeti(L, -2, 2);
+        add_card(L, header);
+        lua_pop(L, 3);
+    }
+    rille_error err;
+    check(L, rille_fits_write(check_string(L, 1, "the path"), check_array(L, 2), header, &err),
+          &err);
+    return 0;
+}
+
+void open_io(lua_State *L) {
+    define_type(L, CARDS, release_cards);
+    set_guarded(L, (luaL_Reg[]){{"read_npy", core_read_npy},
+                                {"write_npy", core_write_npy},
+                                {"read_fits", core_read_fits},
+                                {"write_fits", core_write_fits},
+                                {NULL}});
+}

@@ -1,0 +1,149 @@
+-- Making arrays.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local shaping = require "rille.shaping"
+
+local creation = {}
+
+---@class rille.CreationOptions
+---@field dtype? rille.DType float64 unless the values are booleans or complex
+---@field device? rille.Device
+local schema = { dtype = "string", device = options.device }
+
+---@param values any
+---@return boolean
+local function holds_arrays(values)
+  for _ = 1, 8 do
+    values = type(values) == "table" and rawget(values, 1) or nil
+    if check.is_array(values) then return true end
+  end
+  return false
+end
+
+--- A new array from nested tables, a number, another array, or a list of arrays.
+---@param values rille.ArrayLike
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.array(values, opts)
+  opts = options.read(opts, schema)
+  if holds_arrays(values) then
+    local parts = {}
+    for k, part in ipairs(values --[[@as table]]) do
+      parts[k] = check.is_array(part) and part or creation.array(part, opts)
+    end
+    values = shaping.stack(parts)
+  end
+  if not check.is_array(values) then return core.from_table(values, opts.dtype, opts.device) end
+  ---@cast values rille.Array
+  return core.to(core.copy(values, opts.dtype), opts.device or values.context)
+end
+
+---@param shape rille.Shape
+---@param value rille.Scalar
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.full(shape, value, opts)
+  opts = options.read(opts, schema)
+  local natural = ({ number = "float64", boolean = "bool", complex = "complex128" })[core.kind(value)]
+  if not natural then check.fail_type("the value", "a number", value) end
+  return core.full(shape, opts.dtype or natural, opts.device, value)
+end
+
+--- An array whose elements are not yet set.
+---@param shape rille.Shape
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.empty(shape, opts)
+  opts = options.read(opts, schema)
+  return core.full(shape, opts.dtype or "float64", opts.device)
+end
+
+--- Of the shape, type and device of `model`, unless the options say otherwise.
+---@param model rille.Array
+---@param value rille.Scalar
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.full_like(model, value, opts)
+  model = check.array(model)
+  local like = { dtype = model.dtype, device = model.context }
+  return creation.full(model.shape, value, options.merge(like, options.read(opts, schema)))
+end
+
+for name, value in pairs { zeros = 0, ones = 1 } do
+  creation[name] = function(shape, opts) return creation.full(shape, value, opts) end
+  creation[name .. "_like"] = function(model, opts) return creation.full_like(model, value, opts) end
+end
+
+--- The identity matrix.
+---@param size integer
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.eye(size, opts)
+  size = check.integer(size, "the size", 0)
+  local matrix = creation.full({ size, size }, 0, opts)
+  core.reshape(matrix, -1)[{ { 1, nil, size + 1 } }] = 1
+  return matrix
+end
+
+--- A last value that the steps reach to within rounding is included.
+---@param first number
+---@param last number
+---@param step number
+---@return number
+local function count_steps(first, last, step)
+  if step == 0 then check.fail "the step cannot be 0" end
+  local steps = ((last + 0.0) - first) / step
+  if steps > 2 ^ 58 then check.fail "an array has at most 2^58 elements" end
+  if steps < -1 then return 0 end
+  if math.type(last - first + step) == "integer" then return (last - first) // step + 1 end
+  local rounding = 4e-16 * math.max(math.abs(first), math.abs(last)) / math.abs(step)
+  return math.floor(steps + math.min(rounding, 0.25)) + 1
+end
+
+--- first, first + step, ... up to and including last. `arange(n)` is 1 to n.
+---@param ... number|rille.CreationOptions first, last, step, options
+---@return rille.Array
+function creation.arange(...)
+  local bounds = { ... }
+  local opts = options.read(type(bounds[#bounds]) == "table" and table.remove(bounds) or nil, schema)
+  if #bounds == 1 then table.insert(bounds, 1, 1) end
+  local first, last, step = bounds[1], bounds[2], bounds[3] or 1
+  local count = count_steps(
+    check.finite(first, "the first value"),
+    check.finite(last, "the last value"),
+    check.finite(step, "the step")
+  )
+  return core.sequence(math.max(count, 0), opts.dtype or "float64", opts.device, first, step)
+end
+
+--- `count` evenly spaced values, the ends exact.
+---@param first number
+---@param last number
+---@param count integer
+---@param opts? {dtype?: rille.DType, device?: rille.Device, endpoint?: boolean}
+---@return rille.Array
+function creation.linspace(first, last, count, opts)
+  opts = options.read(opts, options.merge(schema, { endpoint = "boolean" }))
+  first, last = check.finite(first, "the first value") + 0.0, check.finite(last, "the last value")
+  count = check.integer(count, "the count", 0)
+  local closed = opts.endpoint ~= false and count > 1
+  local step = (last - first) / math.max(1, closed and count - 1 or count)
+  local values = core.sequence(count, "float64", opts.device, first, step)
+  if closed then values[count] = last end
+  return opts.dtype and core.copy(values, opts.dtype) or values
+end
+
+--- Powers of ten with evenly spaced exponents.
+---@param first number
+---@param last number
+---@param count integer
+---@param opts? rille.CreationOptions
+---@return rille.Array
+function creation.logspace(first, last, count, opts)
+  opts = options.read(opts, schema)
+  local exponents = creation.linspace(first, last, count, { device = opts.device })
+  return core.copy(core.operations.power(10, exponents), opts.dtype)
+end
+
+return creation

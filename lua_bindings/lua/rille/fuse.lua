@@ -1,0 +1,183 @@
+-- One kernel from a Lua function, and its derivatives. The function is traced anew at every call, so
+-- a changed upvalue is never stale; the compiled kernel is found again by the graph's structure.
+local branches = require "rille.branches"
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local public = require "rille.public"
+
+local fuse = {}
+
+---@type userdata? the trace that is being recorded; fused functions called within it join it
+local current
+
+---@class rille.Fused
+---@field body function
+---@field checked table<integer, boolean> the graphs that have passed the check for branches
+---@field original? rille.Fused for a derivative, what it is the derivative of
+local Fused = {}
+
+local ending = { __close = function() current = nil end }
+
+--- The results of the body, with traced values in place of the arrays among its arguments.
+---@param body function
+---@param arguments table packed
+---@param trace userdata
+---@return table
+local function record(body, arguments, trace)
+  local _ <close> = setmetatable({}, ending)
+  current = trace
+  local traced = table.move(arguments, 1, arguments.n, 1, {})
+  for k = 1, arguments.n do
+    if check.is_array(traced[k]) then traced[k] = core.traced(trace, traced[k]) end
+  end
+  return table.pack(body(table.unpack(traced, 1, arguments.n)))
+end
+
+--- Replaces the traced results by arrays.
+---@param trace userdata
+---@param results table packed
+local function evaluate(trace, results)
+  local values, places = {}, {}
+  for k = 1, results.n do
+    if core.kind(results[k]) == "traced" then
+      values[#values + 1], places[#places + 1] = results[k], k
+    elseif type(results[k]) == "table" then
+      check.fail "a fused function returns its values one by one, not in a table"
+    end
+  end
+  for k, array in ipairs(#values > 0 and { core.evaluate(trace, values) } or {}) do
+    results[places[k]] = array
+  end
+end
+
+---@param body function
+---@param arguments table packed
+---@return table
+local function run_unchecked(body, arguments)
+  local trace <close> = core.trace()
+  local results = record(body, arguments, trace)
+  evaluate(trace, results)
+  return results
+end
+
+--- Traces the function, and checks each new graph for branches that the trace cannot see.
+---@param self rille.Fused
+---@param trace userdata
+---@param arguments table packed
+---@return table
+local function trace_checked(self, trace, arguments)
+  local results = record(self.body, arguments, trace)
+  local fingerprint = core.fingerprint(trace)
+  if not self.checked[fingerprint] then
+    local source = self
+    while source.original do
+      source = source.original
+    end
+    branches.check(source.body, arguments, self.original ~= nil, run_unchecked)
+    self.checked[fingerprint] = true
+  end
+  return results
+end
+
+---@param self rille.Fused
+---@param ... any
+---@return any ...
+local function call(self, ...)
+  if current then return self.body(...) end
+  local trace <close> = core.trace()
+  local arguments, any_array = table.pack(...), false
+  local results = trace_checked(self, trace, arguments)
+  evaluate(trace, results)
+  for k = 1, arguments.n do
+    any_array = any_array or check.is_array(arguments[k])
+  end
+  for k = 1, any_array and 0 or results.n do
+    if check.is_array(results[k]) and results[k].ndim == 0 then results[k] = core.item(results[k]) end
+  end
+  return table.unpack(results, 1, results.n)
+end
+
+--- Writes the results into an existing array, or a list of them, which may also be arguments.
+---@param out rille.Array|rille.Array[]
+---@param ... any
+---@return rille.Array ...
+function Fused:into(out, ...)
+  if current then check.fail "it cannot be called inside another fused function" end
+  local targets = core.kind(out) == "table" and out or { out }
+  local trace <close> = core.trace()
+  local results = trace_checked(self, trace, table.pack(...))
+  if results.n ~= #targets then
+    check.fail("the function has %d results, but there are %d arrays for them", results.n, #targets)
+  end
+  return core.evaluate(trace, results, targets)
+end
+
+local class = public.class("fused", Fused, function(self)
+  return self.original and "fused derivative" or "fused function"
+end)
+class.__call = core.guard("fuse", call)
+
+--- A function of arrays that runs as one kernel, with the types and values of `f` itself.
+---@param f function|rille.Fused
+---@return rille.Fused
+function fuse.fuse(f)
+  if core.kind(f) == "fused" then return f --[[@as rille.Fused]] end
+  if type(f) ~= "function" then check.fail_type("the argument", "a function", f) end
+  return setmetatable({ body = f, checked = {} }, class)
+end
+
+--- The inexact type that a Lua number takes beside these arguments.
+---@param arguments table packed
+---@return string
+local function number_dtype(arguments)
+  local dtype
+  for k = 1, arguments.n do
+    if core.kind(arguments[k]) == "traced" then dtype = core.promote(dtype or "float32", arguments[k].dtype) end
+  end
+  return (dtype == "float32" or dtype == "complex64") and "float32" or "float64"
+end
+
+--- Makes the chosen arguments variables, in place, and lists them.
+---@param arguments table packed
+---@param chosen? integer[]
+---@return any[]
+local function make_variables(arguments, chosen)
+  local variables, real = {}, number_dtype(arguments)
+  for k = 1, chosen and #chosen or arguments.n do
+    local place = chosen and check.integer(chosen[k], "an argument's position", 1) or k
+    local value, kind = arguments[place], core.kind(arguments[place])
+    local dtype = kind == "number" and real or kind == "complex" and core.promote(real, "complex64") or nil
+    if dtype or kind == "traced" or kind == "array" then
+      arguments[place] = core.variable(core.traced(current --[[@as userdata]], value, dtype))
+      variables[#variables + 1] = arguments[place]
+    elseif chosen then
+      check.fail_type("argument " .. place, "an array or a number", value)
+    end
+  end
+  return variables
+end
+
+--- A fused function that gives, element by element, the derivative of `f` by each argument.
+---@param f function|rille.Fused with one result
+---@param opts? {arguments?: integer|integer[]} which to differentiate by; by default all
+---@return rille.Fused
+function fuse.grad(f, opts)
+  local original = fuse.fuse(f)
+  local chosen = options.read(opts, { arguments = "integer|table" }).arguments
+  chosen = type(chosen) == "number" and { chosen } or chosen
+  local derivative = fuse.fuse(function(...)
+    local arguments = table.pack(...)
+    local slopes = make_variables(arguments, chosen)
+    local results = table.pack(original.body(table.unpack(arguments, 1, arguments.n)))
+    if results.n ~= 1 then check.fail("grad needs a function with one result, not %d", results.n) end
+    for k, variable in ipairs(slopes) do
+      slopes[k] = core.derivative(results[1], variable)
+    end
+    return table.unpack(slopes)
+  end)
+  derivative.original = original
+  return derivative
+end
+
+return fuse

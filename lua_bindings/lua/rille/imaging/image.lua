@@ -1,0 +1,182 @@
+-- Sky images and cubes of them.
+local check = require "rille.check"
+local core = require "rille.core"
+local display = require "rille.display"
+local files = require "rille.files"
+local options = require "rille.options"
+local places = require "rille.radio.places"
+local projection = require "rille.imaging.projection"
+local public = require "rille.public"
+local sky_header = require "rille.imaging.sky_header"
+local units = require "rille.units"
+
+local image = {}
+
+--- Numbers for one image, and arrays [time, channel] for a cube.
+---@class rille.ImagingInfo
+---@field samples any how many were used
+---@field weight any their sum of weights
+---@field outside any how many were left out because they do not fit the pixel size
+
+---@class rille.Image: rille.ImagingInfo
+---@field data rille.Array [time, channel, y, x] in Jy per beam, with only the axes asked for
+---@field pixel number[] {y, x}, in radians
+---@field origin number[] {y, x} of the phase centre
+---@field time any an array if the data have that axis
+---@field frequency any likewise
+---@field start number the first time
+---@field bandwidth? number
+---@field product string
+---@field stokes_code integer
+---@field weighting string
+---@field centre? rille.Centre
+---@field site? rille.Site
+---@field object? string
+---@field telescope? string
+---@field cell? number[] {v, u}, in wavelengths
+---@field grid? rille.Array
+---@field weight_grid? rille.Array
+---@field baselines? {uvw: rille.Array, time: rille.Array, at?: number} if the w term was dropped
+local Image = {}
+local class
+
+---@param fields table
+---@param samples any
+---@param weight any
+---@param outside any
+---@return rille.Image, rille.ImagingInfo
+function image.new(fields, samples, weight, outside)
+  local function count(value) return check.is_array(value) and core.copy(value, "int64") or math.tointeger(value) end
+  local info = { samples = count(samples), weight = weight, outside = count(outside) }
+  return setmetatable(options.merge(fields, info), class), options.second_result(info)
+end
+
+--- The mean of the images that have samples, over all the cubes that `next_part` gives.
+---@param fields table
+---@param next_part fun(): rille.Image?
+---@return rille.Image, rille.ImagingInfo
+function image.mean(fields, next_part)
+  local total, count, tally, dtype = 0, 0, { 0, 0, 0 }, nil ---@type any, integer, number[], string?
+  for part in next_part do
+    local shape = part.data.shape
+    local stack = core.reshape(part.data, { -1, shape[#shape - 1], shape[#shape] })
+    total, dtype = core.copy(stack:sum { axis = 1, skip_nan = true }, "float64") + total, stack.dtype
+    count = count + core.operations.gt(check.array(part.samples), 0):sum()
+    for k, name in ipairs { "samples", "weight", "outside" } do
+      tally[k] = tally[k] + check.array(part[name]):sum()
+    end
+  end
+  if count == 0 then check.fail "no image has a usable sample" end
+  fields.data, fields.grid, fields.weight_grid = core.copy(total / count, dtype), nil, nil
+  return image.new(fields, table.unpack(tally))
+end
+
+--- The mean of a cube's images, leaving out those without samples.
+---@return rille.Image, rille.ImagingInfo
+function Image:mean()
+  local fields, parts = options.merge(self), { self }
+  if self.data.ndim == 2 then return image.new(fields, self.samples, self.weight, self.outside) end
+  if check.is_array(self.time) then fields.time = (self.time:min() + self.time:max()) / 2 end
+  if check.is_array(self.frequency) then
+    local lowest, highest = self.frequency:min(), self.frequency:max()
+    fields.frequency, fields.bandwidth = (lowest + highest) / 2, highest - lowest + (self.bandwidth or 0)
+  end
+  return image.mean(fields, function() return table.remove(parts) end)
+end
+
+--- One image of a cube, which shares its pixels.
+---@param ... integer a position for each axis before y and x
+---@return rille.Image, rille.ImagingInfo
+function Image:at(...)
+  local index, fields = { ... }, options.merge(self)
+  if #index ~= self.data.ndim - 2 then
+    check.fail("the data have shape %s, so give %d positions", table.concat(self.data.shape, "x"), self.data.ndim - 2)
+  end
+  for k, position in ipairs(index) do
+    index[k] = check.integer(position, "a position")
+  end
+  for _, name in ipairs { "data", "grid", "weight_grid", "samples", "weight", "outside" } do
+    if check.is_array(self[name]) then fields[name] = self[name][index] end
+  end
+  if check.is_array(self.frequency) then fields.frequency = self.frequency[index[#index]] end
+  if check.is_array(self.time) then
+    fields.time, fields.start = self.time[index[1]], self.time[index[1]]
+    fields.baselines = self.baselines and options.merge(self.baselines, { at = fields.time })
+  end
+  return image.new(fields, fields.samples, fields.weight, fields.outside)
+end
+
+--- The largest value, and then its position along each axis.
+---@return number, integer ...
+function Image:peak()
+  local shape, positions = self.data.shape, {}
+  local rest = self.data:argmax { skip_nan = true } - 1
+  for axis = #shape, 1, -1 do
+    positions[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
+  end
+  return self.data[positions], table.unpack(positions)
+end
+
+---@param self rille.Image
+---@return rille.Projection
+local function check_projection(self)
+  if projection.drifts(self) then check.fail "the zenith moves from one time to the next; choose one with cube:at(...)" end
+  return projection.of(self) or check.fail "the visibilities have no centre, and no site with a time"
+end
+
+--- The right ascension and declination of a pixel, in radians; NaN beyond the horizon.
+---@param y number
+---@param x number
+---@return number, number
+function Image:sky(y, x)
+  local l, m = (self.origin[2] - check.finite(x, "x")) * self.pixel[2], (check.finite(y, "y") - self.origin[1]) * self.pixel[1]
+  return projection.to_sky(check_projection(self), l, m)
+end
+
+--- The pixel y, x at which a direction falls, with fractions; NaN on the far side of the sky.
+---@param ra number|string
+---@param dec number|string
+---@return number, number
+function Image:locate(ra, dec)
+  local l, m = projection.to_plane(check_projection(self), units.angle(ra, "ra"), places.latitude(dec, "dec"))
+  return self.origin[1] + m / self.pixel[1], self.origin[2] - l / self.pixel[2]
+end
+
+--- Writes FITS with world coordinates, or the bare pixels as .npy.
+---@param path string
+---@param opts? {header?: rille.Header} further cards
+function Image:save(path, opts)
+  local extra = options.read(opts, { header = "table" }).header
+  if type(path) == "string" and path:lower():find "%.npy$" then return files.save(path, self.data, opts) end
+  local header, shape = sky_header(self)
+  for key, value in pairs(extra or {}) do
+    header[type(key) == "string" and key:upper() or key] = value
+  end
+  files.save(path, core.reshape(self.data, shape), { header = header })
+  if projection.drifts(self) then
+    warn(path .. " has the coordinates of its first time, since the zenith moves; cube:at(...) gives each its own")
+  end
+end
+
+---@param self rille.Image
+---@return string
+local function summary(self)
+  local function total(value) return check.is_array(value) and value:sum() or value end
+  local pixel = units.angle_text(self.pixel[2])
+  if self.pixel[1] ~= self.pixel[2] then pixel = units.angle_text(self.pixel[1]) .. " by " .. pixel end
+  local outside = total(self.outside)
+  return ("%s of %s%s, %s\n  pixels of %s; %s weighting of %d samples%s"):format(
+    self.data.ndim > 2 and "cube" or "image",
+    self.object and self.object .. " in " or "",
+    self.stokes_code > 0 and "Stokes " .. self.product or self.product,
+    display.heading(self.data),
+    pixel,
+    self.weighting,
+    total(self.samples),
+    outside > 0 and (", and %d that do not fit"):format(outside) or ""
+  )
+end
+
+class = public.class("image", Image, core.guard("tostring", summary))
+
+return image

@@ -1,0 +1,84 @@
+-- What the imagers share: reading a request, and explaining what became of its samples.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local visibilities = require "rille.radio.visibilities"
+
+local request = {}
+
+--- {y, x} from one value or two.
+---@param given any
+---@param what string
+---@param parse fun(value: any, what: string): number
+---@return number[]
+function request.pair(given, what, parse)
+  if type(given) ~= "table" then given = { given, given } end
+  if #given ~= 2 then check.fail("%s is one value, or two as {y, x}", what) end
+  return { parse(given[1], what), parse(given[2], what) }
+end
+
+--- The checked options, with `size` as a pair.
+---@param vis any
+---@param given any
+---@param schema rille.Schema beyond those that every imager has
+---@return table<string, any>
+function request.read(vis, given, schema)
+  visibilities.check(vis)
+  local common = { size = "integer|table", pixel = "number|string|table" }
+  local opts = options.read(given, options.merge(visibilities.sample_schema, common, schema))
+  options.require(opts, "size")
+  opts.size = request.pair(opts.size, "size", function(value, what) return check.integer(value, what, 1) end)
+  return opts
+end
+
+--- What an image knows of the data that it was made from.
+---@param vis rille.Visibilities
+---@param opts table
+---@return table
+function request.describe(vis, opts)
+  local product, code = core.product(vis, opts)
+  local lowest, highest = vis.frequency:min(), vis.frequency:max()
+  local width = vis.channel_width and core.operations.abs(vis.channel_width):max()
+  local start, finish = vis.time:min(), vis.time:max()
+  return {
+    product = product,
+    stokes_code = code,
+    frequency = (lowest + highest) / 2,
+    channel_width = width,
+    bandwidth = highest - lowest + (width or 0),
+    time = (start + finish) / 2,
+    start = start,
+    centre = vis.centre,
+    site = vis.site,
+    object = vis.object,
+    telescope = vis.telescope,
+  }
+end
+
+--- Fails with the reason why an image has no samples.
+---@param vis rille.Visibilities
+---@param opts table
+---@param outside number
+---@param cure string for samples that do not fit
+function request.fail_empty(vis, opts, outside, cure)
+  if outside > 0 then check.fail("none of the %d samples fits the image; %s", outside, cure) end
+  local function any_with(choice)
+    local _, weights = core.samples(vis, options.merge({ product = opts.product }, choice))
+    return weights:any()
+  end
+  if any_with { autocorrelations = opts.autocorrelations } then
+    check.fail "no sample lies between min_uv and max_uv, which are in wavelengths"
+  end
+  if any_with { autocorrelations = true } then check.fail "the only usable samples are autocorrelations" end
+  check.fail "no sample is usable: each is flagged, has no weight, or is not finite"
+end
+
+---@param outside number
+---@param used number
+---@param cure string
+function request.warn_outside(outside, used, cure)
+  if outside == 0 then return end
+  warn(("%d of %d samples do not fit the image and were left out; %s"):format(outside, outside + used, cure))
+end
+
+return request

@@ -1,0 +1,197 @@
+-- Snapshot imaging: each sample goes to its nearest uv cell, and an FFT makes the image.
+local check = require "rille.check"
+local core = require "rille.core"
+local image = require "rille.imaging.image"
+local options = require "rille.options"
+local public = require "rille.public"
+local request = require "rille.imaging.request"
+local units = require "rille.units"
+local visibilities = require "rille.radio.visibilities"
+
+local snapshot = {}
+
+---@class rille.SnapshotOptions: rille.SampleOptions
+---@field size integer|integer[] pixels, as one number or {ny, nx}
+---@field cell? number|number[] wavelengths; by default the smallest that holds every baseline
+---@field pixel? any an angle, in place of `cell`
+---@field weighting? "natural"|"uniform"
+---@field per? string|string[] "time", "channel" or both: an image for each
+---@field grids? boolean keep the uv grids too
+---@field chunk? integer images made at a time
+---@field device? rille.Device where to work, for visibilities that are on the CPU
+local schema = {
+  cell = "number|table",
+  weighting = { "natural", "uniform" },
+  per = "string|table",
+  grids = "boolean",
+  chunk = "integer",
+  device = options.device,
+}
+
+---@class rille.SnapshotImager
+---@field cell number[] {v, u}, in wavelengths
+---@field pixel number[] {y, x}, in radians
+---@field times integer
+---@field channels integer
+---@field chunk integer
+---@field package engine userdata
+---@field package opts table
+---@field package first_rows rille.Array
+---@field package may_lose boolean whether any baseline misses the grid and the user is yet to hear
+local Imager = {}
+
+local cure = "use a larger cell or size"
+
+--- What the images of `vis` have in common.
+---@param self rille.SnapshotImager
+---@param vis rille.Visibilities
+---@return table
+local function describe(self, vis)
+  local opts = self.opts
+  local fields = request.describe(vis, opts)
+  fields.pixel, fields.cell, fields.weighting = self.pixel, self.cell, opts.weighting or "natural"
+  fields.origin = { opts.size[1] // 2 + 1, opts.size[2] // 2 + 1 }
+  -- Views, so that the user may free the originals.
+  fields.baselines = vis.centre and { uvw = vis.uvw[{}], time = vis.time[{}] }
+  if opts.per_time then fields.time = vis.time[core.to(self.first_rows + 1, vis.time.context)] end
+  if opts.per_channel then fields.frequency, fields.bandwidth = vis.frequency[{}], fields.channel_width end
+  return fields
+end
+
+--- `count` images from the `first` on, with their leading axes in `shape`.
+---@param self rille.SnapshotImager
+---@param vis rille.Visibilities
+---@param fields table
+---@param first integer from 0
+---@param shape integer[]
+---@return rille.Image, rille.ImagingInfo
+local function run(self, vis, fields, first, shape)
+  local count = (shape[1] or 1) * (shape[2] or 1)
+  local data, tallies, grid, weight_grid = core.snapshots(self.engine, vis, first, count, self.opts.grids)
+  local full = table.move(self.opts.size, 1, 2, #shape + 1, { table.unpack(shape) })
+  for name, stack in pairs { data = data, grid = grid, weight_grid = weight_grid } do
+    fields[name] = core.reshape(stack, full)
+    core.release(stack) -- so that freeing the image's array frees its memory
+  end
+  local tally = #shape == 0 and core.totable(tallies[1]) or {}
+  for column = #tally + 1, 3 do
+    tally[column] = core.reshape(tallies[{ {}, column }], shape)
+  end
+  if tally[1] == 0 then request.fail_empty(vis, self.opts, tally[3], cure) end
+  if self.may_lose then
+    local totals = core.totable(tallies:sum { axis = 1 })
+    request.warn_outside(totals[3], totals[1], cure)
+    self.may_lose = totals[3] == 0
+  end
+  return image.new(fields, table.unpack(tally))
+end
+
+---@param self rille.SnapshotImager
+---@param vis any
+---@return table
+local function check_and_describe(self, vis)
+  core.snapshots(self.engine, visibilities.check(vis), 0, 0)
+  return describe(self, vis)
+end
+
+--- The image, or the cube [time, channel, y, x] with those of the first two axes that `per` names.
+---@param vis rille.Visibilities with the baselines and channels that the imager was made for
+---@return rille.Image, rille.ImagingInfo
+function Imager:image(vis)
+  local shape = { self.opts.per_time and self.times or nil }
+  shape[#shape + 1] = self.opts.per_channel and self.channels or nil
+  return run(self, vis, check_and_describe(self, vis), 0, shape)
+end
+
+--- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with the
+--- position of its first image. Only one part need fit in memory.
+---@param vis rille.Visibilities
+---@return fun(): rille.Image?, integer?, integer?
+function Imager:chunks(vis)
+  local common, opts, done = check_and_describe(self, vis), self.opts, 0
+  return core.guard("chunks", function()
+    local time, channel = done // self.channels + 1, done % self.channels + 1
+    if time > self.times then return nil end
+    local times = math.max(1, math.min(self.chunk // self.channels, self.times + 1 - time))
+    local channels = math.min(self.chunk, self.channels + 1 - channel)
+    local fields, shape = options.merge(common), {}
+    if opts.per_time then
+      shape[1], fields.time = times, common.time[{ { time, time + times - 1 } }]
+    end
+    if opts.per_channel then
+      shape[#shape + 1], fields.frequency = channels, common.frequency[{ { channel, channel + channels - 1 } }]
+    end
+    local part = run(self, vis, fields, done, shape)
+    done = done + times * channels
+    return part, time, channel
+  end)
+end
+
+--- The mean of the images that have samples, without ever holding them all.
+---@param vis rille.Visibilities
+---@return rille.Image, rille.ImagingInfo
+function Imager:mean(vis)
+  local fields = options.merge(check_and_describe(self, vis), request.describe(vis, self.opts))
+  return image.mean(fields, self:chunks(vis))
+end
+
+--- Releases the imager's tables now.
+function Imager:free()
+  core.release(self.engine)
+end
+
+local class = public.class("snapshot_imager", Imager, function(self)
+  local size, images = self.opts.size, self.times * self.channels
+  return ("snapshot imager: %d of %dx%d pixels, cells of %.4g wavelengths"):format(images, size[1], size[2], self.cell[2])
+end)
+class.__call, class.__close = class.__index.image, class.__index.free
+
+--- Turns the options into those of the engine.
+---@param opts table
+local function complete(opts)
+  if opts.cell and opts.pixel then check.fail "give cell or pixel, not both" end
+  opts.cell = opts.cell and request.pair(opts.cell, "cell", check.positive)
+  if opts.pixel then
+    local pixel = request.pair(opts.pixel, "pixel", function(value, what) return check.positive(units.angle(value, what), what) end)
+    opts.cell = { 1 / (opts.size[1] * pixel[1]), 1 / (opts.size[2] * pixel[2]) }
+  end
+  local per = type(opts.per) == "table" and opts.per or { opts.per }
+  for _, axis in pairs(per) do
+    opts["per_" .. options.choice(axis, "axis in per", { "time", "channel" })] = true
+  end
+  opts.uniform = opts.weighting == "uniform"
+  opts.chunk = opts.chunk and check.integer(opts.chunk, "chunk", 1)
+end
+
+--- An imager for the baselines and channels of `vis`, to be called for any data on them.
+---@param vis rille.Visibilities
+---@param given rille.SnapshotOptions
+---@return rille.SnapshotImager
+function snapshot.imager(vis, given)
+  local opts = request.read(vis, given, schema)
+  complete(opts)
+  local engine, plan = core.snapshot_imager(vis, opts, opts.device or vis.data.context)
+  opts.product = core.product(vis, opts)
+  return setmetatable({
+    cell = { plan.cell_v, plan.cell_u },
+    pixel = { 1 / (opts.size[1] * plan.cell_v), 1 / (opts.size[2] * plan.cell_u) },
+    times = plan.times,
+    channels = plan.channels,
+    chunk = plan.chunk,
+    engine = engine,
+    opts = opts,
+    first_rows = plan.first_rows,
+    may_lose = plan.outside > 0,
+  }, class)
+end
+
+--- One image, or one for each time or channel.
+---@param vis rille.Visibilities
+---@param given rille.SnapshotOptions
+---@return rille.Image, rille.ImagingInfo
+function snapshot.snapshot(vis, given)
+  local imager <close> = snapshot.imager(vis, given)
+  return imager:image(vis)
+end
+
+return snapshot

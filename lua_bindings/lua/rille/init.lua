@@ -1,0 +1,24 @@
+-- The public interface.
+local core = require "rille.core"
+local options = require "rille.options"
+local public = require "rille.public"
+
+require "rille.array"
+
+local rille = options.merge(core.operations, {
+  version = core.version,
+  i = core.i,
+  pi = math.pi,
+  inf = math.huge,
+  nan = math.abs(0 / 0),
+})
+
+for name in ("context creation elementwise shaping reductions fuse files"):gmatch "%a+" do
+  public.add(rille, (require("rille." .. name)))
+end
+
+for name in ("random fft linalg radio imaging"):gmatch "%a+" do
+  rille[name] = public.add({}, (require("rille." .. name)))
+end
+
+return rille

@@ -1,0 +1,91 @@
+-- Dense algebra, as NumPy defines it.
+local check = require "rille.check"
+local core = require "rille.core"
+local creation = require "rille.creation"
+local options = require "rille.options"
+local reductions = require "rille.reductions"
+
+local op = core.operations
+local linalg = {}
+
+--- The product of vectors, matrices, or stacks of matrices.
+---@param a rille.ArrayLike
+---@param b rille.ArrayLike
+---@return any
+function linalg.matmul(a, b)
+  return core.matmul(check.arrays(a, b))
+end
+
+--- The product of vectors or matrices. Nothing is conjugated.
+---@param a rille.ArrayLike
+---@param b rille.ArrayLike
+---@return any
+function linalg.dot(a, b)
+  a, b = check.arrays(a, b)
+  if b.ndim > 2 then check.fail "for stacks of matrices use rille.linalg.matmul" end
+  return (a.ndim == 0 or b.ndim == 0) and a * b or core.matmul(a, b)
+end
+
+--- x with a x = b.
+---@param a rille.ArrayLike
+---@param b rille.ArrayLike
+---@return rille.Array
+function linalg.solve(a, b)
+  return core.solve(check.arrays(a, b))
+end
+
+--- The inverse of a square matrix, or of each in a stack.
+---@param a rille.ArrayLike
+---@return rille.Array
+function linalg.inv(a)
+  a = check.array(a)
+  local identity = creation.eye(a.shape[a.ndim] or 0, { dtype = a.dtype, device = a.context })
+  return core.solve(a, core.broadcast(identity, a.shape))
+end
+
+--- Rising eigenvalues, and eigenvectors as columns, from the lower triangle of a Hermitian matrix.
+---@param a rille.ArrayLike
+---@return rille.Array, rille.Array
+function linalg.eigh(a)
+  return core.eigh(check.array(a))
+end
+
+--- The shortest x that minimises |a x - b|, and the matrix's `rank` and `singular_values`.
+---@param a rille.ArrayLike
+---@param b rille.ArrayLike
+---@param opts? {rcond?: number} singular values below this share of the largest count as zero
+---@return rille.Array, {rank: integer, singular_values: rille.Array}
+function linalg.lstsq(a, b, opts)
+  a, b = check.arrays(a, b)
+  local x, singular_values, rank = core.lstsq(a, b, options.read(opts, { rcond = "number" }).rcond or -1)
+  return x, options.second_result { rank = rank, singular_values = singular_values }
+end
+
+--- Scaling by the largest magnitude keeps the powers from overflowing or vanishing.
+---@param size rille.Array
+---@param order number
+---@param axes integer[]
+---@return rille.Array with the axes kept
+local function power_norm(size, order, axes)
+  local over = { axis = axes, keepdims = true }
+  if size.size == 0 or order == 1 then return reductions.sum(size, over) end
+  local largest = reductions.max(size, over)
+  if order == math.huge then return largest end
+  local scale = op.where(op.isfinite(largest) & op.gt(largest, 0), largest, 1)
+  local total = reductions.sum((size / scale) ^ order, over)
+  return scale * (order == 2 and op.sqrt(total) or total ^ (1 / order))
+end
+
+--- The length of all the elements as one vector (a matrix's Frobenius norm), or along axes.
+---@param a rille.ArrayLike
+---@param opts? {ord?: number, axis?: integer|integer[], keepdims?: boolean}
+---@return any
+function linalg.norm(a, opts)
+  a, opts = check.array(a), options.read(opts, { ord = "number", axis = "integer|table", keepdims = "boolean" })
+  local axes, order = check.axes(opts.axis, a.ndim), opts.ord or 2
+  if opts.ord and #axes > 1 then check.fail "ord is for vectors; name one axis, or flatten the array" end
+  if order <= 0 or order ~= order then check.fail_type("ord", "positive", order) end
+  return reductions.sum(power_norm(op.abs(a / 1), order, axes), { axis = axes, keepdims = opts.keepdims })
+end
+
+return linalg

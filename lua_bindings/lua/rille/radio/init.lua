@@ -1,0 +1,42 @@
+-- rille.radio: the ways to come by visibilities.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local visibilities = require "rille.radio.visibilities"
+
+local radio = {
+  visibilities = visibilities.new,
+  read_correlations = require "rille.radio.correlations",
+  simulate = require "rille.radio.simulate",
+  --- The antennas in a file of lines "name east north height [index]".
+  read_antennas = core.read_antennas,
+}
+
+---@class rille.ReadOptions
+---@field channels? integer|integer[] one, or {first, last}, counted over all IFs
+---@field source? string|integer a name or a number; needed if the file has several
+---@field setup? integer a FREQSEL number, likewise
+---@field device? rille.Device
+local schema = { channels = "integer|table", source = "integer|string", setup = "integer", device = options.device }
+
+--- The visibilities in a UVFITS file.
+---@param path string
+---@param opts? rille.ReadOptions
+---@return rille.Visibilities
+function radio.read(path, opts)
+  opts = options.read(opts, schema)
+  local channels = type(opts.channels) == "number" and { opts.channels, opts.channels } or opts.channels or {}
+  if #channels > 2 then check.fail "channels is {first, last}; choose others with vis:select" end
+  local source, setup = opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
+  local fields, unapplied = core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
+  if unapplied ~= "" then
+    fields.unapplied = unapplied
+    warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))
+  end
+  local centre = fields.centre
+  if centre.ra ~= centre.ra or centre.dec ~= centre.dec then fields.centre = nil end
+  fields.base = 0
+  return visibilities.new(fields)
+end
+
+return radio

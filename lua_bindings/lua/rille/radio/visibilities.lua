@@ -1,0 +1,221 @@
+-- A set of visibilities: arrays on one device, and what is known about them.
+local average = require "rille.radio.average"
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local places = require "rille.radio.places"
+local public = require "rille.public"
+local selection = require "rille.radio.selection"
+local units = require "rille.units"
+
+local op = core.operations
+local visibilities = {}
+
+---@class rille.Visibilities
+---@field data rille.Array [row, channel, product], complex
+---@field weight? rille.Array of the same shape
+---@field flag? rille.Array of the same shape; true leaves a sample out
+---@field uvw? rille.Array [row, 3], metres, antenna 1 less antenna 2
+---@field time rille.Array [row], UTC seconds since MJD 0
+---@field antenna1 rille.Array [row], positions in `antennas`
+---@field antenna2 rille.Array
+---@field frequency rille.Array [channel], hertz
+---@field channel_width? rille.Array [channel], hertz
+---@field products string[]
+---@field antennas rille.Antenna[]
+---@field centre? rille.Centre
+---@field site? rille.Site with no centre, the array looks at this site's zenith
+---@field object? string
+---@field telescope? string
+---@field unapplied? string tables in the file that were not applied
+local Visibilities = {}
+local class
+
+local optional = "array|table|number|boolean"
+local schema = {
+  data = "array|table",
+  weight = optional,
+  flag = optional,
+  uvw = "array|table|boolean",
+  time = "array|table|number|string",
+  antenna1 = "array|table",
+  antenna2 = "array|table",
+  frequency = "array|table|number|string",
+  channel_width = optional,
+  products = "table|string",
+  antennas = "array|table|string|integer",
+  centre = "table|boolean",
+  site = "table|boolean",
+  object = "string",
+  telescope = "string",
+  unapplied = "string",
+  base = "integer",
+  device = options.device,
+}
+
+--- The options that choose samples, wherever samples are used.
+---@class rille.SampleOptions
+---@field product? string by default Stokes I, or the only product that there is
+---@field min_uv? number wavelengths
+---@field max_uv? number
+---@field autocorrelations? boolean
+visibilities.sample_schema = { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
+
+--- Makes a field an array of a type, on the device if one is named. One value stands for all of
+--- `shape`, and `spread` lets any array broadcast to it.
+---@param fields table
+---@param name string
+---@param dtype string
+---@param shape? integer[]
+---@param spread? boolean
+local function conform(fields, name, dtype, shape, spread)
+  if not fields[name] then return end
+  local a = check.array(fields[name], name, fields.device or fields.data.context)
+  if fields.device then a = core.to(a, fields.device) end
+  local repeats = shape and (a.ndim == 0 or spread and a.ndim == #shape and a.size < fields.data.size)
+  if repeats then a = core.broadcast(a, shape --[[@as integer[] ]]) end
+  fields[name] = (repeats or a.dtype ~= dtype) and core.copy(a, dtype) or a
+end
+
+---@param fields table
+local function conform_arrays(fields)
+  fields.data = check.array(fields.data, "data", fields.device)
+  if type(fields.time) == "string" then fields.time = units.time(fields.time, "time") end
+  if type(fields.frequency) == "string" then fields.frequency = units.frequency(fields.frequency, "frequency") end
+  local shape, dtype = fields.data.shape, core.promote(fields.data.dtype, "complex64")
+  if #shape ~= 3 then
+    check.fail("data has shape %s, but must be [row, channel, product]", table.concat(shape, "x"))
+  end
+  conform(fields, "data", dtype)
+  conform(fields, "weight", dtype == "complex64" and "float32" or "float64", shape, true)
+  conform(fields, "flag", "bool", shape, true)
+  conform(fields, "uvw", "float64")
+  conform(fields, "time", "float64", { shape[1] })
+  conform(fields, "frequency", "float64", { 1 })
+  conform(fields, "channel_width", "float64", { shape[2] })
+  if fields.channel_width and table.concat(fields.channel_width.shape) ~= tostring(shape[2]) then
+    check.fail("channel_width needs one value for each of the %d channels", shape[2])
+  end
+  if not (op.gt(fields.frequency, 0) & op.isfinite(fields.frequency)):all() then
+    check.fail "every frequency must be a positive number of hertz"
+  end
+end
+
+--- Makes the antenna numbers count from 1, and gives the highest.
+---@param fields table
+---@param name string
+---@return number
+local function conform_antenna_numbers(fields, name)
+  local base = options.choice(fields.base or 1, "base", { 0, 1 })
+  local numbers = check.array(fields[name], name, fields.device or fields.data.context)
+  if numbers.size > 0 and (numbers:min() < base or op.ne(numbers, op.floor(numbers)):any()) then
+    check.fail("%s must hold whole numbers from %d up%s", name, base, base == 1 and "; pass base = 0 if they count from 0" or "")
+  end
+  fields[name] = base == 0 and numbers + 1.0 or numbers
+  conform(fields, name, "int32")
+  return numbers.size > 0 and numbers:max() + 1 - base or 0
+end
+
+---@param fields table
+local function conform_antennas(fields)
+  local highest = math.max(conform_antenna_numbers(fields, "antenna1"), conform_antenna_numbers(fields, "antenna2"))
+  fields.antennas = places.antennas(fields.antennas or highest)
+  if highest > #fields.antennas then
+    check.fail("a row has antenna %.0f, but there are only %d antennas", highest, #fields.antennas)
+  end
+end
+
+--- Visibilities from arrays, which are shared and not copied where their type fits.
+---@param given table the fields of rille.Visibilities, and `base` and `device`
+---@return rille.Visibilities
+function visibilities.new(given)
+  local fields = options.read(given, schema)
+  options.require(fields, "data", "time", "antenna1", "antenna2", "frequency", "products")
+  for name, value in pairs(fields) do
+    if value == false or value == "" then fields[name] = nil end
+  end
+  conform_arrays(fields)
+  conform_antennas(fields)
+  local products = {}
+  for k, name in ipairs(type(fields.products) == "table" and fields.products or { fields.products }) do
+    products[k] = type(name) == "string" and name:upper() or name
+  end
+  fields.products, fields.base, fields.device = products, nil, nil
+  fields.centre = fields.centre and places.centre(fields.centre)
+  fields.site = fields.site and places.site(fields.site)
+  core.check_visibilities(fields)
+  return setmetatable(fields, class)
+end
+
+---@param value any
+---@return rille.Visibilities
+function visibilities.check(value)
+  if core.kind(value) ~= "visibilities" then
+    check.fail_type("the first argument", "visibilities from rille.radio", value)
+  end
+  return value
+end
+
+--- A new set with some fields replaced; `false` removes an optional one.
+---@param changes table
+---@return rille.Visibilities
+function Visibilities:with(changes)
+  local fields = options.read(changes, schema)
+  if fields.base and not (fields.antenna1 and fields.antenna2) then
+    check.fail "base applies to antenna1 and antenna2, which must then both be given"
+  end
+  for name in pairs(schema) do
+    if fields[name] == nil and name ~= "base" and name ~= "device" then fields[name] = self[name] end
+  end
+  return visibilities.new(fields)
+end
+
+--- The set on another device.
+---@param device rille.Device
+---@return rille.Visibilities
+function Visibilities:to(device)
+  return self:with { device = device or check.fail_type("the device", "a context or a name", device) }
+end
+
+--- A set of one product, which may be a Stokes parameter formed from two that are stored.
+---@param product? string by default "I"
+---@return rille.Visibilities
+function Visibilities:stokes(product)
+  local opts = { product = product or "I", autocorrelations = true }
+  local without_uvw = options.merge(self) -- a sample keeps its value whatever its baseline is
+  without_uvw.uvw = nil
+  local values, weights = core.samples(without_uvw, opts)
+  local shape = { #values, values.shape[2], 1 }
+  return self:with {
+    data = core.reshape(core.copy(values, self.data.dtype), shape),
+    weight = core.reshape(weights, shape),
+    flag = core.reshape(op.eq(weights, 0), shape),
+    products = opts.product,
+  }
+end
+
+Visibilities.select = selection.select
+Visibilities.add_flags = selection.add_flags
+Visibilities.average = average
+
+---@param self rille.Visibilities
+---@return string
+local function summary(self)
+  local rows, channels = table.unpack(self.data.shape)
+  local lines = {
+    ("visibilities%s%s on %s"):format(self.object and " of " .. self.object or "", self.telescope and " from " .. self.telescope or "", self.data.device),
+    ("%d rows of %d antennas; %s"):format(rows, #self.antennas, table.concat(self.products, " ")),
+  }
+  if self.data.size > 0 then
+    local low, high = units.frequency_text(self.frequency:min()), units.frequency_text(self.frequency:max())
+    local first, last = units.time_text(self.time:min()), units.time_text(self.time:max())
+    lines[3] = channels == 1 and "1 channel at " .. low or ("%d channels from %s to %s"):format(channels, low, high)
+    lines[4] = first == last and first or first .. " to " .. last
+    lines[5] = self.flag and ("%.1f %% flagged"):format(100 * self.flag:mean())
+  end
+  return table.concat(lines, "\n  ")
+end
+
+class = public.class("visibilities", Visibilities, core.guard("tostring", summary))
+
+return visibilities

@@ -1,0 +1,49 @@
+/* `require "rille"`: the bindings as rille.core, and the embedded Lua files that stand on it. */
+#include "module.h"
+#include "bindings.h"
+#include "core/embedded.h"
+#include <string.h>
+
+extern const rille_embedded_file rille_lua_modules[];
+
+static int open_core(lua_State *L) {
+    static void (*const parts[])(lua_State *) = {
+        open_guard, open_values,     open_context, open_array, open_tables, open_index,
+        open_trace, open_arithmetic, open_numeric, open_io,    open_radio,  open_imaging};
+    lua_newtable(L);
+    for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
+    return 1;
+}
+
+static int run_embedded(lua_State *L) {
+    const rille_embedded_file *file = lua_touserdata(L, lua_upvalueindex(1));
+    const char *chunk_name =
+        lua_pushfstring(L, "=" RILLE_LUA_SOURCE "%s", strchr(file->name, '/') + 1);
+    if (luaL_loadbufferx(L, file->text, strlen(file->text), chunk_name, "t") != LUA_OK)
+        return lua_error(L);
+    lua_call(L, 0, 1);
+    return 1;
+}
+
+/* "rille/radio/init.lua" is the module rille.radio. */
+static void push_module_name(lua_State *L, const char *path) {
+    const char *end = strstr(path, "/init.lua");
+    lua_pushlstring(L, path, end ? (size_t)(end - path) : strlen(path) - strlen(".lua"));
+    luaL_gsub(L, lua_tostring(L, -1), "/", ".");
+    lua_remove(L, -2);
+}
+
+int luaopen_rille(lua_State *L) {
+    luaL_checkversion(L);
+    luaL_requiref(L, "rille.core", open_core, false);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    for (const rille_embedded_file *file = rille_lua_modules; file->name; file++) {
+        push_module_name(L, file->name);
+        lua_pushlightuserdata(L, (void *)file);
+        lua_pushcclosure(L, run_embedded, 1);
+        lua_rawset(L, -3);
+    }
+    lua_getfield(L, -1, "rille");
+    lua_call(L, 0, 1);
+    return 1;
+}

@@ -1,0 +1,231 @@
+/* Visibilities, their files, and sites. */
+#include "radio.h"
+#include <stdlib.h>
+
+#define OBSERVATION "rille.observation"
+
+static const struct {
+    const char *name;
+    size_t offset;
+} fields[] = {
+#define FIELD(name)                                                                                \
+    { #name, offsetof(rille_visibilities, name) }
+    FIELD(data),     FIELD(weight),   FIELD(flag),     FIELD(uvw), FIELD(time),
+    FIELD(antenna1), FIELD(antenna2), FIELD(frequency)
+#undef FIELD
+};
+enum { FIELD_COUNT = sizeof fields / sizeof fields[0] };
+
+static rille_array **field_of(rille_visibilities *vis, int k) {
+    return (rille_array **)((char *)vis + fields[k].offset);
+}
+
+static int check_product(lua_State *L, int index) {
+    const char *name = check_string(L, index, "a product");
+    const int code = rille_product_find(name);
+    if (code == 0)
+        fail(L, "unknown product '%.20s' (choose from I, Q, U, V, RR, LL, RL, LR, XX, YY, XY, YX)",
+             name);
+    return code;
+}
+
+rille_visibilities check_visibilities(lua_State *L, int index) {
+    rille_visibilities vis = {0};
+    luaL_checktype(L, index, LUA_TTABLE);
+    if (lua_getfield(L, index, "products") != LUA_TTABLE)
+        fail_type(L, -1, "products", "a list of names");
+    if (lua_rawlen(L, -1) > RILLE_MAX_PRODUCTS)
+        fail(L, "there are at most %d products", RILLE_MAX_PRODUCTS);
+    for (int k = 0; k < (int)lua_rawlen(L, -1); k++) {
+        lua_rawgeti(L, -1, k + 1);
+        vis.products[k] = check_product(L, -1);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+    for (int k = 0; k < FIELD_COUNT; k++) {
+        if (lua_getfield(L, index, fields[k].name) != LUA_TNIL &&
+            !(*field_of(&vis, k) = to_array(L, -1)))
+            fail_type(L, -1, fields[k].name, "an array");
+        lua_pop(L, 1);
+    }
+    return vis;
+}
+
+rille_sample_opts check_sample_opts(lua_State *L, int index) {
+    rille_sample_opts opts = rille_sample_defaults();
+    if (lua_getfield(L, index, "product") != LUA_TNIL) opts.product = check_product(L, -1);
+    if (lua_getfield(L, index, "min_uv") != LUA_TNIL) opts.min_uv = check_number(L, -1, "min_uv");
+    if (lua_getfield(L, index, "max_uv") != LUA_TNIL) opts.max_uv = check_number(L, -1, "max_uv");
+    lua_getfield(L, index, "autocorrelations");
+    opts.autocorrelations = lua_toboolean(L, -1);
+    lua_pop(L, 4);
+    return opts;
+}
+
+static int core_check_visibilities(lua_State *L) {
+    const rille_visibilities vis = check_visibilities(L, 1);
+    rille_error err;
+    check(L, rille_visibilities_check(&vis, &err), &err);
+    return 0;
+}
+
+/* (visibilities, options) gives the name of the product that they come to, and its FITS code. */
+static int core_product(lua_State *L) {
+    const rille_sample_opts opts = check_sample_opts(L, 2);
+    const rille_visibilities vis = check_visibilities(L, 1);
+    int product;
+    rille_error err;
+    check(L, rille_visibilities_product(&vis, opts.product, &product, &err), &err);
+    lua_pushstring(L, rille_product_name(product));
+    lua_pushinteger(L, product);
+    return 2;
+}
+
+/* (visibilities, options) gives values and weights. */
+static int core_samples(lua_State *L) {
+    rille_array **values = push_array(L), **weights = push_array(L);
+    const rille_sample_opts opts = check_sample_opts(L, 2);
+    const rille_visibilities vis = check_visibilities(L, 1);
+    rille_error err;
+    check(L, rille_visibilities_samples(&vis, &opts, values, weights, &err), &err);
+    return 2;
+}
+
+static int release_observation(lua_State *L) {
+    rille_observation_clear(luaL_checkudata(L, 1, OBSERVATION));
+    return 0;
+}
+
+static void push_numbers(lua_State *L, const double *numbers, int count) {
+    lua_createtable(L, count, 0);
+    for (int k = 0; k < count; k++) {
+        lua_pushnumber(L, numbers[k]);
+        lua_rawseti(L, -2, k + 1);
+    }
+}
+
+static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
+    lua_newtable(L);
+    for (int64_t k = 0; k < antennas->count; k++) {
+        const rille_antenna *antenna = &antennas->items[k];
+        lua_newtable(L);
+        set_string(L, "name", antenna->name);
+        set_integer(L, "number", antenna->number);
+        if (antenna->position[0] == antenna->position[0]) {
+            push_numbers(L, antenna->position, 3);
+            lua_setfield(L, -2, "position");
+        }
+        lua_rawseti(L, -2, k + 1);
+    }
+}
+
+static void give_array(lua_State *L, const char *key, rille_array **array) {
+    *push_array(L) = *array;
+    *array = NULL;
+    lua_setfield(L, -2, key);
+}
+
+static void push_observation(lua_State *L, rille_observation *observation) {
+    lua_newtable(L);
+    for (int k = 0; k < FIELD_COUNT; k++)
+        give_array(L, fields[k].name, field_of(&observation->vis, k));
+    give_array(L, "channel_width", &observation->channel_width);
+    lua_newtable(L);
+    for (int k = 0; k < RILLE_MAX_PRODUCTS && observation->vis.products[k]; k++) {
+        lua_pushstring(L, rille_product_name(observation->vis.products[k]));
+        lua_rawseti(L, -2, k + 1);
+    }
+    lua_setfield(L, -2, "products");
+    push_antennas(L, &observation->antennas);
+    lua_setfield(L, -2, "antennas");
+    set_string(L, "object", observation->object);
+    set_string(L, "telescope", observation->telescope);
+    lua_newtable(L);
+    set_number(L, "ra", observation->ra);
+    set_number(L, "dec", observation->dec);
+    set_string(L, "frame", observation->frame);
+    set_number(L, "equinox", observation->equinox);
+    lua_setfield(L, -2, "centre");
+}
+
+/* (path, device, first channel, last channel, source, setup) gives the fields of the visibilities,
+ * with antennas counted from 0, and the tables that were not applied. */
+static int core_read_uvfits(lua_State *L) {
+    lua_settop(L, 6);
+    rille_observation *observation = push_object(L, OBSERVATION, sizeof *observation);
+    const int64_t first = check_integer(L, 3, "a channel"), last = check_integer(L, 4, "a channel");
+    if (first == 0 || last == 0) fail(L, "channels count from 1");
+    const rille_uvfits_opts opts = {first - (first > 0), last - (last > 0),
+                                    lua_isnil(L, 5) ? NULL : check_string(L, 5, "source"),
+                                    lua_isnil(L, 6) ? 0 : check_small(L, 6, "setup")};
+    rille_error err;
+    check(L,
+          rille_uvfits_read(check_string(L, 1, "the path"), &opts, check_context(L, 2), observation,
+                            &err),
+          &err);
+    push_observation(L, observation);
+    lua_pushstring(L, observation->unapplied);
+    return 2;
+}
+
+static int core_read_antennas(lua_State *L) {
+    lua_settop(L, 1);
+    rille_observation *owner = push_object(L, OBSERVATION, sizeof *owner);
+    rille_error err;
+    check(L, rille_antennas_read(check_string(L, 1, "the path"), &owner->antennas, &err), &err);
+    push_antennas(L, &owner->antennas);
+    return 1;
+}
+
+static int core_read_gains(lua_State *L) {
+    lua_settop(L, 1);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, rille_gains_read_text(check_string(L, 1, "the path"), box, &err), &err);
+    return 1;
+}
+
+static rille_site check_site(lua_State *L) {
+    return (rille_site){check_number(L, 1, "latitude"), check_number(L, 2, "longitude")};
+}
+
+/* (latitude, longitude, time) gives {ra, dec, the position angle of north}. */
+static int core_zenith(lua_State *L) {
+    double result[3];
+    rille_error err;
+    check(L,
+          rille_site_zenith(check_site(L), check_number(L, 3, "the time"), &result[0], &result[1],
+                            &result[2], &err),
+          &err);
+    push_numbers(L, result, 3);
+    return 1;
+}
+
+/* (latitude, longitude, time, ra, dec) gives the nine elements of the rotation. */
+static int core_uvw_axes(lua_State *L) {
+    union {
+        double matrix[3][3], elements[9];
+    } axes;
+    rille_error err;
+    check(L,
+          rille_site_uvw_axes(check_site(L), check_number(L, 3, "the time"),
+                              check_number(L, 4, "ra"), check_number(L, 5, "dec"), axes.matrix,
+                              &err),
+          &err);
+    push_numbers(L, axes.elements, 9);
+    return 1;
+}
+
+void open_radio(lua_State *L) {
+    define_type(L, OBSERVATION, release_observation);
+    set_guarded(L, (luaL_Reg[]){{"check_visibilities", core_check_visibilities},
+                                {"product", core_product},
+                                {"samples", core_samples},
+                                {"read_uvfits", core_read_uvfits},
+                                {"read_antennas", core_read_antennas},
+                                {"read_gains", core_read_gains},
+                                {"zenith", core_zenith},
+                                {"uvw_axes", core_uvw_axes},
+                                {NULL}});
+    set_number(L, "light_speed", RILLE_LIGHT_SPEED);
+}

@@ -1,0 +1,12 @@
+/* Reading the radio module's Lua tables, for the sciences that stand on it. */
+#ifndef RILLE_LUA_RADIO_H
+#define RILLE_LUA_RADIO_H
+
+#include "bindings.h"
+
+/* Borrows the arrays in a table's fields, so take it last. */
+rille_visibilities check_visibilities(lua_State *L, int index);
+/* From the fields product, min_uv, max_uv and autocorrelations of a table of checked options. */
+rille_sample_opts check_sample_opts(lua_State *L, int index);
+
+#endif

@@ -1,0 +1,173 @@
+/* Tracing: a Lua function is run on stand-ins for arrays, which record a graph as it computes. */
+#include "bindings.h"
+
+#define TRACE "rille.trace"
+#define METHODS "rille.traced_methods"
+
+/* A traced value is a node, and its user value is the trace. Only one trace is open at a time. */
+static int release_trace(lua_State *L) {
+    rille_graph **box = luaL_checkudata(L, 1, TRACE);
+    rille_graph_destroy(*box);
+    *box = NULL;
+    return 0;
+}
+
+static rille_graph *check_graph(lua_State *L, int index) {
+    rille_graph **box = luaL_checkudata(L, index, TRACE);
+    if (!*box) fail(L, "a traced value is used after its fused function has returned");
+    return *box;
+}
+
+static rille_graph *graph_of_value(lua_State *L, int index) {
+    lua_getiuservalue(L, index, 1);
+    rille_graph *graph = check_graph(L, -1);
+    lua_pop(L, 1);
+    return graph;
+}
+
+static rille_node check_node(lua_State *L, rille_graph *graph, int index) {
+    const rille_node *node = luaL_testudata(L, index, TRACED);
+    if (!node) return rille_graph_operand(graph, check_operand(L, index));
+    if (graph_of_value(L, index) != graph)
+        fail(L, "traced values of different functions do not mix");
+    return *node;
+}
+
+/* The trace is on top of the stack, and the node's value takes its place. */
+static int finish_node(lua_State *L, rille_node node) {
+    rille_error err;
+    check(L, rille_graph_status(check_graph(L, -1), &err), &err);
+    *(rille_node *)push_object(L, TRACED, sizeof node) = node;
+    lua_rotate(L, -2, 1);
+    lua_setiuservalue(L, -2, 1);
+    return 1;
+}
+
+static rille_graph *push_trace_of(lua_State *L, int index) {
+    luaL_checkudata(L, index, TRACED);
+    lua_getiuservalue(L, index, 1);
+    return check_graph(L, -1);
+}
+
+void trace_apply(lua_State *L, int operation) {
+    int traced = 1;
+    while (!luaL_testudata(L, traced, TRACED)) traced++;
+    rille_graph *graph = push_trace_of(L, traced);
+    rille_node operands[3];
+    for (int k = 0; k < rille_operation_arity(operation); k++)
+        operands[k] = check_node(L, graph, k + 1);
+    finish_node(L, rille_graph_apply(graph, operation, operands));
+}
+
+void trace_look_up(lua_State *L, int table, int position) {
+    rille_graph *graph = push_trace_of(L, position);
+    const rille_node one =
+        rille_graph_operand(graph, (rille_operand){.number = rille_scalar_integer(1)});
+    const rille_node operands[] = {
+        rille_graph_cast(graph, check_node(L, graph, position), RILLE_INT64), one};
+    const rille_node from_zero =
+        rille_graph_apply(graph, rille_operation_find("subtract"), operands);
+    finish_node(L, rille_graph_lookup(graph, check_array(L, table), from_zero));
+}
+
+static int core_trace(lua_State *L) {
+    rille_error err;
+    check(L, rille_graph_create(push_object(L, TRACE, sizeof(void *)), &err), &err);
+    return 1;
+}
+
+/* (trace, value, dtype or nil) */
+static int core_traced(lua_State *L) {
+    lua_settop(L, 3);
+    rille_graph *graph = check_graph(L, 1);
+    rille_node node = check_node(L, graph, 2);
+    if (!lua_isnil(L, 3)) node = rille_graph_cast(graph, node, check_dtype(L, 3));
+    lua_settop(L, 1);
+    return finish_node(L, node);
+}
+
+static int core_cast(lua_State *L) {
+    const rille_dtype dtype = check_dtype(L, 2);
+    rille_graph *graph = push_trace_of(L, 1);
+    return finish_node(L, rille_graph_cast(graph, check_node(L, graph, 1), dtype));
+}
+
+static int core_variable(lua_State *L) {
+    rille_graph *graph = push_trace_of(L, 1);
+    return finish_node(L, rille_graph_variable(graph, check_node(L, graph, 1)));
+}
+
+static int core_derivative(lua_State *L) {
+    rille_graph *graph = push_trace_of(L, 2);
+    return finish_node(
+        L, rille_graph_derivative(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
+}
+
+static int core_fingerprint(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)rille_graph_fingerprint(check_graph(L, 1)));
+    return 1;
+}
+
+/* (trace, values, targets or nil) gives an array for each value. */
+static int core_evaluate(lua_State *L) {
+    lua_settop(L, 3);
+    const int count = (int)luaL_len(L, 2);
+    if (count >= RILLE_GRAPH_MAX_ARRAYS)
+        fail(L, "an expression has at most %d arrays, results included", RILLE_GRAPH_MAX_ARRAYS);
+    luaL_checkstack(L, count + LUA_MINSTACK, NULL);
+    for (int k = 1; k <= count; k++) {
+        if (lua_isnil(L, 3))
+            push_array(L);
+        else
+            lua_rawgeti(L, 3, k);
+    }
+    rille_graph *graph = check_graph(L, 1);
+    rille_node nodes[RILLE_GRAPH_MAX_ARRAYS];
+    rille_array *results[RILLE_GRAPH_MAX_ARRAYS];
+    for (int k = 0; k < count; k++) {
+        results[k] = lua_isnil(L, 3) ? NULL : check_array(L, 4 + k);
+        lua_rawgeti(L, 2, k + 1);
+        nodes[k] = check_node(L, graph, -1);
+        lua_pop(L, 1);
+    }
+    rille_error err;
+    check(L, rille_graph_evaluate(graph, count, nodes, results, &err), &err);
+    for (int k = 0; k < count; k++) *(rille_array **)lua_touserdata(L, 4 + k) = results[k];
+    return count;
+}
+
+static int traced_index(lua_State *L) {
+    const rille_node node = *(rille_node *)luaL_checkudata(L, 1, TRACED);
+    const rille_graph *graph = graph_of_value(L, 1);
+    if (lua_type(L, 2) != LUA_TSTRING)
+        fail(L, "a traced value stands for one element and cannot be indexed; pass a view instead");
+    const char *key = lua_tostring(L, 2);
+    if (push_property(L, key, rille_graph_dtype(graph, node), rille_graph_shape(graph, node)))
+        return 1;
+    lua_getfield(L, LUA_REGISTRYINDEX, METHODS);
+    if (lua_getfield(L, -1, key) == LUA_TNIL)
+        fail(L,
+             "a traced value has no '%.40s', only element-wise functions; apply it to the fused "
+             "function's result",
+             key);
+    return 1;
+}
+
+void open_trace(lua_State *L) {
+    define_type(L, TRACE, release_trace);
+    luaL_newmetatable(L, TRACED);
+    lua_pushcfunction(L, traced_index);
+    guard(L, "fuse");
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, METHODS);
+    lua_setfield(L, -2, "traced_methods");
+    set_guarded(L, (luaL_Reg[]){{"trace", core_trace},
+                                {"traced", core_traced},
+                                {"cast", core_cast},
+                                {"variable", core_variable},
+                                {"derivative", core_derivative},
+                                {"fingerprint", core_fingerprint},
+                                {"evaluate", core_evaluate},
+                                {NULL}});
+}

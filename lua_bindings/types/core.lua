@@ -1,0 +1,114 @@
+---@meta rille.core
+-- What the C bindings provide, for the type checker and for editors. It is never run.
+
+---@alias rille.DType "bool"|"uint8"|"int32"|"int64"|"float32"|"float64"|"complex64"|"complex128"
+---@alias rille.Device rille.Context|string
+---@alias rille.Shape integer[]|integer
+---@alias rille.Scalar number|boolean|rille.Complex
+---@alias rille.ArrayLike rille.Array|rille.Scalar|table
+
+---@class rille.Complex
+---@field re number
+---@field im number
+---@operator add: any
+---@operator sub: any
+---@operator mul: any
+---@operator div: any
+---@operator unm: rille.Complex
+
+---@class rille.Array
+---@field shape integer[]
+---@field ndim integer
+---@field size integer
+---@field dtype rille.DType
+---@field device string
+---@field context rille.Context
+---@field [any] any
+---@operator add: rille.Array
+---@operator sub: rille.Array
+---@operator mul: rille.Array
+---@operator div: rille.Array
+---@operator idiv: rille.Array
+---@operator mod: rille.Array
+---@operator pow: rille.Array
+---@operator band: rille.Array
+---@operator bor: rille.Array
+---@operator unm: rille.Array
+---@operator bnot: rille.Array
+---@operator len: integer
+
+---@class rille.Context
+---@field name string
+
+---@class rille.core
+---@field version string
+---@field i rille.Complex
+---@field light_speed number
+---@field operations table<string, fun(...): any> the element-wise functions
+---@field array_methods table<string, function>
+---@field traced_methods table<string, function>
+---@field guard fun(name: string, f: function): function
+---@field fail fun(message: string)
+---@field kind fun(value: any): string
+---@field describe fun(value: any): string
+---@field metatable fun(kind: string): table
+---@field clock fun(): number
+---@field use fun(device?: rille.Device): rille.Context
+---@field context fun(device: rille.Device?, limit: integer): rille.Context
+---@field devices fun(): {name: string, model: string, memory: integer}[]
+---@field device_name fun(device?: rille.Device): string
+---@field sync fun(device: rille.Device)
+---@field trim fun(device: rille.Device)
+---@field memory fun(device: rille.Device, reset_peak?: boolean): table<string, integer>
+---@field release fun(object: any)
+---@field is_released fun(object: any): boolean
+---@field item fun(a: rille.Array): any
+---@field full fun(shape: rille.Shape, dtype: string, device?: rille.Device, value?: any): rille.Array
+---@field sequence fun(count: number, dtype: string, device: any, first: any, step: any): rille.Array
+---@field to fun(a: rille.Array, device?: rille.Device): rille.Array
+---@field copy fun(a: rille.Array, dtype?: string): rille.Array
+---@field reshape fun(a: rille.Array, shape: rille.Shape): rille.Array
+---@field broadcast fun(a: rille.Array, shape: rille.Shape): rille.Array
+---@field transpose fun(a: rille.Array, axes: integer[]): rille.Array
+---@field concatenate fun(arrays: rille.Array[], axis: integer): rille.Array
+---@field promote fun(a: string, b: string): rille.DType
+---@field from_table fun(values: any, dtype?: string, device?: rille.Device): rille.Array
+---@field totable fun(a: rille.Array): any
+---@field get fun(a: rille.Array, key: any, unused: nil, base?: integer): any
+---@field set fun(a: rille.Array, key: any, value: any, base?: integer)
+---@field trace fun(): userdata
+---@field traced fun(trace: userdata, value: any, dtype?: string): any
+---@field cast fun(traced: any, dtype: string): any
+---@field variable fun(traced: any): any
+---@field derivative fun(value: any, variable: any): any
+---@field fingerprint fun(trace: userdata): integer
+---@field evaluate fun(trace: userdata, values: any[], targets?: rille.Array[]): ...
+---@field reduce fun(a: rille.Array, name: string, axes: integer[], ...): any
+---@field cumsum fun(a: rille.Array, axis: integer): rille.Array
+---@field sort fun(a: rille.Array, axis: integer): rille.Array
+---@field argsort fun(a: rille.Array, axis: integer): rille.Array
+---@field nonzero fun(a: rille.Array): rille.Array
+---@field random fun(shape: rille.Shape, dtype: string, device: any, ...): rille.Array
+---@field fft fun(a: rille.Array, kind: string, axes: integer[], ...): rille.Array
+---@field matmul fun(a: rille.Array, b: rille.Array): any
+---@field solve fun(a: rille.Array, b: rille.Array): rille.Array
+---@field eigh fun(a: rille.Array): rille.Array, rille.Array
+---@field lstsq fun(a: rille.Array, b: rille.Array, cutoff: number): rille.Array, rille.Array, integer
+---@field read_npy fun(path: string, device?: rille.Device): rille.Array
+---@field write_npy fun(path: string, a: rille.Array)
+---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): rille.Array, table[]
+---@field write_fits fun(path: string, a: rille.Array, cards: table[])
+---@field check_visibilities fun(vis: table)
+---@field product fun(vis: table, options: table): string, integer
+---@field samples fun(vis: table, options: table): rille.Array, rille.Array
+---@field read_uvfits fun(path: string, device?: rille.Device, ...): table, string
+---@field read_antennas fun(path: string): rille.Antenna[]
+---@field read_gains fun(path: string): rille.Array
+---@field zenith fun(latitude: number, longitude: number, time: number): number[]
+---@field uvw_axes fun(latitude: number, longitude: number, time: number, ...): number[]
+---@field snapshot_imager fun(vis: table, options: table, device: rille.Device): userdata, table
+---@field snapshots fun(imager: userdata, vis: table, first: integer, ...): ...
+---@field dirty_direct fun(vis: table, options: table): rille.Array, number, number, number
+local core = {}
+
+return core

@@ -1,0 +1,16 @@
+/* Lines of input: through Readline on a terminal, and plainly from a pipe. */
+#ifndef RILLE_REPL_LINE_H
+#define RILLE_REPL_LINE_H
+
+#include <lua.h>
+
+typedef enum { LINE_READ, LINE_CANCELLED, LINE_END } line_result;
+
+/* Loads the history. */
+void line_start(void);
+/* Pushes the line if there is one. */
+line_result line_read(lua_State *L, const char *prompt);
+/* Adds an entry to the history, and at once to its file. */
+void line_remember(const char *entry);
+
+#endif

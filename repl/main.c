@@ -1,0 +1,122 @@
+/* The rille program's command line. */
+#include "module.h"
+#include "prompt.h"
+#include <getopt.h>
+#include <lauxlib.h>
+#include <lualib.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: rille [--device cpu|cuda[:N]] [-e CODE] [-i] [SCRIPT [ARGS]]\n"
+    "With no script and no code, it opens the prompt. A script named - is standard input.\n"
+    "  --device NAME  the default device (else RILLE_DEVICE, else the first GPU, else the CPU)\n"
+    "  -e CODE        runs a line of Lua; may be repeated\n"
+    "  -i             opens the prompt afterwards\n"
+    "  -h, --help     shows this text\n"
+    "  -v, --version  shows the release\n";
+
+typedef struct {
+    int count;
+    char **words;
+    int script; /* its place among the words; `count` if there is none */
+    const char *device;
+    const char **code; /* ends with NULL */
+    bool interactive, answered;
+} command;
+
+static outcome parse(command *line) {
+    static const struct option names[] = {{"device", required_argument, NULL, 'd'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {NULL}};
+    const char **code = line->code;
+    for (int letter;
+         (letter = getopt_long(line->count, line->words, "+e:ihv", names, NULL)) != -1;) {
+        switch (letter) {
+        case 'd': line->device = optarg; break;
+        case 'e': *code++ = optarg; break;
+        case 'i': line->interactive = true; break;
+        case 'h': fputs(usage, stdout); break;
+        case 'v': printf("Rille %s\n", rille_version()); break;
+        default: fputs(usage, stderr); return MISUSED;
+        }
+        line->answered |= letter == 'h' || letter == 'v';
+    }
+    line->script = optind;
+    line->interactive |= line->script == line->count && code == line->code;
+    return SUCCEEDED;
+}
+
+/* As in stock Lua: the script is arg[0], with its arguments after and ours before. */
+static void set_arguments(lua_State *L, const command *line) {
+    const int zero = line->script < line->count ? line->script : 0;
+    lua_newtable(L);
+    for (int k = 0; k < line->count; k++) {
+        lua_pushstring(L, line->words[k]);
+        lua_rawseti(L, -2, k - zero);
+    }
+    lua_setglobal(L, "arg");
+}
+
+static outcome choose_device(lua_State *L, const char *device) {
+    lua_getglobal(L, "rille");
+    lua_getfield(L, -1, "use");
+    lua_pushstring(L, device);
+    if (lua_pcall(L, 1, 0, 0) == LUA_OK) return SUCCEEDED;
+    fprintf(stderr, "rille: --device%s\n", strchr(lua_tostring(L, -1), ':'));
+    return FAILED;
+}
+
+static outcome run_script(lua_State *L, const command *line) {
+    const char *path = line->words[line->script];
+    const int status = luaL_loadfilex(L, strcmp(path, "-") == 0 ? NULL : path, "t");
+    const int count = line->count - line->script - 1;
+    luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
+    for (int k = 1; k <= count; k++) lua_pushstring(L, line->words[line->script + k]);
+    return run_loaded(L, status, count);
+}
+
+static outcome run_command(lua_State *L, const command *line) {
+    outcome result = line->device ? choose_device(L, line->device) : SUCCEEDED;
+    if (result != SUCCEEDED) return result;
+    for (const char **code = line->code; *code && result == SUCCEEDED; code++) {
+        lua_settop(L, 0);
+        result =
+            run_loaded(L, luaL_loadbufferx(L, *code, strlen(*code), "=(command line)", "t"), 0);
+    }
+    if (result == SUCCEEDED && line->script < line->count) result = run_script(L, line);
+    return line->interactive ? prompt_run(L) : result;
+}
+
+static int protected_main(lua_State *L) {
+    const command *line = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    luaL_requiref(L, "rille", luaopen_rille, true);
+    set_arguments(L, line);
+    run_prepare(L);
+    lua_pushinteger(L, run_command(L, line));
+    return 1;
+}
+
+/* Lua is closed before main returns, while CUDA can still release what the arrays hold. */
+static outcome run_lua(command *line) {
+    lua_State *L = luaL_newstate();
+    if (!L) return FAILED;
+    lua_pushcfunction(L, protected_main);
+    lua_pushlightuserdata(L, line);
+    const bool ran = lua_pcall(L, 1, 1, 0) == LUA_OK;
+    if (!ran) fprintf(stderr, "rille: %s\n", lua_tostring(L, -1));
+    const outcome result = ran ? (outcome)lua_tointeger(L, -1) : FAILED;
+    lua_close(L);
+    return result;
+}
+
+int main(int count, char **words) {
+    command line = {count, words, .code = calloc(count + 1, sizeof(char *))};
+    outcome result = line.code ? parse(&line) : FAILED;
+    if (result == SUCCEEDED && !line.answered) result = run_lua(&line);
+    free(line.code);
+    return (int)result;
+}

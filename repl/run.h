@@ -1,0 +1,17 @@
+/* Running Lua code on the user's behalf: errors, warnings and Ctrl-C. */
+#ifndef RILLE_REPL_RUN_H
+#define RILLE_REPL_RUN_H
+
+#include <lua.h>
+
+/* The program's exit codes. 130 is the shell's custom for Ctrl-C. */
+typedef enum { SUCCEEDED = 0, FAILED = 1, MISUSED = 2, INTERRUPTED = 130 } outcome;
+
+void run_prepare(lua_State *L);
+
+/* Calls the function under `arguments` values, leaving its results. Prints any error. */
+outcome run_call(lua_State *L, int arguments);
+/* The same for the result of luaL_load*, which may be an error. */
+outcome run_loaded(lua_State *L, int load_status, int arguments);
+
+#endif
