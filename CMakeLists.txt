@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -35,6 +36,9 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
 include(scripts/build/embed.cmake)
+if(RILLE_CUDA)
+  include(scripts/build/find_cuda.cmake)
+endif()
 
 add_subdirectory(engine)
 add_subdirectory(lua_bindings)

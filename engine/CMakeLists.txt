@@ -43,28 +43,29 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_link_libraries(rille PRIVATE rille_avx2)
 endif()
 
-if(RILLE_CUDA)
-  include(${PROJECT_SOURCE_DIR}/scripts/build/find_cuda.cmake)
-endif()
 if(NOT RILLE_CUDA OR NOT CUDAToolkit_FOUND)
   return()
 endif()
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu)
-add_library(rille_cuda MODULE ${kernels})
-rille_embed(rille_cuda rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
+add_library(rille_kernels OBJECT ${kernels})
+rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
   expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
   expr/fold_kernel.cuh)
-set_target_properties(rille_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(rille_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden
+                      POSITION_INDEPENDENT_CODE ON)
 set(cuda_options --extended-lambda -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(RILLE_WERROR)
   list(APPEND cuda_options --Werror=all-warnings -Xcompiler=-Werror)
 endif()
-target_compile_options(rille_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+target_compile_options(rille_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 # These promise the CPU's bits.
 set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
                             PROPERTIES COMPILE_OPTIONS -fmad=false)
-target_link_libraries(rille_cuda PRIVATE rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
+target_link_libraries(rille_kernels PUBLIC rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
                       CUDA::cusolver ${CMAKE_DL_LIBS})
+
+add_library(rille_cuda MODULE)
+target_link_libraries(rille_cuda PRIVATE rille_kernels)
 target_link_options(rille_cuda PRIVATE LINKER:--no-undefined)

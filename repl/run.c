@@ -8,17 +8,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_TRACE = 12, GRACE = 1000 /* instructions */ };
+enum { DEEPEST_TRACE = 12, GRACE = 100000 /* instructions */ };
 
 static lua_State *running;
+static lua_CFunction protected_calls[2];
 
-/* It raises again and again, so that a loop round pcall stops too. The pauses let cleanup code run,
- * and vary so that they cannot keep step with a loop. */
-static void stop(lua_State *L, __attribute__((unused)) lua_Debug *event) {
-    static int raised;
-    lua_sethook(L, rille_interrupt_pending() ? stop : NULL, LUA_MASKCOUNT,
-                GRACE + raised++ % GRACE);
-    if (!rille_interrupt_pending()) return;
+static bool is_protected_call(lua_State *L, lua_Debug *frame) {
+    lua_getinfo(L, "f", frame);
+    const lua_CFunction function = lua_tocfunction(L, -1);
+    lua_pop(L, 1);
+    return function == protected_calls[0] || function == protected_calls[1];
+}
+
+/* It raises again whenever a pcall returns, so that a loop round one stops too. Code that cleans up
+ * on the way gets some time to run. */
+static void stop(lua_State *L, lua_Debug *event) {
+    if (!rille_interrupt_pending()) {
+        lua_sethook(L, NULL, 0, 0);
+        return;
+    }
+    if (event->event == LUA_HOOKRET && !is_protected_call(L, event)) return;
+    lua_sethook(L, stop, LUA_MASKCOUNT | LUA_MASKRET, GRACE);
     lua_pushliteral(L, "interrupted");
     lua_error(L);
 }
@@ -49,6 +59,11 @@ static void print_warning(void *mid_message, const char *piece, int continued) {
 void run_prepare(lua_State *L) {
     static bool mid_message;
     running = L;
+    for (int k = 0; k < 2; k++) {
+        lua_getglobal(L, k ? "xpcall" : "pcall");
+        protected_calls[k] = lua_tocfunction(L, -1);
+        lua_pop(L, 1);
+    }
     lua_setwarnf(L, print_warning, &mid_message);
     progress_start();
 }

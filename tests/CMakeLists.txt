@@ -1,0 +1,15 @@
+# Programs that test the engine without Lua, and the baselines of the benchmarks. None is built
+# unless it is asked for; the target `tests` stands for the first kind.
+
+add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
+target_link_libraries(test_engine PRIVATE rille m)
+add_custom_target(tests DEPENDS test_engine)
+
+if(TARGET rille_kernels)
+  add_executable(test_kernels EXCLUDE_FROM_ALL c/kernels.cu)
+  target_link_libraries(test_kernels PRIVATE rille_kernels)
+  add_dependencies(tests test_kernels)
+
+  add_executable(baseline_imaging EXCLUDE_FROM_ALL baselines/imaging.cu)
+  target_link_libraries(baseline_imaging PRIVATE CUDA::cufft)
+endif()

@@ -59,7 +59,8 @@ RILLE_ELEMENT T Z(cosh)(T a) {
 
 RILLE_ELEMENT T Z(tanh)(T a) {
     const PART_T sine = M(sin)(a.im), cosine = M(cos)(a.im), reach = M(fabs)(a.re);
-    if (reach > 20) return Z(make)(M(copysign)(1, a.re), 4 * sine * cosine * M(exp)(-2 * reach));
+    if (reach > 20)
+        return Z(make)(M(copysign)((PART_T)1, a.re), 4 * sine * cosine * M(exp)(-2 * reach));
     const PART_T growth = M(sinh)(a.re), scale = growth * growth + cosine * cosine;
     return Z(make)(growth * M(cosh)(a.re) / scale, sine * cosine / scale);
 }

@@ -19,7 +19,7 @@ RILLE_ELEMENT T FROM(real)(double a) { return (T)a; }
 /* The remainder has the divisor's sign, as in Lua and NumPy. */
 RILLE_ELEMENT T R(modulo)(T a, T b) {
     const T rest = M(fmod)(a, b);
-    if (rest == 0) return M(copysign)(0, b);
+    if (rest == 0) return M(copysign)((T)0, b);
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 

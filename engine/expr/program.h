@@ -26,10 +26,10 @@ typedef struct {
 } rille_program;
 
 /* Fills an uninitialised program, which must be cleared afterwards even if this fails. */
-rille_status rille_program_build(rille_program *program, const rille_graph *graph,
-                                 rille_context *context, int count, const rille_node *nodes,
-                                 rille_error *err);
-void rille_program_clear(rille_program *program);
+RILLE_PRIVATE rille_status rille_program_build(rille_program *program, const rille_graph *graph,
+                                               rille_context *context, int count,
+                                               const rille_node *nodes, rille_error *err);
+RILLE_PRIVATE void rille_program_clear(rille_program *program);
 #define RILLE_LOCAL_PROGRAM __attribute__((cleanup(rille_program_clear))) rille_program
 /* After a run: fails if a look-up missed. It waits for the device only if there are look-ups. */
 rille_status rille_program_check(const rille_program *program, rille_error *err);

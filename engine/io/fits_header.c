@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CARD_BYTES = 80, KEY_BYTES = 8, LONGEST_KEY = 40 };
+enum { KEY_BYTES = 8, LONGEST_KEY = 40 };
 
 rille_status rille_header_add(rille_header *header, const char *key, const char *text,
                               rille_scalar value, rille_error *err) {
@@ -70,16 +70,24 @@ static rille_status read_card(fitsfile *file, char *card, rille_header *header, 
     return rille_header_add(header, key, text, scalar, err);
 }
 
+/* A compressed image lies in a table. Its header is shown as the image's own: without the table's
+ * cards, and with ZBITPIX and ZNAXIS in their place. Gives whether the card stays. */
+static bool rewrite_for_image(char *card) {
+    if (strncmp(card, "ZBITPIX", 7) != 0 && strncmp(card, "ZNAXIS", 6) != 0)
+        return fits_get_keyclass(card) > TYP_CMPRS_KEY;
+    memmove(card, card + 1, KEY_BYTES - 1);
+    card[KEY_BYTES - 1] = ' ';
+    return true;
+}
+
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err) {
-    RILLE_SCRATCH char *cards = NULL;
-    int count, status = 0;
-    /* This shows a compressed image's header as the image's own, and not as the table's. */
-    RILLE_TRY(
-        rille_fits_check(fits_convert_hdr2str(file, 0, NULL, 0, &cards, &count, &status), err));
-    for (size_t at = 0, end = strlen(cards); at < end; at += CARD_BYTES) {
-        char card[FLEN_CARD];
-        snprintf(card, sizeof card, "%.80s", cards + at);
-        RILLE_TRY(read_card(file, card, header, err));
+    int count = 0, status = 0;
+    const bool compressed = fits_is_compressed_image(file, &status);
+    fits_get_hdrspace(file, &count, NULL, &status);
+    for (int k = 1; k <= count; k++) {
+        char card[FLEN_CARD] = "";
+        RILLE_TRY(rille_fits_check(fits_read_record(file, k, card, &status), err));
+        if (!compressed || rewrite_for_image(card)) RILLE_TRY(read_card(file, card, header, err));
     }
     fits_clear_errmsg();
     return RILLE_OK;

@@ -76,7 +76,7 @@
 ---@field totable fun(a: rille.Array): any
 ---@field get fun(a: rille.Array, key: any, unused: nil, base?: integer): any
 ---@field set fun(a: rille.Array, key: any, value: any, base?: integer)
----@field trace fun(): userdata
+---@field trace fun(): any
 ---@field traced fun(trace: userdata, value: any, dtype?: string): any
 ---@field cast fun(traced: any, dtype: string): any
 ---@field variable fun(traced: any): any

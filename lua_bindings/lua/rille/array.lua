@@ -35,9 +35,7 @@ end
 
 ---@param a rille.Array
 ---@return rille.Array
-function methods.copy(a)
-  return core.copy(a)
-end
+function methods.copy(a) return core.copy(a) end
 
 --- For `for k, row in a:rows()`, over the first axis. A vector's elements are fetched together.
 ---@param a rille.Array

@@ -1,13 +1,14 @@
 -- Lua gives a traced value no say in `x == 0`, `if x`, `and` or `or`, so such a branch is recorded
--- one way only, and silently. It shows as a difference between the function on plain numbers and its
--- trace on the same numbers.
+-- one way only, and silently. It shows as a difference between the function on plain numbers and
+-- its trace on the same numbers.
 local check = require "rille.check"
 local core = require "rille.core"
 
 local branches = {}
 
 local samples = { 0, 1, -1, 2, 0.5, -0.375, 3, 2 ^ -20, 2 ^ 20, -2 ^ 20 }
--- The trace also runs a few roundings away from each sample, which shows how far rounding can move it.
+-- The trace also runs a few roundings away from each sample, which shows how far rounding can move
+-- it.
 local nudges = { 1, 1 + 2 ^ -48, 1 - 2 ^ -47, 1 + 3 * 2 ^ -46 }
 
 --- Each argument meets each sample, first with all the others and then apart from them.
@@ -100,11 +101,11 @@ local function compare(body, plain, traced, point)
         plain[place] = core.describe(plain[place])
       end
       check.fail(
-        "the function branches on a traced value (with ==, if, and, or): at (%s) it gives %s, but its trace "
-          .. "gives %s; use rille.where(rille.eq(x, 0), a, b)",
+        "the function branches on a traced value (with ==, if, and, or): at (%s) it gives %s, "
+          .. "but its trace gives %s; use rille.where(rille.eq(x, 0), a, b)",
         table.concat(plain, ", "),
         tostring(once[k + 1]),
-        tostring(near[1])
+        tostring(near[1]):gsub("-nan", "nan")
       )
     end
   end
@@ -124,7 +125,11 @@ function branches.check(body, arguments, numbers_too, run)
   if not any then return end
   local ran, traced = pcall(run, body, sampled)
   for point = 1, ran and 2 * #samples or 0 do
-    local plain = substitute(arguments, numbers_too, function(place, dtype) return sample_at(point, place, dtype) end)
+    local plain = substitute(
+      arguments,
+      numbers_too,
+      function(place, dtype) return sample_at(point, place, dtype) end
+    )
     compare(body, plain, traced, point)
   end
 end

@@ -7,9 +7,7 @@ local check = {}
 ---@param format string
 ---@param ... any
 ---@return any
-function check.fail(format, ...)
-  core.fail(format:format(...))
-end
+function check.fail(format, ...) core.fail(format:format(...)) end
 
 ---@param what string
 ---@param expected string
@@ -21,15 +19,11 @@ end
 
 ---@param value any
 ---@return boolean
-function check.is_array(value)
-  return core.kind(value) == "array"
-end
+function check.is_array(value) return core.kind(value) == "array" end
 
 ---@param value any
 ---@return boolean
-function check.is_whole(value)
-  return type(value) == "number" and math.tointeger(value) ~= nil
-end
+function check.is_whole(value) return type(value) == "number" and math.tointeger(value) ~= nil end
 
 ---@param value any
 ---@param what string

@@ -24,9 +24,10 @@ end
 local guarded = public.methods("context", methods)
 local metatable = core.metatable "context"
 
-metatable.__index = core.guard("context", function(context, key)
-  return key == "name" and core.device_name(context) or guarded[key]
-end)
+metatable.__index = core.guard(
+  "context",
+  function(context, key) return key == "name" and core.device_name(context) or guarded[key] end
+)
 
 function metatable.__tostring(context)
   return core.is_released(context) and "closed context" or "context on " .. context.name

@@ -9,6 +9,7 @@ local creation = {}
 ---@class rille.CreationOptions
 ---@field dtype? rille.DType float64 unless the values are booleans or complex
 ---@field device? rille.Device
+
 local schema = { dtype = "string", device = options.device }
 
 ---@param values any
@@ -29,7 +30,9 @@ function creation.array(values, opts)
   opts = options.read(opts, schema)
   if holds_arrays(values) then
     local parts = {}
-    for k, part in ipairs(values --[[@as table]]) do
+    for k, part in
+      ipairs(values --[[@as table]])
+    do
       parts[k] = check.is_array(part) and part or creation.array(part, opts)
     end
     values = shaping.stack(parts)
@@ -45,7 +48,9 @@ end
 ---@return rille.Array
 function creation.full(shape, value, opts)
   opts = options.read(opts, schema)
-  local natural = ({ number = "float64", boolean = "bool", complex = "complex128" })[core.kind(value)]
+  local natural = ({ number = "float64", boolean = "bool", complex = "complex128" })[core.kind(
+    value
+  )]
   if not natural then check.fail_type("the value", "a number", value) end
   return core.full(shape, opts.dtype or natural, opts.device, value)
 end
@@ -106,7 +111,8 @@ end
 ---@return rille.Array
 function creation.arange(...)
   local bounds = { ... }
-  local opts = options.read(type(bounds[#bounds]) == "table" and table.remove(bounds) or nil, schema)
+  local opts =
+    options.read(type(bounds[#bounds]) == "table" and table.remove(bounds) or nil, schema)
   if #bounds == 1 then table.insert(bounds, 1, 1) end
   local first, last, step = bounds[1], bounds[2], bounds[3] or 1
   local count = count_steps(

@@ -30,8 +30,8 @@ local function element_text(value)
   return type(value) == "boolean" and tostring(value) or display.complex(value, 6)
 end
 
---- The ends of each long axis, so that only what is shown leaves the device. It also says which axes
---- were cut.
+--- The ends of each long axis, so that only what is shown leaves the device. It also says which
+--- axes were cut.
 ---@param a rille.Array
 ---@return rille.Array, boolean[]
 local function abridge(a)
@@ -87,7 +87,11 @@ end
 ---@return string
 function display.heading(a)
   if core.is_released(a) then return "freed array" end
-  return ("%s %s on %s"):format(a.ndim > 0 and table.concat(a.shape, "x") or "0-d", a.dtype, a.device)
+  return ("%s %s on %s"):format(
+    a.ndim > 0 and table.concat(a.shape, "x") or "0-d",
+    a.dtype,
+    a.device
+  )
 end
 
 ---@param a rille.Array
@@ -121,8 +125,11 @@ local function entry_text(value, depth)
     parts[k] = entry_text(value[k], depth + 1)
   end
   for _, key in ipairs(#parts > table_entries and {} or check.sorted_keys(value)) do
-    if #parts <= table_entries and not (math.type(key) == "integer" and key >= 1 and key <= length) then
-      local name = type(key) == "string" and key:match "^[%a_][%w_]*$" or "[" .. entry_text(key, depth + 1) .. "]"
+    if
+      #parts <= table_entries and not (math.type(key) == "integer" and key >= 1 and key <= length)
+    then
+      local name = type(key) == "string" and key:match "^[%a_][%w_]*$"
+        or "[" .. entry_text(key, depth + 1) .. "]"
       parts[#parts + 1] = name .. " = " .. entry_text(value[key], depth + 1)
     end
   end

@@ -19,7 +19,8 @@ local norms = { "backward", "ortho", "forward" }
 ---@return fun(a: rille.ArrayLike, opts?: rille.TransformOptions): rille.Array
 local function over_axes(kind, count)
   return function(a, opts)
-    a, opts = check.array(a), options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
+    a, opts =
+      check.array(a), options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
     local trailing, lengths = {}, {}
     for k = 1, opts.shape and #opts.shape or count or a.ndim do
       table.insert(trailing, 1, -k)
@@ -59,8 +60,11 @@ fft.fftshift = shifting(1)
 --- Moves the centre to the first place.
 fft.ifftshift = shifting(-1)
 
+---@class rille.FrequencyOptions: rille.CreationOptions
+---@field spacing? number between samples
+
 ---@param half boolean
----@return fun(length: integer, opts?: {spacing?: number, dtype?: rille.DType, device?: rille.Device}): rille.Array
+---@return fun(length: integer, opts?: rille.FrequencyOptions|number): rille.Array
 local function frequencies(half)
   return function(length, opts)
     length = check.integer(length, "the length", 1)

@@ -20,7 +20,10 @@ local function format_of(path, named, may_be_packed)
   local plain = may_be_packed and path:lower():gsub("%.[gf]z$", "") or path:lower()
   return named
     or endings[plain:match "%.(%w+)$"]
-    or check.fail("%s: the name must end in .fits or .npy, unless the option 'format' is given", path)
+    or check.fail(
+      "%s: the name must end in .fits or .npy, unless the option 'format' is given",
+      path
+    )
 end
 
 ---@param cards table[]
@@ -67,7 +70,8 @@ function files.load(path, opts)
     if opts.hdu then check.fail "option 'hdu' is for FITS files" end
     return core.read_npy(path, opts.device)
   end
-  local image, cards = core.read_fits(path, opts.device, opts.hdu and check.integer(opts.hdu, "hdu", 1))
+  local image, cards =
+    core.read_fits(path, opts.device, opts.hdu and check.integer(opts.hdu, "hdu", 1))
   return image, header_of(cards)
 end
 
@@ -78,7 +82,9 @@ end
 function files.save(path, a, opts)
   opts = options.read(opts, { header = "table", format = format_names })
   local format = format_of(path, opts.format, false)
-  if core.kind(a) == "image" then check.fail "save an image with image:save(path), or pass image.data" end
+  if core.kind(a) == "image" then
+    check.fail "save an image with image:save(path), or pass image.data"
+  end
   a = check.array(a, "what is saved", "cpu")
   if format == "fits" then return core.write_fits(path, a, cards_of(opts.header or {})) end
   if opts.header then check.fail "a .npy file has no header; save as .fits" end

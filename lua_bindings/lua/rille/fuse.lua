@@ -1,5 +1,5 @@
--- One kernel from a Lua function, and its derivatives. The function is traced anew at every call, so
--- a changed upvalue is never stale; the compiled kernel is found again by the graph's structure.
+-- One kernel from a Lua function, and its derivatives. The function is traced anew at every call,
+-- so a changed upvalue is never stale; the compiled kernel is found again by the graph's structure.
 local branches = require "rille.branches"
 local check = require "rille.check"
 local core = require "rille.core"
@@ -14,7 +14,7 @@ local current
 ---@class rille.Fused
 ---@field body function
 ---@field checked table<integer, boolean> the graphs that have passed the check for branches
----@field original? rille.Fused for a derivative, what it is the derivative of
+---@field original? function for a derivative, the user's function that it stems from
 local Fused = {}
 
 local ending = { __close = function() current = nil end }
@@ -70,11 +70,7 @@ local function trace_checked(self, trace, arguments)
   local results = record(self.body, arguments, trace)
   local fingerprint = core.fingerprint(trace)
   if not self.checked[fingerprint] then
-    local source = self
-    while source.original do
-      source = source.original
-    end
-    branches.check(source.body, arguments, self.original ~= nil, run_unchecked)
+    branches.check(self.original or self.body, arguments, self.original ~= nil, run_unchecked)
     self.checked[fingerprint] = true
   end
   return results
@@ -93,7 +89,9 @@ local function call(self, ...)
     any_array = any_array or check.is_array(arguments[k])
   end
   for k = 1, any_array and 0 or results.n do
-    if check.is_array(results[k]) and results[k].ndim == 0 then results[k] = core.item(results[k]) end
+    if check.is_array(results[k]) and results[k].ndim == 0 then
+      results[k] = core.item(results[k])
+    end
   end
   return table.unpack(results, 1, results.n)
 end
@@ -113,16 +111,20 @@ function Fused:into(out, ...)
   return core.evaluate(trace, results, targets)
 end
 
-local class = public.class("fused", Fused, function(self)
-  return self.original and "fused derivative" or "fused function"
-end)
+local class = public.class(
+  "fused",
+  Fused,
+  function(self) return self.original and "fused derivative" or "fused function" end
+)
 class.__call = core.guard("fuse", call)
 
 --- A function of arrays that runs as one kernel, with the types and values of `f` itself.
 ---@param f function|rille.Fused
 ---@return rille.Fused
 function fuse.fuse(f)
-  if core.kind(f) == "fused" then return f --[[@as rille.Fused]] end
+  if core.kind(f) == "fused" then
+    return f --[[@as rille.Fused]]
+  end
   if type(f) ~= "function" then check.fail_type("the argument", "a function", f) end
   return setmetatable({ body = f, checked = {} }, class)
 end
@@ -133,7 +135,9 @@ end
 local function number_dtype(arguments)
   local dtype
   for k = 1, arguments.n do
-    if core.kind(arguments[k]) == "traced" then dtype = core.promote(dtype or "float32", arguments[k].dtype) end
+    if core.kind(arguments[k]) == "traced" then
+      dtype = core.promote(dtype or "float32", arguments[k].dtype)
+    end
   end
   return (dtype == "float32" or dtype == "complex64") and "float32" or "float64"
 end
@@ -147,7 +151,9 @@ local function make_variables(arguments, chosen)
   for k = 1, chosen and #chosen or arguments.n do
     local place = chosen and check.integer(chosen[k], "an argument's position", 1) or k
     local value, kind = arguments[place], core.kind(arguments[place])
-    local dtype = kind == "number" and real or kind == "complex" and core.promote(real, "complex64") or nil
+    local dtype = kind == "number" and real
+      or kind == "complex" and core.promote(real, "complex64")
+      or nil
     if dtype or kind == "traced" or kind == "array" then
       arguments[place] = core.variable(core.traced(current --[[@as userdata]], value, dtype))
       variables[#variables + 1] = arguments[place]
@@ -170,13 +176,18 @@ function fuse.grad(f, opts)
     local arguments = table.pack(...)
     local slopes = make_variables(arguments, chosen)
     local results = table.pack(original.body(table.unpack(arguments, 1, arguments.n)))
-    if results.n ~= 1 then check.fail("grad needs a function with one result, not %d", results.n) end
+    if results.n ~= 1 then
+      check.fail("grad needs a function with one result, not %d", results.n)
+    end
     for k, variable in ipairs(slopes) do
-      slopes[k] = core.derivative(results[1], variable)
+      local value = results[1]
+      -- A constant takes the variable's shape and type.
+      if core.kind(value) ~= "traced" then value = core.operations.where(true, value, variable) end
+      slopes[k] = core.derivative(value, variable)
     end
     return table.unpack(slopes)
   end)
-  derivative.original = original
+  derivative.original = original.original or original.body
   return derivative
 end
 

@@ -12,9 +12,7 @@ local linalg = {}
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@return any
-function linalg.matmul(a, b)
-  return core.matmul(check.arrays(a, b))
-end
+function linalg.matmul(a, b) return core.matmul(check.arrays(a, b)) end
 
 --- The product of vectors or matrices. Nothing is conjugated.
 ---@param a rille.ArrayLike
@@ -30,9 +28,7 @@ end
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@return rille.Array
-function linalg.solve(a, b)
-  return core.solve(check.arrays(a, b))
-end
+function linalg.solve(a, b) return core.solve(check.arrays(a, b)) end
 
 --- The inverse of a square matrix, or of each in a stack.
 ---@param a rille.ArrayLike
@@ -46,9 +42,7 @@ end
 --- Rising eigenvalues, and eigenvectors as columns, from the lower triangle of a Hermitian matrix.
 ---@param a rille.ArrayLike
 ---@return rille.Array, rille.Array
-function linalg.eigh(a)
-  return core.eigh(check.array(a))
-end
+function linalg.eigh(a) return core.eigh(check.array(a)) end
 
 --- The shortest x that minimises |a x - b|, and the matrix's `rank` and `singular_values`.
 ---@param a rille.ArrayLike
@@ -57,7 +51,8 @@ end
 ---@return rille.Array, {rank: integer, singular_values: rille.Array}
 function linalg.lstsq(a, b, opts)
   a, b = check.arrays(a, b)
-  local x, singular_values, rank = core.lstsq(a, b, options.read(opts, { rcond = "number" }).rcond or -1)
+  local x, singular_values, rank =
+    core.lstsq(a, b, options.read(opts, { rcond = "number" }).rcond or -1)
   return x, options.second_result { rank = rank, singular_values = singular_values }
 end
 
@@ -81,11 +76,18 @@ end
 ---@param opts? {ord?: number, axis?: integer|integer[], keepdims?: boolean}
 ---@return any
 function linalg.norm(a, opts)
-  a, opts = check.array(a), options.read(opts, { ord = "number", axis = "integer|table", keepdims = "boolean" })
+  a, opts =
+    check.array(a),
+    options.read(opts, { ord = "number", axis = "integer|table", keepdims = "boolean" })
   local axes, order = check.axes(opts.axis, a.ndim), opts.ord or 2
-  if opts.ord and #axes > 1 then check.fail "ord is for vectors; name one axis, or flatten the array" end
+  if opts.ord and #axes > 1 then
+    check.fail "ord is for vectors; name one axis, or flatten the array"
+  end
   if order <= 0 or order ~= order then check.fail_type("ord", "positive", order) end
-  return reductions.sum(power_norm(op.abs(a / 1), order, axes), { axis = axes, keepdims = opts.keepdims })
+  return reductions.sum(
+    power_norm(op.abs(a / 1), order, axes),
+    { axis = axes, keepdims = opts.keepdims }
+  )
 end
 
 return linalg

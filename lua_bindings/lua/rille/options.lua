@@ -86,8 +86,8 @@ end
 
 local second_results = setmetatable({}, { __mode = "k" })
 
---- Marks a table that a function returns beside its result. Lua passes such a table on when one call
---- is the last argument of another, where it must not be taken for options.
+--- Marks a table that a function returns beside its result. Lua passes such a table on when one
+--- call is the last argument of another, where it must not be taken for options.
 ---@generic T: table
 ---@param result T
 ---@return T

@@ -8,6 +8,7 @@ local random = {}
 ---@field seed? integer by default drawn from math.random, which math.randomseed makes repeatable
 ---@field dtype? rille.DType
 ---@field device? rille.Device
+
 local schema = { seed = "integer", dtype = "string", device = options.device }
 
 ---@param distribution string
@@ -15,7 +16,13 @@ local schema = { seed = "integer", dtype = "string", device = options.device }
 local function drawing(distribution)
   return function(shape, opts)
     opts = options.read(opts, schema)
-    return core.random(shape, opts.dtype or "float64", opts.device, distribution, opts.seed or math.random(0))
+    return core.random(
+      shape,
+      opts.dtype or "float64",
+      opts.device,
+      distribution,
+      opts.seed or math.random(0)
+    )
   end
 end
 

@@ -10,6 +10,7 @@ local reductions = {}
 ---@field keepdims? boolean leave the reduced axes, with length 1
 ---@field skip_nan? boolean
 ---@field ddof? number var and std divide by the count less this
+
 local common = { axis = "integer|table", keepdims = "boolean", skip_nan = "boolean" }
 
 ---@param name string
@@ -18,7 +19,14 @@ local common = { axis = "integer|table", keepdims = "boolean", skip_nan = "boole
 local function reduction(name, schema)
   return function(a, opts)
     a, opts = check.array(a), options.read(opts, schema)
-    return core.reduce(a, name, check.axes(opts.axis, a.ndim), opts.keepdims, opts.skip_nan, opts.ddof)
+    return core.reduce(
+      a,
+      name,
+      check.axes(opts.axis, a.ndim),
+      opts.keepdims,
+      opts.skip_nan,
+      opts.ddof
+    )
   end
 end
 
@@ -57,17 +65,13 @@ end
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
-function reductions.sort(a, opts)
-  return core.sort(along_last(a, opts))
-end
+function reductions.sort(a, opts) return core.sort(along_last(a, opts)) end
 
 --- The positions that would sort the array.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
-function reductions.argsort(a, opts)
-  return core.argsort(along_last(a, opts)) + 1
-end
+function reductions.argsort(a, opts) return core.argsort(along_last(a, opts)) + 1 end
 
 --- For each axis, the positions along it of the elements that are not zero.
 ---@param a rille.ArrayLike

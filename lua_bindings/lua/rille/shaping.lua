@@ -33,9 +33,7 @@ end
 --- A copy with one axis.
 ---@param a rille.ArrayLike
 ---@return rille.Array
-function shaping.flatten(a)
-  return core.reshape(core.copy(check.array(a)), -1)
-end
+function shaping.flatten(a) return core.reshape(core.copy(check.array(a)), -1) end
 
 --- A view whose axis k is `order[k]`; by default the axes are reversed.
 ---@param a rille.ArrayLike
@@ -88,9 +86,7 @@ end
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape
 ---@return rille.Array
-function shaping.broadcast_to(a, shape)
-  return core.broadcast(check.array(a), shape)
-end
+function shaping.broadcast_to(a, shape) return core.broadcast(check.array(a), shape) end
 
 --- A view in reverse order along the axes, by default all.
 ---@param a rille.ArrayLike
@@ -112,17 +108,24 @@ end
 function shaping.roll(a, shift, opts)
   a = check.array(a)
   local axis = options.read(opts, axis_option).axis
-  if not axis then return core.reshape(shaping.roll(core.reshape(a, -1), shift, { axis = 1 }), a.shape) end
+  if not axis then
+    return core.reshape(shaping.roll(core.reshape(a, -1), shift, { axis = 1 }), a.shape)
+  end
   axis = check.axis(axis, a.ndim)
   local length = a.shape[axis]
   local stay = length - check.integer(shift, "the shift") % math.max(1, length)
-  return core.concatenate({ a[on_axis(axis, { stay + 1, length })], a[on_axis(axis, { 1, stay })] }, axis)
+  return core.concatenate(
+    { a[on_axis(axis, { stay + 1, length })], a[on_axis(axis, { 1, stay })] },
+    axis
+  )
 end
 
 ---@param list any
 ---@return rille.Array[]
 local function check_list(list)
-  if core.kind(list) ~= "table" then check.fail_type("the first argument", "a list of arrays", list) end
+  if core.kind(list) ~= "table" then
+    check.fail_type("the first argument", "a list of arrays", list)
+  end
   if #list == 0 then check.fail "there are no arrays to join" end
   local arrays, context = {}, nil
   for k = #list, 1, -1 do
@@ -140,7 +143,10 @@ end
 ---@return rille.Array
 function shaping.concatenate(list, opts)
   local arrays = check_list(list)
-  return core.concatenate(arrays, check.axis(options.read(opts, axis_option).axis or 1, arrays[1].ndim))
+  return core.concatenate(
+    arrays,
+    check.axis(options.read(opts, axis_option).axis or 1, arrays[1].ndim)
+  )
 end
 
 --- Joins arrays of one shape along a new axis, by default the first.
@@ -152,7 +158,9 @@ function shaping.stack(list, opts)
   local first = table.concat(arrays[1].shape, "x")
   for k, a in ipairs(arrays) do
     local shape = table.concat(a.shape, "x")
-    if shape ~= first then check.fail("array %d has shape %s, but the first has %s", k, shape, first) end
+    if shape ~= first then
+      check.fail("array %d has shape %s, but the first has %s", k, shape, first)
+    end
     arrays[k] = shaping.expand_dims(a, opts)
   end
   return shaping.concatenate(arrays, opts)
@@ -212,7 +220,8 @@ end
 function shaping.meshgrid(x, y)
   x, y = check.arrays(x, y)
   local shape = { y.size, x.size }
-  return core.broadcast(core.reshape(x, -1), shape), core.broadcast(core.reshape(y, { -1, 1 }), shape)
+  return core.broadcast(core.reshape(x, -1), shape),
+    core.broadcast(core.reshape(y, { -1, 1 }), shape)
 end
 
 return shaping

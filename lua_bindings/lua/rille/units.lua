@@ -32,7 +32,11 @@ local function quantity(value, what, known, others)
     if number and unit:lower() == entry[1]:lower() then factor = entry[2] end
   end
   if not factor then
-    check.fail_type(what, "a number, or text with a unit (" .. table.concat(names, ", ") .. ")", value)
+    check.fail_type(
+      what,
+      "a number, or text with a unit (" .. table.concat(names, ", ") .. ")",
+      value
+    )
   end
   return check.finite(number * factor, what)
 end
@@ -55,7 +59,8 @@ end
 ---@return number
 function units.angle(value, what)
   local text = type(value) == "string" and value:lower():gsub("%s", "") or ""
-  local sign, whole, unit, minutes, seconds = text:match "^([+-]?)(%d+)([hd])([0-5]?%d)m([%d.]*)s?$"
+  local sign, whole, unit, minutes, seconds =
+    text:match "^([+-]?)(%d+)([hd])([0-5]?%d)m([%d.]*)s?$"
   seconds = sign and tonumber("0" .. seconds)
   if not seconds or seconds >= 60 then return quantity(value, what, angle_units, other_angles) end
   local size = (tonumber(whole) + tonumber(minutes) / 60 + seconds / 3600) * degree
@@ -64,9 +69,7 @@ end
 
 ---@param radians number
 ---@return string
-function units.angle_text(radians)
-  return quantity_text(radians, angle_units, 4)
-end
+function units.angle_text(radians) return quantity_text(radians, angle_units, 4) end
 
 --- Hertz, from hertz or from text such as "159.375MHz".
 ---@param value any
@@ -78,9 +81,7 @@ end
 
 ---@param hertz number
 ---@return string
-function units.frequency_text(hertz)
-  return quantity_text(hertz, frequency_units, 6)
-end
+function units.frequency_text(hertz) return quantity_text(hertz, frequency_units, 6) end
 
 --- UTC as ISO text, to the millisecond.
 ---@param time number seconds since MJD 0
@@ -88,7 +89,8 @@ end
 function units.time_text(time)
   if time ~= time or math.abs(time) > 2e11 then return tostring(time) end
   local milliseconds = math.floor((time - unix_epoch) * 1000 + 0.5)
-  return os.date("!%Y-%m-%dT%H:%M:%S", milliseconds // 1000) .. (".%03d"):format(milliseconds % 1000)
+  return os.date("!%Y-%m-%dT%H:%M:%S", milliseconds // 1000)
+    .. (".%03d"):format(milliseconds % 1000)
 end
 
 --- Seconds since MJD 0, from those or from UTC text such as "2021-11-16 20:30:00".
@@ -103,7 +105,8 @@ function units.time(value, what)
   if second and second < 61 and tonumber(hour) < 24 then
     local year, month, day_of_month = date:match "(%d+)-(%d+)-(%d+)"
     -- Counting years from March puts the leap day last.
-    local years, months = tonumber(year) - (tonumber(month) < 3 and 1 or 0), (tonumber(month) + 9) % 12
+    local years, months =
+      tonumber(year) - (tonumber(month) < 3 and 1 or 0), (tonumber(month) + 9) % 12
     local days = 365 * years + years // 4 - years // 100 + years // 400 + (153 * months + 2) // 5
     local midnight = (days + tonumber(day_of_month) - 678882) * day
     if units.time_text(midnight):sub(1, 10) == date then

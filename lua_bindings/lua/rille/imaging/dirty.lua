@@ -12,6 +12,7 @@ local units = require "rille.units"
 ---@field region? table[] ranges {{first, last, step}, {first, last, step}} of the pixels to compute
 ---@field method? "direct"
 ---@field weighting? "natural"
+
 local schema = { region = "table", method = { "direct" }, weighting = { "natural" } }
 
 --- Sets the first pixel (from 0), the step and the count along each axis.
@@ -25,8 +26,11 @@ local function read_region(opts)
   for axis, range in ipairs(region) do
     local size = opts.size[axis]
     local count = #core.broadcast(core.full({}, "bool", "cpu"), size)[{ range }]
-    if count == 0 or (range[3] or 1) < 0 then check.fail "a region's ranges must rise, and not be empty" end
-    opts.first[axis], opts.step[axis], opts.count[axis] = (range[1] or 1) - 1, count > 1 and range[3] or 1, count
+    if count == 0 or (range[3] or 1) < 0 then
+      check.fail "a region's ranges must rise, and not be empty"
+    end
+    opts.first[axis], opts.step[axis], opts.count[axis] =
+      (range[1] or 1) - 1, count > 1 and range[3] or 1, count
     if opts.first[axis] < 0 then opts.first[axis] = opts.first[axis] + size + 1 end
   end
 end

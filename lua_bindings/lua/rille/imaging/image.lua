@@ -46,7 +46,9 @@ local class
 ---@param outside any
 ---@return rille.Image, rille.ImagingInfo
 function image.new(fields, samples, weight, outside)
-  local function count(value) return check.is_array(value) and core.copy(value, "int64") or math.tointeger(value) end
+  local function count(value)
+    return check.is_array(value) and core.copy(value, "int64") or math.tointeger(value)
+  end
   local info = { samples = count(samples), weight = weight, outside = count(outside) }
   return setmetatable(options.merge(fields, info), class), options.second_result(info)
 end
@@ -60,7 +62,8 @@ function image.mean(fields, next_part)
   for part in next_part do
     local shape = part.data.shape
     local stack = core.reshape(part.data, { -1, shape[#shape - 1], shape[#shape] })
-    total, dtype = core.copy(stack:sum { axis = 1, skip_nan = true }, "float64") + total, stack.dtype
+    total, dtype =
+      core.copy(stack:sum { axis = 1, skip_nan = true }, "float64") + total, stack.dtype
     count = count + core.operations.gt(check.array(part.samples), 0):sum()
     for k, name in ipairs { "samples", "weight", "outside" } do
       tally[k] = tally[k] + check.array(part[name]):sum()
@@ -79,7 +82,8 @@ function Image:mean()
   if check.is_array(self.time) then fields.time = (self.time:min() + self.time:max()) / 2 end
   if check.is_array(self.frequency) then
     local lowest, highest = self.frequency:min(), self.frequency:max()
-    fields.frequency, fields.bandwidth = (lowest + highest) / 2, highest - lowest + (self.bandwidth or 0)
+    fields.frequency, fields.bandwidth =
+      (lowest + highest) / 2, highest - lowest + (self.bandwidth or 0)
   end
   return image.mean(fields, function() return table.remove(parts) end)
 end
@@ -90,7 +94,11 @@ end
 function Image:at(...)
   local index, fields = { ... }, options.merge(self)
   if #index ~= self.data.ndim - 2 then
-    check.fail("the data have shape %s, so give %d positions", table.concat(self.data.shape, "x"), self.data.ndim - 2)
+    check.fail(
+      "the data have shape %s, so give %d positions",
+      table.concat(self.data.shape, "x"),
+      self.data.ndim - 2
+    )
   end
   for k, position in ipairs(index) do
     index[k] = check.integer(position, "a position")
@@ -120,8 +128,11 @@ end
 ---@param self rille.Image
 ---@return rille.Projection
 local function check_projection(self)
-  if projection.drifts(self) then check.fail "the zenith moves from one time to the next; choose one with cube:at(...)" end
-  return projection.of(self) or check.fail "the visibilities have no centre, and no site with a time"
+  if projection.drifts(self) then
+    check.fail "the zenith moves from one time to the next; choose one with cube:at(...)"
+  end
+  return projection.of(self)
+    or check.fail "the visibilities have no centre, and no site with a time"
 end
 
 --- The right ascension and declination of a pixel, in radians; NaN beyond the horizon.
@@ -129,7 +140,9 @@ end
 ---@param x number
 ---@return number, number
 function Image:sky(y, x)
-  local l, m = (self.origin[2] - check.finite(x, "x")) * self.pixel[2], (check.finite(y, "y") - self.origin[1]) * self.pixel[1]
+  local l, m =
+    (self.origin[2] - check.finite(x, "x")) * self.pixel[2],
+    (check.finite(y, "y") - self.origin[1]) * self.pixel[1]
   return projection.to_sky(check_projection(self), l, m)
 end
 
@@ -138,7 +151,8 @@ end
 ---@param dec number|string
 ---@return number, number
 function Image:locate(ra, dec)
-  local l, m = projection.to_plane(check_projection(self), units.angle(ra, "ra"), places.latitude(dec, "dec"))
+  local l, m =
+    projection.to_plane(check_projection(self), units.angle(ra, "ra"), places.latitude(dec, "dec"))
   return self.origin[1] + m / self.pixel[1], self.origin[2] - l / self.pixel[2]
 end
 
@@ -147,14 +161,16 @@ end
 ---@param opts? {header?: rille.Header} further cards
 function Image:save(path, opts)
   local extra = options.read(opts, { header = "table" }).header
-  if type(path) == "string" and path:lower():find "%.npy$" then return files.save(path, self.data, opts) end
+  if type(path) == "string" and path:lower():find "%.npy$" then
+    return files.save(path, self.data, opts)
+  end
   local header, shape = sky_header(self)
   for key, value in pairs(extra or {}) do
     header[type(key) == "string" and key:upper() or key] = value
   end
   files.save(path, core.reshape(self.data, shape), { header = header })
   if projection.drifts(self) then
-    warn(path .. " has the coordinates of its first time, since the zenith moves; cube:at(...) gives each its own")
+    warn(path .. " has the zenith of its first time alone; cube:at(...) gives each its own")
   end
 end
 
@@ -163,7 +179,9 @@ end
 local function summary(self)
   local function total(value) return check.is_array(value) and value:sum() or value end
   local pixel = units.angle_text(self.pixel[2])
-  if self.pixel[1] ~= self.pixel[2] then pixel = units.angle_text(self.pixel[1]) .. " by " .. pixel end
+  if self.pixel[1] ~= self.pixel[2] then
+    pixel = units.angle_text(self.pixel[1]) .. " by " .. pixel
+  end
   local outside = total(self.outside)
   return ("%s of %s%s, %s\n  pixels of %s; %s weighting of %d samples%s"):format(
     self.data.ndim > 2 and "cube" or "image",

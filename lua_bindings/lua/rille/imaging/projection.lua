@@ -20,7 +20,8 @@ local function fit_slant(baselines)
   local usable = op.isfinite(baselines.uvw):all { axis = 2 }
   local uvw = baselines.uvw[baselines.at and usable & op.eq(baselines.time, baselines.at) or usable]
   local function moment(i, j) return (uvw[{ {}, i }] * uvw[{ {}, j }]):sum() end
-  local uu, uv, vv, uw, vw, ww = moment(1, 1), moment(1, 2), moment(2, 2), moment(1, 3), moment(2, 3), moment(3, 3)
+  local uu, uv, vv, uw, vw, ww =
+    moment(1, 1), moment(1, 2), moment(2, 2), moment(1, 3), moment(2, 3), moment(3, 3)
   local determinant = uu * vv - uv * uv
   local a, b = (uw * vv - vw * uv) / determinant, (vw * uu - uw * uv) / determinant
   local is_flat = determinant > 1e-12 * uu * vv and ww - a * uw - b * vw < flat_enough ^ 2 * ww
@@ -43,7 +44,13 @@ function projection.of(image)
   if known[image] then return known[image] end
   local centre, site = image.centre, image.site
   if centre then
-    known[image] = { ra = centre.ra, dec = centre.dec, frame = centre.frame, equinox = centre.equinox, north = 0 }
+    known[image] = {
+      ra = centre.ra,
+      dec = centre.dec,
+      frame = centre.frame,
+      equinox = centre.equinox,
+      north = 0,
+    }
   elseif site then
     local time = check.is_array(image.time) and image.time[1] or image.time
     local ra, dec, north = table.unpack(core.zenith(site.latitude, site.longitude, time))
@@ -75,7 +82,8 @@ function projection.to_sky(self, east, north)
   local l, m, n = x - xi * drop, y - eta * drop, 1 - drop
   local outwards = n * math.cos(self.dec) - m * math.sin(self.dec)
   local polewards = m * math.cos(self.dec) + n * math.sin(self.dec)
-  return (self.ra + math.atan(l, outwards)) % (2 * math.pi), math.atan(polewards, math.sqrt(l * l + outwards ^ 2))
+  return (self.ra + math.atan(l, outwards)) % (2 * math.pi),
+    math.atan(polewards, math.sqrt(l * l + outwards ^ 2))
 end
 
 --- The inverse.

@@ -27,7 +27,11 @@ function request.read(vis, given, schema)
   local common = { size = "integer|table", pixel = "number|string|table" }
   local opts = options.read(given, options.merge(visibilities.sample_schema, common, schema))
   options.require(opts, "size")
-  opts.size = request.pair(opts.size, "size", function(value, what) return check.integer(value, what, 1) end)
+  opts.size = request.pair(
+    opts.size,
+    "size",
+    function(value, what) return check.integer(value, what, 1) end
+  )
   return opts
 end
 
@@ -69,7 +73,9 @@ function request.fail_empty(vis, opts, outside, cure)
   if any_with { autocorrelations = opts.autocorrelations } then
     check.fail "no sample lies between min_uv and max_uv, which are in wavelengths"
   end
-  if any_with { autocorrelations = true } then check.fail "the only usable samples are autocorrelations" end
+  if any_with { autocorrelations = true } then
+    check.fail "the only usable samples are autocorrelations"
+  end
   check.fail "no sample is usable: each is flagged, has no weight, or is not finite"
 end
 
@@ -78,7 +84,13 @@ end
 ---@param cure string
 function request.warn_outside(outside, used, cure)
   if outside == 0 then return end
-  warn(("%d of %d samples do not fit the image and were left out; %s"):format(outside, outside + used, cure))
+  warn(
+    ("%d of %d samples do not fit the image and were left out; %s"):format(
+      outside,
+      outside + used,
+      cure
+    )
+  )
 end
 
 return request

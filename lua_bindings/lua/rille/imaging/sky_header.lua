@@ -14,10 +14,12 @@ local most_listed = 9999
 ---@param unit? string
 local function set_axis(header, axis, name, value, step, unit)
   header["CTYPE" .. axis], header["CUNIT" .. axis] = name, unit
-  header["CRVAL" .. axis], header["CDELT" .. axis], header["CRPIX" .. axis] = value + 0.0, step + 0.0, 1.0
+  header["CRVAL" .. axis], header["CDELT" .. axis], header["CRPIX" .. axis] =
+    value + 0.0, step + 0.0, 1.0
 end
 
---- A linear axis would be false for uneven values. Those get an axis that only counts, and a card each.
+--- A linear axis would be false for uneven values. Those get an axis that only counts, and a card
+--- each.
 ---@param header rille.Header
 ---@param axis integer
 ---@param name string
@@ -33,7 +35,11 @@ local function set_listed_axis(header, axis, name, values, lone_step, unit)
   if even then return set_axis(header, axis, name, values[1], step, unit) end
   set_axis(header, axis, name == "FREQ" and "CHANNEL" or "STEP", 1, 1)
   if #values > most_listed then
-    check.fail("a header lists at most %d uneven values of %s; save the cube in parts", most_listed, name)
+    check.fail(
+      "a header lists at most %d uneven values of %s; save the cube in parts",
+      most_listed,
+      name
+    )
   end
   for k, value in ipairs(values) do
     header[("%s%04d"):format(name, k)] = value
@@ -49,7 +55,9 @@ local function set_sky_axes(header, image)
     set_axis(header, 1, "RA---SIN", math.deg(sky.ra), -math.deg(dx), "deg")
     set_axis(header, 2, "DEC--SIN", math.deg(sky.dec), math.deg(dy), "deg")
     header.RADESYS, header.EQUINOX, header.LONPOLE = sky.frame, sky.equinox + 0.0, 180.0
-    if sky.slant[1] ~= 0 or sky.slant[2] ~= 0 then header.PV2_1, header.PV2_2 = table.unpack(sky.slant) end
+    if sky.slant[1] ~= 0 or sky.slant[2] ~= 0 then
+      header.PV2_1, header.PV2_2 = table.unpack(sky.slant)
+    end
     if sky.north ~= 0 then
       header.PC1_1, header.PC1_2 = math.cos(sky.north), -math.sin(sky.north) * dy / dx
       header.PC2_1, header.PC2_2 = math.sin(sky.north) * dx / dy, math.cos(sky.north)
@@ -67,7 +75,10 @@ end
 local function set_times(header, image)
   local is_axis = check.is_array(image.time)
   local start = is_axis and image.time[1] or image.start
-  if start ~= 0 then header["DATE-OBS"], header["MJD-OBS"], header.TIMESYS = units.time_text(start), start / 86400, "UTC" end
+  if start ~= 0 then
+    header["DATE-OBS"], header["MJD-OBS"], header.TIMESYS =
+      units.time_text(start), start / 86400, "UTC"
+  end
   if not is_axis then return nil end
   header.MJDREF = start / 86400
   set_listed_axis(header, 5, "TIME", core.totable(image.time - start), 1, "s")
@@ -88,8 +99,16 @@ return function(image)
     WEIGHTNG = image.weighting,
   }
   set_sky_axes(header, image)
-  local frequencies = check.is_array(image.frequency) and core.totable(image.frequency) or { image.frequency }
-  set_listed_axis(header, 3, "FREQ", frequencies, (image.bandwidth or 0) > 0 and image.bandwidth or 1, "Hz")
+  local frequencies = check.is_array(image.frequency) and core.totable(image.frequency)
+    or { image.frequency }
+  set_listed_axis(
+    header,
+    3,
+    "FREQ",
+    frequencies,
+    (image.bandwidth or 0) > 0 and image.bandwidth or 1,
+    "Hz"
+  )
   set_axis(header, 4, "STOKES", image.stokes_code, 1)
   local shape = { 1, #frequencies, table.unpack(image.data.shape, image.data.ndim - 1) }
   local times = set_times(header, image)

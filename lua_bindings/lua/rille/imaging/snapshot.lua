@@ -19,6 +19,7 @@ local snapshot = {}
 ---@field grids? boolean keep the uv grids too
 ---@field chunk? integer images made at a time
 ---@field device? rille.Device where to work, for visibilities that are on the CPU
+
 local schema = {
   cell = "number|table",
   weighting = { "natural", "uniform" },
@@ -54,7 +55,9 @@ local function describe(self, vis)
   -- Views, so that the user may free the originals.
   fields.baselines = vis.centre and { uvw = vis.uvw[{}], time = vis.time[{}] }
   if opts.per_time then fields.time = vis.time[core.to(self.first_rows + 1, vis.time.context)] end
-  if opts.per_channel then fields.frequency, fields.bandwidth = vis.frequency[{}], fields.channel_width end
+  if opts.per_channel then
+    fields.frequency, fields.bandwidth = vis.frequency[{}], fields.channel_width
+  end
   return fields
 end
 
@@ -67,7 +70,8 @@ end
 ---@return rille.Image, rille.ImagingInfo
 local function run(self, vis, fields, first, shape)
   local count = (shape[1] or 1) * (shape[2] or 1)
-  local data, tallies, grid, weight_grid = core.snapshots(self.engine, vis, first, count, self.opts.grids)
+  local data, tallies, grid, weight_grid =
+    core.snapshots(self.engine, vis, first, count, self.opts.grids)
   local full = table.move(self.opts.size, 1, 2, #shape + 1, { table.unpack(shape) })
   for name, stack in pairs { data = data, grid = grid, weight_grid = weight_grid } do
     fields[name] = core.reshape(stack, full)
@@ -103,8 +107,8 @@ function Imager:image(vis)
   return run(self, vis, check_and_describe(self, vis), 0, shape)
 end
 
---- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with the
---- position of its first image. Only one part need fit in memory.
+--- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with
+--- the position of its first image. Only one part need fit in memory.
 ---@param vis rille.Visibilities
 ---@return fun(): rille.Image?, integer?, integer?
 function Imager:chunks(vis)
@@ -119,7 +123,8 @@ function Imager:chunks(vis)
       shape[1], fields.time = times, common.time[{ { time, time + times - 1 } }]
     end
     if opts.per_channel then
-      shape[#shape + 1], fields.frequency = channels, common.frequency[{ { channel, channel + channels - 1 } }]
+      shape[#shape + 1], fields.frequency =
+        channels, common.frequency[{ { channel, channel + channels - 1 } }]
     end
     local part = run(self, vis, fields, done, shape)
     done = done + times * channels
@@ -136,13 +141,16 @@ function Imager:mean(vis)
 end
 
 --- Releases the imager's tables now.
-function Imager:free()
-  core.release(self.engine)
-end
+function Imager:free() core.release(self.engine) end
 
 local class = public.class("snapshot_imager", Imager, function(self)
   local size, images = self.opts.size, self.times * self.channels
-  return ("snapshot imager: %d of %dx%d pixels, cells of %.4g wavelengths"):format(images, size[1], size[2], self.cell[2])
+  return ("snapshot imager: %d of %dx%d pixels, cells of %.4g wavelengths"):format(
+    images,
+    size[1],
+    size[2],
+    self.cell[2]
+  )
 end)
 class.__call, class.__close = class.__index.image, class.__index.free
 
@@ -152,7 +160,11 @@ local function complete(opts)
   if opts.cell and opts.pixel then check.fail "give cell or pixel, not both" end
   opts.cell = opts.cell and request.pair(opts.cell, "cell", check.positive)
   if opts.pixel then
-    local pixel = request.pair(opts.pixel, "pixel", function(value, what) return check.positive(units.angle(value, what), what) end)
+    local pixel = request.pair(
+      opts.pixel,
+      "pixel",
+      function(value, what) return check.positive(units.angle(value, what), what) end
+    )
     opts.cell = { 1 / (opts.size[1] * pixel[1]), 1 / (opts.size[2] * pixel[2]) }
   end
   local per = type(opts.per) == "table" and opts.per or { opts.per }

@@ -19,7 +19,11 @@ local function group_by(keys)
   local ends = op.ne(keys[order]:diff(), 0):nonzero()
   local function one(value) return core.full(1, "int64", keys.context, value) end
   local first = core.concatenate({ one(0), ends }, 1) + 1
-  return { order = order, first = first, count = core.concatenate({ ends, one(#keys) }, 1) - first + 1 }
+  return {
+    order = order,
+    first = first,
+    count = core.concatenate({ ends, one(#keys) }, 1) - first + 1,
+  }
 end
 
 --- Adds one member of every group at a time, which keeps the order fixed and the memory small.
@@ -58,7 +62,11 @@ local function average_samples(vis, weight, groups, axis)
   local total = sum_groups(weight, groups, axis)
   local empty = op.eq(total, 0)
   local sum = sum_groups(op.where(op.gt(weight, 0), vis.data, 0) * weight, groups, axis)
-  return { data = core.copy(sum / op.where(empty, 1, total), vis.data.dtype), weight = total, flag = empty }
+  return {
+    data = core.copy(sum / op.where(empty, 1, total), vis.data.dtype),
+    weight = total,
+    flag = empty,
+  }
 end
 
 --- A group also ends where the next channel does not adjoin the last, as between IFs.
@@ -66,10 +74,13 @@ end
 ---@param size integer
 ---@return rille.Visibilities
 local function over_channels(vis, size)
-  local frequency, width = core.totable(vis.frequency), vis.channel_width and core.totable(vis.channel_width)
+  local frequency, width =
+    core.totable(vis.frequency), vis.channel_width and core.totable(vis.channel_width)
   local keys, start = { 1 }, 1
   for k = 2, #frequency do
-    local gap = width and math.abs(frequency[k] - frequency[k - 1]) > 0.75 * (math.abs(width[k]) + math.abs(width[k - 1]))
+    local gap = width
+      and math.abs(frequency[k] - frequency[k - 1])
+        > 0.75 * (math.abs(width[k]) + math.abs(width[k - 1]))
     if gap or k - start == size then start = k end
     keys[k] = start
   end
@@ -89,10 +100,15 @@ local function average_uvw(uvw, weight, groups)
   local share = weight:sum({ axis = { 2, 3 } }):reshape { -1, 1 }
   local total = sum_groups(share, groups, 1)
   local weighted = sum_groups(op.where(op.gt(share, 0), uvw * share, 0), groups, 1) / total
-  return op.where(op.gt(total, 0), weighted, sum_groups(uvw, groups, 1) / groups.count:reshape { -1, 1 })
+  return op.where(
+    op.gt(total, 0),
+    weighted,
+    sum_groups(uvw, groups, 1) / groups.count:reshape { -1, 1 }
+  )
 end
 
---- One time for all of an interval's rows, midway through them, so that they still make one snapshot.
+--- One time for all of an interval's rows, midway through them, so that they still make one
+--- snapshot.
 ---@param time rille.Array
 ---@param interval rille.Array of each row
 ---@param leaders rille.Array a row of each group, by rising interval

@@ -27,6 +27,7 @@ local op = core.operations
 ---@field centre? table
 ---@field telescope? string
 ---@field device? rille.Device
+
 local matrix = "string|array|table"
 local schema = {
   real = matrix,
@@ -54,13 +55,22 @@ local schema = {
 ---@return rille.Array
 local function read_matrices(opts, name)
   local given = opts[name] or check.fail("option '%s' is required", name)
-  local a = type(given) == "string" and files.load(given, { device = opts.device }) or check.array(given, name, opts.device)
+  local a = type(given) == "string" and files.load(given, { device = opts.device })
+    or check.array(given, name, opts.device)
   local shape = a.shape
   if #shape < 2 or #shape > 4 or shape[#shape] ~= shape[#shape - 1] or a.dtype:find "complex" then
-    check.fail("%s is %s %s, but must be real square matrices", name, table.concat(shape, "x"), a.dtype)
+    check.fail(
+      "%s is %s %s, but must be real square matrices",
+      name,
+      table.concat(shape, "x"),
+      a.dtype
+    )
   end
   local count = places.check_count(shape[#shape])
-  return core.reshape(core.to(a, opts.device), { #shape > 2 and shape[1] or 1, #shape > 3 and shape[2] or 1, count, count })
+  return core.reshape(
+    core.to(a, opts.device),
+    { #shape > 2 and shape[1] or 1, #shape > 3 and shape[2] or 1, count, count }
+  )
 end
 
 --- One value for each antenna.
@@ -72,7 +82,12 @@ end
 local function per_antenna(given, name, count, device)
   local a = core.to(check.array(given, name, device), device)
   if a.ndim ~= 1 or #a ~= count then
-    check.fail("%s has %s values, but the matrices have %d antennas", name, table.concat(a.shape, "x"), count)
+    check.fail(
+      "%s has %s values, but the matrices have %d antennas",
+      name,
+      table.concat(a.shape, "x"),
+      count
+    )
   end
   return a
 end
@@ -92,7 +107,7 @@ local function read_uvw(opts, antennas, p, q)
   local uvw = core.full({ #p, 3 }, "float64", opts.device, 0)
   for axis, name in ipairs { "u", "v", "w" } do
     local metres = read_matrices(opts, name)
-    if metres.size ~= #antennas ^ 2 or metres.shape[4] ~= #antennas then
+    if metres.size ~= #antennas * #antennas or metres.shape[4] ~= #antennas then
       check.fail("%s must be one matrix of %d antennas", name, #antennas)
     end
     uvw[{ {}, axis }] = metres[{ 1, 1, p, q }]
@@ -109,7 +124,8 @@ end
 local function read_gains(opts, count, p, q)
   local gains = opts.gains
   if type(gains) == "string" then
-    local column = ({ XX = 1, YY = 2 })[opts.product] or check.fail("a gain file serves XX and YY, not %s", opts.product)
+    local column = ({ XX = 1, YY = 2 })[opts.product]
+      or check.fail("a gain file serves XX and YY, not %s", opts.product)
     gains = core.read_gains(gains)[{ {}, column }]
   end
   gains = per_antenna(gains, "gains", count, opts.device)
@@ -129,7 +145,9 @@ local function delay_correction(opts, fields, p, q)
     local cables = per_antenna(opts.cables, "cables", #fields.antennas, opts.device)
     ahead = ahead - (cables[p] - cables[q])
   end
-  return op.exp(core.reshape(ahead, { -1, 1 }) * fields.frequency * (-2 * math.pi / core.light_speed * core.i))
+  return op.exp(
+    core.reshape(ahead, { -1, 1 }) * fields.frequency * (-2 * math.pi / core.light_speed * core.i)
+  )
 end
 
 --- The upper triangles as [time, baseline, channel]. A visibility is the conjugate of its entry.
@@ -158,14 +176,18 @@ return function(given)
   local fields = rows.labels(rows.times(opts.time or 0, #data, opts.interval, opts.device), p, q)
   fields.frequency = core.from_table(rows.frequencies(opts.frequency), "float64", opts.device)
   if #fields.frequency ~= shape[2] then
-    check.fail("frequency has %d values for %d channels; matrices are [time, channel, antenna, antenna]", #fields.frequency, shape[2])
+    check.fail(
+      "frequency has %d values for %d channels; matrices are [time, channel, antenna, antenna]",
+      #fields.frequency,
+      shape[2]
+    )
   end
   fields.antennas = places.antennas(opts.antennas or count)
   if #fields.antennas ~= count then
     check.fail("there are %d antennas, but the matrices have %d", #fields.antennas, count)
   end
   fields.uvw = read_uvw(opts, fields.antennas, p, q)
-  local flag = ~op.isfinite(data)
+  local flag = op.logical_not(op.isfinite(data))
   if opts.gains then
     local factor, dead = read_gains(opts, count, p, q)
     data, flag = data * factor, flag | dead
@@ -173,6 +195,7 @@ return function(given)
   if opts.fringe_stop or opts.cables then data = data * delay_correction(opts, fields, p, q) end
   fields.uvw = rows.each_time(fields.uvw, #data)
   fields.data, fields.flag = core.reshape(core.copy(data, dtype), shape), core.reshape(flag, shape)
-  fields.products, fields.site, fields.centre, fields.telescope = opts.product, opts.site, opts.centre, opts.telescope
+  fields.products, fields.site, fields.centre, fields.telescope =
+    opts.product, opts.site, opts.centre, opts.telescope
   return visibilities.new(fields)
 end

@@ -17,7 +17,13 @@ local radio = {
 ---@field source? string|integer a name or a number; needed if the file has several
 ---@field setup? integer a FREQSEL number, likewise
 ---@field device? rille.Device
-local schema = { channels = "integer|table", source = "integer|string", setup = "integer", device = options.device }
+
+local schema = {
+  channels = "integer|table",
+  source = "integer|string",
+  setup = "integer",
+  device = options.device,
+}
 
 --- The visibilities in a UVFITS file.
 ---@param path string
@@ -25,10 +31,14 @@ local schema = { channels = "integer|table", source = "integer|string", setup = 
 ---@return rille.Visibilities
 function radio.read(path, opts)
   opts = options.read(opts, schema)
-  local channels = type(opts.channels) == "number" and { opts.channels, opts.channels } or opts.channels or {}
+  local channels = type(opts.channels) == "number" and { opts.channels, opts.channels }
+    or opts.channels
+    or {}
   if #channels > 2 then check.fail "channels is {first, last}; choose others with vis:select" end
-  local source, setup = opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
-  local fields, unapplied = core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
+  local source, setup =
+    opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
+  local fields, unapplied =
+    core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
   if unapplied ~= "" then
     fields.unapplied = unapplied
     warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))

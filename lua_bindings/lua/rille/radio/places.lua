@@ -29,7 +29,12 @@ places.most_antennas = 16384
 function places.latitude(value, what)
   local angle = units.angle(value, what)
   if math.abs(angle) > math.pi / 2 + 1e-12 then
-    check.fail('%s is %g radians, which is past the pole; write degrees as "%gdeg"', what, angle, angle)
+    check.fail(
+      '%s is %g radians, which is past the pole; write degrees as "%gdeg"',
+      what,
+      angle,
+      angle
+    )
   end
   return angle
 end
@@ -39,13 +44,21 @@ end
 function places.site(given)
   local site = options.read(given, { latitude = "number|string", longitude = "number|string" })
   options.require(site, "latitude", "longitude")
-  return { latitude = places.latitude(site.latitude, "latitude"), longitude = units.angle(site.longitude, "longitude") }
+  return {
+    latitude = places.latitude(site.latitude, "latitude"),
+    longitude = units.angle(site.longitude, "longitude"),
+  }
 end
 
 ---@param given table
 ---@return rille.Centre
 function places.centre(given)
-  local schema = { ra = "number|string", dec = "number|string", frame = { "ICRS", "FK5", "FK4" }, equinox = "number" }
+  local schema = {
+    ra = "number|string",
+    dec = "number|string",
+    frame = { "ICRS", "FK5", "FK4" },
+    equinox = "number",
+  }
   local centre = options.read(given, schema)
   options.require(centre, "ra", "dec")
   return {
@@ -83,7 +96,9 @@ end
 ---@return rille.Antenna
 local function antenna_of(entry, k)
   if type(entry) == "string" then return { name = entry } end
-  if type(entry) ~= "table" then check.fail_type("antenna " .. k, "a name, a position or a table", entry) end
+  if type(entry) ~= "table" then
+    check.fail_type("antenna " .. k, "a name, a position or a table", entry)
+  end
   local antenna = entry[1] and { position = entry }
     or options.read(entry, { name = "string", number = "integer", position = "table" })
   for axis = 1, antenna.position and math.max(3, #antenna.position) or 0 do
@@ -121,9 +136,15 @@ function places.antenna_mask(antennas, chosen, device, base)
   end
   if check.is_array(chosen) then chosen = core.totable(chosen) end
   for _, entry in ipairs(type(chosen) == "table" and chosen or { chosen }) do
-    local place = type(entry) == "string" and by_name[entry:lower()] or check.is_whole(entry) and entry + 1 - first
+    local place = type(entry) == "string" and by_name[entry:lower()] or 0
+    if check.is_whole(entry) then place = entry + 1 - first end
     if mask[place] == nil then
-      check.fail("there is no antenna %s; give a name, or a position from %d to %d", core.describe(entry), first, #antennas + first - 1)
+      check.fail(
+        "there is no antenna %s; give a name, or a position from %d to %d",
+        core.describe(entry),
+        first,
+        #antennas + first - 1
+      )
     end
     mask[place] = true
   end

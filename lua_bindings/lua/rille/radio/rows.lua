@@ -1,4 +1,5 @@
--- Laying out rows as every baseline at every time, for sources of data that have no rows of their own.
+-- Laying out rows as every baseline at every time, for sources of data that have no rows of their
+-- own.
 local check = require "rille.check"
 local core = require "rille.core"
 local units = require "rille.units"
@@ -22,9 +23,7 @@ end
 
 ---@param given any
 ---@return number[]
-function rows.frequencies(given)
-  return list_of(given, "frequency", units.frequency)
-end
+function rows.frequencies(given) return list_of(given, "frequency", units.frequency) end
 
 --- The times as listed; or from one time, `count` of them at an interval.
 ---@param given any
@@ -35,9 +34,17 @@ end
 function rows.times(given, count, interval, device)
   local times = list_of(given, "time", units.time)
   if #times == 1 then
-    return core.sequence(count or 1, "float64", device, times[1], check.positive(interval or 1, "interval"))
+    return core.sequence(
+      count or 1,
+      "float64",
+      device,
+      times[1],
+      check.positive(interval or 1, "interval")
+    )
   end
-  if count and count ~= #times then check.fail("time has %d values for %d time steps", #times, count) end
+  if count and count ~= #times then
+    check.fail("time has %d values for %d time steps", #times, count)
+  end
   return core.from_table(times, "float64", device)
 end
 
@@ -59,7 +66,10 @@ end
 ---@return table
 function rows.labels(times, p, q)
   return {
-    time = core.reshape(core.copy(core.broadcast(core.reshape(times, { -1, 1 }), { #times, #p })), -1),
+    time = core.reshape(
+      core.copy(core.broadcast(core.reshape(times, { -1, 1 }), { #times, #p })),
+      -1
+    ),
     antenna1 = rows.each_time(core.copy(p, "int32"), #times),
     antenna2 = rows.each_time(core.copy(q, "int32"), #times),
   }

@@ -19,6 +19,7 @@ local selection = {}
 ---@field length? number[] {shortest, longest} projected baseline, in metres
 ---@field autocorrelations? boolean true chooses those alone, and false the others
 ---@field base? 0|1 what arrays of positions count from
+
 local schema = {
   rows = "integer|table|array",
   channels = "integer|table|array",
@@ -41,7 +42,9 @@ local function within(values, limits, what, parse)
   for key in pairs(limits) do
     if key ~= 1 and key ~= 2 then check.fail("%s is {lowest, highest}", what) end
   end
-  local function bound(value, default) return (value == nil or value == default) and default or parse(value, what) end
+  local function bound(value, default)
+    return (value == nil or value == default) and default or parse(value, what)
+  end
   return op.ge(values, bound(limits[1], -math.huge)) & op.le(values, bound(limits[2], math.huge))
 end
 
@@ -78,7 +81,8 @@ local function choose_rows(vis, opts, join_ends)
   if opts.time then masks[#masks + 1] = within(vis.time, opts.time, "time", units.time) end
   if opts.length then
     local uvw = vis.uvw or check.fail "the visibilities have no uvw"
-    masks[#masks + 1] = within(op.hypot(uvw[{ {}, 1 }], uvw[{ {}, 2 }]), opts.length, "length", check.finite)
+    masks[#masks + 1] =
+      within(op.hypot(uvw[{ {}, 1 }], uvw[{ {}, 2 }]), opts.length, "length", check.finite)
   end
   if opts.autocorrelations ~= nil then
     masks[#masks + 1] = (opts.autocorrelations and op.eq or op.ne)(vis.antenna1, vis.antenna2)
@@ -90,7 +94,8 @@ end
 ---@param opts rille.Criteria
 ---@return rille.Array?
 local function choose_channels(vis, opts)
-  local masks = { opts.frequency and within(vis.frequency, opts.frequency, "frequency", units.frequency) }
+  local masks =
+    { opts.frequency and within(vis.frequency, opts.frequency, "frequency", units.frequency) }
   return choose(vis, #vis.frequency, opts.channels, masks, opts.base)
 end
 
@@ -106,7 +111,11 @@ local function choose_products(vis, wanted)
   for k, name in ipairs(type(wanted) == "table" and wanted or { wanted }) do
     names[k] = tostring(name):upper()
     positions[k] = stored[names[k]]
-      or check.fail("there is no product %s, only %s; vis:stokes forms Stokes parameters", names[k], table.concat(vis.products, ", "))
+      or check.fail(
+        "there is no product %s, only %s; vis:stokes forms Stokes parameters",
+        names[k],
+        table.concat(vis.products, ", ")
+      )
   end
   return core.from_table(positions, "int64", vis.data.context), names
 end
@@ -140,7 +149,11 @@ end
 function selection.add_flags(vis, criteria)
   local opts = options.read(criteria, schema)
   if next(opts) == nil then check.fail 'say what to flag, as in {antennas = {"Ant061"}}' end
-  local chosen = { choose_rows(vis, opts, op.logical_or), choose_channels(vis, opts), (choose_products(vis, opts.products)) }
+  local chosen = {
+    choose_rows(vis, opts, op.logical_or),
+    choose_channels(vis, opts),
+    (choose_products(vis, opts.products)),
+  }
   local added = true ---@type any
   for axis, length in ipairs(vis.data.shape) do
     local mask, shape = core.full(length, "bool", vis.data.context, not chosen[axis]), { 1, 1, 1 }

@@ -12,7 +12,7 @@ local visibilities = require "rille.radio.visibilities"
 local op = core.operations
 
 ---@class rille.SimulationOptions
----@field antennas? any a count, for a spiral of that many; or a file, an array or a list of positions
+---@field antennas? any a count, for a spiral; or a file, an array or a list of positions
 ---@field radius? number of that spiral, in metres
 ---@field sources? table[] each {flux = Jy} with l and m, or with ra and dec
 ---@field frequency? any one or several
@@ -26,6 +26,7 @@ local op = core.operations
 ---@field seed? integer
 ---@field dtype? "complex64"|"complex128"
 ---@field device? rille.Device
+
 local schema = {
   antennas = "integer|string|table|array",
   radius = "number",
@@ -65,7 +66,8 @@ local sees_intensity = { I = 1, XX = 1, YY = 1, RR = 1, LL = 1 }
 local function spiral(count, radius)
   local positions = {}
   for k = 1, places.check_count(count) do
-    local distance, angle = radius * math.sqrt((k - 0.5) / count), (k - 1) * math.pi * (3 - math.sqrt(5))
+    local distance, angle =
+      radius * math.sqrt((k - 0.5) / count), (k - 1) * math.pi * (3 - math.sqrt(5))
     positions[k] = { distance * math.cos(angle), distance * math.sin(angle), 0 }
   end
   return positions
@@ -79,7 +81,8 @@ end
 local function axes_towards(opts, times, direction)
   local axes = core.totable(times)
   for k, time in ipairs(axes) do
-    axes[k] = core.uvw_axes(opts.site.latitude, opts.site.longitude, time, direction.ra, direction.dec)
+    axes[k] =
+      core.uvw_axes(opts.site.latitude, opts.site.longitude, time, direction.ra, direction.dec)
   end
   return core.reshape(core.from_table(axes, "float64", opts.device), { -1, 3, 3 })
 end
@@ -95,18 +98,24 @@ local function tracks(opts, times, baselines)
   return (axes * core.reshape(baselines, { -1, 1, 3 })):sum { axis = 4 }
 end
 
---- A source's flux and its l, m and n. Those of a fixed star change as it drifts through the zenith.
+--- A source's flux and its l, m and n. Those of a fixed star change as it drifts through the
+--- zenith.
 ---@param opts table
 ---@param times rille.Array
 ---@param given any
 ---@return any, any, any, any
 local function locate(opts, times, given)
   local angle = "number|string"
-  local source = options.read(given, { flux = "number", l = angle, m = angle, ra = angle, dec = angle, name = "string" })
+  local source = options.read(
+    given,
+    { flux = "number", l = angle, m = angle, ra = angle, dec = angle, name = "string" }
+  )
   local flux = check.finite(source.flux or 1, "flux")
   if not (source.ra or source.dec) then
     local l, m = units.angle(source.l or 0, "l"), units.angle(source.m or 0, "m")
-    if l * l + m * m >= 1 then check.fail("a source at l = %g, m = %g is beyond the horizon", l, m) end
+    if l * l + m * m >= 1 then
+      check.fail("a source at l = %g, m = %g is beyond the horizon", l, m)
+    end
     return flux, l, m, math.sqrt(1 - l * l - m * m)
   end
   if source.l or source.m then check.fail "a source has l and m, or ra and dec, but not both" end
@@ -132,7 +141,9 @@ end)
 local function observe(opts, times, uvw, frequency)
   local sky = core.full({ #times, uvw.shape[2], #frequency }, opts.dtype, opts.device, 0)
   local u, v, w = uvw[{ {}, {}, { 1, 1 } }], uvw[{ {}, {}, { 2, 2 } }], uvw[{ {}, {}, { 3, 3 } }]
-  if next(opts.sources) and not opts.sources[1] then check.fail "sources is a list of sources, as in {{flux = 1}}" end
+  if next(opts.sources) and not opts.sources[1] then
+    check.fail "sources is a list of sources, as in {{flux = 1}}"
+  end
   for _, source in ipairs(opts.sources) do
     add_source:into(sky, sky, u, v, w, frequency, locate(opts, times, source))
   end
@@ -140,9 +151,11 @@ local function observe(opts, times, uvw, frequency)
   for k, name in ipairs(opts.products) do
     response[k] = sees_intensity[tostring(name):upper()] or 0
   end
-  local data = core.reshape(sky, { -1, #frequency, 1 }) * core.from_table(response, "float32", opts.device)
+  local data = core.reshape(sky, { -1, #frequency, 1 })
+    * core.from_table(response, "float32", opts.device)
   if opts.noise == 0 then return data end
-  local noise = random.normal(data.shape, { seed = opts.seed, dtype = opts.dtype, device = opts.device })
+  local noise =
+    random.normal(data.shape, { seed = opts.seed, dtype = opts.dtype, device = opts.device })
   return data + check.positive(opts.noise, "noise") * noise
 end
 
@@ -156,17 +169,25 @@ return function(given)
   if opts.centre and opts.centre.frame ~= "ICRS" and opts.centre.equinox ~= 2000 then
     check.fail "the simulator takes a centre in the ICRS, or of equinox 2000"
   end
-  local layout = type(opts.antennas) == "number" and spiral(opts.antennas, check.positive(opts.radius, "radius"))
+  local layout = type(opts.antennas) == "number"
+    and spiral(opts.antennas, check.positive(opts.radius, "radius"))
   local antennas = places.antennas(layout or opts.antennas)
   local p, q = places.pairs(#antennas, opts.device)
   local positions = places.positions(antennas, opts.device)
-  local times = rows.times(opts.time, opts.steps and check.integer(opts.steps, "steps", 1), opts.interval, opts.device)
+  local times = rows.times(
+    opts.time,
+    opts.steps and check.integer(opts.steps, "steps", 1),
+    opts.interval,
+    opts.device
+  )
   local fields = rows.labels(times, p, q)
   local uvw = tracks(opts, times, positions[p] - positions[q])
   fields.frequency = core.from_table(rows.frequencies(opts.frequency), "float64", opts.device)
   fields.data = observe(opts, times, uvw, fields.frequency)
-  fields.uvw, fields.weight = core.reshape(core.copy(uvw), { -1, 3 }), opts.noise > 0 and opts.noise ^ -2
-  fields.products, fields.antennas, fields.site, fields.centre = opts.products, antennas, opts.site, opts.centre
+  fields.uvw, fields.weight =
+    core.reshape(core.copy(uvw), { -1, 3 }), opts.noise > 0 and opts.noise ^ -2
+  fields.products, fields.antennas, fields.site, fields.centre =
+    opts.products, antennas, opts.site, opts.centre
   fields.telescope = "simulation"
   return visibilities.new(fields)
 end

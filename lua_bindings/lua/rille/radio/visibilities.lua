@@ -59,7 +59,9 @@ local schema = {
 ---@field min_uv? number wavelengths
 ---@field max_uv? number
 ---@field autocorrelations? boolean
-visibilities.sample_schema = { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
+
+visibilities.sample_schema =
+  { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
 
 --- Makes a field an array of a type, on the device if one is named. One value stands for all of
 --- `shape`, and `spread` lets any array broadcast to it.
@@ -72,8 +74,11 @@ local function conform(fields, name, dtype, shape, spread)
   if not fields[name] then return end
   local a = check.array(fields[name], name, fields.device or fields.data.context)
   if fields.device then a = core.to(a, fields.device) end
-  local repeats = shape and (a.ndim == 0 or spread and a.ndim == #shape and a.size < fields.data.size)
-  if repeats then a = core.broadcast(a, shape --[[@as integer[] ]]) end
+  local repeats = shape
+    and (a.ndim == 0 or spread and a.ndim == #shape and a.size < fields.data.size)
+  if repeats then
+    a = core.broadcast(a, shape --[[@as integer[] ]])
+  end
   fields[name] = (repeats or a.dtype ~= dtype) and core.copy(a, dtype) or a
 end
 
@@ -81,7 +86,9 @@ end
 local function conform_arrays(fields)
   fields.data = check.array(fields.data, "data", fields.device)
   if type(fields.time) == "string" then fields.time = units.time(fields.time, "time") end
-  if type(fields.frequency) == "string" then fields.frequency = units.frequency(fields.frequency, "frequency") end
+  if type(fields.frequency) == "string" then
+    fields.frequency = units.frequency(fields.frequency, "frequency")
+  end
   local shape, dtype = fields.data.shape, core.promote(fields.data.dtype, "complex64")
   if #shape ~= 3 then
     check.fail("data has shape %s, but must be [row, channel, product]", table.concat(shape, "x"))
@@ -106,10 +113,16 @@ end
 ---@param name string
 ---@return number
 local function conform_antenna_numbers(fields, name)
-  local base = options.choice(fields.base or 1, "base", { 0, 1 })
+  local base = fields.base or 1
+  if base ~= 0 and base ~= 1 then check.fail_type("base", "0 or 1", base) end
   local numbers = check.array(fields[name], name, fields.device or fields.data.context)
   if numbers.size > 0 and (numbers:min() < base or op.ne(numbers, op.floor(numbers)):any()) then
-    check.fail("%s must hold whole numbers from %d up%s", name, base, base == 1 and "; pass base = 0 if they count from 0" or "")
+    check.fail(
+      "%s must hold whole numbers from %d up%s",
+      name,
+      base,
+      base == 1 and "; pass base = 0 if they count from 0" or ""
+    )
   end
   fields[name] = base == 0 and numbers + 1.0 or numbers
   conform(fields, name, "int32")
@@ -118,7 +131,10 @@ end
 
 ---@param fields table
 local function conform_antennas(fields)
-  local highest = math.max(conform_antenna_numbers(fields, "antenna1"), conform_antenna_numbers(fields, "antenna2"))
+  local highest = math.max(
+    conform_antenna_numbers(fields, "antenna1"),
+    conform_antenna_numbers(fields, "antenna2")
+  )
   fields.antennas = places.antennas(fields.antennas or highest)
   if highest > #fields.antennas then
     check.fail("a row has antenna %.0f, but there are only %d antennas", highest, #fields.antennas)
@@ -165,7 +181,9 @@ function Visibilities:with(changes)
     check.fail "base applies to antenna1 and antenna2, which must then both be given"
   end
   for name in pairs(schema) do
-    if fields[name] == nil and name ~= "base" and name ~= "device" then fields[name] = self[name] end
+    if fields[name] == nil and name ~= "base" and name ~= "device" then
+      fields[name] = self[name]
+    end
   end
   return visibilities.new(fields)
 end
@@ -203,13 +221,19 @@ Visibilities.average = average
 local function summary(self)
   local rows, channels = table.unpack(self.data.shape)
   local lines = {
-    ("visibilities%s%s on %s"):format(self.object and " of " .. self.object or "", self.telescope and " from " .. self.telescope or "", self.data.device),
+    ("visibilities%s%s on %s"):format(
+      self.object and " of " .. self.object or "",
+      self.telescope and " from " .. self.telescope or "",
+      self.data.device
+    ),
     ("%d rows of %d antennas; %s"):format(rows, #self.antennas, table.concat(self.products, " ")),
   }
   if self.data.size > 0 then
-    local low, high = units.frequency_text(self.frequency:min()), units.frequency_text(self.frequency:max())
+    local low, high =
+      units.frequency_text(self.frequency:min()), units.frequency_text(self.frequency:max())
     local first, last = units.time_text(self.time:min()), units.time_text(self.time:max())
-    lines[3] = channels == 1 and "1 channel at " .. low or ("%d channels from %s to %s"):format(channels, low, high)
+    lines[3] = channels == 1 and "1 channel at " .. low
+      or ("%d channels from %s to %s"):format(channels, low, high)
     lines[4] = first == last and first or first .. " to " .. last
     lines[5] = self.flag and ("%.1f %% flagged"):format(100 * self.flag:mean())
   end

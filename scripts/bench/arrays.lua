@@ -1,0 +1,84 @@
+-- Array arithmetic and start-up, on the workloads of tests/baselines/arrays.py.
+local harness = require "harness"
+
+local baseline = ("python3 %s/tests/baselines/arrays.py"):format(harness.root)
+
+---@param count integer
+---@return rille.Array, rille.Array, rille.Array
+local function operands(count)
+  local function draw(seed) return rille.random.uniform(count, { seed = seed, dtype = "float32" }) end
+  return draw(1), draw(2), draw(3)
+end
+
+--- Times `f` on arrays, after comparing scattered elements with `exact` on plain numbers.
+---@param count integer
+---@param calls integer
+---@param f function
+---@param exact fun(a: number, b: number, c: number): number
+---@return fun(): number, number
+local function elementwise(count, calls, f, exact)
+  return function()
+    local a, b, c = operands(count)
+    local result, deviation = f(a, b, c), 0
+    for k = count, 1, -(count // 97) do
+      deviation = deviation + math.abs(result[k] / exact(a[k], b[k], c[k]) - 1) / 97
+    end
+    result:free()
+    return harness.time(calls, function() return f(a, b, c) end), deviation
+  end
+end
+
+local function add(a, b) return a + b end
+local function expression(a, b, c) return a * b + math.exp(-c * c) * 0.5 end
+local fused = rille.fuse(function(a, b, c) return a * b + rille.exp(-c * c) * 0.5 end)
+
+--- The draws are whole multiples of 2^-24, so their sum as integers is exact.
+---@return number, number
+local function sum()
+  local a = operands(1 << 28)
+  local deviation = math.abs(a:sum() * 2 ^ 24 / (a * 2 ^ 24):astype("int32"):sum() - 1)
+  return harness.time(10, function() return a:sum() end), deviation
+end
+
+--- The thread count is fixed when a process starts, so this may have to start another.
+---@return number, number
+local function on_one_thread()
+  if os.getenv "OMP_NUM_THREADS" == "1" then return elementwise(1 << 24, 3, fused, expression)() end
+  local command = "OMP_NUM_THREADS=1 %s %s --json /dev/stderr array.fused_cpu 2>&1 >/dev/null"
+  local report = harness.run(command:format(harness.program, harness.quote(arg[0])))
+  return assert(tonumber(report:match '"seconds": ([^,]+)')),
+    assert(tonumber(report:match '"error": ([^,]+)'))
+end
+
+---@param arguments string
+---@return fun(): number, number
+local function start_up(arguments)
+  return function()
+    local command = harness.program .. " " .. arguments
+    local deviation = math.abs(tonumber(harness.run(command)) - 9)
+    return harness.time(1, function() harness.run(command) end), deviation
+  end
+end
+
+---@param name string
+---@param device "cpu"|"cuda"
+---@param measure fun(): number, number
+---@return rille.Benchmark
+local function benchmark(name, device, measure)
+  return { name = name, device = device, measure = measure, tolerance = 2e-7, baseline = baseline }
+end
+
+return {
+  benchmark("array.small_add", "cuda", elementwise(1000, 20000, add, add)),
+  benchmark("array.add", "cuda", elementwise(1 << 28, 10, add, add)),
+  benchmark("array.sum", "cuda", sum),
+  benchmark("array.fused", "cuda", elementwise(1 << 28, 10, fused, expression)),
+  benchmark("array.fused_cpu", "cpu", on_one_thread),
+  benchmark("start.cuda", "cuda", start_up "--device cuda -e 'print(rille.ones{9}:sum())'"),
+  {
+    name = "start.cpu",
+    device = "cpu",
+    measure = start_up "--device cpu -e 'print(rille.ones{9}:sum())'",
+    tolerance = 0,
+  },
+}

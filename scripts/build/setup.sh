@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Installing what is missing, and building. The scripts one folder up source this. It writes only to
+# standard error, so that their own output can be piped.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# Each line is a Debian package, and then a command that succeeds if its content is there already.
+needed_to_build='
+build-essential           command -v cc && command -v c++
+cmake                     command -v cmake
+ninja-build               command -v ninja
+pkg-config                command -v pkg-config
+liblua5.4-dev             pkg-config --exists lua5.4 || pkg-config --exists "lua >= 5.4"
+libreadline-dev           pkg-config --exists readline
+libcfitsio-dev            pkg-config --exists cfitsio
+liberfa-dev               pkg-config --exists erfa
+libfftw3-dev              pkg-config --exists fftw3 fftw3f
+libopenblas-openmp-dev    pkg-config --exists openblas
+liblapacke-dev            pkg-config --exists lapacke
+libsleef-dev              pkg-config --exists sleef
+libcsv-dev                has_header csv.h
+librandom123-dev          has_header Random123/philox.h'
+
+# shellcheck disable=SC2034 # scripts/test reads it
+needed_to_test='
+lua5.4                    command -v lua5.4
+lua-busted                lua5.4 -e "require \"busted.core\""
+lua-dkjson                lua5.4 -e "require \"dkjson\""
+expect                    command -v expect'
+
+has_header() { cc -E -include "$1" - </dev/null; }
+
+# install_missing LIST...
+install_missing() {
+  local package test missing=() as_root=()
+  while read -r package test; do
+    if [[ $package ]] && ! eval "$test" >/dev/null 2>&1; then missing+=("$package"); fi
+  done < <(printf '%s\n' "$@")
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then as_root=(sudo); fi
+  if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-env}" >/dev/null; then
+    echo "Please install these, under your system's names for them: ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists as they are" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+# build FOLDER TARGETS [CMAKE_OPTION...]. It is silent when there is nothing to do.
+build() {
+  local folder=$root/$1 targets log
+  read -ra targets <<<"$2"
+  shift 2
+  mkdir -p "$folder"
+  (
+    flock 9 # jobs that start together must not build together
+    if [[ ! -f $folder/build.ninja ]]; then echo "Building Rille in $folder" >&2; fi
+    if [[ ! -f $folder/build.ninja ]] || (($# > 0)); then
+      log=$(cmake -S "$root" -B "$folder" -G Ninja "$@" 2>&1) || { echo "$log" >&2 && exit 1; }
+      grep 'No CUDA' <<<"$log" >&2 || true
+    fi
+    log=$(cmake --build "$folder" --target "${targets[@]}" 2>&1) || { echo "$log" >&2 && exit 1; }
+  ) 9>"$folder/lock"
+}

@@ -1,0 +1,73 @@
+-- A tour of Rille on simulated data. It writes tour.fits into the current folder.
+
+---@param title string
+local function heading(title) print(("\n%s\n%s"):format(title, ("-"):rep(#title))) end
+
+local function arrays()
+  heading "Arrays"
+  local a = rille.arange(12):reshape { 3, 4 }
+  print(a)
+  print("column means:", table.concat(a:mean({ axis = 1 }):totable(), "  "))
+  a[rille.gt(a, 10)] = 0
+  print("last row, with all above 10 cleared:", table.concat(a[-1]:totable(), "  "))
+
+  heading "One kernel from a Lua function, and its derivative"
+  local planck = rille.fuse(function(x) return x ^ 3 / rille.expm1(x) end)
+  local x = rille.linspace(1e-5, 40, 4000000)
+  print(("integral %.6f, and pi^4 / 15 = %.6f"):format(planck(x):mean() * 40, math.pi ^ 4 / 15))
+  print(
+    ("the slope turns negative at x = %.4f"):format(x[rille.lt(rille.grad(planck)(x), 0):argmax()])
+  )
+
+  heading "A tone in noise, found by an FFT"
+  local time = rille.arange(0, 4095) / 1024
+  local signal = rille.sin(2 * math.pi * 50 * time) + 3 * rille.random.normal(4096, { seed = 1 })
+  local loudest = rille.abs(rille.fft.rfft(signal)):argmax()
+  print(("%g Hz"):format(rille.fft.rfftfreq(4096, { spacing = 1 / 1024 })[loudest]))
+end
+
+---@param image rille.Image
+---@param y integer
+---@param x integer
+---@return string
+local function direction(image, y, x)
+  local ra, dec = image:sky(y, x)
+  return ("RA %.1f, Dec %.1f degrees"):format(math.deg(ra), math.deg(dec))
+end
+
+local function imaging()
+  heading "Radio imaging: 64 antennas watch a source at RA 110, Dec -20"
+  local setting = {
+    antennas = 64,
+    radius = 30,
+    centre = { ra = "100deg", dec = "-26deg" },
+    frequency = { "150MHz", "151MHz" },
+    steps = 12,
+    noise = 2,
+    seed = 1,
+    sources = { { flux = 3, ra = "110deg", dec = "-20deg" } },
+  }
+  local vis = rille.radio.simulate(setting)
+  local image = rille.imaging.snapshot(vis, { size = 256, cell = 0.5 })
+  local flux, y, x = image:peak()
+  print(vis)
+  print(image)
+  print(("peak %.1f Jy/beam at %s; saved as tour.fits"):format(flux, direction(image, y, x)))
+  image:save "tour.fits"
+
+  heading "A burst at RA 85, Dec -35 in one of twelve snapshots"
+  setting.sources, setting.noise = { { flux = 1, ra = "85deg", dec = "-35deg" } }, 0
+  local seventh = rille.eq(vis.time, vis.time[1] + 60):reshape { -1, 1, 1 }
+  vis = vis:with { data = vis.data + seventh * rille.radio.simulate(setting).data }
+  local cube = rille.imaging.snapshot(vis, { size = 256, cell = 0.5, per = "time" })
+  cube.data = cube.data - cube.data:median { axis = 1 }
+  local rise, time, burst_y, burst_x = cube:peak()
+  local sigmas, where = rise / cube.data:std(), direction(cube:at(time), burst_y, burst_x)
+  print(
+    ("brightest at time %d, %.0f sigma above the steady sky, at %s"):format(time, sigmas, where)
+  )
+end
+
+print(("Rille %s on %s"):format(rille.version, rille.use().name))
+arrays()
+imaging()

@@ -1,0 +1,87 @@
+local expect = require "support.expect"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+local linalg, i = rille.linalg, rille.i
+
+local function product_by_sums(a, b)
+  return (a:expand_dims { axis = -1 } * b:expand_dims { axis = -3 }):sum { axis = -2 }
+end
+
+on_each_device("dense algebra", function()
+  it("multiplies vectors and matrices", function()
+    local a = rille.array { { 1, 2, 3 }, { 4, 5, 6 } }
+    expect.equal({ { 14, 32 }, { 32, 77 } }, linalg.matmul(a, a:transpose()))
+    expect.equal(
+      { { -2, -2 }, { 9, 12, 15 }, 32 },
+      { linalg.matmul(a, { 1, 0, -1 }), linalg.dot({ 1, 2 }, a), linalg.dot(a[1], a[2]) }
+    )
+    expect.equal({ { 0 } }, linalg.matmul(rille.ones { 1, 0 }, rille.ones { 0, 1 }))
+    assert.equal(
+      (1 << 53) + 1,
+      linalg.dot(
+        rille.array({ 1 << 53, 1 }, { dtype = "int64" }),
+        rille.ones(2, { dtype = "int64" })
+      )
+    )
+    expect.failure("2x3 and 2x3", linalg.matmul, a, a)
+  end)
+
+  for dtype, tolerance in pairs {
+    float32 = 2e-5,
+    float64 = 1e-13,
+    complex64 = 2e-5,
+    complex128 = 1e-13,
+  } do
+    it("multiplies, solves and factorises in " .. dtype, function()
+      local function draw(shape) return rille.random.normal(shape, { dtype = dtype }) end
+      local a, x = draw { 2, 6, 6 } + 5 * rille.eye(6, { dtype = dtype }), draw { 6, 3 }
+      local b = product_by_sums(a, x)
+      expect.image(b, linalg.matmul(a, x), tolerance)
+      expect.image({ x, x }, linalg.solve(a, b), tolerance)
+      expect.image(x[{ {}, 1 }], linalg.solve(a[1], b[{ 1, {}, 1 }]), tolerance)
+      expect.image(
+        rille.eye(6, { dtype = dtype }),
+        product_by_sums(linalg.inv(a[1]), a[1]),
+        tolerance
+      )
+      local tall = draw { 9, 6 }
+      expect.image(x, linalg.lstsq(tall, product_by_sums(tall, x)), tolerance)
+      local hermitian = a[1] + a[1]:transpose():conj()
+      local values, vectors = linalg.eigh(hermitian)
+      expect.image(vectors * values, product_by_sums(hermitian, vectors), tolerance)
+      assert.equal(dtype, vectors.dtype)
+    end)
+  end
+
+  it(
+    "finds known eigenvalues from the lower triangle",
+    function() expect.near({ 1, 3 }, linalg.eigh { { 2, 99 }, { i, 2 } }, 1e-15) end
+  )
+
+  it("fits a line, and takes the shortest of many solutions", function()
+    expect.near(
+      { 3.5, 1.4 },
+      linalg.lstsq({ { 1, 1 }, { 1, 2 }, { 1, 3 }, { 1, 4 } }, { 6, 5, 7, 10 }),
+      1e-14
+    )
+    local x, info = linalg.lstsq({ { 1, 1, 0 }, { 2, 2, 0 } }, { 2, 4 })
+    expect.near({ { 1, 1, 0 }, 1 }, { x, info.rank }, 1e-14)
+  end)
+
+  it("refuses singular and non-finite matrices", function()
+    expect.failure("singular", linalg.solve, { { 1, 2 }, { 2, 4 } }, { 1, 1 })
+    expect.failure("NaN", linalg.eigh, { { 0 / 0 } })
+  end)
+
+  it("takes norms without overflow", function()
+    expect.near({ 5, 7, 4, 5e200, 0 }, {
+      linalg.norm { 3, 4 * i },
+      linalg.norm({ 3, -4 }, { ord = 1 }),
+      linalg.norm({ 3, -4 }, { ord = math.huge }),
+      linalg.norm { 3e200, 4e200 },
+      linalg.norm { 0, 0 },
+    }, 1e-15)
+    expect.near({ 5, 13 }, linalg.norm({ { 3, 4 }, { 5, 12 } }, { axis = 2 }), 1e-15)
+  end)
+end)

@@ -1,0 +1,100 @@
+local files = require "support.files"
+
+local quote = files.quote
+local program = "RILLE_DEVICE=cpu " .. files.program
+
+local function run(arguments) return { files.run(program .. " " .. arguments) } end
+
+local function piped(text) return run("< " .. quote(files.write("input.txt", text))) end
+
+describe("the rille program", function()
+  it("runs code, and then a script with its arguments", function()
+    local script = files.write("s.lua", "#!/usr/bin/env rille\nprint(x, #arg, arg[2], ...)")
+    assert.same(
+      { "3.0\t2\t-e\ta b\t-e\n", 0 },
+      run("-e 'x = rille.ones(3)' -e 'x = x:sum()' " .. quote(script) .. " 'a b' -e")
+    )
+  end)
+
+  it("exits with 1 for an error, 2 for misuse, and what a script asks", function()
+    local script = files.write("bad.lua", "local function f()\n  rille.zeros{-1}\nend\nf()")
+    local message = ("%s:2: zeros: axis 1 has the negative length -1\n  from %s:4\n"):format(
+      script,
+      script
+    )
+    assert.same({ message, 1 }, run(quote(script)))
+    assert.same({ 1, 1, 2, 7, 0 }, {
+      run("-e 'x ='")[2],
+      run("missing.lua")[2],
+      run("--frob")[2],
+      run("-e 'os.exit(7)'")[2],
+      run("--help")[2],
+    })
+  end)
+
+  it("takes its device from --device before RILLE_DEVICE", function()
+    local show = " -e 'print(rille.use().name)'"
+    assert.equal(
+      "cpu\n",
+      (files.run("RILLE_DEVICE=nonsense " .. files.program .. " --device cpu" .. show))
+    )
+    assert.matches(
+      "RILLE_DEVICE: unknown device 'nonsense'",
+      (files.run("RILLE_DEVICE=nonsense " .. files.program .. show))
+    )
+    local output, status = table.unpack(run("--device cuda:99" .. show))
+    assert.matches("^rille: %-%-device: .*cuda:99", output)
+    assert.equal(1, status)
+  end)
+
+  it("prints the values of piped input, and goes on after an error", function()
+    assert.same(
+      { '3\n2 float64 on cpu\n{1, 2}\n{1, a = "x"}\n', 0 },
+      piped 'function f(x)\n  return x\nend\nf(1) +\n2\nrille.arange(2)\n{1, a = "x"}\n'
+    )
+    assert.same({ "input:1: oops\n5\n", 1 }, piped "error 'oops'\n5")
+    assert.equal(1, piped("if true then")[2])
+  end)
+
+  it(
+    "warns when samples are left out",
+    function()
+      assert.matches(
+        "^warning: %d+ of 496 samples do not fit",
+        run("-e 'rille.imaging.snapshot(rille.radio.simulate(), {size = 8, cell = 1})'")[1]
+      )
+    end
+  )
+
+  for name, code in pairs {
+    ["a Lua loop, even round pcall"] = "while true do pcall(function() while true do end end) end",
+    ["a long call"] = "rille.imaging.dirty(rille.radio.simulate{antennas = 300}, {size = 4096, pixel = 1e-4})",
+  } do
+    it("stops " .. name .. " at Ctrl-C", function()
+      local interrupt = [[io.popen("sleep 0.3; kill -INT $PPID") ]]
+      local output, status = files.run(
+        "exec timeout -s KILL 60 env " .. program .. " -e " .. quote("kept = " .. interrupt .. code)
+      )
+      assert.matches("interrupted", output)
+      assert.equal(130, status)
+    end)
+  end
+
+  it("edits lines, survives Ctrl-C and remembers, on a terminal", function()
+    if select(2, files.run "command -v expect") ~= 0 then return pending "needs expect" end
+    local history = "RILLE_HISTORY=" .. quote(files.scratch "history")
+    assert.same({ "", 0 }, {
+      files.run(
+        ("%s RILLE_DEVICE=cpu expect tests/repl/prompt.exp %s"):format(history, files.program)
+      ),
+    })
+  end)
+end)
+
+it("loads in stock Lua #stock", function()
+  local path = quote(files.build .. "/lib/lua/5.4/?.so")
+  assert.same(
+    { "6.0\n", 0 },
+    { files.run("LUA_CPATH=" .. path .. [[ lua5.4 -e 'print(require("rille").arange(3):sum())']]) }
+  )
+end)
