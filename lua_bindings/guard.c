@@ -7,6 +7,10 @@
 
 #define FAILURE "rille.failure"
 
+/* Each call is charged to Lua's collector as a kilobyte. Small arrays are cheap only while the dead
+ * are few enough for their memory to be still in the cache. */
+enum { CALLS_PER_STEP = 128 };
+
 typedef struct {
     bool worth_retrying;
     rille_error error;
@@ -88,7 +92,10 @@ static bool take_retry(lua_State *L) {
 
 static int guarded(lua_State *L) {
     const int count = lua_gettop(L);
+    static _Thread_local unsigned calls;
     if (rille_collection_due()) collect(L, false);
+    if (++calls % CALLS_PER_STEP == 0 && lua_gc(L, LUA_GCISRUNNING) == 1)
+        lua_gc(L, LUA_GCSTEP, CALLS_PER_STEP);
     if (attempt(L, count)) return lua_gettop(L) - count;
     if (take_retry(L)) {
         collect(L, true);

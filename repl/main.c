@@ -92,6 +92,7 @@ static outcome run_command(lua_State *L, const command *line) {
 
 static int protected_main(lua_State *L) {
     const command *line = lua_touserdata(L, 1);
+    lua_gc(L, LUA_GCGEN, 0, 0); /* the incremental mode falls ever further behind with finalisers */
     luaL_openlibs(L);
     luaL_requiref(L, "rille", luaopen_rille, true);
     set_arguments(L, line);

@@ -12,9 +12,9 @@ void rille_array_pack_strides(rille_array *layout) {
 
 rille_status rille_array_view(const rille_array *layout, rille_array **out, rille_error *err) {
     int64_t size;
-    rille_array *view;
     RILLE_TRY(rille_shape_size(layout->shape, &size, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *view, &view, err));
+    rille_array *view = malloc(sizeof *view); /* calloc would miss the C library's fast path */
+    if (!view) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
     *view = *layout;
     view->references = 1;
     view->size = size;

@@ -17,7 +17,7 @@ rille_status rille_host_allocate(int64_t count, size_t size, void *pointer, rill
 rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64_t *capacity,
                                 rille_error *err) {
     if (count <= *capacity) return RILLE_OK;
-    int64_t grown = *capacity < 8 ? 16 : 2 * *capacity;
+    int64_t grown = *capacity < 4 ? 8 : 2 * *capacity;
     if (grown < count) grown = count;
     void *memory;
     memcpy(&memory, pointer, sizeof memory);

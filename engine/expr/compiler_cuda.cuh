@@ -10,11 +10,11 @@
 rille_status rille_cuda_compile(const char *source, int architecture, std::string *binary,
                                 rille_error *err);
 
-// Compiles and loads the source's function "kernel", which then lasts until exit.
-rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUkernel *kernel,
+// Compiles and loads the source's function "kernel", for the current device. It lasts until exit.
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUfunction *kernel,
                              rille_error *err);
 
-rille_status rille_cuda_launch(const rille_cuda *cuda, CUkernel kernel, int64_t blocks,
+rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err);
 
 // The disk cache. A missing, damaged or unwritable entry costs a compilation and nothing else.

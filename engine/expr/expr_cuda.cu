@@ -37,13 +37,13 @@ static void append(std::string &key, const Item *items, int count) {
 }
 
 static rille_status find_kernel(const rille_cuda *cuda, const rille_program *program,
-                                rille_kernel_form form, CUkernel *kernel, rille_error *err) try {
+                                rille_kernel_form form, CUfunction *kernel, rille_error *err) try {
     static std::mutex lock;
-    static std::unordered_map<std::string, CUkernel> loaded;
+    static std::unordered_map<std::string, CUfunction> loaded;
     static std::string key; // kept for its capacity
     const std::lock_guard<std::mutex> hold(lock);
     key.clear();
-    append(key, &cuda->architecture, 1);
+    append(key, &cuda->device, 1);
     append(key, &form, 1);
     append(key, &program->output_count, 1);
     append(key, program->outputs, program->output_count);
@@ -82,7 +82,7 @@ static rille_status launch(rille_context *context, const rille_program *program,
                            const rille_layout *layout, rille_kernel_form form, int64_t blocks,
                            void *plan, rille_error *err) {
     const rille_cuda *cuda = rille_cuda_of(context);
-    CUkernel kernel;
+    CUfunction kernel;
     RILLE_TRY(rille_cuda_select(cuda, err));
     RILLE_TRY(find_kernel(cuda, program, form, &kernel, err));
     packed_arguments packed(program, layout);

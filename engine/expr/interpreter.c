@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CACHE_LINE = 64, PREFETCH_FROM = 1 << 17 /* elements */ };
+
 static const rille_loops *best_loops(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &rille_loops_avx2;
@@ -40,6 +42,21 @@ static void plan_steps(rille_interpreter *interpreter) {
     }
 }
 
+static void plan_prefetches(rille_interpreter *interpreter) {
+    const rille_program *program = interpreter->program;
+    const rille_layout *layout = interpreter->layout;
+    interpreter->prefetches = layout->rank == 1 && layout->count >= PREFETCH_FROM;
+    interpreter->share =
+        (int)rille_parts(RILLE_BLOCK_LENGTH, 16 * (int64_t)program->step_count) * 16;
+    for (int k = 0; interpreter->prefetches && k < layout->operand_count; k++) {
+        const int output = k - program->input_count;
+        const int dtype =
+            output < 0 ? program->inputs[k]->dtype : program->steps[program->outputs[output]].dtype;
+        interpreter->streamed_size[k] =
+            layout->data[k] && layout->stride[k][0] == 1 ? rille_dtype_size(dtype) : 0;
+    }
+}
+
 static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
 
 rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_program *program,
@@ -48,6 +65,7 @@ rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_
     RILLE_TRY(rille_host_allocate(program->step_count, sizeof *interpreter->steps,
                                   &interpreter->steps, err));
     plan_steps(interpreter);
+    plan_prefetches(interpreter);
     interpreter->block_length = (int)rille_smaller(RILLE_BLOCK_LENGTH, layout->count);
     /* The extra lines keep registers from falling into the same cache sets. */
     interpreter->register_bytes =
@@ -211,6 +229,20 @@ static const char *run_step(const rille_worker *worker, int s, const span *block
     return there ? there : home;
 }
 
+/* Asks for one step's share of the block that starts at `first`. Otherwise memory would stand idle
+ * while the steps compute, and the steps would then wait for it. Unless it is inlined, gcc takes it
+ * for a function with no effect and drops the call. */
+static inline __attribute__((always_inline)) void prefetch(const rille_interpreter *interpreter,
+                                                           int64_t first, int step) {
+    const rille_layout *layout = interpreter->layout;
+    for (int k = 0; k < layout->operand_count; k++) {
+        const int size = interpreter->streamed_size[k], bytes = RILLE_BLOCK_LENGTH * size;
+        for (int at = step * interpreter->share * size, end = at + interpreter->share * size;
+             at < end && at < bytes; at += CACHE_LINE)
+            __builtin_prefetch(layout->data[k] + first * size + at, 0, 2);
+    }
+}
+
 const void *rille_worker_run(rille_worker *worker, int64_t first, int count) {
     const rille_program *program = worker->interpreter->program;
     const rille_layout *layout = worker->interpreter->layout;
@@ -221,9 +253,11 @@ const void *rille_worker_run(rille_worker *worker, int64_t first, int count) {
                        ? in_place(layout, program->input_count,
                                   rille_dtype_size(program->steps[last].dtype), &block)
                        : NULL;
-    for (int s = 0; s <= last; s++)
+    for (int s = 0; s <= last; s++) {
+        if (worker->interpreter->prefetches) prefetch(worker->interpreter, first + count, s);
         worker->values[s] =
             run_step(worker, s, &block, s == last && direct ? direct : home_of(worker, s));
+    }
     for (int k = 0; k < stored && !direct; k++) {
         const int s = program->outputs[k];
         move(layout, program->input_count + k, rille_dtype_size(program->steps[s].dtype), block,

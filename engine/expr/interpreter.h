@@ -22,6 +22,9 @@ typedef struct {
     int block_length, register_count;
     size_t register_bytes, thread_bytes;
     char *memory;
+    bool prefetches;
+    int share;                                 /* elements to ask for at each step */
+    int streamed_size[RILLE_GRAPH_MAX_ARRAYS]; /* of each operand that is asked for; else 0 */
 } rille_interpreter;
 
 /* One thread's part. */

@@ -13,25 +13,23 @@ static rille_status checked(const rille_cuda *cuda, CUresult result, const char 
     return rille_cuda_check(cuda, static_cast<cudaError_t>(result), what, err);
 }
 
-rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUkernel *kernel,
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUfunction *kernel,
                              rille_error *err) {
-    static const auto load_library = DRIVER(cuLibraryLoadData);
-    static const auto get_kernel = DRIVER(cuLibraryGetKernel);
+    static const auto load_module = DRIVER(cuModuleLoadData);
+    static const auto get_kernel = DRIVER(cuModuleGetFunction);
     std::string binary;
-    CUlibrary library;
+    CUmodule module;
     RILLE_TRY(rille_cuda_compile(source, cuda->architecture, &binary, err));
-    RILLE_TRY(checked(
-        cuda, load_library(&library, binary.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "loading a kernel", err));
-    return checked(cuda, get_kernel(kernel, library, "kernel"), "loading a kernel", err);
+    RILLE_TRY(checked(cuda, load_module(&module, binary.data()), "loading a kernel", err));
+    return checked(cuda, get_kernel(kernel, module, "kernel"), "loading a kernel", err);
 }
 
-rille_status rille_cuda_launch(const rille_cuda *cuda, CUkernel kernel, int64_t blocks,
+rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err) {
     static const auto launch = DRIVER(cuLaunchKernel);
     RILLE_TRY(checked(cuda,
-                      launch(reinterpret_cast<CUfunction>(kernel), unsigned(blocks), 1, 1,
-                             rille_block_threads, 1, 1, 0, cuda->stream, arguments, nullptr),
+                      launch(kernel, unsigned(blocks), 1, 1, rille_block_threads, 1, 1, 0,
+                             cuda->stream, arguments, nullptr),
                       "an expression", err));
     return rille_cuda_launched(cuda, "an expression", err);
 }

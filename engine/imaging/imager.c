@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
-enum { GPU_CHUNK_BYTES = 512 << 20, CPU_CHUNK_BYTES = 32 << 20, LARGEST_CHUNK = 32768 };
+enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 32 << 20, LARGEST_CHUNK = 32768 };
 
 rille_snapshot_opts rille_snapshot_defaults(void) {
     return (rille_snapshot_opts){.samples = rille_sample_defaults()};

@@ -33,11 +33,15 @@ local function expression(a, b, c) return a * b + math.exp(-c * c) * 0.5 end
 local fused = rille.fuse(function(a, b, c) return a * b + rille.exp(-c * c) * 0.5 end)
 
 --- The draws are whole multiples of 2^-24, so their sum as integers is exact.
----@return number, number
-local function sum()
-  local a = operands(1 << 28)
-  local deviation = math.abs(a:sum() * 2 ^ 24 / (a * 2 ^ 24):astype("int32"):sum() - 1)
-  return harness.time(10, function() return a:sum() end), deviation
+---@param opts? table
+---@return fun(): number, number
+local function sum(opts)
+  return function()
+    local a = operands(1 << 28)
+    local exact = (a * 2 ^ 24):astype("int32"):sum() / 2 ^ 24
+    return harness.time(10, function() return a:sum(opts) end),
+      math.abs(rille.sum(a:sum(opts)) / exact - 1)
+  end
 end
 
 --- The thread count is fixed when a process starts, so this may have to start another.
@@ -71,7 +75,8 @@ end
 return {
   benchmark("array.small_add", "cuda", elementwise(1000, 20000, add, add)),
   benchmark("array.add", "cuda", elementwise(1 << 28, 10, add, add)),
-  benchmark("array.sum", "cuda", sum),
+  benchmark("array.sum", "cuda", sum { keepdims = true }), -- it stays on the device, as in the rivals
+  benchmark("array.sum_to_host", "cuda", sum()),
   benchmark("array.fused", "cuda", elementwise(1 << 28, 10, fused, expression)),
   benchmark("array.fused_cpu", "cpu", on_one_thread),
   benchmark("start.cuda", "cuda", start_up "--device cuda -e 'print(rille.ones{9}:sum())'"),

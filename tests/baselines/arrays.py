@@ -43,7 +43,11 @@ def on_gpu(module, name):
         fused = expression(module)
     small = name == "array.small_add"
     a, b, c = (draw(1000 if small else LARGE) for _ in range(3))
-    work = {"array.sum": lambda: a.sum(), "array.fused": lambda: fused(a, b, c)}
+    work = {
+        "array.sum": lambda: a.sum(),
+        "array.sum_to_host": lambda: float(a.sum()),
+        "array.fused": lambda: fused(a, b, c),
+    }
     return per_call(work.get(name, lambda: a + b), 20000 if small else 10, sync)
 
 
@@ -61,6 +65,7 @@ BENCHMARKS = {
     "array.small_add": (on_gpu, ["torch"]),
     "array.add": (on_gpu, ["torch", "cupy"]),
     "array.sum": (on_gpu, ["torch", "cupy"]),
+    "array.sum_to_host": (on_gpu, ["torch", "cupy"]),
     "array.fused": (on_gpu, ["torch", "cupy"]),
     "array.fused_cpu": (on_cpu, ["numpy"]),
     "start.cuda": (start_up, ["cupy"]),

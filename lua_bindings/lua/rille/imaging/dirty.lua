@@ -48,7 +48,7 @@ return function(vis, given)
   local cure = "use a smaller pixel"
   if samples == 0 then request.fail_empty(vis, opts, outside, cure) end
   request.warn_outside(outside, samples, cure)
-  local fields = request.describe(vis, opts)
+  local fields = options.merge(request.band(vis, opts), request.pointing(vis), image.span(vis.time))
   fields.data, fields.weighting, fields.pixel, fields.origin = data, "natural", {}, {}
   for axis = 1, 2 do
     fields.pixel[axis] = opts.pixel[axis] * opts.step[axis]

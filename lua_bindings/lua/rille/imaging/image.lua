@@ -24,7 +24,7 @@ local image = {}
 ---@field origin number[] {y, x} of the phase centre
 ---@field time any an array if the data have that axis
 ---@field frequency any likewise
----@field start number the first time
+---@field start? number otherwise the first time, and `time` is the middle one
 ---@field bandwidth? number
 ---@field product string
 ---@field stokes_code integer
@@ -53,6 +53,14 @@ function image.new(fields, samples, weight, outside)
   return setmetatable(options.merge(fields, info), class), options.second_result(info)
 end
 
+--- The fields `start` and `time` of one image that covers all these times.
+---@param times rille.Array
+---@return table
+function image.span(times)
+  local start = times:min()
+  return { start = start, time = (start + times:max()) / 2 }
+end
+
 --- The mean of the images that have samples, over all the cubes that `next_part` gives.
 ---@param fields table
 ---@param next_part fun(): rille.Image?
@@ -79,7 +87,7 @@ end
 function Image:mean()
   local fields, parts = options.merge(self), { self }
   if self.data.ndim == 2 then return image.new(fields, self.samples, self.weight, self.outside) end
-  if check.is_array(self.time) then fields.time = (self.time:min() + self.time:max()) / 2 end
+  if check.is_array(self.time) then fields = options.merge(fields, image.span(self.time)) end
   if check.is_array(self.frequency) then
     local lowest, highest = self.frequency:min(), self.frequency:max()
     fields.frequency, fields.bandwidth =

@@ -35,28 +35,28 @@ function request.read(vis, given, schema)
   return opts
 end
 
---- What an image knows of the data that it was made from.
+--- What an image knows of the product and the band that it was made from.
 ---@param vis rille.Visibilities
 ---@param opts table
 ---@return table
-function request.describe(vis, opts)
+function request.band(vis, opts)
   local product, code = core.product(vis, opts)
   local lowest, highest = vis.frequency:min(), vis.frequency:max()
   local width = vis.channel_width and core.operations.abs(vis.channel_width):max()
-  local start, finish = vis.time:min(), vis.time:max()
   return {
     product = product,
     stokes_code = code,
     frequency = (lowest + highest) / 2,
     channel_width = width,
     bandwidth = highest - lowest + (width or 0),
-    time = (start + finish) / 2,
-    start = start,
-    centre = vis.centre,
-    site = vis.site,
-    object = vis.object,
-    telescope = vis.telescope,
   }
+end
+
+--- What it knows of where the array looked.
+---@param vis rille.Visibilities
+---@return table
+function request.pointing(vis)
+  return { centre = vis.centre, site = vis.site, object = vis.object, telescope = vis.telescope }
 end
 
 --- Fails with the reason why an image has no samples.

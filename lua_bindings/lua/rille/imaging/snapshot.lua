@@ -37,31 +37,34 @@ local schema = {
 ---@field chunk integer
 ---@field package engine userdata
 ---@field package opts table
----@field package first_rows rille.Array
+---@field package shared table the fields that all its images have
+---@field package first_rows any an index to the first row of each time
 ---@field package may_lose boolean whether any baseline misses the grid and the user is yet to hear
 local Imager = {}
 
 local cure = "use a larger cell or size"
 
---- What the images of `vis` have in common.
+--- What the images of `vis` have in common. For a cube over time, none of it waits for the device.
 ---@param self rille.SnapshotImager
----@param vis rille.Visibilities
+---@param vis any
 ---@return table
 local function describe(self, vis)
-  local opts = self.opts
-  local fields = request.describe(vis, opts)
-  fields.pixel, fields.cell, fields.weighting = self.pixel, self.cell, opts.weighting or "natural"
-  fields.origin = { opts.size[1] // 2 + 1, opts.size[2] // 2 + 1 }
+  core.snapshots(self.engine, visibilities.check(vis), 0, 0) -- no images, but every check
+  local rows = self.first_rows
+  local times = self.opts.per_time
+    and {
+      time = core.copy(vis.time[check.is_array(rows) and core.to(rows, vis.time.context) or rows]),
+    }
+  local fields = options.merge(self.shared, request.pointing(vis), times or image.span(vis.time))
   -- Views, so that the user may free the originals.
   fields.baselines = vis.centre and { uvw = vis.uvw[{}], time = vis.time[{}] }
-  if opts.per_time then fields.time = vis.time[core.to(self.first_rows + 1, vis.time.context)] end
-  if opts.per_channel then
+  if self.opts.per_channel then
     fields.frequency, fields.bandwidth = vis.frequency[{}], fields.channel_width
   end
   return fields
 end
 
---- `count` images from the `first` on, with their leading axes in `shape`.
+--- The images from the `first` on, as many as fill leading axes of `shape`.
 ---@param self rille.SnapshotImager
 ---@param vis rille.Visibilities
 ---@param fields table
@@ -90,21 +93,13 @@ local function run(self, vis, fields, first, shape)
   return image.new(fields, table.unpack(tally))
 end
 
----@param self rille.SnapshotImager
----@param vis any
----@return table
-local function check_and_describe(self, vis)
-  core.snapshots(self.engine, visibilities.check(vis), 0, 0)
-  return describe(self, vis)
-end
-
 --- The image, or the cube [time, channel, y, x] with those of the first two axes that `per` names.
 ---@param vis rille.Visibilities with the baselines and channels that the imager was made for
 ---@return rille.Image, rille.ImagingInfo
 function Imager:image(vis)
   local shape = { self.opts.per_time and self.times or nil }
   shape[#shape + 1] = self.opts.per_channel and self.channels or nil
-  return run(self, vis, check_and_describe(self, vis), 0, shape)
+  return run(self, vis, describe(self, vis), 0, shape)
 end
 
 --- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with
@@ -112,7 +107,7 @@ end
 ---@param vis rille.Visibilities
 ---@return fun(): rille.Image?, integer?, integer?
 function Imager:chunks(vis)
-  local common, opts, done = check_and_describe(self, vis), self.opts, 0
+  local common, opts, done = describe(self, vis), self.opts, 0
   return core.guard("chunks", function()
     local time, channel = done // self.channels + 1, done % self.channels + 1
     if time > self.times then return nil end
@@ -136,7 +131,7 @@ end
 ---@param vis rille.Visibilities
 ---@return rille.Image, rille.ImagingInfo
 function Imager:mean(vis)
-  local fields = options.merge(check_and_describe(self, vis), request.describe(vis, self.opts))
+  local fields = options.merge(describe(self, vis), self.shared, image.span(vis.time))
   return image.mean(fields, self:chunks(vis))
 end
 
@@ -175,6 +170,15 @@ local function complete(opts)
   opts.chunk = opts.chunk and check.integer(opts.chunk, "chunk", 1)
 end
 
+--- A range where the rows are evenly spaced, since that needs no check on the device.
+---@param rows rille.Array from 0
+---@return any
+local function as_index(rows)
+  local step = #rows > 1 and rows[2] - rows[1] or 1
+  local even = core.operations.eq(rows:diff(), step):all()
+  return even and { { rows[1] + 1, rows[-1] + 1, step } } or rows + 1
+end
+
 --- An imager for the baselines and channels of `vis`, to be called for any data on them.
 ---@param vis rille.Visibilities
 ---@param given rille.SnapshotOptions
@@ -183,16 +187,21 @@ function snapshot.imager(vis, given)
   local opts = request.read(vis, given, schema)
   complete(opts)
   local engine, plan = core.snapshot_imager(vis, opts, opts.device or vis.data.context)
-  opts.product = core.product(vis, opts)
+  local shared, ny, nx = request.band(vis, opts), table.unpack(opts.size)
+  shared.cell, shared.pixel =
+    { plan.cell_v, plan.cell_u }, { 1 / (ny * plan.cell_v), 1 / (nx * plan.cell_u) }
+  shared.origin, shared.weighting = { ny // 2 + 1, nx // 2 + 1 }, opts.weighting or "natural"
+  opts.product = shared.product
   return setmetatable({
-    cell = { plan.cell_v, plan.cell_u },
-    pixel = { 1 / (opts.size[1] * plan.cell_v), 1 / (opts.size[2] * plan.cell_u) },
+    cell = shared.cell,
+    pixel = shared.pixel,
     times = plan.times,
     channels = plan.channels,
     chunk = plan.chunk,
     engine = engine,
     opts = opts,
-    first_rows = plan.first_rows,
+    shared = shared,
+    first_rows = as_index(plan.first_rows),
     may_lose = plan.outside > 0,
   }, class)
 end
