@@ -14,6 +14,11 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Small operations are many short calls, across files and into libraries.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT link_time_optimisation LANGUAGES C)
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-plt>)
+
 # Every path between the parts is relative, so that the tree can be moved.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

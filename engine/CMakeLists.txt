@@ -32,7 +32,8 @@ add_library(rille SHARED ${sources})
 target_include_directories(rille PUBLIC include)
 target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
                       PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
-target_link_options(rille PRIVATE LINKER:--no-undefined)
+target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
+set_target_properties(rille PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(rille_avx2 OBJECT expr/loops_cpu.c)

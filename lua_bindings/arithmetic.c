@@ -1,25 +1,18 @@
 /* Element-wise functions and operators, for numbers, arrays and traced values alike. */
 #include "bindings.h"
 
-static int apply(lua_State *L) {
-    const int operation = (int)lua_tointeger(L, lua_upvalueindex(1)),
-              arity = rille_operation_arity(operation);
-    /* Lua passes a unary operator's operand twice. */
+/* Lua passes a unary operator's operand twice, and a table after the last is a second result. */
+static void check_count(lua_State *L, int arity) {
+    const int count = lua_gettop(L);
+    if (count == arity) return;
     const bool is_operator = lua_toboolean(L, lua_upvalueindex(2));
-    if (!is_operator &&
-        (lua_gettop(L) < arity || (lua_gettop(L) > arity && !lua_istable(L, arity + 1))))
-        fail(L, "it takes %d argument%s, not %d", arity, arity > 1 ? "s" : "", lua_gettop(L));
+    if (count < arity || !(is_operator || lua_istable(L, arity + 1)))
+        fail(L, "it takes %d argument%s, not %d", arity, arity > 1 ? "s" : "", count);
     lua_settop(L, arity);
-    int first_array = 0;
-    for (int k = arity; k >= 1; k--) {
-        if (lua_type(L, k) != LUA_TUSERDATA) continue;
-        if (luaL_testudata(L, k, ARRAY)) {
-            first_array = k;
-        } else if (luaL_testudata(L, k, TRACED)) {
-            trace_apply(L, operation);
-            return 1;
-        }
-    }
+}
+
+/* Tables join the first array's device. Gives whether any operand is then an array. */
+static bool convert_tables(lua_State *L, int arity, int first_array) {
     for (int k = 1; k <= arity; k++) {
         if (!lua_istable(L, k)) continue;
         convert_table(L, k,
@@ -28,12 +21,29 @@ static int apply(lua_State *L) {
                       -1);
         first_array = k;
     }
+    return first_array != 0;
+}
+
+static int apply(lua_State *L) {
+    const int operation = (int)lua_tointeger(L, lua_upvalueindex(1)),
+              arity = rille_operation_arity(operation);
+    check_count(L, arity);
+    int first_array = 0;
+    for (int k = arity; k >= 1; k--) {
+        if (to_array_box(L, k)) {
+            first_array = k;
+        } else if (luaL_testudata(L, k, TRACED)) {
+            trace_apply(L, operation);
+            return 1;
+        }
+    }
+    const bool any_array = convert_tables(L, arity, first_array);
     rille_array **box = push_array(L);
     rille_operand operands[3];
     rille_error err;
     for (int k = 0; k < arity; k++) operands[k] = check_operand(L, k + 1);
     check(L, rille_array_apply(operation, operands, box, &err), &err);
-    if (!first_array) unwrap_scalar(L);
+    if (!any_array) unwrap_scalar(L);
     return 1;
 }
 

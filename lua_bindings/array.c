@@ -2,18 +2,40 @@
 #include "bindings.h"
 #include <string.h>
 
+/* Every operator tests its operands, and asking a metatable by name would be a fifth of a small
+ * operation's time. So an array's userdata carries this address, which is its metatable's key too.
+ */
+static const char array_mark;
+
+typedef struct {
+    rille_array *array;
+    const char *mark;
+} array_box;
+
+rille_array **to_array_box(lua_State *L, int index) {
+    array_box *box = lua_touserdata(L, index);
+    return box && lua_rawlen(L, index) == sizeof *box && box->mark == &array_mark ? &box->array
+                                                                                  : NULL;
+}
+
 static int release_array(lua_State *L) {
-    rille_array **box = luaL_checkudata(L, 1, ARRAY);
+    rille_array **box = to_array_box(L, 1);
+    if (!box) fail_type(L, 1, "the argument", "an array");
     rille_array_release(*box);
     *box = NULL;
     return 0;
 }
 
-rille_array **push_array(lua_State *L) { return push_object(L, ARRAY, sizeof(void *)); }
+rille_array **push_array(lua_State *L) {
+    array_box *box = lua_newuserdatauv(L, sizeof *box, 0);
+    *box = (array_box){NULL, &array_mark};
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &array_mark);
+    lua_setmetatable(L, -2);
+    return &box->array;
+}
 
 rille_array *to_array(lua_State *L, int index) {
-    rille_array **box =
-        lua_type(L, index) == LUA_TUSERDATA ? luaL_testudata(L, index, ARRAY) : NULL;
+    rille_array **box = to_array_box(L, index);
     if (box && !*box) fail(L, "the array has been freed");
     return box ? *box : NULL;
 }
@@ -163,6 +185,8 @@ static int core_promote(lua_State *L) {
 
 void open_array(lua_State *L) {
     define_type(L, ARRAY, release_array);
+    luaL_getmetatable(L, ARRAY);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &array_mark);
     set_guarded(L, (luaL_Reg[]){{"item", core_item},
                                 {"full", core_full},
                                 {"sequence", core_sequence},

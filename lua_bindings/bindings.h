@@ -76,7 +76,8 @@ rille_context *check_context(lua_State *L, int index);
 /* array.c */
 
 rille_array **push_array(lua_State *L);
-/* NULL if the value is no array. One that has been freed is an error. */
+/* Both give NULL if the value is no array. To the second, one that has been freed is an error. */
+rille_array **to_array_box(lua_State *L, int index);
 rille_array *to_array(lua_State *L, int index);
 rille_array *check_array(lua_State *L, int index);
 /* Replaces an array of rank 0 on top of the stack by its element. */

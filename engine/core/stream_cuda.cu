@@ -42,8 +42,17 @@ rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const 
                       "%s failed on cuda:%d: %s", what, cuda->device, cudaGetErrorString(result));
 }
 
+static CUcontext current_context() {
+    static const auto get_current = RILLE_DRIVER(cuCtxGetCurrent);
+    CUcontext context = nullptr;
+    get_current(&context);
+    return context;
+}
+
+// Asking is much quicker than setting, and this comes before every launch.
 rille_status rille_cuda_select(const rille_cuda *cuda, rille_error *err) {
     if (fatal_error != cudaSuccess) return lost(cuda, err);
+    if (cuda->primary && cuda->primary == current_context()) return RILLE_OK;
     return rille_cuda_check(cuda, cudaSetDevice(cuda->device), "choosing the device", err);
 }
 
@@ -95,6 +104,7 @@ static cudaError_t create_pool(rille_cuda *cuda) {
 
 static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
     RILLE_TRY(rille_cuda_select(cuda, err));
+    cuda->primary = current_context();
     cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
                          attribute(cuda, cudaDevAttrComputeCapabilityMinor);
     cuda->max_blocks = 64 * attribute(cuda, cudaDevAttrMultiProcessorCount);

@@ -2,12 +2,20 @@
 #pragma once
 
 #include "core/array.h"
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
+
+// A function of the driver. Linking the driver would stop the plug-in from loading where there is
+// none; by the time a stream exists, the runtime has loaded it.
+#define RILLE_DRIVER(name)                                                                         \
+    reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), #name))
 
 struct rille_cuda {
     int device;
-    int architecture; // 90 for sm_90
-    int max_blocks;   // enough to fill the device several times over
+    int architecture;  // 90 for sm_90
+    int max_blocks;    // enough to fill the device several times over
+    CUcontext primary; // the device's, which all streams share
     cudaStream_t stream;
     cudaMemPool_t pool; // null where the driver has no stream-ordered allocation
     struct {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/stream_cuda.cuh"
-#include <cuda.h>
 #include <string>
 
 // Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU.

@@ -36,9 +36,14 @@ bool rille_graph_usable(rille_graph *graph, int count, const rille_node *nodes) 
 static rille_status shape_of(const rille_graph *graph, uint32_t depends, rille_shape *shape,
                              rille_error *err) {
     *shape = (rille_shape){0};
-    for (int k = 0; k < graph->array_count; k++)
-        if ((depends & ~graph->tables) >> k & 1)
-            RILLE_TRY(rille_shape_broadcast(*shape, graph->arrays[k]->shape, shape, err));
+    for (int k = 0; k < graph->array_count; k++) {
+        if (!((depends & ~graph->tables) >> k & 1)) continue;
+        const rille_shape *own = &graph->arrays[k]->shape;
+        if (shape->rank == 0)
+            *shape = *own;
+        else if (!rille_shape_equal(*shape, *own))
+            RILLE_TRY(rille_shape_broadcast(*shape, *own, shape, err));
+    }
     return RILLE_OK;
 }
 

@@ -149,9 +149,11 @@ static rille_status check_equal(const char *what, const rille_array *planned,
                                 const rille_array *given, rille_error *err) {
     if (planned == given) return RILLE_OK;
     if (!rille_shape_equal(planned->shape, given->shape)) return other_geometry(what, err);
+    RILLE_OWNED rille_array *moved = NULL;
     rille_scalar differences;
+    RILLE_TRY(rille_array_to(given, planned->context, &moved, err));
     RILLE_TRY(rille_total("logical_and(ne(a, b), logical_or(eq(a, a), eq(b, b)))",
-                          RILLE_TERMS({"a", planned}, {"b", given}), &differences, err));
+                          RILLE_TERMS({"a", planned}, {"b", moved}), &differences, err));
     return differences.integer == 0 ? RILLE_OK : other_geometry(what, err);
 }
 
