@@ -6,7 +6,9 @@ local baseline = ("python3 %s/tests/baselines/arrays.py"):format(harness.root)
 ---@param count integer
 ---@return rille.Array, rille.Array, rille.Array
 local function operands(count)
-  local function draw(seed) return rille.random.uniform(count, { seed = seed, dtype = "float32" }) end
+  local function draw(seed)
+    return rille.random.uniform(count, { seed = seed, dtype = "float32" })
+  end
   return draw(1), draw(2), draw(3)
 end
 
@@ -47,7 +49,9 @@ end
 --- The thread count is fixed when a process starts, so this may have to start another.
 ---@return number, number
 local function on_one_thread()
-  if os.getenv "OMP_NUM_THREADS" == "1" then return elementwise(1 << 24, 3, fused, expression)() end
+  if os.getenv "OMP_NUM_THREADS" == "1" then
+    return elementwise(1 << 24, 3, fused, expression)()
+  end
   local command = "OMP_NUM_THREADS=1 %s %s --json /dev/stderr array.fused_cpu 2>&1 >/dev/null"
   local report = harness.run(command:format(harness.program, harness.quote(arg[0])))
   return assert(tonumber(report:match '"seconds": ([^,]+)')),
@@ -69,13 +73,19 @@ end
 ---@param measure fun(): number, number
 ---@return rille.Benchmark
 local function benchmark(name, device, measure)
-  return { name = name, device = device, measure = measure, tolerance = 2e-7, baseline = baseline }
+  return {
+    name = name,
+    device = device,
+    measure = measure,
+    tolerance = 2e-7,
+    baseline = baseline,
+  }
 end
 
 return {
   benchmark("array.small_add", "cuda", elementwise(1000, 20000, add, add)),
   benchmark("array.add", "cuda", elementwise(1 << 28, 10, add, add)),
-  benchmark("array.sum", "cuda", sum { keepdims = true }), -- it stays on the device, as in the rivals
+  benchmark("array.sum", "cuda", sum { keepdims = true }), -- on the device, as in the rivals
   benchmark("array.sum_to_host", "cuda", sum()),
   benchmark("array.fused", "cuda", elementwise(1 << 28, 10, fused, expression)),
   benchmark("array.fused_cpu", "cpu", on_one_thread),

@@ -93,7 +93,9 @@ on_each_device("element-wise functions", function()
         { rille.grad(rille[name])(table.unpack({ rille.array(xs), rille.array(ys) }, 1, arity)) }
       for k = 1, arity do
         local dx, dy = k == 1 and 1e-6 or 0, k == 2 and 1e-6 or 0
-        local function slope(x, y) return (formula(x + dx, y + dy) - formula(x - dx, y - dy)) / 2e-6 end
+        local function slope(x, y)
+          return (formula(x + dx, y + dy) - formula(x - dx, y - dy)) / 2e-6
+        end
         expect.near(map(slope, xs, ys), slopes[k], 1e-7)
       end
     end)

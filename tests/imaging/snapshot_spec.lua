@@ -144,34 +144,39 @@ on_each_device("snapshots", function(device)
     fixed = {},
     moving = { centre = { ra = 1, dec = -0.5 }, interval = 3000 },
   } do
-    it("make each image of a cube as they would alone, with " .. name .. " baselines", function()
-      local vis = messy(pointing)
-      vis = vis
-        :add_flags({ time = { vis.time:max() }, channels = 2 })
-        :select { rows = rille.random.uniform(#vis.data):argsort() }
-      local times = vis.time:sort()[{ { 1, -1, 36 } }]
-      local opts = {
-        size = { 7, 9 },
-        cell = 1.1,
-        weighting = "uniform",
-        per = { "channel", "time" },
-        chunk = 5,
-      }
-      local cube = snapshot(vis, opts)
-      expect.equal(
-        { times, vis.frequency, { 4, 3, 7, 9 } },
-        { cube.time, cube.frequency, cube.data.shape }
-      )
-      assert.is_true(rille.isnan(cube.data[{ 4, 2 }]):all())
-      assert.same({ 0, 0 }, { cube.samples[{ 4, 2 }], cube.weight[{ 4, 2 }] })
-      for _, at in ipairs { { 1, 1 }, { 2, 3 }, { 3, 2 }, { 4, 3 } } do
-        opts.per = nil
-        local alone =
-          snapshot(vis:select { time = { times[at[1]], times[at[1]] }, channels = at[2] }, opts)
-        expect.image(alone.data, cube:at(at[1], at[2]).data, 1e-13)
-        assert.same({ alone.samples, alone.outside }, { cube.samples[at], cube.outside[at] })
+    it(
+      "make each image of a cube as they would alone, with " .. name .. " baselines",
+      function()
+        local vis = messy(pointing)
+        vis = vis
+          :add_flags({ time = { vis.time:max() }, channels = 2 })
+          :select { rows = rille.random.uniform(#vis.data):argsort() }
+        local times = vis.time:sort()[{ { 1, -1, 36 } }]
+        local opts = {
+          size = { 7, 9 },
+          cell = 1.1,
+          weighting = "uniform",
+          per = { "channel", "time" },
+          chunk = 5,
+        }
+        local cube = snapshot(vis, opts)
+        expect.equal(
+          { times, vis.frequency, { 4, 3, 7, 9 } },
+          { cube.time, cube.frequency, cube.data.shape }
+        )
+        assert.is_true(rille.isnan(cube.data[{ 4, 2 }]):all())
+        assert.same({ 0, 0 }, { cube.samples[{ 4, 2 }], cube.weight[{ 4, 2 }] })
+        for _, at in ipairs { { 1, 1 }, { 2, 3 }, { 3, 2 }, { 4, 3 } } do
+          opts.per = nil
+          local alone = snapshot(
+            vis:select { time = { times[at[1]], times[at[1]] }, channels = at[2] },
+            opts
+          )
+          expect.image(alone.data, cube:at(at[1], at[2]).data, 1e-13)
+          assert.same({ alone.samples, alone.outside }, { cube.samples[at], cube.outside[at] })
+        end
       end
-    end)
+    )
   end
 
   it("give the same cube in any chunks, and from the host", function()
@@ -203,8 +208,12 @@ on_each_device("snapshots", function(device)
 
   it("image a batch far larger than the device's memory", function()
     local small <close> = rille.context(device, { memory_limit = 2 << 20 })
-    local vis =
-      rille.radio.simulate { antennas = 48, steps = 300, frequency = { 1e8, 2e8 }, device = "cpu" }
+    local vis = rille.radio.simulate {
+      antennas = 48,
+      steps = 300,
+      frequency = { 1e8, 2e8 },
+      device = "cpu",
+    }
     local cube = snapshot(vis, { size = 64, per = { "time", "channel" }, device = small })
     expect.near(rille.ones { 300, 2 }, cube.data[{ {}, {}, 33, 33 }], 1e-6)
     assert.is_true(cube.data.size * 4 > 4 * small:memory().peak)
@@ -240,7 +249,9 @@ on_each_device("snapshots", function(device)
 end)
 
 on_each_device("EDA2 snapshots", function()
-  local function reference(name) return (rille.load(files.data("imaging/expected/eda2_" .. name))) end
+  local function reference(name)
+    return (rille.load(files.data("imaging/expected/eda2_" .. name)))
+  end
 
   for dtype, tolerance in pairs { complex64 = 1e-6, complex128 = 1e-12 } do
     local function read(day)

@@ -73,7 +73,9 @@ on_each_device("correlation matrices", function()
 end)
 
 describe("antenna files", function()
-  local function antennas(text) return rille.radio.read_antennas(files.write("antennas.txt", text)) end
+  local function antennas(text)
+    return rille.radio.read_antennas(files.write("antennas.txt", text))
+  end
   local clean = {
     { name = "a1", number = 0, position = { 1.5, -2, 3 } },
     { name = "b", number = 1, position = { 4, 50, 6.25 } },
@@ -96,7 +98,11 @@ describe("antenna files", function()
     expect.failure("line 1: north is 'x'", antennas, "a 1 x 3\n")
     expect.failure("line 3: it ends after 3 of 4 columns", antennas, "a 1 2 3\n\nb 1 2\n")
     expect.failure("line 2: east is '1,250'", antennas, "a\t1.5\t2\t3\nb\t1,250\t2\t3\n")
-    expect.failure("line 1: 'North' heads column 2", antennas, "name North East height\na 1 2 3\n")
+    expect.failure(
+      "line 1: 'North' heads column 2",
+      antennas,
+      "name North East height\na 1 2 3\n"
+    )
     expect.failure("line 2: index 0 is given twice", antennas, "a 1 2 3 0\nb 1 2 3 0\n")
     expect.failure("line 2: the index is 2", antennas, "a 1 2 3 1\nb 1 2 3 2\n")
     expect.failure("line 1: the position is not finite", antennas, "a nan 2 3\n")

@@ -67,8 +67,12 @@ on_each_device("visibilities", function(device)
     expect.equal({ 19, 25 }, first_values(vis:select { time = { 5 }, autocorrelations = false }))
     expect.equal({ 31, 1 }, first_values(vis:select { rows = rille.array { 5, 0 }, base = 0 }))
     expect.equal({ 7 }, first_values(vis:select { length = { 3, 7 } }))
-    local part =
-      vis:select { rows = 2, channels = { 2, 3 }, frequency = { nil, "250MHz" }, products = "YY" }
+    local part = vis:select {
+      rows = 2,
+      channels = { 2, 3 },
+      frequency = { nil, "250MHz" },
+      products = "YY",
+    }
     assert.same(
       { 10, 2e8, { "YY" }, "field", vis.centre },
       { part.data:item().re, part.frequency:item(), part.products, part.object, part.centre }
@@ -108,8 +112,10 @@ on_each_device("visibilities", function(device)
   end)
 
   it("are averaged over channels by weight, without flagged or NaN samples", function()
-    local vis =
-      small({ weight = { { { 1 }, { 3 }, { 1 } } } }):add_flags { rows = 2, channels = { 1, 2 } }
+    local vis = small({ weight = { { { 1 }, { 3 }, { 1 } } } }):add_flags {
+      rows = 2,
+      channels = { 1, 2 },
+    }
     vis.data[{ 3, 2, 1 }] = 0 / 0
     local mean = vis:average { channels = 2 }
     expect.equal({ { 2.5, 5 }, { 0, 11 }, { 13, 17 } }, mean.data[{ { 1, 3 }, {}, 1 }]:real())
@@ -118,10 +124,8 @@ on_each_device("visibilities", function(device)
       { mean.weight[{ { 1, 3 }, 1, 1 }], mean.flag[{ { 1, 3 }, 1, 1 }] }
     )
     expect.equal({ 1.5e8, 3e8 }, mean.frequency)
-    expect.equal(
-      { 1e8, 8.5e8 },
-      small({ frequency = { 1e8, 8e8, 9e8 }, channel_width = 1e8 }):average({ channels = 3 }).frequency
-    )
+    local with_gap = small { frequency = { 1e8, 8e8, 9e8 }, channel_width = 1e8 }
+    expect.equal({ 1e8, 8.5e8 }, with_gap:average({ channels = 3 }).frequency)
   end)
 
   it("are averaged over time, baseline by baseline", function()

@@ -68,7 +68,8 @@ describe("the rille program", function()
 
   for name, code in pairs {
     ["a Lua loop, even round pcall"] = "while true do pcall(function() while true do end end) end",
-    ["a long call"] = "rille.imaging.dirty(rille.radio.simulate{antennas = 300}, {size = 4096, pixel = 1e-4})",
+    ["a long call"] = "vis = rille.radio.simulate{antennas = 300} "
+      .. "rille.imaging.dirty(vis, {size = 4096, pixel = 1e-4})",
   } do
     it("stops " .. name .. " at Ctrl-C", function()
       local interrupt = [[io.popen("sleep 0.3; kill -INT $PPID") ]]
@@ -93,8 +94,7 @@ end)
 
 it("loads in stock Lua #stock", function()
   local path = quote(files.build .. "/lib/lua/5.4/?.so")
-  assert.same(
-    { "6.0\n", 0 },
-    { files.run("LUA_CPATH=" .. path .. [[ lua5.4 -e 'print(require("rille").arange(3):sum())']]) }
-  )
+  assert.same({ "6.0\n", 0 }, {
+    files.run("LUA_CPATH=" .. path .. [[ lua5.4 -e 'print(require("rille").arange(3):sum())']]),
+  })
 end)

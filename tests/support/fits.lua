@@ -25,7 +25,9 @@ function fits.hdu(lists, data)
   return padded(table.concat(cards) .. ("%-80s"):format "END", " ") .. padded(data, "\0")
 end
 
-function fits.pack(code, values) return string.pack(">" .. code:rep(#values), table.unpack(values)) end
+function fits.pack(code, values)
+  return string.pack(">" .. code:rep(#values), table.unpack(values))
+end
 
 --- A binary table. Each column is {name, cells}; a cell is text, a number or a list of numbers.
 function fits.table(name, columns, version)

@@ -77,7 +77,9 @@ end
 
 for name, value in pairs { zeros = 0, ones = 1 } do
   creation[name] = function(shape, opts) return creation.full(shape, value, opts) end
-  creation[name .. "_like"] = function(model, opts) return creation.full_like(model, value, opts) end
+  creation[name .. "_like"] = function(model, opts)
+    return creation.full_like(model, value, opts)
+  end
 end
 
 --- The identity matrix.
@@ -131,7 +133,8 @@ end
 ---@return rille.Array
 function creation.linspace(first, last, count, opts)
   opts = options.read(opts, options.merge(schema, { endpoint = "boolean" }))
-  first, last = check.finite(first, "the first value") + 0.0, check.finite(last, "the last value")
+  first, last =
+    check.finite(first, "the first value") + 0.0, check.finite(last, "the last value")
   count = check.integer(count, "the count", 0)
   local closed = opts.endpoint ~= false and count > 1
   local step = (last - first) / math.max(1, closed and count - 1 or count)

@@ -20,7 +20,8 @@ local norms = { "backward", "ortho", "forward" }
 local function over_axes(kind, count)
   return function(a, opts)
     a, opts =
-      check.array(a), options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
+      check.array(a),
+      options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
     local trailing, lengths = {}, {}
     for k = 1, opts.shape and #opts.shape or count or a.ndim do
       table.insert(trailing, 1, -k)
@@ -39,7 +40,10 @@ for _, kind in ipairs { "fft", "ifft", "rfft", "irfft" } do
   fft[kind .. "n"], fft[kind .. "2"] = transform, over_axes(kind, 2)
   fft[kind] = function(a, opts)
     opts = options.read(opts, { axis = "integer", n = "integer", norm = norms })
-    return transform(a, { axes = opts.axis or -1, shape = opts.n and { opts.n }, norm = opts.norm })
+    return transform(
+      a,
+      { axes = opts.axis or -1, shape = opts.n and { opts.n }, norm = opts.norm }
+    )
   end
 end
 
@@ -48,7 +52,9 @@ end
 local function shifting(direction)
   return function(a, opts)
     a = check.array(a)
-    for _, axis in ipairs(check.axes(options.read(opts, { axes = "integer|table" }).axes, a.ndim)) do
+    for _, axis in
+      ipairs(check.axes(options.read(opts, { axes = "integer|table" }).axes, a.ndim))
+    do
       a = shaping.roll(a, direction * (a.shape[axis] // 2), { axis = axis })
     end
     return a
@@ -70,7 +76,8 @@ local function frequencies(half)
     length = check.integer(length, "the length", 1)
     if type(opts) == "number" then opts = { spacing = opts } end
     opts = options.read(opts, { spacing = "number", dtype = "string", device = options.device })
-    local cycles = core.sequence(half and length // 2 + 1 or length, "float64", opts.device, 0, 1)
+    local cycles =
+      core.sequence(half and length // 2 + 1 or length, "float64", opts.device, 0, 1)
     if not half then cycles = (cycles + length // 2) % length - length // 2 end
     return core.copy(cycles / (length * (opts.spacing or 1.0)), opts.dtype)
   end

@@ -38,7 +38,11 @@ end
 ---@param summary fun(self: any): string
 ---@return table
 function public.class(kind, methods, summary)
-  return { __name = "rille." .. kind, __index = public.methods(kind, methods), __tostring = summary }
+  return {
+    __name = "rille." .. kind,
+    __index = public.methods(kind, methods),
+    __tostring = summary,
+  }
 end
 
 return public

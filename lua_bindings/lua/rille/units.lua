@@ -100,7 +100,8 @@ end
 function units.time(value, what)
   if type(value) ~= "string" then return check.finite(value, what) end
   local date, clock = value:upper():match "^%s*(%d%d%d%d%-%d%d%-%d%d)[T ]*([%d:.]*)%s*Z?%s*$"
-  local hour, minute, second = (clock == "" and "0:00" or clock or ""):match "^(%d%d?):([0-5]%d):?([%d.]*)$"
+  clock = clock == "" and "0:00" or clock or ""
+  local hour, minute, second = clock:match "^(%d%d?):([0-5]%d):?([%d.]*)$"
   second = hour and tonumber("0" .. second)
   if second and second < 61 and tonumber(hour) < 24 then
     local year, month, day_of_month = date:match "(%d+)-(%d+)-(%d+)"

@@ -153,7 +153,9 @@ function visibilities.new(given)
   conform_arrays(fields)
   conform_antennas(fields)
   local products = {}
-  for k, name in ipairs(type(fields.products) == "table" and fields.products or { fields.products }) do
+  for k, name in
+    ipairs(type(fields.products) == "table" and fields.products or { fields.products })
+  do
     products[k] = type(name) == "string" and name:upper() or name
   end
   fields.products, fields.base, fields.device = products, nil, nil
@@ -192,7 +194,9 @@ end
 ---@param device rille.Device
 ---@return rille.Visibilities
 function Visibilities:to(device)
-  return self:with { device = device or check.fail_type("the device", "a context or a name", device) }
+  return self:with {
+    device = device or check.fail_type("the device", "a context or a name", device),
+  }
 end
 
 --- A set of one product, which may be a Stokes parameter formed from two that are stored.
