@@ -38,21 +38,31 @@ static fields split_at(const char *text, char separator) {
     return line;
 }
 
+/* The first of the `wanted` bytes outside quotes, or NULL. */
+static char *find_unquoted(char *text, const char *wanted) {
+    for (bool quoted = false; *text; text++) {
+        quoted ^= *text == '"';
+        if (!quoted && strchr(wanted, *text)) return text;
+    }
+    return NULL;
+}
+
 /* Between semicolons or tabs, a comma inside a field is a decimal mark. */
 static fields split(char *text) {
-    for (char *at = text; (at = strchr(at, '#')); at++)
-        if (at == text || strchr(" \t,;", at[-1]) || (at == text + 1 && *text == '"'))
-            at[0] = at[1] = '\0';
-    const bool tabbed = strchr(text, '\t') && !strstr(text, ",\t");
+    for (char *at = text; (at = find_unquoted(at, "#")); at++)
+        if (at == text || at[-1] == ' ' || at[-1] == '\t') at[0] = at[1] = '\0';
+    const bool tabbed = find_unquoted(text, "\t") && !strstr(text, ",\t");
     for (char *at = text; (at = strchr(at, '\t'));) *at = ' ';
-    if (strchr(text, ';')) return split_at(text, ';');
-    return split_at(text, strchr(text, ',') && !tabbed ? ',' : ' ');
+    if (find_unquoted(text, ";")) return split_at(text, ';');
+    return split_at(text, find_unquoted(text, ",") && !tabbed ? ',' : ' ');
 }
 
 typedef struct {
     const rille_text_form *form;
     int columns;
-    char decimal_mark; /* the first one met */
+    bool headed;                   /* whether a heading has said where the columns are */
+    int place[RILLE_TEXT_COLUMNS]; /* if so, each one's field, or -1 */
+    char decimal_mark;             /* the first one met */
 } reader;
 
 /* One mark for the whole file, so that 1,250 beside 3.5 is not taken for a fraction. */
@@ -72,24 +82,46 @@ static bool parse_number(reader *state, const char *field, double *value) {
     return true;
 }
 
-/* A damaged first row must not pass for a title, so one that starts with a number is a row. */
-static bool is_title(reader state, const fields *line) {
-    const int first = state.form->labelled;
-    int numbers = 0;
-    double value;
-    for (int k = first; k < state.form->required; k++)
-        numbers += parse_number(&state, line->text[k], &value);
-    return !parse_number(&state, line->text[first], &value) &&
-           2 * numbers < state.form->required - first;
+/* A damaged first row must not pass for a title. So however a line is parted, two numbers side by
+ * side make it a row. */
+static bool has_two_numbers(const char *text) {
+    static const char between[] = " \t,;\"";
+    int run = 0;
+    while (run < 2 && *(text += strspn(text, between))) {
+        char *end;
+        (void)strtod(text, &end);
+        text += strcspn(text, between);
+        run = end == text ? run + 1 : 0;
+    }
+    return run == 2;
 }
 
-static rille_status check_heading(const reader *state, const fields *line, rille_error *err) {
-    for (int k = 0; line->count >= state->form->required && k < state->columns; k++)
-        for (int other = 0; other < state->columns; other++)
-            if (other != k && strcasecmp(line->text[k], state->form->names[other]) == 0)
-                return RILLE_INVALID(err, "'%s' heads column %d, but must be column %d",
-                                     line->text[k], k + 1, other + 1);
+/* A heading that names every required column may put them in any order, among others. */
+static rille_status read_heading(reader *state, const fields *line, rille_error *err) {
+    int place[RILLE_TEXT_COLUMNS], named = 0, moved = -1;
+    for (int column = 0; column < state->columns; column++) {
+        place[column] = -1;
+        for (int k = 0; k < RILLE_TEXT_COLUMNS; k++)
+            if (strcasecmp(line->text[k], state->form->names[column]) == 0) place[column] = k;
+        named += place[column] >= 0 && column < state->form->required;
+        if (place[column] >= 0 && place[column] != column) moved = column;
+    }
+    if (named == state->form->required) {
+        state->headed = true;
+        memcpy(state->place, place, sizeof place);
+    } else if (moved >= 0 && named >= 2) {
+        return RILLE_INVALID(err, "'%s' heads column %d, but must be column %d",
+                             line->text[place[moved]], place[moved] + 1, moved + 1);
+    }
     return RILLE_OK;
+}
+
+static fields in_order(const reader *state, const fields *line) {
+    fields ordered = {0};
+    for (int column = 0; column < state->columns && state->place[column] >= 0; column++)
+        memcpy(ordered.text[ordered.count++], line->text[state->place[column]],
+               sizeof line->text[0]);
+    return ordered;
 }
 
 static rille_status parse_row(reader *state, const fields *line, rille_text_row *row,
@@ -115,9 +147,12 @@ static rille_status parse_row(reader *state, const fields *line, rille_text_row 
 
 static rille_status take_line(reader *state, char *text, int64_t number, rille_text_table *table,
                               rille_error *err) {
-    const fields line = split(text);
+    if (text[strspn(text, " \t\"")] == '#') return RILLE_OK;
+    const bool is_row = table->count > 0 || state->headed || has_two_numbers(text);
+    fields line = split(text);
     if (line.count == 0) return RILLE_OK;
-    if (table->count == 0 && is_title(*state, &line)) return check_heading(state, &line, err);
+    if (!is_row) return read_heading(state, &line, err);
+    if (state->headed) line = in_order(state, &line);
     rille_text_row row = {number};
     RILLE_TRY(parse_row(state, &line, &row, err));
     RILLE_TRY(

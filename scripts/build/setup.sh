@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the lists are for those who source it
 # Installing what is missing, and building. The scripts one folder up source this. It writes only to
 # standard error, so that their own output can be piped.
 
@@ -21,7 +21,6 @@ libsleef-dev              pkg-config --exists sleef
 libcsv-dev                has_header csv.h
 librandom123-dev          has_header Random123/philox.h'
 
-# shellcheck disable=SC2034 # scripts/test reads it
 needed_to_test='
 lua5.4                    command -v lua5.4
 lua-busted                lua5.4 -e "require \"busted.core\""

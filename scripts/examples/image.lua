@@ -23,21 +23,26 @@ local function read_arguments()
   os.exit(2, true)
 end
 
---- Four pixels to the finest fringe.
+--- Four pixels to the finest fringe, and a field as wide as the coarsest, within reason.
 ---@param vis rille.Visibilities
----@return number
-local function fitting_pixel(vis)
+---@return integer, number the size and the pixel
+local function fitting_image(vis)
   local lengths = rille.hypot(vis.uvw[{ {}, 1 }], vis.uvw[{ {}, 2 }])
-  local longest = rille.where(vis.flag:all { axis = { 2, 3 } }, 0, lengths):max { skip_nan = true }
-  if longest == 0 then error("every baseline is flagged", 0) end
-  return 299792458 / vis.frequency:max() / longest / 4
+  lengths = lengths[rille.gt(lengths, 0) & ~vis.flag:all { axis = { 2, 3 } }]
+  if #lengths == 0 then error("every baseline is flagged", 0) end
+  local size = 256
+  while size < 2048 and size < 4 * lengths:max() / lengths:min() do
+    size = 2 * size
+  end
+  return size, 299792458 / vis.frequency:max() / lengths:max() / 4
 end
 
 local path, opts = read_arguments()
 local vis = rille.radio.read(path, { source = opts.source })
 print(vis)
 
-opts.size, opts.pixel = opts.size or 256, opts.pixel or fitting_pixel(vis)
+local size, pixel = fitting_image(vis)
+opts.size, opts.pixel = opts.size or size, opts.pixel or pixel
 local terms = (tonumber(opts.size) or 0) ^ 2 * vis.data.size / #vis.products
 local exact = terms < affordable[vis.data.device:match "%a+"] and opts.weighting ~= "uniform"
 local method = opts.method or exact and "direct" or "snapshot"

@@ -88,6 +88,7 @@ describe("antenna files", function()
       'Layout of 2020\rName,East,North,Height\r"a1", 1.5, -2, 3,\r,,,\rb,4,50,6.25\r',
       "a1;1,5;-2;3\nb;4;50;6,25\n",
       "a1\t1,5\t-2\t3\nb\t4\t50\t6,25\n",
+      "Height,note,NAME,north,east\n3,x y,a1,-2,1.5\n6.25,,b,50,4\n",
       "b 4 50 6.25 1\na1 1.5 -2 3 0\n",
     } do
       assert.same(clean, antennas(text))
@@ -98,14 +99,11 @@ describe("antenna files", function()
     expect.failure("line 1: north is 'x'", antennas, "a 1 x 3\n")
     expect.failure("line 3: it ends after 3 of 4 columns", antennas, "a 1 2 3\n\nb 1 2\n")
     expect.failure("line 2: east is '1,250'", antennas, "a\t1.5\t2\t3\nb\t1,250\t2\t3\n")
-    expect.failure(
-      "line 1: 'North' heads column 2",
-      antennas,
-      "name North East height\na 1 2 3\n"
-    )
+    expect.failure("line 1: 'North' heads column 2", antennas, "tile North East up\na 1 2 3\n")
     expect.failure("line 2: index 0 is given twice", antennas, "a 1 2 3 0\nb 1 2 3 0\n")
     expect.failure("line 2: the index is 2", antennas, "a 1 2 3 1\nb 1 2 3 2\n")
     expect.failure("line 1: the position is not finite", antennas, "a nan 2 3\n")
+    expect.failure("line 1: east is '#REF!'", antennas, "a,#REF!,2,3\nb,1,2,3\n")
     expect.failure("UTF-16", antennas, "\xFF\xFEa\0 \0")
     expect.failure("no rows", antennas, "# nothing\n")
   end)

@@ -40,6 +40,7 @@ on_each_device("examples", function(device)
     "README.md",
     "docs/getting-started.md",
     "docs/arrays.md",
+    "docs/visibilities.md",
     "docs/imaging.md",
   } do
     it(page .. " shows what its examples print", function()
