@@ -50,7 +50,7 @@ static void plan_prefetches(rille_interpreter *interpreter) {
         (int)rille_parts(RILLE_BLOCK_LENGTH, 16 * (int64_t)program->step_count) * 16;
     for (int k = 0; interpreter->prefetches && k < layout->operand_count; k++) {
         const int output = k - program->input_count;
-        const int dtype =
+        const rille_dtype dtype =
             output < 0 ? program->inputs[k]->dtype : program->steps[program->outputs[output]].dtype;
         interpreter->streamed_size[k] =
             layout->data[k] && layout->stride[k][0] == 1 ? rille_dtype_size(dtype) : 0;

@@ -82,18 +82,18 @@ static bool parse_number(reader *state, const char *field, double *value) {
     return true;
 }
 
-/* A damaged first row must not pass for a title. So however a line is parted, two numbers side by
- * side make it a row. */
-static bool has_two_numbers(const char *text) {
+/* A damaged first row must not pass for a title. So however a line is parted, it is a row if two
+ * numbers stand side by side, or second and fourth. */
+static bool looks_like_row(const char *text) {
     static const char between[] = " \t,;\"";
-    int run = 0;
-    while (run < 2 && *(text += strspn(text, between))) {
+    uint64_t numbers = 0; /* a bit for each field */
+    for (int k = 0; k < 64 && *(text += strspn(text, between)); k++) {
         char *end;
         (void)strtod(text, &end);
         text += strcspn(text, between);
-        run = end == text ? run + 1 : 0;
+        numbers |= (uint64_t)(end == text) << k;
     }
-    return run == 2;
+    return (numbers & numbers >> 1) || (numbers & 10) == 10;
 }
 
 /* A heading that names every required column may put them in any order, among others. */
@@ -148,7 +148,7 @@ static rille_status parse_row(reader *state, const fields *line, rille_text_row 
 static rille_status take_line(reader *state, char *text, int64_t number, rille_text_table *table,
                               rille_error *err) {
     if (text[strspn(text, " \t\"")] == '#') return RILLE_OK;
-    const bool is_row = table->count > 0 || state->headed || has_two_numbers(text);
+    const bool is_row = table->count > 0 || state->headed || looks_like_row(text);
     fields line = split(text);
     if (line.count == 0) return RILLE_OK;
     if (!is_row) return read_heading(state, &line, err);

@@ -46,7 +46,7 @@ static rille_status transform_trailing(const rille_array *array, rille_transform
     rille_shape shape = array->shape;
     const int64_t last = transform.length[transform.rank - 1];
     shape.length[shape.rank - 1] = transform.kind == RILLE_RFFT ? last / 2 + 1 : last;
-    transform.is_double = spectral == RILLE_COMPLEX128;
+    transform.is_double = (int16_t)(spectral == RILLE_COMPLEX128);
     transform.batch = rille_shape_span(shape, 0, shape.rank - transform.rank);
     RILLE_OWNED rille_array *input = NULL;
     RILLE_TRY(prepare_input(array, &transform, spectral, &input, err));

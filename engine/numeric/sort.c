@@ -42,7 +42,7 @@ rille_status rille_array_argsort(const rille_array *array, int axis, rille_array
     RILLE_OWNED rille_array *flat = NULL, *offsets = NULL;
     RILLE_TRY(order_along(array, axis, &flat, &offsets, err));
     const double length = (double)array->shape.length[axis];
-    if (array->size > length)
+    if ((double)array->size > length)
         RILLE_TRY(rille_compute("remainder(offset, length)",
                                 RILLE_TERMS({"offset", offsets}, {"length", .number = length}),
                                 &offsets, err));
