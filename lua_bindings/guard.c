@@ -66,6 +66,11 @@ static int report(lua_State *L) {
     const char *message = cause                            ? cause->error.message
                           : lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
                                                            : "";
+    if (!cause && strstr(message, "number expected, got " TRACED ")") && !strchr(message, ';')) {
+        lua_pushfstring(L, "%s; in a fused function write rille.sin for math.sin, and so on",
+                        message);
+        return lua_error(L);
+    }
     const int level = cause || is_ours(message) ? find_caller(L) : 0;
     if (level == 0) return lua_error(L);
     luaL_where(L, level);

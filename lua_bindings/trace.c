@@ -4,7 +4,18 @@
 #define TRACE "rille.trace"
 #define METHODS "rille.traced_methods"
 
-/* A traced value is a node, and its user value is the trace. Only one trace is open at a time. */
+/* A condition that nothing takes up can only have been tested by Lua itself, in a branch. */
+typedef struct {
+    rille_graph *graph;
+    int unused_conditions;
+} trace;
+
+/* Its user value is the trace. */
+typedef struct {
+    rille_node node;
+    int *unused_conditions; /* the trace's count, while this is one of them */
+} traced_value;
+
 static int release_trace(lua_State *L) {
     rille_graph **box = luaL_checkudata(L, 1, TRACE);
     rille_graph_destroy(*box);
@@ -26,18 +37,20 @@ static rille_graph *graph_of_value(lua_State *L, int index) {
 }
 
 static rille_node check_node(lua_State *L, rille_graph *graph, int index) {
-    const rille_node *node = luaL_testudata(L, index, TRACED);
-    if (!node) return rille_graph_operand(graph, check_operand(L, index));
+    traced_value *value = luaL_testudata(L, index, TRACED);
+    if (!value) return rille_graph_operand(graph, check_operand(L, index));
     if (graph_of_value(L, index) != graph)
         fail(L, "traced values of different functions do not mix");
-    return *node;
+    if (value->unused_conditions) --*value->unused_conditions;
+    value->unused_conditions = NULL;
+    return value->node;
 }
 
 /* The trace is on top of the stack, and the node's value takes its place. */
 static int finish_node(lua_State *L, rille_node node) {
     rille_error err;
     check(L, rille_graph_status(check_graph(L, -1), &err), &err);
-    *(rille_node *)push_object(L, TRACED, sizeof node) = node;
+    ((traced_value *)push_object(L, TRACED, sizeof(traced_value)))->node = node;
     lua_rotate(L, -2, 1);
     lua_setiuservalue(L, -2, 1);
     return 1;
@@ -56,7 +69,12 @@ void trace_apply(lua_State *L, int operation) {
     rille_node operands[3];
     for (int k = 0; k < rille_operation_arity(operation); k++)
         operands[k] = check_node(L, graph, k + 1);
+    trace *owner = lua_touserdata(L, -1);
     finish_node(L, rille_graph_apply(graph, operation, operands));
+    traced_value *result = lua_touserdata(L, -1);
+    if (rille_graph_dtype(graph_of_value(L, -1), result->node) != RILLE_BOOL) return;
+    result->unused_conditions = &owner->unused_conditions;
+    owner->unused_conditions++;
 }
 
 void trace_look_up(lua_State *L, int table, int position) {
@@ -72,7 +90,7 @@ void trace_look_up(lua_State *L, int table, int position) {
 
 static int core_trace(lua_State *L) {
     rille_error err;
-    check(L, rille_graph_create(push_object(L, TRACE, sizeof(void *)), &err), &err);
+    check(L, rille_graph_create(push_object(L, TRACE, sizeof(trace)), &err), &err);
     return 1;
 }
 
@@ -101,6 +119,15 @@ static int core_derivative(lua_State *L) {
     rille_graph *graph = push_trace_of(L, 2);
     return finish_node(
         L, rille_graph_derivative(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
+}
+
+/* (trace, values...) takes up the values, and gives how many conditions are then still unused. */
+static int core_take_up(lua_State *L) {
+    rille_graph *graph = check_graph(L, 1);
+    for (int k = 2; k <= lua_gettop(L); k++)
+        if (luaL_testudata(L, k, TRACED)) check_node(L, graph, k);
+    lua_pushinteger(L, ((trace *)lua_touserdata(L, 1))->unused_conditions);
+    return 1;
 }
 
 static int core_fingerprint(lua_State *L) {
@@ -137,7 +164,7 @@ static int core_evaluate(lua_State *L) {
 }
 
 static int traced_index(lua_State *L) {
-    const rille_node node = *(rille_node *)luaL_checkudata(L, 1, TRACED);
+    const rille_node node = ((traced_value *)luaL_checkudata(L, 1, TRACED))->node;
     const rille_graph *graph = graph_of_value(L, 1);
     if (lua_type(L, 2) != LUA_TSTRING)
         fail(L, "a traced value stands for one element and cannot be indexed; pass a view instead");
@@ -167,6 +194,7 @@ void open_trace(lua_State *L) {
                                 {"cast", core_cast},
                                 {"variable", core_variable},
                                 {"derivative", core_derivative},
+                                {"take_up", core_take_up},
                                 {"fingerprint", core_fingerprint},
                                 {"evaluate", core_evaluate},
                                 {NULL}});

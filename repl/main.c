@@ -119,5 +119,9 @@ int main(int count, char **words) {
     outcome result = line.code ? parse(&line) : FAILED;
     if (result == SUCCEEDED && !line.answered) result = run_lua(&line);
     free(line.code);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && result == SUCCEEDED) {
+        fputs("rille: standard output could not be written\n", stderr);
+        return FAILED;
+    }
     return (int)result;
 }

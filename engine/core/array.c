@@ -10,17 +10,22 @@ void rille_array_pack_strides(rille_array *layout) {
     }
 }
 
+/* `memory` is NULL if the host has run out. The layout's size is set. */
+static rille_status start_array(const rille_array *layout, rille_array *memory, rille_array **out,
+                                rille_error *err) {
+    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    *memory = *layout;
+    memory->references = 1;
+    rille_context_retain(memory->context);
+    *out = memory;
+    return RILLE_OK;
+}
+
 rille_status rille_array_view(const rille_array *layout, rille_array **out, rille_error *err) {
-    int64_t size;
-    RILLE_TRY(rille_shape_size(layout->shape, &size, err));
-    rille_array *view = malloc(sizeof *view); /* calloc would miss the C library's fast path */
-    if (!view) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
-    *view = *layout;
-    view->references = 1;
-    view->size = size;
-    rille_context_retain(view->context);
-    if (view->block) __atomic_add_fetch(&view->block->references, 1, __ATOMIC_RELAXED);
-    *out = view;
+    rille_array view = *layout;
+    RILLE_TRY(rille_shape_size(view.shape, &view.size, err));
+    RILLE_TRY(start_array(&view, malloc(sizeof view), out, err));
+    if (view.block) __atomic_add_fetch(&view.block->references, 1, __ATOMIC_RELAXED);
     return RILLE_OK;
 }
 
@@ -31,10 +36,13 @@ rille_status rille_array_create(rille_context *context, rille_dtype dtype, rille
     RILLE_TRY(rille_shape_size(shape, &layout.size, err));
     rille_array_pack_strides(&layout);
     RILLE_TRY(rille_pool_take(context, rille_array_bytes(&layout), &layout.block, err));
-    layout.data = layout.block->memory;
-    const rille_status status = rille_array_view(&layout, out, err);
-    if (status != RILLE_OK) rille_pool_give_back(context, layout.block);
-    return status;
+    rille_block *block = layout.block;
+    rille_array *memory = block->last_array ? block->last_array : malloc(sizeof layout);
+    block->last_array = NULL;
+    block->references = 1;
+    layout.data = block->memory;
+    if (!memory) rille_pool_give_back(context, block);
+    return start_array(&layout, memory, out, err);
 }
 
 rille_status rille_array_create_host(rille_dtype dtype, rille_shape shape, rille_array **out,
@@ -62,10 +70,14 @@ rille_array *rille_array_retain(const rille_array *array) {
 
 void rille_array_release(rille_array *array) {
     if (!array || __atomic_sub_fetch(&array->references, 1, __ATOMIC_ACQ_REL) > 0) return;
-    if (array->block && __atomic_sub_fetch(&array->block->references, 1, __ATOMIC_ACQ_REL) == 0)
-        rille_pool_give_back(array->context, array->block);
-    rille_context_release(array->context);
-    free(array);
+    rille_context *context = array->context;
+    if (array->block && __atomic_sub_fetch(&array->block->references, 1, __ATOMIC_ACQ_REL) == 0) {
+        array->block->last_array = array;
+        rille_pool_give_back(context, array->block);
+    } else {
+        free(array);
+    }
+    rille_context_release(context);
 }
 
 rille_context *rille_array_context(const rille_array *array) { return array->context; }

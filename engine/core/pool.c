@@ -53,6 +53,7 @@ static rille_block *reuse(rille_pool *pool, int64_t bytes) {
 
 static void discard(rille_context *context, rille_block *block) {
     context->device.backend->deallocate(context->stream, block->memory);
+    free(block->last_array);
     free(block);
 }
 

@@ -10,6 +10,8 @@ typedef struct rille_block {
     void *memory;
     int64_t bytes;
     int references; /* arrays that view it */
+    void
+        *last_array; /* while pooled: the host memory of the array that held it, for the next one */
     struct rille_block *next;
 } rille_block;
 

@@ -57,8 +57,13 @@ rille_status rille_cuda_select(const rille_cuda *cuda, rille_error *err) {
 }
 
 rille_status rille_cuda_launched(const rille_cuda *cuda, const char *what, rille_error *err) {
+    return rille_cuda_queued(cuda, cudaGetLastError(), what, err);
+}
+
+rille_status rille_cuda_queued(const rille_cuda *cuda, cudaError_t result, const char *what,
+                               rille_error *err) {
     static const bool wait = getenv("RILLE_SYNC") != nullptr;
-    RILLE_TRY(rille_cuda_check(cuda, cudaGetLastError(), what, err));
+    RILLE_TRY(rille_cuda_check(cuda, result, what, err));
     return wait ? rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), what, err) : RILLE_OK;
 }
 

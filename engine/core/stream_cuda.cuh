@@ -34,6 +34,9 @@ rille_status rille_cuda_select(const rille_cuda *cuda, rille_error *err);
 
 // Call after queueing work. With RILLE_SYNC set it waits, so that a fault names its own kernel.
 rille_status rille_cuda_launched(const rille_cuda *cuda, const char *what, rille_error *err);
+// The same after a call that returns its own result.
+rille_status rille_cuda_queued(const rille_cuda *cuda, cudaError_t result, const char *what,
+                               rille_error *err);
 
 inline rille_cuda *rille_cuda_of(const rille_context *context) {
     return static_cast<rille_cuda *>(context->stream);

@@ -83,6 +83,8 @@ static rille_node add_operation(rille_graph *graph, int kind, rille_dtype dtype,
 static rille_node add_power(rille_graph *graph, rille_dtype dtype, const rille_node *operands) {
     const rille_graph_node exponent = graph->nodes[operands[1]];
     int64_t whole;
+    /* 10 ^ k is meant as in Lua, also where k is negative or large. */
+    if (graph->nodes[operands[0]].kind == RILLE_NODE_NUMBER) dtype = rille_dtype_inexact(dtype);
     if (exponent.kind != RILLE_NODE_NUMBER || !rille_scalar_whole(exponent.value, &whole))
         return add_operation(graph, RILLE_OP_power, dtype, operands);
     if (whole < 0) dtype = rille_dtype_inexact(dtype);

@@ -22,9 +22,7 @@ rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUfunct
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err) {
     static const auto launch = RILLE_DRIVER(cuLaunchKernel);
-    RILLE_TRY(checked(cuda,
-                      launch(kernel, unsigned(blocks), 1, 1, rille_block_threads, 1, 1, 0,
-                             cuda->stream, arguments, nullptr),
-                      "an expression", err));
-    return rille_cuda_launched(cuda, "an expression", err);
+    const CUresult result = launch(kernel, unsigned(blocks), 1, 1, rille_block_threads, 1, 1, 0,
+                                   cuda->stream, arguments, nullptr);
+    return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), "an expression", err);
 }

@@ -1,6 +1,8 @@
 #include "expr/operation.h"
 #include <string.h>
 
+#define STEEP(slope) "where(logical_and(eq(da, 0), isinf(" slope ")), 0, da * (" slope "))"
+
 /* NONE expands to two arguments, which moves `false` into second place. */
 #define NONE ~, false
 #define SECOND(first, second, ...) second

@@ -24,6 +24,7 @@ static rille_status bind_table(builder *b, int place, rille_error *err) {
     rille_program *program = b->program;
     if (program->tables[place]) return RILLE_OK;
     const rille_array *table = b->graph->arrays[place];
+    program->has_tables = true;
     RILLE_TRY(rille_array_prepare(table, b->context, table->dtype, &program->tables[place], err));
     if (!program->fault)
         RILLE_TRY(
@@ -36,12 +37,14 @@ static rille_status bind_table(builder *b, int place, rille_error *err) {
     return RILLE_OK;
 }
 
-static rille_status bind_input(builder *b, const rille_array *array, uint16_t *slot,
-                               rille_error *err) {
-    *slot = (uint16_t)b->program->input_count++;
-    rille_array **input = &b->program->inputs[*slot];
-    if (array->block) return rille_array_to(array, b->context, input, err);
-    *input = rille_array_retain(array);
+/* The graph outlives its program, so an input is held only if it is a copy from another context. */
+static rille_status bind_input(builder *b, rille_array *array, uint16_t *slot, rille_error *err) {
+    rille_program *program = b->program;
+    *slot = (uint16_t)program->input_count++;
+    program->inputs[*slot] = array;
+    if (!array->block || array->context == b->context) return RILLE_OK;
+    RILLE_TRY(rille_array_to(array, b->context, &program->inputs[*slot], err));
+    program->copied_inputs |= 1U << *slot;
     return RILLE_OK;
 }
 
@@ -101,8 +104,11 @@ rille_status rille_program_build(rille_program *program, const rille_graph *grap
 }
 
 void rille_program_clear(rille_program *program) {
-    for (int k = 0; k < program->input_count; k++) rille_array_release(program->inputs[k]);
-    for (int k = 0; k < RILLE_GRAPH_MAX_ARRAYS; k++) rille_array_release(program->tables[k]);
+    if (!program->copied_inputs && !program->has_tables) return;
+    for (int k = 0; k < RILLE_GRAPH_MAX_ARRAYS; k++) {
+        if (program->copied_inputs >> k & 1) rille_array_release(program->inputs[k]);
+        rille_array_release(program->tables[k]);
+    }
     rille_array_release(program->fault);
 }
 

@@ -17,15 +17,18 @@ enum { RILLE_TABLE_DATA, RILLE_TABLE_LENGTH, RILLE_TABLE_FAULT, RILLE_TABLE_WORD
 
 typedef struct {
     int step_count, input_count, output_count, word_count;
+    uint32_t copied_inputs; /* a bit for each that is owned */
+    bool has_tables;
     uint16_t outputs[RILLE_GRAPH_MAX_ARRAYS];    /* steps */
-    rille_array *inputs[RILLE_GRAPH_MAX_ARRAYS]; /* owned; in the program's context */
+    rille_array *inputs[RILLE_GRAPH_MAX_ARRAYS]; /* in the program's context */
     rille_array *tables[RILLE_GRAPH_MAX_ARRAYS]; /* owned; by their place in the graph */
     rille_array *fault;                          /* set by a look-up outside its table */
     uint64_t words[RILLE_GRAPH_MAX_CONSTANTS];   /* constants and tables: the kernel's arguments */
     rille_step steps[RILLE_GRAPH_MAX_NODES];
 } rille_program;
 
-/* Fills an uninitialised program, which must be cleared afterwards even if this fails. */
+/* Fills an uninitialised program, which must be cleared afterwards even if this fails. It can run
+ * while the graph lives. */
 RILLE_PRIVATE rille_status rille_program_build(rille_program *program, const rille_graph *graph,
                                                rille_context *context, int count,
                                                const rille_node *nodes, rille_error *err);

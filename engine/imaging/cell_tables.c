@@ -188,10 +188,12 @@ void rille_cell_tables_clear(rille_cell_tables *tables) {
     for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
 }
 
-double rille_cell_fitting(const rille_baselines *baselines, const int64_t size[2]) {
+double rille_cell_fitting(const rille_baselines *baselines, const uint8_t *flagged,
+                          const int64_t size[2]) {
     double cell = 0;
     for (int64_t row = 0; row < baselines->rows; row++)
-        for (int64_t channel = 0; channel < baselines->channels; channel++)
+        for (int64_t channel = 0; channel < baselines->channels && !(flagged && flagged[row]);
+             channel++)
             for (int axis = 0; axis < 2; axis++) {
                 const int64_t last_cell = rille_larger(1, (size[1 - axis] - 1) / 2);
                 const double needed =

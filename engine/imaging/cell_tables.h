@@ -41,7 +41,9 @@ rille_status rille_cell_tables_build(const rille_baselines *baselines, const dou
                                      rille_cell_tables *out, rille_error *err);
 void rille_cell_tables_clear(rille_cell_tables *tables);
 
-/* The smallest square cell with which every baseline fits the grid. */
-double rille_cell_fitting(const rille_baselines *baselines, const int64_t size[2]);
+/* The smallest square cell with which every baseline fits the grid, leaving aside the rows that
+ * `flagged` marks unless it is NULL. */
+double rille_cell_fitting(const rille_baselines *baselines, const uint8_t *flagged,
+                          const int64_t size[2]);
 
 #endif

@@ -37,6 +37,20 @@ static rille_status check_options(const rille_snapshot_opts *opts, rille_error *
     return RILLE_OK;
 }
 
+/* A row that is wholly flagged may hold any uvw. */
+static rille_status choose_cell(const rille_visibilities *vis, const rille_baselines *baselines,
+                                rille_snapshot_opts *opts, rille_error *err) {
+    RILLE_OWNED rille_array *by_row = NULL, *flagged = NULL;
+    if (vis->flag) {
+        const rille_reduce_opts within_rows = {.axes = 1U << 1 | 1U << 2};
+        RILLE_TRY(rille_array_reduce(vis->flag, RILLE_ALL, &within_rows, &by_row, err));
+        RILLE_TRY(rille_array_fetch(by_row, RILLE_BOOL, &flagged, err));
+    }
+    opts->cell[0] = opts->cell[1] =
+        rille_cell_fitting(baselines, flagged ? (const uint8_t *)flagged->data : NULL, opts->size);
+    return RILLE_OK;
+}
+
 static rille_status build_tables(rille_snapshot *imager, const rille_visibilities *vis,
                                  rille_error *err) {
     RILLE_LOCAL_HELD(held);
@@ -45,8 +59,7 @@ static rille_status build_tables(rille_snapshot *imager, const rille_visibilitie
     rille_baselines baselines;
     RILLE_TRY(rille_array_fetch(vis->time, RILLE_FLOAT64, &times, err));
     RILLE_TRY(rille_baselines_open(vis, &opts->samples, times->context, &held, &baselines, err));
-    if (opts->cell[0] == 0)
-        opts->cell[0] = opts->cell[1] = rille_cell_fitting(&baselines, opts->size);
+    if (opts->cell[0] == 0) RILLE_TRY(choose_cell(vis, &baselines, opts, err));
     imager->tables_per_step = opts->per_channel ? baselines.channels : 1;
     RILLE_TRY(rille_cell_tables_build(&baselines, (const double *)times->data, opts,
                                       imager->context, &imager->tables, err));

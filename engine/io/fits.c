@@ -1,5 +1,6 @@
 #include "io/fits.h"
 #include "core/array.h"
+#include <fitsio2.h>
 #include <string.h>
 
 rille_status rille_fits_check(int status, rille_error *err) {
@@ -10,7 +11,8 @@ rille_status rille_fits_check(int status, rille_error *err) {
     if (status == END_OF_FILE || status == READ_ERROR)
         return RILLE_INVALID(err, "it is truncated or damaged (%s)", text);
     if (status == MEMORY_ALLOCATION) return RILLE_FAIL(err, RILLE_ENOMEM, "%s", text);
-    return RILLE_FAIL(err, status < BAD_FILEPTR ? RILLE_EIO : RILLE_EINVAL, "%s", text);
+    if (status > 0 && status < BAD_FILEPTR) return RILLE_FAIL(err, RILLE_EIO, "%s", text);
+    return RILLE_INVALID(err, "it is not valid FITS (cfitsio's status %d: %s)", status, text);
 }
 
 /* Even the disk-file calls drop leading blanks, so a relative path starts with "./". */
@@ -20,13 +22,44 @@ static rille_status literal_path(const char *path, char *literal, rille_error *e
     return RILLE_INVALID(err, "a FITS file's path has at most %d bytes", FLEN_FILENAME - 11);
 }
 
+/* Whether the header that starts there describes compressed tiles with a size of 0. */
+static bool has_empty_tiles(fitsfile *file, LONGLONG start) {
+    char card[FLEN_CARD] = "";
+    bool rice = false, no_block = false;
+    int status = 0;
+    ffmbyt(file, start, 0, &status);
+    while (ffgbyt(file, FLEN_CARD - 1, card, &status) == 0 && strncmp(card, "END ", 4) != 0) {
+        const char *equals = strchr(card, '=');
+        const bool empty = equals && !(strtod(equals + 1, NULL) >= 1);
+        if (empty && (strncmp(card, "ZTILE", 5) == 0 || strncmp(card, "ZNAXIS", 6) == 0))
+            return true;
+        no_block |= empty && strncmp(card, "ZVAL1 ", 6) == 0;
+        rice |= strncmp(card, "ZCMPTYPE", 8) == 0 && strstr(card, "RICE");
+    }
+    return rice && no_block;
+}
+
+/* cfitsio divides by those sizes as soon as it moves to the HDU, so each header is read raw first.
+ */
+static rille_status check_extensions(fitsfile *file, rille_error *err) {
+    LONGLONG header, data, end;
+    for (int hdu = 2, status = 0; fits_get_hduaddrll(file, &header, &data, &end, &status) == 0;
+         hdu++) {
+        if (has_empty_tiles(file, end))
+            return RILLE_INVALID(err, "HDU %d is damaged: its compressed tiles have no size", hdu);
+        fits_movabs_hdu(file, hdu, NULL, &status);
+    }
+    return rille_fits_check(fits_movabs_hdu(file, 1, NULL, &(int){0}), err);
+}
+
 rille_status rille_fits_open(const char *path, fitsfile **file, rille_error *err) {
     char literal[FLEN_FILENAME];
     int64_t bytes;
     int status = 0;
     RILLE_TRY(rille_file_size(path, &bytes, err)); /* or cfitsio would try other names */
     RILLE_TRY(literal_path(path, literal, err));
-    if (fits_open_diskfile(file, literal, READONLY, &status) == 0) return RILLE_OK;
+    if (fits_open_diskfile(file, literal, READONLY, &status) == 0)
+        return check_extensions(*file, err);
     const rille_status failure = rille_fits_check(status, err);
     return failure == RILLE_ENOMEM
                ? failure

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_BYTES = 8, LONGEST_KEY = 40 };
+enum { KEY_BYTES = 8, LONGEST_KEY = 60 };
 
 rille_status rille_header_add(rille_header *header, const char *key, const char *text,
                               rille_scalar value, rille_error *err) {
@@ -117,8 +117,15 @@ static rille_status check_card(const rille_card *card, char *key, rille_error *e
     return RILLE_OK;
 }
 
+/* Significant digits that read back as the same double, negated as cfitsio wants them. */
+static int digits_of(rille_scalar value) {
+    char text[32];
+    snprintf(text, sizeof text, "%.15G", value.re);
+    return value.kind != RILLE_COMPLEX && strtod(text, NULL) == value.re ? -15 : -17;
+}
+
 static int write_value(fitsfile *file, const char *key, const rille_card *card, int *status) {
-    const int digits = -17; /* enough to read back the same double */
+    const int digits = digits_of(card->value);
     if (strcmp(key, "COMMENT") == 0) return fits_write_comment(file, card->text, status);
     if (strcmp(key, "HISTORY") == 0) return fits_write_history(file, card->text, status);
     if (card->text) return fits_update_key_longstr(file, key, card->text, NULL, status);
@@ -132,11 +139,27 @@ static int write_value(fitsfile *file, const char *key, const rille_card *card, 
     }
 }
 
+/* A key that is not a standard one goes after HIERARCH, and its value cannot continue on a further
+ * card. cfitsio would cut the value short. */
+static bool fits_on_card(const char *key, const rille_card *card) {
+    if (strlen(key) <= KEY_BYTES && !strpbrk(key, " .")) return true;
+    size_t length = card->text ? strlen(card->text) + 2 : 0;
+    for (const char *at = card->text; at && (at = strchr(at, '\'')); at++) length++;
+    if (card->text && length < KEY_BYTES + 2) length = KEY_BYTES + 2;
+    if (!card->text)
+        length = snprintf(NULL, 0, "%.*G", -digits_of(card->value), card->value.re) + 2;
+    if (!card->text && card->value.kind == RILLE_COMPLEX) length = 52;
+    return strlen("HIERARCH  = ") + strlen(key) + length < FLEN_CARD;
+}
+
 static rille_status write_card(fitsfile *file, const rille_card *card, rille_error *err) {
     char key[LONGEST_KEY + 1] = "";
     int status = 0;
     RILLE_TRY(check_card(card, key, err));
     if (describes_storage(key)) return RILLE_OK;
+    if (!fits_on_card(key, card))
+        return RILLE_INVALID(
+            err, "it and its value do not fit on one card; use a key of up to 8 letters");
     return rille_fits_check(write_value(file, key, card, &status), err);
 }
 

@@ -64,32 +64,45 @@ static rille_status for_each_matrix(factorisation run, rille_array *a, rille_arr
     return RILLE_OK;
 }
 
-/* b as [..., row][column], where a vector is one column. */
-static rille_status right_sides(const rille_array *a, const rille_array *b, rille_array **out,
-                                rille_error *err) {
-    rille_shape rows = a->shape, given = b->shape;
-    rows.rank--;
-    if (given.rank == a->shape.rank) given.rank--;
-    if (!rille_shape_equal(rows, given) || b->size == 0 || b->size > INT32_MAX)
-        return RILLE_INVALID(err,
-                             "a right-hand side of shape %s does not suit a matrix of shape %s",
-                             rille_shape_phrase(b->shape).text, rille_shape_phrase(a->shape).text);
-    if (b->shape.rank < a->shape.rank) return rille_array_add_axis(b, b->shape.rank, out, err);
-    *out = rille_array_retain(b);
-    return RILLE_OK;
+static rille_status unsuitable(const rille_array *a, const rille_array *b, rille_error *err) {
+    return RILLE_INVALID(err, "a right-hand side of shape %s does not suit a matrix of shape %s",
+                         rille_shape_phrase(b->shape).text, rille_shape_phrase(a->shape).text);
+}
+
+/* Brings *a and *b to one stack of matrices, with a vector as one column. */
+static rille_status match_stacks(rille_array **a, rille_array **b, rille_error *err) {
+    RILLE_OWNED rille_array *matrices = *a, *sides = *b, *columns = NULL;
+    *a = *b = NULL;
+    rille_shape own = matrices->shape, given = sides->shape, stack;
+    if (given.rank == 1) given.length[given.rank++] = 1;
+    own.rank -= 2;
+    given.rank -= 2;
+    const int64_t rows = own.length[own.rank];
+    if (given.rank < 0 || given.length[given.rank] != rows || sides->size == 0 ||
+        sides->size > INT32_MAX || rille_shape_broadcast(own, given, &stack, err) != RILLE_OK)
+        return unsuitable(matrices, sides, err);
+    if (sides->shape.rank == 1) RILLE_TRY(rille_array_add_axis(sides, 1, &columns, err));
+    stack.rank += 2;
+    stack.length[stack.rank - 2] = stack.length[stack.rank - 1] = rows;
+    RILLE_TRY(rille_array_broadcast(matrices, stack, a, err));
+    stack.length[stack.rank - 1] = given.length[given.rank + 1];
+    return rille_array_broadcast(columns ? columns : sides, stack, b, err);
 }
 
 rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
-    RILLE_OWNED rille_array *sides = NULL, *factors = NULL, *x = NULL;
+    RILLE_OWNED rille_array *matrices = rille_array_retain(a), *sides = rille_array_retain(b);
+    RILLE_OWNED rille_array *factors = NULL, *x = NULL;
     RILLE_TRY(check_matrix(a, true, err));
-    RILLE_TRY(right_sides(a, b, &sides, err));
-    RILLE_TRY(by_columns(a, a->context, in_double(dtype), &factors, err));
+    RILLE_TRY(match_stacks(&matrices, &sides, err));
+    RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &factors, err));
     RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &x, err));
     RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->solve, factors, x,
                               "is singular; lstsq gives the shortest solution", err));
-    return by_rows(x, dtype, b->shape, out, err);
+    rille_shape shape = sides->shape;
+    shape.rank -= b->shape.rank == 1;
+    return by_rows(x, dtype, shape, out, err);
 }
 
 rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
@@ -162,9 +175,11 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     __attribute__((cleanup(release_decomposition))) decomposition parts = {0};
-    RILLE_OWNED rille_array *sides = NULL, *x = NULL, *values = NULL;
+    RILLE_OWNED rille_array *x = NULL, *values = NULL;
     RILLE_TRY(check_matrix(a, false, err));
-    RILLE_TRY(right_sides(a, b, &sides, err));
+    if (b->shape.rank < 1 || b->shape.rank > 2 || b->shape.length[0] != a->shape.length[0] ||
+        b->size == 0)
+        return unsuitable(a, b, err);
     RILLE_TRY(decompose(a, in_double(dtype), &parts, err));
     if (cutoff < 0)
         cutoff = (dtype == in_double(dtype) ? DBL_EPSILON : FLT_EPSILON) *

@@ -32,7 +32,7 @@ static rille_status cannot_form(const rille_visibilities *vis, int product, rill
     char stored[32] = "";
     for (int k = 0, used = 0; k < RILLE_MAX_PRODUCTS && vis->products[k] != 0; k++)
         used += sprintf(stored + used, "%s%s", k ? ", " : "", rille_product_name(vis->products[k]));
-    return RILLE_INVALID(err, "%s%s cannot be formed from %s; choose product = \"%s\"",
+    return RILLE_INVALID(err, "%s%s cannot be formed from %s; ask for product \"%s\"",
                          product > 0 ? "Stokes " : "", rille_product_name(product), stored,
                          rille_product_name(vis->products[0]));
 }

@@ -81,6 +81,7 @@
 ---@field cast fun(traced: any, dtype: string): any
 ---@field variable fun(traced: any): any
 ---@field derivative fun(value: any, variable: any): any
+---@field take_up fun(trace: userdata, ...): integer
 ---@field fingerprint fun(trace: userdata): integer
 ---@field evaluate fun(trace: userdata, values: any[], targets?: rille.Array[]): ...
 ---@field reduce fun(a: rille.Array, name: string, axes: integer[], ...): any

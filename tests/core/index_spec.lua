@@ -66,6 +66,8 @@ on_each_device("indexing", function()
     a[rille.eq(a, 7)] = -1
     a[{ 1, rille.array { 2, 3, 2 } }] = { 4, 5, 6 }
     expect.equal({ { 8, 6, 5 }, { 9, -1, -1 } }, a)
+    a:transpose():put({ 2 }, 0)
+    expect.equal({ { 8, 6, 5 }, { 0, -1, -1 } }, a)
     expect.failure("does not fit into 3", function() a[1] = { 1, 2 } end)
     expect.failure("cannot hold", function() a[1] = rille.i end)
     expect.failure("broadcast view", function() a:broadcast_to({ 2, 2, 3 })[{}] = 0 end)

@@ -84,6 +84,19 @@ on_each_device("fuse", function()
     end
   end)
 
+  it("notices a branch that no sample point would take", function()
+    for _, f in ipairs {
+      function(x) return rille.gt(x, 0) & rille.lt(x, 1) and x or 0 * x end,
+      function(x) return rille.isfinite(x) and x or 0 end,
+      function(x) return rille.lt(x, 1e7) and x or 0 end,
+    } do
+      expect.failure("rille.where", rille.fuse(f), rille.ones(2))
+    end
+    expect.failure("rille.sin for math.sin", rille.fuse(math.sin), rille.ones(2))
+    local both = rille.fuse(function(x) return -x, rille.lt(x, 0) end)
+    expect.equal({ -1 }, rille.fuse(function(x) return (both(x)) end)(rille.ones(1)))
+  end)
+
   it("does not take rounding or chance for a branch", function()
     local x = rille.array { 0.5 }
     expect.near(
@@ -119,6 +132,18 @@ on_each_device("grad", function()
   it("tells apart two uses of one array", function()
     local x = rille.array { 3 }
     expect.equal({ { 9 }, { 18 } }, { rille.grad(function(a, b) return a * b * b end)(x, x) })
+  end)
+
+  it("stays finite where the function does", function()
+    local function slope(f, x) return rille.grad(f)(rille.array { x })[1] end
+    assert.equal(0, slope(function(x) return 1 / (rille.exp(x) + 1) end, 800))
+    assert.equal(0, slope(function(x) return rille.exp(-rille.exp(x)) end, 800))
+    assert.equal(
+      0,
+      slope(function(x) return rille.maximum(x, 0) ^ 0.5 + rille.sqrt(rille.maximum(x, 0)) end, -1)
+    )
+    assert.equal(-2, slope(rille.grad(function(x) return x / (1 + x) end), 0))
+    assert.equal(1, slope(rille.grad(function(x) return rille.sqrt(1 + x * x) end), 0))
   end)
 
   it("nests, and follows where", function()

@@ -127,6 +127,13 @@ on_each_device("element-wise functions", function()
     expect.equal({ 0, 255, 0, 2 }, rille.array({ -1, 1e9, 0 / 0, 2.9 }):astype "uint8")
   end)
 
+  it(
+    "raise a number to integer powers as Lua does",
+    function()
+      expect.near({ 0.01, 1e20 }, 10 ^ rille.array({ -2, 20 }, { dtype = "int64" }), 1e-15)
+    end
+  )
+
   it("keep NaN", function()
     local x = rille.array { 0 / 0, math.huge, -2, 0.5 }
     expect.equal({ 0 / 0, 1, 0, 0.5 }, x:clip { lo = 0, hi = 1 })

@@ -54,6 +54,41 @@ on_each_device("images", function()
     end)
   end
 
+  it("follow a tilted array's slant, whatever flagged rows hold", function()
+    local antennas = rille.random.uniform({ 40, 3 }, { seed = 1 }) * 40
+    antennas[{ {}, 3 }] = 0.1 * antennas[{ {}, 1 }]
+    local vis =
+      simulate({ antennas = antennas, sources = { { ra = "100deg", dec = "10deg" } } }):add_flags {
+        rows = 1,
+      }
+    local clean = snapshot(vis, { size = 512 })
+    vis.uvw[1] = { 1e6, 0, 3e4 }
+    assert.same(clean.cell, snapshot(vis, { size = 512 }).cell)
+    local image = snapshot(vis, { size = 1024, cell = 0.25 })
+    local _, y, x = image:peak()
+    assert.is_true(distance({ 100, 10 }, degrees(image:sky(y, x))) < 0.3)
+    expect.near(sky_from_header(select(2, saved(image)), y, x), degrees(image:sky(y, x)), 1e-12)
+  end)
+
+  it("give each time of a tracking array its own slant", function()
+    local sources = { { ra = "160deg", dec = "25deg" } }
+    local vis = simulate {
+      antennas = 40,
+      centre = { ra = "150deg", dec = "10deg" },
+      steps = 3,
+      interval = 3600,
+      sources = sources,
+    }
+    local cube = snapshot(vis, { size = 512, cell = 0.25, per = "time" })
+    expect.failure("the sky moves by", cube.sky, cube, 1, 1)
+    for time = 1, 3 do
+      local image = cube:at(time)
+      assert.is_true(distance({ 160, 25 }, degrees(image:sky(select(2, image:peak())))) < 0.6)
+    end
+    local y, x = select(2, cube:at(1):peak())
+    assert.is_true(distance({ 160, 25 }, sky_from_header(select(2, saved(cube)), y, x)) < 0.6)
+  end)
+
   it("are saved with the axes and cards of a radio image", function()
     local vis = simulate {
       centre = { ra = "10deg", dec = "-20deg" },
@@ -90,6 +125,7 @@ on_each_device("images", function()
     } do
       expect.near(value, header[key], 1e-15, key)
     end
+    assert.equal(3e7, select(2, saved(cube:mean())).CDELT3)
     assert.matches("cube of M 87 in Stokes I, 2x3x7x8 float32", tostring(cube))
   end)
 
@@ -98,7 +134,7 @@ on_each_device("images", function()
     local _, header = saved(snapshot(vis:with { site = false }, { size = 8, per = "channel" }))
     assert.same({ "L", "CHANNEL", 1.1e8 }, { header.CTYPE1, header.CTYPE3, header.FREQ0002 })
     local cube = snapshot(vis, { size = 8, per = "time" })
-    expect.failure("the zenith moves", cube.sky, cube, 1, 1)
+    expect.failure("the sky moves by", cube.sky, cube, 1, 1)
     expect.near(600 * 360.9856 / 86400, math.deg(cube:at(2):sky(5, 5) - cube:at(1):sky(5, 5)), 2e-3)
   end)
 

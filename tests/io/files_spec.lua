@@ -76,6 +76,12 @@ on_each_device("files", function(device)
     expect.failure("records", load, "structured.npy")
     expect.failure("no image", load, "btable.fits")
     expect.failure("HDU 1 is empty or a table", load, "comp.fits", { hdu = 1 })
+    for _, key in ipairs { "ZTILE1  ", "ZTILE2  ", "ZVAL1   ", "ZNAXIS2 " } do
+      local bytes = files
+        .read(files.data "files/comp.fits")
+        :gsub(key .. "= " .. ("."):rep(20), key .. ("= %20d"):format(0))
+      expect.failure("tiles have no size", rille.load, files.write("tiles.fits", bytes))
+    end
     expect.failure("there is no HDU 9", load, "comp.fits", { hdu = 9 })
   end)
 
@@ -152,6 +158,7 @@ describe("files", function()
     }
     header.HISTORY, header["LONGER KEY"], header.BSCALE, header.NAXIS1 =
       { "one", "two" }, 2.0, 5, 99
+    header.PROVENANCE = ("x"):rep(56)
     rille.save(files.scratch "h.fits", { 1 }, { header = header })
     local a, back = rille.load(files.scratch "h.fits")
     header.BSCALE, header.NAXIS1 = nil, 1
@@ -172,6 +179,13 @@ describe("files", function()
       { header = { NOTE = "a\nEND" } }
     )
     expect.failure("a key is", rille.save, path, { 1 }, { header = { ["A=B"] = 1 } })
+    expect.failure(
+      "do not fit on one card",
+      rille.save,
+      path,
+      { 1 },
+      { header = { PROVENANCE = ("x"):rep(57) } }
+    )
     expect.failure("cannot be complex", rille.save, path, { rille.i })
     expect.failure("No such file", rille.save, files.scratch "no/folder.npy", { 1 })
     expect.equal({ 7 }, rille.load(path))

@@ -54,10 +54,20 @@ on_each_device("dense algebra", function()
     end)
   end
 
-  it(
-    "finds known eigenvalues from the lower triangle",
-    function() expect.near({ 1, 3 }, linalg.eigh { { 2, 99 }, { i, 2 } }, 1e-15) end
-  )
+  it("solves stacks as NumPy 2 broadcasts them", function()
+    local stack = rille.stack { rille.eye(2), 2 * rille.eye(2) }
+    expect.equal(
+      { { { 1, 0 }, { 0, 1 } }, { { 0.5, 0 }, { 0, 0.5 } } },
+      linalg.solve(stack, rille.eye(2))
+    )
+    expect.equal({ { 2, 4 }, { 1, 2 } }, linalg.solve(stack, { 2, 4 }))
+    expect.equal(stack, linalg.solve(rille.eye(2), stack))
+    expect.failure("does not suit", linalg.solve, stack, rille.ones { 3, 2, 2 })
+  end)
+
+  it("finds known eigenvalues from the lower triangle", function()
+    expect.near({ 1, 3 }, linalg.eigh { { 2, 99 }, { i, 2 } }, 1e-15)
+  end)
 
   it("fits a line, and takes the shortest of many solutions", function()
     expect.near(

@@ -66,6 +66,16 @@ describe("the rille program", function()
     end
   )
 
+  it("warns when the sky moves during an image", function()
+    local code = "vis = rille.radio.simulate{steps = 2, interval = 1800} "
+      .. "rille.imaging.snapshot(vis, {size = 128}):sky(1, 1)"
+    assert.matches("^warning: the sky moves by", run("-e " .. quote(code))[1])
+  end)
+
+  it("fails if its output is lost", function()
+    assert.equal(1, run("-e 'print(1)' > /dev/full")[2])
+  end)
+
   for name, code in pairs {
     ["a Lua loop, even round pcall"] = "while true do pcall(function() while true do end end) end",
     ["a long call"] = "vis = rille.radio.simulate{antennas = 300} "

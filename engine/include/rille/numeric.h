@@ -63,8 +63,7 @@ RILLE_API rille_status rille_matmul(const rille_array *a, const rille_array *b, 
 
 /* Factorisations work in double precision, and round their results to the operands' own. */
 
-/* x with a x = b, for a square matrix or a stack of them. b has one axis fewer than a, or as many.
- */
+/* x with a x = b, for square a. b is a vector or a matrix, and stacks of matrices broadcast. */
 RILLE_API rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                                    rille_error *err);
 /* Ascending eigenvalues, and eigenvectors as columns, from a Hermitian matrix's lower triangle. */

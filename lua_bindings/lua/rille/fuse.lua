@@ -68,6 +68,12 @@ end
 ---@return table
 local function trace_checked(self, trace, arguments)
   local results = record(self.body, arguments, trace)
+  if core.take_up(trace, table.unpack(results, 1, results.n)) > 0 then
+    check.fail(
+      "the function branches on a traced condition (with if, and, or, not), or never uses one; "
+        .. "use rille.where(condition, a, b)"
+    )
+  end
   local fingerprint = core.fingerprint(trace)
   if not self.checked[fingerprint] then
     branches.check(self.original or self.body, arguments, self.original ~= nil, run_unchecked)
@@ -76,11 +82,19 @@ local function trace_checked(self, trace, arguments)
   return results
 end
 
+--- The results of a fused function within another, which may ignore some of several.
+---@param ... any
+---@return any ...
+local function pass_on(...)
+  if current and select("#", ...) > 1 then core.take_up(current, ...) end
+  return ...
+end
+
 ---@param self rille.Fused
 ---@param ... any
 ---@return any ...
 local function call(self, ...)
-  if current then return self.body(...) end
+  if current then return pass_on(self.body(...)) end
   local trace <close> = core.trace()
   local arguments, any_array = table.pack(...), false
   local results = trace_checked(self, trace, arguments)

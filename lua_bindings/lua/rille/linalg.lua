@@ -36,7 +36,7 @@ function linalg.solve(a, b) return core.solve(check.arrays(a, b)) end
 function linalg.inv(a)
   a = check.array(a)
   local identity = creation.eye(a.shape[a.ndim] or 0, { dtype = a.dtype, device = a.context })
-  return core.solve(a, core.broadcast(identity, a.shape))
+  return core.solve(a, identity)
 end
 
 --- Rising eigenvalues, and eigenvectors as columns, from the lower triangle of a Hermitian matrix.

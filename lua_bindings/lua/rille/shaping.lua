@@ -188,6 +188,7 @@ end
 ---@return rille.Array, table, integer?
 local function positional(a, positions, opts)
   a, opts = check.array(a), options.read(opts, { axis = "integer", base = "integer" })
+  if not opts.axis and a.ndim ~= 1 then a = core.reshape(a, -1) end
   positions = check.array(positions, "the positions", a.context, "int64")
   return a, on_axis(check.axis(opts.axis or 1, a.ndim), positions), opts.base
 end
@@ -198,12 +199,11 @@ end
 ---@param opts? {axis?: integer, base?: 0|1}
 ---@return any
 function shaping.take(a, positions, opts)
-  if not (type(opts) == "table" and opts.axis) then a = core.reshape(check.array(a), -1) end
   local source, index, base = positional(a, positions, opts)
   return core.get(source, index, nil, base)
 end
 
---- Writes `values` at `positions` along an axis, by default the first.
+--- Writes `values` where `take` would read them.
 ---@param a rille.Array
 ---@param positions rille.ArrayLike
 ---@param values rille.ArrayLike
@@ -211,6 +211,8 @@ end
 function shaping.put(a, positions, values, opts)
   local target, index, base = positional(a, positions, opts)
   core.set(target, index, values, base)
+  -- Flattening a view may have copied it.
+  if target.ndim ~= a.ndim then a[{}] = core.reshape(target, a.shape) end
 end
 
 --- Views of x and y as a grid of shape {#y, #x}.

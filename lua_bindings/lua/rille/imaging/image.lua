@@ -24,7 +24,8 @@ local image = {}
 ---@field origin number[] {y, x} of the phase centre
 ---@field time any an array if the data have that axis
 ---@field frequency any likewise
----@field start? number otherwise the first time, and `time` is the middle one
+---@field start number otherwise the first time, and `time` is the middle one
+---@field finish number
 ---@field bandwidth? number
 ---@field product string
 ---@field stokes_code integer
@@ -36,7 +37,7 @@ local image = {}
 ---@field cell? number[] {v, u}, in wavelengths
 ---@field grid? rille.Array
 ---@field weight_grid? rille.Array
----@field baselines? {uvw: rille.Array, time: rille.Array, at?: number} if the w term was dropped
+---@field baselines? rille.Baselines if the w term was dropped
 local Image = {}
 local class
 
@@ -53,12 +54,12 @@ function image.new(fields, samples, weight, outside)
   return setmetatable(options.merge(fields, info), class), options.second_result(info)
 end
 
---- The fields `start` and `time` of one image that covers all these times.
+--- The fields `start`, `finish` and `time` of one image that covers all these times.
 ---@param times rille.Array
 ---@return table
 function image.span(times)
-  local start = times:min()
-  return { start = start, time = (start + times:max()) / 2 }
+  local start, finish = times:min(), times:max()
+  return { start = start, finish = finish, time = (start + finish) / 2 }
 end
 
 --- The mean of the images that have samples, over all the cubes that `next_part` gives.
@@ -116,8 +117,8 @@ function Image:at(...)
   end
   if check.is_array(self.frequency) then fields.frequency = self.frequency[index[#index]] end
   if check.is_array(self.time) then
-    fields.time, fields.start = self.time[index[1]], self.time[index[1]]
-    fields.baselines = self.baselines and options.merge(self.baselines, { at = fields.time })
+    local time = self.time[index[1]]
+    fields.time, fields.start, fields.finish = time, time, time
   end
   return image.new(fields, fields.samples, fields.weight, fields.outside)
 end
@@ -133,12 +134,26 @@ function Image:peak()
   return self.data[positions], table.unpack(positions)
 end
 
+local warned = setmetatable({}, { __mode = "k" })
+
+--- Says, once, if no one set of coordinates is true of all the image's times.
+---@param self rille.Image
+---@param tell fun(message: string) how to say it for a cube
+local function report_movement(self, tell)
+  local _, pixels = projection.of(self)
+  if pixels <= 1 or warned[self] then return end
+  local moves = ("the sky moves by %.1f pixels from the first time to the last"):format(pixels)
+  if check.is_array(self.time) then
+    return tell(moves .. "; cube:at(...) gives each image its own coordinates")
+  end
+  warned[self] = true
+  warn(moves .. ", so sources are smeared and misplaced; image shorter times")
+end
+
 ---@param self rille.Image
 ---@return rille.Projection
 local function check_projection(self)
-  if projection.drifts(self) then
-    check.fail "the zenith moves from one time to the next; choose one with cube:at(...)"
-  end
+  report_movement(self, core.fail)
   return projection.of(self)
     or check.fail "the visibilities have no centre, and no site with a time"
 end
@@ -159,8 +174,11 @@ end
 ---@param dec number|string
 ---@return number, number
 function Image:locate(ra, dec)
-  local l, m =
-    projection.to_plane(check_projection(self), units.angle(ra, "ra"), places.latitude(dec, "dec"))
+  local l, m = projection.to_plane(
+    check_projection(self),
+    places.longitude(ra, "ra"),
+    places.latitude(dec, "dec")
+  )
   return self.origin[1] + m / self.pixel[1], self.origin[2] - l / self.pixel[2]
 end
 
@@ -177,9 +195,10 @@ function Image:save(path, opts)
     header[type(key) == "string" and key:upper() or key] = value
   end
   files.save(path, core.reshape(self.data, shape), { header = header })
-  if projection.drifts(self) then
-    warn(path .. " has the zenith of its first time alone; cube:at(...) gives each its own")
-  end
+  report_movement(
+    self,
+    function(message) warn(path, " is true of its first time alone: ", message) end
+  )
 end
 
 ---@param self rille.Image

@@ -42,12 +42,14 @@ end
 function request.band(vis, opts)
   local product, code = core.product(vis, opts)
   local lowest, highest = vis.frequency:min(), vis.frequency:max()
-  local width = vis.channel_width and core.operations.abs(vis.channel_width):max()
+  local widths = vis.channel_width or #vis.frequency > 1 and vis.frequency:sort():diff()
+  local width = widths and core.operations.abs(widths):median() or nil
   return {
     product = product,
     stokes_code = code,
     frequency = (lowest + highest) / 2,
     channel_width = width,
+    lowest_frequency = lowest,
     bandwidth = highest - lowest + (width or 0),
   }
 end

@@ -37,6 +37,7 @@ local schema = {
 ---@field chunk integer
 ---@field package engine userdata
 ---@field package opts table
+---@field package longest number in metres: no longer baseline is used
 ---@field package shared table the fields that all its images have
 ---@field package first_rows any an index to the first row of each time
 ---@field package may_lose boolean whether any baseline misses the grid and the user is yet to hear
@@ -57,7 +58,12 @@ local function describe(self, vis)
     }
   local fields = options.merge(self.shared, request.pointing(vis), times or image.span(vis.time))
   -- Views, so that the user may free the originals.
-  fields.baselines = vis.centre and { uvw = vis.uvw[{}], time = vis.time[{}] }
+  fields.baselines = {
+    uvw = vis.uvw[{}],
+    time = vis.time[{}],
+    flag = vis.flag and vis.flag[{}],
+    longest = self.longest,
+  }
   if self.opts.per_channel then
     fields.frequency, fields.bandwidth = vis.frequency[{}], fields.channel_width
   end
@@ -201,6 +207,9 @@ function snapshot.imager(vis, given)
     engine = engine,
     opts = opts,
     shared = shared,
+    longest = math.min(opts.max_uv or math.huge, ny * plan.cell_v + nx * plan.cell_u)
+      * core.light_speed
+      / shared.lowest_frequency,
     first_rows = as_index(plan.first_rows),
     may_lose = plan.outside > 0,
   }, class)

@@ -44,7 +44,11 @@ function radio.read(path, opts)
     warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))
   end
   local centre = fields.centre
+  centre.ra = centre.ra % (2 * math.pi)
   if centre.ra ~= centre.ra or centre.dec ~= centre.dec then fields.centre = nil end
+  if math.abs(centre.dec) > math.pi / 2 + 1e-12 then
+    check.fail("%s: its phase centre has the declination %g degrees", path, math.deg(centre.dec))
+  end
   fields.base = 0
   return visibilities.new(fields)
 end

@@ -39,6 +39,22 @@ function places.latitude(value, what)
   return angle
 end
 
+---@param value any
+---@param what string
+---@return number
+function places.longitude(value, what)
+  local angle = units.angle(value, what)
+  if type(value) == "number" and math.abs(angle) > 2 * math.pi + 1e-12 then
+    check.fail(
+      '%s is %g radians, which is over a turn; write degrees as "%gdeg"',
+      what,
+      angle,
+      angle
+    )
+  end
+  return angle
+end
+
 ---@param given table
 ---@return rille.Site
 function places.site(given)
@@ -46,7 +62,7 @@ function places.site(given)
   options.require(site, "latitude", "longitude")
   return {
     latitude = places.latitude(site.latitude, "latitude"),
-    longitude = units.angle(site.longitude, "longitude"),
+    longitude = places.longitude(site.longitude, "longitude"),
   }
 end
 
@@ -62,7 +78,7 @@ function places.centre(given)
   local centre = options.read(given, schema)
   options.require(centre, "ra", "dec")
   return {
-    ra = units.angle(centre.ra, "ra") % (2 * math.pi),
+    ra = places.longitude(centre.ra, "ra") % (2 * math.pi),
     dec = places.latitude(centre.dec, "dec"),
     frame = centre.frame or "ICRS",
     equinox = centre.equinox or (centre.frame == "FK4" and 1950 or 2000),

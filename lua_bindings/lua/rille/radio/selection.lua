@@ -18,7 +18,7 @@ local selection = {}
 ---@field frequency? table {lowest, highest}, inclusive
 ---@field length? number[] {shortest, longest} projected baseline, in metres
 ---@field autocorrelations? boolean true chooses those alone, and false the others
----@field base? 0|1 what arrays of positions count from
+---@field base? 0|1 what positions count from
 
 local schema = {
   rows = "integer|table|array",
@@ -48,6 +48,34 @@ local function within(values, limits, what, parse)
   return op.ge(values, bound(limits[1], -math.huge)) & op.le(values, bound(limits[2], math.huge))
 end
 
+--- One position or a range, as a range that counts from 1.
+---@param named integer|table
+---@param base? integer
+---@return table
+local function range_of(named, base)
+  local range = type(named) == "table" and options.merge(named) or { named, named }
+  local first, last, step = range[1], range[2], range[3]
+  if
+    check.is_whole(first)
+    and check.is_whole(last)
+    and check.is_whole(step)
+    and 0 <= first
+    and first < last
+    and last - first < step
+  then
+    check.fail(
+      "{%d, %d, %d} is a range whose step passes its end; give a list as rille.array{...}",
+      first,
+      last,
+      step
+    )
+  end
+  for k = 1, base == 0 and 2 or 0 do
+    if check.is_whole(range[k]) and range[k] >= 0 then range[k] = range[k] + 1 end
+  end
+  return range
+end
+
 --- Positions along an axis of `length`: those named, in their order, that pass all the masks.
 ---@param vis rille.Visibilities
 ---@param length integer
@@ -59,7 +87,7 @@ local function choose(vis, length, named, masks, base)
   if named == nil and #masks == 0 then return nil end
   local positions = core.sequence(length, "int64", vis.data.context, 1, 1)
   if named ~= nil then
-    local entry = type(named) == "number" and { named, named } or named
+    local entry = check.is_array(named) and named or range_of(named, base)
     positions = core.reshape(core.get(positions, { entry }, nil, base), -1)
   end
   for _, mask in ipairs(masks) do

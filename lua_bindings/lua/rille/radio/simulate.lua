@@ -105,6 +105,9 @@ end
 ---@param given any
 ---@return any, any, any, any
 local function locate(opts, times, given)
+  if type(given) == "table" and given[1] then
+    check.fail "a source has names, as in {flux = 1, l = 0.1, m = 0}"
+  end
   local angle = "number|string"
   local source = options.read(
     given,
