@@ -1,7 +1,10 @@
 # librille, and the CUDA plug-in that it loads on first use.
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cfitsio erfa fftw3 fftw3f lapacke openblas sleef)
+pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cfitsio erfa fftw3 fftw3f hdf5 lapacke libzip
+                  openblas sleef)
+# GSL names a BLAS of its own, which must come after OpenBLAS.
+pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(CSV csv REQUIRED)
@@ -31,7 +34,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(rille SHARED ${sources})
 target_include_directories(rille PUBLIC include)
 target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
-                      PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+                      PkgConfig::ENGINE PkgConfig::GSL OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
 set_target_properties(rille PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
 

@@ -24,7 +24,11 @@ void open_index(lua_State *L);
 void open_trace(lua_State *L);
 void open_arithmetic(lua_State *L);
 void open_numeric(lua_State *L);
+void open_optimise(lua_State *L);
+void open_kernel(lua_State *L);
+void open_system(lua_State *L);
 void open_io(lua_State *L);
+void open_bundles(lua_State *L);
 void open_radio(lua_State *L);
 void open_imaging(lua_State *L);
 
@@ -59,6 +63,7 @@ rille_dtype check_dtype(lua_State *L, int index);
 /* A list of lengths, or one length. */
 rille_shape check_shape(lua_State *L, int index);
 void push_shape(lua_State *L, rille_shape shape);
+void push_numbers(lua_State *L, const double *numbers, int count);
 bool to_scalar(lua_State *L, int index, rille_scalar *value);
 rille_scalar check_scalar(lua_State *L, int index, const char *what);
 void push_scalar(lua_State *L, rille_scalar value);
@@ -91,6 +96,12 @@ bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape
  * the one that its elements suggest. */
 void convert_table(lua_State *L, int index, rille_context *context, int dtype);
 rille_operand check_operand(lua_State *L, int index);
+
+/* io.c. The first two push the header's owner. */
+
+rille_header *push_header(lua_State *L);
+rille_header *check_header(lua_State *L, int index);
+void push_cards(lua_State *L, const rille_header *header);
 
 /* trace.c */
 

@@ -8,6 +8,24 @@ static int release_cards(lua_State *L) {
     return 0;
 }
 
+rille_header *push_header(lua_State *L) { return push_object(L, CARDS, sizeof(rille_header)); }
+
+void push_cards(lua_State *L, const rille_header *header) {
+    lua_newtable(L);
+    for (int64_t k = 0; k < header->count; k++) {
+        const rille_card *card = &header->cards[k];
+        lua_createtable(L, 2, 0);
+        lua_pushstring(L, card->key);
+        lua_rawseti(L, -2, 1);
+        if (card->text)
+            lua_pushstring(L, card->text);
+        else
+            push_scalar(L, card->value);
+        lua_rawseti(L, -2, 2);
+        lua_rawseti(L, -2, k + 1);
+    }
+}
+
 /* (path, device) */
 static int core_read_npy(lua_State *L) {
     lua_settop(L, 2);
@@ -26,7 +44,7 @@ static int core_write_npy(lua_State *L) {
 /* (path, device, hdu or nil) gives the image and its cards. */
 static int core_read_fits(lua_State *L) {
     lua_settop(L, 3);
-    rille_header *header = push_object(L, CARDS, sizeof *header);
+    rille_header *header = push_header(L);
     rille_array **box = push_array(L);
     const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
     rille_error err;
@@ -34,19 +52,7 @@ static int core_read_fits(lua_State *L) {
           rille_fits_read(check_string(L, 1, "the path"), hdu, check_context(L, 2), box, header,
                           &err),
           &err);
-    lua_newtable(L);
-    for (int64_t k = 0; k < header->count; k++) {
-        const rille_card *card = &header->cards[k];
-        lua_createtable(L, 2, 0);
-        lua_pushstring(L, card->key);
-        lua_rawseti(L, -2, 1);
-        if (card->text)
-            lua_pushstring(L, card->text);
-        else
-            push_scalar(L, card->value);
-        lua_rawseti(L, -2, 2);
-        lua_rawseti(L, -2, k + 1);
-    }
+    push_cards(L, header);
     return 2;
 }
 
@@ -63,16 +69,21 @@ static void add_card(lua_State *L, rille_header *header) {
           &err);
 }
 
-/* (path, array, cards) */
-static int core_write_fits(lua_State *L) {
-    lua_settop(L, 3);
-    rille_header *header = push_object(L, CARDS, sizeof *header);
-    for (lua_Integer k = 1; lua_geti(L, 3, k) == LUA_TTABLE; k++) {
+rille_header *check_header(lua_State *L, int index) {
+    rille_header *header = push_header(L);
+    for (lua_Integer k = 1; lua_geti(L, index, k) == LUA_TTABLE; k++) {
         lua_rawgeti(L, -1, 1);
         lua_rawgeti(L, -2, 2);
         add_card(L, header);
         lua_pop(L, 3);
     }
+    return header;
+}
+
+/* (path, array, cards) */
+static int core_write_fits(lua_State *L) {
+    lua_settop(L, 3);
+    const rille_header *header = check_header(L, 3);
     rille_error err;
     check(L, rille_fits_write(check_string(L, 1, "the path"), check_array(L, 2), header, &err),
           &err);

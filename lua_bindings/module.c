@@ -8,8 +8,9 @@ extern const rille_embedded_file rille_lua_modules[];
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        open_guard, open_values,     open_context, open_array, open_tables, open_index,
-        open_trace, open_arithmetic, open_numeric, open_io,    open_radio,  open_imaging};
+        open_guard, open_values,     open_context, open_array,    open_tables, open_index,
+        open_trace, open_arithmetic, open_numeric, open_optimise, open_kernel, open_system,
+        open_io,    open_bundles,    open_radio,   open_imaging};
     lua_newtable(L);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
     return 1;

@@ -96,14 +96,6 @@ static int release_observation(lua_State *L) {
     return 0;
 }
 
-static void push_numbers(lua_State *L, const double *numbers, int count) {
-    lua_createtable(L, count, 0);
-    for (int k = 0; k < count; k++) {
-        lua_pushnumber(L, numbers[k]);
-        lua_rawseti(L, -2, k + 1);
-    }
-}
-
 static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
     lua_newtable(L);
     for (int64_t k = 0; k < antennas->count; k++) {

@@ -2,7 +2,6 @@
 #include "bindings.h"
 #include <limits.h>
 #include <string.h>
-#include <time.h>
 
 void define_type(lua_State *L, const char *type, lua_CFunction release) {
     luaL_newmetatable(L, type);
@@ -113,6 +112,14 @@ void push_shape(lua_State *L, rille_shape shape) {
     }
 }
 
+void push_numbers(lua_State *L, const double *numbers, int count) {
+    lua_createtable(L, count, 0);
+    for (int k = 0; k < count; k++) {
+        lua_pushnumber(L, numbers[k]);
+        lua_rawseti(L, -2, k + 1);
+    }
+}
+
 bool to_scalar(lua_State *L, int index, rille_scalar *value) {
     const int type = lua_type(L, index);
     const rille_scalar *pair = type == LUA_TUSERDATA ? luaL_testudata(L, index, COMPLEX) : NULL;
@@ -189,13 +196,6 @@ static int core_metatable(lua_State *L) {
     return 1;
 }
 
-static int core_clock(lua_State *L) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
-    return 1;
-}
-
 void open_values(lua_State *L) {
     luaL_newmetatable(L, COMPLEX);
     luaL_setfuncs(L, (luaL_Reg[]){{"__index", complex_index}, {"__eq", complex_equal}, {NULL}}, 0);
@@ -204,7 +204,6 @@ void open_values(lua_State *L) {
                   (luaL_Reg[]){{"kind", core_kind},
                                {"describe", core_describe},
                                {"metatable", core_metatable},
-                               {"clock", core_clock},
                                {NULL}},
                   0);
     push_scalar(L, rille_scalar_complex(0, 1));

@@ -77,6 +77,19 @@ rille_status rille_context_sync(rille_context *context, rille_error *err) {
     return context->device.backend->sync(context->stream, err);
 }
 
+rille_status rille_sync_all(rille_error *err) {
+    rille_status status = RILLE_OK;
+    pthread_mutex_lock(&list_lock);
+    for (rille_context *context = all_contexts; context && status == RILLE_OK;
+         context = context->next) {
+        if (context->failed) continue;
+        status = rille_context_sync(context, err);
+        context->failed = status == RILLE_EDEVICE;
+    }
+    pthread_mutex_unlock(&list_lock);
+    return status;
+}
+
 void rille_context_trim(rille_context *context) {
     rille_pool_drain(context);
     context->device.backend->trim(context->stream);

@@ -9,6 +9,7 @@ typedef struct rille_cached rille_cached;
 struct rille_context {
     int references;
     bool shared;
+    bool failed; /* rille_sync_all has reported so */
     rille_device device;
     void *stream; /* the back end's */
     rille_pool pool;

@@ -39,8 +39,6 @@ RILLE_PRIVATE void rille_scratch_free(void *pointer);
 #define RILLE_SCRATCH __attribute__((cleanup(rille_scratch_free)))
 
 RILLE_PRIVATE rille_status rille_interrupt_check(rille_error *err);
-/* Tells the progress handler, then checks for an interrupt. */
-rille_status rille_progress_report(const char *task, int64_t done, int64_t total, rille_error *err);
 
 /* A short text returned by value, for use inside a message. */
 typedef struct {

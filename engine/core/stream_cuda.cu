@@ -25,7 +25,8 @@ static bool is_fatal(cudaError_t result) {
 
 static rille_status lost(const rille_cuda *cuda, rille_error *err) {
     return RILLE_FAIL(err, RILLE_EDEVICE,
-                      "cuda:%d is lost (%s); CPU arrays still work, and a restart brings it back",
+                      "cuda:%d is lost (%s); CPU arrays and the device \"cpu\" still work, and a "
+                      "restart brings it back",
                       cuda->device, cudaGetErrorString(fatal_error));
 }
 

@@ -10,7 +10,8 @@ extern "C" const rille_embedded_file rille_device_headers[];
 
 // No contraction to FMA, so that fused, unfused and CPU arithmetic round alike.
 static std::vector<std::string> compiler_options(int architecture) {
-    return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17", "--fmad=false"};
+    return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17", "--fmad=false",
+            "--disable-warnings"};
 }
 
 // Everything that affects the machine code.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stream_cuda.cuh"
+#include "rille/expr.h"
 #include <string>
 
 // Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU.
@@ -9,12 +10,15 @@
 rille_status rille_cuda_compile(const char *source, int architecture, std::string *binary,
                                 rille_error *err);
 
-// Compiles and loads the source's function "kernel", for the current device. It lasts until exit.
-rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUfunction *kernel,
-                             rille_error *err);
+// Compiles and loads a function of the source, for the current device. It lasts until exit.
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
+                             CUfunction *kernel, rille_error *err);
 
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err);
+
+rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
+                                      rille_error *err);
 
 // The disk cache. A missing, damaged or unwritable entry costs a compilation and nothing else.
 bool rille_kernel_cache_read(const std::string &key, std::string *binary);

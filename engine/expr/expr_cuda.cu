@@ -54,7 +54,7 @@ static rille_status find_kernel(const rille_cuda *cuda, const rille_program *pro
     }
     RILLE_SCRATCH char *source = nullptr;
     RILLE_TRY(rille_source_kernel(program, form, &source, err));
-    RILLE_TRY(rille_cuda_load(cuda, source, kernel, err));
+    RILLE_TRY(rille_cuda_load(cuda, source, "kernel", kernel, err));
     loaded.emplace(key, *kernel);
     return RILLE_OK;
 } catch (const std::exception &failure) {
@@ -117,4 +117,4 @@ static rille_status fold_pass(rille_context *context, const rille_program *progr
     return launch(context, program, layout, form, rille_smaller(blocks, 1 << 20), plan, err);
 }
 
-extern const rille_expr_kernels rille_expr_cuda = {map, fold_pass};
+extern const rille_expr_kernels rille_expr_cuda = {map, fold_pass, rille_cuda_launch_source};

@@ -1,6 +1,8 @@
 // Loading compiled kernels and launching them, through the driver: the runtime has no such calls
 // before CUDA 12.8.
 #include "expr/compiler_cuda.cuh"
+#include <map>
+#include <mutex>
 
 // The driver and the runtime number their errors alike.
 static rille_status checked(const rille_cuda *cuda, CUresult result, const char *what,
@@ -8,15 +10,15 @@ static rille_status checked(const rille_cuda *cuda, CUresult result, const char 
     return rille_cuda_check(cuda, static_cast<cudaError_t>(result), what, err);
 }
 
-rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, CUfunction *kernel,
-                             rille_error *err) {
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
+                             CUfunction *kernel, rille_error *err) {
     static const auto load_module = RILLE_DRIVER(cuModuleLoadData);
     static const auto get_kernel = RILLE_DRIVER(cuModuleGetFunction);
     std::string binary;
     CUmodule module;
     RILLE_TRY(rille_cuda_compile(source, cuda->architecture, &binary, err));
     RILLE_TRY(checked(cuda, load_module(&module, binary.data()), "loading a kernel", err));
-    return checked(cuda, get_kernel(kernel, module, "kernel"), "loading a kernel", err);
+    return checked(cuda, get_kernel(kernel, module, name), "loading a kernel", err);
 }
 
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
@@ -25,4 +27,39 @@ rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_
     const CUresult result = launch(kernel, unsigned(blocks), 1, 1, rille_block_threads, 1, 1, 0,
                                    cuda->stream, arguments, nullptr);
     return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), "an expression", err);
+}
+
+static rille_status find_source(const rille_cuda *cuda, const rille_kernel_call *call,
+                                CUfunction *kernel, rille_error *err) try {
+    static std::mutex lock;
+    static std::map<std::tuple<int, std::string, std::string>, CUfunction> loaded;
+    const std::lock_guard<std::mutex> hold(lock);
+    CUfunction &found = loaded[{cuda->device, call->name, call->source}];
+    if (!found) RILLE_TRY(rille_cuda_load(cuda, call->source, call->name, &found, err));
+    *kernel = found;
+    return RILLE_OK;
+} catch (const std::exception &failure) {
+    return RILLE_FAIL(err, RILLE_EDEVICE, "preparing a kernel failed: %s", failure.what());
+}
+
+rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
+                                      rille_error *err) {
+    static const auto launch = RILLE_DRIVER(cuLaunchKernel);
+    static const auto set_attribute = RILLE_DRIVER(cuFuncSetAttribute);
+    constexpr int64_t usual_shared_bytes = 48 << 10; // more must be asked for
+    const rille_cuda *cuda = rille_cuda_of(context);
+    const int64_t *grid = call->grid, *block = call->block;
+    CUfunction kernel;
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    RILLE_TRY(find_source(cuda, call, &kernel, err));
+    if (call->shared_bytes > usual_shared_bytes)
+        set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                      int(call->shared_bytes));
+    if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return RILLE_OK;
+    const CUresult result = launch(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                   call->shared_bytes, cuda->stream, call->arguments, nullptr);
+    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
+        return RILLE_INVALID(
+            err, "the grid, the block or the shared memory is more than this GPU allows");
+    return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), call->name, err);
 }

@@ -70,6 +70,9 @@ typedef struct {
                         const rille_layout *layout, rille_error *err);
     rille_status (*fold)(rille_context *context, const rille_program *program,
                          const rille_layout *layout, const rille_fold *fold, rille_error *err);
+    /* NULL on the CPU. */
+    rille_status (*launch_source)(rille_context *context, const rille_kernel_call *call,
+                                  rille_error *err);
 } rille_expr_kernels;
 
 const rille_expr_kernels *rille_expr_kernels_of(const rille_context *context);

@@ -31,6 +31,26 @@ rille_status rille_file_open(const char *path, FILE **file, int64_t *bytes, rill
     return *file ? RILLE_OK : rille_file_failure(err);
 }
 
+rille_status rille_file_flush(FILE *file, rille_error *err) {
+    return fflush(file) == 0 && !ferror(file) ? RILLE_OK : rille_file_failure(err);
+}
+
+rille_status rille_file_read_text(const char *path, int64_t most_bytes, char **text,
+                                  rille_error *err) {
+    RILLE_CLOSED FILE *file = NULL;
+    int64_t bytes;
+    RILLE_TRY(rille_file_open(path, &file, &bytes, err));
+    if (bytes > most_bytes)
+        return RILLE_INVALID(err, "such a file has at most %s",
+                             rille_bytes_phrase(most_bytes).text);
+    RILLE_TRY(rille_host_allocate(bytes + 2, 1, text, err));
+    if ((int64_t)fread(*text, 1, bytes, file) != bytes) return rille_file_failure(err);
+    if ((int64_t)strlen(*text) != bytes)
+        return RILLE_INVALID(err, "it is binary or UTF-16; save it as UTF-8 text");
+    if (strncmp(*text, "\xEF\xBB\xBF", 3) == 0) memmove(*text, *text + 3, bytes - 1);
+    return RILLE_OK;
+}
+
 void rille_file_close(FILE **file) {
     if (*file) fclose(*file);
 }

@@ -12,6 +12,13 @@ rille_status rille_file_failure(rille_error *err);
 rille_status rille_file_size(const char *path, int64_t *bytes, rille_error *err);
 rille_status rille_file_open(const char *path, FILE **file, int64_t *bytes, rille_error *err);
 
+/* Reports any write to the file that has failed. */
+rille_status rille_file_flush(FILE *file, rille_error *err);
+/* The whole of a text file without any byte-order mark, and two zero bytes. Release it with free.
+ */
+rille_status rille_file_read_text(const char *path, int64_t most_bytes, char **text,
+                                  rille_error *err);
+
 void rille_file_close(FILE **file);
 #define RILLE_CLOSED __attribute__((cleanup(rille_file_close)))
 

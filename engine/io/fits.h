@@ -31,7 +31,9 @@ double rille_fits_cell(fitsfile *file, const char *column, int64_t row, int64_t 
                        double otherwise);
 rille_fits_word rille_fits_cell_text(fitsfile *file, const char *column, int64_t row);
 
-/* Every well-formed card of the current image. */
+bool rille_fits_holds_image(fitsfile *file);
+
+/* Every well-formed card of the current HDU. */
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err);
 rille_status rille_fits_write_header(fitsfile *file, const rille_header *header, rille_error *err);
 

@@ -97,7 +97,7 @@ static bool describes_storage(const char *key) {
     char card[FLEN_CARD];
     snprintf(card, sizeof card, "%-8s= 0", key);
     const int kind = strlen(key) > KEY_BYTES ? TYP_USER_KEY : fits_get_keyclass(card);
-    return kind <= TYP_NULL_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
+    return kind <= TYP_DIM_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
 }
 
 static rille_status check_card(const rille_card *card, char *key, rille_error *err) {

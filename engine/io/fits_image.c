@@ -12,7 +12,7 @@ static bool holds_groups(fitsfile *file) {
     return rille_fits_text(file, "GROUPS", 0).text[0] == 'T';
 }
 
-static bool holds_image(fitsfile *file) {
+bool rille_fits_holds_image(fitsfile *file) {
     int type, rank = 0, status = 0;
     if (fits_get_hdu_type(file, &type, &status) != 0 || type != IMAGE_HDU) return false;
     return fits_get_img_dim(file, &rank, &status) == 0 && rank > 0;
@@ -21,15 +21,16 @@ static bool holds_image(fitsfile *file) {
 static rille_status find_image(fitsfile *file, int hdu, rille_error *err) {
     int count = 0, status = 0;
     if (hdu == RILLE_FIRST_IMAGE) {
-        while (!holds_image(file) && fits_movrel_hdu(file, 1, NULL, &status) == 0) continue;
+        while (!rille_fits_holds_image(file) && fits_movrel_hdu(file, 1, NULL, &status) == 0)
+            continue;
         if (status == END_OF_FILE) return RILLE_INVALID(err, "it holds no image");
     } else {
         fits_get_num_hdus(file, &count, &status);
         if (hdu < 0 || hdu >= count)
             return RILLE_INVALID(err, "there is no HDU %d; it has %d, counted from 1", hdu + 1,
                                  count);
-        if (fits_movabs_hdu(file, hdu + 1, NULL, &status) == 0 && !holds_image(file))
-            return RILLE_INVALID(err, "HDU %d is empty or a table, not an image", hdu + 1);
+        if (fits_movabs_hdu(file, hdu + 1, NULL, &status) == 0 && !rille_fits_holds_image(file))
+            return RILLE_INVALID(err, "HDU %d holds no image", hdu + 1);
     }
     RILLE_TRY(rille_fits_check(status, err));
     if (holds_groups(file))

@@ -1,8 +1,7 @@
 /* NumPy's .npy format: a Python dictionary, which is parsed and never evaluated, then the elements.
  */
+#include "io/npy.h"
 #include "expr/copy.h"
-#include "io/file.h"
-#include "rille/io.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +24,7 @@ typedef struct {
     bool big_endian, fortran_order;
     rille_dtype dtype;
     rille_shape shape;
+    int64_t header_bytes;
 } description;
 
 static rille_status malformed(rille_error *err) {
@@ -80,6 +80,7 @@ static rille_status read_description(FILE *file, description *stored, rille_erro
     if (length > LONGEST_HEADER)
         return RILLE_INVALID(err, "its header is longer than %d bytes", LONGEST_HEADER);
     if (fread(header, length, 1, file) != 1) return malformed(err);
+    stored->header_bytes = (int64_t)sizeof start + (version == 1 ? 2 : 4) + length;
     RILLE_TRY(parse_type(value_of(header, "descr"), stored, err));
     const char *order = value_of(header, "fortran_order");
     stored->fortran_order = strncmp(order, "True", 4) == 0;
@@ -125,7 +126,8 @@ static rille_status widen(const description *stored, rille_array *array, rille_e
 static rille_status read_elements(FILE *file, const description *stored, rille_array *array,
                                   rille_error *err) {
     const int64_t bytes = array->size * stored->size;
-    if ((int64_t)fread(array->data, 1, bytes, file) != bytes) return rille_file_failure(err);
+    if ((int64_t)fread(array->data, 1, bytes, file) != bytes)
+        return RILLE_FAIL(err, RILLE_EIO, "its data could not be read to the end");
     if (stored->big_endian)
         swap_bytes(array->data, bytes, stored->size / (stored->kind == 'c' ? 2 : 1));
     const bool native = stored->size == rille_dtype_size(array->dtype) &&
@@ -140,26 +142,32 @@ static rille_shape reversed(rille_shape shape) {
     return result;
 }
 
-static rille_status read_file(const char *path, rille_context *context, rille_array **out,
-                              rille_error *err) {
-    RILLE_CLOSED FILE *file = NULL;
-    RILLE_OWNED rille_array *array = NULL, *turned = NULL, *packed = NULL;
+rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *array = NULL, *turned = NULL;
     description stored = {0};
-    int64_t file_bytes, count;
-    RILLE_TRY(rille_file_open(path, &file, &file_bytes, err));
+    int64_t count;
     RILLE_TRY(read_description(file, &stored, err));
     RILLE_TRY(rille_shape_size(stored.shape, &count, err));
-    if (count * stored.size > file_bytes - ftell(file))
+    if (count * stored.size > bytes - stored.header_bytes)
         return RILLE_INVALID(err, "it is truncated: shape %s needs %s of data",
                              rille_shape_phrase(stored.shape).text,
                              rille_bytes_phrase(count * stored.size).text);
     RILLE_TRY(rille_array_create_host(
         stored.dtype, stored.fortran_order ? reversed(stored.shape) : stored.shape, &array, err));
     RILLE_TRY(read_elements(file, &stored, array, err));
-    if (!stored.fortran_order) return rille_array_to(array, context, out, err);
+    if (!stored.fortran_order) return rille_array_give(&array, out);
     RILLE_TRY(rille_array_transpose(array, NULL, &turned, err));
-    RILLE_TRY(rille_array_fetch(turned, turned->dtype, &packed, err));
-    return rille_array_to(packed, context, out, err);
+    return rille_array_fetch(turned, turned->dtype, out, err);
+}
+
+static rille_status read_file(const char *path, rille_context *context, rille_array **out,
+                              rille_error *err) {
+    RILLE_CLOSED FILE *file = NULL;
+    RILLE_OWNED rille_array *array = NULL;
+    int64_t bytes;
+    RILLE_TRY(rille_file_open(path, &file, &bytes, err));
+    RILLE_TRY(rille_npy_read_stream(file, bytes, &array, err));
+    return rille_array_to(array, context, out, err);
 }
 
 rille_status rille_npy_read(const char *path, rille_context *context, rille_array **out,
@@ -179,15 +187,17 @@ static void write_description(FILE *file, const rille_array *array) {
     fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 255, length >> 8, length - 1, header);
 }
 
-static rille_status write_file(const char *path, const void *content, rille_error *err) {
-    const rille_array *array = content;
+rille_status rille_npy_write_stream(FILE *file, const rille_array *array, rille_error *err) {
     RILLE_OWNED rille_array *host = NULL;
     RILLE_TRY(rille_array_fetch(array, array->dtype, &host, err));
-    RILLE_CLOSED FILE *file = fopen(path, "wbxe");
-    if (!file) return rille_file_failure(err);
     write_description(file, host);
     fwrite(host->data, 1, rille_array_bytes(host), file);
-    return fflush(file) == 0 && !ferror(file) ? RILLE_OK : rille_file_failure(err);
+    return rille_file_flush(file, err);
+}
+
+static rille_status write_file(const char *path, const void *array, rille_error *err) {
+    RILLE_CLOSED FILE *file = fopen(path, "wbxe");
+    return file ? rille_npy_write_stream(file, array, err) : rille_file_failure(err);
 }
 
 rille_status rille_npy_write(const char *path, const rille_array *array, rille_error *err) {

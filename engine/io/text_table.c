@@ -161,29 +161,16 @@ static rille_status take_line(reader *state, char *text, int64_t number, rille_t
     return RILLE_OK;
 }
 
-static rille_status read_text(const char *path, char **text, rille_error *err) {
-    RILLE_CLOSED FILE *file = NULL;
-    int64_t bytes;
-    RILLE_TRY(rille_file_open(path, &file, &bytes, err));
-    if (bytes > LARGEST_FILE)
-        return RILLE_INVALID(err, "a text table has at most %s",
-                             rille_bytes_phrase(LARGEST_FILE).text);
-    RILLE_TRY(rille_host_allocate(bytes + 2, 1, text, err));
-    if ((int64_t)fread(*text, 1, bytes, file) != bytes) return rille_file_failure(err);
-    if ((int64_t)strlen(*text) == bytes) return RILLE_OK;
-    return RILLE_INVALID(err, "it is binary or UTF-16; save it as UTF-8 text");
-}
-
 void rille_text_table_clear(rille_text_table *table) { free(table->rows); }
 
 rille_status rille_text_table_read(const char *path, const rille_text_form *form,
                                    rille_text_table *table, rille_error *err) {
     RILLE_C_LOCALE;
     RILLE_SCRATCH char *text = NULL;
-    RILLE_TRY(read_text(path, &text, err));
+    RILLE_TRY(rille_file_read_text(path, LARGEST_FILE, &text, err));
     reader state = {form};
     while (form->names[state.columns]) state.columns++;
-    char *line = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    char *line = text;
     for (int64_t number = 1; *line; number++) {
         char *end = line + strcspn(line, "\r\n"), subject[32];
         char *next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : 1);

@@ -95,10 +95,27 @@
 ---@field solve fun(a: rille.Array, b: rille.Array): rille.Array
 ---@field eigh fun(a: rille.Array): rille.Array, rille.Array
 ---@field lstsq fun(a: rille.Array, b: rille.Array, cutoff: number): rille.Array, rille.Array, integer
+---@field minimize fun(f: function, start: number[], tolerance: number, limit: integer): number[], table
+---@field fit fun(f: function, start: number[], ...): number[], table, rille.Array
+---@field launch fun(device: rille.Device, source: string, name: string, ...)
+---@field sync_all fun()
+---@field progress fun(task: string, done: integer, total: integer)
+---@field glob fun(pattern: string): string[]
+---@field mkdir fun(path: string)
+---@field host fun(): string, string
 ---@field read_npy fun(path: string, device?: rille.Device): rille.Array
 ---@field write_npy fun(path: string, a: rille.Array)
 ---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): rille.Array, table[]
 ---@field write_fits fun(path: string, a: rille.Array, cards: table[])
+---@field read_npz fun(path: string): table[]
+---@field write_npz fun(path: string, items: table[])
+---@field find_fits_table fun(path: string, hdu?: integer): integer?
+---@field read_fits_table fun(path: string, hdu: integer): table[], table[]
+---@field write_fits_table fun(path: string, items: table[], cards: table[])
+---@field read_hdf5 fun(path: string, inside: string): table[], table[]
+---@field write_hdf5 fun(path: string, items: table[], attributes: table[], keep: boolean)
+---@field read_csv fun(path: string, ...): table[], boolean
+---@field write_csv fun(path: string, ...)
 ---@field check_visibilities fun(vis: table)
 ---@field product fun(vis: table, options: table): string, integer
 ---@field samples fun(vis: table, options: table): rille.Array, rille.Array

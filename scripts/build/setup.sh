@@ -18,6 +18,11 @@ libfftw3-dev              pkg-config --exists fftw3 fftw3f
 libopenblas-openmp-dev    pkg-config --exists openblas
 liblapacke-dev            pkg-config --exists lapacke
 libsleef-dev              pkg-config --exists sleef
+libgsl-dev                pkg-config --exists gsl
+libhdf5-dev               pkg-config --exists hdf5
+libzip-dev                pkg-config --exists libzip
+libcairo2-dev             pkg-config --exists cairo
+fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
 libcsv-dev                has_header csv.h
 librandom123-dev          has_header Random123/philox.h'
 
@@ -34,7 +39,7 @@ install_missing() {
   local package test missing=() as_root=()
   while read -r package test; do
     if [[ $package ]] && ! eval "$test" >/dev/null 2>&1; then missing+=("$package"); fi
-  done < <(printf '%s\n' "$@")
+  done <<<"$(printf '%s\n' "$@")"
   ((${#missing[@]} > 0)) || return 0
   if ((EUID != 0)); then as_root=(sudo); fi
   if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-env}" >/dev/null; then

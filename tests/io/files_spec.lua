@@ -16,10 +16,23 @@ end
 
 local widened = { int16 = "int32", uint16 = "int32", float16 = "float32" }
 
---- One row of expected.csv.
+--- The array that a row of expected.csv speaks of.
+local function load_item(name, item)
+  local path, hdu, column = files.data("files/" .. name), item:match "^hdu(%d+):?(.*)$"
+  if item:find "^/" then return rille.load(path, { dataset = item }) end
+  local content, key = rille.load(path, { hdu = hdu and tonumber(hdu) + 1 }), column or item
+  return key == "" and content or content[key]
+end
+
+local declined = {
+  ["random_groups.fits"] = "random groups",
+  ["structured.npy"] = "records",
+  ["lzf.h5"] = "filter 'lzf'",
+}
+
 local function check_sample(name, item, shape, dtype, first, _, sum, sum_im, weighted, not_finite)
-  local hdu = item:match "^hdu(%d+)$"
-  local a = rille.load(files.data("files/" .. name), { hdu = hdu and tonumber(hdu) + 1 })
+  if declined[name] then return expect.failure(declined[name], load_item, name, item) end
+  local a = load_item(name, item)
   assert.same(
     { shape, widened[dtype] or dtype },
     { a.ndim > 0 and table.concat(a.shape, "x") or "scalar", a.dtype },
@@ -46,24 +59,18 @@ local function check_sample(name, item, shape, dtype, first, _, sum, sum_im, wei
 end
 
 on_each_device("files", function(device)
-  files.with_data(
-    "every sample image and .npy file has the values that other readers find",
-    function()
-      local checked = 0
-      for line in io.lines(files.data "files/expected.csv") do
-        local row = {}
-        for field in (line .. ","):gmatch "([^,]*)," do
-          row[#row + 1] = field
-        end
-        local plain = row[1]:find "%.npy$" and row[2] == "" or row[2]:find "^hdu%d+$"
-        if plain and row[1] ~= "random_groups.fits" then
-          check_sample(table.unpack(row))
-          checked = checked + 1
-        end
+  files.with_data("every sample file has the values that other readers find", function()
+    local checked = 0
+    for line in io.lines(files.data "files/expected.csv") do
+      local row = {}
+      for field in (line .. ","):gmatch "([^,]*)," do
+        row[#row + 1] = field
       end
-      assert.equal(27, checked)
+      checked = checked + 1
+      if checked > 1 then check_sample(table.unpack(row)) end
     end
-  )
+    assert.equal(53, checked)
+  end)
 
   files.with_data("headers come as tables, and other content is declined by name", function()
     local function load(name, opts) return rille.load(files.data("files/" .. name), opts) end
@@ -74,8 +81,14 @@ on_each_device("files", function(device)
     assert.equal((1 << 53) + 1, load("i64_large.npy")[1])
     expect.failure("rille.radio.read", load, "random_groups.fits")
     expect.failure("records", load, "structured.npy")
-    expect.failure("no image", load, "btable.fits")
-    expect.failure("HDU 1 is empty or a table", load, "comp.fits", { hdu = 1 })
+    assert.same({ "Sirius", "Canopus", "Rigil Kent" }, load("btable.fits").name)
+    expect.equal({ 2, 3 }, load("variable_length_table.fits")["var.lengths"])
+    assert.same(
+      { units = "Jy", freq_hz = 1.4e9, fixed = "abc" },
+      select(2, load "variants.h5")["/f64"]
+    )
+    assert.equal(300, load("variants.h5", { dataset = "group/" })["sub/i32"]:sum())
+    expect.failure("HDU 1 holds no image", load, "comp.fits", { hdu = 1 })
     for _, key in ipairs { "ZTILE1  ", "ZTILE2  ", "ZVAL1   ", "ZNAXIS2 " } do
       local bytes = files
         .read(files.data "files/comp.fits")
@@ -137,7 +150,7 @@ describe("files", function()
     expect.failure("not a .npy file", rille.load, files.write("text.npy", "1 2 3"))
     expect.failure("cannot be read as FITS", rille.load, files.write("text.fits", "1 2 3"))
     expect.failure("gone.fits: No such file", rille.load, files.scratch "gone.fits")
-    expect.failure("must end in .fits or .npy", rille.load, "notes.txt")
+    expect.failure("must end in .fits", rille.load, "notes.doc")
   end)
 
   it("take names literally", function()

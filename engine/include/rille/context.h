@@ -36,6 +36,9 @@ RILLE_API const char *rille_context_name(const rille_context *context);
 /* Waits for all queued work, and reports any failure of it. */
 RILLE_API rille_status rille_context_sync(rille_context *context, rille_error *err);
 
+/* The same for every context that is open. It starts no device, and reports a lost one once. */
+RILLE_API rille_status rille_sync_all(rille_error *err);
+
 typedef struct {
     int64_t live;   /* bytes held by arrays */
     int64_t peak;   /* the most that live has been since the last reset */

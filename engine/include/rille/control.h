@@ -15,5 +15,8 @@ typedef void (*rille_progress_handler)(const char *task, int64_t done, int64_t t
 
 /* NULL turns reports off. */
 RILLE_API void rille_progress_set_handler(rille_progress_handler handler, void *user);
+/* Tells the handler, then checks for an interrupt. */
+RILLE_API rille_status rille_progress_report(const char *task, int64_t done, int64_t total,
+                                             rille_error *err);
 
 #endif

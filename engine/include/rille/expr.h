@@ -117,4 +117,15 @@ RILLE_API rille_status rille_array_reduce(const rille_array *array, rille_reduct
                                           const rille_reduce_opts *opts, rille_array **out,
                                           rille_error *err);
 
+/* A user's own CUDA kernel. */
+typedef struct {
+    const char *source, *name; /* of an extern "C" __global__ function */
+    int64_t grid[3], block[3], shared_bytes;
+    void **arguments; /* a pointer to each one's value, of the type that the kernel declares */
+} rille_kernel_call;
+
+/* Compiles it if it is new, and queues it on the context's stream. */
+RILLE_API rille_status rille_kernel_launch(rille_context *context, const rille_kernel_call *call,
+                                           rille_error *err);
+
 #endif

@@ -38,4 +38,72 @@ RILLE_API rille_status rille_fits_read(const char *path, int hdu, rille_context 
 RILLE_API rille_status rille_fits_write(const char *path, const rille_array *array,
                                         const rille_header *header, rille_error *err);
 
+/* Something with a name: a column, a dataset or an attribute. It is an array, or else text. */
+typedef struct {
+    char *name;
+    rille_array *array;
+    char **texts;
+    int64_t text_count;
+    bool one_text; /* a lone text, and not a list of one */
+} rille_item;
+
+/* Items in order. It starts zeroed; drop it with rille_bundle_clear, after a failure too. Readers
+ * put their arrays on the CPU, and writers take them from any device. */
+typedef struct {
+    rille_item *items;
+    int64_t count, capacity;
+} rille_bundle;
+
+/* Adds an item with a reference to `array`, or if that is NULL with `text_count` places for text.
+ * *out, unless NULL, is valid until the next item is added. */
+RILLE_API rille_status rille_bundle_add(rille_bundle *bundle, const char *name,
+                                        const rille_array *array, int64_t text_count,
+                                        rille_item **out, rille_error *err);
+/* Copies the text into one of the item's places. */
+RILLE_API rille_status rille_item_set_text(rille_item *item, int64_t place, const char *text,
+                                           rille_error *err);
+RILLE_API void rille_bundle_clear(rille_bundle *bundle);
+
+RILLE_API rille_status rille_npz_read(const char *path, rille_bundle *arrays, rille_error *err);
+RILLE_API rille_status rille_npz_write(const char *path, const rille_bundle *arrays,
+                                       rille_error *err);
+
+/* Whether an HDU is a table. RILLE_FIRST_IMAGE becomes the first table if there is no image. */
+RILLE_API rille_status rille_fits_find_table(const char *path, int *hdu, bool *is_table,
+                                             rille_error *err);
+/* Columns with nulls or scaling become float64, with NaN for nulls. A column of variable length
+ * comes with its rows joined, and then their lengths as "NAME.lengths". */
+RILLE_API rille_status rille_fits_read_table(const char *path, int hdu, rille_bundle *columns,
+                                             rille_header *header, rille_error *err);
+RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bundle *columns,
+                                              const rille_header *header, rille_error *err);
+
+/* Datasets are named by their paths without the first slash. An attribute is named by its owner's
+ * path with that slash, then RILLE_ATTRIBUTE_MARK, then its own name. */
+#define RILLE_ATTRIBUTE_MARK "\n"
+
+/* Reads the dataset or group at `inside`, such as "/". */
+RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle *datasets,
+                                       rille_bundle *attributes, rille_error *err);
+/* With `keep`, the other content of an existing file stays. */
+RILLE_API rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,
+                                        const rille_bundle *attributes, bool keep,
+                                        rille_error *err);
+
+/* Zeroed options leave everything to be told from the file. */
+typedef struct {
+    char separator;          /* a blank stands for any run of blanks and tabs */
+    char decimal;            /* '.' or ',' */
+    int heading;             /* 1 if the first row names the columns, -1 if it does not */
+    int64_t skip;            /* lines to pass over at the start */
+    const char *const *text; /* names of columns to keep as text; ends with NULL */
+} rille_csv_opts;
+
+/* Without a heading, *headed is false and the columns are named "1", "2" and so on. */
+RILLE_API rille_status rille_csv_read(const char *path, const rille_csv_opts *opts,
+                                      rille_bundle *columns, bool *headed, rille_error *err);
+/* Uses the separator, the decimal mark and the heading of the options. */
+RILLE_API rille_status rille_csv_write(const char *path, const rille_bundle *columns,
+                                       const rille_csv_opts *opts, rille_error *err);
+
 #endif

@@ -13,7 +13,10 @@ local rille = options.merge(core.operations, {
   nan = math.abs(0 / 0),
 })
 
-for name in ("context creation elementwise shaping reductions fuse files"):gmatch "%a+" do
+local flat =
+  [[context creation elementwise shaping reductions fuse files interpolation root optimise
+  kernel scripting]]
+for name in flat:gmatch "%a+" do
   public.add(rille, (require("rille." .. name)))
 end
 

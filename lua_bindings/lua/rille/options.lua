@@ -96,6 +96,10 @@ function options.second_result(result)
   return result
 end
 
+---@param value any
+---@return boolean
+function options.is_second_result(value) return second_results[value] == true end
+
 --- A checked copy of the options.
 ---@param given any
 ---@param schema rille.Schema

@@ -151,7 +151,7 @@ end
 
 --- Joins arrays of one shape along a new axis, by default the first.
 ---@param list rille.ArrayLike[]
----@param opts? {axis?: integer}
+---@param opts? table
 ---@return rille.Array
 function shaping.stack(list, opts)
   local arrays = check_list(list)

@@ -59,8 +59,7 @@ end
 ---@return number
 function units.angle(value, what)
   local text = type(value) == "string" and value:lower():gsub("%s", "") or ""
-  local sign, whole, unit, minutes, seconds =
-    text:match "^([+-]?)(%d+)([hd])([0-5]?%d)m([%d.]*)s?$"
+  local sign, whole, unit, minutes, seconds = text:match "^([+-]?)(%d+)([hd])([0-5]?%d)m([%d.]*)s?$"
   seconds = sign and tonumber("0" .. seconds)
   if not seconds or seconds >= 60 then return quantity(value, what, angle_units, other_angles) end
   local size = (tonumber(whole) + tonumber(minutes) / 60 + seconds / 3600) * degree
@@ -82,6 +81,16 @@ end
 ---@param hertz number
 ---@return string
 function units.frequency_text(hertz) return quantity_text(hertz, frequency_units, 6) end
+
+---@param seconds number
+---@return string
+function units.duration_text(seconds)
+  return quantity_text(
+    seconds,
+    { { "s", 1 }, { "ms", 1e-3 }, { "us", 1e-6 } },
+    seconds < 100 and 3 or 6
+  )
+end
 
 --- UTC as ISO text, to the millisecond.
 ---@param time number seconds since MJD 0

@@ -1,0 +1,63 @@
+/* Lists of named arrays and texts. */
+#include "io/bundle.h"
+#include <stdlib.h>
+#include <string.h>
+
+static rille_status copy_text(const char *text, char **to, rille_error *err) {
+    free(*to);
+    *to = strdup(text);
+    return *to ? RILLE_OK : RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+}
+
+rille_status rille_bundle_add(rille_bundle *bundle, const char *name, const rille_array *array,
+                              int64_t text_count, rille_item **out, rille_error *err) {
+    RILLE_TRY(rille_host_reserve(bundle->count + 1, sizeof *bundle->items, &bundle->items,
+                                 &bundle->capacity, err));
+    rille_item *item = &bundle->items[bundle->count++];
+    *item = (rille_item){.array = rille_array_retain(array)};
+    if (!array) RILLE_TRY(rille_host_allocate(text_count, sizeof *item->texts, &item->texts, err));
+    if (!array) item->text_count = text_count;
+    if (out) *out = item;
+    return copy_text(name, &item->name, err);
+}
+
+rille_status rille_item_set_text(rille_item *item, int64_t place, const char *text,
+                                 rille_error *err) {
+    return copy_text(text, &item->texts[place], err);
+}
+
+rille_status rille_bundle_add_array(rille_bundle *bundle, const char *name, rille_dtype dtype,
+                                    rille_shape shape, rille_array **array, rille_error *err) {
+    RILLE_OWNED rille_array *made = NULL;
+    RILLE_TRY(rille_array_create_host(dtype, shape, &made, err));
+    *array = made;
+    return rille_bundle_add(bundle, name, made, 0, NULL, err);
+}
+
+void rille_bundle_clear(rille_bundle *bundle) {
+    for (int64_t k = 0; k < bundle->count; k++) {
+        rille_item *item = &bundle->items[k];
+        for (int64_t place = 0; place < item->text_count; place++) free(item->texts[place]);
+        free(item->texts);
+        free(item->name);
+        rille_array_release(item->array);
+    }
+    free(bundle->items);
+    *bundle = (rille_bundle){0};
+}
+
+rille_status rille_bundle_rows(const rille_bundle *columns, int64_t *rows, rille_error *err) {
+    if (columns->count == 0) return RILLE_INVALID(err, "there are no columns");
+    for (int64_t k = 0; k < columns->count; k++) {
+        const rille_item *item = &columns->items[k];
+        const int64_t length = !item->array              ? item->text_count
+                               : item->array->shape.rank ? item->array->shape.length[0]
+                                                         : 1;
+        if (k > 0 && length != *rows)
+            return RILLE_INVALID(err, "column '%.60s' has %lld rows, but '%.60s' has %lld",
+                                 item->name, (long long)length, columns->items[0].name,
+                                 (long long)*rows);
+        *rows = length;
+    }
+    return RILLE_OK;
+}

@@ -1,0 +1,126 @@
+#include "io/csv_sheet.h"
+#include "io/file.h"
+#include <csv.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINES_SAMPLED = 200, LINES_PER_REPORT = 1 << 16 };
+
+static char *next_line(char *line) {
+    line += strcspn(line, "\r\n");
+    return line + (strncmp(line, "\r\n", 2) == 0 ? 2 : *line != '\0');
+}
+
+static bool is_comment(const char *line) {
+    return line[strspn(line, " \t")] == '#' && strncmp(line, "#N/A", 4) != 0;
+}
+
+/* The one that most lines hold outside quotes. A tab or a semicolon wins a tie with a comma, which
+ * is then a decimal mark. Blanks count only if every line has them. */
+static char find_separator(char *text) {
+    static const char candidates[] = "\t;|, ";
+    int lines[sizeof candidates] = {0}, sampled = 0, best = 0;
+    bool quoted = false;
+    for (char *line = text; *line && sampled < LINES_SAMPLED; line = next_line(line)) {
+        unsigned seen = 0;
+        if (!quoted && is_comment(line)) continue;
+        for (char *at = line + strspn(line, " "); *at && *at != '\r' && *at != '\n'; at++) {
+            const char *found = (quoted ^= *at == '"') ? NULL : strchr(candidates, *at);
+            const bool pads = *at == '\t' && at > line && strchr(",; ", at[-1]);
+            if (found && !pads) seen |= 1U << (found - candidates);
+        }
+        sampled += !quoted && *line != '\r' && *line != '\n';
+        for (int k = 0; candidates[k]; k++) lines[k] += (int)(seen >> k & 1);
+    }
+    for (int k = 1; k < 4; k++)
+        if (lines[k] > lines[best] + (k == 3 ? sampled / 8 : 0)) best = k;
+    if (2 * lines[best] >= sampled && lines[best] > 0) return candidates[best];
+    return lines[4] == sampled ? ' ' : ',';
+}
+
+typedef struct {
+    rille_csv_sheet *sheet;
+    rille_csv_row row;
+    rille_status status;
+    rille_error *err;
+    bool inside_row;
+} splitter;
+
+static void add_field(void *text, size_t length, void *user) {
+    splitter *state = user;
+    rille_csv_sheet *sheet = state->sheet;
+    if (state->status != RILLE_OK || (length == 0 && sheet->separator == ' ')) return;
+    state->status = rille_host_reserve(sheet->field_count + 1, sizeof *sheet->fields,
+                                       &sheet->fields, &sheet->field_capacity, state->err);
+    if (state->status != RILLE_OK) return;
+    sheet->fields[sheet->field_count++] = (uint32_t)sheet->text_used;
+    if (length > 0) memcpy(sheet->text + sheet->text_used, text, length);
+    sheet->text_used += (int64_t)length + 1;
+    state->row.written++;
+    if (length > 0) state->row.count = state->row.written;
+}
+
+static void end_row(RILLE_UNUSED int terminator, void *user) {
+    splitter *state = user;
+    rille_csv_sheet *sheet = state->sheet;
+    state->inside_row = false;
+    if (state->status != RILLE_OK || state->row.count == 0) return;
+    state->status = rille_host_reserve(sheet->row_count + 1, sizeof *sheet->rows, &sheet->rows,
+                                       &sheet->row_capacity, state->err);
+    if (state->status == RILLE_OK) sheet->rows[sheet->row_count++] = state->row;
+    state->row.count = 0; /* CR LF ends a row twice */
+}
+
+static int is_nothing(RILLE_UNUSED unsigned char byte) { return 0; }
+
+/* The parser is fed a line at a time, so that rows know their lines. */
+static rille_status split(struct csv_parser *parser, char *text, int64_t skip, splitter *state) {
+    const int64_t bytes = (int64_t)strlen(text);
+    int64_t number = 1;
+    for (char *line = text, *next; *line && state->status == RILLE_OK; line = next, number++) {
+        next = next_line(line);
+        if (number % LINES_PER_REPORT == 0)
+            RILLE_TRY(rille_progress_report("reading", line - text, bytes, state->err));
+        if (number <= skip || (!state->inside_row && is_comment(line))) continue;
+        if (!state->inside_row) state->row = (rille_csv_row){number, state->sheet->field_count};
+        for (char *at = line; state->sheet->separator == ' ' && at < next; at++)
+            if (*at == '\t') *at = ' ';
+        state->inside_row = true;
+        if (csv_parse(parser, line, next - line, add_field, end_row, state) !=
+            (size_t)(next - line))
+            return RILLE_FAIL(state->err, RILLE_ENOMEM, "out of host memory");
+    }
+    if (state->inside_row) csv_parse(parser, "\n", 1, add_field, end_row, state);
+    RILLE_TRY(state->status);
+    if (state->inside_row)
+        return RILLE_INVALID(state->err, "line %lld: a quote is never closed",
+                             (long long)state->row.line);
+    return rille_progress_report("reading", bytes, bytes, state->err);
+}
+
+rille_status rille_csv_sheet_read(const char *path, const rille_csv_opts *opts,
+                                  rille_csv_sheet *sheet, rille_error *err) {
+    RILLE_SCRATCH char *text = NULL;
+    RILLE_TRY(rille_file_read_text(path, INT32_MAX, &text, err));
+    RILLE_TRY(rille_host_allocate((int64_t)strlen(text) + 2, 1, &sheet->text, err));
+    char *start = text;
+    for (int64_t k = 0; k < opts->skip && *start; k++) start = next_line(start);
+    const bool announced = strncmp(start, "sep=", 4) == 0 && start[4] &&
+                           strchr("\t;|,", start[4]); /* as Excel has it */
+    sheet->separator = (char)(opts->separator ? opts->separator
+                              : announced     ? start[4]
+                                              : find_separator(start));
+    if (!opts->separator && sheet->separator == opts->decimal) sheet->separator = ';';
+    __attribute__((cleanup(csv_free))) struct csv_parser parser;
+    csv_init(&parser, CSV_REPALL_NL);
+    csv_set_delim(&parser, sheet->separator);
+    if (sheet->separator == ' ') csv_set_space_func(&parser, is_nothing);
+    splitter state = {sheet, .err = err};
+    return split(&parser, text, opts->skip + announced, &state);
+}
+
+void rille_csv_sheet_clear(rille_csv_sheet *sheet) {
+    free(sheet->text);
+    free(sheet->fields);
+    free(sheet->rows);
+}

@@ -1,0 +1,22 @@
+/* What the HDF5 reader and writer share. Types are as h5py has them. */
+#ifndef RILLE_IO_HDF5_COMMON_H
+#define RILLE_IO_HDF5_COMMON_H
+
+#include "io/bundle.h"
+#include "io/file.h"
+#include <hdf5.h>
+
+/* Marks an identifier of any kind that is closed when it leaves scope. */
+static inline void rille_hdf5_close(const hid_t *id) {
+    if (*id >= 0) H5Idec_ref(*id);
+}
+#define RILLE_HDF5_CLOSED __attribute__((cleanup(rille_hdf5_close)))
+
+/* Stops the library from printing its failures. Call it before any other. */
+void rille_hdf5_start(void);
+/* A negative result fails, with the innermost cause that the library gives. */
+rille_status rille_hdf5_check(int64_t result, rille_error *err);
+/* A new identifier for a type in memory. The names are those of a complex one's members. */
+hid_t rille_hdf5_type(rille_dtype dtype, const char *real, const char *imaginary);
+
+#endif

@@ -1,0 +1,206 @@
+/* Reading HDF5 datasets and their attributes. */
+#include "io/hdf5_common.h"
+#include <stdlib.h>
+#include <string.h>
+
+/* A dataset or an attribute. */
+typedef struct {
+    hid_t id, type, space;
+    const char *name;
+    rille_shape shape;
+    int64_t size;
+    char parts[2][32]; /* the names of a complex type's members */
+} stored;
+
+static herr_t read_raw(const stored *source, hid_t type, void *to) {
+    if (source->size == 0) return 0;
+    if (H5Iget_type(source->id) == H5I_ATTR) return H5Aread(source->id, type, to);
+    return H5Dread(source->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+}
+
+/* Writers call the parts r and i, real and imag, or Real and Imaginary. */
+static bool find_parts(stored *source) {
+    static const char *const names[2][3] = {{"r", "re", "real"}, {"i", "imag", "imaginary"}};
+    for (int member = 0; member < 2 && H5Tget_nmembers(source->type) == 2; member++) {
+        char *name = H5Tget_member_name(source->type, member);
+        for (int k = 0; k < 6 && name && H5Tget_member_class(source->type, member) == H5T_FLOAT;
+             k++)
+            if (strcasecmp(name, names[k / 3][k % 3]) == 0 ||
+                (k == 3 && strcasecmp(name, "im") == 0))
+                snprintf(source->parts[k / 3], sizeof source->parts[0], "%s", name);
+        H5free_memory(name);
+    }
+    return *source->parts[0] && *source->parts[1];
+}
+
+/* False for types that no array holds. */
+static bool choose_dtype(stored *source, rille_dtype *dtype) {
+    const size_t size = H5Tget_size(source->type);
+    switch (H5Tget_class(source->type)) {
+    case H5T_INTEGER: {
+        const bool is_unsigned = H5Tget_sign(source->type) == H5T_SGN_NONE;
+        *dtype = is_unsigned && size == 1  ? RILLE_UINT8
+                 : size + is_unsigned <= 4 ? RILLE_INT32
+                                           : RILLE_INT64;
+        return size <= 8;
+    }
+    case H5T_FLOAT: *dtype = size <= 4 ? RILLE_FLOAT32 : RILLE_FLOAT64; return true;
+    case H5T_ENUM:
+        *dtype = H5Tget_nmembers(source->type) == 2 &&
+                         H5Tget_member_index(source->type, "TRUE") >= 0 &&
+                         H5Tget_member_index(source->type, "FALSE") >= 0
+                     ? RILLE_BOOL
+                     : RILLE_INT64;
+        return true;
+    case H5T_COMPOUND:
+        *dtype = size <= 8 ? RILLE_COMPLEX64 : RILLE_COMPLEX128;
+        return find_parts(source);
+    default: return false;
+    }
+}
+
+/* HDF5 would clip a uint64 that does not fit, so it is read as it is and then checked. */
+static rille_status read_numbers(const stored *source, rille_dtype dtype, rille_bundle *into,
+                                 rille_error *err) {
+    const bool is_uint64 = H5Tget_class(source->type) == H5T_INTEGER &&
+                           H5Tget_size(source->type) == 8 &&
+                           H5Tget_sign(source->type) == H5T_SGN_NONE;
+    RILLE_HDF5_CLOSED const hid_t type =
+        is_uint64 ? H5Tcopy(H5T_NATIVE_UINT64)
+                  : rille_hdf5_type(dtype, source->parts[0], source->parts[1]);
+    rille_array *array;
+    RILLE_TRY(rille_bundle_add_array(into, source->name, dtype, source->shape, &array, err));
+    RILLE_TRY(rille_hdf5_check(read_raw(source, type, array->data), err));
+    for (int64_t k = 0; dtype == RILLE_BOOL && k < array->size; k++)
+        array->data[k] = (char)(array->data[k] != 0);
+    for (int64_t k = 0; is_uint64 && k < array->size; k++)
+        if (((int64_t *)array->data)[k] < 0)
+            return RILLE_INVALID(err, "it holds a number that int64 cannot");
+    return RILLE_OK;
+}
+
+static rille_status read_texts(const stored *source, rille_bundle *into, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t type = H5Tcopy(source->type);
+    RILLE_OWNED rille_array *buffer = NULL;
+    rille_item *item;
+    const bool varying = H5Tis_variable_str(type) > 0;
+    const int64_t width = varying ? (int64_t)sizeof(char *) : (int64_t)H5Tget_size(type) + 1;
+    if (!varying && H5Tset_size(type, width) >= 0) H5Tset_strpad(type, H5T_STR_NULLTERM);
+    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(source->size, width), &buffer, err));
+    RILLE_TRY(rille_bundle_add(into, source->name, NULL, source->size, &item, err));
+    RILLE_TRY(rille_hdf5_check(read_raw(source, type, buffer->data), err));
+    item->one_text = source->shape.rank == 0;
+    rille_status status = RILLE_OK;
+    for (int64_t k = 0; k < source->size; k++) {
+        char *text = varying ? ((char **)buffer->data)[k] : buffer->data + k * width;
+        if (status == RILLE_OK) status = rille_item_set_text(item, k, text ? text : "", err);
+        if (varying) H5free_memory(text);
+    }
+    return status;
+}
+
+/* With `optional`, a type that no array holds is passed over. It closes the type and the space. */
+static rille_status read_stored(stored source, bool optional, rille_bundle *into,
+                                rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t type = source.type, space = source.space;
+    hsize_t lengths[H5S_MAX_RANK];
+    rille_dtype dtype;
+    source.shape.rank = H5Sget_simple_extent_dims(space, lengths, NULL);
+    RILLE_TRY(rille_hdf5_check(source.shape.rank, err));
+    for (int axis = 0; axis < source.shape.rank && axis < RILLE_MAX_RANK; axis++)
+        source.shape.length[axis] = (int64_t)lengths[axis];
+    if (H5Sget_simple_extent_type(space) == H5S_NULL) source.shape = RILLE_SHAPE(0);
+    RILLE_TRY(rille_shape_size(source.shape, &source.size, err));
+    if (H5Tget_class(type) == H5T_STRING) return read_texts(&source, into, err);
+    if (choose_dtype(&source, &dtype)) return read_numbers(&source, dtype, into, err);
+    return optional ? RILLE_OK
+                    : RILLE_INVALID(err, "it holds records, references or ragged rows; choose "
+                                         "another with the option 'dataset'");
+}
+
+static rille_status check_storage(hid_t dataset, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t settings = H5Dget_create_plist(dataset);
+    if (H5Pget_external_count(settings) > 0)
+        return RILLE_INVALID(err, "its data lie in other files, which are not opened");
+    for (int k = 0; k < H5Pget_nfilters(settings); k++) {
+        char name[64] = "";
+        const H5Z_filter_t filter =
+            H5Pget_filter2(settings, k, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (H5Zfilter_avail(filter) <= 0)
+            return RILLE_INVALID(err,
+                                 "it needs the filter '%s' (%d); put its plug-in on "
+                                 "HDF5_PLUGIN_PATH, or save with gzip",
+                                 name, filter);
+    }
+    return RILLE_OK;
+}
+
+typedef struct {
+    const char *inside;
+    char owner[1024];
+    rille_bundle *datasets, *attributes;
+    rille_status status;
+    rille_error *err;
+} visitor;
+
+static herr_t visit_attribute(hid_t owner, const char *name, RILLE_UNUSED const H5A_info_t *facts,
+                              void *user) {
+    visitor *state = user;
+    char full[2 * sizeof state->owner];
+    RILLE_HDF5_CLOSED const hid_t id = H5Aopen(owner, name, H5P_DEFAULT);
+    snprintf(full, sizeof full, "%s" RILLE_ATTRIBUTE_MARK "%s", state->owner, name);
+    state->status =
+        rille_error_about(name,
+                          read_stored((stored){id, H5Aget_type(id), H5Aget_space(id), full}, true,
+                                      state->attributes, state->err),
+                          state->err);
+    return state->status != RILLE_OK;
+}
+
+static rille_status read_object(hid_t start, const char *name, visitor *state) {
+    RILLE_HDF5_CLOSED const hid_t id = H5Oopen(start, name, H5P_DEFAULT);
+    RILLE_TRY(rille_hdf5_check(id, state->err));
+    if (H5Iget_type(id) == H5I_DATASET) {
+        RILLE_TRY(check_storage(id, state->err));
+        RILLE_TRY(read_stored((stored){id, H5Dget_type(id), H5Dget_space(id), state->owner + 1},
+                              false, state->datasets, state->err));
+    }
+    const herr_t result = H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, state);
+    RILLE_TRY(state->status);
+    return rille_hdf5_check(result, state->err);
+}
+
+static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
+    visitor *state = user;
+    if (link && link->type != H5L_TYPE_HARD) return 0;
+    const int length = snprintf(state->owner, sizeof state->owner, "/%s%s%s", state->inside,
+                                *state->inside && link ? "/" : "", link ? name : "");
+    state->status = length < (int)sizeof state->owner
+                        ? read_object(group, name, state)
+                        : RILLE_INVALID(state->err, "the path is too long");
+    return rille_error_about(state->owner, state->status, state->err) != RILLE_OK;
+}
+
+static rille_status read_file(const char *path, const char *inside, visitor *state) {
+    int64_t bytes;
+    rille_hdf5_start();
+    RILLE_TRY(rille_file_size(path, &bytes, state->err));
+    RILLE_HDF5_CLOSED const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    RILLE_TRY(rille_hdf5_check(file, state->err));
+    RILLE_HDF5_CLOSED const hid_t start = H5Oopen(file, inside, H5P_DEFAULT);
+    if (start < 0)
+        return RILLE_INVALID(state->err,
+                             "it has no '%.200s'; load it without the option 'dataset' to see all",
+                             inside);
+    herr_t result = visit_link(start, ".", NULL, state);
+    if (result == 0 && H5Iget_type(start) == H5I_GROUP)
+        result = H5Lvisit(start, H5_INDEX_NAME, H5_ITER_INC, visit_link, state);
+    RILLE_TRY(state->status);
+    return rille_hdf5_check(result, state->err);
+}
+
+rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle *datasets,
+                             rille_bundle *attributes, rille_error *err) {
+    visitor state = {inside + strspn(inside, "/"), "", datasets, attributes, RILLE_OK, err};
+    return rille_error_about(path, read_file(path, inside, &state), err);
+}

@@ -1,0 +1,189 @@
+/* Files of several named things. These travel as a list of {name, value}, where a value is an
+ * array, a string or a list of strings. */
+#include "bindings.h"
+
+#define BUNDLE "rille.bundle"
+
+static int release_bundle(lua_State *L) {
+    rille_bundle_clear(luaL_checkudata(L, 1, BUNDLE));
+    return 0;
+}
+
+static rille_bundle *push_bundle(lua_State *L) {
+    return push_object(L, BUNDLE, sizeof(rille_bundle));
+}
+
+static void push_value(lua_State *L, rille_item *item) {
+    if (item->array) {
+        *push_array(L) = item->array;
+        item->array = NULL;
+    } else if (item->one_text) {
+        lua_pushstring(L, item->texts[0]);
+    } else {
+        lua_newtable(L);
+        for (int64_t k = 0; k < item->text_count; k++) {
+            lua_pushstring(L, item->texts[k]);
+            lua_rawseti(L, -2, k + 1);
+        }
+    }
+}
+
+/* Moves the items into a Lua list. */
+static void push_items(lua_State *L, rille_bundle *bundle) {
+    lua_newtable(L);
+    for (int64_t k = 0; k < bundle->count; k++) {
+        lua_createtable(L, 2, 0);
+        lua_pushstring(L, bundle->items[k].name);
+        lua_rawseti(L, -2, 1);
+        push_value(L, &bundle->items[k]);
+        lua_rawseti(L, -2, 2);
+        lua_rawseti(L, -2, k + 1);
+    }
+    rille_bundle_clear(bundle);
+}
+
+/* The name and the value are on top of the stack. */
+static void add_item(lua_State *L, rille_bundle *bundle) {
+    const int value = lua_gettop(L);
+    const bool is_list = lua_istable(L, value);
+    rille_item *item;
+    rille_error err;
+    check(L,
+          rille_bundle_add(bundle, check_string(L, value - 1, "a name"), to_array(L, value),
+                           is_list ? (int64_t)lua_rawlen(L, value) : 1, &item, &err),
+          &err);
+    item->one_text = !is_list;
+    for (int64_t k = 0; k < item->text_count; k++) {
+        if (is_list) lua_rawgeti(L, value, k + 1);
+        check(
+            L,
+            rille_item_set_text(item, k, check_string(L, -1, "each entry of a list of text"), &err),
+            &err);
+        lua_settop(L, value);
+    }
+}
+
+/* Pushes its owner, which is closed when the binding returns so that no array stays held. */
+static rille_bundle *check_bundle(lua_State *L, int index) {
+    rille_bundle *bundle = push_bundle(L);
+    lua_toclose(L, -1);
+    for (lua_Integer k = 1; lua_geti(L, index, k) == LUA_TTABLE; k++) {
+        lua_rawgeti(L, -1, 1);
+        lua_rawgeti(L, -2, 2);
+        add_item(L, bundle);
+        lua_pop(L, 3);
+    }
+    return bundle;
+}
+
+static const char *check_path(lua_State *L) { return check_string(L, 1, "the path"); }
+
+static int core_read_npz(lua_State *L) {
+    rille_bundle *arrays = push_bundle(L);
+    rille_error err;
+    check(L, rille_npz_read(check_path(L), arrays, &err), &err);
+    push_items(L, arrays);
+    return 1;
+}
+
+static int core_write_npz(lua_State *L) {
+    rille_error err;
+    check(L, rille_npz_write(check_path(L), check_bundle(L, 2), &err), &err);
+    return 0;
+}
+
+/* (path, hdu or nil) gives the HDU if it is a table. */
+static int core_find_fits_table(lua_State *L) {
+    int hdu = lua_isnoneornil(L, 2) ? RILLE_FIRST_IMAGE : check_small(L, 2, "hdu") - 1;
+    bool is_table;
+    rille_error err;
+    check(L, rille_fits_find_table(check_path(L), &hdu, &is_table, &err), &err);
+    lua_pushinteger(L, hdu + 1);
+    return is_table;
+}
+
+static int core_read_fits_table(lua_State *L) {
+    rille_bundle *columns = push_bundle(L);
+    rille_header *header = push_header(L);
+    rille_error err;
+    check(L,
+          rille_fits_read_table(check_path(L), check_small(L, 2, "hdu") - 1, columns, header, &err),
+          &err);
+    push_items(L, columns);
+    push_cards(L, header);
+    return 2;
+}
+
+static int core_write_fits_table(lua_State *L) {
+    rille_error err;
+    check(L, rille_fits_write_table(check_path(L), check_bundle(L, 2), check_header(L, 3), &err),
+          &err);
+    return 0;
+}
+
+static int core_read_hdf5(lua_State *L) {
+    rille_bundle *datasets = push_bundle(L), *attributes = push_bundle(L);
+    rille_error err;
+    check(L,
+          rille_hdf5_read(check_path(L), check_string(L, 2, "dataset"), datasets, attributes, &err),
+          &err);
+    push_items(L, datasets);
+    push_items(L, attributes);
+    return 2;
+}
+
+static int core_write_hdf5(lua_State *L) {
+    const bool keep = lua_toboolean(L, 4);
+    rille_error err;
+    check(L, rille_hdf5_write(check_path(L), check_bundle(L, 2), check_bundle(L, 3), keep, &err),
+          &err);
+    return 0;
+}
+
+/* From (path, separator, decimal mark, heading, ...), each of which may be nil. */
+static rille_csv_opts check_csv_opts(lua_State *L) {
+    return (rille_csv_opts){*luaL_optstring(L, 2, ""), *luaL_optstring(L, 3, ""),
+                            lua_isnil(L, 4)       ? 0
+                            : lua_toboolean(L, 4) ? 1
+                                                  : -1};
+}
+
+/* (..., skip, names of text columns...) gives the columns, and whether they had a heading. */
+static int core_read_csv(lua_State *L) {
+    rille_csv_opts opts = check_csv_opts(L);
+    const int count = lua_gettop(L) - 5;
+    const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
+    for (int k = 0; k <= count; k++)
+        names[k] = k < count ? check_string(L, 6 + k, "a column's name") : NULL;
+    opts.skip = check_integer(L, 5, "skip");
+    opts.text = names;
+    rille_bundle *columns = push_bundle(L);
+    bool headed;
+    rille_error err;
+    check(L, rille_csv_read(check_path(L), &opts, columns, &headed, &err), &err);
+    push_items(L, columns);
+    lua_pushboolean(L, headed);
+    return 2;
+}
+
+/* (..., columns) */
+static int core_write_csv(lua_State *L) {
+    const rille_csv_opts opts = check_csv_opts(L);
+    rille_error err;
+    check(L, rille_csv_write(check_path(L), check_bundle(L, 5), &opts, &err), &err);
+    return 0;
+}
+
+void open_bundles(lua_State *L) {
+    define_type(L, BUNDLE, release_bundle);
+    set_guarded(L, (luaL_Reg[]){{"read_npz", core_read_npz},
+                                {"write_npz", core_write_npz},
+                                {"find_fits_table", core_find_fits_table},
+                                {"read_fits_table", core_read_fits_table},
+                                {"write_fits_table", core_write_fits_table},
+                                {"read_hdf5", core_read_hdf5},
+                                {"write_hdf5", core_write_hdf5},
+                                {"read_csv", core_read_csv},
+                                {"write_csv", core_write_csv},
+                                {NULL}});
+}

@@ -1,0 +1,76 @@
+-- CSV and other tables of text.
+local check = require "rille.check"
+local core = require "rille.core"
+local items = require "rille.files.items"
+local options = require "rille.options"
+local shaping = require "rille.shaping"
+
+local common = { separator = "string", decimal = { ".", "," }, heading = "boolean" }
+local csv = {
+  load_schema = options.merge(common, { skip = "integer", text = "table" }),
+  save_schema = options.merge(common, { columns = "table" }),
+}
+
+---@param opts table
+---@return string?
+local function separator_of(opts)
+  if opts.separator and not opts.separator:find '^[^%w"\r\n.+%-\0\128-\255]$' then
+    check.fail_type("separator", 'one mark such as ",", ";", "\\t" or " "', opts.separator)
+  end
+  return opts.separator
+end
+
+--- With a heading or any text, columns by name. Numbers alone make a matrix.
+---@param path string
+---@param opts table
+---@return any, {columns: string[]}?
+function csv.load(path, opts)
+  local skip = check.integer(opts.skip or 0, "skip", 0)
+  local columns, headed = core.read_csv(
+    path,
+    separator_of(opts),
+    opts.decimal,
+    opts.heading,
+    skip,
+    table.unpack(opts.text or {})
+  )
+  local arrays = {}
+  for _, column in ipairs(headed and {} or columns) do
+    arrays[#arrays + 1] = check.is_array(column[2]) and column[2] or nil
+  end
+  if #arrays == #columns then return core.to(shaping.stack(arrays, { axis = 2 }), opts.device) end
+  local named, names = items.by_name(path, columns, opts.device)
+  return named, options.second_result { columns = names }
+end
+
+--- A vector or a matrix as columns.
+---@param a rille.Array
+---@param names? string[]
+---@return table[]
+local function columns_of(a, names)
+  if a.ndim > 2 then check.fail("a table of text has two axes, and the array has %d", a.ndim) end
+  a = core.to(a.ndim == 2 and a or core.reshape(a, { a.size, 1 }), "cpu")
+  if names and #names ~= a.shape[2] then
+    check.fail("there are %d names for %d columns", #names, a.shape[2])
+  end
+  local list = {}
+  for k = 1, a.shape[2] do
+    list[k] = { names and names[k] or tostring(k), a[{ {}, k }] }
+  end
+  return list
+end
+
+---@param path string
+---@param content any
+---@param opts table
+function csv.save(path, content, opts)
+  local named, ending = items.is_named(content), path:lower():match "%.(%w+)$"
+  local list = named and items.list(content, opts.columns)
+    or columns_of(items.array(content), opts.columns)
+  local separator = separator_of(opts) or ({ tsv = "\t", txt = " ", dat = " " })[ending]
+  local heading = opts.heading
+  if heading == nil then heading = named or opts.columns ~= nil end
+  core.write_csv(path, separator, opts.decimal, heading, list)
+end
+
+return csv

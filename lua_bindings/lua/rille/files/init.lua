@@ -1,0 +1,69 @@
+-- Loading and saving. The file's name chooses the format.
+local check = require "rille.check"
+local core = require "rille.core"
+local numpy = require "rille.files.numpy"
+local options = require "rille.options"
+
+local files = {}
+
+local formats = {
+  csv = require "rille.files.csv",
+  fits = require "rille.files.fits",
+  hdf5 = require "rille.files.hdf5",
+  npy = numpy.npy,
+  npz = numpy.npz,
+}
+local format_names = check.sorted_keys(formats)
+local other_endings = {
+  fit = "fits",
+  fts = "fits",
+  h5 = "hdf5",
+  hdf = "hdf5",
+  tsv = "csv",
+  txt = "csv",
+  dat = "csv",
+}
+
+--- The format, and the options as checked for it.
+---@param path any
+---@param given any
+---@param action "load"|"save"
+---@return table, table
+local function choose(path, given, action)
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  local ending = path:lower():match "%.(%w+)$"
+  if action == "load" and path:lower():find "%.f%a+%.[gf]z$" then ending = "fits" end
+  local named = type(given) == "table" and not options.is_second_result(given) and given.format
+  if named then ending = options.choice(named, "format", format_names) end
+  local format = formats[other_endings[ending] or ending]
+  if not format then
+    check.fail("%s: the name must end in .fits, .npy, .npz, .h5 or .csv, or give 'format'", path)
+  end
+  local schema = { format = format_names, device = action == "load" and options.device or nil }
+  return format, options.read(given, options.merge(schema, format[action .. "_schema"] or {}))
+end
+
+--- An array, or a table of them by name; and then the header or the attributes, if the format has
+--- any.
+---@param path string
+---@param opts? table device, format, and those of the format
+---@return any, table?
+function files.load(path, opts)
+  local format, checked = choose(path, opts, "load")
+  return format.load(path, checked)
+end
+
+--- Writes an array, or a table of them by name. If that fails, a file of the same name stays as it
+--- was.
+---@param path string
+---@param content rille.ArrayLike|table<string, any>
+---@param opts? table format, and those of the format
+function files.save(path, content, opts)
+  local format, checked = choose(path, opts, "save")
+  if core.kind(content) == "image" then
+    check.fail "save an image with image:save(path), or pass image.data"
+  end
+  format.save(path, content, checked)
+end
+
+return files

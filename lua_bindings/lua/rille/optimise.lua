@@ -1,0 +1,108 @@
+-- Minimising and fitting. Parameters reach the user's function in the form in which they were
+-- given.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+
+local op = core.operations
+local optimise = {}
+
+--- The start as a list of numbers, a function that gives such a list the start's form, and its
+--- keys.
+---@param start any a number, a list, a table by name, or an array
+---@return number[], (fun(list: number[]): any), any[]?
+local function flatten(start)
+  if type(start) == "number" then
+    return { start }, function(list) return list[1] end
+  end
+  if check.is_array(start) then
+    local shape, context = start.shape, start.context
+    return core.totable(core.reshape(start, -1)),
+      function(list) return core.reshape(core.from_table(list, "float64", context), shape) end
+  end
+  if core.kind(start) ~= "table" then
+    check.fail_type("the start", "a number, a table or an array", start)
+  end
+  local keys, values = check.sorted_keys(start), {}
+  if #keys == #start then table.sort(keys) end
+  for k, key in ipairs(keys) do
+    values[k] = check.finite(start[key], "parameter " .. core.describe(key))
+  end
+  return values,
+    function(list)
+      local named = {}
+      for k, key in ipairs(keys) do
+        named[key] = list[k]
+      end
+      return named
+    end,
+    keys
+end
+
+---@param f any
+---@param opts table
+---@param tolerance number
+---@param limit integer
+---@return number, integer
+local function check_search(f, opts, tolerance, limit)
+  if type(f) ~= "function" and core.kind(f) ~= "fused" then
+    check.fail_type("the first argument", "a function", f)
+  end
+  return check.positive(opts.tolerance or tolerance, "tolerance"),
+    check.integer(opts.max_iterations or limit, "max_iterations", 1)
+end
+
+---@param f function
+---@param start any
+---@param opts? table
+---@return any, table
+function optimise.minimize(f, start, opts)
+  opts = options.read(opts, { tolerance = "number", max_iterations = "integer" })
+  local values, shape = flatten(start)
+  local function height(list)
+    local value = f(shape(list))
+    return check.is_array(value) and core.item(value) or value
+  end
+  local best, info =
+    core.minimize(height, values, check_search(f, opts, 1e-8, 2000 * (#values + 1)))
+  return shape(best), options.second_result(info)
+end
+
+--- Complex residuals count as two each.
+---@param value any
+---@return rille.Array, boolean whether they were in single precision
+local function as_residuals(value)
+  local a = core.reshape(check.array(value, "the residuals", "cpu"), -1)
+  if a.dtype:find "complex" then a = core.concatenate({ op.real(a), op.imag(a) }, 1) end
+  return core.copy(a, "float64"), a.dtype == "float32"
+end
+
+---@param residuals function
+---@param start any
+---@param opts? table
+---@return any, table
+function optimise.fit(residuals, start, opts)
+  opts = options.read(
+    opts,
+    { tolerance = "number", max_iterations = "integer", absolute_sigma = "boolean" }
+  )
+  local values, shape, keys = flatten(start)
+  local tolerance, limit = check_search(residuals, opts, 1e-10, 500)
+  local first, single = as_residuals(residuals(shape(values)))
+  if not op.isfinite(first):all() then
+    check.fail("residual %d is not finite at the start", op.isfinite(first):argmin())
+  end
+  local function at(list) return (as_residuals(residuals(shape(list)))) end
+  local best, info, covariance =
+    core.fit(at, values, tolerance, limit, #first, single and 5e-3 or 6e-6)
+  info.chi_square, info.value, info.dof, info.names = info.value, nil, #first - #values, keys
+  local variance = opts.absolute_sigma and 1
+    or info.dof > 0 and info.chi_square / info.dof
+    or math.huge
+  info.covariance = op.where(op.isfinite(covariance), covariance * variance, covariance)
+  info.stderr =
+    shape(core.totable(op.sqrt(core.reshape(info.covariance, -1)[{ { 1, -1, #values + 1 } }])))
+  return shape(best), options.second_result(info)
+end
+
+return optimise

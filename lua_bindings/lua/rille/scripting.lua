@@ -1,0 +1,117 @@
+-- What scripts need round their science: arguments, folders, timing, progress and provenance.
+local arguments = require "rille.arguments"
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local public = require "rille.public"
+local units = require "rille.units"
+
+local scripting = { args = arguments }
+
+--- So that run2 comes before run10.
+---@param path string
+---@return string
+local function natural_key(path)
+  return (path:gsub("%d+", function(digits) return ("0"):rep(20 - #digits) .. digits end))
+    .. "\0"
+    .. path
+end
+
+---@param pattern string
+---@return string[]
+function scripting.glob(pattern)
+  local paths, keys = core.glob(pattern), {}
+  for _, path in ipairs(paths) do
+    keys[path] = natural_key(path)
+  end
+  table.sort(paths, function(a, b) return keys[a] < keys[b] end)
+  return paths
+end
+
+---@param path string
+---@return string
+function scripting.mkdir(path)
+  if type(path) ~= "string" or path == "" then
+    check.fail_type("the path", "a folder's name", path)
+  end
+  for after in path:gmatch "[^/]+()" do
+    core.mkdir(path:sub(1, after - 1))
+  end
+  return path
+end
+
+local timing_class = public.class("timing", {}, function(self)
+  local low, high = units.duration_text(self.min), units.duration_text(self.max)
+  return ("%d runs, from %s to %s"):format(self.runs, low, high)
+end)
+
+---@param f function
+---@param opts? table
+---@return number, table
+function scripting.time(f, opts)
+  opts = options.read(opts, { runs = "integer", warm_up = "boolean" })
+  if type(f) ~= "function" then check.fail_type("the first argument", "a function", f) end
+  if opts.warm_up ~= false then f() end
+  local times, total, runs = {}, 0, opts.runs and check.integer(opts.runs, "runs", 1)
+  repeat
+    core.sync_all()
+    local start = core.clock()
+    f()
+    core.sync_all()
+    times[#times + 1] = core.clock() - start
+    total = total + times[#times]
+  until #times == (runs or 1000) or (not runs and total > 0.2 and #times >= 3)
+  table.sort(times)
+  local info = setmetatable({ runs = #times, min = times[1], max = times[#times] }, timing_class)
+  return times[(#times + 1) // 2], options.second_result(info)
+end
+
+---@param items any
+---@param opts? table|string
+---@return function, nil, nil, table
+function scripting.progress(items, opts)
+  opts = options.read(type(opts) == "string" and { label = opts } or opts, { label = "string" })
+  local is_list = type(items) == "table" or check.is_array(items)
+  local total, label, done =
+    is_list and #items or check.integer(items, "the count", 0), opts.label or "working", 0
+  if check.is_array(items) and items.ndim == 1 then items = core.totable(items) end
+  local function step()
+    core.progress(label, done, total)
+    done = done + 1
+    if done <= total then return done, is_list and items[done] or nil end
+  end
+  -- The fourth value of a for loop is closed when it ends, by break or by an error too.
+  local ending = setmetatable(
+    {},
+    { __close = function() pcall(core.progress, label, total, total) end }
+  )
+  return core.guard("progress", step), nil, nil, ending
+end
+
+--- FNV-1a of a file, in 64 bits.
+---@param path? string
+---@return string?
+local function digest(path)
+  local file <close> = path and io.open(path, "rb") or nil
+  local text, hash = file and file:read "a", 0xcbf29ce484222325
+  for k = 1, text and #text or 0 do
+    hash = (hash ~ text:byte(k)) * 0x100000001b3
+  end
+  return text and ("%016x"):format(hash)
+end
+
+---@return table<string, string>
+function scripting.provenance()
+  local words, script = arg or {}, arg and arg[-1] and arg[0]
+  local record =
+    { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
+  record.host, record.folder = core.host()
+  record.script, record.script_hash = script, digest(script)
+  record.arguments = script and table.concat(words, " ")
+  for _, device in ipairs(core.devices()) do
+    if device.name == record.device then record.model = device.model end
+  end
+  return record
+end
+
+return scripting

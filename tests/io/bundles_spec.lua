@@ -1,0 +1,102 @@
+local expect = require "support.expect"
+local files = require "support.files"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+local function every_type()
+  local columns = {}
+  for dtype in ("bool uint8 int32 int64 float32 float64 complex64 complex128"):gmatch "%w+" do
+    columns[dtype] = (rille.arange(12):reshape { 2, 3, 2 } % 5):astype(dtype):transpose()
+  end
+  columns.odd = rille.array { 0 / 0, -math.huge }
+  return columns
+end
+
+on_each_device("files of several arrays", function(device)
+  for _, name in ipairs { "a.npz", "a.h5", "a.fits" } do
+    it("keep every type and shape in " .. name, function()
+      local columns = every_type()
+      rille.save(files.scratch(name), columns)
+      local back = rille.load(files.scratch(name))
+      for key, a in pairs(columns) do
+        assert.same({ a.dtype, device }, { back[key].dtype, back[key].device })
+        expect.equal(a, back[key], key)
+      end
+      rille.save(files.scratch(name), columns.int32)
+      expect.equal(columns.int32, rille.load(files.scratch(name)))
+    end)
+  end
+end)
+
+describe("HDF5", function()
+  before_each(function() rille.use "cpu" end)
+
+  it("keeps groups, text and attributes, and adds a dataset without losing the others", function()
+    local path = files.scratch "b.h5"
+    local attributes = {
+      title = "é 'x'",
+      count = 3,
+      good = true,
+      ["/run/x"] = { units = "Jy", axes = { "t", "f" } },
+    }
+    rille.save(
+      path,
+      { run = { x = { 1, 2 }, names = { "a", "" } }, note = "hi" },
+      { attributes = attributes }
+    )
+    rille.save(path, { 7 }, { dataset = "/more/y", attributes = { scale = 0.1 } })
+    local back, found = rille.load(path)
+    attributes["/more/y"] = { scale = 0.1 }
+    assert.same({ attributes, { "a", "" }, "hi" }, { found, back["run/names"], back.note })
+    expect.equal({ { 1, 2 }, { 7 } }, { back["run/x"], back["more/y"] })
+    assert.equal("Jy", select(2, rille.load(path, { dataset = "run/x" })).units)
+    expect.failure("it has no '/gone'", rille.load, path, { dataset = "gone" })
+    expect.failure(
+      "no '/gone' to hold",
+      rille.save,
+      path,
+      { a = 1 },
+      { attributes = { ["/gone"] = { b = 1 } } }
+    )
+    expect.failure("run", rille.save, path, { 1 }, { dataset = "run" })
+    assert.equal("hi", rille.load(path).note)
+  end)
+end)
+
+describe("damaged archives", function()
+  it("are refused, quietly", function()
+    rille.save(files.scratch "c.npz", { x = rille.full(100, 1.5, { device = "cpu" }) })
+    local bytes = files.read(files.scratch "c.npz")
+    expect.failure(
+      "checksum",
+      rille.load,
+      files.write("d.npz", (bytes:gsub("\xF8%?", "\xF9\x3F", 1)))
+    )
+    expect.failure("truncated", rille.load, files.write("d.npz", bytes:sub(1, 300)))
+    local output = files.run(
+      files.program .. " -e " .. files.quote(("rille.load %q"):format(files.write("d.h5", "text")))
+    )
+    assert.matches("^[^\n]*d.h5: HDF5: file signature not found\n$", output)
+  end)
+end)
+
+describe("FITS tables", function()
+  it("keep text, the order of columns and the header", function()
+    local path = files.scratch "t.fits"
+    rille.save(
+      path,
+      { ["it's"] = { "a b", "" }, z = { 1, 2 } },
+      { columns = { "z", "it's" }, header = { TUNIT1 = "Jy" } }
+    )
+    local columns, header = rille.load(path, { device = "cpu" })
+    rille.save(path, columns, { header = header })
+    columns, header = rille.load(path, { device = "cpu" })
+    assert.same({ { "a b", "" }, "z", "Jy" }, { columns["it's"], header.TTYPE1, header.TUNIT1 })
+    expect.failure(
+      "column 'b' has 1 rows, but 'a' has 2",
+      rille.save,
+      path,
+      { a = { 1, 2 }, b = { 1 } }
+    )
+  end)
+end)
