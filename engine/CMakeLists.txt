@@ -1,8 +1,8 @@
 # librille, and the CUDA plug-in that it loads on first use.
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cfitsio erfa fftw3 fftw3f hdf5 lapacke libzip
-                  openblas sleef)
+pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3f hdf5 lapacke
+                  libsixel libzip openblas sleef)
 # GSL names a BLAS of its own, which must come after OpenBLAS.
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})

@@ -3,12 +3,13 @@
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lua lua/*.lua)
+file(GLOB definitions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/api api/*.lua)
 
 add_library(rille_bindings OBJECT ${sources})
 rille_embed(rille_bindings rille_lua_modules ${CMAKE_CURRENT_SOURCE_DIR}/lua ${scripts})
+rille_embed(rille_bindings rille_lua_definitions ${CMAKE_CURRENT_SOURCE_DIR}/api ${definitions})
 set_target_properties(rille_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON)
-set_source_files_properties(module.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/engine)
-target_include_directories(rille_bindings PUBLIC .)
+target_include_directories(rille_bindings PUBLIC . ${PROJECT_SOURCE_DIR}/engine)
 target_include_directories(rille_bindings SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
 target_link_libraries(rille_bindings PUBLIC rille m)
 

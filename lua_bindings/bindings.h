@@ -27,6 +27,8 @@ void open_numeric(lua_State *L);
 void open_optimise(lua_State *L);
 void open_kernel(lua_State *L);
 void open_system(lua_State *L);
+void open_terminal(lua_State *L);
+void open_plot(lua_State *L);
 void open_io(lua_State *L);
 void open_bundles(lua_State *L);
 void open_radio(lua_State *L);
@@ -37,6 +39,9 @@ void open_imaging(lua_State *L);
 /* Raise a failure, to which the outermost guard adds the user's line and the function's name. */
 _Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(lua_State *L, rille_status status, const rille_error *err);
+/* The level of the user's function that called the guard below `level`; 0 if Rille called it. */
+int find_caller(lua_State *L, int level);
+
 /* Replaces the function on top of the stack by its guarded form. */
 void guard(lua_State *L, const char *name);
 /* Adds functions to the table on top of the stack, each guarded under its own name. */

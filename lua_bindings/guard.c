@@ -46,10 +46,8 @@ static bool is_ours(const char *source) {
 
 static int guarded(lua_State *L);
 
-/* The level of the user's function that made this call, or 0 if Rille itself made it. */
-static int find_caller(lua_State *L) {
+int find_caller(lua_State *L, int level) {
     lua_Debug frame;
-    int level = 1;
     for (; lua_getstack(L, level, &frame); level++) {
         lua_getinfo(L, "Sf", &frame);
         const bool is_guard = lua_tocfunction(L, -1) == guarded;
@@ -71,7 +69,7 @@ static int report(lua_State *L) {
                         message);
         return lua_error(L);
     }
-    const int level = cause || is_ours(message) ? find_caller(L) : 0;
+    const int level = cause || is_ours(message) ? find_caller(L, 1) : 0;
     if (level == 0) return lua_error(L);
     luaL_where(L, level);
     lua_pushfstring(L, "%s%s: %s", lua_tostring(L, -1), lua_tostring(L, lua_upvalueindex(2)),

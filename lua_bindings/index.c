@@ -2,6 +2,7 @@
  */
 #include "bindings.h"
 #include <string.h>
+#include <time.h>
 
 #define METHODS "rille.array_methods"
 
@@ -124,6 +125,27 @@ static bool resolve(lua_State *L, rille_selection *selection) {
     return chooses;
 }
 
+/* Each element is a wait for the device. Many in quick succession mean a loop that does little
+ * else. */
+static void count_element_read(lua_State *L, const rille_array *element) {
+    enum { MANY = 2000, QUICKLY = 1 /* whole seconds */ };
+    static _Thread_local int reads;
+    static _Thread_local time_t since;
+    if (reads < 0 || strcmp(rille_context_name(rille_array_context(element)), "cpu") == 0) return;
+    if (reads++ == 0) since = time(NULL);
+    if (reads < MANY) return;
+    const int caller = time(NULL) - since <= QUICKLY ? find_caller(L, 2) : 0;
+    reads = caller ? -1 : 0;
+    if (!caller) return;
+    luaL_where(L, caller);
+    lua_warning(L, lua_tostring(L, -1), true);
+    lua_warning(L,
+                "reading a GPU array one element at a time is slow; work on it whole, or fetch it "
+                "once with a:totable() or a:to \"cpu\"",
+                false);
+    lua_pop(L, 1);
+}
+
 /* (array, key, nil, base) */
 static int get(lua_State *L) {
     rille_selection selection;
@@ -135,6 +157,8 @@ static int get(lua_State *L) {
         *view = taken;
     }
     lua_settop(L, VIEW);
+    const rille_array *result = check_array(L, VIEW);
+    if (rille_array_shape(result).rank == 0) count_element_read(L, result);
     unwrap_scalar(L);
     return 1;
 }

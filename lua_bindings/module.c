@@ -1,18 +1,26 @@
 /* `require "rille"`: the bindings as rille.core, and the embedded Lua files that stand on it. */
 #include "module.h"
 #include "bindings.h"
-#include "core/embedded.h"
 #include <string.h>
 
-extern const rille_embedded_file rille_lua_modules[];
+extern const rille_embedded_file rille_lua_modules[], rille_lua_definitions[];
+
+/* The text of each file in api/, by its name. */
+static int core_definitions(lua_State *L) {
+    lua_newtable(L);
+    for (const rille_embedded_file *file = rille_lua_definitions; file->name; file++)
+        set_string(L, file->name, file->text);
+    return 1;
+}
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        open_guard, open_values,     open_context, open_array,    open_tables, open_index,
-        open_trace, open_arithmetic, open_numeric, open_optimise, open_kernel, open_system,
-        open_io,    open_bundles,    open_radio,   open_imaging};
+        open_guard,    open_values,     open_context, open_array,    open_tables,  open_index,
+        open_trace,    open_arithmetic, open_numeric, open_optimise, open_kernel,  open_system,
+        open_terminal, open_io,         open_bundles, open_radio,    open_imaging, open_plot};
     lua_newtable(L);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
+    luaL_setfuncs(L, (luaL_Reg[]){{"definitions", core_definitions}, {NULL}}, 0);
     return 1;
 }
 
@@ -34,16 +42,20 @@ static void push_module_name(lua_State *L, const char *path) {
     lua_remove(L, -2);
 }
 
-int luaopen_rille(lua_State *L) {
-    luaL_checkversion(L);
-    luaL_requiref(L, "rille.core", open_core, false);
+void preload_embedded(lua_State *L, const rille_embedded_file *files) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    for (const rille_embedded_file *file = rille_lua_modules; file->name; file++) {
+    for (const rille_embedded_file *file = files; file->name; file++) {
         push_module_name(L, file->name);
         lua_pushlightuserdata(L, (void *)file);
         lua_pushcclosure(L, run_embedded, 1);
         lua_rawset(L, -3);
     }
+}
+
+int luaopen_rille(lua_State *L) {
+    luaL_checkversion(L);
+    luaL_requiref(L, "rille.core", open_core, false);
+    preload_embedded(L, rille_lua_modules);
     lua_getfield(L, -1, "rille");
     lua_call(L, 0, 1);
     return 1;

@@ -2,6 +2,7 @@
 #ifndef RILLE_LUA_MODULE_H
 #define RILLE_LUA_MODULE_H
 
+#include "core/embedded.h"
 #include "rille/status.h"
 #include <lua.h>
 
@@ -9,5 +10,8 @@
 #define RILLE_LUA_SOURCE "[rille] "
 
 RILLE_API int luaopen_rille(lua_State *L);
+
+/* Lets `require` find Lua files that the build embedded, and pushes package.preload. */
+void preload_embedded(lua_State *L, const rille_embedded_file *files);
 
 #endif

@@ -19,6 +19,7 @@ static char history_path[PATH_MAX];
 static char *line; /* outlives a push that fails */
 static bool line_done;
 static volatile sig_atomic_t cancelled;
+static char typed_ahead[4096];
 
 /* With a time stamp before each entry, Readline keeps an entry of several lines in one piece. */
 void line_start(void) {
@@ -48,6 +49,17 @@ void line_remember(const char *entry) {
     if (*history_path && append_history(1, history_path) == ENOENT) write_history(history_path);
 }
 
+void line_type_ahead(const char *keys) {
+    const size_t length = strlen(typed_ahead);
+    snprintf(typed_ahead + length, sizeof typed_ahead - length, "%s", keys);
+}
+
+static void replay_key(void) {
+    rl_stuff_char((unsigned char)typed_ahead[0]);
+    memmove(typed_ahead, typed_ahead + 1, strlen(typed_ahead));
+    rl_callback_read_char();
+}
+
 static void on_line(char *text) {
     rl_callback_handler_remove();
     line = text;
@@ -61,6 +73,7 @@ static void abandon_line(void) {
     rl_callback_sigcleanup();
     rl_callback_handler_remove();
     rl_crlf();
+    fflush(rl_outstream);
 }
 
 /* readline() itself would keep the half-typed text after Ctrl-C. The signal is blocked except while
@@ -74,6 +87,7 @@ static void edit_line(const char *prompt) {
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_cancel}, &previous);
     line_done = false;
     rl_callback_handler_install(prompt, on_line);
+    while (!line_done && *typed_ahead) replay_key();
     while (!line_done && !cancelled) {
         fd_set input;
         FD_ZERO(&input);

@@ -1,14 +1,26 @@
 #include "progress.h"
 #include "rille/control.h"
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
-static const double first_delay = 0.5, between_redraws = 0.1; /* seconds */
+/* In seconds. A task within another gets the line once the outer one has been silent for long. */
+static const double first_delay = 0.5, between_redraws = 0.1, long_silence = 3;
 
-static const char *current_task;
-static double next_redraw;
-static bool drawn;
+enum { MOST_TASKS = 8, BAR_WIDTH = 24 };
+
+typedef struct {
+    char name[41];
+    int64_t done, done_at_start;
+    double start, last_drawn;
+} task;
+
+/* Outermost first. When one reports, those after it are over. */
+static task tasks[MOST_TASKS];
+static int task_count, drawn = -1;
 
 static double seconds(void) {
     struct timespec now;
@@ -17,25 +29,79 @@ static double seconds(void) {
 }
 
 void progress_erase(void) {
-    if (drawn) fputs("\r\033[K", stderr);
-    drawn = false;
-    current_task = NULL;
+    if (drawn >= 0) fputs("\r\033[K", stderr);
+    drawn = -1;
 }
 
-static void show(const char *task, int64_t done, int64_t total,
-                 __attribute__((unused)) void *user) {
-    if (done == total) {
-        progress_erase();
-    } else if (task != current_task) {
-        current_task = task;
-        next_redraw = seconds() + first_delay;
-    } else if (seconds() >= next_redraw) {
-        fprintf(stderr, "\r%s: %.0f %%\033[K", task, 100 * (double)done / (double)total);
-        drawn = true;
-        next_redraw = seconds() + between_redraws;
+void progress_reset(void) {
+    progress_erase();
+    task_count = 0;
+}
+
+static task *find_task(const char *name, int64_t done) {
+    task fresh = {.done = done, .done_at_start = done, .start = seconds()};
+    snprintf(fresh.name, sizeof fresh.name, "%s", name);
+    int place = 0;
+    while (place < task_count && strcmp(tasks[place].name, fresh.name) != 0) place++;
+    if (place == MOST_TASKS) place--;
+    if (place == task_count || done < tasks[place].done) tasks[place] = fresh;
+    if (drawn > place) progress_erase();
+    task_count = place + 1;
+    tasks[place].done = done;
+    return &tasks[place];
+}
+
+static void write_time_left(char *text, size_t size, double left) {
+    if (!(left < 1e9))
+        *text = '\0';
+    else if (left < 100)
+        snprintf(text, size, ", %.0f s left", ceil(left));
+    else if (left < 6000)
+        snprintf(text, size, ", %.0f min left", left / 60);
+    else
+        snprintf(text, size, ", %.1f h left", left / 3600);
+}
+
+/* It must not wrap, or it could not be erased. */
+static void draw(task *now, int64_t total) {
+    const double share = (double)now->done / (double)total;
+    char bar[BAR_WIDTH + 1] = "", left[32], line[160];
+    for (int k = 0; k < BAR_WIDTH; k++) bar[k] = k + 0.5 < share * BAR_WIDTH ? '#' : '-';
+    now->last_drawn = seconds();
+    write_time_left(left, sizeof left,
+                    (now->last_drawn - now->start) * (double)(total - now->done) /
+                        (double)(now->done - now->done_at_start));
+    snprintf(line, sizeof line, "%s [%s] %.0f %%%s", now->name, bar, floor(100 * share), left);
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
+    drawn = (int)(now - tasks);
+}
+
+static void report(const char *name, int64_t done, int64_t total,
+                   __attribute__((unused)) void *user) {
+    task *now = find_task(name, done);
+    const int place = (int)(now - tasks);
+    const double time = seconds();
+    if (done >= total) {
+        if (drawn == place) progress_erase();
+        task_count = place;
+    } else if (time - now->start >= first_delay &&
+               (drawn < 0 || time - tasks[drawn].last_drawn >=
+                                 (drawn == place ? between_redraws : long_silence))) {
+        draw(now, total);
     }
 }
 
-void progress_start(void) {
-    if (isatty(STDERR_FILENO)) rille_progress_set_handler(show, NULL);
+static int print_past_bar(lua_State *L) {
+    progress_erase();
+    return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+void progress_start(lua_State *L) {
+    if (!isatty(STDERR_FILENO)) return;
+    rille_progress_set_handler(report, NULL);
+    lua_getglobal(L, "print");
+    lua_pushcclosure(L, print_past_bar, 1);
+    lua_setglobal(L, "print");
 }

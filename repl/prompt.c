@@ -1,10 +1,16 @@
 #include "prompt.h"
+#include "colour.h"
+#include "completion.h"
 #include "line.h"
-#include "rille/status.h"
+#include "module.h"
 #include <lauxlib.h>
-#include <stdbool.h>
-#include <string.h>
-#include <unistd.h>
+
+extern const rille_embedded_file rille_prompt_modules[];
+
+enum { MODULE = 1, INPUT }; /* places on the stack */
+
+/* Readline is told which bytes take no room. */
+#define GREEN(text) "\001\033[32m\002" text "\001\033[0m\002"
 
 static bool is_unfinished(lua_State *L, int status) {
     static const char mark[] = "<eof>";
@@ -13,64 +19,63 @@ static bool is_unfinished(lua_State *L, int status) {
     return message && length >= strlen(mark) && strcmp(message + length - strlen(mark), mark) == 0;
 }
 
-static int load_text(lua_State *L, const char *prefix, const char *text) {
-    const char *code = lua_pushfstring(L, "%s%s", prefix, text);
-    const int status = luaL_loadbufferx(L, code, strlen(code), "=input", "t");
-    lua_remove(L, -2);
-    return status;
+/* Pushes the function that runs the input, or an error. */
+static int compile(lua_State *L) {
+    lua_getfield(L, MODULE, "compile");
+    lua_pushvalue(L, INPUT);
+    if (lua_pcall(L, 1, 2, 0) != LUA_OK) return LUA_ERRRUN;
+    const bool compiled = lua_isfunction(L, -2);
+    lua_remove(L, compiled ? -1 : -2);
+    return compiled ? LUA_OK : LUA_ERRSYNTAX;
 }
 
-/* Pushes the text as an expression if it is one, or the start of one, and else as statements. */
-static int compile(lua_State *L, const char *text) {
-    const int as_expression = load_text(L, "return ", text);
-    if (as_expression == LUA_OK) return LUA_OK;
-    const bool may_become_one = is_unfinished(L, as_expression);
-    const int status = load_text(L, "", text);
-    const bool keep_first = status != LUA_OK && may_become_one;
-    lua_remove(L, keep_first ? -1 : -2);
-    return keep_first ? as_expression : status;
-}
-
-/* Leaves the compiled input, or its syntax error, alone on the stack. */
-static line_result read_input(lua_State *L, int *status) {
-    lua_settop(L, 0);
-    line_result result = line_read(L, "rille> ");
-    if (result != LINE_READ) return result;
-    while (is_unfinished(L, *status = compile(L, lua_tostring(L, 1)))) {
-        lua_pushliteral(L, "\n");
-        if ((result = line_read(L, "  ...> ")) != LINE_READ) {
-            lua_pop(L, 1);
-            break;
-        }
-        lua_remove(L, 2);
-        lua_concat(L, 3);
+/* Adds a line to the input, which a syntax error follows on the stack. */
+static line_result read_more(lua_State *L) {
+    completion_set_earlier_lines(lua_pushfstring(L, "%s\n", lua_tostring(L, INPUT)));
+    const line_result result =
+        line_read(L, has_colour(STDOUT_FILENO) ? GREEN("  ...> ") : "  ...> ");
+    completion_set_earlier_lines("");
+    if (result == LINE_READ) {
+        lua_concat(L, 2);
+        lua_replace(L, INPUT);
     }
-    line_remember(lua_tostring(L, 1));
-    lua_remove(L, 1);
+    lua_pop(L, 1);
+    return result;
+}
+
+/* Leaves the compiled input, or its syntax error, on top of the stack. */
+static line_result read_input(lua_State *L, int *status) {
+    lua_settop(L, MODULE);
+    lua_getfield(L, MODULE, "prepare");
+    if (lua_pcall(L, 0, 1, 0) == LUA_OK) line_type_ahead(lua_tostring(L, -1));
+    lua_pop(L, 1);
+    line_result result = line_read(L, has_colour(STDOUT_FILENO) ? GREEN("rille> ") : "rille> ");
+    if (result != LINE_READ) return result;
+    while (result == LINE_READ && is_unfinished(L, *status = compile(L))) result = read_more(L);
+    line_remember(lua_tostring(L, INPUT));
     return result == LINE_CANCELLED ? LINE_CANCELLED : LINE_READ;
 }
 
-static outcome print_values(lua_State *L) {
-    if (lua_gettop(L) == 0) return SUCCEEDED;
-    luaL_checkstack(L, LUA_MINSTACK, "too many results to print");
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    lua_getfield(L, -1, "rille.display");
-    lua_getfield(L, -1, "show");
-    lua_insert(L, 1);
-    lua_pop(L, 2);
-    return run_call(L, lua_gettop(L) - 1);
+static void start(lua_State *L) {
+    preload_embedded(L, rille_prompt_modules);
+    lua_getfield(L, -1, "prompt");
+    lua_call(L, 0, 1);
+    lua_insert(L, MODULE);
+    line_start();
+    lua_getfield(L, MODULE, "complete");
+    completion_start(L);
 }
 
 outcome prompt_run(lua_State *L) {
     const bool typed = isatty(STDIN_FILENO);
     outcome overall = SUCCEEDED;
     int status = LUA_OK;
-    if (typed) printf("Rille %s, on %s. Ctrl-D leaves.\n", rille_version(), LUA_VERSION);
-    line_start();
+    if (typed)
+        printf("Rille %s. Type ? for help; Tab completes, Ctrl-D leaves.\n", rille_version());
+    start(L);
     for (line_result input; (input = read_input(L, &status)) != LINE_END;) {
         if (input == LINE_CANCELLED) continue;
-        outcome result = run_loaded(L, status, 0);
-        if (result == SUCCEEDED) result = print_values(L);
+        const outcome result = run_loaded(L, status, 0);
         fflush(stdout);
         if (!typed && result == INTERRUPTED) return result;
         if (!typed && result != SUCCEEDED) overall = result;

@@ -1,4 +1,6 @@
 #include "run.h"
+#include "colour.h"
+#include "interrupt.h"
 #include "module.h"
 #include "progress.h"
 #include "rille/control.h"
@@ -8,40 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_TRACE = 12, GRACE = 100000 /* instructions */ };
-
-static lua_State *running;
-static lua_CFunction protected_calls[2];
-
-static bool is_protected_call(lua_State *L, lua_Debug *frame) {
-    lua_getinfo(L, "f", frame);
-    const lua_CFunction function = lua_tocfunction(L, -1);
-    lua_pop(L, 1);
-    return function == protected_calls[0] || function == protected_calls[1];
-}
-
-/* It raises again whenever a pcall returns, so that a loop round one stops too. Code that cleans up
- * on the way gets some time to run. */
-static void stop(lua_State *L, lua_Debug *event) {
-    if (!rille_interrupt_pending()) {
-        lua_sethook(L, NULL, 0, 0);
-        return;
-    }
-    if (event->event == LUA_HOOKRET && !is_protected_call(L, event)) return;
-    lua_sethook(L, stop, LUA_MASKCOUNT | LUA_MASKRET, GRACE);
-    lua_pushliteral(L, "interrupted");
-    lua_error(L);
-}
-
-/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends what ignores the first. */
-static void on_interrupt(int number) {
-    if (rille_interrupt_pending()) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
-    rille_interrupt_set(true);
-    lua_sethook(running, stop, LUA_MASKCOUNT, 1); /* NOLINT(bugprone-signal-handler) */
-}
+enum { DEEPEST_TRACE = 12 };
 
 static void print_warning(void *mid_message, const char *piece, int continued) {
     static bool silenced;
@@ -58,14 +27,9 @@ static void print_warning(void *mid_message, const char *piece, int continued) {
 
 void run_prepare(lua_State *L) {
     static bool mid_message;
-    running = L;
-    for (int k = 0; k < 2; k++) {
-        lua_getglobal(L, k ? "xpcall" : "pcall");
-        protected_calls[k] = lua_tocfunction(L, -1);
-        lua_pop(L, 1);
-    }
+    interrupt_prepare(L);
     lua_setwarnf(L, print_warning, &mid_message);
-    progress_start();
+    progress_start(L);
 }
 
 /* Adds the user's own calls to the message, unless it already names the only one. */
@@ -89,8 +53,12 @@ static int add_callers(lua_State *L) {
 
 static outcome report(lua_State *L, outcome result) {
     fflush(stdout);
-    fprintf(stderr, "%s\n",
-            lua_isstring(L, -1) ? lua_tostring(L, -1) : "an error that has no text");
+    const char *message = lua_isstring(L, -1) ? lua_tostring(L, -1) : "an error that has no text";
+    fputs(has_colour(STDERR_FILENO) ? "\033[31m" : "", stderr);
+    /* A message may quote a file, which must not be able to command the terminal. */
+    for (const unsigned char *at = (const unsigned char *)message; *at; at++)
+        fputc(*at < ' ' && *at != '\n' && *at != '\t' ? '?' : *at, stderr);
+    fputs(has_colour(STDERR_FILENO) ? "\033[0m\n" : "\n", stderr);
     lua_pop(L, 1);
     return result;
 }
@@ -100,12 +68,12 @@ outcome run_call(lua_State *L, int arguments) {
     struct sigaction previous;
     lua_pushcfunction(L, add_callers);
     lua_insert(L, handler);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, &previous);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt_handle}, &previous);
     const int status = lua_pcall(L, arguments, LUA_MULTRET, handler);
     sigaction(SIGINT, &previous, NULL);
     const bool interrupted = rille_interrupt_pending();
     rille_interrupt_set(false);
-    progress_erase();
+    progress_reset();
     lua_remove(L, handler);
     if (status == LUA_OK) return interrupted ? INTERRUPTED : SUCCEEDED;
     return report(L, interrupted ? INTERRUPTED : FAILED);

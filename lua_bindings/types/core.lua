@@ -1,45 +1,6 @@
 ---@meta rille.core
 -- What the C bindings provide, for the type checker and for editors. It is never run.
 
----@alias rille.DType "bool"|"uint8"|"int32"|"int64"|"float32"|"float64"|"complex64"|"complex128"
----@alias rille.Device rille.Context|string
----@alias rille.Shape integer[]|integer
----@alias rille.Scalar number|boolean|rille.Complex
----@alias rille.ArrayLike rille.Array|rille.Scalar|table
-
----@class rille.Complex
----@field re number
----@field im number
----@operator add: any
----@operator sub: any
----@operator mul: any
----@operator div: any
----@operator unm: rille.Complex
-
----@class rille.Array
----@field shape integer[]
----@field ndim integer
----@field size integer
----@field dtype rille.DType
----@field device string
----@field context rille.Context
----@field [any] any
----@operator add: rille.Array
----@operator sub: rille.Array
----@operator mul: rille.Array
----@operator div: rille.Array
----@operator idiv: rille.Array
----@operator mod: rille.Array
----@operator pow: rille.Array
----@operator band: rille.Array
----@operator bor: rille.Array
----@operator unm: rille.Array
----@operator bnot: rille.Array
----@operator len: integer
-
----@class rille.Context
----@field name string
-
 ---@class rille.core
 ---@field version string
 ---@field i rille.Complex
@@ -127,6 +88,19 @@
 ---@field snapshot_imager fun(vis: table, options: table, device: rille.Device): userdata, table
 ---@field snapshots fun(imager: userdata, vis: table, first: integer, ...): ...
 ---@field dirty_direct fun(vis: table, options: table): rille.Array, number, number, number
+---@field definitions fun(): table<string, string>
+---@field terminal_size fun(stream: integer): integer?, integer, integer, integer
+---@field ask_terminal fun(question: string): string?
+---@field canvas fun(format: string, width: number, height: number, scale: number): userdata
+---@field finish_canvas fun(canvas: userdata, path?: string): string
+---@field set_view fun(canvas: userdata, ...: number)
+---@field draw_line fun(canvas: userdata, x: rille.Array, y: rille.Array, ...: number)
+---@field draw_band fun(canvas: userdata, x: rille.Array, low: rille.Array, high: rille.Array, colour: integer)
+---@field draw_markers fun(canvas: userdata, x: rille.Array, y: rille.Array, colours: rille.Array, marker: string, size: number)
+---@field draw_image fun(canvas: userdata, colours: rille.Array)
+---@field draw_text fun(canvas: userdata, text: string, x: number, y: number, ...)
+---@field measure_text fun(canvas: userdata, text: string, size: number): number
+---@field contour fun(z: rille.Array, level: number): rille.Array
 local core = {}
 
 return core

@@ -22,6 +22,7 @@ libgsl-dev                pkg-config --exists gsl
 libhdf5-dev               pkg-config --exists hdf5
 libzip-dev                pkg-config --exists libzip
 libcairo2-dev             pkg-config --exists cairo
+libsixel-dev              pkg-config --exists libsixel
 fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
 libcsv-dev                has_header csv.h
 librandom123-dev          has_header Random123/philox.h'

@@ -72,12 +72,14 @@ describe("the rille program", function()
     assert.matches("^warning: the sky moves by", run("-e " .. quote(code))[1])
   end)
 
-  it("fails if its output is lost", function()
-    assert.equal(1, run("-e 'print(1)' > /dev/full")[2])
-  end)
+  it(
+    "fails if its output is lost",
+    function() assert.equal(1, run("-e 'print(1)' > /dev/full")[2]) end
+  )
 
   for name, code in pairs {
     ["a Lua loop, even round pcall"] = "while true do pcall(function() while true do end end) end",
+    ["a coroutine"] = "coroutine.wrap(function() while true do end end)()",
     ["a long call"] = "vis = rille.radio.simulate{antennas = 300} "
       .. "rille.imaging.dirty(vis, {size = 4096, pixel = 1e-4})",
   } do
@@ -90,16 +92,6 @@ describe("the rille program", function()
       assert.equal(130, status)
     end)
   end
-
-  it("edits lines, survives Ctrl-C and remembers, on a terminal", function()
-    if select(2, files.run "command -v expect") ~= 0 then return pending "needs expect" end
-    local history = "RILLE_HISTORY=" .. quote(files.scratch "history")
-    assert.same({ "", 0 }, {
-      files.run(
-        ("%s RILLE_DEVICE=cpu expect tests/repl/prompt.exp %s"):format(history, files.program)
-      ),
-    })
-  end)
 end)
 
 it("loads in stock Lua #stock", function()

@@ -6,5 +6,6 @@
 #include "rille/imaging.h"
 #include "rille/io.h"
 #include "rille/numeric.h"
+#include "rille/plot.h"
 
 #endif

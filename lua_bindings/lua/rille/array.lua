@@ -9,15 +9,11 @@ local reductions = require "rille.reductions"
 local shaping = require "rille.shaping"
 
 local methods = {
-  --- The elements as nested Lua tables.
   totable = core.totable,
-  --- The one element of an array of size 1.
   item = core.item,
-  --- Releases the array's memory now, once no view shares it.
   free = core.release,
 }
 
---- The array on a device; itself if it is there already.
 ---@param a rille.Array
 ---@param device rille.Device
 ---@return rille.Array
@@ -25,7 +21,6 @@ function methods.to(a, device)
   return core.to(a, device or check.fail_type("the device", "a context or a name", device))
 end
 
---- A copy of another type. Reals become integers by truncation.
 ---@param a rille.Array
 ---@param dtype rille.DType
 ---@return rille.Array
@@ -37,7 +32,6 @@ end
 ---@return rille.Array
 function methods.copy(a) return core.copy(a) end
 
---- For `for k, row in a:rows()`, over the first axis. A vector's elements are fetched together.
 ---@param a rille.Array
 ---@return function
 function methods.rows(a)

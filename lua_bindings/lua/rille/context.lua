@@ -5,15 +5,11 @@ local options = require "rille.options"
 local public = require "rille.public"
 
 local methods = {
-  --- Waits until the device has finished all of the context's work.
   sync = core.sync,
-  --- Gives pooled memory and cached plans back to the device.
   trim = core.trim,
-  --- Ends the use of this handle. The context lasts while arrays live in it.
   close = core.release,
 }
 
---- Bytes that are `live`, their `peak`, those `pooled`, the `limit`, and the count of `arrays`.
 ---@param context rille.Context
 ---@param opts? {reset_peak?: boolean}
 ---@return table<string, integer>
@@ -34,13 +30,10 @@ function metatable.__tostring(context)
 end
 
 local context = {
-  --- The CPU, and then each GPU.
   devices = core.devices,
-  --- Sets the default context, and returns it.
   use = core.use,
 }
 
---- A further context, with its own stream and pool.
 ---@param device? rille.Device
 ---@param opts? {memory_limit?: integer}
 ---@return rille.Context

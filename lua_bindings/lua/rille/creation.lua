@@ -6,10 +6,6 @@ local shaping = require "rille.shaping"
 
 local creation = {}
 
----@class rille.CreationOptions
----@field dtype? rille.DType float64 unless the values are booleans or complex
----@field device? rille.Device
-
 local schema = { dtype = "string", device = options.device }
 
 ---@param values any
@@ -22,7 +18,6 @@ local function holds_arrays(values)
   return false
 end
 
---- A new array from nested tables, a number, another array, or a list of arrays.
 ---@param values rille.ArrayLike
 ---@param opts? rille.CreationOptions
 ---@return rille.Array
@@ -55,7 +50,6 @@ function creation.full(shape, value, opts)
   return core.full(shape, opts.dtype or natural, opts.device, value)
 end
 
---- An array whose elements are not yet set.
 ---@param shape rille.Shape
 ---@param opts? rille.CreationOptions
 ---@return rille.Array
@@ -64,7 +58,6 @@ function creation.empty(shape, opts)
   return core.full(shape, opts.dtype or "float64", opts.device)
 end
 
---- Of the shape, type and device of `model`, unless the options say otherwise.
 ---@param model rille.Array
 ---@param value rille.Scalar
 ---@param opts? rille.CreationOptions
@@ -77,12 +70,9 @@ end
 
 for name, value in pairs { zeros = 0, ones = 1 } do
   creation[name] = function(shape, opts) return creation.full(shape, value, opts) end
-  creation[name .. "_like"] = function(model, opts)
-    return creation.full_like(model, value, opts)
-  end
+  creation[name .. "_like"] = function(model, opts) return creation.full_like(model, value, opts) end
 end
 
---- The identity matrix.
 ---@param size integer
 ---@param opts? rille.CreationOptions
 ---@return rille.Array
@@ -108,7 +98,6 @@ local function count_steps(first, last, step)
   return math.floor(steps + math.min(rounding, 0.25)) + 1
 end
 
---- first, first + step, ... up to and including last. `arange(n)` is 1 to n.
 ---@param ... number|rille.CreationOptions first, last, step, options
 ---@return rille.Array
 function creation.arange(...)
@@ -125,7 +114,6 @@ function creation.arange(...)
   return core.sequence(math.max(count, 0), opts.dtype or "float64", opts.device, first, step)
 end
 
---- `count` evenly spaced values, the ends exact.
 ---@param first number
 ---@param last number
 ---@param count integer
@@ -133,8 +121,7 @@ end
 ---@return rille.Array
 function creation.linspace(first, last, count, opts)
   opts = options.read(opts, options.merge(schema, { endpoint = "boolean" }))
-  first, last =
-    check.finite(first, "the first value") + 0.0, check.finite(last, "the last value")
+  first, last = check.finite(first, "the first value") + 0.0, check.finite(last, "the last value")
   count = check.integer(count, "the count", 0)
   local closed = opts.endpoint ~= false and count > 1
   local step = (last - first) / math.max(1, closed and count - 1 or count)
@@ -143,7 +130,6 @@ function creation.linspace(first, last, count, opts)
   return opts.dtype and core.copy(values, opts.dtype) or values
 end
 
---- Powers of ten with evenly spaced exponents.
 ---@param first number
 ---@param last number
 ---@param count integer

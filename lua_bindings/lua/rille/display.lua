@@ -5,7 +5,7 @@ local core = require "rille.core"
 local display = {}
 
 local whole_up_to, edge = 200, 3 -- a larger array shows only this many elements at each end
-local table_entries, table_depth = 24, 3
+local table_entries = { 100, 12, 6 } -- how many are shown at each depth
 
 ---@param x number
 ---@param digits integer
@@ -112,40 +112,47 @@ local function is_plain_table(value)
   return type(value) == "table" and not (type(metatable) == "table" and metatable.__tostring)
 end
 
----@param value any
+---@type fun(value: any, depth: integer): string
+local entry_text
+
+--- The list first, and then the other keys in order.
+---@param value table
 ---@param depth integer
----@return string
-local function entry_text(value, depth)
-  if type(value) == "string" then return (("%q"):format(value):gsub("\\\n", "\\n")) end
-  if check.is_array(value) then return "<" .. display.heading(value) .. ">" end
-  if not is_plain_table(value) then return (tostring(value):gsub("\n.*", " ...")) end
-  if depth == table_depth then return "{...}" end
-  local parts, length = {}, rawlen(value)
-  for k = 1, math.min(length, table_entries + 1) do
+---@return string[]
+local function table_parts(value, depth)
+  local parts, length, most = {}, rawlen(value), table_entries[depth + 1]
+  for k = 1, math.min(length, most) do
     parts[k] = entry_text(value[k], depth + 1)
   end
-  for _, key in ipairs(#parts > table_entries and {} or check.sorted_keys(value)) do
-    if
-      #parts <= table_entries and not (math.type(key) == "integer" and key >= 1 and key <= length)
-    then
+  local keys = length > most and {} or check.sorted_keys(value)
+  for _, key in ipairs(keys) do
+    if #parts < most and not (math.type(key) == "integer" and key >= 1 and key <= length) then
       local name = type(key) == "string" and key:match "^[%a_][%w_]*$"
         or "[" .. entry_text(key, depth + 1) .. "]"
       parts[#parts + 1] = name .. " = " .. entry_text(value[key], depth + 1)
     end
   end
-  if #parts > table_entries then parts[#parts] = "..." end
-  return "{" .. table.concat(parts, ", ") .. "}"
+  local left_out = math.max(length, #keys) - #parts
+  parts[#parts + 1] = left_out > 0 and ("... (%d more)"):format(left_out) or nil
+  return parts
 end
 
---- Prints the prompt's results: like `print`, but plain tables show their content.
----@param ... any
-function display.show(...)
-  local texts, separator = table.pack(...), "\t"
-  for k = 1, texts.n do
-    texts[k] = is_plain_table(texts[k]) and entry_text(texts[k], 0) or tostring(texts[k])
-    if texts[k]:find "\n" then separator = "\n" end
-  end
-  print(table.concat(texts, separator))
+function entry_text(value, depth)
+  if type(value) == "string" then return (("%q"):format(value):gsub("\\\n", "\\n")) end
+  if check.is_array(value) then return "<" .. display.heading(value) .. ">" end
+  if not is_plain_table(value) then return (tostring(value):gsub("\n.*", " ...")) end
+  if depth == #table_entries then return "{...}" end
+  local parts = table_parts(value, depth)
+  local line = "{" .. table.concat(parts, ", ") .. "}"
+  if depth > 0 or #line <= 80 or type(value[1]) == "number" then return line end
+  return "{\n  " .. table.concat(parts, ",\n  ") .. "\n}"
+end
+
+--- Like `tostring`, but a plain table shows its content.
+---@param value any
+---@return string
+function display.value(value)
+  return is_plain_table(value) and entry_text(value, 0) or tostring(value)
 end
 
 return display

@@ -5,7 +5,6 @@ local options = require "rille.options"
 local op = core.operations
 local elementwise = {}
 
---- Limits x to [lo, hi]; either may be nil. NaN stays NaN.
 ---@param x any
 ---@param lo any a bound, or the options {lo = , hi = }
 ---@param hi? any
@@ -19,7 +18,6 @@ function elementwise.clip(x, lo, hi)
   return lo and op.maximum(x, lo) or op.minimum(x, hi or x)
 end
 
---- Whether |a - b| <= atol + rtol |b|. Equal infinities are close.
 ---@param a any
 ---@param b any
 ---@param opts? {rtol?: number, atol?: number} by default 1e-5 and 1e-8

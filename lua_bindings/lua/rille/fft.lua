@@ -8,11 +8,6 @@ local fft = {}
 
 local norms = { "backward", "ortho", "forward" }
 
----@class rille.TransformOptions
----@field axes? integer[] the last is the halved one in a real transform
----@field shape? integer[] lengths to crop or pad the axes to; for irfftn, those of the result
----@field norm? "backward"|"ortho"|"forward"
-
 --- By default the last `count` axes are transformed, or all if that is nil.
 ---@param kind string
 ---@param count? integer
@@ -20,8 +15,7 @@ local norms = { "backward", "ortho", "forward" }
 local function over_axes(kind, count)
   return function(a, opts)
     a, opts =
-      check.array(a),
-      options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
+      check.array(a), options.read(opts, { axes = "integer|table", shape = "table", norm = norms })
     local trailing, lengths = {}, {}
     for k = 1, opts.shape and #opts.shape or count or a.ndim do
       table.insert(trailing, 1, -k)
@@ -40,10 +34,7 @@ for _, kind in ipairs { "fft", "ifft", "rfft", "irfft" } do
   fft[kind .. "n"], fft[kind .. "2"] = transform, over_axes(kind, 2)
   fft[kind] = function(a, opts)
     opts = options.read(opts, { axis = "integer", n = "integer", norm = norms })
-    return transform(
-      a,
-      { axes = opts.axis or -1, shape = opts.n and { opts.n }, norm = opts.norm }
-    )
+    return transform(a, { axes = opts.axis or -1, shape = opts.n and { opts.n }, norm = opts.norm })
   end
 end
 
@@ -52,22 +43,15 @@ end
 local function shifting(direction)
   return function(a, opts)
     a = check.array(a)
-    for _, axis in
-      ipairs(check.axes(options.read(opts, { axes = "integer|table" }).axes, a.ndim))
-    do
+    for _, axis in ipairs(check.axes(options.read(opts, { axes = "integer|table" }).axes, a.ndim)) do
       a = shaping.roll(a, direction * (a.shape[axis] // 2), { axis = axis })
     end
     return a
   end
 end
 
---- Moves frequency 0 to the centre.
 fft.fftshift = shifting(1)
---- Moves the centre to the first place.
 fft.ifftshift = shifting(-1)
-
----@class rille.FrequencyOptions: rille.CreationOptions
----@field spacing? number between samples
 
 ---@param half boolean
 ---@return fun(length: integer, opts?: rille.FrequencyOptions|number): rille.Array
@@ -76,16 +60,13 @@ local function frequencies(half)
     length = check.integer(length, "the length", 1)
     if type(opts) == "number" then opts = { spacing = opts } end
     opts = options.read(opts, { spacing = "number", dtype = "string", device = options.device })
-    local cycles =
-      core.sequence(half and length // 2 + 1 or length, "float64", opts.device, 0, 1)
+    local cycles = core.sequence(half and length // 2 + 1 or length, "float64", opts.device, 0, 1)
     if not half then cycles = (cycles + length // 2) % length - length // 2 end
     return core.copy(cycles / (length * (opts.spacing or 1.0)), opts.dtype)
   end
 end
 
---- The frequency of each element of a transform, in cycles for each unit of `spacing`.
 fft.fftfreq = frequencies(false)
---- The same for a real transform.
 fft.rfftfreq = frequencies(true)
 
 return fft

@@ -20,7 +20,9 @@ for name in flat:gmatch "%a+" do
   public.add(rille, (require("rille." .. name)))
 end
 
-for name in ("random fft linalg radio imaging"):gmatch "%a+" do
+rille.help = core.guard("help", function(subject) require("rille.help").help(subject) end)
+
+for name in ("random fft linalg radio imaging plot"):gmatch "%a+" do
   rille[name] = public.add({}, (require("rille." .. name)))
 end
 

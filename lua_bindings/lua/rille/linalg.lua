@@ -8,13 +8,11 @@ local reductions = require "rille.reductions"
 local op = core.operations
 local linalg = {}
 
---- The product of vectors, matrices, or stacks of matrices.
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@return any
 function linalg.matmul(a, b) return core.matmul(check.arrays(a, b)) end
 
---- The product of vectors or matrices. Nothing is conjugated.
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@return any
@@ -24,13 +22,11 @@ function linalg.dot(a, b)
   return (a.ndim == 0 or b.ndim == 0) and a * b or core.matmul(a, b)
 end
 
---- x with a x = b.
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@return rille.Array
 function linalg.solve(a, b) return core.solve(check.arrays(a, b)) end
 
---- The inverse of a square matrix, or of each in a stack.
 ---@param a rille.ArrayLike
 ---@return rille.Array
 function linalg.inv(a)
@@ -39,12 +35,10 @@ function linalg.inv(a)
   return core.solve(a, identity)
 end
 
---- Rising eigenvalues, and eigenvectors as columns, from the lower triangle of a Hermitian matrix.
 ---@param a rille.ArrayLike
 ---@return rille.Array, rille.Array
 function linalg.eigh(a) return core.eigh(check.array(a)) end
 
---- The shortest x that minimises |a x - b|, and the matrix's `rank` and `singular_values`.
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@param opts? {rcond?: number} singular values below this share of the largest count as zero
@@ -71,7 +65,6 @@ local function power_norm(size, order, axes)
   return scale * (order == 2 and op.sqrt(total) or total ^ (1 / order))
 end
 
---- The length of all the elements as one vector (a matrix's Frobenius norm), or along axes.
 ---@param a rille.ArrayLike
 ---@param opts? {ord?: number, axis?: integer|integer[], keepdims?: boolean}
 ---@return any

@@ -4,6 +4,10 @@ local core = require "rille.core"
 
 local public = {}
 
+--- The methods of each kind of object, for help to find.
+---@type table<string, table<string, function>>
+public.kinds = {}
+
 --- Puts each function of the modules, guarded under its name, into `target`.
 ---@param target table
 ---@param ... table<string, function>
@@ -29,6 +33,7 @@ function public.methods(kind, methods)
       return method(self, ...)
     end)
   end
+  public.kinds[kind] = checked
   return checked
 end
 

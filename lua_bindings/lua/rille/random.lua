@@ -4,11 +4,6 @@ local options = require "rille.options"
 
 local random = {}
 
----@class rille.RandomOptions
----@field seed? integer by default drawn from math.random, which math.randomseed makes repeatable
----@field dtype? rille.DType
----@field device? rille.Device
-
 local schema = { seed = "integer", dtype = "string", device = options.device }
 
 ---@param distribution string
@@ -26,9 +21,7 @@ local function drawing(distribution)
   end
 end
 
---- In [0, 1).
 random.uniform = drawing "uniform"
---- With mean 0 and standard deviation 1, in each part of a complex value.
 random.normal = drawing "normal"
 
 return random

@@ -5,12 +5,6 @@ local options = require "rille.options"
 
 local reductions = {}
 
----@class rille.ReductionOptions
----@field axis? integer|integer[] by default all
----@field keepdims? boolean leave the reduced axes, with length 1
----@field skip_nan? boolean
----@field ddof? number var and std divide by the count less this
-
 local common = { axis = "integer|table", keepdims = "boolean", skip_nan = "boolean" }
 
 ---@param name string
@@ -52,7 +46,6 @@ local function along_last(a, opts)
   return a, check.axis(options.read(opts, { axis = "integer" }).axis or -1, a.ndim)
 end
 
---- Running sums along an axis; without one, of all elements in row-major order.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
@@ -61,19 +54,16 @@ function reductions.cumsum(a, opts)
   return core.cumsum(along_last(a, opts))
 end
 
---- A sorted copy, along the last axis by default. It is stable, and NaN comes last.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
 function reductions.sort(a, opts) return core.sort(along_last(a, opts)) end
 
---- The positions that would sort the array.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
 function reductions.argsort(a, opts) return core.argsort(along_last(a, opts)) + 1 end
 
---- For each axis, the positions along it of the elements that are not zero.
 ---@param a rille.ArrayLike
 ---@return rille.Array ...
 function reductions.nonzero(a)

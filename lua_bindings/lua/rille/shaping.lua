@@ -20,7 +20,6 @@ local function on_axis(axis, entry)
   return index
 end
 
---- A view where the strides allow one, else a copy. One length may be -1.
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape
 ---@param extra nil
@@ -30,12 +29,10 @@ function shaping.reshape(a, shape, extra)
   return core.reshape(check.array(a), shape)
 end
 
---- A copy with one axis.
 ---@param a rille.ArrayLike
 ---@return rille.Array
 function shaping.flatten(a) return core.reshape(core.copy(check.array(a)), -1) end
 
---- A view whose axis k is `order[k]`; by default the axes are reversed.
 ---@param a rille.ArrayLike
 ---@param order? integer[]|{axes: integer[]}
 ---@return rille.Array
@@ -52,7 +49,6 @@ function shaping.transpose(a, order)
   return core.transpose(a, axes)
 end
 
---- A view without the axes of length 1, or without those named.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer|integer[]}
 ---@return rille.Array
@@ -71,7 +67,6 @@ function shaping.squeeze(a, opts)
   return core.reshape(a, shape)
 end
 
---- A view with a new axis of length 1, first by default.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer}
 ---@return rille.Array
@@ -82,13 +77,11 @@ function shaping.expand_dims(a, opts)
   return core.reshape(a, shape)
 end
 
---- A view that repeats the array without copying it. It cannot be written.
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape
 ---@return rille.Array
 function shaping.broadcast_to(a, shape) return core.broadcast(check.array(a), shape) end
 
---- A view in reverse order along the axes, by default all.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer|integer[]}
 ---@return rille.Array
@@ -100,7 +93,6 @@ function shaping.flip(a, opts)
   return a
 end
 
---- Moves the elements `shift` places on, wrapping round; without an axis, in row-major order.
 ---@param a rille.ArrayLike
 ---@param shift integer
 ---@param opts? {axis?: integer}
@@ -137,7 +129,6 @@ local function check_list(list)
   return arrays
 end
 
---- Joins arrays along an axis that they have, by default the first.
 ---@param list rille.ArrayLike[]
 ---@param opts? {axis?: integer}
 ---@return rille.Array
@@ -149,7 +140,6 @@ function shaping.concatenate(list, opts)
   )
 end
 
---- Joins arrays of one shape along a new axis, by default the first.
 ---@param list rille.ArrayLike[]
 ---@param opts? table
 ---@return rille.Array
@@ -166,7 +156,6 @@ function shaping.stack(list, opts)
   return shaping.concatenate(arrays, opts)
 end
 
---- Differences of neighbours along an axis, by default the last, taken `n` times.
 ---@param a rille.ArrayLike
 ---@param opts? {axis?: integer, n?: integer}
 ---@return rille.Array
@@ -193,7 +182,6 @@ local function positional(a, positions, opts)
   return a, on_axis(check.axis(opts.axis or 1, a.ndim), positions), opts.base
 end
 
---- The elements at `positions` along an axis; without an axis, in row-major order.
 ---@param a rille.ArrayLike
 ---@param positions rille.ArrayLike
 ---@param opts? {axis?: integer, base?: 0|1}
@@ -203,7 +191,6 @@ function shaping.take(a, positions, opts)
   return core.get(source, index, nil, base)
 end
 
---- Writes `values` where `take` would read them.
 ---@param a rille.Array
 ---@param positions rille.ArrayLike
 ---@param values rille.ArrayLike
@@ -215,7 +202,6 @@ function shaping.put(a, positions, values, opts)
   if target.ndim ~= a.ndim then a[{}] = core.reshape(target, a.shape) end
 end
 
---- Views of x and y as a grid of shape {#y, #x}.
 ---@param x rille.ArrayLike
 ---@param y rille.ArrayLike
 ---@return rille.Array, rille.Array

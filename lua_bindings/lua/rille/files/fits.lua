@@ -4,8 +4,6 @@ local core = require "rille.core"
 local items = require "rille.files.items"
 local options = require "rille.options"
 
----@alias rille.Header table<string, any> COMMENT and HISTORY are lists of lines
-
 local fits =
   { load_schema = { hdu = "integer" }, save_schema = { header = "table", columns = "table" } }
 

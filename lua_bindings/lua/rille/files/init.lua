@@ -43,8 +43,6 @@ local function choose(path, given, action)
   return format, options.read(given, options.merge(schema, format[action .. "_schema"] or {}))
 end
 
---- An array, or a table of them by name; and then the header or the attributes, if the format has
---- any.
 ---@param path string
 ---@param opts? table device, format, and those of the format
 ---@return any, table?
@@ -53,8 +51,6 @@ function files.load(path, opts)
   return format.load(path, checked)
 end
 
---- Writes an array, or a table of them by name. If that fails, a file of the same name stays as it
---- was.
 ---@param path string
 ---@param content rille.ArrayLike|table<string, any>
 ---@param opts? table format, and those of the format

@@ -6,13 +6,6 @@ local options = require "rille.options"
 local request = require "rille.imaging.request"
 local units = require "rille.units"
 
----@class rille.DirtyOptions: rille.SampleOptions
----@field size integer|integer[] pixels, as one number or {ny, nx}
----@field pixel any an angle, or two
----@field region? table[] ranges {{first, last, step}, {first, last, step}} of the pixels to compute
----@field method? "direct"
----@field weighting? "natural"
-
 local schema = { region = "table", method = { "direct" }, weighting = { "natural" } }
 
 --- Sets the first pixel (from 0), the step and the count along each axis.

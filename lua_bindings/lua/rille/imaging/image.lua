@@ -12,31 +12,8 @@ local units = require "rille.units"
 
 local image = {}
 
---- Numbers for one image, and arrays [time, channel] for a cube.
----@class rille.ImagingInfo
----@field samples any how many were used
----@field weight any their sum of weights
----@field outside any how many were left out because they do not fit the pixel size
-
----@class rille.Image: rille.ImagingInfo
----@field data rille.Array [time, channel, y, x] in Jy per beam, with only the axes asked for
----@field pixel number[] {y, x}, in radians
----@field origin number[] {y, x} of the phase centre
----@field time any an array if the data have that axis
----@field frequency any likewise
----@field start number otherwise the first time, and `time` is the middle one
----@field finish number
----@field bandwidth? number
----@field product string
+---@class rille.Image
 ---@field stokes_code integer
----@field weighting string
----@field centre? rille.Centre
----@field site? rille.Site
----@field object? string
----@field telescope? string
----@field cell? number[] {v, u}, in wavelengths
----@field grid? rille.Array
----@field weight_grid? rille.Array
 ---@field baselines? rille.Baselines if the w term was dropped
 local Image = {}
 local class
@@ -199,6 +176,14 @@ function Image:save(path, opts)
     self,
     function(message) warn(path, " is true of its first time alone: ", message) end
   )
+end
+
+---@param opts? table
+---@return rille.plot.Figure
+function Image:plot(opts)
+  local picture = require "rille.imaging.sky_plot"(self, opts)
+  report_movement(self, warn)
+  return picture
 end
 
 ---@param self rille.Image

@@ -10,16 +10,6 @@ local visibilities = require "rille.radio.visibilities"
 
 local snapshot = {}
 
----@class rille.SnapshotOptions: rille.SampleOptions
----@field size integer|integer[] pixels, as one number or {ny, nx}
----@field cell? number|number[] wavelengths; by default the smallest that holds every baseline
----@field pixel? any an angle, in place of `cell`
----@field weighting? "natural"|"uniform"
----@field per? string|string[] "time", "channel" or both: an image for each
----@field grids? boolean keep the uv grids too
----@field chunk? integer images made at a time
----@field device? rille.Device where to work, for visibilities that are on the CPU
-
 local schema = {
   cell = "number|table",
   weighting = { "natural", "uniform" },
@@ -30,11 +20,6 @@ local schema = {
 }
 
 ---@class rille.SnapshotImager
----@field cell number[] {v, u}, in wavelengths
----@field pixel number[] {y, x}, in radians
----@field times integer
----@field channels integer
----@field chunk integer
 ---@field package engine userdata
 ---@field package opts table
 ---@field package longest number in metres: no longer baseline is used

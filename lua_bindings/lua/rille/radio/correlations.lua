@@ -9,25 +9,6 @@ local visibilities = require "rille.radio.visibilities"
 
 local op = core.operations
 
----@class rille.CorrelationOptions
----@field real any a file or an array: [antenna, antenna], after [time] or [time, channel]
----@field imag any
----@field antennas? any a file, an array or a list of east, north and height in metres
----@field u? any with v and w, matrices in metres in place of the antennas' positions
----@field v? any
----@field w? any
----@field frequency any
----@field time? any the first, or one for each matrix
----@field interval? number seconds between matrices
----@field gains? any a file, or one complex gain for each antenna
----@field product? string by default XX; YY takes a gain file's second pair of columns
----@field cables? rille.ArrayLike each antenna's cable in metres, whose delay is taken out
----@field fringe_stop? boolean take out the phase of w
----@field site? table
----@field centre? table
----@field telescope? string
----@field device? rille.Device
-
 local matrix = "string|array|table"
 local schema = {
   real = matrix,
@@ -57,6 +38,7 @@ local function read_matrices(opts, name)
   local given = opts[name] or check.fail("option '%s' is required", name)
   local a = type(given) == "string" and files.load(given, { device = opts.device })
     or check.array(given, name, opts.device)
+  if not check.is_array(a) then check.fail("%s holds a table, not a matrix", given) end
   local shape = a.shape
   if #shape < 2 or #shape > 4 or shape[#shape] ~= shape[#shape - 1] or a.dtype:find "complex" then
     check.fail(
@@ -163,7 +145,7 @@ local function read_triangles(opts)
 end
 
 --- Visibilities from the upper triangle of each matrix. NaN and dead antennas are flagged.
----@param given rille.CorrelationOptions
+---@param given rille.RadioReadCorrelationsOptions
 ---@return rille.Visibilities
 return function(given)
   local opts = options.read(given, schema)

@@ -8,15 +8,8 @@ local radio = {
   visibilities = visibilities.new,
   read_correlations = require "rille.radio.correlations",
   simulate = require "rille.radio.simulate",
-  --- The antennas in a file of lines "name east north height [index]".
   read_antennas = core.read_antennas,
 }
-
----@class rille.ReadOptions
----@field channels? integer|integer[] one, or {first, last}, counted over all IFs
----@field source? string|integer a name or a number; needed if the file has several
----@field setup? integer a FREQSEL number, likewise
----@field device? rille.Device
 
 local schema = {
   channels = "integer|table",
@@ -25,9 +18,8 @@ local schema = {
   device = options.device,
 }
 
---- The visibilities in a UVFITS file.
 ---@param path string
----@param opts? rille.ReadOptions
+---@param opts? rille.RadioReadOptions
 ---@return rille.Visibilities
 function radio.read(path, opts)
   opts = options.read(opts, schema)

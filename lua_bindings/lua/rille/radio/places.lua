@@ -6,21 +6,6 @@ local units = require "rille.units"
 
 local places = {}
 
----@class rille.Site
----@field latitude number
----@field longitude number
-
----@class rille.Centre
----@field ra number
----@field dec number
----@field frame "ICRS"|"FK5"|"FK4"
----@field equinox number
-
----@class rille.Antenna
----@field name string
----@field number? integer its label in the file
----@field position? number[] metres: east, north and height, or a UVFITS file's STABXYZ
-
 places.most_antennas = 16384
 
 ---@param value any

@@ -8,18 +8,6 @@ local units = require "rille.units"
 local op = core.operations
 local selection = {}
 
---- A sample is chosen if it meets every criterion given.
----@class rille.Criteria
----@field rows? any one position, a range {first, last, step}, or an array of positions or a mask
----@field channels? any likewise
----@field products? string|string[]
----@field antennas? any names, or positions in vis.antennas
----@field time? table {first, last}, inclusive
----@field frequency? table {lowest, highest}, inclusive
----@field length? number[] {shortest, longest} projected baseline, in metres
----@field autocorrelations? boolean true chooses those alone, and false the others
----@field base? 0|1 what positions count from
-
 local schema = {
   rows = "integer|table|array",
   channels = "integer|table|array",

@@ -11,22 +11,6 @@ local visibilities = require "rille.radio.visibilities"
 
 local op = core.operations
 
----@class rille.SimulationOptions
----@field antennas? any a count, for a spiral; or a file, an array or a list of positions
----@field radius? number of that spiral, in metres
----@field sources? table[] each {flux = Jy} with l and m, or with ra and dec
----@field frequency? any one or several
----@field time? any the first, or all of them
----@field steps? integer
----@field interval? number seconds
----@field site? table
----@field centre? table to track; without one the array looks at its zenith
----@field products? string[]
----@field noise? number Jy, in each part of each sample
----@field seed? integer
----@field dtype? "complex64"|"complex128"
----@field device? rille.Device
-
 local schema = {
   antennas = "integer|string|table|array",
   radius = "number",
@@ -163,7 +147,7 @@ local function observe(opts, times, uvw, frequency)
 end
 
 --- Simulated visibilities. With noise, each weight is the inverse of its variance.
----@param given? rille.SimulationOptions
+---@param given? rille.RadioSimulateOptions
 ---@return rille.Visibilities
 return function(given)
   local opts = options.merge(defaults, options.read(given, schema))

@@ -12,22 +12,6 @@ local op = core.operations
 local visibilities = {}
 
 ---@class rille.Visibilities
----@field data rille.Array [row, channel, product], complex
----@field weight? rille.Array of the same shape
----@field flag? rille.Array of the same shape; true leaves a sample out
----@field uvw? rille.Array [row, 3], metres, antenna 1 less antenna 2
----@field time rille.Array [row], UTC seconds since MJD 0
----@field antenna1 rille.Array [row], positions in `antennas`
----@field antenna2 rille.Array
----@field frequency rille.Array [channel], hertz
----@field channel_width? rille.Array [channel], hertz
----@field products string[]
----@field antennas rille.Antenna[]
----@field centre? rille.Centre
----@field site? rille.Site with no centre, the array looks at this site's zenith
----@field object? string
----@field telescope? string
----@field unapplied? string tables in the file that were not applied
 local Visibilities = {}
 local class
 
@@ -52,13 +36,6 @@ local schema = {
   base = "integer",
   device = options.device,
 }
-
---- The options that choose samples, wherever samples are used.
----@class rille.SampleOptions
----@field product? string by default Stokes I, or the only product that there is
----@field min_uv? number wavelengths
----@field max_uv? number
----@field autocorrelations? boolean
 
 visibilities.sample_schema =
   { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
@@ -153,9 +130,7 @@ function visibilities.new(given)
   conform_arrays(fields)
   conform_antennas(fields)
   local products = {}
-  for k, name in
-    ipairs(type(fields.products) == "table" and fields.products or { fields.products })
-  do
+  for k, name in ipairs(type(fields.products) == "table" and fields.products or { fields.products }) do
     products[k] = type(name) == "string" and name:upper() or name
   end
   fields.products, fields.base, fields.device = products, nil, nil

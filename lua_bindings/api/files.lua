@@ -1,0 +1,42 @@
+---@meta
+-- Loading and saving FITS, HDF5, NumPy and CSV files. A name's ending chooses the format.
+
+---@alias rille.Header table<string,any>
+
+---@class rille.FileOptions
+---@field format? "csv"|"fits"|"hdf5"|"npy"|"npz" for a name that does not tell (default by its ending)
+---@field dataset? string HDF5: the path of a dataset or a group; saving to one keeps the rest of the file (default the whole file)
+---@field separator? string CSV: the mark between fields; " " is any run of blanks (default as the file shows, or by the ending when saving)
+---@field decimal? "."|"," CSV: the decimal mark (default as the file shows, or "." when saving)
+---@field heading? boolean CSV: whether the first row names the columns (default as the content shows)
+
+---@class rille.LoadOptions: rille.FileOptions
+---@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
+---@field skip? integer CSV: lines to pass over at the start (default 0)
+---@field text? string[] CSV: the columns to keep as text (default those that are mostly text)
+---@field device? rille.Device where the arrays go (default `rille.use()`)
+
+--- Reads a FITS image or table, HDF5, .npy, .npz, or CSV and other tables of text.
+---
+---     rille.save("runs.csv", { mass = { 1, 2 }, name = { "a", "b" } })
+---     rille.load("runs.csv").mass --> { 1, 2 }
+---@param path string
+---@param opts? rille.LoadOptions
+---@return any content an array, or a table of arrays and lists of text by name
+---@return table? about a FITS header, HDF5 attributes, or the `columns` of a CSV file in order
+function rille.load(path, opts) end
+
+---@class rille.SaveOptions: rille.FileOptions
+---@field header? table FITS: cards by key, with lists for COMMENT and HISTORY (default none)
+---@field attributes? table HDF5: values by name; a key such as "/group/data" holds those of that object (default none)
+---@field columns? string[] FITS and CSV: the columns in order, or names for those of a matrix (default all, sorted)
+
+--- Writes an array, or a table of arrays and lists of text by name. If that fails, a file of the same name stays as it
+--- was.
+---
+---     rille.save("run.h5", { flux = rille.ones(3) }, { attributes = { seed = 7 } })
+---     select(2, rille.load "run.h5").seed --> 7
+---@param path string
+---@param content any
+---@param opts? rille.SaveOptions
+function rille.save(path, content, opts) end

@@ -1,0 +1,186 @@
+---@meta
+-- Visibilities: reading, simulating, selecting and averaging. An angle is radians or text such as "0.3mas", "-26.7deg"
+-- or "12h30m49.4s"; a frequency is hertz or text such as "159.375MHz"; a time is MJD seconds or UTC text such as
+-- "2021-11-16 20:30:00".
+
+rille.radio = {}
+
+---@class rille.Site
+---@field latitude number in radians
+---@field longitude number east, in radians
+
+---@class rille.Centre
+---@field ra number in radians
+---@field dec number in radians
+---@field frame "ICRS"|"FK5"|"FK4" of those
+---@field equinox number a year
+
+---@class rille.Antenna
+---@field name string as in the file
+---@field number? integer its label there
+---@field position? number[] metres: east, north and height, or a UVFITS file's STABXYZ
+
+--- Measurements of an interferometer. A row is one baseline at one time, and a sample is one row in one channel. Each
+--- method gives a new set, which shares the arrays that it did not change.
+---@class rille.Visibilities
+---@field data rille.Array [row, channel, product], complex, in Jy
+---@field weight? rille.Array of the same shape; 1 if absent
+---@field flag? rille.Array of the same shape; true leaves a sample out
+---@field uvw? rille.Array [row, 3] in metres: antenna 1 less antenna 2, with u east, v north and w towards the centre
+---@field time rille.Array [row], UTC in seconds since MJD 0
+---@field antenna1 rille.Array [row], positions in `antennas`
+---@field antenna2 rille.Array likewise
+---@field frequency rille.Array [channel], in hertz
+---@field channel_width? rille.Array likewise
+---@field products string[] from I Q U V RR LL RL LR XX YY XY YX
+---@field antennas rille.Antenna[] each {name, number, position}; `number` is the file's own label
+---@field centre? rille.Centre {ra, dec, frame, equinox} of the phase centre; the frame is ICRS, FK5 or FK4
+---@field site? rille.Site {latitude, longitude}; with no centre, the array looks at this site's zenith
+---@field object? string what was observed
+---@field telescope? string by what
+---@field unapplied? string tables in the file that were not applied
+local Visibilities = {}
+
+--- Makes visibilities from your own arrays or tables. Weights and flags may broadcast, and one time may stand for all.
+---
+---     local vis = rille.radio.visibilities {
+---       data = { { { 1 } } }, uvw = { { 10, 0, 0 } }, frequency = "150MHz", products = { "I" },
+---       antenna1 = { 1 }, antenna2 = { 2 }, time = "2025-01-01 16:00",
+---     }
+---     #vis.antennas --> 2
+---@param fields table those that `?Visibilities` lists; also `device`, and `base = 0` for antennas that count from 0
+---@return rille.Visibilities vis
+function rille.radio.visibilities(fields) end
+
+---@class rille.RadioReadOptions
+---@field channels? integer|integer[] one, or {first, last}, counted through all IFs in turn (default all)
+---@field source? string|integer a name or a number; needed if the file has several (default the only one)
+---@field setup? integer a FREQSEL number, likewise (default the only one)
+---@field device? rille.Device where the arrays go (default `rille.use()`)
+
+--- Reads a UVFITS file.
+---
+---     print(rille.radio.read "observation.uvfits")
+---@param path string
+---@param opts? rille.RadioReadOptions
+---@return rille.Visibilities vis
+function rille.radio.read(path, opts) end
+
+---@class rille.RadioReadCorrelationsOptions
+---@field real string|rille.ArrayLike a file or an array: [antenna, antenna], after [time] or [time, channel] if need be
+---@field imag string|rille.ArrayLike likewise
+---@field frequency any one for each channel
+---@field antennas? string|rille.ArrayLike a file, an array or a list of east, north and height in metres (default none)
+---@field u? string|rille.ArrayLike with v and w, matrices in metres in place of those positions (default none)
+---@field v? string|rille.ArrayLike likewise (default none)
+---@field w? string|rille.ArrayLike likewise (default none)
+---@field time? any the first, or one for each matrix (default 0)
+---@field interval? number seconds between matrices (default 1)
+---@field site? table {latitude = , longitude = }; with a time, it gives images their sky coordinates (default none)
+---@field centre? table {ra = , dec = } of the phase centre (default the zenith)
+---@field telescope? string its name (default none)
+---@field gains? string|rille.ArrayLike a file, or g for each antenna: entry [i, j] is multiplied by g_i conj(g_j), and 0 flags (default none)
+---@field product? string what the matrices hold; "YY" takes a gain file's second pair of columns (default "XX")
+---@field fringe_stop? boolean multiply by exp(-2πi w), with w in wavelengths (default false)
+---@field cables? rille.ArrayLike electrical lengths L in metres: multiply by exp(2πi (L_i - L_j) / λ) (default none)
+---@field device? rille.Device where the arrays go (default that of `real`, else `rille.use()`)
+
+--- Reads the correlation matrices of an aperture array such as EDA2. The diagonal and the lower triangle are ignored,
+--- and NaN is flagged.
+---
+---     local vis = rille.radio.read_correlations {
+---       real = "real.fits", imag = "imag.fits", antennas = "antennas.txt", frequency = "159.375MHz",
+---       time = "2021-11-16 20:30:00", site = { latitude = "-26.70332deg", longitude = "116.67082deg" },
+---     }
+---     rille.imaging.snapshot(vis, { size = 180, cell = 0.5 }):plot()
+---@param opts rille.RadioReadCorrelationsOptions
+---@return rille.Visibilities vis
+function rille.radio.read_correlations(opts) end
+
+--- Reads a file with lines `name east north height [index]`.
+---
+---     print(#rille.radio.read_antennas "antennas.txt")
+---@param path string
+---@return rille.Antenna[] antennas
+function rille.radio.read_antennas(path) end
+
+---@class rille.RadioSimulateOptions
+---@field antennas? any a count, for a flat spiral; or a file, an array or a list of positions (default 32)
+---@field radius? number of that spiral, in metres (default 20)
+---@field sources? table[] each with `flux` in Jy, and with `l` and `m` or `ra` and `dec` (default 1 Jy at the centre)
+---@field frequency? any one or a list (default "150MHz")
+---@field time? any the first, or a list of all (default "2025-01-01 16:00")
+---@field steps? integer how many times (default 1)
+---@field interval? number seconds between them (default 10)
+---@field site? table {latitude = , longitude = } (default -26.70332°, 116.67082°)
+---@field centre? table {ra = , dec = } to track (default the zenith)
+---@field products? string[] which to make (default {"I"})
+---@field noise? number the deviation in Jy of each part of a sample; weights are then its inverse square (default 0)
+---@field seed? integer of that noise (default drawn from `math.random`)
+---@field dtype? "complex64"|"complex128" of the data (default "complex64")
+---@field device? rille.Device where the arrays go (default `rille.use()`)
+
+--- Observes unpolarised point sources, with no primary beam.
+---
+---     rille.radio.simulate({ antennas = 8, steps = 2, sources = { { flux = 2, l = 0.1 } } }).data.shape --> { 56, 1, 1 }
+---@param opts? rille.RadioSimulateOptions
+---@return rille.Visibilities vis
+function rille.radio.simulate(opts) end
+
+--- The set with some fields replaced.
+---
+---     local vis = rille.radio.simulate()
+---     vis:with({ data = 2 * vis.data }).data:abs():max() --> 2
+---@param changes table fields by name; false removes an optional one
+---@return rille.Visibilities vis
+function Visibilities:with(changes) end
+
+---@class rille.Criteria
+---@field rows? any one position, a range {first, last, step}, or an array of positions or a mask (default all)
+---@field channels? any likewise (default all)
+---@field products? string|string[] one name or several (default all)
+---@field antennas? any names, or positions in `vis.antennas` (default all)
+---@field time? table {first, last}, inclusive; either may be nil (default all)
+---@field frequency? table {lowest, highest}, likewise (default all)
+---@field length? number[] {shortest, longest} projected baseline in metres, likewise (default all)
+---@field autocorrelations? boolean true for those alone, false for the others (default both)
+---@field base? integer what positions count from, 0 or 1 (default 1)
+
+--- The samples that meet every criterion. A row is kept if both of its antennas are listed.
+---
+---     #rille.radio.simulate():select({ antennas = { 1, 2, 3 } }).data --> 3
+---@param opts? rille.Criteria
+---@return rille.Visibilities vis
+function Visibilities:select(opts) end
+
+--- Flags the samples that meet every criterion. A row is flagged if either of its antennas is listed.
+---
+---     rille.radio.simulate({ antennas = 8 }):add_flags({ antennas = 3 }).flag:sum() --> 7
+---@param opts? rille.Criteria
+---@return rille.Visibilities vis
+function Visibilities:add_flags(opts) end
+
+---@class rille.VisibilitiesAverageOptions
+---@field channels? integer how many become one (default 1)
+---@field seconds? number the length of an interval (default none)
+
+--- Weighted means over channels, time or both. Flagged and non-finite samples take no part, and weights add up.
+---
+---     rille.radio.simulate({ frequency = { 1e8, 1.02e8 } }):average({ channels = 2 }).frequency --> { 1.01e8 }
+---@param opts? rille.VisibilitiesAverageOptions
+---@return rille.Visibilities vis
+function Visibilities:average(opts) end
+
+--- One product, formed as for imaging.
+---
+---     rille.radio.simulate({ products = { "XX", "YY" } }):stokes("I").products --> { "I" }
+---@param product? string any that is stored, or I, Q, U or V (default "I")
+---@return rille.Visibilities vis
+function Visibilities:stokes(product) end
+
+--- The set on another device.
+---
+---     rille.radio.simulate():to("cpu").data.device --> "cpu"
+---@param device rille.Device
+---@return rille.Visibilities vis
+function Visibilities:to(device) end

@@ -1,0 +1,148 @@
+-- Where the parts of a panel go. Ticks depend on the box, and the box on the ticks' labels, so a
+-- plan is revised a few times.
+local check = require "rille.check"
+local scale = require "rille.plot.scale"
+
+local layout = {}
+
+--- The marks along one edge, and the text that names them.
+---@class rille.plot.Edge
+---@field marks rille.plot.Mark[]
+---@field widest number
+---@field title? string
+
+---@class rille.plot.Plan
+---@field figure rille.plot.Figure
+---@field x rille.plot.Scale
+---@field y rille.plot.Scale
+---@field box rille.plot.Box
+---@field below rille.plot.Edge
+---@field beside rille.plot.Edge
+---@field shading? rille.plot.Shading the one that has a colour bar
+---@field bar? rille.plot.Edge
+
+---@param figure rille.plot.Figure
+---@param name "x"|"y"
+---@return rille.plot.Scale
+local function scale_of(figure, name)
+  local demands = {}
+  for _, layer in ipairs(figure.layers) do
+    table.move(layer[name], 1, #layer[name], #demands + 1, demands)
+  end
+  return scale.new(demands, figure.settings[name .. "lim"], figure.settings[name .. "log"])
+end
+
+---@param figure rille.plot.Figure
+---@return rille.plot.Plan
+function layout.start(figure)
+  local plan = { figure = figure, x = scale_of(figure, "x"), y = scale_of(figure, "y") }
+  for _, layer in ipairs(figure.layers) do
+    plan.shading = plan.shading or layer.shading and layer.shading.colorbar and layer.shading
+  end
+  return plan
+end
+
+---@param surface rille.plot.Surface
+---@param axis rille.plot.Scale
+---@param title string?
+---@param ticks rille.plot.Tick[]
+---@param offset string?
+---@return rille.plot.Edge
+local function edge_of(surface, axis, title, ticks, offset)
+  local edge =
+    { marks = {}, widest = 0, title = offset and (title or "value") .. " " .. offset or title }
+  for k, tick in ipairs(ticks) do
+    edge.marks[k] =
+      { share = math.max(1e-9, math.min(axis:share(tick.value), 1 - 1e-9)), label = tick.label }
+    edge.widest = math.max(edge.widest, surface:measure(tick.label or ""))
+  end
+  return edge
+end
+
+---@param surface rille.plot.Surface
+---@param edge rille.plot.Edge
+---@param length number
+---@return boolean
+local function is_crowded(surface, edge, length)
+  local last = math.huge
+  for _, mark in ipairs(edge.marks) do
+    if mark.label and math.abs(mark.share - last) * length < edge.widest + surface:measure "  " then
+      return true
+    end
+    last = mark.label and mark.share or last
+  end
+  return false
+end
+
+--- Marks the edges of the plan's present box.
+---@param surface rille.plot.Surface
+---@param plan rille.plot.Plan
+function layout.mark(surface, plan)
+  local box, settings, guide = plan.box, plan.figure.settings, plan.figure.guide
+  local function ticks_of(name, count)
+    if guide then return guide(plan, name, count) end
+    return plan[name]:ticks(count)
+  end
+  local down = math.min(9, box.height / surface.row / 1.7)
+  for across = math.max(2, math.min(9, box.width // surface:measure "0000")), 2, -1 do
+    plan.below = edge_of(surface, plan.x, settings.xlabel, ticks_of("x", across))
+    if not is_crowded(surface, plan.below, box.width) then break end
+  end
+  plan.beside = edge_of(surface, plan.y, settings.ylabel, ticks_of("y", down))
+  local shading = plan.shading
+  if not shading then return end
+  local title = type(shading.colorbar) == "string" and shading.colorbar or nil
+  plan.bar = edge_of(surface, shading.scale, title, shading.scale:ticks(down))
+end
+
+--- How far from its box an upright edge reaches.
+---@param surface rille.plot.Surface
+---@param edge rille.plot.Edge
+---@return number
+function layout.reach(surface, edge)
+  return surface.tick
+    + surface.gap
+    + edge.widest
+    + (edge.title and surface.gap + surface.column or 0)
+end
+
+--- The room that a plan needs on each side of its box.
+---@param surface rille.plot.Surface
+---@param plan rille.plot.Plan
+---@return table<string, number>
+function layout.margins(surface, plan)
+  local row, gap = surface.row, surface.gap
+  return {
+    left = gap + layout.reach(surface, plan.beside),
+    right = gap + (plan.bar and 2.5 * row + layout.reach(surface, plan.bar) or math.max(
+      row,
+      plan.below.widest / 2
+    )),
+    top = row + (plan.figure.settings.title and row - gap or 0),
+    bottom = surface.tick + row + gap + (plan.below.title and row + gap or 0),
+  }
+end
+
+--- Sets the plan's box within a part of the surface.
+---@param surface rille.plot.Surface
+---@param plan rille.plot.Plan
+---@param part rille.plot.Box
+---@param margins table<string, number>
+function layout.place(surface, plan, part, margins)
+  local width, height =
+    part.width - margins.left - margins.right, part.height - margins.top - margins.bottom
+  if math.min(width, height) < 2 * surface.row then
+    check.fail "there is no room for the axes; use a larger size or window, or a smaller font_size"
+  end
+  local box = { width = width, height = height }
+  if plan.figure.settings.aspect == "equal" then
+    local ratio = math.abs((plan.y.to - plan.y.from) / (plan.x.to - plan.x.from))
+    box.width = math.max(surface.row, math.min(width, height / ratio))
+    box.height = math.max(surface.row, math.min(height, width * ratio))
+  end
+  box.left = part.left + margins.left + (width - box.width) / 2
+  box.top = part.top + margins.top + (height - box.height) / 2
+  plan.box = surface:snap(box)
+end
+
+return layout

@@ -1,0 +1,76 @@
+#include "interrupt.h"
+#include "rille/control.h"
+#include <lauxlib.h>
+#include <signal.h>
+
+enum { GRACE = 100000 /* instructions */ };
+
+static lua_State *volatile running;
+static lua_CFunction protected_calls[2];
+
+static bool is_protected_call(lua_State *L, lua_Debug *frame) {
+    lua_getinfo(L, "f", frame);
+    const lua_CFunction function = lua_tocfunction(L, -1);
+    lua_pop(L, 1);
+    return function == protected_calls[0] || function == protected_calls[1];
+}
+
+/* It raises again whenever a pcall returns, so that a loop round one stops too. Code that cleans up
+ * on the way gets some time to run. */
+static void stop(lua_State *L, lua_Debug *event) {
+    if (!rille_interrupt_pending()) {
+        lua_sethook(L, NULL, 0, 0);
+        return;
+    }
+    if (event->event == LUA_HOOKRET && !is_protected_call(L, event)) return;
+    lua_sethook(L, stop, LUA_MASKCOUNT | LUA_MASKRET, GRACE);
+    lua_pushliteral(L, "interrupted");
+    lua_error(L);
+}
+
+/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends what ignores the first. */
+void interrupt_handle(int number) {
+    if (rille_interrupt_pending()) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    rille_interrupt_set(true);
+    lua_sethook(running, stop, LUA_MASKCOUNT, 1); /* NOLINT(bugprone-signal-handler) */
+}
+
+/* A hook covers one coroutine, so the handler must know which runs. The upvalues are the function
+ * that resumes it, and the coroutine unless that is the first argument. */
+static int switch_to(lua_State *L) {
+    lua_State *coroutine = lua_tothread(L, lua_upvalueindex(2));
+    if (!coroutine) luaL_checktype(L, 1, LUA_TTHREAD);
+    running = coroutine ? coroutine : lua_tothread(L, 1);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    const int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    running = L;
+    if (rille_interrupt_pending()) lua_sethook(L, stop, LUA_MASKCOUNT, 1);
+    return status == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int wrap(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    lua_getupvalue(L, -1, 1);
+    lua_pushcclosure(L, switch_to, 2);
+    return 1;
+}
+
+void interrupt_prepare(lua_State *L) {
+    running = L;
+    for (int k = 0; k < 2; k++) {
+        lua_getglobal(L, k ? "xpcall" : "pcall");
+        protected_calls[k] = lua_tocfunction(L, -1);
+        lua_getglobal(L, "coroutine");
+        lua_getfield(L, -1, k ? "wrap" : "resume");
+        lua_pushcclosure(L, k ? wrap : switch_to, 1);
+        lua_setfield(L, -2, k ? "wrap" : "resume");
+        lua_pop(L, 2);
+    }
+}

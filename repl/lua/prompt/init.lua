@@ -1,0 +1,87 @@
+-- What the prompt does with each input; prompt.c calls these.
+local catalogue = require "rille.help.catalogue"
+local core = require "rille.core"
+local display = require "rille.display"
+local help = require "rille.help"
+local input = require "prompt.input"
+local reach = require "prompt.reach"
+local terminal = require "rille.terminal"
+local tokens = require "prompt.tokens"
+local units = require "rille.units"
+local variables = require "prompt.variables"
+
+local prompt = { complete = require "prompt.completion" }
+
+local slow = 0.5 -- seconds
+
+---@param value any
+---@return string
+local function text_of(value)
+  local entry = type(value) == "function" and catalogue.entry_of(value)
+  if entry then return ("function %s; ?%s tells more"):format(entry.signature, entry.name) end
+  local text = display.value(value)
+  if not core.terminal_size(terminal.output) then return text end
+  if core.kind(value) ~= "array" then return terminal.harmless(text) end
+  return (text:gsub("^[^\n]*", function(heading) return terminal.paint("faint", heading) end))
+end
+
+--- Like `print`, but tables show their content, and a terminal gets a figure's picture.
+---@param values table packed
+local function show(values)
+  if core.kind(values[1]) == "figure" and core.terminal_size(terminal.output) then
+    return values[1]:show()
+  end
+  local texts, separator = {}, "\t"
+  for k = 1, values.n do
+    texts[k] = text_of(values[k])
+    if texts[k]:find "\n" or #texts[k] > 60 then separator = "\n" end
+  end
+  if values.n > 0 then print(table.concat(texts, separator)) end
+end
+
+local wait = core.guard("waiting for the device", core.sync_all)
+
+---@param chunk function
+local function run(chunk)
+  local start = core.clock()
+  local values = table.pack(chunk())
+  wait()
+  local seconds = core.clock() - start
+  if values[1] ~= nil then variables.set("_", values[1]) end
+  show(values)
+  if seconds >= slow and core.terminal_size(terminal.errors) then
+    local note = ("(%s)"):format(units.duration_text(seconds))
+    io.stdout:flush()
+    io.stderr:write(terminal.paint("faint", note, terminal.errors), "\n")
+  end
+end
+
+--- What a variable holds comes before a name in the manual.
+---@param subject string
+local function explain(subject)
+  local found = reach.follow(tokens.split(subject)) or {}
+  help.explain(found.entry or found.class or catalogue.describe(found.value), subject, found.value)
+end
+
+--- A function that runs the input and prints its values; or else a syntax error.
+---@param typed string
+---@return function?, string?
+function prompt.compile(typed)
+  local subject = typed:match "^%s*%?+%s*(.-)%s*$" or typed:match "^%s*([%w_.:]+)%?+%s*$"
+  if subject then
+    return function() explain(subject) end
+  end
+  local chunk, message = input.compile(typed)
+  return chunk and function() run(chunk) end, message
+end
+
+--- Runs before each input. It frees what the last result or error held, and gives any keys that
+--- were typed while a picture was prepared.
+---@return string
+function prompt.prepare()
+  pcall(core.sync_all)
+  collectgarbage()
+  return terminal.take_typed_ahead()
+end
+
+return prompt
