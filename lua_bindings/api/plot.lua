@@ -132,7 +132,7 @@ Figure.image = rille.plot.image
 --- The lines on which an array [y, x] has given values. In one colour, those below zero are dashed.
 ---
 ---     local z = rille.hypot(rille.meshgrid(rille.arange(-20, 20), rille.arange(-20, 20)))
----     rille.plot.image(z):contour(z, { levels = { 5, 10, 15 } }):save "rings.png"
+---     rille.plot.contour(z, { levels = { 5, 10, 15 } }):save "rings.png"
 ---@param a rille.ArrayLike
 ---@param opts? rille.PlotContourOptions
 ---@return rille.Figure figure

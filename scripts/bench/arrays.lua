@@ -6,16 +6,14 @@ local baseline = ("python3 %s/tests/baselines/arrays.py"):format(harness.root)
 ---@param count integer
 ---@return rille.Array, rille.Array, rille.Array
 local function operands(count)
-  local function draw(seed)
-    return rille.random.uniform(count, { seed = seed, dtype = "float32" })
-  end
+  local function draw(seed) return rille.random.uniform(count, { seed = seed, dtype = "float32" }) end
   return draw(1), draw(2), draw(3)
 end
 
 --- Times `f` on arrays, after comparing scattered elements with `exact` on plain numbers.
 ---@param count integer
 ---@param calls integer
----@param f function
+---@param f function|rille.Fused
 ---@param exact fun(a: number, b: number, c: number): number
 ---@return fun(): number, number
 local function elementwise(count, calls, f, exact)
@@ -49,9 +47,7 @@ end
 --- The thread count is fixed when a process starts, so this may have to start another.
 ---@return number, number
 local function on_one_thread()
-  if os.getenv "OMP_NUM_THREADS" == "1" then
-    return elementwise(1 << 24, 3, fused, expression)()
-  end
+  if os.getenv "OMP_NUM_THREADS" == "1" then return elementwise(1 << 24, 3, fused, expression)() end
   local command = "OMP_NUM_THREADS=1 %s %s --json /dev/stderr array.fused_cpu 2>&1 >/dev/null"
   local report = harness.run(command:format(harness.program, harness.quote(arg[0])))
   return assert(tonumber(report:match '"seconds": ([^,]+)')),

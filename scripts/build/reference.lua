@@ -1,4 +1,5 @@
--- Writes the reference pages from lua_bindings/api: rille scripts/build/reference.lua docs/reference
+-- Writes the reference pages from lua_bindings/api:
+--   rille scripts/build/reference.lua docs/reference
 local catalogue = require "rille.help.catalogue"
 local outline = require "rille.help.outline"
 
@@ -64,6 +65,6 @@ for _, page in ipairs(catalogue.manual().pages) do
 end
 write("README", {
   "# Reference",
-  "`?name` at the prompt shows the same text. In an example, `-->` gives the value of the last line.",
+  "`?name` at the prompt shows the same text. In an example, `-->` gives the last line's value.",
   table.concat(index, "\n"),
 })

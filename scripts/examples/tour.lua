@@ -1,4 +1,4 @@
--- A tour of Rille on simulated data. It writes tour.fits into the current folder.
+-- A tour of Rille on simulated data. It writes tour.fits and tour.png into the current folder.
 
 ---@param title string
 local function heading(title) print(("\n%s\n%s"):format(title, ("-"):rep(#title))) end
@@ -35,6 +35,23 @@ local function direction(image, y, x)
   return ("RA %.1f, Dec %.1f degrees"):format(math.deg(ra), math.deg(dec))
 end
 
+---@return rille.Figure
+local function fitting()
+  heading "A decay, fitted with its errors"
+  local time = rille.linspace(0, 8, 25)
+  local function decay(p) return p.start * rille.exp(-time / p.life) end
+  local counts = decay { start = 5, life = 2 } + 0.2 * rille.random.normal(25, { seed = 2 })
+  local best, info = rille.fit(function(p) return decay(p) - counts end, { start = 1, life = 1 })
+  local label = ("lifetime %.2f ± %.2f s"):format(best.life, info.stderr.life)
+  print(label)
+  return rille.plot.scatter(time, counts, { yerr = 0.2, label = "measured" }):line(
+    time,
+    decay(best),
+    { label = label, title = "A fit", xlabel = "Time (s)", ylabel = "Rate (s^{−1})" }
+  )
+end
+
+---@return rille.Figure
 local function imaging()
   heading "Radio imaging: 64 antennas watch a source at RA 110, Dec -20"
   local setting = {
@@ -66,8 +83,15 @@ local function imaging()
   print(
     ("brightest at time %d, %.0f sigma above the steady sky, at %s"):format(time, sigmas, where)
   )
+  return image
+    :plot({ title = "A snapshot", range = { 0, 1 } })
+    :scatter({ burst_x }, { burst_y }, { marker = "ring", size = 12, color = "cyan" })
+    :text(burst_x, burst_y - 16, "burst", { align = "center", color = "cyan" })
 end
 
 print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
-imaging()
+local figure = rille.plot.panels { fitting(), imaging() }
+heading "Both as one figure, saved as tour.png"
+figure:save("tour.png", { size = { 9.6, 3.9 }, dpi = 110 })
+figure:show()

@@ -6,13 +6,14 @@ local quote = files.quote
 
 on_each_device("examples", function(device)
   --- Runs a script in the scratch folder, and gives its output.
-  local function run(script, arguments)
+  local function run(script, arguments, redirect)
     local paths = ("p=$(realpath %s) s=$(realpath %s)"):format(files.program, quote(script))
     local output, status = files.run(
-      ('%s; cd %s && "$p" --device %s "$s" %s'):format(
+      ('%s; cd %s && "$p" --device %s %s "$s" %s'):format(
         paths,
         quote(files.scratch ""),
         device,
+        redirect or "",
         arguments or ""
       )
     )
@@ -20,9 +21,12 @@ on_each_device("examples", function(device)
     return output
   end
 
+  local function typed(path) return run(path, nil, "<") end
+
   it("the tour finds the sources that it simulated", function()
     assert.matches("brightest at time 7, ", run "scripts/examples/tour.lua")
     assert.same({ 1, 1, 256, 256 }, rille.load(files.scratch "tour.fits").shape)
+    assert.matches("^\137PNG", files.read(files.scratch "tour.png"))
   end)
 
   files.with_data("image.lua images a file with no further help", function()
@@ -36,20 +40,23 @@ on_each_device("examples", function(device)
   end)
 
   -- A Lua block that is followed by a text block must print that text.
-  for _, page in ipairs {
-    "README.md",
-    "docs/getting-started.md",
-    "docs/arrays.md",
-    "docs/visibilities.md",
-    "docs/imaging.md",
-  } do
-    it(page .. " shows what its examples print", function()
-      local count = 0
-      for code, printed in files.read(page):gmatch "```lua\n([^`]*)```%s*```text\n([^`]*)```" do
-        assert.equal(printed, (run(files.write("page.lua", code)):gsub("on cuda:0", "on cpu")))
-        count = count + 1
-      end
-      assert.is_true(count > 0)
-    end)
+  for _, page in ipairs(rille.glob "docs/*.md") do
+    for code, printed in files.read(page):gmatch "```lua\n([^`]*)```%s*```text\n([^`]*)```" do
+      it(page .. " shows what its example prints", function()
+        local path = files.write("page.lua", code)
+        local output = page:find "prompt" and typed(path) or run(path)
+        assert.equal(printed, (output:gsub("on cuda:0", "on cpu")))
+      end)
+    end
   end
+
+  it("the README's transcript is what the prompt prints", function()
+    local transcript, input = files.read("README.md"):match "```console\n([^`]*)```", {}
+    local printed = transcript:gsub("rille> ([^\n]*\n)", function(line)
+      input[#input + 1] = line
+      return ""
+    end)
+    local output = typed(files.write("typed.txt", table.concat(input)))
+    assert.equal(printed, (output:gsub("on cuda:0", "on cpu")))
+  end)
 end)

@@ -54,11 +54,11 @@ describe("the prompt on a terminal", function()
     function()
       terminal {
         {
-          pasted "local function twice(x)\n\treturn 2 * x\nend\n\n-- done\nlocal y = twice(600)\ny + 34\n",
+          pasted "local function f(x)\n\treturn 2 * x\nend\n\n-- ok\nlocal y = f(600)\ny + 34\n",
           "1234",
           ready,
         },
-        { "twice(y)\r", "2400", ready },
+        { "f(y)\r", "2400", ready },
       }
     end
   )

@@ -16,7 +16,8 @@ return function(steps, settings)
   end
   lines[#lines + 1] = step("send", "\4")
   local output, status = files.run(
-    ("env -u NO_COLOR -u COLORTERM -u TMUX -u STY -u TERM_PROGRAM -u LC_TERMINAL %s %s expect %s %s %s"):format(
+    ("env %s %s %s expect %s %s %s"):format(
+      "-u NO_COLOR -u COLORTERM -u TMUX -u STY -u TERM_PROGRAM -u LC_TERMINAL",
       "TERM=xterm INPUTRC=/dev/null RILLE_DEVICE=cpu RILLE_HISTORY= RILLE_GRAPHICS=",
       settings or "",
       "tests/support/terminal.exp",

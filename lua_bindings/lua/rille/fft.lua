@@ -43,7 +43,8 @@ end
 local function shifting(direction)
   return function(a, opts)
     a = check.array(a)
-    for _, axis in ipairs(check.axes(options.read(opts, { axes = "integer|table" }).axes, a.ndim)) do
+    opts = options.read(opts, { axes = "integer|table" })
+    for _, axis in ipairs(check.axes(opts.axes, a.ndim)) do
       a = shaping.roll(a, direction * (a.shape[axis] // 2), { axis = axis })
     end
     return a

@@ -11,7 +11,7 @@ local fuse = {}
 ---@type userdata? the trace that is being recorded; fused functions called within it join it
 local current
 
----@class rille.Fused
+---@class rille.fuse.Fused: rille.Fused
 ---@field body function
 ---@field checked table<integer, boolean> the graphs that have passed the check for branches
 ---@field original? function for a derivative, the user's function that it stems from
@@ -62,7 +62,7 @@ local function run_unchecked(body, arguments)
 end
 
 --- Traces the function, and checks each new graph for branches that the trace cannot see.
----@param self rille.Fused
+---@param self rille.fuse.Fused
 ---@param trace userdata
 ---@param arguments table packed
 ---@return table
@@ -90,7 +90,7 @@ local function pass_on(...)
   return ...
 end
 
----@param self rille.Fused
+---@param self rille.fuse.Fused
 ---@param ... any
 ---@return any ...
 local function call(self, ...)
@@ -133,11 +133,11 @@ local class = public.class(
 class.__call = core.guard("fuse", call)
 
 --- A function of arrays that runs as one kernel, with the types and values of `f` itself.
----@param f function|rille.Fused
----@return rille.Fused
+---@param f function|rille.fuse.Fused
+---@return rille.fuse.Fused
 function fuse.fuse(f)
   if core.kind(f) == "fused" then
-    return f --[[@as rille.Fused]]
+    return f --[[@as rille.fuse.Fused]]
   end
   if type(f) ~= "function" then check.fail_type("the argument", "a function", f) end
   return setmetatable({ body = f, checked = {} }, class)
@@ -179,9 +179,9 @@ local function make_variables(arguments, chosen)
 end
 
 --- A fused function that gives, element by element, the derivative of `f` by each argument.
----@param f function|rille.Fused with one result
+---@param f function|rille.fuse.Fused with one result
 ---@param opts? {arguments?: integer|integer[]} which to differentiate by; by default all
----@return rille.Fused
+---@return rille.fuse.Fused
 function fuse.grad(f, opts)
   local original = fuse.fuse(f)
   local chosen = options.read(opts, { arguments = "integer|table" }).arguments

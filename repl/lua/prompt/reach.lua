@@ -79,7 +79,7 @@ function reach.follow(list)
   return current, brackets
 end
 
---- The options that the innermost bracket may hold, if it is a table passed to one of our functions.
+--- The options that the innermost bracket may hold, if it is a table passed to a function of ours.
 ---@param brackets prompt.Bracket[]
 ---@return rille.help.Field[]
 function reach.options(brackets)

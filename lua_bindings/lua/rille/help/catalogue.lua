@@ -57,7 +57,10 @@ end
 
 ---@param value any
 ---@return rille.help.Class?
-function catalogue.class_of(value) return catalogue.manual().classes[class_name(core.kind(value))] end
+function catalogue.class_of(value)
+  local name = class_name(core.kind(value))
+  return catalogue.manual().classes[name]
+end
 
 --- The manual, or the page, entry or class in it that tells of a value.
 ---@param value any
@@ -139,6 +142,9 @@ function catalogue.find(name)
   for _, page in ipairs(catalogue.manual().pages) do
     if page.name == plain(name) then return { page } end
     for _, block in ipairs(page.blocks) do
+      if exact and block.name:gsub("^rille%.", "") == name:gsub("^rille%.", "") then
+        return { block }
+      end
       local ending = not exact and plain(block.name):match "[%w_]+$"
       if plain(name) == plain(block.name) or plain(name) == ending then
         found[#found + 1] = block

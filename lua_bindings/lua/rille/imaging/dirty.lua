@@ -31,7 +31,7 @@ end
 --- The naturally weighted dirty image in float64, with the w term. It costs pixels times samples.
 ---@param vis rille.Visibilities
 ---@param given rille.DirtyOptions
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 return function(vis, given)
   local opts = request.read(vis, given, schema)
   options.require(opts, "pixel")

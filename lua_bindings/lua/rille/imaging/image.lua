@@ -12,7 +12,7 @@ local units = require "rille.units"
 
 local image = {}
 
----@class rille.Image
+---@class rille.imaging.Image: rille.Image
 ---@field stokes_code integer
 ---@field baselines? rille.Baselines if the w term was dropped
 local Image = {}
@@ -22,7 +22,7 @@ local class
 ---@param samples any
 ---@param weight any
 ---@param outside any
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function image.new(fields, samples, weight, outside)
   local function count(value)
     return check.is_array(value) and core.copy(value, "int64") or math.tointeger(value)
@@ -41,8 +41,8 @@ end
 
 --- The mean of the images that have samples, over all the cubes that `next_part` gives.
 ---@param fields table
----@param next_part fun(): rille.Image?
----@return rille.Image, rille.ImagingInfo
+---@param next_part fun(): rille.imaging.Image?
+---@return rille.imaging.Image, rille.ImagingInfo
 function image.mean(fields, next_part)
   local total, count, tally, dtype = 0, 0, { 0, 0, 0 }, nil ---@type any, integer, number[], string?
   for part in next_part do
@@ -61,7 +61,7 @@ function image.mean(fields, next_part)
 end
 
 --- The mean of a cube's images, leaving out those without samples.
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function Image:mean()
   local fields, parts = options.merge(self), { self }
   if self.data.ndim == 2 then return image.new(fields, self.samples, self.weight, self.outside) end
@@ -76,7 +76,7 @@ end
 
 --- One image of a cube, which shares its pixels.
 ---@param ... integer a position for each axis before y and x
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function Image:at(...)
   local index, fields = { ... }, options.merge(self)
   if #index ~= self.data.ndim - 2 then
@@ -114,7 +114,7 @@ end
 local warned = setmetatable({}, { __mode = "k" })
 
 --- Says, once, if no one set of coordinates is true of all the image's times.
----@param self rille.Image
+---@param self rille.imaging.Image
 ---@param tell fun(message: string) how to say it for a cube
 local function report_movement(self, tell)
   local _, pixels = projection.of(self)
@@ -127,7 +127,7 @@ local function report_movement(self, tell)
   warn(moves .. ", so sources are smeared and misplaced; image shorter times")
 end
 
----@param self rille.Image
+---@param self rille.imaging.Image
 ---@return rille.Projection
 local function check_projection(self)
   report_movement(self, core.fail)
@@ -186,7 +186,7 @@ function Image:plot(opts)
   return picture
 end
 
----@param self rille.Image
+---@param self rille.imaging.Image
 ---@return string
 local function summary(self)
   local function total(value) return check.is_array(value) and value:sum() or value end

@@ -80,7 +80,7 @@ function projection.to_plane(self, ra, dec)
 end
 
 --- The projection of the rows from one time to another; nil if it is not known where they point.
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@param first number
 ---@param last number
 ---@return rille.Projection?
@@ -96,7 +96,7 @@ local function during(image, first, last)
 end
 
 --- How many pixels the sky moves between two projections, at the centre or halfway to an edge.
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@param from rille.Projection
 ---@param to rille.Projection
 ---@return number
@@ -116,7 +116,7 @@ local known = setmetatable({}, { __mode = "k" })
 
 --- The image's projection, and how many pixels the sky moves from its first time to its last. A
 --- cube in which that is more than one has the projection of its first time.
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@return rille.Projection?, number
 function projection.of(image)
   if not known[image] then

@@ -48,7 +48,7 @@ end
 
 --- Without a centre, the axes are the direction cosines themselves.
 ---@param header rille.Header
----@param image rille.Image
+---@param image rille.imaging.Image
 local function set_sky_axes(header, image)
   local sky, dy, dx = projection.of(image), image.pixel[1], image.pixel[2]
   if sky then
@@ -70,7 +70,7 @@ local function set_sky_axes(header, image)
 end
 
 ---@param header rille.Header
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@return integer? how many times there are, if the data have that axis
 local function set_times(header, image)
   local is_axis = check.is_array(image.time)
@@ -86,7 +86,7 @@ local function set_times(header, image)
 end
 
 --- The header, and the shape that the data take in the file.
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@return rille.Header, integer[]
 return function(image)
   local function printable(text) return text and (text:gsub("[^ -~]", "?")) end

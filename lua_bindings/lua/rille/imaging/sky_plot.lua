@@ -21,7 +21,7 @@ local schema = options.merge(figure.schema, shading.schema, {
 schema.xlog, schema.ylog = nil, nil
 
 --- The pixels, with NaN for those that are no direction at all.
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@return rille.Array
 local function above_horizon(image)
   local data, squares = image.data, {}
@@ -70,7 +70,7 @@ local function label_inside(surface, plan, lines, aim, taken)
 end
 
 ---@param picture rille.plot.Figure
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@param sky rille.Projection
 local function add_sky(picture, image, sky)
   local origin, pixel, lines, inside = image.origin, image.pixel, {}, {}
@@ -117,7 +117,7 @@ local function add_sky(picture, image, sky)
 end
 
 ---@param picture rille.plot.Figure
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@return string unit
 local function add_offsets(picture, image)
   local unit = units.angle_text(image.pixel[2] * image.data.shape[2] / 4):match "%a+$"
@@ -135,7 +135,7 @@ local function add_offsets(picture, image)
   return (unit:gsub("^u", "µ"))
 end
 
----@param image rille.Image
+---@param image rille.imaging.Image
 ---@param given? table
 ---@return rille.plot.Figure
 return function(image, given)

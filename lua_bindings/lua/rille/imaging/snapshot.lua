@@ -19,7 +19,7 @@ local schema = {
   device = options.device,
 }
 
----@class rille.SnapshotImager
+---@class rille.imaging.Imager: rille.SnapshotImager
 ---@field package engine userdata
 ---@field package opts table
 ---@field package longest number in metres: no longer baseline is used
@@ -31,7 +31,7 @@ local Imager = {}
 local cure = "use a larger cell or size"
 
 --- What the images of `vis` have in common. For a cube over time, none of it waits for the device.
----@param self rille.SnapshotImager
+---@param self rille.imaging.Imager
 ---@param vis any
 ---@return table
 local function describe(self, vis)
@@ -56,12 +56,12 @@ local function describe(self, vis)
 end
 
 --- The images from the `first` on, as many as fill leading axes of `shape`.
----@param self rille.SnapshotImager
+---@param self rille.imaging.Imager
 ---@param vis rille.Visibilities
 ---@param fields table
 ---@param first integer from 0
 ---@param shape integer[]
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 local function run(self, vis, fields, first, shape)
   local count = (shape[1] or 1) * (shape[2] or 1)
   local data, tallies, grid, weight_grid =
@@ -86,7 +86,7 @@ end
 
 --- The image, or the cube [time, channel, y, x] with those of the first two axes that `per` names.
 ---@param vis rille.Visibilities with the baselines and channels that the imager was made for
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function Imager:image(vis)
   local shape = { self.opts.per_time and self.times or nil }
   shape[#shape + 1] = self.opts.per_channel and self.channels or nil
@@ -96,7 +96,7 @@ end
 --- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with
 --- the position of its first image. Only one part need fit in memory.
 ---@param vis rille.Visibilities
----@return fun(): rille.Image?, integer?, integer?
+---@return fun(): rille.imaging.Image?, integer?, integer?
 function Imager:chunks(vis)
   local common, opts, done = describe(self, vis), self.opts, 0
   return core.guard("chunks", function()
@@ -120,7 +120,7 @@ end
 
 --- The mean of the images that have samples, without ever holding them all.
 ---@param vis rille.Visibilities
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function Imager:mean(vis)
   local fields = options.merge(describe(self, vis), self.shared, image.span(vis.time))
   return image.mean(fields, self:chunks(vis))
@@ -173,7 +173,7 @@ end
 --- An imager for the baselines and channels of `vis`, to be called for any data on them.
 ---@param vis rille.Visibilities
 ---@param given rille.SnapshotOptions
----@return rille.SnapshotImager
+---@return rille.imaging.Imager
 function snapshot.imager(vis, given)
   local opts = request.read(vis, given, schema)
   complete(opts)
@@ -203,7 +203,7 @@ end
 --- One image, or one for each time or channel.
 ---@param vis rille.Visibilities
 ---@param given rille.SnapshotOptions
----@return rille.Image, rille.ImagingInfo
+---@return rille.imaging.Image, rille.ImagingInfo
 function snapshot.snapshot(vis, given)
   local imager <close> = snapshot.imager(vis, given)
   return imager:image(vis)

@@ -21,7 +21,7 @@ local figure = {}
 ---@field settings table<string, any>
 ---@field panels? rille.plot.Figure[]
 ---@field columns? integer
----@field guide? fun(plan: rille.plot.Plan, axis: string, count: number): rille.plot.Tick[] other ticks
+---@field guide? fun(plan: rille.plot.Plan, axis: string, count: number): rille.plot.Tick[]
 local Figure = {}
 local class
 
@@ -190,6 +190,6 @@ local function summary(self)
 end
 
 class = public.class("figure", Figure, summary)
-figure.methods = Figure
+figure.methods = Figure --[[@as table<string, function>]]
 
 return figure

@@ -131,8 +131,9 @@ local function look(grid, plan, density, border)
   local y = window_of(grid.edges.y, plan.y, plan.box.height * density, border)
   local key = x and y and table.concat({ x.first, x.last, x.block, y.first, y.last, y.block }, " ")
   if key and key == grid.key then return end
-  grid.windows, grid.key, grid.shown = { x = x, y = y }, key, nil
+  grid.key, grid.shown = key, nil
   if not (x and y) then return end
+  grid.windows = { x = x, y = y }
   local columns = merge_blocks(grid.values, y, grid.method):transpose()
   grid.shown =
     core.copy(core.to(merge_blocks(columns, x, grid.method):transpose(), "cpu"), "float64")

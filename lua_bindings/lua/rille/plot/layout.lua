@@ -91,7 +91,7 @@ function layout.mark(surface, plan)
   plan.beside = edge_of(surface, plan.y, settings.ylabel, ticks_of("y", down))
   local shading = plan.shading
   if not shading then return end
-  local title = type(shading.colorbar) == "string" and shading.colorbar or nil
+  local title = shading.colorbar ~= true and tostring(shading.colorbar) or nil
   plan.bar = edge_of(surface, shading.scale, title, shading.scale:ticks(down))
 end
 

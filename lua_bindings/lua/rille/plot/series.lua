@@ -31,7 +31,7 @@ local series = {}
 ---@field least integer how many arguments it needs
 ---@field most integer
 ---@field schema rille.Schema
----@field make fun(arguments: any[], opts: table, turn: integer, under: table): rille.plot.Layer, table?
+---@field make fun(given: any[], opts: table, turn: integer, under: table): rille.plot.Layer, table?
 
 local common = { label = "string", color = "string", alpha = "number" }
 local markers = { "circle", "square", "diamond", "triangle", "plus", "cross", "ring" }

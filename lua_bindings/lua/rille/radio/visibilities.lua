@@ -11,7 +11,7 @@ local units = require "rille.units"
 local op = core.operations
 local visibilities = {}
 
----@class rille.Visibilities
+---@class rille.radio.Visibilities: rille.Visibilities
 local Visibilities = {}
 local class
 
@@ -130,7 +130,8 @@ function visibilities.new(given)
   conform_arrays(fields)
   conform_antennas(fields)
   local products = {}
-  for k, name in ipairs(type(fields.products) == "table" and fields.products or { fields.products }) do
+  local listed = type(fields.products) == "table" and fields.products or { fields.products }
+  for k, name in ipairs(listed) do
     products[k] = type(name) == "string" and name:upper() or name
   end
   fields.products, fields.base, fields.device = products, nil, nil
