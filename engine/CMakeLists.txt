@@ -2,7 +2,7 @@
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3f hdf5 lapacke
-                  libsixel libzip openblas sleef)
+                  libsixel libzip openblas sleef zlib)
 # GSL names a BLAS of its own, which must come after OpenBLAS.
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
@@ -68,7 +68,7 @@ target_compile_options(rille_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_o
 set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
                             PROPERTIES COMPILE_OPTIONS -fmad=false)
 target_link_libraries(rille_kernels PUBLIC rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
-                      CUDA::cusolver ${CMAKE_DL_LIBS})
+                      CUDA::cusolver CUDA::cusparse ${CMAKE_DL_LIBS})
 
 add_library(rille_cuda MODULE)
 target_link_libraries(rille_cuda PRIVATE rille_kernels)

@@ -9,10 +9,11 @@
 #include "numeric/scatter.h"
 #include "numeric/sort.h"
 #include "radio/sample.h"
+#include "sparse/kernels.h"
 #include <cstring>
 
 #define RILLE_MODULES(X)                                                                           \
-    X(expr) X(dense) X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot)
+    X(expr) X(dense) X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)

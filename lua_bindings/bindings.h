@@ -33,6 +33,8 @@ void open_io(lua_State *L);
 void open_bundles(lua_State *L);
 void open_radio(lua_State *L);
 void open_imaging(lua_State *L);
+void open_sparse(lua_State *L);
+void open_solver(lua_State *L);
 
 /* guard.c */
 

@@ -113,7 +113,8 @@ static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
     cuda->primary = current_context();
     cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
                          attribute(cuda, cudaDevAttrComputeCapabilityMinor);
-    cuda->max_blocks = 64 * attribute(cuda, cudaDevAttrMultiProcessorCount);
+    cuda->processors = attribute(cuda, cudaDevAttrMultiProcessorCount);
+    cuda->max_blocks = 64 * cuda->processors;
     size_t available = 0, total = 0;
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
     if (result == cudaSuccess) result = create_pool(cuda);

@@ -13,7 +13,8 @@
 
 struct rille_cuda {
     int device;
-    int architecture;  // 90 for sm_90
+    int architecture; // 90 for sm_90
+    int processors;
     int max_blocks;    // enough to fill the device several times over
     CUcontext primary; // the device's, which all streams share
     cudaStream_t stream;

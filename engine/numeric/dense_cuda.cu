@@ -1,4 +1,4 @@
-#include "core/stream_cuda.cuh"
+#include "core/handle_cuda.cuh"
 #include "numeric/dense.h"
 #include <cublas_v2.h>
 #include <cusolverDn.h>
@@ -13,18 +13,6 @@ static rille_status checked(cusolverStatus_t result, rille_error *err) {
     if (result == CUSOLVER_STATUS_SUCCESS) return RILLE_OK;
     return RILLE_FAIL(err, result == CUSOLVER_STATUS_ALLOC_FAILED ? RILLE_ENOMEM : RILLE_EDEVICE,
                       "cuSOLVER failed with code %d", int(result));
-}
-
-// A library's handle on the context's stream, made on first use.
-template <typename Handle, auto create, auto set_stream, auto destroy>
-static rille_status find_handle(rille_context *context, Handle *handle, rille_error *err) {
-    const rille_destructor discard = [](void *value) { destroy(static_cast<Handle>(value)); };
-    RILLE_TRY(rille_cuda_select(rille_cuda_of(context), err));
-    *handle = static_cast<Handle>(rille_cache_get(context, discard, "", 0));
-    if (*handle) return RILLE_OK;
-    RILLE_TRY(checked(create(handle), err));
-    RILLE_TRY(rille_cache_put(context, discard, "", 0, *handle, err));
-    return checked(set_stream(*handle, rille_cuda_of(context)->stream), err);
 }
 
 static cudaDataType type_of(const rille_array *array) {
@@ -46,8 +34,8 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_a
     static const float one32[2] = {1, 0};
     static const double one64[2] = {1, 0}, zero[2] = {0, 0};
     cublasHandle_t handle;
-    RILLE_TRY((find_handle<cublasHandle_t, cublasCreate, cublasSetStream, cublasDestroy>(
-        c->context, &handle, err)));
+    RILLE_TRY((rille_cuda_handle<cublasCreate, cublasSetStream, cublasDestroy>(c->context, checked,
+                                                                               &handle, err)));
     const int m = int(c->shape.length[1]), n = int(c->shape.length[2]), k = int(a->shape.length[2]);
     const bool is_double = rille_dtype_part(c->dtype) == RILLE_FLOAT64;
     const cudaDataType type = type_of(c);
@@ -74,8 +62,8 @@ struct solver_call {
     }
 
     rille_status open(rille_context *context, rille_error *err) {
-        RILLE_TRY((find_handle<cusolverDnHandle_t, cusolverDnCreate, cusolverDnSetStream,
-                               cusolverDnDestroy>(context, &handle, err)));
+        RILLE_TRY((rille_cuda_handle<cusolverDnCreate, cusolverDnSetStream, cusolverDnDestroy>(
+            context, checked, &handle, err)));
         return rille_array_create(context, RILLE_INT32, rille_shape{}, &outcome, err);
     }
 

@@ -1,28 +1,30 @@
 ---@meta
--- Loading and saving FITS, HDF5, NumPy and CSV files. A name's ending chooses the format.
+-- Loading and saving FITS, HDF5, NumPy, CSV and Matrix Market files. A name's ending chooses the format.
 
 ---@alias rille.Header table<string,any>
 
 ---@class rille.FileOptions
----@field format? "csv"|"fits"|"hdf5"|"npy"|"npz" for a name that does not tell (default by its ending)
+---@field format? "csv"|"fits"|"hdf5"|"mtx"|"npy"|"npz" for a name that does not tell (default by its ending)
 ---@field dataset? string HDF5: the path of a dataset or a group; saving to one keeps the rest of the file (default the whole file)
 ---@field separator? string CSV: the mark between fields; " " is any run of blanks (default as the file shows, or by the ending when saving)
 ---@field decimal? "."|"," CSV: the decimal mark (default as the file shows, or "." when saving)
 ---@field heading? boolean CSV: whether the first row names the columns (default as the content shows)
+---@field block? integer Matrix Market: the size of a block (default as the file says, or else 1)
 
 ---@class rille.LoadOptions: rille.FileOptions
 ---@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
 ---@field text? string[] CSV: the columns to keep as text (default those that are mostly text)
+---@field dtype? "float32"|"float64" Matrix Market: the precision (default "float64")
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
---- Reads a FITS image or table, HDF5, .npy, .npz, or CSV and other tables of text.
+--- Reads a FITS image or table, HDF5, .npy, .npz, Matrix Market, or CSV and other tables of text.
 ---
 ---     rille.save("runs.csv", { mass = { 1, 2 }, name = { "a", "b" } })
 ---     rille.load("runs.csv").mass --> { 1, 2 }
 ---@param path string
 ---@param opts? rille.LoadOptions
----@return any content an array, or a table of arrays and lists of text by name
+---@return any content an array, a sparse matrix, or a table of arrays and lists of text by name
 ---@return table? about a FITS header, HDF5 attributes, or the `columns` of a CSV file in order
 function rille.load(path, opts) end
 

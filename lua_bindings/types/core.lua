@@ -101,6 +101,21 @@
 ---@field draw_text fun(canvas: userdata, text: string, x: number, y: number, ...)
 ---@field measure_text fun(canvas: userdata, text: string, size: number): number
 ---@field contour fun(z: rille.Array, level: number): rille.Array
+---@field sparse fun(ptr: rille.Array, col: rille.Array, values: rille.Array, columns: integer, base: integer): userdata
+---@field assemble fun(row: rille.Array, col: rille.Array, values: rille.Array, ...: integer): userdata
+---@field sparse_with fun(matrix: userdata, values: rille.Array): userdata
+---@field sparse_parts fun(matrix: userdata): rille.Array, rille.Array, rille.Array, integer
+---@field sparse_multiply fun(matrix: userdata, x: rille.Array): rille.Array
+---@field read_market fun(path: string, block: integer): any
+---@field write_market fun(path: string, content: any, block?: integer)
+---@field reservoir fun(nx: integer, ny: integer, nz: integer, seed: integer, stiff?: boolean): userdata, rille.Array
+---@field wells fun(groups: table[], base: integer, device: rille.Device): userdata
+---@field apply_wells fun(wells: userdata, action: string, of_cells: rille.Array, of_wells?: rille.Array): rille.Array
+---@field solver fun(system: table, ...): userdata
+---@field update_solver fun(solver: userdata, system: table)
+---@field solver_facts fun(solver: userdata): table
+---@field iterate fun(solver: userdata, b: rille.Array, guess: rille.Array?, ...: number): rille.Array, rille.Array, table
+---@field apply_solver fun(solver: userdata, x: rille.Array, precondition: boolean): rille.Array
 local core = {}
 
 return core

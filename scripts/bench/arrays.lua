@@ -44,16 +44,6 @@ local function sum(opts)
   end
 end
 
---- The thread count is fixed when a process starts, so this may have to start another.
----@return number, number
-local function on_one_thread()
-  if os.getenv "OMP_NUM_THREADS" == "1" then return elementwise(1 << 24, 3, fused, expression)() end
-  local command = "OMP_NUM_THREADS=1 %s %s --json /dev/stderr array.fused_cpu 2>&1 >/dev/null"
-  local report = harness.run(command:format(harness.program, harness.quote(arg[0])))
-  return assert(tonumber(report:match '"seconds": ([^,]+)')),
-    assert(tonumber(report:match '"error": ([^,]+)'))
-end
-
 ---@param arguments string
 ---@return fun(): number, number
 local function start_up(arguments)
@@ -84,7 +74,11 @@ return {
   benchmark("array.sum", "cuda", sum { keepdims = true }), -- on the device, as in the rivals
   benchmark("array.sum_to_host", "cuda", sum()),
   benchmark("array.fused", "cuda", elementwise(1 << 28, 10, fused, expression)),
-  benchmark("array.fused_cpu", "cpu", on_one_thread),
+  benchmark(
+    "array.fused_cpu",
+    "cpu",
+    harness.on_one_thread("array.fused_cpu", elementwise(1 << 24, 3, fused, expression))
+  ),
   benchmark("start.cuda", "cuda", start_up "--device cuda -e 'print(rille.ones{9}:sum())'"),
   {
     name = "start.cpu",

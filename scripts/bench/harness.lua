@@ -6,9 +6,10 @@ local harness = {}
 ---@class rille.Benchmark
 ---@field name string
 ---@field device "cpu"|"cuda"
----@field measure fun(): number, number the seconds for one unit of work, and the answer's error
+---@field measure fun(): number, number, string? seconds for a unit of work, its error, and a note
 ---@field tolerance number the largest error with which a time counts
----@field baseline? string a command that takes the name, and prints "name rival seconds"
+--- A command that takes the name and prints "name rival seconds", or a function that gives that.
+---@field baseline? string|fun(name: string): string
 
 ---@param word string
 ---@return string
@@ -52,6 +53,20 @@ function harness.time(calls, work)
   end
   table.sort(passes)
   return passes[3]
+end
+
+--- The thread count is fixed when a process starts, so this may have to start another.
+---@param name string
+---@param measure fun(): number, number
+---@return fun(): number, number
+function harness.on_one_thread(name, measure)
+  if os.getenv "OMP_NUM_THREADS" == "1" then return measure end
+  return function()
+    local command = "OMP_NUM_THREADS=1 %s %s --alone --json /dev/stderr %s 2>&1 >/dev/null"
+    local report = harness.run(command:format(harness.program, harness.quote(arg[0]), name))
+    return assert(tonumber(report:match '"seconds": ([^,]+)')),
+      assert(tonumber(report:match '"error": ([^,]+)'))
+  end
 end
 
 return harness

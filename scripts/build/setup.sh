@@ -21,6 +21,7 @@ libsleef-dev              pkg-config --exists sleef
 libgsl-dev                pkg-config --exists gsl
 libhdf5-dev               pkg-config --exists hdf5
 libzip-dev                pkg-config --exists libzip
+zlib1g-dev                pkg-config --exists zlib
 libcairo2-dev             pkg-config --exists cairo
 libsixel-dev              pkg-config --exists libsixel
 fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core

@@ -10,23 +10,11 @@
 // with q = (k + 0.5) / n. Baseline i < j is p_i - p_j, fixed in time. Image m is of channel m
 // mod 8. The samples are uniform in [-1, 1), and one in 1024 is NaN, so each image has its own
 // normalisation.
-#include <algorithm>
-#include <chrono>
+#include "harness.cuh"
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
-#include <cuda_runtime.h>
 #include <cufft.h>
-#include <vector>
-
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        if (const int code = int(call)) {                                                          \
-            fprintf(stderr, "%s:%d: %s failed (%d)\n", __FILE__, __LINE__, #call, code);           \
-            exit(2);                                                                               \
-        }                                                                                          \
-    } while (0)
 
 constexpr double light_speed = 299792458.0;
 constexpr int channels = 8, threads = 256;
@@ -142,22 +130,6 @@ static double image_error(const workload &load, const float *images, int image) 
         whole += exact * exact;
     }
     return sqrt(wrong / whole);
-}
-
-template <typename Pass>
-static double median_seconds(Pass pass) {
-    std::vector<double> seconds;
-    for (int round = 0; round < 6; round++) { // the first warms up
-        CHECK(cudaDeviceSynchronize());
-        const auto start = std::chrono::steady_clock::now();
-        pass();
-        CHECK(cudaGetLastError());
-        CHECK(cudaDeviceSynchronize());
-        const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-        if (round > 0) seconds.push_back(taken.count());
-    }
-    std::sort(seconds.begin(), seconds.end());
-    return seconds[2];
 }
 
 template <typename Element>

@@ -7,5 +7,6 @@
 #include "rille/io.h"
 #include "rille/numeric.h"
 #include "rille/plot.h"
+#include "rille/solver.h"
 
 #endif

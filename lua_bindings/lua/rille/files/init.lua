@@ -10,6 +10,7 @@ local formats = {
   csv = require "rille.files.csv",
   fits = require "rille.files.fits",
   hdf5 = require "rille.files.hdf5",
+  mtx = require "rille.sparse.market",
   npy = numpy.npy,
   npz = numpy.npz,
 }
@@ -19,6 +20,7 @@ local other_endings = {
   fts = "fits",
   h5 = "hdf5",
   hdf = "hdf5",
+  mm = "mtx",
   tsv = "csv",
   txt = "csv",
   dat = "csv",
@@ -33,11 +35,15 @@ local function choose(path, given, action)
   if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
   local ending = path:lower():match "%.(%w+)$"
   if action == "load" and path:lower():find "%.f%a+%.[gf]z$" then ending = "fits" end
+  if path:lower():find "%.mtx%.gz$" or path:lower():find "%.mm%.gz$" then ending = "mtx" end
   local named = type(given) == "table" and not options.is_second_result(given) and given.format
   if named then ending = options.choice(named, "format", format_names) end
   local format = formats[other_endings[ending] or ending]
   if not format then
-    check.fail("%s: the name must end in .fits, .npy, .npz, .h5 or .csv, or give 'format'", path)
+    check.fail(
+      "%s: the name must end in .fits, .npy, .npz, .h5, .csv or .mtx, or give 'format'",
+      path
+    )
   end
   local schema = { format = format_names, device = action == "load" and options.device or nil }
   return format, options.read(given, options.merge(schema, format[action .. "_schema"] or {}))
@@ -58,6 +64,9 @@ function files.save(path, content, opts)
   local format, checked = choose(path, opts, "save")
   if core.kind(content) == "image" then
     check.fail "save an image with image:save(path), or pass image.data"
+  end
+  if core.kind(content) == "sparse_matrix" and format ~= formats.mtx then
+    check.fail "a sparse matrix is saved as .mtx or .mm"
   end
   format.save(path, content, checked)
 end

@@ -1,0 +1,82 @@
+/* What each device provides to the sparse solvers. */
+#ifndef RILLE_SPARSE_KERNELS_H
+#define RILLE_SPARSE_KERNELS_H
+
+#include "core/array.h"
+#include "sparse/krylov_tasks.h"
+#include "sparse/pressure_tasks.h"
+#include "sparse/well_tasks.h"
+
+#define RILLE_MOST_PARTS 1024 /* of a sum over a vector */
+
+typedef struct rille_sparse_kernels rille_sparse_kernels;
+
+/* Work for one context. After a failure further work is dropped, so that a method reads as its
+ * formulas do, and the status is looked at when a result is needed. */
+typedef struct {
+    rille_context *context;
+    const rille_sparse_kernels *kernels;
+    const int32_t *ending; /* on the device, or NULL. Once it is set, kernels do nothing */
+    rille_sums *parts;     /* RILLE_MOST_PARTS for each pair of sums */
+    uint32_t *arrivals;    /* a zeroed count for each */
+    rille_status status;
+    rille_error *err;
+} rille_queue;
+
+/* to = inv(M) from */
+typedef struct {
+    rille_slicing layout;
+    rille_blocks factors; /* whose diagonal is inv(D) */
+    bool single;          /* the vectors */
+    const void *from;
+    void *between, *to;
+    rille_faults *faults;
+} rille_sweep_job;
+
+/* to = A x; or with pressures, to = x - A[:, pressure] pressures. The sums are in float64. */
+typedef struct {
+    rille_slicing layout;
+    rille_blocks blocks;
+    const void *x; /* of the blocks' type */
+    void *to;
+    bool to_single;
+    const double *pressures;
+    int pressure;
+} rille_product_job;
+
+struct rille_sparse {
+    int32_t block, block_columns;
+    rille_array *start, *column;               /* on the CPU */
+    rille_array *device_start, *device_column; /* beside the values */
+    rille_array *values;
+};
+
+struct rille_sparse_kernels {
+    int slice_height;
+    rille_status (*multiply_bsr)(const rille_sparse *matrix, const rille_array *x, rille_array *y,
+                                 rille_error *err);
+    rille_status (*multiply)(const rille_queue *queue, const rille_product_job *job);
+    rille_status (*factorise)(const rille_queue *queue, const rille_factor_job *job);
+    rille_status (*sweep)(const rille_queue *queue, const rille_sweep_job *job);
+    rille_status (*invert_last)(const rille_queue *queue, const rille_amg_job *job);
+#define RILLE_MAP(name, job) rille_status (*name)(const rille_queue *, const job *, int64_t count);
+#define RILLE_GROUP(name, job)                                                                     \
+    rille_status (*name)(const rille_queue *, const job *, int64_t count, int width);
+#define RILLE_TOTAL RILLE_GROUP
+#include "sparse/tasks.def"
+};
+
+#define RILLE_QUEUE(queue, kernel, ...)                                                            \
+    ((queue)->status = (queue)->status == RILLE_OK ? (queue)->kernels->kernel(queue, __VA_ARGS__)  \
+                                                   : (queue)->status)
+
+#ifndef __cplusplus
+extern const rille_sparse_kernels rille_sparse_cpu;
+
+static inline rille_queue rille_queue_for(rille_context *context, rille_error *err) {
+    return (rille_queue){context, rille_context_kernels(context, "sparse", &rille_sparse_cpu),
+                         .err = err};
+}
+#endif
+
+#endif

@@ -1,0 +1,144 @@
+// Products: of a solver's slices by a kernel of our own, and of a caller's matrix by cuSPARSE.
+#include "core/handle_cuda.cuh"
+#include "sparse/slices_cuda.cuh"
+#include <cusparse.h>
+
+// sum += block x[column], or the same for the pressure's column alone.
+template <int size, typename Real, bool pressure_only>
+__device__ inline void add_block(const rille_product_job &job, const Real *block, int64_t step,
+                                 int32_t column, double (&sum)[size]) {
+    const Real *x = static_cast<const Real *>(job.x);
+#pragma unroll
+    for (int k = 0; k < (pressure_only ? 1 : size); k++) {
+        const double value = column < 0      ? 0
+                             : pressure_only ? __ldg(job.pressures + column)
+                                             : __ldg(x + int64_t(k) * job.layout.rows + column);
+#pragma unroll
+        for (int e = 0; e < size; e++)
+            sum[e] +=
+                __ldcs(block + (e * size + (pressure_only ? job.pressure : k)) * step) * value;
+    }
+}
+
+template <int size, typename Real, bool pressure_only>
+static __global__ void __launch_bounds__(rille_block_threads)
+    product_kernel(const __grid_constant__ rille_product_job job, const int32_t *ending) {
+    if (this_warp() >= job.layout.slice_count) return;
+    const rille_slice slice = job.layout.slices[this_warp()];
+    if (ending && *ending) return;
+    const lane_share share(slice, slice.width[0] + slice.width[1]);
+    const int64_t rows = job.layout.rows;
+    double sum[size] = {};
+    if (share.is_writer)
+        add_block<size, Real, pressure_only>(
+            job, static_cast<const Real *>(job.blocks.diagonal) + share.row, rows, share.row, sum);
+#pragma unroll
+    for (int side = 0; side < 2; side++)
+#pragma unroll 1
+        for (int32_t k = share.first_slot; share.has_row && k < slice.width[side];
+             k += share.slot_step)
+            add_block<size, Real, pressure_only>(
+                job,
+                static_cast<const Real *>(job.blocks.triangle[side]) +
+                    rille_slot_entry(&slice, side, share.row, k, size),
+                slice.height,
+                __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, k)), sum);
+    share.join(sum);
+    if (!share.is_writer) return;
+#pragma unroll
+    for (int e = 0; e < size; e++) {
+        const int64_t i = e * rows + share.row;
+        rille_store(job.to, job.to_single, i,
+                    pressure_only ? static_cast<const Real *>(job.x)[i] - sum[e] : sum[e]);
+    }
+}
+
+template <int size, typename Real>
+static auto choose_kernel(const rille_product_job *job) {
+    return job->pressures ? product_kernel<size, Real, true> : product_kernel<size, Real, false>;
+}
+
+rille_status rille_cuda_multiply(const rille_queue *queue, const rille_product_job *job) {
+    const rille_cuda *cuda = rille_cuda_of(queue->context);
+    RILLE_TRY(rille_cuda_select(cuda, queue->err));
+    void (*kernel)(rille_product_job, const int32_t *) = nullptr;
+    RILLE_WITH_SIZE(job->layout.block, kernel = job->blocks.single
+                                                    ? choose_kernel<size, float>(job)
+                                                    : choose_kernel<size, double>(job));
+    const int64_t blocks = rille_parts(job->layout.slice_count, rille_block_threads / warp_lanes);
+    kernel<<<unsigned(blocks), rille_block_threads, 0, cuda->stream>>>(*job, queue->ending);
+    return rille_cuda_launched(cuda, "a sparse product", queue->err);
+}
+
+static rille_status checked(cusparseStatus_t result, rille_error *err) {
+    if (result == CUSPARSE_STATUS_SUCCESS) return RILLE_OK;
+    return RILLE_FAIL(err, result == CUSPARSE_STATUS_ALLOC_FAILED ? RILLE_ENOMEM : RILLE_EDEVICE,
+                      "cuSPARSE failed: %s", cusparseGetErrorString(result));
+}
+
+struct descriptors {
+    cusparseMatDescr_t general = nullptr;
+    cusparseSpMatDescr_t matrix = nullptr;
+    cusparseDnVecDescr_t x = nullptr, y = nullptr;
+
+    ~descriptors() {
+        if (general) cusparseDestroyMatDescr(general);
+        if (matrix) cusparseDestroySpMat(matrix);
+        if (x) cusparseDestroyDnVec(x);
+        if (y) cusparseDestroyDnVec(y);
+    }
+};
+
+// The second algorithm is the one that gives the same bits every time.
+template <typename Real>
+static rille_status multiply_scalars(cusparseHandle_t handle, const rille_sparse *a,
+                                     const rille_array *x, rille_array *y, rille_error *err) {
+    const cudaDataType type = sizeof(Real) == 4 ? CUDA_R_32F : CUDA_R_64F;
+    const Real one = 1, zero = 0;
+    descriptors made;
+    RILLE_TRY(checked(cusparseCreateCsr(&made.matrix, y->size, x->size, a->column->size,
+                                        a->device_start->data, a->device_column->data,
+                                        a->values->data, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                                        CUSPARSE_INDEX_BASE_ZERO, type),
+                      err));
+    RILLE_TRY(checked(cusparseCreateDnVec(&made.x, x->size, x->data, type), err));
+    RILLE_TRY(checked(cusparseCreateDnVec(&made.y, y->size, y->data, type), err));
+    size_t bytes;
+    RILLE_OWNED rille_array *work = nullptr;
+    RILLE_TRY(checked(cusparseSpMV_bufferSize(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
+                                              made.matrix, made.x, &zero, made.y, type,
+                                              CUSPARSE_SPMV_CSR_ALG2, &bytes),
+                      err));
+    RILLE_TRY(rille_cuda_workspace(y->context, bytes, &work, err));
+    return checked(cusparseSpMV(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, made.matrix, made.x,
+                                &zero, made.y, type, CUSPARSE_SPMV_CSR_ALG2, work->data),
+                   err);
+}
+
+template <typename Real, auto bsrmv>
+static rille_status multiply(cusparseHandle_t handle, const rille_sparse *a, const rille_array *x,
+                             rille_array *y, rille_error *err) {
+    if (a->block == 1) return multiply_scalars<Real>(handle, a, x, y, err);
+    const Real one = 1, zero = 0;
+    descriptors made;
+    RILLE_TRY(checked(cusparseCreateMatDescr(&made.general), err));
+    return checked(bsrmv(handle, CUSPARSE_DIRECTION_ROW, CUSPARSE_OPERATION_NON_TRANSPOSE,
+                         int(a->start->size - 1), a->block_columns, int(a->column->size), &one,
+                         made.general, reinterpret_cast<Real *>(a->values->data),
+                         reinterpret_cast<int *>(a->device_start->data),
+                         reinterpret_cast<int *>(a->device_column->data), a->block,
+                         reinterpret_cast<Real *>(x->data), &zero,
+                         reinterpret_cast<Real *>(y->data)),
+                   err);
+}
+
+rille_status rille_cuda_multiply_bsr(const rille_sparse *matrix, const rille_array *x,
+                                     rille_array *y, rille_error *err) {
+    cusparseHandle_t handle;
+    RILLE_TRY((rille_cuda_handle<cusparseCreate, cusparseSetStream, cusparseDestroy>(
+        y->context, checked, &handle, err)));
+    RILLE_TRY((y->dtype == RILLE_FLOAT32
+                   ? multiply<float, cusparseSbsrmv>
+                   : multiply<double, cusparseDbsrmv>)(handle, matrix, x, y, err));
+    return rille_cuda_launched(rille_cuda_of(y->context), "a sparse product", err);
+}

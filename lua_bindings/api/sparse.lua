@@ -1,0 +1,328 @@
+---@meta
+-- Block-sparse matrices, wells, and iterative solvers with ILU0 and CPR.
+
+rille.sparse = {}
+
+--- A sparse matrix of square blocks. `A * x`, `A * 2`, `A + B` and `A - B` work.
+---@class rille.SparseMatrix
+---@field values rille.Array [block, row, column]; writing into it changes the matrix
+---@field ptr rille.Array where each block row starts in `col`, and where the last ends; on the CPU
+---@field col rille.Array the block column of each block; on the CPU
+---@field block integer the size of a block, from 1 to 6
+---@field blocks integer how many are stored
+---@field shape integer[] {rows, columns}, in scalars
+---@field dtype string "float32" or "float64"
+---@field device string where the values are
+---@field context rille.Context likewise
+---@operator mul(any): any
+---@operator add(rille.SparseMatrix): rille.SparseMatrix
+---@operator sub(rille.SparseMatrix): rille.SparseMatrix
+local SparseMatrix = {}
+
+---@class rille.SparsePlaceOptions
+---@field dtype? "float32"|"float64" the precision (default float64, or that of an array of float32 values)
+---@field device? rille.Device where it goes (default that of an array of values, or else `rille.use()`)
+
+---@class rille.SparseOptions: rille.SparsePlaceOptions
+---@field block? integer the size of a block, from 1 to 6 (default what the file or the values show, or else 1)
+
+--- Reads a Matrix Market file of any name, gzipped or not. A file of one column gives an array.
+---
+---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):save "A.mm"
+---     rille.sparse.read("A.mm", { block = 2 }).blocks --> 1
+---@param path string
+---@param opts? rille.SparseOptions
+---@return any content a sparse matrix or a vector
+function rille.sparse.read(path, opts) end
+
+---@class rille.SparseIndexOptions: rille.SparseOptions
+---@field shape? integer[] {rows, columns}, in scalars (default the smallest square that fits)
+---@field base? integer what the indices count from; 0 for those of C and NumPy (default 1)
+
+---@class rille.BsrOptions: rille.SparseIndexOptions
+---@field ptr rille.ArrayLike where each block row starts in `col`, and where the last ends
+---@field col rille.ArrayLike the block columns, rising within each row
+---@field values rille.ArrayLike [block, row, column], or a flat list in that order
+
+--- A matrix from block compressed rows. With blocks of 1, that is CSR.
+---
+---     local A = rille.sparse.bsr { ptr = { 1, 3, 4 }, col = { 1, 2, 2 }, values = { 4, 1, 3 } }
+---     A * { 1, 2 } --> { 6, 6 }
+---@param opts rille.BsrOptions
+---@return rille.SparseMatrix A
+function rille.sparse.bsr(opts) end
+
+---@class rille.CooOptions: rille.SparseIndexOptions
+---@field row rille.ArrayLike the scalar row of each entry
+---@field col rille.ArrayLike its column
+---@field values rille.ArrayLike its value, or one for all
+
+--- A matrix from triplets in any order. Repeats are summed, and zeros stay in the pattern.
+---
+---     local A = rille.sparse.coo { row = { 1, 2, 2 }, col = { 1, 2, 2 }, values = { 4, 1, 2 } }
+---     A:dense() --> { { 4, 0 }, { 0, 3 } }
+---@param opts rille.CooOptions
+---@return rille.SparseMatrix A
+function rille.sparse.coo(opts) end
+
+--- A matrix of the blocks that are not all zeros.
+---
+---     rille.sparse.from_dense(rille.eye(6), { block = 3 }).blocks --> 2
+---@param dense rille.ArrayLike
+---@param opts? rille.SparseOptions
+---@return rille.SparseMatrix A
+function rille.sparse.from_dense(dense, opts) end
+
+---@class rille.ReservoirOptions: rille.SparsePlaceOptions
+---@field seed? integer of the permeability, the saturations and b (default 1)
+---@field stiff? boolean a longer time step (default false)
+
+--- A made-up Newton system of a black-oil reservoir. A cell's unknowns are the pressure and two saturations.
+---
+---     local A, b = rille.sparse.reservoir { 10, 10, 3 }
+---     { A.blocks, #b } --> { 1780, 900 }
+---@param cells integer[] {nx, ny, nz}
+---@param opts? rille.ReservoirOptions
+---@return rille.SparseMatrix A
+---@return rille.Array b
+function rille.sparse.reservoir(cells, opts) end
+
+--- Every stored entry, block by block.
+---
+---     select(3, rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):triplets()) --> { 4, 1, 3 }
+---@return rille.Array row
+---@return rille.Array col
+---@return rille.Array values
+function SparseMatrix:triplets() end
+
+--- The matrix as an array.
+---
+---     rille.sparse.coo({ row = { 1 }, col = { 2 }, values = 5 }):dense() --> { { 0, 5 }, { 0, 0 } }
+---@return rille.Array
+function SparseMatrix:dense() end
+
+--- A matrix of the same pattern with other values, on their device.
+---
+---     rille.sparse.from_dense(rille.eye(2)):with { 5, 6 } * { 1, 1 } --> { 5, 6 }
+---@param values rille.ArrayLike in the order of `A.values`
+---@return rille.SparseMatrix
+function SparseMatrix:with(values) end
+
+--- The matrix on another device.
+---
+---     rille.sparse.from_dense(rille.eye(2)):to("cpu").device --> "cpu"
+---@param device rille.Device
+---@return rille.SparseMatrix
+function SparseMatrix:to(device) end
+
+--- A copy in another precision.
+---
+---     rille.sparse.from_dense(rille.eye(2)):astype("float32").dtype --> "float32"
+---@param dtype "float32"|"float64"
+---@return rille.SparseMatrix
+function SparseMatrix:astype(dtype) end
+
+--- The transpose, as a new matrix.
+---
+---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):transpose() * { 1, 0 } --> { 4, 1 }
+---@return rille.SparseMatrix
+function SparseMatrix:transpose() end
+
+--- Writes Matrix Market, with 17 digits and the block size. A name that ends in .gz is compressed.
+---
+---     rille.sparse.reservoir({ 4, 4, 2 }):save "A.mm.gz"
+---@param path string
+function SparseMatrix:save(path) end
+
+--- A figure with a mark for each block.
+---
+---     rille.sparse.reservoir({ 4, 4, 2 }):plot({ title = "Pattern" }):save "pattern.png"
+---@param opts? rille.AxesOptions
+---@return rille.Figure
+function SparseMatrix:plot(opts) end
+
+--- Gives up the matrix's memory now. A solver that was made from it goes on working.
+---
+---     rille.sparse.from_dense(rille.eye(2)):free()
+function SparseMatrix:free() end
+
+--- What wells add to a reservoir system. `wells * x` is W x, where W = Cᵀ D⁻¹ B.
+---@class rille.Wells
+---@field standard integer how many there are of that kind
+---@field multisegment integer likewise
+---@field unknowns integer the length of `b_well`: the standard wells' unknowns, and then the others'
+---@operator mul(any): rille.Array
+local Wells = {}
+
+---@class rille.WellsOptions
+---@field standard? table all standard wells: `ptr`, `cells`, `B`, `C`, `Dinv` and perhaps `C_cells` (default none)
+---@field multisegment? table a list of wells, each with `ptr`, `cells`, `B`, `C` and `D` (default none)
+---@field base? integer what `ptr` and `cells` count from (default 1)
+---@field device? rille.Device where they go (default that of an array `B`, or else `rille.use()`)
+
+--- Wells for a solver. `ptr` says where each well or segment starts among the perforations, and `cells` gives the block
+--- row of each. `B` and `C` are [perforation, well unknown, cell unknown]. `Dinv` is [well, unknown, unknown] and
+--- already inverted. `D` is a sparse or dense matrix, and is not.
+---
+---     local well = { ptr = { 1, 2 }, cells = { 2 }, B = { { { 3 } } }, C = { { { 2 } } }, Dinv = { { { 0.5 } } } }
+---     rille.sparse.wells { standard = well } * { 1, 1 } --> { 0, 3 }
+---@param opts rille.WellsOptions
+---@return rille.Wells wells
+function rille.sparse.wells(opts) end
+
+--- The right-hand side once the wells' unknowns are eliminated: b − Cᵀ D⁻¹ b_well.
+---
+---     local well = { ptr = { 1, 2 }, cells = { 2 }, B = { { { 3 } } }, C = { { { 2 } } }, Dinv = { { { 0.5 } } } }
+---     rille.sparse.wells({ standard = well }):reduce({ 1, 1 }, { 4 }) --> { 1, -3 }
+---@param b rille.ArrayLike
+---@param b_well rille.ArrayLike
+---@return rille.Array
+function Wells:reduce(b, b_well) end
+
+--- The wells' unknowns for a solution: D⁻¹ (b_well − B x).
+---
+---     local well = { ptr = { 1, 2 }, cells = { 2 }, B = { { { 3 } } }, C = { { { 2 } } }, Dinv = { { { 0.5 } } } }
+---     rille.sparse.wells({ standard = well }):recover({ 1, 1 }, { 4 }) --> { 0.5 }
+---@param x rille.ArrayLike
+---@param b_well rille.ArrayLike
+---@return rille.Array
+function Wells:recover(x, b_well) end
+
+--- The matrix A − W, so that a preconditioner sees the wells. Each becomes a dense clique of its cells.
+---
+---     local well = { ptr = { 1, 2 }, cells = { 2 }, B = { { { 3 } } }, C = { { { 2 } } }, Dinv = { { { 0.5 } } } }
+---     local A = rille.sparse.from_dense(rille.eye(2))
+---     rille.sparse.wells({ standard = well }):merge(A):dense() --> { { 1, 0 }, { 0, -2 } }
+---@param A rille.SparseMatrix
+---@return rille.SparseMatrix
+function Wells:merge(A) end
+
+--- An analysed pattern, with its preconditioner and all its working memory.
+---@class rille.Solver
+---@field method string as chosen
+---@field preconditioner string likewise
+---@field levels integer the steps of the forward sweep that must follow each other
+---@field amg_rows integer[] the rows of each level of CPR's multigrid
+---@field replaced_zeros integer how many the last update replaced
+---@field bytes integer its memory on the device
+---@field analysis_seconds number for the pattern
+---@field aggregation_seconds number for CPR's last choice of aggregates
+---@field update_seconds number for the last update, less that
+local Solver = {}
+
+--- The record of a solve.
+---@class rille.SolveInfo
+---@field converged boolean whether the recomputed residual meets the tolerance
+---@field reason string "converged", "iteration limit", "breakdown", "stagnation" or "not finite"
+---@field iterations number BiCGSTAB counts halves
+---@field reduction number the last residual of the recurrence, over the first
+---@field true_reduction number the same for b − (A − W) x, recomputed in float64
+---@field rate number the mean reduction in one iteration
+---@field restarts integer after a breakdown, or a residual that was not confirmed
+---@field seconds number for the solve alone
+---@field history? rille.Array the reduction after each half or whole iteration
+---@field method string the solver's
+---@field preconditioner string likewise
+local SolveInfo = {}
+
+---@class rille.SystemOptions
+---@field wells? rille.Wells|false they join the operator, and not the preconditioner; false removes them (default no change)
+---@field P? rille.SparseMatrix what to factorise in place of A; it has a pattern of its own (default A, or the last P)
+---@field weights? rille.ArrayLike CPR's weights for each equation (default quasi-IMPES)
+
+---@class rille.LimitOptions
+---@field tolerance? number the reduction of the residual to reach (default the solver's: 1e-8, or 1e-4 in float32)
+---@field max_iterations? integer when to give up (default the solver's: 1000)
+---@field history? boolean keep `info.history` (default true)
+
+---@class rille.SolverOptions: rille.SystemOptions, rille.LimitOptions
+---@field method? "bicgstab"|"gmres"|"fgmres"|"cg" "fgmres" is the flexible form; "cg" needs a positive definite system (default "bicgstab")
+---@field preconditioner? "ilu0"|"dilu"|"jacobi"|"cpr"|"none" all work on whole blocks (default "ilu0")
+---@field precision? "double"|"mixed"|"float" "mixed" keeps only the factors in float32 (default that of A)
+---@field ordering? "natural"|"multicolor"|"rcm"|rille.ArrayLike or the block rows in the order wanted; it changes the factors (default "natural")
+---@field partition? rille.ArrayLike a label for each block row; blocks between parts are left out of the factors (default none)
+---@field base? integer what a given ordering counts from (default 1)
+---@field restart? integer GMRES's basis, up to 500 (default 30)
+---@field replace_zeros? boolean factorise with 1e-15 for each zero on the scalar diagonal (default false)
+---@field pressure? integer its place in a block, which CPR needs; 2 in OPM Flow's dumps (default none, or 1 for blocks of 1)
+---@field correction? number the factor on CPR's coarse corrections (default 1.5)
+
+--- Analyses a pattern and factorises the matrix, for any number of updates and solves.
+---
+---     local A, b = rille.sparse.reservoir { 10, 10, 3 }
+---     local solver = rille.sparse.solver(A, { preconditioner = "cpr", pressure = 1 })
+---     select(2, solver:solve(b)).converged --> true
+---@param A rille.SparseMatrix
+---@param opts? rille.SolverOptions
+---@return rille.Solver solver
+function rille.sparse.solver(A, opts) end
+
+---@class rille.SolveOptions: rille.LimitOptions
+---@field guess? rille.ArrayLike where to start; the tolerance is relative to its residual (default zeros)
+
+---@class rille.SolveOnceOptions: rille.SolverOptions, rille.SolveOptions
+
+--- Solves (A − W) x = b once.
+---
+---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }
+---     rille.sparse.solve(A, { 6, 6 }, { method = "gmres" }) --> { 1, 2 }
+---@param A rille.SparseMatrix
+---@param b rille.ArrayLike
+---@param opts? rille.SolveOnceOptions
+---@return rille.Array x
+---@return rille.SolveInfo info
+function rille.sparse.solve(A, b, opts) end
+
+--- Solves for one right-hand side. x is the last iterate even if it has not converged.
+---
+---     local solver = rille.sparse.solver(rille.sparse.from_dense { { 4, 1 }, { 0, 3 } })
+---     solver:solve({ 6, 6 }, { tolerance = 1e-12 }) --> { 1, 2 }
+---@param b rille.ArrayLike
+---@param opts? rille.SolveOptions
+---@return rille.Array x
+---@return rille.SolveInfo info
+function Solver:solve(b, opts) end
+
+---@class rille.UpdateOptions: rille.SystemOptions
+---@field aggregate? boolean choose CPR's aggregates afresh (default false)
+
+--- Takes new values on the same pattern, and factorises them.
+---
+---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }
+---     rille.sparse.solver(A):update(A * 2):solve { 6, 6 } --> { 0.5, 1 }
+---@param values? any a matrix, or its `values`; nil to change only the wells or P
+---@param opts? rille.UpdateOptions
+---@return rille.Solver solver itself
+function Solver:update(values, opts) end
+
+--- The operator's product, (A − W) x.
+---
+---     rille.sparse.solver(rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }):multiply { 1, 2 } --> { 6, 6 }
+---@param x rille.ArrayLike
+---@return rille.Array
+function Solver:multiply(x) end
+
+--- Applies the preconditioner: M⁻¹ r.
+---
+---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 2 } }
+---     rille.sparse.solver(A, { preconditioner = "jacobi" }):precondition { 4, 4 } --> { 1, 2 }
+---@param r rille.ArrayLike
+---@return rille.Array
+function Solver:precondition(r) end
+
+--- Gives up the solver's memory now.
+---
+---     rille.sparse.solver(rille.sparse.from_dense(rille.eye(2))):free()
+function Solver:free() end
+
+---@class rille.ConvergenceOptions: rille.AxesOptions
+---@field figure? rille.Figure one to draw on, to compare solves (default a new one)
+---@field label? string for the legend (default the method and the preconditioner)
+
+--- A figure of the residual against the iteration.
+---
+---     local _, info = rille.sparse.solve(rille.sparse.reservoir { 10, 10, 3 })
+---     info:plot({ title = "ILU0" }):save "convergence.png"
+---@param opts? rille.ConvergenceOptions
+---@return rille.Figure
+function SolveInfo:plot(opts) end

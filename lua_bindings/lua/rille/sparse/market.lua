@@ -1,0 +1,28 @@
+-- Matrix Market, as a format of rille.load and rille.save.
+local check = require "rille.check"
+local core = require "rille.core"
+local matrix = require "rille.sparse.matrix"
+local options = require "rille.options"
+
+local market = { save_schema = { block = "integer" } }
+market.load_schema = options.merge(matrix.schema, market.save_schema)
+
+---@param path string
+---@param opts table
+---@return any
+function market.load(path, opts)
+  local content = core.read_market(path, opts.block and check.integer(opts.block, "block", 1) or 0)
+  return (check.is_array(content) and matrix.place or matrix.new)(content, opts)
+end
+
+---@param path string
+---@param content any
+---@param opts table
+function market.save(path, content, opts)
+  if core.kind(content) == "sparse_matrix" then return content:save(path) end
+  content = check.array(content, "the content", "cpu")
+  if content.ndim == 2 then return matrix.from_dense(content, { block = opts.block }):save(path) end
+  core.write_market(path, content, opts.block or 1)
+end
+
+return market

@@ -1,0 +1,50 @@
+-- Figures of a matrix's pattern and of a solve's progress.
+local check = require "rille.check"
+local core = require "rille.core"
+local figure = require "rille.plot.figure"
+local matrix = require "rille.sparse.matrix"
+local options = require "rille.options"
+
+local pictures = {}
+
+---@param a rille.sparse.Matrix
+---@param opts? table
+---@return rille.plot.Figure
+function pictures.pattern(a, opts)
+  local rows, columns = a.shape[1] // a.block, a.shape[2] // a.block
+
+  local settings = {
+    marker = "square",
+    size = math.max(0.6, math.min(20, 240 / math.max(rows, columns))),
+    xlim = { 0.5, columns + 0.5 },
+    ylim = { rows + 0.5, 0.5 },
+    xlabel = a.block > 1 and "Block column" or "Column",
+    ylabel = a.block > 1 and "Block row" or "Row",
+    aspect = "equal",
+  }
+  settings = options.merge(settings, options.read(opts, figure.schema))
+  return figure.methods.scatter(figure.new(), a.col, matrix.block_rows(a) + 1, settings)
+end
+
+---@param info table
+---@param opts? table
+---@return rille.plot.Figure
+function pictures.convergence(info, opts)
+  opts = options.read(opts, options.merge(figure.schema, { figure = "any", label = "string" }))
+  if not info.history then check.fail "the solve kept no history" end
+  local picture = opts.figure or figure.new()
+  if core.kind(picture) ~= "figure" then check.fail_type("option 'figure'", "a figure", picture) end
+  opts.figure = nil
+  local reductions = core.concatenate({ core.full(1, "float64", "cpu", 1), info.history }, 1)
+  local iterations =
+    core.sequence(#reductions, "float64", "cpu", 0, info.method == "bicgstab" and 0.5 or 1)
+  local settings = {
+    label = info.method .. ", " .. info.preconditioner,
+    xlabel = "Iteration",
+    ylabel = "Relative residual",
+    ylog = true,
+  }
+  return figure.methods.line(picture, iterations, reductions, options.merge(settings, opts))
+end
+
+return pictures

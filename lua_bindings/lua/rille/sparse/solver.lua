@@ -1,0 +1,200 @@
+-- Solvers, and the records of their solves.
+local check = require "rille.check"
+local core = require "rille.core"
+local matrix = require "rille.sparse.matrix"
+local options = require "rille.options"
+local public = require "rille.public"
+local units = require "rille.units"
+
+local solver = {}
+
+---@class rille.sparse.Solver: rille.Solver
+---@field handle userdata
+---@field context rille.Context
+---@field limits table the options of a solve
+local Solver = {}
+local class
+
+local limit_schema = { tolerance = "number", max_iterations = "integer", history = "boolean" }
+local solve_schema = options.merge(limit_schema, { guess = "array|table" })
+local system_schema = { P = "any", wells = "any", weights = "array|table" }
+local schema = options.merge(limit_schema, system_schema, {
+  method = { "bicgstab", "gmres", "fgmres", "cg" },
+  preconditioner = { "ilu0", "dilu", "jacobi", "cpr", "none" },
+  precision = { "double", "mixed", "float" },
+  ordering = "string|array|table",
+  partition = "array|table",
+  base = "integer",
+  restart = "integer",
+  replace_zeros = "boolean",
+  pressure = "integer",
+  correction = "number",
+})
+
+local Record = {}
+
+---@param opts? table
+---@return rille.plot.Figure
+function Record:plot(opts) return require("rille.sparse.pictures").convergence(self, opts) end
+
+local record_class = public.class(
+  "solve_info",
+  Record,
+  function(self)
+    return ("%s after %g iterations in %s; the residual fell to %.2g"):format(
+      self.reason,
+      self.iterations,
+      units.duration_text(self.seconds),
+      self.true_reduction
+    )
+  end
+)
+
+--- What the engine takes: handles in place of objects.
+---@param a rille.sparse.Matrix?
+---@param opts table
+---@param context rille.Context
+---@return table
+local function system_of(a, opts, context)
+  local wells = opts.wells
+  if wells and core.kind(wells) ~= "wells" then
+    check.fail_type("option 'wells'", "made by rille.sparse.wells", wells)
+  end
+  return {
+    matrix = a and a.handle,
+    P = opts.P and matrix.check(opts.P, "option 'P'").handle,
+    wells = wells and wells.handle,
+    weights = opts.weights and check.array(opts.weights, "weights", context),
+    aggregate = opts.aggregate,
+  }
+end
+
+---@param self rille.sparse.Solver
+---@return rille.sparse.Solver
+local function refresh(self)
+  for name, value in pairs(core.solver_facts(self.handle)) do
+    self[name] = value
+  end
+  return self
+end
+
+---@param a any
+---@param opts table checked
+---@return rille.sparse.Solver
+local function new(a, opts)
+  local dtype = opts.precision == "float" and "float32" or opts.precision and "float64"
+  a = matrix.check(a, "the first argument")
+  a = dtype and dtype ~= a.dtype and a:astype(dtype) or a
+  if opts.preconditioner == "cpr" and not opts.pressure and a.block > 1 then
+    check.fail "CPR needs the option 'pressure': its place in a block, which is 2 in OPM Flow's dumps"
+  end
+  local self = {
+    method = opts.method or "bicgstab",
+    preconditioner = opts.preconditioner or "ilu0",
+    context = a.context,
+    limits = {
+      tolerance = opts.tolerance or a.dtype == "float32" and 1e-4 or 1e-8,
+      max_iterations = opts.max_iterations or 1000,
+      history = opts.history,
+    },
+  }
+  local ordering = opts.ordering or "natural"
+  self.handle = core.solver(
+    system_of(a, opts, self.context),
+    self.method,
+    self.preconditioner,
+    type(ordering) == "string"
+        and options.choice(ordering, "ordering", { "natural", "multicolor", "rcm" })
+      or check.array(ordering, "ordering", "cpu"),
+    opts.partition and check.array(opts.partition, "partition", "cpu"),
+    opts.base or 1,
+    opts.restart or 30,
+    opts.precision == "mixed",
+    opts.replace_zeros,
+    opts.pressure or 1,
+    opts.correction or 1.5
+  )
+
+  return refresh(setmetatable(self, class))
+end
+
+---@param values? any
+---@param opts? table
+---@return rille.sparse.Solver
+function Solver:update(values, opts)
+  if core.kind(values) == "table" and values[1] == nil then
+    values, opts = nil, values
+  end
+  opts = options.read(opts, options.merge(system_schema, { aggregate = "boolean" }))
+  local system =
+    system_of(core.kind(values) == "sparse_matrix" and values or nil, opts, self.context)
+  system.values = not system.matrix and values and check.array(values, "the values", self.context)
+    or nil
+  core.update_solver(self.handle, system)
+  return refresh(self)
+end
+
+---@param b rille.ArrayLike
+---@param opts? table
+---@return rille.Array, table
+function Solver:solve(b, opts)
+  opts = options.merge(self.limits, options.read(opts, solve_schema))
+  local guess = opts.guess and check.array(opts.guess, "the guess", self.context)
+  local x, history, info = core.iterate(
+    self.handle,
+    check.array(b, "b", self.context),
+    guess,
+    opts.tolerance,
+    opts.max_iterations
+  )
+  info.converged, info.history =
+    info.reason == "converged", opts.history ~= false and history or nil
+  info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
+  info.method, info.preconditioner = self.method, self.preconditioner
+  return x, options.second_result(setmetatable(info, record_class))
+end
+
+---@param x rille.ArrayLike
+---@return rille.Array
+function Solver:multiply(x)
+  return core.apply_solver(self.handle, check.array(x, "x", self.context), false)
+end
+
+---@param r rille.ArrayLike
+---@return rille.Array
+function Solver:precondition(r)
+  return core.apply_solver(self.handle, check.array(r, "r", self.context), true)
+end
+
+function Solver:free() core.release(self.handle) end
+
+class = public.class("solver", Solver, function(self)
+  local grids = self.amg_rows[1]
+      and "; multigrid of " .. table.concat(self.amg_rows, ", ") .. " rows"
+    or ""
+  return ("%s solver with %s on %s: %d levels%s"):format(
+    self.method,
+    self.preconditioner,
+    self.context.name,
+    self.levels,
+    grids
+  )
+end)
+class.__close = Solver.free
+
+---@param a rille.sparse.Matrix
+---@param opts? table
+---@return rille.sparse.Solver
+function solver.solver(a, opts) return new(a, options.read(opts, schema)) end
+
+---@param a rille.sparse.Matrix
+---@param b rille.ArrayLike
+---@param opts? table
+---@return rille.Array, table
+function solver.solve(a, b, opts)
+  opts = options.read(opts, options.merge(schema, solve_schema))
+  local once <close> = new(a, opts)
+  return Solver.solve(once, b, { guess = opts.guess })
+end
+
+return solver

@@ -1,0 +1,99 @@
+-- The sparse solvers, to 1e-6 in double precision. The rivals get the same systems, through files.
+local harness = require "harness"
+
+local sparse, duration = rille.sparse, require("rille.units").duration_text
+local data = os.getenv "RILLE_TEST_DATA"
+
+---@type table<string, fun(device?: string): rille.SparseMatrix, rille.Array>
+local systems = {
+  small = function(device) return sparse.reservoir({ 36, 56, 22 }, { device = device }) end,
+  large = function(device) return sparse.reservoir({ 60, 220, 85 }, { device = device }) end,
+  stiff = function(device)
+    return sparse.reservoir({ 60, 220, 85 }, { device = device, stiff = true })
+  end,
+  spe9 = function(device)
+    local function read(part)
+      return sparse.read(("%s/sparse/spe9_%s.mm.gz"):format(data, part), { device = device })
+    end
+    return read "A", read "b"
+  end,
+}
+
+---@param work "iteration"|"update"|"cpr"
+---@param system string
+---@return fun(): number, number, string
+local function measure(work, system)
+  return function()
+    local a, b = systems[system]()
+    local cpr = { preconditioner = "cpr", pressure = system == "spe9" and 2 or 1 }
+    local solver <close> = sparse.solver(a, work == "cpr" and cpr or nil)
+    local x, info = solver:solve(b, { tolerance = 1e-6 })
+    local seconds = harness.time(1, function()
+      if work ~= "iteration" then solver:update(a.values) end
+      if work ~= "update" then solver:solve(b, { tolerance = 1e-6 }):free() end
+    end)
+    local note = ("%g iterations; analysis %s, aggregation %s; %.2f times the matrix's memory"):format(
+      info.iterations,
+      duration(solver.analysis_seconds),
+      duration(solver.aggregation_seconds),
+      solver.bytes / (8 * a.values.size + 4 * a.blocks)
+    )
+    return seconds / (work == "iteration" and info.iterations or 1),
+      rille.linalg.norm(a * x - b) / rille.linalg.norm(b),
+      note
+  end
+end
+
+---@param program string
+---@param system string
+---@return fun(name: string): string
+local function rival(program, system)
+  return function(name)
+    local a, b = systems[system] "cpu"
+    local folder = harness.run("mktemp -d"):match "[^\n]+"
+    local parts = {
+      ptr = (a.ptr - 1):astype "int32",
+      col = (a.col - 1):astype "int32",
+      values = a.values,
+      b = b,
+    }
+    for part, content in pairs(parts) do
+      rille.save(("%s/%s.npy"):format(folder, part), content)
+    end
+    return harness.run(
+      ("%s %s %s; rm -r %s"):format(program, harness.quote(folder), name, harness.quote(folder))
+    )
+  end
+end
+
+local benchmarks = {
+  {
+    name = "sparse.iteration_cpu",
+    device = "cpu",
+    measure = harness.on_one_thread("sparse.iteration_cpu", measure("iteration", "small")),
+    tolerance = 1.1e-6,
+    baseline = rival(
+      "OMP_NUM_THREADS=1 python3 " .. harness.root .. "/tests/baselines/sparse.py",
+      "small"
+    ),
+  },
+  -- The rival's ILU0 does not converge on this one.
+  {
+    name = "sparse.cpr.stiff",
+    device = "cuda",
+    measure = measure("cpr", "stiff"),
+    tolerance = 1.1e-6,
+  },
+}
+for _, work in ipairs { "iteration", "update", "cpr" } do
+  for _, system in ipairs { "small", "large", data and "spe9" } do
+    benchmarks[#benchmarks + 1] = {
+      name = ("sparse.%s.%s"):format(work, system),
+      device = "cuda",
+      measure = measure(work, system),
+      tolerance = 1.1e-6,
+      baseline = rival(harness.programs .. "/baseline_sparse", system),
+    }
+  end
+end
+return benchmarks
