@@ -64,6 +64,7 @@ int64_t check_integer(lua_State *L, int index, const char *what);
 int check_small(lua_State *L, int index, const char *what);
 double check_number(lua_State *L, int index, const char *what);
 const char *check_string(lua_State *L, int index, const char *what);
+const char *check_path(lua_State *L, int index); /* in which ~ is the home folder */
 /* The place of a string among `names`, which end with NULL. */
 int check_choice(lua_State *L, int index, const char *what, const char *const *names);
 rille_dtype check_dtype(lua_State *L, int index);

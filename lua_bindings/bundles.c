@@ -76,19 +76,17 @@ static rille_bundle *check_bundle(lua_State *L, int index) {
     return bundle;
 }
 
-static const char *check_path(lua_State *L) { return check_string(L, 1, "the path"); }
-
 static int core_read_npz(lua_State *L) {
     rille_bundle *arrays = push_bundle(L);
     rille_error err;
-    check(L, rille_npz_read(check_path(L), arrays, &err), &err);
+    check(L, rille_npz_read(check_path(L, 1), arrays, &err), &err);
     push_items(L, arrays);
     return 1;
 }
 
 static int core_write_npz(lua_State *L) {
     rille_error err;
-    check(L, rille_npz_write(check_path(L), check_bundle(L, 2), &err), &err);
+    check(L, rille_npz_write(check_path(L, 1), check_bundle(L, 2), &err), &err);
     return 0;
 }
 
@@ -97,7 +95,7 @@ static int core_find_fits_table(lua_State *L) {
     int hdu = lua_isnoneornil(L, 2) ? RILLE_FIRST_IMAGE : check_small(L, 2, "hdu") - 1;
     bool is_table;
     rille_error err;
-    check(L, rille_fits_find_table(check_path(L), &hdu, &is_table, &err), &err);
+    check(L, rille_fits_find_table(check_path(L, 1), &hdu, &is_table, &err), &err);
     lua_pushinteger(L, hdu + 1);
     return is_table;
 }
@@ -107,7 +105,8 @@ static int core_read_fits_table(lua_State *L) {
     rille_header *header = push_header(L);
     rille_error err;
     check(L,
-          rille_fits_read_table(check_path(L), check_small(L, 2, "hdu") - 1, columns, header, &err),
+          rille_fits_read_table(check_path(L, 1), check_small(L, 2, "hdu") - 1, columns, header,
+                                &err),
           &err);
     push_items(L, columns);
     push_cards(L, header);
@@ -116,7 +115,7 @@ static int core_read_fits_table(lua_State *L) {
 
 static int core_write_fits_table(lua_State *L) {
     rille_error err;
-    check(L, rille_fits_write_table(check_path(L), check_bundle(L, 2), check_header(L, 3), &err),
+    check(L, rille_fits_write_table(check_path(L, 1), check_bundle(L, 2), check_header(L, 3), &err),
           &err);
     return 0;
 }
@@ -125,7 +124,8 @@ static int core_read_hdf5(lua_State *L) {
     rille_bundle *datasets = push_bundle(L), *attributes = push_bundle(L);
     rille_error err;
     check(L,
-          rille_hdf5_read(check_path(L), check_string(L, 2, "dataset"), datasets, attributes, &err),
+          rille_hdf5_read(check_path(L, 1), check_string(L, 2, "dataset"), datasets, attributes,
+                          &err),
           &err);
     push_items(L, datasets);
     push_items(L, attributes);
@@ -135,32 +135,35 @@ static int core_read_hdf5(lua_State *L) {
 static int core_write_hdf5(lua_State *L) {
     const bool keep = lua_toboolean(L, 4);
     rille_error err;
-    check(L, rille_hdf5_write(check_path(L), check_bundle(L, 2), check_bundle(L, 3), keep, &err),
+    check(L, rille_hdf5_write(check_path(L, 1), check_bundle(L, 2), check_bundle(L, 3), keep, &err),
           &err);
     return 0;
 }
 
-/* From (path, separator, decimal mark, heading, ...), each of which may be nil. */
-static rille_csv_opts check_csv_opts(lua_State *L) {
-    return (rille_csv_opts){*luaL_optstring(L, 2, ""), *luaL_optstring(L, 3, ""),
-                            lua_isnil(L, 4)       ? 0
-                            : lua_toboolean(L, 4) ? 1
-                                                  : -1};
+static int yes_or_no(lua_State *L, int index) {
+    return lua_isnil(L, index) ? 0 : lua_toboolean(L, index) ? 1 : -1;
 }
 
-/* (..., skip, names of text columns...) gives the columns, and whether they had a heading. */
+/* From (path, separator, decimal mark, heading, ...), each of which may be nil. */
+static rille_csv_opts check_csv_opts(lua_State *L) {
+    return (rille_csv_opts){*luaL_optstring(L, 2, ""), *luaL_optstring(L, 3, ""), yes_or_no(L, 4)};
+}
+
+/* (..., skip, comments, names of text columns...) gives the columns, and whether they had a
+ * heading. */
 static int core_read_csv(lua_State *L) {
     rille_csv_opts opts = check_csv_opts(L);
-    const int count = lua_gettop(L) - 5;
+    const int count = lua_gettop(L) - 6;
     const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
     for (int k = 0; k <= count; k++)
-        names[k] = k < count ? check_string(L, 6 + k, "a column's name") : NULL;
+        names[k] = k < count ? check_string(L, 7 + k, "a column's name") : NULL;
     opts.skip = check_integer(L, 5, "skip");
+    opts.comments = yes_or_no(L, 6);
     opts.text = names;
     rille_bundle *columns = push_bundle(L);
     bool headed;
     rille_error err;
-    check(L, rille_csv_read(check_path(L), &opts, columns, &headed, &err), &err);
+    check(L, rille_csv_read(check_path(L, 1), &opts, columns, &headed, &err), &err);
     push_items(L, columns);
     lua_pushboolean(L, headed);
     return 2;
@@ -170,7 +173,7 @@ static int core_read_csv(lua_State *L) {
 static int core_write_csv(lua_State *L) {
     const rille_csv_opts opts = check_csv_opts(L);
     rille_error err;
-    check(L, rille_csv_write(check_path(L), check_bundle(L, 5), &opts, &err), &err);
+    check(L, rille_csv_write(check_path(L, 1), check_bundle(L, 5), &opts, &err), &err);
     return 0;
 }
 

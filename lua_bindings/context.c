@@ -118,8 +118,9 @@ static int core_release(lua_State *L) {
 }
 
 static int core_is_released(lua_State *L) {
-    void **box = luaL_testudata(L, 1, CONTEXT);
-    if (!box) box = luaL_checkudata(L, 1, ARRAY);
+    luaL_argexpected(L, lua_type(L, 1) == LUA_TUSERDATA && lua_rawlen(L, 1) >= sizeof(void *), 1,
+                     "one of Rille's objects");
+    void **box = lua_touserdata(L, 1);
     lua_pushboolean(L, *box == NULL);
     return 1;
 }

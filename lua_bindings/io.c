@@ -31,13 +31,13 @@ static int core_read_npy(lua_State *L) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
     rille_error err;
-    check(L, rille_npy_read(check_string(L, 1, "the path"), check_context(L, 2), box, &err), &err);
+    check(L, rille_npy_read(check_path(L, 1), check_context(L, 2), box, &err), &err);
     return 1;
 }
 
 static int core_write_npy(lua_State *L) {
     rille_error err;
-    check(L, rille_npy_write(check_string(L, 1, "the path"), check_array(L, 2), &err), &err);
+    check(L, rille_npy_write(check_path(L, 1), check_array(L, 2), &err), &err);
     return 0;
 }
 
@@ -48,10 +48,7 @@ static int core_read_fits(lua_State *L) {
     rille_array **box = push_array(L);
     const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
     rille_error err;
-    check(L,
-          rille_fits_read(check_string(L, 1, "the path"), hdu, check_context(L, 2), box, header,
-                          &err),
-          &err);
+    check(L, rille_fits_read(check_path(L, 1), hdu, check_context(L, 2), box, header, &err), &err);
     push_cards(L, header);
     return 2;
 }
@@ -85,8 +82,7 @@ static int core_write_fits(lua_State *L) {
     lua_settop(L, 3);
     const rille_header *header = check_header(L, 3);
     rille_error err;
-    check(L, rille_fits_write(check_string(L, 1, "the path"), check_array(L, 2), header, &err),
-          &err);
+    check(L, rille_fits_write(check_path(L, 1), check_array(L, 2), header, &err), &err);
     return 0;
 }
 

@@ -40,7 +40,7 @@ static int core_canvas(lua_State *L) {
 static int core_finish_canvas(lua_State *L) {
     rille_error err;
     if (!lua_isnoneornil(L, 2)) {
-        check(L, rille_canvas_save(check_canvas(L), check_string(L, 2, "the path"), &err), &err);
+        check(L, rille_canvas_save(check_canvas(L), check_path(L, 2), &err), &err);
         return 0;
     }
     const char *bytes;

@@ -74,9 +74,7 @@ static int core_read_market(lua_State *L) {
     rille_sparse **matrix = push_sparse(L, 2);
     rille_array **vector = push_array(L);
     rille_error err;
-    check(L,
-          rille_market_read(check_string(L, 1, "the path"), check_small(L, 2, "block"), matrix,
-                            vector, &err),
+    check(L, rille_market_read(check_path(L, 1), check_small(L, 2, "block"), matrix, vector, &err),
           &err);
     lua_pop(L, *matrix ? 1 : 0);
     return 1;
@@ -84,7 +82,7 @@ static int core_read_market(lua_State *L) {
 
 /* (path, handle), or (path, vector, block) */
 static int core_write_market(lua_State *L) {
-    const char *path = check_string(L, 1, "the path");
+    const char *path = check_path(L, 1);
     rille_error err;
     check(L,
           to_array(L, 2)

@@ -55,7 +55,7 @@ static int core_glob(lua_State *L) {
 
 /* One folder, which may be there already. */
 static int core_mkdir(lua_State *L) {
-    const char *path = check_string(L, 1, "the path");
+    const char *path = check_path(L, 1);
     struct stat facts;
     const int cause = mkdir(path, 0777) == 0 ? 0 : errno;
     if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))

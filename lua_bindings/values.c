@@ -1,6 +1,7 @@
 /* Plain values between Lua and the engine: numbers, complex scalars, names and shapes. */
 #include "bindings.h"
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 void define_type(lua_State *L, const char *type, lua_CFunction release) {
@@ -68,6 +69,14 @@ const char *check_string(lua_State *L, int index, const char *what) {
     const char *text = lua_tolstring(L, index, &length);
     if (strlen(text) != length) fail(L, "%s cannot contain a zero byte", what);
     return text;
+}
+
+const char *check_path(lua_State *L, int index) {
+    const char *path = check_string(L, index, "the path"), *home = getenv("HOME");
+    if (!home || path[0] != '~' || (path[1] && path[1] != '/')) return path;
+    path = lua_pushfstring(L, "%s%s", home, path + 1);
+    lua_replace(L, index);
+    return path;
 }
 
 int check_choice(lua_State *L, int index, const char *what, const char *const *names) {

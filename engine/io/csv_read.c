@@ -20,13 +20,17 @@ static bool is_among(const char *field, const char *const *words) {
     return *words;
 }
 
+/* Fortran writes 1.5D+03. */
 static bool parse_number(const char *field, char decimal, double *value) {
     char text[128], *end;
-    if (decimal == ',') {
-        if (strchr(field, '.') || snprintf(text, sizeof text, "%s", field) >= (int)sizeof text)
-            return false;
-        char *mark = strchr(text, ',');
+    const char *letter = strpbrk(field, "dD");
+    const bool is_fortran = letter && (letter[1] == '+' || letter[1] == '-');
+    if (decimal == ',' && strchr(field, '.')) return false;
+    if (decimal == ',' || is_fortran) {
+        if (snprintf(text, sizeof text, "%s", field) >= (int)sizeof text) return false;
+        char *mark = strchr(text, decimal);
         if (mark) *mark = '.';
+        if (is_fortran) text[letter - field] = 'e';
         field = text;
     }
     *value = strtod(field, &end);
@@ -140,19 +144,28 @@ static rille_status read_texts(const table *data, int64_t column, const char *na
 }
 
 /* Whole numbers that float64 would change stay exact, if the whole column is whole. */
-static void keep_whole(const table *data, int64_t column, rille_array *array) {
+static rille_status keep_whole(const table *data, int64_t column, const char *name,
+                               rille_array *array, rille_error *err) {
     bool large = false;
     for (int pass = 0; pass < 2 && (pass == 0 || large); pass++)
         for (int64_t k = 0; k < array->size; k++) {
+            const bool is_gap = isnan(((const double *)array->data)[k]);
+            if (is_gap && pass == 1)
+                return RILLE_INVALID(err,
+                                     "line %lld: column '%.40s' has a gap among integers that are "
+                                     "too long for float64; list it in the option 'text'",
+                                     (long long)data->sheet->rows[data->first + k].line, name);
+            if (is_gap) continue;
             char *end;
             errno = 0;
             const char *field = rille_csv_field(data->sheet, data->first + k, column);
             const int64_t whole = strtoll(field, &end, 10);
-            if (errno || end == field || *end) return;
+            if (errno || end == field || *end) return RILLE_OK;
             large |= whole > INT64_C(1) << 53 || whole < -(INT64_C(1) << 53);
             if (pass == 1) ((int64_t *)array->data)[k] = whole;
         }
     if (large) array->dtype = RILLE_INT64;
+    return RILLE_OK;
 }
 
 /* A column that is at least half numbers is one of numbers, and any other entry in it is a fault.
@@ -182,7 +195,7 @@ static rille_status read_column(const table *data, int64_t column, const char *n
             "correct it, or list the column in the option 'text'",
             (long long)data->sheet->rows[odd].line, rille_csv_field(data->sheet, odd, column), name,
             data->decimal);
-    keep_whole(data, column, array);
+    RILLE_TRY(keep_whole(data, column, name, array, err));
     return rille_bundle_add(columns, name, array, 0, NULL, err);
 }
 

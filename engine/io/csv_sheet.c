@@ -15,27 +15,60 @@ static bool is_comment(const char *line) {
     return line[strspn(line, " \t")] == '#' && strncmp(line, "#N/A", 4) != 0;
 }
 
-/* The one that most lines hold outside quotes. A tab or a semicolon wins a tie with a comma, which
- * is then a decimal mark. Blanks count only if every line has them. */
-static char find_separator(char *text) {
-    static const char candidates[] = "\t;|, ";
-    int lines[sizeof candidates] = {0}, sampled = 0, best = 0;
+/* Whether every comma of a line is the decimal mark of a number that stands between blanks. */
+static bool has_only_decimal_commas(const char *line) {
+    for (line += strspn(line, " \t"); *line && !strchr("\r\n", *line);
+         line += strspn(line, " \t")) {
+        const size_t length = strcspn(line, " \t\r\n"), whole = strspn(line, "+-0123456789");
+        const bool is_number = whole > 0 && line[whole] == ',' && whole + 1 < length &&
+                               whole + 1 + strspn(line + whole + 1, "0123456789eE+-") == length;
+        if (!is_number && memchr(line, ',', length)) return false;
+        line += length;
+    }
+    return true;
+}
+
+static const char candidates[] = "\t;|, ";
+enum { COMMA = 3, BLANK };
+
+typedef struct {
+    int sampled, lines[sizeof candidates]; /* that hold each outside quotes */
+    bool has_separating_comma;
+} survey;
+
+static survey survey_lines(char *text) {
+    survey found = {0};
     bool quoted = false;
-    for (char *line = text; *line && sampled < LINES_SAMPLED; line = next_line(line)) {
+    for (char *line = text; *line && found.sampled < LINES_SAMPLED; line = next_line(line)) {
         unsigned seen = 0;
         if (!quoted && is_comment(line)) continue;
         for (char *at = line + strspn(line, " "); *at && *at != '\r' && *at != '\n'; at++) {
-            const char *found = (quoted ^= *at == '"') ? NULL : strchr(candidates, *at);
+            const char *mark = (quoted ^= *at == '"') ? NULL : strchr(candidates, *at);
             const bool pads = *at == '\t' && at > line && strchr(",; ", at[-1]);
-            if (found && !pads) seen |= 1U << (found - candidates);
+            if (mark && !pads) seen |= 1U << (mark - candidates);
         }
-        sampled += !quoted && *line != '\r' && *line != '\n';
-        for (int k = 0; candidates[k]; k++) lines[k] += (int)(seen >> k & 1);
+        found.sampled += !quoted && *line != '\r' && *line != '\n';
+        found.has_separating_comma |= !has_only_decimal_commas(line);
+        for (int k = 0; candidates[k]; k++) found.lines[k] += (int)(seen >> k & 1);
     }
-    for (int k = 1; k < 4; k++)
-        if (lines[k] > lines[best] + (k == 3 ? sampled / 8 : 0)) best = k;
-    if (2 * lines[best] >= sampled && lines[best] > 0) return candidates[best];
-    return lines[4] == sampled ? ' ' : ',';
+    return found;
+}
+
+/* The one that most lines hold. A tab or a semicolon wins a tie with a comma, which is then a
+ * decimal mark. Blanks count only if every line has them. Gives 0 if blanks and commas fit equally.
+ */
+static char find_separator(char *text, char decimal) {
+    const survey found = survey_lines(text);
+    const int *lines = found.lines;
+    const bool has_blanks = lines[BLANK] == found.sampled;
+    int best = 0;
+    for (int k = 1; k < (decimal == ',' ? COMMA : BLANK); k++)
+        if (lines[k] > lines[best] + (k == COMMA ? found.sampled / 8 : 0)) best = k;
+    if (2 * lines[best] < found.sampled || lines[best] == 0)
+        return has_blanks ? ' ' : decimal == ',' ? ';' : ',';
+    if (best != COMMA || decimal || found.has_separating_comma || !has_blanks)
+        return candidates[best];
+    return lines[COMMA] < found.sampled ? ' ' : '\0';
 }
 
 typedef struct {
@@ -44,6 +77,7 @@ typedef struct {
     rille_status status;
     rille_error *err;
     bool inside_row;
+    int comments;
 } splitter;
 
 static void add_field(void *text, size_t length, void *user) {
@@ -73,6 +107,21 @@ static void end_row(RILLE_UNUSED int terminator, void *user) {
 
 static int is_nothing(RILLE_UNUSED unsigned char byte) { return 0; }
 
+/* "#,name" heads a column of row numbers. Below the first row, "#3,1.5" may be data too. */
+static bool passes_over(splitter *state, const char *line, int64_t number) {
+    if (state->inside_row || state->comments < 0 || !is_comment(line)) return false;
+    const char separator = state->sheet->separator, *text = strchr(line, '#') + 1;
+    if (state->comments > 0 || separator == ' ' || *text == ' ' || *text == '#' ||
+        !memchr(text, separator, strcspn(text, "\r\n")))
+        return true;
+    if (state->sheet->row_count == 0) return *text != separator;
+    state->status = RILLE_INVALID(
+        state->err,
+        "line %lld starts with #, but looks like a row; give the option comments = true or false",
+        (long long)number);
+    return true;
+}
+
 /* The parser is fed a line at a time, so that rows know their lines. */
 static rille_status split(struct csv_parser *parser, char *text, int64_t skip, splitter *state) {
     const int64_t bytes = (int64_t)strlen(text);
@@ -81,7 +130,7 @@ static rille_status split(struct csv_parser *parser, char *text, int64_t skip, s
         next = next_line(line);
         if (number % LINES_PER_REPORT == 0)
             RILLE_TRY(rille_progress_report("reading", line - text, bytes, state->err));
-        if (number <= skip || (!state->inside_row && is_comment(line))) continue;
+        if (number <= skip || passes_over(state, line, number)) continue;
         if (!state->inside_row) state->row = (rille_csv_row){number, state->sheet->field_count};
         for (char *at = line; state->sheet->separator == ' ' && at < next; at++)
             if (*at == '\t') *at = ' ';
@@ -109,13 +158,15 @@ rille_status rille_csv_sheet_read(const char *path, const rille_csv_opts *opts,
                            strchr("\t;|,", start[4]); /* as Excel has it */
     sheet->separator = (char)(opts->separator ? opts->separator
                               : announced     ? start[4]
-                                              : find_separator(start));
-    if (!opts->separator && sheet->separator == opts->decimal) sheet->separator = ';';
+                                              : find_separator(start, opts->decimal));
+    if (!sheet->separator)
+        return RILLE_INVALID(err, "its commas may be separators, or decimal marks between blanks; "
+                                  "give the option separator");
     __attribute__((cleanup(csv_free))) struct csv_parser parser;
     csv_init(&parser, CSV_REPALL_NL);
     csv_set_delim(&parser, sheet->separator);
     if (sheet->separator == ' ') csv_set_space_func(&parser, is_nothing);
-    splitter state = {sheet, .err = err};
+    splitter state = {sheet, .err = err, .comments = opts->comments};
     return split(&parser, text, opts->skip + announced, &state);
 }
 

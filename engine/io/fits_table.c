@@ -78,6 +78,20 @@ static int read_cells(const column *source, LONGLONG row, LONGLONG count, rille_
     return status;
 }
 
+/* NaN cannot stand for the nulls of a column whose identifiers float64 would change. */
+static rille_status keep_whole(const column *source, rille_array *array, rille_error *err) {
+    if (source->type != TLONGLONG || array->dtype != RILLE_FLOAT64 ||
+        rille_fits_number(source->file, "TSCAL", source->number, 1) != 1 ||
+        rille_fits_number(source->file, "TZERO", source->number, 0) != 0)
+        return RILLE_OK;
+    bool large = false;
+    for (int64_t k = 0; k < array->size; k++)
+        large |= fabs(((const double *)array->data)[k]) >= 0x1p53;
+    if (!large) return RILLE_OK;
+    array->dtype = RILLE_INT64;
+    return rille_fits_check(read_cells(source, 0, array->size, array->dtype, array->data), err);
+}
+
 static rille_status read_fixed(const column *source, rille_bundle *columns, rille_error *err) {
     LONGLONG lengths[RILLE_MAX_RANK] = {source->repeat};
     rille_shape shape = {1, {source->rows}};
@@ -91,8 +105,11 @@ static rille_status read_fixed(const column *source, rille_bundle *columns, rill
     while (source->repeat != 1 && rank > 0) shape.length[shape.rank++] = lengths[--rank];
     RILLE_TRY(
         rille_bundle_add_array(columns, source->name, choose_dtype(source), shape, &array, err));
-    if (source->type != TBIT)
-        return rille_fits_check(read_cells(source, 0, array->size, array->dtype, array->data), err);
+    if (source->type != TBIT) {
+        RILLE_TRY(
+            rille_fits_check(read_cells(source, 0, array->size, array->dtype, array->data), err));
+        return keep_whole(source, array, err);
+    }
     for (LONGLONG row = 0; row < source->rows; row++)
         RILLE_TRY(rille_fits_check(
             read_cells(source, row, source->repeat, RILLE_BOOL, array->data + row * source->repeat),

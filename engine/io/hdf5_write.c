@@ -20,12 +20,17 @@ static hid_t space_of(const rille_item *item) {
     return shape.rank ? H5Screate_simple(shape.rank, lengths, NULL) : H5Screate(H5S_SCALAR);
 }
 
-static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_t space,
-                                  const void *elements, rille_error *err) {
-    RILLE_HDF5_CLOSED const hid_t linking = H5Pcreate(H5P_LINK_CREATE),
-                                  old = H5Dopen2(file, name, H5P_DEFAULT);
+static hid_t create_linking(void) {
+    const hid_t linking = H5Pcreate(H5P_LINK_CREATE);
     H5Pset_create_intermediate_group(linking, true);
     H5Pset_char_encoding(linking, H5T_CSET_UTF8);
+    return linking;
+}
+
+static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_t space,
+                                  const void *elements, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t linking = create_linking(),
+                                  old = H5Dopen2(file, name, H5P_DEFAULT);
     if (old >= 0) H5Ldelete(file, name, H5P_DEFAULT);
     RILLE_HDF5_CLOSED const hid_t id =
         H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
@@ -39,7 +44,12 @@ static rille_status write_attribute(hid_t file, const char *full_name, hid_t typ
     char path[1024];
     if (!mark) return RILLE_INVALID(err, "an attribute's name lacks its owner");
     snprintf(path, sizeof path, "%.*s", (int)(mark - full_name), full_name);
-    RILLE_HDF5_CLOSED const hid_t owner = H5Oopen(file, path, H5P_DEFAULT);
+    RILLE_HDF5_CLOSED const hid_t linking = create_linking(),
+                                  found = H5Oopen(file, path, H5P_DEFAULT),
+                                  made = found < 0 ? H5Gcreate2(file, path, linking, H5P_DEFAULT,
+                                                                H5P_DEFAULT)
+                                                   : H5I_INVALID_HID;
+    const hid_t owner = found < 0 ? made : found;
     if (owner < 0) return RILLE_INVALID(err, "there is no '%.200s' to hold the attribute", path);
     H5Adelete(owner, mark + 1);
     RILLE_HDF5_CLOSED const hid_t id =

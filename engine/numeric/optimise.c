@@ -115,32 +115,67 @@ static int residuals_at(const gsl_vector *scaled, void *user, gsl_vector *values
     return GSL_SUCCESS;
 }
 
+/* The residuals at a point, and a step to each side of it in one parameter. */
+typedef struct {
+    gsl_vector *point;
+    size_t rows;
+    double *middle, *sides[2];
+} stencil;
+
+/* Gives how much the residuals bend over the step, relative to their change. */
+static double probe(problem *state, const stencil *around, size_t parameter, double step) {
+    double *moved = gsl_vector_ptr(around->point, parameter), change = 0, bend = 0;
+    const double centre = *moved;
+    for (int side = 0; side < 2; side++) {
+        *moved = side ? centre + step : centre - step;
+        evaluate(state, around->point, around->sides[side]);
+    }
+    *moved = centre;
+    for (size_t row = 0; row < around->rows; row++) {
+        const double fall = around->middle[row] - around->sides[0][row],
+                     rise = around->sides[1][row] - around->middle[row];
+        change += fabs(rise + fall);
+        bend += fabs(rise - fall);
+    }
+    return bend / change;
+}
+
+/* A step in proportion to the parameter can jump over a narrow feature, such as a line's centre. So
+ * it shrinks while the residuals bend, down to a few roundings, and the straightest is kept. */
+static void differentiate(problem *state, const stencil *around, size_t parameter,
+                          gsl_matrix *jacobian) {
+    const double share = state->search->difference_step, straight = sqrt(share);
+    const double first = share * fmax(0.01, fabs(gsl_vector_get(around->point, parameter)));
+    double least_bend = INFINITY;
+    for (int shrinks = 0; least_bend > straight && state->status == RILLE_OK; shrinks++) {
+        const double step = ldexp(first, -2 * shrinks);
+        if (step < 2 * share * share * first) return;
+        const double bend = probe(state, around, parameter, step);
+        if (shrinks > 0 && !(bend < least_bend)) continue;
+        least_bend = bend;
+        for (size_t row = 0; row < around->rows; row++) {
+            const double slope = (around->sides[1][row] - around->sides[0][row]) / (2 * step);
+            state->hit_edge |= !isfinite(slope);
+            gsl_matrix_set(jacobian, row, parameter, isfinite(slope) ? slope : 0);
+        }
+    }
+}
+
 /* Central differences. GSL's own take steps in proportion to the parameter, which vanish near 0. */
 static int jacobian_at(const gsl_vector *scaled, void *user, gsl_matrix *jacobian) {
     problem *state = user;
     RILLE_SCRATCH double *values = NULL;
     double moved[RILLE_MAX_PARAMETERS];
     const size_t rows = jacobian->size1;
-    state->status = rille_host_allocate(2 * (int64_t)rows, sizeof *values, &values, state->err);
+    state->status = rille_host_allocate(3 * (int64_t)rows, sizeof *values, &values, state->err);
     if (state->status != RILLE_OK) return GSL_ENOMEM;
     gsl_vector_view point = gsl_vector_view_array(moved, scaled->size);
     gsl_vector_memcpy(&point.vector, scaled);
+    const stencil around = {&point.vector, rows, values, {values + rows, values + 2 * rows}};
     state->hit_edge = false;
-    for (size_t k = 0; k < scaled->size; k++) {
-        const double centre = moved[k],
-                     step = state->search->difference_step * fmax(0.01, fabs(centre));
-        for (int side = 0; side < 2; side++) {
-            moved[k] = side ? centre + step : centre - step;
-            if (!evaluate(state, &point.vector, values + side * rows)) return GSL_EBADFUNC;
-        }
-        moved[k] = centre;
-        for (size_t row = 0; row < rows; row++) {
-            const double slope = (values[rows + row] - values[row]) / (2 * step);
-            state->hit_edge |= !isfinite(slope);
-            gsl_matrix_set(jacobian, row, k, isfinite(slope) ? slope : 0);
-        }
-    }
-    return GSL_SUCCESS;
+    evaluate(state, scaled, around.middle);
+    for (size_t k = 0; k < scaled->size; k++) differentiate(state, &around, k, jacobian);
+    return state->status == RILLE_OK ? GSL_SUCCESS : GSL_EBADFUNC;
 }
 
 static void free_workspace(gsl_multifit_nlinear_workspace **work) {
@@ -164,17 +199,23 @@ static void iterate_fit(problem *state, gsl_multifit_nlinear_workspace *work) {
     result->converged &= !state->hit_edge;
 }
 
-/* GSL zeroes the rows of parameters that it finds dependent, which would claim them exact. */
-static void find_covariance(const problem *state, const gsl_matrix *jacobian, double *covariance) {
+/* GSL zeroes the rows of parameters that it finds dependent, which would claim them exact. It
+ * judges by the columns' lengths, so those are made equal. */
+static void find_covariance(const problem *state, gsl_matrix *jacobian, double *covariance) {
+    double scale[RILLE_MAX_PARAMETERS];
     const int64_t count = state->search->count;
     gsl_matrix_view matrix = gsl_matrix_view_array(covariance, count, count);
+    for (int k = 0; k < count; k++) {
+        gsl_vector_view column = gsl_matrix_column(jacobian, k);
+        const double length = fmax(gsl_blas_dnrm2(&column.vector), DBL_MIN);
+        gsl_vector_scale(&column.vector, 1 / length);
+        scale[k] = state->scale[k] / length;
+    }
     gsl_multifit_nlinear_covar(jacobian, 1e-9, &matrix.matrix);
     bool dependent = false;
     for (int k = 0; k < count; k++) dependent |= covariance[k * count + k] == 0;
     for (int64_t k = 0; k < count * count; k++)
-        covariance[k] = dependent
-                            ? INFINITY
-                            : covariance[k] * state->scale[k / count] * state->scale[k % count];
+        covariance[k] = dependent ? INFINITY : covariance[k] * scale[k / count] * scale[k % count];
 }
 
 rille_status rille_fit(const rille_search *search, int64_t residuals, double *covariance,

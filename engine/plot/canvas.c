@@ -4,9 +4,11 @@
 #include "io/file.h"
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
+#include <endian.h>
 #include <sixel.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 static cairo_status_t append(void *closure, const unsigned char *bytes, unsigned int size) {
     rille_canvas *canvas = closure;
@@ -156,12 +158,27 @@ static rille_status encode_sixels(rille_canvas *canvas, rille_error *err) {
     return failed ? RILLE_FAIL(err, RILLE_ENOMEM, "the sixels could not be encoded") : RILLE_OK;
 }
 
+/* Cairo does not record the resolution, so a pHYs chunk is put in after the header's. */
+static rille_status encode_png(rille_canvas *canvas, rille_error *err) {
+    enum { HEADER_END = 33, CHUNK = 21 };
+    unsigned char chunk[CHUNK] = {0, 0, 0, 9, 'p', 'H', 'Y', 's', [16] = 1};
+    const uint32_t per_metre = htobe32((uint32_t)lround(canvas->scale * 72 / 0.0254));
+    memcpy(chunk + 8, &per_metre, 4);
+    memcpy(chunk + 12, &per_metre, 4);
+    memcpy(chunk + 17, &(uint32_t){htobe32(crc32(0, chunk + 4, 13))}, 4);
+    RILLE_TRY(check_cairo(cairo_surface_write_to_png_stream(canvas->surface, append, canvas), err));
+    RILLE_TRY(check_cairo(append(canvas, chunk, CHUNK), err));
+    memmove(canvas->bytes + HEADER_END + CHUNK, canvas->bytes + HEADER_END,
+            canvas->size - HEADER_END - CHUNK);
+    memcpy(canvas->bytes + HEADER_END, chunk, CHUNK);
+    return RILLE_OK;
+}
+
 static rille_status encode(rille_canvas *canvas, rille_error *err) {
     cairo_surface_t *surface = canvas->surface;
     cairo_surface_flush(surface);
     if (canvas->format == RILLE_CANVAS_SIXEL) return encode_sixels(canvas, err);
-    if (canvas->format == RILLE_CANVAS_PNG)
-        return check_cairo(cairo_surface_write_to_png_stream(surface, append, canvas), err);
+    if (canvas->format == RILLE_CANVAS_PNG) return encode_png(canvas, err);
     if (is_vector(canvas))
         cairo_surface_finish(surface);
     else
@@ -194,5 +211,5 @@ rille_status rille_canvas_save(rille_canvas *canvas, const char *path, rille_err
     const char *bytes;
     int64_t size;
     RILLE_TRY(rille_canvas_finish(canvas, &bytes, &size, err));
-    return rille_file_replace(path, write_bytes, canvas, err);
+    return rille_error_about(path, rille_file_replace(path, write_bytes, canvas, err), err);
 }

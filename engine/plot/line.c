@@ -1,9 +1,11 @@
 /* Lines and bands. Both are thinned to what a column of pixels can show before cairo sees them. */
 #include "plot/sheet.h"
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define MOST_CORNERS 40000 /* a path with more, or with more ink in pixels, is drawn as pixels */
 #define MOST_INK 2e5
+#define SEGMENTS_AT_ONCE 65536
 #define PIECE 512 /* corners in one stroke, since cairo compares each edge with those near it */
 
 /* Points on the page, with NaN at the gaps. */
@@ -116,29 +118,44 @@ static void stroke(rille_canvas *canvas, const path *line, rille_pen pen) {
     cairo_restore(cairo);
 }
 
-static void mark_segment(const rille_sheet *sheet, double scale, rille_point a, rille_point b,
-                         bool *marked) {
-    const double dx = b.x - a.x, dy = b.y - a.y;
-    const int steps = (int)(scale * (fabs(dx) > fabs(dy) ? fabs(dx) : fabs(dy))) + 1;
-    for (int k = 0; k <= steps; k++) {
-        const double share = (double)k / steps;
-        const int64_t pixel =
-            rille_sheet_pixel(sheet, (rille_point){a.x + share * dx, a.y + share * dy});
-        if (pixel >= 0) marked[pixel] = true;
+/* A point of the view's box as a column and a row of the sheet, with 32 bits after the point. */
+static void locate(const rille_sheet *sheet, rille_point p, int64_t place[2]) {
+    const double shares[] = {(p.x - sheet->view.left) / sheet->view.width,
+                             (p.y - sheet->view.top) / sheet->view.height};
+    for (int k = 0; k < 2; k++)
+        place[k] = (int64_t)(fmin(fmax(shares[k], 0), 1 - 1e-9) *
+                             (k ? sheet->rows : sheet->columns) * 0x1p32);
+}
+
+static void mark_segment(const rille_sheet *sheet, rille_point a, rille_point b,
+                         atomic_bool *marked) {
+    int64_t from[2], to[2];
+    locate(sheet, a, from);
+    locate(sheet, b, to);
+    const int64_t steps = (rille_larger(labs(to[0] - from[0]), labs(to[1] - from[1])) >> 32) + 1;
+    const int64_t across = (to[0] - from[0]) / steps, down = (to[1] - from[1]) / steps,
+                  columns = sheet->columns;
+    for (int64_t k = 0, x = from[0], y = from[1]; k <= steps; k++, x += across, y += down) {
+        atomic_bool *pixel = marked + (y >> 32) * columns + (x >> 32);
+        if (!atomic_load_explicit(pixel, memory_order_relaxed))
+            atomic_store_explicit(pixel, true, memory_order_relaxed);
     }
 }
 
 static rille_status rasterise(rille_canvas *canvas, const path *line, rille_pen pen,
                               rille_error *err) {
     RILLE_SHEET rille_sheet sheet = {0};
-    RILLE_SCRATCH bool *marked = NULL;
+    RILLE_SCRATCH atomic_bool *marked = NULL;
     RILLE_TRY(rille_sheet_open(&sheet, canvas, RILLE_MARKER_CIRCLE, pen.width, err));
     const int64_t pixels = (int64_t)sheet.columns * sheet.rows;
     RILLE_TRY(rille_host_allocate(pixels, sizeof *marked, &marked, err));
-    for (int64_t k = 1; k < line->count; k++) {
-        if (k % 4096 == 0) RILLE_TRY(rille_interrupt_check(err));
-        rille_point a = line->points[k - 1], b = line->points[k];
-        if (clip(&canvas->view, 0, &a, &b)) mark_segment(&sheet, canvas->scale, a, b, marked);
+    for (int64_t first = 1; first < line->count; first += SEGMENTS_AT_ONCE) {
+        RILLE_TRY(rille_interrupt_check(err));
+#pragma omp parallel for if (line->count > SEGMENTS_AT_ONCE)
+        for (int64_t k = first; k < rille_smaller(first + SEGMENTS_AT_ONCE, line->count); k++) {
+            rille_point a = line->points[k - 1], b = line->points[k];
+            if (clip(&canvas->view, 0, &a, &b)) mark_segment(&sheet, a, b, marked);
+        }
     }
     for (int64_t pixel = 0; pixel < pixels; pixel++)
         if (marked[pixel]) rille_sheet_stamp(&sheet, pixel, pen.colour | 0xff000000, 1);
@@ -166,18 +183,30 @@ rille_status rille_canvas_line(rille_canvas *canvas, const rille_array *x, const
     return rille_canvas_check(canvas, err);
 }
 
-/* Far enough to keep slopes true, and near enough for cairo. */
-static rille_point within_reach(const rille_canvas *canvas, rille_point p) {
-    const double reach = 1e6 / fmax(1, canvas->scale);
-    return (rille_point){fmin(fmax(p.x, -reach), reach), fmin(fmax(p.y, -reach), reach)};
+/* Draws on from a to b, pressing what lies beyond cairo's reach onto the edges of a square. A
+ * segment is first split at each edge that it crosses, so that its slope inside stays true. */
+static void trace(const rille_canvas *canvas, rille_point a, rille_point b, int edge) {
+    const double reach = 1e6 / fmax(1, canvas->scale), inwards = edge % 2 ? 1 : -1;
+    if (edge == 4) {
+        cairo_line_to(canvas->cairo, fmin(fmax(b.x, -reach), reach),
+                      fmin(fmax(b.y, -reach), reach));
+        return;
+    }
+    rille_point from = a, to = b;
+    const bool is_cut = edge < 2 ? cut(&from.x, &from.y, &to.x, &to.y, -inwards * reach, inwards)
+                                 : cut(&from.y, &from.x, &to.y, &to.x, -inwards * reach, inwards);
+    const rille_point corners[] = {a, is_cut ? from : a, is_cut ? to : b, b};
+    for (int k = 0; k < 3; k++)
+        if (k == 1 || corners[k].x != corners[k + 1].x || corners[k].y != corners[k + 1].y)
+            trace(canvas, corners[k], corners[k + 1], edge + 1);
 }
 
 /* Fills out along the even points of the outline and back along the odd ones, and empties it. */
 static void fill(rille_canvas *canvas, path *outline) {
-    for (int64_t k = 0; k < outline->count; k++) {
+    for (int64_t k = 0, last = 1; k < outline->count; k++) {
         const int64_t place = 2 * k < outline->count ? 2 * k : 2 * (outline->count - k) - 1;
-        const rille_point p = within_reach(canvas, outline->points[place]);
-        cairo_line_to(canvas->cairo, p.x, p.y);
+        trace(canvas, outline->points[last], outline->points[place], 0);
+        last = place;
     }
     cairo_fill(canvas->cairo);
     outline->count = 0;

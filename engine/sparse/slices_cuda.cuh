@@ -127,19 +127,12 @@ rille_status launch_waiting(const rille_queue *queue, const Job &job, int64_t it
         cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, waiting_threads, 0),
         what, queue->err));
     constexpr int warps = waiting_threads / warp_lanes;
-    static const int levels_ahead = getenv("AHEAD") ? atoi(getenv("AHEAD")) : 5; // TUNE
+    constexpr int levels_ahead = 8;
     const int64_t wanted = rille_parts(
         rille_smaller(levels_ahead * rille_parts(items, job.layout.level_count), items), warps);
     const int64_t blocks =
         rille_smaller(rille_larger(wanted, 8), int64_t(fitting) * cuda->processors);
     const void *arguments[] = {&job, &queue->ending};
-    static const bool plain = getenv("PLAIN"); // TUNE
-    if (plain)
-        return rille_cuda_queued(cuda,
-                                 cudaLaunchKernel(reinterpret_cast<void *>(kernel),
-                                                  unsigned(blocks), waiting_threads,
-                                                  const_cast<void **>(arguments), 0, cuda->stream),
-                                 what, queue->err); // TUNE
     return rille_cuda_queued(cuda,
                              cudaLaunchCooperativeKernel(
                                  reinterpret_cast<void *>(kernel), unsigned(blocks),

@@ -14,6 +14,7 @@
 ---@class rille.LoadOptions: rille.FileOptions
 ---@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
+---@field comments? boolean CSV: whether a line that starts with # is one (default yes, unless it looks like a row)
 ---@field text? string[] CSV: the columns to keep as text (default those that are mostly text)
 ---@field dtype? "float32"|"float64" Matrix Market: the precision (default "float64")
 ---@field device? rille.Device where the arrays go (default `rille.use()`)

@@ -41,8 +41,10 @@ local Figure = {}
 ---@field yerr? rille.ArrayLike error bars: one size, one for each point, or {below = , above = } (default none)
 ---@field xerr? rille.ArrayLike likewise (default none)
 
+---@alias rille.Colormap "viridis"|"inferno"|"magma"|"cividis"|"gray"|"RdBu"|"twilight"|string
+
 ---@class rille.ShadingOptions
----@field colormap? string viridis, inferno, magma, cividis, gray, RdBu or twilight; "_r" reverses (default viridis; inferno for the sky)
+---@field colormap? rille.Colormap or a name and "_r", to reverse it (default viridis; inferno for the sky)
 ---@field range? number[] {low, high}, the values at the map's ends; either may be nil (default all that are shown)
 ---@field log? boolean spread the colours logarithmically (default false)
 ---@field colorbar? boolean|string false, or the bar's label (default true)

@@ -89,8 +89,17 @@ local function imaging()
     :text(burst_x, burst_y - 16, "burst", { align = "center", color = "cyan" })
 end
 
+local function solving()
+  heading "A reservoir of 24,000 cells, solved with two preconditioners"
+  local a, b = rille.sparse.reservoir { 40, 60, 10 }
+  print(a)
+  print("ILU0:", (select(2, rille.sparse.solve(a, b))))
+  print("CPR:", (select(2, rille.sparse.solve(a, b, { preconditioner = "cpr", pressure = 1 }))))
+end
+
 print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
+solving()
 local figure = rille.plot.panels { fitting(), imaging() }
 heading "Both as one figure, saved as tour.png"
 figure:save("tour.png", { size = { 9.6, 3.9 }, dpi = 110 })

@@ -1,5 +1,6 @@
 local expect = require "support.expect"
 local files = require "support.files"
+local fits = require "support.fits"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
@@ -52,14 +53,20 @@ describe("HDF5", function()
     assert.equal("Jy", select(2, rille.load(path, { dataset = "run/x" })).units)
     expect.failure("it has no '/gone'", rille.load, path, { dataset = "gone" })
     expect.failure(
-      "no '/gone' to hold",
+      "no '/a/gone' to hold",
       rille.save,
       path,
       { a = 1 },
-      { attributes = { ["/gone"] = { b = 1 } } }
+      { attributes = { ["/a/gone"] = { b = 1 } } }
     )
     expect.failure("run", rille.save, path, { 1 }, { dataset = "run" })
     assert.equal("hi", rille.load(path).note)
+  end)
+
+  it("keeps a group that holds only attributes", function()
+    local path, attributes = files.scratch "meta.h5", { ["/meta/run"] = { seed = 7 } }
+    rille.save(path, { a = { 1 } }, { attributes = attributes })
+    assert.same({ seed = 7 }, select(2, rille.load(path))["/meta/run"])
   end)
 end)
 
@@ -98,5 +105,18 @@ describe("FITS tables", function()
       path,
       { a = { 1, 2 }, b = { 1 } }
     )
+  end)
+
+  it("keep long identifiers exact in a column that may have nulls", function()
+    local id = 4295806720123456789
+    local table_hdu = fits.hdu({
+      { "XTENSION", "BINTABLE", "BITPIX", 8, "NAXIS", 2, "NAXIS1", 16, "NAXIS2", 2, "PCOUNT", 0 },
+      { "GCOUNT", 1, "TFIELDS", 2, "TTYPE1", "id", "TFORM1", "K", "TNULL1", -1 },
+      { "TTYPE2", "count", "TFORM2", "K", "TNULL2", -1 },
+    }, fits.pack("i8", { id, 7, -1, -1 }))
+    local primary = fits.hdu({ { "SIMPLE", true, "BITPIX", 8, "NAXIS", 0 } }, "")
+    local columns = rille.load(files.write("ids.fits", primary .. table_hdu))
+    assert.same({ id, -1 }, columns.id:totable())
+    expect.equal({ 7, 0 / 0 }, columns.count)
   end)
 end)

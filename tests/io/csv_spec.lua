@@ -63,4 +63,23 @@ describe("CSV", function()
     rille.save(files.scratch "c.csv", rille.eye(2))
     assert.equal("1,0\n0,1\n", files.read(files.scratch "c.csv"))
   end)
+
+  it("takes decimal commas between blanks, and Fortran's exponents", function()
+    expect.equal({ 2.5, -40 }, load("x y\n1,5 2,5\n3 -4,0e1\n").y)
+    expect.equal({ { 1.5, 2.5 } }, load("1,5 2,5\n", { decimal = "," }))
+    expect.failure("give the option separator", load, "NGC 1,5\nNGC 2,7\n")
+    expect.equal({ 5 }, load("full name,T\nNGC 1,5\n").T)
+    expect.equal({ { 1000, 0.025 }, { 3, 4 } }, load "1.0D+03 2.5d-2\n3 4\n")
+  end)
+
+  it("does not drop a row as a comment, or round an identifier", function()
+    expect.equal({ 1, 2 }, load("#,v\n1,5\n2,6\n")["#"])
+    local colours = "colour,v\nred,1\n#00ff00,2\n"
+    expect.failure("line 3 starts with #", load, colours)
+    expect.equal(
+      { { 1, 2 }, { 1 } },
+      { load(colours, { comments = false }).v, load(colours, { comments = true }).v }
+    )
+    expect.failure("line 3: column 'id' has a gap", load, "id,v\n4295806720123456789,1\n,2\n")
+  end)
 end)

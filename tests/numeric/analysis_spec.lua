@@ -45,6 +45,23 @@ on_each_device("interp and histogram", function()
     )
     assert.equal(3, rille.histogram({ 7, 7, 7 }):sum())
   end)
+
+  it("keep each bin's weights to itself", function()
+    local weights = { 1e20, 1, 2, nan, 1e-20 }
+    expect.equal(
+      { 1e20, 3, nan, 0, 1e-20 },
+      rille.histogram({ 0, 1, 1, 2, 4 }, { bins = rille.arange(0, 5), weights = weights })
+    )
+    local values, expected = {}, { 0, 0, 0, 0, 0, 0, 0 }
+    for k = 1, math.random(50, 300) do
+      values[k] = math.random(7)
+      expected[values[k]] = expected[values[k]] + k
+    end
+    expect.equal(
+      expected,
+      rille.histogram(values, { bins = rille.arange(8), weights = rille.arange(#values) })
+    )
+  end)
 end)
 
 on_each_device("root", function()
@@ -68,6 +85,29 @@ on_each_device("root", function()
       "a pole, not a root",
       select(2, rille.root(math.tan, { bracket = { 1, 2 } })).reason
     )
+  end)
+
+  it("meets its tolerance in a bracket that is far wider than the root", function()
+    for _, case in ipairs {
+      { 2, { 1e-3, 1e9 }, 1e-3 },
+      { 1e-25, { 1e-40, 1e10 }, 1e-12 },
+      { 1e-25, { 1e10, 1e-40 }, 1e-12 },
+    } do
+      local root, bracket, tolerance = table.unpack(case)
+      local x, info = rille.root(
+        function(t) return math.log(t / root) end,
+        { bracket = bracket, tolerance = tolerance }
+      )
+      assert.is_true(info.converged and math.abs(x / root - 1) <= 2 * tolerance)
+    end
+    local squares = rille.array({ 4, 9 }, { dtype = "float32" })
+    expect.near(
+      { 2, 3 },
+      rille.root(function(t) return t * t - squares end, { bracket = { 0, 1e15 } }),
+      1e-6
+    )
+    local _, info = rille.root(function(t) return 1 / t end, { bracket = { -1, 2 } })
+    assert.equal("a pole, not a root", info.reason)
   end)
 end)
 
@@ -136,5 +176,28 @@ on_each_device("minimize and fit", function()
       function() return { 1 } end,
       { 1, 2 }
     )
+  end)
+
+  it("finds a line that is narrow beside its position", function()
+    for _, case in ipairs {
+      { 59000.05, 0.007, "float64" },
+      { 1420e6, 700, "float64" },
+      { 505, 0.7, "float32" },
+    } do
+      local centre, width, dtype = table.unpack(case)
+      local x = rille.linspace(centre - 8 * width, centre + 8 * width, 161):astype(dtype)
+      local function line(p) return p[1] * rille.exp(-((x - p[2]) / p[3]) ^ 2 / 2) end
+      local data = line { 2, centre, width }
+      local start = { 1.5, centre - 0.3 * width, 1.3 * width }
+      local best, info = rille.fit(
+        function(p) return line(p) - data end,
+        start,
+        { absolute_sigma = true }
+      )
+      assert.is_true(info.converged)
+      expect.near({ 2, 0, 1 }, { best[1], (best[2] - centre) / width, best[3] / width }, 1e-3)
+      -- The sum of the squared slopes is 4 sqrt(pi) / (2 width) over the spacing, width / 10.
+      expect.near(1 / math.sqrt(20 * math.sqrt(math.pi)), info.stderr[2] / width, 1e-3)
+    end
   end)
 end)

@@ -211,4 +211,22 @@ describe("a figure", function()
     expect.failure("must end in .png", figure.save, figure, "a.jpg")
     assert.same({ "figure: line", "old" }, { tostring(figure), files.read(path) })
   end)
+
+  it("keeps the edges of a band that is seen from very close", function()
+    local view = { xlim = { -1, 1 }, ylim = { -1, 1 }, color = "#123456" }
+    local shown =
+      picture(plot.band({ -1e9, 1e9 }, { -1e9 - 0.5, 1e9 - 0.5 }, { -1e9 + 0.5, 1e9 + 0.5 }, view))
+    assert.same({ clear, clear }, { shown.at(-0.5, 0.5), shown.at(0.5, -0.5) })
+    assert.not_equal(clear, shown.at(0.5, 0.5))
+  end)
+
+  it("records a PNG's resolution, and names a path that it cannot write", function()
+    local figure = plot.line { 1, 2 }
+    figure:save(files.scratch "dense.png", { dpi = 254 })
+    assert.same(
+      { "pHYs", 10000, 10000, 1, 51 },
+      { string.unpack(">c4I4I4B", files.read(files.scratch "dense.png"), 38) }
+    )
+    expect.failure("/no/such/a.png", figure.save, figure, "/no/such/a.png")
+  end)
 end)

@@ -39,6 +39,17 @@ on_each_device("examples", function(device)
     )
   end)
 
+  it("solve.lua compares preconditioners on a system in files", function()
+    local a, b = rille.sparse.reservoir({ 8, 7, 6 }, { device = "cpu" })
+    a:save(files.scratch "A.mm")
+    rille.save(files.scratch "b.mm", b)
+    local output = run("scripts/examples/solve.lua", "A.mm b.mm pressure=1")
+    assert.equal(6, select(2, output:gsub("converged", "")))
+    assert.is_true(
+      tonumber(output:match "pressure 1 +(%S+)") < tonumber(output:match "ILU0 +(%S+)")
+    )
+  end)
+
   -- A Lua block that is followed by a text block must print that text.
   for _, page in ipairs(rille.glob "docs/*.md") do
     for code, printed in files.read(page):gmatch "```lua\n([^`]*)```%s*```text\n([^`]*)```" do

@@ -37,6 +37,21 @@ describe("the prompt", function()
     assert.matches("did you mean 'linspace'", piped "?linspce")
     assert.equal(piped "?rille.fft.fft", piped "rille.help(rille.fft.fft)")
   end)
+
+  it(
+    "answers the words of other prompts, unless they are variables",
+    function() assert.equal("Ctrl-D leaves.\n3\n", piped "quit()\nquit = 3\nquit\n") end
+  )
+
+  it(
+    "looks a name up without running the user's __index",
+    function()
+      assert.not_matches(
+        "ran",
+        piped "t = setmetatable({}, { __index = function() print 'ran' end })\n?t.xyzzy.b"
+      )
+    end
+  )
 end)
 
 on_each_device("the prompt", function(device)

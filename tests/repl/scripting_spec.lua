@@ -51,4 +51,16 @@ describe("scripts", function()
       (files.run(files.program .. " --device cpu " .. files.quote(script) .. " x y"))
     )
   end)
+
+  it("take ~ for the home folder", function()
+    local code =
+      "rille.save(rille.mkdir '~/night' .. '/a.npy', { 7 }) print(rille.load('~/night/a.npy')[1])"
+    local command = ("HOME=%s %s --device cpu -e %s"):format(
+      files.quote(files.scratch ""),
+      files.program,
+      files.quote(code)
+    )
+    assert.equal("7.0\n", (files.run(command)))
+    assert.equal(7, rille.load(files.scratch "night/a.npy")[1])
+  end)
 end)

@@ -97,6 +97,7 @@ typedef struct {
     int heading;             /* 1 if the first row names the columns, -1 if it does not */
     int64_t skip;            /* lines to pass over at the start */
     const char *const *text; /* names of columns to keep as text; ends with NULL */
+    int comments;            /* 1 if every line that starts with # is one, -1 if none is */
 } rille_csv_opts;
 
 /* Without a heading, *headed is false and the columns are named "1", "2" and so on. */

@@ -94,6 +94,24 @@ local count_below = fuse.fuse(function(x, tables)
   return place
 end)
 
+--- The sum of the terms from after each bound to the next. Differences of a running sum would lose
+--- small bins, so each range takes its odd ends, and the rest are summed in pairs, again and again.
+---@param terms rille.Array
+---@param bounds rille.Array
+---@return rille.Array
+local function range_sums(terms, bounds)
+  local low, high = bounds[{ { 1, -2 } }], bounds[{ { 2 } }]
+  local sums = core.full(#low, "float64", terms.context, 0)
+  while #terms > 0 do
+    local is_open = op.lt(low, high)
+    sums = sums + op.where(is_open & op.eq(low & 1, 1), terms[op.minimum(low + 1, #terms)], 0)
+    sums = sums + op.where(is_open & op.eq(high & 1, 1), terms[op.maximum(high, 1)], 0)
+    low, high = (low + 1) // 2, high // 2
+    terms = core.reshape(terms[{ { 1, #terms // 2 * 2 } }], { #terms // 2, 2 }):sum { axis = 2 }
+  end
+  return sums
+end
+
 ---@param a rille.ArrayLike
 ---@param opts? table
 ---@return rille.Array, rille.Array
@@ -109,15 +127,14 @@ function interpolation.histogram(a, opts)
   local order = opts.weights and values:argsort()
   local below =
     count_below(edges, { sorted = order and values[order] or values:sort(), last = edges[-1] })
+  local counts = below:diff()
   if order then
     local weights = core.reshape(check.array(opts.weights, "weights", values.context), -1)
     if #weights ~= #values then
       check.fail("there are %d weights for %d values", #weights, #values)
     end
-    local running = core.copy(weights[order], "float64"):cumsum()
-    below = op.where(op.gt(below, 0), running[op.maximum(below, 1)], 0)
+    counts = range_sums(core.copy(weights[order], "float64"), below)
   end
-  local counts = below:diff()
   return opts.density and counts / (counts:sum() * edges:diff()) or counts, edges
 end
 

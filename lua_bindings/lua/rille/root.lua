@@ -21,6 +21,19 @@ local function next_share(s, least)
   return op.clip(op.where(safe, quadratic, 0.5), least, 1 - least)
 end
 
+--- Halving never reaches a root at 0, so 0 is tried once a bracket around it is `slight`. Rounding
+--- can put a point on an end, where it would tell nothing.
+---@param s rille.Bracket
+---@param least any
+---@param slight any
+---@return any
+local function next_point(s, least, slight)
+  local x = s.a + next_share(s, least) * (s.b - s.a)
+  local inside = op.lt(op.sign(x - s.a) * op.sign(x - s.b), 0)
+  local around_zero = op.logical_and(slight, op.lt(op.sign(s.a) * op.sign(s.b), 0))
+  return op.where(around_zero, 0, op.where(inside, x, s.a / 2 + s.b / 2))
+end
+
 --- Takes in a new point, except where the search is over.
 ---@param s rille.Bracket
 ---@param x any
@@ -89,17 +102,18 @@ local function root(f, opts)
   local tolerance = math.max(opts.tolerance or 0, single and 2 ^ -22 or 2 ^ -51)
   local bracketed, at_ends =
     op.le(op.sign(s.fa) * op.sign(s.fb), 0), op.maximum(op.abs(s.fa), op.abs(s.fb))
-  local floor, limit =
-    op.abs(s.a - s.b) * tolerance ^ 2,
-    check.integer(opts.max_iterations or 200, "max_iterations", 0)
+  local slight_width = op.abs(s.a - s.b) * 2 ^ -50
+  local limit = check.integer(opts.max_iterations or 200, "max_iterations", 0)
   local iterations = 0
   while true do
     local at_a = op.logical_not(op.ge(op.abs(s.fa), op.abs(s.fb)))
     local best, value = op.where(at_a, s.a, s.b), op.where(at_a, s.fa, s.fb)
-    local least = (tolerance * op.abs(best) + floor) / op.abs(s.a - s.b)
-    local over = op.logical_not(
+    local width = op.abs(s.a - s.b)
+    local least, slight = tolerance * op.abs(best) / width, op.lt(width, slight_width)
+    local is_pole = op.logical_and(slight, op.gt(op.abs(value), at_ends))
+    local is_open =
       op.logical_and(bracketed, op.logical_and(op.lt(least, 0.5), op.gt(op.abs(value), 0)))
-    )
+    local over = op.logical_or(is_pole, op.logical_not(is_open))
     if all(over) or iterations == limit then
       local found, reason = verdict(bracketed, over, value, at_ends)
       local info = {
@@ -112,7 +126,7 @@ local function root(f, opts)
       return op.where(op.logical_or(found, op.logical_not(over)), best, math.abs(0 / 0)),
         options.second_result(info)
     end
-    local x = op.where(over, best, s.a + next_share(s, least) * (s.b - s.a))
+    local x = op.where(over, best, next_point(s, least, slight))
     s, iterations = narrowed(s, x, value_at(f, x), over), iterations + 1
   end
 end

@@ -13,6 +13,9 @@ local variables = require "prompt.variables"
 local prompt = { complete = require "prompt.completion" }
 
 local slow = 0.5 -- seconds
+local leaving = "Ctrl-D leaves."
+local hints =
+  { exit = leaving, quit = leaving, help = "? lists the modules, and ?name explains one thing." }
 
 ---@param value any
 ---@return string
@@ -68,6 +71,10 @@ end
 ---@return function?, string?
 function prompt.compile(typed)
   local subject = typed:match "^%s*%?+%s*(.-)%s*$" or typed:match "^%s*([%w_.:]+)%?+%s*$"
+  local word = typed:match "^%s*(%l+)[%s()]*$"
+  if hints[word] and variables.get(word) == nil then
+    return function() print(hints[word]) end
+  end
   if subject then
     return function() explain(subject) end
   end

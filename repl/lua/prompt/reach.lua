@@ -24,11 +24,25 @@ local function of_value(value)
   return { value = value, class = catalogue.class_of(value), entry = entry }
 end
 
+--- Follows inheritance from tables, but calls no __index function.
+---@param value any
+---@param key any
+---@return any
+local function inherited(value, key)
+  for _ = 1, 8 do
+    local member = type(value) == "table" and rawget(value, key)
+    if member then return member end
+    value = rawget(debug.getmetatable(value) or {}, "__index")
+  end
+end
+
 ---@param owner prompt.Reach
 ---@param key any
 ---@return prompt.Reach
 local function of_member(owner, key)
-  local found, value = pcall(function() return owner.value[key] end)
+  local found, value = pcall(
+    function() return owner.class and owner.value[key] or inherited(owner.value, key) end
+  )
   local member = of_value(found and value or nil)
   local field = owner.class and catalogue.field(owner.class, key)
   member.class = member.class or field and catalogue.class_in(field.type)

@@ -10,13 +10,13 @@ local cells = {}
 ---@return any
 function variables.get(name)
   if cells[name] then return cells[name]() end
-  return _G[name]
+  return rawget(_G, name)
 end
 
 --- A new one starts with the global's value, for `local x = x + 1`.
 ---@param name string
 function variables.declare(name)
-  local value = _G[name]
+  local value = rawget(_G, name)
   cells[name] = cells[name] or function() return value end
 end
 

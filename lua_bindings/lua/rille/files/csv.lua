@@ -7,7 +7,7 @@ local shaping = require "rille.shaping"
 
 local common = { separator = "string", decimal = { ".", "," }, heading = "boolean" }
 local csv = {
-  load_schema = options.merge(common, { skip = "integer", text = "table" }),
+  load_schema = options.merge(common, { skip = "integer", comments = "boolean", text = "table" }),
   save_schema = options.merge(common, { columns = "table" }),
 }
 
@@ -32,6 +32,7 @@ function csv.load(path, opts)
     opts.decimal,
     opts.heading,
     skip,
+    opts.comments,
     table.unpack(opts.text or {})
   )
   local arrays = {}
