@@ -3,6 +3,10 @@
 #include "sparse/layout.h"
 #include "sparse/solver.h"
 
+static int slice_height(const rille_solver *self) {
+    return ((const rille_sparse_kernels *)self->queue.kernels)->slice_height;
+}
+
 static bool is_factorised(const rille_solver *self) {
     return self->opts.preconditioner != RILLE_PLAIN;
 }
@@ -60,8 +64,8 @@ static rille_status prepare_factors(rille_solver *self, const rille_ordered *ord
     job->diagonal_only =
         self->opts.preconditioner == RILLE_DILU || !rille_has_triangles(&ordered->pattern);
     if (!is_matrix)
-        RILLE_TRY(rille_slicing_create(arena, ordered, rows, block,
-                                       self->queue.kernels->slice_height, &job->layout, err));
+        RILLE_TRY(rille_slicing_create(arena, ordered, rows, block, slice_height(self),
+                                       &job->layout, err));
     if (!is_matrix || !job->diagonal_only)
         RILLE_TRY(rille_blocks_create(arena, &job->layout, self->single, &job->blocks, err));
     if (!job->diagonal_only) RILLE_TRY(RILLE_TAKE(arena, job->layout.rows, &job->ready, err));
@@ -129,8 +133,8 @@ static rille_status prepare_matrix(rille_solver *self, const rille_ordered *orde
                               .faults = &self->state->faults};
     RILLE_TRY(RILLE_KEEP(arena, rows->order, ordered->pattern.rows, &job->order, err));
     RILLE_TRY(RILLE_KEEP(arena, rows->position, ordered->pattern.rows, &self->position, err));
-    RILLE_TRY(rille_slicing_create(arena, ordered, rows, block, self->queue.kernels->slice_height,
-                                   &job->layout, err));
+    RILLE_TRY(
+        rille_slicing_create(arena, ordered, rows, block, slice_height(self), &job->layout, err));
     RILLE_TRY(rille_blocks_create(arena, &job->layout, self->single, &job->blocks, err));
     return self->opts.preconditioner == RILLE_CPR ? prepare_pressure(self, ordered, err) : RILLE_OK;
 }
@@ -150,8 +154,7 @@ rille_status rille_solver_analyse(rille_solver *self, const rille_system *system
         RILLE_TRY(keep_within_parts(self, &approximation, &kept, err));
         approximation = kept.pattern;
     }
-    RILLE_TRY(rille_order_rows(&approximation, &self->opts, self->queue.kernels->slice_height > 1,
-                               &rows, err));
+    RILLE_TRY(rille_order_rows(&approximation, &self->opts, slice_height(self) > 1, &rows, err));
     self->facts.levels = rows.forward_levels;
     RILLE_TRY(put_in_order(&matrix, NULL, &rows, &ordered, err));
     RILLE_TRY(prepare_vectors(self, err));

@@ -167,3 +167,18 @@ rille_status rille_triplets_compress(const rille_triplets *list, int64_t block_r
     }
     return RILLE_OK;
 }
+
+rille_status rille_arena_keep_csr(rille_arena *arena, const rille_csr *csr, rille_csr *out,
+                                  rille_error *err) {
+    *out = (rille_csr){csr->rows};
+    RILLE_TRY(RILLE_KEEP(arena, csr->start, csr->rows + 1, &out->start, err));
+    RILLE_TRY(RILLE_KEEP(arena, csr->column, rille_csr_entries(csr), &out->column, err));
+    return csr->values ? RILLE_KEEP(arena, csr->values, rille_csr_entries(csr), &out->values, err)
+                       : RILLE_OK;
+}
+
+int rille_lanes_for(int64_t entries, int64_t rows) {
+    int lanes = 1;
+    while (lanes < 32 && (int64_t)2 * lanes * rows <= entries) lanes *= 2;
+    return lanes;
+}

@@ -2,6 +2,7 @@
 #ifndef RILLE_SPARSE_CSR_H
 #define RILLE_SPARSE_CSR_H
 
+#include "core/arena.h"
 #include "sparse/kernels.h"
 
 /* Zeroed, with `area` values for each entry; none if that is 0. */
@@ -17,6 +18,11 @@ static inline rille_csr rille_csr_of(const rille_sparse *matrix) {
     return (rille_csr){(int32_t)matrix->start->size - 1, (int32_t *)matrix->start->data,
                        (int32_t *)matrix->column->data};
 }
+
+rille_status rille_arena_keep_csr(rille_arena *arena, const rille_csr *csr, rille_csr *out,
+                                  rille_error *err);
+/* How many lanes should share each row: a power of two that suits their mean length. */
+int rille_lanes_for(int64_t entries, int64_t rows);
 
 /* The entry at a row and a column, or -1. */
 int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column);

@@ -7,22 +7,6 @@
 #include "sparse/pressure_tasks.h"
 #include "sparse/well_tasks.h"
 
-#define RILLE_MOST_PARTS 1024 /* of a sum over a vector */
-
-typedef struct rille_sparse_kernels rille_sparse_kernels;
-
-/* Work for one context. After a failure further work is dropped, so that a method reads as its
- * formulas do, and the status is looked at when a result is needed. */
-typedef struct {
-    rille_context *context;
-    const rille_sparse_kernels *kernels;
-    const int32_t *ending; /* on the device, or NULL. Once it is set, kernels do nothing */
-    rille_sums *parts;     /* RILLE_MOST_PARTS for each pair of sums */
-    uint32_t *arrivals;    /* a zeroed count for each */
-    rille_status status;
-    rille_error *err;
-} rille_queue;
-
 /* to = inv(M) from */
 typedef struct {
     rille_slicing layout;
@@ -51,7 +35,7 @@ struct rille_sparse {
     rille_array *values;
 };
 
-struct rille_sparse_kernels {
+typedef struct {
     int slice_height;
     rille_status (*multiply_bsr)(const rille_sparse *matrix, const rille_array *x, rille_array *y,
                                  rille_error *err);
@@ -59,19 +43,14 @@ struct rille_sparse_kernels {
     rille_status (*factorise)(const rille_queue *queue, const rille_factor_job *job);
     rille_status (*sweep)(const rille_queue *queue, const rille_sweep_job *job);
     rille_status (*invert_last)(const rille_queue *queue, const rille_amg_job *job);
-#define RILLE_MAP(name, job) rille_status (*name)(const rille_queue *, const job *, int64_t count);
-#define RILLE_GROUP(name, job)                                                                     \
-    rille_status (*name)(const rille_queue *, const job *, int64_t count, int width);
-#define RILLE_TOTAL RILLE_GROUP
+#define RILLE_TASK RILLE_TASK_ENTRY
 #include "sparse/tasks.def"
-};
-
-#define RILLE_QUEUE(queue, kernel, ...)                                                            \
-    ((queue)->status = (queue)->status == RILLE_OK ? (queue)->kernels->kernel(queue, __VA_ARGS__)  \
-                                                   : (queue)->status)
+} rille_sparse_kernels;
 
 #ifndef __cplusplus
 extern const rille_sparse_kernels rille_sparse_cpu;
+
+#define RILLE_QUEUE(...) RILLE_QUEUE_OF(rille_sparse_kernels, __VA_ARGS__)
 
 static inline rille_queue rille_queue_for(rille_context *context, rille_error *err) {
     return (rille_queue){context, rille_context_kernels(context, "sparse", &rille_sparse_cpu),

@@ -188,6 +188,10 @@ static rille_status take_in(search *self, const rille_array *b, const rille_arra
     const rille_dtype dtype = s->single ? RILLE_FLOAT32 : RILLE_FLOAT64;
     RILLE_OWNED rille_array *right = NULL;
     RILLE_OWNED rille_array *start = NULL;
+    if (b->shape.rank == 2 && b->shape.length[0] > 1 && b->shape.length[1] > 1 &&
+        b->shape.length[1] != s->matrix.layout.block)
+        return RILLE_INVALID(queue->err, "b has shape %s, but must be a vector or [cell, unknown]",
+                             rille_shape_phrase(b->shape).text);
     RILLE_TRY(rille_sparse_operand(b, queue->context, dtype, s->length, "b", &right, queue->err));
     if (guess)
         RILLE_TRY(rille_sparse_operand(guess, queue->context, dtype, s->length, "the guess", &start,

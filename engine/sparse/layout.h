@@ -2,7 +2,7 @@
 #ifndef RILLE_SPARSE_LAYOUT_H
 #define RILLE_SPARSE_LAYOUT_H
 
-#include "sparse/arena.h"
+#include "sparse/csr.h"
 #include "sparse/ordering.h"
 
 /* A pattern in the solver's order, on the host. Starts zeroed. */

@@ -58,7 +58,10 @@ static bool is_word(const reader *self, int k, const char *word) {
 static bool read_whole(const char *word, int64_t *value) {
     char *end;
     *value = strtoll(word, &end, 10);
-    return end != word && *end == '\0';
+    if (*end != '.') return end != word && *end == '\0';
+    const double real = strtod(word, &end); /* as NumPy's savetxt writes an index */
+    *value = fabs(real) < 0x1p53 ? (int64_t)real : 0;
+    return *end == '\0' && (double)*value == real;
 }
 
 static rille_status read_structure(reader *self, rille_error *err) {
@@ -100,8 +103,8 @@ static rille_status read_banner(reader *self, rille_error *err) {
     self->mirror = is_word(self, 4, "symmetric") - is_word(self, 4, "skew-symmetric");
     if (!self->is_array && !is_word(self, 2, "coordinate"))
         return RILLE_INVALID(err, "the format is coordinate or array, not '%.40s'", self->words[2]);
-    if (!is_word(self, 3, "real") && !is_word(self, 3, "integer") &&
-        !(self->is_pattern && !self->is_array))
+    if (!is_word(self, 3, "real") && !is_word(self, 3, "integer") && !is_word(self, 3, "double") &&
+        !is_word(self, 3, "unsigned-integer") && !(self->is_pattern && !self->is_array))
         return RILLE_INVALID(
             err, "'%.40s' values cannot be read; only real, integer and a coordinate pattern",
             self->words[3]);

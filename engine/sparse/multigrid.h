@@ -3,7 +3,7 @@
 #ifndef RILLE_SPARSE_MULTIGRID_H
 #define RILLE_SPARSE_MULTIGRID_H
 
-#include "sparse/arena.h"
+#include "sparse/csr.h"
 
 /* Starts zeroed. */
 typedef struct {

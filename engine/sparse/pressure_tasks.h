@@ -167,6 +167,7 @@ RILLE_ELEMENT void rille_task_solve_last_end(const rille_amg_job *job, int64_t r
 /* What the threads that invert the last level share. */
 typedef struct {
     double column[RILLE_MOST_DENSE_ROWS];
+    double noise[RILLE_MOST_DENSE_ROWS]; /* below which an entry of each row is only rounding */
     int pivot_of[RILLE_MOST_DENSE_ROWS]; /* the row for each column, or -1 */
     bool used[RILLE_MOST_DENSE_ROWS];
 } rille_dense_team;
@@ -175,7 +176,9 @@ RILLE_ELEMENT void rille_dense_choose_pivot(rille_dense_team *team, int count, i
     int best = -1;
     double largest = 0;
     for (int row = 0; row < count; row++) {
-        const double size = team->used[row] ? 0 : fabs(team->column[row]);
+        const double size = team->used[row] || fabs(team->column[row]) <= team->noise[row]
+                                ? 0
+                                : fabs(team->column[row]);
         best = size > largest ? row : best;
         largest = fmax(size, largest);
     }
@@ -194,8 +197,11 @@ RILLE_ELEMENT void rille_invert_last(const rille_amg_job *job, rille_dense_team 
     RILLE_MEET();
     for (int row = thread; row < count; row += threads) {
         team->used[row] = false;
-        for (int32_t k = matrix->start[row]; k < matrix->start[row + 1]; k++)
+        team->noise[row] = 0;
+        for (int32_t k = matrix->start[row]; k < matrix->start[row + 1]; k++) {
             work[row * wide + matrix->column[k]] = matrix->values[k];
+            team->noise[row] = fmax(team->noise[row], 1e-12 * fabs(matrix->values[k]));
+        }
     }
     for (int column = 0; column < count; column++) {
         RILLE_MEET();

@@ -88,10 +88,10 @@ RILLE_SIZED void NAMED(multiply_bsr_row)(int size, const rille_sparse *matrix, c
     const int32_t *start = (const int32_t *)matrix->start->data,
                   *column = (const int32_t *)matrix->column->data;
     double sum[6] = {0};
-    for (int64_t k = start[row]; k < start[row + 1]; k++)
-        NAMED(add_block)
-        (size, (const STORED *)matrix->values->data + k * size * size,
-         x + (int64_t)column[k] * size, sum);
+    for (int64_t k = start[row]; k < start[row + 1]; k++) {
+        const STORED *block = (const STORED *)matrix->values->data + k * size * size;
+        NAMED(add_block)(size, block, x + (int64_t)column[k] * size, sum);
+    }
     for (int e = 0; e < size; e++) y[row * size + e] = (REAL)sum[e];
 }
 

@@ -1,7 +1,7 @@
 // A warp's view of a slice, and waiting for results of other warps within one kernel.
 #pragma once
 
-#include "core/stream_cuda.cuh"
+#include "core/tasks_cuda.cuh"
 #include "sparse/kernels.h"
 
 rille_status rille_cuda_multiply_bsr(const rille_sparse *matrix, const rille_array *x,
@@ -10,10 +10,6 @@ rille_status rille_cuda_multiply(const rille_queue *queue, const rille_product_j
 rille_status rille_cuda_factorise(const rille_queue *queue, const rille_factor_job *job);
 rille_status rille_cuda_sweep(const rille_queue *queue, const rille_sweep_job *job);
 
-constexpr int warp_lanes = 32;
-constexpr unsigned all_lanes = 0xffffffff;
-
-__device__ inline int this_lane() { return threadIdx.x % warp_lanes; }
 __device__ inline int this_warp() {
     return blockIdx.x * (blockDim.x / warp_lanes) + threadIdx.x / warp_lanes;
 }

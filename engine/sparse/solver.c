@@ -42,10 +42,12 @@ rille_status rille_solver_check_faults(rille_solver *solver, rille_faults faults
     solver->has_factors = false;
     if (faults.stuck)
         return RILLE_FAIL(err, RILLE_EDEVICE, "a row waited too long for another on the GPU");
-    return RILLE_INVALID(err, "singular pivot in block row %d%s", INT32_MAX - faults.singular + 1,
-                         solver->opts.replace_zeros
-                             ? ""
-                             : "; if an equation is all zeros, replace_zeros rescues it");
+    return RILLE_INVALID(
+        err,
+        "singular pivot in block row %d: look there for NaN, infinity or dependent equations%s",
+        INT32_MAX - faults.singular + 1,
+        solver->opts.replace_zeros ? ""
+                                   : "; if an equation is all zeros, replace_zeros rescues it");
 }
 
 rille_status rille_solver_check_ready(const rille_solver *solver, rille_error *err) {
@@ -122,16 +124,21 @@ static void weigh(rille_solver *self, rille_queue *queue, const rille_array *val
     rille_vector own = rille_solver_vector(self, job.weights);
     own.single = false;
     job.matrix.values = values->data;
-    if (weights)
-        RILLE_QUEUE(queue, copy, &(rille_copy_job){own, {weights->data}}, self->length);
-    else
-        RILLE_QUEUE(queue, find_weights, &job, rows);
+    self->has_weights |= weights != NULL;
+    if (weights) RILLE_QUEUE(queue, copy, &(rille_copy_job){own, {weights->data}}, self->length);
+    if (!self->has_weights) RILLE_QUEUE(queue, find_weights, &job, rows);
     RILLE_QUEUE(queue, weigh_matrix, &job, rows, rille_lanes_for(job.top.entries, rows));
+}
+
+static rille_status fetch_faults(rille_solver *self, rille_queue *queue, rille_faults *faults) {
+    RILLE_TRY(rille_queue_download(queue, faults, self->matrix.faults, sizeof *faults));
+    return rille_solver_check_faults(self, *faults, queue->err);
 }
 
 static rille_status update_multigrid(rille_solver *self, rille_queue *queue, bool aggregate) {
     if (aggregate || self->multigrid.count == 0) {
-        RILLE_TRY(rille_context_sync(queue->context, queue->err));
+        /* Bad values must not replace good aggregates. */
+        RILLE_TRY(fetch_faults(self, queue, &(rille_faults){0}));
         const double start = omp_get_wtime();
         RILLE_TRY(rille_multigrid_aggregate(&self->multigrid, queue));
         self->facts.aggregation_seconds = omp_get_wtime() - start;
@@ -151,15 +158,15 @@ static rille_status load(rille_solver *self, const rille_array *values,
     const bool had_matrix = self->has_matrix, had_factors = self->has_factors;
     rille_faults faults = {0};
     rille_factor_job job = self->matrix;
-    self->has_matrix = self->has_factors = false;
+    self->has_factors = false;
+    self->has_matrix &= !values && !aggregate;
     rille_queue_upload(&queue, job.faults, &faults, sizeof faults);
     job.values = values ? values->data : NULL;
     if (values) RILLE_QUEUE(&queue, gather, &job, job.layout.rows);
     if (of_factors && !is_plain) factorise(self, &queue, of_factors);
     if (values && is_cpr) weigh(self, &queue, values, weights);
     if (is_cpr && (values || aggregate)) RILLE_TRY(update_multigrid(self, &queue, aggregate));
-    RILLE_TRY(rille_queue_download(&queue, &faults, job.faults, sizeof faults));
-    RILLE_TRY(rille_solver_check_faults(self, faults, err));
+    RILLE_TRY(fetch_faults(self, &queue, &faults));
     if (of_factors) self->facts.replaced_zeros = faults.zeros;
     self->has_matrix = had_matrix || values;
     self->has_factors = had_factors || of_factors;

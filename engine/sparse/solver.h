@@ -18,6 +18,7 @@ struct rille_solver {
     rille_pattern pattern, approximate_pattern;
     bool single;
     bool has_matrix, has_factors; /* false after an update that failed */
+    bool has_weights;             /* the caller's, for CPR */
     int64_t length;
     int32_t *position;
 

@@ -1,4 +1,5 @@
 /* The sparse kernels on the CPU. Sweeps and factorisations go row by row on one thread. */
+#include "core/tasks_cpu.h"
 #include "sparse/kernels.h"
 
 #define STORED double
@@ -17,23 +18,6 @@
 #define REAL double
 #define NAMED(name) name##_mixed
 #include "sparse/rows_template.h"
-
-enum { LEAST_PART = 4096 };
-
-static bool has_ended(const rille_queue *queue) { return queue->ending && *queue->ending; }
-
-static int64_t count_parts(int64_t count) {
-    return rille_smaller(rille_parts(count, LEAST_PART), RILLE_MOST_PARTS);
-}
-
-/* Runs the statement for each `part` of the items, which goes from `first` up to `end`. The parts
- * depend on the count alone. */
-#define FOR_EACH_PART(count, ...)                                                                  \
-    const int64_t parts = count_parts(count);                                                      \
-    _Pragma("omp parallel for if (parts > 2)") for (int64_t part = 0; part < parts; part++) {      \
-        const int64_t first = (count)*part / parts, end = (count) * (part + 1) / parts;            \
-        __VA_ARGS__;                                                                               \
-    }
 
 static rille_status multiply_bsr(const rille_sparse *matrix, const rille_array *x, rille_array *y,
                                  RILLE_UNUSED rille_error *err) {
@@ -79,46 +63,11 @@ static rille_status invert_last(RILLE_UNUSED const rille_queue *queue, const ril
     return RILLE_OK;
 }
 
-static rille_sums add(rille_sums a, rille_sums b) {
-    return (rille_sums){a.first + b.first, a.second + b.second};
-}
-
-/* Each thread copies the job, so that the compiler knows that no store changes it. */
-#define RILLE_MAP(name, type)                                                                      \
-    static rille_status name(const rille_queue *queue, const type *given, int64_t count) {         \
-        if (has_ended(queue)) return RILLE_OK;                                                     \
-        FOR_EACH_PART(count, const type job = *given;                                              \
-                      for (int64_t i = first; i < end; i++) rille_task_##name(&job, i));           \
-        return RILLE_OK;                                                                           \
-    }
-#define RILLE_GROUP(name, type)                                                                    \
-    static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \
-                             RILLE_UNUSED int width) {                                             \
-        if (has_ended(queue)) return RILLE_OK;                                                     \
-        FOR_EACH_PART(count, const type job = *given; for (int64_t i = first; i < end; i++)        \
-                          rille_task_##name##_end(&job, i, rille_task_##name(&job, i, 0, 1)));     \
-        return RILLE_OK;                                                                           \
-    }
-#define RILLE_TOTAL(name, type)                                                                    \
-    static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \
-                             int width) {                                                          \
-        for (int sum = 0; sum < width && !has_ended(queue); sum++) {                               \
-            FOR_EACH_PART(count, const type job = *given; rille_sums own = {0};                    \
-                          for (int64_t i = first; i < end; i++) own =                              \
-                              add(own, rille_task_##name(&job, sum, i));                           \
-                          queue->parts[part] = own);                                               \
-            rille_sums total = {0};                                                                \
-            for (int64_t part = 0; part < parts; part++) total = add(total, queue->parts[part]);   \
-            rille_task_##name##_end(given, sum, total);                                            \
-        }                                                                                          \
-        return RILLE_OK;                                                                           \
-    }
+#define RILLE_TASK RILLE_TASK_ON_CPU
 #include "sparse/tasks.def"
 
 const rille_sparse_kernels rille_sparse_cpu = {
     1, multiply_bsr, multiply, factorise, sweep, invert_last,
-#define RILLE_MAP(name, type) name,
-#define RILLE_GROUP RILLE_MAP
-#define RILLE_TOTAL RILLE_MAP
+#define RILLE_TASK RILLE_TASK_NAME
 #include "sparse/tasks.def"
 };

@@ -2,7 +2,7 @@
 #ifndef RILLE_SPARSE_STORAGE_H
 #define RILLE_SPARSE_STORAGE_H
 
-#include "core/portable.h"
+#include "core/tasks.h"
 
 #ifdef __CUDA_ARCH__
 #define RILLE_UNROLL _Pragma("unroll")
@@ -137,10 +137,5 @@ RILLE_ELEMENT void rille_report_singular(rille_faults *faults, int32_t row) {
     }
 #endif
 }
-
-/* Sums over a vector. */
-typedef struct {
-    double first, second;
-} rille_sums;
 
 #endif

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SMALL_WELL 512  /* unknowns */
-#define MOST_DENSE 4096 /* for a large well that elimination cannot serve */
+/* Unknowns up to which an explicit inverse is the quicker. A GPU has only one thread for a tree. */
+enum { SMALL_ON_CPU = 32, SMALL_ON_GPU = 256 };
+enum { MOST_DENSE = 4096 }; /* for a large well that elimination cannot serve */
 
 void rille_well_inverses_clear(rille_well_inverses *inverses) {
     rille_triplets_clear(&inverses->explicit);
@@ -123,10 +124,32 @@ static rille_status eliminate(const rille_csr *d, int width, int32_t first, int3
     return RILLE_OK;
 }
 
-/* The first segment, at the well's head, is kept for last. It fails on a loop or a singular pivot.
- */
-static rille_status add_tree(const rille_csr *d, int width, int32_t first, rille_well_inverses *out,
-                             bool *succeeded, rille_error *err) {
+/* Nothing is pivoted between segments, so a tiny pivot can ruin the latest tree. This solves with
+ * it once, and compares each equation's residual with the size of its terms. */
+static rille_status probe_tree(const rille_triplets *d, int size, int32_t first, int32_t segments,
+                               const rille_well_inverses *made, bool *is_sound, rille_error *err) {
+    RILLE_SCRATCH double *b = NULL;
+    const int64_t length = (int64_t)first + size;
+    RILLE_TRY(rille_host_allocate(4 * length, sizeof *b, &b, err));
+    double *x = b + length, *residual = x + length, *terms = residual + length;
+    for (int64_t k = 0; k < d->count; k++)
+        residual[d->entries[k].row] += d->entries[k].value * (2 + sin(d->entries[k].column));
+    memcpy(b + first, residual, size * sizeof *b);
+    const int32_t ends[] = {(int32_t)made->segment_count - segments, (int32_t)made->segment_count};
+    rille_task_solve_tree(&(rille_tree_job){ends, made->segments, made->blocks, b, x}, 0);
+    for (int64_t k = 0; k < d->count; k++) {
+        const double term = d->entries[k].value * x[first + d->entries[k].column];
+        residual[d->entries[k].row] -= term;
+        terms[d->entries[k].row] += fabs(term);
+    }
+    for (int row = 0; row < size; row++) *is_sound &= fabs(residual[row]) <= 1e-12 * terms[row];
+    return RILLE_OK;
+}
+
+/* The first segment, at the well's head, is kept for last. It fails on a loop or a poor pivot. */
+static rille_status add_tree(const rille_triplets *entries, const rille_csr *d, int width,
+                             int32_t first, rille_well_inverses *out, bool *succeeded,
+                             rille_error *err) {
     RILLE_SCRATCH node *nodes = NULL;
     RILLE_TRY(rille_host_allocate(d->rows, sizeof *nodes, &nodes, err));
     count_links(d, nodes);
@@ -143,6 +166,8 @@ static rille_status add_tree(const rille_csr *d, int width, int32_t first, rille
             leaf = outlet;
         }
     *succeeded = is_regular && done == d->rows;
+    if (*succeeded)
+        RILLE_TRY(probe_tree(entries, d->rows * width, first, done, out, succeeded, err));
     if (!*succeeded) {
         out->segment_count -= done;
         return RILLE_OK;
@@ -154,23 +179,25 @@ static rille_status add_tree(const rille_csr *d, int width, int32_t first, rille
     return RILLE_OK;
 }
 
-rille_status rille_well_invert(const rille_sparse *d, int width, int32_t first,
+rille_status rille_well_invert(const rille_sparse *d, int width, int32_t first, bool for_gpu,
                                rille_well_inverses *inverses, rille_error *err) {
     RILLE_TRIPLETS rille_triplets list = {0};
     RILLE_CSR rille_csr blocks = {0};
     const int size = d->block_columns * d->block;
     RILLE_TRY(list_entries(d, &list, err));
-    if (size <= SMALL_WELL) return add_explicit(&list, size, first, &inverses->explicit, err);
+    if (size <= (for_gpu ? SMALL_ON_GPU : SMALL_ON_CPU))
+        return add_explicit(&list, size, first, &inverses->explicit, err);
     const int64_t given = list.count;
     for (int k = 0; k < size; k += width)
         RILLE_TRY(rille_triplets_add(&list, k, k, 0, err)); /* room for each pivot */
     bool succeeded;
     RILLE_TRY(rille_triplets_compress(&list, size / width, width, &blocks, err));
-    RILLE_TRY(add_tree(&blocks, width, first, inverses, &succeeded, err));
+    RILLE_TRY(add_tree(&list, &blocks, width, first, inverses, &succeeded, err));
     if (succeeded) return RILLE_OK;
     list.count = given;
     if (size <= MOST_DENSE) return add_explicit(&list, size, first, &inverses->explicit, err);
     return RILLE_INVALID(
-        err, "its D has a loop or a singular segment, which needs it to have at most %d unknowns",
+        err,
+        "its D has a loop or a nearly singular segment, which needs it to have at most %d unknowns",
         MOST_DENSE);
 }

@@ -95,9 +95,11 @@ static rille_status add_group(rille_wells *wells, const rille_well_group *group,
     RILLE_TRY(add_perforations(wells, group, base, false, &made->b, err));
     RILLE_TRY(add_perforations(wells, group, base, true, &made->c_transposed, err));
     const int width = (int)group->b->shape.length[1];
-    RILLE_TRY(group->d ? rille_well_invert(group->d, width, wells->unknowns, &made->inverses, err)
-                       : add_given_inverses(group->inverse, wells->unknowns,
-                                            &made->inverses.explicit, err));
+    RILLE_TRY(
+        group->d
+            ? rille_well_invert(group->d, width, wells->unknowns,
+                                !rille_context_is_host(wells->arena.context), &made->inverses, err)
+            : add_given_inverses(group->inverse, wells->unknowns, &made->inverses.explicit, err));
     wells->unknowns += (int32_t)(group->start->size - 1) * width;
     return rille_interrupt_check(err);
 }

@@ -2,7 +2,7 @@
 #ifndef RILLE_SPARSE_WELLS_H
 #define RILLE_SPARSE_WELLS_H
 
-#include "sparse/arena.h"
+#include "sparse/csr.h"
 
 typedef struct {
     rille_csr matrix;
@@ -35,7 +35,7 @@ typedef struct {
 } rille_well_inverses;
 
 /* Adds a multisegment well whose unknowns start at `first`. */
-rille_status rille_well_invert(const rille_sparse *d, int width, int32_t first,
+rille_status rille_well_invert(const rille_sparse *d, int width, int32_t first, bool for_gpu,
                                rille_well_inverses *inverses, rille_error *err);
 void rille_well_inverses_clear(rille_well_inverses *inverses);
 

@@ -58,7 +58,7 @@ local Figure = {}
 
 ---@class rille.PlotLineOptions: rille.PointOptions, rille.AxesOptions
 ---@field width? number in points (default 1.3)
----@field style? "solid"|"dashed"|"dotted" of the line (default "solid")
+---@field style? "solid"|"dashed"|"dotted" of the line (default "solid", and the next once the colours repeat)
 
 --- A line through points. NaN makes a gap.
 ---

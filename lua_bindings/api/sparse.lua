@@ -228,7 +228,7 @@ local SolveInfo = {}
 ---@class rille.SystemOptions
 ---@field wells? rille.Wells|false they join the operator, and not the preconditioner; false removes them (default no change)
 ---@field P? rille.SparseMatrix what to factorise in place of A; it has a pattern of its own (default A, or the last P)
----@field weights? rille.ArrayLike CPR's weights for each equation (default quasi-IMPES)
+---@field weights? rille.ArrayLike CPR's weights for each equation (default quasi-IMPES, or the last that were given)
 
 ---@class rille.LimitOptions
 ---@field tolerance? number the reduction of the residual to reach (default the solver's: 1e-8, or 1e-4 in float32)

@@ -1,4 +1,5 @@
 -- Compares preconditioners on a system in Matrix Market files: rille solve.lua A.mm b.mm
+-- With `ones` for b.mm, b is the matrix times a vector of ones.
 -- block=N overrides the file's block size. CPR is tried with each unknown of a block as the
 -- pressure, unless pressure=N says which. The convergence figure goes into the current folder.
 local args = rille.args {
@@ -13,8 +14,9 @@ local args = rille.args {
 }
 
 local a = rille.sparse.read(args.matrix, { block = args.block > 0 and args.block or nil })
-local b = rille.sparse.read(args.rhs)
 if not a.block then error(args.matrix .. " holds a vector; give the matrix first", 0) end
+local b = args.rhs == "ones" and a * rille.ones(a.shape[2]) or rille.sparse.read(args.rhs)
+if b.block and math.min(table.unpack(b.shape)) == 1 then b = b:dense():flatten() end
 if b.block or #b ~= a.shape[1] then
   error(("%s must hold a vector of %d numbers"):format(args.rhs, a.shape[1]), 0)
 end

@@ -101,6 +101,7 @@ describe("Matrix Market", function()
   it("reads the same however it was saved", function()
     for _, text in ipairs {
       banner .. "general\n2 2 3\n1 1 150\n1 2 -.5\n2 1 -0.5\n",
+      "%%MatrixMarket matrix coordinate double symmetric\n2 2 2\n1.0e+00 1.0 150\n2. 1 -.5\n",
       "\xEF\xBB\xBF"
         .. banner:upper()
         .. "SYMMETRIC\r\n%"

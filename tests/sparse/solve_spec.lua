@@ -15,6 +15,44 @@ local function symmetric(rows, block)
 end
 
 on_each_device("a sparse solve", function()
+  it("in float32 is judged by the system that was given", function()
+    local a, b = sparse.from_dense { { 1, 1 }, { 1, 1.0001 } }, rille.array { 0, 1 }
+    local solver = sparse.solver(a * 2, { precision = "float" }):update(a.values)
+    local x, info = solver:solve(b)
+    expect.near(norm(a * x:astype "float64" - b), info.true_reduction, 1e-12)
+    assert.equal("stagnation", info.reason)
+    assert.is_false(record(a:astype "float32", { 1e-50, 1e-50 }).converged)
+  end)
+
+  it("with CPR handles a closed reservoir, whose matrix is singular", function()
+    local cells = rille.arange(1600):reshape { 40, 40 }
+    local from =
+      rille.concatenate { cells[{ { 1, -2 } }]:flatten(), cells[{ {}, { 1, -2 } }]:flatten() }
+    local to =
+      rille.concatenate { cells[{ { 2, -1 } }]:flatten(), cells[{ {}, { 2, -1 } }]:flatten() }
+    local flow, b = 1 + from * 7 % 5 / 3, rille.zeros(1600)
+    local a = sparse.coo {
+      row = rille.concatenate { from, to, from, to },
+      col = rille.concatenate { from, to, to, from },
+      values = rille.concatenate { flow, flow, -flow, -flow },
+    }
+    b[1], b[-1] = 1, -1
+    assert.is_true(record(a, b, { preconditioner = "cpr", max_iterations = 25 }).converged)
+  end)
+
+  it("keeps its weights, aggregates and matrix through failed updates", function()
+    local a, b = sparse.reservoir { 12, 12, 4 }
+    local weights = 1 + rille.random.uniform(#b)
+    local solver = sparse.solver(a, { preconditioner = "cpr", pressure = 1, weights = weights })
+    local before = solver:precondition(b)
+    expect.failure("NaN", solver.update, solver, a * rille.nan, { aggregate = true })
+    expect.equal(before, solver:update(a):precondition(b))
+    solver = sparse.solver(a, { P = a })
+    expect.failure("singular pivot", solver.update, solver, { P = a * 0 })
+    assert.is_true(select(2, solver:update({ P = a }):solve(b)).converged)
+    expect.failure("[cell, unknown]", solver.solve, solver, b:reshape { 3, -1 })
+  end)
+
   it("agrees with a dense one, by every method and preconditioner", function()
     for _, method in ipairs(methods) do
       for k, preconditioner in ipairs {
@@ -27,18 +65,14 @@ on_each_device("a sparse solve", function()
         for precision, tolerance in pairs { double = 1e-10, mixed = 1e-10, float = 1e-5 } do
           local a = (method == "cg" and symmetric or support.scattered)(40, k)
           local b = rille.random.normal(40 * k)
-          local x, info = sparse.solve(
-            a,
-            b,
-            {
-              method = method,
-              preconditioner = preconditioner,
-              precision = precision,
-              tolerance = tolerance,
-              pressure = 1,
-              restart = 3,
-            }
-          )
+          local x, info = sparse.solve(a, b, {
+            method = method,
+            preconditioner = preconditioner,
+            precision = precision,
+            tolerance = tolerance,
+            pressure = 1,
+            restart = 3,
+          })
           assert.is_true(
             info.converged and support.error(support.dense_solve(a:dense(), b), x) < 30 * tolerance,
             tostring(info)

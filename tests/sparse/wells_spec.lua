@@ -107,6 +107,23 @@ on_each_device("wells", function()
     assert.is_true(support.error(exact, wells:recover({ 0 }, d * exact)) < 1e-13)
   end)
 
+  it("are right where a segment's own pivot is tiny", function()
+    local d, count = rille.eye(300), 300
+    d[{ count, count }], d[{ count, count - 1 }], d[{ count - 1, count }] = 1e-20, 1, 1
+    local ptr = rille.concatenate { rille.ones(count), { 2 } }
+    local wells = sparse.wells {
+      multisegment = { ptr = ptr, cells = { 1 }, B = { { { 1 } } }, C = { { { 1 } } }, D = d },
+    }
+    expect.near({ 0.5 }, sparse.solve(sparse.from_dense { { 1 } }, { 1 }, { wells = wells }), 1e-12)
+  end)
+
+  it("may all be shut", function()
+    local a = sparse.from_dense { { 2 } }
+    local wells = sparse.wells { standard = { ptr = { 1 }, cells = {}, B = {}, C = {}, Dinv = {} } }
+    wells:merge(a):free()
+    expect.near({ 3 }, sparse.solve(a, { 6 }, { wells = wells }), 1e-15)
+  end)
+
   it("come and go at an update", function()
     local well, b, c = perforate({ 4 }, 2, 2)
     local a, x = support.scattered(cells, 2), rille.random.normal(2 * cells)

@@ -90,10 +90,12 @@ end
 ---@param class rille.help.Class
 ---@return rille.help.Field[]
 function catalogue.fields(class)
-  local fields = { table.unpack(class.fields) }
+  local fields, taken = { table.unpack(class.fields) }, {}
   for _, parent in ipairs(class.parents) do
-    local inherited = catalogue.fields(catalogue.manual().classes[parent])
-    table.move(inherited, 1, #inherited, #fields + 1, fields)
+    for _, field in ipairs(catalogue.fields(catalogue.manual().classes[parent])) do
+      if not taken[field] then fields[#fields + 1] = field end
+      taken[field] = true
+    end
   end
   return fields
 end

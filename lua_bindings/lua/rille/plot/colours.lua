@@ -21,6 +21,7 @@ local named = {
   white = "ffffff",
 }
 local cycle = { "blue", "red", "green", "purple", "orange", "cyan", "black" }
+colours.in_turn = #cycle
 
 -- Even samples of the maps that Matplotlib publishes. RdBu is Cynthia Brewer's.
 local maps = {

@@ -117,7 +117,8 @@ series.line = {
   most = 2,
   schema = options.merge(common, dotted, { width = "number", style = styles }),
   make = function(arguments, opts, turn)
-    return points(arguments, options.merge({ style = "solid" }, opts), turn)
+    local lap = opts.color and 0 or turn // colours.in_turn -- colours repeat, so the style changes
+    return points(arguments, options.merge({ style = styles[lap % #styles + 1] }, opts), turn)
   end,
 }
 

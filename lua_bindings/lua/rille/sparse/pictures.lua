@@ -36,6 +36,7 @@ function pictures.convergence(info, opts)
   if core.kind(picture) ~= "figure" then check.fail_type("option 'figure'", "a figure", picture) end
   opts.figure = nil
   local reductions = core.concatenate({ core.full(1, "float64", "cpu", 1), info.history }, 1)
+  reductions = core.operations.maximum(reductions, 1e-17) -- a log axis has no place for zero
   local iterations =
     core.sequence(#reductions, "float64", "cpu", 0, info.method == "bicgstab" and 0.5 or 1)
   local settings = {

@@ -1,6 +1,7 @@
 -- Solvers, and the records of their solves.
 local check = require "rille.check"
 local core = require "rille.core"
+local linalg = require "rille.linalg"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -12,6 +13,8 @@ local solver = {}
 ---@field handle userdata
 ---@field context rille.Context
 ---@field limits table the options of a solve
+---@field exact? rille.sparse.Matrix the caller's float64 matrix, where the solver rounds it
+---@field wells? any
 local Solver = {}
 local class
 
@@ -84,6 +87,7 @@ end
 local function new(a, opts)
   local dtype = opts.precision == "float" and "float32" or opts.precision and "float64"
   a = matrix.check(a, "the first argument")
+  local exact = dtype == "float32" and a.dtype == "float64" and a:astype "float64" or nil
   a = dtype and dtype ~= a.dtype and a:astype(dtype) or a
   if opts.preconditioner == "cpr" and not opts.pressure and a.block > 1 then
     check.fail "CPR needs the option 'pressure': its place in a block, which is 2 in OPM Flow's dumps"
@@ -92,6 +96,8 @@ local function new(a, opts)
     method = opts.method or "bicgstab",
     preconditioner = opts.preconditioner or "ilu0",
     context = a.context,
+    exact = exact,
+    wells = opts.wells,
     limits = {
       tolerance = opts.tolerance or a.dtype == "float32" and 1e-4 or 1e-8,
       max_iterations = opts.max_iterations or 1000,
@@ -131,7 +137,29 @@ function Solver:update(values, opts)
   system.values = not system.matrix and values and check.array(values, "the values", self.context)
     or nil
   core.update_solver(self.handle, system)
+  if opts.wells ~= nil then self.wells = opts.wells end
+  if self.exact and values then
+    local given = system.values or values.values
+    self.exact = self.exact:with(core.reshape(core.copy(given, "float64"), self.exact.values.shape))
+  end
   return refresh(self)
+end
+
+--- The engine has judged the system as it rounded it. This judges the caller's own.
+---@param self rille.sparse.Solver
+---@param b rille.Array
+---@param guess rille.Array?
+---@param x rille.Array
+---@return number
+local function unrounded_reduction(self, b, guess, x)
+  local function residual(vector)
+    vector = core.reshape(core.copy(vector, "float64"), b.shape)
+    local product = self.exact and self.exact * vector or self:multiply(vector)
+    if self.exact and self.wells then product = product - self.wells * vector end
+    return linalg.norm(b - product)
+  end
+  local first = guess and residual(guess) or linalg.norm(b)
+  return first == 0 and 0 or residual(x) / first
 end
 
 ---@param b rille.ArrayLike
@@ -140,13 +168,13 @@ end
 function Solver:solve(b, opts)
   opts = options.merge(self.limits, options.read(opts, solve_schema))
   local guess = opts.guess and check.array(opts.guess, "the guess", self.context)
-  local x, history, info = core.iterate(
-    self.handle,
-    check.array(b, "b", self.context),
-    guess,
-    opts.tolerance,
-    opts.max_iterations
-  )
+  b = check.array(b, "b", self.context)
+  local x, history, info = core.iterate(self.handle, b, guess, opts.tolerance, opts.max_iterations)
+  if self.exact or x.dtype == "float32" and b.dtype ~= "float32" then
+    info.true_reduction = unrounded_reduction(self, b, guess, x)
+    local agrees = info.true_reduction <= 1.1 * opts.tolerance
+    if info.reason == "converged" and not agrees then info.reason = "stagnation" end
+  end
   info.converged, info.history =
     info.reason == "converged", opts.history ~= false and history or nil
   info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
@@ -166,7 +194,10 @@ function Solver:precondition(r)
   return core.apply_solver(self.handle, check.array(r, "r", self.context), true)
 end
 
-function Solver:free() core.release(self.handle) end
+function Solver:free()
+  core.release(self.handle)
+  if self.exact then self.exact:free() end
+end
 
 class = public.class("solver", Solver, function(self)
   local grids = self.amg_rows[1]

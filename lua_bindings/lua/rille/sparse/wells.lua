@@ -48,6 +48,8 @@ local function new(given)
   local self = { groups = {}, base = opts.base or 1, standard = 0, multisegment = 0, unknowns = 0 }
   if opts.multisegment and opts.multisegment.ptr then opts.multisegment = { opts.multisegment } end
   self.groups[1] = opts.standard and read_group(opts.standard, "Dinv")
+  local standard = self.groups[1]
+  if standard and standard.ptr.size == 1 and standard.B.size == 0 then self.groups = {} end -- all are shut
   for _, well in ipairs(opts.multisegment or {}) do
     self.groups[#self.groups + 1] = read_group(well, "D")
   end
@@ -143,7 +145,7 @@ function Wells:merge(a)
       add_clique(lists, group, { starts[well], starts[well + 1] }, group.Dinv[well], self.base)
     end
   end
-  if #lists[1] == 0 then return a end
+  if #lists[1] == 0 then return a:astype(a.dtype) end
   local function joined(k) return core.concatenate(lists[k], 1) end
   return a
     - matrix.coo {
