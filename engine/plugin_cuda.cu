@@ -1,6 +1,7 @@
 // The CUDA plug-in's one entry: the back end, and every module's table of kernels.
 #include "core/stream_cuda.cuh"
 #include "expr/program.h"
+#include "gains/kernels.h"
 #include "imaging/snapshot.h"
 #include "numeric/dense.h"
 #include "numeric/fft.h"
@@ -8,12 +9,15 @@
 #include "numeric/scan.h"
 #include "numeric/scatter.h"
 #include "numeric/sort.h"
+#include "radio/predict.h"
 #include "radio/sample.h"
 #include "sparse/kernels.h"
 #include <cstring>
 
 #define RILLE_MODULES(X)                                                                           \
-    X(expr) X(dense) X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse)
+    X(expr)                                                                                        \
+    X(dense)                                                                                       \
+    X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)

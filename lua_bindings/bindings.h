@@ -32,6 +32,8 @@ void open_plot(lua_State *L);
 void open_io(lua_State *L);
 void open_bundles(lua_State *L);
 void open_radio(lua_State *L);
+void open_sky(lua_State *L);
+void open_gains(lua_State *L);
 void open_imaging(lua_State *L);
 void open_sparse(lua_State *L);
 void open_solver(lua_State *L);
@@ -78,7 +80,20 @@ void push_scalar(lua_State *L, rille_scalar value);
 /* Fields of the table on top of the stack. */
 void set_number(lua_State *L, const char *key, double value);
 void set_integer(lua_State *L, const char *key, int64_t value);
+void set_boolean(lua_State *L, const char *key, bool value);
 void set_string(lua_State *L, const char *key, const char *value);
+
+/* fields.c */
+
+/* Fields of the table at `table`. A missing one gives `otherwise`, false or NULL. */
+double get_number(lua_State *L, int table, const char *key, double otherwise);
+int64_t get_integer(lua_State *L, int table, const char *key, int64_t otherwise);
+bool get_boolean(lua_State *L, int table, const char *key);
+rille_array *get_array(lua_State *L, int table, const char *key);
+/* Into `size` bytes, which it must fit. */
+void get_text(lua_State *L, int table, const char *key, char *text, size_t size);
+/* A list of at most `most`. Gives their count. */
+int get_numbers(lua_State *L, int table, const char *key, double *numbers, int most);
 
 /* context.c */
 
@@ -97,6 +112,9 @@ rille_array *check_array(lua_State *L, int index);
 void unwrap_scalar(lua_State *L);
 /* Pushes a field that arrays and traced values share, if `key` names one. */
 bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape shape);
+
+/* Moves the array, unless it is NULL, into a field of the table on top of the stack. */
+void give_array(lua_State *L, const char *key, rille_array **array);
 
 /* tables.c */
 

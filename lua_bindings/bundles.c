@@ -42,7 +42,7 @@ static void push_items(lua_State *L, rille_bundle *bundle) {
     rille_bundle_clear(bundle);
 }
 
-/* The name and the value are on top of the stack. */
+/* The entry, its name and its value are on top of the stack. */
 static void add_item(lua_State *L, rille_bundle *bundle) {
     const int value = lua_gettop(L);
     const bool is_list = lua_istable(L, value);
@@ -53,6 +53,8 @@ static void add_item(lua_State *L, rille_bundle *bundle) {
                            is_list ? (int64_t)lua_rawlen(L, value) : 1, &item, &err),
           &err);
     item->one_text = !is_list;
+    item->text_width = get_integer(L, value - 2, "width", 0);
+    item->is_column = get_boolean(L, value - 2, "is_column");
     for (int64_t k = 0; k < item->text_count; k++) {
         if (is_list) lua_rawgeti(L, value, k + 1);
         check(

@@ -69,8 +69,7 @@ static void push_results(const callback *call, rille_status status,
     check(L, status, err);
     push_numbers(L, call->search.parameters, call->search.count);
     lua_newtable(L);
-    lua_pushboolean(L, result->converged);
-    lua_setfield(L, -2, "converged");
+    set_boolean(L, "converged", result->converged);
     set_string(L, "reason", result->reason);
     set_integer(L, "iterations", result->iterations);
     set_integer(L, "evaluations", result->evaluations);

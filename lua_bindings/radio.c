@@ -1,5 +1,6 @@
 /* Visibilities, their files, and sites. */
 #include "radio.h"
+#include <math.h>
 #include <stdlib.h>
 
 #define OBSERVATION "rille.observation"
@@ -111,12 +112,6 @@ static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
     }
 }
 
-static void give_array(lua_State *L, const char *key, rille_array **array) {
-    *push_array(L) = *array;
-    *array = NULL;
-    lua_setfield(L, -2, key);
-}
-
 static void push_observation(lua_State *L, rille_observation *observation) {
     lua_newtable(L);
     for (int k = 0; k < FIELD_COUNT; k++)
@@ -130,6 +125,10 @@ static void push_observation(lua_State *L, rille_observation *observation) {
     lua_setfield(L, -2, "products");
     push_antennas(L, &observation->antennas);
     lua_setfield(L, -2, "antennas");
+    if (observation->origin[0] == observation->origin[0]) {
+        push_numbers(L, observation->origin, 3);
+        lua_setfield(L, -2, "origin");
+    }
     set_string(L, "object", observation->object);
     set_string(L, "telescope", observation->telescope);
     lua_newtable(L);
@@ -158,6 +157,41 @@ static int core_read_uvfits(lua_State *L) {
     return 2;
 }
 
+/* Pushes the owner of their memory. */
+static rille_antenna_list check_antennas(lua_State *L, int table) {
+    lua_getfield(L, table, "antennas");
+    const int list = lua_gettop(L);
+    rille_antenna_list antennas = {.count = luaL_len(L, list)};
+    antennas.items = lua_newuserdatauv(L, antennas.count * sizeof *antennas.items, 0);
+    for (int64_t k = 0; k < antennas.count; k++) {
+        rille_antenna *antenna = &antennas.items[k];
+        lua_geti(L, list, k + 1);
+        *antenna = (rille_antenna){.number = (int)get_integer(L, -1, "number", 0)};
+        get_text(L, -1, "name", antenna->name, sizeof antenna->name);
+        get_numbers(L, -1, "position", antenna->position, 3);
+        lua_pop(L, 1);
+    }
+    return antennas;
+}
+
+/* (path, the fields of the visibilities and of their centre, with antennas counted from 0) */
+static int core_write_uvfits(lua_State *L) {
+    const char *path = check_path(L, 1);
+    rille_observation observation = {.antennas = check_antennas(L, 2),
+                                     .ra = get_number(L, 2, "ra", NAN),
+                                     .dec = get_number(L, 2, "dec", NAN),
+                                     .equinox = get_number(L, 2, "equinox", 2000)};
+    get_numbers(L, 2, "origin", observation.origin, 3);
+    get_text(L, 2, "frame", observation.frame, sizeof observation.frame);
+    get_text(L, 2, "object", observation.object, sizeof observation.object);
+    get_text(L, 2, "telescope", observation.telescope, sizeof observation.telescope);
+    observation.vis = check_visibilities(L, 2);
+    observation.channel_width = get_array(L, 2, "channel_width");
+    rille_error err;
+    check(L, rille_uvfits_write(path, &observation, &err), &err);
+    return 0;
+}
+
 static int core_read_antennas(lua_State *L) {
     lua_settop(L, 1);
     rille_observation *owner = push_object(L, OBSERVATION, sizeof *owner);
@@ -177,6 +211,13 @@ static int core_read_gains(lua_State *L) {
 
 static rille_site check_site(lua_State *L) {
     return (rille_site){check_number(L, 1, "latitude"), check_number(L, 2, "longitude")};
+}
+
+static int core_site_origin(lua_State *L) {
+    double origin[3];
+    rille_site_origin(check_site(L), origin);
+    push_numbers(L, origin, 3);
+    return 1;
 }
 
 /* (latitude, longitude, time) gives {ra, dec, the position angle of north}. */
@@ -212,6 +253,8 @@ void open_radio(lua_State *L) {
                                 {"product", core_product},
                                 {"samples", core_samples},
                                 {"read_uvfits", core_read_uvfits},
+                                {"write_uvfits", core_write_uvfits},
+                                {"site_origin", core_site_origin},
                                 {"read_antennas", core_read_antennas},
                                 {"read_gains", core_read_gains},
                                 {"zenith", core_zenith},

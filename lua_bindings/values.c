@@ -170,6 +170,11 @@ void set_integer(lua_State *L, const char *key, int64_t value) {
     lua_setfield(L, -2, key);
 }
 
+void set_boolean(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
 void set_string(lua_State *L, const char *key, const char *value) {
     lua_pushstring(L, value);
     lua_setfield(L, -2, key);

@@ -3,11 +3,10 @@
  * these ways, over `count` items:
  *
  * MAP    calls it for each item.
- * HEAVY  does the same for items that are each long enough to be worth a CPU thread.
- * GROUP  shares each item among up to `width` lanes, and gives the sum of their results to
- *        rille_task_NAME_end.
- * TOTAL  forms `width` pairs of sums over all the items, in a fixed order, and gives each pair to
- *        rille_task_NAME_end.
+ * HEAVY  does the same for items that are each long enough to be worth a CPU thread. It can be
+ * interrupted. GROUP  shares each item among up to `width` lanes, and gives the sum of their
+ * results to rille_task_NAME_end. TOTAL  forms `width` pairs of sums over all the items, in a fixed
+ * order, and gives each pair to rille_task_NAME_end.
  */
 #ifndef RILLE_CORE_TASKS_H
 #define RILLE_CORE_TASKS_H

@@ -12,11 +12,15 @@ static inline int64_t count_parts(int64_t count) {
     return rille_smaller(rille_parts(count, LEAST_PART), RILLE_MOST_PARTS);
 }
 
+#define PRAGMA(text) _Pragma(#text)
+#define IN_PARALLEL_IF(condition, sharing) PRAGMA(omp parallel for if (condition) schedule(sharing))
+
 /* Runs the statement for each `part` of the items, which goes from `first` up to `end`. The parts
  * depend on the count alone. */
 #define FOR_EACH_PART(count, ...)                                                                  \
     const int64_t parts = count_parts(count);                                                      \
-    _Pragma("omp parallel for if (parts > 2)") for (int64_t part = 0; part < parts; part++) {      \
+    IN_PARALLEL_IF(parts > 2, static)                                                              \
+    for (int64_t part = 0; part < parts; part++) {                                                 \
         const int64_t first = (count)*part / parts, end = (count) * (part + 1) / parts;            \
         __VA_ARGS__;                                                                               \
     }
@@ -46,20 +50,22 @@ static inline rille_sums add_sums(rille_sums a, rille_sums b) {
 #define RILLE_CPU_HEAVY(name, type)                                                                \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count) {         \
         if (has_ended(queue)) return RILLE_OK;                                                     \
-        const type job = *given;                                                                   \
-        const int64_t chunk = count / 256 + 1;                                                     \
-        _Pragma("omp parallel for schedule(dynamic, chunk) firstprivate(job) if (count > "         \
-                "64)") for (int64_t i = 0; i < count; i++) rille_task_##name(&job, i);             \
-        return RILLE_OK;                                                                           \
+        const int64_t parts = rille_smaller(rille_parts(count, 32), RILLE_MOST_PARTS);             \
+        IN_PARALLEL_IF(parts > 2, dynamic)                                                         \
+        for (int64_t part = 0; part < parts; part++) {                                             \
+            const type job = *given;                                                               \
+            const int64_t end = rille_interrupt_pending() ? 0 : count * (part + 1) / parts;        \
+            for (int64_t i = count * part / parts; i < end; i++) rille_task_##name(&job, i);       \
+        }                                                                                          \
+        return rille_interrupt_check(queue->err);                                                  \
     }
 #define RILLE_CPU_TOTAL(name, type)                                                                \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \
                              int width) {                                                          \
         if (has_ended(queue)) return RILLE_OK;                                                     \
         const int64_t parts = count_parts(count);                                                  \
-        _Pragma("omp parallel for if (count * width > 2L * LEAST_PART)") for (int64_t k = 0;       \
-                                                                              k < parts * width;   \
-                                                                              k++) {               \
+        IN_PARALLEL_IF(count *width > 2L * LEAST_PART, static)                                     \
+        for (int64_t k = 0; k < parts * width; k++) {                                              \
             const type job = *given;                                                               \
             const int sum = (int)(k / parts);                                                      \
             const int64_t end = count * (k % parts + 1) / parts;                                   \

@@ -32,6 +32,7 @@ double rille_fits_cell(fitsfile *file, const char *column, int64_t row, int64_t 
 rille_fits_word rille_fits_cell_text(fitsfile *file, const char *column, int64_t row);
 
 bool rille_fits_holds_image(fitsfile *file);
+bool rille_fits_is_printable(const char *text);
 
 /* Every well-formed card of the current HDU. */
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err);

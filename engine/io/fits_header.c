@@ -100,6 +100,11 @@ static bool describes_storage(const char *key) {
     return kind <= TYP_DIM_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
 }
 
+bool rille_fits_is_printable(const char *text) {
+    while (*text >= ' ' && *text <= '~') text++;
+    return *text == '\0';
+}
+
 static rille_status check_card(const rille_card *card, char *key, rille_error *err) {
     const size_t length = strlen(card->key);
     for (size_t k = 0; k < length && k < LONGEST_KEY; k++)
@@ -108,9 +113,8 @@ static rille_status check_card(const rille_card *card, char *key, rille_error *e
         strspn(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-. ") != length)
         return RILLE_INVALID(err, "a key is 1 to %d letters, digits, blanks and _ - .",
                              LONGEST_KEY);
-    for (const char *at = card->text; at && *at; at++)
-        if (*at < ' ' || *at > '~')
-            return RILLE_INVALID(err, "FITS text is printable ASCII on one line");
+    if (card->text && !rille_fits_is_printable(card->text))
+        return RILLE_INVALID(err, "FITS text is printable ASCII on one line");
     if (!card->text && is_commentary(key)) return RILLE_INVALID(err, "it holds text, not a number");
     if (!card->text && !(isfinite(card->value.re) && isfinite(card->value.im)))
         return RILLE_INVALID(err, "a FITS header cannot hold NaN or infinity");

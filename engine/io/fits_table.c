@@ -203,19 +203,14 @@ rille_status rille_fits_read_table(const char *path, int hdu, rille_bundle *colu
     return rille_error_about(path, read_file(path, hdu, columns, header, err), err);
 }
 
-static bool is_printable(const char *text) {
-    while (*text >= ' ' && *text <= '~') text++;
-    return *text == '\0';
-}
-
 static rille_status define_column(fitsfile *file, int number, const rille_item *item,
                                   rille_error *err) {
     const rille_shape shape = item->array ? item->array->shape : (rille_shape){0};
     int64_t repeat = rille_shape_span(shape, 1, shape.rank);
-    bool printable = is_printable(item->name) && strlen(item->name) <= 60;
+    bool printable = rille_fits_is_printable(item->name) && strlen(item->name) <= 60;
     for (int64_t row = 0; row < item->text_count; row++) {
         repeat = rille_larger(repeat, (int64_t)strlen(item->texts[row]));
-        printable &= is_printable(item->texts[row]);
+        printable &= rille_fits_is_printable(item->texts[row]);
     }
     if (!printable)
         return RILLE_INVALID(err, "FITS text is printable ASCII, and a name has at most 60 bytes");

@@ -9,13 +9,27 @@ typedef struct {
     const char *name;
     rille_shape shape;
     int64_t size;
+    const char *column; /* the member of its records that is meant, or NULL */
+    hid_t column_type;
     char parts[2][32]; /* the names of a complex type's members */
 } stored;
+
+/* The rank and lengths of a type that is itself an array; else 0. */
+static int inner_shape(hid_t type, hsize_t *lengths) {
+    return H5Tget_class(type) == H5T_ARRAY ? H5Tget_array_dims2(type, lengths) : 0;
+}
 
 static herr_t read_raw(const stored *source, hid_t type, void *to) {
     if (source->size == 0) return 0;
     if (H5Iget_type(source->id) == H5I_ATTR) return H5Aread(source->id, type, to);
-    return H5Dread(source->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+    if (!source->column) return H5Dread(source->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+    hsize_t lengths[H5S_MAX_RANK];
+    const int rank = inner_shape(source->column_type, lengths);
+    RILLE_HDF5_CLOSED const hid_t cell =
+                                      rank ? H5Tarray_create2(type, rank, lengths) : H5Tcopy(type),
+                                  record = H5Tcreate(H5T_COMPOUND, H5Tget_size(cell));
+    H5Tinsert(record, source->column, 0, cell);
+    return H5Dread(source->id, record, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
 }
 
 /* Writers call the parts r and i, real and imag, or Real and Imaginary. */
@@ -99,23 +113,48 @@ static rille_status read_texts(const stored *source, rille_bundle *into, rille_e
     return status;
 }
 
+static rille_status read_stored(stored source, bool optional, rille_bundle *into, rille_error *err);
+
+static rille_status read_columns(const stored *source, rille_bundle *into, rille_error *err) {
+    for (int member = 0; member < H5Tget_nmembers(source->type); member++) {
+        RILLE_HDF5_CLOSED const hid_t type = H5Tget_member_type(source->type, member);
+        char *column = H5Tget_member_name(source->type, member), name[2048];
+        snprintf(name, sizeof name, "%s/%s", source->name, column);
+        const stored part = {source->id,
+                             H5Tget_class(type) == H5T_ARRAY ? H5Tget_super(type) : H5Tcopy(type),
+                             H5Scopy(source->space),
+                             name,
+                             .column = column,
+                             type};
+        const rille_status status = read_stored(part, false, into, err);
+        H5free_memory(column);
+        RILLE_TRY(status);
+    }
+    return RILLE_OK;
+}
+
 /* With `optional`, a type that no array holds is passed over. It closes the type and the space. */
 static rille_status read_stored(stored source, bool optional, rille_bundle *into,
                                 rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t type = source.type, space = source.space;
-    hsize_t lengths[H5S_MAX_RANK];
+    hsize_t lengths[2 * H5S_MAX_RANK];
     rille_dtype dtype;
     source.shape.rank = H5Sget_simple_extent_dims(space, lengths, NULL);
     RILLE_TRY(rille_hdf5_check(source.shape.rank, err));
+    if (source.column)
+        source.shape.rank += inner_shape(source.column_type, lengths + source.shape.rank);
     for (int axis = 0; axis < source.shape.rank && axis < RILLE_MAX_RANK; axis++)
         source.shape.length[axis] = (int64_t)lengths[axis];
     if (H5Sget_simple_extent_type(space) == H5S_NULL) source.shape = RILLE_SHAPE(0);
     RILLE_TRY(rille_shape_size(source.shape, &source.size, err));
     if (H5Tget_class(type) == H5T_STRING) return read_texts(&source, into, err);
     if (choose_dtype(&source, &dtype)) return read_numbers(&source, dtype, into, err);
-    return optional ? RILLE_OK
-                    : RILLE_INVALID(err, "it holds records, references or ragged rows; choose "
-                                         "another with the option 'dataset'");
+    if (H5Tget_class(type) == H5T_COMPOUND && !optional && !source.column)
+        return read_columns(&source, into, err);
+    return optional
+               ? RILLE_OK
+               : RILLE_INVALID(err, "it holds nested records, references or ragged rows; choose "
+                                    "another with the option 'dataset'");
 }
 
 static rille_status check_storage(hid_t dataset, rille_error *err) {

@@ -4,12 +4,33 @@
 #include <string.h>
 #include <unistd.h>
 
+static int64_t width_of(const rille_item *item) {
+    int64_t width = item->text_width;
+    for (int64_t k = 0; width > 0 && k < item->text_count; k++)
+        width = rille_larger(width, (int64_t)strlen(item->texts[k]));
+    return width;
+}
+
 static hid_t type_of(const rille_item *item) {
     if (item->array) return rille_hdf5_type(item->array->dtype, "r", "i");
     const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
-    H5Tset_cset(type, H5T_CSET_UTF8);
+    H5Tset_size(type, item->text_width ? (size_t)width_of(item) : H5T_VARIABLE);
+    H5Tset_strpad(type, item->text_width ? H5T_STR_NULLPAD : H5T_STR_NULLTERM);
+    H5Tset_cset(type, item->text_width ? H5T_CSET_ASCII : H5T_CSET_UTF8);
     return type;
+}
+
+/* The elements on the host, as type_of describes them. */
+static rille_status pack(const rille_item *item, rille_array **out, rille_error *err) {
+    if (item->array) return rille_array_fetch(item->array, item->array->dtype, out, err);
+    const int64_t width = item->text_width ? width_of(item) : (int64_t)sizeof(char *);
+    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(item->text_count, width), out, err));
+    for (int64_t k = 0; k < item->text_count; k++)
+        if (item->text_width)
+            strncpy((*out)->data + k * width, item->texts[k], width);
+        else
+            memcpy((*out)->data + k * width, &item->texts[k], width);
+    return RILLE_OK;
 }
 
 static hid_t space_of(const rille_item *item) {
@@ -58,20 +79,67 @@ static rille_status write_attribute(hid_t file, const char *full_name, hid_t typ
     return rille_hdf5_check(H5Awrite(id, type, elements), err);
 }
 
+static hid_t cell_type_of(const rille_item *column) {
+    RILLE_HDF5_CLOSED const hid_t type = type_of(column), space = space_of(column);
+    hsize_t lengths[RILLE_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, lengths, NULL);
+    return rank > 1 ? H5Tarray_create2(type, rank - 1, lengths + 1) : H5Tcopy(type);
+}
+
+static int folder_length(const rille_item *item) {
+    const char *slash = strrchr(item->name, '/');
+    return slash ? (int)(slash - item->name) : 0;
+}
+
+/* Each column's own name follows the slash at `mark`. */
+static rille_status write_records(hid_t file, const rille_bundle *columns, int mark,
+                                  rille_error *err) {
+    RILLE_OWNED rille_array *records = NULL;
+    RILLE_HDF5_CLOSED const hid_t type = H5Tcreate(H5T_COMPOUND, 1);
+    int64_t rows, size = 0;
+    RILLE_TRY(rille_bundle_rows(columns, &rows, err));
+    for (int64_t k = 0; k < columns->count; k++) {
+        RILLE_HDF5_CLOSED const hid_t cell = cell_type_of(&columns->items[k]);
+        H5Tset_size(type, size + H5Tget_size(cell));
+        RILLE_TRY(
+            rille_hdf5_check(H5Tinsert(type, columns->items[k].name + mark + 1, size, cell), err));
+        size += (int64_t)H5Tget_size(cell);
+    }
+    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(rows, size), &records, err));
+    for (int k = 0; k < columns->count && rows > 0; k++) {
+        RILLE_OWNED rille_array *cells = NULL;
+        RILLE_TRY(pack(&columns->items[k], &cells, err));
+        const int64_t width = rille_array_bytes(cells) / rows;
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(records->data + row * size + H5Tget_member_offset(type, k),
+                   cells->data + row * width, width);
+    }
+    char path[1024];
+    snprintf(path, sizeof path, "%.*s", mark, columns->items[0].name);
+    RILLE_HDF5_CLOSED const hid_t space = H5Screate_simple(1, (hsize_t[]){rows}, NULL);
+    return write_dataset(file, path, type, space, records->data, err);
+}
+
 typedef rille_status (*writer)(hid_t, const char *, hid_t, hid_t, const void *, rille_error *);
 
-static rille_status write_items(hid_t file, const rille_bundle *bundle, writer write,
-                                rille_error *err) {
-    for (int64_t k = 0; k < bundle->count; k++) {
-        const rille_item *item = &bundle->items[k];
-        const char *mark = strstr(item->name, RILLE_ATTRIBUTE_MARK);
-        RILLE_OWNED rille_array *host = NULL;
-        RILLE_HDF5_CLOSED const hid_t type = type_of(item), space = space_of(item);
-        if (item->array) RILLE_TRY(rille_array_fetch(item->array, item->array->dtype, &host, err));
-        RILLE_TRY(rille_error_about(
-            mark ? mark + 1 : item->name,
-            write(file, item->name, type, space, host ? (void *)host->data : item->texts, err),
-            err));
+static rille_status write_item(hid_t file, const rille_item *item, writer write, rille_error *err) {
+    const char *mark = strstr(item->name, RILLE_ATTRIBUTE_MARK);
+    RILLE_OWNED rille_array *host = NULL;
+    RILLE_HDF5_CLOSED const hid_t type = type_of(item), space = space_of(item);
+    RILLE_TRY(pack(item, &host, err));
+    return rille_error_about(mark ? mark + 1 : item->name,
+                             write(file, item->name, type, space, host->data, err), err);
+}
+
+static rille_status write_datasets(hid_t file, const rille_bundle *bundle, rille_error *err) {
+    for (int64_t k = 0, count; k < bundle->count; k += count) {
+        rille_item *first = &bundle->items[k];
+        for (count = 1; first->is_column && k + count < bundle->count && first[count].is_column &&
+                        strncmp(first->name, first[count].name, folder_length(first) + 1) == 0;)
+            count++;
+        RILLE_TRY(first->is_column ? write_records(file, &(rille_bundle){first, count},
+                                                   folder_length(first), err)
+                                   : write_item(file, first, write_dataset, err));
     }
     return RILLE_OK;
 }
@@ -100,8 +168,9 @@ static rille_status write_file(const char *path, const void *user, rille_error *
         given->kept ? H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT)
                     : H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(file, err));
-    RILLE_TRY(write_items(file, given->datasets, write_dataset, err));
-    RILLE_TRY(write_items(file, given->attributes, write_attribute, err));
+    RILLE_TRY(write_datasets(file, given->datasets, err));
+    for (int64_t k = 0; k < given->attributes->count; k++)
+        RILLE_TRY(write_item(file, &given->attributes->items[k], write_attribute, err));
     return rille_hdf5_check(H5Fflush(file, H5F_SCOPE_GLOBAL), err);
 }
 

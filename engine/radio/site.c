@@ -1,12 +1,12 @@
 /* Where an array on the turning Earth looks, by ERFA's IAU 2006 precession and nutation. */
+#include "radio/site.h"
 #include "core/error.h"
 #include "core/portable.h"
 #include "rille/radio.h"
 #include <erfa.h>
 #include <erfam.h>
 
-/* Rows: east, north and outwards at a point of a sphere. */
-static void tangent_axes(double longitude, double latitude, double axes[3][3]) {
+void rille_tangent_axes(double longitude, double latitude, double axes[3][3]) {
     eraIr(axes);
     eraRz(longitude + RILLE_PI / 2, axes);
     eraRx(RILLE_PI / 2 - latitude, axes);
@@ -24,7 +24,7 @@ static rille_status local_axes(rille_site site, double time, double axes[3][3], 
     double terrestrial[3][3], local[3][3];
     eraC2t06a(ERFA_DJM0, (time + 69) / ERFA_DAYSEC, ERFA_DJM0, time / ERFA_DAYSEC, 0, 0,
               terrestrial);
-    tangent_axes(site.longitude, site.latitude, local);
+    rille_tangent_axes(site.longitude, site.latitude, local);
     eraRxr(local, terrestrial, axes);
     return RILLE_OK;
 }
@@ -35,7 +35,7 @@ rille_status rille_site_zenith(rille_site site, double time, double *ra, double 
     RILLE_TRY(local_axes(site, time, local, err));
     eraC2s(local[2], ra, dec);
     *ra = eraAnp(*ra);
-    tangent_axes(*ra, *dec, sky);
+    rille_tangent_axes(*ra, *dec, sky);
     *north = atan2(eraPdp(local[1], sky[0]), eraPdp(local[1], sky[1]));
     return RILLE_OK;
 }
@@ -44,8 +44,12 @@ rille_status rille_site_uvw_axes(rille_site site, double time, double ra, double
                                  double axes[3][3], rille_error *err) {
     double local[3][3], sky[3][3];
     RILLE_TRY(local_axes(site, time, local, err));
-    tangent_axes(ra, dec, sky);
+    rille_tangent_axes(ra, dec, sky);
     eraTr(local, local);
     eraRxr(sky, local, axes);
     return RILLE_OK;
+}
+
+void rille_site_origin(rille_site site, double origin[3]) {
+    eraGd2gc(ERFA_WGS84, site.longitude, site.latitude, 0, origin);
 }

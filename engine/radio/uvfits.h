@@ -71,7 +71,7 @@ rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, 
 rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layout *layout,
                                         const rille_uvfits_row *row, double *frequencies,
                                         double *widths, rille_error *err);
-/* The phase centre, its frame, and the names. */
+/* The phase centre, its frame, the names and the origin. */
 void rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
                            const rille_uvfits_row *row, rille_observation *observation);
 

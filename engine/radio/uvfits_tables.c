@@ -271,6 +271,12 @@ void rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
         dec = rille_fits_cell(file, "DECEPO", source, 0, dec);
         equinox = rille_fits_cell(file, "EPOCH", source, 0, equinox);
     }
+    const bool has_antennas = find_table(file, "AIPS AN", 2);
+    for (int k = 0; k < 3; k++)
+        observation->origin[k] =
+            has_antennas
+                ? rille_fits_number(file, (const char *[]){"ARRAYX", "ARRAYY", "ARRAYZ"}[k], 0, 0)
+                : NAN;
     observation->ra = ra * RILLE_PI / 180;
     observation->dec = dec * RILLE_PI / 180;
     choose_frame(system.text, equinox, observation);

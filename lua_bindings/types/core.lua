@@ -81,6 +81,15 @@
 ---@field product fun(vis: table, options: table): string, integer
 ---@field samples fun(vis: table, options: table): rille.Array, rille.Array
 ---@field read_uvfits fun(path: string, device?: rille.Device, ...): table, string
+---@field write_uvfits fun(path: string, fields: table)
+---@field site_origin fun(latitude: number, longitude: number): number[]
+---@field read_sky fun(path: string): table[], table[]
+---@field predict_sky fun(prediction: table, vis: table, dtype: string): rille.Array
+---@field gains_solver fun(vis: table, options: table, device: rille.Device): userdata
+---@field gains_facts fun(solver: userdata): table
+---@field solve_gains fun(solver: userdata, vis: table, problem: table): table
+---@field apply_gains fun(vis: table, gains: table, correct: boolean, with_weight?: boolean): ...
+---@field tec_phase number
 ---@field read_antennas fun(path: string): rille.Antenna[]
 ---@field read_gains fun(path: string): rille.Array
 ---@field zenith fun(latitude: number, longitude: number, time: number): number[]

@@ -6,7 +6,7 @@ local baseline = ("python3 %s/tests/baselines/arrays.py"):format(harness.root)
 ---@param count integer
 ---@return rille.Array, rille.Array, rille.Array
 local function operands(count)
-  local function draw(seed) return rille.random.uniform(count, { seed = seed, dtype = "float32" }) end
+  local function draw(key) return rille.random.uniform(count, { seed = key, dtype = "float32" }) end
   return draw(1), draw(2), draw(3)
 end
 

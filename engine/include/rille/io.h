@@ -44,7 +44,9 @@ typedef struct {
     rille_array *array;
     char **texts;
     int64_t text_count;
-    bool one_text; /* a lone text, and not a list of one */
+    int64_t text_width; /* for HDF5: unless 0, texts are written at this length or their longest */
+    bool is_column; /* for HDF5: it and its neighbours of one folder make a dataset of records */
+    bool one_text;  /* a lone text, and not a list of one */
 } rille_item;
 
 /* Items in order. It starts zeroed; drop it with rille_bundle_clear, after a failure too. Readers
@@ -82,7 +84,7 @@ RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bund
  * path with that slash, then RILLE_ATTRIBUTE_MARK, then its own name. */
 #define RILLE_ATTRIBUTE_MARK "\n"
 
-/* Reads the dataset or group at `inside`, such as "/". */
+/* Reads the dataset or group at `inside`, such as "/". A dataset of records reads as a group. */
 RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle *datasets,
                                        rille_bundle *attributes, rille_error *err);
 /* With `keep`, the other content of an existing file stays. */

@@ -69,6 +69,9 @@ typedef struct {
     rille_visibilities vis;     /* owned here; antenna1 and antenna2 are places in `antennas` */
     rille_array *channel_width; /* [channel], negative where frequency falls */
     rille_antenna_list antennas;
+    /* The array's centre in the ITRF; NaN if unknown. Positions are from it, on axes that are
+     * turned to its longitude. */
+    double origin[3];
     double ra, dec; /* of the phase centre; NaN if the file has none */
     double equinox; /* in years */
     char frame[8];  /* "ICRS", "FK5" or "FK4" */
@@ -89,9 +92,17 @@ RILLE_API rille_status rille_uvfits_read(const char *path, const rille_uvfits_op
                                          rille_context *context, rille_observation *out,
                                          rille_error *err);
 
+/* Antennas need distinct numbers from 1 to 2047. Products are put in the order of their codes, and
+ * channels that are not evenly spaced into several IFs. A flag becomes a negative weight. */
+RILLE_API rille_status rille_uvfits_write(const char *path, const rille_observation *observation,
+                                          rille_error *err);
+
 typedef struct {
     double latitude, longitude; /* geodetic; east is positive */
 } rille_site;
+
+/* Where it is in the ITRF, at the height of the ellipsoid. */
+RILLE_API void rille_site_origin(rille_site site, double origin[3]);
 
 /* Both take UT1 as UTC, and leave out polar motion and aberration: good to half an arcminute. */
 

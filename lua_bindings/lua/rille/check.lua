@@ -9,6 +9,18 @@ local check = {}
 ---@return any
 function check.fail(format, ...) core.fail(format:format(...)) end
 
+--- Calls f, and puts a file's name before any failure of it.
+---@param path string
+---@param f function
+---@param ... any
+---@return any
+function check.about(path, f, ...)
+  local succeeded, result = pcall(f, ...)
+  if succeeded then return result end
+  if type(result) == "userdata" then check.fail("%s: %s", path, result) end
+  error(result, 0)
+end
+
 ---@param what string
 ---@param expected string
 ---@param value any

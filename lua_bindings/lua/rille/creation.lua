@@ -70,7 +70,7 @@ end
 
 for name, value in pairs { zeros = 0, ones = 1 } do
   creation[name] = function(shape, opts) return creation.full(shape, value, opts) end
-  creation[name .. "_like"] = function(model, opts) return creation.full_like(model, value, opts) end
+  creation[name .. "_like"] = function(like, opts) return creation.full_like(like, value, opts) end
 end
 
 ---@param size integer

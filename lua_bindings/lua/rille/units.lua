@@ -92,6 +92,15 @@ function units.duration_text(seconds)
   )
 end
 
+--- "1 antenna", "2 antennas".
+---@param count integer
+---@param noun string
+---@param plural? string
+---@return string
+function units.count_text(count, noun, plural)
+  return ("%d %s"):format(count, count == 1 and noun or plural or noun .. "s")
+end
+
 --- UTC as ISO text, to the millisecond.
 ---@param time number seconds since MJD 0
 ---@return string

@@ -26,6 +26,12 @@ local other_endings = {
   dat = "csv",
 }
 
+local own_ways = {
+  image = "an image with image:save(path), or pass image.data",
+  visibilities = "visibilities with vis:save(path), or pass vis.data",
+  gain_solution = "a solution with solution:save(path), or pass solution.gains",
+}
+
 --- The format, and the options as checked for it.
 ---@param path any
 ---@param given any
@@ -62,9 +68,8 @@ end
 ---@param opts? table format, and those of the format
 function files.save(path, content, opts)
   local format, checked = choose(path, opts, "save")
-  if core.kind(content) == "image" then
-    check.fail "save an image with image:save(path), or pass image.data"
-  end
+  local own_way = own_ways[core.kind(content)]
+  if own_way then check.fail("save %s", own_way) end
   if core.kind(content) == "sparse_matrix" and format ~= formats.mtx then
     check.fail "a sparse matrix is saved as .mtx or .mm"
   end

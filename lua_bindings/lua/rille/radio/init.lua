@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local sky = require "rille.radio.sky"
 local visibilities = require "rille.radio.visibilities"
 
 local radio = {
@@ -9,6 +10,8 @@ local radio = {
   read_correlations = require "rille.radio.correlations",
   simulate = require "rille.radio.simulate",
   read_antennas = core.read_antennas,
+  read_sky = sky.read,
+  sky = sky.new,
 }
 
 local schema = {

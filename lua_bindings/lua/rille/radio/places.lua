@@ -124,22 +124,21 @@ function places.antennas(given)
   return antennas
 end
 
---- Antennas by name or by position in the list, as a mask over the list.
+--- The positions in the list, from 1, of antennas that are given by name or by position.
 ---@param antennas rille.Antenna[]
 ---@param chosen any one, or a list or an array of them
----@param device rille.Device
 ---@param base? integer
----@return rille.Array
-function places.antenna_mask(antennas, chosen, device, base)
-  local mask, by_name, first = {}, {}, base or 1
+---@return integer[]
+function places.antenna_places(antennas, chosen, base)
+  local found, by_name, first = {}, {}, base or 1
   for k = #antennas, 1, -1 do
-    mask[k], by_name[antennas[k].name:lower()] = false, k
+    by_name[antennas[k].name:lower()] = k
   end
   if check.is_array(chosen) then chosen = core.totable(chosen) end
-  for _, entry in ipairs(type(chosen) == "table" and chosen or { chosen }) do
-    local place = type(entry) == "string" and by_name[entry:lower()] or 0
-    if check.is_whole(entry) then place = entry + 1 - first end
-    if mask[place] == nil then
+  for k, entry in ipairs(type(chosen) == "table" and chosen or { chosen }) do
+    found[k] = type(entry) == "string" and by_name[entry:lower()] or 0
+    if check.is_whole(entry) then found[k] = math.tointeger(entry) + 1 - first end
+    if not antennas[found[k]] then
       check.fail(
         "there is no antenna %s; give a name, or a position from %d to %d",
         core.describe(entry),
@@ -147,9 +146,22 @@ function places.antenna_mask(antennas, chosen, device, base)
         #antennas + first - 1
       )
     end
+  end
+  return found
+end
+
+--- The same antennas as a mask over the list.
+---@param antennas rille.Antenna[]
+---@param chosen any
+---@param device rille.Device
+---@param base? integer
+---@return rille.Array
+function places.antenna_mask(antennas, chosen, device, base)
+  local mask = core.full(#antennas, "bool", "cpu", false)
+  for _, place in ipairs(places.antenna_places(antennas, chosen, base)) do
     mask[place] = true
   end
-  return core.from_table(mask, "bool", device)
+  return core.to(mask, device)
 end
 
 --- Each pair p < q of `count` antennas, by rising p and then q.

@@ -11,7 +11,7 @@ local rows = {}
 ---@param what string
 ---@param parse fun(value: any, what: string): number
 ---@return number[]
-local function list_of(given, what, parse)
+function rows.list_of(given, what, parse)
   if check.is_array(given) then given = core.totable(core.reshape(given, -1)) end
   local values = {}
   for k, value in ipairs(type(given) == "table" and given or { given }) do
@@ -23,7 +23,7 @@ end
 
 ---@param given any
 ---@return number[]
-function rows.frequencies(given) return list_of(given, "frequency", units.frequency) end
+function rows.frequencies(given) return rows.list_of(given, "frequency", units.frequency) end
 
 --- The times as listed; or from one time, `count` of them at an interval.
 ---@param given any
@@ -32,7 +32,7 @@ function rows.frequencies(given) return list_of(given, "frequency", units.freque
 ---@param device rille.Device
 ---@return rille.Array
 function rows.times(given, count, interval, device)
-  local times = list_of(given, "time", units.time)
+  local times = rows.list_of(given, "time", units.time)
   if #times == 1 then
     return core.sequence(
       count or 1,

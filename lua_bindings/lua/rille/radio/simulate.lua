@@ -41,8 +41,6 @@ local defaults = {
   dtype = "complex64",
 }
 
-local sees_intensity = { I = 1, XX = 1, YY = 1, RR = 1, LL = 1 }
-
 --- A sunflower's seeds: an even fill with no two baselines alike.
 ---@param count integer
 ---@param radius number
@@ -136,7 +134,7 @@ local function observe(opts, times, uvw, frequency)
   end
   local response = {}
   for k, name in ipairs(opts.products) do
-    response[k] = sees_intensity[tostring(name):upper()] or 0
+    response[k] = visibilities.sees_intensity[tostring(name):upper()] or 0
   end
   local data = core.reshape(sky, { -1, #frequency, 1 })
     * core.from_table(response, "float32", opts.device)

@@ -6,6 +6,7 @@ local options = require "rille.options"
 local places = require "rille.radio.places"
 local public = require "rille.public"
 local selection = require "rille.radio.selection"
+local stations = require "rille.radio.stations"
 local units = require "rille.units"
 
 local op = core.operations
@@ -30,12 +31,15 @@ local schema = {
   antennas = "array|table|string|integer",
   centre = "table|boolean",
   site = "table|boolean",
+  origin = "table|boolean",
   object = "string",
   telescope = "string",
   unapplied = "string",
   base = "integer",
   device = options.device,
 }
+
+visibilities.sees_intensity = { I = 1, XX = 1, YY = 1, RR = 1, LL = 1 }
 
 visibilities.sample_schema =
   { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
@@ -137,6 +141,9 @@ function visibilities.new(given)
   fields.products, fields.base, fields.device = products, nil, nil
   fields.centre = fields.centre and places.centre(fields.centre)
   fields.site = fields.site and places.site(fields.site)
+  for axis = 1, fields.origin and 3 or 0 do
+    check.finite(fields.origin[axis], "each of the origin's three coordinates")
+  end
   core.check_visibilities(fields)
   return setmetatable(fields, class)
 end
@@ -190,6 +197,15 @@ function Visibilities:stokes(product)
     flag = core.reshape(op.eq(weights, 0), shape),
     products = opts.product,
   }
+end
+
+--- Writes UVFITS.
+---@param path string
+function Visibilities:save(path)
+  local fields = options.merge(self, self.centre or {})
+  fields.antenna1, fields.antenna2 = self.antenna1 - 1, self.antenna2 - 1
+  fields.antennas, fields.origin = stations.for_uvfits(self)
+  core.write_uvfits(path, fields)
 end
 
 Visibilities.select = selection.select

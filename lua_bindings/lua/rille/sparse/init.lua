@@ -18,7 +18,10 @@ local sparse = {
 ---@param path string
 ---@param opts? table
 ---@return any
-function sparse.read(path, opts) return market.load(path, options.read(opts, market.load_schema)) end
+function sparse.read(path, opts)
+  opts = options.read(opts, market.load_schema)
+  return market.load(path, opts)
+end
 
 ---@param cells integer[]
 ---@param opts? table

@@ -56,16 +56,13 @@ local function like(values, opts)
   }
 end
 
-local common = options.merge(
-  matrix.schema,
-  {
-    col = "array|table",
-    values = "array|table",
-    shape = "table",
-    block = "integer",
-    base = "integer",
-  }
-)
+local common = options.merge(matrix.schema, {
+  col = "array|table",
+  values = "array|table",
+  shape = "table",
+  block = "integer",
+  base = "integer",
+})
 
 ---@param given table
 ---@return rille.sparse.Matrix
@@ -198,7 +195,7 @@ function Matrix:plot(opts) return require("rille.sparse.pictures").pattern(self,
 
 function Matrix:free() core.release(self.handle) end
 
----@type table<string, fun(values: rille.Array, start: rille.Array, column: rille.Array, columns: integer): any>
+---@type table<string, fun(values: rille.Array, ...: any): any>
 local fields = {
   values = function(values) return values end,
   ptr = function(_, start) return start + 1 end,

@@ -90,7 +90,7 @@ local function new(a, opts)
   local exact = dtype == "float32" and a.dtype == "float64" and a:astype "float64" or nil
   a = dtype and dtype ~= a.dtype and a:astype(dtype) or a
   if opts.preconditioner == "cpr" and not opts.pressure and a.block > 1 then
-    check.fail "CPR needs the option 'pressure': its place in a block, which is 2 in OPM Flow's dumps"
+    check.fail "CPR needs the option 'pressure': its place in a block, 2 in OPM Flow's dumps"
   end
   local self = {
     method = opts.method or "bicgstab",

@@ -49,7 +49,8 @@ local function new(given)
   if opts.multisegment and opts.multisegment.ptr then opts.multisegment = { opts.multisegment } end
   self.groups[1] = opts.standard and read_group(opts.standard, "Dinv")
   local standard = self.groups[1]
-  if standard and standard.ptr.size == 1 and standard.B.size == 0 then self.groups = {} end -- all are shut
+  local all_are_shut = standard and standard.ptr.size == 1 and standard.B.size == 0
+  if all_are_shut then self.groups = {} end
   for _, well in ipairs(opts.multisegment or {}) do
     self.groups[#self.groups + 1] = read_group(well, "D")
   end

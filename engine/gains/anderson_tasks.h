@@ -1,0 +1,168 @@
+/* Anderson acceleration of the map from `gains` to `next`, constraints included. A solve always
+ * ends on a value of that map, so its constraints hold. Blocks that no constraint couples each have
+ * a mixer.
+ *
+ * A leap after which the step more than doubles is taken back. When the step has not reached a new
+ * low for a while, plain steps follow, and twice as many each time. */
+#ifndef RILLE_GAINS_ANDERSON_TASKS_H
+#define RILLE_GAINS_ANDERSON_TASKS_H
+
+#include "gains/step_tasks.h"
+
+enum { RILLE_FIRST_PLAIN = 3, RILLE_PATIENCE = 20, RILLE_MIXER_SUMS = RILLE_HISTORY + 1 };
+
+/* Before the step is taken, so that the iteration's number gives the place in the history. */
+RILLE_ELEMENT void rille_task_record_step(const rille_gains_job *job, int64_t solution) {
+    const rille_gains_place place = rille_place_of(job, solution);
+    if (!rille_is_running(job, place.interval)) return;
+    const int64_t newest =
+        job->states[place.interval].iteration % RILLE_HISTORY * job->history_stride;
+    const bool is_held = rille_is_held(job, place);
+    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
+        const rille_complex128 gain = job->gains[at],
+                               next = rille_z_is_finite(job->next[at]) && !is_held ? job->next[at]
+                                                                                   : gain,
+                               step = rille_z_subtract(next, gain);
+        if (is_held && rille_z_is_finite(job->next[at])) job->next[at] = gain;
+        job->step_changes[newest + at] =
+            rille_z_narrow(job->is_first ? step : rille_z_subtract(step, job->last_step[at]));
+        job->next_changes[newest + at] =
+            rille_z_narrow(job->is_first ? step : rille_z_subtract(next, job->last_next[at]));
+        job->last_step[at] = step;
+        job->last_next[at] = next;
+    }
+}
+
+RILLE_ELEMENT int rille_newest_place(const rille_gains_state *state) {
+    return (state->iteration - 1) % RILLE_HISTORY;
+}
+
+/* The place of the change that is `age` iterations old. */
+RILLE_ELEMENT int rille_place_by_age(const rille_gains_state *state, int age) {
+    return (rille_newest_place(state) + RILLE_HISTORY - age) % RILLE_HISTORY;
+}
+
+RILLE_ELEMENT double rille_real_dot(rille_complex128 a, rille_complex128 b) {
+    return a.re * b.re + a.im * b.im;
+}
+
+/* A sum is [mixer][age]: that change times the newest, and times the step. After the last age comes
+ * the step times itself. */
+RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, int sum,
+                                                  int64_t item) {
+    const int mixer = sum / RILLE_MIXER_SUMS, age = sum % RILLE_MIXER_SUMS,
+              interval = mixer / job->mixers_each;
+    const rille_gains_state *state = &job->states[interval];
+    rille_sums sums = {0};
+    if (!state->has_stepped || (age < RILLE_HISTORY && age > job->mixers[mixer].depth)) return sums;
+    const int64_t solution =
+        interval * rille_solutions_each(job) + item * job->mixers_each + mixer % job->mixers_each;
+    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
+        const rille_complex128 step = job->last_step[at],
+                               change = age == RILLE_HISTORY
+                                            ? step
+                                            : rille_c_widen(
+                                                  job->step_changes[rille_place_by_age(state, age) *
+                                                                        job->history_stride +
+                                                                    at]);
+        sums.first += rille_real_dot(
+            change,
+            rille_c_widen(job->step_changes[rille_newest_place(state) * job->history_stride + at]));
+        sums.second += rille_real_dot(change, step);
+    }
+    return sums;
+}
+
+RILLE_ELEMENT void rille_task_compare_steps_end(const rille_gains_job *job, int sum,
+                                                rille_sums total) {
+    rille_gains_mixer *mixer = &job->mixers[sum / RILLE_MIXER_SUMS];
+    const rille_gains_state *state = &job->states[sum / RILLE_MIXER_SUMS / job->mixers_each];
+    const int age = sum % RILLE_MIXER_SUMS;
+    if (!state->has_stepped) return;
+    if (age == RILLE_HISTORY) {
+        mixer->size = sqrt(total.second);
+        return;
+    }
+    const int place = rille_place_by_age(state, age), newest = rille_newest_place(state);
+    mixer->gram[place][newest] = mixer->gram[newest][place] = total.first;
+    mixer->along[age] = total.second;
+}
+
+/* The shares, by age, of the changes that best cancel the step. The system is positive definite. */
+RILLE_ELEMENT bool rille_find_shares(const rille_gains_state *state, rille_gains_mixer *mixer) {
+    const int count = mixer->depth;
+    double system[RILLE_HISTORY][RILLE_HISTORY], *share = mixer->share, trace = 0;
+    for (int row = 0; row < count; row++) {
+        for (int k = 0; k < count; k++)
+            system[row][k] =
+                mixer->gram[rille_place_by_age(state, row)][rille_place_by_age(state, k)];
+        share[row] = mixer->along[row];
+        trace += system[row][row];
+    }
+    for (int pivot = 0; pivot < count; pivot++) {
+        system[pivot][pivot] += 1e-10 * trace;
+        for (int row = 0; row < count; row++) {
+            const double factor = row == pivot ? 0 : system[row][pivot] / system[pivot][pivot];
+            for (int k = pivot + 1; k < count; k++) system[row][k] -= factor * system[pivot][k];
+            share[row] -= factor * share[pivot];
+        }
+    }
+    bool is_finite = count > 0;
+    for (int row = 0; row < count; row++)
+        is_finite &= rille_is_finite(share[row] /= system[row][row]);
+    return is_finite;
+}
+
+RILLE_ELEMENT void rille_watch_progress(const rille_gains_state *state, rille_gains_mixer *mixer) {
+    if (mixer->size < mixer->best_size || state->iteration <= mixer->plain_until ||
+        state->iteration <= RILLE_FIRST_PLAIN) {
+        mixer->best_size = mixer->size;
+        mixer->since_best = 0;
+    } else if (++mixer->since_best == RILLE_PATIENCE) {
+        mixer->plain_until = state->iteration + (RILLE_PATIENCE / 2 << mixer->setbacks++);
+    }
+}
+
+RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item) {
+    rille_gains_mixer *mixer = &job->mixers[item];
+    const rille_gains_state *state = &job->states[item / job->mixers_each];
+    if (!state->has_stepped) return;
+    const bool has_grown = mixer->has_previous && !(mixer->size <= 2 * mixer->last_size),
+               is_running = state->activity == RILLE_RUNNING;
+    mixer->goes_back =
+        has_grown && mixer->has_leapt &&
+        (is_running || (state->activity == RILLE_ENDED && state->reason == RILLE_GAINS_LIMIT));
+    mixer->depth = mixer->has_previous && !has_grown
+                       ? (int32_t)rille_smaller(mixer->depth + 1, RILLE_HISTORY)
+                       : 0;
+    mixer->has_previous = !mixer->goes_back;
+    mixer->last_size = mixer->size;
+    rille_watch_progress(state, mixer);
+    mixer->has_leapt = is_running && state->iteration > RILLE_FIRST_PLAIN &&
+                       state->iteration > mixer->plain_until && rille_find_shares(state, mixer);
+}
+
+RILLE_ELEMENT void rille_task_leap(const rille_gains_job *job, int64_t solution) {
+    const rille_gains_place place = rille_place_of(job, solution);
+    const rille_gains_state *state = &job->states[place.interval];
+    const rille_gains_mixer *mixer =
+        &job->mixers[place.interval * job->mixers_each + place.block % job->mixers_each];
+    if (!state->has_stepped || !(mixer->has_leapt || mixer->goes_back)) return;
+    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
+        rille_complex128 gain = job->gains[at];
+        for (int age = 0; age < (mixer->goes_back ? 1 : mixer->depth); age++)
+            gain = rille_z_subtract(
+                gain,
+                rille_z_scale(
+                    rille_c_widen(
+                        job->next_changes[rille_place_by_age(state, age) * job->history_stride +
+                                          at]),
+                    mixer->goes_back ? 1 : mixer->share[age]));
+        if (job->opts.phase_only) gain = rille_z_unit(gain);
+        if (!rille_z_is_finite(gain) || !rille_z_is_finite(job->next[at])) continue;
+        rille_set_gain(job, at, gain);
+        if (mixer->goes_back) job->next[at] = gain;
+    }
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* Sorting rows into cells and rounds, and listing each antenna's links. Every step takes time in
+ * proportion to the rows. */
+#include "gains/solver.h"
+#include <string.h>
+
+/* A baseline with more samples than this gets several cells. That bounds the rounding of a float32
+ * sum, and gives a GPU enough of them. */
+enum { MOST_SAMPLES = 1024 };
+
+/* A cell before the cells of its span are sorted. */
+typedef struct {
+    uint16_t p, q;
+    int32_t rows, position;
+} draft;
+
+typedef struct {
+    rille_gains_solver *solver;
+    const rille_gains_rows *given;
+    int32_t most_rows;
+    int32_t *latest; /* [p][q]: 1 more than the number of that baseline's latest draft */
+    draft *drafts;
+    int32_t *draft_of, *sorted[2], *counts;
+    rille_gains_cell *cells;
+    rille_gains_round *rounds;
+    int32_t *rows, round_count;
+} sorter;
+
+/* Adds the drafts of the places from `first` up to `end`, and gives how many there are. */
+static rille_status draft_cells(sorter *self, rille_range places, int32_t *count,
+                                rille_error *err) {
+    const int32_t antennas = self->solver->plan.antennas, base = self->solver->job.opts.base;
+    const int32_t *order = self->given->order;
+    for (int32_t k = places.first; k < places.end; k++) {
+        const int32_t row = order ? order[k] : k;
+        const int64_t p = (int64_t)self->given->p[row] - base,
+                      q = (int64_t)self->given->q[row] - base;
+        if (p < 0 || q < 0 || p >= antennas || q >= antennas)
+            return RILLE_INVALID(err, "row %d has an antenna that is not among the %d", row + 1,
+                                 antennas);
+        int32_t *latest = &self->latest[p * antennas + q];
+        if (*latest == 0 || self->drafts[*latest - 1].rows == self->most_rows) {
+            self->drafts[*count] = (draft){(uint16_t)p, (uint16_t)q};
+            *latest = ++*count;
+        }
+        self->drafts[self->draft_of[k] = *latest - 1].rows++;
+    }
+    for (int32_t k = 0; k < *count; k++)
+        self->latest[self->drafts[k].p * antennas + self->drafts[k].q] = 0;
+    return RILLE_OK;
+}
+
+/* Each antenna has one partner with which it makes a given sum. A baseline that is also stored in
+ * reverse would break that, so reversed ones have rounds of their own. */
+static int32_t round_of(const sorter *self, const draft *cell) {
+    const int32_t antennas = self->solver->plan.antennas, sum = cell->p + cell->q;
+    return sum - (sum >= antennas ? antennas : 0) + (cell->p > cell->q ? antennas : 0);
+}
+
+static int32_t first_antenna_of(RILLE_UNUSED const sorter *self, const draft *cell) {
+    return cell->p;
+}
+
+/* A stable counting sort of the drafts' numbers; `from` is NULL for their own order. */
+static inline void sort_by(const sorter *self, int32_t (*key)(const sorter *, const draft *),
+                           const int32_t *from, int32_t *to, int32_t count) {
+    const int32_t keys = 2 * self->solver->plan.antennas;
+    memset(self->counts, 0, (keys + 1) * sizeof *self->counts);
+    for (int32_t k = 0; k < count; k++) self->counts[key(self, &self->drafts[k]) + 1]++;
+    for (int32_t k = 0; k < keys; k++) self->counts[k + 1] += self->counts[k];
+    for (int32_t k = 0; k < count; k++)
+        to[self->counts[key(self, &self->drafts[from ? from[k] : k])]++] = from ? from[k] : k;
+}
+
+static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rille_error *err) {
+    const rille_gains_rows *given = self->given;
+    const rille_range places = {given->step_start[given->span_start[span]],
+                                given->step_start[given->span_start[span + 1]]};
+    int32_t count = 0, position = places.first, round = -1;
+    RILLE_TRY(draft_cells(self, places, &count, err));
+    sort_by(self, first_antenna_of, NULL, self->sorted[0], count);
+    sort_by(self, round_of, self->sorted[0], self->sorted[1], count);
+    for (int32_t k = 0; k < count; k++) {
+        draft *cell = &self->drafts[self->sorted[1][k]];
+        if (round_of(self, cell) != round)
+            self->rounds[self->round_count++] = (rille_gains_round){self->solver->cells, position};
+        round = round_of(self, cell);
+        self->cells[self->solver->cells++] =
+            (rille_gains_cell){position, span, interval, cell->p, cell->q};
+        cell->position = position;
+        position += cell->rows;
+    }
+    for (int32_t k = places.first; k < places.end; k++)
+        self->rows[self->drafts[self->draft_of[k]].position++] = given->order ? given->order[k] : k;
+    return RILLE_OK;
+}
+
+static int64_t list_of(const rille_gains_plan *plan, const rille_gains_cell *cell,
+                       int32_t antenna) {
+    const rille_gains_interval *bounds = &plan->intervals[cell->interval];
+    return (int64_t)bounds->span * plan->antennas +
+           (int64_t)antenna * (bounds[1].span - bounds->span) + cell->span - bounds->span;
+}
+
+static rille_status link_cells(rille_gains_solver *self, int64_t lists, rille_arena *scratch,
+                               rille_error *err) {
+    rille_gains_plan *plan = &self->plan;
+    rille_gains_link *links;
+    int32_t *start;
+    RILLE_TRY(RILLE_TAKE(scratch, lists + 2, &start, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, (int64_t)2 * self->cells, &links, err));
+    for (const rille_gains_cell *cell = plan->cells; cell < plan->cells + self->cells; cell++)
+        start[list_of(plan, cell, cell->p) + 2]++, start[list_of(plan, cell, cell->q) + 2]++;
+    for (int64_t k = 0; k < lists; k++) start[k + 2] += start[k + 1];
+    for (int32_t k = 0; k < self->cells; k++) {
+        const rille_gains_cell *cell = &plan->cells[k];
+        links[start[list_of(plan, cell, cell->p) + 1]++] = (rille_gains_link){k, cell->q, false};
+        links[start[list_of(plan, cell, cell->q) + 1]++] = (rille_gains_link){k, cell->p, true};
+    }
+    RILLE_TRY(RILLE_KEEP(&self->arena, start, lists + 1, &self->job.plan.link_start, err));
+    return RILLE_KEEP(&self->arena, links, (int64_t)2 * self->cells, &self->job.plan.links, err);
+}
+
+/* There may be a cell and a round for each row. Pages that stay unused cost nothing. */
+static rille_status start_sorter(sorter *self, rille_arena *scratch, rille_error *err) {
+    rille_gains_solver *solver = self->solver;
+    const int64_t rows = solver->shape.length[0], antennas = solver->plan.antennas,
+                  width = rille_parts(solver->plan.channels, solver->plan.blocks);
+    self->most_rows =
+        (int32_t)(solver->job.opts.strategy == RILLE_BY_SUMS ? rille_larger(1, MOST_SAMPLES / width)
+                                                             : INT32_MAX / width);
+    RILLE_TRY(RILLE_TAKE(scratch, antennas * antennas, &self->latest, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, 2 * antennas + 1, &self->counts, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, rows, &self->drafts, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, rows, &self->draft_of, err));
+    for (int k = 0; k < 2; k++) RILLE_TRY(RILLE_RESERVE(scratch, rows, &self->sorted[k], err));
+    RILLE_TRY(RILLE_RESERVE(scratch, rows + 1, &self->rounds, err));
+    RILLE_TRY(RILLE_RESERVE(&solver->host, rows + 1, &self->cells, err));
+    return RILLE_RESERVE(&solver->host, rows, &self->rows, err);
+}
+
+rille_status rille_gains_plan_cells(rille_gains_solver *self, const rille_gains_rows *rows,
+                                    rille_arena *scratch, rille_error *err) {
+    sorter state = {self, rows};
+    rille_gains_interval *intervals = (rille_gains_interval *)self->plan.intervals;
+    const int32_t positions = (int32_t)self->shape.length[0];
+    RILLE_TRY(start_sorter(&state, scratch, err));
+    for (int32_t k = 0; k <= self->intervals; k++) {
+        intervals[k].cell = self->cells, intervals[k].round = state.round_count;
+        for (int32_t span = intervals[k].span; k < self->intervals && span < intervals[k + 1].span;
+             span++)
+            RILLE_TRY(sort_span(&state, k, span, err));
+    }
+    state.cells[self->cells] = (rille_gains_cell){positions};
+    state.rounds[state.round_count] = (rille_gains_round){self->cells, positions};
+    self->plan.cells = state.cells, self->plan.rows = state.rows;
+    RILLE_TRY(
+        RILLE_KEEP(&self->arena, state.rounds, state.round_count + 1, &self->job.plan.rounds, err));
+    RILLE_TRY(RILLE_SHARE(self, intervals, self->intervals + 1, err));
+    RILLE_TRY(RILLE_SHARE(self, cells, self->cells + 1, err));
+    RILLE_TRY(RILLE_SHARE(self, rows, positions, err));
+    return link_cells(self, (int64_t)rows->spans * self->plan.antennas, scratch, err);
+}

@@ -1,0 +1,200 @@
+/* The constraints, which change `next`: antenna groups, smoothness, and those of a mode. */
+#ifndef RILLE_GAINS_CONSTRAINT_TASKS_H
+#define RILLE_GAINS_CONSTRAINT_TASKS_H
+
+#include "gains/job.h"
+
+#define RILLE_MOST_TEC 4.73 /* TECU between an antenna and the reference */
+
+/* An item is [interval][group][slot, block and entry]. */
+RILLE_ELEMENT void rille_task_tie_group(const rille_gains_job *job, int64_t item) {
+    const int64_t each = (int64_t)job->plan.slots * job->plan.blocks * job->entries,
+                  group = item / each % job->group_count;
+    const int32_t interval = (int32_t)(item / each / job->group_count);
+    if (!rille_is_running(job, interval)) return;
+    rille_complex128 *next = RILLE_ENTRIES(job, next, rille_solution_at(job, interval, 0, 0, 0)) +
+                             item % each,
+                     sum = {0};
+    double count = 0;
+    for (int32_t k = 0; k < job->plan.antennas; k++)
+        if (job->group_of[k] == group && rille_z_is_finite(next[k * each]))
+            sum = rille_z_add(sum, next[k * each]), count++;
+    for (int32_t k = 0; k < job->plan.antennas; k++)
+        if (job->group_of[k] == group)
+            next[k * each] = rille_z_scale(sum, count > 0 ? 1 / count : NAN);
+}
+
+/* The weights of an antenna's blocks. */
+RILLE_ELEMENT const rille_sums *rille_survey_of(const rille_gains_job *job,
+                                                rille_gains_place place) {
+    return job->survey +
+           ((int64_t)place.interval * job->plan.antennas + place.antenna) * job->plan.blocks;
+}
+
+/* An item is one entry. The result goes to `spare`. */
+RILLE_ELEMENT void rille_task_smooth_entry(const rille_gains_job *job, int64_t item) {
+    const rille_gains_place place = rille_place_of(job, item / job->entries);
+    if (!rille_is_running(job, place.interval)) return;
+    const rille_gains_band own = job->bands[place.block];
+    const double scale =
+        own.scale /
+        (job->direction_factors ? job->direction_factors[job->plan.direction_of[place.slot]] : 1) /
+        (job->antenna_factors ? job->antenna_factors[place.antenna] : 1);
+    rille_complex128 sum = {0};
+    double total = 0;
+    for (int32_t k = own.window.first; k < own.window.end; k++) {
+        const int32_t block = job->bands[k].nth_lowest;
+        const rille_complex128 gain =
+            job->next[item + (int64_t)(block - place.block) * job->entries];
+        const double x = (own.frequency - job->bands[block].frequency) * scale;
+        if (!rille_z_is_finite(gain) || (job->opts.smoothness.truncate && fabs(x) > 1)) continue;
+        const double weight = exp(-9 * x * x) * rille_survey_of(job, place)[block].first;
+        sum = rille_z_add(sum, rille_z_scale(gain, weight));
+        total += weight;
+    }
+    job->spare[item] = total > 0 ? rille_z(sum.re / total, sum.im / total) : rille_z(NAN, NAN);
+}
+
+/* Takes any smoothed value, and keeps its phase or its amplitude alone if the mode says so. */
+RILLE_ELEMENT void rille_task_settle_entry(const rille_gains_job *job, int64_t item) {
+    if (!rille_is_running(job, rille_place_of(job, item / job->entries).interval)) return;
+    const rille_complex128 gain =
+        job->opts.smoothness.width > 0 ? job->spare[item] : job->next[item];
+    job->next[item] = job->opts.phase_only       ? rille_z_unit(gain)
+                      : job->opts.amplitude_only ? rille_z(sqrt(rille_z_power(gain)), 0)
+                                                 : gain;
+}
+
+/* The first antenna that is solved in over a fifth of the blocks; failing that, the one in most. */
+RILLE_ELEMENT void rille_task_choose_reference(const rille_gains_job *job, int64_t interval) {
+    int32_t most = -1;
+    for (int32_t antenna = 0; antenna < job->plan.antennas && 5 * most <= job->plan.blocks;
+         antenna++) {
+        int32_t solved = 0;
+        for (int32_t block = 0; block < job->plan.blocks; block++)
+            solved += rille_z_is_finite(*RILLE_ENTRIES(
+                job, next, rille_solution_at(job, (int32_t)interval, antenna, 0, block)));
+        if (solved > most) most = solved, job->states[interval].reference = antenna;
+    }
+}
+
+/* Puts a solution's phase from the reference, and its weight, into `spare`. */
+RILLE_ELEMENT void rille_task_refer_phase(const rille_gains_job *job, int64_t solution) {
+    const rille_gains_place place = rille_place_of(job, solution);
+    const int32_t reference = rille_solution_at(
+        job, place.interval, job->states[place.interval].reference, place.slot, place.block);
+    const double phase = rille_z_angle(rille_z_correlate(*RILLE_ENTRIES(job, next, solution),
+                                                         *RILLE_ENTRIES(job, next, reference)));
+    job->spare[solution] = rille_is_finite(phase)
+                               ? rille_z(phase, rille_survey_of(job, place)[place.block].first)
+                               : rille_z(0, 0);
+}
+
+RILLE_ELEMENT double rille_tec_phase(const rille_gains_job *job, int32_t block, double tec) {
+    return RILLE_TEC_PHASE * tec / job->bands[block].frequency;
+}
+
+RILLE_ELEMENT double rille_tec_cost(const rille_gains_job *job, const rille_complex128 *phases,
+                                    double tec, double offset) {
+    double cost = 0;
+    for (int32_t block = 0; block < job->plan.blocks; block++) {
+        const double turns =
+            (phases[block].re - offset - rille_tec_phase(job, block, tec)) / (2 * RILLE_PI);
+        cost += phases[block].im * fabs(turns - rint(turns));
+    }
+    return cost;
+}
+
+/* The constant phase that suits a TEC: the mean on the circle, then moved by some bisections to
+ * the weighted median, which is what minimises the cost. */
+RILLE_ELEMENT double rille_tec_offset(const rille_gains_job *job, const rille_complex128 *phases,
+                                      double tec, int bisections) {
+    if (job->opts.mode != RILLE_TEC_AND_PHASE) return 0;
+    rille_complex128 sum = {0};
+    for (int32_t block = 0; block < job->plan.blocks; block++)
+        sum = rille_z_add(
+            sum, rille_z_scale(rille_z_polar(phases[block].re - rille_tec_phase(job, block, tec)),
+                               phases[block].im));
+    double offset = rille_z_angle(sum), reach = 0.5;
+    for (int k = 0; k < bisections; k++, reach /= 2) {
+        double balance = 0;
+        for (int32_t block = 0; block < job->plan.blocks; block++) {
+            const double turns =
+                (phases[block].re - offset - rille_tec_phase(job, block, tec)) / (2 * RILLE_PI);
+            balance += copysign(phases[block].im, turns - rint(turns));
+        }
+        offset += copysign(reach, balance);
+    }
+    return offset;
+}
+
+typedef struct {
+    double tec, cost;
+} rille_tec_trial;
+
+RILLE_ELEMENT rille_tec_trial rille_try_tec(const rille_gains_job *job,
+                                            const rille_complex128 *phases, double tec,
+                                            int bisections) {
+    const rille_tec_trial trial = {
+        tec, rille_tec_cost(job, phases, tec, rille_tec_offset(job, phases, tec, bisections))};
+    return trial;
+}
+
+/* Golden sections of one window. */
+RILLE_ELEMENT rille_tec_trial rille_search_tec(const rille_gains_job *job,
+                                               const rille_complex128 *phases, double middle,
+                                               int sections, int bisections) {
+    const double share = 0.3819660112501051;
+    double near = middle - job->tec_window / 2, far = middle + job->tec_window / 2;
+    rille_tec_trial best = rille_try_tec(job, phases, near + share * (far - near), bisections);
+    for (int k = 0; k < sections; k++) {
+        const rille_tec_trial trial =
+            rille_try_tec(job, phases, best.tec + share * (far - best.tec), bisections);
+        if (trial.cost < best.cost)
+            near = best.tec, best = trial;
+        else
+            far = near, near = trial.tec;
+    }
+    return best;
+}
+
+/* Windows are tried outwards from 0, so that of equal fits the smaller TEC wins. */
+RILLE_ELEMENT double rille_survey_tec(const rille_gains_job *job, const rille_complex128 *phases,
+                                      double weight) {
+    rille_tec_trial best = {0, INFINITY};
+    for (int k = 0, out = 0; (out - 0.5) * job->tec_window < RILLE_MOST_TEC;
+         k++, out = (k + 1) / 2) {
+        const rille_tec_trial trial =
+            rille_search_tec(job, phases, (k % 2 ? out : -out) * job->tec_window, 14, 0);
+        if (trial.cost < best.cost - 2e-4 * weight) best = trial;
+    }
+    return best.tec;
+}
+
+/* An item is [interval][antenna][slot]. After the first, a fit looks only near the one before. */
+RILLE_ELEMENT void rille_task_fit_tec(const rille_gains_job *job, int64_t item) {
+    const int64_t first = item * job->plan.blocks;
+    const rille_gains_place place = rille_place_of(job, first);
+    if (!rille_is_running(job, place.interval)) return;
+    const rille_complex128 *phases = job->spare + first;
+    double *tec = job->tec + (int64_t)job->first_interval * job->plan.antennas * job->plan.slots +
+                  item,
+           weight = 0, offset = 0;
+    for (int32_t block = 0; block < job->plan.blocks; block++) weight += phases[block].im;
+    if (weight == 0 || place.antenna == job->states[place.interval].reference) {
+        *tec = weight == 0 ? NAN : 0;
+    } else {
+        *tec = rille_search_tec(job, phases,
+                                job->is_first || !rille_is_finite(*tec)
+                                    ? rille_survey_tec(job, phases, weight)
+                                    : *tec,
+                                46, 34)
+                   .tec;
+        offset = rille_tec_offset(job, phases, *tec, 34);
+    }
+    for (int32_t block = 0; block < job->plan.blocks; block++)
+        job->next[2 * (first + block)] = job->next[2 * (first + block) + 1] =
+            rille_z_polar(offset + rille_tec_phase(job, block, *tec));
+}
+
+#endif

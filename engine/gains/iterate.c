@@ -1,0 +1,111 @@
+/* The iteration. Each interval's state is on the device, where it stops itself, so the host queues
+ * several iterations before it looks. */
+#include "gains/solver.h"
+#include <string.h>
+
+enum { USUAL_QUEUE = 4, LONGEST_QUEUE = 64 };
+
+static rille_status begin(rille_gains_run *run) {
+    rille_gains_job *job = &run->job;
+    const rille_context *context = run->queue.context;
+    const rille_backend *backend = context->device.backend;
+    memset(run->solver->states, 0, job->intervals * sizeof *job->states);
+    RILLE_TRY(backend->clear(context->stream, job->states,
+                             job->intervals * (int64_t)sizeof *job->states, run->queue.err));
+    if (job->opts.anderson)
+        RILLE_TRY(backend->clear(context->stream, job->mixers,
+                                 (int64_t)job->intervals * job->mixers_each *
+                                     (int64_t)sizeof *job->mixers,
+                                 run->queue.err));
+    job->is_first = job->is_satisfied = run->was_satisfied = true;
+    run->any_centre = false;
+    if (job->has_start)
+        RILLE_QUEUE(&run->queue, find_fill, job, (int64_t)job->intervals * job->plan.blocks);
+    return RILLE_QUEUE(&run->queue, begin_solution, job, rille_batch_solutions(job));
+}
+
+static void accelerate(rille_queue *queue, const rille_gains_job *job) {
+    const int mixers = job->intervals * job->mixers_each;
+    RILLE_QUEUE(queue, compare_steps, job, rille_solutions_each(job) / job->mixers_each,
+                mixers * RILLE_MIXER_SUMS);
+    RILLE_QUEUE(queue, plan_leap, job, mixers);
+    RILLE_QUEUE(queue, leap, job, rille_batch_solutions(job));
+}
+
+static rille_status step(rille_gains_run *run, bool is_free) {
+    rille_gains_job *job = &run->job;
+    rille_queue *queue = &run->queue;
+    RILLE_TRY(rille_gains_propose(run));
+    if (job->is_first && job->brightness)
+        RILLE_QUEUE(queue, add_brightness, job, (int64_t)job->intervals * job->plan.slots, 32);
+    if (job->is_first) RILLE_QUEUE(queue, find_contrast, job, job->intervals);
+    RILLE_TRY(rille_gains_constrain(run, is_free));
+    if (job->opts.anderson) RILLE_QUEUE(queue, record_step, job, rille_batch_solutions(job));
+    RILLE_QUEUE(queue, take_step, job, rille_solutions_each(job), job->intervals);
+    if (job->opts.anderson) accelerate(queue, job);
+    job->is_first = false;
+    return queue->status;
+}
+
+/* Fetches the states, and sends on those that wait for a centre. */
+static rille_status look(rille_gains_run *run, int32_t *ended) {
+    rille_gains_state *states = run->solver->states;
+    const int32_t count = run->job.intervals;
+    const int64_t bytes = count * (int64_t)sizeof *states;
+    bool any_waits = false;
+    RILLE_TRY(rille_queue_download(&run->queue, states, run->job.states, bytes));
+    *ended = 0;
+    for (int32_t k = 0; k < count; k++) {
+        *ended += states[k].activity == RILLE_ENDED;
+        any_waits |= states[k].activity == RILLE_AWAITS_CENTRE;
+    }
+    if (!any_waits) return RILLE_OK;
+    RILLE_TRY(rille_gains_take_centre(run));
+    for (int32_t k = 0; k < count; k++)
+        if (states[k].activity == RILLE_AWAITS_CENTRE) states[k].activity = RILLE_RUNNING;
+    return rille_queue_upload(&run->queue, run->job.states, states, bytes);
+}
+
+/* An iteration that fetches its data again is too dear to queue in vain. */
+static int64_t worth_queueing(const rille_gains_run *run, int64_t done) {
+    const rille_gains_job *job = &run->job;
+    const bool fetches =
+        job->opts.strategy == RILLE_BY_DATA && run->loaded.first != job->batch.first;
+    if (rille_context_is_host(run->queue.context) || run->problem.constraint || fetches) return 1;
+    return rille_larger(USUAL_QUEUE, rille_smaller(job->opts.min_iterations - done, LONGEST_QUEUE));
+}
+
+static rille_status converge(rille_gains_run *run, bool is_free) {
+    const rille_gains_job *job = &run->job;
+    RILLE_TRY(begin(run));
+    for (int32_t ended = 0, done = 0; ended < job->intervals;) {
+        for (int64_t k = worth_queueing(run, done); k > 0; k--, done++)
+            RILLE_TRY(step(run, is_free));
+        RILLE_TRY(look(run, &ended));
+        RILLE_TRY(rille_progress_report("calibrating", job->first_interval + (is_free ? 0 : ended),
+                                        run->solver->intervals, run->queue.err));
+    }
+    return RILLE_OK;
+}
+
+/* TEC has many false minima, so its fit starts from phases that were solved freely. */
+static rille_status solve_free_phases(rille_gains_run *run) {
+    rille_gains_job *job = &run->job;
+    const rille_gains_opts opts = job->opts;
+    double *measures = job->measures;
+    job->opts.smoothness.width = 0;
+    job->opts.min_iterations = 0;
+    job->opts.tolerance = fmax(opts.tolerance, 1e-3);
+    job->measures = NULL;
+    RILLE_TRY(converge(run, true));
+    job->opts = opts;
+    job->measures = measures;
+    job->has_start = true;
+    return run->any_centre ? rille_gains_read_batch(run) : RILLE_OK;
+}
+
+rille_status rille_gains_iterate(rille_gains_run *run) {
+    RILLE_TRY(rille_gains_read_batch(run));
+    if (rille_fits_tec(&run->job.opts)) RILLE_TRY(solve_free_phases(run));
+    return converge(run, false);
+}

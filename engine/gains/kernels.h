@@ -1,0 +1,42 @@
+/* What each device provides to the calibration. */
+#ifndef RILLE_GAINS_KERNELS_H
+#define RILLE_GAINS_KERNELS_H
+
+#include "gains/anderson_tasks.h"
+#include "gains/apply_tasks.h"
+#include "gains/constraint_tasks.h"
+#include "gains/proposal.h"
+
+typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_gains_job *job);
+
+typedef struct {
+    int32_t tile;
+    /* Whether `pass` can hold a block's tables. */
+    bool (*can_pass)(const rille_context *context, const rille_gains_plan *plan);
+    rille_gains_kernel form_sums;    /* of the piece */
+    rille_gains_kernel find_pulls;   /* from the sums and the gains */
+    rille_gains_kernel gather_pulls; /* to each solution's proposal */
+    /* To the proposals, from samples that are [channel][position][direction] for the whole batch.
+     */
+    rille_gains_kernel pass;
+    rille_gains_kernel collect_normals; /* from the piece's residual */
+#define RILLE_TASK RILLE_TASK_ENTRY
+#include "gains/tasks.def"
+} rille_gains_kernels;
+
+#ifndef __cplusplus
+extern const rille_gains_kernels rille_gains_cpu;
+
+#define RILLE_QUEUE(...) RILLE_QUEUE_OF(rille_gains_kernels, __VA_ARGS__)
+
+static inline rille_queue rille_gains_queue(rille_context *context, rille_error *err) {
+    return (rille_queue){context, rille_context_kernels(context, "gains", &rille_gains_cpu),
+                         .err = err};
+}
+
+/* The place of each hand among the products, or -1. Gives false if they are not the hands of one
+ * kind of feed; they are then taken in their order. */
+bool rille_find_hands(const int *products, int32_t *product_of);
+#endif
+
+#endif

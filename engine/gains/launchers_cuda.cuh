@@ -1,0 +1,24 @@
+// The calibration's kernels that are written for a GPU alone.
+#pragma once
+
+#include "core/tasks_cuda.cuh"
+#include "gains/kernels.h"
+
+rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_gains_job *job);
+rille_status rille_cuda_find_pulls(const rille_queue *queue, const rille_gains_job *job);
+rille_status rille_cuda_gather_pulls(const rille_queue *queue, const rille_gains_job *job);
+bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan);
+rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job);
+
+inline int power_of_two_from(int64_t least) {
+    int power = 1;
+    while (power < least) power *= 2;
+    return power;
+}
+
+inline int most_shared_bytes(const rille_context *context) {
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                           rille_cuda_of(context)->device);
+    return bytes;
+}

@@ -1,0 +1,226 @@
+/* What fits: the strategy, the batches and pieces, and the memory for them. */
+#include "gains/solver.h"
+
+enum { MOST_SUMS = 65535, MOST_SOLUTIONS = 1 << 29 }; /* in a batch */
+
+#define MIB ((int64_t)1 << 20)
+
+static int64_t budget_of(const rille_gains_solver *self) {
+    const rille_memory_info now = rille_context_memory(self->arena.context, false);
+    const int64_t enough = (rille_context_is_host(self->arena.context) ? 2048 : 24576) * MIB;
+    return self->job.opts.memory > 0 ? self->job.opts.memory
+                                     : rille_smaller((now.limit - now.live) / 2, enough);
+}
+
+/* A row when it is prepared, and twice more while it is predicted or brought over. */
+static int64_t row_bytes(const rille_gains_solver *self) {
+    return (int64_t)self->plan.channels * (int64_t)sizeof(rille_hands) *
+           (3 * self->plan.directions + 6);
+}
+
+static int64_t unit_bytes(const rille_gains_solver *self) {
+    const int64_t directions = self->plan.directions;
+    return self->job.opts.strategy == RILLE_BY_DATA
+               ? 0
+               : RILLE_HANDS * (8 * rille_pair_count(directions) + 20 * directions);
+}
+
+static int64_t solution_bytes(const rille_gains_solver *self) {
+    const int64_t histories = self->job.opts.anderson ? 32 + 16 * RILLE_HISTORY : 0;
+    return self->job.entries * (72 + histories) +
+           (self->job.opts.strategy == RILLE_BY_DATA ? (int64_t)sizeof(rille_gains_normal) : 0);
+}
+
+/* Each way costs the bytes that an iteration reads. A pass that cannot be fused reads them thrice,
+ * and one that does not fit would fetch them again each time. */
+rille_status rille_gains_choose_strategy(rille_gains_solver *self, const rille_gains_rows *rows,
+                                         rille_error *err) {
+    rille_gains_opts *opts = &self->job.opts;
+    const int64_t directions = self->plan.directions, steps = self->steps->size;
+    const bool can_sum = opts->mode != RILLE_FULL_JONES && directions <= RILLE_MOST_SUMMED,
+               can_pass = rille_gains_kernels_of(self)->can_pass(self->arena.context, &self->plan),
+               fits = rille_parts(self->shape.length[0], self->intervals) * row_bytes(self) <=
+                      budget_of(self);
+    if (opts->strategy == RILLE_BY_SUMS && !can_sum)
+        return RILLE_INVALID(err, "sums serve up to %d directions, and not full Jones",
+                             RILLE_MOST_SUMMED);
+    const double samples = (double)steps / rows->spans * self->plan.channels / self->plan.blocks,
+                 by_data = samples * 8 * (double)(directions + 1) *
+                           (!fits      ? 50
+                            : can_pass ? 1
+                                       : 3),
+                 by_sums = (double)(8 * rille_pair_count(directions) + 32 * directions);
+    if (opts->strategy == RILLE_BY_COST)
+        opts->strategy = can_sum && by_sums < by_data ? RILLE_BY_SUMS : RILLE_BY_DATA;
+    self->job.cell_samples = (int32_t)fmin(samples, 1024);
+    const bool is_single =
+        opts->strategy == RILLE_BY_SUMS || (can_pass && opts->mode != RILLE_FULL_JONES);
+    self->job.noise =
+        is_single ? 3e-7 * fmax(1, sqrt(opts->strategy == RILLE_BY_SUMS
+                                            ? fmax(self->job.cell_samples,
+                                                   (double)self->plan.channels / self->plan.blocks)
+                                            : samples * self->plan.antennas) /
+                                       16)
+                  : 0;
+    return RILLE_OK;
+}
+
+static int32_t first_position(const rille_gains_solver *self, int32_t interval) {
+    return self->plan.cells[self->plan.intervals[interval].cell].position;
+}
+
+static bool can_join(const rille_gains_solver *self, int32_t first, int32_t end, int64_t budget) {
+    const rille_gains_job *job = &self->job;
+    const int64_t count = end - first, solutions = count * rille_solutions_each(job);
+    const rille_range cells = {self->plan.intervals[first].cell, self->plan.intervals[end].cell};
+    const int64_t rows = job->opts.strategy == RILLE_BY_DATA
+                             ? first_position(self, end) - first_position(self, first)
+                             : 0;
+    return !job->opts.one_by_one && !job->opts.is_constrained &&
+           count * job->mixers_each * RILLE_MIXER_SUMS <= MOST_SUMS && solutions < MOST_SOLUTIONS &&
+           solutions * solution_bytes(self) + rille_units_in(job, cells) * unit_bytes(self) +
+                   rows * row_bytes(self) <=
+               budget;
+}
+
+static rille_status divide_work(rille_gains_solver *self, rille_error *err) {
+    const bool by_sums = self->job.opts.strategy == RILLE_BY_SUMS;
+    const int64_t budget = budget_of(self),
+                  for_piece = by_sums ? rille_smaller(budget / 2, 1536 * MIB) : budget;
+    int32_t batch_rows = 0, cell_rows = 0;
+    if (rille_solutions_each(&self->job) >= MOST_SOLUTIONS)
+        return RILLE_INVALID(err, "an interval has fewer than 2^29 solutions");
+    RILLE_TRY(RILLE_RESERVE(&self->host, self->intervals + 1, &self->batch_start, err));
+    for (int32_t first = 0, end = 1; first < self->intervals; first = end++) {
+        while (end < self->intervals &&
+               can_join(self, first, end + 1, by_sums ? budget - for_piece : budget))
+            end++;
+        self->batch_start[self->batches++] = first;
+        self->most_intervals = (int32_t)rille_larger(self->most_intervals, end - first);
+        self->most_cells = (int32_t)rille_larger(
+            self->most_cells, self->plan.intervals[end].cell - self->plan.intervals[first].cell);
+        batch_rows = (int32_t)rille_larger(batch_rows,
+                                           first_position(self, end) - first_position(self, first));
+    }
+    self->batch_start[self->batches] = self->intervals;
+    for (int32_t k = 0; k < self->cells; k++)
+        cell_rows = (int32_t)rille_larger(cell_rows, self->plan.cells[k + 1].position -
+                                                         self->plan.cells[k].position);
+    self->most_positions =
+        (int32_t)rille_larger(cell_rows, rille_smaller(batch_rows, for_piece / row_bytes(self)));
+    return RILLE_OK;
+}
+
+static int64_t most_solutions(const rille_gains_solver *self) {
+    return self->most_intervals * rille_solutions_each(&self->job);
+}
+
+static rille_status allocate_sums(rille_gains_solver *self, rille_error *err) {
+    rille_gains_job *job = &self->job;
+    const int64_t directions = self->plan.directions;
+    job->tile = rille_gains_kernels_of(self)->tile;
+    job->items = rille_parts(rille_units_in(job, (rille_range){0, self->most_cells}) * RILLE_HANDS,
+                             job->tile) *
+                 job->tile;
+    RILLE_TRY(
+        RILLE_RESERVE(&self->arena, job->items * rille_pair_count(directions), &job->pairs, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, job->items * directions, &job->power, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, job->items * directions, &job->cross, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, 1, &job->is_spoiled, err));
+    return directions > 1 ? RILLE_RESERVE(&self->arena, job->items * directions, &job->pull, err)
+                          : RILLE_OK;
+}
+
+static rille_status allocate_history(rille_gains_solver *self, rille_error *err) {
+    rille_gains_job *job = &self->job;
+    job->history_stride = most_solutions(self) * job->entries;
+    RILLE_TRY(RILLE_RESERVE(&self->arena, (int64_t)self->most_intervals * job->mixers_each,
+                            &job->mixers, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, job->history_stride, &job->last_step, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, job->history_stride, &job->last_next, err));
+    RILLE_TRY(
+        RILLE_RESERVE(&self->arena, job->history_stride * RILLE_HISTORY, &job->step_changes, err));
+    return RILLE_RESERVE(&self->arena, job->history_stride * RILLE_HISTORY, &job->next_changes,
+                         err);
+}
+
+static rille_status allocate_gains(rille_gains_solver *self, rille_error *err) {
+    rille_gains_job *job = &self->job;
+    const rille_gains_plan *plan = &self->plan;
+    const int64_t entries = most_solutions(self) * job->entries, intervals = self->most_intervals;
+    RILLE_TRY(rille_array_create(
+        self->arena.context, RILLE_COMPLEX128,
+        RILLE_SHAPE(intervals, plan->antennas, plan->slots, plan->blocks, job->entries),
+        &self->next, err));
+    job->next = (rille_complex128 *)self->next->data;
+    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->gains, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->rounded, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->slots, &job->strength, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &job->fill, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals, &job->states, err));
+    if (plan->directions > 1)
+        RILLE_TRY(RILLE_RESERVE(&self->arena, most_solutions(self), &job->brightness, err));
+    if (job->opts.smoothness.width > 0 || rille_fits_tec(&job->opts))
+        RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->spare, err));
+    if (job->opts.min_fraction > 0)
+        RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &job->is_dropped, err));
+    return RILLE_RESERVE(&self->host, intervals, &self->states, err);
+}
+
+rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err) {
+    rille_gains_job *job = &self->job;
+    const bool couples_blocks =
+        job->opts.smoothness.width > 0 || rille_fits_tec(&job->opts) || job->opts.is_constrained;
+    job->mixers_each =
+        job->opts.anderson && !couples_blocks && self->plan.blocks * RILLE_MIXER_SUMS <= MOST_SUMS
+            ? self->plan.blocks
+            : 1;
+    RILLE_TRY(divide_work(self, err));
+    RILLE_TRY(allocate_gains(self, err));
+    if (job->opts.strategy == RILLE_BY_SUMS) RILLE_TRY(allocate_sums(self, err));
+    if (job->opts.anderson) RILLE_TRY(allocate_history(self, err));
+    if (couples_blocks || job->is_dropped) {
+        RILLE_TRY(rille_array_create(
+            self->arena.context, RILLE_FLOAT64,
+            RILLE_SHAPE(self->most_intervals, self->plan.antennas, self->plan.blocks, 2),
+            &self->survey, err));
+        job->survey = (rille_sums *)self->survey->data;
+    }
+    const int64_t sums = (int64_t)self->most_intervals * job->mixers_each * RILLE_MIXER_SUMS;
+    RILLE_TRY(RILLE_TAKE(&self->arena, sums, &self->queue.arrivals, err));
+    return RILLE_RESERVE(&self->arena,
+                         sums * rille_total_parts(rille_solutions_each(job) / job->mixers_each),
+                         &self->queue.parts, err);
+}
+
+/* Gives the solver that memory unless it has it. */
+#define NEED(run, count, pointer)                                                                  \
+    ((run)->queue.status =                                                                         \
+         (run)->queue.status != RILLE_OK || *(pointer)                                             \
+             ? (run)->queue.status                                                                 \
+             : RILLE_RESERVE(&(run)->solver->arena, count, pointer, (run)->queue.err))
+
+static int64_t piece_samples(const rille_gains_solver *self) {
+    return (int64_t)self->most_positions * self->plan.channels;
+}
+
+rille_status rille_gains_need_pieces(rille_gains_run *run) {
+    rille_gains_solver *self = run->solver;
+    if (self->survey) NEED(run, piece_samples(self), &self->tally);
+    return NEED(run, piece_samples(self) * (self->plan.directions + 1), &self->prepared);
+}
+
+rille_status rille_gains_need_residual(rille_gains_run *run) {
+    const rille_gains_solver *self = run->solver;
+    rille_gains_job *kept = &run->solver->job;
+    NEED(run, piece_samples(self), &kept->residual);
+    if (kept->opts.strategy == RILLE_BY_DATA) {
+        NEED(run, most_solutions(self), &kept->normal);
+    } else {
+        NEED(run, most_solutions(self) * kept->entries, &kept->centre);
+        NEED(run, kept->items, &kept->pull);
+    }
+    run->job.residual = kept->residual, run->job.normal = kept->normal;
+    run->job.centre = kept->centre, run->job.pull = kept->pull;
+    return run->queue.status;
+}

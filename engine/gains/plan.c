@@ -1,0 +1,167 @@
+/* Dividing times into intervals, slots and spans, and channels into blocks. */
+#include "expr/copy.h"
+#include "gains/solver.h"
+#include "rille/numeric.h"
+
+/* A copy on the CPU that lasts as long as the arena. */
+static rille_status fetch(rille_arena *arena, const rille_array *array, rille_dtype dtype,
+                          void *pointer, rille_error *err) {
+    RILLE_OWNED rille_array *host = NULL;
+    RILLE_TRY(rille_array_fetch(array, dtype, &host, err));
+    return rille_arena_hold(arena, host, pointer, err);
+}
+
+static rille_status order_rows(const rille_array *times, const double *time, rille_arena *scratch,
+                               rille_gains_rows *rows, rille_error *err) {
+    RILLE_OWNED rille_array *order = NULL;
+    bool is_ordered = true;
+    for (int64_t k = 0; k < times->size; k++) {
+        if (!isfinite(time[k]))
+            return RILLE_INVALID(err, "row %lld has the time %g", (long long)k + 1, time[k]);
+        is_ordered &= k == 0 || time[k - 1] <= time[k];
+    }
+    if (is_ordered) return RILLE_OK;
+    RILLE_TRY(rille_array_argsort(times, 0, &order, err));
+    return fetch(scratch, order, RILLE_INT32, &rows->order, err);
+}
+
+static rille_status find_steps(rille_gains_solver *self, const rille_array *times,
+                               rille_arena *scratch, rille_gains_rows *rows, rille_error *err) {
+    const double *time;
+    double *steps;
+    int32_t *start, count = 0;
+    RILLE_TRY(fetch(scratch, times, RILLE_FLOAT64, &time, err));
+    RILLE_TRY(order_rows(times, time, scratch, rows, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, times->size, &steps, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, times->size + 1, &start, err));
+    for (int32_t k = 0; k < times->size; k++) {
+        const double now = time[rows->order ? rows->order[k] : k];
+        if (count == 0 || now != steps[count - 1]) steps[count] = now, start[count++] = k;
+    }
+    start[count] = (int32_t)times->size;
+    rows->step_start = start;
+    return rille_array_from_host(scratch->context, RILLE_FLOAT64, RILLE_SHAPE(count), steps,
+                                 &self->steps, err);
+}
+
+/* `first_slot` gets one more entry than there are directions. */
+static rille_status count_slots(rille_gains_solver *self, rille_arena *scratch, int32_t *first_slot,
+                                rille_error *err) {
+    const rille_array *given = self->job.opts.slots;
+    const int32_t directions = self->plan.directions;
+    const int64_t *asked = NULL;
+    int32_t *direction_of;
+    if (given && given->size != directions)
+        return RILLE_INVALID(err, "slots has %lld entries for %d directions",
+                             (long long)given->size, directions);
+    if (given) RILLE_TRY(fetch(scratch, given, RILLE_INT64, &asked, err));
+    for (int32_t d = 0; d < directions; d++) {
+        const int64_t count = asked ? rille_smaller(asked[d], self->solint) : 1;
+        if (count < 1 || first_slot[d] + count > 1 << 16)
+            return RILLE_INVALID(err,
+                                 "each direction has at least one slot, and all at most 65536");
+        first_slot[d + 1] = first_slot[d] + (int32_t)count;
+    }
+    RILLE_TRY(
+        RILLE_RESERVE(&self->host, self->plan.slots = first_slot[directions], &direction_of, err));
+    for (int32_t d = 0; d < directions; d++)
+        for (int32_t slot = first_slot[d]; slot < first_slot[d + 1]; slot++) direction_of[slot] = d;
+    self->plan.direction_of = direction_of;
+    return RILLE_OK;
+}
+
+static int32_t slot_at(const int32_t *first_slot, int32_t d, int64_t step, int64_t steps) {
+    return first_slot[d] +
+           (int32_t)(step * rille_smaller(first_slot[d + 1] - first_slot[d], steps) / steps);
+}
+
+/* Gives each span's first time step, and each interval's first span. */
+static void find_spans(const rille_gains_solver *self, const int32_t *first_slot,
+                       rille_gains_rows *rows, int32_t *span_start,
+                       rille_gains_interval *intervals) {
+    for (int32_t interval = 0; interval < self->intervals; interval++) {
+        const int32_t first = interval * self->solint,
+                      steps = (int32_t)rille_smaller(self->solint, self->steps->size - first);
+        intervals[interval].span = rows->spans;
+        for (int32_t step = 0; step < steps; step++) {
+            bool is_new = step == 0;
+            for (int32_t d = 0; d < self->plan.directions && !is_new; d++)
+                is_new =
+                    slot_at(first_slot, d, step, steps) != slot_at(first_slot, d, step - 1, steps);
+            if (is_new) span_start[rows->spans++] = first + step;
+        }
+    }
+    intervals[self->intervals].span = rows->spans;
+    span_start[rows->spans] = (int32_t)self->steps->size;
+    rows->span_start = span_start;
+}
+
+static rille_status assign_slots(rille_gains_solver *self, const int32_t *first_slot,
+                                 const rille_gains_rows *rows, rille_error *err) {
+    rille_gains_plan *plan = &self->plan;
+    int32_t *slot_of;
+    rille_range *spans_of;
+    RILLE_TRY(RILLE_RESERVE(&self->host, (int64_t)rows->spans * plan->directions, &slot_of, err));
+    RILLE_TRY(RILLE_TAKE(&self->host, (int64_t)self->intervals * plan->slots, &spans_of, err));
+    plan->slot_of = slot_of, plan->spans_of = spans_of;
+    for (int32_t interval = 0; interval < self->intervals; interval++, spans_of += plan->slots) {
+        const int32_t first = plan->intervals[interval].span,
+                      spans = plan->intervals[interval + 1].span - first,
+                      *start = rows->span_start + first;
+        for (int32_t span = 0; span < spans; span++)
+            for (int32_t d = 0; d < plan->directions; d++) {
+                rille_range *during =
+                    &spans_of[ *slot_of++ = slot_at(first_slot, d, start[span] - start[0],
+                                                    start[spans] - start[0])];
+                *during = (rille_range){during->end ? during->first : span, span + 1};
+            }
+    }
+    RILLE_TRY(RILLE_SHARE(self, direction_of, plan->slots, err));
+    RILLE_TRY(RILLE_SHARE(self, slot_of, (int64_t)rows->spans * plan->directions, err));
+    return RILLE_SHARE(self, spans_of, (int64_t)self->intervals * plan->slots, err);
+}
+
+rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibilities *vis,
+                                    rille_arena *scratch, rille_gains_rows *rows,
+                                    rille_error *err) {
+    int32_t *first_slot, *span_start;
+    rille_gains_interval *intervals;
+    RILLE_TRY(fetch(scratch, vis->antenna1, RILLE_INT32, &rows->p, err));
+    RILLE_TRY(fetch(scratch, vis->antenna2, RILLE_INT32, &rows->q, err));
+    RILLE_TRY(find_steps(self, vis->time, scratch, rows, err));
+    const int64_t steps = self->steps->size, solint = self->job.opts.solint;
+    self->solint = (int32_t)(solint > 0 ? rille_smaller(solint, steps) : steps);
+    self->intervals = (int32_t)rille_parts(steps, self->solint);
+    RILLE_TRY(RILLE_TAKE(scratch, self->plan.directions + 1, &first_slot, err));
+    RILLE_TRY(RILLE_RESERVE(scratch, steps + 1, &span_start, err));
+    RILLE_TRY(RILLE_TAKE(&self->host, self->intervals + 1, &intervals, err));
+    RILLE_TRY(count_slots(self, scratch, first_slot, err));
+    find_spans(self, first_slot, rows, span_start, intervals);
+    self->plan.intervals = intervals;
+    self->job.plan.slots = self->plan.slots;
+    return assign_slots(self, first_slot, rows, err);
+}
+
+rille_status rille_gains_plan_blocks(rille_gains_solver *self, const rille_visibilities *vis,
+                                     rille_error *err) {
+    rille_gains_plan *plan = &self->plan;
+    const int64_t channels = plan->channels, nchan = self->job.opts.nchan;
+    const double *frequency;
+    int32_t *start, *block_of;
+    RILLE_OWNED rille_array *host = NULL;
+    self->job.plan.blocks = plan->blocks =
+        (int32_t)(nchan > 0 && nchan <= channels ? channels / nchan : 1);
+    RILLE_TRY(rille_array_fetch(vis->frequency, RILLE_FLOAT64, &host, err));
+    RILLE_TRY(RILLE_KEEP(&self->host, (const double *)host->data, channels, &frequency, err));
+    RILLE_TRY(RILLE_RESERVE(&self->host, plan->blocks + 1, &start, err));
+    RILLE_TRY(RILLE_RESERVE(&self->host, channels, &block_of, err));
+    for (int32_t block = 0; block <= plan->blocks; block++)
+        start[block] = (int32_t)(block * channels / plan->blocks);
+    for (int32_t block = 0; block < plan->blocks; block++)
+        for (int32_t channel = start[block]; channel < start[block + 1]; channel++)
+            block_of[channel] = block;
+    plan->frequency = frequency, plan->block_start = start, plan->block_of = block_of;
+    RILLE_TRY(RILLE_SHARE(self, frequency, channels, err));
+    RILLE_TRY(RILLE_SHARE(self, block_of, channels, err));
+    return RILLE_SHARE(self, block_start, plan->blocks + 1, err);
+}

@@ -1,0 +1,153 @@
+#include "radio/sky_fields.h"
+#include "core/portable.h"
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t"
+#define DIGITS "0123456789"
+
+static bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+
+static char *trim_blanks(char *text) {
+    text += strspn(text, BLANKS);
+    for (char *end = strchr(text, '\0'); end > text && isblank((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+char *rille_sky_trim(char *text) {
+    text = trim_blanks(text);
+    const size_t length = strlen(text);
+    if (length < 2 || !is_quote(*text) || text[length - 1] != *text) return text;
+    text[length - 1] = '\0';
+    return trim_blanks(text + 1);
+}
+
+/* The first of the wanted bytes outside brackets and quotes, or else the end. An apostrophe inside
+ * a name opens no quote. */
+static char *find_bare(char *text, const char *wanted) {
+    for (char *at = text;; at++) {
+        if (!*at || strchr(wanted, *at)) return at;
+        const bool opens_quote = is_quote(*at) && (at == text || !isalnum((unsigned char)at[-1]));
+        char *closing = *at == '[' ? strchr(at, ']') : opens_quote ? strchr(at + 1, *at) : NULL;
+        if (closing) at = closing;
+    }
+}
+
+static void drop_comment(char *line) {
+    for (char *at = line; *(at = find_bare(at, "#")); at++)
+        if (at > line && isblank((unsigned char)at[-1])) {
+            *at = '\0';
+            return;
+        }
+}
+
+rille_status rille_sky_split(char *line, rille_sky_fields *fields, rille_error *err) {
+    drop_comment(line);
+    const char *separator = *find_bare(line, ";")    ? ";"
+                            : *find_bare(line, ",")  ? ","
+                            : *find_bare(line, "\t") ? "\t"
+                                                     : " ";
+    fields->count = 0;
+    for (int seen = 0, has_more = true; has_more; seen++) {
+        if (*separator == ' ') line += strspn(line, " ");
+        char *end = find_bare(line, separator);
+        has_more = *end != '\0';
+        *end = '\0';
+        char *text = rille_sky_trim(line);
+        line = end + 1;
+        if (seen < RILLE_SKY_FIELDS) fields->text[seen] = text;
+        if (*text) fields->count = seen + 1;
+    }
+    return fields->count <= RILLE_SKY_FIELDS
+               ? RILLE_OK
+               : RILLE_INVALID(err, "a row has at most %d fields", RILLE_SKY_FIELDS);
+}
+
+rille_status rille_sky_number(const char *text, double *value, rille_error *err) {
+    if (!*text) return RILLE_OK;
+    char *end;
+    *value = strtod(text, &end);
+    return !*end && isfinite(*value) ? RILLE_OK
+                                     : RILLE_INVALID(err, "'%.40s' is not a finite number", text);
+}
+
+rille_status rille_sky_truth(const char *text, bool *value, rille_error *err) {
+    static const char *const words[] = {"false", "true", "f", "t", "no", "yes", "0", "1"};
+    for (int k = 0; k < RILLE_COUNT_OF(words); k++)
+        if (strcasecmp(text, words[k]) == 0) {
+            *value = k % 2;
+            return RILLE_OK;
+        }
+    return *text ? RILLE_INVALID(err, "'%.40s' is neither true nor false", text) : RILLE_OK;
+}
+
+/* Whole units, whole minutes and seconds, with the two `marks` between them. */
+static bool read_sixtieths(const char *text, const char *marks, double *value) {
+    const double sign = *text == '-' ? -1 : 1;
+    text += *text == '-' || *text == '+';
+    const char *minutes = text + strspn(text, DIGITS);
+    if (minutes == text || tolower((unsigned char)*minutes++) != marks[0]) return false;
+    const char *seconds = minutes + strspn(minutes, DIGITS);
+    const bool is_marked = tolower((unsigned char)*seconds) == marks[1];
+    if (seconds == minutes || (!is_marked && (*seconds || *marks == '.'))) return false;
+    seconds += is_marked;
+    char *end;
+    const double parts[] = {(double)strtol(text, NULL, 10), (double)strtol(minutes, NULL, 10),
+                            strtod(seconds, &end)};
+    *value = sign * (parts[0] + parts[1] / 60 + parts[2] / 3600);
+    return (!*end || strcasecmp(end, "s") == 0) && parts[1] <= 60 && parts[2] >= 0 &&
+           parts[2] <= 60;
+}
+
+static bool read_degrees(const char *text, double *degrees) {
+    if (read_sixtieths(text, "::", degrees) || read_sixtieths(text, "hm", degrees)) {
+        *degrees *= 15;
+        return true;
+    }
+    if (read_sixtieths(text, "..", degrees) || read_sixtieths(text, "dm", degrees)) return true;
+    char *unit;
+    *degrees = strtod(text, &unit);
+    if (unit == text) return false;
+    unit += strspn(unit, BLANKS);
+    if (strcasecmp(unit, "deg") == 0) return true;
+    *degrees *= 180 / RILLE_PI;
+    return !*unit || strcasecmp(unit, "rad") == 0;
+}
+
+rille_status rille_sky_angle(const char *text, bool is_declination, double *radians,
+                             rille_error *err) {
+    if (!*text) return RILLE_OK;
+    double degrees;
+    if (is_declination && strchr(text, ':'))
+        return RILLE_INVALID(
+            err, "in '%.40s', colons would mean hours; write degrees with dots, as +48.13.02.5",
+            text);
+    if (!read_degrees(text, &degrees) || !isfinite(degrees))
+        return RILLE_INVALID(
+            err, "'%.40s' is not an angle such as 08:13:36.4, +48.13.02.5 or 123.4deg", text);
+    if (fabs(degrees) > (is_declination ? 90 : 360) + 1e-6)
+        return RILLE_INVALID(
+            err, "'%.40s' is %g degrees, which is out of range; a bare number is radians", text,
+            degrees);
+    *radians = degrees * RILLE_PI / 180;
+    return RILLE_OK;
+}
+
+rille_status rille_sky_terms(const char *text, rille_component *component, rille_error *err) {
+    const char *closing = *text == '[' ? "]" : "", *at = text + (*text == '[');
+    for (int count = 0; strcmp(at += strspn(at, ",;" BLANKS), closing) != 0; count++) {
+        char *end;
+        const double term = strtod(at, &end);
+        if (end == at || !isfinite(term))
+            return RILLE_INVALID(err, "'%.60s' is not a list of finite numbers such as [-0.7, 0.1]",
+                                 text);
+        if (count == RILLE_MAX_SPECTRAL_TERMS)
+            return RILLE_INVALID(err, "a spectrum has at most %d terms", RILLE_MAX_SPECTRAL_TERMS);
+        component->terms[count] = term;
+        if (term != 0) component->term_count = count + 1;
+        at = end;
+    }
+    return RILLE_OK;
+}

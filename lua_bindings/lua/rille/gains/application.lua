@@ -1,0 +1,100 @@
+-- Correcting, corrupting and subtracting.
+local check = require "rille.check"
+local core = require "rille.core"
+local grid = require "rille.gains.grid"
+local model = require "rille.gains.model"
+local options = require "rille.options"
+local sampling = require "rille.gains.sampling"
+local sky = require "rille.radio.sky"
+local visibilities = require "rille.radio.visibilities"
+
+local application = {}
+
+local shared_schema = { interpolation = { "nearest", "linear" }, missing = sampling.missing_rules }
+local schema = options.merge(shared_schema, { direction = "integer|string", weights = "boolean" })
+local model_schema = options.merge(shared_schema, { directions = "table", smearing = "boolean" })
+
+--- A function that gives the engine's table of gains for a direction.
+---@param solution rille.gains.Solution
+---@param vis rille.Visibilities
+---@param opts table
+---@return fun(direction: integer): table
+local function tables_for(solution, vis, opts)
+  if visibilities.check(vis).data.size == 0 then check.fail "the visibilities have no samples" end
+  if not core.operations.isfinite(vis.time):all() then check.fail "every time must be finite" end
+  local times, steps = grid.steps_of(vis.time)
+  local frequencies = core.totable(vis.frequency)
+  return function(direction)
+    local gains =
+      sampling.at(solution, steps, frequencies, direction, opts.interpolation == "linear")
+    return {
+      gains = sampling.for_antennas(solution, gains, vis, opts.missing),
+      times = times,
+      channels = core.sequence(#frequencies, "int32", "cpu", 1, 1),
+    }
+  end
+end
+
+for name, corrects in pairs { apply = true, corrupt = false } do
+  application[name] = function(solution, vis, opts)
+    opts = options.read(opts, schema)
+    local gains = tables_for(solution, vis, opts)(sampling.direction(solution, opts.direction))
+    local data, flag, weight = core.apply_gains(vis, gains, corrects, opts.weights)
+    return vis:with { data = data, flag = flag, weight = weight }
+  end
+end
+
+--- How a sky divides into the solution's directions. One direction that names no patch of this sky
+--- takes all of it.
+---@param solution rille.gains.Solution
+---@param given rille.Sky
+---@return string|string[][]|nil
+local function patches_for(solution, given)
+  local groups = {}
+  for k, direction in ipairs(solution.directions) do
+    groups[k] = direction.patches
+  end
+  if #solution.directions == 1 and not (groups[1] and sky.members(given)[groups[1][1]]) then
+    return "merged"
+  end
+  return #groups == #solution.directions and groups or nil
+end
+
+--- The sum of the corrupted models, and the flags with those of gains that are missing.
+---@param solution rille.gains.Solution
+---@param vis rille.Visibilities
+---@param given any the model
+---@param opts table
+---@return rille.Array, rille.Array
+local function corrupted_sum(solution, vis, given, opts)
+  local table_of, count = tables_for(solution, vis, opts), #solution.directions
+  local own =
+    model.read(given, vis, core.kind(given) == "sky" and patches_for(solution, given) or nil)
+  if #own.directions ~= count and count > 1 then
+    check.fail("the model has %d directions, but the solution has %d", #own.directions, count)
+  end
+  local chosen = {}
+  for _, entry in ipairs(opts.directions or {}) do
+    chosen[sampling.direction(#own.directions > count and own or solution, entry)] = true
+  end
+  local total, flag = core.full(vis.data.shape, vis.data.dtype, vis.data.context, 0), vis.flag
+  local part = options.merge(vis)
+  part.weight, part.flag = nil, nil
+  for direction = 1, #own.directions do
+    if chosen[direction] or not opts.directions then
+      part.data = model.visibilities(own, direction, vis, opts.smearing)
+      local data, lost = core.apply_gains(part, table_of(math.min(direction, count)), false)
+      total, flag = total + data, flag and flag | lost or lost
+    end
+  end
+  return core.copy(total, vis.data.dtype), flag
+end
+
+for name, subtracts in pairs { predict = false, subtract = true } do
+  application[name] = function(solution, vis, given, opts)
+    local total, flag = corrupted_sum(solution, vis, given, options.read(opts, model_schema))
+    return vis:with { data = subtracts and vis.data - total or total, flag = flag }
+  end
+end
+
+return application

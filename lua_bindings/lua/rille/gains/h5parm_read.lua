@@ -1,0 +1,271 @@
+-- Reading an H5parm. Its tables are known by TITLE and their axes by AXES, whatever their names.
+local check = require "rille.check"
+local core = require "rille.core"
+local grid = require "rille.gains.grid"
+local hdf5 = require "rille.files.hdf5"
+local options = require "rille.options"
+local sampling = require "rille.gains.sampling"
+local solution = require "rille.gains.solution"
+
+local op = core.operations
+
+local axis_names = { "time", "freq", "ant", "dir", "pol" }
+local kinds = {
+  amplitude = "amplitude",
+  scalaramplitude = "amplitude",
+  phase = "phase",
+  scalarphase = "phase",
+  tec = "tec",
+  clock = "clock",
+}
+local hand_ranks = { XX = 1, XY = 2, YX = 3, YY = 4, RR = 1, RL = 2, LR = 3, LL = 4 }
+
+---@class rille.gains.Table
+---@field name string
+---@field kind string
+---@field values rille.Array [time, freq, ant, dir, pol], NaN where the weight is 0
+---@field axes table<string, any[]>
+
+--- The titles of each set's tables, by name.
+---@param datasets table
+---@param attributes table
+---@return table<string, table<string, string>>
+local function survey(datasets, attributes)
+  local sets = {}
+  for path in pairs(core.kind(datasets) == "table" and datasets or {}) do
+    local set, name = path:match "^([^/]+)/([^/]+)/val$"
+    if set then
+      sets[set] = sets[set] or {}
+      sets[set][name] = tostring((attributes["/" .. set .. "/" .. name] or {}).TITLE or "no TITLE")
+    end
+  end
+  return sets
+end
+
+---@param titles table<string, string>
+---@param asked? string|string[]
+---@return string[]
+local function choose_tables(titles, asked)
+  local names, listing, seen = check.sorted_keys(titles), {}, {}
+  for k, name in ipairs(names) do
+    listing[k] = ("%s (%s)"):format(name, titles[name])
+  end
+  local chosen = type(asked) == "string" and { asked } or asked or names
+  if #chosen == 0 then check.fail "tables names no table" end
+  for _, name in ipairs(chosen) do
+    local kind = kinds[titles[options.choice(name, "table", names)]:lower()]
+    if not kind or seen[kind] and not asked then
+      check.fail(
+        "%s; choose with the option 'tables' from %s",
+        kind and "several tables are of one type"
+          or "only amplitude, phase, tec and clock can be read",
+        table.concat(listing, ", ")
+      )
+    end
+    seen[kind] = true
+  end
+  return chosen --[[@as string[] ]]
+end
+
+--- Puts times and frequencies in rising order, and polarisations in that of the gains.
+---@param self rille.gains.Table
+---@param position integer
+local function order_axis(self, position)
+  local name = axis_names[position]
+  local coordinates, keys = self.axes[name], {}
+  if not coordinates or name == "ant" or name == "dir" or #coordinates == 1 and name == "pol" then
+    return
+  end
+  for k, value in ipairs(coordinates) do
+    keys[k] = name == "pol" and hand_ranks[tostring(value):upper()] or value
+    check.finite(keys[k], ("each %s of the table %s"):format(name, self.name))
+  end
+  local order = core.argsort(core.from_table(keys, "float64", "cpu"), 1) + 1
+  self.values, self.axes[name] = self.values:take(order, { axis = position }), {}
+  for k, from in ipairs(core.totable(order)) do
+    self.axes[name][k] = coordinates[from]
+  end
+end
+
+---@param datasets table
+---@param attributes table
+---@param folder string
+---@return rille.gains.Table
+local function read_table(datasets, attributes, folder)
+  local values, weight = datasets[folder .. "/val"], datasets[folder .. "/weight"]
+  local listed, stored, axes = (attributes["/" .. folder .. "/val"] or {}).AXES, {}, {}
+  if not check.is_array(values) or type(listed) ~= "string" then
+    check.fail("%s/val must be numbers with the attribute AXES", folder)
+  end
+  for name in listed:lower():gmatch "[^,%s]+" do
+    local axis = datasets[folder .. "/" .. options.choice(name, "axis", axis_names)]
+    stored[#stored + 1], stored[name] = name, #stored + 1
+    axes[name] = check.is_array(axis) and core.totable(core.reshape(axis, -1)) or axis
+    if type(axes[name]) ~= "table" or #axes[name] ~= values.shape[#stored] or #axes[name] == 0 then
+      check.fail(
+        "%s/%s does not fit the shape of val, %s",
+        folder,
+        name,
+        table.concat(values.shape, "x")
+      )
+    end
+  end
+  if
+    #stored ~= values.ndim
+    or weight and not (check.is_array(weight) and grid.same(weight.shape, values.shape))
+  then
+    check.fail("in %s, AXES, val and weight do not have the same axes", folder)
+  end
+  local order, shape = {}, {}
+  for k, name in ipairs(axis_names) do
+    order[#order + 1], shape[k] = stored[name], axes[name] and #axes[name] or 1
+  end
+  values = core.copy(weight and op.where(op.gt(weight, 0), values, 0 / 0) or values, "float64")
+  local self =
+    { name = folder, axes = axes, values = core.reshape(core.transpose(values, order), shape) }
+  for position in ipairs(axis_names) do
+    order_axis(self, position)
+  end
+  return self
+end
+
+--- The tables must agree on each axis, but one that is constant along it fits any.
+---@param tables rille.gains.Table[]
+---@param name string
+---@return any[]?
+local function shared_axis(tables, name)
+  local longest, owner
+  for _, part in ipairs(tables) do
+    local axis = part.axes[name]
+    local must_agree = longest and axis and (name == "ant" or #axis > 1 and #longest > 1)
+    if must_agree and not grid.same(axis, longest) then
+      check.fail(
+        "%s and %s differ along %s; read them one at a time with the option 'tables'",
+        owner,
+        part.name,
+        name
+      )
+    end
+    if axis and #axis > #(longest or {}) then
+      longest, owner = axis, part.name
+    end
+  end
+  return longest
+end
+
+--- The rows of the antenna or source table, by name.
+---@param datasets table
+---@param folder string
+---@param column string
+---@return table<string, number[]>
+local function catalogue(datasets, folder, column)
+  local names, places, by_name = datasets[folder .. "/name"], datasets[folder .. "/" .. column], {}
+  for k, place in
+    ipairs(
+      type(names) == "table"
+          and check.is_array(places)
+          and places.ndim == 2
+          and core.totable(places)
+        or {}
+    )
+  do
+    by_name[names[k]] = place
+  end
+  return by_name
+end
+
+---@param datasets table
+---@param set string
+---@param axes table<string, any[]>
+---@return rille.Antenna[], rille.Direction[]
+local function labels(datasets, set, axes)
+  local antennas, directions = {}, {}
+  local positions, sources =
+    catalogue(datasets, set .. "/antenna", "position"), catalogue(datasets, set .. "/source", "dir")
+  for k, name in ipairs(axes.ant) do
+    antennas[k] = { name = tostring(name), position = positions[name] }
+  end
+  for k, name in ipairs(axes.dir or { "[pointing]" }) do
+    local place, patches = sources[name] or {}, {}
+    for patch in tostring(name):gmatch "[^][,]+" do
+      patches[#patches + 1] = patch:match "^%s*(.-)%s*$"
+    end
+    directions[k] =
+      { name = tostring(name), patches = patches[1] and patches, ra = place[1], dec = place[2] }
+  end
+  return antennas, directions
+end
+
+--- The product of the tables' factors, and the sum of each kind of delay.
+---@param tables rille.gains.Table[]
+---@param axes table<string, any[]>
+---@return table
+local function combine(tables, axes)
+  local shape = { #axes.time, #axes.freq, #axes.ant, #(axes.dir or { 1 }), #axes.pol }
+  local gains, delays = core.full(shape, "complex128", "cpu", 1), {}
+  local has_amplitudes = false
+  for _, part in ipairs(tables) do
+    if part.kind == "amplitude" then
+      gains, has_amplitudes = gains * part.values, has_amplitudes or part.values.shape[5] == 4
+    elseif part.kind == "phase" then
+      gains = gains * sampling.turn(part.values)
+    elseif part.values.shape[2] > 1 or part.values.shape[5] > 2 then
+      check.fail("%s has several frequencies, or cross-hands, which a delay cannot", part.name)
+    else
+      delays[part.kind] = part.values + (delays[part.kind] or 0)
+    end
+  end
+  if shape[5] == 4 and not has_amplitudes then
+    check.fail "full Jones gains need a table of amplitudes"
+  end
+  local frequency = core.reshape(core.from_table(axes.freq, "float64", "cpu"), { 1, -1, 1, 1, 1 })
+  local fields =
+    { gains = next(delays) and gains * sampling.delay_factor(delays, frequency) or gains }
+  for kind, delay in pairs(delays) do
+    local whole = core.broadcast(delay, { shape[1], 1, shape[3], shape[4], delay.shape[5] })
+    fields[kind] = core.copy(whole[{ {}, 1, {}, {}, delay.shape[5] == 1 and 1 or {} }])
+  end
+  return fields
+end
+
+---@param datasets table
+---@param attributes table
+---@param opts table
+---@return rille.gains.Solution
+local function interpret(datasets, attributes, opts)
+  local sets, tables, axes = survey(datasets, attributes), {}, {}
+  local names = check.sorted_keys(sets)
+  if #names == 0 then check.fail "it is no H5parm: it has no set with a table of solutions" end
+  if #names > 1 and not opts.set then
+    check.fail("it has the sets %s; choose one with the option 'set'", table.concat(names, ", "))
+  end
+  local set = options.choice(opts.set or names[1], "set", names)
+  for k, name in ipairs(choose_tables(sets[set], opts.tables)) do
+    tables[k] = read_table(datasets, attributes, set .. "/" .. name)
+    tables[k].kind = kinds[sets[set][name]:lower()]
+  end
+  for _, name in ipairs(axis_names) do
+    axes[name] = shared_axis(tables, name)
+  end
+  axes = options.merge({ time = { 0 }, freq = { 1e8 }, pol = { "I" } }, axes)
+  if not axes.ant then check.fail "the tables have no axis of antennas" end
+  if #axes.pol == 3 or #axes.pol > 4 then check.fail "gains have 1, 2 or 4 polarisations" end
+  local fields = combine(tables, axes)
+  for name, array in pairs(fields) do
+    fields[name] = core.to(array, opts.device)
+  end
+  fields.antennas, fields.directions = labels(datasets, set, axes)
+  fields.polarisations = axes.pol
+  fields.grid = { steps = axes.time, solint = 1, channels = axes.freq, blocks = #axes.freq }
+  fields.grid.slots = core.totable(core.full(#fields.directions, "int64", "cpu", 1))
+  return solution.new(fields)
+end
+
+---@param path string
+---@param opts? table
+---@return rille.gains.Solution
+return function(path, opts)
+  opts = options.read(opts, { set = "string", tables = "string|table", device = options.device })
+  local datasets, attributes = hdf5.load(path, { device = "cpu" })
+  return check.about(path, interpret, datasets, attributes, opts)
+end

@@ -1,0 +1,195 @@
+-- A solution's gains at other times, frequencies and antennas than its own.
+local check = require "rille.check"
+local core = require "rille.core"
+local fuse = require "rille.fuse"
+local grid = require "rille.gains.grid"
+local options = require "rille.options"
+
+local op = core.operations
+local sampling = {}
+
+---@param phase any
+---@return any
+function sampling.turn(phase) return op.complex(op.cos(phase), op.sin(phase)) end
+
+--- Radians for one unit of each kind of delay.
+---@type table<string, fun(frequency: any): any>
+sampling.delays = {
+  tec = function(frequency) return core.tec_phase / frequency end,
+  clock = function(frequency) return 2 * math.pi * frequency end,
+}
+
+--- The position of a direction, given as that, as its name or as one of its patches.
+---@param solution rille.gains.Solution
+---@param given? integer|string it may be nil if there is only one
+---@return integer
+function sampling.direction(solution, given)
+  local directions, names = solution.directions, {}
+  if given == nil and #directions == 1 then return 1 end
+  for k, direction in ipairs(directions) do
+    if given == k or given == direction.name then return k end
+    for _, patch in ipairs(direction.patches or {}) do
+      if given == patch then return k end
+    end
+    names[k] = k <= 8 and direction.name or k == 9 and "..." or nil
+  end
+  return check.fail(
+    "%s; give a position from 1 to %d, or a name (%s)",
+    given and "there is no direction " .. core.describe(given) or "say which direction",
+    #directions,
+    table.concat(names, " ")
+  )
+end
+
+--- From [interval, block, antenna, slot, polarisation] to one direction's [place, block, antenna,
+--- polarisation].
+---@param solution rille.gains.Solution
+---@param values rille.Array
+---@param direction integer
+---@return rille.Array
+function sampling.of_direction(solution, values, direction)
+  local before, shape = grid.slots_before(solution.grid, direction), values.shape
+  local own = values[{ {}, {}, {}, { before + 1, before + solution.grid.slots[direction] } }]
+  return core.reshape(core.transpose(own, { 1, 4, 2, 3, 5 }), { -1, shape[2], shape[3], shape[5] })
+end
+
+--- A delay with the axes of the gains.
+---@param delay rille.Array [interval, antenna, slot], and perhaps the polarisation
+---@return rille.Array
+function sampling.like_gains(delay)
+  local shape = delay.shape
+  return core.reshape(delay, { shape[1], 1, shape[2], shape[3], -1 })
+end
+
+--- The phase goes the shorter way round, which is to unwrap it.
+local blend_gains = fuse.fuse(function(near, far, share)
+  local size = op.abs(near) + share * (op.abs(far) - op.abs(near))
+  local between = size * sampling.turn(op.angle(near) + share * op.angle(far * op.conj(near)))
+  return op.where(op.isfinite(far) & op.gt(share, 0), between, near)
+end)
+
+local blend_delays = fuse.fuse(
+  function(near, far, share) return op.where(op.isfinite(far), near + share * (far - near), near) end
+)
+
+---@param values rille.Array
+---@param axis integer
+---@param located table from grid.locate
+---@param blend function
+---@return rille.Array
+local function resample(values, axis, located, blend)
+  local function take(places)
+    return values:take(core.from_table(places, "int64", values.context), { axis = axis })
+  end
+  if not located.far then return take(located.near) end
+  local shape = { 1, 1, 1, 1 }
+  shape[axis] = -1
+  local share = core.reshape(core.from_table(located.share, "float64", values.context), shape)
+  return blend(take(located.near), take(located.far), share)
+end
+
+--- The factor that the solution's delays make, given each as the gains are, at frequencies along
+--- the second axis.
+---@param delays table<string, rille.Array>
+---@param frequency rille.Array
+---@return any
+function sampling.delay_factor(delays, frequency)
+  local phase = 0
+  for _, kind in ipairs(check.sorted_keys(delays)) do
+    phase = phase + delays[kind] * sampling.delays[kind](frequency)
+  end
+  return sampling.turn(phase)
+end
+
+--- [time, frequency, antenna, polarisation]. Delays are taken out at the blocks' frequencies and
+--- put back at those asked for.
+---@param solution rille.gains.Solution
+---@param times number[]
+---@param frequencies number[]
+---@param direction integer
+---@param is_linear? boolean
+---@return rille.Array
+function sampling.at(solution, times, frequencies, direction, is_linear)
+  local own, gains = solution.grid, sampling.of_direction(solution, solution.gains, direction)
+  local in_time = grid.locate(grid.time_axis(own, direction), times, is_linear or false)
+  local in_frequency = grid.locate(grid.frequency_axis(own), frequencies, is_linear or false)
+  -- Bands may overlap, and then a frequency does not tell its block.
+  for channel = 1, not is_linear and grid.same(frequencies, own.channels) and #frequencies or 0 do
+    in_frequency.near[channel] = grid.block_of(own, channel)
+  end
+  local function along_blocks(list)
+    return core.reshape(core.from_table(list, "float64", gains.context), { 1, -1, 1, 1 })
+  end
+  local delays = {}
+  for kind in pairs(sampling.delays) do
+    delays[kind] = solution[kind]
+      and sampling.of_direction(solution, sampling.like_gains(solution[kind]), direction)
+  end
+  if next(delays) then
+    gains = gains / sampling.delay_factor(delays, along_blocks(grid.frequencies(own)))
+  end
+  gains = resample(resample(gains, 1, in_time, blend_gains), 2, in_frequency, blend_gains)
+  for kind, delay in pairs(delays) do
+    delays[kind] = resample(delay, 1, in_time, blend_delays)
+  end
+  return next(delays) and gains * sampling.delay_factor(delays, along_blocks(frequencies)) or gains
+end
+
+--- Gains with 1, 2 or 4 polarisations along their last axis, as gains with `count`.
+---@param gains rille.Array
+---@param count integer
+---@return rille.Array
+function sampling.with_polarisations(gains, count)
+  if gains.ndim == 0 then gains = core.reshape(gains, { 1 }) end
+  local axis, given = gains.ndim, gains.shape[gains.ndim]
+  if given == count or given == 3 or given > 4 then return gains end
+  local function entry(k)
+    return gains:take(core.from_table({ k }, "int64", gains.context), { axis = axis })
+  end
+  local first, last = entry(1), entry(given)
+  if count == 1 then return op.sqrt(op.abs(first * last)) * sampling.turn(op.angle(first)) end
+  return core.concatenate(
+    count == 2 and { first, last } or { first, 0 * first, 0 * last, last },
+    axis
+  )
+end
+
+sampling.missing_rules = { "error", "flag", "unit" }
+
+--- Gains [time, frequency, antenna, polarisation] for the antennas of some visibilities, by name.
+---@param solution rille.gains.Solution
+---@param gains rille.Array
+---@param vis rille.Visibilities
+---@param missing? string what to do about an antenna that the solution lacks
+---@return rille.Array
+function sampling.for_antennas(solution, gains, vis, missing)
+  local names, wanted, place_of, places = {}, {}, {}, {}
+  for k, antenna in ipairs(solution.antennas) do
+    names[k], place_of[antenna.name] = antenna.name, place_of[antenna.name] and 0 or k
+  end
+  for k, antenna in ipairs(vis.antennas) do
+    wanted[k] = antenna.name
+  end
+  if grid.same(names, wanted) then return gains end
+  for k, name in ipairs(wanted) do
+    if place_of[name] == 0 then check.fail("the solution has two antennas named '%s'", name) end
+    local is_needed = not place_of[name] and (missing or "error") == "error"
+    if is_needed and (op.eq(vis.antenna1, k) | op.eq(vis.antenna2, k)):any() then
+      local hint = options.suggestion(name, names)
+      check.fail("the solution has no antenna '%s'%s (see the option 'missing')", name, hint)
+    end
+    places[k] = place_of[name] or #names + 1
+  end
+  local shape = gains.shape
+  local filler = core.full(
+    { shape[1], shape[2], 1, 1 },
+    gains.dtype,
+    gains.context,
+    missing == "unit" and 1 or 0 / 0
+  )
+  return core
+    .concatenate({ gains, sampling.with_polarisations(filler, shape[4]) }, 3)
+    :take(core.from_table(places, "int64", gains.context), { axis = 3 })
+end
+
+return sampling

@@ -1,0 +1,236 @@
+-- Solutions: gains, and the antennas, directions, times and frequencies that they are for.
+local application = require "rille.gains.application"
+local check = require "rille.check"
+local core = require "rille.core"
+local grid = require "rille.gains.grid"
+local model = require "rille.gains.model"
+local options = require "rille.options"
+local places = require "rille.radio.places"
+local public = require "rille.public"
+local rows = require "rille.radio.rows"
+local sampling = require "rille.gains.sampling"
+local stations = require "rille.radio.stations"
+local units = require "rille.units"
+local visibilities = require "rille.radio.visibilities"
+
+local op = core.operations
+local solution = {}
+
+---@class rille.gains.Solution: rille.GainSolution
+---@field grid rille.gains.Grid
+local Solution = options.merge(application)
+local class
+
+---@param fields table gains, antennas, directions, polarisations, grid, and any delays
+---@return rille.gains.Solution
+function solution.new(fields)
+  local device = fields.gains.context
+  fields.time = core.from_table(grid.times(fields.grid), "float64", device)
+  fields.frequency = core.from_table(grid.frequencies(fields.grid), "float64", device)
+  fields.slots = { table.unpack(fields.grid.slots) }
+  return setmetatable(fields, class)
+end
+
+--- The grid of a solve, for options that the engine or the caller has checked.
+---@param vis rille.Visibilities
+---@param steps number[]
+---@param directions integer
+---@param opts {solint?: integer, nchan?: integer, slots?: integer[]}
+---@return rille.gains.Grid
+function solution.grid(vis, steps, directions, opts)
+  local channels, solint, nchan = core.totable(vis.frequency), opts.solint or 0, opts.nchan or 0
+  local own = {
+    steps = steps,
+    solint = solint > 0 and math.min(solint, #steps) or #steps,
+    channels = channels,
+    blocks = nchan > 0 and math.max(#channels // nchan, 1) or 1,
+    slots = {},
+  }
+  for k = 1, directions do
+    own.slots[k] = math.min(opts.slots and opts.slots[k] or 1, own.solint)
+  end
+  return own
+end
+
+local polarisation_names = {
+  linear = { { "I" }, { "XX", "YY" }, [4] = { "XX", "XY", "YX", "YY" } },
+  circular = { { "I" }, { "RR", "LL" }, [4] = { "RR", "RL", "LR", "LL" } },
+}
+
+---@param vis rille.Visibilities
+---@param fields table gains, directions, grid, and any delays
+---@return rille.gains.Solution
+function solution.of(vis, fields)
+  local names = polarisation_names[vis.products[1]:find "^[RL]" and "circular" or "linear"]
+  fields.antennas = stations.on_earth(vis)
+  fields.polarisations = { table.unpack(names[fields.gains.shape[5]]) }
+  return solution.new(fields)
+end
+
+solution.grid_schema = { solint = "integer", nchan = "integer", slots = "table|array" }
+
+--- Checks the options that shape a grid, and makes the slots a list.
+---@param opts table
+---@param directions? integer
+function solution.check_grid(opts, directions)
+  check.integer(opts.solint or 0, "solint", 0)
+  check.integer(opts.nchan or 0, "nchan", 0)
+  if not opts.slots then return end
+  local slots = {}
+  for k, count in ipairs(check.is_array(opts.slots) and core.totable(opts.slots) or opts.slots) do
+    slots[k] = check.integer(count, "a direction's number of slots", 1)
+  end
+  if #slots == 0 or #slots ~= (directions or #slots) then
+    check.fail(
+      "slots has %d entries, but needs one for each of the %d directions",
+      #slots,
+      directions or 1
+    )
+  end
+  opts.slots = slots
+end
+
+---@param given any
+---@param shape integer[] of the gains, without the polarisations
+---@param device rille.Device
+---@return rille.Array
+local function conform_gains(given, shape, device)
+  local gains = core.to(check.array(given, "the gains", device), device)
+  local own = gains.shape
+  local wanted = { shape[1], shape[2], shape[3], shape[4], own[#own] or 1 }
+  local fits = #own <= 5 and polarisation_names.linear[wanted[5]] ~= nil
+  for k, length in ipairs(own) do
+    fits = fits and (length == 1 or length == wanted[k + 5 - #own])
+  end
+  if not fits then
+    check.fail(
+      "the gains have shape %s, but must be [interval, block, antenna, slot, polarisation], %s and then 1, 2 or 4",
+      table.concat(own, "x"),
+      table.concat(shape, "x", 1, 4)
+    )
+  end
+  return core.copy(core.broadcast(gains, wanted), "complex128")
+end
+
+---@param vis rille.Visibilities
+---@param gains rille.ArrayLike
+---@param opts? table
+---@return rille.gains.Solution
+function solution.from_gains(vis, gains, opts)
+  opts = options.read(opts, options.merge(solution.grid_schema, { directions = "table" }))
+  if visibilities.check(vis).data.size == 0 then check.fail "the visibilities have no samples" end
+  gains = check.array(gains, "the gains", vis.data.context)
+  solution.check_grid(opts, opts.directions and #opts.directions)
+  local listed = opts.directions or opts.slots
+  local count = listed and #listed or gains.shape[gains.ndim - 1] or 1
+  local own = solution.grid(vis, core.totable(grid.distinct(vis.time)), count, opts)
+  local shape = { #grid.times(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
+  return solution.of(vis, {
+    gains = conform_gains(gains, shape, vis.data.context),
+    directions = model.directions(count, vis, opts.directions),
+    grid = own,
+  })
+end
+
+---@param time any
+---@param frequency any
+---@param opts? table
+---@return rille.Array
+function Solution:at(time, frequency, opts)
+  opts =
+    options.read(opts, { direction = "integer|string", interpolation = { "nearest", "linear" } })
+  return sampling.at(
+    self,
+    rows.list_of(time, "time", units.time),
+    rows.frequencies(frequency),
+    sampling.direction(self, opts.direction),
+    opts.interpolation == "linear"
+  )
+end
+
+--- The value of the first antenna, in the order given, that has a usable one.
+---@param values rille.Array with the axes of the gains
+---@param usable rille.Array
+---@param order rille.Array
+---@return rille.Array
+local function first_usable(values, usable, order)
+  usable = usable:take(order, { axis = 3 })
+  local is_first = usable & op.eq(usable:cumsum { axis = 3 }, 1)
+  return op.where(is_first, values:take(order, { axis = 3 }), 0):sum { axis = 3, keepdims = true }
+end
+
+--- Those named, and then all.
+---@param self rille.gains.Solution
+---@param named any
+---@return rille.Array
+local function antenna_order(self, named)
+  local order = places.antenna_places(self.antennas, named or {})
+  for k = 1, #self.antennas do
+    order[#order + 1] = k
+  end
+  return core.from_table(order, "int64", self.gains.context)
+end
+
+--- A Jones matrix is referred column by column, which leaves G_p M G_q^H of parallel hands alone.
+local referring_entries = { { 1 }, { 1, 2 }, [4] = { 1, 4, 1, 4 } }
+
+---@param antenna? any
+---@param opts? table
+---@return rille.gains.Solution
+function Solution:reference(antenna, opts)
+  opts = options.read(opts, { polarisations = { "each", "first" } })
+  local order, fields = antenna_order(self, antenna), options.merge(self)
+  local function referring(values)
+    local entries = opts.polarisations == "first" and { 1 } or referring_entries[values.shape[5]]
+    return values:take(core.from_table(entries, "int64", values.context), { axis = 5 })
+  end
+  local own = referring(self.gains)
+  local reference = first_usable(own, op.isfinite(own) & op.ne(own, 0), order)
+  fields.gains = self.gains * sampling.turn(-op.angle(reference))
+  for kind in pairs(sampling.delays) do
+    local delay = self[kind] and sampling.like_gains(self[kind])
+    own = delay and referring(delay)
+    fields[kind] = delay
+      and core.reshape(delay - first_usable(own, op.isfinite(own), order), self[kind].shape)
+  end
+  return solution.new(fields)
+end
+
+---@return rille.gains.Solution
+function Solution:normalise()
+  local gains, diagonal = core.copy(self.gains), sampling.with_polarisations(self.gains, 2)
+  for direction, count in ipairs(self.slots) do
+    local before = grid.slots_before(self.grid, direction)
+    local own = { {}, {}, {}, { before + 1, before + count } }
+    local sizes = op.abs(diagonal[own])
+    sizes = sizes[op.isfinite(sizes)]
+    if #sizes > 0 then gains[own] = gains[own] / sizes:mean() end
+  end
+  return solution.new(options.merge(self, { gains = gains }))
+end
+
+---@param path string
+---@param opts? table
+function Solution:save(path, opts) require "rille.gains.h5parm_write"(self, path, opts) end
+
+---@param opts? table
+---@return rille.plot.Figure
+function Solution:plot(opts) return require("rille.gains.pictures").gains(self, opts) end
+
+local kinds = { "scalar", "diagonal", [4] = "full Jones" }
+
+class = public.class("gain_solution", Solution, function(self)
+  local shape = self.gains.shape
+  return ("%s gains%s for %s in %s, on %s\n  %s, %s; %.1f %% without data"):format(
+    kinds[shape[5]],
+    self.tec and " from TEC" or "",
+    units.count_text(shape[3], "antenna"),
+    units.count_text(#self.directions, "direction"),
+    self.gains.device,
+    units.count_text(shape[1], "interval"),
+    units.count_text(shape[2], "channel block"),
+    100 * (1 - op.isfinite(self.gains):mean())
+  )
+end)
+
+return solution

@@ -1,0 +1,240 @@
+-- Solvers, which keep their plan and their memory from one solve to the next.
+local check = require "rille.check"
+local core = require "rille.core"
+local grid = require "rille.gains.grid"
+local model = require "rille.gains.model"
+local options = require "rille.options"
+local public = require "rille.public"
+local record = require "rille.gains.record"
+local sampling = require "rille.gains.sampling"
+local settings = require "rille.gains.settings"
+local sky = require "rille.radio.sky"
+local solution = require "rille.gains.solution"
+local units = require "rille.units"
+local visibilities = require "rille.radio.visibilities"
+
+local op = core.operations
+local solver = {}
+
+---@class rille.gains.Solver: rille.GainSolver
+---@field handle userdata
+---@field opts table
+---@field planned table the labels of the rows and channels that it was made for
+---@field directions integer
+---@field steps number[]
+local Solver = {}
+local class
+
+local solve_schema = { start = "any" }
+local most_directions = 1024
+local polarisations_of = { diagonal = 2, full_jones = 4 }
+
+---@param vis rille.Visibilities
+---@param own rille.gains.Model
+---@param opts table
+---@return rille.gains.Solver
+local function new(vis, own, opts)
+  if #own.directions > most_directions then
+    check.fail(
+      'there are at most %d directions, not %d; group the patches, or pass directions = "merged"',
+      most_directions,
+      #own.directions
+    )
+  end
+  local engine_opts = settings.for_engine(opts, vis, #own.directions)
+  local handle = core.gains_solver(vis, engine_opts, opts.device or vis.data.context)
+  local facts = core.gains_facts(handle)
+  return setmetatable({
+    handle = handle,
+    opts = opts,
+    planned = {
+      antenna1 = vis.antenna1,
+      antenna2 = vis.antenna2,
+      frequency = vis.frequency,
+      time = vis.time,
+      antennas = #vis.antennas,
+    },
+    directions = #own.directions,
+    steps = core.totable(facts.steps),
+    strategy = facts.strategy,
+    batches = facts.batches,
+    bytes = facts.bytes,
+  }, class)
+end
+
+---@param a rille.Array
+---@param b rille.Array
+---@return boolean
+local function are_equal(a, b) return a == b or #a == #b and op.eq(core.to(a, b.context), b):all() end
+
+--- The distinct times of visibilities, whose rows must follow the pattern that was planned for.
+---@param self rille.gains.Solver
+---@param vis rille.Visibilities
+---@return number[]
+local function steps_for(self, vis)
+  local planned = self.planned
+  for _, name in ipairs { "antenna1", "antenna2", "frequency" } do
+    if not are_equal(vis[name], planned[name]) or #vis.antennas ~= planned.antennas then
+      check.fail(
+        "the solver was made for other %s",
+        name == "frequency" and "channels" or "baselines"
+      )
+    end
+  end
+  if vis.time == planned.time then return self.steps end
+  local positions, steps = grid.steps_of(vis.time)
+  if not are_equal(positions, (grid.steps_of(planned.time))) then
+    check.fail "the solver was made for rows that share their times in another way"
+  end
+  return steps
+end
+
+--- A solution's gains at the middle of each slot of a grid.
+---@param start rille.gains.Solution
+---@param vis rille.Visibilities
+---@param fields table the grid and the directions of the solve
+---@return rille.Array
+local function gains_from(start, vis, fields)
+  local own, parts = fields.grid, {}
+  for k, direction in ipairs(fields.directions) do
+    local axis, times = grid.time_axis(own, k), {}
+    for place = 1, #grid.times(own) * own.slots[k] do
+      times[place] = axis.centres[math.min(place, #axis.centres)]
+    end
+    local is_named = direction.patches and start.directions[1].patches
+    local from = #start.directions == 1 and 1
+      or sampling.direction(start, is_named and direction.patches[1] or k)
+    local gains = sampling.for_antennas(
+      start,
+      sampling.at(start, times, grid.frequencies(own), from),
+      vis,
+      "flag"
+    )
+    local shape = { -1, own.slots[k], table.unpack(gains.shape, 2) }
+    parts[k] = core.transpose(core.reshape(gains, shape), { 1, 3, 4, 2, 5 })
+  end
+  return core.concatenate(parts, 4)
+end
+
+---@param self rille.gains.Solver
+---@param start any
+---@param vis rille.Visibilities
+---@param fields table
+---@return rille.Array
+local function start_of(self, start, vis, fields)
+  local gains = core.kind(start) == "gain_solution" and gains_from(start, vis, fields)
+    or check.array(start, "the start", vis.data.context)
+  return sampling.with_polarisations(gains, polarisations_of[self.opts.mode] or 1)
+end
+
+--- The user's constraint, as the engine calls it.
+---@param constraint function
+---@param own rille.gains.Grid
+---@param results table<integer, table>
+---@return fun(gains: rille.Array, state: table): boolean
+local function engine_constraint(constraint, own, results)
+  local frequency
+  return function(gains, state)
+    frequency = frequency or core.from_table(grid.frequencies(own), "float64", gains.context)
+    results[state.interval] = results[state.interval] or {}
+    state.frequency, state.results, state.satisfied = frequency, results[state.interval], true
+    local changed = constraint(gains, state)
+    if changed ~= nil and not check.is_array(changed) then
+      check.fail_type("what a constraint returns", "an array of gains, or nothing", changed)
+    end
+    if changed then gains[{}] = core.to(changed, gains.context) end
+    results[state.interval] = state.results
+    return state.satisfied
+  end
+end
+
+---@param self rille.gains.Solver
+---@param vis rille.Visibilities
+---@param own rille.gains.Model
+---@param start any
+---@param began number
+---@return rille.gains.Solution, rille.gains.Record
+local function run(self, vis, own, start, began)
+  local opts, results = self.opts, {}
+  if #own.directions ~= self.directions then
+    check.fail(
+      "the model has %d directions, but the solver was made for %d",
+      #own.directions,
+      self.directions
+    )
+  end
+  local fields = {
+    directions = own.directions,
+    grid = solution.grid(vis, steps_for(self, vis), self.directions, opts),
+  }
+  local result = core.solve_gains(self.handle, vis, {
+    model = own.array,
+    sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
+    start = start and start_of(self, start, vis, fields),
+    propagation = opts.propagate == "converged" and 2 or opts.propagate and 1 or 0,
+    constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
+  })
+  fields.gains, fields.tec = result.gains, result.tec
+  local found = solution.of(vis, fields)
+  self.bytes = core.gains_facts(self.handle).bytes
+  local facts = {
+    method = opts.method,
+    strategy = self.strategy,
+    step = opts.step,
+    seconds = core.clock() - began,
+  }
+  return opts.reference and found:reference(opts.reference) or found, record(result, facts, results)
+end
+
+---@param vis rille.Visibilities
+---@param given any the model
+---@param opts? table
+---@return rille.gains.Solution, rille.gains.Record
+function Solver:solve(vis, given, opts)
+  local began, start = core.clock(), options.read(opts, solve_schema).start
+  return run(
+    self,
+    vis,
+    model.read(given, visibilities.check(vis), self.opts.directions),
+    start,
+    began
+  )
+end
+
+function Solver:free() core.release(self.handle) end
+
+class = public.class(
+  "gain_solver",
+  Solver,
+  function(self)
+    return ("%s solver of %s gains in %s, which iterates on the %s"):format(
+      self.opts.method,
+      self.opts.mode,
+      units.count_text(self.directions, "direction"),
+      self.strategy
+    )
+  end
+)
+class.__close = Solver.free
+
+---@param vis rille.Visibilities
+---@param given any the model
+---@param opts? table
+---@return rille.gains.Solver
+function solver.solver(vis, given, opts)
+  opts = options.read(opts, settings.schema)
+  return new(vis, model.read(given, visibilities.check(vis), opts.directions), opts)
+end
+
+---@param vis rille.Visibilities
+---@param given any the model
+---@param opts? table
+---@return rille.gains.Solution, rille.gains.Record
+function solver.solve(vis, given, opts)
+  opts = options.read(opts, options.merge(settings.schema, solve_schema))
+  local began, own = core.clock(), model.read(given, visibilities.check(vis), opts.directions)
+  local once <close> = new(vis, own, opts)
+  return run(once, vis, own, opts.start, began)
+end
+
+return solver

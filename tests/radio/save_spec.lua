@@ -1,0 +1,76 @@
+local expect = require "support.expect"
+local files = require "support.files"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+local path = files.scratch "saved.uvfits"
+
+local function simulate(opts)
+  opts.centre, opts.noise, opts.steps, opts.antennas =
+    { ra = 1, dec = -0.5 }, 1, 2, opts.antennas or 4
+  return rille.radio.simulate(opts)
+end
+
+local function expect_same(vis)
+  vis:save(path)
+  local back = rille.radio.read(path):select { products = vis.products }
+  for _, name in ipairs { "data", "weight", "antenna1", "antenna2" } do
+    assert.is_true(rille.eq(vis[name], back[name]):all(), name)
+  end
+  assert.equal(vis.flag and vis.flag:sum() or 0, back.flag and back.flag:sum() or 0)
+  expect.near(vis.frequency, back.frequency, 1e-13)
+  assert.is_true((vis.uvw - back.uvw):abs():max() <= 1e-7 * vis.uvw:abs():max())
+  assert.is_true((vis.time - back.time):abs():max() < 1e-4)
+  expect.near({ vis.centre.ra, vis.centre.dec }, { back.centre.ra, back.centre.dec }, 1e-14)
+  for k, antenna in ipairs(vis.antennas) do
+    assert.equal(antenna.name, back.antennas[k].name)
+  end
+  return back
+end
+
+on_each_device("vis:save", function()
+  it("keeps samples, flags and labels, for any bands and products", function()
+    for _, frequency in ipairs {
+      { 1e8 },
+      { 3e8, 2e8, 1e8 },
+      { 1e8, 1.1e8, 2e8, 2.1e8 },
+      { 1e8, 1.3e8, 1.4e8 },
+    } do
+      for _, products in ipairs { { "I" }, { "XX", "XY", "YX", "YY" }, { "LL", "RR" } } do
+        expect_same(
+          simulate({ frequency = frequency, products = products }):add_flags { antennas = 2 }
+        )
+      end
+    end
+    expect_same(simulate { antennas = 260, dtype = "complex128" })
+  end)
+
+  it("turns east, north and height into the array's frame", function()
+    local site = { latitude = "30deg", longitude = "90deg" }
+    local back =
+      expect_same(simulate { antennas = { { 1, 0, 0 }, { 0, 2, 0 }, { 0, 0, 2 } }, site = site })
+    local positions =
+      { back.antennas[1].position, back.antennas[2].position, back.antennas[3].position }
+    expect.near({ { 0, 1, 0 }, { -1, 0, 3 ^ 0.5 }, { 3 ^ 0.5, 0, 1 } }, positions, 1e-12)
+    expect.near({ 0, 5528256.639, 3170373.735 }, back.origin, 1e-8) -- WGS84
+  end)
+
+  it("refuses what UVFITS cannot hold, and leaves the old file", function()
+    local vis = simulate {}
+    vis:save(path)
+    local before = files.read(path)
+    expect.failure("a centre", vis.save, vis:with { centre = false }, path)
+    expect.failure("ASCII", vis.save, vis:with { object = "Ω Cen" }, path)
+    expect.failure("vis:save", rille.save, "x.fits", vis)
+    assert.equal(before, files.read(path))
+  end)
+
+  files.with_data("keeps a real scan", function()
+    local vis = rille.radio.read(files.data "gains/vla/j1008.uvfits")
+    local back = expect_same(vis)
+    assert.same(
+      { vis.antennas, vis.origin, vis.object },
+      { back.antennas, back.origin, back.object }
+    )
+  end)
+end)
