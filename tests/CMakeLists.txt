@@ -12,6 +12,7 @@ if(TARGET rille_kernels)
 
   add_executable(baseline_imaging EXCLUDE_FROM_ALL baselines/imaging.cu)
   target_link_libraries(baseline_imaging PRIVATE CUDA::cufft)
+  add_executable(baseline_gains EXCLUDE_FROM_ALL baselines/gains.cu)
   add_executable(baseline_sparse EXCLUDE_FROM_ALL baselines/sparse.cu)
   target_link_libraries(baseline_sparse PRIVATE CUDA::cusparse CUDA::cublas)
 endif()

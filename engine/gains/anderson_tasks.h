@@ -47,7 +47,7 @@ RILLE_ELEMENT double rille_real_dot(rille_complex128 a, rille_complex128 b) {
 }
 
 /* A sum is [mixer][age]: that change times the newest, and times the step. After the last age comes
- * the step times itself. */
+ * the step times itself. A direction counts by its power, as its errors do in the residual. */
 RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, int sum,
                                                   int64_t item) {
     const int mixer = sum / RILLE_MIXER_SUMS, age = sum % RILLE_MIXER_SUMS,
@@ -70,6 +70,10 @@ RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, in
             rille_c_widen(job->step_changes[rille_newest_place(state) * job->history_stride + at]));
         sums.second += rille_real_dot(change, step);
     }
+    const double strength =
+        job->strength[interval * job->plan.slots + (int32_t)(solution % rille_solutions_each(job)) /
+                                                       job->plan.blocks % job->plan.slots];
+    sums.first *= strength * strength, sums.second *= strength * strength;
     return sums;
 }
 

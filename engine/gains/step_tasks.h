@@ -11,9 +11,12 @@
 
 enum { RILLE_MOST_CENTRES = 5, RILLE_FIRST_STALL = 30, RILLE_LONGEST_HOLD = 40 };
 
-/* An accelerated solve holds a direction still while the measure is over this many times its
- * strength, since it would otherwise fit the bright ones' errors. */
-#define RILLE_HOLD_RATIO 10.0
+/* An accelerated solve holds a faint direction still until the measure is this share of its
+ * strength, or as low as float32 can be trusted to take it. It would otherwise fit the bright ones'
+ * errors, of which the slowest are some 30 times the measure. */
+#define RILLE_HOLD_RATIO 0.03
+#define RILLE_HOLD_FLOOR 3e-6
+#define RILLE_FAINT 0.03
 
 RILLE_ELEMENT bool rille_entries_are_finite(const rille_gains_job *job,
                                             const rille_complex128 *entries) {
@@ -145,7 +148,7 @@ RILLE_ELEMENT void rille_task_find_contrast(const rille_gains_job *job, int64_t 
     }
     state->floor = state->noise = job->noise / state->weakest;
     state->centre_below = fmin(30 * state->floor, 0.01);
-    state->hold = job->opts.anderson && state->weakest < 0.03 ? 1 / RILLE_HOLD_RATIO : 0;
+    state->hold = job->opts.anderson && state->weakest < RILLE_FAINT ? RILLE_FAINT : 0;
 }
 
 RILLE_ELEMENT bool rille_is_held(const rille_gains_job *job, rille_gains_place place) {
@@ -208,8 +211,9 @@ RILLE_ELEMENT void rille_judge_measure(const rille_gains_job *job, rille_gains_s
                is_close = is_whole && measure <= opts->tolerance,
                may_stop = state->iteration >= opts->min_iterations && job->is_satisfied;
     state->has_converged |= is_close;
-    state->hold =
-        state->iteration < RILLE_LONGEST_HOLD ? fmin(state->hold, measure / RILLE_HOLD_RATIO) : 0;
+    state->hold = state->iteration < RILLE_LONGEST_HOLD && measure > RILLE_HOLD_FLOOR
+                      ? fmin(state->hold, measure / RILLE_HOLD_RATIO)
+                      : 0;
     if (state->iteration < opts->max_iterations && is_whole && state->floor > opts->tolerance / 3 &&
         (is_close || measure <= state->centre_below)) {
         state->activity = RILLE_AWAITS_CENTRE;

@@ -64,6 +64,7 @@ function gains.case(given)
   case.vis = rille.radio.simulate {
     antennas = antennas,
     steps = steps,
+    interval = 900,
     frequency = frequency,
     products = hands,
     centre = centre,

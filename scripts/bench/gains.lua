@@ -1,0 +1,149 @@
+-- Gain calibration: exactly 50 plain iterations through rille.gains.solve, planning included.
+local harness = require "harness"
+
+local duration = require("rille.units").duration_text
+
+local shapes = {
+  lofar = { antennas = 62, directions = 20, blocks = 24, nchan = 4, steps = 32 },
+  mwa = { antennas = 128, directions = 1, blocks = 384, nchan = 2, steps = 14 },
+}
+
+--- A complex number with parts in [-1, 1), from splitmix64 of a position, as in the baseline.
+---@param stream integer
+---@param position any
+---@return any
+local function uniform(stream, position)
+  local function shifted(z, bits) return z >> bits & (1 << 64 - bits) - 1 end
+  local z = (position * 4 + stream + 1) * 0x9E3779B97F4A7C15
+  z = (z ~ shifted(z, 30)) * 0xBF58476D1CE4E5B9
+  z = (z ~ shifted(z, 27)) * 0x94D049BB133111EB
+  z = z ~ shifted(z, 31)
+  local function part(bits) return bits:astype "float32" / 2 ^ 23 - 1 end
+  return rille.complex(part(shifted(z, 40)), part(z & 0xFFFFFF))
+end
+
+local draw = rille.fuse(
+  function(stream, scale, direction, row, channel, hand)
+    return scale * uniform(stream[1], direction + row + channel + hand)
+  end
+)
+
+---@param count integer
+---@param shape integer[]
+---@return rille.Array
+local function from_zero(count, shape)
+  return rille.arange(0, count - 1, { dtype = "int64" }):reshape(shape)
+end
+
+--- The rows, with noise for data; the true solution; and unless there is a sky, the model.
+---@param shape table
+---@param has_sky? boolean
+---@return rille.Visibilities, rille.GainSolution, rille.Array?
+local function observe(shape, has_sky)
+  local channels, directions = shape.blocks * shape.nchan, shape.directions
+  local vis = rille.radio.simulate {
+    antennas = shape.antennas,
+    radius = 30e3,
+    steps = shape.steps,
+    frequency = 120e6 + 195312.5 * rille.arange(channels),
+    products = { "XX", "XY", "YX", "YY" },
+    centre = { ra = 2, dec = -0.5 },
+    sources = {},
+  }
+  local each = #vis.data * shape.nchan * 4
+  local channel = from_zero(channels, { -1, 1 })
+  local place = {
+    from_zero(#vis.data, { -1, 1, 1 }) * shape.nchan * 4,
+    channel // shape.nchan * (directions + 1) * each + channel % shape.nchan * 4,
+    from_zero(4, { 4 }),
+  }
+  local direction = from_zero(directions, { -1, 1, 1, 1 })
+  local flux = (rille.array { 1, 0.1, 0.1, 1 } / (1 + 0.25 * direction)):astype "float32"
+  local layout = { shape.blocks, shape.antennas, directions, 2 }
+  local drawn = uniform(0, from_zero(2 * shape.blocks * shape.antennas * directions, layout))
+  local gains = (1 + 0.3 * drawn:real()) * rille.exp(rille.i * drawn:imag())
+  return vis:with { data = draw({ 1 }, 0.05, 0, table.unpack(place)) },
+    rille.gains.solution(vis, gains, { nchan = shape.nchan }),
+    not has_sky and draw({ 2 }, flux, direction * each, table.unpack(place)) or nil
+end
+
+--- 2000 points in 20 patches, over five degrees.
+---@return rille.Sky
+local function many_points()
+  local sources = {}
+  math.randomseed(1)
+  for patch = 1, 20 do
+    local ra, dec = 1.95 + 0.1 * math.random(), -0.545 + 0.09 * math.random()
+    for _ = 1, 100 do
+      sources[#sources + 1] = {
+        patch = tostring(patch),
+        ra = ra + 0.01 * math.random(),
+        dec = dec + 0.01 * math.random(),
+        flux = 0.2 * math.random(),
+        frequency = 150e6,
+        spectrum = { -0.7 },
+      }
+    end
+  end
+  return rille.radio.sky(sources)
+end
+
+--- The error is the residual's rms over the data's; noise alone leaves 0.07 at most.
+---@param array string
+---@param variant {weighted?: boolean, short?: boolean, sky?: boolean}
+---@return fun(): number, number, string
+local function measure(array, variant)
+  return function()
+    local vis, truth, model = observe(shapes[array], variant.sky)
+    local sky = model or many_points()
+    vis = vis:with { data = vis.data + truth:predict(vis, sky).data }
+    if variant.weighted then
+      local chance = rille.random.uniform(vis.data.shape, { seed = 1, dtype = "float32" })
+      vis = vis:with { weight = 0.5 + chance, flag = rille.lt(chance, 0.01) }
+    end
+    local opts = { method = "plain", min_iterations = 50, max_iterations = 50 }
+    opts.nchan, opts.solint = variant.short and 1 or shapes[array].nchan, variant.short and 1 or 0
+    collectgarbage()
+    local before = rille.use():memory { reset_peak = true }
+    local solution, info = rille.gains.solve(vis, sky, opts)
+    local extra = rille.use():memory().peak - before.live
+    local seconds = harness.time(1, function() rille.gains.solve(vis, sky, opts).gains:free() end)
+    assert(info.measures:isfinite():sum() == 50 * #info.intervals, "an interval ended early")
+    local residual = solution:subtract(vis, sky).data
+    opts.method, opts.min_iterations, opts.max_iterations = nil, nil, nil
+    local _, quick = rille.gains.solve(vis, sky, opts)
+    local note = "on the %s; %.0f MiB beyond inputs of %.0f MiB; accelerated: %s in %d, %s"
+    return seconds,
+      rille.linalg.norm(residual) / rille.linalg.norm(vis.data),
+      note:format(
+        info.strategy,
+        extra / 2 ^ 20,
+        before.live / 2 ^ 20,
+        quick.reason,
+        quick.iterations,
+        duration(quick.seconds)
+      )
+  end
+end
+
+local benchmarks = {}
+for _, case in ipairs {
+  { "lofar", "lofar", {}, has_baseline = true },
+  { "mwa", "mwa", {}, has_baseline = true },
+  { "short", "lofar", { short = true }, has_baseline = true },
+  { "from_sky", "lofar", { sky = true } },
+  { "weighted.lofar", "lofar", { weighted = true } },
+  { "weighted.mwa", "mwa", { weighted = true } },
+} do
+  for _, device in ipairs { "cuda", "cpu" } do
+    benchmarks[#benchmarks + 1] = {
+      name = (device == "cpu" and "gains_cpu." or "gains.") .. case[1],
+      device = device,
+      measure = measure(case[2], case[3]),
+      tolerance = 0.1,
+      baseline = device == "cuda" and case.has_baseline and harness.programs .. "/baseline_gains"
+        or nil,
+    }
+  end
+end
+return benchmarks
