@@ -17,8 +17,10 @@ bool rille_find_hands(const int *products, int32_t *product_of) {
 
 static rille_status hold(rille_arena *arena, const rille_array *array, rille_dtype dtype,
                          void *pointer, rille_error *err) {
+    RILLE_OWNED rille_array *here = NULL;
     RILLE_OWNED rille_array *packed = NULL;
-    RILLE_TRY(rille_array_prepare(array, arena->context, dtype, &packed, err));
+    RILLE_TRY(rille_array_to(array, arena->context, &here, err));
+    RILLE_TRY(rille_array_prepare(here, arena->context, dtype, &packed, err));
     return rille_arena_hold(arena, packed, pointer, err);
 }
 

@@ -114,7 +114,7 @@ RILLE_API rille_status rille_gains_solve(rille_gains_solver *solver,
                                          const rille_gains_problem *problem,
                                          rille_gains_result *result, rille_error *err);
 
-/* The gains for each sample of some visibilities, on their device. */
+/* The gains for each sample of some visibilities. The arrays may be on any device. */
 typedef struct {
     const rille_array *gains;       /* [time][channel][antenna][1, 2 or 4 polarisations] */
     const rille_array *time_of_row; /* places along its first axis, and its second */
