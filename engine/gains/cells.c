@@ -21,8 +21,7 @@ typedef struct {
     draft *drafts;
     int32_t *draft_of, *sorted[2], *counts;
     rille_gains_cell *cells;
-    rille_gains_round *rounds;
-    int32_t *rows, round_count;
+    int32_t *rounds, *rows, round_count;
 } sorter;
 
 /* Adds the drafts of the places from `first` up to `end`, and gives how many there are. */
@@ -81,8 +80,7 @@ static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rill
     sort_by(self, round_of, self->sorted[0], self->sorted[1], count);
     for (int32_t k = 0; k < count; k++) {
         draft *cell = &self->drafts[self->sorted[1][k]];
-        if (round_of(self, cell) != round)
-            self->rounds[self->round_count++] = (rille_gains_round){self->solver->cells, position};
+        if (round_of(self, cell) != round) self->rounds[self->round_count++] = self->solver->cells;
         round = round_of(self, cell);
         self->cells[self->solver->cells++] =
             (rille_gains_cell){position, span, interval, cell->p, cell->q};
@@ -151,7 +149,7 @@ rille_status rille_gains_plan_cells(rille_gains_solver *self, const rille_gains_
             RILLE_TRY(sort_span(&state, k, span, err));
     }
     state.cells[self->cells] = (rille_gains_cell){positions};
-    state.rounds[state.round_count] = (rille_gains_round){self->cells, positions};
+    state.rounds[state.round_count] = self->cells;
     self->plan.cells = state.cells, self->plan.rows = state.rows;
     RILLE_TRY(
         RILLE_KEEP(&self->arena, state.rounds, state.round_count + 1, &self->job.plan.rounds, err));

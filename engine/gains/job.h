@@ -20,10 +20,6 @@ typedef struct {
 } rille_gains_interval;
 
 typedef struct {
-    int32_t cell, position;
-} rille_gains_round;
-
-typedef struct {
     alignas(16) int32_t position;
     int32_t span, interval;
     uint16_t p, q;
@@ -43,7 +39,7 @@ typedef struct {
 typedef struct {
     int32_t antennas, directions, slots, blocks, channels;
     const rille_gains_interval *intervals;
-    const rille_gains_round *rounds;
+    const int32_t *rounds; /* the first cell of each */
     const rille_gains_cell *cells;
     const rille_gains_link *links;
     const int32_t *link_start;   /* [interval][antenna][span of that interval] */
@@ -143,6 +139,7 @@ typedef struct {
     rille_gains_state *states;
     double *measures;
     bool is_first, is_satisfied, has_start;
+    bool is_backwards; /* every other iteration, to begin with the sums that are still cached */
 
     int32_t mixers_each; /* of an interval: one for each block, or one for them all */
     rille_gains_mixer *mixers;

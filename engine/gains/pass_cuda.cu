@@ -37,36 +37,20 @@ __device__ inline void pass_sample(const rille_gains_job &job, rille_pass_tables
     }
 }
 
-// In each channel, a round's samples are one stretch of memory.
-__device__ inline void prefetch_round(const rille_gains_job &job, int32_t round, int32_t block) {
-    constexpr int line_samples = 128 / sizeof(rille_hands);
-    const int32_t first = job.plan.rounds[round].position,
-                  end = job.plan.rounds[round + 1].position;
-    for (int32_t channel = job.plan.block_start[block]; channel < job.plan.block_start[block + 1];
-         channel++) {
-        const rille_hands *start = job.samples.model + rille_sample_offset(&job, first, channel);
-        for (int64_t k = threadIdx.x * line_samples; k < (end - first) * job.samples.row_stride;
-             k += blockDim.x * line_samples)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(start + k));
-    }
-}
-
 template <int each>
 static __global__ void __launch_bounds__(rille_block_threads, 2)
-    pass_kernel(const __grid_constant__ rille_gains_job job, int lanes, bool prefetches) {
+    pass_kernel(const __grid_constant__ rille_gains_job job, int lanes) {
     extern __shared__ rille_gain_pair table_memory[];
     const int32_t interval = blockIdx.x / job.plan.blocks, block = blockIdx.x % job.plan.blocks,
                   lines = job.plan.antennas * job.plan.slots;
     if (!rille_wants_pass(&job, interval)) return;
     const rille_pass_tables tables = rille_pass_tables_in(&job, table_memory);
     const rille_gains_interval *bounds = job.plan.intervals + job.first_interval + interval;
-    const int32_t last = bounds[1].round - 1, own = threadIdx.x / lanes,
-                  together = blockDim.x / lanes;
+    const int32_t own = threadIdx.x / lanes, together = blockDim.x / lanes;
     for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
         rille_pass_begin(&job, tables, interval, block, line);
-    for (int32_t round = bounds[0].round; round <= last; round++) {
-        const int32_t first = job.plan.rounds[round].cell, end = job.plan.rounds[round + 1].cell;
-        if (prefetches && round < last) prefetch_round(job, round + 1, block);
+    for (int32_t round = bounds[0].round; round < bounds[1].round; round++) {
+        const int32_t first = job.plan.rounds[round], end = job.plan.rounds[round + 1];
         __syncthreads();
         for (int32_t cell = first + own; cell < end; cell += together) {
             const rille_gains_unit unit = rille_unit_of(&job, cell, block);
@@ -99,5 +83,5 @@ rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *jo
                   : each <= 3 ? pass_kernel<3>
                               : pass_kernel<most_each>,
                   {unsigned(job->intervals * job->plan.blocks), threads, table_bytes(&job->plan)},
-                  *job, lanes, !getenv("NOPF"));
+                  *job, lanes);
 }

@@ -65,7 +65,8 @@ static __global__ void __launch_bounds__(rille_block_threads, 6)
     __shared__ rille_gains_share shares[rille_block_threads];
     const int row = RILLE_HANDS * plan.width, member = threadIdx.x % (row * plan.lanes),
               hand = member % RILLE_HANDS;
-    const int32_t team = int32_t(this_thread() / (row * plan.lanes)),
+    const int64_t nth_block = job.is_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const int32_t team = int32_t((nth_block * blockDim.x + threadIdx.x) / (row * plan.lanes)),
                   line = team / job.plan.antennas, tile = line / job.plan.slots;
     const rille_gains_place place = {tile / plan.tiles, team % job.plan.antennas,
                                      line % job.plan.slots,
@@ -85,12 +86,13 @@ static __global__ void __launch_bounds__(rille_block_threads, 6)
     rille_propose_diagonal(&job, place, sums, job.states[place.interval].centres > 0);
 }
 
+constexpr int busy_threads = 90000; // more would only lengthen the last additions
+
 // The sharing depends on one interval's size alone, so a result does not depend on the batch.
 rille_status rille_cuda_gather_pulls(const rille_queue *queue, const rille_gains_job *job) {
     const int width = min(power_of_two_from(job->plan.blocks), 8), row = RILLE_HANDS * width;
-    const int64_t wanted = rille_smaller(rille_parts(getenv("GT") ? atoi(getenv("GT")) : 180000,
-                                                     RILLE_HANDS * rille_solutions_each(job)),
-                                         job->plan.antennas / 4);
+    const int64_t wanted = rille_smaller(
+        rille_parts(busy_threads, RILLE_HANDS * rille_solutions_each(job)), job->plan.antennas / 4);
     const teaming plan = {width, min(power_of_two_from(wanted), rille_block_threads / row),
                           int(rille_parts(job->plan.blocks, width))};
     const int64_t teams =

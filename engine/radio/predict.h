@@ -107,8 +107,9 @@ RILLE_ELEMENT void rille_add_term(const rille_sky_term *term, const double *ampl
 }
 
 RILLE_ELEMENT void rille_sum_terms(const rille_predict_job *job, int32_t list, const double *uvw,
-                                   rille_channel_run run, rille_complex128 *out) {
-    rille_complex128 sums[RILLE_RUN_CHANNELS] = {{0}};
+                                   rille_channel_run run, rille_complex128 *sums) {
+    RILLE_UNROLLED
+    for (int k = 0; k < RILLE_RUN_CHANNELS; k++) sums[k] = rille_z(0, 0);
     for (int32_t t = job->start[list]; t < job->start[list + 1]; t++) {
         const rille_sky_term *term = &job->terms[t];
         const double *flux = job->flux + (int64_t)t * job->channels + run.first;
@@ -123,8 +124,45 @@ RILLE_ELEMENT void rille_sum_terms(const rille_predict_job *job, int32_t list, c
             rille_add_term(term, flux, uvw, run, false, sums);
         }
     }
+}
+
+/* The usual case: an unpolarised direction, as four products in single precision. A GPU stores each
+ * sample whole, and keeps the sums in registers. */
+RILLE_ELEMENT void rille_predict_intensity(const rille_predict_job *job, int32_t list,
+                                           const double *uvw, rille_channel_run run,
+                                           int64_t first) {
+    typedef struct {
+        alignas(16) rille_complex64 at[RILLE_MAX_PRODUCTS];
+    } sample;
+    rille_complex128 sums[RILLE_RUN_CHANNELS];
+    rille_sum_terms(job, list, uvw, run, sums);
     RILLE_UNROLLED
-    for (int k = 0; k < RILLE_RUN_CHANNELS; k++) out[k] = sums[k];
+    for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
+        const rille_complex64 intensity = rille_z_narrow(sums[k]);
+        sample value;
+        RILLE_UNROLLED
+        for (int product = 0; product < RILLE_MAX_PRODUCTS; product++)
+            value.at[product] = job->response[product][0].re != 0 ? intensity : rille_c(0, 0);
+        if (k < run.count) ((sample *)job->out)[first + k] = value;
+    }
+}
+
+RILLE_ELEMENT void rille_predict_products(const rille_predict_job *job, int32_t list,
+                                          const double *uvw, rille_channel_run run, int64_t first) {
+    rille_complex128 own[RILLE_RUN_CHANNELS], sums[RILLE_STOKES][RILLE_RUN_CHANNELS];
+    for (int stokes = 0; stokes < RILLE_STOKES; stokes++) {
+        rille_sum_terms(job, list + stokes, uvw, run, own);
+        RILLE_UNROLLED
+        for (int k = 0; k < RILLE_RUN_CHANNELS; k++) sums[stokes][k] = own[k];
+    }
+    for (int k = 0; k < run.count; k++)
+        for (int product = 0; product < job->products; product++) {
+            rille_complex128 value = {0};
+            for (int stokes = 0; stokes < RILLE_STOKES; stokes++)
+                value = rille_z_add(
+                    value, rille_z_multiply(job->response[product][stokes], sums[stokes][k]));
+            rille_z_store(job->out, job->is_wide, (first + k) * job->products + product, value);
+        }
 }
 
 /* An item is [direction][run][row], so that neighbours read the same terms. */
@@ -134,20 +172,12 @@ RILLE_ELEMENT void rille_task_predict_run(const rille_predict_job *job, int64_t 
                   list = direction * RILLE_STOKES;
     const rille_channel_run run = job->runs[item / job->rows % job->run_count];
     const double uvw[] = {job->uvw[3 * row], job->uvw[3 * row + 1], job->uvw[3 * row + 2]};
-    const int parameters =
-        job->start[list + 1] < job->start[list + RILLE_STOKES] ? RILLE_STOKES : 1;
-    rille_complex128 sums[RILLE_STOKES][RILLE_RUN_CHANNELS];
-    for (int stokes = 0; stokes < parameters; stokes++)
-        rille_sum_terms(job, list + stokes, uvw, run, sums[stokes]);
-    int64_t at = ((direction * job->rows + row) * job->channels + run.first) * job->products;
-    for (int k = 0; k < run.count; k++)
-        for (int product = 0; product < job->products; product++) {
-            rille_complex128 value = {0};
-            for (int stokes = 0; stokes < parameters; stokes++)
-                value = rille_z_add(
-                    value, rille_z_multiply(job->response[product][stokes], sums[stokes][k]));
-            rille_z_store(job->out, job->is_wide, at++, value);
-        }
+    const int64_t first = (direction * job->rows + row) * job->channels + run.first;
+    if (job->start[list + 1] == job->start[list + RILLE_STOKES] && !job->is_wide &&
+        job->products == RILLE_MAX_PRODUCTS)
+        rille_predict_intensity(job, list, uvw, run, first);
+    else
+        rille_predict_products(job, list, uvw, run, first);
 }
 
 #define RILLE_PREDICT_TASKS(TASK)                                                                  \

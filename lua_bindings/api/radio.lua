@@ -1,5 +1,5 @@
 ---@meta
--- Visibilities: reading, simulating, selecting and averaging. An angle is radians or text such as "0.3mas", "-26.7deg"
+-- Visibilities and sky models. An angle is radians or text such as "0.3mas", "-26.7deg"
 -- or "12h30m49.4s"; a frequency is hertz or text such as "159.375MHz"; a time is MJD seconds or UTC text such as
 -- "2021-11-16 20:30:00".
 
@@ -36,6 +36,7 @@ rille.radio = {}
 ---@field antennas rille.Antenna[] each {name, number, position}; `number` is the file's own label
 ---@field centre? rille.Centre {ra, dec, frame, equinox} of the phase centre; the frame is ICRS, FK5 or FK4
 ---@field site? rille.Site {latitude, longitude}; with no centre, the array looks at this site's zenith
+---@field origin? number[] the ITRF position in metres from which a UVFITS file's STABXYZ count
 ---@field object? string what was observed
 ---@field telescope? string by what
 ---@field unapplied? string tables in the file that were not applied
@@ -184,3 +185,66 @@ function Visibilities:stokes(product) end
 ---@param device rille.Device
 ---@return rille.Visibilities vis
 function Visibilities:to(device) end
+
+--- Writes UVFITS, which needs `uvw` and a `centre`. If that fails, a file of the same name stays as it was.
+---
+---     rille.radio.simulate({ centre = { ra = "60deg", dec = "-30deg" } }):save "simulated.uvfits"
+---@param path string
+function Visibilities:save(path) end
+
+---@class rille.Source
+---@field ra any J2000
+---@field dec any likewise
+---@field flux number Stokes I in Jy, at the reference frequency
+---@field name? string its own (default its position in the list)
+---@field patch? string the group that it belongs to (default its name)
+---@field Q? number in Jy, at all frequencies (default 0)
+---@field U? number likewise (default 0)
+---@field V? number likewise (default 0)
+---@field frequency? any the reference of the spectrum (default none)
+---@field spectrum? number[] up to 12 terms; the first is the spectral index (default flat)
+---@field polynomial? boolean the terms are those of a polynomial in f / f0 - 1 (default false)
+---@field major? any a Gaussian's full width at half maximum (default 0, a point)
+---@field minor? any likewise (default `major`)
+---@field orientation? any of the major axis, from north through east (default 0)
+---@field absolute? boolean that is north at the source, and not at the phase centre (default false)
+---@field polarised_fraction? number of I; unless it is 0, it and the next two replace Q and U (default 0)
+---@field polarisation_angle? any at a wavelength of 0 (default 0)
+---@field rotation_measure? number in radians for a square metre (default 0)
+
+--- A model of the sky. Its tables may be edited; angles in them are radians.
+---@class rille.Sky
+---@field sources rille.Source[] with the fields that `?rille.radio.sky` lists
+---@field patches table[] each with a `name`, and with `ra` and `dec` if the file gave them
+local Sky = {}
+
+--- Reads a sky model in the text format of makesourcedb, as DP3, WSClean and LSMTool write it.
+---
+---     rille.radio.read_sky("model.skymodel").sources[1].flux --> 2
+---@param path string
+---@return rille.Sky sky
+function rille.radio.read_sky(path) end
+
+--- Makes a sky model. A source has `ra`, `dec` and `flux`, and may have `name`, `patch`, `Q`, `U` and `V`; `spectrum`,
+--- `frequency` and `polynomial`; `major`, `minor`, `orientation` and `absolute`; and `polarised_fraction`,
+--- `polarisation_angle` and `rotation_measure`.
+---
+---     local source = { ra = "8h13m36s", dec = "48.2deg", flux = 83, spectrum = { -0.7 }, frequency = "150MHz" }
+---     #rille.radio.sky({ source }).patches --> 1
+---@param sources table[]
+---@return rille.Sky sky
+function rille.radio.sky(sources) end
+
+---@class rille.SkyPredictOptions
+---@field directions? string|table "merged" for one, or a list of patches or of lists of them (default each patch)
+---@field smearing? boolean average over each channel's width (default false)
+---@field dtype? "complex64"|"complex128" of the result (default that of the data)
+
+--- The visibilities of each direction, for a set's baselines, channels and products.
+---
+---     local vis = rille.radio.simulate { antennas = 3, centre = { ra = 1, dec = 0 } }
+---     rille.radio.sky({ { ra = 1, dec = 0, flux = 2 } }):predict(vis):real():flatten() --> { 2, 2, 2 }
+---@param vis rille.Visibilities
+---@param opts? rille.SkyPredictOptions
+---@return rille.Array model [direction, row, channel, product]
+function Sky:predict(vis, opts) end

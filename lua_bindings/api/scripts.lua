@@ -11,7 +11,7 @@ function rille.help(subject) end
 --- and `--help` prints the usage.
 ---
 ---     rille.args({ "file", size = 256, plot = false }, { "m87.uvfits", "--size=64" }).size --> 64
----@param spec table a list of the required names, and each option's default, which gives its type
+---@param spec table a list of names, where "sky?" may be left out; and each option's default, which gives its type
 ---@param words? string[] what to read (default the script's own arguments)
 ---@return table<string,any> values
 function rille.args(spec, words) end

@@ -89,6 +89,24 @@ local function imaging()
     :text(burst_x, burst_y - 16, "burst", { align = "center", color = "cyan" })
 end
 
+local function calibrating()
+  heading "Calibration: each antenna's phase is off by up to two radians, anew every minute"
+  local centre = { ra = "100deg", dec = "-26deg" }
+  local vis =
+    rille.radio.simulate { centre = centre, steps = 18, sources = {}, noise = 0.1, seed = 3 }
+  local sky = rille.radio.sky { { ra = centre.ra, dec = centre.dec, flux = 3 } }
+  local phases = 4 * rille.random.uniform({ 3, 1, 32, 1, 1 }, { seed = 4 }) - 2
+  local errors = rille.gains.solution(vis, rille.exp(rille.i * phases), { solint = 6 })
+  vis = vis:with { data = vis.data + errors:predict(vis, sky).data }
+  local solution, info = rille.gains.solve(vis, sky, { solint = 6, phase_only = true })
+  local function peak(seen) return rille.imaging.snapshot(seen, { size = 128, cell = 0.5 }):peak() end
+  print(solution)
+  print(info)
+  print(
+    ("the source shows %.1f Jy before, and %.1f after"):format(peak(vis), peak(solution:apply(vis)))
+  )
+end
+
 local function solving()
   heading "A reservoir of 24,000 cells, solved with two preconditioners"
   local a, b = rille.sparse.reservoir { 40, 60, 10 }
@@ -99,6 +117,7 @@ end
 
 print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
+calibrating()
 solving()
 local figure = rille.plot.panels { fitting(), imaging() }
 heading "Both as one figure, saved as tour.png"

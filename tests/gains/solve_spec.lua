@@ -87,7 +87,7 @@ on_each_device("rille.gains.solve", function(device)
           local shape = truth.shape
           shape[4] = mode == "scalar" and 1 or 2
           local halved = rille.where(rille.eq(rille.arange(shape[3]), 1), 1, 0.5):reshape { -1, 1 }
-return (gains.uniform(shape, 1, 2) * halved):broadcast_to(truth.shape)
+          return (gains.uniform(shape, 1, 2) * halved):broadcast_to(truth.shape)
         end
         local case = gains.case {
           antennas = 50,
@@ -151,7 +151,7 @@ return (gains.uniform(shape, 1, 2) * halved):broadcast_to(truth.shape)
         4 * quick.iterations <= plain.iterations,
         quick.iterations .. " against " .. plain.iterations
       )
-      gains.near(gains.products(truth.gains), gains.products(solution.gains), 3e-3)
+      assert.is_true(solution:subtract(vis, sky).data:abs():max() < 1e-3 * vis.data:abs():max())
     end
   end)
 
@@ -204,13 +204,10 @@ return (gains.uniform(shape, 1, 2) * halved):broadcast_to(truth.shape)
   it("leaves an antenna without data NaN, and the others as if it were not there", function()
     local case = gains.case { nchan = 2, noise = 0.05 }
     local kept = rille.ne(case.vis.antenna1, 7) & rille.ne(case.vis.antenna2, 7)
-    local without = options.merge(
-      case,
-      {
-        vis = case.vis:select({ rows = kept }):with { antennas = 6 },
-        model = case.model[{ {}, kept }],
-      }
-    )
+    local without = options.merge(case, {
+      vis = case.vis:select({ rows = kept }):with { antennas = 6 },
+      model = case.model[{ {}, kept }],
+    })
     case.vis = case.vis:add_flags { antennas = 7 }
     case.vis.data[case.vis.flag] = rille.nan
     for _, opts in ipairs {

@@ -66,7 +66,10 @@ a3, POINT, , 1.5, 12.5deg, 2
     end
     assert.same(
       { 3, 0.5 },
-      { read("s, POINT, 0, 0, 3, 0.5").sources[1].flux, read("s, POINT, 0, 0, 3, 0.5").sources[1].Q }
+      {
+        read("s, POINT, 0, 0, 3, 0.5").sources[1].flux,
+        read("s, POINT, 0, 0, 3, 0.5").sources[1].Q,
+      }
     )
   end)
 
@@ -117,6 +120,8 @@ on_each_device("prediction from a sky", function()
         )
       local sky, vis = rille.radio.sky { source }, baselines(uvw, f, { 1, 0.5 }, { "I" })
       expect.near(expected, sky:predict(vis)[{ 1, {}, {}, 1 }], 1e-9)
+      local single = sky:predict(baselines(uvw, f, { 1, 0.5 }), { dtype = "complex64" })[1]
+      expect.near(expected:expand_dims { axis = 3 } * rille.array { 1, 0, 0, 1 }, single, 1e-6)
       local y = math.pi * turns * 1e6 / f
       expect.near(
         expected * y:sin() / y,

@@ -24,7 +24,9 @@ on_each_device("examples", function(device)
   local function typed(path) return run(path, nil, "<") end
 
   it("the tour finds the sources that it simulated", function()
-    assert.matches("brightest at time 7, ", run "scripts/examples/tour.lua")
+    local output = run "scripts/examples/tour.lua"
+    assert.matches("brightest at time 7, ", output)
+    assert.matches("and 3.0 after", output)
     assert.same({ 1, 1, 256, 256 }, rille.load(files.scratch "tour.fits").shape)
     assert.matches("^\137PNG", files.read(files.scratch "tour.png"))
   end)
@@ -37,6 +39,25 @@ on_each_device("examples", function(device)
       "1228+126",
       select(2, rille.load(files.scratch "vlba_m87_mojave-image.fits")).OBJECT
     )
+  end)
+
+  it("calibrate.lua corrects a file, with a sky model or without", function()
+    local vis = rille.radio.simulate {
+      antennas = 9,
+      steps = 2,
+      centre = { ra = 1, dec = 0 },
+      products = { "XX", "YY" },
+    }
+    local truth = rille.gains.solution(vis, rille.exp(rille.i * rille.random.uniform { 9, 1, 2 }))
+    local sky = files.write("two.skymodel", "a, POINT, 1, 0, 3\nb, POINT, 1.2, 0.1, 1\n")
+    for model, words in pairs { [2] = "flux=2", [rille.radio.read_sky(sky)] = "two.skymodel" } do
+      truth:predict(vis, model):save(files.scratch "seen.uvfits")
+      assert.matches("converged", run("scripts/examples/calibrate.lua", "seen.uvfits " .. words))
+      local corrected = rille.radio.read(files.scratch "seen-corrected.uvfits")
+      local left = rille.gains.solution(vis, 1):subtract(corrected, model).data
+      assert.is_true(left:abs():max() < 1e-3)
+      assert.equal(9, #rille.gains.read(files.scratch "seen-solutions.h5").antennas)
+    end
   end)
 
   it("solve.lua compares preconditioners on a system in files", function()

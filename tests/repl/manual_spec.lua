@@ -20,6 +20,7 @@ end
 --- The files that examples name.
 local function make_inputs()
   files.write("antennas.txt", "a 0 0 0\nb 5 0 0\nc 0 7 0\n")
+  files.write("model.skymodel", "a, POINT, 0, 0, 2\n")
   rille.save(files.scratch "real.fits", rille.ones { 3, 3 })
   rille.save(files.scratch "imag.fits", rille.zeros { 3, 3 })
   local made = fits.groups {
@@ -105,6 +106,7 @@ describe("the manual", function()
     rille.use "cpu"
     make_inputs()
     rille.plot.figure()
+    rille.gains.solve(rille.radio.simulate(), 1)
   end)
 
   it("describes every public function and method", function()

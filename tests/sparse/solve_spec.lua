@@ -37,7 +37,10 @@ on_each_device("a sparse solve", function()
       values = rille.concatenate { flow, flow, -flow, -flow },
     }
     b[1], b[-1] = 1, -1
-    assert.is_true(record(a, b, { preconditioner = "cpr", max_iterations = 25 }).converged)
+    local opts = { preconditioner = "cpr", max_iterations = 20 }
+    assert.is_true(record(a, a * rille.random.uniform(1600), opts).converged)
+    opts.method = "gmres" -- BiCGSTAB's count hangs on rounding when b has only two entries
+    assert.is_true(record(a, b, opts).converged)
   end)
 
   it("keeps its weights, aggregates and matrix through failed updates", function()

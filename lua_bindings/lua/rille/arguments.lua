@@ -17,7 +17,7 @@ end
 local function usage(spec)
   local words = { "usage: rille", arg and arg[0] or "SCRIPT" }
   for _, name in ipairs(spec) do
-    words[#words + 1] = name:upper()
+    words[#words + 1] = name:upper():gsub("^(.*)%?$", "[%1]")
   end
   for _, name in ipairs(option_names(spec)) do
     local default = spec[name]
@@ -93,7 +93,11 @@ return function(spec, given)
     check.fail("'%s' is one argument too many\n%s", plain[#spec + 1], usage(spec))
   end
   for k, name in ipairs(spec) do
-    values[name] = plain[k] or check.fail("%s is missing\n%s", name:upper(), usage(spec))
+    local key, is_optional = name:gsub("%?$", "")
+    if not plain[k] and is_optional == 0 then
+      check.fail("%s is missing\n%s", name:upper(), usage(spec))
+    end
+    values[key] = plain[k]
   end
   return values
 end

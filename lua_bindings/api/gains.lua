@@ -1,0 +1,272 @@
+---@meta
+-- Gain calibration: solving, applying, and H5parm files. An antenna is given by its name or by its position in
+-- `vis.antennas`, and a direction by its name, one of its patches or its position.
+
+rille.gains = {}
+
+---@class rille.Direction
+---@field name string as in an H5parm, such as "[CasA]" or "[a,b]"
+---@field patches? string[] those of the sky that it holds
+---@field ra? number in radians
+---@field dec? number likewise
+
+--- Gains, with what they are for. A gain without data is NaN.
+---@class rille.GainSolution
+---@field gains rille.Array complex128 [interval, block, antenna, slot, polarisation]
+---@field tec? rille.Array [interval, antenna, slot] in TECU; the gains include its phase at each block's frequency
+---@field clock? rille.Array likewise in seconds, from a file
+---@field time rille.Array the middle of each interval, in seconds since MJD 0
+---@field frequency rille.Array the mean of each block, in hertz
+---@field slots integer[] how many each direction has; along the gains they come direction by direction
+---@field antennas rille.Antenna[] each {name, position}, in the ITRF
+---@field directions rille.Direction[] each {name, patches, ra, dec}
+---@field polarisations string[] their names: one, two, or four for full Jones
+local GainSolution = {}
+
+--- The record of a calibration.
+---@class rille.GainInfo
+---@field converged boolean whether every interval with data did
+---@field reason string the gravest of any interval: "diverged", "limit", "stalled", "converged" or "no data"
+---@field iterations integer the most of any interval
+---@field intervals table[] for each, its `iterations` and `reason`, and any `results` of the constraint
+---@field measures rille.Array [interval, iteration]: what the tolerance is compared with; NaN after an interval's end
+---@field seconds number for the whole call
+---@field method string as chosen
+---@field strategy string "sums" or "data": what each iteration read
+local GainInfo = {}
+
+--- A plan for some baselines and channels, with its working memory.
+---@class rille.GainSolver
+---@field strategy string "sums" or "data"
+---@field batches integer how many groups of intervals it solves in turn
+---@field bytes integer the memory that it keeps
+local GainSolver = {}
+
+---@class rille.GainGridOptions
+---@field solint? integer time steps in an interval; 0 for all (default 0)
+---@field nchan? integer channels in a block; 0 for all (default 0, but 1 for TEC)
+---@field slots? integer[] for each direction, how many solutions it has in an interval (default 1 each)
+
+---@class rille.GainsSolverOptions: rille.GainGridOptions
+---@field mode? "diagonal"|"scalar"|"full_jones"|"tec"|"tec_and_phase" what a gain is (default "diagonal"; "scalar" for one product)
+---@field phase_only? boolean keep the amplitudes at 1 (default false)
+---@field amplitude_only? boolean keep the phases at 0 (default false)
+---@field directions? string|table of a sky: "merged", or a list of patches or of lists of them; else names (default each patch)
+---@field smearing? boolean average a sky's model over each channel's width (default false)
+---@field method? "anderson"|"plain" accelerated, or with DP3's iterates (default "anderson")
+---@field step? number the share of each proposed change that is taken (default 0.2)
+---@field tolerance? number for the mean relative change, over the step (default 1e-5)
+---@field max_iterations? integer for each interval (default 500)
+---@field min_iterations? integer likewise (default 0)
+---@field stall? number|boolean stop when the measures' mean is below this times their deviation (default 0.1 if plain, else false)
+---@field propagate? boolean|"converged" start each interval from the one before, or only if that converged (default false)
+---@field reference? any refer the phases to this antenna afterwards, as `solution:reference` does (default none)
+---@field min_uv? number the shortest baseline to use, in wavelengths (default 0)
+---@field max_uv? number the longest (default none)
+---@field min_length? number the shortest, in metres (default 0)
+---@field max_length? number the longest (default none)
+---@field min_fraction? number drop a block that has a smaller share of usable samples (default 0)
+---@field correlations? "all"|"parallel"|"mean" use all, the parallel hands, or for scalar gains their mean (default "all")
+---@field groups? table[] lists of antennas that share their gains (default none)
+---@field smoothness? any a width in frequency, or {width, reference, exponent, truncate, directions, antennas} by name (default none)
+---@field constraint? function called with the gains and the state after each step (default none)
+---@field strategy? "auto"|"sums"|"data" what each iteration reads (default "auto", the cheaper)
+---@field memory? integer bytes to work in (default half of what is free, up to 24 GiB on a GPU and 2 GiB on the CPU)
+---@field device? rille.Device where to solve; data from elsewhere are brought over in pieces (default that of `vis`)
+
+---@class rille.GainStartOptions
+---@field start? any a solution, or an array that broadcasts to the gains (default 1)
+
+---@class rille.GainsSolveOptions: rille.GainsSolverOptions, rille.GainStartOptions
+
+--- Finds the gains with which a model best fits the visibilities.
+---
+---     local vis = rille.radio.simulate { sources = { { flux = 4 } } }
+---     local solution, info = rille.gains.solve(vis, 1)
+---     solution.gains:abs():mean() --> 2
+---@param vis rille.Visibilities
+---@param model any a sky; an array [direction, row, channel, product]; visibilities, or a list; or the flux of a central point
+---@param opts? rille.GainsSolveOptions
+---@return rille.GainSolution solution
+---@return rille.GainInfo info
+function rille.gains.solve(vis, model, opts) end
+
+--- Plans for many solves with the same baselines, channels and number of directions.
+---
+---     local vis = rille.radio.simulate()
+---     local solver <close> = rille.gains.solver(vis, 1, { phase_only = true })
+---     select(2, solver:solve(vis, 1)).reason --> "converged"
+---@param vis rille.Visibilities
+---@param model any as for `rille.gains.solve`; only its directions are counted
+---@param opts? rille.GainsSolverOptions
+---@return rille.GainSolver solver
+function rille.gains.solver(vis, model, opts) end
+
+--- Solves for other data or another model. The times may have moved, if the same rows share them.
+---
+---     local vis = rille.radio.simulate()
+---     rille.gains.solver(vis, 1):solve(vis, 0.25).gains:abs():mean() --> 2
+---@param vis rille.Visibilities
+---@param model any
+---@param opts? rille.GainStartOptions
+---@return rille.GainSolution solution
+---@return rille.GainInfo info
+function GainSolver:solve(vis, model, opts) end
+
+--- Frees its memory at once.
+---
+---     rille.gains.solver(rille.radio.simulate(), 1):free()
+function GainSolver:free() end
+
+---@class rille.GainsSolutionOptions: rille.GainGridOptions
+---@field directions? string[] a name for each, which may be that of a patch (default none)
+
+--- Makes a solution from your own gains, as for a simulation.
+---
+---     local vis = rille.radio.simulate()
+---     rille.gains.solution(vis, 3):corrupt(vis).data:abs():max() --> 9
+---@param vis rille.Visibilities gives the antennas, times and channels
+---@param gains rille.ArrayLike it must broadcast to [interval, block, antenna, slot, polarisation]
+---@param opts? rille.GainsSolutionOptions
+---@return rille.GainSolution solution
+function rille.gains.solution(vis, gains, opts) end
+
+---@class rille.GainsReadOptions
+---@field set? string the solution set; needed if the file has several (default the only one)
+---@field tables? string|string[] those to multiply together, of types amplitude, phase, tec and clock (default all)
+---@field device? rille.Device where the arrays go (default `rille.use()`)
+
+--- Reads an H5parm. Each of its times becomes an interval.
+---
+---     rille.gains.solution(rille.radio.simulate(), 2):save "gains.h5"
+---     #rille.gains.read("gains.h5").antennas --> 32
+---@param path string
+---@param opts? rille.GainsReadOptions
+---@return rille.GainSolution solution
+function rille.gains.read(path, opts) end
+
+---@class rille.GainInterpolationOptions
+---@field interpolation? "nearest"|"linear" the latter is of amplitude and unwrapped phase (default "nearest")
+
+---@class rille.GainAtOptions: rille.GainInterpolationOptions
+---@field direction? integer|string needed if there are several (default the only one)
+
+---@class rille.GainMissingOptions
+---@field missing? "error"|"flag"|"unit" what to do about an antenna that the solution lacks (default "error")
+
+---@class rille.GainApplyOptions: rille.GainAtOptions, rille.GainMissingOptions
+---@field weights? boolean scale the weights to fit the new noise (default false)
+
+--- Corrects visibilities towards one direction. A sample whose gains are NaN or singular is flagged.
+---
+---     local vis = rille.radio.simulate { sources = { { flux = 4 } } }
+---     rille.gains.solve(vis, 1):apply(vis).data:real():mean() --> 1
+---@param vis rille.Visibilities
+---@param opts? rille.GainApplyOptions
+---@return rille.Visibilities corrected
+function GainSolution:apply(vis, opts) end
+
+--- Multiplies visibilities by one direction's gains, which is the reverse of `apply`.
+---
+---     local vis = rille.radio.simulate()
+---     rille.gains.solution(vis, 2):corrupt(vis).data:real():mean() --> 4
+---@param vis rille.Visibilities
+---@param opts? rille.GainApplyOptions
+---@return rille.Visibilities corrupted
+function GainSolution:corrupt(vis, opts) end
+
+---@class rille.GainModelOptions: rille.GainInterpolationOptions, rille.GainMissingOptions
+---@field directions? table a list of those to use (default all)
+---@field smearing? boolean average a sky's model over each channel's width (default false)
+
+--- What the array would see: the sum of a model's directions, each with its gains. One direction's gains serve all.
+---
+---     local vis = rille.radio.simulate()
+---     rille.gains.solution(vis, 2):predict(vis, 3).data:real():mean() --> 12
+---@param vis rille.Visibilities
+---@param model any as for `rille.gains.solve`
+---@param opts? rille.GainModelOptions
+---@return rille.Visibilities predicted
+function GainSolution:predict(vis, model, opts) end
+
+--- The visibilities less what `predict` gives.
+---
+---     local vis = rille.radio.simulate { sources = { { flux = 5 } } }
+---     rille.gains.solution(vis, 2):subtract(vis, 1).data:real():mean() --> 1
+---@param vis rille.Visibilities
+---@param model any as for `rille.gains.solve`
+---@param opts? rille.GainModelOptions
+---@return rille.Visibilities residual
+function GainSolution:subtract(vis, model, opts) end
+
+--- One direction's gains at any times and frequencies.
+---
+---     rille.gains.solution(rille.radio.simulate(), 2):at("2025-01-01 16:00", { 1e8, 2e8 }).shape --> { 1, 2, 32, 1 }
+---@param time any one, or a list or an array
+---@param frequency any likewise
+---@param opts? rille.GainAtOptions
+---@return rille.Array gains [time, frequency, antenna, polarisation]
+function GainSolution:at(time, frequency, opts) end
+
+---@class rille.GainReferenceOptions
+---@field polarisations? "each"|"first" "first" takes X's phase from Y too, which keeps corrected cross-hands (default "each")
+
+--- The solution with one antenna's phases taken from all. Where that has no gain, the next antenna with one serves.
+---
+---     rille.gains.solution(rille.radio.simulate(), rille.i):reference(1).gains:real():min() --> 1
+---@param antenna? any one, or a list in order of preference (default the first)
+---@param opts? rille.GainReferenceOptions
+---@return rille.GainSolution solution
+function GainSolution:reference(antenna, opts) end
+
+--- The solution with each direction's mean amplitude made 1, so that applying it keeps the flux scale.
+---
+---     rille.gains.solution(rille.radio.simulate(), 3):normalise().gains:abs():mean() --> 1
+---@return rille.GainSolution solution
+function GainSolution:normalise() end
+
+---@class rille.GainSaveOptions
+---@field set? string the name of a new set, to add to any that the file has (default "sol000", in a new file)
+
+--- Writes an H5parm. If that fails, a file of the same name stays as it was.
+---
+---     rille.gains.solve(rille.radio.simulate(), 1):save "solutions.h5"
+---@param path string
+---@param opts? rille.GainSaveOptions
+function GainSolution:save(path, opts) end
+
+---@class rille.GainPlotOptions
+---@field against? "time"|"frequency"|"antenna"|"both" "both" is a map for each antenna (default the first that varies)
+---@field show? "amplitude"|"phase"|"tec" one quantity alone (default amplitude and phase; phase for maps)
+---@field antennas? any which to draw; up to 8 get a legend (default all)
+---@field direction? integer|string which to draw (default the first)
+---@field polarisation? string one alone, such as "XY" (default the parallel hands; the first for maps)
+---@field time? any where time is not an axis (default the middle)
+---@field frequency? any likewise (default the middle)
+---@field title? string above the panels (default the direction)
+
+--- Draws amplitudes and phases.
+---
+---     local vis = rille.radio.simulate { antennas = 8, steps = 20, noise = 0.2 }
+---     rille.gains.solve(vis, 1, { solint = 1, reference = 1 }):plot():save "gains.png"
+---@param opts? rille.GainPlotOptions
+---@return rille.Figure figure
+function GainSolution:plot(opts) end
+
+--- A row for each iteration of each interval, ready for `rille.save`.
+---
+---     local _, info = rille.gains.solve(rille.radio.simulate(), 2)
+---     rille.save("statistics.csv", info:statistics())
+---@return table<string,rille.Array> columns interval, iteration, measure, and change, which is the measure times the step
+function GainInfo:statistics() end
+
+---@class rille.GainInfoPlotOptions: rille.AxesOptions
+---@field figure? rille.Figure one to add to (default a new one)
+---@field label? string its name in the legend (default the method)
+
+--- Draws each interval's measure against the iteration.
+---
+---     select(2, rille.gains.solve(rille.radio.simulate(), 2)):plot():save "progress.png"
+---@param opts? rille.GainInfoPlotOptions
+---@return rille.Figure figure
+function GainInfo:plot(opts) end
