@@ -24,8 +24,8 @@ typedef struct {
     int32_t *rounds, *rows, round_count;
 } sorter;
 
-/* Adds the drafts of the places from `first` up to `end`, and gives how many there are. */
-static rille_status draft_cells(sorter *self, rille_range places, int32_t *count,
+/* Adds the drafts of some places, each of which stands for `repeats` rows, and counts them. */
+static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats, int32_t *count,
                                 rille_error *err) {
     const int32_t antennas = self->solver->plan.antennas, base = self->solver->job.opts.base;
     const int32_t *order = self->given->order;
@@ -37,11 +37,11 @@ static rille_status draft_cells(sorter *self, rille_range places, int32_t *count
             return RILLE_INVALID(err, "row %d has an antenna that is not among the %d", row + 1,
                                  antennas);
         int32_t *latest = &self->latest[p * antennas + q];
-        if (*latest == 0 || self->drafts[*latest - 1].rows == self->most_rows) {
+        if (*latest == 0 || self->drafts[*latest - 1].rows > self->most_rows - repeats) {
             self->drafts[*count] = (draft){(uint16_t)p, (uint16_t)q};
             *latest = ++*count;
         }
-        self->drafts[self->draft_of[k] = *latest - 1].rows++;
+        self->drafts[self->draft_of[k] = *latest - 1].rows += repeats;
     }
     for (int32_t k = 0; k < *count; k++)
         self->latest[self->drafts[k].p * antennas + self->drafts[k].q] = 0;
@@ -70,12 +70,37 @@ static inline void sort_by(const sorter *self, int32_t (*key)(const sorter *, co
         to[self->counts[key(self, &self->drafts[from ? from[k] : k])]++] = from ? from[k] : k;
 }
 
+/* Most often each time step of a span lists the same baselines, and one can stand for them all. */
+static int32_t count_repeats(const sorter *self, const int32_t *start, int32_t steps) {
+    const rille_gains_rows *given = self->given;
+    const int32_t length = start[1] - start[0];
+    bool repeats = !given->order && steps <= self->most_rows;
+    for (int32_t k = 1; k < steps && repeats; k++)
+        repeats = start[k + 1] - start[k] == length &&
+                  memcmp(given->p + start[k], given->p + *start, length * sizeof *given->p) == 0 &&
+                  memcmp(given->q + start[k], given->q + *start, length * sizeof *given->q) == 0;
+    return repeats ? steps : 1;
+}
+
+static void place_rows(sorter *self, rille_range places, int32_t repeats) {
+    for (int32_t k = places.first; k < places.end; k++) {
+        draft *cell = &self->drafts[self->draft_of[k]];
+        int32_t *rows = self->rows + cell->position;
+        const int32_t first = self->given->order ? self->given->order[k] : k;
+        for (int32_t step = 0; step < repeats; step++)
+            rows[step] = first + step * (places.end - places.first);
+        cell->position += repeats;
+    }
+}
+
 static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rille_error *err) {
     const rille_gains_rows *given = self->given;
-    const rille_range places = {given->step_start[given->span_start[span]],
-                                given->step_start[given->span_start[span + 1]]};
+    const int32_t *start = given->step_start + given->span_start[span],
+                  steps = given->span_start[span + 1] - given->span_start[span],
+                  repeats = count_repeats(self, start, steps);
+    const rille_range places = {start[0], start[steps / repeats]};
     int32_t count = 0, position = places.first, round = -1;
-    RILLE_TRY(draft_cells(self, places, &count, err));
+    RILLE_TRY(draft_cells(self, places, repeats, &count, err));
     sort_by(self, first_antenna_of, NULL, self->sorted[0], count);
     sort_by(self, round_of, self->sorted[0], self->sorted[1], count);
     for (int32_t k = 0; k < count; k++) {
@@ -87,8 +112,7 @@ static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rill
         cell->position = position;
         position += cell->rows;
     }
-    for (int32_t k = places.first; k < places.end; k++)
-        self->rows[self->drafts[self->draft_of[k]].position++] = given->order ? given->order[k] : k;
+    place_rows(self, places, repeats);
     return RILLE_OK;
 }
 

@@ -44,7 +44,6 @@ static rille_status step(rille_gains_run *run, bool is_free) {
     RILLE_QUEUE(queue, take_step, job, rille_solutions_each(job), job->intervals);
     if (job->opts.anderson) accelerate(queue, job);
     job->is_first = false;
-    job->is_backwards = !job->is_backwards;
     return queue->status;
 }
 

@@ -139,7 +139,6 @@ typedef struct {
     rille_gains_state *states;
     double *measures;
     bool is_first, is_satisfied, has_start;
-    bool is_backwards; /* every other iteration, to begin with the sums that are still cached */
 
     int32_t mixers_each; /* of an interval: one for each block, or one for them all */
     rille_gains_mixer *mixers;

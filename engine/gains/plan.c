@@ -11,34 +11,38 @@ static rille_status fetch(rille_arena *arena, const rille_array *array, rille_dt
     return rille_arena_hold(arena, host, pointer, err);
 }
 
-static rille_status order_rows(const rille_array *times, const double *time, rille_arena *scratch,
-                               rille_gains_rows *rows, rille_error *err) {
-    RILLE_OWNED rille_array *order = NULL;
-    bool is_ordered = true;
-    for (int64_t k = 0; k < times->size; k++) {
-        if (!isfinite(time[k]))
-            return RILLE_INVALID(err, "row %lld has the time %g", (long long)k + 1, time[k]);
-        is_ordered &= k == 0 || time[k - 1] <= time[k];
+/* Gives each time step's time and first place, and their number; or 0 unless the times are finite
+ * and rise in that order. */
+static int32_t list_steps(const double *time, const int32_t *order, int32_t rows, double *steps,
+                          int32_t *start) {
+    int32_t count = 0;
+    double latest = NAN;
+    for (int32_t k = 0; k < rows; k++) {
+        const double now = time[order ? order[k] : k];
+        if (now == latest) continue;
+        if (now < latest || !isfinite(now)) return 0;
+        steps[count] = latest = now, start[count++] = k;
     }
-    if (is_ordered) return RILLE_OK;
-    RILLE_TRY(rille_array_argsort(times, 0, &order, err));
-    return fetch(scratch, order, RILLE_INT32, &rows->order, err);
+    start[count] = rows;
+    return count;
 }
 
 static rille_status find_steps(rille_gains_solver *self, const rille_array *times,
                                rille_arena *scratch, rille_gains_rows *rows, rille_error *err) {
+    RILLE_OWNED rille_array *order = NULL;
     const double *time;
     double *steps;
-    int32_t *start, count = 0;
+    int32_t *start;
     RILLE_TRY(fetch(scratch, times, RILLE_FLOAT64, &time, err));
-    RILLE_TRY(order_rows(times, time, scratch, rows, err));
     RILLE_TRY(RILLE_RESERVE(scratch, times->size, &steps, err));
     RILLE_TRY(RILLE_RESERVE(scratch, times->size + 1, &start, err));
-    for (int32_t k = 0; k < times->size; k++) {
-        const double now = time[rows->order ? rows->order[k] : k];
-        if (count == 0 || now != steps[count - 1]) steps[count] = now, start[count++] = k;
+    int32_t count = list_steps(time, NULL, (int32_t)times->size, steps, start);
+    if (count == 0) {
+        RILLE_TRY(rille_array_argsort(times, 0, &order, err));
+        RILLE_TRY(fetch(scratch, order, RILLE_INT32, &rows->order, err));
+        count = list_steps(time, rows->order, (int32_t)times->size, steps, start);
     }
-    start[count] = (int32_t)times->size;
+    if (count == 0) return RILLE_INVALID(err, "every time must be finite");
     rows->step_start = start;
     return rille_array_from_host(scratch->context, RILLE_FLOAT64, RILLE_SHAPE(count), steps,
                                  &self->steps, err);

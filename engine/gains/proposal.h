@@ -66,12 +66,16 @@ RILLE_ELEMENT rille_gains_share rille_gather_hand(const rille_gains_job *job,
                                                                    place.slot, place.block) +
                                     theirs;
     const float *powers = job->power + first;
+    /* It begins with the cells that were touched last, which may still be in the cache. */
+    const bool is_backwards = job->plan.directions > 1 || job->states[place.interval].iteration % 2;
+    const rille_gains_link *nearest =
+        job->plan.links + (is_backwards ? links.end - 1 : links.first);
     rille_gains_share sum = {{0}};
 #ifdef __CUDA_ARCH__
 #pragma unroll 8
 #endif
-    for (int32_t k = links.first + lane; k < links.end; k += lanes) {
-        const rille_gains_link link = job->plan.links[k];
+    for (int32_t k = lane; k < links.end - links.first; k += lanes) {
+        const rille_gains_link link = nearest[is_backwards ? -k : k];
         const int64_t item = (int64_t)(link.cell - job->batch.first) * cell_items +
                              (link.is_second ? 2 * theirs + own : 2 * own + theirs);
         const rille_complex64 pull = pulls[item],

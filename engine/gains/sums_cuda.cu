@@ -65,8 +65,7 @@ static __global__ void __launch_bounds__(rille_block_threads, 6)
     __shared__ rille_gains_share shares[rille_block_threads];
     const int row = RILLE_HANDS * plan.width, member = threadIdx.x % (row * plan.lanes),
               hand = member % RILLE_HANDS;
-    const int64_t nth_block = job.is_backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    const int32_t team = int32_t((nth_block * blockDim.x + threadIdx.x) / (row * plan.lanes)),
+    const int32_t team = int32_t(this_thread() / (row * plan.lanes)),
                   line = team / job.plan.antennas, tile = line / job.plan.slots;
     const rille_gains_place place = {tile / plan.tiles, team % job.plan.antennas,
                                      line % job.plan.slots,
