@@ -108,6 +108,11 @@ static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
             push_numbers(L, antenna->position, 3);
             lua_setfield(L, -2, "position");
         }
+        if (!isnan(antenna->feed_angles[0] + antenna->feed_angles[1])) {
+            push_numbers(L, antenna->feed_angles, 2);
+            lua_setfield(L, -2, "feed_angles");
+        }
+        if (antenna->mount) set_integer(L, "mount", antenna->mount);
         lua_rawseti(L, -2, k + 1);
     }
 }
@@ -166,7 +171,10 @@ static rille_antenna_list check_antennas(lua_State *L, int table) {
     for (int64_t k = 0; k < antennas.count; k++) {
         rille_antenna *antenna = &antennas.items[k];
         lua_geti(L, list, k + 1);
-        *antenna = (rille_antenna){.number = (int)get_integer(L, -1, "number", 0)};
+        *antenna = (rille_antenna){.number = (int)get_integer(L, -1, "number", 0),
+                                   .feed_angles = {NAN, NAN},
+                                   .mount = (int)get_integer(L, -1, "mount", 0)};
+        get_numbers(L, -1, "feed_angles", antenna->feed_angles, 2);
         get_text(L, -1, "name", antenna->name, sizeof antenna->name);
         get_numbers(L, -1, "position", antenna->position, 3);
         lua_pop(L, 1);

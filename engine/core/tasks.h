@@ -2,11 +2,12 @@
  * the solver's tasks.def as RILLE_TASK(WAY, NAME, its job's type). Each device runs it in one of
  * these ways, over `count` items:
  *
- * MAP    calls it for each item.
- * HEAVY  does the same for items that are each long enough to be worth a CPU thread. It can be
- * interrupted. GROUP  shares each item among up to `width` lanes, and gives the sum of their
- * results to rille_task_NAME_end. TOTAL  forms `width` pairs of sums over all the items, in a fixed
- * order, and gives each pair to rille_task_NAME_end.
+ * - MAP calls it for each item.
+ * - HEAVY does the same for items that are each worth a CPU thread. It can be interrupted.
+ * - GROUP shares each item among up to `width` lanes, and gives the sum of their results to
+ *   rille_task_NAME_end.
+ * - TOTAL forms `width` pairs of sums over all the items, in a fixed order, and gives each pair to
+ *   rille_task_NAME_end.
  */
 #ifndef RILLE_CORE_TASKS_H
 #define RILLE_CORE_TASKS_H
@@ -47,6 +48,7 @@ rille_status rille_queue_download(rille_queue *queue, void *to, const void *from
 
 /* Meanings of RILLE_TASK: a member of the table of kernels, and the value that fills it. */
 #define RILLE_TASK_ENTRY(way, name, job)                                                           \
+    /* NOLINTNEXTLINE(bugprone-macro-parentheses): g++ warns of them */                            \
     rille_status (*name)(const rille_queue *, const job *, RILLE_SIZES_OF_##way);
 #define RILLE_TASK_NAME(way, name, job) name,
 

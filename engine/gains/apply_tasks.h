@@ -54,7 +54,7 @@ RILLE_ELEMENT void rille_task_apply_gains(const rille_apply_job *job, int64_t sa
         if (job->product_of[k] < 0) continue;
         const int64_t at = first + job->product_of[k];
         rille_z_store(job->to, job->is_wide, at, value.at[k]);
-        job->flag[at] |= is_flagged;
+        job->flag[at] |= is_flagged || !rille_z_is_finite(rille_z_load(job->to, job->is_wide, at));
         if (job->weight && !is_lost)
             job->weight[at] /= rille_row_power(p, k / 2) * rille_row_power(q, k % 2);
     }

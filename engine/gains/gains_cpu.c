@@ -68,9 +68,9 @@ typedef void (*scratch_work)(const rille_gains_job *job, int64_t item, void *scr
 static rille_status for_each_with_scratch(const rille_queue *queue, const rille_gains_job *job,
                                           int64_t count, int64_t bytes, scratch_work work) {
     RILLE_SCRATCH char *scratch = NULL;
-    const int64_t stride = rille_parts(bytes, 64) * 64 + 64, share = count / 1024 + 1;
+    const int64_t stride = rille_parts(bytes, 64) * 64 + 64;
     RILLE_TRY(rille_host_allocate(omp_get_max_threads(), stride, &scratch, queue->err));
-#pragma omp parallel for schedule(dynamic, share) if (count > 1)
+#pragma omp parallel for schedule(dynamic, count / 1024 + 1) if (count > 1)
     for (int64_t item = 0; item < count; item++)
         if (!rille_interrupt_pending()) work(job, item, scratch + omp_get_thread_num() * stride);
     return rille_interrupt_check(queue->err);

@@ -17,6 +17,7 @@ enum { RILLE_MOST_CENTRES = 5, RILLE_FIRST_STALL = 30, RILLE_LONGEST_HOLD = 40 }
 #define RILLE_HOLD_RATIO 0.03
 #define RILLE_HOLD_FLOOR 3e-6
 #define RILLE_FAINT 0.03
+#define RILLE_DEAD 1e-3 /* of the start's mean */
 
 RILLE_ELEMENT bool rille_entries_are_finite(const rille_gains_job *job,
                                             const rille_complex128 *entries) {
@@ -44,7 +45,8 @@ RILLE_ELEMENT void rille_set_gain(const rille_gains_job *job, int64_t at, rille_
 RILLE_ELEMENT void rille_task_begin_solution(const rille_gains_job *job, int64_t solution) {
     const rille_gains_place place = rille_place_of(job, solution);
     const rille_complex128 *start = RILLE_ENTRIES(job, next, solution);
-    const bool is_given = job->has_start && rille_entries_are_finite(job, start);
+    const bool is_given = job->has_start && rille_entries_are_finite(job, start) &&
+                          rille_z_power(start[0]) + rille_z_power(start[1]) > 0;
     const double fill =
         job->has_start ? job->fill[place.interval * job->plan.blocks + place.block] : 1;
     for (int k = 0; k < job->entries; k++)
@@ -156,10 +158,11 @@ RILLE_ELEMENT bool rille_is_held(const rille_gains_job *job, rille_gains_place p
     return hold > 0 && job->strength[place.interval * job->plan.slots + place.slot] < hold;
 }
 
-/* The sum of the entries' relative changes, and how many have one. */
+/* The sum of the entries' relative changes, and how many have one. No gain counts as less than
+ * `least`. */
 RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_job *job,
                                                const rille_complex128 *gains,
-                                               const rille_complex128 *next) {
+                                               const rille_complex128 *next, double least) {
     rille_sums change = {0};
     if (job->entries == RILLE_HANDS) {
         const rille_jones gain = rille_jones_load(gains, RILLE_HANDS),
@@ -171,8 +174,8 @@ RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_job *job,
         return change;
     }
     for (int k = 0; k < 2; k++) {
-        const double ratio =
-            sqrt(rille_z_power(rille_z_subtract(next[k], gains[k])) / rille_z_power(gains[k]));
+        const double ratio = sqrt(rille_z_power(rille_z_subtract(next[k], gains[k])) /
+                                  fmax(rille_z_power(gains[k]), least * least));
         if (rille_is_finite(ratio)) change.first += ratio, change.second++;
     }
     return change;
@@ -187,7 +190,14 @@ RILLE_ELEMENT rille_sums rille_task_take_step(const rille_gains_job *job, int in
     if (job->states[interval].hold > 0 && rille_is_held(job, rille_place_of(job, solution)))
         return none;
     const rille_complex128 *next = RILLE_ENTRIES(job, next, solution);
-    const rille_sums change = rille_relative_change(job, RILLE_ENTRIES(job, gains, solution), next);
+    /* A dead antenna's gain falls by the same share in every step, and would never settle. */
+    const double least =
+        !job->opts.anderson ? 0
+        : job->has_start
+            ? RILLE_DEAD * job->fill[(int64_t)interval * job->plan.blocks + item % job->plan.blocks]
+            : RILLE_DEAD;
+    const rille_sums change =
+        rille_relative_change(job, RILLE_ENTRIES(job, gains, solution), next, least);
     for (int k = 0; k < job->entries; k++)
         if (rille_z_is_finite(next[k])) rille_set_gain(job, solution * job->entries + k, next[k]);
     return change;

@@ -65,7 +65,7 @@ static char find_separator(char *text, char decimal) {
     for (int k = 1; k < (decimal == ',' ? COMMA : BLANK); k++)
         if (lines[k] > lines[best] + (k == COMMA ? found.sampled / 8 : 0)) best = k;
     if (2 * lines[best] < found.sampled || lines[best] == 0)
-        return has_blanks ? ' ' : decimal == ',' ? ';' : ',';
+        return (char)(has_blanks ? ' ' : decimal == ',' ? ';' : ',');
     if (best != COMMA || decimal || found.has_separating_comma || !has_blanks)
         return candidates[best];
     return lines[COMMA] < found.sampled ? ' ' : '\0';

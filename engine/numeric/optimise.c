@@ -202,7 +202,7 @@ static void iterate_fit(problem *state, gsl_multifit_nlinear_workspace *work) {
 /* GSL zeroes the rows of parameters that it finds dependent, which would claim them exact. It
  * judges by the columns' lengths, so those are made equal. */
 static void find_covariance(const problem *state, gsl_matrix *jacobian, double *covariance) {
-    double scale[RILLE_MAX_PARAMETERS];
+    double scale[RILLE_MAX_PARAMETERS] = {0};
     const int64_t count = state->search->count;
     gsl_matrix_view matrix = gsl_matrix_view_array(covariance, count, count);
     for (int k = 0; k < count; k++) {

@@ -20,7 +20,7 @@ static void path_drop(path *self) { free(self->points); }
 static const rille_point gap = {NAN, NAN};
 
 static rille_status path_add(path *self, rille_point p, rille_error *err) {
-    if (self->count == self->capacity)
+    if (!self->points || self->count == self->capacity)
         RILLE_TRY(
             rille_host_reserve(self->count + 1, sizeof p, &self->points, &self->capacity, err));
     self->points[self->count++] = p;

@@ -42,8 +42,8 @@ static rille_status read_antennas(const char *path, rille_antenna_list *antennas
         RILLE_TRY(
             place_row(&table, row, row->count > 4 ? numbers[4] : (double)k, taken, &place, err));
         rille_antenna *antenna = &antennas->items[place];
-        *antenna =
-            (rille_antenna){.number = (int)place, .position = {numbers[1], numbers[2], numbers[3]}};
+        *antenna = (rille_antenna){
+            .number = (int)place, .position = {numbers[1], numbers[2], numbers[3]}, {NAN, NAN}};
         snprintf(antenna->name, sizeof antenna->name, "%s", row->label);
     }
     antennas->count = table.count;

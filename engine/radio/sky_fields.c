@@ -140,7 +140,10 @@ rille_status rille_sky_terms(const char *text, rille_component *component, rille
     for (int count = 0; strcmp(at += strspn(at, ",;" BLANKS), closing) != 0; count++) {
         char *end;
         const double term = strtod(at, &end);
-        if (end == at || !isfinite(term))
+        /* Outside brackets, a comma between digits is more likely a decimal mark. */
+        const bool is_split =
+            !*closing && *end == ',' && isdigit((unsigned char)end[1]) && !strchr(text, '.');
+        if (end == at || !isfinite(term) || !strchr(",;]" BLANKS, *end) || is_split)
             return RILLE_INVALID(err, "'%.60s' is not a list of finite numbers such as [-0.7, 0.1]",
                                  text);
         if (count == RILLE_MAX_SPECTRAL_TERMS)

@@ -2,6 +2,7 @@
 #include "core/portable.h"
 #include "io/file.h"
 #include "radio/sky_fields.h"
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,7 @@ typedef struct {
     int count;
     int meaning[RILLE_SKY_FIELDS]; /* -1 for a column that is not known */
     const char *defaults[COLUMNS];
+    bool lacks_axes;
 } format;
 
 /* A patch's name where it is declared or used. Such text stays in the file's buffer. */
@@ -66,7 +68,8 @@ typedef struct {
 typedef struct {
     rille_sky *sky;
     format format;
-    bool header_is_fresh; /* no row has followed it yet */
+    bool header_is_fresh;   /* no row has followed it yet */
+    bool header_is_guessed; /* from a comment, so that a proper one overrides it */
     int64_t line;
     mention *mentions;
     int64_t mention_count, mention_capacity;
@@ -80,10 +83,29 @@ void rille_sky_clear(rille_sky *sky) {
     *sky = (rille_sky){0};
 }
 
+static int plain_letter(char letter) {
+    const int lower = tolower((unsigned char)letter);
+    return lower == 'z' ? 's' : lower;
+}
+
+/* "Major Axis", "spectral_index" and "PolarisedFraction" are all known. */
 static int find_column(const char *name) {
     for (int k = 0; k < COLUMNS; k++)
-        if (strcasecmp(name, names[k]) == 0) return k;
+        for (const char *given = name, *known = names[k];; given++, known++) {
+            given += strspn(given, " _-");
+            if (plain_letter(*given) != plain_letter(*known)) break;
+            if (!*known) return k;
+        }
     return -1;
+}
+
+/* A column that is ignored must not be one that was meant to count. */
+static rille_status check_unknown(const char *name, const bool *has, rille_error *err) {
+    for (int k = MAJOR; k < COLUMNS; k++)
+        if (!has[k] && strncasecmp(name, names[k], 5) == 0)
+            return RILLE_INVALID(err, "there is no column '%.40s'; did you mean %s?", name,
+                                 names[k]);
+    return RILLE_OK;
 }
 
 /* The columns in "format = ..." or "(...) = format", or NULL. */
@@ -112,6 +134,7 @@ static rille_status read_header(reader *self, const rille_sky_fields *fields, ri
     bool has[COLUMNS] = {false};
     self->format = (format){fields->count};
     self->header_is_fresh = true;
+    self->header_is_guessed = false;
     for (int k = 0; k < fields->count; k++) {
         char *value = strchr(fields->text[k], '=');
         if (value) *value++ = '\0';
@@ -124,6 +147,12 @@ static rille_status read_header(reader *self, const rille_sky_fields *fields, ri
         has[column] = true;
         self->format.defaults[column] = value ? rille_sky_trim(value) : NULL;
     }
+    for (int k = 0; k < fields->count; k++)
+        if (self->format.meaning[k] < 0)
+            RILLE_TRY(check_unknown(rille_sky_trim(fields->text[k]), has, err));
+    if (has[MAJOR] && !has[TYPE])
+        return RILLE_INVALID(err, "the header has axes, but no column Type");
+    self->format.lacks_axes = !has[MAJOR];
     for (int column = NAME; column <= STOKES_I; column++)
         if (!has[column] && column != TYPE)
             return RILLE_INVALID(err, "the header has no column %s", names[column]);
@@ -160,6 +189,8 @@ static rille_status read_position(const char *const *row, double *ra, double *de
 static rille_status read_patch(reader *self, const char *const *row, rille_error *err) {
     double ra = NAN, dec = NAN;
     if (!*row[PATCH]) return RILLE_INVALID(err, "it has neither a Name nor a Patch");
+    if (strtod(row[STOKES_I], NULL) != 0 && row[STOKES_I] != self->format.defaults[STOKES_I])
+        return RILLE_INVALID(err, "it has a flux but no Name; only a patch's row has none");
     RILLE_TRY(read_position(row, &ra, &dec, err));
     RILLE_TRY(mention_patch(self, row[PATCH], self->sky->patch_count, true, err));
     return add_patch(self->sky, row[PATCH], ra, dec, err);
@@ -215,9 +246,14 @@ static rille_status read_source(reader *self, const char *const *row, rille_erro
     rille_source source = {.component.direction = (int32_t)sky->patch_count};
     RILLE_TRY(copy_name(source.name, row[NAME], err));
     RILLE_TRY(read_component(row, &source.component, err));
-    RILLE_TRY(*row[PATCH]
-                  ? mention_patch(self, row[PATCH], sky->source_count, false, err)
-                  : add_patch(sky, source.name, source.component.ra, source.component.dec, err));
+    if (self->format.lacks_axes && strcasecmp(row[TYPE], "GAUSSIAN") == 0)
+        return RILLE_INVALID(err, "a GAUSSIAN needs the column MajorAxis");
+    if (*row[PATCH]) {
+        RILLE_TRY(mention_patch(self, row[PATCH], sky->source_count, false, err));
+    } else {
+        RILLE_TRY(mention_patch(self, row[NAME], sky->patch_count, true, err));
+        RILLE_TRY(add_patch(sky, source.name, source.component.ra, source.component.dec, err));
+    }
     RILLE_TRY(rille_host_reserve(sky->source_count + 1, sizeof source, &sky->sources,
                                  &sky->source_capacity, err));
     sky->sources[sky->source_count++] = source;
@@ -240,28 +276,50 @@ static rille_status read_row(reader *self, const rille_sky_fields *fields, rille
     return *row[NAME] ? read_source(self, row, err) : read_patch(self, row, err);
 }
 
-/* Text before any header or row is a title, unless a field of it is a source's type. */
-static bool is_title(const reader *self, const rille_sky_fields *fields) {
-    bool is_first = !self->header_is_fresh && self->sky->patch_count + self->sky->source_count == 0;
-    for (int k = 1; k < fields->count; k++)
-        is_first &= strcasecmp(fields->text[k], "POINT") != 0 &&
-                    strcasecmp(fields->text[k], "GAUSSIAN") != 0;
-    double angle;
-    return is_first && (fields->count <= DEC || rille_sky_angle(fields->text[DEC], false, &angle,
-                                                                &(rille_error){0}) != RILLE_OK);
+static bool is_at_start(const reader *self) {
+    return !self->header_is_fresh && self->sky->patch_count + self->sky->source_count == 0;
 }
 
-/* A header may stand in a comment. One that does so right after another is a spare. */
+/* Text before any header or row is a title, unless it has a source's type or an angle where a row
+ * would. */
+static bool is_title(const reader *self, const rille_sky_fields *fields) {
+    bool is_first = is_at_start(self);
+    double angle;
+    if (fields->count > TYPE)
+        is_first &= strcasecmp(fields->text[TYPE], "POINT") != 0 &&
+                    strcasecmp(fields->text[TYPE], "GAUSSIAN") != 0;
+    for (int k = RA; k <= DEC && fields->count > STOKES_I; k++)
+        is_first &= rille_sky_angle(fields->text[k], false, &angle, &(rille_error){0}) != RILLE_OK;
+    return is_first;
+}
+
+static rille_status read_comment(reader *self, char *line, rille_error *err) {
+    rille_sky_fields fields;
+    line += strspn(line, "#\"( \t");
+    if (strncasecmp(line, "format ", 7) == 0) line += 7;
+    line[strcspn(line, ")")] = '\0';
+    if (rille_sky_split(line, &fields, err) != RILLE_OK || !names_a_position(&fields) ||
+        find_column(fields.text[0]) < 0)
+        return RILLE_OK;
+    RILLE_TRY(read_header(self, &fields, err));
+    self->header_is_guessed = true;
+    return RILLE_OK;
+}
+
+/* A header may stand in a comment, and before the first row it needs no word "format" there. One
+ * that does so right after another is a spare. */
 static rille_status read_line(reader *self, char *line, rille_error *err) {
     rille_sky_fields fields;
     const bool is_comment = line[strspn(line, "\" \t")] == '#';
     char *list = find_column_list(line);
-    if (is_comment && (!list || self->header_is_fresh)) return RILLE_OK;
+    if (is_comment &&
+        ((self->header_is_fresh && !self->header_is_guessed) || (!list && !is_at_start(self))))
+        return RILLE_OK;
+    if (is_comment && !list) return read_comment(self, line, err);
     RILLE_TRY(rille_sky_split(list ? list : line, &fields, err));
     if (names_a_position(&fields) || (list && !is_comment)) return read_header(self, &fields, err);
-    return is_comment || fields.count == 0 || is_title(self, &fields)
-               ? RILLE_OK
-               : read_row(self, &fields, err);
+    if (is_comment || fields.count == 0 || is_title(self, &fields)) return RILLE_OK;
+    return read_row(self, &fields, err);
 }
 
 static int compare_mentions(const void *first, const void *second) {
@@ -275,18 +333,19 @@ static int compare_mentions(const void *first, const void *second) {
 
 static rille_status join_patches(reader *self, rille_error *err) {
     const mention *declared = NULL;
-    if (self->mentions)
-        qsort(self->mentions, self->mention_count, sizeof *self->mentions, compare_mentions);
+    if (!self->mentions) return RILLE_OK;
+    qsort(self->mentions, self->mention_count, sizeof *self->mentions, compare_mentions);
     for (int64_t k = 0; k < self->mention_count; k++) {
         const mention *at = &self->mentions[k];
         const bool is_known = declared && strcmp(declared->name, at->name) == 0;
         if (at->declares == is_known)
             return RILLE_INVALID(
                 err, "line %lld: the patch '%.60s' is %s", (long long)at->line, at->name,
-                is_known ? "declared twice" : "not declared; a row with no Name declares one");
+                is_known ? "there twice; a source without a patch is one by its own name"
+                         : "not declared; a row with no Name declares one");
         if (at->declares)
             declared = at;
-        else
+        else if (declared)
             self->sky->sources[at->place].component.direction = (int32_t)declared->place;
     }
     return RILLE_OK;

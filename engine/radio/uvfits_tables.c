@@ -133,6 +133,10 @@ static rille_status read_antenna_table(fitsfile *file, int *places, rille_antenn
                  rille_fits_cell_text(file, "ANNAME", row).text);
         for (int axis = 0; axis < 3; axis++)
             antenna.position[axis] = rille_fits_cell(file, "STABXYZ", row, axis, NAN);
+        for (int k = 0; k < 2; k++)
+            antenna.feed_angles[k] =
+                rille_fits_cell(file, k ? "POLAB" : "POLAA", row, 0, NAN) * RILLE_PI / 180;
+        antenna.mount = (int)fmax(0, fmin(rille_fits_cell(file, "MNTSTA", row, 0, 0), 99));
         RILLE_TRY(add_antenna(antennas, antenna, &places[antenna.number], err));
     }
     return RILLE_OK;
@@ -150,7 +154,8 @@ static rille_status add_unlisted(antenna_places *places, const rille_uvfits_row 
     for (int subarray = 1; subarray <= subarrays; subarray++)
         for (int number = 0; number < RILLE_UVFITS_ANTENNAS; number++)
             if ((*places)[subarray][number] == UNLISTED)
-                RILLE_TRY(add_antenna(antennas, (rille_antenna){"", number, {NAN, NAN, NAN}},
+                RILLE_TRY(add_antenna(antennas,
+                                      (rille_antenna){"", number, {NAN, NAN, NAN}, {NAN, NAN}},
                                       &(*places)[subarray][number], err));
     return RILLE_OK;
 }

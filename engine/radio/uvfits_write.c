@@ -2,6 +2,7 @@
 #include "core/complex.h"
 #include "expr/copy.h"
 #include "radio/uvfits.h"
+#include <ctype.h>
 #include <erfa.h>
 #include <erfam.h>
 #include <string.h>
@@ -75,18 +76,19 @@ static double band_spacing(const writer *self, int64_t first) {
     return self->host.channel_width ? reals(self->host.channel_width)[first] : 1;
 }
 
-/* The bands (IFs) are as few as can be, each of as many evenly spaced channels. */
-static void choose_bands(writer *self) {
-    const double *frequency = reals(self->host.vis.frequency);
-    for (self->band_channels = self->channels;; self->band_channels--) {
-        bool is_even = self->channels % self->band_channels == 0;
-        for (int64_t k = 0; k < self->channels && is_even; k++) {
-            const int64_t along = k % self->band_channels;
-            is_even = fabs(frequency[k - along] + (double)along * band_spacing(self, k - along) -
-                           frequency[k]) <= 1e-13 * frequency[k];
-        }
-        if (is_even || self->band_channels == 1) return;
+/* In a band, the channels are evenly spaced, and that spacing is their width. */
+static bool fits_bands(const writer *self) {
+    const double *frequency = reals(self->host.vis.frequency),
+                 *width = self->host.channel_width ? reals(self->host.channel_width) : NULL;
+    bool fits = self->channels % self->band_channels == 0;
+    for (int64_t k = 0; k < self->channels && fits; k++) {
+        const int64_t along = k % self->band_channels;
+        const double spacing = band_spacing(self, k - along);
+        fits = fabs(frequency[k - along] + (double)along * spacing - frequency[k]) <=
+                   1e-13 * frequency[k] &&
+               (!width || fabs(fabs(width[k] / spacing) - 1) < 1e-4);
     }
+    return fits;
 }
 
 /* Visibilities do not know their integration time, so it is taken as the shortest step. */
@@ -191,7 +193,10 @@ static void write_header(writer *self) {
     put_text(self, "INSTRUME", 0, or_unknown(given->telescope));
     put_text(self, "DATE-OBS", 0, date_of(self, &(double){0}).text);
     put_text(self, "BUNIT", 0, "UNCALIB");
-    put_text(self, "RADESYS", 0, given->frame);
+    char frame[sizeof given->frame]; /* pyuvdata takes it only in lower case */
+    for (size_t k = 0; k < sizeof frame; k++)
+        frame[k] = (char)tolower((unsigned char)given->frame[k]);
+    put_text(self, "RADESYS", 0, frame);
     put_real(self, "EPOCH", 0, given->equinox);
     put_text(self, "ORIGIN", 0, "Rille " RILLE_VERSION);
 }
@@ -276,7 +281,7 @@ static void write_antennas(writer *self) {
     for (int64_t k = 0; k < antennas->count; k++)
         longest = rille_larger(longest, (int64_t)strlen(antennas->items[k].name));
     char name_form[24], *names[] = {"ANNAME", "STABXYZ", "NOSTA",  "POLTYA", "POLTYB",
-                                    "POLAB",  "POLAA",   "MNTSTA", "STAXOF"},
+                                    "POLAA",  "POLAB",   "MNTSTA", "STAXOF"},
                         *forms[] = {name_form, "3D", "1J", "1A", "1A", "1E", "1E", "1J", "1E"};
     const bool is_linear = code_at(self, 0) < -4;
     snprintf(name_form, sizeof name_form, "%lldA", (long long)longest);
@@ -286,14 +291,21 @@ static void write_antennas(writer *self) {
     for (int64_t row = 1; row <= antennas->count; row++) {
         rille_antenna antenna = antennas->items[row - 1];
         if (isnan(antenna.position[0])) memset(antenna.position, 0, sizeof antenna.position);
-        fits_write_col_str(self->file, 1, row, 1, 1, (char *[]){antenna.name}, &self->status);
+        /* As bytes, since some readers keep the blanks with which text is padded. */
+        fits_write_tblbytes(self->file, row, 1, (LONGLONG)strlen(antenna.name),
+                            (unsigned char *)antenna.name, &self->status);
         fits_write_col_dbl(self->file, 2, row, 1, 3, antenna.position, &self->status);
         fits_write_col_int(self->file, 3, row, 1, 1, &antenna.number, &self->status);
         fits_write_col_str(self->file, 4, row, 1, 1, (char *[]){is_linear ? "X" : "R"},
                            &self->status);
         fits_write_col_str(self->file, 5, row, 1, 1, (char *[]){is_linear ? "Y" : "L"},
                            &self->status);
-        fits_write_col_dbl(self->file, 6, row, 1, 1, &(double){is_linear ? 90 : 0}, &self->status);
+        for (int k = 0; k < 2; k++) {
+            double degrees = isnan(antenna.feed_angles[k]) ? 90 * (is_linear && k == 1)
+                                                           : antenna.feed_angles[k] * ERFA_DR2D;
+            fits_write_col_dbl(self->file, 6 + k, row, 1, 1, &degrees, &self->status);
+        }
+        fits_write_col_int(self->file, 8, row, 1, 1, &antenna.mount, &self->status);
     }
 }
 
@@ -342,7 +354,8 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     RILLE_TRY(order_products(&self, err));
     RILLE_TRY(survey_times(&self, err));
     RILLE_TRY(check_antennas(&self, err));
-    choose_bands(&self);
+    self.band_channels = self.channels;
+    while (self.band_channels > 1 && !fits_bands(&self)) self.band_channels--;
     RILLE_TRY(rille_fits_create(path, &self.file, err));
     write_header(&self);
     RILLE_TRY(write_rows(&self, err));

@@ -75,7 +75,7 @@ local GainSolver = {}
 ---@field device? rille.Device where to solve; data from elsewhere are brought over in pieces (default that of `vis`)
 
 ---@class rille.GainStartOptions
----@field start? any a solution, or an array that broadcasts to the gains (default 1)
+---@field start? any a solution, or an array that broadcasts to the gains (default 1; if accelerated, about their size)
 
 ---@class rille.GainsSolveOptions: rille.GainsSolverOptions, rille.GainStartOptions
 
@@ -179,7 +179,8 @@ function GainSolution:corrupt(vis, opts) end
 ---@field directions? table a list of those to use (default all)
 ---@field smearing? boolean average a sky's model over each channel's width (default false)
 
---- What the array would see: the sum of a model's directions, each with its gains. One direction's gains serve all.
+--- What the array would see: the sum of a model's directions, each with its gains. A lone direction's gains serve
+--- any part of a model; from a sky it takes by default its own patches, or else all.
 ---
 ---     local vis = rille.radio.simulate()
 ---     rille.gains.solution(vis, 2):predict(vis, 3).data:real():mean() --> 12
@@ -237,7 +238,7 @@ function GainSolution:save(path, opts) end
 
 ---@class rille.GainPlotOptions
 ---@field against? "time"|"frequency"|"antenna"|"both" "both" is a map for each antenna (default the first that varies)
----@field show? "amplitude"|"phase"|"tec" one quantity alone (default amplitude and phase; phase for maps)
+---@field show? "amplitude"|"phase"|"tec" one quantity alone (default those of amplitude and phase that vary)
 ---@field antennas? any which to draw; up to 8 get a legend (default all)
 ---@field direction? integer|string which to draw (default the first)
 ---@field polarisation? string one alone, such as "XY" (default the parallel hands; the first for maps)

@@ -19,6 +19,8 @@ rille.radio = {}
 ---@field name string as in the file
 ---@field number? integer its label there
 ---@field position? number[] metres: east, north and height, or a UVFITS file's STABXYZ
+---@field feed_angles? number[] of its two feeds, in radians
+---@field mount? integer a UVFITS file's MNTSTA
 
 --- Measurements of an interferometer. A row is one baseline at one time, and a sample is one row in one channel. Each
 --- method gives a new set, which shares the arrays that it did not change.

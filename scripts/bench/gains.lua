@@ -58,7 +58,7 @@ local function observe(shape, has_sky)
     from_zero(4, { 4 }),
   }
   local direction = from_zero(directions, { -1, 1, 1, 1 })
-  local flux = (rille.array { 1, 0.1, 0.1, 1 } / (1 + 0.25 * direction)):astype "float32"
+  local flux = rille.divide({ 1, 0.1, 0.1, 1 }, 1 + 0.25 * direction):astype "float32"
   local layout = { shape.blocks, shape.antennas, directions, 2 }
   local drawn = uniform(0, from_zero(2 * shape.blocks * shape.antennas * directions, layout))
   local gains = (1 + 0.3 * drawn:real()) * rille.exp(rille.i * drawn:imag())

@@ -32,7 +32,7 @@ local function measure(work, system)
       if work ~= "iteration" then solver:update(a.values) end
       if work ~= "update" then solver:solve(b, { tolerance = 1e-6 }):free() end
     end)
-    local note = ("%g iterations; analysis %s, aggregation %s; memory %.2f times the matrix"):format(
+    local note = ("%g iterations; analysis %s, aggregation %s; uses %.2f times the matrix"):format(
       info.iterations,
       duration(solver.analysis_seconds),
       duration(solver.aggregation_seconds),

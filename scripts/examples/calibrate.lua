@@ -12,6 +12,7 @@ local args = rille.args {
   phase_only = false,
   patches = false,
   min_uv = 0.0,
+  correlations = "all",
   reference = "",
 }
 
@@ -27,10 +28,13 @@ local solution, info = rille.gains.solve(vis, model, {
   nchan = args.nchan > 0 and args.nchan or nil,
   phase_only = args.phase_only,
   min_uv = args.min_uv,
+  correlations = args.correlations,
 })
 print(info)
-if info.reason == "no data" then error(args.data .. " has no sample that can be used", 0) end
-local reference = args.reference ~= "" and args.reference or nil
+if info.reason == "no data" then
+  error(args.data .. " has no sample with all its products usable; try correlations=parallel", 0)
+end
+local reference = args.reference ~= "" and (tonumber(args.reference) or args.reference) or nil
 solution = solution:reference(reference, { polarisations = "first" })
 print(solution)
 
@@ -41,7 +45,7 @@ local residual = solution:subtract(vis, model)
 ---@return number
 local function rms(data)
   local crosses = rille.ne(vis.antenna1, vis.antenna2):reshape { -1, 1, 1 }
-  local usable = crosses & ~residual.flag & vis.data:isfinite()
+  local usable = crosses & ~residual.flag & rille.isfinite(vis.data * (vis.weight or 1))
   local weight = rille.where(usable, vis.weight or 1, 0)
   return math.sqrt(rille.where(usable, weight * data:abs() ^ 2, 0):sum() / weight:sum())
 end

@@ -78,14 +78,10 @@ on_each_device("H5parm", function()
     }
     local phases = rille.gains.read(path):at({ 10, 20 }, 2e8):angle()
     local turned = 0.4 * math.pi
-    expect.near(
-      {
-        { { { 0.3, 0.1 }, { 0.4, rille.nan } } },
-        { { { 0.3 + turned, 0.1 + turned }, { 0.4, rille.nan } } },
-      },
-      phases,
-      1e-12
-    )
+    expect.near({
+      { { { 0.3, 0.1 }, { 0.4, rille.nan } } },
+      { { { 0.3 + turned, 0.1 + turned }, { 0.4, rille.nan } } },
+    }, phases, 1e-12)
   end)
 
   it("asks where it is ambiguous, and names what is wrong", function()

@@ -88,7 +88,8 @@ on_each_device("calibration of the reference data", function()
 
   with_data("calibrates a scan of the VLA", function()
     local vis, vla = rille.radio.read(files.data "gains/vla/j1008.uvfits"), files.data "gains/vla/"
-    for name, case in pairs { ["1block"] = { 0, 106, 0.0831797 }, ["4block"] = { 4, 102, 0.0827822 } } do
+    local cases = { ["1block"] = { 0, 106, 0.0831797 }, ["4block"] = { 4, 102, 0.0827822 } }
+    for name, case in pairs(cases) do
       for _, method in ipairs { "plain", "anderson" } do
         local opts = { nchan = case[1], method = method, max_iterations = 1000, reference = 1 }
         local solution, info = rille.gains.solve(vis, 1, opts)

@@ -38,7 +38,29 @@ on_each_device("a solution", function()
     expect.near({ 4, 225, 100, 9 }, corrected.weight[{ 1, 1 }], 1e-7)
     expect.equal({ 0, 4, 4 }, corrected.flag:sum { axis = { 2, 3 } })
     assert.is_nil(solution:apply(vis).weight)
+    assert.is_true(rille.gains.solution(vis, 1e-30):apply(vis).flag[{ 1, 1, 1 }])
+    local lone = rille.gains.solution(vis:select { products = "YY" }, 2)
+    expect.failure("of YY alone", lone.apply, lone, vis)
     assert.is_true(rille.gains.solution(vis, { 1, 2, 2, 4 }):apply(vis).flag:all())
+  end)
+
+  it("takes a sky apart by name, else by position, also after it was saved", function()
+    local vis = rille.radio.simulate { antennas = 2, centre = { ra = 0, dec = 0 }, sources = {} }
+    local sky = rille.radio.sky {
+      { name = "a,1", ra = 0, dec = 0, flux = 1 },
+      { name = "b", ra = 0, dec = 0, flux = 10 },
+    }
+    local function seen(values, names, opts)
+      rille.gains.solution(vis, values, { directions = names }):save(files.scratch "parts.h5")
+      return rille.gains.read(files.scratch "parts.h5"):predict(vis, sky, opts).data:real():item()
+    end
+    local two = { { 2 }, { 3 } }
+    expect.near(
+      { 44, 40, 40 },
+      { seen(2), seen(2, { "b" }), seen(2, nil, { directions = { "b" } }) },
+      1e-6
+    )
+    expect.near({ 94, 49 }, { seen(two), seen(two, { "b", "a,1" }) }, 1e-6)
   end)
 
   it("finds antennas by name", function()
@@ -79,7 +101,9 @@ on_each_device("a solution", function()
     phases[{ 2, 2 }] = rille.nan
     local solution =
       rille.gains.solution(vis, 2 * turn(phases):reshape { 2, 1, 3, 1, 2 }, { solint = 1 })
-    local function first_antenna(...) return solution:reference(...).gains[{ {}, 1, 1, 1 }]:angle() end
+    local function first_antenna(...)
+      return solution:reference(...).gains[{ {}, 1, 1, 1 }]:angle()
+    end
     expect.near({ { -0.3, -0.6 }, { -0.9, -1.8 } }, first_antenna { 2, 3 }, 1e-12)
     expect.near(
       { { -0.3, -0.2 }, { 0, 0.1 } },

@@ -252,6 +252,27 @@ on_each_device("rille.gains.solve", function(device)
     gains.near(expected, gains.solve(case, opts).gains, 1e-6)
   end)
 
+  it("is as quick for gains of any size, and does not wait for a dead antenna", function()
+    local case = gains.case { slots = { 1, 1, 1 }, antennas = 12 }
+    local vis, usual = case.vis, select(2, gains.solve(case, {})).iterations
+    for _, size in ipairs { 1e-4, 100 } do
+      case.vis = vis:with { data = vis.data * size ^ 2 }
+      local solution, info = gains.solve(case, {})
+      assert.is_true(info.iterations < 1.5 * usual)
+      gains.near(gains.products(case.truth * size), gains.products(solution.gains), 1e-3)
+    end
+    case.vis = vis:with { data = rille.where(vis:add_flags({ antennas = 3 }).flag, 0, vis.data) }
+    local solution, info = gains.solve(case, {})
+    assert.is_true(info.converged and solution.gains[{ 1, 1, 3 }]:abs():max() < 1e-5)
+  end)
+
+  it("leaves out what a model's own flags do", function()
+    local vis = rille.radio.simulate { antennas = 6, sources = { { flux = 4 } } }
+    local model = rille.radio.simulate({ antennas = 6 }):add_flags { rows = 2 }
+    model.data[2] = 1000
+    expect.near(rille.full(6, 2), rille.gains.solve(vis, model).gains:abs():flatten(), 1e-4)
+  end)
+
   it("says why it stopped", function()
     local case = gains.case { noise = 0.1 }
     local function outcome(opts)

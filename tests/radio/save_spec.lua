@@ -55,6 +55,21 @@ on_each_device("vis:save", function()
     expect.near({ 0, 5528256.639, 3170373.735 }, back.origin, 1e-8) -- WGS84
   end)
 
+  it("keeps widths, feeds and mounts, and names its frame as pyuvdata needs", function()
+    local antennas = { { name = "a", feed_angles = { math.pi / 2, 0 }, mount = 6 }, "b" }
+    local vis = simulate { antennas = 2, frequency = { 1e8, 1.02e8 } }
+    local back = expect_same(vis:with { antennas = antennas, channel_width = 1e6 })
+    expect.near(
+      { { 1e6, 1e6 }, { math.pi / 2, 0 }, 6 },
+      { back.channel_width, back.antennas[1].feed_angles, back.antennas[1].mount },
+      1e-7
+    )
+    assert.same(
+      { "icrs", "ICRS" },
+      { files.read(path):match "RADESYS = '(%a+)", back.centre.frame }
+    )
+  end)
+
   it("refuses what UVFITS cannot hold, and leaves the old file", function()
     local vis = simulate {}
     vis:save(path)

@@ -24,8 +24,9 @@ local function baselines(uvw, frequency, centre, products)
 end
 
 describe("a sky model's file", function()
-  local clean = [[
-format = Name, Type, Patch, Ra, Dec, I, ReferenceFrequency='150e6', SpectralIndex='[]', MajorAxis, MinorAxis, Orientation
+  local clean = "format = Name, Type, Patch, Ra, Dec, I, ReferenceFrequency='150e6', "
+    .. [[
+SpectralIndex='[]', MajorAxis, MinorAxis, Orientation
 , , west, 08:00:00, 48.00.00
 a1, GAUSSIAN, west, 08:13:36, +48.13.30.5, 33.5, , [-0.5, -0.04], 3.6, 7.2, 135
 a2, POINT, west, -1:00:00, -00.30.00.0, -0.004, , , 5, 5
@@ -59,18 +60,18 @@ a3, POINT, , 1.5, 12.5deg, 2
       clean:gsub("\n", "\r\n"),
       "\239\187\191# A title\n\n" .. clean:gsub("\n", ",,\n\n"),
       clean:gsub("format = ([^\n]*)", "# (%1) = FORMAT"),
+      clean:gsub("format = ", "# "),
+      "Sky model of one point source\n"
+        .. clean:gsub("MajorAxis", "Major Axis"):gsub("SpectralIndex", "spectral_index"),
       clean:gsub("GAUSSIAN", "Gaussian"):gsub("Name, Type", "name, TYPE"),
       (clean:gsub("08:13:36,", "8h13m36s,"):gsub(", ", ",")),
     } do
       assert.same(expected.sources, read(text).sources)
     end
-    assert.same(
-      { 3, 0.5 },
-      {
-        read("s, POINT, 0, 0, 3, 0.5").sources[1].flux,
-        read("s, POINT, 0, 0, 3, 0.5").sources[1].Q,
-      }
-    )
+    assert.same({ 3, 0.5 }, {
+      read("s, POINT, 0, 0, 3, 0.5").sources[1].flux,
+      read("s, POINT, 0, 0, 3, 0.5").sources[1].Q,
+    })
   end)
 
   it("names the line of a bad row", function()
@@ -81,11 +82,18 @@ a3, POINT, , 1.5, 12.5deg, 2
       "b, POINT, west, 1, 48:13:00, 1",
       "b, POINT, west, 1, 91.00.00, 1",
       "b, POINT, west, , 1, 1",
+      "a3, POINT, , 1, 1, 1",
+      ", POINT, east, 1, 1, 7",
+      "b, POINT, west, 1, 1, 1, , [-0.7.1]",
+      "b; POINT; west; 1; 1; 1; ; -0,7",
       "b, POINT, west, 1, 1, 1, 0, [-0.7]",
       "b, POINT, west, 1, 1, 1, , [-0.7",
     } do
       expect.failure("line 6", read, clean .. row)
     end
+    expect.failure("did you mean SpectralIndex", read, (clean:gsub("SpectralIndex", "SpectralIdx")))
+    expect.failure("line 1", read, "a, SHAPELET, 08:13:36.0, +48:13:03, 83.1")
+    expect.failure("line 2", read, "format = Name, Type, Ra, Dec, I\na, GAUSSIAN, 1, 1, 1")
     expect.failure("sky.txt", read, "")
   end)
 end)

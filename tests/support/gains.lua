@@ -12,7 +12,7 @@ function gains.uniform(shape, low, high)
   return rille.complex(part(), part())
 end
 
---- The largest error over the rms of what is expected is within `tolerance`; NaN in the same places.
+--- The largest error over the rms of what is expected is within `tolerance`; NaN is where it was.
 function gains.near(expected, actual, tolerance)
   expected = expected:to(actual.context)
   assert.same(expected.shape, actual.shape)

@@ -47,8 +47,10 @@ RILLE_API rille_status rille_visibilities_samples(const rille_visibilities *vis,
 
 typedef struct {
     char name[64];
-    int number;         /* the file's own label */
-    double position[3]; /* NaN if unknown */
+    int number;            /* the file's own label */
+    double position[3];    /* NaN if unknown */
+    double feed_angles[2]; /* radians from north through east; NaN if unknown */
+    int mount;             /* AIPS's code; 0 is alt-azimuth */
 } rille_antenna;
 
 /* Starts zeroed; release `items` with free. */

@@ -22,6 +22,10 @@ local model_schema = options.merge(shared_schema, { directions = "table", smeari
 local function tables_for(solution, vis, opts)
   if visibilities.check(vis).data.size == 0 then check.fail "the visibilities have no samples" end
   if not core.operations.isfinite(vis.time):all() then check.fail "every time must be finite" end
+  local lone = #solution.polarisations == 1 and solution.polarisations[1]
+  if lone and lone:find "^[XYRL][XYRL]$" and table.concat(vis.products) ~= lone then
+    check.fail("the gains are of %s alone; select that product", lone)
+  end
   local times, steps = grid.steps_of(vis.time)
   local frequencies = core.totable(vis.frequency)
   return function(direction)
@@ -44,20 +48,21 @@ for name, corrects in pairs { apply = true, corrupt = false } do
   end
 end
 
---- How a sky divides into the solution's directions. One direction that names no patch of this sky
---- takes all of it.
+--- How a sky divides into the solution's directions: by their patches, or if they name none that it
+--- has, by position. A lone direction then takes all of it, or serves any patches that are chosen.
 ---@param solution rille.gains.Solution
 ---@param given rille.Sky
+---@param is_chosen boolean
 ---@return string|string[][]|nil
-local function patches_for(solution, given)
-  local groups = {}
+local function patches_for(solution, given, is_chosen)
+  local members, groups, any_known = sky.members(given), {}, false
   for k, direction in ipairs(solution.directions) do
-    groups[k] = direction.patches
+    local whole = direction.name:sub(2, -2) -- a patch's own name may have a comma
+    groups[k] = members[whole] and { whole } or direction.patches or { whole }
+    any_known = any_known or members[groups[k][1]] ~= nil
   end
-  if #solution.directions == 1 and not (groups[1] and sky.members(given)[groups[1][1]]) then
-    return "merged"
-  end
-  return #groups == #solution.directions and groups or nil
+  if #groups == 1 and is_chosen then return nil end
+  return any_known and groups or #groups == 1 and "merged" or nil
 end
 
 --- The sum of the corrupted models, and the flags with those of gains that are missing.
@@ -65,17 +70,21 @@ end
 ---@param vis rille.Visibilities
 ---@param given any the model
 ---@param opts table
----@return rille.Array, rille.Array
+---@return rille.Array, rille.Array?
 local function corrupted_sum(solution, vis, given, opts)
   local table_of, count = tables_for(solution, vis, opts), #solution.directions
-  local own =
-    model.read(given, vis, core.kind(given) == "sky" and patches_for(solution, given) or nil)
+  local own = model.read(
+    given,
+    vis,
+    core.kind(given) == "sky" and patches_for(solution, given, opts.directions ~= nil) or nil
+  )
   if #own.directions ~= count and count > 1 then
     check.fail("the model has %d directions, but the solution has %d", #own.directions, count)
   end
   local chosen = {}
   for _, entry in ipairs(opts.directions or {}) do
-    chosen[sampling.direction(#own.directions > count and own or solution, entry)] = true
+    local names = (#own.directions > count or own.sources) and own or solution
+    chosen[sampling.direction(names, entry)] = true
   end
   local total, flag = core.full(vis.data.shape, vis.data.dtype, vis.data.context, 0), vis.flag
   local part = options.merge(vis)

@@ -18,7 +18,8 @@ local kinds = {
   tec = "tec",
   clock = "clock",
 }
-local hand_ranks = { XX = 1, XY = 2, YX = 3, YY = 4, RR = 1, RL = 2, LR = 3, LL = 4 }
+local hand_ranks =
+  { XX = 1, XY = 2, YX = 3, YY = 4, RR = 1, RL = 2, LR = 3, LL = 4, X = 1, Y = 4, R = 1, L = 4 }
 
 ---@class rille.gains.Table
 ---@field name string
@@ -50,7 +51,7 @@ local function choose_tables(titles, asked)
   for k, name in ipairs(names) do
     listing[k] = ("%s (%s)"):format(name, titles[name])
   end
-  local chosen = type(asked) == "string" and { asked } or asked or names
+  local chosen = type(asked) == "string" and { asked } or asked or names ---@cast chosen string[]
   if #chosen == 0 then check.fail "tables names no table" end
   for _, name in ipairs(chosen) do
     local kind = kinds[titles[options.choice(name, "table", names)]:lower()]
@@ -64,7 +65,7 @@ local function choose_tables(titles, asked)
     end
     seen[kind] = true
   end
-  return chosen --[[@as string[] ]]
+  return chosen
 end
 
 --- Puts times and frequencies in rising order, and polarisations in that of the gains.
@@ -78,6 +79,9 @@ local function order_axis(self, position)
   end
   for k, value in ipairs(coordinates) do
     keys[k] = name == "pol" and hand_ranks[tostring(value):upper()] or value
+    if name == "pol" and keys[k] == value then
+      check.fail("%s has the unknown polarisation %s", self.name, core.describe(value))
+    end
     check.finite(keys[k], ("each %s of the table %s"):format(name, self.name))
   end
   local order = core.argsort(core.from_table(keys, "float64", "cpu"), 1) + 1
@@ -137,7 +141,9 @@ local function shared_axis(tables, name)
   local longest, owner
   for _, part in ipairs(tables) do
     local axis = part.axes[name]
-    local must_agree = longest and axis and (name == "ant" or #axis > 1 and #longest > 1)
+    local must_agree = longest
+      and axis
+      and (name == "ant" or name == "dir" or #axis > 1 and #longest > 1)
     if must_agree and not grid.same(axis, longest) then
       check.fail(
         "%s and %s differ along %s; read them one at a time with the option 'tables'",

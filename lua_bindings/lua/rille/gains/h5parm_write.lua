@@ -104,14 +104,15 @@ local function add_table(file, kind, values, axes, order)
   for name in order:gmatch "%a+" do
     local axis = axes[name]
     positions[#positions + 1] = position[name]
-    if name ~= "pol" or values.shape[5] > 1 then
+    if name ~= "pol" or #axis == values.shape[5] and axis[1] ~= "I" then
       names[#names + 1], shape[#shape + 1] = name, #axis
       local stored = type(axis[1]) == "string" and axis or core.from_table(axis, "float64", "cpu")
       table.insert(file.datasets, { file.set .. folder .. "/" .. name, stored, width = 1 })
     end
   end
   values = core.reshape(core.transpose(values, positions), shape)
-  for _, item in ipairs { { "val", values }, { "weight", core.copy(op.isfinite(values), "float32") } } do
+  local weight = core.copy(op.isfinite(values), "float32")
+  for _, item in ipairs { { "val", values }, { "weight", weight } } do
     table.insert(file.datasets, { file.set .. folder .. "/" .. item[1], item[2] })
     add_attribute(file, folder .. "/" .. item[1], "AXES", table.concat(names, ","))
   end
@@ -135,14 +136,11 @@ local function add_catalogue(file, title, list)
     file.datasets,
     { folder .. "/name", names, width = is_antenna and 16 or 128, is_column = true }
   )
-  table.insert(
-    file.datasets,
-    {
-      folder .. (is_antenna and "/position" or "/dir"),
-      core.from_table(places, "float32", "cpu"),
-      is_column = true,
-    }
-  )
+  table.insert(file.datasets, {
+    folder .. (is_antenna and "/position" or "/dir"),
+    core.from_table(places, "float32", "cpu"),
+    is_column = true,
+  })
   return names
 end
 

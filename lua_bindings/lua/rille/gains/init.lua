@@ -1,7 +1,9 @@
 -- rille.gains. Most runs calibrate nothing, so its parts are loaded on first use.
 local gains = {}
 
-function gains.solve(vis, model, opts) return require("rille.gains.solver").solve(vis, model, opts) end
+function gains.solve(vis, model, opts)
+  return require("rille.gains.solver").solve(vis, model, opts)
+end
 
 function gains.solver(vis, model, opts)
   return require("rille.gains.solver").solver(vis, model, opts)

@@ -40,7 +40,9 @@ local function time_scale(times)
   local span = times[#times] - times[1]
   local unit = span > 7200 and { "h", 3600 } or span > 600 and { "min", 60 } or { "s", 1 }
   return (core.from_table(times, "float64", "cpu") - times[1]) / unit[2],
-    ("Time (%s) from %s"):format(unit[1], units.time_text(times[1]):sub(1, 19))
+    ("Time (%s)"):format(unit[1]) .. (times[1] ~= 0 and " from " .. units
+      .time_text(times[1])
+      :sub(1, 19) or "")
 end
 
 ---@param frequencies number[]
@@ -103,7 +105,12 @@ local function curves(solution, cut, values, is_phase)
   local panel = figure.new()
   if cut.against == "antenna" then
     local x = core.from_table(cut.antennas, "int64", "cpu")
-    return draw.scatter(panel, x, values[{ 1, 1 }][x], { xlabel = "Antenna" })
+    return draw.scatter(
+      panel,
+      x,
+      values[{ 1, 1 }][x],
+      { xlabel = "Position in the list of antennas" }
+    )
   end
   local x, xlabel
   if cut.against == "time" then
@@ -140,6 +147,7 @@ end
 local function maps(solution, cut, name, polarisation)
   if #cut.antennas > most_maps then check.fail("choose at most %d antennas", most_maps) end
   local quantity, panels = quantities[name], {}
+  local is_whole = op.isfinite(cut.values):all() -- a gap would look like the cyclic map's white
   local x, xlabel = frequency_scale(cut.frequencies)
   local y, ylabel = time_scale(cut.times)
   for k, antenna in ipairs(cut.antennas) do
@@ -151,7 +159,7 @@ local function maps(solution, cut, name, polarisation)
         ylabel = ylabel:match "^.-%)",
         title = solution.antennas[antenna].name,
         colorbar = quantity.label,
-        colormap = quantity.range and "twilight",
+        colormap = quantity.range and is_whole and "twilight" or nil,
         range = quantity.range,
       })
   end
@@ -183,6 +191,12 @@ function pictures.gains(solution, opts)
   for k, name in ipairs(names) do
     shown[#shown + 1] = (wanted == name or not wanted and (k == 1 or k == #names)) and k or nil
   end
+  local solved = cut.values[op.isfinite(cut.values)]
+  local has_phases = op.ne(op.angle(solved), 0):any()
+  local has_sizes = op.gt(op.abs(op.abs(solved) - 1), 1e-9):any()
+  opts.show = opts.show
+    or has_phases ~= has_sizes and (has_phases and "phase" or "amplitude")
+    or nil
   local title = opts.title or title_of(solution, cut, direction)
   if cut.against == "both" then
     return figure.panels(

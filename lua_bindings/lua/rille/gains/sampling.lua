@@ -20,7 +20,7 @@ sampling.delays = {
 }
 
 --- The position of a direction, given as that, as its name or as one of its patches.
----@param solution rille.gains.Solution
+---@param solution rille.gains.Solution|rille.gains.Model
 ---@param given? integer|string it may be nil if there is only one
 ---@return integer
 function sampling.direction(solution, given)
@@ -69,13 +69,15 @@ local blend_gains = fuse.fuse(function(near, far, share)
 end)
 
 local blend_delays = fuse.fuse(
-  function(near, far, share) return op.where(op.isfinite(far), near + share * (far - near), near) end
+  function(near, far, share)
+    return op.where(op.isfinite(far), near + share * (far - near), near)
+  end
 )
 
 ---@param values rille.Array
 ---@param axis integer
 ---@param located table from grid.locate
----@param blend function
+---@param blend rille.Fused
 ---@return rille.Array
 local function resample(values, axis, located, blend)
   local function take(places)
@@ -94,7 +96,7 @@ end
 ---@param frequency rille.Array
 ---@return any
 function sampling.delay_factor(delays, frequency)
-  local phase = 0
+  local phase = 0 ---@type any
   for _, kind in ipairs(check.sorted_keys(delays)) do
     phase = phase + delays[kind] * sampling.delays[kind](frequency)
   end

@@ -64,6 +64,9 @@ function solution.of(vis, fields)
   local names = polarisation_names[vis.products[1]:find "^[RL]" and "circular" or "linear"]
   fields.antennas = stations.on_earth(vis)
   fields.polarisations = { table.unpack(names[fields.gains.shape[5]]) }
+  if #vis.products == 1 and #fields.polarisations == 1 then
+    fields.polarisations = { vis.products[1] }
+  end
   return solution.new(fields)
 end
 
@@ -104,7 +107,8 @@ local function conform_gains(given, shape, device)
   end
   if not fits then
     check.fail(
-      "the gains have shape %s, but must be [interval, block, antenna, slot, polarisation], %s and then 1, 2 or 4",
+      "the gains have shape %s, but must be [interval, block, antenna, slot, polarisation], "
+        .. "%s and then 1, 2 or 4",
       table.concat(own, "x"),
       table.concat(shape, "x", 1, 4)
     )

@@ -65,7 +65,9 @@ end
 ---@param a rille.Array
 ---@param b rille.Array
 ---@return boolean
-local function are_equal(a, b) return a == b or #a == #b and op.eq(core.to(a, b.context), b):all() end
+local function are_equal(a, b)
+  return a == b or #a == #b and op.eq(core.to(a, b.context), b):all()
+end
 
 --- The distinct times of visibilities, whose rows must follow the pattern that was planned for.
 ---@param self rille.gains.Solver
@@ -167,6 +169,9 @@ local function run(self, vis, own, start, began)
     directions = own.directions,
     grid = solution.grid(vis, steps_for(self, vis), self.directions, opts),
   }
+  local is_free = not (opts.phase_only or opts.constraint or opts.mode:find "^tec")
+  local scale = not start and is_free and opts.method == "anderson" and model.gain_scale(own, vis)
+  if scale and (scale > 2 or scale < 0.5) then start = scale end
   local result = core.solve_gains(self.handle, vis, {
     model = own.array,
     sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),

@@ -101,7 +101,16 @@ local function antenna_of(entry, k)
     check.fail_type("antenna " .. k, "a name, a position or a table", entry)
   end
   local antenna = entry[1] and { position = entry }
-    or options.read(entry, { name = "string", number = "integer", position = "table" })
+    or options.read(
+      entry,
+      {
+        name = "string",
+        number = "integer",
+        position = "table",
+        feed_angles = "table",
+        mount = "integer",
+      }
+    )
   for axis = 1, antenna.position and math.max(3, #antenna.position) or 0 do
     if axis > 3 then check.fail("antenna %d has more than three coordinates", k) end
     check.finite(antenna.position[axis], ("coordinate %d of antenna %d"):format(axis, k))

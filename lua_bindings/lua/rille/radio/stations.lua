@@ -1,5 +1,6 @@
 -- Where antennas stand on the Earth, in the frames that files use.
 local core = require "rille.core"
+local options = require "rille.options"
 
 local stations = {}
 
@@ -48,8 +49,10 @@ function stations.for_uvfits(vis)
     taken[number] = true
   end
   for k, antenna in ipairs(vis.antennas) do
-    antennas[k] =
-      { name = antenna.name, number = keeps_numbers and antenna.number or k, position = offsets[k] }
+    antennas[k] = options.merge(
+      antenna,
+      { number = keeps_numbers and antenna.number or k, position = offsets[k] }
+    )
   end
   return antennas, origin
 end

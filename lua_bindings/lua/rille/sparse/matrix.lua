@@ -17,7 +17,9 @@ matrix.schema = { dtype = { "float32", "float64" }, device = options.device }
 
 ---@param handle userdata
 ---@return rille.sparse.Matrix
-local function wrap(handle) return setmetatable({ handle = handle }, class) end
+local function wrap(handle)
+  return setmetatable({ handle = handle }, class) --[[@as rille.sparse.Matrix]]
+end
 
 --- An array on the device and of the type that the options ask for; itself if it is so already.
 ---@param values rille.Array

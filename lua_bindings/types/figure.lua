@@ -1,0 +1,11 @@
+---@meta
+-- Each kind of layer is described once, as a function. These are its forms as a method.
+
+---@class rille.Figure
+---@field line fun(self: rille.Figure, ...): rille.Figure
+---@field scatter fun(self: rille.Figure, ...): rille.Figure
+---@field band fun(self: rille.Figure, ...): rille.Figure
+---@field histogram fun(self: rille.Figure, ...): rille.Figure
+---@field image fun(self: rille.Figure, ...): rille.Figure
+---@field contour fun(self: rille.Figure, ...): rille.Figure
+---@field text fun(self: rille.Figure, ...): rille.Figure
