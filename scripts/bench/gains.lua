@@ -107,22 +107,27 @@ local function measure(array, variant)
     local before = rille.use():memory { reset_peak = true }
     local solution, info = rille.gains.solve(vis, sky, opts)
     local extra = rille.use():memory().peak - before.live
-    local seconds = harness.time(1, function() rille.gains.solve(vis, sky, opts).gains:free() end)
+    local function solve() rille.gains.solve(vis, sky, opts).gains:free() end
+    local is_slow = info.seconds > 2 and vis.data.device == "cpu" -- and so steady
+    local seconds = is_slow and info.seconds or harness.time(1, solve)
     assert(info.measures:isfinite():sum() == 50 * #info.intervals, "an interval ended early")
     local residual = solution:subtract(vis, sky).data
-    opts.method, opts.min_iterations, opts.max_iterations = nil, nil, nil
-    local _, quick = rille.gains.solve(vis, sky, opts)
-    local note = "on the %s; %.0f MiB beyond inputs of %.0f MiB; accelerated: %s in %d, %s"
-    return seconds,
-      rille.linalg.norm(residual) / rille.linalg.norm(vis.data),
-      note:format(
-        info.strategy,
-        extra / 2 ^ 20,
-        before.live / 2 ^ 20,
+    local note = ("on the %s; %.0f MiB beyond inputs of %.0f MiB"):format(
+      info.strategy,
+      extra / 2 ^ 20,
+      before.live / 2 ^ 20
+    )
+    if not is_slow then
+      opts.method, opts.min_iterations, opts.max_iterations = nil, nil, nil
+      local _, quick = rille.gains.solve(vis, sky, opts)
+      note = ("%s; accelerated: %s in %d, %s"):format(
+        note,
         quick.reason,
         quick.iterations,
-        duration(quick.seconds)
+        duration(harness.time(1, solve))
       )
+    end
+    return seconds, rille.linalg.norm(residual) / rille.linalg.norm(vis.data), note
   end
 end
 
