@@ -56,7 +56,8 @@ add_library(rille_kernels OBJECT ${kernels})
 rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
   expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
-  expr/fold_kernel.cuh)
+  expr/fold_kernel.cuh expr/parameters.h expr/stage_support.cuh thermal/job.h thermal/integral.h
+  thermal/loop_kernel.cuh thermal/flow_job.h thermal/stepper.h thermal/flow_kernel.cuh)
 set_target_properties(rille_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
 set(cuda_options --extended-lambda -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)

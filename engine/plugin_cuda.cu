@@ -12,12 +12,15 @@
 #include "radio/predict.h"
 #include "radio/sample.h"
 #include "sparse/kernels.h"
+#include "thermal/batch.h"
 #include <cstring>
 
 #define RILLE_MODULES(X)                                                                           \
     X(expr)                                                                                        \
     X(dense)                                                                                       \
-    X(fft) X(random) X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains)
+    X(fft)                                                                                         \
+    X(random)                                                                                      \
+    X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains) X(thermal)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)

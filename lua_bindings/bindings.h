@@ -37,6 +37,7 @@ void open_gains(lua_State *L);
 void open_imaging(lua_State *L);
 void open_sparse(lua_State *L);
 void open_solver(lua_State *L);
+void open_thermal(lua_State *L);
 
 /* guard.c */
 
@@ -131,6 +132,9 @@ void push_cards(lua_State *L, const rille_header *header);
 
 /* trace.c */
 
+rille_graph *check_graph(lua_State *L, int index);
+/* Of a traced value, a number or an array. */
+rille_node check_node(lua_State *L, rille_graph *graph, int index);
 /* Both push the traced result. The operands are the first values on the stack. */
 void trace_apply(lua_State *L, int operation);
 void trace_look_up(lua_State *L, int table, int position);

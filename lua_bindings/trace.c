@@ -23,7 +23,7 @@ static int release_trace(lua_State *L) {
     return 0;
 }
 
-static rille_graph *check_graph(lua_State *L, int index) {
+rille_graph *check_graph(lua_State *L, int index) {
     rille_graph **box = luaL_checkudata(L, index, TRACE);
     if (!*box) fail(L, "a traced value is used after its fused function has returned");
     return *box;
@@ -36,7 +36,7 @@ static rille_graph *graph_of_value(lua_State *L, int index) {
     return graph;
 }
 
-static rille_node check_node(lua_State *L, rille_graph *graph, int index) {
+rille_node check_node(lua_State *L, rille_graph *graph, int index) {
     traced_value *value = luaL_testudata(L, index, TRACED);
     if (!value) return rille_graph_operand(graph, check_operand(L, index));
     if (graph_of_value(L, index) != graph)

@@ -10,6 +10,8 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 #define RILLE_ELEMENT static __device__ __forceinline__
 #define RILLE_UNUSED
+#define NAN __longlong_as_double(0x7FF8000000000000)
+#define INFINITY __longlong_as_double(0x7FF0000000000000)
 #else
 #include <math.h>
 #include <stdalign.h>

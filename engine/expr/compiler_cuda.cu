@@ -8,10 +8,9 @@
 
 extern "C" const rille_embedded_file rille_device_headers[];
 
-// No contraction to FMA, so that fused, unfused and CPU arithmetic round alike.
-static std::vector<std::string> compiler_options(int architecture) {
-    return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17", "--fmad=false",
-            "--disable-warnings"};
+static std::vector<std::string> compiler_options(int architecture, bool contracts) {
+    return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17",
+            contracts ? "--fmad=true" : "--fmad=false", "--disable-warnings"};
 }
 
 // Everything that affects the machine code.
@@ -62,9 +61,9 @@ static rille_status run_nvrtc(const char *source, const std::vector<std::string>
                       nvrtcGetErrorString(result), job.log().c_str());
 }
 
-rille_status rille_cuda_compile(const char *source, int architecture, std::string *binary,
-                                rille_error *err) {
-    const std::vector<std::string> options = compiler_options(architecture);
+rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,
+                                std::string *binary, rille_error *err) {
+    const std::vector<std::string> options = compiler_options(architecture, contracts);
     const std::string key = cache_key(source, options);
     if (rille_kernel_cache_read(key, binary)) return RILLE_OK;
     RILLE_TRY(rille_interrupt_check(err));

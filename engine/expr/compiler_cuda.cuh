@@ -6,16 +6,24 @@
 #include <string>
 
 // Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU.
-// The source may include the headers that the build embeds.
-rille_status rille_cuda_compile(const char *source, int architecture, std::string *binary,
-                                rille_error *err);
+// The source may include the headers that the build embeds. Array arithmetic is not
+// contracted to FMA, so that fused, unfused and CPU code round alike.
+rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,
+                                std::string *binary, rille_error *err);
 
 // Compiles and loads a function of the source, for the current device. It lasts until exit.
 rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
-                             CUfunction *kernel, rille_error *err);
+                             bool contracts, CUfunction *kernel, rille_error *err);
+// The same, unless it has been loaded already.
+rille_status rille_cuda_find(const rille_cuda *cuda, const char *source, const char *name,
+                             bool contracts, CUfunction *kernel, rille_error *err);
 
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err);
+
+// It ignores the call's source.
+rille_status rille_cuda_launch_call(const rille_cuda *cuda, CUfunction kernel,
+                                    const rille_kernel_call *call, rille_error *err);
 
 rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
                                       rille_error *err);

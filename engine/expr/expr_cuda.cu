@@ -54,7 +54,7 @@ static rille_status find_kernel(const rille_cuda *cuda, const rille_program *pro
     }
     RILLE_SCRATCH char *source = nullptr;
     RILLE_TRY(rille_source_kernel(program, form, &source, err));
-    RILLE_TRY(rille_cuda_load(cuda, source, "kernel", kernel, err));
+    RILLE_TRY(rille_cuda_load(cuda, source, "kernel", false, kernel, err));
     loaded.emplace(key, *kernel);
     return RILLE_OK;
 } catch (const std::exception &failure) {

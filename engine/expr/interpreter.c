@@ -11,11 +11,11 @@ static const rille_loops *best_loops(void) {
     return &rille_loops_baseline;
 }
 
-static rille_loop loop_of(const rille_interpreter *interpreter, const rille_step *step) {
+rille_loop rille_loop_of(const rille_step *steps, const rille_step *step) {
     if (step->kind >= RILLE_OP_COUNT && step->kind != RILLE_NODE_CAST) return NULL;
-    const int from = interpreter->program->steps[step->operands[step->arity - 1]].dtype;
-    return step->kind == RILLE_NODE_CAST ? interpreter->loops->casts[from][step->dtype]
-                                         : interpreter->loops->operations[from][step->kind];
+    const int from = steps[step->operands[step->arity - 1]].dtype;
+    return step->kind == RILLE_NODE_CAST ? best_loops()->casts[from][step->dtype]
+                                         : best_loops()->operations[from][step->kind];
 }
 
 /* A register is reused after its last reader. Constants and outputs keep theirs, and a constant
@@ -33,7 +33,7 @@ static void plan_steps(rille_interpreter *interpreter) {
         if (constant) last_use[s] = -1;
         const int home =
             vacancies && !constant ? vacant[--vacancies] : interpreter->register_count++;
-        interpreter->steps[s] = (rille_planned_step){loop_of(interpreter, step), home};
+        interpreter->steps[s] = (rille_planned_step){rille_loop_of(program->steps, step), home};
         for (int k = 0; k < step->arity; k++) {
             if (last_use[step->operands[k]] != s) continue;
             last_use[step->operands[k]] = -1;

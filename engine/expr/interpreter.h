@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const rille_program *program;
     const rille_layout *layout;
+
     const rille_loops *loops;
     rille_planned_step *steps;
     int block_length, register_count;
@@ -44,6 +45,9 @@ rille_worker rille_worker_start(const rille_interpreter *interpreter, int thread
 /* Computes `count` <= block_length elements from `first` on, and stores any outputs that the layout
  * has. Returns the first output's values, which last until the next block. */
 const void *rille_worker_run(rille_worker *worker, int64_t first, int count);
+
+/* The best loop for one of the steps; NULL for a leaf or a look-up. */
+rille_loop rille_loop_of(const rille_step *steps, const rille_step *step);
 
 /* Copies `count` elements of `size` bytes between places with any strides, given in elements. */
 void rille_copy_strided(int size, int64_t count, void *to, int64_t to_stride, const void *from,

@@ -11,12 +11,12 @@ static rille_status checked(const rille_cuda *cuda, CUresult result, const char 
 }
 
 rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
-                             CUfunction *kernel, rille_error *err) {
+                             bool contracts, CUfunction *kernel, rille_error *err) {
     static const auto load_module = RILLE_DRIVER(cuModuleLoadData);
     static const auto get_kernel = RILLE_DRIVER(cuModuleGetFunction);
     std::string binary;
     CUmodule module;
-    RILLE_TRY(rille_cuda_compile(source, cuda->architecture, &binary, err));
+    RILLE_TRY(rille_cuda_compile(source, cuda->architecture, contracts, &binary, err));
     RILLE_TRY(checked(cuda, load_module(&module, binary.data()), "loading a kernel", err));
     return checked(cuda, get_kernel(kernel, module, name), "loading a kernel", err);
 }
@@ -29,29 +29,27 @@ rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_
     return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), "an expression", err);
 }
 
-static rille_status find_source(const rille_cuda *cuda, const rille_kernel_call *call,
-                                CUfunction *kernel, rille_error *err) try {
+rille_status rille_cuda_find(const rille_cuda *cuda, const char *source, const char *name,
+                             bool contracts, CUfunction *kernel, rille_error *err) try {
     static std::mutex lock;
-    static std::map<std::tuple<int, std::string, std::string>, CUfunction> loaded;
+    static std::map<std::tuple<int, bool, std::string, std::string>, CUfunction> loaded;
     const std::lock_guard<std::mutex> hold(lock);
-    CUfunction &found = loaded[{cuda->device, call->name, call->source}];
-    if (!found) RILLE_TRY(rille_cuda_load(cuda, call->source, call->name, &found, err));
+    CUfunction &found = loaded[{cuda->device, contracts, name, source}];
+    if (!found) RILLE_TRY(rille_cuda_load(cuda, source, name, contracts, &found, err));
     *kernel = found;
     return RILLE_OK;
 } catch (const std::exception &failure) {
     return RILLE_FAIL(err, RILLE_EDEVICE, "preparing a kernel failed: %s", failure.what());
 }
 
-rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
-                                      rille_error *err) {
+rille_status rille_cuda_launch_call(const rille_cuda *cuda, CUfunction kernel,
+                                    const rille_kernel_call *call, rille_error *err) {
     static const auto launch = RILLE_DRIVER(cuLaunchKernel);
     static const auto set_attribute = RILLE_DRIVER(cuFuncSetAttribute);
-    constexpr int64_t usual_shared_bytes = 48 << 10; // more must be asked for
-    const rille_cuda *cuda = rille_cuda_of(context);
+    constexpr int64_t usual_shared_bytes =
+        47 << 10; // beside a little of its own, more must be asked for
     const int64_t *grid = call->grid, *block = call->block;
-    CUfunction kernel;
-    RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(find_source(cuda, call, &kernel, err));
+
     if (call->shared_bytes > usual_shared_bytes)
         set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                       int(call->shared_bytes));
@@ -62,4 +60,13 @@ rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel
         return RILLE_INVALID(
             err, "the grid, the block or the shared memory is more than this GPU allows");
     return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), call->name, err);
+}
+
+rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
+                                      rille_error *err) {
+    const rille_cuda *cuda = rille_cuda_of(context);
+    CUfunction kernel;
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    RILLE_TRY(rille_cuda_find(cuda, call->source, call->name, false, &kernel, err));
+    return rille_cuda_launch_call(cuda, kernel, call, err);
 }

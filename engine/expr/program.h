@@ -7,7 +7,8 @@
 /* A live node. It holds no value and has no padding, so a program's steps are its cache key. */
 typedef struct {
     uint8_t kind, dtype;
-    uint8_t arity, unused;
+    uint8_t arity;
+    uint8_t loops; /* in a stage, a bit for each loop that it depends on */
     uint16_t slot; /* an input's place in the layout; a constant's or a table's first word */
     uint16_t operands[3];
 } rille_step;

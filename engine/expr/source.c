@@ -1,12 +1,12 @@
 #include "expr/source.h"
 #include <stdlib.h>
 
-static const char *type_of(int dtype) {
+const char *rille_source_type(int dtype) {
     return rille_dtype_name(dtype == RILLE_BOOL ? RILLE_UINT8 : dtype);
 }
 
 static void write_cast(FILE *source, int from, int to, const char *value) {
-    fprintf(source, "rille_%s_from_", to == RILLE_BOOL ? "boolean" : type_of(to));
+    fprintf(source, "rille_%s_from_", to == RILLE_BOOL ? "boolean" : rille_source_type(to));
     switch (rille_dtype_kind(from)) {
     case RILLE_COMPLEX: fprintf(source, "complex(%s.re, %s.im)", value, value); break;
     case RILLE_REAL: fprintf(source, "real(%s)", value); break;
@@ -14,23 +14,25 @@ static void write_cast(FILE *source, int from, int to, const char *value) {
     }
 }
 
-static void write_value(FILE *source, const rille_program *program, const rille_step *step) {
-    const int from = step->arity ? program->steps[step->operands[step->arity - 1]].dtype : 0;
+void rille_source_value(FILE *source, const rille_step *steps, const rille_step *step) {
+    const int from = step->arity ? steps[step->operands[step->arity - 1]].dtype : 0;
     char first[16];
     snprintf(first, sizeof first, "v%d", step->operands[0]);
     switch (step->kind) {
     case RILLE_NODE_ARRAY:
     case RILLE_NODE_OFFSETS: fprintf(source, "in%d", step->slot); break;
     case RILLE_NODE_CONSTANT:
-        fprintf(source, "rille_constant<rille_%s>(words + %d)", type_of(step->dtype), step->slot);
+        fprintf(source, "rille_constant<rille_%s>(words + %d)", rille_source_type(step->dtype),
+                step->slot);
         break;
     case RILLE_NODE_LOOKUP:
-        fprintf(source, "rille_look_up<rille_%s>(words + %d, %s)", type_of(step->dtype), step->slot,
-                first);
+        fprintf(source, "rille_look_up<rille_%s>(words + %d, %s)", rille_source_type(step->dtype),
+                step->slot, first);
         break;
     case RILLE_NODE_CAST: write_cast(source, from, step->dtype, first); break;
     default:
-        fprintf(source, "rille_%s_%s(%s", rille_operations[step->kind].name, type_of(from), first);
+        fprintf(source, "rille_%s_%s(%s", rille_operations[step->kind].name,
+                rille_source_type(from), first);
         for (int k = 1; k < step->arity; k++) fprintf(source, ", v%d", step->operands[k]);
         fputs(")", source);
     }
@@ -43,13 +45,13 @@ static int output_dtype(const rille_program *program, int k) {
 void rille_source_function(FILE *source, const rille_program *program, const char *name) {
     fprintf(source, "RILLE_ELEMENT void %s(const uint64_t *words", name);
     for (int k = 0; k < program->input_count; k++)
-        fprintf(source, ", rille_%s in%d", type_of(program->inputs[k]->dtype), k);
+        fprintf(source, ", rille_%s in%d", rille_source_type(program->inputs[k]->dtype), k);
     for (int k = 0; k < program->output_count; k++)
-        fprintf(source, ", rille_%s *out%d", type_of(output_dtype(program, k)), k);
+        fprintf(source, ", rille_%s *out%d", rille_source_type(output_dtype(program, k)), k);
     fputs(") {\n", source);
     for (int s = 0; s < program->step_count; s++) {
-        fprintf(source, "    const rille_%s v%d = ", type_of(program->steps[s].dtype), s);
-        write_value(source, program, &program->steps[s]);
+        fprintf(source, "    const rille_%s v%d = ", rille_source_type(program->steps[s].dtype), s);
+        rille_source_value(source, program->steps, &program->steps[s]);
         fputs(";\n", source);
     }
     for (int k = 0; k < program->output_count; k++)
@@ -64,22 +66,22 @@ static void write_operands(FILE *source, const rille_program *program, rille_ker
     fprintf(source, "#define OPERANDS %d\n#define INPUTS(X)",
             program->input_count + (form.folds ? 0 : program->output_count));
     for (int k = 0; k < program->input_count; k++)
-        fprintf(source, " X(%d, rille_%s, %d)", k, type_of(program->inputs[k]->dtype),
+        fprintf(source, " X(%d, rille_%s, %d)", k, rille_source_type(program->inputs[k]->dtype),
                 program->inputs[k]->block != NULL);
     fputs("\n#define OUTPUTS(X)", source);
     for (int k = 0; k < program->output_count; k++)
         fprintf(source, " X(%d, rille_%s)", program->input_count + k,
-                type_of(output_dtype(program, k)));
+                rille_source_type(output_dtype(program, k)));
     fputs("\n", source);
 }
 
 static void write_fold(FILE *source, const rille_program *program, rille_kernel_form form) {
     const int dtype = output_dtype(program, 0);
-    fprintf(source, "typedef rille_%s running;\ntypedef rille_%s result;\n", type_of(dtype),
-            type_of(form.result_dtype));
+    fprintf(source, "typedef rille_%s running;\ntypedef rille_%s result;\n",
+            rille_source_type(dtype), rille_source_type(form.result_dtype));
     fprintf(source, "#define BY_COLUMNS %d\n#define LANES %d\n#define COMBINE rille_%s_%s\n",
             form.by_columns, 1 << form.lane_bits, rille_operations[form.operation].name,
-            type_of(dtype));
+            rille_source_type(dtype));
     fputs("#define FINISH(x) ", source);
     write_cast(source, dtype, form.result_dtype, "x");
     fputs("\n", source);

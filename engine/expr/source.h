@@ -2,7 +2,7 @@
 #ifndef RILLE_EXPR_SOURCE_H
 #define RILLE_EXPR_SOURCE_H
 
-#include "expr/program.h"
+#include "expr/stage.h"
 #include <stdio.h>
 
 /* Writes a device function for the caller to wrap in a kernel of its own:
@@ -10,6 +10,16 @@
  * It needs "expr/device_support.cuh" before it. */
 RILLE_PRIVATE void rille_source_function(FILE *source, const rille_program *program,
                                          const char *name);
+
+const char *rille_source_type(int dtype);
+/* One step's value, from those of the others, which are named v0, v1 and so on. */
+void rille_source_value(FILE *source, const rille_step *steps, const rille_step *step);
+
+/* The source of a stage and then `ending`; release it with free. It defines the type `real`, and
+ * `struct stage` with a member for each step, run(level, words, item) and output(k). `struct
+ * spread` has the values that are spread, and stage::copy(to, from) moves those. */
+rille_status rille_source_stage(const rille_stage *stage, const char *ending, char **out,
+                                rille_error *err);
 
 /* All that shapes a map or fold kernel besides its program. No padding: it is part of a cache key.
  */

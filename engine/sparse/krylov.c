@@ -46,7 +46,7 @@ static rille_status look_if_due(search *self, int64_t iterations) {
     return is_costly || iterations % 4 == 0 ? look(self) : RILLE_OK;
 }
 
-static rille_krylov_job job_for(const search *self, rille_stage stage, const void *z,
+static rille_krylov_job job_for(const search *self, rille_krylov_stage stage, const void *z,
                                 const void *v) {
     const rille_solver *solver = self->solver;
     return (rille_krylov_job){solver->state,  stage,     solver->single,
@@ -54,12 +54,12 @@ static rille_krylov_job job_for(const search *self, rille_stage stage, const voi
                               solver->shadow, z,         v};
 }
 
-static void dot(search *self, rille_stage stage, const void *z, const void *v) {
+static void dot(search *self, rille_krylov_stage stage, const void *z, const void *v) {
     const rille_krylov_job job = job_for(self, stage, z, v);
     RILLE_QUEUE(&self->queue, dot, &job, self->solver->length, 1);
 }
 
-static void advance(search *self, rille_stage stage, const void *z, const void *v) {
+static void advance(search *self, rille_krylov_stage stage, const void *z, const void *v) {
     const rille_krylov_job job = job_for(self, stage, z, v);
     RILLE_QUEUE(&self->queue, advance, &job, self->solver->length, 1);
 }

@@ -20,12 +20,17 @@ typedef struct {
     double recent[RILLE_RECENT_STEPS]; /* |r| after each step */
 } rille_krylov_state;
 
-typedef enum { RILLE_FIRST_HALF, RILLE_SECOND_HALF, RILLE_CG_WEIGHT, RILLE_CG_STEP } rille_stage;
+typedef enum {
+    RILLE_FIRST_HALF,
+    RILLE_SECOND_HALF,
+    RILLE_CG_WEIGHT,
+    RILLE_CG_STEP
+} rille_krylov_stage;
 
 /* Each task says which of the vectors it uses. */
 typedef struct {
     rille_krylov_state *state;
-    rille_stage stage;
+    rille_krylov_stage stage;
     bool single;
     void *x, *r, *p, *shadow;
     const void *z, *v;

@@ -90,6 +90,14 @@
 ---@field solve_gains fun(solver: userdata, vis: table, problem: table): table
 ---@field apply_gains fun(vis: table, gains: table, correct: boolean, with_weight?: boolean): ...
 ---@field tec_phase number
+---@field check_integrator fun(options: table, dtype: string)
+---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[]
+---@field integrate fun(integrator: userdata, operands: any[]): rille.Array, string?, string?
+---@field request fun(integrator: userdata, operands: any[]): userdata
+---@field request_is_ready fun(request: userdata): boolean
+---@field finish_request fun(request: userdata): rille.Array, string?, string?
+---@field flow fun(trace: userdata, nodes: table, operands: any[], device: any): ...
+---@field matsubara_rule fun(options: table): rille.Array
 ---@field read_antennas fun(path: string): rille.Antenna[]
 ---@field read_gains fun(path: string): rille.Array
 ---@field zenith fun(latitude: number, longitude: number, time: number): number[]

@@ -2,6 +2,8 @@
 // NVRTC needs no GPU, so this runs wherever the plug-in builds.
 #include "expr/compiler_cuda.cuh"
 #include "expr/source.h"
+#include "thermal/flow.h"
+#include "thermal/loop.h"
 #include <filesystem>
 #include <fstream>
 
@@ -42,11 +44,54 @@ static std::string compile(rille_dtype dtype, bool everything, rille_kernel_form
     RILLE_LOCAL_PROGRAM program;
     expect(rille_program_build(&program, graph, host, 1, &node, &err) == RILLE_OK &&
                rille_source_kernel(&program, form, &source, &err) == RILLE_OK &&
-               rille_cuda_compile(source, 80, &binary, &err) == RILLE_OK,
+               rille_cuda_compile(source, 80, false, &binary, &err) == RILLE_OK,
            rille_dtype_name(dtype));
     rille_graph_destroy(graph);
     expect(binary.compare(0, 4, "\177ELF") == 0, "the result is machine code");
     return binary;
+}
+
+static rille_node variable(rille_graph *graph, rille_dtype dtype) {
+    const rille_node number = rille_graph_operand(graph, {nullptr, rille_scalar_real(0)});
+    return rille_graph_variable(graph, rille_graph_cast(graph, number, dtype));
+}
+
+static void compile_thermal(rille_dtype dtype, rille_rule_kind rule) {
+    RILLE_OWNED rille_array *table = nullptr;
+    RILLE_SCRATCH char *loop_source = nullptr, *flow_source = nullptr;
+    rille_context *host;
+    rille_graph *graph;
+    rille_integrator *integrator = nullptr;
+    std::string binary;
+    expect(rille_context_shared("cpu", &host, &err) == RILLE_OK &&
+               rille_array_create(host, dtype, rille_shape{1, {1}}, &table, &err) == RILLE_OK &&
+               rille_graph_create(&graph, &err) == RILLE_OK,
+           "making the table");
+    rille_node in[6], value = rille_graph_lookup(graph, table, in[0] = variable(graph, dtype));
+    for (int k = 1; k < 6; k++) {
+        const rille_node operands[] = {value, in[k] = variable(graph, dtype)};
+        value = rille_graph_apply(graph, k % 2 ? RILLE_OP_divide : RILLE_OP_hypot, operands);
+    }
+    rille_loop_opts opts = rille_loop_defaults();
+    opts.rule = rule, opts.angles = 2, opts.tolerance = 1e-4;
+    const rille_integrand integrand = {graph,  in[0],  in[1],  in[2],
+                                       in[3],  2,      1,      rule == RILLE_ADAPTIVE_RULE,
+                                       in + 4, &value, in + 4, in + 5};
+    expect(rille_integrator_create(&integrand, &opts, host, &integrator, &err) == RILLE_OK &&
+               rille_integrator_source(integrator, &loop_source, &err) == RILLE_OK &&
+               rille_cuda_compile(loop_source, 80, true, &binary, &err) == RILLE_OK,
+           "an integrator");
+    const rille_flow flow = {graph, in[0], in[1], in[2], in[3], 2,     in + 4,
+                             value, in[0], in[4], in[4], in[4], in[5], in[5]};
+    rille_stage stage = {RILLE_FLOAT64, host, &err};
+    expect(dtype != RILLE_FLOAT64 ||
+               (rille_flow_build(&flow, &stage, &err) == RILLE_OK &&
+                rille_flow_source(&stage, 300, &flow_source, &err) == RILLE_OK &&
+                rille_cuda_compile(flow_source, 80, true, &binary, &err) == RILLE_OK),
+           "a flow");
+    rille_stage_clear(&stage);
+    rille_integrator_release(integrator);
+    rille_graph_destroy(graph);
 }
 
 static void test_damaged_cache(const std::filesystem::path &folder) {
@@ -72,5 +117,7 @@ int main() {
         compile(rille_dtype(dtype), false,
                 {1, 1, odd, true, RILLE_OP_add, RILLE_COMPLEX64, !odd, uint8_t(odd ? 8 : 0)});
     }
+    compile_thermal(RILLE_FLOAT64, RILLE_GAUSS_RULE);
+    compile_thermal(RILLE_FLOAT32, RILLE_ADAPTIVE_RULE);
     std::filesystem::remove_all(folder);
 }

@@ -9,5 +9,6 @@
 #include "rille/numeric.h"
 #include "rille/plot.h"
 #include "rille/solver.h"
+#include "rille/thermal.h"
 
 #endif

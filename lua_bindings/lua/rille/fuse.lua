@@ -1,15 +1,12 @@
 -- One kernel from a Lua function, and its derivatives. The function is traced anew at every call,
 -- so a changed upvalue is never stale; the compiled kernel is found again by the graph's structure.
-local branches = require "rille.branches"
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local tracing = require "rille.tracing"
 
 local fuse = {}
-
----@type userdata? the trace that is being recorded; fused functions called within it join it
-local current
 
 ---@class rille.fuse.Fused: rille.Fused
 ---@field body function
@@ -17,76 +14,11 @@ local current
 ---@field original? function for a derivative, the user's function that it stems from
 local Fused = {}
 
-local ending = { __close = function() current = nil end }
-
---- The results of the body, with traced values in place of the arrays among its arguments.
----@param body function
----@param arguments table packed
----@param trace userdata
----@return table
-local function record(body, arguments, trace)
-  local _ <close> = setmetatable({}, ending)
-  current = trace
-  local traced = table.move(arguments, 1, arguments.n, 1, {})
-  for k = 1, arguments.n do
-    if check.is_array(traced[k]) then traced[k] = core.traced(trace, traced[k]) end
-  end
-  return table.pack(body(table.unpack(traced, 1, arguments.n)))
-end
-
---- Replaces the traced results by arrays.
----@param trace userdata
----@param results table packed
-local function evaluate(trace, results)
-  local values, places = {}, {}
-  for k = 1, results.n do
-    if core.kind(results[k]) == "traced" then
-      values[#values + 1], places[#places + 1] = results[k], k
-    elseif type(results[k]) == "table" then
-      check.fail "a fused function returns its values one by one, not in a table"
-    end
-  end
-  for k, array in ipairs(#values > 0 and { core.evaluate(trace, values) } or {}) do
-    results[places[k]] = array
-  end
-end
-
----@param body function
----@param arguments table packed
----@return table
-local function run_unchecked(body, arguments)
-  local trace <close> = core.trace()
-  local results = record(body, arguments, trace)
-  evaluate(trace, results)
-  return results
-end
-
---- Traces the function, and checks each new graph for branches that the trace cannot see.
----@param self rille.fuse.Fused
----@param trace userdata
----@param arguments table packed
----@return table
-local function trace_checked(self, trace, arguments)
-  local results = record(self.body, arguments, trace)
-  if core.take_up(trace, table.unpack(results, 1, results.n)) > 0 then
-    check.fail(
-      "the function branches on a traced condition (with if, and, or, not), or never uses one; "
-        .. "use rille.where(condition, a, b)"
-    )
-  end
-  local fingerprint = core.fingerprint(trace)
-  if not self.checked[fingerprint] then
-    branches.check(self.original or self.body, arguments, self.original ~= nil, run_unchecked)
-    self.checked[fingerprint] = true
-  end
-  return results
-end
-
 --- The results of a fused function within another, which may ignore some of several.
 ---@param ... any
 ---@return any ...
 local function pass_on(...)
-  if current and select("#", ...) > 1 then core.take_up(current, ...) end
+  if tracing.current and select("#", ...) > 1 then core.take_up(tracing.current, ...) end
   return ...
 end
 
@@ -94,11 +26,11 @@ end
 ---@param ... any
 ---@return any ...
 local function call(self, ...)
-  if current then return pass_on(self.body(...)) end
+  if tracing.current then return pass_on(self.body(...)) end
   local trace <close> = core.trace()
   local arguments, any_array = table.pack(...), false
-  local results = trace_checked(self, trace, arguments)
-  evaluate(trace, results)
+  local results = tracing.record_checked(self, trace, arguments)
+  tracing.evaluate(trace, results)
   for k = 1, arguments.n do
     any_array = any_array or check.is_array(arguments[k])
   end
@@ -115,10 +47,10 @@ end
 ---@param ... any
 ---@return rille.Array ...
 function Fused:into(out, ...)
-  if current then check.fail "it cannot be called inside another fused function" end
+  if tracing.current then check.fail "it cannot be called inside another fused function" end
   local targets = core.kind(out) == "table" and out or { out }
   local trace <close> = core.trace()
-  local results = trace_checked(self, trace, table.pack(...))
+  local results = tracing.record_checked(self, trace, table.pack(...))
   if results.n ~= #targets then
     check.fail("the function has %d results, but there are %d arrays for them", results.n, #targets)
   end
@@ -169,7 +101,8 @@ local function make_variables(arguments, chosen)
       or kind == "complex" and core.promote(real, "complex64")
       or nil
     if dtype or kind == "traced" or kind == "array" then
-      arguments[place] = core.variable(core.traced(current --[[@as userdata]], value, dtype))
+      arguments[place] =
+        core.variable(core.traced(tracing.current --[[@as userdata]], value, dtype))
       variables[#variables + 1] = arguments[place]
     elseif chosen then
       check.fail_type("argument " .. place, "an array or a number", value)

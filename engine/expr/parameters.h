@@ -1,0 +1,21 @@
+/* How the items of a batch get their parameters. Each has two words: an address and a stride, or 0
+ * and a value that all items share. */
+#ifndef RILLE_EXPR_PARAMETERS_H
+#define RILLE_EXPR_PARAMETERS_H
+
+#include "core/portable.h"
+
+#ifndef __CUDACC_RTC__
+#include <string.h>
+#define RILLE_STAGE_WORDS 440 /* a generated kernel declares only those that it has */
+#endif
+
+RILLE_ELEMENT double rille_parameter(const uint64_t *words, int64_t item) {
+    const double *values;
+    double value;
+    memcpy(&values, words, sizeof values);
+    memcpy(&value, words + 1, sizeof value);
+    return values ? values[item * (int64_t)words[1]] : value;
+}
+
+#endif

@@ -1,0 +1,112 @@
+/* Finite-temperature loop integrals, and the flow of a potential. docs/thermal.md has the formulas.
+ * An integrand or a flux is a graph, whose inputs are nodes from rille_graph_variable. */
+#ifndef RILLE_THERMAL_H
+#define RILLE_THERMAL_H
+
+#include "rille/expr.h"
+
+#define RILLE_THERMAL_MAX_PARAMETERS 64
+#define RILLE_THERMAL_MAX_OUTPUTS 64 /* a complex one counts twice */
+#define RILLE_THERMAL_MAX_BREAKS 8
+#define RILLE_FLOW_MAX_CELLS 1023
+
+typedef enum {
+    RILLE_ADAPTIVE_RULE,
+    RILLE_GAUSS_RULE,
+    RILLE_WIDE_RULE,
+    RILLE_FINITE_RULE
+} rille_rule_kind;
+
+typedef struct {
+    rille_rule_kind kind;
+    bool is_fermionic;
+    int count; /* of positive nodes; 0 lets a wide rule choose by `digits` */
+    double digits;
+    double temperature;
+    double low, high; /* a wide rule's window; `high` is also where a finite one's support ends */
+} rille_matsubara_opts;
+
+/* float64 [node][frequency, weight] on the CPU, rising, without the zero mode. */
+RILLE_API rille_status rille_matsubara_rule(const rille_matsubara_opts *opts, rille_array **out,
+                                            rille_error *err);
+
+typedef struct {
+    double dimension, x_extent; /* the latter may be infinite */
+    bool is_fermionic;
+    int angles;
+    rille_rule_kind rule;
+    double tolerance;  /* relative to the integral of the absolute value */
+    double most_nodes; /* that an adaptive item may use; 0 to choose */
+    double low, high;  /* a window of energies; `high` is 0 for none */
+    int radial, frequencies, theta_nodes, phi_nodes; /* of a fixed rule; 0 to choose */
+} rille_loop_opts;
+RILLE_API rille_loop_opts rille_loop_defaults(void); /* d = 4, x_extent = 1, bosons, to 1e-10 */
+
+RILLE_API rille_status rille_loop_check(const rille_loop_opts *opts, rille_dtype real,
+                                        rille_error *err);
+
+typedef struct {
+    rille_graph *graph;
+    rille_node q, q0, cos_theta, phi; /* of one real type, which sets the precision */
+    int parameter_count, output_count, break_count;
+    const rille_node *parameters; /* k, T, and any others */
+    const rille_node *values;
+    const rille_node *constants,
+        *breaks; /* these depend on the parameters alone; breaks are in q */
+} rille_integrand;
+
+typedef struct rille_integrator rille_integrator;
+
+/* It keeps nothing of the graph. Drop it with rille_integrator_release, which accepts NULL. */
+RILLE_API rille_status rille_integrator_create(const rille_integrand *integrand,
+                                               const rille_loop_opts *opts, rille_context *context,
+                                               rille_integrator **out, rille_error *err);
+RILLE_API void rille_integrator_release(rille_integrator *integrator);
+/* Not if its imaginary parts at q0 and -q0 cancel by their form. */
+RILLE_API bool rille_integrator_is_complex(const rille_integrator *integrator, int output);
+
+/* The table is float64 [row][the parameters' common shape], on the device of those that are arrays,
+ * else on the CPU. A *component* is a real output, or one part of a complex one. The rows are each
+ * component's value; 0 where the item succeeded; and for the adaptive rule each component's error,
+ * each one's absolute integral, and the number of nodes. Release the table. */
+typedef struct {
+    rille_array *table;
+    const char
+        *reason; /* NULL if all succeeded; else "limit", "singular", "not finite" or "bad input" */
+    rille_error about; /* the first item that has this reason */
+} rille_batch_result;
+
+/* There is an operand for each parameter. */
+RILLE_API rille_status rille_integrate(rille_integrator *integrator, const rille_operand *operands,
+                                       rille_batch_result *result, rille_error *err);
+
+/* The same without waiting. The operands may be changed or released at once. */
+typedef struct rille_request rille_request;
+RILLE_API rille_status rille_request_start(rille_integrator *integrator,
+                                           const rille_operand *operands, rille_request **out,
+                                           rille_error *err);
+RILLE_API bool rille_request_is_ready(rille_request *request);
+/* Waits for the result. It can be called again after an interrupt. */
+RILLE_API rille_status rille_request_finish(rille_request *request, rille_batch_result *result,
+                                            rille_error *err);
+RILLE_API void rille_request_destroy(rille_request *request); /* accepts NULL */
+
+/* dU/dk = flux(k, sigma, m_pi^2, m_sigma^2), in float64, with u = dU/dsigma on a grid. */
+typedef struct {
+    rille_graph *graph;
+    rille_node field, scale, pion, sigma; /* the last two are the squared masses */
+    int parameter_count;
+    const rille_node *parameters;
+    rille_node flux, initial;                      /* the latter is u(field) at the start */
+    rille_node from, to, range, source, tolerance; /* these depend on the parameters alone */
+    int cells, most_steps;
+} rille_flow;
+
+/* The table's rows are the condensate, m_pi, m_sigma, 0 where the item succeeded, the steps and the
+ * last k; the reasons are "limit", "singular", "no minimum" and "bad input". `curves` is
+ * [u, U][the common shape][cells + 1]. Release both. */
+RILLE_API rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
+                                        rille_context *context, rille_batch_result *result,
+                                        rille_array **curves, rille_error *err);
+
+#endif

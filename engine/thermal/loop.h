@@ -1,0 +1,46 @@
+/* The inside of an integrator. */
+#ifndef RILLE_THERMAL_LOOP_H
+#define RILLE_THERMAL_LOOP_H
+
+#include "expr/runner.h"
+#include "thermal/batch.h"
+#include "thermal/rules.h"
+
+enum { RILLE_LOOP_LANES = 64, RILLE_LOOP_WARPS = 4 /* in a block of threads */ };
+
+struct rille_integrator {
+    int references;
+    rille_loop_opts opts;
+    rille_signature signature;
+    bool is_complex[RILLE_THERMAL_MAX_OUTPUTS];
+    rille_stage stage;
+    rille_runner runner; /* a GPU's integrator needs it to name a bad node */
+    rille_rule_table table;
+    rille_arena arena;
+    void *kernel;
+    rille_loop_job job; /* all that is the same for every batch */
+};
+
+/* integrator.c. The whole source of its kernel; release it with free. */
+RILLE_PRIVATE rille_status rille_integrator_source(const rille_integrator *self, char **out,
+                                                   rille_error *err);
+
+/* loop_cpu.c. With `is_cancelled` it heeds that, and not interrupts. */
+rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,
+                                const bool *is_cancelled, rille_error *err);
+
+typedef struct {
+    bool is_found;
+    double at[RILLE_AT_PHI + 1];
+} rille_loop_fault;
+
+/* Integrates the first item, stores nothing, and notes the first node whose value is not finite. */
+rille_status rille_loop_find_fault(const rille_integrator *loop, const rille_loop_job *job,
+                                   rille_loop_fault *fault, rille_error *err);
+
+/* diagnosis.c. Says why the worst item of a finished batch failed. */
+rille_status rille_loop_diagnose(const rille_integrator *loop, const rille_batch *batch,
+                                 const rille_loop_job *job, const rille_rule_table *chosen,
+                                 rille_batch_result *result, rille_error *err);
+
+#endif

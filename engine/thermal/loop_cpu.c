@@ -1,0 +1,213 @@
+/* Loop integrals on the CPU. A thread takes an item, and its vectors run along the radial nodes. */
+#include "thermal/loop.h"
+#include <omp.h>
+#include <stdlib.h>
+
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+enum { LANES = RILLE_LOOP_LANES };
+
+typedef struct {
+    double value[LANES], error[LANES], size[LANES];
+} lane_sums;
+
+typedef struct {
+    const rille_loop_job *job;
+    int64_t item;
+    const rille_integrator *loop;
+    char *registers;
+    lane_sums *sums; /* for each component */
+    const bool *is_cancelled;
+    rille_loop_fault *fault; /* NULL unless a bad node is being looked for */
+} rille_team;
+
+static bool is_wide(const rille_team *team) { return team->loop->stage.real == RILLE_FLOAT64; }
+
+static double load(const rille_team *team, int32_t offset, int lane) {
+    const char *values = team->registers + offset;
+    return is_wide(team) ? ((const double *)values)[lane] : ((const float *)values)[lane];
+}
+
+static double output(const rille_team *team, int k, int lane) {
+    return load(team, team->loop->runner.outputs[k], lane);
+}
+
+static void set_coordinate(rille_team *team, int coordinate, int lane, double value) {
+    char *values = team->registers + (int64_t)coordinate * team->loop->runner.coordinate_bytes;
+    if (is_wide(team))
+        ((double *)values)[lane] = value;
+    else
+        ((float *)values)[lane] = (float)value;
+}
+
+static void run(rille_team *team, int level, int lanes) {
+    rille_runner_run(&team->loop->runner, level, team->registers, team->job->words, team->item,
+                     lanes);
+}
+
+static void rille_team_start(rille_team *team, double *breaks) {
+    run(team, RILLE_PER_ITEM, team->loop->runner.lanes);
+    for (int k = 0; k < RILLE_MOST_BREAKS; k++) breaks[k] = output(team, 1 + k, 0);
+}
+
+static double rille_team_constant(const rille_team *team, int c) {
+    return output(team, RILLE_OUTPUT(RILLE_CONSTANT_OF, c), 0);
+}
+
+static void rille_team_store(const rille_team *team, int row, double value) {
+    if (!team->fault) team->job->results[row * team->job->items + team->item] = value;
+}
+
+static void rille_team_fail(const rille_team *team) {
+    if (!team->fault) __atomic_store_n(team->job->has_failed, true, __ATOMIC_RELAXED);
+}
+
+static bool rille_team_is_stopped(const rille_team *team) {
+    return team->is_cancelled ? __atomic_load_n(team->is_cancelled, __ATOMIC_RELAXED)
+                              : rille_interrupt_pending();
+}
+
+VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
+                                  bool is_wide, int lanes) {
+    if (is_wide)
+#pragma omp simd
+        for (int k = 0; k < lanes; k++) sums[k] += weight * ((const double *)values)[k];
+    else
+#pragma omp simd
+        for (int k = 0; k < lanes; k++) sums[k] += weight * ((const float *)values)[k];
+}
+
+static void add_output(const rille_team *team, double *sums, double weight, int k, int lanes) {
+    if (weight != 0)
+        add_scaled(sums, weight, team->registers + team->loop->runner.outputs[k], is_wide(team),
+                   lanes);
+}
+
+static void find_fault(rille_team *team, double frequency, int lanes) {
+    for (int k = 0; k < lanes * team->job->components && !team->fault->is_found; k++) {
+        if (isfinite(output(team, RILLE_OUTPUT(RILLE_VALUE_OF, k / lanes), k % lanes))) continue;
+        for (int coordinate = 0; coordinate <= RILLE_AT_PHI; coordinate++)
+            team->fault->at[coordinate] =
+                load(team, coordinate * team->loop->runner.coordinate_bytes, k % lanes);
+        team->fault->at[RILLE_AT_Q0] = frequency;
+        team->fault->is_found = true;
+    }
+}
+
+/* Some nodes of a stretch. */
+typedef struct {
+    rille_rule_node nodes[LANES];
+    int count;
+} chunk;
+
+static void place_chunk(rille_team *team, const rille_stretch *stretch, int first, int coordinate,
+                        chunk *out) {
+    out->count = (int)rille_smaller(team->loop->runner.lanes, stretch->count - first);
+    for (int k = 0; k < out->count; k++) {
+        out->nodes[k] = rille_stretch_node(stretch, first + k);
+        set_coordinate(team, coordinate, k, out->nodes[k].node);
+    }
+    run(team, coordinate == RILLE_AT_Q ? RILLE_PER_RADIUS : RILLE_PER_FREQUENCY, out->count);
+}
+
+static void add_frequencies(rille_team *team, const chunk *frequencies, int lanes) {
+    memset(team->sums, 0, team->job->components * sizeof *team->sums);
+    for (int k = 0; k < frequencies->count; k++) {
+        const rille_rule_node *own = &frequencies->nodes[k];
+        rille_runner_spread(&team->loop->runner, team->registers, k, lanes);
+        run(team, RILLE_PER_NODE, lanes);
+        if (team->fault) find_fault(team, own->node, lanes);
+        RILLE_EACH_COMPONENT(c, team->job) {
+            add_output(team, team->sums[c].value, own->weight, RILLE_OUTPUT(RILLE_VALUE_OF, c),
+                       lanes);
+            if (!team->job->is_adaptive) continue;
+            add_output(team, team->sums[c].error, own->weight - own->check,
+                       RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
+            add_output(team, team->sums[c].size, own->weight, RILLE_OUTPUT(RILLE_SIZE_OF, c),
+                       lanes);
+        }
+    }
+}
+
+static void add_lanes(const rille_team *team, const chunk *radial, double weight,
+                      rille_loop_sums *sums) {
+    RILLE_EACH_COMPONENT(c, team->job) {
+        const lane_sums *own = &team->sums[c];
+        rille_loop_sums total = sums[c];
+        for (int k = 0; k < radial->count; k++) {
+            const double measure = weight * output(team, 0, k),
+                         high = measure * radial->nodes[k].weight,
+                         low = measure * radial->nodes[k].check;
+            total.value += high * own->value[k];
+            total.radial_check += low * own->value[k];
+            total.error += (high + low) * fabs(own->error[k]), total.size += high * own->size[k];
+        }
+        sums[c] = total;
+    }
+}
+
+static void add_angles(rille_team *team, const chunk *radial, rille_angle_rule angles,
+                       const chunk *frequencies, rille_loop_sums *sums) {
+    for (int k = 0; k < angles.cos_theta.count * angles.phi.count; k++) {
+        const rille_rule_node theta =
+                                  team->job->nodes[angles.cos_theta.first + k / angles.phi.count],
+                              phi = team->job->nodes[angles.phi.first + k % angles.phi.count];
+        for (int lane = 0; lane < radial->count; lane++) {
+            set_coordinate(team, RILLE_AT_COS_THETA, lane, theta.node);
+            set_coordinate(team, RILLE_AT_PHI, lane, phi.node);
+        }
+        run(team, RILLE_PER_ANGLE, radial->count);
+        add_frequencies(team, frequencies, radial->count);
+        add_lanes(team, radial, theta.weight * phi.weight, sums);
+    }
+}
+
+static void rille_team_evaluate(rille_team *team, const rille_stretch *radial,
+                                rille_angle_rule angles, const rille_stretch *frequencies,
+                                rille_loop_sums *sums) {
+    chunk radii, modes;
+    memset(sums, 0, team->job->components * sizeof *sums);
+    for (int mode = 0; mode < frequencies->count; mode += modes.count) {
+        place_chunk(team, frequencies, mode, RILLE_AT_Q0, &modes);
+        for (int radius = 0; radius < radial->count; radius += radii.count) {
+            place_chunk(team, radial, radius, RILLE_AT_Q, &radii);
+            add_angles(team, &radii, angles, &modes, sums);
+        }
+    }
+}
+
+#include "thermal/integral.h"
+
+static int64_t team_bytes(const rille_integrator *loop) {
+    return loop->runner.bytes + loop->job.components * (int64_t)sizeof(lane_sums);
+}
+
+static void integrate(rille_team team, char *memory) {
+    team.registers = memory;
+    team.sums = (lane_sums *)(memory + team.loop->runner.bytes);
+    if (!rille_team_is_stopped(&team)) rille_integrate_item(&team, team.job->is_adaptive);
+}
+
+rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,
+                                const bool *is_cancelled, rille_error *err) {
+    const int threads = (int)rille_smaller(omp_get_max_threads(), rille_larger(job->items, 1));
+    RILLE_SCRATCH char *memory = aligned_alloc(64, threads * team_bytes(loop));
+    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
+    for (int64_t item = 0; item < job->items; item++)
+        integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},
+                  memory + omp_get_thread_num() * team_bytes(loop));
+    return is_cancelled ? RILLE_OK : rille_interrupt_check(err);
+}
+
+rille_status rille_loop_find_fault(const rille_integrator *loop, const rille_loop_job *job,
+                                   rille_loop_fault *fault, rille_error *err) {
+    RILLE_SCRATCH char *memory = aligned_alloc(64, team_bytes(loop));
+    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    integrate((rille_team){job, 0, loop, .fault = fault}, memory);
+    return RILLE_OK;
+}

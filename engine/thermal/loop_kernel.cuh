@@ -1,0 +1,130 @@
+// A loop integral on a GPU, compiled by NVRTC after its stage. A warp takes an item, and each lane
+// a radial node. What depends on the frequency alone is computed once, and shared.
+//
+// The source defines RILLE_MOST_COMPONENTS, IS_ADAPTIVE, HAS_ANGLES, BREAKS, UNROLLED and
+// BLOCK_WARPS.
+#include "thermal/job.h"
+
+constexpr int lanes = 32, unrolled = UNROLLED, most_shared = IS_ADAPTIVE ? lanes : 2 * lanes;
+
+struct alignas(16) frequency {
+    real weight, check;
+    spread values;
+};
+
+struct rille_team {
+    const rille_loop_job *job;
+    int64_t item;
+    frequency *shared;
+    stage values;
+};
+
+RILLE_ELEMENT int this_lane() { return threadIdx.x % lanes; }
+
+RILLE_ELEMENT double add_lanes(double x) {
+    for (int apart = lanes / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(~0u, x, apart);
+    return x;
+}
+
+RILLE_ELEMENT void rille_team_start(rille_team *team, double *breaks) {
+    team->values.run(RILLE_PER_ITEM, team->job->words, team->item);
+#pragma unroll
+    for (int k = 0; k < RILLE_BREAKS(team->job); k++) breaks[k] = team->values.output(1 + k);
+}
+
+RILLE_ELEMENT double rille_team_constant(const rille_team *team, int c) {
+    return team->values.output(RILLE_OUTPUT(RILLE_CONSTANT_OF, c));
+}
+
+RILLE_ELEMENT void rille_team_store(const rille_team *team, int row, double value) {
+    if (this_lane() == 0) team->job->results[row * team->job->items + team->item] = value;
+}
+
+RILLE_ELEMENT void rille_team_fail(const rille_team *team) { *team->job->has_failed = true; }
+RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
+
+RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stretch, int first,
+                                     int count) {
+    __syncwarp();
+    for (int k = this_lane(); k < count; k += lanes) {
+        const rille_rule_node node = rille_stretch_node(stretch, first + k);
+        team->values.v1 = real(node.node);
+        team->values.run(RILLE_PER_FREQUENCY, team->job->words, team->item);
+        team->shared[k].weight = real(node.weight),
+        team->shared[k].check = real(node.weight - node.check);
+        stage::copy(team->shared[k].values, team->values);
+    }
+    __syncwarp();
+}
+
+// Adds the shared frequencies at one radial node and angle.
+RILLE_ELEMENT void add_frequencies(rille_team *team, int count, double weight, double check,
+                                   rille_loop_sums *sums) {
+    real value[RILLE_MOST_COMPONENTS] = {}, error[RILLE_MOST_COMPONENTS] = {},
+         size[RILLE_MOST_COMPONENTS] = {};
+#pragma unroll unrolled
+    for (int k = 0; k < count; k++) {
+        const frequency own = team->shared[k];
+        stage::copy(team->values, own.values);
+        team->values.run(RILLE_PER_NODE, team->job->words, team->item);
+        RILLE_EACH_COMPONENT(c, team->job) {
+            value[c] += own.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            if (!IS_ADAPTIVE) continue;
+            error[c] += own.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            size[c] += own.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
+        }
+    }
+    RILLE_EACH_COMPONENT(c, team->job) {
+        sums[c].value += weight * value[c], sums[c].radial_check += check * value[c];
+        sums[c].error += (weight + check) * fabs(error[c]), sums[c].size += weight * size[c];
+    }
+}
+
+RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node radial, rille_angle_rule angles,
+                              int count, rille_loop_sums *sums) {
+    const rille_loop_job *job = team->job;
+    team->values.v0 = real(radial.node);
+    team->values.run(RILLE_PER_RADIUS, job->words, team->item);
+    for (int k = 0; k < (HAS_ANGLES ? angles.cos_theta.count * angles.phi.count : 1); k++) {
+        double measure = team->values.output(0);
+        if (HAS_ANGLES) {
+            const rille_rule_node theta = job->nodes[angles.cos_theta.first + k / angles.phi.count],
+                                  phi = job->nodes[angles.phi.first + k % angles.phi.count];
+            team->values.v2 = real(theta.node), team->values.v3 = real(phi.node);
+            team->values.run(RILLE_PER_ANGLE, job->words, team->item);
+            measure *= theta.weight * phi.weight;
+        }
+        add_frequencies(team, count, measure * radial.weight, measure * radial.check, sums);
+    }
+}
+
+RILLE_ELEMENT void rille_team_evaluate(rille_team *team, const rille_stretch *radial,
+                                       rille_angle_rule angles, const rille_stretch *frequencies,
+                                       rille_loop_sums *sums) {
+    RILLE_EACH_COMPONENT(c, team->job) sums[c] = {};
+    for (int first = 0; first < frequencies->count; first += most_shared) {
+        const int count = min(most_shared, frequencies->count - first);
+        share_frequencies(team, frequencies, first, count);
+#pragma unroll 1
+        for (int k = this_lane(); k < radial->count; k += lanes)
+            add_angles(team, rille_stretch_node(radial, k), angles, count, sums);
+    }
+    RILLE_EACH_COMPONENT(c, team->job) {
+        sums[c].value = add_lanes(sums[c].value);
+        if (!IS_ADAPTIVE) continue;
+        sums[c].radial_check = add_lanes(sums[c].radial_check);
+        sums[c].error = add_lanes(sums[c].error), sums[c].size = add_lanes(sums[c].size);
+    }
+}
+
+#include "thermal/integral.h"
+
+extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
+    kernel(const __grid_constant__ rille_loop_job job) {
+    __shared__ frequency shared[BLOCK_WARPS][most_shared];
+    rille_team team;
+    team.job = &job;
+    team.item = int64_t(blockIdx.x) * BLOCK_WARPS + threadIdx.x / lanes;
+    team.shared = shared[threadIdx.x / lanes];
+    if (team.item < job.items) rille_integrate_item(&team, IS_ADAPTIVE);
+}

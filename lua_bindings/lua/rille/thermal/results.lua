@@ -1,0 +1,115 @@
+-- From the engine's table of results to values, derivatives and the record.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local public = require "rille.public"
+
+local op = core.operations
+local results = {}
+
+---@class rille.thermal.Record: rille.ThermalInfo
+---@field outcomes any
+local Record = {}
+
+---@return any
+function Record:met() return op.eq(self.outcomes, 0) end
+
+local class = public.class(
+  "thermal_info",
+  Record,
+  function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
+)
+
+--- A lone item that has no result is an error. In a batch it is NaN, and the record tells.
+---@param outcomes any a number, or an array of them
+---@param reason? string
+---@param message? string
+---@param success string
+---@return rille.thermal.Record
+function results.record(outcomes, reason, message, success)
+  if type(outcomes) == "number" and (reason == "bad input" or reason == "not finite") then
+    check.fail("%s", message)
+  end
+  local record =
+    { converged = not reason, reason = reason or success, message = message, outcomes = outcomes }
+  return options.second_result(setmetatable(record, class))
+end
+
+--- The rows of a table: numbers for a lone item, else arrays.
+---@param table_of_rows rille.Array
+---@return any
+function results.rows(table_of_rows)
+  return table_of_rows.ndim == 1 and core.totable(table_of_rows) or table_of_rows
+end
+
+--- Arranges a list of outputs as the value, and any slopes and curvatures by name.
+---@param plan rille.thermal.Plan
+---@param outputs any[]
+---@return any, table?, table?
+local function arrange(plan, outputs)
+  local taken, names = 0, plan.wish.names
+  local function take()
+    local own = plan.keys and {} or outputs[taken + 1]
+    for k = 1, plan.keys and plan.count or 0 do
+      own[plan.keys[k]] = outputs[taken + k]
+    end
+    taken = taken + plan.count
+    return own
+  end
+  local value, slopes, curvatures = take(), {}, {}
+  if plan.wish.order == 0 then return value end
+  for _, name in ipairs(names) do
+    slopes[name], curvatures[name] = take(), {}
+  end
+  for a = 1, plan.wish.order == 2 and #names or 0 do
+    for b = a, #names do
+      local own = take()
+      curvatures[names[a]][names[b]], curvatures[names[b]][names[a]] = own, own
+    end
+  end
+  return value, slopes, plan.wish.order == 2 and curvatures or nil
+end
+
+--- One entry for each output, from rows that have one for each component.
+---@param plan rille.thermal.Plan
+---@param rows any
+---@param before integer
+---@param join fun(re: any, im: any): any
+---@param dtype string
+---@return any[]
+local function outputs_of(plan, rows, before, join, dtype)
+  local outputs = {}
+  for k, is_complex in ipairs(plan.is_complex) do
+    local value = is_complex and join(rows[before + 1], rows[before + 2]) or rows[before + 1]
+    local narrows = dtype == "float32" and check.is_array(value)
+    outputs[k] = narrows and core.copy(value, value.dtype == "float64" and dtype or "complex64")
+      or value
+    before = before + (is_complex and 2 or 1)
+  end
+  return outputs
+end
+
+---@param plan rille.thermal.Plan
+---@param opts table
+---@param table_of_rows rille.Array
+---@param reason? string
+---@param message? string
+---@return any ... the value, any derivatives, and the record
+function results.of_integral(plan, opts, table_of_rows, reason, message)
+  local rows, count, is_adaptive = results.rows(table_of_rows), plan.components, opts.rule == 0
+  local info =
+    results.record(rows[count + 1], reason, message, is_adaptive and "converged" or "fixed rule")
+  if is_adaptive then
+    info.error, info.slope_errors, info.curvature_errors =
+      arrange(plan, outputs_of(plan, rows, count + 1, op.add, "float64"))
+    info.absolute, info.slope_absolutes, info.curvature_absolutes =
+      arrange(plan, outputs_of(plan, rows, 2 * count + 1, op.maximum, "float64"))
+    info.nodes = rows[3 * count + 2]
+  end
+  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, opts.dtype))
+  if plan.wish.order == 0 then return value, info end
+  if plan.wish.order == 1 then return value, slopes, info end
+  return value, slopes, curvatures, info
+end
+
+return results

@@ -1,0 +1,215 @@
+/* Loop integrals and flows. Their tables arrive checked, and hold values of one trace. */
+#include "bindings.h"
+
+#define INTEGRATOR "rille.integrator_handle"
+#define REQUEST "rille.request_handle"
+
+static int release_integrator(lua_State *L) {
+    rille_integrator **box = luaL_checkudata(L, 1, INTEGRATOR);
+    rille_integrator_release(*box);
+    *box = NULL;
+    return 0;
+}
+
+static int release_request(lua_State *L) {
+    rille_request **box = luaL_checkudata(L, 1, REQUEST);
+    rille_request_destroy(*box);
+    *box = NULL;
+    return 0;
+}
+
+static void *check_live(lua_State *L, int index, const char *type) {
+    void **box = luaL_checkudata(L, index, type);
+    if (!*box) fail(L, "it has been freed");
+    return *box;
+}
+
+/* These two read the table at index 2. */
+static rille_node get_node(lua_State *L, rille_graph *graph, const char *key) {
+    lua_getfield(L, 2, key);
+    const rille_node node = check_node(L, graph, lua_gettop(L));
+    lua_pop(L, 1);
+    return node;
+}
+
+static int get_nodes(lua_State *L, rille_graph *graph, const char *key, rille_node *nodes,
+                     int most) {
+    lua_getfield(L, 2, key);
+    const int64_t count = luaL_len(L, -1);
+    if (count > most) fail(L, "there are at most %d %s, not %d", most, key, (int)count);
+    for (int k = 0; k < count; k++) {
+        lua_rawgeti(L, -1, k + 1);
+        nodes[k] = check_node(L, graph, lua_gettop(L));
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+    return (int)count;
+}
+
+static int get_count(lua_State *L, int table, const char *key) {
+    const int count = lua_getfield(L, table, key) == LUA_TNIL ? 0 : check_small(L, -1, key);
+    lua_pop(L, 1);
+    return count;
+}
+
+/* The list holds only numbers and arrays, and keeps those alive. */
+static void check_operands(lua_State *L, int list, rille_operand *operands) {
+    const int64_t count = (int64_t)lua_rawlen(L, list);
+    for (int k = 0; k < count && k < RILLE_THERMAL_MAX_PARAMETERS; k++) {
+        lua_rawgeti(L, list, k + 1);
+        operands[k] = check_operand(L, -1);
+        lua_pop(L, 1);
+    }
+}
+
+static rille_loop_opts check_opts(lua_State *L, int table) {
+    const rille_loop_opts usual = rille_loop_defaults();
+    return (rille_loop_opts){get_number(L, table, "d", usual.dimension),
+                             get_number(L, table, "x_extent", usual.x_extent),
+                             get_boolean(L, table, "is_fermionic"),
+                             get_count(L, table, "angles"),
+                             get_count(L, table, "rule"),
+                             get_number(L, table, "tolerance", usual.tolerance),
+                             get_number(L, table, "max_nodes", 0),
+                             get_number(L, table, "low", 0),
+                             get_number(L, table, "high", 0),
+                             get_count(L, table, "radial"),
+                             get_count(L, table, "frequencies"),
+                             get_count(L, table, "theta_nodes"),
+                             get_count(L, table, "phi_nodes")};
+}
+
+/* (options, dtype) */
+static int core_check_integrator(lua_State *L) {
+    const rille_loop_opts opts = check_opts(L, 1);
+    rille_error err;
+    check(L, rille_loop_check(&opts, check_dtype(L, 2), &err), &err);
+    return 0;
+}
+
+/* (trace, nodes, options, device) gives the handle, and whether each output is complex. */
+static int core_integrator(lua_State *L) {
+    lua_settop(L, 4);
+    rille_integrator **box = push_object(L, INTEGRATOR, sizeof *box);
+    const rille_loop_opts opts = check_opts(L, 3);
+    rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS], values[RILLE_THERMAL_MAX_OUTPUTS],
+        constants[RILLE_THERMAL_MAX_OUTPUTS], breaks[RILLE_THERMAL_MAX_BREAKS];
+    rille_graph *graph = check_graph(L, 1);
+    const rille_integrand integrand = {
+        graph,
+        get_node(L, graph, "q"),
+        get_node(L, graph, "q0"),
+        get_node(L, graph, "cos_theta"),
+        get_node(L, graph, "phi"),
+        get_nodes(L, graph, "parameters", parameters, RILLE_THERMAL_MAX_PARAMETERS),
+        get_nodes(L, graph, "results", values, RILLE_THERMAL_MAX_OUTPUTS),
+        get_nodes(L, graph, "breaks", breaks, RILLE_THERMAL_MAX_BREAKS),
+        parameters,
+        values,
+        constants,
+        breaks};
+    get_nodes(L, graph, "constants", constants, RILLE_THERMAL_MAX_OUTPUTS);
+    rille_error err;
+    check(L, rille_integrator_create(&integrand, &opts, check_context(L, 4), box, &err), &err);
+    lua_newtable(L);
+    for (int k = 0; k < integrand.output_count; k++) {
+        lua_pushboolean(L, rille_integrator_is_complex(*box, k));
+        lua_rawseti(L, -2, k + 1);
+    }
+    return 2;
+}
+
+/* The table's owner is on top of the stack. A failure's reason and message follow it. */
+static int push_result(lua_State *L, rille_array **table, rille_status status,
+                       const rille_batch_result *result, const rille_error *err) {
+    *table = result->table;
+    check(L, status, err);
+    if (!result->reason) return 1;
+    lua_pushstring(L, result->reason);
+    lua_pushstring(L, result->about.message);
+    return 3;
+}
+
+/* (handle, operands) */
+static int core_integrate(lua_State *L) {
+    rille_array **table = push_array(L);
+    rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_batch_result result = {0};
+    rille_error err;
+    check_operands(L, 2, operands);
+    return push_result(L, table,
+                       rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err),
+                       &result, &err);
+}
+
+static int core_request(lua_State *L) {
+    rille_request **box = push_object(L, REQUEST, sizeof *box);
+    rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_error err;
+    check_operands(L, 2, operands);
+    check(L, rille_request_start(check_live(L, 1, INTEGRATOR), operands, box, &err), &err);
+    return 1;
+}
+
+static int core_request_is_ready(lua_State *L) {
+    lua_pushboolean(L, rille_request_is_ready(check_live(L, 1, REQUEST)));
+    return 1;
+}
+
+static int core_finish_request(lua_State *L) {
+    rille_array **table = push_array(L);
+    rille_batch_result result = {0};
+    rille_error err;
+    return push_result(L, table, rille_request_finish(check_live(L, 1, REQUEST), &result, &err),
+                       &result, &err);
+}
+
+/* (trace, nodes and sizes, operands, device) gives the curves before the result. */
+static int core_flow(lua_State *L) {
+    lua_settop(L, 4);
+    rille_array **curves = push_array(L), **table = push_array(L);
+    rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_graph *graph = check_graph(L, 1);
+    rille_flow flow = {graph,
+                       .parameter_count = get_nodes(L, graph, "parameters", parameters,
+                                                    RILLE_THERMAL_MAX_PARAMETERS),
+                       parameters, .cells = get_count(L, 2, "cells"), get_count(L, 2, "max_steps")};
+#define READ(name) flow.name = get_node(L, graph, #name)
+    READ(field), READ(scale), READ(pion), READ(sigma), READ(flux), READ(initial);
+    READ(from), READ(to), READ(range), READ(source), READ(tolerance);
+#undef READ
+    rille_batch_result result = {0};
+    rille_error err;
+    rille_context *context = check_context(L, 4);
+    check_operands(L, 3, operands);
+    return 1 + push_result(L, table,
+                           rille_flow_solve(&flow, operands, context, &result, curves, &err),
+                           &result, &err);
+}
+
+static int core_matsubara_rule(lua_State *L) {
+    rille_array **box = push_array(L);
+    const rille_matsubara_opts opts = {
+        get_count(L, 1, "rule"),        get_boolean(L, 1, "is_fermionic"),
+        get_count(L, 1, "frequencies"), get_number(L, 1, "digits", 12),
+        get_number(L, 1, "T", 0),       get_number(L, 1, "low", 0),
+        get_number(L, 1, "high", 0)};
+    rille_error err;
+    check(L, rille_matsubara_rule(&opts, box, &err), &err);
+    return 1;
+}
+
+void open_thermal(lua_State *L) {
+    define_type(L, INTEGRATOR, release_integrator);
+    define_type(L, REQUEST, release_request);
+    set_guarded(L, (luaL_Reg[]){{"integrator", core_integrator},
+                                {"check_integrator", core_check_integrator},
+                                {"integrate", core_integrate},
+                                {"request", core_request},
+                                {"request_is_ready", core_request_is_ready},
+                                {"finish_request", core_finish_request},
+                                {"flow", core_flow},
+                                {"matsubara_rule", core_matsubara_rule},
+                                {NULL}});
+}
