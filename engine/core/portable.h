@@ -23,6 +23,12 @@ typedef unsigned long long uint64_t;
 #else
 #define RILLE_ELEMENT static inline
 #endif
+/* A CPU function that is also compiled for AVX2, which is chosen at run time. */
+#ifdef __x86_64__
+#define RILLE_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define RILLE_VECTORISED
+#endif
 #endif
 
 #define RILLE_PI 3.14159265358979323846

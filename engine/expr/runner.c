@@ -94,9 +94,18 @@ void rille_runner_run(const rille_runner *self, int level, char *memory, const u
             load(own, memory, words, item, lanes);
 }
 
+RILLE_VECTORISED static void fill(char *to, const char *value, int size, int lanes) {
+    if (size != sizeof(double)) {
+        rille_copy_strided(size, lanes, to, 1, value, 0);
+        return;
+    }
+    const double wide = *(const double *)value;
+#pragma omp simd
+    for (int k = 0; k < lanes; k++) ((double *)to)[k] = wide;
+}
+
 void rille_runner_spread(const rille_runner *self, char *memory, int from, int lanes) {
     for (const rille_spreading *own = self->spreadings; own < self->spreadings + self->spread_count;
          own++)
-        rille_copy_strided(own->size, lanes, memory + own->to, 1,
-                           memory + own->from + (int64_t)from * own->size, 0);
+        fill(memory + own->to, memory + own->from + (int64_t)from * own->size, own->size, lanes);
 }

@@ -6,12 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
 enum { PARTS = 2 * RILLE_HANDS, CHUNK = 32 };
 
 typedef struct {
@@ -38,8 +32,8 @@ static inline void add_products(const chunk *a, const chunk *b, int count, float
     }
 }
 
-VECTORISED static void form_unit(const rille_gains_job *job, int64_t nth, chunk *vectors,
-                                 floats *sums) {
+RILLE_VECTORISED static void form_unit(const rille_gains_job *job, int64_t nth, chunk *vectors,
+                                       floats *sums) {
     const rille_gains_unit unit = rille_nth_unit(job, nth);
     const int directions = job->plan.directions;
     memset(sums, 0, rille_pair_count(directions + 2) * sizeof *sums);
@@ -94,8 +88,8 @@ typedef struct {
     floats real, imaginary, plain, turned;
 } spread;
 
-VECTORISED static void pull_pairs(const float *restrict pairs, int directions,
-                                  const spread *restrict u, floats *restrict pulls) {
+RILLE_VECTORISED static void pull_pairs(const float *restrict pairs, int directions,
+                                        const spread *restrict u, floats *restrict pulls) {
     for (int e = 1; e < directions; e++) {
         floats own = pulls[e];
         for (int d = 0; d < e; d++, pairs += PARTS)
@@ -162,8 +156,8 @@ static bool can_pass(RILLE_UNUSED const rille_context *context,
     return true;
 }
 
-VECTORISED static void pass_unit(const rille_gains_job *job, rille_pass_tables tables,
-                                 const rille_gains_unit *unit) {
+RILLE_VECTORISED static void pass_unit(const rille_gains_job *job, rille_pass_tables tables,
+                                       const rille_gains_unit *unit) {
     const int32_t directions = job->plan.directions, p = unit->cell.p * job->plan.slots,
                   q = unit->cell.q * job->plan.slots;
     const int32_t *slot = job->plan.slot_of + (int64_t)unit->cell.span * directions;

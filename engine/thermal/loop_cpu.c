@@ -3,12 +3,6 @@
 #include <omp.h>
 #include <stdlib.h>
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
 enum { LANES = RILLE_LOOP_LANES };
 
 typedef struct {
@@ -71,8 +65,8 @@ static bool rille_team_is_stopped(const rille_team *team) {
                               : rille_interrupt_pending();
 }
 
-VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
-                                  bool is_wide, int lanes) {
+RILLE_VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
+                                        bool is_wide, int lanes) {
     if (is_wide)
 #pragma omp simd
         for (int k = 0; k < lanes; k++) sums[k] += weight * ((const double *)values)[k];
@@ -90,7 +84,8 @@ static void add_output(const rille_team *team, double *sums, double weight, int 
 static void find_fault(rille_team *team, double frequency, int lanes) {
     for (int k = 0; k < lanes * team->job->components && !team->fault->is_found; k++) {
         if (isfinite(output(team, RILLE_OUTPUT(RILLE_VALUE_OF, k / lanes), k % lanes))) continue;
-        for (int coordinate = 0; coordinate <= RILLE_AT_PHI; coordinate++)
+        for (int coordinate = 0;
+             coordinate <= (team->loop->opts.angles ? RILLE_AT_PHI : RILLE_AT_Q); coordinate++)
             team->fault->at[coordinate] =
                 load(team, coordinate * team->loop->runner.coordinate_bytes, k % lanes);
         team->fault->at[RILLE_AT_Q0] = frequency;
@@ -156,7 +151,7 @@ static void add_angles(rille_team *team, const chunk *radial, rille_angle_rule a
         const rille_rule_node theta =
                                   team->job->nodes[angles.cos_theta.first + k / angles.phi.count],
                               phi = team->job->nodes[angles.phi.first + k % angles.phi.count];
-        for (int lane = 0; lane < radial->count; lane++) {
+        for (int lane = 0; lane < radial->count && team->loop->opts.angles > 0; lane++) {
             set_coordinate(team, RILLE_AT_COS_THETA, lane, theta.node);
             set_coordinate(team, RILLE_AT_PHI, lane, phi.node);
         }

@@ -109,6 +109,26 @@ local function calibrating()
   )
 end
 
+local function heating()
+  heading "A Matsubara sum and momentum integral: the thermal mass of a massless field"
+  local function tadpole(q, q0) return 1 / (q0 ^ 2 + q ^ 2) end
+  local loop = rille.thermal.integrator(tadpole, { x_extent = 100 })
+  local values, info = loop { k = 1, T = { 0, 0.2 } }
+  print(
+    ("%.10f ± %.0e, and T^2 / 12 = %.10f"):format(
+      values[2] - values[1],
+      info.error:sum(),
+      0.2 ^ 2 / 12
+    )
+  )
+  local flows = rille.thermal.quark_meson { T = { 0, 0.1, 0.15, 0.2 } }
+  print(
+    ("the quark condensate at T = 0, 100, 150, 200 MeV: %.1f  %.1f  %.1f  %.1f MeV"):format(
+      table.unpack((1000 * flows.sigma):totable())
+    )
+  )
+end
+
 local function solving()
   heading "A reservoir of 24,000 cells, solved with two preconditioners"
   local a, b = rille.sparse.reservoir { 40, 60, 10 }
@@ -121,6 +141,7 @@ print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
 calibrating()
 solving()
+heating()
 local figure = rille.plot.panels { fitting(), imaging() }
 heading "Both as one figure, saved as tour.png"
 figure:save("tour.png", { size = { 9.6, 3.9 }, dpi = 110 })

@@ -27,6 +27,7 @@ on_each_device("examples", function(device)
     local output = run "scripts/examples/tour.lua"
     assert.matches("brightest at time 7, ", output)
     assert.matches("and 3.0 after", output)
+    assert.matches("93.4  87.0  61.8  22.3", output)
     assert.same({ 1, 1, 256, 256 }, rille.load(files.scratch "tour.fits").shape)
     assert.matches("^\137PNG", files.read(files.scratch "tour.png"))
   end)
@@ -58,6 +59,11 @@ on_each_device("examples", function(device)
       assert.is_true(left:abs():max() < 1e-3)
       assert.equal(9, #rille.gains.read(files.scratch "seen-solutions.h5").antennas)
     end
+  end)
+
+  it("phase_diagram.lua draws the condensate", function()
+    assert.matches("f_pi = 93.38 MeV", run("scripts/examples/phase_diagram.lua", "size=3"))
+    assert.matches("^\137PNG", files.read(files.scratch "phase_diagram.png"))
   end)
 
   it("solve.lua compares preconditioners on a system in files", function()

@@ -106,6 +106,8 @@ describe("the manual", function()
     rille.use "cpu"
     make_inputs()
     rille.plot.figure()
+    rille.thermal.integrator(print)
+    rille.thermal.quark_meson()
     rille.gains.solve(rille.radio.simulate(), 1)
   end)
 

@@ -105,7 +105,7 @@ function flow.flow(given)
   local values, leading = values_of(opts)
   local signature, home, trace <close> =
     inputs.signature(values, leading), inputs.context(values), core.trace()
-  local nodes, operands = record(opts, signature, trace), inputs.operands(signature, values, home) ---@cast operands any[]
+  local nodes, operands = record(opts, signature, trace), inputs.operands(signature, values) ---@cast operands any[]
   local curves, found, reason, message = core.flow(trace, nodes, operands, opts.device or home)
   local rows, range = results.rows(found), operands[3]
   local info = results.record(rows[4], reason, message, "converged")

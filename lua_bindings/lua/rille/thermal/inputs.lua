@@ -68,17 +68,18 @@ function inputs.signature(values, leading)
   return self
 end
 
---- The values in the signature's order; nil if they do not fit it.
+--- The values in the signature's order, with lists as arrays; nil if they do not fit it.
 ---@param self rille.thermal.Signature
 ---@param values table<string, any>
----@param home rille.Context where lists become arrays
+
 ---@return any[]?
-function inputs.operands(self, values, home)
+function inputs.operands(self, values)
   local operands, count = {}, 0
   for name, value in pairs(values) do
     local place, is_complex = self.place[name], false ---@type integer?, boolean?
     if place and type(value) ~= "number" then
-      value, is_complex = operand_of(value, home)
+      value, is_complex =
+        operand_of(value, type(value) == "table" and inputs.context(values) or nil)
     end
     if
       place and is_complex ~= self.is_complex[place]

@@ -53,12 +53,11 @@ local function plan_for(self, given, wish)
     check.fail_type("the argument", "a table such as {k = 1, T = 0.1}", given)
   end
   local values = self.opts.parameters and options.merge(self.opts.parameters, given) or given
-  local home = inputs.context(values)
-  local context = self.context or home
+  local context = self.context or inputs.context(values)
   for k, plan in ipairs(self.plans) do
     local operands = plan.context == context
       and plan.wish.key == wish.key
-      and inputs.operands(plan.signature, values, home)
+      and inputs.operands(plan.signature, values)
     if operands and watch.holds(plan.snapshot) then return plan, operands end
     if operands then table.remove(self.plans, k) end
     if operands then break end
@@ -66,7 +65,7 @@ local function plan_for(self, given, wish)
   local plan = make_plan(self, values, wish, context)
   table.insert(self.plans, 1, plan)
   self.plans[most_plans + 1] = nil
-  return plan, inputs.operands(plan.signature, values, home) --[[@as any[] ]]
+  return plan, inputs.operands(plan.signature, values) --[[@as any[] ]]
 end
 
 ---@param self rille.thermal.Integrator

@@ -47,6 +47,7 @@ end
 ---@param outputs any[]
 ---@return any, table?, table?
 local function arrange(plan, outputs)
+  if plan.wish.order == 0 and not plan.keys then return outputs[1] end
   local taken, names = 0, plan.wish.names
   local function take()
     local own = plan.keys and {} or outputs[taken + 1]

@@ -1,0 +1,252 @@
+---@meta
+-- Loop integrals at finite temperature, their regulators and rules, and the flow of a potential.
+
+rille.thermal = {}
+
+--- A compiled integral. Call it with k, T and your parameters by name. Each may be an array, and they broadcast. It gives
+--- the value and a record; several values come as a list, or by name if the integrand returns a table.
+---
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     loop { k = math.pi, T = 0, m2 = { 1, 4 } } --> { 0.5, 0.25 }
+---@class rille.Integrator
+---@overload fun(arguments: table): any, rille.ThermalInfo
+local Integrator = {}
+
+--- An integral that is being computed.
+---@class rille.Future
+local Future = {}
+
+--- The record of integrals or flows. Errors and sizes have the form of the values, and a fixed rule has none.
+---@class rille.ThermalInfo
+---@field converged boolean whether every item succeeded
+---@field reason string "converged" or "fixed rule"; else "limit", "singular", "no minimum", "not finite" or "bad input"
+---@field message? string the first item that failed in that way, and why
+---@field error? any the estimated error of each value
+---@field absolute? any the same integral of the absolute value, to which the tolerance refers
+---@field slope_errors? table likewise, by the parameter's name
+---@field slope_absolutes? table likewise
+---@field curvature_errors? table likewise, by two names
+---@field curvature_absolutes? table likewise
+---@field nodes? any how many each item used
+local ThermalInfo = {}
+
+---@class rille.ThermalRuleChoice
+---@field statistics? "boson"|"fermion" even or odd multiples of πT (default "boson")
+---@field rule? "gauss"|"wide"|"finite" a fixed rule (default "wide" with a window, else "gauss"; for an integrator with no counts, none)
+---@field frequencies? integer how many positive ones (default 32; a wide rule takes what its accuracy needs)
+---@field window? number[] {low, high}, the energies that matter: the wide rule's range, and else a hint (default none)
+---@field device? rille.Device where to compute (default that of any arrays, else `rille.use()`)
+
+---@class rille.ThermalIntegratorOptions: rille.ThermalRuleChoice
+---@field d? number of space-time, from 2 (default 4)
+---@field x_extent? number the largest q² / k², which may be `math.huge` (default 1)
+---@field angles? integer with 1 the integrand gets `p.cos_theta`, and with 2 also `p.phi` (default 0)
+---@field constant? any added to the result: a number, a table like the integrand's, or a function(k, p) (default 0)
+---@field breaks? any up to 8 places to split the radial range: a list of q² / k², or a function(k, p) that gives q's (default none)
+---@field parameters? table values for any that a call leaves out (default none)
+---@field tolerance? number relative to the absolute integral (default 1e-10, or 1e-4 in float32)
+---@field max_nodes? number after so many, an item is refined no further (default 3e7, or 3e8 with angles)
+---@field radial? integer fixes the rule: the nodes in each radial piece (default 64 if the rule is fixed)
+---@field theta_nodes? integer likewise (default 24)
+---@field phi_nodes? integer likewise (default 16)
+---@field dtype? "float64"|"float32" of the integrand's arithmetic (default "float64")
+
+--- Makes an integrator of a Lua function, which is traced as for `rille.fuse`.
+---
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + q ^ 2) end)
+---     8 * math.pi ^ 2 * loop { k = 1, T = 0 } --> 1
+---@param integrand function of q, q0, k and the table of parameters, which has T too
+---@param opts? rille.ThermalIntegratorOptions
+---@return rille.Integrator loop
+function rille.thermal.integrator(integrand, opts) end
+
+--- The value and its exact first derivatives by any parameters, k and T among them.
+---
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     select(2, loop:gradient({ k = math.pi, T = 0, m2 = 1 }, "m2")).m2 --> -0.25
+---@param arguments table as for a call
+---@param names string|string[]
+---@return any value
+---@return table slopes by name
+---@return rille.ThermalInfo info
+function Integrator:gradient(arguments, names) end
+
+--- The same with the second derivatives.
+---
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     select(3, loop:hessian({ k = math.pi, T = 0, m2 = 1 }, { "m2", "k" })).m2.m2 --> 0.375
+---@param arguments table
+---@param names string|string[]
+---@return any value
+---@return table slopes by name
+---@return table curvatures by one name and then the other
+---@return rille.ThermalInfo info
+function Integrator:hessian(arguments, names) end
+
+--- Starts a call and returns at once. The arguments may then be changed.
+---
+---     local loop = rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end, { d = 2 })
+---     local future = loop:request { k = math.pi, T = 0 }
+---     future:get() --> 0.5
+---@param arguments table
+---@param names? string|string[] to differentiate by, as `gradient` does
+---@return rille.Future future
+function Integrator:request(arguments, names) end
+
+--- Waits, and gives what the call itself would have, bit for bit.
+---
+---     rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):get()
+---@return any ... the value, any slopes, and the record
+function Future:get() end
+
+--- Whether `get` would return without waiting.
+---
+---     print(rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):ready())
+---@return boolean ready
+function Future:ready() end
+
+--- Which items succeeded.
+---
+---     local _, info = rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end) { k = 1, T = { 1, -1 } }
+---     info:met() --> { true, false }
+---@return any mask
+function ThermalInfo:met() end
+
+---@class rille.ThermalRuleOptions: rille.ThermalRuleChoice
+---@field T number the temperature
+---@field digits? number the accuracy that sets a wide rule's size (default 12)
+---@field support? number the frequency below which a finite rule sums; it needs one (default none)
+
+--- A rule for T Σ f(q0), as zero f(0) + Σ weights (f(nodes) + f(−nodes)).
+---
+---     local nodes, weights, zero = rille.thermal.rule { T = 0.1, window = { 0.5, 2 } }
+---     zero + 2 * (weights / (nodes ^ 2 + 1)):sum() --> 0.5 / rille.tanh(5)
+---@param opts rille.ThermalRuleOptions
+---@return rille.Array nodes
+---@return rille.Array weights
+---@return number zero
+function rille.thermal.rule(opts) end
+
+--- Call it with a squared momentum and k. It gives R and k dR/dk, for numbers, arrays and traced values.
+---
+---     select(2, rille.thermal.regulator "flat"(0.25, 1)) --> 2
+---@class rille.Regulator
+---@field name string its shape
+---@field x_extent number the q² / k² beyond which it does not count
+---@field breaks number[] where an integral should be split
+---@overload fun(square: any, k: any): any, any
+local Regulator = {}
+
+---@class rille.ThermalRegulatorOptions
+---@field b? number the power of x in "exp" and "bose" (default 1)
+---@field a? number the width of the edge of "smooth_flat" (default 0.002)
+
+--- A regulator.
+---
+---     rille.thermal.regulator("poly8").x_extent --> 2
+---@param name "flat"|"exp"|"exp2"|"bose"|"poly8"|"smooth_flat"
+---@param opts? rille.ThermalRegulatorOptions
+---@return rille.Regulator regulator
+function rille.thermal.regulator(name, opts) end
+
+--- The regulator for quarks, sqrt(q² + R) − q, and k times its derivative by k.
+---
+---     (rille.thermal.regulator("flat"):fermionic(0.25, 1)) --> 0.75
+---@param q any
+---@param k any
+---@return any regulator
+---@return any rate
+function Regulator:fermionic(q, k) end
+
+--- coth(E / 2T). It and its derivatives are sound at T = 0.
+---
+---     rille.thermal.coth(1, 0) --> 1
+---@param energy any
+---@param T any
+---@return any factor
+function rille.thermal.coth(energy, T) end
+
+--- tanh(E / 2T), likewise.
+---
+---     rille.thermal.tanh(-1, 0) --> -1
+---@param energy any
+---@param T any
+---@return any factor
+function rille.thermal.tanh(energy, T) end
+
+--- Where a flow ended. Each field has the batch's shape, and is NaN for an item that failed.
+---@class rille.Flow
+---@field sigma any the condensate: the global minimum of U − source × σ
+---@field m_pi any sqrt(source / σ) there
+---@field m_sigma any sqrt(U″) there
+---@field steps any how many were tried
+---@field k any the last scale
+---@field field rille.Array the grid of σ
+---@field u rille.Array dU/dσ, with that grid as its last axis
+---@field potential rille.Array U − U(0), likewise
+
+---@class rille.FlowGridOptions
+---@field tolerance? any the error of u in one step (default 1e-6 times the cube of `from`)
+---@field cells? integer of the grid, up to 1023 (default 300)
+---@field max_steps? integer for each item (default 20000)
+---@field device? rille.Device where to compute (default that of any arrays, else `rille.use()`)
+
+---@class rille.ThermalFlowOptions: rille.FlowGridOptions
+---@field flux function dU/dk, of k, σ, the squared masses U′/σ and U″, and the table of parameters
+---@field initial function U at the start, of σ and the parameters
+---@field from any the first k
+---@field to any the last
+---@field range any the largest σ
+---@field source? any c, of the term −cσ that breaks the symmetry (default 0)
+---@field parameters? table by name (default none)
+
+--- Lets a potential flow. The parameters and the options that are numbers may be arrays, which broadcast.
+---
+---     local flow = rille.thermal.flow {
+---       flux = function(k, sigma, pion_mass2, sigma_mass2, p) return -p.rate * sigma_mass2 end,
+---       initial = function(sigma) return sigma ^ 4 / 4 - sigma ^ 2 / 2 end,
+---       from = 3, to = 2, range = 2, cells = 1000, parameters = { rate = { 0, 0.01 } },
+---     }
+---     flow.sigma ^ 2 --> { 1, 0.94 }
+---@param opts rille.ThermalFlowOptions
+---@return rille.Flow flow
+---@return rille.ThermalInfo info
+function rille.thermal.flow(opts) end
+
+---@class rille.FlowModelOptions: rille.FlowGridOptions
+---@field T? any the temperature (default 0)
+---@field from? any the first k (default 1)
+
+---@class rille.ThermalQuarkMesonOptions: rille.FlowModelOptions
+---@field mu? any the quarks' chemical potential (default 0)
+---@field set? "A"|"B" the parameters in GeV, for any of the next five that are left out (default "A")
+---@field m2? any the start is m2 σ² / 2 + lambda σ⁴ / 4 (default the set's)
+---@field lambda? any as above (default the set's)
+---@field h? any the Yukawa coupling (default the set's)
+---@field source? any c (default the set's)
+---@field to? any the last k (default the set's)
+---@field range? any the largest σ (default 0.3)
+
+--- The flow of the two-flavour quark-meson model, with the flat regulator.
+---
+---     rille.thermal.quark_meson({ T = 0.15 }).sigma --> 0.061814
+---@param opts? rille.ThermalQuarkMesonOptions
+---@return rille.Flow flow
+---@return rille.ThermalInfo info
+function rille.thermal.quark_meson(opts) end
+
+---@class rille.ThermalONOptions: rille.FlowModelOptions
+---@field m2 any the start is m2 σ² / 2 + lambda σ⁴ / 4
+---@field lambda any as above
+---@field N? any the number of fields (default 4)
+---@field source? any c (default 0)
+---@field to? any the last k (default 0.04)
+---@field range? any the largest σ (default 0.5)
+
+--- The flow of the O(N) model, with the flat regulator.
+---
+---     rille.thermal.o_n({ m2 = -0.35, lambda = 8, T = 0.5 }).sigma --> 0
+---@param opts rille.ThermalONOptions
+---@return rille.Flow flow
+---@return rille.ThermalInfo info
+function rille.thermal.o_n(opts) end
