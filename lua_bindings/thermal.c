@@ -1,5 +1,6 @@
 /* Loop integrals and flows. Their tables arrive checked, and hold values of one trace. */
 #include "bindings.h"
+#include <string.h>
 
 #define INTEGRATOR "rille.integrator_handle"
 #define REQUEST "rille.request_handle"
@@ -52,14 +53,17 @@ static int get_count(lua_State *L, int table, const char *key) {
     return count;
 }
 
-/* The list holds only numbers and arrays, and keeps those alive. */
-static void check_operands(lua_State *L, int list, rille_operand *operands) {
+/* The list holds only numbers and arrays, and keeps those alive. Gives whether it has an array. */
+static bool check_operands(lua_State *L, int list, rille_operand *operands) {
     const int64_t count = (int64_t)lua_rawlen(L, list);
+    bool has_array = false;
     for (int k = 0; k < count && k < RILLE_THERMAL_MAX_PARAMETERS; k++) {
         lua_rawgeti(L, list, k + 1);
         operands[k] = check_operand(L, -1);
+        has_array |= operands[k].array != NULL;
         lua_pop(L, 1);
     }
+    return has_array;
 }
 
 static rille_loop_opts check_opts(lua_State *L, int table) {
@@ -119,24 +123,44 @@ static int core_integrator(lua_State *L) {
     return 2;
 }
 
-/* The table's owner is on top of the stack. A failure's reason and message follow it. */
-static int push_result(lua_State *L, rille_array **table, rille_status status,
-                       const rille_batch_result *result, const rille_error *err) {
-    *table = result->table;
-    check(L, status, err);
+/* A failure's reason and message follow the table. */
+static int push_reason(lua_State *L, const rille_batch_result *result) {
     if (!result->reason) return 1;
     lua_pushstring(L, result->reason);
     lua_pushstring(L, result->about.message);
     return 3;
 }
 
+/* The table's owner is on top of the stack. */
+static int push_result(lua_State *L, rille_array **table, rille_status status,
+                       const rille_batch_result *result, const rille_error *err) {
+    *table = result->table;
+    check(L, status, err);
+    return push_reason(L, result);
+}
+
+/* A list costs the collector less than an array does. */
+static int integrate_alone(lua_State *L, const rille_operand *operands) {
+    double rows[3 * RILLE_THERMAL_MAX_OUTPUTS + 2];
+    rille_batch_result result = {0};
+    rille_error err;
+    check(L, rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err), &err);
+    const int count = (int)rille_array_size(result.table);
+    memcpy(rows, rille_array_data(result.table), count * sizeof *rows);
+    rille_array_release(result.table);
+    lua_createtable(L, count, 0);
+    for (int k = 0; k < count; k++) lua_pushnumber(L, rows[k]), lua_rawseti(L, -2, k + 1);
+    return push_reason(L, &result);
+}
+
 /* (handle, operands) */
 static int core_integrate(lua_State *L) {
-    rille_array **table = push_array(L);
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_batch_result result = {0};
     rille_error err;
-    check_operands(L, 2, operands);
+    if (!check_operands(L, 2, operands)) return integrate_alone(L, operands);
+    rille_array **table = push_array(L);
+    check_operands(L, 2, operands); /* making the owner may have run a finaliser */
     return push_result(L, table,
                        rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err),
                        &result, &err);

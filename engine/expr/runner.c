@@ -2,6 +2,8 @@
 #include "expr/interpreter.h"
 #include <stdlib.h>
 
+enum { ALIGNMENT = 64 };
+
 void rille_runner_clear(rille_runner *runner) {
     free(runner->instructions);
     free(runner->spreadings);
@@ -9,7 +11,8 @@ void rille_runner_clear(rille_runner *runner) {
 
 static int32_t add_register(rille_runner *self, rille_dtype dtype) {
     const int64_t start = self->bytes;
-    self->bytes += rille_parts((int64_t)self->lanes * rille_dtype_size(dtype), 64) * 64;
+    self->bytes +=
+        rille_parts((int64_t)self->lanes * rille_dtype_size(dtype), ALIGNMENT) * ALIGNMENT;
     return (int32_t)start;
 }
 
@@ -54,6 +57,11 @@ rille_status rille_runner_plan(rille_runner *self, const rille_stage *stage, int
     return RILLE_OK;
 }
 
+char *rille_runner_memory(int64_t bytes, void **block) {
+    char *start = *block = malloc(bytes + ALIGNMENT);
+    return start ? start + ALIGNMENT - (uintptr_t)start % ALIGNMENT : NULL;
+}
+
 /* Outside the table every bit is set, which is NaN. */
 static void look_up(const uint64_t *words, int size, int lanes, const int64_t *positions,
                     char *out) {
@@ -66,6 +74,17 @@ static void look_up(const uint64_t *words, int size, int lanes, const int64_t *p
             memset(out + k * size, 0xFF, size);
 }
 
+RILLE_VECTORISED static void fill(char *to, const void *value, int size, int lanes) {
+    if (size != sizeof(double)) {
+        rille_copy_strided(size, lanes, to, 1, value, 0);
+        return;
+    }
+    double wide;
+    memcpy(&wide, value, sizeof wide);
+#pragma omp simd
+    for (int k = 0; k < lanes; k++) ((double *)to)[k] = wide;
+}
+
 static void load(const rille_instruction *own, char *memory, const uint64_t *words, int64_t item,
                  int lanes) {
     const int size = rille_dtype_size(own->step.dtype);
@@ -75,10 +94,9 @@ static void load(const rille_instruction *own, char *memory, const uint64_t *wor
     } else if (own->step.kind == RILLE_STEP_PARAMETER) {
         const double wide = rille_parameter(words, item);
         const float narrow = (float)wide;
-        rille_copy_strided(size, lanes, memory + own->out, 1,
-                           size == sizeof wide ? (const void *)&wide : &narrow, 0);
+        fill(memory + own->out, size == sizeof wide ? (const void *)&wide : &narrow, size, lanes);
     } else {
-        rille_copy_strided(size, lanes, memory + own->out, 1, words, 0);
+        fill(memory + own->out, words, size, lanes);
     }
 }
 
@@ -92,16 +110,6 @@ void rille_runner_run(const rille_runner *self, int level, char *memory, const u
                       memory + own->in[2]);
         else
             load(own, memory, words, item, lanes);
-}
-
-RILLE_VECTORISED static void fill(char *to, const char *value, int size, int lanes) {
-    if (size != sizeof(double)) {
-        rille_copy_strided(size, lanes, to, 1, value, 0);
-        return;
-    }
-    const double wide = *(const double *)value;
-#pragma omp simd
-    for (int k = 0; k < lanes; k++) ((double *)to)[k] = wide;
 }
 
 void rille_runner_spread(const rille_runner *self, char *memory, int from, int lanes) {

@@ -2,7 +2,6 @@
 #include "expr/runner.h"
 #include "thermal/flow.h"
 #include <omp.h>
-#include <stdlib.h>
 
 typedef struct {
     const rille_flow_job *job;
@@ -57,7 +56,8 @@ rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *
     RILLE_TRY(rille_runner_plan(&runner, stage, job->cells + 1, err));
     const int threads = (int)rille_smaller(omp_get_max_threads(), count);
     const int64_t bytes = runner.bytes + (int64_t)RILLE_FLOW_VECTORS * runner.coordinate_bytes;
-    RILLE_SCRATCH char *memory = aligned_alloc(64, threads * bytes);
+    RILLE_SCRATCH void *block = NULL;
+    char *memory = rille_runner_memory(threads * bytes, &block);
     if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
     for (int64_t k = 0; k < count; k++) {

@@ -1,7 +1,6 @@
 /* Loop integrals on the CPU. A thread takes an item, and its vectors run along the radial nodes. */
 #include "thermal/loop.h"
 #include <omp.h>
-#include <stdlib.h>
 
 enum { LANES = RILLE_LOOP_LANES };
 
@@ -190,18 +189,24 @@ static void integrate(rille_team team, char *memory) {
 rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,
                                 const bool *is_cancelled, rille_error *err) {
     const int threads = (int)rille_smaller(omp_get_max_threads(), rille_larger(job->items, 1));
-    RILLE_SCRATCH char *memory = aligned_alloc(64, threads * team_bytes(loop));
+    RILLE_SCRATCH void *block = NULL;
+    char *memory = rille_runner_memory(threads * team_bytes(loop), &block);
     if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
-    for (int64_t item = 0; item < job->items; item++)
-        integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},
-                  memory + omp_get_thread_num() * team_bytes(loop));
+    if (job->items == 1) { /* even a team of one thread costs a system call */
+        integrate((rille_team){job, 0, loop, .is_cancelled = is_cancelled}, memory);
+    } else {
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+        for (int64_t item = 0; item < job->items; item++)
+            integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},
+                      memory + omp_get_thread_num() * team_bytes(loop));
+    }
     return is_cancelled ? RILLE_OK : rille_interrupt_check(err);
 }
 
 rille_status rille_loop_find_fault(const rille_integrator *loop, const rille_loop_job *job,
                                    rille_loop_fault *fault, rille_error *err) {
-    RILLE_SCRATCH char *memory = aligned_alloc(64, team_bytes(loop));
+    RILLE_SCRATCH void *block = NULL;
+    char *memory = rille_runner_memory(team_bytes(loop), &block);
     if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
     integrate((rille_team){job, 0, loop, .fault = fault}, memory);
     return RILLE_OK;

@@ -87,7 +87,8 @@ end
 local second_results = setmetatable({}, { __mode = "k" })
 
 --- Marks a table that a function returns beside its result. Lua passes such a table on when one
---- call is the last argument of another, where it must not be taken for options.
+--- call is the last argument of another, where it must not be taken for options. Marking a
+--- metatable marks all that have it.
 ---@generic T: table
 ---@param result T
 ---@return T
@@ -98,7 +99,9 @@ end
 
 ---@param value any
 ---@return boolean
-function options.is_second_result(value) return second_results[value] == true end
+function options.is_second_result(value)
+  return second_results[value] or second_results[getmetatable(value)] or false
+end
 
 --- A checked copy of the options.
 ---@param given any
@@ -106,7 +109,7 @@ function options.is_second_result(value) return second_results[value] == true en
 ---@return table<string, any>
 function options.read(given, schema)
   local result = {}
-  if given == nil or second_results[given] then return result end
+  if given == nil or options.is_second_result(given) then return result end
   if core.kind(given) ~= "table" then
     local names = table.concat(check.sorted_keys(schema), ", ")
     check.fail("expected a table of options (%s), not %s", names, core.describe(given))

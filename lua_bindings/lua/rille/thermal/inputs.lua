@@ -71,23 +71,22 @@ end
 --- The values in the signature's order, with lists as arrays; nil if they do not fit it.
 ---@param self rille.thermal.Signature
 ---@param values table<string, any>
-
 ---@return any[]?
 function inputs.operands(self, values)
-  local operands, count = {}, 0
+  local operands, count = { table.unpack(self.names) }, 0 -- at its full size from the start
   for name, value in pairs(values) do
     local place, is_complex = self.place[name], false ---@type integer?, boolean?
-    if place and type(value) ~= "number" then
-      value, is_complex =
-        operand_of(value, type(value) == "table" and inputs.context(values) or nil)
-    end
-    if
-      place and is_complex ~= self.is_complex[place]
-      or not place and not rawequal(value, self.others[name])
-    then
+    if place then
+      if type(value) ~= "number" then
+        value, is_complex =
+          operand_of(value, type(value) == "table" and inputs.context(values) or nil)
+      end
+      if is_complex ~= self.is_complex[place] then return nil end
+      operands[place] = value
+    elseif not rawequal(value, self.others[name]) then
       return nil
     end
-    operands[place or 0], count = value, count + 1
+    count = count + 1
   end
   return count == self.count and operands or nil
 end

@@ -19,6 +19,7 @@ local class = public.class(
   Record,
   function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
 )
+options.second_result(class)
 
 --- A lone item that has no result is an error. In a batch it is NaN, and the record tells.
 ---@param outcomes any a number, or an array of them
@@ -32,14 +33,15 @@ function results.record(outcomes, reason, message, success)
   end
   local record =
     { converged = not reason, reason = reason or success, message = message, outcomes = outcomes }
-  return options.second_result(setmetatable(record, class))
+  return setmetatable(record, class)
 end
 
 --- The rows of a table: numbers for a lone item, else arrays.
----@param table_of_rows rille.Array
+---@param table_of_rows rille.Array|number[]
 ---@return any
 function results.rows(table_of_rows)
-  return table_of_rows.ndim == 1 and core.totable(table_of_rows) or table_of_rows
+  local is_lone_array = type(table_of_rows) == "userdata" and table_of_rows.ndim == 1
+  return is_lone_array and core.totable(table_of_rows) or table_of_rows
 end
 
 --- Arranges a list of outputs as the value, and any slopes and curvatures by name.
@@ -92,7 +94,7 @@ end
 
 ---@param plan rille.thermal.Plan
 ---@param opts table
----@param table_of_rows rille.Array
+---@param table_of_rows rille.Array|number[]
 ---@param reason? string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
