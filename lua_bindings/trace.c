@@ -121,6 +121,13 @@ static int core_derivative(lua_State *L) {
         L, rille_graph_derivative(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
 }
 
+static int core_depends(lua_State *L) {
+    rille_graph *graph = push_trace_of(L, 2);
+    lua_pushboolean(L,
+                    rille_graph_depends(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
+    return 1;
+}
+
 /* (trace, values...) takes up the values, and gives how many conditions are then still unused. */
 static int core_take_up(lua_State *L) {
     rille_graph *graph = check_graph(L, 1);
@@ -194,6 +201,7 @@ void open_trace(lua_State *L) {
                                 {"cast", core_cast},
                                 {"variable", core_variable},
                                 {"derivative", core_derivative},
+                                {"depends", core_depends},
                                 {"take_up", core_take_up},
                                 {"fingerprint", core_fingerprint},
                                 {"evaluate", core_evaluate},

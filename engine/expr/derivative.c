@@ -36,6 +36,20 @@ static rille_node slope_of(sweep *s, rille_node y) {
     return rille_graph_cast(s->graph, slope, node.dtype);
 }
 
+static void mark_needed(const rille_graph *graph, rille_node value, rille_node last, bool *needed) {
+    needed[value] = true;
+    for (rille_node y = value; y > last; y--)
+        for (int k = 0; needed[y] && k < graph->nodes[y].arity; k++)
+            needed[graph->nodes[y].operands[k]] = true;
+}
+
+bool rille_graph_depends(rille_graph *graph, rille_node value, rille_node source) {
+    bool needed[RILLE_GRAPH_MAX_NODES] = {false};
+    if (!rille_graph_usable(graph, 2, (rille_node[]){value, source})) return false;
+    mark_needed(graph, value, source, needed);
+    return needed[source];
+}
+
 rille_node rille_graph_derivative(rille_graph *graph, rille_node value, rille_node variable) {
     sweep s = {.graph = graph};
     s.zero = rille_graph_literal(graph, 0);
@@ -44,10 +58,7 @@ rille_node rille_graph_derivative(rille_graph *graph, rille_node value, rille_no
     if (rille_dtype_kind(graph->nodes[variable].dtype) < RILLE_REAL)
         return RILLE_GRAPH_FAIL(graph, "cannot differentiate by %s values; convert with astype",
                                 rille_dtype_name(graph->nodes[variable].dtype));
-    s.needed[value] = true;
-    for (rille_node y = value; y > variable; y--)
-        for (int k = 0; s.needed[y] && k < graph->nodes[y].arity; k++)
-            s.needed[graph->nodes[y].operands[k]] = true;
+    mark_needed(graph, value, variable, s.needed);
     for (rille_node y = 0; y <= value && graph->status == RILLE_OK; y++)
         s.slope[y] = y == variable ? s.one : y > variable && s.needed[y] ? slope_of(&s, y) : s.zero;
     return rille_graph_like(graph, s.slope[value], value);

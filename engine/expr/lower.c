@@ -25,11 +25,20 @@ static pair product(rille_stage *s, pair a, pair b) {
     return sum(s, (pair){re_re, re_im}, 1, (pair){-im_im, im_re});
 }
 
-static pair quotient(rille_stage *s, rille_dtype dtype, pair a, pair b) {
-    if (b.im == 0) return product(s, a, (pair){rille_stage_reciprocal(s, dtype, b.re)});
+static pair reciprocal(rille_stage *s, rille_dtype dtype, pair b) {
     const pair conjugate = {b.re, -b.im};
     const rille_ref scale = rille_stage_reciprocal(s, dtype, product(s, b, conjugate).re);
-    return product(s, a, product(s, conjugate, (pair){scale}));
+    return product(s, conjugate, (pair){scale});
+}
+
+/* In single precision a divisor's square would leave the range, so it is first brought near 1. */
+static pair quotient(rille_stage *s, rille_dtype dtype, pair a, pair b) {
+    if (b.im == 0) return product(s, a, (pair){rille_stage_reciprocal(s, dtype, b.re)});
+    if (dtype == RILLE_FLOAT64) return product(s, a, reciprocal(s, dtype, b));
+    const rille_ref re = rille_stage_abs(s, b.re), im = rille_stage_abs(s, b.im);
+    const pair scale = {rille_stage_reciprocal(s, dtype, rille_stage_sum(s, re, im))};
+    const pair near_one = reciprocal(s, dtype, product(s, b, scale));
+    return product(s, product(s, a, scale), near_one);
 }
 
 static rille_ref unary(rille_stage *s, int kind, rille_dtype to, rille_dtype from, rille_ref a) {

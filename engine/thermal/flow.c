@@ -79,6 +79,8 @@ static rille_status diagnose(const rille_batch *batch, rille_batch_result *resul
         {"no minimum", "the potential has no minimum within the range of the field"},
         {"limit", "it took max_steps"},
         {"singular", "the flux is not finite, or k^2 + m^2 has reached 0"},
+        {"not finite", "the flow cannot start: a parameter is out of range, the initial potential "
+                       "is not even or not finite, or k^2 + m^2 is not positive"},
         {"bad input",
          "it needs from >= to > 0, a positive range and tolerance, and a source of 0 or more"}};
     int64_t item;

@@ -39,6 +39,7 @@ typedef enum {
     RILLE_FLOW_NO_MINIMUM,
     RILLE_FLOW_LIMIT,
     RILLE_FLOW_SINGULAR,
+    RILLE_FLOW_BAD_START,
     RILLE_FLOW_BAD_INPUT
 } rille_flow_outcome;
 

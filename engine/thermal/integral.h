@@ -17,6 +17,7 @@
 #include "thermal/job.h"
 
 #define RILLE_TINY_PANEL 0x1p-12 /* of its piece: only a step or a singularity leads there */
+#define RILLE_WIDE_SEARCH 100.0  /* times k */
 
 typedef struct {
     rille_team *team;
@@ -24,6 +25,7 @@ typedef struct {
     double edges[RILLE_MOST_BREAKS + 2]; /* of the radial pieces */
     double share;                        /* of the size, that one part's error may be */
     double nodes;
+    double heaviest; /* every later panel looks at frequencies up to this */
     int angle_level;
     bool is_finite, is_singular;
     double guess[RILLE_MOST_COMPONENTS]; /* of the whole size, while little has been summed */
@@ -31,7 +33,7 @@ typedef struct {
 } rille_integral;
 
 RILLE_ELEMENT void rille_clear_sums(RILLE_UNUSED const rille_loop_job *job, rille_loop_sums *sums) {
-    const rille_loop_sums none = {0, 0, 0, 0};
+    const rille_loop_sums none = {0, 0, 0, 0, 0};
     RILLE_EACH_COMPONENT(c, job) sums[c] = none;
 }
 
@@ -39,7 +41,8 @@ RILLE_ELEMENT void rille_add_sums(RILLE_UNUSED const rille_loop_job *job, rille_
                                   const rille_loop_sums *from) {
     RILLE_EACH_COMPONENT(c, job) {
         to[c].value += from[c].value, to[c].size += from[c].size;
-        to[c].radial_check += from[c].radial_check, to[c].error += from[c].error;
+        to[c].radial_check += from[c].radial_check, to[c].size_check += from[c].size_check;
+        to[c].error += from[c].error;
     }
 }
 
@@ -114,16 +117,28 @@ typedef struct {
     bool is_zero, is_tail;
 } rille_walk;
 
-/* T = 0 is taken as a temperature that is too low to show. */
+/* The power of two of frequencies that covers an energy. */
+RILLE_ELEMENT double rille_count_below(double energy, double spacing) {
+    return ldexp(2.0, ilogb(fmax(energy / spacing, 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1)))));
+}
+
+/* The first block suits the panel's least momentum, and octaves lead on to its greatest energy.
+ * T = 0 is taken as a temperature that is too low to show. */
 RILLE_ELEMENT rille_walk rille_start_walk(const rille_integral *self, const rille_stretch *panel) {
-    const double q = rille_stretch_node(panel, RILLE_HIGH_NODES / 2).node,
-                 energy = fmax(1.5 * fmax(self->k, q), self->team->job->heaviest);
-    const bool is_cold = self->temperature < 1e-60 * energy,
-               has_zero = !is_cold && !self->team->job->is_fermionic;
-    const double spacing = is_cold ? 0x1p-50 * energy : 2 * RILLE_PI * self->temperature,
-                 top = ldexp(
-                     2.0, ilogb(fmax(energy / spacing, 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1)))));
-    const rille_walk walk = {spacing, has_zero ? 0.5 : 0, 0, top, top, has_zero, false};
+    const rille_loop_job *job = self->team->job;
+    const double least = 1.5 * fmax(self->k, rille_stretch_node(panel, 0).node),
+                 middle = 1.5 * rille_stretch_node(panel, RILLE_HIGH_NODES / 2).node;
+    const bool is_cold = self->temperature < 1e-60 * least,
+               has_zero = !is_cold && !job->is_fermionic;
+    const double spacing = is_cold ? 0x1p-50 * least : 2 * RILLE_PI * self->temperature;
+    const rille_walk walk = {
+        spacing,
+        has_zero ? 0.5 : 0,
+        0,
+        rille_count_below(least, spacing),
+        rille_count_below(fmax(fmax(least, middle / 8), self->heaviest), spacing),
+        has_zero,
+        false};
     return walk;
 }
 
@@ -170,49 +185,77 @@ RILLE_ELEMENT void rille_sum_panel(rille_integral *self, const rille_stretch *pa
     rille_loop_sums part[RILLE_MOST_COMPONENTS];
     rille_clear_sums(job, sums);
     rille_walk walk = rille_start_walk(self, panel);
-    if (length < RILLE_TINY_PANEL) walk.length = fmax(1.0 * RILLE_TILE, walk.top * length);
+    if (length < RILLE_TINY_PANEL) walk.length = fmax(1.0 * RILLE_TILE, walk.length * length);
     while (self->is_finite) {
-
         const rille_stretch frequencies = rille_walk_part(job, &walk);
         bool is_good = true;
         rille_team_evaluate(self->team, panel, angles, &frequencies, part);
         self->nodes +=
             (double)RILLE_TILE * frequencies.count * angles.cos_theta.count * angles.phi.count;
         RILLE_EACH_COMPONENT(c, job) {
-            is_good &= rille_is_small(self, c, part[c].error, sums[c].size + part[c].size);
+            is_good &= rille_is_small(
+                self, c, part[c].error,
+                fmax(sums[c].size + part[c].size, sums[c].size_check + part[c].size_check));
             self->is_finite &= rille_is_finite(part[c].size + part[c].error);
         }
         if (!is_good && rille_may_refine(self) && rille_walk_divide(&walk)) continue;
         rille_add_sums(job, sums, part);
-        if (walk.is_tail) return;
+        if (walk.is_tail) break;
         rille_walk_on(&walk);
     }
+    if (walk.first > walk.top) self->heaviest = 0.75 * walk.first * walk.spacing;
 }
 
 /* At T = 0, a higher power of a propagator has a delta function at its Fermi surface, which no
  * frequency integral sees. It shows as a sliver of radii with a good share of the whole size. */
-RILLE_ELEMENT void rille_note_sliver(rille_integral *self, const rille_loop_sums *sums) {
+RILLE_ELEMENT void rille_note_sliver(rille_integral *self, const rille_stretch *panel,
+                                     const rille_loop_sums *sums) {
+    const double low = rille_stretch_node(panel, 0).node,
+                 high = rille_stretch_node(panel, RILLE_HIGH_NODES - 1).node;
+    if (self->temperature > 0 || high - low > 0x1p-24 * low) return;
     RILLE_EACH_COMPONENT(c, self->team->job)
-    self->is_singular |= self->temperature == 0 && sums[c].size > 3e-3 * self->total[c].size;
+    self->is_singular |= sums[c].size > 3e-3 * fmax(self->total[c].size, self->guess[c]);
 }
 
-/* Across a step the two rules may agree by chance, so there the error is taken from the size. A
- * panel whose frequencies could not be summed gains nothing by bisection. */
+/* Across a step the two rules may agree by chance. Beside a break at a Fermi surface, only the
+ * size at the low rule's end node shows what is near. In both cases the size gives the error. */
+RILLE_ELEMENT double rille_radial_error(const rille_loop_sums *sums, double length) {
+    const double error = fabs(sums->value - sums->radial_check);
+    const bool is_step = length < RILLE_TINY_PANEL && error > 1e-5 * sums->size;
+    return is_step || sums->size_check > 4 * sums->size ? fmax(error, sums->size / 8) : error;
+}
+
+/* While nothing at all has been seen, the integrand may lie at an external frequency. Gives whether
+ * to look again. */
+RILLE_ELEMENT bool rille_widen_search(rille_integral *self, const rille_loop_sums *sums) {
+    bool is_blind = self->heaviest < RILLE_WIDE_SEARCH * self->k;
+    RILLE_EACH_COMPONENT(c, self->team->job) is_blind &= sums[c].size + self->total[c].size == 0;
+    if (is_blind) self->heaviest = RILLE_WIDE_SEARCH * self->k;
+    return is_blind;
+}
+
+/* In a vast range, the first panel still has nodes near k. */
+RILLE_ELEMENT double rille_first_length(const rille_integral *self, const rille_stretch *piece) {
+    const double excess = piece->reach != 0 ? 0 : piece->width / (16 * fmax(self->k, piece->start));
+    return excess > 1 ? ldexp(1.0, -ilogb(excess)) : 1;
+}
+
+/* A panel whose frequencies could not be summed gains nothing by bisection. */
 RILLE_ELEMENT void rille_sum_piece(rille_integral *self, const rille_stretch *piece) {
     const rille_loop_job *job = self->team->job;
     rille_loop_sums sums[RILLE_MOST_COMPONENTS];
-    for (double first = 0, length = 1; first < 1 && self->is_finite;) {
+    for (double first = 0, length = rille_first_length(self, piece);
+         first < 1 && self->is_finite;) {
         const int64_t tile = RILLE_PANEL_TILES + (first > 0) + 2 * (first + length < 1);
         const rille_stretch panel = {
             job->nodes + tile * RILLE_TILE, RILLE_TILE,    piece->start + first * piece->width,
             length * piece->width,          piece->beyond, piece->reach};
         bool is_good = true;
         rille_sum_panel(self, &panel, length, sums);
+        if (rille_widen_search(self, sums)) continue;
         RILLE_EACH_COMPONENT(c, job) {
-            double error = fabs(sums[c].value - sums[c].radial_check);
-            if (length < RILLE_TINY_PANEL && error > 1e-5 * sums[c].size)
-                error = fmax(error, sums[c].size / 8);
-            if (self->guess[c] == 0 && length == 1) self->guess[c] = sums[c].size / 8;
+            const double error = rille_radial_error(&sums[c], length);
+            if (self->guess[c] == 0 && first == 0) self->guess[c] = sums[c].size / 8;
             is_good &= error <= sums[c].error || rille_is_small(self, c, error, sums[c].size);
             sums[c].error += error;
         }
@@ -220,7 +263,7 @@ RILLE_ELEMENT void rille_sum_piece(rille_integral *self, const rille_stretch *pi
             length /= 2;
             continue;
         }
-        if (first > 0 && first + length < 1 && length < 0x1p-24) rille_note_sliver(self, sums);
+        rille_note_sliver(self, &panel, sums);
         rille_add_sums(job, self->total, sums);
         first += length;
         length = rille_next_length(first, length);
@@ -228,6 +271,7 @@ RILLE_ELEMENT void rille_sum_piece(rille_integral *self, const rille_stretch *pi
 }
 
 RILLE_ELEMENT void rille_sum_pieces(rille_integral *self) {
+    self->heaviest = self->team->job->heaviest;
     rille_clear_sums(self->team->job, self->total);
     for (int piece = 0; piece <= RILLE_BREAKS(self->team->job); piece++) {
         const rille_stretch radial = rille_piece(self, piece);
@@ -265,7 +309,6 @@ RILLE_ELEMENT rille_loop_outcome rille_sum_adaptive(rille_integral *self) {
 RILLE_ELEMENT void rille_store_integral(rille_integral *self, bool is_adaptive,
                                         rille_loop_outcome outcome) {
     const rille_loop_job *job = self->team->job;
-
     RILLE_EACH_COMPONENT(c, job) {
         self->total[c].value += rille_team_constant(self->team, c);
         if (outcome <= RILLE_LOOP_SINGULAR &&

@@ -217,12 +217,6 @@ static rille_status start(rille_integrator *self, const rille_integrand *integra
     RILLE_TRY(build_stage(self, integrand, err));
     RILLE_TRY(rille_table_fill(&self->table, opts, &self->job, err));
     self->job.nodes = self->table.nodes;
-    if (getenv("SRC")) {
-        RILLE_TRY(rille_integrator_source(self, &source, err));
-        FILE *f = fopen(getenv("SRC"), "w");
-        fputs(source, f);
-        fclose(f);
-    }
     if (!gpu) return RILLE_OK;
     RILLE_TRY(
         RILLE_KEEP(&self->arena, self->table.nodes, self->table.count, &self->job.nodes, err));

@@ -105,15 +105,16 @@ typedef struct {
 /* Over some nodes, for one component. */
 typedef struct {
     double value, size;
-    double radial_check; /* the value by the low radial rule */
-    double error;        /* of the frequencies at the nodes of both radial rules; then the whole */
+    double radial_check, size_check; /* those two by the low radial rule */
+    double error; /* of the frequencies at the nodes of both radial rules; then the whole */
 } rille_loop_sums;
 
 RILLE_ELEMENT rille_rule_node rille_stretch_node(const rille_stretch *stretch, int k) {
     const rille_rule_node own = stretch->nodes[k];
     double place = stretch->start + stretch->width * own.node, scale = stretch->width;
     if (stretch->reach != 0) {
-        const double far = 1 / (1 - place);
+        /* In this order nothing rounds to 0. */
+        const double far = 1 / (1 - stretch->start - stretch->width * own.node);
         scale *= stretch->reach * far * far;
         place = stretch->beyond + stretch->reach * place * far;
     }

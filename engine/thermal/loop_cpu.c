@@ -137,7 +137,7 @@ static void add_lanes(const rille_team *team, const chunk *radial, double weight
                          high = measure * radial->nodes[k].weight,
                          low = measure * radial->nodes[k].check;
             total.value += high * own->value[k];
-            total.radial_check += low * own->value[k];
+            total.radial_check += low * own->value[k], total.size_check += low * own->size[k];
             total.error += (high + low) * fabs(own->error[k]), total.size += high * own->size[k];
         }
         sums[c] = total;

@@ -77,6 +77,7 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, int count, double weight, d
     RILLE_EACH_COMPONENT(c, team->job) {
         sums[c].value += weight * value[c], sums[c].radial_check += check * value[c];
         sums[c].error += (weight + check) * fabs(error[c]), sums[c].size += weight * size[c];
+        sums[c].size_check += check * size[c];
     }
 }
 
@@ -113,6 +114,7 @@ RILLE_ELEMENT void rille_team_evaluate(rille_team *team, const rille_stretch *ra
         sums[c].value = add_lanes(sums[c].value);
         if (!IS_ADAPTIVE) continue;
         sums[c].radial_check = add_lanes(sums[c].radial_check);
+        sums[c].size_check = add_lanes(sums[c].size_check);
         sums[c].error = add_lanes(sums[c].error), sums[c].size = add_lanes(sums[c].size);
     }
 }

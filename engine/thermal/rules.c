@@ -54,9 +54,12 @@ static rille_status fill_adaptive(rille_rule_table *table, const rille_loop_opts
                                   rille_loop_job *job, rille_error *err) {
     RILLE_TRY(rille_table_add_tiles(table, opts->is_fermionic, err));
     job->angle_levels = opts->angles > 0 ? RILLE_ANGLE_LEVELS : 1;
-    /* A whole circle needs twice the nodes. Odd counts keep two levels from aliasing alike. */
-    for (int level = 0, count = 6; level < job->angle_levels; level++, count += count / 2)
-        RILLE_TRY(add_angles(table, opts, count, opts->dimension == 4 ? 2 * count + 1 : count,
+    /* Two even rules would agree on any step near the equator, so the parity alternates. A whole
+     * circle needs twice the nodes, and odd counts keep two levels from aliasing alike. */
+    static const int counts[RILLE_ANGLE_LEVELS] = {6, 9, 14, 21, 30, 45, 66, 99, 148};
+    for (int level = 0; level < job->angle_levels; level++)
+        RILLE_TRY(add_angles(table, opts, counts[level],
+                             opts->dimension == 4 ? 2 * counts[level] + 1 : counts[level],
                              &job->angles[level], err));
     return RILLE_OK;
 }

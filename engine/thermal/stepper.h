@@ -119,10 +119,12 @@ RILLE_ELEMENT double rille_try_step(rille_stepper *self, double step) {
 
 RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double end) {
     rille_team *team = self->team;
-    for (double step = -1e-3 * self->k; self->k > end; self->steps++) {
+    const double start = self->k;
+    for (double step = -1e-3 * start; self->k > end; self->steps++) {
         if (self->steps == team->job->most_steps || rille_team_is_stopped(team))
             return RILLE_FLOW_LIMIT;
-        if (-step < 1e-13 * self->k) return RILLE_FLOW_SINGULAR;
+        if (-step < 1e-13 * self->k)
+            return self->k == start ? RILLE_FLOW_BAD_START : RILLE_FLOW_SINGULAR;
         const bool is_last = self->k + step <= end;
         if (is_last) step = end - self->k;
         const double error = rille_try_step(self, step);

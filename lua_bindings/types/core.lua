@@ -41,6 +41,7 @@
 ---@field traced fun(trace: userdata, value: any, dtype?: string): any
 ---@field cast fun(traced: any, dtype: string): any
 ---@field variable fun(traced: any): any
+---@field depends fun(value: any, source: any): boolean
 ---@field derivative fun(value: any, variable: any): any
 ---@field take_up fun(trace: userdata, ...): integer
 ---@field fingerprint fun(trace: userdata): integer

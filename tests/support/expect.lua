@@ -1,5 +1,6 @@
 -- Assertions on arrays. They compare in plain Lua, and NaN is equal only to NaN.
 local assert = require "luassert"
+local rille = require "rille"
 
 local expect = {}
 
@@ -48,6 +49,12 @@ function expect.near(expected, actual, tolerance, what)
 end
 
 function expect.equal(expected, actual, what) expect.near(expected, actual, 0, what) end
+
+--- Each value is within `tolerance` of the expected one, relative to that. They broadcast.
+function expect.relative(expected, actual, tolerance)
+  local wrong = rille.max(rille.array { 0 } + rille.abs(actual / expected - 1))
+  assert.is_true(wrong <= tolerance, "the relative error is " .. wrong)
+end
 
 --- The relative L2 error is within `tolerance`, and NaN lies in the same places.
 function expect.image(expected, actual, tolerance)

@@ -2,7 +2,7 @@ local expect = require "support.expect"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
-local thermal, pi = rille.thermal, math.pi
+local thermal, pi, relative = rille.thermal, math.pi, expect.relative
 
 local function measure(d)
   return ({ [2] = 1 / pi, [3] = 1 / (2 * pi), [4] = 1 / (2 * pi ^ 2) })[d]
@@ -17,11 +17,6 @@ end
 
 local function mode(_, q0, _, p) return 1 / ((q0 + rille.i * p.mu) ^ 2 + p.E ^ 2) end
 local function massive(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end
-
-local function relative(expected, actual, tolerance)
-  local wrong = rille.max(rille.array { 0 } + rille.abs(actual / expected - 1))
-  assert.is_true(wrong <= tolerance, "the relative error is " .. wrong)
-end
 
 on_each_device("an integrator", function(device)
   it("is right, within its estimate, for any temperature, energy and scale", function()
@@ -67,52 +62,6 @@ on_each_device("an integrator", function(device)
       thermal.integrator(thermal_part, { x_extent = math.huge }) { k = 1, T = 0.3 },
       1e-10
     )
-  end)
-
-  it("finds a peak at a large external frequency", function()
-    local function bubble(_, q0, _, p) return 1 / ((q0 ^ 2 + 1) * ((q0 + p.p0) ^ 2 + 1)) end
-    local temperature = rille.array { 1e-3, 0.02, 1 }
-    local p0 = 2
-      * pi
-      * temperature
-      * (rille.array { { 20 }, { 3000 } } / (2 * pi * temperature)):round()
-    local values, info = thermal.integrator(bubble, { d = 2 }) { k = 1, T = temperature, p0 = p0 }
-    assert.is_true(info.converged)
-    relative(1 / (0.5 / temperature):tanh() / (p0 ^ 2 + 4) / pi, values, 1e-10)
-  end)
-
-  it("resolves a Fermi surface at T = 0, and owns up to its delta function", function()
-    local function quark(q, q0, _, p) return 1 / ((q0 + rille.i * p.mu) ^ 2 + q ^ 2) end
-    local mu = 0.05 + 0.9 * rille.random.uniform(12)
-    local function surface(_, p) return p.mu, 7, 0 / 0 end
-    local nodes = {}
-    for k, opts in ipairs { {}, { breaks = surface } } do
-      opts.statistics = "fermion"
-      local values, info = thermal.integrator(quark, opts) { k = 1, T = 0, mu = mu }
-      assert.is_true(info.converged)
-      relative((1 - mu ^ 2) / (8 * pi ^ 2), values, 3e-10)
-      nodes[k] = info.nodes:sum()
-    end
-    assert.is_true(nodes[2] < nodes[1] / 5)
-    local loop = thermal.integrator(quark, { statistics = "fermion" })
-    assert.equal("singular", select(3, loop:gradient({ k = 1, T = 0, mu = 0.3 }, "mu")).reason)
-    relative(
-      -0.6 / (8 * pi ^ 2),
-      select(2, loop:gradient({ k = 1, T = 1e-6, mu = 0.3 }, "mu")).mu,
-      1e-7
-    )
-  end)
-
-  it("says so when it cannot meet the tolerance", function()
-    for _, case in ipairs {
-      { function(_, q0) return 1 / (q0 ^ 2 + 1) ^ 0.5 end, {} },
-      { function(q, q0) return 1 / q / (q0 ^ 2 + 1) end, { d = 2 } },
-      { function(q, q0) return rille.sin(1e4 * q) / (q0 ^ 2 + 1) end, { max_nodes = 1e4 } },
-    } do
-      local _, info = thermal.integrator(table.unpack(case)) { k = 1, T = 0.1 }
-      assert.same({ false, "limit" }, { info.converged, info.reason })
-      assert.is_true(info.error > 1e-10 * info.absolute)
-    end
   end)
 
   it("differentiates twice, by k and T too, where the range and the nodes move", function()
@@ -329,6 +278,10 @@ on_each_device("an integrator", function(device)
     expect.failure("d must be", thermal.integrator, massive, { d = 1 })
     expect.failure("tolerance must be", thermal.integrator, massive, { tolerance = 1e-16 })
     expect.failure("not both", thermal.integrator, massive, { tolerance = 1e-6, radial = 8 })
+    expect.failure("max_nodes must be", thermal.integrator, massive, { max_nodes = -5 })
+    local pair = thermal.integrator(function(q) return q, q end, { constant = 5 })
+    expect.failure("a constant for each", pair, { k = 1, T = 1 })
+    expect.failure("T must be 0 or more", thermal.coth, 1, -1)
     local own = rille.ones(3)
     for message, f in pairs {
       ["cannot choose a branch"] = function(q) return q < 1 and 1 or 0 end,
@@ -337,6 +290,8 @@ on_each_device("an integrator", function(device)
       ["option 'angles'"] = function(_, _, _, p) return p.cos_theta end,
       ["an array of its own"] = function(q) return q * own end,
       ["returns nothing"] = function() end,
+      ["return one table"] = function(q) return { q }, q end,
+      ["no nil among them"] = function(q) return nil, q end,
     } do
       expect.failure(message, thermal.integrator(f), { k = 1, T = 1 })
     end

@@ -48,6 +48,8 @@ RILLE_API rille_node rille_graph_lookup(rille_graph *graph, const rille_array *t
                                         rille_node position);
 /* The same value under a new identity, to differentiate by. */
 RILLE_API rille_node rille_graph_variable(rille_graph *graph, rille_node value);
+/* Whether `value` is computed from `source`. */
+RILLE_API bool rille_graph_depends(rille_graph *graph, rille_node value, rille_node source);
 /* d value / d variable, element by element, with the type and shape of `value`. */
 RILLE_API rille_node rille_graph_derivative(rille_graph *graph, rille_node value,
                                             rille_node variable);

@@ -179,6 +179,7 @@ return function(integrand, given)
     options.read(given, schema)
   )
   check_fixed(opts)
+  if opts.max_nodes ~= math.huge then check.positive(opts.max_nodes or 1, "max_nodes") end
   opts.tolerance = opts.tolerance or opts.dtype == "float32" and 1e-4 or 1e-10
   for _, x in ipairs(type(opts.breaks) == "table" and opts.breaks or {}) do
     check.positive(x, "each break")

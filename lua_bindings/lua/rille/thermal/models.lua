@@ -35,9 +35,8 @@ local sets = {
 ---@param opts table
 ---@return rille.Flow, rille.thermal.Record
 local function run(flux, defaults, opts)
-  local temperature = check.array(opts.T or 0, "T", "cpu")
-  if core.operations.lt(temperature, 0):any() then
-    check.fail("T must be 0 or more, not %g", temperature:min())
+  if type(opts.T) == "number" and opts.T < 0 then
+    check.fail("T must be 0 or more, not %g", opts.T)
   end
   local job = { flux = flux, initial = potential, parameters = {} }
   for name, value in pairs(options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)) do

@@ -1,7 +1,9 @@
 -- From an integrand to the engine's integrator, with any derivatives.
 local check = require "rille.check"
 local core = require "rille.core"
+local edges = require "rille.thermal.edges"
 local inputs = require "rille.thermal.inputs"
+local options = require "rille.options"
 local watch = require "rille.watch"
 
 local op = core.operations
@@ -28,6 +30,9 @@ local op = core.operations
 local function listed(...)
   local given, values = core.kind((...)) == "table" and (...) or { ... }, {}
   local keys = check.sorted_keys(given)
+  if select("#", ...) > 1 and (given == ... or #keys < select("#", ...)) then
+    check.fail "return one table, or several numbers with no nil among them"
+  end
   if #keys == #given then table.sort(keys) end
   for k, key in ipairs(keys) do
     values[k] = given[key]
@@ -43,7 +48,11 @@ end
 ---@return any[]
 local function constants_of(constant, keys, k, p)
   local given = type(constant) == "function" and { constant(k, p) } or { constant }
-  given = core.kind(given[1]) == "table" and given[1] or given
+  local is_table = core.kind(given[1]) == "table"
+  if keys and not is_table and #given > 0 and #given < #keys then
+    check.fail("the integrand has %d results; give a constant for each, or a table", #keys)
+  end
+  given = is_table and given[1] or given
   local values = {}
   for place, key in ipairs(keys or { 1 }) do
     values[place] = given[key] or 0
@@ -83,7 +92,11 @@ local function flattened(loop, plan)
     local constant_p = inputs.table(plan.signature, k, ...)
     if loop.opts.angles >= 1 then p.cos_theta = cos_theta end
     if loop.opts.angles == 2 then p.phi = phi end
-    local values, keys = listed(loop.integrand(q, q0, k, p))
+    local met, returned = edges.of(loop.integrand, q, q0, k, p)
+    local values, keys = listed(table.unpack(returned, 1, returned.n))
+    for _, edge in ipairs(met) do
+      edges.check(edge, values, options.merge(p, { q0 }), plan.wish)
+    end
     if #values == 0 then check.fail "the integrand returns nothing" end
     if not plan.count then
       plan.count, plan.keys = #values, keys

@@ -1,6 +1,7 @@
 -- Regulators and thermal factors, written so that neither they nor their derivatives overflow.
 local check = require "rille.check"
 local core = require "rille.core"
+local edges = require "rille.thermal.edges"
 local options = require "rille.options"
 local public = require "rille.public"
 
@@ -18,7 +19,11 @@ local function power(x, b) return op.minimum(x, vanishes ^ (1 / b)) ^ b end
 ---@type table<string, fun(x: any, own: table): any, any>
 local shapes = {}
 
-function shapes.flat(x) return op.maximum(1 - x, 0), op.where(op.lt(x, 1), 2, 0 * x) end
+function shapes.flat(x)
+  local step = op.where(op.lt(x, 1), 2, 0 * x)
+  edges.note(x, step)
+  return op.maximum(1 - x, 0), step
+end
 
 function shapes.exp(x, own)
   local y = power(x, own.b)
@@ -110,13 +115,17 @@ function regulators.regulator(name, opts)
   return setmetatable(self, class)
 end
 
---- Beyond 40 it is 1 to the last bit.
+--- Beyond 40 it is 1 to the last bit. A negative T gives NaN, which spoils only its own item.
 ---@param energy any
 ---@param temperature any
 ---@return any
 function regulators.tanh(energy, temperature)
   if not temperature then check.fail "it takes an energy and T" end
-  return op.tanh(op.clip(op.divide(energy, 2 * op.maximum(temperature, 1e-30)), -40, 40))
+  if type(temperature) == "number" and temperature < 0 then
+    check.fail("T must be 0 or more, not %g", temperature)
+  end
+  local width = op.where(op.lt(temperature, 0), 0 / 0, 2 * op.maximum(temperature, 1e-30))
+  return op.tanh(op.clip(op.divide(energy, width), -40, 40))
 end
 
 ---@param energy any
