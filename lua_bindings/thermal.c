@@ -53,17 +53,24 @@ static int get_count(lua_State *L, int table, const char *key) {
     return count;
 }
 
-/* The list holds only numbers and arrays, and keeps those alive. Gives whether it has an array. */
-static bool check_operands(lua_State *L, int list, rille_operand *operands) {
+/* The list holds only numbers and arrays, and keeps those alive. */
+static void check_operands(lua_State *L, int list, rille_operand *operands) {
     const int64_t count = (int64_t)lua_rawlen(L, list);
-    bool has_array = false;
     for (int k = 0; k < count && k < RILLE_THERMAL_MAX_PARAMETERS; k++) {
         lua_rawgeti(L, list, k + 1);
         operands[k] = check_operand(L, -1);
-        has_array |= operands[k].array != NULL;
         lua_pop(L, 1);
     }
-    return has_array;
+}
+
+/* Gives nil for a value that is neither a number nor an array. */
+static int core_is_complex(lua_State *L) {
+    const rille_array *array = to_array(L, 1);
+    rille_scalar number;
+    if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
+    lua_pushboolean(L, (array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind) ==
+                           RILLE_COMPLEX);
+    return 1;
 }
 
 static rille_loop_opts check_opts(lua_State *L, int table) {
@@ -123,34 +130,34 @@ static int core_integrator(lua_State *L) {
     return 2;
 }
 
-/* A failure's reason and message follow the table. */
-static int push_reason(lua_State *L, const rille_batch_result *result) {
-    if (!result->reason) return 1;
-    lua_pushstring(L, result->reason);
-    lua_pushstring(L, result->about.message);
-    return 3;
+/* A number for each row of a lone item's table, and else a view. */
+static void push_rows(lua_State *L, const rille_array *table) {
+    const rille_shape shape = rille_array_shape(table);
+    double numbers[3 * RILLE_THERMAL_MAX_OUTPUTS + 2];
+    rille_error err;
+    if (shape.rank == 1) check(L, rille_array_to_host(table, numbers, &err), &err);
+    lua_createtable(L, (int)shape.length[0], 0);
+    for (int k = 0; k < shape.length[0]; k++) {
+        if (shape.rank == 1)
+            lua_pushnumber(L, numbers[k]);
+        else
+            check(L, rille_array_pick(table, 0, k, push_array(L), &err), &err);
+        lua_rawseti(L, -2, k + 1);
+    }
 }
 
-/* The table's owner is on top of the stack. */
+/* Gives the rows, and a failure's reason and message. `table` owns the rows meanwhile. */
 static int push_result(lua_State *L, rille_array **table, rille_status status,
                        const rille_batch_result *result, const rille_error *err) {
     *table = result->table;
     check(L, status, err);
-    return push_reason(L, result);
-}
-
-/* A list costs the collector less than an array does. */
-static int integrate_alone(lua_State *L, const rille_operand *operands) {
-    double rows[3 * RILLE_THERMAL_MAX_OUTPUTS + 2];
-    rille_batch_result result = {0};
-    rille_error err;
-    check(L, rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err), &err);
-    const int count = (int)rille_array_size(result.table);
-    memcpy(rows, rille_array_data(result.table), count * sizeof *rows);
-    rille_array_release(result.table);
-    lua_createtable(L, count, 0);
-    for (int k = 0; k < count; k++) lua_pushnumber(L, rows[k]), lua_rawseti(L, -2, k + 1);
-    return push_reason(L, &result);
+    push_rows(L, *table);
+    rille_array_release(*table);
+    *table = NULL;
+    if (!result->reason) return 1;
+    lua_pushstring(L, result->reason);
+    lua_pushstring(L, result->about.message);
+    return 3;
 }
 
 /* (handle, operands) */
@@ -158,9 +165,8 @@ static int core_integrate(lua_State *L) {
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_batch_result result = {0};
     rille_error err;
-    if (!check_operands(L, 2, operands)) return integrate_alone(L, operands);
     rille_array **table = push_array(L);
-    check_operands(L, 2, operands); /* making the owner may have run a finaliser */
+    check_operands(L, 2, operands);
     return push_result(L, table,
                        rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err),
                        &result, &err);
@@ -191,7 +197,7 @@ static int core_finish_request(lua_State *L) {
 /* (trace, nodes and sizes, operands, device) gives the curves before the result. */
 static int core_flow(lua_State *L) {
     lua_settop(L, 4);
-    rille_array **curves = push_array(L), **table = push_array(L);
+    rille_array **table = push_array(L), **curves = push_array(L);
     rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS];
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_graph *graph = check_graph(L, 1);
@@ -227,6 +233,7 @@ static int core_matsubara_rule(lua_State *L) {
 void open_thermal(lua_State *L) {
     define_type(L, INTEGRATOR, release_integrator);
     define_type(L, REQUEST, release_request);
+    luaL_setfuncs(L, (luaL_Reg[]){{"is_complex", core_is_complex}, {NULL}}, 0);
     set_guarded(L, (luaL_Reg[]){{"integrator", core_integrator},
                                 {"check_integrator", core_check_integrator},
                                 {"integrate", core_integrate},

@@ -44,11 +44,11 @@ static void write_stage(FILE *source, const rille_stage *stage) {
     fputs("};\nstruct stage {\n", source);
     write_members(source, stage, false);
     write_spreading(source, stage);
-    fputs("    __device__ __forceinline__ void run(int level, const uint64_t *words, int64_t item) "
-          "{\n",
+    fputs("    template <int level>\n    __device__ __forceinline__ void run(const uint64_t "
+          "*words, int64_t item) {\n",
           source);
     for (int level = 0; level < RILLE_LOOP_SETS; level++) {
-        fprintf(source, "      if (level == %d) {\n", level);
+        fprintf(source, "      if constexpr (level == %d) {\n", level);
         for (int s = 0; s < stage->step_count; s++)
             if (rille_stage_level(stage, s) == level &&
                 stage->steps[s].kind != RILLE_STEP_COORDINATE)

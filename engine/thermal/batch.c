@@ -94,6 +94,7 @@ rille_status rille_batch_open(rille_batch *self, rille_context *context,
     RILLE_TRY(create_table(self, self->is_mailed ? self->home : context, err));
     self->results = self->is_mailed ? self->box->mail->values : (double *)self->table->data;
     double *free_mail = self->results + rows * self->items;
+    if (self->is_mailed) memset(self->results, 0xFF, rille_array_bytes(self->table));
     for (int k = 0; k < signature->count; words += signature->is_complex[k++] ? 4 : 2)
         if (operands[k].array)
             RILLE_TRY(bind_array(self, operands[k].array, signature->is_complex[k], copies && !gpu,
@@ -101,6 +102,16 @@ rille_status rille_batch_open(rille_batch *self, rille_context *context,
         else
             bind_number(operands[k].number, signature->is_complex[k], words);
     return RILLE_OK;
+}
+
+/* Mailed results start with every bit set. To see them arrive is some microseconds quicker than to
+ * be told that the kernel has ended. */
+rille_status rille_batch_wait(rille_batch *self, rille_error *err) {
+    enum { MOST_LOOKS = 200000 };
+    const uint64_t *next = (const uint64_t *)self->results, *end = next + self->rows * self->items;
+    for (int looks = 0; self->is_mailed && next < end && looks < MOST_LOOKS; looks++)
+        if (__atomic_load_n(next, __ATOMIC_ACQUIRE) != UINT64_MAX) next++;
+    return next == end ? RILLE_OK : rille_context_sync(self->arena.context, err);
 }
 
 rille_status rille_batch_read(const rille_batch *self, void *to, const void *from, int64_t bytes,
@@ -112,12 +123,16 @@ rille_status rille_batch_read(const rille_batch *self, void *to, const void *fro
 
 rille_status rille_batch_find_worst(const rille_batch *self, int row, int64_t *item, int *outcome,
                                     rille_error *err) {
-    RILLE_SCRATCH double *outcomes = NULL;
+    RILLE_SCRATCH double *fetched = NULL;
+    const double *outcomes = self->results + row * self->items;
     *item = *outcome = 0;
-    if (!*self->has_failed) return RILLE_OK;
-    RILLE_TRY(rille_host_allocate(self->items, sizeof *outcomes, &outcomes, err));
-    RILLE_TRY(rille_batch_read(self, outcomes, self->results + row * self->items,
-                               self->items * (int64_t)sizeof *outcomes, err));
+    if (!self->is_mailed) { /* the flag of a mailed batch may come after its results */
+        if (!*self->has_failed) return RILLE_OK;
+        RILLE_TRY(rille_host_allocate(self->items, sizeof *fetched, &fetched, err));
+        RILLE_TRY(
+            rille_batch_read(self, fetched, outcomes, self->items * (int64_t)sizeof *fetched, err));
+        outcomes = fetched;
+    }
     for (int64_t k = 0; k < self->items; k++)
         if (outcomes[k] > *outcome) *item = k, *outcome = (int)outcomes[k];
     return RILLE_OK;

@@ -70,6 +70,8 @@ void rille_batch_clear(rille_batch *batch);
 rille_status rille_batch_open(rille_batch *batch, rille_context *context,
                               const rille_signature *signature, const rille_operand *operands,
                               int rows, bool copies, uint64_t *words, rille_error *err);
+/* Waits for a kernel that writes every result once, and nothing else. */
+rille_status rille_batch_wait(rille_batch *batch, rille_error *err);
 /* These two follow the end of the work. The first finds the first item with the gravest outcome. */
 rille_status rille_batch_find_worst(const rille_batch *batch, int row, int64_t *item, int *outcome,
                                     rille_error *err);

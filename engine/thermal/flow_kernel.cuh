@@ -20,8 +20,12 @@ RILLE_ELEMENT void rille_team_set(rille_team *team, int coordinate, int, double 
 }
 
 RILLE_ELEMENT void rille_team_run(rille_team *team, int level) {
-    if (level == RILLE_PER_FLOW || threadIdx.x <= team->job->cells)
-        team->values.run(level, team->job->words, team->item);
+    const uint64_t *words = team->job->words;
+    if (level == RILLE_PER_FLOW) team->values.run<RILLE_PER_FLOW>(words, team->item);
+    if (threadIdx.x > team->job->cells) return;
+    if (level == RILLE_PER_FIELD) team->values.run<RILLE_PER_FIELD>(words, team->item);
+    if (level == RILLE_PER_SCALE) team->values.run<RILLE_PER_SCALE>(words, team->item);
+    if (level == RILLE_PER_MASS) team->values.run<RILLE_PER_MASS>(words, team->item);
 }
 
 RILLE_ELEMENT double rille_team_output(const rille_team *team, int k, int) {

@@ -70,7 +70,7 @@ RILLE_ELEMENT rille_stretch rille_piece(const rille_integral *self, int piece) {
                                   0,
                                   0},
                         endless = {finite.nodes, finite.count, 0, 1, start, fmax(self->k, start)};
-    return job->is_endless && piece == RILLE_BREAKS(job) ? endless : finite;
+    return RILLE_IS_ENDLESS(job) && piece == RILLE_BREAKS(job) ? endless : finite;
 }
 
 RILLE_ELEMENT void rille_sum_fixed(rille_integral *self) {
@@ -103,10 +103,23 @@ RILLE_ELEMENT bool rille_is_small(const rille_integral *self, int c, double erro
     return error <= self->share * fmax(self->total[c].size + size, self->guess[c]);
 }
 
+RILLE_ELEMENT int64_t rille_bits_of(double x) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+/* To a power of two. */
+RILLE_ELEMENT double rille_round_down(double x) {
+    const int64_t bits = rille_bits_of(x) & 0x7FF0000000000000;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 /* The longest part that bisection can have left to begin at `first`, after one of `length`. */
 RILLE_ELEMENT double rille_next_length(double first, double length) {
-    while (first / (2 * length) == floor(first / (2 * length))) length *= 2;
-    return length;
+    const int64_t parts = (int64_t)(first * RILLE_INVERSE(length));
+    return length * (double)(parts & -parts);
 }
 
 /* A walk along the positive frequencies, which are counted from 0. */
@@ -119,7 +132,8 @@ typedef struct {
 
 /* The power of two of frequencies that covers an energy. */
 RILLE_ELEMENT double rille_count_below(double energy, double spacing) {
-    return ldexp(2.0, ilogb(fmax(energy / spacing, 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1)))));
+    return 2 * rille_round_down(
+                   fmax(energy * RILLE_INVERSE(spacing), 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1))));
 }
 
 /* The first block suits the panel's least momentum, and octaves lead on to its greatest energy.
@@ -144,7 +158,8 @@ RILLE_ELEMENT rille_walk rille_start_walk(const rille_integral *self, const rill
 
 RILLE_ELEMENT rille_stretch rille_walk_part(const rille_loop_job *job, const rille_walk *walk) {
     const int64_t nth =
-        rille_smaller(ilogb(walk->length), RILLE_LONGEST_BLOCK) - RILLE_SHORTEST_BLOCK;
+        rille_smaller((rille_bits_of(walk->length) >> 52) - 1023, RILLE_LONGEST_BLOCK) -
+        RILLE_SHORTEST_BLOCK;
     const double start = (walk->first + walk->offset) * walk->spacing;
     const rille_stretch
         zero = {job->nodes + (int64_t)RILLE_ZERO_TILE * RILLE_TILE, 1, 0, walk->spacing, 0, 0},
@@ -236,8 +251,9 @@ RILLE_ELEMENT bool rille_widen_search(rille_integral *self, const rille_loop_sum
 
 /* In a vast range, the first panel still has nodes near k. */
 RILLE_ELEMENT double rille_first_length(const rille_integral *self, const rille_stretch *piece) {
-    const double excess = piece->reach != 0 ? 0 : piece->width / (16 * fmax(self->k, piece->start));
-    return excess > 1 ? ldexp(1.0, -ilogb(excess)) : 1;
+    const double excess =
+        piece->reach != 0 ? 0 : piece->width * RILLE_INVERSE(16 * fmax(self->k, piece->start));
+    return excess > 1 ? RILLE_INVERSE(rille_round_down(excess)) : 1;
 }
 
 /* A panel whose frequencies could not be summed gains nothing by bisection. */
@@ -299,15 +315,14 @@ RILLE_ELEMENT rille_loop_outcome rille_sum_adaptive(rille_integral *self) {
         if (self->is_singular) return RILLE_LOOP_SINGULAR;
         if (is_met) return RILLE_LOOP_MET;
         if (!rille_may_refine(self) || (is_strict ? ++self->angle_level == job->angle_levels
-                                                  : self->share < job->tolerance / 1000))
+                                                  : self->share < job->tolerance * 1e-3))
             return RILLE_LOOP_LIMIT;
         if (!is_strict) self->share /= 16;
         RILLE_EACH_COMPONENT(c, job) before[c] = is_strict ? self->total[c].value : before[c];
     }
 }
 
-RILLE_ELEMENT void rille_store_integral(rille_integral *self, bool is_adaptive,
-                                        rille_loop_outcome outcome) {
+RILLE_ELEMENT void rille_store_integral(rille_integral *self, rille_loop_outcome outcome) {
     const rille_loop_job *job = self->team->job;
     RILLE_EACH_COMPONENT(c, job) {
         self->total[c].value += rille_team_constant(self->team, c);
@@ -319,18 +334,18 @@ RILLE_ELEMENT void rille_store_integral(rille_integral *self, bool is_adaptive,
         const rille_loop_sums total = self->total[c];
         const bool is_bad = outcome > RILLE_LOOP_SINGULAR;
         rille_team_store(self->team, c, is_bad ? NAN : total.value);
-        if (!is_adaptive) continue;
+        if (!RILLE_IS_ADAPTIVE(job)) continue;
         rille_team_store(
             self->team, job->components + 1 + c,
             is_bad ? NAN : total.error + job->rounding * fabs(rille_team_constant(self->team, c)));
         rille_team_store(self->team, 2 * job->components + 1 + c, is_bad ? NAN : total.size);
     }
     rille_team_store(self->team, job->components, outcome);
-    if (is_adaptive) rille_team_store(self->team, 3 * job->components + 1, self->nodes);
+    if (RILLE_IS_ADAPTIVE(job)) rille_team_store(self->team, 3 * job->components + 1, self->nodes);
     if (outcome != RILLE_LOOP_MET) rille_team_fail(self->team);
 }
 
-RILLE_ELEMENT void rille_integrate_item(rille_team *team, bool is_adaptive) {
+RILLE_ELEMENT void rille_integrate_item(rille_team *team) {
     const rille_loop_job *job = team->job;
     double breaks[RILLE_MOST_BREAKS];
     rille_integral self;
@@ -345,9 +360,9 @@ RILLE_ELEMENT void rille_integrate_item(rille_team *team, bool is_adaptive) {
     rille_team_start(team, breaks);
     rille_place_edges(&self, breaks);
     rille_clear_sums(job, self.total);
-    if (outcome == RILLE_LOOP_MET && is_adaptive) outcome = rille_sum_adaptive(&self);
-    if (outcome == RILLE_LOOP_MET && !is_adaptive) rille_sum_fixed(&self);
-    rille_store_integral(&self, is_adaptive, outcome);
+    if (outcome == RILLE_LOOP_MET && RILLE_IS_ADAPTIVE(job)) outcome = rille_sum_adaptive(&self);
+    if (outcome == RILLE_LOOP_MET && !RILLE_IS_ADAPTIVE(job)) rille_sum_fixed(&self);
+    rille_store_integral(&self, outcome);
 }
 
 #endif

@@ -160,12 +160,13 @@ rille_status rille_integrator_source(const rille_integrator *self, char **out, r
     snprintf(ending, sizeof ending,
              "#define RILLE_MOST_COMPONENTS %d\n#define IS_ADAPTIVE %d\n#define HAS_ANGLES "
              "%d\n#define BREAKS %d\n"
-             "#define UNROLLED %d\n#define BLOCK_WARPS %d\n#include \"thermal/loop_kernel.cuh\"\n",
+             "#define IS_ENDLESS %d\n#define UNROLLED %d\n#define BLOCK_WARPS %d\n#include "
+             "\"thermal/loop_kernel.cuh\"\n",
              self->job.components, self->job.is_adaptive, self->opts.angles > 0, self->job.breaks,
-             getenv("UN")            ? atoi(getenv("UN"))
-             : inner > 60            ? 1
-             : self->job.is_adaptive ? 2
-                                     : 3,
+             self->job.is_endless,
+             getenv("UN") ? atoi(getenv("UN"))
+             : inner > 60 ? 1
+                          : 2,
              RILLE_LOOP_WARPS);
     return rille_source_stage(&self->stage, ending, out, err);
 }

@@ -20,8 +20,14 @@ enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
 #define RILLE_EACH_COMPONENT(c, job)                                                               \
     _Pragma("unroll") for (int c = 0; c < RILLE_MOST_COMPONENTS; c++)
 #define RILLE_BREAKS(job) BREAKS
+#define RILLE_IS_ADAPTIVE(job) IS_ADAPTIVE
+#define RILLE_IS_ENDLESS(job) IS_ENDLESS
+#define RILLE_INVERSE(x) rille_reciprocal(x) /* a division is slow to compile, too */
 #else
 #define RILLE_BREAKS(job) ((job)->breaks)
+#define RILLE_IS_ADAPTIVE(job) ((job)->is_adaptive)
+#define RILLE_IS_ENDLESS(job) ((job)->is_endless)
+#define RILLE_INVERSE(x) (1 / (x))
 #define RILLE_MOST_COMPONENTS 64
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define RILLE_EACH_COMPONENT(c, job) for (int c = 0; c < (job)->components; c++)
@@ -94,6 +100,7 @@ typedef struct {
     rille_rule_place radial, thermal, vacuum;
     rille_angle_rule angles[RILLE_ANGLE_LEVELS];
     int32_t components, breaks, angle_levels;
+    int32_t team_warps; /* that share an item on a GPU */
     bool is_adaptive, is_fermionic, is_endless;
     double extent;            /* q over k */
     double heaviest;          /* an energy to look at, or 0 */
@@ -114,7 +121,7 @@ RILLE_ELEMENT rille_rule_node rille_stretch_node(const rille_stretch *stretch, i
     double place = stretch->start + stretch->width * own.node, scale = stretch->width;
     if (stretch->reach != 0) {
         /* In this order nothing rounds to 0. */
-        const double far = 1 / (1 - stretch->start - stretch->width * own.node);
+        const double far = RILLE_INVERSE(1 - stretch->start - stretch->width * own.node);
         scale *= stretch->reach * far * far;
         place = stretch->beyond + stretch->reach * place * far;
     }

@@ -183,7 +183,7 @@ static int64_t team_bytes(const rille_integrator *loop) {
 static void integrate(rille_team team, char *memory) {
     team.registers = memory;
     team.sums = (lane_sums *)(memory + team.loop->runner.bytes);
-    if (!rille_team_is_stopped(&team)) rille_integrate_item(&team, team.job->is_adaptive);
+    if (!rille_team_is_stopped(&team)) rille_integrate_item(&team);
 }
 
 rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,

@@ -1,10 +1,12 @@
-// A loop integral on a GPU, compiled by NVRTC after its stage. A warp takes an item, and each lane
-// a radial node. What depends on the frequency alone is computed once, and shared.
+// A loop integral on a GPU, compiled by NVRTC after its stage. Each thread takes a radial node.
+// A warp takes an item, or in a small batch with a fixed rule a whole block does. What depends on
+// the frequency alone is computed once, and shared.
 //
-// The source defines RILLE_MOST_COMPONENTS, IS_ADAPTIVE, HAS_ANGLES, BREAKS, UNROLLED and
-// BLOCK_WARPS.
+// The source defines RILLE_MOST_COMPONENTS, IS_ADAPTIVE, IS_ENDLESS, HAS_ANGLES, BREAKS, UNROLLED
+// and BLOCK_WARPS.
 #include "thermal/job.h"
 
+static_assert(RILLE_TILE == 32);
 constexpr int lanes = 32, unrolled = UNROLLED, most_shared = IS_ADAPTIVE ? lanes : 2 * lanes;
 
 struct alignas(16) frequency {
@@ -15,6 +17,7 @@ struct alignas(16) frequency {
 struct rille_team {
     const rille_loop_job *job;
     int64_t item;
+    int warps, rank; // that share the item, and this thread's place among their threads
     frequency *shared;
     stage values;
 };
@@ -27,7 +30,7 @@ RILLE_ELEMENT double add_lanes(double x) {
 }
 
 RILLE_ELEMENT void rille_team_start(rille_team *team, double *breaks) {
-    team->values.run(RILLE_PER_ITEM, team->job->words, team->item);
+    team->values.run<RILLE_PER_ITEM>(team->job->words, team->item);
 #pragma unroll
     for (int k = 0; k < RILLE_BREAKS(team->job); k++) breaks[k] = team->values.output(1 + k);
 }
@@ -37,7 +40,7 @@ RILLE_ELEMENT double rille_team_constant(const rille_team *team, int c) {
 }
 
 RILLE_ELEMENT void rille_team_store(const rille_team *team, int row, double value) {
-    if (this_lane() == 0) team->job->results[row * team->job->items + team->item] = value;
+    if (team->rank == 0) team->job->results[row * team->job->items + team->item] = value;
 }
 
 RILLE_ELEMENT void rille_team_fail(const rille_team *team) { *team->job->has_failed = true; }
@@ -46,10 +49,11 @@ RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
 RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stretch, int first,
                                      int count) {
     __syncwarp();
+#pragma unroll 1
     for (int k = this_lane(); k < count; k += lanes) {
         const rille_rule_node node = rille_stretch_node(stretch, first + k);
         team->values.v1 = real(node.node);
-        team->values.run(RILLE_PER_FREQUENCY, team->job->words, team->item);
+        team->values.run<RILLE_PER_FREQUENCY>(team->job->words, team->item);
         team->shared[k].weight = real(node.weight),
         team->shared[k].check = real(node.weight - node.check);
         stage::copy(team->shared[k].values, team->values);
@@ -66,7 +70,7 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, int count, double weight, d
     for (int k = 0; k < count; k++) {
         const frequency own = team->shared[k];
         stage::copy(team->values, own.values);
-        team->values.run(RILLE_PER_NODE, team->job->words, team->item);
+        team->values.run<RILLE_PER_NODE>(team->job->words, team->item);
         RILLE_EACH_COMPONENT(c, team->job) {
             value[c] += own.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
             if (!IS_ADAPTIVE) continue;
@@ -85,17 +89,56 @@ RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node radial, rille_an
                               int count, rille_loop_sums *sums) {
     const rille_loop_job *job = team->job;
     team->values.v0 = real(radial.node);
-    team->values.run(RILLE_PER_RADIUS, job->words, team->item);
+    team->values.run<RILLE_PER_RADIUS>(job->words, team->item);
     for (int k = 0; k < (HAS_ANGLES ? angles.cos_theta.count * angles.phi.count : 1); k++) {
         double measure = team->values.output(0);
         if (HAS_ANGLES) {
             const rille_rule_node theta = job->nodes[angles.cos_theta.first + k / angles.phi.count],
                                   phi = job->nodes[angles.phi.first + k % angles.phi.count];
             team->values.v2 = real(theta.node), team->values.v3 = real(phi.node);
-            team->values.run(RILLE_PER_ANGLE, job->words, team->item);
+            team->values.run<RILLE_PER_ANGLE>(job->words, team->item);
             measure *= theta.weight * phi.weight;
         }
         add_frequencies(team, count, measure * radial.weight, measure * radial.check, sums);
+    }
+}
+
+// Adds the warps' values in order, so that the bits do not depend on how many share an item.
+RILLE_ELEMENT double add_warps(const rille_team *team, double sum, double own) {
+    __shared__ double of_warp[BLOCK_WARPS];
+    if (team->warps == 1) return sum + own;
+    __syncthreads();
+    if (this_lane() == 0) of_warp[threadIdx.x / lanes] = own;
+    __syncthreads();
+#pragma unroll 1
+    for (int warp = 0; warp < team->warps; warp++) sum += of_warp[warp];
+    return sum;
+}
+
+// A tile has a node for each lane.
+RILLE_ELEMENT void add_tile(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
+                            const rille_stretch *frequencies, rille_loop_sums *sums) {
+    share_frequencies(team, frequencies, 0, frequencies->count);
+    add_angles(team, rille_stretch_node(radial, this_lane()), angles, frequencies->count, sums);
+#pragma unroll 1
+    for (int apart = lanes / 2; apart > 0; apart /= 2) {
+        const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
+        RILLE_EACH_COMPONENT(c, team->job) {
+            add(sums[c].value), add(sums[c].radial_check), add(sums[c].error);
+            add(sums[c].size), add(sums[c].size_check);
+        }
+    }
+}
+
+RILLE_ELEMENT void add_radii(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
+                             int count, rille_loop_sums *sums) {
+#pragma unroll 1
+    for (int first = 0; first < radial->count; first += team->warps * lanes) {
+        rille_loop_sums part[RILLE_MOST_COMPONENTS] = {};
+        const int k = first + team->rank;
+        if (k < radial->count) add_angles(team, rille_stretch_node(radial, k), angles, count, part);
+        RILLE_EACH_COMPONENT(c, team->job)
+        sums[c].value = add_warps(team, sums[c].value, add_lanes(part[c].value));
     }
 }
 
@@ -103,19 +146,12 @@ RILLE_ELEMENT void rille_team_evaluate(rille_team *team, const rille_stretch *ra
                                        rille_angle_rule angles, const rille_stretch *frequencies,
                                        rille_loop_sums *sums) {
     RILLE_EACH_COMPONENT(c, team->job) sums[c] = {};
+    if constexpr (IS_ADAPTIVE) return add_tile(team, radial, angles, frequencies, sums);
+#pragma unroll 1
     for (int first = 0; first < frequencies->count; first += most_shared) {
         const int count = min(most_shared, frequencies->count - first);
         share_frequencies(team, frequencies, first, count);
-#pragma unroll 1
-        for (int k = this_lane(); k < radial->count; k += lanes)
-            add_angles(team, rille_stretch_node(radial, k), angles, count, sums);
-    }
-    RILLE_EACH_COMPONENT(c, team->job) {
-        sums[c].value = add_lanes(sums[c].value);
-        if (!IS_ADAPTIVE) continue;
-        sums[c].radial_check = add_lanes(sums[c].radial_check);
-        sums[c].size_check = add_lanes(sums[c].size_check);
-        sums[c].error = add_lanes(sums[c].error), sums[c].size = add_lanes(sums[c].size);
+        add_radii(team, radial, angles, count, sums);
     }
 }
 
@@ -126,7 +162,10 @@ extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
     __shared__ frequency shared[BLOCK_WARPS][most_shared];
     rille_team team;
     team.job = &job;
-    team.item = int64_t(blockIdx.x) * BLOCK_WARPS + threadIdx.x / lanes;
+    team.warps = IS_ADAPTIVE ? 1 : job.team_warps;
+    team.rank = team.warps > 1 ? threadIdx.x : this_lane();
+    team.item =
+        team.warps > 1 ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + threadIdx.x / lanes;
     team.shared = shared[threadIdx.x / lanes];
-    if (team.item < job.items) rille_integrate_item(&team, IS_ADAPTIVE);
+    if (team.item < job.items) rille_integrate_item(&team);
 }

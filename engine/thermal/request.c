@@ -31,7 +31,7 @@ typedef struct {
     rille_rule_place place;
 } known_rule;
 
-enum { RECENT_RULES = 64 };
+enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 512 };
 
 static rille_status choose_rule(rille_request *self, known_rule *recent, double k,
                                 double temperature, rille_rule_choice *choice, rille_error *err) {
@@ -81,11 +81,18 @@ static rille_status prepare(rille_request *self, const rille_operand *operands, 
                                                                 : RILLE_OK;
 }
 
-static rille_status launch(const rille_request *self, rille_error *err) {
+/* A small batch would leave most of the card idle, so there several warps share an item. */
+static rille_status launch(rille_request *self, rille_error *err) {
     rille_context *context = self->loop->arena.context;
-    return rille_thermal_kernels_of(context)->launch(context, self->loop->kernel,
-                                                     rille_parts(self->job.items, RILLE_LOOP_WARPS),
-                                                     32 * RILLE_LOOP_WARPS, 0, &self->job, err);
+    rille_loop_job *job = &self->job;
+    const bool shares = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS &&
+                        job->radial.count > 32 && !getenv("NOSHARE");
+    job->team_warps =
+        shares ? (int)rille_smaller(rille_parts(job->radial.count, 32), RILLE_LOOP_WARPS) : 1;
+    return rille_thermal_kernels_of(context)->launch(
+        context, self->loop->kernel,
+        shares ? job->items : rille_parts(job->items, RILLE_LOOP_WARPS),
+        32 * (shares ? job->team_warps : RILLE_LOOP_WARPS), 0, job, err);
 }
 
 static rille_status collect(rille_request *self, rille_batch_result *result, rille_error *err) {
@@ -104,7 +111,7 @@ rille_status rille_integrate(rille_integrator *loop, const rille_operand *operan
     __attribute__((cleanup(clear))) rille_request self = {.loop = loop};
     RILLE_TRY(prepare(&self, operands, false, err));
     RILLE_TRY(loop->kernel ? launch(&self, err) : rille_loop_run_cpu(loop, &self.job, NULL, err));
-    if (loop->kernel) RILLE_TRY(rille_context_sync(loop->arena.context, err));
+    if (loop->kernel) RILLE_TRY(rille_batch_wait(&self.batch, err));
     return collect(&self, result, err);
 }
 

@@ -93,10 +93,11 @@
 ---@field tec_phase number
 ---@field check_integrator fun(options: table, dtype: string)
 ---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[]
----@field integrate fun(integrator: userdata, operands: any[]): rille.Array, string?, string?
+---@field is_complex fun(value: any): boolean?
+---@field integrate fun(integrator: userdata, operands: any[]): any[], string?, string?
 ---@field request fun(integrator: userdata, operands: any[]): userdata
 ---@field request_is_ready fun(request: userdata): boolean
----@field finish_request fun(request: userdata): rille.Array, string?, string?
+---@field finish_request fun(request: userdata): any[], string?, string?
 ---@field flow fun(trace: userdata, nodes: table, operands: any[], device: any): ...
 ---@field matsubara_rule fun(options: table): rille.Array
 ---@field read_antennas fun(path: string): rille.Antenna[]

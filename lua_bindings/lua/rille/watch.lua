@@ -105,11 +105,11 @@ function watch.holds(self)
   if not self then return false end
   local fields, upvalues, get = self.fields, self.upvalues, debug.getupvalue
   for k = 1, self.field_count, 3 do
-    if not rawequal(fields[k][fields[k + 1]], fields[k + 2]) then return false end
+    if fields[k + 2] ~= fields[k][fields[k + 1]] then return false end
   end
   for k = 1, self.upvalue_count, 3 do
     local _, value = get(upvalues[k], upvalues[k + 1])
-    if not rawequal(value, upvalues[k + 2]) then return false end
+    if upvalues[k + 2] ~= value then return false end
   end
   for t, size in next, self.sizes do
     if size_of(t) ~= size then return false end

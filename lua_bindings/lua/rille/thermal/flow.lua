@@ -106,8 +106,8 @@ function flow.flow(given)
   local signature, home, trace <close> =
     inputs.signature(values, leading), inputs.context(values), core.trace()
   local nodes, operands = record(opts, signature, trace), inputs.operands(signature, values) ---@cast operands any[]
-  local curves, found, reason, message = core.flow(trace, nodes, operands, opts.device or home)
-  local rows, range = results.rows(found), operands[3]
+  local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
+  local range = operands[3]
   local info = results.record(rows[4], reason, message, "converged")
   local shares = core.sequence(nodes.cells + 1, "float64", curves.context, 0, 1) / nodes.cells
   return setmetatable({

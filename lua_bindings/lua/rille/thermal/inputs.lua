@@ -14,23 +14,17 @@ local inputs = {}
 ---@field others table<string, any> what reaches the function as it is
 ---@field count integer of both kinds
 
-local complex_dtypes = { complex64 = true, complex128 = true }
-
 --- An operand and whether it is complex; nil for a value that is neither a number nor an array.
 ---@param value any
 ---@param device? rille.Device
 ---@return any, boolean?
 local function operand_of(value, device)
-  local kind = core.kind(value)
-  if
-    kind == "table"
-    and value[1]
-    and not (type(value[1]) == "string" or type(value[1]) == "function")
-  then
-    value, kind = core.from_table(value, nil, device), "array"
+  local first = core.kind(value) == "table" and value[1]
+  if first and type(first) ~= "string" and type(first) ~= "function" then
+    value = core.from_table(value, nil, device)
   end
-  if kind == "array" then return value, complex_dtypes[value.dtype] == true end
-  if kind == "number" or kind == "complex" then return value, kind == "complex" end
+  local is_complex = core.is_complex(value)
+  if is_complex ~= nil then return value, is_complex end
 end
 
 --- The device of the first array, else the default.
@@ -75,11 +69,11 @@ end
 function inputs.operands(self, values)
   local operands, count = { table.unpack(self.names) }, 0 -- at its full size from the start
   for name, value in pairs(values) do
-    local place, is_complex = self.place[name], false ---@type integer?, boolean?
+    local place = self.place[name]
     if place then
-      if type(value) ~= "number" then
-        value, is_complex =
-          operand_of(value, type(value) == "table" and inputs.context(values) or nil)
+      local is_complex = core.is_complex(value)
+      if is_complex == nil then
+        value, is_complex = operand_of(value, inputs.context(values))
       end
       if is_complex ~= self.is_complex[place] then return nil end
       operands[place] = value

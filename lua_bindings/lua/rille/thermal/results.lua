@@ -36,14 +36,6 @@ function results.record(outcomes, reason, message, success)
   return setmetatable(record, class)
 end
 
---- The rows of a table: numbers for a lone item, else arrays.
----@param table_of_rows rille.Array|number[]
----@return any
-function results.rows(table_of_rows)
-  local is_lone_array = type(table_of_rows) == "userdata" and table_of_rows.ndim == 1
-  return is_lone_array and core.totable(table_of_rows) or table_of_rows
-end
-
 --- Arranges a list of outputs as the value, and any slopes and curvatures by name.
 ---@param plan rille.thermal.Plan
 ---@param outputs any[]
@@ -94,12 +86,12 @@ end
 
 ---@param plan rille.thermal.Plan
 ---@param opts table
----@param table_of_rows rille.Array|number[]
+---@param rows any[] numbers for a lone item, else arrays
 ---@param reason? string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(plan, opts, table_of_rows, reason, message)
-  local rows, count, is_adaptive = results.rows(table_of_rows), plan.components, opts.rule == 0
+function results.of_integral(plan, opts, rows, reason, message)
+  local count, is_adaptive = plan.components, opts.rule == 0
   local info =
     results.record(rows[count + 1], reason, message, is_adaptive and "converged" or "fixed rule")
   if is_adaptive then
