@@ -54,9 +54,12 @@ static rille_status bind_array(rille_batch *self, const rille_array *array, bool
     RILLE_OWNED rille_array *packed = NULL;
     const rille_dtype dtype = is_complex ? RILLE_COMPLEX128 : RILLE_FLOAT64;
     double *values = *free_mail;
-    RILLE_TRY(rille_array_broadcast(array, self->shape, &spread, err));
-    RILLE_TRY(copies ? rille_array_copy(spread, dtype, &packed, err)
-                     : rille_array_prepare(spread, spread->context, dtype, &packed, err));
+    if (!rille_shape_equal(array->shape, self->shape)) {
+        RILLE_TRY(rille_array_broadcast(array, self->shape, &spread, err));
+        array = spread;
+    }
+    RILLE_TRY(copies ? rille_array_copy(array, dtype, &packed, err)
+                     : rille_array_prepare(array, array->context, dtype, &packed, err));
     if (self->is_mailed) {
         memcpy(values, packed->data, rille_array_bytes(packed));
         *free_mail += (1 + is_complex) * self->items;
@@ -108,10 +111,13 @@ rille_status rille_batch_open(rille_batch *self, rille_context *context,
  * be told that the kernel has ended. */
 rille_status rille_batch_wait(rille_batch *self, rille_error *err) {
     enum { MOST_LOOKS = 200000 };
-    const uint64_t *next = (const uint64_t *)self->results, *end = next + self->rows * self->items;
-    for (int looks = 0; self->is_mailed && next < end && looks < MOST_LOOKS; looks++)
-        if (__atomic_load_n(next, __ATOMIC_ACQUIRE) != UINT64_MAX) next++;
-    return next == end ? RILLE_OK : rille_context_sync(self->arena.context, err);
+    const uint64_t *results = (const uint64_t *)self->results;
+    int looks = 0;
+    if (!self->is_mailed) return rille_context_sync(self->arena.context, err);
+    for (int64_t k = self->rows * self->items; k-- > 0;)
+        while (__atomic_load_n(results + k, __ATOMIC_ACQUIRE) == UINT64_MAX)
+            if (++looks == MOST_LOOKS) return rille_context_sync(self->arena.context, err);
+    return RILLE_OK;
 }
 
 rille_status rille_batch_read(const rille_batch *self, void *to, const void *from, int64_t bytes,

@@ -163,11 +163,7 @@ rille_status rille_integrator_source(const rille_integrator *self, char **out, r
              "#define IS_ENDLESS %d\n#define UNROLLED %d\n#define BLOCK_WARPS %d\n#include "
              "\"thermal/loop_kernel.cuh\"\n",
              self->job.components, self->job.is_adaptive, self->opts.angles > 0, self->job.breaks,
-             self->job.is_endless,
-             getenv("UN") ? atoi(getenv("UN"))
-             : inner > 60 ? 1
-                          : 2,
-             RILLE_LOOP_WARPS);
+             self->job.is_endless, self->job.is_adaptive || inner > 60 ? 1 : 2, RILLE_LOOP_WARPS);
     return rille_source_stage(&self->stage, ending, out, err);
 }
 

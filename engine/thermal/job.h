@@ -100,7 +100,7 @@ typedef struct {
     rille_rule_place radial, thermal, vacuum;
     rille_angle_rule angles[RILLE_ANGLE_LEVELS];
     int32_t components, breaks, angle_levels;
-    int32_t team_warps; /* that share an item on a GPU */
+    bool has_block_each; /* on a GPU; else an item has a warp */
     bool is_adaptive, is_fermionic, is_endless;
     double extent;            /* q over k */
     double heaviest;          /* an energy to look at, or 0 */

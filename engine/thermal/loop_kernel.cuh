@@ -17,12 +17,13 @@ struct alignas(16) frequency {
 struct rille_team {
     const rille_loop_job *job;
     int64_t item;
-    int warps, rank; // that share the item, and this thread's place among their threads
+    bool is_block; // else a warp
     frequency *shared;
     stage values;
 };
 
 RILLE_ELEMENT int this_lane() { return threadIdx.x % lanes; }
+RILLE_ELEMENT int this_warp() { return threadIdx.x / lanes; }
 
 RILLE_ELEMENT double add_lanes(double x) {
     for (int apart = lanes / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(~0u, x, apart);
@@ -40,7 +41,8 @@ RILLE_ELEMENT double rille_team_constant(const rille_team *team, int c) {
 }
 
 RILLE_ELEMENT void rille_team_store(const rille_team *team, int row, double value) {
-    if (team->rank == 0) team->job->results[row * team->job->items + team->item] = value;
+    if ((team->is_block ? threadIdx.x : this_lane()) == 0)
+        team->job->results[row * team->job->items + team->item] = value;
 }
 
 RILLE_ELEMENT void rille_team_fail(const rille_team *team) { *team->job->has_failed = true; }
@@ -61,13 +63,17 @@ RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stre
     __syncwarp();
 }
 
-// Adds the shared frequencies at one radial node and angle.
-RILLE_ELEMENT void add_frequencies(rille_team *team, int count, double weight, double check,
+struct span {
+    int first, end;
+};
+
+// Adds some of the shared frequencies at one radial node and angle.
+RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double weight, double check,
                                    rille_loop_sums *sums) {
     real value[RILLE_MOST_COMPONENTS] = {}, error[RILLE_MOST_COMPONENTS] = {},
          size[RILLE_MOST_COMPONENTS] = {};
 #pragma unroll unrolled
-    for (int k = 0; k < count; k++) {
+    for (int k = modes.first; k < modes.end; k++) {
         const frequency own = team->shared[k];
         stage::copy(team->values, own.values);
         team->values.run<RILLE_PER_NODE>(team->job->words, team->item);
@@ -85,11 +91,16 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, int count, double weight, d
     }
 }
 
+RILLE_ELEMENT rille_rule_node go_to_radius(rille_team *team, const rille_stretch *radial, int k) {
+    const rille_rule_node node = rille_stretch_node(radial, k);
+    team->values.v0 = real(node.node);
+    team->values.run<RILLE_PER_RADIUS>(team->job->words, team->item);
+    return node;
+}
+
 RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node radial, rille_angle_rule angles,
-                              int count, rille_loop_sums *sums) {
+                              span modes, rille_loop_sums *sums) {
     const rille_loop_job *job = team->job;
-    team->values.v0 = real(radial.node);
-    team->values.run<RILLE_PER_RADIUS>(job->words, team->item);
     for (int k = 0; k < (HAS_ANGLES ? angles.cos_theta.count * angles.phi.count : 1); k++) {
         double measure = team->values.output(0);
         if (HAS_ANGLES) {
@@ -99,19 +110,18 @@ RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node radial, rille_an
             team->values.run<RILLE_PER_ANGLE>(job->words, team->item);
             measure *= theta.weight * phi.weight;
         }
-        add_frequencies(team, count, measure * radial.weight, measure * radial.check, sums);
+        add_frequencies(team, modes, measure * radial.weight, measure * radial.check, sums);
     }
 }
 
 // Adds the warps' values in order, so that the bits do not depend on how many share an item.
 RILLE_ELEMENT double add_warps(const rille_team *team, double sum, double own) {
     __shared__ double of_warp[BLOCK_WARPS];
-    if (team->warps == 1) return sum + own;
+    if (!team->is_block) return sum + own;
     __syncthreads();
-    if (this_lane() == 0) of_warp[threadIdx.x / lanes] = own;
+    if (this_lane() == 0) of_warp[this_warp()] = own;
     __syncthreads();
-#pragma unroll 1
-    for (int warp = 0; warp < team->warps; warp++) sum += of_warp[warp];
+    for (int warp = 0; warp < BLOCK_WARPS; warp++) sum += of_warp[warp];
     return sum;
 }
 
@@ -119,7 +129,8 @@ RILLE_ELEMENT double add_warps(const rille_team *team, double sum, double own) {
 RILLE_ELEMENT void add_tile(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
                             const rille_stretch *frequencies, rille_loop_sums *sums) {
     share_frequencies(team, frequencies, 0, frequencies->count);
-    add_angles(team, rille_stretch_node(radial, this_lane()), angles, frequencies->count, sums);
+    add_angles(team, go_to_radius(team, radial, this_lane()), angles, {0, frequencies->count},
+               sums);
 #pragma unroll 1
     for (int apart = lanes / 2; apart > 0; apart /= 2) {
         const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
@@ -130,13 +141,19 @@ RILLE_ELEMENT void add_tile(rille_team *team, const rille_stretch *radial, rille
     }
 }
 
-RILLE_ELEMENT void add_radii(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
+// A warp's task is a radial node for each lane, with half of the shared frequencies.
+RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
                              int count, rille_loop_sums *sums) {
+    const int warps = team->is_block ? BLOCK_WARPS : 1, own = team->is_block ? this_warp() : 0;
+    rille_rule_node node = {};
 #pragma unroll 1
-    for (int first = 0; first < radial->count; first += team->warps * lanes) {
+    for (int first = 0; first / 2 * lanes < radial->count; first += warps) {
         rille_loop_sums part[RILLE_MOST_COMPONENTS] = {};
-        const int k = first + team->rank;
-        if (k < radial->count) add_angles(team, rille_stretch_node(radial, k), angles, count, part);
+        const int k = (first + own) / 2 * lanes + this_lane(), half = (first + own) % 2;
+        if (k < radial->count) {
+            if (team->is_block || half == 0) node = go_to_radius(team, radial, k);
+            add_angles(team, node, angles, {half * count / 2, (half + 1) * count / 2}, part);
+        }
         RILLE_EACH_COMPONENT(c, team->job)
         sums[c].value = add_warps(team, sums[c].value, add_lanes(part[c].value));
     }
@@ -151,7 +168,7 @@ RILLE_ELEMENT void rille_team_evaluate(rille_team *team, const rille_stretch *ra
     for (int first = 0; first < frequencies->count; first += most_shared) {
         const int count = min(most_shared, frequencies->count - first);
         share_frequencies(team, frequencies, first, count);
-        add_radii(team, radial, angles, count, sums);
+        add_tasks(team, radial, angles, count, sums);
     }
 }
 
@@ -162,10 +179,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
     __shared__ frequency shared[BLOCK_WARPS][most_shared];
     rille_team team;
     team.job = &job;
-    team.warps = IS_ADAPTIVE ? 1 : job.team_warps;
-    team.rank = team.warps > 1 ? threadIdx.x : this_lane();
-    team.item =
-        team.warps > 1 ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + threadIdx.x / lanes;
-    team.shared = shared[threadIdx.x / lanes];
+    team.is_block = !IS_ADAPTIVE && job.has_block_each;
+    team.item = team.is_block ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + this_warp();
+    team.shared = shared[this_warp()];
     if (team.item < job.items) rille_integrate_item(&team);
 }

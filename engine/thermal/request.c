@@ -31,7 +31,7 @@ typedef struct {
     rille_rule_place place;
 } known_rule;
 
-enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 512 };
+enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400 };
 
 static rille_status choose_rule(rille_request *self, known_rule *recent, double k,
                                 double temperature, rille_rule_choice *choice, rille_error *err) {
@@ -85,14 +85,10 @@ static rille_status prepare(rille_request *self, const rille_operand *operands, 
 static rille_status launch(rille_request *self, rille_error *err) {
     rille_context *context = self->loop->arena.context;
     rille_loop_job *job = &self->job;
-    const bool shares = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS &&
-                        job->radial.count > 32 && !getenv("NOSHARE");
-    job->team_warps =
-        shares ? (int)rille_smaller(rille_parts(job->radial.count, 32), RILLE_LOOP_WARPS) : 1;
-    return rille_thermal_kernels_of(context)->launch(
-        context, self->loop->kernel,
-        shares ? job->items : rille_parts(job->items, RILLE_LOOP_WARPS),
-        32 * (shares ? job->team_warps : RILLE_LOOP_WARPS), 0, job, err);
+    job->has_block_each = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS;
+    const int64_t blocks = rille_parts(job->items, job->has_block_each ? 1 : RILLE_LOOP_WARPS);
+    return rille_thermal_kernels_of(context)->launch(context, self->loop->kernel, blocks,
+                                                     32 * RILLE_LOOP_WARPS, 0, job, err);
 }
 
 static rille_status collect(rille_request *self, rille_batch_result *result, rille_error *err) {

@@ -41,7 +41,7 @@ local ThermalInfo = {}
 ---@field d? number of space-time, from 2 (default 4)
 ---@field x_extent? number the largest q² / k², which may be `math.huge` (default 1)
 ---@field angles? integer with 1 the integrand gets `p.cos_theta`, and with 2 also `p.phi` (default 0)
----@field constant? any added to the result: a number, a table like the integrand's, or a function(k, p) (default 0)
+---@field constant? any added to the result: a number if there is one, a table like the integrand's, or a function(k, p) (default 0)
 ---@field breaks? any up to 8 places to split the radial range: a list of q² / k², or a function(k, p) that gives q's (default none)
 ---@field parameters? table values for any that a call leaves out (default none)
 ---@field tolerance? number relative to the absolute integral (default 1e-10, or 1e-4 in float32)
@@ -60,7 +60,7 @@ local ThermalInfo = {}
 ---@return rille.Integrator loop
 function rille.thermal.integrator(integrand, opts) end
 
---- The value and its exact first derivatives by any parameters, k and T among them.
+--- The value and its first derivatives by any parameters, k and T among them. They are automatic, and taken under the integral.
 ---
 ---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
 ---     select(2, loop:gradient({ k = math.pi, T = 0, m2 = 1 }, "m2")).m2 --> -0.25

@@ -222,7 +222,7 @@ on_each_device("an integrator", function(device)
   end)
 
   it("gives each item, and each request, the bits of a lone call", function()
-    for _, opts in ipairs { {}, { frequencies = 20 } } do
+    for _, opts in ipairs { {}, { frequencies = 20 }, { radial = 70, frequencies = 67 } } do
       local loop = thermal.integrator(massive, opts)
       local masses, temperatures = rille.linspace(0.1, 2, 700), rille.array { { 0.01 }, { 1 } }
       local values = loop { k = 1, T = temperatures, m2 = masses }
