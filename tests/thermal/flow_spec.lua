@@ -21,7 +21,7 @@ end
 
 on_each_device("a flow", function()
   it("follows a flux that has a closed solution", function()
-    -- With dU/dk = -(a m_sigma^2 + b m_pi^2), the quartic's mass grows by 6 a + 2 b for each unit of k.
+    -- With dU/dk = -(a m_sigma^2 + b m_pi^2), m^2 grows by 6 a + 2 b for each unit of k.
     local function diffusion(_, _, pion, sigma, p) return -p.a * sigma - p.b * pion end
     local a, b = rille.array { 0, 0.01, 0.02 }, rille.array { { 0 }, { 0.01 } }
     local flows, info =
@@ -80,7 +80,8 @@ on_each_device("a flow", function()
   end)
 
   it("has the O(N) model's perturbative mass", function()
-    -- Weakly coupled and at T = 0, m^2 grows by lambda (N + 2) times the integral of k^4 / (12 pi^2 E^3).
+    -- Weakly coupled and at T = 0, m^2 grows by lambda (N + 2) times the integral of
+    -- k^4 / (12 pi^2 E^3).
     local n, lambda = rille.array { 1, 4, 10 }, 1e-3
     local flows = thermal.o_n { N = n, m2 = 1, lambda = lambda, to = 1e-3, tolerance = 1e-12 }
     local integral = 2 ^ -0.5 * 2 - 1.5 * rille.arcsinh(1)

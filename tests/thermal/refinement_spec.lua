@@ -87,7 +87,8 @@ on_each_device("the adaptive rule", function()
     local function half(_, q0, _, p)
       return rille.where(rille.lt(p.cos_theta, 0.02), 1, 0) / (q0 ^ 2 + 1)
     end
-    assert.equal("limit", select(2, thermal.integrator(half, { angles = 1 }) { k = 1, T = 1 }).reason)
+    local _, info = thermal.integrator(half, { angles = 1 }) { k = 1, T = 1 }
+    assert.equal("limit", info.reason)
   end)
 
   it("refuses a derivative that moves the flat regulator's edge", function()
@@ -105,7 +106,9 @@ on_each_device("the adaptive rule", function()
   end)
 
   it("keeps a complex divisor in single precision's range", function()
-    local function squared(_, q0, _, p) return p.E ^ 3 / ((q0 + rille.i * p.mu) ^ 2 + p.E ^ 2) ^ 2 end
+    local function squared(_, q0, _, p)
+      return p.E ^ 3 / ((q0 + rille.i * p.mu) ^ 2 + p.E ^ 2) ^ 2
+    end
     local energy = rille.array { 1e-6, 1, 1e5 }
     local loop = thermal.integrator(squared, { d = 2, dtype = "float32" })
     relative(energy / (4 * pi), loop { k = energy, T = 0, E = energy, mu = energy / 5 }, 1e-4)

@@ -4,7 +4,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 
 ---@class rille.Tracing
----@field current? userdata the trace that is being recorded; fused functions called within it join it
+---@field current? userdata the trace being recorded, which fused functions called within it join
 local tracing = {}
 
 local ending = { __close = function() tracing.current = nil end }

@@ -105,7 +105,8 @@ function flow.flow(given)
   local values, leading = values_of(opts)
   local signature, home, trace <close> =
     inputs.signature(values, leading), inputs.context(values), core.trace()
-  local nodes, operands = record(opts, signature, trace), inputs.operands(signature, values) ---@cast operands any[]
+  local nodes = record(opts, signature, trace)
+  local operands = inputs.operands(signature, values) --[[@as any[] ]]
   local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
   local range = operands[3]
   local info = results.record(rows[4], reason, message, "converged")

@@ -106,7 +106,7 @@ end
 --- Traces f(four coordinates, the parameters), which gives any number of values, and checks it for
 --- branches. `adjust` gets the list of inputs, and gives the arguments for f.
 ---@param self rille.thermal.Signature
----@param job {trace: userdata, f: function, real: string, checked: table, adjust?: fun(variables: any[]): any[]}
+---@param job {trace: userdata, f: function, real: string, checked: table, adjust?: function}
 ---@return any[], any[] the inputs, and the results
 function inputs.record(self, job)
   local samples, variables = table.pack(0, 0, 0, 0), {}

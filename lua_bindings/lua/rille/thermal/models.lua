@@ -39,7 +39,8 @@ local function run(flux, defaults, opts)
     check.fail("T must be 0 or more, not %g", opts.T)
   end
   local job = { flux = flux, initial = potential, parameters = {} }
-  for name, value in pairs(options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)) do
+  local settings = options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)
+  for name, value in pairs(settings) do
     (flow.schema[name] and job or job.parameters)[name] = value
   end
   return flow.flow(job)
