@@ -18,7 +18,7 @@ local function rows_of(name)
 end
 
 --- Each value is within 1e-10 of its absolute integral, and within its own estimate. That cannot
---- see the rounding of the parameters, which counts where the flat regulator cancels a mass to 1e-4.
+--- see the rounding of the parameters, which counts where a regulator cancels a mass to 1e-4.
 local function judge(row, expected, value, error, absolute, info)
   local wrong = rille.abs(value - expected)
   local words = {}

@@ -46,10 +46,9 @@ end)
 ---@return table<string, any>, string[]
 local function values_of(opts)
   local values, leading = options.merge(opts.parameters or {}), {}
-  local from = check.is_array(opts.from) and opts.from
-    or type(opts.from) == "number" and opts.from
-    or check.array(opts.from, "from")
-  opts.source, opts.tolerance = opts.source or 0, opts.tolerance or 1e-6 * from ^ 3
+  local from = opts.from ---@type any
+  if core.kind(from) == "table" then from = check.array(from, "from") end
+  opts.source, opts.tolerance = opts.source or 0, opts.tolerance or (1e-6 * from ^ 3)
   for k, name in ipairs(settings) do
     leading[k] = ("option '%s'"):format(name)
     values[leading[k]] = opts[name]

@@ -107,7 +107,7 @@ end
 --- branches. `adjust` gets the list of inputs, and gives the arguments for f.
 ---@param self rille.thermal.Signature
 ---@param job {trace: userdata, f: function, real: string, checked: table, adjust?: function}
----@return any[], any[] the inputs, and the results
+---@return any[], table the inputs, and the packed results
 function inputs.record(self, job)
   local samples, variables = table.pack(0, 0, 0, 0), {}
   for k, is_complex in ipairs(self.is_complex) do
