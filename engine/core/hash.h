@@ -9,6 +9,7 @@
 
 static inline uint64_t rille_hash(uint64_t hash, const void *bytes, size_t count) {
     for (size_t i = 0; i < count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot read a double by bytes */
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ULL;
     return hash;
 }

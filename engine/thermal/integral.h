@@ -325,6 +325,7 @@ RILLE_ELEMENT rille_loop_outcome rille_sum_adaptive(rille_integral *self) {
 RILLE_ELEMENT void rille_store_integral(rille_integral *self, rille_loop_outcome outcome) {
     const rille_loop_job *job = self->team->job;
     RILLE_EACH_COMPONENT(c, job) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the count never changes */
         self->total[c].value += rille_team_constant(self->team, c);
         if (outcome <= RILLE_LOOP_SINGULAR &&
             !(self->is_finite && rille_is_finite(self->total[c].value)))

@@ -66,7 +66,7 @@ static bool rille_team_is_stopped(const rille_team *team) {
 
 RILLE_VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
                                         bool is_wide, int lanes) {
-    if (is_wide)
+    if (is_wide) /* NOLINT(bugprone-branch-clone): it does not look inside OpenMP loops */
 #pragma omp simd
         for (int k = 0; k < lanes; k++) sums[k] += weight * ((const double *)values)[k];
     else
