@@ -119,12 +119,6 @@ RILLE_ELEMENT void rille_sum_terms(const rille_predict_job *job, int32_t list, c
     for (int32_t t = job->start[list]; t < job->start[list + 1]; t++) {
         const rille_sky_term *term = &job->terms[t];
         const double *flux = job->flux + (int64_t)t * job->channels + run.first;
-#ifdef __CUDA_ARCH__
-        /* All the warps of a processor would otherwise wait for the next term together. */
-        const int32_t next = (int32_t)rille_smaller(t + 2, job->start[list + 1] - 1);
-        asm("prefetch.L1 [%0];" ::"l"(&job->terms[next].component));
-        asm("prefetch.L1 [%0];" ::"l"(flux + (int64_t)(next - t) * job->channels));
-#endif
         if (term->is_gaussian || job->width) {
             double faded[RILLE_RUN_CHANNELS];
             for (int k = 0; k < run.count; k++)
