@@ -225,6 +225,31 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
+  with_data("its crossover, by the least m_sigma and the steepest sigma", function()
+    -- Of a parabola through three points 2 MeV apart, from the middle one.
+    local function vertex(low, middle, high) return (low - high) / (low - 2 * middle + high) end
+    local offsets = {
+      T_least_m_sigma = function(flows)
+        return vertex(flows.m_sigma[2], flows.m_sigma[4], flows.m_sigma[6])
+      end,
+      T_steepest_sigma = function(flows)
+        local sigma = flows.sigma
+        return vertex(sigma[3] - sigma[1], sigma[5] - sigma[3], sigma[7] - sigma[5])
+      end,
+    }
+    local checked = 0
+    for _, row in ipairs(rows_of "quark_meson_published") do
+      local offset = offsets[row.quantity]
+      if offset then
+        local around = (row.ours + rille.linspace(-3, 3, 7)) / 1000
+        local flows = thermal.quark_meson { set = row.set, T = around, mu = 0 }
+        assert.is_true(math.abs(offset(flows)) < 0.1) -- MeV, the table's last digit
+        checked = checked + 1
+      end
+    end
+    assert.equal(4, checked)
+  end)
+
   with_data("its transition line", function()
     for _, row in ipairs(rows_of "quark_meson_line") do
       local sigma = 1000
