@@ -21,6 +21,15 @@ static bool line_done;
 static volatile sig_atomic_t cancelled;
 static char typed_ahead[4096];
 
+/* Readline reads on by itself while the terminal has input, so every read must pass through here
+ * for the keys that were typed ahead to keep their place. */
+static int next_key(FILE *input) {
+    const unsigned char key = (unsigned char)typed_ahead[0];
+    if (!key) return rl_getc(input);
+    memmove(typed_ahead, typed_ahead + 1, strlen(typed_ahead));
+    return key;
+}
+
 /* With a time stamp before each entry, Readline keeps an entry of several lines in one piece. */
 void line_start(void) {
     const char *chosen = getenv("RILLE_HISTORY"), *home = getenv("HOME");
@@ -30,6 +39,7 @@ void line_start(void) {
     else if (home)
         snprintf(history_path, sizeof history_path, "%s/.rille_history", home);
     rl_readline_name = "rille";
+    rl_getc_function = next_key;
     rl_catch_signals = 0;
     rl_change_environment = 0;
     history_comment_char = '#';
@@ -52,12 +62,6 @@ void line_remember(const char *entry) {
 void line_type_ahead(const char *keys) {
     const size_t length = strlen(typed_ahead);
     snprintf(typed_ahead + length, sizeof typed_ahead - length, "%s", keys);
-}
-
-static void replay_key(void) {
-    rl_stuff_char((unsigned char)typed_ahead[0]);
-    memmove(typed_ahead, typed_ahead + 1, strlen(typed_ahead));
-    rl_callback_read_char();
 }
 
 static void on_line(char *text) {
@@ -87,7 +91,7 @@ static void edit_line(const char *prompt) {
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_cancel}, &previous);
     line_done = false;
     rl_callback_handler_install(prompt, on_line);
-    while (!line_done && *typed_ahead) replay_key();
+    while (!line_done && *typed_ahead) rl_callback_read_char();
     while (!line_done && !cancelled) {
         fd_set input;
         FD_ZERO(&input);

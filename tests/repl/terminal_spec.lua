@@ -97,6 +97,14 @@ describe("the prompt on a terminal", function()
     terminal({ { draw, "\27]1337;File=inline=1", ready } }, "LC_TERMINAL=iTerm2")
   end)
 
+  it("keeps keys typed during its question ahead of those that wait at the next prompt", function()
+    terminal {
+      { "rille.plot.line{1, 3, 2}:show() os.execute 'sleep 0.5'\r", question },
+      { "6 * \27[?62;4c", "\27P", "\27\\" },
+      { "111\r", "666\r\n", ready },
+    }
+  end)
+
   it("draws in half-blocks anywhere else", function()
     terminal { { draw, question }, { "\27[?1;2c", "38;5;", "▀", ready } }
     terminal({ { draw, "38;2;0;114;178", ready } }, "COLORTERM=truecolor TMUX=1")
