@@ -27,6 +27,14 @@ local function operand_of(value, device)
   if is_complex ~= nil then return value, is_complex end
 end
 
+--- Only a plain number is refused: in a batch, a negative T spoils just its own item.
+---@param temperature any
+function inputs.check_temperature(temperature)
+  if type(temperature) == "number" and temperature < 0 then
+    check.fail("T must be 0 or more, not %g", temperature)
+  end
+end
+
 --- The device of the first array, else the default.
 ---@param values table<string, any>
 ---@return rille.Context

@@ -1,8 +1,8 @@
 -- The quark-meson and O(N) models in the local potential approximation, with the flat regulator in
 -- d = 4. They are recipes for rille.thermal.flow, and use nothing that a script could not.
-local check = require "rille.check"
 local core = require "rille.core"
 local flow = require "rille.thermal.flow"
+local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
 local regulators = require "rille.thermal.regulators"
 
@@ -35,9 +35,7 @@ local sets = {
 ---@param opts table
 ---@return rille.Flow, rille.thermal.Record
 local function run(flux, defaults, opts)
-  if type(opts.T) == "number" and opts.T < 0 then
-    check.fail("T must be 0 or more, not %g", opts.T)
-  end
+  inputs.check_temperature(opts.T)
   local job = { flux = flux, initial = potential, parameters = {} }
   local settings = options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)
   for name, value in pairs(settings) do

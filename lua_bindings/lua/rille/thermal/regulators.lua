@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local edges = require "rille.thermal.edges"
+local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
 local public = require "rille.public"
 
@@ -121,9 +122,7 @@ end
 ---@return any
 function regulators.tanh(energy, temperature)
   if not temperature then check.fail "it takes an energy and T" end
-  if type(temperature) == "number" and temperature < 0 then
-    check.fail("T must be 0 or more, not %g", temperature)
-  end
+  inputs.check_temperature(temperature)
   local width = op.where(op.lt(temperature, 0), 0 / 0, 2 * op.maximum(temperature, 1e-30))
   return op.tanh(op.clip(op.divide(energy, width), -40, 40))
 end
