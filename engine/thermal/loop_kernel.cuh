@@ -131,6 +131,7 @@ RILLE_ELEMENT void add_tile(rille_team *team, const rille_stretch *radial, rille
     share_frequencies(team, frequencies, 0, frequencies->count);
     add_angles(team, go_to_radius(team, radial, this_lane()), angles, {0, frequencies->count},
                sums);
+    // One rolled loop for all sums: add_lanes would be unrolled for each, at every compilation.
 #pragma unroll 1
     for (int apart = lanes / 2; apart > 0; apart /= 2) {
         const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };

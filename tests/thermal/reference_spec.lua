@@ -250,15 +250,52 @@ on_each_device("loop integrals of the reference tables", function()
     assert.equal(4, checked)
   end)
 
+  local function published(set, quantity)
+    for _, row in ipairs(rows_of "quark_meson_published") do
+      if row.set == set and row.quantity == quantity then return row.ours end
+    end
+  end
+
+  with_data("its vacuum", function()
+    for set, yukawa in pairs { A = 3.2, B = 3.41 } do
+      local flow = thermal.quark_meson { set = set }
+      assert.is_true(math.abs(1000 * flow.sigma - published(set, "f_pi")) < 0.05)
+      assert.is_true(math.abs(1000 * flow.m_pi - published(set, "m_pi")) < 0.05)
+      assert.is_true(math.abs(1000 * flow.m_sigma - published(set, "m_sigma")) < 0.5)
+      assert.is_true(math.abs(1000 * flow.sigma - published(set, "m_q") / yukawa) < 0.05)
+    end
+  end)
+
+  --- In MeV: the mu at which the condensate passes the least curvature of U between 60 and 95, and
+  --- that curvature. It is sought in steps of 0.02 within 0.3 of `near`.
+  local function transition(T, near)
+    local mu = near + rille.linspace(-0.3, 0.3, 31)
+    local flows = thermal.quark_meson { T = T / 1000, mu = mu / 1000 }
+    for k = 1, #mu do
+      local curvatures = 1e9 * rille.diff(flows.u[k][{ { 61, 96 } }]) -- cells of 1 MeV
+      if 1000 * flows.sigma[k] < 59.5 + curvatures:argmin() then
+        assert.is_true(k > 1)
+        return mu[k] - 0.01, curvatures:min()
+      end
+    end
+  end
+
   with_data("its transition line", function()
     for _, row in ipairs(rows_of "quark_meson_line") do
-      local sigma = 1000
-        * thermal.quark_meson({
-          T = row.T / 1000,
-          mu = (row.mu + rille.array { -0.1, 0.1 }) / 1000,
-          cells = 600,
-        }).sigma
+      local around = (row.mu + rille.array { -0.1, 0.1 }) / 1000
+      local sigma = 1000 * thermal.quark_meson({ T = row.T / 1000, mu = around }).sigma
       assert.is_true(sigma[1] > row.sigma_there - 0.5 and sigma[2] < row.sigma_there + 0.5)
     end
+    local mu = published("A", "mu_transition_at_T_10")
+    assert.is_true(math.abs(transition(10, mu) - mu) < 0.15)
+  end)
+
+  with_data("its end point, where that curvature changes sign", function()
+    local cold_mu, cold = transition(6, 287.73)
+    local warm_mu, warm = transition(7, 289.19)
+    local share = cold / (cold - warm)
+    assert.is_true(math.abs(6 + share - published("A", "T_end_point")) < 0.1)
+    local mu = cold_mu + share * (warm_mu - cold_mu)
+    assert.is_true(math.abs(mu - published("A", "mu_end_point")) < 0.15)
   end)
 end)
