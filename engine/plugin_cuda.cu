@@ -1,5 +1,6 @@
 // The CUDA plug-in's one entry: the back end, and every module's table of kernels.
 #include "core/stream_cuda.cuh"
+#include "crystal/kernels.h"
 #include "expr/program.h"
 #include "gains/kernels.h"
 #include "imaging/snapshot.h"
@@ -12,6 +13,7 @@
 #include "radio/predict.h"
 #include "radio/sample.h"
 #include "sparse/kernels.h"
+#include "spectral/series.h"
 #include "thermal/batch.h"
 #include <cstring>
 
@@ -20,7 +22,9 @@
     X(dense)                                                                                       \
     X(fft)                                                                                         \
     X(random)                                                                                      \
-    X(scan) X(scatter) X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains) X(thermal)
+    X(scan)                                                                                        \
+    X(scatter)                                                                                     \
+    X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains) X(thermal) X(spectral) X(crystal)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)

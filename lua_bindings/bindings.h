@@ -38,6 +38,8 @@ void open_imaging(lua_State *L);
 void open_sparse(lua_State *L);
 void open_solver(lua_State *L);
 void open_thermal(lua_State *L);
+void open_spectral(lua_State *L);
+void open_crystal(lua_State *L);
 
 /* guard.c */
 

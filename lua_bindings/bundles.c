@@ -54,6 +54,7 @@ static void add_item(lua_State *L, rille_bundle *bundle) {
           &err);
     item->one_text = !is_list;
     item->text_width = get_integer(L, value - 2, "width", 0);
+    item->as_uint16 = get_boolean(L, value - 2, "as_uint16");
     item->is_column = get_boolean(L, value - 2, "is_column");
     for (int64_t k = 0; k < item->text_count; k++) {
         if (is_list) lua_rawgeti(L, value, k + 1);

@@ -12,6 +12,7 @@ static int64_t width_of(const rille_item *item) {
 }
 
 static hid_t type_of(const rille_item *item) {
+    if (item->as_uint16) return H5Tcopy(H5T_NATIVE_UINT16);
     if (item->array) return rille_hdf5_type(item->array->dtype, "r", "i");
     const hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, item->text_width ? (size_t)width_of(item) : H5T_VARIABLE);
@@ -30,6 +31,21 @@ static rille_status pack(const rille_item *item, rille_array **out, rille_error 
             strncpy((*out)->data + k * width, item->texts[k], width);
         else
             memcpy((*out)->data + k * width, &item->texts[k], width);
+    return RILLE_OK;
+}
+
+/* Replaces integers on the host by their bytes as uint16. */
+static rille_status narrow(rille_array **host, rille_error *err) {
+    RILLE_OWNED rille_array *bytes = NULL;
+    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE((*host)->size, 2), &bytes, err));
+    for (int64_t k = 0; k < (*host)->size; k++) {
+        const rille_scalar value =
+            rille_scalar_load((*host)->dtype, (*host)->data + k * rille_dtype_size((*host)->dtype));
+        if (value.kind != RILLE_INTEGER || value.integer < 0 || value.integer > UINT16_MAX)
+            return RILLE_INVALID(err, "%g does not fit in uint16", value.re);
+        ((uint16_t *)bytes->data)[k] = (uint16_t)value.integer;
+    }
+    rille_array_replace(host, rille_array_retain(bytes));
     return RILLE_OK;
 }
 
@@ -127,6 +143,7 @@ static rille_status write_item(hid_t file, const rille_item *item, writer write,
     RILLE_OWNED rille_array *host = NULL;
     RILLE_HDF5_CLOSED const hid_t type = type_of(item), space = space_of(item);
     RILLE_TRY(pack(item, &host, err));
+    if (item->as_uint16) RILLE_TRY(narrow(&host, err));
     return rille_error_about(mark ? mark + 1 : item->name,
                              write(file, item->name, type, space, host->data, err), err);
 }

@@ -57,13 +57,13 @@ static fields split(char *text) {
     return split_at(text, find_unquoted(text, ",") && !tabbed ? ',' : ' ');
 }
 
-typedef struct {
-    const rille_text_form *form;
-    int columns;
-    bool headed;                   /* whether a heading has said where the columns are */
-    int place[RILLE_TEXT_COLUMNS]; /* if so, each one's field, or -1 */
-    char decimal_mark;             /* the first one met */
-} reader;
+typedef rille_text_reader reader;
+
+static int count_columns(const rille_text_form *form) {
+    int columns = 0;
+    while (form->names[columns]) columns++;
+    return columns;
+}
 
 /* One mark for the whole file, so that 1,250 beside 3.5 is not taken for a fraction. */
 static bool parse_number(reader *state, const char *field, double *value) {
@@ -84,7 +84,7 @@ static bool parse_number(reader *state, const char *field, double *value) {
 
 /* A damaged first row must not pass for a title. So however a line is parted, it is a row if two
  * numbers stand side by side, or second and fourth. */
-static bool looks_like_row(const char *text) {
+bool rille_text_looks_like_row(const char *text) {
     static const char between[] = " \t,;\"";
     uint64_t numbers = 0; /* a bit for each field */
     for (int k = 0; k < 64 && *(text += strspn(text, between)); k++) {
@@ -96,13 +96,20 @@ static bool looks_like_row(const char *text) {
     return (numbers & numbers >> 1) || (numbers & 10) == 10;
 }
 
+static bool is_heading_of(const rille_text_form *form, int column, const char *text) {
+    const char *const *alias = form->names[column + 1] ? NULL : form->last_aliases;
+    for (; alias && *alias; alias++)
+        if (strcasecmp(text, *alias) == 0) return true;
+    return strcasecmp(text, form->names[column]) == 0;
+}
+
 /* A heading that names every required column may put them in any order, among others. */
 static rille_status read_heading(reader *state, const fields *line, rille_error *err) {
     int place[RILLE_TEXT_COLUMNS], named = 0, moved = -1;
-    for (int column = 0; column < state->columns; column++) {
+    for (int column = 0; state->form->names[column]; column++) {
         place[column] = -1;
         for (int k = 0; k < RILLE_TEXT_COLUMNS; k++)
-            if (strcasecmp(line->text[k], state->form->names[column]) == 0) place[column] = k;
+            if (is_heading_of(state->form, column, line->text[k])) place[column] = k;
         named += place[column] >= 0 && column < state->form->required;
         if (place[column] >= 0 && place[column] != column) moved = column;
     }
@@ -118,7 +125,7 @@ static rille_status read_heading(reader *state, const fields *line, rille_error 
 
 static fields in_order(const reader *state, const fields *line) {
     fields ordered = {0};
-    for (int column = 0; column < state->columns && state->place[column] >= 0; column++)
+    for (int column = 0; state->form->names[column] && state->place[column] >= 0; column++)
         memcpy(ordered.text[ordered.count++], line->text[state->place[column]],
                sizeof line->text[0]);
     return ordered;
@@ -127,16 +134,17 @@ static fields in_order(const reader *state, const fields *line) {
 static rille_status parse_row(reader *state, const fields *line, rille_text_row *row,
                               rille_error *err) {
     const rille_text_form *form = state->form;
+    const int columns = count_columns(form);
     if (line->count < form->required)
         return RILLE_INVALID(err, "it ends after %d of %d columns; '%s' is missing", line->count,
                              form->required, form->names[line->count]);
-    if (line->count > state->columns && !form->open_ended)
+    if (line->count > columns && !form->open_ended)
         return RILLE_INVALID(err, "it has %d columns, and at most %d are known", line->count,
-                             state->columns);
+                             columns);
     if (form->labelled &&
         snprintf(row->label, sizeof row->label, "%s", line->text[0]) >= RILLE_TEXT_FIELD)
         return RILLE_INVALID(err, "a name has at most %d bytes", RILLE_TEXT_FIELD - 1);
-    row->count = (int)rille_smaller(line->count, state->columns);
+    row->count = (int)rille_smaller(line->count, columns);
     for (int k = form->labelled; k < row->count; k++)
         if (!parse_number(state, line->text[k], &row->numbers[k]))
             return RILLE_INVALID(err, "%s is '%s', which is not a number%s", form->names[k],
@@ -145,20 +153,34 @@ static rille_status parse_row(reader *state, const fields *line, rille_text_row 
     return RILLE_OK;
 }
 
-static rille_status take_line(reader *state, char *text, int64_t number, rille_text_table *table,
-                              rille_error *err) {
+static rille_status take_line(reader *state, char *text, rille_text_row *row, rille_error *err) {
     if (text[strspn(text, " \t\"")] == '#') return RILLE_OK;
-    const bool is_row = table->count > 0 || state->headed || looks_like_row(text);
+    const bool is_row = state->has_begun || state->headed || rille_text_looks_like_row(text);
     fields line = split(text);
     if (line.count == 0) return RILLE_OK;
     if (!is_row) return read_heading(state, &line, err);
     if (state->headed) line = in_order(state, &line);
-    rille_text_row row = {number};
-    RILLE_TRY(parse_row(state, &line, &row, err));
-    RILLE_TRY(
-        rille_host_reserve(table->count + 1, sizeof row, &table->rows, &table->capacity, err));
-    table->rows[table->count++] = row;
-    return RILLE_OK;
+    state->has_begun = true;
+    return parse_row(state, &line, row, err);
+}
+
+rille_status rille_text_read_row(reader *state, char *text, int64_t line, rille_text_row *row,
+                                 rille_error *err) {
+    *row = (rille_text_row){line};
+    const rille_status status = take_line(state, text, row, err);
+    if (status == RILLE_OK) return RILLE_OK;
+    char subject[32];
+    snprintf(subject, sizeof subject, "line %lld", (long long)line);
+    return rille_error_about(subject, status, err);
+}
+
+char *rille_text_next_line(rille_text_lines *lines) {
+    char *line = lines->rest, *end = line + strcspn(line, "\r\n\x1A");
+    if (*line == '\0' || *line == '\x1A') return NULL;
+    lines->rest = *end == '\x1A' ? end : end + (strncmp(end, "\r\n", 2) == 0 ? 2 : 1);
+    *end = '\0';
+    lines->number++;
+    return line;
 }
 
 void rille_text_table_clear(rille_text_table *table) { free(table->rows); }
@@ -169,15 +191,14 @@ rille_status rille_text_table_read(const char *path, const rille_text_form *form
     RILLE_SCRATCH char *text = NULL;
     RILLE_TRY(rille_file_read_text(path, LARGEST_FILE, &text, err));
     reader state = {form};
-    while (form->names[state.columns]) state.columns++;
-    char *line = text;
-    for (int64_t number = 1; *line; number++) {
-        char *end = line + strcspn(line, "\r\n"), subject[32];
-        char *next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : 1);
-        *end = '\0';
-        snprintf(subject, sizeof subject, "line %lld", (long long)number);
-        RILLE_TRY(rille_error_about(subject, take_line(&state, line, number, table, err), err));
-        line = next;
+    rille_text_lines lines = {text};
+    for (char *line; (line = rille_text_next_line(&lines));) {
+        rille_text_row row;
+        RILLE_TRY(rille_text_read_row(&state, line, lines.number, &row, err));
+        if (row.count == 0) continue;
+        RILLE_TRY(
+            rille_host_reserve(table->count + 1, sizeof row, &table->rows, &table->capacity, err));
+        table->rows[table->count++] = row;
     }
     if (table->count > 0) return RILLE_OK;
     return RILLE_INVALID(err, "it has no rows of '%s %s %s ...'", form->names[0], form->names[1],

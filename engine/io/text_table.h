@@ -12,6 +12,7 @@ typedef struct {
     int required;                          /* how many of them every row has */
     bool labelled;                         /* the first is text */
     bool open_ended;                       /* further columns are ignored, not refused */
+    const char *const *last_aliases;       /* other headings of the last; NULL, or ends with NULL */
 } rille_text_form;
 
 typedef struct {
@@ -20,6 +21,31 @@ typedef struct {
     char label[RILLE_TEXT_FIELD];
     double numbers[RILLE_TEXT_COLUMNS]; /* by column */
 } rille_text_row;
+
+/* A text that is being cut into lines. It ends with two zero bytes. */
+typedef struct {
+    char *rest;
+    int64_t number; /* of the last line that was cut, from 1 */
+} rille_text_lines;
+
+/* The next line without its ending, or NULL. DOS's end-of-file mark ends the text too. */
+char *rille_text_next_line(rille_text_lines *lines);
+
+/* Whether a line has numbers where a row would, however it is parted. */
+bool rille_text_looks_like_row(const char *text);
+
+/* Reads one line after another. It starts zeroed but for the form, and needs RILLE_C_LOCALE. */
+typedef struct {
+    const rille_text_form *form;
+    bool has_begun;                /* titles are over */
+    bool headed;                   /* whether a heading has said where the columns are */
+    int place[RILLE_TEXT_COLUMNS]; /* if so, each one's field, or -1 */
+    char decimal_mark;             /* the first one met */
+} rille_text_reader;
+
+/* Changes the text. A title, a heading, a comment or an empty line gives a row of no columns. */
+rille_status rille_text_read_row(rille_text_reader *reader, char *text, int64_t line,
+                                 rille_text_row *row, rille_error *err);
 
 /* Starts zeroed. */
 typedef struct {

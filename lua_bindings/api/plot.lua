@@ -23,6 +23,7 @@ local Figure = {}
 ---@field xlim? number[] {left, right}; either may be nil (default all the data)
 ---@field ylim? number[] {bottom, top} (default all the data)
 ---@field grid? boolean lines at the ticks (default false)
+---@field frame? boolean the box and its ticks (default true)
 ---@field legend? boolean|string false, or a corner such as "upper left" (default the emptiest, if a layer has a label)
 ---@field aspect? "equal"|"auto" whether x and y have one scale (default "auto", but "equal" for most images in pixels)
 

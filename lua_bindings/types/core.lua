@@ -135,6 +135,14 @@
 ---@field solver_facts fun(solver: userdata): table
 ---@field iterate fun(solver: userdata, b: rille.Array, guess: rille.Array?, ...: number): rille.Array, rille.Array, table
 ---@field apply_solver fun(solver: userdata, x: rille.Array, precondition: boolean): rille.Array
+---@field series fun(grid: table, lists: table[], dtype: string, device: rille.Device): userdata
+---@field look_up fun(series: userdata, points: rille.Array, options: table, base?: integer): rille.Array, table
+---@field forget_tables fun(series: userdata)
+---@field check_material fun(material: table)
+---@field respond fun(material: table, quaternions: rille.Array, directions: rille.Array): rille.Array
+---@field taylor fun(texture: table, material: table, settings: table, dtype: string, series?: userdata): table
+---@field read_texture fun(path: string, format: string, options: table): rille.Array, integer, integer
+---@field write_texture fun(path: string, rows: rille.Array)
 local core = {}
 
 return core

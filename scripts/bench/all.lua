@@ -22,7 +22,16 @@ end
 ---@return rille.Benchmark[]
 local function choose(prefixes)
   local chosen = {}
-  for _, group in ipairs { "arrays", "imaging", "gains", "plots", "sparse", "thermal" } do
+  for _, group in ipairs {
+    "arrays",
+    "imaging",
+    "gains",
+    "plots",
+    "sparse",
+    "thermal",
+    "spectral",
+    "crystal",
+  } do
     for _, benchmark in ipairs((require(group))) do
       for _, prefix in ipairs(prefixes) do
         if chosen[#chosen] ~= benchmark and benchmark.name:sub(1, #prefix) == prefix then

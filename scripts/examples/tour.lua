@@ -137,12 +137,37 @@ local function solving()
   print("CPR:", (select(2, rille.sparse.solve(a, b, { preconditioner = "cpr", pressure = 1 }))))
 end
 
+---@return rille.Figure
+local function rolling()
+  heading "A spectral database: a function of two angles, from its strongest Fourier rows"
+  local x, y =
+    rille.meshgrid(rille.arange(0, 63) * math.pi / 32, rille.arange(0, 63) * math.pi / 32)
+  local db = rille.spectral.build({ height = rille.exp(x:sin() * y:cos()) }, { tolerance = 1e-6 })
+  print(db)
+  print(
+    ("%.5f, and exactly %.5f"):format(
+      db:evaluate({ 0.4, 2 })[1],
+      math.exp(math.sin(2) * math.cos(0.4))
+    )
+  )
+
+  heading "A thousand grains of copper, rolled to a third of their thickness"
+  local gradient = { { 1e-3, 0, 0 }, { 0, 0, 0 }, { 0, 0, -1e-3 } }
+  local grains = rille.crystal.random_texture(1000, { even = true })
+  local run = rille.crystal.taylor(grains, { L = gradient, dt = 20, steps = 55 })
+  print(run)
+  return run.texture:pole_figure(
+    { 1, 1, 1 },
+    { title = "{111} of rolled copper", labels = { "RD", "TD" } }
+  )
+end
+
 print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
 calibrating()
 solving()
 heating()
-local figure = rille.plot.panels { fitting(), imaging() }
-heading "Both as one figure, saved as tour.png"
-figure:save("tour.png", { size = { 9.6, 3.9 }, dpi = 110 })
+local figure = rille.plot.panels({ fitting(), imaging(), rolling() }, { columns = 3 })
+heading "All three as one figure, saved as tour.png"
+figure:save("tour.png", { size = { 13.2, 3.7 }, dpi = 90 })
 figure:show()

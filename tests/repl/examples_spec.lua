@@ -66,6 +66,16 @@ on_each_device("examples", function(device)
     assert.matches("^\137PNG", files.read(files.scratch "phase_diagram.png"))
   end)
 
+  it("polycrystal.lua draws a texture's curves and poles, by both models", function()
+    files.write("cube.txt", "0 0 0\n")
+    rille.crystal.database(nil, { size = 8 }):save(files.scratch "copper.hdf5")
+    local words = "cube.txt unit=degrees database=copper.hdf5 steps=3"
+    local output = run("scripts/examples/polycrystal.lua", words)
+    assert.matches("Rolling: Taylor factor 2.121", output) -- 3 / sqrt 2
+    assert.matches("cube   100.0 %% before", output)
+    assert.matches("^\137PNG", files.read(files.scratch "polycrystal.png"))
+  end)
+
   it("solve.lua compares preconditioners on a system in files", function()
     local a, b = rille.sparse.reservoir({ 8, 7, 6 }, { device = "cpu" })
     a:save(files.scratch "A.mm")

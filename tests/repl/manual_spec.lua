@@ -108,6 +108,8 @@ describe("the manual", function()
     rille.plot.figure()
     rille.thermal.integrator(print)
     rille.thermal.quark_meson()
+    rille.spectral.build { a = { 1 } }
+    rille.crystal.taylor(rille.crystal.random_texture(1), { L = rille.zeros { 3, 3 }, dt = { 1 } })
     rille.gains.solve(rille.radio.simulate(), 1)
   end)
 

@@ -47,6 +47,7 @@ typedef struct {
     int64_t text_width; /* for HDF5: unless 0, texts are written at this length or their longest */
     bool is_column; /* for HDF5: it and its neighbours of one folder make a dataset of records */
     bool one_text;  /* a lone text, and not a list of one */
+    bool as_uint16; /* for HDF5: a dataset of integers, which must fit, is stored in that type */
 } rille_item;
 
 /* Items in order. It starts zeroed; drop it with rille_bundle_clear, after a failure too. Readers

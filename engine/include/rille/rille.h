@@ -3,6 +3,7 @@
 #define RILLE_RILLE_H
 
 #include "rille/control.h"
+#include "rille/crystal.h"
 #include "rille/gains.h"
 #include "rille/imaging.h"
 #include "rille/io.h"

@@ -22,7 +22,9 @@ end
 
 rille.help = core.guard("help", function(subject) require("rille.help").help(subject) end)
 
-for name in ("random fft linalg radio imaging gains plot sparse thermal"):gmatch "%a+" do
+for name in
+  ("random fft linalg radio imaging gains plot sparse thermal spectral crystal"):gmatch "%a+"
+do
   rille[name] = public.add({}, (require("rille." .. name)))
 end
 

@@ -8,14 +8,14 @@ local public = {}
 ---@type table<string, table<string, function>>
 public.kinds = {}
 
---- Puts each function of the modules, guarded under its name, into `target`.
+--- Puts all that the modules have into `target`, with each function guarded under its name.
 ---@param target table
----@param ... table<string, function>
+---@param ... table<string, any>
 ---@return table
 function public.add(target, ...)
   for _, module in ipairs { ... } do
-    for name, f in pairs(module) do
-      target[name] = core.guard(name, f)
+    for name, value in pairs(module) do
+      target[name] = type(value) == "function" and core.guard(name, value) or value
     end
   end
   return target

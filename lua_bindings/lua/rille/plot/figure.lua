@@ -37,6 +37,7 @@ figure.schema = {
   xlog = "boolean",
   ylog = "boolean",
   grid = "boolean",
+  frame = "boolean",
   legend = "boolean|string",
   aspect = { "equal", "auto" },
 }

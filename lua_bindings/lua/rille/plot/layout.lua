@@ -80,6 +80,7 @@ end
 function layout.mark(surface, plan)
   local box, settings, guide = plan.box, plan.figure.settings, plan.figure.guide
   local function ticks_of(name, count)
+    if settings.frame == false then return {} end
     if guide then return guide(plan, name, count) end
     return plan[name]:ticks(count)
   end

@@ -54,7 +54,9 @@ local function draw_axes(surface, plan)
   local box, row, title = plan.box, surface.row, plan.figure.settings.title
   local middle, under = box.left + box.width / 2, box.top + box.height + surface.tick + row / 2
   surface:view()
-  surface:frame(box, plan.below.marks, plan.beside.marks)
+  if plan.figure.settings.frame ~= false then
+    surface:frame(box, plan.below.marks, plan.beside.marks)
+  end
   for _, mark in ipairs(plan.below.marks) do
     if mark.label then surface:text(mark.label, box.left + mark.share * box.width, under, {}) end
   end

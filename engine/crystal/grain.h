@@ -1,0 +1,150 @@
+/* A grain's mathematics, in float and in double. Names end in _float and _double. */
+#ifndef RILLE_CRYSTAL_GRAIN_H
+#define RILLE_CRYSTAL_GRAIN_H
+
+#include "crystal/job.h"
+
+#define RILLE_ROOT_6 2.44948974278317809820
+
+/* Loops that are written out, so that the tables below fold into the code. */
+#ifdef __CUDACC__
+#define RILLE_WRITTEN_OUT RILLE_UNROLLED
+#else
+#define RILLE_WRITTEN_OUT _Pragma("GCC unroll 12")
+#endif
+/* NOLINTBEGIN(bugprone-macro-parentheses): `k` is declared */
+#define RILLE_FROM(k, first, end) RILLE_WRITTEN_OUT for (int k = first; k < (end); k++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define RILLE_EACH(k, end) RILLE_FROM(k, 0, end)
+
+/* A system's slip direction has no component along axis system / 4. Its plane's normal has these
+ * signs on the next two axes, and their product on that one. BCC swaps plane and direction, which
+ * leaves the resolved stresses and negates the spins. */
+RILLE_ELEMENT int rille_normal_sign(int system, int ahead) { return system & ahead ? -1 : 1; }
+
+/* What an unknown adds to a system's resolved stress. */
+RILLE_ELEMENT int rille_schmid(int system, int unknown) {
+    const int axis = system / 4, ahead = (unknown + 1 - axis) % 3;
+    if (unknown < 2) return axis == 2 ? -1 : axis == unknown;
+    return ahead == 0   ? 0
+           : ahead == 1 ? -rille_normal_sign(system, 1)
+                        : rille_normal_sign(system, 2);
+}
+
+/* Normal x direction, both in whole numbers. */
+RILLE_ELEMENT int rille_slip_axis(int system, int component) {
+    const int ahead = (component + 3 - system / 4) % 3;
+    return ahead ? rille_normal_sign(system, ahead)
+                 : -2 * rille_normal_sign(system, 1) * rille_normal_sign(system, 2);
+}
+
+/* A GPU's quick forms are good to a few units of float's last place. Powers have 0^0 = 1. */
+#ifdef __CUDA_ARCH__
+RILLE_ELEMENT float rille_most_float(float a, float b) { return fmaxf(a, b); }
+RILLE_ELEMENT float rille_inverse_root_float(float x) { return rsqrtf(x); }
+RILLE_ELEMENT float rille_quotient_float(float a, float b) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b));
+    return a * b;
+}
+RILLE_ELEMENT float rille_power_float(float x, float exponent) {
+    x += 1e-30f;
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    x *= exponent;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+#else
+RILLE_ELEMENT float rille_most_float(float a, float b) { return a > b ? a : b; }
+RILLE_ELEMENT float rille_inverse_root_float(float x) { return 1 / sqrtf(x); }
+RILLE_ELEMENT float rille_quotient_float(float a, float b) { return a / b; }
+/* Most systems are so far from slipping that x^n < exp(n (x - 1)) is lost in rounding. */
+RILLE_ELEMENT float rille_power_float(float x, float exponent) {
+    return exponent * (1 - x) > 22 ? 0 : powf(x, exponent);
+}
+#endif
+RILLE_ELEMENT double rille_most_double(double a, double b) { return a > b ? a : b; }
+RILLE_ELEMENT double rille_inverse_root_double(double x) { return 1 / sqrt(x); }
+RILLE_ELEMENT double rille_quotient_double(double a, double b) { return a / b; }
+RILLE_ELEMENT double rille_power_double(double x, double exponent) {
+#ifndef __CUDA_ARCH__
+    if (exponent * (1 - x) > 44) return 0;
+#endif
+    return exp(exponent * log(x + 1e-300));
+}
+
+/* ROUNDING is a few times that of a residual, and DAMPING that of a Hessian. The square of a
+ * SMALL_STEP and the cube of a SMALL_TURN are negligible. */
+#define REAL float
+#define TYPED(name) name##_float
+#define MATH(name) name##f
+#define ROUNDING 3e-6F
+#define DAMPING 1.5e-6F
+#define SMALL_STEP 1e-2F
+#define SMALL_TURN 1e-2F
+#include "crystal/typed.h"
+
+#define REAL double
+#define TYPED(name) name##_double
+#define MATH(name) name
+#define ROUNDING 1e-14
+#define DAMPING 1e-14
+#define SMALL_STEP 3e-7
+#define SMALL_TURN 1e-5
+#include "crystal/typed.h"
+
+RILLE_ELEMENT void rille_task_respond(const rille_respond_job *job, int64_t grain) {
+    if (job->is_wide)
+        rille_grain_respond_double(job, grain);
+    else
+        rille_grain_respond_float(job, grain);
+}
+
+RILLE_ELEMENT void rille_task_find_angles(const rille_step_job *job, int64_t item) {
+    if (job->is_wide)
+        rille_grain_angles_double(job, item);
+    else
+        rille_grain_angles_float(job, item);
+}
+
+RILLE_ELEMENT double rille_task_add_parts(const rille_total_job *job, int64_t item, int lane,
+                                          int width) {
+    const double *parts = job->parts + item / RILLE_STEP_SUMS * job->part_count * RILLE_STEP_SUMS +
+                          item % RILLE_STEP_SUMS;
+    double sum = 0;
+    for (int64_t part = lane; part < job->part_count; part += width)
+        sum += parts[part * RILLE_STEP_SUMS];
+    return sum;
+}
+
+RILLE_ELEMENT void rille_task_add_parts_end(const rille_total_job *job, int64_t item, double sum) {
+    job->sums[item] = sum;
+}
+
+/* The grain's place along a Morton curve through a slice, in which phi2 has a quarter period. */
+RILLE_ELEMENT void rille_task_find_key(const rille_key_job *job, int64_t grain) {
+    float parts[4], angles[3];
+    RILLE_EACH(k, 4)
+    parts[k] = (float)rille_real_load(job->orientations, job->is_wide, 4 * grain + k);
+    const rille_quaternion_float q = {parts[0], parts[1], parts[2], parts[3]};
+    rille_bunge_angles_float(q, angles);
+    int32_t key = 0;
+    RILLE_EACH(axis, 3) {
+        const int32_t cell = (int32_t)floorf(angles[axis] * (float)(512 / RILLE_PI));
+        RILLE_EACH(bit, 10)
+        if (axis < 2 || bit < 8) key |= (cell >> bit & 1) << (3 * bit + 2 - axis);
+    }
+    job->keys[grain] = key;
+}
+
+RILLE_ELEMENT void rille_task_move_row(const rille_move_job *job, int64_t row) {
+    const int64_t to = job->is_return ? job->order[row] : row,
+                  from = job->is_return ? row : job->order[row], quads = job->row_bytes / 16;
+    if (job->row_bytes == 1) ((bool *)job->to)[to] = ((const bool *)job->from)[from];
+    if (job->row_bytes == 4) ((float *)job->to)[to] = ((const float *)job->from)[from];
+    if (job->row_bytes == 8) ((double *)job->to)[to] = ((const double *)job->from)[from];
+    for (int64_t k = 0; k < quads; k++)
+        ((rille_complex128 *)job->to)[to * quads + k] =
+            ((const rille_complex128 *)job->from)[from * quads + k];
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* Reading a texture file of any format, and those of plain columns. */
+#include "crystal/texture_file.h"
+#include "core/array.h"
+#include "io/file.h"
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGEST_FILE (4LL << 30)
+
+rille_status rille_texture_add(rille_texture_file *file, const double *orientation, double weight,
+                               rille_error *err) {
+    const long long line = file->lines.number;
+    for (int k = 0; k < file->width - 1; k++)
+        if (!rille_is_finite(orientation[k]))
+            return RILLE_INVALID(err, "line %lld: the orientation is not finite", line);
+    if (!(weight >= 0 && weight < INFINITY))
+        return RILLE_INVALID(err, "line %lld: the weight must be finite, and 0 or more; it is %g",
+                             line, weight);
+    RILLE_TRY(rille_host_reserve(file->count + 1, file->width * sizeof *file->rows, &file->rows,
+                                 &file->capacity, err));
+    double *row = file->rows + file->count++ * file->width;
+    memcpy(row, orientation, (file->width - 1) * sizeof *row);
+    row[file->width - 1] = weight;
+    return rille_interrupt_check(err);
+}
+
+rille_status rille_texture_add_weighted(rille_texture_file *file, const double *orientation,
+                                        const rille_text_row *row, rille_error *err) {
+    if (file->count == 0) file->columns = row->count;
+    if (row->count != file->columns)
+        return RILLE_INVALID(err, "line %lld: give every grain a weight, or none",
+                             (long long)row->line);
+    return rille_texture_add(file, orientation,
+                             row->count == file->width ? row->numbers[file->width - 1] : 1, err);
+}
+
+static rille_status add_euler(rille_texture_file *file, const rille_text_row *row,
+                              rille_error *err) {
+    double angles[3];
+    for (int k = 0; k < 3; k++) {
+        angles[k] = row->numbers[k] * (file->opts->in_degrees ? RILLE_DEGREE : 1);
+        if (fabs(angles[k]) > 4 * RILLE_PI + 1e-3)
+            return RILLE_INVALID(err, "line %lld: %g %s is more than two turns; check the unit",
+                                 (long long)row->line, row->numbers[k],
+                                 file->opts->in_degrees ? "degrees" : "radians");
+    }
+    return rille_texture_add_weighted(file, angles, row, err);
+}
+
+static rille_status add_quaternion(rille_texture_file *file, const rille_text_row *row,
+                                   rille_error *err) {
+    const double *q = row->numbers, norm = hypot(hypot(q[0], q[1]), hypot(q[2], q[3]));
+    if (fabs(norm - 1) > 0.02)
+        return RILLE_INVALID(err, "line %lld: the quaternion's length is %g, not 1",
+                             (long long)row->line, norm);
+    return rille_texture_add_weighted(file, q, row, err);
+}
+
+static rille_status read_columns(rille_texture_file *file, rille_error *err) {
+    static const char *const weights[] = {"weights",         "wt",   "wgt", "volume", "fraction",
+                                          "volume_fraction", "area", NULL};
+    static const rille_text_form euler = {{"phi1", "Phi", "phi2", "weight"},
+                                          3,
+                                          .last_aliases = weights},
+                                 quaternions = {
+                                     {"w", "x", "y", "z", "weight"}, 4, .last_aliases = weights};
+    const bool is_euler = file->opts->format == RILLE_TEXTURE_EULER;
+    rille_text_reader reader = {is_euler ? &euler : &quaternions};
+    for (char *line; (line = rille_text_next_line(&file->lines));) {
+        rille_text_row row;
+        RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
+        if (row.count > 0) RILLE_TRY((is_euler ? add_euler : add_quaternion)(file, &row, err));
+    }
+    return RILLE_OK;
+}
+
+static void clear_file(rille_texture_file *file) { free(file->rows); }
+
+static rille_status read_file(const char *path, const rille_texture_opts *opts, rille_array **rows,
+                              rille_texture_facts *facts, rille_error *err) {
+    RILLE_C_LOCALE;
+    RILLE_SCRATCH char *text = NULL;
+    RILLE_TRY(rille_file_read_text(path, LARGEST_FILE, &text, err));
+    __attribute__((cleanup(clear_file)))
+    rille_texture_file file = {opts, {text}, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
+    RILLE_TRY(opts->format == RILLE_TEXTURE_VPSC    ? rille_texture_read_vpsc(&file, err)
+              : opts->format >= RILLE_TEXTURE_EULER ? read_columns(&file, err)
+                                                    : rille_texture_read_map(&file, err));
+    if (file.count == 0 && file.facts.dropped > 0)
+        return RILLE_INVALID(err, "all its %lld points are unindexed, doubtful or of another phase",
+                             (long long)file.facts.dropped);
+    if (file.count == 0) return RILLE_INVALID(err, "it has no rows of orientations");
+    rille_context *host;
+    RILLE_TRY(rille_context_shared("cpu", &host, err));
+    *facts = file.facts;
+    return rille_array_from_host(host, RILLE_FLOAT64, RILLE_SHAPE(file.count, file.width),
+                                 file.rows, rows, err);
+}
+
+rille_status rille_texture_read(const char *path, const rille_texture_opts *opts,
+                                rille_array **rows, rille_texture_facts *facts, rille_error *err) {
+    return rille_error_about(path, read_file(path, opts, rows, facts, err), err);
+}

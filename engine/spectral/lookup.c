@@ -1,0 +1,161 @@
+/* Values of a series at points, on and off the grid. */
+#include "expr/copy.h"
+#include "spectral/series.h"
+
+#define PIECE_SECONDS 0.25 /* of a sum, between looks for an interrupt */
+
+rille_lookup_job rille_lookup_job_of(const rille_series *series, const rille_array *points,
+                                     void *results) {
+    const rille_spectral_grid *grid = &series->grid;
+    rille_lookup_job job = {
+        {points->data, points->dtype, grid->shape.rank, .count = points->shape.length[0]},
+        series->bands[0].on_device,
+        .results = results,
+        series->datasets,
+        series->dtype == RILLE_FLOAT64};
+    for (int axis = 0; axis < grid->shape.rank; axis++) {
+        job.points.length[axis] = (int32_t)grid->shape.length[axis];
+        job.points.start[axis] = grid->starts[axis];
+        job.points.period[axis] = grid->ends[axis] - grid->starts[axis];
+    }
+    return job;
+}
+
+static rille_status name_fault(const rille_array *array, const rille_points *points, int64_t at,
+                               rille_error *err) {
+    rille_scalar value;
+    RILLE_TRY(rille_array_item(array, at, &value, err));
+    const long long point = at / points->axes + 1;
+    const int axis = (int)(at % points->axes);
+    if (!points->on_grid)
+        return RILLE_INVALID(err, "point %lld is at %g on axis %d; coordinates must be finite",
+                             point, value.re, axis + 1);
+    return RILLE_INVALID(
+        err, "point %lld has index %g on axis %d, not a whole number from %d to %d%s", point,
+        value.re, axis + 1, points->base, points->base + points->length[axis] - 1,
+        value.re == 0 ? "; give base = 0 if indices count from 0" : "");
+}
+
+static rille_status find_demand(const rille_series *series, const rille_array *array,
+                                const rille_points *points, rille_demand *demand,
+                                rille_error *err) {
+    rille_survey survey = {0};
+    RILLE_TRY(
+        series->kernels->survey(&(rille_queue){series->context, .err = err}, points, &survey));
+    if (survey.fault) return name_fault(array, points, array->size - (int64_t)survey.fault, err);
+    demand->on_grid = points->on_grid;
+    demand->points = (double)points->count;
+    demand->varying = survey.varying;
+    for (int axis = 0; axis < points->axes; axis++)
+        demand->origin[axis] = rille_turn_of(points, axis, survey.first[axis]);
+    return RILLE_OK;
+}
+
+static rille_status sum_in_pieces(const rille_series *series, const rille_band *band,
+                                  rille_lookup_job job, double seconds, rille_error *err) {
+    const int64_t count = job.points.count,
+                  piece =
+                      rille_parts(rille_parts(count, (int64_t)(seconds / PIECE_SECONDS) + 1), 512) *
+                      512;
+    for (int64_t done = 0; done < count; done += piece) {
+        job.points.count = rille_smaller(piece, count - done);
+        RILLE_TRY(series->kernels->sum(&(rille_queue){series->context, .err = err}, &job, band));
+        if (piece >= count) break;
+        job.points.data = (const char *)job.points.data +
+                          job.points.count * job.points.axes * rille_dtype_size(job.points.dtype);
+        job.results =
+            (char *)job.results + job.points.count * job.datasets * rille_dtype_size(series->dtype);
+        RILLE_TRY(rille_context_sync(series->context, err));
+        RILLE_TRY(rille_progress_report("lookup", done + job.points.count, count, err));
+    }
+    return RILLE_OK;
+}
+
+/* A table that is within the budget may still not fit beside the user's arrays. */
+static rille_status prepare_band(rille_series *series, rille_band *band, rille_demand demand,
+                                 rille_choice *choice, const void **table, bool *was_kept,
+                                 rille_error *err) {
+    if (rille_band_kept_bytes(band) > rille_band_budget(series, band, &demand.opts))
+        rille_band_forget(band);
+    RILLE_TRY(rille_band_choose(series, band, &demand, choice, err));
+    const bool is_sum = choice->method == RILLE_LOOKUP_SUM;
+    *was_kept = *was_kept && !is_sum && rille_table_is_kept(band, &demand, choice);
+    if (is_sum) return RILLE_OK;
+    const rille_status status = rille_table_provide(series, band, &demand, choice, table, err);
+    if (status != RILLE_ENOMEM) return status;
+    rille_band_forget(band);
+    if (demand.opts.method != RILLE_LOOKUP_CHEAPEST || !demand.on_grid) return status;
+    demand.opts.method = RILLE_LOOKUP_SUM;
+    return rille_band_choose(series, band, &demand, choice, err);
+}
+
+static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
+                                  const rille_demand *demand, rille_lookup_report *report,
+                                  rille_error *err) {
+    const rille_queue queue = {series->context, .err = err};
+    report->was_kept = true;
+    for (rille_band *band = series->bands; band < series->bands + series->band_count; band++) {
+        rille_choice choice;
+        RILLE_TRY(prepare_band(series, band, *demand, &choice, &job.table, &report->was_kept, err));
+        job.waves = band->on_device;
+        job.layout = choice.layout;
+        RILLE_TRY(choice.method == RILLE_LOOKUP_SUM
+                      ? sum_in_pieces(series, band, job, choice.seconds, err)
+                  : demand->on_grid ? series->kernels->gather(&queue, &job)
+                                    : series->kernels->interpolate(&queue, &job, job.points.count));
+        if (band == series->bands) report->method = choice.method, report->order = job.layout.order;
+        report->error = fmax(report->error, choice.error);
+        report->bytes += rille_band_kept_bytes(band);
+        job.results =
+            (char *)job.results + (int64_t)job.waves.width * rille_dtype_size(series->dtype);
+    }
+    return RILLE_OK;
+}
+
+static rille_status prepare_points(const rille_series *series, const rille_array *given,
+                                   rille_array **out, rille_error *err) {
+    const int axes = series->grid.shape.rank;
+    const rille_kind kind = rille_dtype_kind(given->dtype);
+    if (given->shape.rank != 2 || given->shape.length[1] != axes)
+        return RILLE_INVALID(err, "the points have shape %s, but each needs %d values, one an axis",
+                             rille_shape_phrase(given->shape).text, axes);
+    if (kind != RILLE_INTEGER && kind != RILLE_REAL)
+        return RILLE_INVALID(err, "the points must be real, not %s",
+                             rille_dtype_name(given->dtype));
+    return rille_array_prepare(given, series->context,
+                               given->dtype == RILLE_UINT8 ? RILLE_INT32 : given->dtype, out, err);
+}
+
+/* A negative base means coordinates. */
+static rille_status look_up(rille_series *series, const rille_array *given, int base,
+                            const rille_lookup_opts *opts, rille_array **out,
+                            rille_lookup_report *report, rille_error *err) {
+    RILLE_OWNED rille_array *points = NULL, *results = NULL;
+    RILLE_TRY(rille_check_lookup_opts(opts, err));
+    RILLE_TRY(prepare_points(series, given, &points, err));
+    RILLE_TRY(rille_array_create(series->context, series->dtype,
+                                 RILLE_SHAPE(points->shape.length[0], series->datasets), &results,
+                                 err));
+    *report = (rille_lookup_report){RILLE_LOOKUP_SUM};
+    if (results->size == 0) return rille_array_give(&results, out);
+    rille_lookup_job job = rille_lookup_job_of(series, points, results->data);
+    job.points.on_grid = base >= 0;
+    job.points.base = base;
+    rille_demand demand = {*opts};
+    RILLE_TRY(find_demand(series, points, &job.points, &demand, err));
+    RILLE_TRY(look_up_bands(series, job, &demand, report, err));
+    return rille_array_give(&results, out);
+}
+
+rille_status rille_series_lookup(rille_series *series, const rille_array *indices, int base,
+                                 const rille_lookup_opts *opts, rille_array **out,
+                                 rille_lookup_report *report, rille_error *err) {
+    if (base != 0 && base != 1) return RILLE_INVALID(err, "base must be 0 or 1, not %d", base);
+    return look_up(series, indices, base, opts, out, report, err);
+}
+
+rille_status rille_series_evaluate(rille_series *series, const rille_array *coordinates,
+                                   const rille_lookup_opts *opts, rille_array **out,
+                                   rille_lookup_report *report, rille_error *err) {
+    return look_up(series, coordinates, -1, opts, out, report, err);
+}

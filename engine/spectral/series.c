@@ -1,0 +1,142 @@
+/* Making a series: checking its rows, and dealing its datasets into bands. */
+#include "spectral/series.h"
+#include "expr/copy.h"
+#include <stdlib.h>
+
+static rille_status check_grid(const rille_spectral_grid *grid, rille_error *err) {
+    if (grid->shape.rank < 1 || grid->shape.rank > RILLE_MAX_RANK)
+        return RILLE_INVALID(err, "a grid has 1 to %d axes, not %d", RILLE_MAX_RANK,
+                             grid->shape.rank);
+    double keys = 1;
+    for (int axis = 0; axis < grid->shape.rank; axis++) {
+        const int64_t length = grid->shape.length[axis];
+        const double period = grid->ends[axis] - grid->starts[axis];
+        if (length < 1 || length > RILLE_SPECTRAL_MAX_LENGTH)
+            return RILLE_INVALID(err, "axis %d has %lld samples, and may have 1 to 2^24", axis + 1,
+                                 (long long)length);
+        if (!(period > 0 && rille_is_finite(period)))
+            return RILLE_INVALID(err, "axis %d runs from %g to %g; its end must be above its start",
+                                 axis + 1, grid->starts[axis], grid->ends[axis]);
+        keys *= (double)length + 1;
+    }
+    return keys < 0x1p63 ? RILLE_OK : RILLE_INVALID(err, "a grid has fewer than 2^63 points");
+}
+
+static rille_status check_shapes(rille_spectral_rows list, int axes, rille_error *err) {
+    const rille_shape numbers = list.numbers->shape, values = list.coefficients->shape;
+    if (rille_dtype_kind(list.numbers->dtype) != RILLE_INTEGER)
+        return RILLE_INVALID(err, "wave numbers must be integers, not %s",
+                             rille_dtype_name(list.numbers->dtype));
+    if (numbers.rank == 2 && values.rank == 2 && numbers.length[1] == axes &&
+        numbers.length[0] == values.length[0] && values.length[1] > 0)
+        return RILLE_OK;
+    return RILLE_INVALID(err, "wave numbers of %s and coefficients of %s do not fit %d axes",
+                         rille_shape_phrase(numbers).text, rille_shape_phrase(values).text, axes);
+}
+
+static rille_status check_values(rille_spectral_rows list, rille_shape grid, rille_error *err) {
+    for (int64_t at = 0; at < list.numbers->size; at++) {
+        const int axis = (int)(at % grid.rank);
+        const int64_t number = ((const int64_t *)list.numbers->data)[at],
+                      most = axis == grid.rank - 1 ? grid.length[axis] / 2 : grid.length[axis] - 1;
+        if (number < 0 || number > most)
+            return RILLE_INVALID(err, "row %lld has wave number %lld on axis %d, not 0 to %lld",
+                                 (long long)(at / grid.rank) + 1, (long long)number, axis + 1,
+                                 (long long)most);
+    }
+    for (int64_t at = 0; at < list.coefficients->size; at++)
+        if (!rille_z_is_finite(((const rille_complex128 *)list.coefficients->data)[at]))
+            return RILLE_INVALID(err, "row %lld has a coefficient that is not finite",
+                                 (long long)(at / list.coefficients->shape.length[1]) + 1);
+    return RILLE_OK;
+}
+
+/* The next dataset to be dealt. */
+typedef struct {
+    const rille_spectral_rows *list;
+    int64_t column;
+} cursor;
+
+/* Fetches up to `most` datasets of one list. The arena keeps them. */
+static rille_status fetch_part(cursor *next, int64_t most, rille_arena *held,
+                               rille_spectral_rows *part, rille_error *err) {
+    RILLE_OWNED rille_array *numbers = NULL, *columns = NULL, *coefficients = NULL;
+    const int64_t width = next->list->coefficients->shape.length[1],
+                  count = rille_smaller(most, width - next->column);
+    void *unused;
+    RILLE_TRY(rille_array_fetch(next->list->numbers, RILLE_INT64, &numbers, err));
+    RILLE_TRY(
+        rille_array_slice(next->list->coefficients, 1, next->column, count, 1, &columns, err));
+    RILLE_TRY(rille_array_fetch(columns, RILLE_COMPLEX128, &coefficients, err));
+    RILLE_TRY(rille_arena_hold(held, numbers, &unused, err));
+    RILLE_TRY(rille_arena_hold(held, coefficients, &unused, err));
+    *part = (rille_spectral_rows){numbers, coefficients};
+    next->column += count;
+    if (next->column == width) *next = (cursor){next->list + 1};
+    return RILLE_OK;
+}
+
+static rille_status make_band(rille_series *series, int64_t index, cursor *next, rille_error *err) {
+    __attribute__((cleanup(rille_arena_clear))) rille_arena held = {0};
+    rille_spectral_rows parts[RILLE_BAND];
+    int count = 0;
+    for (int64_t left = rille_smaller(RILLE_BAND, series->datasets - index * RILLE_BAND); left > 0;
+         left -= parts[count++].coefficients->shape.length[1]) {
+        RILLE_TRY(fetch_part(next, left, &held, &parts[count], err));
+        RILLE_TRY(check_values(parts[count], series->grid.shape, err));
+    }
+    series->bands[index].device_memory.context = series->context;
+    return rille_band_make(&series->bands[index], series->grid.shape, count, parts, err);
+}
+
+static rille_status make_bands(rille_series *series, const rille_spectral_rows *lists,
+                               rille_error *err) {
+    const int64_t count = rille_parts(series->datasets, RILLE_BAND);
+    RILLE_TRY(rille_host_allocate(count, sizeof *series->bands, &series->bands, err));
+    series->band_count = count;
+    cursor next = {lists};
+    for (int64_t band = 0; band < count; band++) RILLE_TRY(make_band(series, band, &next, err));
+    return RILLE_OK;
+}
+
+rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_count,
+                                 const rille_spectral_rows *lists, rille_dtype dtype,
+                                 rille_context *context, rille_series **out, rille_error *err) {
+    if (dtype != RILLE_FLOAT32 && dtype != RILLE_FLOAT64)
+        return RILLE_INVALID(err, "dtype must be float32 or float64");
+    RILLE_TRY(check_grid(grid, err));
+    int64_t datasets = 0;
+    for (int64_t list = 0; list < list_count; list++) {
+        RILLE_TRY(check_shapes(lists[list], grid->shape.rank, err));
+        datasets += lists[list].coefficients->shape.length[1];
+    }
+    if (datasets == 0) return RILLE_INVALID(err, "there are no datasets");
+    rille_series *series;
+    RILLE_TRY(rille_host_allocate(1, sizeof *series, &series, err));
+    *series = (rille_series){rille_context_retain(context),
+                             rille_context_kernels(context, "spectral", &rille_spectral_cpu), *grid,
+                             dtype, datasets};
+    const rille_status status = make_bands(series, lists, err);
+    if (status == RILLE_OK)
+        *out = series;
+    else
+        rille_series_destroy(series);
+    return status;
+}
+
+void rille_series_forget(rille_series *series) {
+    for (int64_t band = 0; band < series->band_count; band++)
+        rille_band_forget(&series->bands[band]);
+}
+
+void rille_series_destroy(rille_series *series) {
+    if (!series) return;
+    rille_series_forget(series);
+    for (int64_t band = 0; band < series->band_count; band++) {
+        rille_arena_clear(&series->bands[band].host_memory);
+        rille_arena_clear(&series->bands[band].device_memory);
+    }
+    free(series->bands);
+    rille_context_release(series->context);
+    free(series);
+}

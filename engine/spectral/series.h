@@ -1,0 +1,127 @@
+/* The inside of a series, and what each device provides to it. */
+#ifndef RILLE_SPECTRAL_SERIES_H
+#define RILLE_SPECTRAL_SERIES_H
+
+#include "core/arena.h"
+#include "core/tasks.h"
+#include "spectral/table_tasks.h"
+
+/* The distinct wave numbers of a band, axis after axis and rising within each. */
+typedef struct {
+    int32_t first[RILLE_MAX_RANK + 1];
+    int32_t *numbers;
+    int32_t *of_wave; /* [wave][axis]: places among them */
+    double *powers;   /* [place][dataset]: shares of the mean square */
+} rille_harmonics;
+
+typedef struct {
+    rille_build_job job;
+    bool is_filled;
+    rille_arena memory;
+} rille_kept_table;
+
+/* The coarsest cells with which each order of spline meets a tolerance. */
+typedef struct {
+    double tolerance;
+    unsigned varying;
+    int32_t cells[RILLE_MOST_ORDER + 1][RILLE_MAX_RANK];
+    double errors[RILLE_MOST_ORDER + 1]; /* infinite where no table can */
+} rille_spline_design;
+
+typedef struct {
+    rille_waves waves, on_device;
+    rille_harmonics harmonics;
+    int32_t repeats[RILLE_MAX_RANK]; /* divides the axis' length and all its wave numbers */
+    double largest[RILLE_BAND];      /* of each dataset's coefficients */
+    rille_arena host_memory, device_memory;
+
+    rille_kept_table kept[2][2];    /* [has a spline][is a slice] */
+    rille_spline_design designs[2]; /* [is a slice] */
+    double spent;                   /* seconds that a whole table would have saved so far */
+} rille_band;
+
+/* Rough seconds. Only their ratios count, and they must not depend on the thread count. */
+typedef struct {
+    double term[2];    /* of a sum at one point: [is float64] */
+    double element[2]; /* of a table that is built */
+    double share;      /* of a spectrum */
+    double chain;      /* a share that waits for the one before it */
+    double start;      /* of a build */
+    double tap;        /* a cell that is read */
+} rille_lookup_costs;
+
+typedef struct {
+    rille_lookup_costs costs;
+    rille_status (*survey)(const rille_queue *queue, const rille_points *points, rille_survey *out);
+    rille_status (*sum)(const rille_queue *queue, const rille_lookup_job *job,
+                        const rille_band *band);
+    rille_status (*interleave)(const rille_queue *queue, const rille_build_job *job); /* planes */
+    rille_status (*gather)(const rille_queue *queue, const rille_lookup_job *job);
+#define RILLE_TASK RILLE_TASK_ENTRY
+#include "spectral/tasks.def"
+} rille_spectral_kernels;
+
+struct rille_series {
+    rille_context *context;
+    const rille_spectral_kernels *kernels;
+    rille_spectral_grid grid;
+    rille_dtype dtype;
+    int64_t datasets, band_count;
+    rille_band *bands;
+};
+
+#ifndef __cplusplus
+extern const rille_spectral_kernels rille_spectral_cpu;
+
+/* waves.c. The lists are on the host, as int64 and complex128, and hold the band's datasets. */
+rille_status rille_band_make(rille_band *band, rille_shape grid, int list_count,
+                             const rille_spectral_rows *lists, rille_error *err);
+
+/* choice.c */
+
+/* What is asked of a band. */
+typedef struct {
+    rille_lookup_opts opts;
+    bool on_grid;
+    double points; /* that one slice would serve */
+    unsigned varying;
+    uint64_t origin[RILLE_MAX_RANK]; /* where the points are on the other axes */
+    /* For a caller that reads the table itself; else 0. */
+    int32_t cell_width, most_order;
+    double tap_seconds;
+} rille_demand;
+
+typedef struct {
+    rille_lookup_method method;
+    rille_table_layout layout;
+    double error, seconds;
+} rille_choice;
+
+rille_status rille_check_lookup_opts(const rille_lookup_opts *opts, rille_error *err);
+rille_status rille_band_choose(const rille_series *series, rille_band *band,
+                               const rille_demand *demand, rille_choice *choice, rille_error *err);
+int64_t rille_band_budget(const rille_series *series, const rille_band *band,
+                          const rille_lookup_opts *opts);
+
+/* table.c */
+
+/* Fills in the strides, from the cells and their width. */
+void rille_table_arrange(rille_table_layout *layout, int axes);
+double rille_table_cells(const rille_table_layout *layout, int axes);
+int64_t rille_table_layer_cells(const rille_table_layout *layout, int axes);
+/* With what it takes to build it. */
+double rille_table_bytes(const rille_series *series, const rille_band *band,
+                         const rille_table_layout *layout);
+bool rille_table_is_kept(rille_band *band, const rille_demand *demand, const rille_choice *choice);
+/* Builds the chosen table unless it is kept. It stays valid until the band's next call. */
+rille_status rille_table_provide(rille_series *series, rille_band *band, const rille_demand *demand,
+                                 const rille_choice *choice, const void **table, rille_error *err);
+int64_t rille_band_kept_bytes(const rille_band *band);
+void rille_band_forget(rille_band *band);
+
+/* lookup.c. A job for the first band, which lacks its table. */
+rille_lookup_job rille_lookup_job_of(const rille_series *series, const rille_array *points,
+                                     void *results);
+#endif
+
+#endif

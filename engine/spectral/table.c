@@ -1,0 +1,237 @@
+/* Building tables by FFT, and keeping them. */
+#include "numeric/fft.h"
+#include "numeric/sort.h"
+#include "spectral/series.h"
+
+enum { BATCH_CELLS = 1 << 20 }; /* small layers are transformed together, up to this many cells */
+
+/* The longest axes span a layer. Gives a bit for each. */
+static unsigned layer_axes(const rille_table_layout *layout, int axes) {
+    unsigned chosen = 0;
+    for (int axis = 0; axis < axes; axis++) {
+        int longer = 0;
+        for (int other = 0; other < axes; other++)
+            longer += layout->cells[other] + (other < axis) > layout->cells[axis];
+        chosen |= (unsigned)(longer < RILLE_FFT_MAX_RANK && layout->cells[axis] > 1) << axis;
+    }
+    return chosen;
+}
+
+void rille_table_arrange(rille_table_layout *layout, int axes) {
+    const unsigned inner = layer_axes(layout, axes);
+    int64_t stride = layout->cell_width;
+    for (int is_inner = 1; is_inner >= 0; is_inner--) {
+        for (int axis = axes - 1; axis >= 0; axis--) {
+            if ((int)(inner >> axis & 1) != is_inner) continue;
+            layout->stride[axis] = layout->cells[axis] > 1 ? stride : 0;
+            stride *= layout->cells[axis];
+        }
+    }
+}
+
+static double count_cells(const rille_table_layout *layout, unsigned axes) {
+    double cells = 1;
+    for (int axis = 0; axes >> axis; axis++) cells *= axes >> axis & 1 ? layout->cells[axis] : 1;
+    return cells;
+}
+
+double rille_table_cells(const rille_table_layout *layout, int axes) {
+    return count_cells(layout, (1U << axes) - 1);
+}
+
+int64_t rille_table_layer_cells(const rille_table_layout *layout, int axes) {
+    return (int64_t)count_cells(layout, layer_axes(layout, axes));
+}
+
+/* A batch needs its spectra, its planes, and as much again for the FFT's own work. */
+double rille_table_bytes(const rille_series *series, const rille_band *band,
+                         const rille_table_layout *layout) {
+    const int axes = band->waves.axes;
+    const double cells = rille_table_cells(layout, axes),
+                 batch = fmax(count_cells(layout, layer_axes(layout, axes)), BATCH_CELLS);
+    return (cells * layout->cell_width + 3.2 * fmin(batch, cells) * band->waves.width) *
+               rille_dtype_size(series->dtype) +
+           (double)band->waves.count * 2 * (sizeof(rille_share) + 2 * sizeof(int64_t));
+}
+
+static rille_transform transform_of(const rille_build_job *job) {
+    const unsigned inner = layer_axes(&job->layout, job->waves.axes);
+    rille_transform transform = {RILLE_IRFFT, 0, job->is_wide, {1}, job->layers * job->waves.width};
+    for (int axis = 0; axis < job->waves.axes; axis++)
+        if (inner >> axis & 1) transform.length[transform.rank++] = job->layout.cells[axis];
+    if (transform.rank == 0) transform.rank = 1;
+    return transform;
+}
+
+/* Its place in a layer's half spectrum, or -1 if it is in the other half. */
+static int64_t place_of(const rille_table_layout *layout, unsigned inner, const int32_t *numbers,
+                        int sign) {
+    int64_t place = 0;
+    for (int axis = 0; inner >> axis; axis++) {
+        if (!(inner >> axis & 1)) continue;
+        const int32_t cells = layout->cells[axis],
+                      room = inner >> axis == 1 ? cells / 2 + 1 : cells,
+                      cell = (sign * numbers[axis] / layout->repeats[axis] % cells + cells) % cells;
+        if (cell >= room) return -1;
+        place = place * room + cell;
+    }
+    return place;
+}
+
+/* Half, since a wave is shared with its mirror image. It undoes the spline's smoothing too. */
+static double gain_of(const rille_table_layout *layout, int axes, const int32_t *numbers) {
+    double gain = 0.5;
+    for (int axis = 0; axis < axes && layout->order; axis++) {
+        const double angle = RILLE_PI * numbers[axis] / layout->repeats[axis] / layout->cells[axis];
+        if (angle != 0 && layout->cells[axis] > 1)
+            gain *= __builtin_powi(angle / sin(angle), layout->order);
+    }
+    return gain;
+}
+
+/* Each share's place, with twice its wave and a bit for the mirror image. Gives their count. */
+static int64_t list_shares(const rille_waves *waves, const rille_table_layout *layout,
+                           rille_keyed *items) {
+    const unsigned inner = layer_axes(layout, waves->axes);
+    int64_t count = 0;
+    for (int64_t k = 0; k < 2 * waves->count; k++) {
+        const int64_t place =
+            place_of(layout, inner, waves->numbers + k / 2 * waves->axes, k % 2 ? -1 : 1);
+        if (place >= 0) items[count++] = (rille_keyed){place, k};
+    }
+    return count;
+}
+
+/* Sorts the waves by their entries, so that no two threads add to one. */
+static rille_status plan_shares(const rille_waves *waves, rille_kept_table *kept,
+                                rille_error *err) {
+    rille_build_job *job = &kept->job;
+    RILLE_SCRATCH rille_keyed *items = NULL;
+    RILLE_SCRATCH rille_share *shares = NULL;
+    RILLE_SCRATCH int64_t *places = NULL;
+    RILLE_TRY(rille_host_allocate(4 * waves->count, sizeof *items, &items, err));
+    const int64_t count = list_shares(waves, &job->layout, items);
+    rille_sort_keyed(items, items + count, count);
+    RILLE_TRY(rille_interrupt_check(err));
+    RILLE_TRY(rille_host_allocate(count, sizeof *shares, &shares, err));
+    RILLE_TRY(rille_host_allocate(2 * count + 1, sizeof *places, &places, err));
+    int64_t *firsts = places + count;
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t wave = items[k].value / 2;
+        shares[k] =
+            (rille_share){(int32_t)wave, items[k].value % 2 ? -1 : 1,
+                          gain_of(&job->layout, waves->axes, waves->numbers + wave * waves->axes)};
+        if (k == 0 || items[k].key != items[k - 1].key)
+            places[job->entries++] = (int64_t)items[k].key;
+        firsts[job->entries] = k + 1;
+    }
+    RILLE_TRY(RILLE_KEEP(&kept->memory, shares, count, &job->shares, err));
+    RILLE_TRY(RILLE_KEEP(&kept->memory, places, job->entries, &job->places, err));
+    return RILLE_KEEP(&kept->memory, firsts, job->entries + 1, &job->first_share, err);
+}
+
+static void drop(rille_kept_table *kept) {
+    rille_arena_clear(&kept->memory);
+    *kept = (rille_kept_table){0};
+}
+
+static rille_status plan_table(const rille_series *series, const rille_band *band,
+                               const rille_table_layout *layout, rille_kept_table *kept,
+                               rille_error *err) {
+    rille_build_job *job = &kept->job;
+    const int axes = band->waves.axes;
+    kept->memory.context = series->context;
+    *job = (rille_build_job){band->on_device, *layout, .is_wide = series->dtype == RILLE_FLOAT64};
+    const rille_transform transform = transform_of(job);
+    const int64_t last = transform.length[transform.rank - 1];
+    job->layer_cells = rille_table_layer_cells(layout, axes);
+    job->spectrum_size = job->layer_cells / last * (last / 2 + 1);
+    RILLE_TRY(plan_shares(&band->waves, kept, err));
+    return rille_arena_reserve(&kept->memory,
+                               (int64_t)rille_table_cells(layout, axes) * layout->cell_width,
+                               rille_dtype_size(series->dtype), &job->table, err);
+}
+
+static rille_status fill_batch(const rille_series *series, rille_build_job job, rille_error *err) {
+    RILLE_OWNED rille_array *spectra = NULL, *planes = NULL;
+    const rille_transform transform = transform_of(&job);
+    RILLE_TRY(rille_array_create(series->context, series->dtype,
+                                 RILLE_SHAPE(transform.batch, job.spectrum_size, 2), &spectra,
+                                 err));
+    RILLE_TRY(rille_array_create(series->context, series->dtype,
+                                 RILLE_SHAPE(transform.batch, job.layer_cells), &planes, err));
+    job.spectra = spectra->data;
+    job.planes = planes->data;
+    const rille_queue queue = {series->context, .err = err};
+    RILLE_TRY(rille_array_clear(spectra, err));
+    RILLE_TRY(series->kernels->fill_spectrum(&queue, &job, job.layers * job.entries));
+    RILLE_TRY(rille_fft_kernels_of(series->context)
+                  ->execute(series->context, &transform, job.spectra, job.planes, err));
+    return series->kernels->interleave(&queue, &job);
+}
+
+static rille_status fill_table(const rille_series *series, rille_build_job job, rille_error *err) {
+    const int64_t layers =
+                      (int64_t)rille_table_cells(&job.layout, job.waves.axes) / job.layer_cells,
+                  batch = rille_larger(1, BATCH_CELLS / job.layer_cells);
+    for (; job.first_layer < layers; job.first_layer += batch) {
+        job.layers = rille_smaller(batch, layers - job.first_layer);
+        RILLE_TRY(fill_batch(series, job, err));
+        if (layers > batch)
+            RILLE_TRY(rille_progress_report("table", job.first_layer + job.layers, layers, err));
+    }
+    return RILLE_OK;
+}
+
+static rille_kept_table *slot_of(rille_band *band, const rille_choice *choice) {
+    return &band->kept[choice->layout.order > 0][choice->method == RILLE_LOOKUP_SLICE];
+}
+
+static uint64_t origin_of(const rille_demand *demand, const rille_choice *choice, int axis) {
+    const bool is_fixed = choice->method == RILLE_LOOKUP_SLICE && !(demand->varying >> axis & 1);
+    return is_fixed ? demand->origin[axis] : 0;
+}
+
+static bool has_layout(const rille_kept_table *kept, const rille_table_layout *layout) {
+    return kept->job.table && memcmp(&kept->job.layout, layout, sizeof *layout) == 0;
+}
+
+bool rille_table_is_kept(rille_band *band, const rille_demand *demand, const rille_choice *choice) {
+    const rille_kept_table *kept = slot_of(band, choice);
+    for (int axis = 0; axis < band->waves.axes; axis++)
+        if (kept->job.origin[axis] != origin_of(demand, choice, axis)) return false;
+    return kept->is_filled && has_layout(kept, &choice->layout);
+}
+
+rille_status rille_table_provide(rille_series *series, rille_band *band, const rille_demand *demand,
+                                 const rille_choice *choice, const void **table, rille_error *err) {
+    rille_kept_table *kept = slot_of(band, choice);
+    if (!rille_table_is_kept(band, demand, choice)) {
+        const double others = (double)(rille_band_kept_bytes(band) - kept->memory.bytes);
+        if (others + rille_table_bytes(series, band, &choice->layout) >
+            (double)rille_band_budget(series, band, &demand->opts))
+            rille_band_forget(band);
+        if (!has_layout(kept, &choice->layout)) {
+            drop(kept);
+            RILLE_TRY(plan_table(series, band, &choice->layout, kept, err));
+        }
+        kept->is_filled = false;
+        for (int axis = 0; axis < band->waves.axes; axis++)
+            kept->job.origin[axis] = origin_of(demand, choice, axis);
+        RILLE_TRY(fill_table(series, kept->job, err));
+        kept->is_filled = true;
+    }
+    *table = kept->job.table;
+    return RILLE_OK;
+}
+
+int64_t rille_band_kept_bytes(const rille_band *band) {
+    int64_t bytes = 0;
+    for (int k = 0; k < 4; k++) bytes += band->kept[k / 2][k % 2].memory.bytes;
+    return bytes;
+}
+
+void rille_band_forget(rille_band *band) {
+    for (int k = 0; k < 4; k++) drop(&band->kept[k / 2][k % 2]);
+    band->spent = 0;
+}

@@ -1,0 +1,214 @@
+-- Runs of a Taylor polycrystal.
+local check = require "rille.check"
+local core = require "rille.core"
+local database = require "rille.spectral.database"
+local material = require "rille.crystal.material"
+local options = require "rille.options"
+local public = require "rille.public"
+local response = require "rille.crystal.response"
+local texture = require "rille.crystal.texture"
+local units = require "rille.units"
+
+local op = core.operations
+local taylor = {}
+
+---@class rille.crystal.Run
+---@field stress rille.Array
+---@field von_mises rille.Array
+---@field strain rille.Array
+---@field time rille.Array
+---@field taylor_factor rille.Array
+---@field texture rille.crystal.Texture
+---@field settings table what a continuation inherits
+local Run = {}
+local class
+
+local most_steps = 1000000
+local histories = { "stress", "von_mises", "strain", "time", "taylor_factor" }
+local schema = {
+  L = "table|array",
+  dt = "number|table|array",
+  steps = "integer",
+  material = "any",
+  database = "any",
+  dtype = { "float32", "float64" },
+  tolerance = "number",
+  method = { "auto", "sum", "slice" },
+  memory = "number",
+}
+
+--- The database with just the nine datasets, in their order.
+---@param db any
+---@param own rille.Material
+---@return rille.spectral.Database
+local function fit_database(db, own)
+  if core.kind(db) ~= "database" then
+    check.fail_type("option 'database'", "from rille.crystal.database or rille.spectral.read", db)
+  end
+  local made = db.material or own
+  if made.lattice ~= own.lattice or math.abs(made.m / own.m - 1) > 1e-9 then
+    local text = "the database is for %s with m = %g, but the material is %s with m = %g"
+    check.fail(text, made.lattice, made.m, own.lattice, own.m)
+  end
+  if table.concat(db.names, " ") == table.concat(database.crystal_names, " ") then return db end
+  local found = database.by_name(db)
+  for _, name in ipairs(database.crystal_names) do
+    if not found[name] then
+      check.fail("the database has no '%s', so it is not a crystal's", name)
+    end
+  end
+  db.in_crystal_order = db.in_crystal_order or db:with { names = database.crystal_names }
+  return db.in_crystal_order
+end
+
+--- A gradient, its rate and a duration for each step, on the CPU.
+---@param opts table
+---@return rille.Array, rille.Array, rille.Array
+local function steps_of(opts)
+  options.require(opts, "L", "dt")
+  local is_history = check.array(opts.L, "L", "cpu").ndim == 3
+  local gradients, _, rate = response.gradients(opts.L, "step", "cpu")
+  local durations = core.copy(core.to(check.array(opts.dt, "dt", "cpu"), "cpu"), "float64")
+  if durations.ndim > 1 then check.fail_type("dt", "a number or a list", opts.dt) end
+  local counts = {
+    steps = opts.steps and check.integer(opts.steps, "steps", 1),
+    L = is_history and #gradients or nil,
+    dt = durations.ndim == 1 and #durations or nil,
+  }
+  local source = counts.steps and "steps" or counts.L and "L" or "dt"
+  local steps = counts[source] or check.fail "give 'steps', or a list of gradients or of dt"
+  for name, count in pairs(counts) do
+    if count ~= steps then
+      check.fail("'%s' gives %d steps, but '%s' gives %d", source, steps, name, count)
+    end
+  end
+  if steps > most_steps then
+    check.fail("a run has up to %d steps; continue it for more", most_steps)
+  end
+  return core.broadcast(gradients, { steps, 3, 3 }), rate, core.broadcast(durations, { steps })
+end
+
+local info_class = options.second_result(public.class("taylor_info", {}, function(self)
+  local way = self.model == "direct" and "the direct model"
+    or self.order > 0 and ("the spectral model, by a slice with an error of %.1e"):format(
+      self.error
+    )
+    or "the spectral model, by the sum"
+  return way .. (self.message and "; " .. self.message or "")
+end))
+
+---@param made table
+---@param is_spectral boolean
+---@return table
+local function info_of(made, is_spectral)
+  local steps = made.history[{ {}, 11 }]:nonzero()
+  local info = {
+    converged = #steps == 0,
+    reason = #steps == 0 and "converged" or "grains failed",
+    model = is_spectral and "spectral" or "direct",
+    method = is_spectral and made.method or nil,
+    order = made.order,
+    error = made.error,
+    failed = #steps > 0 and made.failed:nonzero() or core.full(0, "int64", made.failed.context),
+  }
+  if #steps > 0 then
+    local grains = units.count_text(#info.failed, "grain")
+    info.message = ("%s did not converge, from step %d on; the first is grain %d"):format(
+      grains,
+      steps[1],
+      info.failed[1]
+    )
+    warn(info.message)
+  end
+  return setmetatable(info, info_class)
+end
+
+---@param grains rille.crystal.Texture
+---@param opts table checked
+---@return rille.crystal.Run, table
+local function run(grains, opts)
+  local own = material.check(opts.material, "option 'material'")
+  local db = opts.database and fit_database(opts.database, own)
+  for _, name in ipairs(db and {} or { "tolerance", "method", "memory" }) do
+    if opts[name] then
+      check.fail("option '%s' is for a database; the direct model is exact", name)
+    end
+  end
+  local gradients, rate, durations = steps_of(opts)
+  local made = core.taylor(grains, own, {
+    gradients = gradients,
+    durations = durations,
+    database_gdot0 = (db and db.material or own).gdot0,
+    tolerance = opts.tolerance,
+    method = opts.method,
+    memory = database.bytes(opts.memory) or db and db.memory,
+  }, opts.dtype or db and db.dtype or grains.quaternions.dtype, db and db.series)
+  local stress = made.history[{ {}, { 1, 9 } }]
+  local self = {
+    stress = core.reshape(core.copy(stress), { -1, 3, 3 }),
+    von_mises = op.sqrt(1.5 * (stress ^ 2):sum { axis = 2 }),
+    strain = (math.sqrt(2 / 3) * rate * durations):cumsum(),
+    time = durations:cumsum(),
+    taylor_factor = core.copy(made.history[{ {}, 10 }]),
+  }
+  for _, name in ipairs(histories) do
+    self[name] = core.to(self[name], made.quaternions.context)
+  end
+  self.texture, self.settings =
+    texture.wrap(made.quaternions, grains.weights, made.resistance), opts
+  return setmetatable(self, class), info_of(made, db ~= nil)
+end
+
+---@param grains rille.crystal.Texture
+---@param opts table
+---@return rille.crystal.Run, table
+function taylor.taylor(grains, opts)
+  return run(texture.check(grains, "the first argument"), options.read(opts, schema))
+end
+
+---@param opts? table
+---@return rille.crystal.Run, table
+function Run:continue(opts)
+  opts = options.read(opts, schema)
+  local inherited = options.merge(self.settings)
+  for _, name in ipairs { "L", "dt" } do
+    if opts[name] and check.array(opts[name], name, "cpu").ndim % 2 == 1 then
+      inherited.steps = nil
+    end
+  end
+  local next_run, info = run(self.texture, options.merge(inherited, opts))
+  next_run.strain, next_run.time = next_run.strain + self.strain[-1], next_run.time + self.time[-1]
+  for _, name in ipairs(histories) do
+    next_run[name] = core.concatenate({ self[name], next_run[name] }, 1)
+  end
+  return next_run, info
+end
+
+---@param opts? table
+---@return rille.plot.Figure
+function Run:plot(opts)
+  local figure = require "rille.plot.figure"
+  opts = options.read(opts, options.merge(figure.schema, { label = "string" }))
+  local settings = { xlabel = "Von Mises strain", ylabel = "Von Mises stress (MPa)", ylim = { 0 } }
+  return figure.methods.line(
+    figure.new(),
+    self.strain,
+    self.von_mises,
+    options.merge(settings, opts)
+  )
+end
+
+class = public.class(
+  "run",
+  Run,
+  function(self)
+    return ("run of %s over %s\n  von Mises stress %.5g at strain %.4g"):format(
+      units.count_text(#self.texture, "grain"),
+      units.count_text(#self.time, "step"),
+      self.von_mises[-1],
+      self.strain[-1]
+    )
+  end
+)
+
+return taylor

@@ -1,0 +1,336 @@
+-- Textures: grains' orientations and weights, and their files.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local poles = require "rille.crystal.poles"
+local public = require "rille.public"
+local random = require "rille.random"
+local response = require "rille.crystal.response"
+local rotations = require "rille.crystal.rotations"
+local units = require "rille.units"
+
+local op = core.operations
+local texture = {}
+
+---@class rille.crystal.Texture
+---@field quaternions rille.Array
+---@field weights rille.Array
+---@field resistance? rille.Array
+---@field dropped? integer
+---@field block? integer
+---@field blocks? integer
+local Texture = {
+  pole_density = poles.density,
+  pole_figure = poles.figure,
+  inverse_pole_figure = poles.inverse_figure,
+  response = response.response,
+}
+local class
+
+local common_schema = { dtype = { "float32", "float64" }, device = options.device }
+local unit_choices = { "degrees", "radians" }
+
+--- Of arrays that are known to be sound.
+---@param quaternions rille.Array
+---@param weights rille.Array
+---@param resistance? rille.Array
+---@return rille.crystal.Texture
+function texture.wrap(quaternions, weights, resistance)
+  return setmetatable(
+    { quaternions = quaternions, weights = weights, resistance = resistance },
+    class
+  )
+end
+
+---@param value any
+---@param what string
+---@return rille.crystal.Texture
+function texture.check(value, what)
+  if core.kind(value) ~= "texture" then
+    check.fail_type(what, "a texture, as from rille.crystal.read_texture", value)
+  end
+  return value
+end
+
+--- One value for each grain, from a list or a number.
+---@param given any
+---@param name string
+---@param quaternions rille.Array
+---@return rille.Array
+local function per_grain(given, name, quaternions)
+  local list = check.array(given, name, quaternions.context)
+  if list.ndim > 1 or list.ndim == 1 and #list ~= #quaternions then
+    check.fail("there are %d values of '%s' for %d grains", list.size, name, #quaternions)
+  end
+  list = core.copy(core.to(list, quaternions.context), "float64")
+  list = core.broadcast(list, { #quaternions })
+  local wrong = (~(op.isfinite(list) & op.ge(list, 0))):nonzero()
+  if #wrong > 0 then
+    check.fail(
+      "'%s' must be finite, and 0 or more; grain %d has %g",
+      name,
+      wrong[1],
+      list[wrong[1]]
+    )
+  end
+  return list
+end
+
+---@param quaternions rille.Array float64
+---@param opts table
+---@return rille.crystal.Texture
+local function new(quaternions, opts)
+  local dtype, weights =
+    opts.dtype or "float64", per_grain(opts.weights or 1, "weights", quaternions)
+  if weights:max() == 0 then check.fail "all the weights are 0" end
+  weights = weights / weights:max()
+  local resistance = opts.resistance and per_grain(opts.resistance, "resistance", quaternions)
+  return texture.wrap(
+    core.copy(rotations.normalise(quaternions), dtype),
+    core.copy(weights / weights:sum(), dtype),
+    resistance and core.copy(resistance, dtype)
+  )
+end
+
+---@param given any
+---@param name string
+---@param width integer
+---@param device? rille.Device
+---@return rille.Array
+local function rows_of(given, name, width, device)
+  local array = check.array(given, name, device)
+  if array.ndim > 2 or array.size == 0 or array.shape[array.ndim] ~= width then
+    check.fail("'%s' has shape %s, not [grain, %d]", name, table.concat(array.shape, "x"), width)
+  end
+  array =
+    core.reshape(core.copy(device and core.to(array, device) or array, "float64"), { -1, width })
+  local wrong = (~op.isfinite(array):all { axis = 2 }):nonzero()
+  if #wrong > 0 then check.fail("'%s' is not finite for grain %d", name, wrong[1]) end
+  return array
+end
+
+local per_grain_kinds = "number|table|array"
+
+---@param opts table
+---@return rille.crystal.Texture
+function texture.texture(opts)
+  opts = options.read(
+    opts,
+    options.merge(common_schema, {
+      euler = "table|array",
+      unit = unit_choices,
+      quaternions = "table|array",
+      weights = per_grain_kinds,
+      resistance = per_grain_kinds,
+    })
+  )
+  if (opts.euler == nil) == (opts.quaternions == nil) then
+    check.fail "give either 'euler' or 'quaternions'"
+  end
+  if opts.quaternions then
+    local quaternions = rows_of(opts.quaternions, "quaternions", 4, opts.device)
+    local wrong = op.gt(op.abs(op.sqrt((quaternions ^ 2):sum { axis = 2 }) - 1), 0.02):nonzero()
+    if #wrong > 0 then check.fail("the quaternion of grain %d is not of length 1", wrong[1]) end
+    return new(quaternions, opts)
+  end
+  if not opts.unit then check.fail "say whether the angles' 'unit' is 'degrees' or 'radians'" end
+  local angles = rows_of(opts.euler, "euler", 3, opts.device)
+  angles = opts.unit == "degrees" and op.radians(angles) or angles
+  return new(rotations.from_bunge(rotations.parts(angles)), opts)
+end
+
+--- Points of a Kronecker sequence in the unit cube, which fill it more evenly than random ones.
+---@param count integer
+---@param opts table
+---@return rille.Array
+local function even_points(count, opts)
+  local root = 1.2207440846057595 -- of x^4 = x + 1
+  local steps = core.from_table({ 1 / root, root ^ -2, root ^ -3 }, "float64", opts.device)
+  local shift = opts.seed and random.uniform(3, { seed = opts.seed, device = opts.device }) or 0.5
+  return (
+    core.reshape(core.sequence(count, "float64", opts.device, 1, 1), { -1, 1 }) * steps + shift
+  ) % 1
+end
+
+---@param count integer
+---@param opts? table
+---@return rille.crystal.Texture
+function texture.random_texture(count, opts)
+  opts = options.read(opts, options.merge(common_schema, { seed = "integer", even = "boolean" }))
+  count = check.integer(count, "the number of grains", 1)
+  local first, tilt, last = rotations.parts(
+    opts.even and even_points(count, opts)
+      or random.uniform({ count, 3 }, { seed = opts.seed, device = opts.device })
+  )
+  return new(
+    rotations.from_bunge(2 * math.pi * first, op.arccos(1 - 2 * tilt), 2 * math.pi * last),
+    opts
+  )
+end
+
+local formats = { "vpsc", "ang", "ctf", "euler", "quaternions" }
+local by_ending = { tex = "vpsc", wts = "vpsc", out = "vpsc", ang = "ang", ctf = "ctf" }
+local formats_of_option =
+  { unit = "euler", block = "vpsc", phase = "ang ctf", min_confidence = "ang" }
+
+---@param path any
+---@param opts table
+---@return string
+local function format_of(path, opts)
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  local format = opts.format
+    or by_ending[path:lower():match "%.(%w+)$"]
+    or path:upper():find "TEX_PH[^/]*$" and "vpsc"
+    or "euler"
+  if format == "euler" and not opts.unit then
+    check.fail(
+      "%s: give the angles' 'unit' as 'degrees' or 'radians'; or a 'format' of %s",
+      path,
+      "'vpsc', 'ang', 'ctf' or 'quaternions'"
+    )
+  end
+  for name, own in pairs(formats_of_option) do
+    if opts[name] and not own:find(format) then
+      check.fail("%s: option '%s' has no meaning in the format '%s'", path, name, format)
+    end
+  end
+  return format
+end
+
+---@param path string
+---@param opts? table
+---@return rille.crystal.Texture
+function texture.read_texture(path, opts)
+  opts = options.read(
+    opts,
+    options.merge(common_schema, {
+      format = formats,
+      unit = unit_choices,
+      block = "integer",
+      phase = "integer",
+      min_confidence = "number",
+    })
+  )
+  local format = format_of(path, opts)
+  check.integer(opts.block or 1, "block", 1)
+  check.integer(opts.phase or 0, "phase", 0)
+  check.finite(opts.min_confidence or 0, "min_confidence")
+  opts.in_degrees = opts.unit == "degrees"
+  local rows, blocks, dropped = core.read_texture(path, format, opts)
+  rows = core.to(rows, opts.device)
+  opts.weights = rows[{ {}, -1 }]
+  local quaternions = format == "quaternions" and rows[{ {}, { 1, 4 } }]
+    or rotations.from_bunge(rotations.parts(rows[{ {}, { 1, 3 } }]))
+  local self = check.about(path, new, quaternions, opts)
+  self.dropped = dropped
+  if format == "vpsc" then
+    self.block, self.blocks = opts.block or blocks, blocks
+  end
+  return self
+end
+
+---@param opts table
+---@return rille.Array
+function Texture:euler(opts)
+  opts = options.read(opts, { unit = unit_choices })
+  options.require(opts, "unit")
+  local angles = rotations.to_bunge(self.quaternions)
+  return opts.unit == "degrees" and op.degrees(angles) or angles
+end
+
+---@return rille.Array
+function Texture:matrices() return rotations.matrices(self.quaternions) end
+
+---@param path string
+function Texture:save(path)
+  local format = type(path) == "string" and by_ending[path:lower():match "%.(%w+)$"]
+  if format and format ~= "vpsc" then
+    check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
+  end
+  local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
+  core.write_texture(path, core.concatenate({ angles, core.reshape(self.weights, { -1, 1 }) }, 2))
+end
+
+---@param device rille.Device
+---@return rille.crystal.Texture
+function Texture:to(device)
+  local resistance = self.resistance and self.resistance:to(device)
+  return texture.wrap(self.quaternions:to(device), self.weights:to(device), resistance)
+end
+
+---@param axis rille.ArrayLike
+---@param angle rille.Angle
+---@return rille.crystal.Texture
+function Texture:rotate(axis, angle)
+  local half, own = units.angle(angle, "the angle") / 2, self.quaternions
+  local x, y, z = table.unpack(rotations.direction(axis, "the axis", "cpu"):totable())
+  local sine = math.sin(half)
+  local turn =
+    core.from_table({ math.cos(half), sine * x, sine * y, sine * z }, own.dtype, own.context)
+  return texture.wrap(rotations.compose(turn, own), self.weights, self.resistance)
+end
+
+---@param other rille.crystal.Texture
+---@return rille.Array
+function Texture:disorientation(other)
+  local own, others = self.quaternions, texture.check(other, "the argument").quaternions
+  if #others ~= #own and #others ~= 1 then
+    check.fail("the textures have %d and %d grains", #own, #others)
+  end
+  return rotations.least_angle(rotations.compose(rotations.inverse(own), others))
+end
+
+--- Bunge angles in degrees.
+local components = {
+  cube = { 0, 0, 0 },
+  goss = { 0, 45, 0 },
+  brass = { 35, 45, 0 },
+  copper = { 90, 35, 45 },
+  S = { 59, 37, 63 },
+}
+
+---@param opts? table
+---@return table<string, number>
+function Texture:fractions(opts)
+  opts = options.read(opts, { within = "number|string", components = "table" })
+  local within = check.positive(units.angle(opts.within or "15deg", "within"), "within")
+  local back, context = rotations.inverse(self.quaternions), self.quaternions.context
+  local fractions = {}
+  for name, angles in pairs(opts.components or components) do
+    local ideal = texture.texture { euler = angles, unit = "degrees", device = context }
+    local is_near = core.full(#back, "bool", context, false)
+    -- A rolled sheet looks the same after half a turn about any of its axes.
+    for _, variant in ipairs { { 1, 0, 0, 0 }, { 0, 1, 0, 0 }, { 0, 0, 1, 0 }, { 0, 0, 0, 1 } } do
+      local turned =
+        rotations.compose(core.from_table(variant, "float64", context), ideal.quaternions[1])
+      is_near = is_near | op.le(rotations.least_angle(rotations.compose(back, turned)), within)
+    end
+    fractions[name] = (self.weights * is_near):sum()
+  end
+  return fractions
+end
+
+---@param self rille.crystal.Texture
+---@return string
+local function summary(self)
+  local own, notes = self.quaternions, {}
+  if (self.blocks or 1) > 1 then notes[1] = ("block %d of %d"):format(self.block, self.blocks) end
+  if (self.dropped or 0) > 0 then
+    notes[1] = units.count_text(self.dropped, "point") .. " left out"
+  end
+  if self.resistance then
+    notes[#notes + 1] = ("mean slip resistance %.4g"):format((self.weights * self.resistance):sum())
+  end
+  local head = ("texture of %s, %s on %s"):format(
+    units.count_text(#own, "grain"),
+    own.dtype,
+    own.device
+  )
+  return table.concat({ head, table.unpack(notes) }, "; ")
+end
+
+class = public.class("texture", Texture, summary)
+
+function class.__len(self) return #self.quaternions end
+
+return texture

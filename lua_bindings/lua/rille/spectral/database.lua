@@ -1,0 +1,255 @@
+-- A spectral database: lists of rows on the CPU, and the engine's series on a device.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local public = require "rille.public"
+local rows = require "rille.spectral.rows"
+local units = require "rille.units"
+
+local database = {}
+
+---@class rille.spectral.Content
+---@field names string[]
+---@field shape integer[]
+---@field starts number[]
+---@field ends number[]
+---@field lists rille.spectral.List[] the datasets of all, in turn, are those of `names`
+---@field material? {lattice: string, m: number, gdot0: number}
+
+---@class rille.spectral.Database: rille.spectral.Content
+---@field rows integer
+---@field errors table<string, number>
+---@field dtype string
+---@field device string
+---@field context rille.Context
+---@field memory? integer
+---@field series userdata
+---@field in_crystal_order? rille.spectral.Database
+local Database = {}
+local class
+
+database.schema = { dtype = { "float32", "float64" }, device = options.device, memory = "number" }
+database.lookup_schema = { method = { "auto", "sum", "slice", "table" }, memory = "number" }
+
+--- HPP's nine datasets of a crystal, in its order.
+database.crystal_names = {
+  "sigma_prime_00",
+  "sigma_prime_11",
+  "sigma_prime_12",
+  "sigma_prime_02",
+  "sigma_prime_01",
+  "W_p_01",
+  "W_p_12",
+  "W_p_02",
+  "gammadot_abs_sum",
+}
+
+--- Sorted, unless they are a crystal's.
+---@param by_name table<string, any>
+---@return string[]
+function database.order_names(by_name)
+  local names = check.sorted_keys(by_name)
+  for _, name in ipairs(database.crystal_names) do
+    if #names ~= #database.crystal_names or not by_name[name] then return names end
+  end
+  return { table.unpack(database.crystal_names) }
+end
+
+---@param memory? number
+---@return integer?
+function database.bytes(memory)
+  if not memory then return nil end
+  if memory ~= memory or memory < 0 then check.fail_type("memory", "0 or more bytes", memory) end
+  return math.max(1, math.floor(math.min(memory, 2 ^ 62))) -- to the engine, 0 is the default
+end
+
+---@param self rille.spectral.Database
+local function measure(self)
+  local place = 0
+  self.rows, self.errors = 0, {}
+  for _, list in ipairs(self.lists) do
+    local kept = rows.powers(list, self.shape):sum { axis = 1 }
+    self.rows = math.max(self.rows, #list.numbers)
+    for set, lost in ipairs(list.lost) do
+      place = place + 1
+      self.errors[self.names[place]] = lost > 0 and math.sqrt(lost / (lost + kept[set])) or 0
+    end
+  end
+end
+
+---@param content rille.spectral.Content
+---@param opts table dtype, device and memory
+---@return rille.spectral.Database
+function database.new(content, opts)
+  local self = setmetatable({}, class)
+  for _, field in ipairs { "names", "shape", "starts", "ends", "lists", "material" } do
+    self[field] = content[field] and options.merge(content[field])
+  end
+  self.dtype, self.memory = opts.dtype or "float64", database.bytes(opts.memory)
+  self.context = core.full(0, "bool", opts.device).context
+  self.device = self.context.name
+  self.series = core.series(self, self.lists, self.dtype, self.context)
+  measure(self)
+  return self
+end
+
+--- Each dataset by name, as its list and its column there.
+---@param content rille.spectral.Content
+---@return table<string, {list: rille.spectral.List, column: integer}>
+function database.by_name(content)
+  local found, place = {}, 0
+  for _, list in ipairs(content.lists) do
+    for column = 1, #list.lost do
+      place = place + 1
+      found[content.names[place]] = { list = list, column = column }
+    end
+  end
+  return found
+end
+
+---@param content rille.spectral.Content
+---@param names any
+---@return rille.spectral.Content
+function database.select(content, names)
+  local found, lists, seen = database.by_name(content), {}, {}
+  if #names == 0 then check.fail_type("option 'names'", "a list of datasets' names", names) end
+  for _, name in ipairs(names) do
+    local own = found[options.choice(name, "dataset", content.names)]
+    if seen[name] then check.fail("dataset '%s' is named twice", name) end
+    seen[name] = true
+    if not lists[1] or lists[#lists].list ~= own.list then
+      table.insert(lists, { list = own.list })
+    end
+    table.insert(lists[#lists], own.column)
+  end
+  for k, columns in ipairs(lists) do
+    local list, places = columns.list, core.from_table({ table.unpack(columns) }, "int64", "cpu")
+    lists[k] = {
+      numbers = list.numbers,
+      coefficients = list.coefficients[{ {}, places }],
+      lost = core.from_table(list.lost, "float64", "cpu")[places]:totable(),
+    }
+  end
+  return options.merge(content, { names = names, lists = lists })
+end
+
+---@param content rille.spectral.Content
+---@param limits table
+---@return rille.spectral.Content
+function database.truncate(content, limits)
+  rows.check_limits(limits)
+  local lists = {}
+  for k, list in ipairs(content.lists) do
+    lists[k] = rows.truncate(list, content.shape, limits)
+  end
+  return options.merge(content, { lists = lists })
+end
+
+---@param self rille.spectral.Database
+---@return table
+local function settings_of(self)
+  return { dtype = self.dtype, device = self.context, memory = self.memory }
+end
+
+---@param opts table
+---@return rille.spectral.Database
+function Database:truncate(opts)
+  opts = options.read(opts, rows.schema)
+  if not next(opts) then check.fail "give 'rows', 'terms' or 'tolerance'" end
+  return database.new(database.truncate(self, opts), settings_of(self))
+end
+
+---@param opts? table
+---@return rille.spectral.Database
+function Database:with(opts)
+  opts = options.read(opts, options.merge(database.schema, { names = "table" }))
+  local content = opts.names and database.select(self, opts.names) or self
+  return database.new(content, options.merge(settings_of(self), opts))
+end
+
+local info_class = options.second_result(public.class("lookup_info", {}, function(self)
+  local spline = self.order > 0
+    and (", spline of order %d, error %.1e"):format(self.order, self.error)
+  return ("by the %s%s%s; %.1f MiB of tables are kept"):format(
+    self.method,
+    self.reused and " of an earlier call" or "",
+    spline or "",
+    self.bytes / 2 ^ 20
+  )
+end))
+
+---@param self rille.spectral.Database
+---@param given any
+---@param opts table
+---@param base? integer nil for coordinates
+---@return rille.Array, table
+local function look_up(self, given, opts, base)
+  local points = check.array(given, "the points", self.context)
+  local shape, axes = points.shape, #self.shape
+  opts.memory = database.bytes(opts.memory) or self.memory
+  if #shape == 2 or #shape > 0 and shape[#shape] ~= axes and axes > 1 then
+    local values, info = core.look_up(self.series, points, opts, base)
+    return values, setmetatable(info, info_class)
+  end
+  -- On one axis, a list is of points, and a number is one.
+  if axes == 1 and #shape < 2 then shape[#shape + 1] = 1 end
+  if shape[#shape] ~= axes then check.fail("each point needs %d values, one an axis", axes) end
+  local values, info =
+    core.look_up(self.series, core.reshape(points, { points.size // axes, axes }), opts, base)
+  shape[#shape] = #self.names
+  return core.reshape(values, shape), setmetatable(info, info_class)
+end
+
+local on_grid_schema = options.merge(database.lookup_schema, { base = "integer" })
+local off_grid_schema = options.merge(database.lookup_schema, { tolerance = "number" })
+
+---@param indices rille.ArrayLike
+---@param opts? table
+---@return rille.Array, table
+function Database:lookup(indices, opts)
+  opts = options.read(opts, on_grid_schema)
+  return look_up(self, indices, opts, opts.base or 1)
+end
+
+---@param x rille.ArrayLike
+---@param opts? table
+---@return rille.Array, table
+function Database:evaluate(x, opts) return look_up(self, x, options.read(opts, off_grid_schema)) end
+
+function Database:forget()
+  core.forget_tables(self.series)
+  self.in_crystal_order = nil
+end
+
+function Database:free()
+  core.release(self.series)
+  self.in_crystal_order = nil
+end
+
+---@param path string
+---@param opts? table
+function Database:save(path, opts) require "rille.spectral.write"(self, path, opts) end
+
+---@param self rille.spectral.Database
+---@return string
+local function summary(self)
+  local worst, names = 0, table.concat(self.names, ", ", 1, math.min(#self.names, 9))
+  for _, own in pairs(self.errors) do
+    worst = math.max(worst, own)
+  end
+  return ("spectral database of %s%s on a grid of %s, %s on %s\n  %s%s%s"):format(
+    #self.lists > 1 and "up to " or "",
+    units.count_text(self.rows, "row") .. (#self.lists > 1 and " a dataset" or ""),
+    table.concat(self.shape, "x"),
+    self.dtype,
+    self.device,
+    require("rille.terminal").harmless(names),
+    #self.names > 9 and (" and %d more"):format(#self.names - 9) or "",
+    worst > 0 and ("\n  truncation leaves a relative error of up to %.2g"):format(worst) or ""
+  )
+end
+
+class = public.class("database", Database, summary)
+class.__close = Database.free
+
+return database
