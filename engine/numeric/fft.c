@@ -58,6 +58,31 @@ static rille_status transform_trailing(const rille_array *array, rille_transform
         ->execute(array->context, &transform, input->data, (*out)->data, err);
 }
 
+/* A real transform of odd length, by a complex one. An inverse has one axis. */
+static rille_status transform_as_complex(const rille_array *array, rille_transform transform,
+                                         rille_array **out, rille_error *err) {
+    const int axis = array->shape.rank - 1;
+    const int64_t length = transform.length[transform.rank - 1];
+    const bool is_forward = transform.kind == RILLE_RFFT;
+    RILLE_OWNED rille_array *input = rille_array_retain(array), *whole = NULL, *mean = NULL;
+    transform.kind = is_forward ? RILLE_FFT : RILLE_IFFT;
+    RILLE_TRY(resize(&input, axis, length, err));
+    RILLE_TRY(transform_trailing(input, transform, &whole, err));
+    if (is_forward) return rille_array_slice(whole, axis, 0, length / 2 + 1, 1, out, err);
+    RILLE_TRY(rille_array_slice(array, axis, 0, 1, 1, &mean, err));
+    return rille_compute("2 * real(z) - real(mean)", RILLE_TERMS({"z", whole}, {"mean", mean}), out,
+                         err);
+}
+
+/* cuFFT puts two real signals of odd length into one complex one. A NaN in one, or its rounding,
+ * would then spoil the other. */
+static bool might_be_paired(const rille_array *array, const rille_transform *transform) {
+    return (transform->kind == RILLE_RFFT || transform->kind == RILLE_IRFFT) &&
+           transform->length[transform->rank - 1] % 2 == 1 &&
+           rille_shape_span(array->shape, 0, array->shape.rank - transform->rank) > 1 &&
+           !rille_context_is_host(array->context);
+}
+
 /* Replaces *array by its transform along `count` of the plan's axes, from `first` on. */
 static rille_status transform_axes(rille_array **array, rille_fft_kind kind,
                                    const rille_fft_opts *plan, int first, int count,
@@ -76,7 +101,9 @@ static rille_status transform_axes(rille_array **array, rille_fft_kind kind,
     for (int k = 0; k < rank; k++) back[order[k]] = k;
     RILLE_OWNED rille_array *trailing = NULL, *result = NULL;
     RILLE_TRY(rille_array_transpose(*array, order, &trailing, err));
-    RILLE_TRY(transform_trailing(trailing, transform, &result, err));
+    RILLE_TRY(might_be_paired(trailing, &transform)
+                  ? transform_as_complex(trailing, transform, &result, err)
+                  : transform_trailing(trailing, transform, &result, err));
     rille_array_replace(array, NULL);
     return rille_array_transpose(result, back, array, err);
 }

@@ -76,6 +76,10 @@ typedef struct {
     int64_t *first_share; /* of each, and of one more */
     rille_share *shares;
     int64_t first_layer, layers;
+    /* Each dataset is transformed in its own unit, a power of two, or 0 if it is all zeros. cuFFT
+     * may put two real signals in one complex one, and the rounding of a large one would then
+     * drown a small one. */
+    double units[RILLE_BAND];
     void *spectra, *planes; /* [layer][dataset][...] */
     void *table;
     bool is_wide;

@@ -72,17 +72,10 @@ typedef struct {
     double first[RILLE_MAX_RANK];
 } rille_survey;
 
-RILLE_ELEMENT void rille_survey_point(const rille_points *points, int64_t point,
-                                      unsigned long long *fault, unsigned *varying) {
-    for (int axis = 0; axis < points->axes; axis++) {
-        const double value = rille_point_value(points, point, axis), index = value - points->base;
-        const bool is_usable =
-            points->on_grid ? index >= 0 && index < points->length[axis] && index == floor(index)
-                            : rille_is_finite(rille_periods(points, axis, value));
-        if (!is_usable)
-            *fault = rille_larger((int64_t)*fault, (points->count - point) * points->axes - axis);
-        *varying |= (unsigned)(value != rille_point_value(points, 0, axis)) << axis;
-    }
+RILLE_ELEMENT bool rille_is_usable(const rille_points *points, int axis, double value) {
+    if (!points->on_grid) return rille_is_finite(rille_periods(points, axis, value));
+    const double index = value - points->base;
+    return index >= 0 && index < points->length[axis] && index == floor(index);
 }
 
 #endif

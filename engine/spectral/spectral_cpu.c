@@ -12,16 +12,22 @@ typedef struct {
 
 static rille_status survey(RILLE_UNUSED const rille_queue *queue, const rille_points *points,
                            rille_survey *out) {
-    unsigned long long fault = 0;
-    unsigned varying = 0;
-#pragma omp parallel for if (points->count > LEAST_PART) reduction(max                             \
-                                                                   : fault) reduction(|            \
-                                                                                      : varying)
-    for (int64_t point = 0; point < points->count; point++)
-        rille_survey_point(points, point, &fault, &varying);
-    *out = (rille_survey){fault, varying};
+    const int64_t count = points->count;
+    int64_t fault = 0;
+    unsigned axes = 0;
     for (int axis = 0; axis < points->axes; axis++)
         out->first[axis] = rille_point_value(points, 0, axis);
+#pragma omp parallel for if (count > LEAST_PART) reduction(max : fault) reduction(| : axes)
+    for (int64_t point = 0; point < count; point++) {
+        for (int axis = 0; axis < points->axes; axis++) {
+            const double value = rille_point_value(points, point, axis);
+            if (!rille_is_usable(points, axis, value))
+                fault = rille_larger(fault, (count - point) * points->axes - axis);
+            axes |= (unsigned)(value != out->first[axis]) << axis;
+        }
+    }
+    out->fault = fault;
+    out->varying = axes;
     return RILLE_OK;
 }
 
@@ -118,10 +124,11 @@ static void interleave_cell(const rille_build_job *job, int64_t cell) {
                   from = cell + layer * (width - 1) * job->layer_cells,
                   to = (job->first_layer * job->layer_cells + cell) * job->layout.cell_width;
     for (int set = 0; set < job->layout.cell_width; set++)
-        rille_real_store(
-            job->table, job->is_wide, to + set,
-            set < width ? rille_real_load(job->planes, job->is_wide, from + set * job->layer_cells)
-                        : 0);
+        rille_real_store(job->table, job->is_wide, to + set,
+                         set < width
+                             ? job->units[set] * rille_real_load(job->planes, job->is_wide,
+                                                                 from + set * job->layer_cells)
+                             : 0);
 }
 
 static rille_status interleave(RILLE_UNUSED const rille_queue *queue, const rille_build_job *job) {

@@ -4,19 +4,34 @@
 #define RILLE_TASK RILLE_TASK_ON_GPU
 #include "spectral/tasks.def"
 
+// The threads are a multiple of the axes in number, so each reads one axis of many points.
+template <typename Value>
 static __global__ void __launch_bounds__(rille_block_threads)
     survey_kernel(const __grid_constant__ rille_points points, rille_survey *found) {
+    constexpr int at_once = 8;
+    const Value *values = static_cast<const Value *>(points.data);
+    const int axis = int(this_thread() % points.axes);
+    const int64_t count = points.count * points.axes, step = int64_t(gridDim.x) * blockDim.x;
+    const Value first = values[axis];
     unsigned long long fault = 0;
     unsigned varying = 0;
-    for (int64_t point = this_thread(); point < points.count;
-         point += int64_t(gridDim.x) * blockDim.x)
-        rille_survey_point(&points, point, &fault, &varying);
+    for (int64_t at = this_thread(); at < count; at += at_once * step) {
+        Value own[at_once];
+#pragma unroll
+        for (int k = 0; k < at_once; k++)
+            own[k] = at + k * step < count ? values[at + k * step] : first;
+#pragma unroll
+        for (int k = 0; k < at_once; k++) {
+            if (own[k] != first) varying = 1u << axis;
+            if (!rille_is_usable(&points, axis, double(own[k])))
+                fault = rille_larger(fault, count - (at + k * step));
+        }
+    }
     for (int apart = warp_lanes / 2; apart > 0; apart /= 2)
         varying |= __shfl_xor_sync(all_lanes, varying, apart);
     if (this_lane() == 0 && varying & ~__ldcg(&found->varying)) atomicOr(&found->varying, varying);
     if (fault) atomicMax(&found->fault, fault);
-    if (this_thread() < points.axes)
-        found->first[threadIdx.x] = rille_point_value(&points, 0, threadIdx.x);
+    if (this_thread() < points.axes) found->first[axis] = double(first);
 }
 
 static rille_status survey(const rille_queue *queue, const rille_points *points,
@@ -26,9 +41,14 @@ static rille_status survey(const rille_queue *queue, const rille_points *points,
     RILLE_TRY(rille_cuda_workspace(queue->context, sizeof *out, &found, queue->err));
     RILLE_TRY(rille_cuda_queued(cuda, cudaMemsetAsync(found->data, 0, sizeof *out, cuda->stream),
                                 "survey", queue->err));
-    RILLE_TRY(launch(queue, "survey", survey_kernel,
-                     {unsigned(rille_smaller(blocks_for(points->count), cuda->max_blocks))},
-                     *points, reinterpret_cast<rille_survey *>(found->data)));
+    const auto kernel = points->dtype == RILLE_INT32     ? survey_kernel<int32_t>
+                        : points->dtype == RILLE_INT64   ? survey_kernel<int64_t>
+                        : points->dtype == RILLE_FLOAT32 ? survey_kernel<float>
+                                                         : survey_kernel<double>;
+    const int64_t blocks =
+        rille_smaller(blocks_for(points->count), 2 * cuda->processors) * points->axes;
+    RILLE_TRY(launch(queue, "survey", kernel, {unsigned(blocks)}, *points,
+                     reinterpret_cast<rille_survey *>(found->data)));
     return rille_cuda_download(cuda, out, found->data, sizeof *out, queue->err);
 }
 
@@ -104,6 +124,8 @@ static __global__ void __launch_bounds__(rille_block_threads)
 #pragma unroll
     for (int set = 0; set < widest_cell; set++)
         own[set] = set < job.waves.width && cell < count ? __ldcs(from + set * job.layer_cells) : 0;
+#pragma unroll
+    for (int set = 0; set < RILLE_BAND; set++) own[set] *= Real(job.units[set]);
 #pragma unroll
     for (int set = 0; set < widest_cell; set++)
         if (set < width) staged[threadIdx.x * width + set] = own[set];

@@ -142,6 +142,8 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
     const int axes = band->waves.axes;
     kept->memory.context = series->context;
     *job = (rille_build_job){band->on_device, *layout, .is_wide = series->dtype == RILLE_FLOAT64};
+    for (int set = 0; set < band->waves.width; set++)
+        job->units[set] = band->largest[set] > 0 ? ldexp(1, ilogb(band->largest[set])) : 0;
     const rille_transform transform = transform_of(job);
     const int64_t last = transform.length[transform.rank - 1];
     job->layer_cells = rille_table_layer_cells(layout, axes);

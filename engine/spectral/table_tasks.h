@@ -44,10 +44,10 @@ RILLE_ELEMENT void rille_task_fill_spectrum(const rille_build_job *job, int64_t 
     }
     RILLE_UNROLLED
     for (int set = 0; set < RILLE_BAND; set++)
-        if (set < width)
+        if (set < width && job->units[set] > 0)
             rille_z_store(job->spectra, job->is_wide,
                           (layer * width + set) * job->spectrum_size + job->places[entry],
-                          sums[set]);
+                          rille_z(sums[set].re / job->units[set], sums[set].im / job->units[set]));
 }
 
 /* Where a point of the grid is in the table. */

@@ -52,7 +52,9 @@ end
 local function make_points(count, last)
   local bits = mix(2 + golden * rille.arange(count, { dtype = "int64" })):reshape { -1, 1 }
   local points = (bits >> rille.array({ 0, 8, 16, 24 }, { dtype = "int64" }) & 127):astype "int32"
-  if last then points[{ {}, 4 }] = last end
+  if last then
+    points[{ {}, 4 }] = last
+  end
   return points
 end
 
@@ -76,6 +78,7 @@ local function error_of(file, points, values)
 end
 
 --- With a shared index, calls take turns between two values of it, so that each builds its slice.
+--- The budget keeps them from making a whole table instead.
 ---@param case {expected: string, count: integer, dtype: string, calls: integer, memory?: number}
 ---@return fun(): number, number, string
 local function lookups(case)
@@ -116,7 +119,7 @@ for _, variant in ipairs {
   local suffix, device, dtype = table.unpack(variant)
   local count, calls = 1 << 22, device == "cpu" and 1 or 20
   for _, case in ipairs {
-    { "shared", expected = "slice", count = count, calls = calls },
+    { "shared", expected = "slice", count = count, calls = calls, memory = 2e9 },
     {
       "scattered",
       expected = "sum",

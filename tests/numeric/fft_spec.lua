@@ -42,6 +42,18 @@ on_each_device("FFTs", function()
     end)
   end
 
+  it("keep real signals of odd length apart", function()
+    for _, n in ipairs { 1, 3, 131, 1001 } do
+      local signals = rille.stack { rille.full(n, 0 / 0), rille.random.normal(n, { seed = n }) }
+      local spectra = fft.rfft(signals:astype "float32")
+      assert.equal("complex64", spectra.dtype)
+      expect.image(fft.fft(signals[2])[{ { 1, n // 2 + 1 } }], spectra[2], 1e-6)
+      local back = fft.irfft(spectra, { n = n })
+      assert.equal("float32", back.dtype)
+      expect.image(signals[2], back[2], 2e-6)
+    end
+  end)
+
   it("keep the norm over more than three axes", function()
     local a = rille.random.normal({ 2, 3, 2, 5, 4 }, { seed = 1, dtype = "complex128" })
     local spectrum = fft.fftn(a, { norm = "ortho" })

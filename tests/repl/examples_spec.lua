@@ -76,6 +76,12 @@ on_each_device("examples", function(device)
     assert.matches("^\137PNG", files.read(files.scratch "polycrystal.png"))
   end)
 
+  it("truncation.lua finds no error in the stress where the slip law is linear", function()
+    -- With m = 1 the stress is a short trigonometric polynomial of the angles.
+    local output = run("scripts/examples/truncation.lua", "size=20 m=1 grains=20 steps=2")
+    assert.matches("1024 +0 %%, [^\n]* 0.0°\n", output)
+  end)
+
   it("solve.lua compares preconditioners on a system in files", function()
     local a, b = rille.sparse.reservoir({ 8, 7, 6 }, { device = "cpu" })
     a:save(files.scratch "A.mm")

@@ -56,11 +56,14 @@ on_each_device("spectral lookup", function(device)
       local db = build(samples, { dtype = dtype, layout = case % 5 == 0 and "per_dataset" or nil })
       local indices = random_indices(shape, math.random(300))
       for _, method in ipairs { "sum", "table", "slice", "auto" } do
-        if method == "slice" then indices[{ {}, math.random(axes) }] = 1 end
+        if method == "slice" then
+          indices[{ {}, math.random(axes) }] = 1
+        end
         local values, info = db:lookup(indices, { method = method })
         assert.equal(dtype, values.dtype)
         assert.is_true(method == "auto" or method == info.method)
-        assert.is_true(support.error(samples_at(samples, db, indices), values) < roundings[dtype])
+        local wrong = support.error(samples_at(samples, db, indices), values)
+        assert(wrong < roundings[dtype], ("%s by %s: %g"):format(db, method, wrong))
       end
     end
   end)
@@ -126,7 +129,9 @@ on_each_device("spectral lookup", function(device)
     local db = build(random_samples({ 12, 9, 10 }, 3), { rows = 200 })
     local x = rille.random.uniform { 4000, 3 } * 2 * pi
     for _, method in ipairs { "table", "slice" } do
-      if method == "slice" then x[{ {}, 2 }] = 0.37 end
+      if method == "slice" then
+        x[{ {}, 2 }] = 0.37
+      end
       local exact = db:evaluate(x)
       for _, tolerance in ipairs { 0.05, 1e-3, 1e-6 } do
         local values, info = db:evaluate(x, { tolerance = tolerance, method = method })
