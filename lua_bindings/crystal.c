@@ -79,7 +79,8 @@ static int core_read_texture(lua_State *L) {
     lua_settop(L, 4);
     lua_pushinteger(L, facts.blocks);
     lua_pushinteger(L, facts.dropped);
-    return 3;
+    lua_pushinteger(L, facts.missing);
+    return 4;
 }
 
 static int core_write_texture(lua_State *L) {

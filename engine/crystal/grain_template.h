@@ -168,20 +168,28 @@ RILLE_ELEMENT void TYPED(rille_grain_step)(const rille_step_job *job, int source
     const QUATERNION q = TYPED(rille_in_frame)(job, grain);
     const REAL weight = ((const REAL *)job->weights)[grain];
     REAL values[RILLE_CRYSTAL_VALUES] = {0}, resistance = ((const REAL *)job->resistance)[grain];
-    if (source > RILLE_BY_LIST) {
+    /* Anything else could send a lookup outside its table. */
+    bool is_sound = MATH(fabs)(q.w * q.w + q.x * q.x + q.y * q.y + q.z * q.z - 1) < (REAL)0.05;
+    if (is_sound && source > RILLE_BY_LIST) {
         TYPED(rille_grain_interpolate)(job, q, source, values);
-    } else if (source == RILLE_BY_LIST) {
+    } else if (is_sound && source == RILLE_BY_LIST) {
         RILLE_EACH(k, RILLE_CRYSTAL_VALUES)
         values[k] = job->values ? ((const REAL *)job->values)[item * RILLE_CRYSTAL_VALUES + k] : 0;
-    } else if (!TYPED(rille_grain_solve)(job, grain, q, values)) {
+    } else if (is_sound) {
+        is_sound = TYPED(rille_grain_solve)(job, grain, q, values);
+    }
+    if (!is_sound) {
         RILLE_EACH(k, RILLE_CRYSTAL_VALUES) values[k] = 0;
         job->failed[grain] = true;
         sums[RILLE_SUM_FAILURES] += 1;
     }
     const REAL room = 1 - resistance * (REAL)job->inverse_saturation;
-    if (room > 0)
+    if (room > 0) {
         resistance += (REAL)job->h0 * TYPED(rille_power)(room, (REAL)job->a) *
                       values[RILLE_TOTAL_SLIP] * (REAL)job->load.strain;
+        if (resistance * (REAL)job->inverse_saturation > 1) /* a long step would overshoot */
+            resistance = (REAL)(1 / job->inverse_saturation);
+    }
     RILLE_EACH(k, RILLE_SUM_SLIP) sums[k] += weight * resistance * values[k];
     sums[RILLE_SUM_SLIP] += weight * values[RILLE_TOTAL_SLIP];
     ((REAL *)job->resistance)[grain] = resistance;

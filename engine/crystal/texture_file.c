@@ -56,19 +56,38 @@ static rille_status add_quaternion(rille_texture_file *file, const rille_text_ro
     return rille_texture_add_weighted(file, q, row, err);
 }
 
+static rille_status check_unit(const char *heading, bool in_degrees, rille_error *err) {
+    const bool says_degrees = strcasestr(heading, "deg") || strstr(heading, "°"),
+               says_radians = strcasestr(heading, "(rad") || strcasestr(heading, "[rad") ||
+                              strcasestr(heading, "_rad");
+    if (says_degrees == says_radians || says_degrees == in_degrees) return RILLE_OK;
+    return RILLE_INVALID(err, "its heading says that the angles are in %s, but 'unit' does not",
+                         says_degrees ? "degrees" : "radians");
+}
+
+#define WEIGHTS                                                                                    \
+    "|weights|wt|wgt|volume|vol|vf|volfrac|volumefraction|fraction|area|areafraction|intensity|"
+
+static const rille_text_form euler = {
+    {"phi1", "Phi", "phi2", "weight"},
+    3,
+    .wary = true,
+    .headings = {"|phi1|phi1deg|phi1rad|euler1|φ1|", "|phi|phideg|phirad|euler2|Φ|",
+                 "|phi2|phi2deg|phi2rad|euler3|φ2|", "|w" WEIGHTS}};
+static const rille_text_form quaternions = {
+    {"w", "x", "y", "z", "weight"},
+    4,
+    .wary = true,
+    .headings = {"|qw|q0|", "|qx|q1|", "|qy|q2|", "|qz|q3|", WEIGHTS}};
+
 static rille_status read_columns(rille_texture_file *file, rille_error *err) {
-    static const char *const weights[] = {"weights",         "wt",   "wgt", "volume", "fraction",
-                                          "volume_fraction", "area", NULL};
-    static const rille_text_form euler = {{"phi1", "Phi", "phi2", "weight"},
-                                          3,
-                                          .last_aliases = weights},
-                                 quaternions = {
-                                     {"w", "x", "y", "z", "weight"}, 4, .last_aliases = weights};
     const bool is_euler = file->opts->format == RILLE_TEXTURE_EULER;
     rille_text_reader reader = {is_euler ? &euler : &quaternions};
     for (char *line; (line = rille_text_next_line(&file->lines));) {
         rille_text_row row;
         RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
+        if (row.count > 0 && file->count == 0 && is_euler && reader.headed)
+            RILLE_TRY(check_unit(reader.above, file->opts->in_degrees, err));
         if (row.count > 0) RILLE_TRY((is_euler ? add_euler : add_quaternion)(file, &row, err));
     }
     return RILLE_OK;

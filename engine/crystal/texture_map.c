@@ -1,5 +1,6 @@
 /* Orientation maps from EBSD: EDAX's .ang, in radians, and Oxford's .ctf, in degrees. */
 #include "crystal/texture_file.h"
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct {
     int described;              /* the phase that the header is at */
     int listed;                 /* how many phases a .ctf header has still to list */
     bool is_other[MOST_PHASES]; /* than cubic, by the header */
+    int64_t columns, rows;      /* of a .ctf file's grid */
     int phase;                  /* that is being read, or -1 */
 } map;
 
@@ -35,6 +37,9 @@ static void note_ang_header(map *state, const char *line) {
 static void note_ctf_header(map *state, const char *line) {
     const long phases = value_after(line, "Phases");
     char group[8];
+    state->columns =
+        rille_larger(state->columns, rille_smaller(value_after(line, "XCells"), INT_MAX));
+    state->rows = rille_larger(state->rows, rille_smaller(value_after(line, "YCells"), INT_MAX));
     if (phases >= 0) {
         state->listed = (int)rille_smaller(phases, MOST_PHASES - 1);
         state->described = 0;
@@ -112,5 +117,7 @@ rille_status rille_texture_read_map(rille_texture_file *file, rille_error *err) 
         RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
         if (row.count > 0) RILLE_TRY(add_point(&state, &row, err));
     }
+    file->facts.missing =
+        rille_larger(0, state.columns * state.rows - file->count - file->facts.dropped);
     return RILLE_OK;
 }

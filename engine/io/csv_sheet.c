@@ -1,5 +1,6 @@
 #include "io/csv_sheet.h"
 #include "io/file.h"
+#include "io/text_table.h"
 #include <csv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@ static char *next_line(char *line) {
 }
 
 static bool is_comment(const char *line) {
-    return line[strspn(line, " \t")] == '#' && strncmp(line, "#N/A", 4) != 0;
+    return rille_text_is_comment(line + strspn(line, " \t"));
 }
 
 /* Whether every comma of a line is the decimal mark of a number that stands between blanks. */

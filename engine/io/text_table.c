@@ -2,6 +2,7 @@
 #include "core/portable.h"
 #include "io/file.h"
 #include <csv.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,10 +48,20 @@ static char *find_unquoted(char *text, const char *wanted) {
     return NULL;
 }
 
+/* Such as #N/A, #DIV/0! or #NAME?, and their translations. */
+static bool is_spreadsheet_error(const char *text) {
+    const char *end = text + 1 + strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return strncmp(text, "#N/A", 4) == 0 ||
+           (end > text + 3 && (*end == '!' || *end == '?') && strchr(" \t,;|\"\r\n", end[1]));
+}
+
+bool rille_text_is_comment(const char *line) { return *line == '#' && !is_spreadsheet_error(line); }
+
 /* Between semicolons or tabs, a comma inside a field is a decimal mark. */
 static fields split(char *text) {
     for (char *at = text; (at = find_unquoted(at, "#")); at++)
-        if (at == text || at[-1] == ' ' || at[-1] == '\t') at[0] = at[1] = '\0';
+        if ((at == text || isblank((unsigned char)at[-1])) && rille_text_is_comment(at))
+            at[0] = at[1] = '\0';
     const bool tabbed = find_unquoted(text, "\t") && !strstr(text, ",\t");
     for (char *at = text; (at = strchr(at, '\t'));) *at = ' ';
     if (find_unquoted(text, ";")) return split_at(text, ';');
@@ -65,6 +76,19 @@ static int count_columns(const rille_text_form *form) {
     return columns;
 }
 
+/* As strtod, but also with Fortran's exponent, 1.5D+02. */
+static double read_number(const char *text, char **end) {
+    const double value = strtod(text, end);
+    if (*end == text || tolower((unsigned char)**end) != 'd') return value;
+    char *mark = *end, copy[RILLE_TEXT_FIELD + 1];
+    if (mark - text >= RILLE_TEXT_FIELD) return value;
+    snprintf(copy, sizeof copy, "%s", text);
+    copy[mark - text] = 'e';
+    const double scaled = strtod(copy, end);
+    *end = (char *)text + (*end - copy);
+    return scaled;
+}
+
 /* One mark for the whole file, so that 1,250 beside 3.5 is not taken for a fraction. */
 static bool parse_number(reader *state, const char *field, double *value) {
     char text[RILLE_TEXT_FIELD + 1], *end;
@@ -75,7 +99,7 @@ static bool parse_number(reader *state, const char *field, double *value) {
         found = *mark;
         *mark = '.';
     }
-    *value = strtod(text, &end);
+    *value = read_number(text, &end);
     if (end == text || *end != '\0' || end - text == RILLE_TEXT_FIELD) return false;
     if (state->decimal_mark && found != state->decimal_mark) return false;
     state->decimal_mark = found;
@@ -89,38 +113,87 @@ bool rille_text_looks_like_row(const char *text) {
     uint64_t numbers = 0; /* a bit for each field */
     for (int k = 0; k < 64 && *(text += strspn(text, between)); k++) {
         char *end;
-        (void)strtod(text, &end);
+        (void)read_number(text, &end);
         text += strcspn(text, between);
         numbers |= (uint64_t)(end == text) << k;
     }
     return (numbers & numbers >> 1) || (numbers & 10) == 10;
 }
 
-static bool is_heading_of(const rille_text_form *form, int column, const char *text) {
-    const char *const *alias = form->names[column + 1] ? NULL : form->last_aliases;
-    for (; alias && *alias; alias++)
-        if (strcasecmp(text, *alias) == 0) return true;
-    return strcasecmp(text, form->names[column]) == 0;
+/* Whether the text is one of the words between bars, whatever its case and punctuation. */
+static bool is_among(const char *text, const char *words) {
+    char wanted[RILLE_TEXT_FIELD + 3] = "|";
+    size_t length = 1;
+    for (; *text; text++)
+        if (!ispunct((unsigned char)*text) && *text != ' ') wanted[length++] = *text;
+    wanted[length] = '|';
+    return length > 1 && words && strcasestr(words, wanted);
+}
+
+/* The first field that heads a column, or -1. */
+static int find_heading(const rille_text_form *form, int column, const fields *line) {
+    for (int k = 0; k < RILLE_TEXT_COLUMNS; k++)
+        if (strcasecmp(line->text[k], form->names[column]) == 0 ||
+            is_among(line->text[k], form->headings[column]))
+            return k;
+    return -1;
+}
+
+/* Blanks out units, as in "phi1 (deg)", which would pass for columns. */
+static void drop_brackets(char *text) {
+    while ((text = strpbrk(text, "(["))) {
+        const size_t length = strcspn(text, ")],;");
+        if (text[length] == ')' || text[length] == ']') memset(text, ' ', length + 1);
+        text++;
+    }
+}
+
+/* A column of no known name after the required ones may be the optional one, by another name. */
+static rille_status check_leftover(const reader *state, const fields *line, rille_error *err) {
+    const rille_text_form *form = state->form;
+    int last = 0;
+    if (!form->wary || state->place[form->required] >= 0) return RILLE_OK;
+    for (int column = 0; column < form->required; column++)
+        last = (int)rille_larger(last, state->place[column]);
+    if (last + 1 >= rille_smaller(line->count, RILLE_TEXT_COLUMNS)) return RILLE_OK;
+    return RILLE_INVALID(err,
+                         "the column '%s' is not known; head it '%s' if it is that, or remove it",
+                         line->text[last + 1], form->names[form->required]);
 }
 
 /* A heading that names every required column may put them in any order, among others. */
 static rille_status read_heading(reader *state, const fields *line, rille_error *err) {
     int place[RILLE_TEXT_COLUMNS], named = 0, moved = -1;
     for (int column = 0; state->form->names[column]; column++) {
-        place[column] = -1;
-        for (int k = 0; k < RILLE_TEXT_COLUMNS; k++)
-            if (is_heading_of(state->form, column, line->text[k])) place[column] = k;
+        place[column] = find_heading(state->form, column, line);
         named += place[column] >= 0 && column < state->form->required;
         if (place[column] >= 0 && place[column] != column) moved = column;
     }
     if (named == state->form->required) {
         state->headed = true;
         memcpy(state->place, place, sizeof place);
-    } else if (moved >= 0 && named >= 2) {
-        return RILLE_INVALID(err, "'%s' heads column %d, but must be column %d",
-                             line->text[place[moved]], place[moved] + 1, moved + 1);
+        return check_leftover(state, line, err);
     }
-    return RILLE_OK;
+    if (moved < 0 || named < 2) return RILLE_OK;
+    return RILLE_INVALID(err, "'%s' heads column %d, but must be column %d",
+                         line->text[place[moved]], place[moved] + 1, moved + 1);
+}
+
+/* The line just above the first row, even a comment, is a heading if it has as many fields. One
+ * with unknown names must not pass for a title. */
+static rille_status check_line_above(reader *state, const fields *row, rille_error *err) {
+    char text[sizeof state->above + 1] = {0};
+    memcpy(text, state->above, sizeof state->above);
+    drop_brackets(text);
+    const fields line = split(text);
+    if (line.count != row->count) return RILLE_OK;
+    RILLE_TRY(read_heading(state, &line, err));
+    if (state->headed ||
+        (line.separator == ' ' && !is_among(line.text[0], "|id|grain|grainid|index|n|no|number|")))
+        return RILLE_OK;
+    return RILLE_INVALID(err,
+                         "the headings '%s', '%s', ... above it are not known; use '%s', '%s', ...",
+                         line.text[0], line.text[1], state->form->names[0], state->form->names[1]);
 }
 
 static fields in_order(const reader *state, const fields *line) {
@@ -154,11 +227,18 @@ static rille_status parse_row(reader *state, const fields *line, rille_text_row 
 }
 
 static rille_status take_line(reader *state, char *text, rille_text_row *row, rille_error *err) {
-    if (text[strspn(text, " \t\"")] == '#') return RILLE_OK;
-    const bool is_row = state->has_begun || state->headed || rille_text_looks_like_row(text);
+    const bool is_comment = rille_text_is_comment(text + strspn(text, " \t\"")),
+               is_early = !state->has_begun && !state->headed,
+               is_row = !is_comment && (!is_early || rille_text_looks_like_row(text));
+    if (is_early && !is_row && text[strspn(text, " \t,;")]) {
+        snprintf(state->above, sizeof state->above, "%s", text + strspn(text, "# \t"));
+        drop_brackets(text);
+    }
+    if (is_comment) return RILLE_OK;
     fields line = split(text);
     if (line.count == 0) return RILLE_OK;
     if (!is_row) return read_heading(state, &line, err);
+    if (is_early && state->form->wary) RILLE_TRY(check_line_above(state, &line, err));
     if (state->headed) line = in_order(state, &line);
     state->has_begun = true;
     return parse_row(state, &line, row, err);

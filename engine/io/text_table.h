@@ -8,11 +8,12 @@
 enum { RILLE_TEXT_COLUMNS = 16, RILLE_TEXT_FIELD = 64 };
 
 typedef struct {
-    const char *names[RILLE_TEXT_COLUMNS]; /* of the columns that are read */
-    int required;                          /* how many of them every row has */
-    bool labelled;                         /* the first is text */
-    bool open_ended;                       /* further columns are ignored, not refused */
-    const char *const *last_aliases;       /* other headings of the last; NULL, or ends with NULL */
+    const char *names[RILLE_TEXT_COLUMNS];    /* of the columns that are read */
+    int required;                             /* how many of them every row has */
+    bool labelled;                            /* the first is text */
+    bool open_ended;                          /* further columns are ignored, not refused */
+    bool wary;                                /* headings that are not known are refused */
+    const char *headings[RILLE_TEXT_COLUMNS]; /* others for each, as "|one|two|"; or NULL */
 } rille_text_form;
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
 /* The next line without its ending, or NULL. DOS's end-of-file mark ends the text too. */
 char *rille_text_next_line(rille_text_lines *lines);
 
+/* Whether a text starts with a # that is not a spreadsheet's error value, such as #DIV/0!. */
+bool rille_text_is_comment(const char *line);
+
 /* Whether a line has numbers where a row would, however it is parted. */
 bool rille_text_looks_like_row(const char *text);
 
@@ -40,6 +44,7 @@ typedef struct {
     bool has_begun;                /* titles are over */
     bool headed;                   /* whether a heading has said where the columns are */
     int place[RILLE_TEXT_COLUMNS]; /* if so, each one's field, or -1 */
+    char above[256];               /* the last title, heading or comment before the rows */
     char decimal_mark;             /* the first one met */
 } rille_text_reader;
 

@@ -1,6 +1,7 @@
 /* Reading makesourcedb's text format. */
 #include "core/portable.h"
 #include "io/file.h"
+#include "io/text_table.h"
 #include "radio/sky_fields.h"
 #include <ctype.h>
 #include <stdlib.h>
@@ -310,7 +311,7 @@ static rille_status read_comment(reader *self, char *line, rille_error *err) {
  * that does so right after another is a spare. */
 static rille_status read_line(reader *self, char *line, rille_error *err) {
     rille_sky_fields fields;
-    const bool is_comment = line[strspn(line, "\" \t")] == '#';
+    const bool is_comment = rille_text_is_comment(line + strspn(line, "\" \t"));
     char *list = find_column_list(line);
     if (is_comment &&
         ((self->header_is_fresh && !self->header_is_guessed) || (!list && !is_at_start(self))))

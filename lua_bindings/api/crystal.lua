@@ -254,7 +254,8 @@ function rille.crystal.taylor(grains, opts) end
 ---@field L? rille.ArrayLike the gradient from here on (default as before)
 ---@field dt? rille.ArrayLike the time step (default as before)
 
---- A longer run, which goes on from this one's texture and hardening. Options that are left out stay as they were.
+--- A longer run, which goes on from this one's texture and hardening. Options that are left out stay as they were;
+--- `database = false` changes to the direct model.
 ---
 ---     local roll = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
 ---     local run = rille.crystal.taylor(rille.crystal.random_texture(10), { L = roll, dt = 20, steps = 2 })

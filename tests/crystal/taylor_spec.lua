@@ -212,10 +212,12 @@ on_each_device("a Taylor polycrystal", function()
     local grains, opts =
       crystal.random_texture(20), { L = support.general, dt = 20, steps = 3, database = db }
     local expected = taylor(grains, opts).stress
-    for layout, count in pairs { unified = 9, per_dataset = 19, raw = 19 } do
+    for layout, name in pairs { unified = "W_p_01_vals", per_dataset = "W_p_vals", raw = "W_p" } do
       db:save(path, { layout = layout })
       opts.database, opts.material = rille.spectral.read(path), nil
-      assert.equal(count, #opts.database.names)
+      assert.equal(layout == "unified" and 60 or 3, #rille.load(path)[name])
+      assert.same(db.names, opts.database.names)
+      expect.near(db.errors.W_p_12, opts.database.errors.W_p_12, 0.05)
       expect.near(expected, taylor(grains, opts).stress, 1e-10)
       opts.material = crystal.material { lattice = "BCC" }
       expect.failure("is for fcc with m = 0.012, but the material is bcc", taylor, grains, opts)
@@ -236,6 +238,36 @@ on_each_device("a Taylor polycrystal", function()
     end)
     assert.matches("1 grain did not converge, from step 1 on; the first is grain 4", heard)
     assert.is_false(grains:response({ L = tension }).converged)
+  end)
+
+  it("reports grains that are no rotations, instead of looking them up", function()
+    local grains, db = crystal.random_texture(4), crystal.database(nil, { size = 8, rows = 60 })
+    grains.quaternions[1], grains.quaternions[2], grains.quaternions[4] = 0 / 0, 0, 1e300
+    for _, method in ipairs { "sum", "slice" } do
+      support.warnings(function()
+        local opts = { L = tension, dt = 0.01, steps = 2, database = db, method = method }
+        opts.tolerance = 0.01
+        expect.equal({ 1, 2, 4 }, select(2, taylor(grains, opts)).failed)
+      end)
+    end
+  end)
+
+  it("never hardens past saturation", function()
+    local run = taylor(crystal.random_texture(5), { L = tension, dt = 50, steps = 1 })
+    expect.relative(crystal.copper.s_s, run.texture.resistance, 1e-14)
+  end)
+
+  it("continues with the loading that it had, by either model", function()
+    local grains, gradient = crystal.random_texture(5), rille.array(tension)
+    local opts = { L = gradient, dt = 0.01, steps = 2, tolerance = 0.1 }
+    opts.database = crystal.database(nil, { size = 8, rows = 60 })
+    local run = taylor(grains, opts)
+    gradient[{ {} }] = 0
+    local longer, info = run:continue { database = false }
+    assert.equal("direct", info.model)
+    expect.near({ 0.01, 0.02, 0.03, 0.04 }, longer.strain, 1e-14)
+    run = taylor(grains, { L = { tension, tension }, dt = 0.01 })
+    expect.failure("'L' is a list for 2 steps; give a new one", run.continue, run, { steps = 3 })
   end)
 
   it("tells of a trace, and leaves it out", function()

@@ -2,6 +2,7 @@ local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local support = require "support.spectral"
 
 local crystal = rille.crystal
 local two = { { 10, 20, 30 }, { 300.5, 150, 0.25 } }
@@ -168,6 +169,52 @@ on_each_device("a texture", function()
       { unit = "radians" }
     )
     expect.failure("option 'unit' has no meaning in the format 'ang'", read, "a.ang", "", degrees)
+  end)
+
+  it("understands the usual headings, and refuses others", function()
+    local degrees, rows = { unit = "degrees" }, "10,20,30,1\n300.5,150,0.25,4\n"
+    for _, name in ipairs { "w", "vol", "VF", "Volume Fraction", "intensity" } do
+      expect_two({ 0.2, 0.8 }, "a.csv", "phi1,Phi,phi2," .. name .. "\n" .. rows, degrees)
+    end
+    for _, heading in ipairs {
+      "grain,Euler1,Euler2,Euler3",
+      "# id phi1 Phi phi2",
+      "id phi_1 (deg) PHI (deg) phi_2 [deg]",
+    } do
+      local text = heading .. "\n1 10 20 30\n2 3.005D+02 1.5d2 0.25\n"
+      expect_two({ 0.5, 0.5 }, "a.txt", text, degrees)
+    end
+    local turn = read("a.txt", "qx,qy,qz,qw\n1,0,0,0\n", { format = "quaternions" })
+    expect.near({ { { 1, 0, 0 }, { 0, -1, 0 }, { 0, 0, -1 } } }, turn:matrices(), 0)
+    for heading, message in pairs {
+      ["phi1,Phi,phi2,share"] = "the column 'share' is not known",
+      ["id,alpha,beta,gamma"] = "the headings 'id', 'alpha', ... above it are not known",
+      ["phi1 (rad),Phi (rad),phi2 (rad),w"] = "the angles are in radians, but 'unit' does not",
+    } do
+      expect.failure(message, read, "a.csv", heading .. "\n" .. rows, degrees)
+    end
+  end)
+
+  it("does not take a spreadsheet's error for a comment", function()
+    for _, wrong in ipairs { "#DIV/0!", "#N/A", "#VALUE!", "#NAME?" } do
+      local text = "1 2 3\n" .. wrong .. " 2 3\n"
+      expect.failure("line 2: phi1 is '" .. wrong, read, "a.txt", text, { unit = "degrees" })
+      text = "1 2 3 " .. wrong
+      expect.failure("line 1: weight is '" .. wrong, read, "a.txt", text, { unit = "degrees" })
+    end
+  end)
+
+  it("refuses angles in the wrong unit", function()
+    expect.failure("more than two turns", crystal.texture, { euler = two, unit = "radians" })
+    local grains = of_degrees(two)
+    expect.failure("write degrees as '15deg'", grains.fractions, grains, { within = 15 })
+    expect.failure("end the name in .tex", grains.save, grains, files.scratch "own.csv")
+  end)
+
+  it("warns of a map that was cut short", function()
+    local text = ctf_header:gsub("\n", "\nXCells\t2\nYCells\t3\n", 1)
+      .. "1\t0\t0\t8\t0\t1\t2\t3\t0\n"
+    assert.matches("lacks 5 points", support.warnings(function() read("short.ctf", text) end))
   end)
 
   it("names the line of a bad row", function()

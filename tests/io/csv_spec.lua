@@ -74,6 +74,7 @@ describe("CSV", function()
 
   it("does not drop a row as a comment, or round an identifier", function()
     expect.equal({ 1, 2 }, load("#,v\n1,5\n2,6\n")["#"])
+    expect.equal({ 5, 6 }, load("a v\nx 5\n#DIV/0! 6\n").v)
     local colours = "colour,v\nred,1\n#00ff00,2\n"
     expect.failure("line 3 starts with #", load, colours)
     expect.equal(

@@ -94,6 +94,13 @@ on_each_device("a spectral database", function()
     assert.same({ 70000 }, read(path).shape)
   end)
 
+  it("ranks the rows of a file of samples by the datasets that are asked for", function()
+    local x, path = rille.arange(0, 15) * math.pi / 8, files.scratch "samples.hdf5"
+    local slow = rille.cos(x)
+    build({ a = slow, b = slow, c = rille.cos(5 * x) }):save(path, { layout = "raw" })
+    expect.near({ 1 }, read(path, { names = { "c" }, rows = 2 }):lookup(1), 1e-12)
+  end)
+
   it("names each fault of a file", function()
     local path = files.scratch "bad.hdf5"
     local function integers(values) return rille.array(values, { dtype = "int32" }) end

@@ -86,6 +86,7 @@ typedef struct {
 typedef struct {
     int64_t blocks;
     int64_t dropped; /* points of a map that are unindexed, doubtful or of another phase */
+    int64_t missing; /* points that a map's header promises, and the file lacks */
 } rille_texture_facts;
 
 /* Gives float64 rows on the CPU: Bunge angles in radians, or a quaternion; and then a weight. */

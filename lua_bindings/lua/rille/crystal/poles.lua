@@ -97,7 +97,7 @@ local function shade(all, centres, is_inside, opts)
     y = centres,
     aspect = "equal",
     frame = false,
-    range = not opts.log and { 0 } or nil,
+    range = { opts.log and 0.01 or 0 },
     colorbar = "Multiples of random",
   }
   settings = options.merge(settings, opts)

@@ -50,7 +50,7 @@ local function fit_database(db, own)
     local text = "the database is for %s with m = %g, but the material is %s with m = %g"
     check.fail(text, made.lattice, made.m, own.lattice, own.m)
   end
-  if table.concat(db.names, " ") == table.concat(database.crystal_names, " ") then return db end
+  if database.is_crystal(db.names) then return db end
   local found = database.by_name(db)
   for _, name in ipairs(database.crystal_names) do
     if not found[name] then
@@ -59,6 +59,12 @@ local function fit_database(db, own)
   end
   db.in_crystal_order = db.in_crystal_order or db:with { names = database.crystal_names }
   return db.in_crystal_order
+end
+
+---@param value rille.ArrayLike
+---@return rille.Array
+local function host_copy(value)
+  return core.copy(core.to(check.array(value, nil, "cpu"), "cpu"), "float64")
 end
 
 --- A gradient, its rate and a duration for each step, on the CPU.
@@ -128,7 +134,7 @@ end
 ---@return rille.crystal.Run, table
 local function run(grains, opts)
   local own = material.check(opts.material, "option 'material'")
-  local db = opts.database and fit_database(opts.database, own)
+  local db = opts.database and fit_database(opts.database, own) or nil
   for _, name in ipairs(db and {} or { "tolerance", "method", "memory" }) do
     if opts[name] then
       check.fail("option '%s' is for a database; the direct model is exact", name)
@@ -154,8 +160,9 @@ local function run(grains, opts)
   for _, name in ipairs(histories) do
     self[name] = core.to(self[name], made.quaternions.context)
   end
-  self.texture, self.settings =
-    texture.wrap(made.quaternions, grains.weights, made.resistance), opts
+  self.texture = texture.wrap(made.quaternions, grains.weights, made.resistance)
+  self.settings =
+    options.merge(opts, { material = own, L = host_copy(opts.L), dt = host_copy(opts.dt) })
   return setmetatable(self, class), info_of(made, db ~= nil)
 end
 
@@ -171,10 +178,16 @@ end
 function Run:continue(opts)
   opts = options.read(opts, schema)
   local inherited = options.merge(self.settings)
-  for _, name in ipairs { "L", "dt" } do
-    if opts[name] and check.array(opts[name], name, "cpu").ndim % 2 == 1 then
+  for name, rank in pairs { L = 3, dt = 1 } do
+    local before = inherited[name]
+    if opts[name] and check.array(opts[name], name, "cpu").ndim == rank then
       inherited.steps = nil
+    elseif not opts[name] and before.ndim == rank and (opts.steps or #before) ~= #before then
+      check.fail("this run's '%s' is a list for %d steps; give a new one", name, #before)
     end
+  end
+  if opts.database == false then
+    inherited.tolerance, inherited.method, inherited.memory = nil, nil, nil
   end
   local next_run, info = run(self.texture, options.merge(inherited, opts))
   next_run.strain, next_run.time = next_run.strain + self.strain[-1], next_run.time + self.time[-1]

@@ -136,6 +136,10 @@ function texture.texture(opts)
   if not opts.unit then check.fail "say whether the angles' 'unit' is 'degrees' or 'radians'" end
   local angles = rows_of(opts.euler, "euler", 3, opts.device)
   angles = opts.unit == "degrees" and op.radians(angles) or angles
+  local wrong = op.gt(op.abs(angles), 4 * math.pi + 1e-3):any({ axis = 2 }):nonzero()
+  if #wrong > 0 then
+    check.fail("grain %d has an angle of more than two turns; check the unit", wrong[1])
+  end
   return new(rotations.from_bunge(rotations.parts(angles)), opts)
 end
 
@@ -174,14 +178,20 @@ local formats_of_option =
   { unit = "euler", block = "vpsc", phase = "ang ctf", min_confidence = "ang" }
 
 ---@param path any
+---@return string
+local function format_of_name(path)
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  return by_ending[path:lower():match "%.(%w+)$"]
+    or path:upper():find "TEX_PH[^/]*$" and "vpsc"
+    or "euler"
+end
+
+---@param path any
 ---@param opts table
 ---@return string
 local function format_of(path, opts)
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
-  local format = opts.format
-    or by_ending[path:lower():match "%.(%w+)$"]
-    or path:upper():find "TEX_PH[^/]*$" and "vpsc"
-    or "euler"
+  local format = format_of_name(path)
+  format = opts.format or format
   if format == "euler" and not opts.unit then
     check.fail(
       "%s: give the angles' 'unit' as 'degrees' or 'radians'; or a 'format' of %s",
@@ -216,7 +226,11 @@ function texture.read_texture(path, opts)
   check.integer(opts.phase or 0, "phase", 0)
   check.finite(opts.min_confidence or 0, "min_confidence")
   opts.in_degrees = opts.unit == "degrees"
-  local rows, blocks, dropped = core.read_texture(path, format, opts)
+  local rows, blocks, dropped, missing = core.read_texture(path, format, opts)
+  if missing > 0 then
+    local points = units.count_text(missing, "point")
+    warn(("%s lacks %s of the grid in its header; it may have been cut short"):format(path, points))
+  end
   rows = core.to(rows, opts.device)
   opts.weights = rows[{ {}, -1 }]
   local quaternions = format == "quaternions" and rows[{ {}, { 1, 4 } }]
@@ -243,8 +257,7 @@ function Texture:matrices() return rotations.matrices(self.quaternions) end
 
 ---@param path string
 function Texture:save(path)
-  local format = type(path) == "string" and by_ending[path:lower():match "%.(%w+)$"]
-  if format and format ~= "vpsc" then
+  if format_of_name(path) ~= "vpsc" then
     check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
   end
   local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
@@ -294,6 +307,12 @@ local components = {
 function Texture:fractions(opts)
   opts = options.read(opts, { within = "number|string", components = "table" })
   local within = check.positive(units.angle(opts.within or "15deg", "within"), "within")
+  if within > math.rad(62.8) then -- the greatest disorientation of two cubes
+    check.fail(
+      "'within' is %g radians, which takes in every grain; write degrees as '15deg'",
+      within
+    )
+  end
   local back, context = rotations.inverse(self.quaternions), self.quaternions.context
   local fractions = {}
   for name, angles in pairs(opts.components or components) do

@@ -42,7 +42,7 @@ end
 ---@param samples table<string, rille.Array>
 ---@param shape integer[]
 ---@return table<string, rille.Array>
-local function split_samples(samples, shape)
+function build.split_samples(samples, shape)
   local planes, grid = {}, table.concat(shape, "x")
   local size = core.from_table(shape, "int64", "cpu"):prod()
   for _, name in ipairs(check.sorted_keys(samples)) do
@@ -83,16 +83,17 @@ end
 ---@param spectra rille.Array[] flat
 ---@param shape integer[]
 ---@param limits table
+---@param lost number[] by earlier truncation
 ---@return rille.spectral.List
-local function choose(spectra, shape, limits)
+local function choose(spectra, shape, limits, lost)
   local half = { table.unpack(shape) }
   half[#half] = shape[#shape] // 2 + 1
   local places = core.sequence(#spectra[1], "int64", spectra[1].context, 0, 1)
   local weights = rows.weights(places % half[#half], shape[#shape])
   local order, count = rank(spectra, weights), limits.tolerance and 1 or #places
-  for _, spectrum in ipairs(limits.tolerance and spectra or {}) do
+  for set, spectrum in ipairs(limits.tolerance and spectra or {}) do
     local powers = (weights * rows.squares(spectrum))[order]
-    count = math.max(count, rows.needed(powers, 0, limits.tolerance))
+    count = math.max(count, rows.needed(powers, lost[set], limits.tolerance))
   end
   count = math.min(count, limits.rows or count, limits.terms or count)
   local kept, dropped = order[{ { 1, count } }], order[{ { count + 1 } }]
@@ -103,24 +104,26 @@ local function choose(spectra, shape, limits)
   }
   for set, spectrum in ipairs(spectra) do
     list.coefficients[{ {}, set }] = core.to(spectrum[kept], "cpu")
-    list.lost[set] = (weights * rows.squares(spectrum))[dropped]:sum()
+    list.lost[set] = lost[set] + (weights * rows.squares(spectrum))[dropped]:sum()
   end
   return rows.truncate(list, shape, { terms = limits.terms })
 end
 
----@param samples table<string, rille.Array> with the grid's axes last
+---@param planes table<string, rille.Array> each of the grid's shape
+---@param names string[] those to take
 ---@param grid {shape: integer[], starts: number[], ends: number[]}
 ---@param opts table
+---@param lost table<string, number> by earlier truncation
 ---@return rille.spectral.Content
-function build.transform(samples, grid, opts)
+function build.transform(planes, names, grid, opts, lost)
   rows.check_limits(opts)
-  local planes, lists, spectra = split_samples(samples, grid.shape), {}, {}
-  local names = database.order_names(planes)
+  local lists, spectra, losses = {}, {}, {}
   for k, name in ipairs(names) do
     local plane = core.copy(core.to(planes[name], opts.device), "float64")
     table.insert(spectra, core.reshape(fft.rfftn(plane, { norm = "forward" }), -1))
+    table.insert(losses, lost[name] or 0)
     if opts.layout == "per_dataset" or k == #names then
-      lists[#lists + 1], spectra = choose(spectra, grid.shape, opts), {}
+      lists[#lists + 1], spectra, losses = choose(spectra, grid.shape, opts, losses), {}, {}
     end
   end
   return options.merge(grid, { names = names, lists = lists })
@@ -179,7 +182,9 @@ function build.build(given, opts)
     opts.device = opts.device or check.is_array(given[name]) and given[name].context or nil
     samples[name] = check.array(given[name], ("'%s'"):format(name), opts.device)
   end
-  return database.new(build.transform(samples, grid_of(samples, opts), opts), opts)
+  local grid = grid_of(samples, opts)
+  local planes = build.split_samples(samples, grid.shape)
+  return database.new(build.transform(planes, database.order_names(planes), grid, opts, {}), opts)
 end
 
 return build

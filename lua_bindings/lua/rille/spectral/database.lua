@@ -55,6 +55,12 @@ function database.order_names(by_name)
   return { table.unpack(database.crystal_names) }
 end
 
+---@param names string[]
+---@return boolean
+function database.is_crystal(names)
+  return table.concat(names, " ") == table.concat(database.crystal_names, " ")
+end
+
 ---@param memory? number
 ---@return integer?
 function database.bytes(memory)
@@ -107,16 +113,25 @@ function database.by_name(content)
   return found
 end
 
+---@param names any
+---@param known string[]
+function database.check_names(names, known)
+  local seen = {}
+  if #names == 0 then check.fail_type("option 'names'", "a list of datasets' names", names) end
+  for _, name in ipairs(names) do
+    if seen[name] then check.fail("dataset '%s' is named twice", name) end
+    seen[options.choice(name, "dataset", known)] = true
+  end
+end
+
 ---@param content rille.spectral.Content
 ---@param names any
 ---@return rille.spectral.Content
 function database.select(content, names)
-  local found, lists, seen = database.by_name(content), {}, {}
-  if #names == 0 then check.fail_type("option 'names'", "a list of datasets' names", names) end
+  local found, lists = database.by_name(content), {}
+  database.check_names(names, content.names)
   for _, name in ipairs(names) do
-    local own = found[options.choice(name, "dataset", content.names)]
-    if seen[name] then check.fail("dataset '%s' is named twice", name) end
-    seen[name] = true
+    local own = found[name]
     if not lists[1] or lists[#lists].list ~= own.list then
       table.insert(lists, { list = own.list })
     end

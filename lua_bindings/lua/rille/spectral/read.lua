@@ -149,24 +149,52 @@ local function has_rows(file)
   return false
 end
 
---- Restores the datasets' order and what truncation had cost, unless the datasets have changed.
----@param content rille.spectral.Content
+--- The datasets that were saved, in their order, and what truncation had cost each; unless the
+--- datasets have changed since. A crystal's file has further components, which follow from them.
+---@param present table<string, any>
 ---@param attributes table
+---@return string[], table<string, number>
+local function saved_datasets(present, attributes)
+  local all, names, listed, lost =
+    database.order_names(present), attributes.rille_names, attributes.rille_lost, {}
+  if type(names) ~= "table" or #names ~= #all and not database.is_crystal(names) then
+    return all, {}
+  end
+  local has_losses = check.is_array(listed)
+    and listed.dtype == "float64"
+    and shape_text(listed) == tostring(#names)
+  for k, name in ipairs(names) do
+    if not present[name] then return all, {} end
+    lost[name] = has_losses and math.max(0, listed[k]) or 0
+  end
+  return names, lost
+end
+
+---@param file table<string, any>
+---@param grid table
+---@param attributes table
+---@param opts table
 ---@return rille.spectral.Content
-local function restore(content, attributes)
-  local names, lost, found =
-    attributes.rille_names, attributes.rille_lost, database.by_name(content)
-  if type(names) ~= "table" or #names ~= #content.names then return content end
-  for _, name in ipairs(names) do
-    if not found[name] then return content end
+local function from_samples(file, grid, attributes, opts)
+  local planes = build.split_samples(file, grid.shape)
+  local names, lost = saved_datasets(planes, attributes)
+  if opts.names then database.check_names(opts.names, database.order_names(planes)) end
+  return build.transform(planes, opts.names or names, grid, opts, lost)
+end
+
+---@param file table<string, any>
+---@param grid table
+---@param attributes table
+---@param opts table
+---@return rille.spectral.Content
+local function from_rows(file, grid, attributes, opts)
+  local content = read_rows(file, grid)
+  local found = database.by_name(content)
+  local names, lost = saved_datasets(found, attributes)
+  for name, power in pairs(lost) do
+    found[name].list.lost[found[name].column] = power
   end
-  if check.is_array(lost) and lost.dtype == "float64" and shape_text(lost) == tostring(#names) then
-    for k, name in ipairs(names) do
-      local own = found[name]
-      own.list.lost[own.column] = own.list.lost[own.column] + math.max(0, lost[k])
-    end
-  end
-  return database.select(content, names)
+  return database.truncate(database.select(content, opts.names or names), opts)
 end
 
 ---@param file any
@@ -189,9 +217,7 @@ local function interpret(file, attributes, opts)
     if not check.is_array(value) and is_raw then file[name] = nil end
   end
   if is_raw and not next(file) then check.fail "it has a grid, but no datasets" end
-  local content =
-    restore(is_raw and build.transform(file, grid, opts) or read_rows(file, grid), attributes)
-  if opts.names then content = database.select(content, opts.names) end
+  local content = (is_raw and from_samples or from_rows)(file, grid, attributes, opts)
   if attributes.rille_lattice then
     content.material = {
       lattice = options.choice(attributes.rille_lattice, "lattice", { "fcc", "bcc" }),
@@ -199,7 +225,7 @@ local function interpret(file, attributes, opts)
       gdot0 = check.positive(attributes.rille_gdot0, "its attribute 'rille_gdot0'"),
     }
   end
-  return database.new(is_raw and content or database.truncate(content, opts), opts)
+  return database.new(content, opts)
 end
 
 ---@param path string

@@ -150,8 +150,7 @@ return function(db, path, opts)
   end
   local parts, fits = parts_of(db, layout), math.max(table.unpack(db.shape)) <= 0xFFFF
   if layout ~= "unified" then
-    local is_crystal = table.concat(database.order_names(parts))
-      == table.concat(database.crystal_names)
+    local is_crystal = database.is_crystal(database.order_names(parts))
     if is_crystal and (is_unified or layout == "raw") then complete_tensors(parts) end
     join_tensors(parts)
   end
