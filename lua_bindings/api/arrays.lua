@@ -12,7 +12,7 @@ rille = {}
 ---@alias rille.DType "bool"|"uint8"|"int32"|"int64"|"float32"|"float64"|"complex64"|"complex128"
 ---@alias rille.Shape integer|integer[]
 ---@alias rille.Scalar number|boolean|rille.Complex
----@alias rille.ArrayLike rille.Array|rille.Scalar|table
+---@alias rille.ArrayLike rille.Array|rille.Scalar|any[]|table
 
 --- Elements of one type on a device, in row-major order. Positions count from 1, and from the end if negative. `#a` is
 --- the length of the first axis, and the operators work on each element.

@@ -18,7 +18,8 @@ local pixels = 180
 ---@return any
 function poles.density(self, plane, directions, opts)
   local halfwidth = density.halfwidth(options.read(opts, { halfwidth = "number|string" }).halfwidth)
-  local context, sum = self.quaternions.context, 0
+  local context = self.quaternions.context
+  local sum = core.full({}, "bool", context, false)
   local normals = density.equivalents(rotations.direction(plane, "the plane", context))
   local shape = check.array(directions, "the directions", "cpu").shape
   local towards = rotations.directions(directions, "the directions", context)
@@ -121,7 +122,7 @@ function poles.figure(self, plane, opts)
   local normals = density.equivalents(rotations.direction(plane, "the plane", context))
   opts.halfwidth, opts.projection =
     density.halfwidth(opts.halfwidth), opts.projection or "equal_area"
-  opts.title = opts.title or "{" .. indices_text(plane) .. "}"
+  opts.title = opts.title or ("{%s}"):format(indices_text(plane))
   density.each_part(
     self,
     normals.shape[2],
@@ -172,8 +173,8 @@ function poles.inverse_figure(self, direction, opts)
   local text = indices_text(direction)
   opts.halfwidth, opts.projection =
     density.halfwidth(opts.halfwidth), opts.projection or "stereographic"
-  opts.title = opts.title
-    or "Along " .. (({ ["100"] = "x", ["010"] = "y", ["001"] = "z" })[text] or "[" .. text .. "]")
+  local axis = ({ ["100"] = "x", ["010"] = "y", ["001"] = "z" })[text]
+  opts.title = opts.title or (axis and "Along %s" or "Along [%s]"):format(axis or text)
   -- The edge from 101 to 111.
   local rise = creation.linspace(0, 1, 31, { device = "cpu" })
   local z = 1 / op.sqrt(2 + rise ^ 2)

@@ -64,7 +64,7 @@ local function per_grain(given, name, quaternions)
   end
   list = core.copy(core.to(list, quaternions.context), "float64")
   list = core.broadcast(list, { #quaternions })
-  local wrong = (~(op.isfinite(list) & op.ge(list, 0))):nonzero()
+  local wrong = op.logical_not(op.isfinite(list) & op.ge(list, 0)):nonzero()
   if #wrong > 0 then
     check.fail(
       "'%s' must be finite, and 0 or more; grain %d has %g",
@@ -104,7 +104,7 @@ local function rows_of(given, name, width, device)
   end
   array =
     core.reshape(core.copy(device and core.to(array, device) or array, "float64"), { -1, width })
-  local wrong = (~op.isfinite(array):all { axis = 2 }):nonzero()
+  local wrong = op.logical_not(op.isfinite(array):all { axis = 2 }):nonzero()
   if #wrong > 0 then check.fail("'%s' is not finite for grain %d", name, wrong[1]) end
   return array
 end

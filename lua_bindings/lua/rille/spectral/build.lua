@@ -161,7 +161,7 @@ local function grid_of(samples, opts)
   return {
     shape = shape,
     starts = bounds_of(opts.starts or 0, "starts", #shape),
-    ends = bounds_of(opts.ends or 2 * math.pi, "ends", #shape),
+    ends = bounds_of(opts.ends or (2 * math.pi), "ends", #shape),
   }
 end
 

@@ -128,8 +128,8 @@ local function attributes_of(db)
   }
   for _, field in ipairs(db.material and { "lattice", "m", "gdot0" } or {}) do
     local value = db.material[field]
-    value = type(value) == "string" and value or core.from_table(value, "float64", "cpu")
-    attributes[#attributes + 1] = { "/\nrille_" .. field, value }
+    local stored = type(value) == "string" and value or core.from_table(value, "float64", "cpu")
+    attributes[#attributes + 1] = { "/\nrille_" .. field, stored }
   end
   return attributes
 end
