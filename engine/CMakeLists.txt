@@ -1,8 +1,8 @@
-# librille, and the CUDA plug-in that it loads on first use.
+# librille, and the plug-ins that it loads on first use.
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3f hdf5 lapacke
-                  libsixel libzip openblas sleef zlib)
+                  libsixel libzip openblas sleef sqlite3 zlib)
 # GSL names a BLAS of its own, which must come after OpenBLAS.
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
@@ -18,7 +18,7 @@ foreach(header IN LISTS headers)
   file(SHA1 ${header} digest)
   string(SHA1 build ${build}${digest})
 endforeach()
-set_source_files_properties(core/plugin.c plugin_cuda.cu
+set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c
                             PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
 
 add_library(rille_settings INTERFACE)
@@ -31,6 +31,7 @@ target_compile_options(rille_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
 add_library(rille SHARED ${sources})
 target_include_directories(rille PUBLIC include)
 target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
@@ -45,6 +46,13 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(rille_avx2 PRIVATE -mavx2 -mfma -funroll-loops)
   target_link_libraries(rille_avx2 PRIVATE rille_settings PkgConfig::ENGINE OpenMP::OpenMP_C)
   target_link_libraries(rille PRIVATE rille_avx2)
+endif()
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_library(rille_mpi MODULE sweep/team_mpi.c)
+  target_link_libraries(rille_mpi PRIVATE rille rille_settings MPI::MPI_C m)
+  target_link_options(rille_mpi PRIVATE LINKER:--no-undefined)
 endif()
 
 if(NOT RILLE_CUDA OR NOT CUDAToolkit_FOUND)

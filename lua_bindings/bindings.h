@@ -40,6 +40,9 @@ void open_solver(lua_State *L);
 void open_thermal(lua_State *L);
 void open_spectral(lua_State *L);
 void open_crystal(lua_State *L);
+void open_packets(lua_State *L);
+void open_store(lua_State *L);
+void open_team(lua_State *L);
 
 /* guard.c */
 

@@ -1,5 +1,6 @@
 /* Devices and contexts. The default is chosen on first use, so that CUDA starts only when needed.
  */
+#include "core/context.h"
 #include "bindings.h"
 
 #define DEFAULT_CONTEXT "rille.default_context"
@@ -82,6 +83,16 @@ static int core_device_name(lua_State *L) {
     return 1;
 }
 
+/* Gives the name of the device in use, without starting one, and whether a GPU is lost. */
+static int core_device_in_use(lua_State *L) {
+    bool is_lost;
+    const char *busy = rille_context_busy_device(&is_lost);
+    const rille_context *chosen = *default_context(L);
+    lua_pushstring(L, chosen ? rille_context_name(chosen) : busy);
+    lua_pushboolean(L, is_lost);
+    return 2;
+}
+
 static int core_sync(lua_State *L) {
     rille_error err;
     check(L, rille_context_sync(check_context(L, 1), &err), &err);
@@ -136,6 +147,7 @@ void open_context(lua_State *L) {
                                 {"context", core_context},
                                 {"devices", core_devices},
                                 {"device_name", core_device_name},
+                                {"device_in_use", core_device_in_use},
                                 {"sync", core_sync},
                                 {"trim", core_trim},
                                 {"memory", core_memory},

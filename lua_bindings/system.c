@@ -1,20 +1,18 @@
 /* What scripts need of the system and Lua lacks: a clock, folders, and the engine's progress line.
  */
 #include "bindings.h"
+#include "core/threads.h"
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MATCHES "rille.matches"
 
 static int core_clock(lua_State *L) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+    lua_pushnumber(L, rille_clock());
     return 1;
 }
 

@@ -2,10 +2,12 @@
 #include "rille/control.h"
 #include <lauxlib.h>
 #include <signal.h>
+#include <unistd.h>
 
-enum { GRACE = 100000 /* instructions */ };
+enum { GRACE = 100000 /* instructions */, LAST_SECONDS = 5 };
 
 static lua_State *volatile running;
+static volatile sig_atomic_t is_final;
 static lua_CFunction protected_calls[2];
 
 static bool is_protected_call(lua_State *L, lua_Debug *frame) {
@@ -28,15 +30,22 @@ static void stop(lua_State *L, lua_Debug *event) {
     lua_error(L);
 }
 
-/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends what ignores the first. */
+/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends what ignores the first.
+ * SIGTERM often comes twice, from a scheduler and a launcher, so there an alarm does that. */
 void interrupt_handle(int number) {
-    if (rille_interrupt_pending()) {
+    if (number == SIGTERM) {
+        if (!is_final) alarm(LAST_SECONDS);
+        is_final = true;
+        if (rille_interrupt_pending()) return;
+    } else if (rille_interrupt_pending()) {
         signal(number, SIG_DFL);
         raise(number);
     }
     rille_interrupt_set(true);
     lua_sethook(running, stop, LUA_MASKCOUNT, 1); /* NOLINT(bugprone-signal-handler) */
 }
+
+bool interrupt_is_final(void) { return is_final; }
 
 /* A hook covers one coroutine, so the handler must know which runs. The upvalues are the function
  * that resumes it, and the coroutine unless that is the first argument. */

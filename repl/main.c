@@ -1,6 +1,7 @@
 /* The rille program's command line. */
 #include "module.h"
 #include "prompt.h"
+#include "sweep/team.h"
 #include <getopt.h>
 #include <lauxlib.h>
 #include <lualib.h>
@@ -9,9 +10,10 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: rille [--device cpu|cuda[:N]] [-e CODE] [-i] [SCRIPT [ARGS]]\n"
+    "usage: rille [--device cpu|cuda[:N]] [--jobs N] [-e CODE] [-i] [SCRIPT [ARGS]]\n"
     "With no script and no code, it opens the prompt. A script named - is standard input.\n"
     "  --device NAME  the default device (else RILLE_DEVICE, else the first GPU, else the CPU)\n"
+    "  --jobs N       computes the points of sweeps in N further processes\n"
     "  -e CODE        runs a line of Lua; may be repeated\n"
     "  -i             opens the prompt afterwards\n"
     "  -h, --help     shows this text\n"
@@ -21,13 +23,14 @@ typedef struct {
     int count;
     char **words;
     int script; /* its place among the words; `count` if there is none */
-    const char *device;
+    const char *device, *jobs;
     const char **code; /* ends with NULL */
     bool interactive, answered;
 } command;
 
 static outcome parse(command *line) {
     static const struct option names[] = {{"device", required_argument, NULL, 'd'},
+                                          {"jobs", required_argument, NULL, 'j'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {NULL}};
@@ -36,6 +39,7 @@ static outcome parse(command *line) {
          (letter = getopt_long(line->count, line->words, "+e:ihv", names, NULL)) != -1;) {
         switch (letter) {
         case 'd': line->device = optarg; break;
+        case 'j': line->jobs = optarg; break;
         case 'e': *code++ = optarg; break;
         case 'i': line->interactive = true; break;
         case 'h': fputs(usage, stdout); break;
@@ -46,6 +50,26 @@ static outcome parse(command *line) {
     }
     line->script = optind;
     line->interactive |= line->script == line->count && code == line->code;
+    return SUCCEEDED;
+}
+
+static outcome refuse_jobs(const char *cause) {
+    fprintf(stderr, "rille: --jobs %s\n", cause);
+    return MISUSED;
+}
+
+static outcome plan_jobs(const command *line) {
+    char *end;
+    const long jobs = strtol(line->jobs, &end, 10);
+    _Static_assert(RILLE_MOST_JOBS == 1024, "the message says so");
+    if (*end || jobs < 1 || jobs > RILLE_MOST_JOBS)
+        return refuse_jobs("takes a number of workers from 1 to 1024");
+    if (line->interactive ||
+        (line->script < line->count && strcmp(line->words[line->script], "-") == 0))
+        return refuse_jobs("needs a script's file or -e, and no prompt: each worker runs it too");
+    if (rille_team_place().is_mpi)
+        return refuse_jobs("is not for MPI, where the launcher starts the workers");
+    rille_team_plan((int)jobs, line->words);
     return SUCCEEDED;
 }
 
@@ -117,6 +141,7 @@ static outcome run_lua(command *line) {
 int main(int count, char **words) {
     command line = {count, words, .code = calloc(count + 1, sizeof(char *))};
     outcome result = line.code ? parse(&line) : FAILED;
+    if (result == SUCCEEDED && !line.answered && line.jobs) result = plan_jobs(&line);
     if (result == SUCCEEDED && !line.answered) result = run_lua(&line);
     free(line.code);
     if ((fflush(stdout) != 0 || ferror(stdout)) && result == SUCCEEDED) {

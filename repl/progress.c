@@ -1,10 +1,9 @@
 #include "progress.h"
-#include "rille/control.h"
+#include "core/threads.h"
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 /* In seconds. A task within another gets the line once the outer one has been silent for long. */
@@ -22,12 +21,6 @@ typedef struct {
 static task tasks[MOST_TASKS];
 static int task_count, drawn = -1;
 
-static double seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 void progress_erase(void) {
     if (drawn >= 0) fputs("\r\033[K", stderr);
     drawn = -1;
@@ -39,7 +32,7 @@ void progress_reset(void) {
 }
 
 static task *find_task(const char *name, int64_t done) {
-    task fresh = {.done = done, .done_at_start = done, .start = seconds()};
+    task fresh = {.done = done, .done_at_start = done, .start = rille_clock()};
     snprintf(fresh.name, sizeof fresh.name, "%s", name);
     int place = 0;
     while (place < task_count && strcmp(tasks[place].name, fresh.name) != 0) place++;
@@ -67,11 +60,11 @@ static void draw(task *now, int64_t total) {
     const double share = (double)now->done / (double)total;
     char bar[BAR_WIDTH + 1] = "", left[32], line[160];
     for (int k = 0; k < BAR_WIDTH; k++) bar[k] = k + 0.5 < share * BAR_WIDTH ? '#' : '-';
-    now->last_drawn = seconds();
+    now->last_drawn = rille_clock();
     write_time_left(left, sizeof left,
                     (now->last_drawn - now->start) * (double)(total - now->done) /
                         (double)(now->done - now->done_at_start));
-    snprintf(line, sizeof line, "%s [%s] %.0f %%%s", now->name, bar, floor(100 * share), left);
+    snprintf(line, sizeof line, "%.40s [%s] %d %%%s", now->name, bar, (int)(100 * share), left);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
@@ -82,7 +75,7 @@ static void report(const char *name, int64_t done, int64_t total,
                    __attribute__((unused)) void *user) {
     task *now = find_task(name, done);
     const int place = (int)(now - tasks);
-    const double time = seconds();
+    const double time = rille_clock();
     if (done >= total) {
         if (drawn == place) progress_erase();
         task_count = place;

@@ -3,7 +3,7 @@
 #include "interrupt.h"
 #include "module.h"
 #include "progress.h"
-#include "rille/control.h"
+#include "sweep/team.h"
 #include <lauxlib.h>
 #include <signal.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ void run_prepare(lua_State *L) {
     static bool mid_message;
     interrupt_prepare(L);
     lua_setwarnf(L, print_warning, &mid_message);
-    progress_start(L);
+    if (rille_team_place().rank == 0) progress_start(L);
 }
 
 /* Adds the user's own calls to the message, unless it already names the only one. */
@@ -65,18 +65,24 @@ static outcome report(lua_State *L, outcome result) {
 
 outcome run_call(lua_State *L, int arguments) {
     const int handler = lua_gettop(L) - arguments;
-    struct sigaction previous;
+    const struct sigaction stopping = {.sa_handler = interrupt_handle};
+    struct sigaction usual[2];
     lua_pushcfunction(L, add_callers);
     lua_insert(L, handler);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt_handle}, &previous);
+    sigaction(SIGINT, &stopping, &usual[0]);
+    sigaction(SIGTERM, &stopping, &usual[1]);
     const int status = lua_pcall(L, arguments, LUA_MULTRET, handler);
-    sigaction(SIGINT, &previous, NULL);
+    sigaction(SIGINT, &usual[0], NULL);
+    sigaction(SIGTERM, &usual[1], NULL);
     const bool interrupted = rille_interrupt_pending();
+    const outcome result = interrupted ? INTERRUPTED : status == LUA_OK ? SUCCEEDED : FAILED;
     rille_interrupt_set(false);
     progress_reset();
     lua_remove(L, handler);
-    if (status == LUA_OK) return interrupted ? INTERRUPTED : SUCCEEDED;
-    return report(L, interrupted ? INTERRUPTED : FAILED);
+    if (interrupted && rille_team_place().rank > 0) exit(INTERRUPTED); /* the dealer tells of it */
+    if (status != LUA_OK) report(L, result);
+    if (interrupt_is_final()) exit(TERMINATED);
+    return result;
 }
 
 outcome run_loaded(lua_State *L, int load_status, int arguments) {

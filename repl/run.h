@@ -4,12 +4,19 @@
 
 #include <lua.h>
 
-/* The program's exit codes. 130 is the shell's custom for Ctrl-C. */
-typedef enum { SUCCEEDED = 0, FAILED = 1, MISUSED = 2, INTERRUPTED = 130 } outcome;
+/* The program's exit codes. The last two are the shell's custom for Ctrl-C and SIGTERM. */
+typedef enum {
+    SUCCEEDED = 0,
+    FAILED = 1,
+    MISUSED = 2,
+    INTERRUPTED = 130,
+    TERMINATED = 143
+} outcome;
 
 void run_prepare(lua_State *L);
 
-/* Calls the function under `arguments` values, leaving its results. Prints any error. */
+/* Calls the function under `arguments` values, leaving its results. Prints any error. After
+ * SIGTERM it exits. */
 outcome run_call(lua_State *L, int arguments);
 /* The same for the result of luaL_load*, which may be an error. */
 outcome run_loaded(lua_State *L, int load_status, int arguments);

@@ -39,6 +39,10 @@ RILLE_PRIVATE rille_status rille_cuda_backend(const rille_backend **out, rille_e
 /* A plug-in's one exported function. It returns NULL to a library from another build. */
 typedef const void *(*rille_plugin_entry)(const char *build);
 
+/* Gives what its entry does. It is never unloaded: its runtime may have threads and exit handlers.
+ */
+rille_status rille_plugin_load(const char *name, const void **table, rille_error *err);
+
 /* memcpy on all threads, since one core cannot fill a memory bus or a GPU's link. */
 RILLE_PRIVATE void rille_host_copy(void *to, const void *from, int64_t bytes);
 

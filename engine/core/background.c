@@ -1,12 +1,10 @@
 #include "core/background.h"
-#include <pthread.h>
-#include <signal.h>
-#include <string.h>
-#include <time.h>
+#include "core/threads.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t change = PTHREAD_COND_INITIALIZER;
 static rille_errand waiting = {.earlier = &waiting, .later = &waiting}; /* the ends of a ring */
+static pthread_t thread;
 static bool has_thread;
 
 static void unlink_errand(rille_errand *errand) {
@@ -30,30 +28,17 @@ static void *serve(__attribute__((unused)) void *nothing) {
     return NULL;
 }
 
-/* Signals are for the caller's thread. */
-static int start_thread(void) {
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    const int failure = pthread_create(&thread, NULL, serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!failure) pthread_detach(thread);
-    return failure;
-}
-
 rille_status rille_errand_send(rille_errand *errand, rille_error *err) {
     pthread_mutex_lock(&lock);
-    const int failure = has_thread ? 0 : start_thread();
-    if ((has_thread = !failure)) {
+    const rille_status status =
+        has_thread ? RILLE_OK : rille_thread_start(&thread, serve, NULL, err);
+    if ((has_thread = status == RILLE_OK)) {
         errand->earlier = waiting.earlier, errand->later = &waiting;
         errand->earlier->later = errand, waiting.earlier = errand;
         pthread_cond_broadcast(&change);
     }
     pthread_mutex_unlock(&lock);
-    return failure
-               ? RILLE_FAIL(err, RILLE_ENOMEM, "no thread could be started: %s", strerror(failure))
-               : RILLE_OK;
+    return status;
 }
 
 bool rille_errand_is_done(rille_errand *errand) {
@@ -64,15 +49,8 @@ bool rille_errand_is_done(rille_errand *errand) {
 }
 
 rille_status rille_errand_wait(rille_errand *errand, rille_error *err) {
-    enum { SECOND = 1000000000, PATIENCE = SECOND / 20 }; /* in nanoseconds */
     pthread_mutex_lock(&lock);
-    while (!errand->is_done && !rille_interrupt_pending()) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += (until.tv_nsec + PATIENCE) / SECOND;
-        until.tv_nsec = (until.tv_nsec + PATIENCE) % SECOND;
-        pthread_cond_timedwait(&change, &lock, &until);
-    }
+    while (!errand->is_done && !rille_interrupt_pending()) rille_thread_wait(&change, &lock, 0.05);
     const bool is_done = errand->is_done;
     pthread_mutex_unlock(&lock);
     return is_done ? RILLE_OK : RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted");

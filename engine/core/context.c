@@ -90,6 +90,18 @@ rille_status rille_sync_all(rille_error *err) {
     return status;
 }
 
+const char *rille_context_busy_device(bool *is_lost) {
+    const char *name = "cpu";
+    *is_lost = false;
+    pthread_mutex_lock(&list_lock);
+    for (const rille_context *context = all_contexts; context; context = context->next) {
+        if (context->shared && !rille_context_is_host(context)) name = context->device.name;
+        *is_lost |= context->failed;
+    }
+    pthread_mutex_unlock(&list_lock);
+    return name;
+}
+
 void rille_context_trim(rille_context *context) {
     rille_pool_drain(context);
     context->device.backend->trim(context->stream);

@@ -33,6 +33,9 @@ static inline const void *rille_context_kernels(const rille_context *context, co
 
 void rille_context_visit_all(void (*visit)(rille_context *context));
 
+/* The first GPU that was started, or else "cpu"; and whether rille_sync_all has found one lost. */
+RILLE_PRIVATE const char *rille_context_busy_device(bool *is_lost);
+
 /* A small cache of things that are slow to make, such as FFT plans. `destroy` tells kinds apart,
  * and the key's bytes tell apart things of one kind. A value stays valid until the next
  * rille_cache_put or rille_context_trim. If putting fails, the value is destroyed. */

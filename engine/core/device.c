@@ -16,9 +16,16 @@ int rille_device_count(void) {
     return count_gpus(&backend, &gpus, &ignored) == RILLE_OK ? 1 + gpus : 1;
 }
 
-/* The N of "cuda:N", 0 for "cuda", and -1 for anything else. */
+static int turn;
+
+void rille_device_set_turn(int place) { turn = place; }
+
+/* The N of "cuda:N", this process's own for "cuda", and -1 for anything else. */
 static int gpu_index(const char *name) {
-    if (strcmp(name, "cuda") == 0) return 0;
+    if (strcmp(name, "cuda") == 0) {
+        const int gpus = rille_device_count() - 1;
+        return gpus > 0 ? turn % gpus : 0;
+    }
     if (strncmp(name, "cuda:", 5) != 0 || !isdigit((unsigned char)name[5])) return -1;
     char *end;
     const long index = strtol(name + 5, &end, 10);

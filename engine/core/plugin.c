@@ -17,8 +17,7 @@ __attribute__((constructor)) static void find_library_folder(void) {
         *strrchr(library_folder, '/') = '\0';
 }
 
-/* A plug-in is never unloaded: its runtime may have threads and exit handlers. */
-static rille_status load_plugin(const char *name, const void **table, rille_error *err) {
+rille_status rille_plugin_load(const char *name, const void **table, rille_error *err) {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/librille_%s.so", library_folder, name);
     if (access(path, F_OK) != 0)
@@ -39,7 +38,7 @@ static struct {
     rille_error error;
 } cuda;
 
-static void load_cuda(void) { cuda.status = load_plugin("cuda", &cuda.table, &cuda.error); }
+static void load_cuda(void) { cuda.status = rille_plugin_load("cuda", &cuda.table, &cuda.error); }
 
 rille_status rille_cuda_backend(const rille_backend **out, rille_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

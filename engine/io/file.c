@@ -1,4 +1,5 @@
 #include "io/file.h"
+#include "io/replay.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -66,6 +67,7 @@ static rille_status commit(const char *temporary, const char *path, const struct
 
 rille_status rille_file_replace(const char *path, rille_file_writer write, const void *content,
                                 rille_error *err) {
+    if (rille_replay_spares(path)) return RILLE_OK;
     struct stat old;
     char target[PATH_MAX], temporary[PATH_MAX + 32];
     const bool exists = realpath(path, target) && stat(target, &old) == 0;

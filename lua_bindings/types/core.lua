@@ -18,6 +18,27 @@
 ---@field context fun(device: rille.Device?, limit: integer): rille.Context
 ---@field devices fun(): {name: string, model: string, memory: integer}[]
 ---@field device_name fun(device?: rille.Device): string
+---@field device_in_use fun(): string, boolean
+---@field hash fun(bytes: string): integer
+---@field to_bytes fun(a: rille.Array, most_bytes: integer): string?
+---@field from_bytes fun(bytes: string, dtype: string, shape: rille.Shape, device?: rille.Device): rille.Array
+---@field store_open fun(path: string?, may_create: boolean): userdata
+---@field store_query fun(store: userdata, script: any[]): any[]
+---@field store_start fun(store: userdata, forgives: boolean): integer[]
+---@field store_stop fun(store: userdata)
+---@field store_queue fun(store: userdata, script: any[]): boolean
+---@field store_flush fun(store: userdata, most_seconds: number): boolean
+---@field store_mark fun(store: userdata, slot: integer, sweep: integer, seed: integer)
+---@field store_clear_marks fun(store: userdata)
+---@field team_place fun(): integer, integer, boolean
+---@field team_join fun()
+---@field team_start fun(rank: integer)
+---@field team_send fun(rank: integer, message: any[])
+---@field team_receive fun(most_seconds: number): integer?, any[]?, (string|integer)?
+---@field replay_set fun(is_replaying: boolean)
+---@field replay_spares fun(path: string): boolean
+---@field replay_own fun(path: string)
+---@field is_interrupted fun(): boolean
 ---@field sync fun(device: rille.Device)
 ---@field trim fun(device: rille.Device)
 ---@field memory fun(device: rille.Device, reset_peak?: boolean): table<string, integer>

@@ -31,6 +31,7 @@ local function choose(prefixes)
     "thermal",
     "spectral",
     "crystal",
+    "sweeps",
   } do
     for _, benchmark in ipairs((require(group))) do
       for _, prefix in ipairs(prefixes) do

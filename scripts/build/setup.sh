@@ -25,6 +25,9 @@ zlib1g-dev                pkg-config --exists zlib
 libcairo2-dev             pkg-config --exists cairo
 libsixel-dev              pkg-config --exists libsixel
 fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
+libsqlite3-dev            pkg-config --exists sqlite3
+libopenmpi-dev            command -v mpicc || ! command -v apt-get
+openmpi-bin               command -v mpirun || ! command -v apt-get
 libcsv-dev                has_header csv.h
 librandom123-dev          has_header Random123/philox.h'
 

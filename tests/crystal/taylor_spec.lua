@@ -3,6 +3,7 @@ local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 local support = require "support.spectral"
+local warnings = require "support.warnings"
 
 local crystal, matmul = rille.crystal, rille.linalg.matmul
 local taylor, tension = crystal.taylor, { { -0.5, 0, 0 }, { 0, -0.5, 0 }, { 0, 0, 1 } }
@@ -228,7 +229,7 @@ on_each_device("a Taylor polycrystal", function()
     local grains, opts = crystal.random_texture(5), { L = support.shear, dt = 20, steps = 2 }
     local sound = taylor(grains, opts)
     grains.quaternions[4] = 0 / 0
-    local heard = support.warnings(function()
+    local heard = warnings(function()
       local run, info = taylor(grains, opts)
       assert.same(
         { false, "grains failed", { 4 } },
@@ -244,7 +245,7 @@ on_each_device("a Taylor polycrystal", function()
     local grains, db = crystal.random_texture(4), crystal.database(nil, { size = 8, rows = 60 })
     grains.quaternions[1], grains.quaternions[2], grains.quaternions[4] = 0 / 0, 0, 1e300
     for _, method in ipairs { "sum", "slice" } do
-      support.warnings(function()
+      warnings(function()
         local opts = { L = tension, dt = 0.01, steps = 2, database = db, method = method }
         opts.tolerance = 0.01
         expect.equal({ 1, 2, 4 }, select(2, taylor(grains, opts)).failed)
@@ -273,7 +274,7 @@ on_each_device("a Taylor polycrystal", function()
   it("tells of a trace, and leaves it out", function()
     local grains = crystal.random_texture(5)
     local plain = taylor(grains, { L = tension, dt = 0.01, steps = 2 }).stress
-    local heard = support.warnings(function()
+    local heard = warnings(function()
       expect.near(
         plain,
         taylor(grains, { L = tension + rille.eye(3), dt = 0.01, steps = 2 }).stress,

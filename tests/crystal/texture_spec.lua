@@ -2,7 +2,7 @@ local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
-local support = require "support.spectral"
+local warnings = require "support.warnings"
 
 local crystal = rille.crystal
 local two = { { 10, 20, 30 }, { 300.5, 150, 0.25 } }
@@ -214,7 +214,7 @@ on_each_device("a texture", function()
   it("warns of a map that was cut short", function()
     local text = ctf_header:gsub("\n", "\nXCells\t2\nYCells\t3\n", 1)
       .. "1\t0\t0\t8\t0\t1\t2\t3\t0\n"
-    assert.matches("lacks 5 points", support.warnings(function() read("short.ctf", text) end))
+    assert.matches("lacks 5 points", warnings(function() read("short.ctf", text) end))
   end)
 
   it("names the line of a bad row", function()

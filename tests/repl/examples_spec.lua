@@ -93,6 +93,23 @@ on_each_device("examples", function(device)
     )
   end)
 
+  for family, finding in pairs {
+    imaging = "has natural weights",
+    gains = "the least gain error is 0.0",
+    sparse = "fewest iterations: cpr",
+    thermal = "results of 200 points",
+    spectral = "36 rows are enough",
+    crystal = "h0 = 1",
+  } do
+    it("the sweep of " .. family .. " runs on several workers #slow", function()
+      local output = run("scripts/examples/sweeps/" .. family .. ".lua", "", "--jobs 3")
+      assert.matches(finding, output, 1, true)
+      local stored = rille.results(files.scratch(family .. ".db"))
+      assert.same({ 0, device }, { #stored.failed, stored[1].device:match "%a+" })
+      os.remove(files.scratch(family .. ".db"))
+    end)
+  end
+
   -- A Lua block that is followed by a text block must print that text.
   for _, page in ipairs(rille.glob "docs/*.md") do
     for code, printed in files.read(page):gmatch "```lua\n([^`]*)```%s*```text\n([^`]*)```" do

@@ -39,14 +39,4 @@ spectral.shear = { { 0, 0.001, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }
 spectral.rolling = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
 spectral.general = { { 3e-4, 9e-4, -2e-4 }, { -4e-4, 5e-4, 6e-4 }, { 1e-4, -7e-4, -8e-4 } }
 
---- The warnings that a call gives.
-function spectral.warnings(f)
-  local real, heard = _G.warn, {}
-  _G.warn = function(...) heard[#heard + 1] = table.concat { ... } end
-  local ran, fault = pcall(f)
-  _G.warn = real
-  assert(ran, fault)
-  return table.concat(heard, "\n")
-end
-
 return spectral

@@ -15,7 +15,7 @@ local rille = options.merge(core.operations, {
 
 local flat =
   [[context creation elementwise shaping reductions fuse files interpolation root optimise
-  kernel scripting]]
+  kernel scripting sweep]]
 for name in flat:gmatch "%a+" do
   public.add(rille, (require("rille." .. name)))
 end

@@ -4,6 +4,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local running_script = require "rille.running_script"
 local units = require "rille.units"
 
 local scripting = { args = arguments }
@@ -88,26 +89,12 @@ function scripting.progress(items, opts)
   return core.guard("progress", step), nil, nil, ending
 end
 
---- FNV-1a of a file, in 64 bits.
----@param path? string
----@return string?
-local function digest(path)
-  local file <close> = path and io.open(path, "rb") or nil
-  local text, hash = file and file:read "a", 0xcbf29ce484222325
-  for k = 1, text and #text or 0 do
-    hash = (hash ~ text:byte(k)) * 0x100000001b3
-  end
-  return text and ("%016x"):format(hash)
-end
-
 ---@return table<string, string>
 function scripting.provenance()
-  local words, script = arg or {}, arg and arg[-1] and arg[0]
   local record =
     { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
   record.host, record.folder = core.host()
-  record.script, record.script_hash = script, digest(script)
-  record.arguments = script and table.concat(words, " ")
+  record.script, record.script_hash, record.arguments = running_script()
   for _, device in ipairs(core.devices()) do
     if device.name == record.device then record.model = device.model end
   end

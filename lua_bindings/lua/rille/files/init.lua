@@ -27,6 +27,7 @@ local other_endings = {
 }
 
 local own_ways = {
+  results = "a sweep's results with results:save(path)",
   image = "an image with image:save(path), or pass image.data",
   visibilities = "visibilities with vis:save(path), or pass vis.data",
   gain_solution = "a solution with solution:save(path), or pass solution.gains",

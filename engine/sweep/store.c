@@ -1,0 +1,181 @@
+#include "sweep/store.h"
+#include "io/file.h"
+#include <limits.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEPT_STATEMENTS = 16 };
+enum { NAP = 2, QUERY_PATIENCE = 60000, PATIENCE_WHEN_INTERRUPTED = 300 }; /* in milliseconds */
+
+struct rille_store {
+    sqlite3 *connection;
+    pthread_mutex_t lock;
+    const char *name; /* for messages; it lies just after this structure */
+    sqlite3_stmt *statements[KEPT_STATEMENTS];
+    int oldest_statement;
+    bool is_committing;
+    int waited_when_interrupted;
+};
+
+static rille_status failure(const rille_store *store, rille_error *err) {
+    const int code = sqlite3_errcode(store->connection);
+    int cause = sqlite3_system_errno(store->connection);
+    if (code == SQLITE_IOERR && !cause) /* as after a commit */
+        sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+    if (code == SQLITE_NOMEM) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    const char *text = code == SQLITE_FULL     ? "the disk is full"
+                       : code == SQLITE_NOTADB ? "it is not a store of sweeps"
+                       : code == SQLITE_BUSY   ? "another program keeps it locked"
+                       : (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause
+                           ? strerror(cause)
+                           : sqlite3_errmsg(store->connection);
+    return RILLE_FAIL(err, RILLE_EIO, "%s: %s", store->name, text);
+}
+
+static int wait_for_lock(void *user, int naps) {
+    rille_store *store = user;
+    if (naps == 0) store->waited_when_interrupted = 0;
+    if (rille_interrupt_pending()) store->waited_when_interrupted += NAP;
+    sqlite3_sleep(NAP);
+    return store->waited_when_interrupted < PATIENCE_WHEN_INTERRUPTED &&
+           (store->is_committing || naps < QUERY_PATIENCE / NAP);
+}
+
+/* A reader opens for writing too, where it may, so as to undo what a killed writer left. */
+static rille_status connect(rille_store *store, const char *path, bool may_create,
+                            rille_error *err) {
+    char literal[PATH_MAX + 3] = ""; /* since ":memory:" and "file:..." mean something to SQLite */
+    if (path && strlen(path) >= PATH_MAX) return RILLE_INVALID(err, "the path is too long");
+    if (path) snprintf(literal, sizeof literal, "%s%s", *path == '/' ? "" : "./", path);
+    const int flags = SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0);
+    if (sqlite3_open_v2(literal, &store->connection, flags | SQLITE_OPEN_NOMUTEX, NULL))
+        return failure(store, err);
+    sqlite3_db_config(store->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_busy_handler(store->connection, wait_for_lock, store);
+    return RILLE_OK;
+}
+
+rille_status rille_store_open(const char *path, bool may_create, rille_store **out,
+                              rille_error *err) {
+    const char *name = path ? path : "the temporary store";
+    const size_t name_size = strlen(name) + 1;
+    rille_store *store;
+    int64_t bytes;
+    if (!may_create) RILLE_TRY(rille_error_about(name, rille_file_size(name, &bytes, err), err));
+    RILLE_TRY(rille_host_allocate(1, sizeof *store + name_size, &store, err));
+    store->name = memcpy(store + 1, name, name_size);
+    pthread_mutex_init(&store->lock, NULL);
+    const rille_status status = connect(store, path, may_create, err);
+    if (status == RILLE_OK) *out = store;
+    if (status != RILLE_OK) rille_store_close(store);
+    return status;
+}
+
+void rille_store_close(rille_store *store) {
+    if (!store) return;
+    for (int k = 0; k < KEPT_STATEMENTS; k++) sqlite3_finalize(store->statements[k]);
+    sqlite3_close(store->connection);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
+
+const char *rille_store_path(const rille_store *store) {
+    const char *path = sqlite3_db_filename(store->connection, "main");
+    return path ? path : "";
+}
+
+/* NULL on failure. */
+static sqlite3_stmt *prepare(rille_store *store, rille_packed_value text) {
+    for (int k = 0; k < KEPT_STATEMENTS && store->statements[k]; k++) {
+        const char *kept = sqlite3_sql(store->statements[k]);
+        if (strncmp(kept, text.bytes, text.size) == 0 && (int64_t)strlen(kept) == text.size)
+            return store->statements[k];
+    }
+    sqlite3_stmt *statement = NULL, **place = &store->statements[store->oldest_statement];
+    sqlite3_prepare_v2(store->connection, text.bytes, (int)text.size, &statement, NULL);
+    if (!statement) return NULL;
+    sqlite3_finalize(*place);
+    store->oldest_statement = (store->oldest_statement + 1) % KEPT_STATEMENTS;
+    return *place = statement;
+}
+
+static int bind(sqlite3_stmt *statement, int place, rille_packed_value value) {
+    switch (value.kind) {
+    case RILLE_PACKED_TRUE: return sqlite3_bind_int(statement, place, 1);
+    case RILLE_PACKED_INTEGER: return sqlite3_bind_int64(statement, place, value.integer);
+    case RILLE_PACKED_REAL: return sqlite3_bind_double(statement, place, value.real);
+    case RILLE_PACKED_TEXT:
+        return sqlite3_bind_text64(statement, place, value.bytes, value.size, SQLITE_STATIC,
+                                   SQLITE_UTF8);
+    case RILLE_PACKED_BLOB:
+        return sqlite3_bind_blob64(statement, place, value.bytes, value.size, SQLITE_STATIC);
+    default: return sqlite3_bind_null(statement, place);
+    }
+}
+
+static rille_packed_value column_of(sqlite3_stmt *statement, int column) {
+    rille_packed_value value = {RILLE_PACKED_NULL};
+    const int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_INTEGER) {
+        value.kind = RILLE_PACKED_INTEGER;
+        value.integer = sqlite3_column_int64(statement, column);
+    } else if (type == SQLITE_FLOAT) {
+        value.kind = RILLE_PACKED_REAL;
+        value.real = sqlite3_column_double(statement, column);
+    } else if (type != SQLITE_NULL) {
+        value.kind = RILLE_PACKED_BLOB;
+        value.bytes = sqlite3_column_blob(statement, column);
+        value.size = sqlite3_column_bytes(statement, column);
+    }
+    return value;
+}
+
+static rille_status execute(rille_store *store, sqlite3_stmt *statement, rille_span *script,
+                            rille_packet *rows, rille_error *err) {
+    for (int place = 1; place <= sqlite3_bind_parameter_count(statement); place++) {
+        rille_packed_value value;
+        if (!rille_span_take(script, &value)) return RILLE_INVALID(err, "a value is missing");
+        if (bind(statement, place, value) != SQLITE_OK) return failure(store, err);
+    }
+    int result;
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
+        for (int column = 0; rows && column < sqlite3_column_count(statement); column++)
+            RILLE_TRY(rille_packet_put(rows, column_of(statement, column), err));
+    return result == SQLITE_DONE ? RILLE_OK : failure(store, err);
+}
+
+static rille_status run(rille_store *store, rille_span script, rille_packet *rows,
+                        rille_error *err) {
+    for (rille_packed_value text; rille_span_take(&script, &text);) {
+        if (text.kind != RILLE_PACKED_TEXT) return RILLE_INVALID(err, "a statement is missing");
+        sqlite3_stmt *statement = prepare(store, text);
+        if (!statement) return failure(store, err);
+        const rille_status status = execute(store, statement, &script, rows, err);
+        sqlite3_reset(statement);
+        RILLE_TRY(status);
+    }
+    return RILLE_OK;
+}
+
+static rille_status command(rille_store *store, const char *text, rille_error *err) {
+    return sqlite3_exec(store->connection, text, NULL, NULL, NULL) ? failure(store, err) : RILLE_OK;
+}
+
+static rille_status transact(rille_store *store, rille_span script, rille_packet *rows,
+                             rille_error *err) {
+    RILLE_TRY(command(store, store->is_committing ? "BEGIN IMMEDIATE" : "BEGIN", err));
+    RILLE_TRY(run(store, script, rows, err));
+    return command(store, "COMMIT", err);
+}
+
+rille_status rille_store_run(rille_store *store, rille_span script, rille_packet *rows,
+                             rille_error *err) {
+    pthread_mutex_lock(&store->lock);
+    store->is_committing = !rows;
+    const rille_status status = transact(store, script, rows, err);
+    if (!sqlite3_get_autocommit(store->connection)) command(store, "ROLLBACK", &(rille_error){0});
+    pthread_mutex_unlock(&store->lock);
+    return status;
+}

@@ -1,0 +1,77 @@
+-- Telling how a sweep is going: a bar on a terminal, and now and then a line in a job's log.
+local core = require "rille.core"
+local units = require "rille.units"
+
+local first_line, between_lines, failures_shown = 10, 60, 3 -- seconds, seconds, and a count
+
+---@class rille.sweep.Report
+---@field count integer of all points
+---@field due integer of those that this run computes
+---@field failed integer
+---@field shown integer failures
+---@field shows_progress boolean
+---@field start number
+---@field next_line number
+local Report = {}
+Report.__index = Report
+
+---@param seconds number
+---@return string
+local function time_text(seconds)
+  if seconds < 100 then return ("%.0f s"):format(seconds) end
+  return seconds < 6000 and ("%.0f min"):format(seconds / 60) or ("%.1f h"):format(seconds / 3600)
+end
+
+---@param left integer
+function Report:advance(left)
+  if not self.shows_progress then return end
+  core.progress("sweep", self.count - left, self.count)
+  local now = core.clock()
+  if now < self.next_line or left == self.due or left == 0 then return end
+  self.next_line = now + between_lines
+  local time_left = time_text((now - self.start) * left / (self.due - left))
+  io.stderr:write(
+    ("sweep: %d of %d points, %s left\n"):format(self.count - left, self.count, time_left)
+  )
+end
+
+--- The first are told at once, as a slip in the function would spoil the whole night.
+---@param point string
+---@param fault string
+function Report:failure(point, fault)
+  self.failed, self.shown = self.failed + 1, self.shown + 1
+  if self.shown > failures_shown then return end
+  warn((("the point %s failed: %s"):format(point, fault):gsub("%c", " ")))
+end
+
+function Report:conclude()
+  if self.failed == 0 then return end
+  local text = "%d of %s failed; results.failed has them, and retry = true runs them again"
+  warn(text:format(self.failed, units.count_text(self.count, "point")))
+end
+
+function Report:__close()
+  if self.shows_progress and not core.is_interrupted() then
+    core.progress("sweep", self.count, self.count)
+  end
+end
+
+---@param count integer
+---@param due integer
+---@param failed integer among the others
+---@param shows_progress boolean
+---@return rille.sweep.Report
+return function(count, due, failed, shows_progress)
+  local start = core.clock()
+  local self = setmetatable({
+    count = count,
+    due = due,
+    failed = failed,
+    shown = 0,
+    shows_progress = shows_progress,
+    start = start,
+    next_line = core.terminal_size(2) and math.huge or start + first_line,
+  }, Report)
+  self:advance(due)
+  return self
+end

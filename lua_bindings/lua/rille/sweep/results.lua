@@ -1,0 +1,199 @@
+-- The results of a sweep, as users hold them.
+local check = require "rille.check"
+local columns = require "rille.sweep.columns"
+local core = require "rille.core"
+local export = require "rille.sweep.export"
+local keys = require "rille.sweep.keys"
+local options = require "rille.options"
+local public = require "rille.public"
+local schema = require "rille.sweep.schema"
+local units = require "rille.units"
+local view = require "rille.sweep.view"
+
+local results = {}
+
+---@class rille.sweep.Results
+---@field view rille.sweep.View
+---@field parameters string[]
+---@field names string[]
+---@field failed rille.sweep.Results
+local Results = {}
+local class
+
+---@param own rille.sweep.View
+---@return rille.sweep.Results
+local function wrap(own)
+  local parameters, names = options.merge(own.parameters), options.merge(own.results)
+  return setmetatable({ view = own, parameters = parameters, names = names }, class)
+end
+
+---@param source rille.sweep.Source
+---@return rille.sweep.Results
+function results.new(source) return wrap(view.new(source)) end
+
+local latest = [[SELECT sweep FROM runs JOIN sweeps ON sweeps.id = sweep
+  WHERE (?1 IS NULL OR depends = ?1) AND (?2 IS NULL OR parameters = ?2)
+  ORDER BY runs.id DESC LIMIT 1]]
+
+---@param store userdata
+---@return string
+local function list_sweeps(store)
+  local each = "SELECT 'parameters = ' || parameters || ', depends = ' || depends FROM sweeps"
+  return table.concat(core.store_query(store, { each }), "; ")
+end
+
+---@param path string
+---@param opts? table
+---@return rille.sweep.Results
+function results.open(path, opts)
+  opts = options.read(opts, { depends = "any", parameters = "table" })
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  local store, is_empty = schema.open(path, false)
+  local listed = opts.parameters and { table.unpack(opts.parameters) }
+  local names = listed and keys.text(keys.sort(listed))
+  local depends = opts.depends ~= nil and keys.text(opts.depends)
+  local sweep = not is_empty and core.store_query(store, { latest, depends, names or false })[1]
+  if not sweep and (is_empty or not next(opts)) then check.fail("%s: it has no sweep yet", path) end
+  if not sweep then check.fail("%s: it has no such sweep, only %s", path, list_sweeps(store)) end
+  local choose = "INSERT INTO chosen SELECT NULL, id FROM points WHERE sweep = ? ORDER BY key"
+  core.store_query(store, { choose, sweep })
+  return results.new(view.source(store, sweep, path))
+end
+
+--- It serves as an iterator, and as a list.
+---@return table
+function Results:rows()
+  return setmetatable({}, {
+    __index = function(_, k) return math.type(k) and self[k] or nil end,
+    __len = function() return #self end,
+    __call = function(_, _, k)
+      k = (k or 0) + 1
+      if k <= #self then return k, self[k] end
+    end,
+  })
+end
+
+---@param column any
+---@return any
+local function on_default_device(column)
+  return check.is_array(column) and core.to(column) or column
+end
+
+---@param name string
+---@return any
+function Results:column(name)
+  return on_default_device(columns.of(self.view:values(name), #self))
+end
+
+---@param name string
+---@param opts? table
+---@return rille.Array, table
+function Results:grid(name, opts)
+  local names = options.read(opts, { axes = "table" }).axes or self.view.parameters
+  local values, listed = columns.grid(self.view, name, names)
+  local axes = {}
+  for k, own in ipairs(listed) do
+    axes[names[k]] = on_default_device(columns.of(own, #own))
+  end
+  return core.to(values), options.second_result(axes)
+end
+
+--- Whether each row has one of the wanted values. Numbers are compared as keys are.
+---@param own rille.sweep.View
+---@param name string
+---@param wanted any
+---@return fun(k: integer): boolean
+local function matcher(own, name, wanted)
+  local values, parts, accepted = own:values(name), own:key_parts()[name] or {}, {}
+  local function part_of(value)
+    return type(value) ~= "userdata" and value ~= nil and value == value and keys.part(value)
+  end
+  if check.is_array(wanted) then wanted = wanted:totable() end
+  for _, value in ipairs(type(wanted) == "table" and wanted or { wanted }) do
+    local part = type(value) ~= "table" and type(value) ~= "function" and part_of(value)
+    accepted[part or check.fail_type(name, "a number, text, a boolean or a list", value)] = true
+  end
+  return function(k) return accepted[parts[k]] or accepted[part_of(values[k])] end
+end
+
+---@param test table|fun(row: table): any
+---@return rille.sweep.Results
+function Results:filter(test)
+  local own = self.view
+  if type(test) == "function" then
+    local statuses = own:values(own.fields.status)
+    return wrap(own:subset(function(k) return statuses[k] == "done" and test(own:row(k)) end))
+  end
+  if core.kind(test) ~= "table" then
+    check.fail_type("the test", "values by name, or a function", test)
+  end
+  for _, name in ipairs(check.sorted_keys(test)) do
+    own = own:subset(matcher(own, name, test[name]))
+  end
+  return wrap(own)
+end
+
+---@param name string
+---@param opts? table
+---@return table<string, any>
+function Results:best(name, opts)
+  local is_largest = options.read(opts, { goal = { "min", "max" } }).goal == "max"
+  local values, best = self.view:values(name), nil
+  for k = 1, #self do
+    local value, record = values[k], values[best]
+    if value ~= nil and type(value) ~= "number" then
+      check.fail_type(name, "a real number", value)
+    end
+    if
+      value
+      and value == value
+      and (not best or value ~= record and (value > record) == is_largest)
+    then
+      best = k
+    end
+  end
+  if not best then check.fail("no point has a number for '%s'", name) end
+  return self.view:row(best)
+end
+
+---@param path string
+---@param opts? table
+function Results:save(path, opts) export(self.view, path, opts) end
+
+---@param name? string
+---@param opts? table
+---@return rille.plot.Figure
+function Results:plot(name, opts)
+  if type(name) == "table" then
+    name, opts = nil, name
+  end
+  return require "rille.sweep.pictures"(self.view, name, opts)
+end
+
+class = public.class("results", Results, function(self)
+  local own, failed = self.view, #self.failed
+  return ("results of %s%s%s\n  over %s: %s"):format(
+    units.count_text(#self, "point"),
+    own.source.path and " in " .. own.source.path or "",
+    failed > 0 and ("; %d failed"):format(failed) or "",
+    table.concat(own.parameters, ", "),
+    own.results[1] and table.concat(own.results, ", ") or "no values"
+  )
+end)
+
+local methods = class.__index
+
+class.__index = core.guard("results", function(self, key)
+  if key == "failed" then
+    local statuses = self.view:values(self.view.fields.status)
+    self.failed = wrap(self.view:subset(function(k) return statuses[k] ~= "done" end))
+    return self.failed
+  end
+  if not check.is_whole(key) then return methods[key] end
+  local k = math.tointeger(key < 0 and key + #self + 1 or key)
+  return k >= 1 and k <= #self and self.view:row(k) or nil
+end)
+
+function class.__len(self) return self.view.count end
+
+return results

@@ -1,0 +1,88 @@
+/* The processes of a parallel sweep. A message is a list of plain values. */
+#include "sweep/team.h"
+#include "io/replay.h"
+#include "packets.h"
+#include <string.h>
+
+/* Gives the rank, the number of workers, and whether they are MPI's. */
+static int core_team_place(lua_State *L) {
+    const rille_place place = rille_team_place();
+    lua_pushinteger(L, place.rank);
+    lua_pushinteger(L, place.workers);
+    lua_pushboolean(L, place.is_mpi);
+    return 3;
+}
+
+static int core_team_join(lua_State *L) {
+    rille_error err;
+    check(L, rille_team_join(&err), &err);
+    return 0;
+}
+
+static int core_team_start(lua_State *L) {
+    rille_error err;
+    check(L, rille_team_start(check_small(L, 1, "the rank"), &err), &err);
+    return 0;
+}
+
+/* (rank, message). A worker may be ended at any time after this, so what it wrote goes out first.
+ */
+static int core_team_send(lua_State *L) {
+    const int rank = check_small(L, 1, "the rank");
+    rille_error err;
+    if (rank == 0) fflush(NULL);
+    check(L, rille_team_send(rank, check_packed(L, 2), &err), &err);
+    return 0;
+}
+
+/* (most_seconds) gives nothing; or a rank and its message; or a rank that has left, nil, and the
+ * name of the signal or else the exit code that ended it. */
+static int core_team_receive(lua_State *L) {
+    const double most_seconds = check_number(L, 1, "a time");
+    rille_packet *message = push_packet(L);
+    rille_arrival arrival;
+    rille_error err;
+    check(L, rille_team_receive(most_seconds, &arrival, message, &err), &err);
+    if (arrival.from < 0) return 0;
+    lua_pushinteger(L, arrival.from);
+    arrival.has_left ? lua_pushnil(L) : push_unpacked(L, message);
+    if (arrival.signal)
+        lua_pushstring(L, strsignal(arrival.signal));
+    else
+        lua_pushinteger(L, arrival.code);
+    return 3;
+}
+
+static int core_replay_set(lua_State *L) {
+    rille_replay_set(lua_toboolean(L, 1));
+    return 0;
+}
+
+static int core_replay_spares(lua_State *L) {
+    lua_pushboolean(L, rille_replay_spares(luaL_checkstring(L, 1)));
+    return 1;
+}
+
+static int core_replay_own(lua_State *L) {
+    rille_replay_own(luaL_checkstring(L, 1));
+    return 0;
+}
+
+static int core_is_interrupted(lua_State *L) {
+    lua_pushboolean(L, rille_interrupt_pending());
+    return 1;
+}
+
+void open_team(lua_State *L) {
+    rille_team_place(); /* before any GPU is chosen */
+    set_guarded(L, (luaL_Reg[]){{"team_place", core_team_place},
+                                {"team_join", core_team_join},
+                                {"team_start", core_team_start},
+                                {"team_send", core_team_send},
+                                {"team_receive", core_team_receive},
+                                {"replay_set", core_replay_set},
+                                {"replay_spares", core_replay_spares},
+                                {"replay_own", core_replay_own},
+                                {"is_interrupted", core_is_interrupted},
+                                {NULL}});
+}

@@ -1,0 +1,85 @@
+local expect = require "support.expect"
+local files = require "support.files"
+local rille = require "rille"
+local sweep = require "support.sweep"
+
+local function sql(path, ...)
+  local core = require "rille.core"
+  local store <close> = core.store_open(path, true)
+  return core.store_query(store, { ... })
+end
+
+describe("a store", function()
+  before_each(function() rille.use "cpu" end)
+
+  it("shows its points to SQL, with where they came from", function()
+    local place = sweep.place [[
+      local function f(p) return { ['a"b'] = -p.T } end
+      rille.sweep({ T = { 2, 1 } }, f, { store = ":memory:" })]]
+    assert.same({ "", 0 }, { place:run "alone" })
+    local path = place:path ":memory:"
+    assert.same(
+      { 1, -1, "done", 2, -2, "done" },
+      sql(path, 'SELECT T, "a""b", status FROM results')
+    )
+    local run =
+      sql(path, "SELECT version, script, length(script_hash) FROM runs", "PRAGMA user_version")
+    assert.same({ rille.version, "s.lua", 16, 1 }, run)
+    place:write(files.read(place:path "s.lua") .. " -- edited")
+    assert.matches("has 2 points from another version of the script", (place:run "alone"))
+    assert.equal(":memory:\ns.lua\n", (place:shell "LC_ALL=C ls"))
+  end)
+
+  it("can be read while it is written, but not written twice", function()
+    local path = files.scratch "busy.db"
+    local results = rille.sweep({ x = { 1, 2 } }, function(p)
+      if p.x == 1 then return 5 end
+      expect.failure("another sweep is writing it", rille.sweep, { y = 1 }, print, { store = path })
+      return rille.results(path)[1].value + 1
+    end, { store = path })
+    expect.equal({ 5, 6 }, results:column "value")
+  end)
+
+  it("is not confused with another file, which is left as it was", function()
+    local text, other, later =
+      files.write("text.db", "T,mu\n1,2\n"), files.scratch "other.db", files.scratch "later.db"
+    sql(other, "CREATE TABLE points (x)")
+    rille.sweep({ x = 1 }, function() end, { store = later })
+    sql(later, "PRAGMA user_version = 2")
+    for path, message in pairs {
+      [text] = "not a store",
+      [other] = "not a store",
+      [later] = "its format is 2",
+    } do
+      local before = files.read(path)
+      expect.failure(message, rille.sweep, { x = 1 }, print, { store = path })
+      expect.failure(message, rille.results, path)
+      assert.equal(before, files.read(path))
+    end
+    expect.failure("No such file", rille.results, files.scratch "missing.db")
+    expect.failure(
+      "No such file",
+      rille.sweep,
+      { x = 1 },
+      print,
+      { store = files.scratch "no/folder.db" }
+    )
+  end)
+
+  sweep.each_way("stays readable when it can grow no more", "alone jobs", function(way)
+    local place = sweep.place [[
+      rille.sweep({ k = rille.arange(30) }, function(p)
+        if p.k == 9 then os.execute "sleep 0.4" end
+        return rille.full(5000, p.k)
+      end, { store = "s.db" })]]
+    local output, status = place:shell("trap '' XFSZ; ulimit -f 600; " .. place:command(way))
+    assert.matches("s.db: File too large; a rerun goes on from what was stored", output)
+    assert.same({ 1, "ok" }, { status, sql(place:path "s.db", "PRAGMA integrity_check")[1] })
+    assert.is_true(#rille.results(place:path "s.db") < 30)
+    assert.same({ "", 0 }, { place:run(way) })
+    expect.equal(
+      rille.arange(30),
+      rille.results(place:path "s.db"):column("value"):mean { axis = 2 }
+    )
+  end)
+end)
