@@ -30,7 +30,7 @@ static int core_team_start(lua_State *L) {
 static int core_team_send(lua_State *L) {
     const int rank = check_small(L, 1, "the rank");
     rille_error err;
-    if (rank == 0) fflush(NULL);
+    fflush(NULL);
     check(L, rille_team_send(rank, check_packed(L, 2), &err), &err);
     return 0;
 }

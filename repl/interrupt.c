@@ -2,6 +2,7 @@
 #include "rille/control.h"
 #include <lauxlib.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { GRACE = 100000 /* instructions */, LAST_SECONDS = 5 };
@@ -71,8 +72,21 @@ static int wrap(lua_State *L) {
     return 1;
 }
 
+/* While a command runs, the system keeps Ctrl-C from its caller. */
+static int execute(lua_State *L) {
+    const int count = lua_tocfunction(L, lua_upvalueindex(1))(L);
+    if (count == 3 && lua_tointeger(L, -1) == SIGINT && strcmp(lua_tostring(L, -2), "signal") == 0)
+        raise(SIGINT);
+    return count;
+}
+
 void interrupt_prepare(lua_State *L) {
     running = L;
+    lua_getglobal(L, "os");
+    lua_getfield(L, -1, "execute");
+    lua_pushcclosure(L, execute, 1);
+    lua_setfield(L, -2, "execute");
+    lua_pop(L, 1);
     for (int k = 0; k < 2; k++) {
         lua_getglobal(L, k ? "xpcall" : "pcall");
         protected_calls[k] = lua_tocfunction(L, -1);

@@ -3,6 +3,7 @@
 #include "core/portable.h"
 #include <omp.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* Programs that a rank starts inherit its launcher's variables, but are no ranks. */
 #define RANK_IS_TAKEN "RILLE_INSIDE_RANK"
@@ -64,6 +65,9 @@ rille_status rille_team_join(rille_error *err) {
     RILLE_TRY(((const rille_transport *)way)->join(&place, &cores, err));
     transport = way;
     if (place.is_mpi && place.rank > 0) share_cores(cores);
+    struct rlimit files; /* a dealer holds one for each worker and each sweep */
+    if (place.rank == 0 && place.workers > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     return RILLE_OK;
 }
 

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,9 +55,6 @@ static rille_status join(rille_place *place, int *cores, __attribute__((unused))
     *cores = 0;
     if (place->rank > 0) return RILLE_OK;
     for (; link_count <= place->workers; link_count++) links[link_count] = (struct pollfd){-1};
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < 4UL * place->workers)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     atexit(dismiss_all);
     return RILLE_OK;
 }

@@ -140,7 +140,7 @@ function Results:save(path, opts) end
 ---
 ---     local results = rille.sweep({ n = { 1, 2 }, x = rille.linspace(0, 1, 9) }, function(p) return p.x ^ p.n end)
 ---     results:plot("value", { x = "x", by = "n" }):save "powers.png"
----@param name? string (default the only result)
+---@param name? string|rille.ResultsPlotOptions it may be left out (default the only result)
 ---@param opts? rille.ResultsPlotOptions
 ---@return rille.Figure figure
 function Results:plot(name, opts) end

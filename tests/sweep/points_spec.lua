@@ -154,6 +154,13 @@ describe("a sweep's points", function()
     assert.matches("the point x = 2 failed: .*two.*1 of 3 points failed", heard)
   end)
 
+  it("can fail by returning nil and a message, or by raising a table", function()
+    warnings(function()
+      assert.equal("stiff", rille.sweep({ x = 1 }, function() return nil, "stiff" end)[1].error)
+      assert.equal("{code = 3}", rille.sweep({ x = 1 }, function() error { code = 3 } end)[1].error)
+    end)
+  end)
+
   it("are refused by name when they make no sense", function()
     for text, points in pairs {
       ["'x' must be a list of one or more values"] = { x = {} },

@@ -36,16 +36,56 @@ describe("a sweep's processes", function()
     assert.same({ "between\nwritten\ntrue\ttrue\t9545.0\n", 0 }, { place:run(way) })
   end)
 
+  sweep.each_way("follow a script that skips sweeps and reads stores", "jobs mpi", function(way)
+    local place = sweep.place [[
+      local sums = {}
+      for size = 1, 3 do
+        local known, stored = pcall(rille.results, "s.db")
+        local before = known and #stored or 0
+        if not io.open(size .. ".csv") then
+          local opts = { store = "s.db" }
+          local grid = { k = rille.arange(size) }
+          local results = rille.sweep(grid, function() return 10 * size + before end, opts)
+          results:save(size .. ".csv")
+          sums[size] = results:column("value"):sum()
+        end
+      end
+      print(table.concat(sums, " "))]]
+    assert.same({ "10 31 63\n", 0 }, { place:run(way) })
+    place:write [[
+      for size = 1, 3 do
+        if not io.open(size .. ".txt") then
+          local results = rille.sweep({ k = { 1, 2, 3 } }, function() return size end)
+          results:save(size .. ".txt")
+          print(results:column("value"):sum())
+        end
+      end]]
+    assert.same({ "3\n6\n9\n", 0 }, { place:run(way) })
+  end)
+
+  it("blame no point for the dealer's death, and stop at Ctrl-C in a command", function()
+    local place = sweep.place [[
+      rille.sweep({ k = 1 }, function()
+        os.execute(io.open "calm" and "true" or "touch running; exec sleep 9")
+      end, { store = "s.db" })]]
+    for _ = 1, 4 do
+      place:meanwhile("jobs", "test -e running", "kill -KILL -- -$job; rm running")
+    end
+    assert.equal(130, select(2, place:meanwhile("alone", "test -e running", "kill -INT -- -$job")))
+    assert.equal(0, #rille.results(place:path "s.db"))
+    assert.same({ "", 0 }, { place:shell("touch calm; " .. place:command "jobs") })
+  end)
+
   sweep.each_way("end as if undisturbed after 20 kills #slow", all, function(way)
     local place = sweep.place [[
       rille.sweep({ a = rille.linspace(-1, 1, 41), b = rille.arange(100) }, function(p)
-        if arg[1] ~= "quick" then
+        if not io.open "quick" then
           io.open("running", "w"):close()
           os.execute "sleep 0.01"
         end
         return { x = math.random() * p.a, v = rille.random.normal(50) }
-      end, { store = arg[2] or "s.db", progress = false })]]
-    place:run("alone", "quick calm.db")
+      end, { store = arg[1] or "s.db", progress = false })]]
+    place:shell("touch quick; " .. place:command "alone" .. " calm.db; rm quick")
     math.randomseed(20)
     local kill = "sleep %.3f; pkill -KILL -P $job; kill -KILL -- -$job; sleep 0.05; rm -f running"
     for _ = 1, 20 do
@@ -53,7 +93,7 @@ describe("a sweep's processes", function()
     end
     local kept = #rille.results(place:path "s.db")
     assert.is_true(kept > 0 and kept < 4100)
-    assert.same({ "", 0 }, { place:run(way, "quick") })
+    assert.same({ "", 0 }, { place:shell("touch quick; " .. place:command(way)) })
     local calm, killed = rille.results(place:path "calm.db"), rille.results(place:path "s.db")
     for _, name in ipairs { "a", "b", "x", "v", "seed", "status" } do
       expect.equal(calm:column(name), killed:column(name), name)

@@ -30,6 +30,16 @@ describe("a store", function()
     assert.equal(":memory:\ns.lua\n", (place:shell "LC_ALL=C ls"))
   end)
 
+  it("keeps names apart in SQL that differ only in case", function()
+    local path = files.scratch "case.db"
+    rille.sweep({ T = 1, t = 2 }, function() return { Status = 3 } end, { store = path })
+    assert.same(
+      { 1, 2, 3, "done" },
+      sql(path, 'SELECT "T:1", "t:2", status, point_status FROM results')
+    )
+    expect.failure("no such column", sql, path, "SELECT t FROM results")
+  end)
+
   it("can be read while it is written, but not written twice", function()
     local path = files.scratch "busy.db"
     local results = rille.sweep({ x = { 1, 2 } }, function(p)

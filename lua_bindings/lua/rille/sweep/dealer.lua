@@ -1,15 +1,16 @@
 -- The process that hands out points. A worker sends a request and waits; the request starts with a
--- verb and the number of the sweep that the worker has reached.
+-- verb and the number of the call in the history that the worker has reached.
 --
---   "ready", signature   answered by "point", seed, values...; or, once the sweep is past, by
---   "result", outcome      "over", source... or by "abandoned"
---   "query", script      answered by "rows", values... or by "fault", message
---   "stopped"            not answered: it was interrupted, through no fault of its point
+--   "ready", signature, hints...   answered by "point", number, seed, values...; or, once the call
+--   "result", outcome...             is past, by "over", number, source... or "fault", number, text
+--   "query", script...             answered by "rows", values... or by "fault", text
+--   "stopped"                      not answered: it was interrupted, through no fault of its point
 --
 -- Workers that wait for a point are left waiting when a sweep ends. Only a later sweep wakes them,
 -- so the end of the script runs once.
 local check = require "rille.check"
 local core = require "rille.core"
+local history = require "rille.sweep.history"
 
 local dealer = {}
 
@@ -22,9 +23,7 @@ local most_false_starts, time_to_stop = 3, 0.3
 ---@field false_starts integer deaths since it last was ready
 ---@field is_replaceable? boolean it has been told to leave, and another may take its place
 
---- Each sweep so far, with its source if it was finished.
----@type {source?: rille.sweep.Source}[]
-local history = {}
+local calls = history.calls
 
 ---@class rille.sweep.Team
 ---@field members table<integer, rille.sweep.Member> by rank
@@ -34,10 +33,7 @@ local history = {}
 ---@field is_mpi boolean
 local team
 
----@return {source?: rille.sweep.Source}
-function dealer.open_history()
-  history[#history + 1] = {}
-  if team then return history[#history] end
+local function form_team()
   local _, workers, is_mpi = core.team_place()
   team =
     { members = {}, vacant = {}, idle = {}, present = is_mpi and workers or 0, is_mpi = is_mpi }
@@ -45,27 +41,26 @@ function dealer.open_history()
     team.members[rank] = { rank = rank, false_starts = 0 }
     team.vacant[#team.vacant + 1] = not is_mpi and team.members[rank] or nil
   end
-  return history[#history]
 end
 
 ---@param member rille.sweep.Member
 ---@param number integer
 local function send_past(member, number)
-  local source = history[number].source
-  local over = source and { "over", source.sweep, source.path or false, source.is_grid or false }
-  core.team_send(member.rank, over or { "abandoned" })
+  local source = calls[number].source
+  local over = source
+    and { "over", number, source.sweep, source.path or false, source.is_grid or false }
+  core.team_send(member.rank, over or { "fault", number, calls[number].fault })
 end
 
 ---@param member rille.sweep.Member
 ---@param request any[]
 local function answer_query(member, request)
-  local ran, rows = pcall(history[request[2]].source.query, table.move(request, 3, #request, 1, {}))
+  local ran, rows = pcall(calls[request[2]].source.query, table.move(request, 3, #request, 1, {}))
   local answer = ran and table.move(rows, 1, #rows, 2, { "rows" }) or { "fault", tostring(rows) }
   core.team_send(member.rank, answer)
 end
 
 ---@class rille.sweep.Round the dealing of one sweep
----@field job rille.sweep.Job
 ---@field schedule rille.sweep.Schedule
 ---@field busy integer
 ---@field trouble string why the last worker went
@@ -95,7 +90,10 @@ end
 ---@param ending string|integer|nil a signal's name, or an exit code
 function Round:note_departure(member, ending)
   local point, is_killed = self:relieve(member), type(ending) == "string"
-  if point then self.schedule:crash(point, is_killed and ending or ("exit code " .. ending)) end
+  if point then
+    self.schedule:crash(point, (is_killed and "%s" or "exit code %d"):format(ending))
+  end
+  if point then self.trouble = "they died during their points; run it again to go on" end
   for k = #team.idle, 1, -1 do
     if team.idle[k] == member then table.remove(team.idle, k) end
   end
@@ -112,9 +110,12 @@ function Round:serve(member, request)
   local verb, number = request[1], request[2]
   if verb == "query" then return answer_query(member, request) end
   if verb == "stopped" then return self.schedule.writer:mark(member.rank) end
-  if number < #history then return send_past(member, number) end
-  if verb == "ready" and request[3] ~= self.job.signature then
-    local trouble = "a worker found another script, or other parameters or 'depends'"
+  if verb == "ready" then
+    number = history.find(number, request[3], { table.unpack(request, 4) })
+  end
+  if number and number < #calls then return send_past(member, number) end
+  if not number then
+    local trouble = "a worker found another script, or other points or 'depends'"
     warn(trouble)
     return self:dismiss(member, trouble, false)
   end
@@ -134,7 +135,7 @@ function Round:hand_out()
     local member = table.remove(team.idle)
     member.point, self.busy = point, self.busy + 1
     self.schedule.writer:mark(member.rank, point)
-    core.team_send(member.rank, { "point", point.seed, table.unpack(point.values) })
+    core.team_send(member.rank, { "point", #calls, point.seed, table.unpack(point.values) })
   end
 end
 
@@ -160,13 +161,12 @@ function Round:__close()
   end
 end
 
----@param job rille.sweep.Job
 ---@param schedule rille.sweep.Schedule
-function dealer.deal(job, schedule)
+function dealer.deal(schedule)
   if schedule.left == 0 then return end
+  if not team then form_team() end
   local trouble = "they ended before they reached this sweep"
-  local self <close> =
-    setmetatable({ job = job, schedule = schedule, busy = 0, trouble = trouble }, Round)
+  local self <close> = setmetatable({ schedule = schedule, busy = 0, trouble = trouble }, Round)
   while team.idle[1] do
     local member = table.remove(team.idle)
     send_past(member, member.reached)

@@ -2,6 +2,7 @@
 local cells = require "rille.sweep.cells"
 local check = require "rille.check"
 local core = require "rille.core"
+local display = require "rille.display"
 local items = require "rille.files.items"
 
 --- A list: the error or false, seconds, the device, whether a GPU is lost, and then each result's
@@ -38,7 +39,9 @@ local function attempt(outcome, f, names, values, seed)
     given[name], own[name] = values[k], values[k]
   end
   math.randomseed(seed)
-  add_results(outcome, f(own, seed), given)
+  local results, message = f(own, seed)
+  if not results and type(message) == "string" then error(message, 0) end
+  add_results(outcome, results, given)
 end
 
 --- It waits for the devices, so that a kernel's fault is laid to the point that launched it.
@@ -52,7 +55,7 @@ return function(f, names, values, seed)
   local ran, fault = pcall(attempt, outcome, f, names, values, seed)
   local finished, late_fault = pcall(core.sync_all)
   if not (ran and finished) then
-    local text = tostring(ran and late_fault or fault)
+    local text = display.value(ran and late_fault or fault)
     if core.is_interrupted() or text:find "interrupted!$" then error(fault, 0) end -- stock Lua's
     outcome = { utf8.len(text) and text or (text:gsub("[\128-\255]", "?")) }
   end

@@ -55,7 +55,9 @@ replacements[os].remove = function(remove, path)
 end
 
 replacements[os].rename = function(rename, from, to)
-  if not spares(from) and not spares(to) then rename(from, to) end
+  if spares(from) then return true end
+  if not spares(to) then rename(from, to) end
+  os.remove(from)
   return true
 end
 

@@ -3,12 +3,14 @@ local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
 local export = require "rille.sweep.export"
+local history = require "rille.sweep.history"
 local keys = require "rille.sweep.keys"
 local options = require "rille.options"
 local public = require "rille.public"
 local schema = require "rille.sweep.schema"
 local units = require "rille.units"
 local view = require "rille.sweep.view"
+local worker = require "rille.sweep.worker"
 
 local results = {}
 
@@ -18,7 +20,7 @@ local results = {}
 ---@field names string[]
 ---@field failed rille.sweep.Results
 local Results = {}
-local class
+local class ---@type any
 
 ---@param own rille.sweep.View
 ---@return rille.sweep.Results
@@ -43,11 +45,9 @@ local function list_sweeps(store)
 end
 
 ---@param path string
----@param opts? table
----@return rille.sweep.Results
-function results.open(path, opts)
-  opts = options.read(opts, { depends = "any", parameters = "table" })
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+---@param opts table
+---@return rille.sweep.Source
+local function open_source(path, opts)
   local store, is_empty = schema.open(path, false)
   local listed = opts.parameters and { table.unpack(opts.parameters) }
   local names = listed and keys.text(keys.sort(listed))
@@ -57,7 +57,19 @@ function results.open(path, opts)
   if not sweep then check.fail("%s: it has no such sweep, only %s", path, list_sweeps(store)) end
   local choose = "INSERT INTO chosen SELECT NULL, id FROM points WHERE sweep = ? ORDER BY key"
   core.store_query(store, { choose, sweep })
-  return results.new(view.source(store, sweep, path))
+  return view.source(store, sweep, path)
+end
+
+---@param path string
+---@param opts? table
+---@return rille.sweep.Results
+function results.open(path, opts)
+  opts = options.read(opts, { depends = "any", parameters = "table" })
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  local role, signature = history.role(), "results " .. keys.text(opts)
+  local function open() return open_source(path, opts) end
+  if role == "worker" then return results.new(worker.follow(signature, { path })) end
+  return results.new(role and history.record(signature, { path }, open) or open())
 end
 
 --- It serves as an iterator, and as a list.
@@ -152,8 +164,7 @@ function Results:best(name, opts)
       best = k
     end
   end
-  if not best then check.fail("no point has a number for '%s'", name) end
-  return self.view:row(best)
+  return self.view:row(best or check.fail("no point has a number for '%s'", name))
 end
 
 ---@param path string

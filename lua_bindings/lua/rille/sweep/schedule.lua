@@ -46,14 +46,18 @@ function Schedule:match_stored(retry)
     own:queue { writer.choose, position, sweep, { (select(2, self.design.point(position))) } }
   end
   own:flush()
+  local _, hash, arguments = running_script()
   local condition = retry and "WHERE status = 'done' " or "WHERE 1 "
   local kept, failed, older = table.unpack(own:query {
-    "SELECT count(*), count(nullif(status, 'done')), count(nullif(script_hash IS NOT ?, 0))"
+    "SELECT count(*), count(nullif(status, 'done')), "
+      .. "count(nullif(script_hash IS NOT ? OR arguments IS NOT ?, 0))"
       .. (joined .. "JOIN runs ON runs.id = run " .. condition),
-    select(2, running_script()) or false,
+    hash or false,
+    arguments or false,
   })
   if older > 0 then
-    local text = "%s has %s from another version of the script; to compute afresh, change 'depends'"
+    local text = "%s has %s from another version of the script, or other arguments; "
+      .. "to compute afresh, change 'depends'"
     warn(text:format(own.path, units.count_text(older, "point")))
   end
   self.kept = "SELECT position" .. joined .. condition .. "AND position BETWEEN ? AND ?"

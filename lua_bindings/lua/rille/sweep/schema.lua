@@ -76,15 +76,20 @@ end
 ---@return string
 local function quoted(text, mark) return mark .. text:gsub(mark, "%0%0") .. mark end
 
---- The statements that make the view `results`, with a column for each name.
+--- The statements that make the view `results`, with a column for each name. SQL would take t
+--- for T, so such names get their column's number.
 ---@param sweep integer
 ---@param names string[]
 ---@return string[]
 function schema.view(sweep, names)
   local columns, taken = {}, {}
+  for _, name in ipairs(names) do
+    taken[name:lower()] = (taken[name:lower()] or 0) + 1
+  end
   for k, name in ipairs(names) do
     local column = "(SELECT value FROM cells WHERE point = points.id AND name = %s) AS %s"
-    columns[k], taken[name] = column:format(quoted(name, "'"), quoted(name, '"')), true
+    local heading = taken[name:lower()] > 1 and ("%s:%d"):format(name, k) or name
+    columns[k] = column:format(quoted(name, "'"), quoted(heading, '"'))
   end
   local field_names = schema.field_names(taken)
   for _, field in ipairs(schema.fields) do

@@ -4,6 +4,8 @@ local core = require "rille.core"
 local evaluate = require "rille.sweep.evaluate"
 local replay = require "rille.sweep.replay"
 
+local worker = {}
+
 local time_to_linger = 0.8
 local reached = 0
 
@@ -42,19 +44,26 @@ local function forward_queries(number)
   end
 end
 
----@param job rille.sweep.Job
+--- Computes the points of the call, if it is the sweep being dealt, and gives its source.
+---@param signature string
+---@param hints string[]
+---@param job? rille.sweep.Job
 ---@return rille.sweep.Source
-return function(job)
+function worker.follow(signature, hints, job)
   local _ <close> = farewell
-  reached = reached + 1
-  local answer = ask { "ready", reached, job.signature }
+  core.team_join()
+  local answer = ask { "ready", reached + 1, signature, table.unpack(hints) }
   replay.set(false)
-  while answer[1] == "point" do
-    local outcome = evaluate(job.f, job.design.names, { table.unpack(answer, 3) }, answer[2])
+  while job and answer[1] == "point" do
+    reached = answer[2]
+    local outcome = evaluate(job.f, job.design.names, { table.unpack(answer, 4) }, answer[3])
     answer = ask(table.move(outcome, 1, #outcome, 3, { "result", reached }))
   end
   replay.set(true)
-  if answer[1] == "abandoned" then check.fail "the dealer gave this sweep up" end
-  local sweep, path, is_grid = table.unpack(answer, 2)
+  reached = answer[2]
+  if answer[1] == "fault" then check.fail("%s", answer[3]) end
+  local sweep, path, is_grid = table.unpack(answer, 3)
   return { query = forward_queries(reached), sweep = sweep, path = path or nil, is_grid = is_grid }
 end
+
+return worker

@@ -15,6 +15,7 @@ local writer = {}
 ---@field run integer
 ---@field parameters string[]
 ---@field results table<string, true> the names that the store has
+---@field mark_sign integer -1 if the dealer sees deaths itself, so a mark only puts a point off
 ---@field keeps_marks boolean when the sweep ends in an error
 local Writer = {}
 Writer.__index = Writer
@@ -94,19 +95,22 @@ end
 --- MPI one rank's death interrupts the others, so there an interrupt clears nobody by itself.
 ---@param parameters string[]
 ---@param depends string
----@param is_mpi boolean
-function Writer:begin(parameters, depends, is_mpi)
-  local marks, listed = core.store_start(self.store, not is_mpi), keys.text(parameters)
+---@param way "alone"|"jobs"|"mpi"
+function Writer:begin(parameters, depends, way)
+  local marks, listed = core.store_start(self.store, way ~= "mpi"), keys.text(parameters)
   self:queue(schema.tables)
   self:queue { "INSERT OR IGNORE INTO sweeps (parameters, depends) VALUES (?, ?)", listed, depends }
   for k = 1, #marks, 2 do
-    self:count_crash(marks[k + 1], marks[k])
+    if marks[k] > 0 then self:count_crash(marks[k + 1], marks[k]) end
+    local put_off = "INSERT OR IGNORE INTO crashes VALUES (?, ?, 1)"
+    self:queue { put_off, math.abs(marks[k]), marks[k + 1] }
   end
   self:flush()
   core.store_clear_marks(self.store)
   self.keeps_marks, self.parameters, self.results = false, parameters, {}
   self.sweep =
     self:query({ "SELECT id FROM sweeps WHERE parameters = ? AND depends = ?", listed, depends })[1]
+  self.mark_sign = way == "jobs" and -1 or 1
   self:add_run()
   for _, name in ipairs(parameters) do
     self:add_name(name, "parameter")
@@ -123,7 +127,12 @@ end
 ---@param rank integer
 ---@param point? rille.sweep.Point
 function Writer:mark(rank, point)
-  core.store_mark(self.store, rank, point and self.sweep or 0, point and point.seed or 0)
+  core.store_mark(
+    self.store,
+    rank,
+    point and self.mark_sign * self.sweep or 0,
+    point and point.seed or 0
+  )
 end
 
 --- False if the store would then have too many.
