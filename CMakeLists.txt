@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Rille VERSION 0.1.0 LANGUAGES C)
+project(Rille VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RILLE_CUDA "Build the CUDA plug-in if a toolkit is found" ON)
 option(RILLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -30,7 +31,7 @@ if(RILLE_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
 
 if(RILLE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

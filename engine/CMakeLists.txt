@@ -18,7 +18,7 @@ foreach(header IN LISTS headers)
   file(SHA1 ${header} digest)
   string(SHA1 build ${build}${digest})
 endforeach()
-set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c
+set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/table_casacore.cpp
                             PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
 
 add_library(rille_settings INTERFACE)
@@ -39,6 +39,9 @@ target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREA
 target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
 set_target_properties(rille PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
 
+# Gridding promises no bits.
+set_source_files_properties(imaging/gridding_cpu.c PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
+
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(rille_avx2 OBJECT expr/loops_cpu.c)
   set_target_properties(rille_avx2 PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -55,6 +58,16 @@ if(MPI_C_FOUND)
   target_link_options(rille_mpi PRIVATE LINKER:--no-undefined)
 endif()
 
+pkg_check_modules(CASACORE QUIET casacore)
+if(CASACORE_FOUND)
+  add_library(rille_casacore MODULE radio/table_casacore.cpp)
+  set_target_properties(rille_casacore PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(rille_casacore SYSTEM PRIVATE ${CASACORE_INCLUDE_DIRS})
+  target_link_directories(rille_casacore PRIVATE ${CASACORE_LIBRARY_DIRS})
+  target_link_libraries(rille_casacore PRIVATE rille rille_settings casa_casa casa_tables casa_measures)
+  target_link_options(rille_casacore PRIVATE LINKER:--no-undefined)
+endif()
+
 if(NOT RILLE_CUDA OR NOT CUDAToolkit_FOUND)
   return()
 endif()
@@ -65,7 +78,8 @@ rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
   expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
   expr/fold_kernel.cuh expr/parameters.h expr/stage_support.cuh thermal/job.h thermal/integral.h
-  thermal/loop_kernel.cuh thermal/flow_job.h thermal/stepper.h thermal/flow_kernel.cuh)
+  thermal/loop_kernel.cuh thermal/flow_job.h thermal/stepper.h thermal/flow_kernel.cuh
+  imaging/cell.h imaging/small_fft.cuh imaging/cell_fft_kernel.cuh)
 set_target_properties(rille_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
 set(cuda_options --extended-lambda -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)

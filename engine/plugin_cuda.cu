@@ -3,6 +3,7 @@
 #include "crystal/kernels.h"
 #include "expr/program.h"
 #include "gains/kernels.h"
+#include "imaging/kernels.h"
 #include "imaging/snapshot.h"
 #include "numeric/dense.h"
 #include "numeric/fft.h"
@@ -24,7 +25,9 @@
     X(random)                                                                                      \
     X(scan)                                                                                        \
     X(scatter)                                                                                     \
-    X(sort) X(sample) X(snapshot) X(sparse) X(predict) X(gains) X(thermal) X(spectral) X(crystal)
+    X(sort)                                                                                        \
+    X(sample)                                                                                      \
+    X(snapshot) X(sparse) X(predict) X(gains) X(thermal) X(spectral) X(crystal) X(gridding)
 
 #define DECLARE(module) extern const rille_##module##_kernels rille_##module##_cuda;
 RILLE_MODULES(DECLARE)

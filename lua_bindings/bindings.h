@@ -40,6 +40,7 @@ void open_solver(lua_State *L);
 void open_thermal(lua_State *L);
 void open_spectral(lua_State *L);
 void open_crystal(lua_State *L);
+void open_casacore(lua_State *L);
 void open_packets(lua_State *L);
 void open_store(lua_State *L);
 void open_team(lua_State *L);

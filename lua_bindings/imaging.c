@@ -2,6 +2,7 @@
 #include "radio.h"
 
 #define IMAGER "rille.snapshot_plan"
+#define GRIDDER "rille.gridder"
 
 static int release_imager(lua_State *L) {
     rille_snapshot **box = luaL_checkudata(L, 1, IMAGER);
@@ -25,13 +26,6 @@ static void read_pair(lua_State *L, int options, const char *key, int64_t *whole
     }
 }
 
-static bool read_switch(lua_State *L, int options, const char *key) {
-    lua_getfield(L, options, key);
-    const bool value = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
 static void push_plan(lua_State *L, const rille_snapshot *imager) {
     const rille_snapshot_plan plan = rille_snapshot_describe(imager);
     lua_newtable(L);
@@ -50,9 +44,9 @@ static void push_plan(lua_State *L, const rille_snapshot *imager) {
 static int core_snapshot_imager(lua_State *L) {
     lua_settop(L, 3);
     rille_snapshot **box = push_object(L, IMAGER, sizeof(void *));
-    rille_snapshot_opts opts = {.uniform = read_switch(L, 2, "uniform"),
-                                .per_time = read_switch(L, 2, "per_time"),
-                                .per_channel = read_switch(L, 2, "per_channel"),
+    rille_snapshot_opts opts = {.uniform = get_boolean(L, 2, "uniform"),
+                                .per_time = get_boolean(L, 2, "per_time"),
+                                .per_channel = get_boolean(L, 2, "per_channel"),
                                 .samples = check_sample_opts(L, 2)};
     read_pair(L, 2, "size", opts.size, NULL);
     read_pair(L, 2, "cell", NULL, opts.cell);
@@ -65,10 +59,12 @@ static int core_snapshot_imager(lua_State *L) {
     return 2;
 }
 
-/* (imager, visibilities, first image from 0, count, with grids) gives images, tallies, and the
- * grids. */
+/* (imager, visibilities, first image from 0, count, with grids, staying) gives images, tallies, and
+ * the grids. */
 static int core_snapshots(lua_State *L) {
-    lua_settop(L, 5);
+    lua_settop(L, 6);
+    const unsigned extras = (lua_toboolean(L, 5) ? RILLE_SNAPSHOT_GRIDS : 0) |
+                            (lua_toboolean(L, 6) ? RILLE_SNAPSHOTS_STAY : 0);
     rille_array **images = push_array(L), **tallies = push_array(L), **grid = push_array(L),
                 **weight_grid = push_array(L);
     rille_snapshot **imager = luaL_checkudata(L, 1, IMAGER);
@@ -79,7 +75,7 @@ static int core_snapshots(lua_State *L) {
     rille_snapshots made = {0};
     rille_error err;
     const rille_status status =
-        rille_snapshot_run(*imager, &vis, first, count, lua_toboolean(L, 5), &made, &err);
+        rille_snapshot_run(*imager, &vis, first, count, extras, &made, &err);
     if (status != RILLE_OK) rille_snapshots_clear(&made);
     check(L, status, &err);
     *images = made.images, *tallies = made.tallies, *grid = made.grid,
@@ -107,10 +103,78 @@ static int core_dirty_direct(lua_State *L) {
     return 1 + RILLE_TALLY_COLUMNS;
 }
 
+static int release_gridder(lua_State *L) {
+    rille_gridder **box = luaL_checkudata(L, 1, GRIDDER);
+    rille_gridder_destroy(*box);
+    *box = NULL;
+    return 0;
+}
+
+/* (uvw, frequency, used or nil, options) gives the gridder and its plan. */
+static int core_gridder(lua_State *L) {
+    lua_settop(L, 4);
+    lua_getfield(L, 4, "dtype");
+    rille_gridder_opts opts = {.dtype = check_dtype(L, 5),
+                               .epsilon = get_number(L, 4, "epsilon", 0),
+                               .memory = get_integer(L, 4, "memory", 0)};
+    read_pair(L, 4, "size", opts.size, NULL);
+    read_pair(L, 4, "pixel", NULL, opts.pixel);
+    rille_gridder **box = push_object(L, GRIDDER, sizeof(void *));
+    rille_error err;
+    check(L,
+          rille_gridder_create(check_array(L, 1), check_array(L, 2), to_array(L, 3), &opts, box,
+                               &err),
+          &err);
+    const rille_gridder_plan plan = rille_gridder_describe(*box);
+    lua_newtable(L);
+    set_integer(L, "planes", plan.planes);
+    set_integer(L, "support", plan.support);
+    push_shape(L, (rille_shape){2, {plan.grid[0], plan.grid[1]}});
+    lua_setfield(L, -2, "grid");
+    return 2;
+}
+
+static int apply_gridder(lua_State *L,
+                         rille_status (*apply)(const rille_gridder *, const rille_array *,
+                                               rille_array **, rille_error *)) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    rille_gridder **gridder = luaL_checkudata(L, 1, GRIDDER);
+    rille_error err;
+    if (!*gridder) fail(L, "the imager has been freed");
+    check(L, apply(*gridder, check_array(L, 2), box, &err), &err);
+    return 1;
+}
+
+static int core_grid(lua_State *L) { return apply_gridder(L, rille_gridder_grid); }
+static int core_degrid(lua_State *L) { return apply_gridder(L, rille_gridder_degrid); }
+
+/* (values, offsets, psf, gain, threshold, most iterations) gives fluxes and iterations. */
+static int core_clean_peaks(lua_State *L) {
+    lua_settop(L, 6);
+    rille_array **box = push_array(L);
+    const rille_peaks_opts opts = {check_number(L, 4, "gain"), check_number(L, 5, "threshold"),
+                                   check_integer(L, 6, "iterations")};
+    int64_t iterations = 0;
+    rille_error err;
+    check(L,
+          rille_clean_peaks(check_array(L, 1), check_array(L, 2), check_array(L, 3), &opts, box,
+                            &iterations, &err),
+          &err);
+    lua_pushinteger(L, iterations);
+    return 2;
+}
+
 void open_imaging(lua_State *L) {
+    set_integer(L, "most_peaks", RILLE_MOST_PEAKS);
+    define_type(L, GRIDDER, release_gridder);
     define_type(L, IMAGER, release_imager);
     set_guarded(L, (luaL_Reg[]){{"snapshot_imager", core_snapshot_imager},
                                 {"snapshots", core_snapshots},
                                 {"dirty_direct", core_dirty_direct},
+                                {"gridder", core_gridder},
+                                {"grid", core_grid},
+                                {"degrid", core_degrid},
+                                {"clean_peaks", core_clean_peaks},
                                 {NULL}});
 }

@@ -61,6 +61,12 @@ static int core_mkdir(lua_State *L) {
     return 0;
 }
 
+static int core_is_folder(lua_State *L) {
+    struct stat facts;
+    lua_pushboolean(L, stat(check_path(L, 1), &facts) == 0 && S_ISDIR(facts.st_mode));
+    return 1;
+}
+
 /* Gives the machine's name and the current folder. */
 static int core_host(lua_State *L) {
     char name[HOST_NAME_MAX + 1] = "", folder[PATH_MAX];
@@ -77,6 +83,7 @@ void open_system(lua_State *L) {
                                 {"progress", core_progress},
                                 {"glob", core_glob},
                                 {"mkdir", core_mkdir},
+                                {"is_folder", core_is_folder},
                                 {"host", core_host},
                                 {NULL}});
 }

@@ -10,7 +10,8 @@ extern "C" const rille_embedded_file rille_device_headers[];
 
 static std::vector<std::string> compiler_options(int architecture, bool contracts) {
     return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17",
-            contracts ? "--fmad=true" : "--fmad=false", "--disable-warnings"};
+            contracts ? "--fmad=true" : "--fmad=false", "--disable-warnings",
+            "--device-as-default-execution-space"};
 }
 
 // Everything that affects the machine code.

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum { OUTSIDE_PER_CELL = 32 }; /* so that no one thread gets them all */
-#define OUTSIDE_KEY (UINT64_C(1) << 32)
+#define OUTSIDE_KEY (UINT64_C(1) << 48)
 
 /* A list that grows. */
 typedef struct {
@@ -20,6 +20,7 @@ static rille_status append(list *to, const void *item, size_t size, rille_error 
 typedef struct {
     const rille_baselines *baselines;
     const rille_snapshot_opts *opts;
+    int64_t fold;
     int64_t *order; /* the rows by time, or NULL if they are so already */
     list steps, tables, cells, entries;
     list keyed; /* room for sorting one table */
@@ -74,7 +75,7 @@ static bool same_baselines(const builder *state, run a, run b) {
     return true;
 }
 
-/* The key orders cells as they lie in memory. Halves round away from zero, so that a sample and
+/* Halves round away from zero, so that a sample and
  * its mirror find mirrored cells. */
 static rille_keyed locate(const builder *state, int64_t row, int64_t channel, int64_t place) {
     const rille_snapshot_opts *opts = state->opts;
@@ -85,8 +86,10 @@ static rille_keyed locate(const builder *state, int64_t row, int64_t channel, in
     if (!(2 * fabs(u) < (double)opts->size[1] && 2 * fabs(v) < (double)opts->size[0]))
         return (rille_keyed){OUTSIDE_KEY, 2 * place};
     const bool mirrored = u < 0 || (u == 0 && v < 0);
-    const uint16_t line = (uint16_t)(int)(mirrored ? -v : v);
-    return (rille_keyed){(uint64_t)line << 16 | (uint64_t)fabs(u), 2 * place + mirrored};
+    const int line = (int)(mirrored ? -v : v);
+    const uint64_t folded = (opts->size[0] - line) % state->fold;
+    return (rille_keyed){folded << 32 | (uint64_t)fabs(u) << 16 | (uint16_t)line,
+                         2 * place + mirrored};
 }
 
 static rille_status list_cells(builder *state, const rille_keyed *keyed, int64_t count,
@@ -101,9 +104,9 @@ static rille_status list_cells(builder *state, const rille_keyed *keyed, int64_t
         RILLE_TRY(append(&state->entries, &entry, sizeof entry, err));
         if (k + 1 < count && keyed[k + 1].key == key && !(outside && k % OUTSIDE_PER_CELL == 0))
             continue;
-        const rille_cell cell = {(uint32_t)k + 1,
-                                 (int16_t)(outside ? RILLE_CELL_OUTSIDE : (int)(key & 0xFFFF)),
-                                 (int16_t)(key >> 16 & 0xFFFF)};
+        const rille_cell cell = {
+            (uint32_t)k + 1, (int16_t)(outside ? RILLE_CELL_OUTSIDE : (int)(key >> 16 & 0xFFFF)),
+            (int16_t)(key & 0xFFFF)};
         RILLE_TRY(append(&state->cells, &cell, sizeof cell, err));
         table.cell_count++;
     }
@@ -164,9 +167,10 @@ static rille_status upload(const list *from, int64_t size, rille_context *contex
 }
 
 rille_status rille_cell_tables_build(const rille_baselines *baselines, const double *times,
-                                     const rille_snapshot_opts *opts, rille_context *context,
-                                     rille_cell_tables *out, rille_error *err) {
-    __attribute__((cleanup(release_builder))) builder state = {baselines, opts};
+                                     const rille_snapshot_opts *opts, int64_t fold,
+                                     rille_context *context, rille_cell_tables *out,
+                                     rille_error *err) {
+    __attribute__((cleanup(release_builder))) builder state = {baselines, opts, fold};
     rille_context *host;
     RILLE_TRY(rille_context_shared("cpu", &host, err));
     if (opts->per_time) RILLE_TRY(sort_rows(&state, times, err));

@@ -4,17 +4,9 @@
 #ifndef RILLE_IMAGING_CELL_TABLES_H
 #define RILLE_IMAGING_CELL_TABLES_H
 
+#include "imaging/cell.h"
 #include "radio/sample.h"
 #include "rille/imaging.h"
-
-/* A cell of the half plane u > 0, or u = 0 and v >= 0. The other half is its mirror. */
-typedef struct {
-    uint32_t end; /* of its entries, which follow those of the cell before */
-    int16_t u, v;
-} rille_cell;
-
-/* Samples that miss the grid are listed too, under this u, so that the unflagged can be counted. */
-#define RILLE_CELL_OUTSIDE (-1)
 
 /* One image's cells. An entry is twice a sample's place after the time's first, plus 1 if it is
  * mirrored. The place counts rows in a table of one channel, and else samples. */
@@ -35,10 +27,12 @@ typedef struct {
     bool in_time_order;
 } rille_cell_tables;
 
-/* `baselines` and `times` are on the host. The tables end in `context`. */
+/* `baselines` and `times` are on the host. The tables end in `context`. Cells are in the order
+ * of their row of the plane modulo `fold`, and then of u. */
 rille_status rille_cell_tables_build(const rille_baselines *baselines, const double *times,
-                                     const rille_snapshot_opts *opts, rille_context *context,
-                                     rille_cell_tables *out, rille_error *err);
+                                     const rille_snapshot_opts *opts, int64_t fold,
+                                     rille_context *context, rille_cell_tables *out,
+                                     rille_error *err);
 void rille_cell_tables_clear(rille_cell_tables *tables);
 
 /* The smallest square cell with which every baseline fits the grid, leaving aside the rows that

@@ -122,8 +122,6 @@ static rille_status sum_image(const samples *list, const rille_direct_opts *opts
 static rille_status complete_region(rille_direct_opts *opts, rille_error *err) {
     for (int axis = 0; axis < 2; axis++) {
         const int64_t size = opts->size[axis], first = opts->first[axis], step = opts->step[axis];
-        if (!(opts->pixel[axis] > 0 && isfinite(opts->pixel[axis])))
-            return RILLE_INVALID(err, "a pixel is a positive angle, not %g", opts->pixel[axis]);
         if (first < 0 || first >= size || step < 1 || step > size || opts->count[axis] < 0 ||
             opts->count[axis] > rille_parts(size - first, step))
             return RILLE_INVALID(err, "the region must lie within the image, with a positive step");
@@ -139,6 +137,7 @@ rille_status rille_dirty_direct(const rille_visibilities *vis, const rille_direc
     RILLE_OWNED rille_array *image = NULL;
     rille_direct_opts plan = *opts;
     RILLE_TRY(rille_imaging_check(vis, plan.size, err));
+    RILLE_TRY(rille_imaging_check_pixel(plan.pixel, err));
     RILLE_TRY(complete_region(&plan, err));
     RILLE_TRY(list_all(vis, &plan.samples, &list, err));
     RILLE_TRY(keep_used(&list, plan.pixel, tally, err));

@@ -2,11 +2,11 @@
 #include "imaging/imager.h"
 #include "expr/copy.h"
 #include "expr/fold.h"
-#include "imaging/snapshot.h"
 #include <stdlib.h>
 
 /* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
 enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 32 << 20, LARGEST_CHUNK = 32768 };
+enum { FEWEST_FOR_OWN_FFT = 64 }; /* images */
 
 rille_snapshot_opts rille_snapshot_defaults(void) {
     return (rille_snapshot_opts){.samples = rille_sample_defaults()};
@@ -18,6 +18,17 @@ rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t si
     if (!vis->uvw) return RILLE_INVALID(err, "the visibilities have no uvw");
     if (vis->data->size == 0)
         return RILLE_INVALID(err, "the visibilities have no rows or no channels");
+    return rille_imaging_check_size(size, err);
+}
+
+rille_status rille_imaging_check_pixel(const double pixel[2], rille_error *err) {
+    for (int axis = 0; axis < 2; axis++)
+        if (!(pixel[axis] > 0 && isfinite(pixel[axis])))
+            return RILLE_INVALID(err, "a pixel is a positive angle, not %g", pixel[axis]);
+    return RILLE_OK;
+}
+
+rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err) {
     for (int axis = 0; axis < 2; axis++)
         if (size[axis] < 1 || size[axis] > RILLE_MAX_IMAGE_SIDE)
             return RILLE_INVALID(err, "an image has 1 to %d pixels a side, not %lld",
@@ -51,6 +62,22 @@ static rille_status choose_cell(const rille_visibilities *vis, const rille_basel
     return RILLE_OK;
 }
 
+static rille_cell_fft choose_fft(const rille_snapshot *imager, const rille_visibilities *vis) {
+    const rille_snapshot_kernels *kernels =
+        rille_context_kernels(imager->context, "snapshot", &rille_snapshot_cpu);
+    rille_cell_fft shape = {imager->opts.size[0], imager->opts.size[1], 0,
+                            vis->data->dtype == RILLE_COMPLEX128};
+    if (kernels->choose_rows) shape.rows = kernels->choose_rows(imager->context, shape);
+    return shape;
+}
+
+/* Each block of the imager's own FFT goes through all the cells, so they must not be too many. */
+static bool is_worth_compiling(const rille_snapshot *imager) {
+    const rille_cell_fft *shape = &imager->own_fft;
+    const int64_t images = imager->tables.step_count * imager->tables_per_step;
+    return images >= FEWEST_FOR_OWN_FFT && imager->tables.most_cells <= shape->rows * shape->nx;
+}
+
 static rille_status build_tables(rille_snapshot *imager, const rille_visibilities *vis,
                                  rille_error *err) {
     RILLE_LOCAL_HELD(held);
@@ -61,8 +88,11 @@ static rille_status build_tables(rille_snapshot *imager, const rille_visibilitie
     RILLE_TRY(rille_baselines_open(vis, &opts->samples, times->context, &held, &baselines, err));
     if (opts->cell[0] == 0) RILLE_TRY(choose_cell(vis, &baselines, opts, err));
     imager->tables_per_step = opts->per_channel ? baselines.channels : 1;
+    imager->own_fft = choose_fft(imager, vis);
     RILLE_TRY(rille_cell_tables_build(&baselines, (const double *)times->data, opts,
+                                      imager->own_fft.rows ? imager->own_fft.rows : opts->size[0],
                                       imager->context, &imager->tables, err));
+    if (!is_worth_compiling(imager)) imager->own_fft.rows = 0;
     const rille_time_step *steps = (const rille_time_step *)imager->tables.host_steps->data;
     RILLE_TRY(rille_array_create_host(RILLE_INT64, RILLE_SHAPE(imager->tables.step_count),
                                       &imager->first_rows, err));
@@ -89,7 +119,8 @@ static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibiliti
     const int64_t images = imager->tables.step_count * imager->tables_per_step;
     const int64_t plane =
         imager->opts.size[0] * (imager->opts.size[1] / 2 + 1) * rille_dtype_size(vis->data->dtype);
-    int64_t each = 2 * plane + imager->tables.most_cells * (int64_t)sizeof(rille_cell_sum);
+    const int64_t cells = imager->tables.most_cells * (int64_t)sizeof(rille_cell_sum);
+    int64_t each = (imager->own_fft.rows ? plane : 2 * plane) + cells;
     if (vis->data->context != imager->context)
         each += plane + 2 * rille_array_bytes(vis->data) / images;
     const int64_t budget =

@@ -2,7 +2,7 @@
 #ifndef RILLE_IMAGING_IMAGER_H
 #define RILLE_IMAGING_IMAGER_H
 
-#include "imaging/cell_tables.h"
+#include "imaging/snapshot.h"
 
 struct rille_snapshot {
     rille_context *context;
@@ -10,12 +10,16 @@ struct rille_snapshot {
     rille_visibilities geometry; /* retained, without data, weight and flag */
     rille_cell_tables tables;
     int64_t tables_per_step;
+    rille_cell_fft own_fft; /* with no rows if the images go through the library's */
     rille_array *first_rows, *turn_y, *turn_x;
 };
 
 /* Refuses visibilities that cannot be imaged, and a size past the limit. */
 rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t size[2],
                                  rille_error *err);
+
+rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err);
+rille_status rille_imaging_check_pixel(const double pixel[2], rille_error *err);
 
 /* Refuses visibilities that the imager's tables do not describe. */
 rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,

@@ -101,29 +101,54 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .tallies = (double *)out->tallies->data};
 }
 
+static const rille_snapshot_kernels *kernels_of(const rille_snapshot *imager) {
+    return rille_context_kernels(imager->context, "snapshot", &rille_snapshot_cpu);
+}
+
+static rille_status through_planes(const rille_snapshot *imager, rille_snapshot_job job,
+                                   rille_dtype dtype, void *images, rille_error *err) {
+    RILLE_OWNED rille_array *planes = NULL;
+    rille_context *context = imager->context;
+    RILLE_TRY(rille_array_zeros(
+        context, dtype, RILLE_SHAPE(job.image_count, job.ny, job.nx / 2 + 1), &planes, err));
+    job.planes = planes->data;
+    RILLE_TRY(kernels_of(imager)->fill_planes(context, &job, err));
+    const rille_transform transform = {
+        RILLE_IRFFT, 2, job.source.is_double, {job.ny, job.nx}, job.image_count};
+    return rille_fft_kernels_of(context)->execute(context, &transform, planes->data, images, err);
+}
+
+static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_job job,
+                                  rille_dtype dtype, void *images, rille_error *err) {
+    RILLE_OWNED rille_array *values = NULL, *spans = NULL;
+    rille_context *context = imager->context;
+    RILLE_TRY(rille_array_create(context, dtype, RILLE_SHAPE(job.image_count * job.most_cells + 1),
+                                 &values, err));
+    RILLE_TRY(rille_array_create(context, RILLE_UINT8,
+                                 RILLE_SHAPE(job.image_count, sizeof *job.spans), &spans, err));
+    job.values = values->data;
+    job.spans = (rille_cell_span *)spans->data;
+    RILLE_TRY(kernels_of(imager)->fill_planes(context, &job, err));
+    const rille_cell_fft_job transform = {job.cells, job.spans, job.values, job.most_cells, images};
+    return kernels_of(imager)->transform_cells(context, &imager->own_fft, &transform,
+                                               job.image_count, err);
+}
+
 /* `out` is in the imager's context. */
 static rille_status make_images(const rille_snapshot *imager, const rille_visibilities *vis,
                                 int64_t first, const rille_snapshots *out, rille_error *err) {
-    rille_context *context = imager->context;
     rille_snapshot_job job = start_job(imager, first, out);
     RILLE_LOCAL_HELD(slab);
-    RILLE_OWNED rille_array *sums = NULL, *planes = NULL;
+    RILLE_OWNED rille_array *sums = NULL;
     RILLE_TRY(open_slab(imager, vis, &job, &slab, err));
-    RILLE_TRY(rille_array_create(context, RILLE_UINT8,
+    RILLE_TRY(rille_array_create(imager->context, RILLE_UINT8,
                                  RILLE_SHAPE(job.image_count, job.most_cells, sizeof *job.sums),
                                  &sums, err));
-    RILLE_TRY(rille_array_zeros(context, vis->data->dtype,
-                                RILLE_SHAPE(job.image_count, job.ny, job.nx / 2 + 1), &planes,
-                                err));
     job.sums = (rille_cell_sum *)sums->data;
-    job.planes = planes->data;
-    const rille_snapshot_kernels *kernels =
-        rille_context_kernels(context, "snapshot", &rille_snapshot_cpu);
-    RILLE_TRY(kernels->fill_planes(context, &job, err));
-    const rille_transform transform = {
-        RILLE_IRFFT, 2, job.source.is_double, {job.ny, job.nx}, job.image_count};
-    return rille_fft_kernels_of(context)->execute(context, &transform, planes->data,
-                                                  out->images->data, err);
+    const bool has_own_fft =
+        imager->own_fft.rows > 0 && imager->own_fft.is_double == job.source.is_double;
+    return (has_own_fft ? through_lists : through_planes)(imager, job, vis->data->dtype,
+                                                          out->images->data, err);
 }
 
 /* Writes in place unless the result is elsewhere, or starts where an FFT cannot write. */
@@ -142,7 +167,7 @@ static rille_status run_chunk(const rille_snapshot *imager, const rille_visibili
 }
 
 rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities *vis,
-                                int64_t first, int64_t count, bool with_grids, rille_snapshots *out,
+                                int64_t first, int64_t count, unsigned extras, rille_snapshots *out,
                                 rille_error *err) {
     const int64_t images = imager->tables.step_count * imager->tables_per_step;
     if (first < 0 || count < 0 || count > images - first)
@@ -150,8 +175,9 @@ rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities
     RILLE_TRY(rille_snapshot_check_geometry(imager, vis, err));
     if (!rille_context_is_host(vis->data->context))
         RILLE_TRY(rille_array_check_device(vis->data, imager->context, err));
-    RILLE_TRY(allocate_results(imager, vis->data->context, vis->data->dtype, count, with_grids, out,
-                               err));
+    rille_context *context = extras & RILLE_SNAPSHOTS_STAY ? imager->context : vis->data->context;
+    RILLE_TRY(allocate_results(imager, context, vis->data->dtype, count,
+                               extras & RILLE_SNAPSHOT_GRIDS, out, err));
     for (int64_t done = 0; done < count;) {
         __attribute__((cleanup(rille_snapshots_clear))) rille_snapshots part = {0};
         const int64_t length = rille_smaller(imager->opts.chunk, count - done);

@@ -1,5 +1,6 @@
 /* The snapshot imager's kernel, and its mathematics for one cell. The kernel fills the half planes
- * of a chunk of images, centred and normalised, so that the FFT's output is final. */
+ * of a chunk of images, centred and normalised, so that the FFT's output is final. For a GPU's
+ * own FFT it lists the cells' values instead. */
 #ifndef RILLE_IMAGING_SNAPSHOT_H
 #define RILLE_IMAGING_SNAPSHOT_H
 
@@ -27,12 +28,24 @@ typedef struct {
     rille_cell_sum *sums; /* working memory, [image][most_cells] */
     void *planes;         /* [image][ny][nx / 2 + 1], zeroed; complex, as precise as the source */
     void *grid, *weight_grid; /* [image][ny][nx], zeroed; or NULL */
+    void *values;             /* [image][most_cells], in place of the planes; or NULL */
+    rille_cell_span *spans;
     double *tallies;
 } rille_snapshot_job;
 
 typedef struct {
+    int64_t ny, nx, rows; /* that one block makes */
+    bool is_double;
+} rille_cell_fft;
+
+typedef struct {
     rille_status (*fill_planes)(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err);
+    /* GPUs only. The first gives 0 for a size that it cannot do. */
+    int64_t (*choose_rows)(const rille_context *context, rille_cell_fft shape);
+    rille_status (*transform_cells)(rille_context *context, const rille_cell_fft *shape,
+                                    const rille_cell_fft_job *job, int64_t images,
+                                    rille_error *err);
 } rille_snapshot_kernels;
 
 /* One image of a chunk. */
@@ -133,6 +146,8 @@ RILLE_ELEMENT void rille_snapshot_place_cell(const rille_snapshot_job *job,
                                              double scale) {
     const rille_cell cell = image->cells[index];
     rille_cell_sum sum = image->sums[index];
+    const int64_t listed = image->number * job->most_cells + index;
+    if (job->values && sum.weight == 0) rille_snapshot_put(job, job->values, listed, 0, 0);
     if (cell.u == RILLE_CELL_OUTSIDE || sum.weight == 0) return;
     if (rille_cell_is_centre(cell)) sum.re *= 2, sum.im = 0, sum.weight *= 2; /* its own mirror */
     if (job->uniform) sum.re /= sum.weight, sum.im /= sum.weight, sum.weight = 1;
@@ -143,16 +158,27 @@ RILLE_ELEMENT void rille_snapshot_place_cell(const rille_snapshot_job *job,
     const double turn_re = scale * (y.re * x.re - y.im * x.im),
                  turn_im = scale * (y.re * x.im + y.im * x.re);
     const double re = sum.re * turn_re - sum.im * turn_im, im = sum.re * turn_im + sum.im * turn_re;
+    if (job->values) {
+        const double share = rille_cell_is_centre(cell) ? 0.5 : 1;
+        rille_snapshot_put(job, job->values, listed, share * re, share * im);
+        return;
+    }
     rille_snapshot_put(job, job->planes, (top + row) * width + cell.u, re, im);
     if (cell.u == 0) rille_snapshot_put(job, job->planes, (top + cell.v) * width, re, -im);
 }
 
 /* With no sample, NaN in the constant term makes every pixel NaN. */
-RILLE_ELEMENT void rille_snapshot_finish(const rille_snapshot_job *job, int64_t number,
+RILLE_ELEMENT void rille_snapshot_finish(const rille_snapshot_job *job,
+                                         const rille_snapshot_image *image,
                                          const rille_snapshot_totals *totals) {
+    const int64_t number = image->number;
+    const bool is_empty = totals->of[RILLE_TALLY_SAMPLES] == 0;
+    const rille_cell_span span = {image->cells - job->cells, is_empty ? -1 : image->cell_count};
     for (int k = 0; k < RILLE_TALLY_COLUMNS; k++)
         job->tallies[number * RILLE_TALLY_COLUMNS + k] = totals->of[k];
-    if (totals->of[RILLE_TALLY_SAMPLES] == 0)
+    if (job->values)
+        job->spans[number] = span;
+    else if (is_empty)
         rille_snapshot_put(job, job->planes, number * job->ny * (job->nx / 2 + 1), NAN, 0);
 }
 

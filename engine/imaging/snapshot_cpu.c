@@ -12,7 +12,7 @@ static void fill_plane(const rille_snapshot_job *job, int64_t number) {
         rille_snapshot_count_cell(job, &image, cell, &totals);
     for (int64_t cell = 0; cell < image.cell_count; cell++)
         rille_snapshot_place_cell(job, &image, cell, 1 / totals.of[RILLE_GRID_WEIGHT]);
-    rille_snapshot_finish(job, number, &totals);
+    rille_snapshot_finish(job, &image, &totals);
 }
 
 static rille_status fill_planes(RILLE_UNUSED rille_context *context, const rille_snapshot_job *job,

@@ -1,5 +1,5 @@
 #include "core/stream_cuda.cuh"
-#include "imaging/snapshot.h"
+#include "imaging/cell_fft_cuda.cuh"
 #include <cub/block/block_reduce.cuh>
 
 // The channels of a row lie side by side and mostly share their cells. So neighbouring threads take
@@ -38,7 +38,7 @@ static __global__ void __launch_bounds__(place_threads)
     totals = reduction(storage).Reduce(totals, add_totals());
     if (threadIdx.x == 0) {
         scale = 1 / totals.of[RILLE_GRID_WEIGHT];
-        rille_snapshot_finish(&job, image.number, &totals);
+        rille_snapshot_finish(&job, &image, &totals);
     }
     __syncthreads();
     for (int64_t cell = threadIdx.x; cell < image.cell_count; cell += place_threads)
@@ -58,4 +58,5 @@ static rille_status fill_planes(rille_context *context, const rille_snapshot_job
     return rille_cuda_launched(cuda, "gridding", err);
 }
 
-extern const rille_snapshot_kernels rille_snapshot_cuda = {fill_planes};
+extern const rille_snapshot_kernels rille_snapshot_cuda = {fill_planes, rille_cell_fft_rows,
+                                                           rille_cell_fft_run};

@@ -39,6 +39,15 @@
 ---@field replay_spares fun(path: string): boolean
 ---@field replay_own fun(path: string)
 ---@field is_interrupted fun(): boolean
+---@field most_peaks integer
+---@field gridder fun(uvw: rille.Array, frequency: rille.Array, used: rille.Array?, options: table): userdata, table
+---@field grid fun(gridder: userdata, values: rille.Array): rille.Array
+---@field degrid fun(gridder: userdata, image: rille.Array): rille.Array
+---@field clean_peaks fun(values: rille.Array, offsets: rille.Array, psf: rille.Array, gain: number, threshold: number, most: integer): rille.Array, integer
+---@field is_folder fun(path: string): boolean
+---@field read_column fun(path: string, column: table): rille.Array?
+---@field read_direction fun(path: string, column: table): number, number, string
+---@field write_column fun(path: string, column: table, values: rille.Array)
 ---@field sync fun(device: rille.Device)
 ---@field trim fun(device: rille.Device)
 ---@field memory fun(device: rille.Device, reset_peak?: boolean): table<string, integer>

@@ -25,6 +25,7 @@ local function choose(prefixes)
   for _, group in ipairs {
     "arrays",
     "imaging",
+    "gridding",
     "gains",
     "plots",
     "sparse",

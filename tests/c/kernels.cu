@@ -2,6 +2,7 @@
 // NVRTC needs no GPU, so this runs wherever the plug-in builds.
 #include "expr/compiler_cuda.cuh"
 #include "expr/source.h"
+#include "imaging/cell_fft_cuda.cuh"
 #include "thermal/flow.h"
 #include "thermal/loop.h"
 #include <filesystem>
@@ -94,6 +95,13 @@ static void compile_thermal(rille_dtype dtype, rille_rule_kind rule) {
     rille_graph_destroy(graph);
 }
 
+static void compile_cell_fft(rille_cell_fft shape) {
+    std::string binary;
+    expect(rille_cuda_compile(rille_cell_fft_source(&shape, 256, 2).c_str(), 80, true, &binary,
+                              &err) == RILLE_OK,
+           "a snapshot's FFT");
+}
+
 static void test_damaged_cache(const std::filesystem::path &folder) {
     const rille_kernel_form form = {1, 4, true};
     const std::string whole = compile(RILLE_FLOAT32, false, form);
@@ -119,5 +127,7 @@ int main() {
     }
     compile_thermal(RILLE_FLOAT64, RILLE_GAUSS_RULE);
     compile_thermal(RILLE_FLOAT32, RILLE_ADAPTIVE_RULE);
+    compile_cell_fft({180, 180, 60, false});
+    compile_cell_fft({26, 385, 13, true});
     std::filesystem::remove_all(folder);
 }

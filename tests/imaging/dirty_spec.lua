@@ -4,7 +4,10 @@ local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
-local dirty = rille.imaging.dirty
+local function dirty(vis, opts)
+  opts.method = "direct"
+  return rille.imaging.dirty(vis, opts)
+end
 
 on_each_device("the direct sum", function()
   it("reads 1 for a 1 Jy source anywhere, and NaN beyond the horizon", function()
@@ -16,7 +19,7 @@ on_each_device("the direct sum", function()
       sources = sources,
       dtype = "complex128",
     }
-    local image = dirty(vis, { size = { 21, 24 }, pixel = 0.1, method = "direct" })
+    local image = dirty(vis, { size = { 21, 24 }, pixel = 0.1 })
     expect.near({ 1, 11 - 5, 13 - 6 }, { image:peak() }, 1e-13)
     assert.same(
       { true, false },

@@ -55,10 +55,15 @@ typedef struct {
 } rille_snapshots;
 RILLE_API void rille_snapshots_clear(rille_snapshots *snapshots);
 
+enum {
+    RILLE_SNAPSHOT_GRIDS = 1, /* give the grids too */
+    RILLE_SNAPSHOTS_STAY = 2  /* leave the results in the imager's context */
+};
+
 /* Makes `count` images from the `first` on. `vis` must have the imager's baselines and channels,
  * and times that group its rows alike. Clear `out`, which starts zeroed, after a failure too. */
 RILLE_API rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities *vis,
-                                          int64_t first, int64_t count, bool with_grids,
+                                          int64_t first, int64_t count, unsigned extras,
                                           rille_snapshots *out, rille_error *err);
 
 typedef struct {

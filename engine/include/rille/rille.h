@@ -5,6 +5,7 @@
 #include "rille/control.h"
 #include "rille/crystal.h"
 #include "rille/gains.h"
+#include "rille/gridding.h"
 #include "rille/imaging.h"
 #include "rille/io.h"
 #include "rille/numeric.h"

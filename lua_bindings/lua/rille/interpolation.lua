@@ -4,6 +4,7 @@ local core = require "rille.core"
 local creation = require "rille.creation"
 local fuse = require "rille.fuse"
 local options = require "rille.options"
+local range_sums = require "rille.range_sums"
 
 local op = core.operations
 local interpolation = {}
@@ -93,24 +94,6 @@ local count_below = fuse.fuse(function(x, tables)
   end
   return place
 end)
-
---- The sum of the terms from after each bound to the next. Differences of a running sum would lose
---- small bins, so each range takes its odd ends, and the rest are summed in pairs, again and again.
----@param terms rille.Array
----@param bounds rille.Array
----@return rille.Array
-local function range_sums(terms, bounds)
-  local low, high = bounds[{ { 1, -2 } }], bounds[{ { 2 } }]
-  local sums = core.full(#low, "float64", terms.context, 0)
-  while #terms > 0 do
-    local is_open = op.lt(low, high)
-    sums = sums + op.where(is_open & op.eq(low & 1, 1), terms[op.minimum(low + 1, #terms)], 0)
-    sums = sums + op.where(is_open & op.eq(high & 1, 1), terms[op.maximum(high, 1)], 0)
-    low, high = (low + 1) // 2, high // 2
-    terms = core.reshape(terms[{ { 1, #terms // 2 * 2 } }], { #terms // 2, 2 }):sum { axis = 2 }
-  end
-  return sums
-end
 
 ---@param a rille.ArrayLike
 ---@param opts? table

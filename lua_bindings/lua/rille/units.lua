@@ -15,6 +15,7 @@ local angle_units = {
   { "uas", degree / 3.6e9 },
 }
 local frequency_units = { { "GHz", 1e9 }, { "MHz", 1e6 }, { "kHz", 1e3 }, { "Hz", 1 } }
+local flux_units = { { "Jy", 1 }, { "mJy", 1e-3 }, { "uJy", 1e-6 } }
 local other_angles = { rad = 1, amin = degree / 60, asec = degree / 3600, ["°"] = degree }
 
 ---@param value any
@@ -77,6 +78,16 @@ function units.angle_text(radians) return quantity_text(radians, angle_units, 4)
 function units.frequency(value, what)
   return check.positive(quantity(value, what, frequency_units, {}), what)
 end
+
+--- Jansky, from jansky or from text such as "2mJy".
+---@param value any
+---@param what string
+---@return number
+function units.flux(value, what) return quantity(value, what, flux_units, {}) end
+
+---@param jansky number
+---@return string
+function units.flux_text(jansky) return quantity_text(jansky, flux_units, 4) end
 
 ---@param hertz number
 ---@return string

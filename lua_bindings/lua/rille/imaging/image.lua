@@ -14,6 +14,7 @@ local image = {}
 
 ---@class rille.imaging.Image: rille.Image
 ---@field stokes_code integer
+---@field is_model? boolean in Jy per pixel
 ---@field baselines? rille.Baselines if the w term was dropped
 local Image = {}
 local class
@@ -29,6 +30,21 @@ function image.new(fields, samples, weight, outside)
   end
   local info = { samples = count(samples), weight = weight, outside = count(outside) }
   return setmetatable(options.merge(fields, info), class), options.second_result(info)
+end
+
+--- Another image of the same pixels and samples.
+---@param like rille.imaging.Image
+---@param changes table
+---@return rille.imaging.Image
+function image.with(like, changes) return setmetatable(options.merge(like, changes), class) end
+
+--- 1.4826 times the median absolute deviation, over the last two axes.
+---@param pixels rille.Array
+---@return any
+function image.noise(pixels)
+  local opts = { axis = { -2, -1 }, skip_nan = true }
+  local middle = pixels:median(options.merge(opts, { keepdims = true }))
+  return 1.4826 * core.operations.abs(pixels - middle):median(opts)
 end
 
 --- The fields `start`, `finish` and `time` of one image that covers all these times.
@@ -110,6 +126,10 @@ function Image:peak()
   end
   return self.data[positions], table.unpack(positions)
 end
+
+--- The deviation of the pixels, which sources do not disturb; for each image of a cube.
+---@return number|rille.Array
+function Image:noise() return image.noise(self.data) end
 
 local warned = setmetatable({}, { __mode = "k" })
 

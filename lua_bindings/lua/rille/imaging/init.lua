@@ -1,8 +1,17 @@
--- rille.imaging
+-- rille.imaging. The parts beyond snapshots are loaded on first use.
 local snapshot = require "rille.imaging.snapshot"
 
-return {
-  dirty = require "rille.imaging.dirty",
-  snapshot = snapshot.snapshot,
-  snapshot_imager = snapshot.imager,
-}
+local imaging = { snapshot = snapshot.snapshot, snapshot_imager = snapshot.imager }
+
+for name, module in pairs {
+  dirty = "dirty",
+  psf = "dirty",
+  imager = "imager",
+  predict = "prediction",
+  clean = "clean",
+  selfcal = "selfcal",
+} do
+  imaging[name] = function(...) return require("rille.imaging." .. module)[name](...) end
+end
+
+return imaging

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
 local request = {}
@@ -15,6 +16,24 @@ function request.pair(given, what, parse)
   if type(given) ~= "table" then given = { given, given } end
   if #given ~= 2 then check.fail("%s is one value, or two as {y, x}", what) end
   return { parse(given[1], what), parse(given[2], what) }
+end
+
+---@param given any
+---@return number[] radians
+function request.pixel(given)
+  return request.pair(
+    given,
+    "pixel",
+    function(value, what) return check.positive(units.angle(value, what), what) end
+  )
+end
+
+--- Sets `per_time` and `per_channel`.
+---@param opts table
+function request.read_per(opts)
+  for _, axis in pairs(type(opts.per) == "table" and opts.per or { opts.per }) do
+    opts["per_" .. options.choice(axis, "axis in per", { "time", "channel" })] = true
+  end
 end
 
 --- The checked options, with `size` as a pair.

@@ -91,13 +91,18 @@ end
 return function(image)
   local function printable(text) return text and (text:gsub("[^ -~]", "?")) end
   local header = {
-    BUNIT = "JY/BEAM",
+    BUNIT = image.is_model and "JY/PIXEL" or "JY/BEAM",
     SPECSYS = "TOPOCENT",
     OBJECT = printable(image.object),
     TELESCOP = printable(image.telescope),
     ORIGIN = "Rille " .. core.version,
     WEIGHTNG = image.weighting,
   }
+  if image.beam then
+    local beam = image.beam --[[@as rille.Beam]]
+    header.BMAJ, header.BMIN, header.BPA =
+      math.deg(beam.major), math.deg(beam.minor), math.deg(beam.angle)
+  end
   set_sky_axes(header, image)
   local frequencies = check.is_array(image.frequency) and core.totable(image.frequency)
     or { image.frequency }

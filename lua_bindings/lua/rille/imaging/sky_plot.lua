@@ -151,7 +151,7 @@ return function(image, given)
   local defaults = {
     title = image.object,
     colormap = "inferno",
-    colorbar = "Jy/beam",
+    colorbar = image.is_model and "Jy/pixel" or "Jy/beam",
     reduce = "max",
     aspect = "equal",
   }

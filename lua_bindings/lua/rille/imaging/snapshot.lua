@@ -5,7 +5,6 @@ local image = require "rille.imaging.image"
 local options = require "rille.options"
 local public = require "rille.public"
 local request = require "rille.imaging.request"
-local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
 local snapshot = {}
@@ -84,14 +83,18 @@ local function run(self, vis, fields, first, shape)
   return image.new(fields, table.unpack(tally))
 end
 
+---@param self rille.imaging.Imager
+---@return integer[]
+local function cube_shape(self)
+  local shape = { self.opts.per_time and self.times or nil }
+  shape[#shape + 1] = self.opts.per_channel and self.channels or nil
+  return shape
+end
+
 --- The image, or the cube [time, channel, y, x] with those of the first two axes that `per` names.
 ---@param vis rille.Visibilities with the baselines and channels that the imager was made for
 ---@return rille.imaging.Image, rille.ImagingInfo
-function Imager:image(vis)
-  local shape = { self.opts.per_time and self.times or nil }
-  shape[#shape + 1] = self.opts.per_channel and self.channels or nil
-  return run(self, vis, describe(self, vis), 0, shape)
-end
+function Imager:image(vis) return run(self, vis, describe(self, vis), 0, cube_shape(self)) end
 
 --- For `for cube, time, channel in imager:chunks(vis)`: the same cube a part at a time, each with
 --- the position of its first image. Only one part need fit in memory.
@@ -126,6 +129,32 @@ function Imager:mean(vis)
   return image.mean(fields, self:chunks(vis))
 end
 
+--- Each image's peak, where that is, and its noise. The images never leave the working device.
+---@param vis rille.Visibilities
+---@param given? table
+---@return table<string, any>
+function Imager:statistics(vis, given)
+  local is_robust = options.read(given, { noise = { "mad", "std" } }).noise ~= "std"
+  local count, width, parts = self.times * self.channels, self.opts.size[2], { {}, {}, {} }
+  for first = 0, count - 1, self.chunk do
+    local length = math.min(self.chunk, count - first)
+    local images <close> =
+      core.snapshots(self.engine, visibilities.check(vis), first, length, false, true)
+    local flat <close> = core.reshape(images, { length, -1 })
+    table.insert(parts[1], flat:max { axis = 2 })
+    table.insert(parts[2], flat:argmax { axis = 2 } - 1)
+    table.insert(parts[3], is_robust and image.noise(images) or flat:std { axis = 2 })
+  end
+  local found = {}
+  for k, name in ipairs { "peak", "x", "noise" } do
+    local all =
+      core.reshape(core.to(core.concatenate(parts[k], 1), vis.data.context), cube_shape(self))
+    found[name] = all.ndim == 0 and core.item(all) or all
+  end
+  found.y, found.x = found.x // width + 1, found.x % width + 1
+  return found
+end
+
 --- Releases the imager's tables now.
 function Imager:free() core.release(self.engine) end
 
@@ -146,17 +175,10 @@ local function complete(opts)
   if opts.cell and opts.pixel then check.fail "give cell or pixel, not both" end
   opts.cell = opts.cell and request.pair(opts.cell, "cell", check.positive)
   if opts.pixel then
-    local pixel = request.pair(
-      opts.pixel,
-      "pixel",
-      function(value, what) return check.positive(units.angle(value, what), what) end
-    )
+    local pixel = request.pixel(opts.pixel)
     opts.cell = { 1 / (opts.size[1] * pixel[1]), 1 / (opts.size[2] * pixel[2]) }
   end
-  local per = type(opts.per) == "table" and opts.per or { opts.per }
-  for _, axis in pairs(per) do
-    opts["per_" .. options.choice(axis, "axis in per", { "time", "channel" })] = true
-  end
+  request.read_per(opts)
   opts.uniform = opts.weighting == "uniform"
   opts.chunk = opts.chunk and check.integer(opts.chunk, "chunk", 1)
 end

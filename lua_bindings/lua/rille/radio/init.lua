@@ -18,8 +18,27 @@ local schema = {
   channels = "integer|table",
   source = "integer|string",
   setup = "integer",
+  column = "string",
+  field = "integer|string",
+  window = "integer|table",
   device = options.device,
 }
+
+---@param path string
+---@param channels integer[]
+---@param opts table
+---@return table fields
+local function read_uvfits(path, channels, opts)
+  local source, setup =
+    opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
+  local fields, unapplied =
+    core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
+  if unapplied ~= "" then
+    fields.unapplied = unapplied
+    warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))
+  end
+  return fields
+end
 
 ---@param path string
 ---@param opts? rille.RadioReadOptions
@@ -30,14 +49,16 @@ function radio.read(path, opts)
     or opts.channels
     or {}
   if #channels > 2 then check.fail "channels is {first, last}; choose others with vis:select" end
-  local source, setup =
-    opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
-  local fields, unapplied =
-    core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
-  if unapplied ~= "" then
-    fields.unapplied = unapplied
-    warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))
+  local is_set = core.is_folder(path)
+  for _, name in ipairs(is_set and { "source", "setup" } or { "column", "field", "window" }) do
+    if opts[name] then
+      local own = is_set and "UVFITS; a Measurement Set has 'field' and 'window'"
+        or "Measurement Sets"
+      check.fail("%s: option '%s' is for %s", path, name, own)
+    end
   end
+  local fields = is_set and check.about(path, require "rille.radio.set_read", path, channels, opts)
+    or read_uvfits(path, channels, opts)
   local centre = fields.centre
   centre.ra = centre.ra % (2 * math.pi)
   if centre.ra ~= centre.ra or centre.dec ~= centre.dec then fields.centre = nil end

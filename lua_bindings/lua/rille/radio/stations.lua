@@ -37,6 +37,21 @@ function stations.on_earth(vis)
   return antennas
 end
 
+--- The inverse: the mean of positions in the ITRF, and each one's offset from it.
+---@param positions number[][]
+---@return number[], number[][]
+function stations.from_earth(positions)
+  local origin, offsets =
+    core.from_table(positions, "float64", "cpu"):mean({ axis = 1 }):totable(), {}
+  local longitude = math.atan(origin[2], origin[1])
+  local sin, cos = math.sin(longitude), math.cos(longitude)
+  for k, position in ipairs(positions) do
+    local x, y = position[1] - origin[1], position[2] - origin[2]
+    offsets[k] = { cos * x + sin * y, cos * y - sin * x, position[3] - origin[3] }
+  end
+  return origin, offsets
+end
+
 --- Antennas as UVFITS has them. They keep their own numbers if all of those can be written.
 ---@param vis rille.Visibilities
 ---@return rille.Antenna[], number[] the antennas and their origin

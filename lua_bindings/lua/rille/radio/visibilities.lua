@@ -199,9 +199,14 @@ function Visibilities:stokes(product)
   }
 end
 
---- Writes UVFITS.
+--- Writes UVFITS, or a column of a Measurement Set that is there.
 ---@param path string
-function Visibilities:save(path)
+---@param opts? table
+function Visibilities:save(path, opts)
+  opts = options.read(opts, { column = "string", overwrite = "boolean" })
+  if core.is_folder(path) or opts.column or path:lower():find "%.ms/?$" then
+    return check.about(path, require "rille.radio.set_write", self, path, opts)
+  end
   local fields = options.merge(self, self.centre or {})
   fields.antenna1, fields.antenna2 = self.antenna1 - 1, self.antenna2 - 1
   fields.antennas, fields.origin = stations.for_uvfits(self)

@@ -1,0 +1,95 @@
+// Choosing, compiling and launching the FFT of cell_fft_kernel.cuh.
+#include "expr/compiler_cuda.cuh"
+#include "imaging/cell_fft_cuda.cuh"
+
+constexpr int largest_prime = 13;
+
+static int tuned(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+
+static bool is_smooth(int64_t length) {
+    for (int factor = 2; factor <= largest_prime; factor++)
+        while (length % factor == 0) length /= factor;
+    return length == 1;
+}
+
+static int64_t width_of(const rille_cell_fft *shape) {
+    return shape->nx % 2 ? shape->nx : shape->nx / 2;
+}
+
+// As the kernel chooses its stages: the fewest, and then the most even. Gives that choice's cost.
+struct stages {
+    int count, first, last, twiddles;
+};
+
+static stages plan_stages(int length, int most_radix) {
+    if (length <= most_radix) return {1, length, length, 0};
+    stages best = {};
+    for (int radix = 2, least_cost = 1 << 30; radix <= most_radix; radix++) {
+        if (length % radix != 0) continue;
+        const stages rest = plan_stages(length / radix, most_radix);
+        const int cost = 1000 * rest.count + radix + rest.first;
+        if (cost <= least_cost)
+            best = {rest.count + 1, radix, rest.last, length + rest.twiddles}, least_cost = cost;
+    }
+    return best;
+}
+
+static int most_radix(const rille_cell_fft *shape) {
+    return tuned("T_RADIX", shape->is_double ? 16 : 32);
+}
+
+static int64_t shared_bytes(const rille_cell_fft *shape) {
+    const int width = int(width_of(shape));
+    const stages across = plan_stages(width, most_radix(shape)),
+                 down = plan_stages(int(shape->rows), most_radix(shape));
+    const int64_t pitch = width + (across.last % 2 ? 0 : width / across.last);
+    return (shape->rows * pitch + across.twiddles + down.twiddles + width / 2 + 1) *
+           (shape->is_double ? 16 : 8);
+}
+
+static int processor_bytes(const rille_context *context) {
+    int bytes = 0;
+    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                           rille_cuda_of(context)->device);
+    return bytes;
+}
+
+// Several blocks on a processor hide each other's waits, but each must go through all the cells.
+int64_t rille_cell_fft_rows(const rille_context *context, rille_cell_fft shape) {
+    if (!is_smooth(shape.ny) || !is_smooth(shape.nx)) return 0;
+    if (getenv("T_ROWS")) return tuned("T_ROWS", 0);
+    for (int blocks = 3; blocks >= 1; blocks--)
+        for (shape.rows = shape.ny; shape.rows >= rille_smaller(shape.ny, 8); shape.rows--)
+            if (shape.ny % shape.rows == 0 &&
+                shared_bytes(&shape) + 1024 <= processor_bytes(context) / blocks)
+                return shape.rows;
+    return 0;
+}
+
+std::string rille_cell_fft_source(const rille_cell_fft *shape, int threads, int blocks) {
+    const auto define = [](const char *name, int64_t value) {
+        return std::string("#define ") + name + " " + std::to_string(value) + "\n";
+    };
+    return (shape->is_double ? "#define REAL double\n" : "#define REAL float\n") +
+           define("NY", shape->ny) + define("NX", shape->nx) + define("ROWS", shape->rows) +
+           define("THREADS", threads) + define("BLOCKS", blocks) +
+           define("MOST_RADIX", most_radix(shape)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
+}
+
+rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *shape,
+                                const rille_cell_fft_job *job, int64_t images, rille_error *err) {
+    const rille_cuda *cuda = rille_cuda_of(context);
+    const int64_t bytes = shared_bytes(shape),
+                  fitting = rille_larger(1, processor_bytes(context) / (bytes + 1024));
+    const int threads = tuned("T_THREADS", fitting > 1 ? 256 : 512),
+              blocks = tuned("T_BLOCKS", int(rille_smaller(fitting, 3)));
+    CUfunction kernel;
+    void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
+    RILLE_TRY(rille_cuda_select(cuda, err));
+    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(shape, threads, blocks).c_str(), "kernel",
+                              true, &kernel, err));
+    const rille_kernel_call call = {
+        nullptr, "a snapshot's FFT", {shape->ny / shape->rows, images, 1}, {threads, 1, 1},
+        bytes,   arguments};
+    return rille_cuda_launch_call(cuda, kernel, &call, err);
+}

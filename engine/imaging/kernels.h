@@ -1,0 +1,37 @@
+/* What each device provides to the gridder and to CLEAN. */
+#ifndef RILLE_IMAGING_KERNELS_H
+#define RILLE_IMAGING_KERNELS_H
+
+#include "core/tasks.h"
+#include "imaging/gridder_job.h"
+#include "rille/gridding.h"
+
+typedef struct {
+    double cell_seconds, tap_seconds; /* to transform a cell of a plane; to spread to one */
+    rille_status (*spread)(const rille_queue *queue, const rille_visit_job *job);
+    rille_status (*gather)(const rille_queue *queue, const rille_visit_job *job);
+    rille_status (*turn)(const rille_queue *queue, const rille_turn_job *job);
+    rille_status (*screen)(const rille_queue *queue, const rille_screen_job *job);
+    rille_status (*take_peaks)(const rille_queue *queue, const rille_peaks_job *job);
+#define RILLE_TASK RILLE_TASK_ENTRY
+#include "imaging/tasks.def"
+} rille_gridding_kernels;
+
+#ifndef __cplusplus
+extern const rille_gridding_kernels rille_gridding_cpu;
+
+static inline const rille_gridding_kernels *
+rille_gridding_kernels_of(const rille_context *context) {
+    return rille_context_kernels(context, "gridding", &rille_gridding_cpu);
+}
+
+struct rille_gridder {
+    rille_context *context;
+    rille_geometry geometry;
+    int64_t samples, planes, group; /* planes held at once */
+    rille_array *uvw, *frequency, *order, *drops, *corrections;
+    rille_array *starts; /* on the CPU; the last only ends the samples */
+};
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+-- The options that every use of the gridder has.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+
+local gridding = {}
+
+gridding.schema = { epsilon = "number", dtype = { "float32", "float64" }, memory = "number" }
+
+--- Fills in the defaults, which follow the data's precision.
+---@param opts table
+---@param vis rille.Visibilities
+function gridding.complete(opts, vis)
+  opts.dtype = opts.dtype or vis.data.dtype == "complex64" and "float32" or "float64"
+  opts.epsilon = opts.epsilon or opts.dtype == "float32" and 1e-5 or 1e-10
+  opts.memory = opts.memory and math.ceil(math.min(check.positive(opts.memory, "memory"), 2 ^ 62))
+end
+
+---@param vis rille.Visibilities
+---@param used? rille.Array
+---@param ... table options; later ones win
+---@return userdata gridder
+---@return table plan
+function gridding.plan(vis, used, ...)
+  if not vis.uvw then check.fail "the visibilities have no uvw" end
+  return core.gridder(vis.uvw, vis.frequency, used, options.merge(...))
+end
+
+return gridding

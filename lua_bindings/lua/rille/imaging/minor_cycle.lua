@@ -1,0 +1,149 @@
+-- CLEAN's minor cycle, on one scale or on several (Offringa and Smirnov 2017). Each pass chooses a
+-- scale, cleans a list of its brightest pixels on the device, and then brings the whole residual up
+-- to date by a convolution.
+local convolution = require "rille.imaging.convolution"
+local core = require "rille.core"
+
+local op = core.operations
+
+local pass_gain = 0.2 -- with several scales, a pass takes this share of its peak
+
+---@class rille.imaging.Scale
+---@field size number its full width in pixels
+---@field bias number
+---@field spectrum? rille.Array of its shape, whose sum is 1
+---@field psf rille.Array smoothed twice by that, with a peak of 1
+---@field response number what that peak was
+---@field fluxes rille.Array of its components
+---@field mask? rille.Array
+
+---@class rille.imaging.MinorCycle
+---@field scales rille.imaging.Scale[]
+---@field psf_spectrum rille.Array
+---@field model rille.Array
+---@field iterations integer
+---@field opts table
+local Minor = {}
+Minor.__index = Minor
+
+--- A parabola, tapered by a Hann window.
+---@param width number
+---@param size integer[]
+---@param like rille.Array
+---@return rille.Array
+local function shape_spectrum(width, size, like)
+  local y, x = convolution.offsets(size, like)
+  local radius = op.minimum(op.hypot(y, x) / (width / 2), 1)
+  local shape = (1 - radius ^ 2) * (1 + op.cos(math.pi * radius))
+  return op.real(convolution.spectrum(shape / shape:sum()))
+end
+
+--- The scale whose peak counts for most, the residual as it sees it, and that peak with its bias.
+---@param residual rille.Array
+---@return rille.imaging.Scale, rille.Array, number
+function Minor:choose(residual)
+  local convolve = self.scales[#self.scales].spectrum and convolution.of(residual)
+  local best, best_seen, highest = self.scales[1], residual, -1
+  for _, scale in ipairs(self.scales) do
+    local seen = scale.spectrum and convolve(scale.spectrum) or residual
+    if scale.mask then seen = seen * scale.mask end
+    local peak = op.abs(seen):max() * scale.bias
+    if peak > highest then
+      best, best_seen, highest = scale, seen, peak
+    end
+  end
+  return best, best_seen, highest
+end
+
+--- The pixels above a level, in order. If they are too many, the level rises.
+---@param sizes rille.Array flat
+---@param level number
+---@return rille.Array, number
+local function brightest(sizes, level)
+  local places = op.gt(sizes, level):nonzero()
+  if #places <= core.most_peaks then return places, level end
+  places = places[(-sizes[places]):argsort()[{ { 1, core.most_peaks } }]]
+  return places:sort(), math.max(level, math.min(sizes[places[-1]], 0.9 * sizes[places[1]]))
+end
+
+--- Gives what it has added to the model.
+---@param scale rille.imaging.Scale
+---@param seen rille.Array
+---@param level number
+---@return rille.Array?
+function Minor:take_pass(scale, seen, level)
+  local flat, width = core.reshape(core.copy(seen, "float64"), -1), seen.shape[2]
+  local places, own_level = brightest(op.abs(flat), level)
+  local offsets = (places - 1) + (places - 1) // width * width
+  local most = self.opts.max_iterations - self.iterations
+  local fluxes, iterations =
+    core.clean_peaks(flat[places], offsets, scale.psf, self.opts.gain, own_level, most)
+  if iterations == 0 then return nil end
+  local added = core.full(seen.shape, seen.dtype, seen.context, 0)
+  core.reshape(added, -1)[places] = core.copy(fluxes / scale.response, seen.dtype)
+  self.iterations, scale.fluxes = self.iterations + iterations, scale.fluxes + added
+  return scale.spectrum and convolution.of(added)(scale.spectrum) or added
+end
+
+--- Cleans down to a goal, or until the iterations are spent or the peak has doubled.
+---@param residual rille.Array
+---@param goal number
+function Minor:run(residual, goal)
+  local ceiling
+  while self.iterations < self.opts.max_iterations do
+    local scale, seen, peak = self:choose(residual)
+    ceiling = ceiling or 2 * peak
+    if peak <= goal or peak > ceiling then return end
+    local level = math.max(goal, self.scales[2] and (1 - pass_gain) * peak or 0) / scale.bias
+    local added = self:take_pass(scale, seen, level)
+    if not added then return end
+    self.model, residual = self.model + added, residual - convolution.of(added)(self.psf_spectrum)
+  end
+end
+
+--- From now on each scale may have components only where it has some.
+function Minor:freeze_masks()
+  for _, scale in ipairs(self.scales) do
+    scale.mask = op.ne(scale.fluxes, 0)
+  end
+end
+
+--- The function that brings back the components as they are now.
+---@return function
+function Minor:checkpoint()
+  local model, iterations, fluxes = self.model, self.iterations, {}
+  for k, scale in ipairs(self.scales) do
+    fluxes[k] = scale.fluxes
+  end
+  return function()
+    self.model, self.iterations = model, iterations
+    for k, scale in ipairs(self.scales) do
+      scale.fluxes = fluxes[k]
+    end
+  end
+end
+
+---@param psf rille.Array of twice the image's size
+---@param widths number[] rising
+---@param mask? rille.Array
+---@param opts table
+---@return rille.imaging.MinorCycle
+return function(psf, widths, mask, opts)
+  local size = { psf.shape[1] // 2, psf.shape[2] // 2 }
+  local empty, spectrum = core.full(size, psf.dtype, psf.context, 0), convolution.spectrum(psf)
+  local scales, smallest = {}, widths[1] > 0 and widths[1] or widths[2]
+  for k, width in ipairs(widths) do
+    local shape = width > 0 and shape_spectrum(width, size, psf) or nil
+    local own = core.copy(shape and convolution.kernel(spectrum * shape ^ 2) or psf, "float64")
+    local response = own[{ size[1] + 1, size[2] + 1 }]
+    local bias = shape and opts.scale_bias ^ -(1 + math.log(width / smallest, 2)) or 1
+    local scale =
+      { size = width, bias = bias, spectrum = shape, psf = own / response, response = response }
+    scale.fluxes, scale.mask = empty, mask
+    scales[#scales + 1] = (k == 1 or response > 10 * opts.psf_epsilon) and scale or nil
+  end
+  return setmetatable(
+    { scales = scales, psf_spectrum = spectrum, model = empty, iterations = 0, opts = opts },
+    Minor
+  )
+end

@@ -1,0 +1,117 @@
+-- Writing visibilities into a column of the Measurement Set that they came from. Rows are found by
+-- their times and antennas, and channels by their frequencies, so a selection can be written too.
+local check = require "rille.check"
+local core = require "rille.core"
+local options = require "rille.options"
+local set = require "rille.radio.set"
+
+local op = core.operations
+
+--- The channels that both have, which must run alike in both.
+---@param own rille.Array
+---@param window rille.radio.Window
+---@return {first: integer, count: integer, in_window: integer}?
+local function shared_channels(own, window)
+  local matches =
+    op.lt(op.abs(core.reshape(own, { -1, 1 }) - window.frequency), 1e-3 * op.abs(window.width))
+  local mine, theirs = matches:any({ axis = 2 }):nonzero(), matches:argmax { axis = 2 }
+  if #mine == 0 then return nil end
+  if not (op.eq(mine:diff(), 1):all() and op.eq(theirs[mine]:diff(), 1):all()) then
+    check.fail "the channels to write must be consecutive ones of a spectral window"
+  end
+  return { first = mine[1], count = #mine, in_window = theirs[mine[1]] }
+end
+
+--- The set's row for each of the visibilities'; nil unless it has them all.
+---@param vis rille.Visibilities on the CPU
+---@param path string
+---@param window rille.radio.Window
+---@return rille.Array?
+local function find_rows(vis, path, window)
+  local theirs, is_same = {}, #window.rows == #vis.time
+  for _, field in ipairs { "time", "antenna1", "antenna2" } do
+    theirs[field] = set.column(path, { name = field:upper(), rows = window.rows })
+      + (field == "time" and 0 or 1)
+    is_same = is_same and op.eq(theirs[field], vis[field]):all()
+  end
+  if is_same then return window.rows end
+  local function keys_of(fields)
+    local keys, first, second =
+      fields.time:totable(), fields.antenna1:totable(), fields.antenna2:totable()
+    for k, time in ipairs(keys) do
+      keys[k] = ("di4i4"):pack(time, first[k], second[k])
+    end
+    return keys
+  end
+  local place_of, places = {}, keys_of(vis)
+  for place, key in ipairs(keys_of(theirs)) do
+    place_of[key] = place_of[key] == nil and place
+  end
+  for k, key in ipairs(places) do
+    places[k] = place_of[key]
+    if not places[k] then return nil end
+  end
+  return window.rows[core.from_table(places, "int64", "cpu")]
+end
+
+---@param vis rille.Visibilities
+---@param window rille.radio.Window
+---@return rille.Array the place of each of its products among the visibilities'
+local function product_order(vis, window)
+  local order = {}
+  for k, name in ipairs(window.products) do
+    for place, own in ipairs(vis.products) do
+      order[k] = own == name and place or order[k]
+    end
+    if not order[k] then check.fail("it has the product %s, which the visibilities lack", name) end
+  end
+  return core.from_table(order, "int64", "cpu")
+end
+
+---@param path string
+---@param opts table
+local function check_column(path, opts)
+  if not core.is_folder(path) then
+    check.fail "a column goes into a Measurement Set that is there already"
+  end
+  options.require(opts, "column")
+  if not opts.column:find "^%a[%w_]*$" then
+    check.fail_type("column", "a name such as MODEL_DATA", opts.column)
+  end
+  local first_row = core.from_table({ 0 }, "int64", "cpu")
+  if core.read_column(path, { name = opts.column, rows = first_row }) and not opts.overwrite then
+    check.fail("it has a column %s already; give overwrite = true to write into it", opts.column)
+  end
+end
+
+--- Nothing is written until all has been matched.
+---@param vis rille.Visibilities
+---@param path string
+---@param opts table
+return function(vis, path, opts)
+  check_column(path, opts)
+  vis = vis:to "cpu"
+  local writes, matched = {}, 0
+  for _, window in ipairs(set.windows(path, true)) do
+    local channels = shared_channels(vis.frequency, window)
+    local rows = channels and find_rows(vis, path, window)
+    if channels and rows then
+      local values = vis.data[{ {}, { channels.first, channels.first + channels.count - 1 } }]
+      local column = {
+        name = opts.column,
+        rows = rows,
+        first_channel = channels.in_window - 1,
+        channel_count = channels.count,
+      }
+      writes[#writes + 1] =
+        { column, core.copy(values[{ {}, {}, product_order(vis, window) }], "complex64") }
+      matched = matched + channels.count
+    end
+  end
+  if matched ~= #vis.frequency then
+    check.fail "not each row and channel matches one of its own, as after averaging"
+  end
+  for _, write in ipairs(writes) do
+    core.write_column(path, table.unpack(write))
+  end
+end

@@ -1,0 +1,76 @@
+local expect = require "support.expect"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+local imaging = rille.imaging
+
+local function observe(dtype)
+  local vis = rille.radio.simulate {
+    antennas = 30,
+    steps = 22,
+    frequency = { 1e8, 1.2e8, 1.5e8 },
+    noise = 1,
+    dtype = dtype,
+  }
+  local flag = rille.lt(rille.random.uniform(vis.data.shape), 0.1)
+  flag[{ rille.eq(vis.time, vis.time[1]), 2 }] = true
+  return vis:with { flag = flag }
+end
+
+on_each_device("a large batch of snapshots", function()
+  it("equals its images made one by one, at any size", function()
+    for k, size in ipairs {
+      { 180, 180 },
+      { 63, 45 },
+      { 512, 264 },
+      { 26, 1400 },
+      { 1, 2 },
+      { 34, 38 },
+      { 360, 385 },
+    } do
+      local vis = observe(k % 3 == 2 and "complex128" or "complex64")
+      local opts = { size = size, cell = { 30 / size[1], 36 / size[2] }, min_uv = 0, max_uv = 14 }
+      opts.weighting, opts.per = k % 2 == 0 and "uniform" or "natural", { "time", "channel" }
+      if k == 5 then opts.cell = 50 end
+      local cube = imaging.snapshot(vis, opts)
+      assert.is_true(rille.isnan(cube.data[{ 1, 2 }]):all())
+      opts.per = nil
+      local one = imaging.snapshot(
+        vis:select { rows = rille.eq(vis.time, vis.time[-1]), channels = 3 },
+        opts
+      ).data
+      local apart = rille.linalg.norm(cube.data[{ -1, 3 }] - one) / rille.linalg.norm(one)
+      assert.is_true(apart < (k % 3 == 2 and 1e-13 or 1e-6), k .. ": " .. apart)
+    end
+  end)
+
+  it("gives each image's peak and noise, from data that stay on the CPU", function()
+    local vis, opts = observe "complex64", { size = 36, per = { "time", "channel" }, chunk = 7 }
+    local pixels = imaging.snapshot(vis, opts).data[{ 5, 3 }]:reshape(-1):totable()
+    opts.device, vis = rille.use(), vis:to "cpu"
+    local imager = imaging.snapshot_imager(vis, opts)
+    local found, sum, squares = imager:statistics(vis), 0, 0
+    local place = (found.y[{ 5, 3 }] - 1) * 36 + found.x[{ 5, 3 }]
+    expect.near(
+      { pixels[place], pixels[place] },
+      { math.max(table.unpack(pixels)), found.peak[{ 5, 3 }] },
+      1e-6
+    )
+    local function median(list)
+      table.sort(list)
+      return (list[648] + list[649]) / 2
+    end
+    local middle = median(pixels)
+    for k, value in ipairs(pixels) do
+      pixels[k], sum, squares =
+        math.abs(value - middle), sum + value / 1296, squares + value ^ 2 / 1296
+    end
+    expect.relative(1.4826 * median(pixels), found.noise[{ 5, 3 }], 1e-5)
+    expect.relative(
+      (squares - sum ^ 2) ^ 0.5,
+      imager:statistics(vis, { noise = "std" }).noise[{ 5, 3 }],
+      1e-5
+    )
+    assert.is_true(rille.isnan(found.peak[{ 1, 2 }]))
+  end)
+end)

@@ -1,0 +1,192 @@
+local expect = require "support.expect"
+local files = require "support.files"
+local json = require "dkjson"
+local merge = require("rille.options").merge
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+local imaging = rille.imaging
+local field = { size = 128, pixel = 4e-4 }
+
+--- Sources are {flux, y, x} on the pixels of `field`.
+local function observe(sources, opts)
+  for k, source in ipairs(sources) do
+    sources[k] =
+      { flux = source[1], m = (source[2] - 65) * field.pixel, l = (65 - source[3]) * field.pixel }
+  end
+  local usual = { antennas = 24, radius = 300, steps = 12, interval = 900, seed = 3 }
+  usual.centre, usual.sources = { ra = "60deg", dec = "-50deg" }, sources
+  return rille.radio.simulate(merge(usual, opts or {}))
+end
+
+local function pair(opts) return observe({ { 3, 50, 70 }, { 0.5, 90, 21 } }, opts) end
+
+on_each_device("CLEAN", function()
+  it("finds point sources, and restores them with the beam", function()
+    local result, info = imaging.clean(pair(), merge(field, { threshold = "1mJy" }))
+    local own = result.components
+    expect.equal({ { 50, 90 }, { 70, 21 } }, { own.y[{ { 1, 2 } }], own.x[{ { 1, 2 } }] })
+    expect.near({ 3, 0.5 }, own.flux[{ { 1, 2 } }], 5e-3)
+    expect.near({ result.restored:sky(50, 70) }, { own.ra[1], own.dec[1] }, 1e-15)
+    expect.near({ 3, 50, 70 }, { result.restored:peak() }, 1e-3)
+    local beam_area = math.pi
+      * result.beam.major
+      * result.beam.minor
+      / math.log(16)
+      / field.pixel ^ 2
+    expect.relative(3.5, result.restored.data:sum() / beam_area, 0.01)
+    assert.same({ true, "threshold" }, { info.converged, info.reason })
+    assert.is_true(result.residual.data:abs():max() <= 1e-3)
+    local left = pair():with { data = pair().data - imaging.predict(result.model, pair()).data }
+    expect.near(imaging.dirty(left, field).data, result.residual.data, 1e-4)
+  end)
+
+  it("fits the beam of a Gaussian uv coverage, also on pixels too coarse for it", function()
+    local turn, count = math.rad(30), 20000 -- the major axis lies 30 degrees east of north
+    local along, across = 50 * rille.random.normal(count), 100 * rille.random.normal(count)
+    local u, v =
+      along * math.sin(turn) + across * math.cos(turn),
+      along * math.cos(turn) - across * math.sin(turn)
+    local vis = rille.radio.visibilities {
+      data = rille.ones { count, 1, 1 },
+      uvw = rille.stack({ u, v, 0 * u }, { axis = 2 }),
+      frequency = 299792458,
+      time = 0,
+      antenna1 = rille.ones(count),
+      antenna2 = rille.full(count, 2),
+      products = "I",
+    }
+    local major = math.sqrt(2 * math.log(2)) / (math.pi * 50)
+    for _, size in ipairs { 41, 2 } do
+      local result = imaging.clean(vis, { size = size, pixel = 1e-3, threshold = 1e-3 })
+      local own = result.beam
+      expect.relative(
+        rille.array { major, major / 2, turn },
+        rille.array { own.major, own.minor, own.angle },
+        0.03
+      )
+      expect.near(result.psf.data, result.restored.data, 0.04)
+    end
+  end)
+
+  it("stops for each of its reasons", function()
+    local vis = pair { noise = 0.5 }
+    local function outcome(opts) return select(2, imaging.clean(vis, merge(field, opts))) end
+    local deep = outcome { sigma = 5 }
+    assert.equal("noise", deep.reason)
+    expect.relative(0.5 / math.sqrt(vis.data.size), deep.noise, 0.15)
+    local short = outcome { max_iterations = 7 }
+    assert.same({ "max_iterations", 7, false }, { short.reason, short.iterations, short.converged })
+    assert.equal("max_cycles", outcome({ max_cycles = 1 }).reason)
+    assert.equal(0, outcome({ threshold = 10 }).iterations)
+  end)
+
+  it("keeps to a given mask, and to one of its own", function()
+    local vis, mask = pair { noise = 0.5 }, rille.zeros { 128, 128 }
+    mask[{ { 45, 55 }, { 65, 75 } }] = 1
+    rille.save(files.scratch "mask.fits", mask:reshape { 1, 1, 128, 128 })
+    local result = imaging.clean(vis, merge(field, { mask = files.scratch "mask.fits" }))
+    assert.equal(0, (result.model.data * (1 - mask)):abs():max())
+    expect.failure(
+      "the mask has shape 2x2",
+      imaging.clean,
+      vis,
+      merge(field, { mask = rille.eye(2) })
+    )
+    result = imaging.clean(vis, merge(field, { auto_mask = 5, sigma = 0.3 }))
+    assert.is_true(#result.components.flux < 12)
+    expect.near(3.5, result.model.data:sum(), 0.01)
+  end)
+
+  it("leaves the pixels beyond the horizon alone", function()
+    local vis = rille.radio.simulate { radius = 5, sources = { { flux = 2, l = 0.6, m = 0.3 } } }
+    local result = imaging.clean(vis, { size = 50, pixel = 0.05, threshold = 0.01 })
+    expect.near({ 2, 32, 14 }, { result.restored:peak() }, 0.01)
+    assert.same(
+      { true, 0 },
+      { rille.isnan(result.restored.data[{ 1, 1 }]), result.model.data[{ 1, 1 }] }
+    )
+  end)
+
+  it(
+    "recovers a Gaussian of ten beams on several scales, in a tenth of the components #slow",
+    function()
+      local positions = {} -- crowded in the middle, or no baseline would see the source
+      for k = 1, 64 do
+        local radius, angle = 20 * (k / 64) ^ 0.5 + 600 * (k / 64) ^ 3, 2.4 * k
+        positions[k] = { radius * math.cos(angle), radius * math.sin(angle), 0 }
+      end
+      local vis, opts =
+        observe({}, { antennas = positions, steps = 6 }), { size = 192, pixel = 6e-4, robust = 0 }
+      local beam = imaging.clean(vis, opts).beam
+      local width = 10 * math.sqrt(beam.major * beam.minor)
+      local squares = (vis.uvw[{ {}, { 1, 2 } }] ^ 2):sum { axis = 2 }
+        * (vis.frequency[1] / 299792458) ^ 2
+      local data = 10 * rille.exp(-(math.pi * width) ^ 2 * squares / math.log(16))
+      vis, opts.threshold = vis:with { data = data:reshape({ -1, 1, 1 }):astype "complex64" }, 1e-3
+      local plain = imaging.clean(vis, merge(opts, { max_iterations = 20000 }))
+      local result, info = imaging.clean(vis, merge(opts, { scales = true }))
+      assert.is_true(info.converged)
+      expect.relative(10, result.model.data:sum(), 0.02)
+      assert.is_true(10 * #result.components.flux < #plain.components.flux)
+      assert.is_true(10 * info.iterations < plain.iterations)
+    end
+  )
+
+  it("saves its images with their beam and units, and its components", function()
+    local result = imaging.clean(
+      pair(),
+      merge(field, { threshold = 0.1, beam = { "9arcmin", "6arcmin", "20deg" } })
+    )
+    result:save(files.scratch "pair")
+    local _, header = rille.load(files.scratch "pair-restored.fits")
+    expect.near({ 0.15, 0.1, 20 }, { header.BMAJ, header.BMIN, header.BPA }, 1e-12)
+    local _, model = rille.load(files.scratch "pair-model.fits")
+    assert.same({ "JY/BEAM", "JY/PIXEL", nil }, { header.BUNIT, model.BUNIT, model.BMAJ })
+    expect.equal(result.components.flux, rille.load(files.scratch "pair-components.csv").flux)
+  end)
+
+  it("with self-calibration comes near the thermal noise #slow", function()
+    local sources = { { 8, 50, 70 }, { 2, 90, 21 }, { 0.7, 30, 100 }, { 0.2, 80, 80 } }
+    local vis = observe(sources, { products = { "XX", "YY" } })
+    local shape = { 12, 1, 24, 1, 2 }
+    local truth = (1 + 0.1 * rille.random.normal(shape))
+      * rille.exp(0.5 * rille.i * rille.random.normal(shape))
+    local noise = 0.2
+      * rille.complex(rille.random.normal(vis.data.shape), rille.random.normal(vis.data.shape))
+    vis = rille.gains.solution(vis, truth, { solint = 1 }):corrupt(vis)
+    vis = vis:with { data = (vis.data + noise):astype "complex64" }
+    local result, info =
+      imaging.selfcal(vis, merge(field, { auto_mask = 5, solve = { solint = 1 } }))
+    local thermal = 0.2 / math.sqrt(vis.data.size)
+    assert.is_true(info.history[1] > 10 * thermal)
+    assert.is_true(result.residual.data:std() < 1.5 * thermal)
+    expect.near({ 8, 50, 70 }, { result.restored:peak() }, 0.03)
+    assert.equal(rille.use().name, result.corrected.data.device)
+  end)
+
+  files.with_data("meets the figures for M87 #slow", function()
+    local facts = json.decode(files.read(files.data "imaging/expected/facts.json")).mojave_clean
+    local vis = rille.radio.read(files.data "imaging/vlba_m87_mojave.uvfits")
+    local result =
+      imaging.clean(vis, { size = 512, pixel = "0.2mas", robust = 0, threshold = 0.002 })
+    local own, beam, mas = result.components, result.beam, math.rad(1 / 3.6e6)
+    local east, north = 0.2 * (257 - own.x), 0.2 * (own.y - 257)
+    local jet = own.flux
+      * (rille.ge(rille.hypot(east, north), 2) & rille.le(rille.hypot(east, north), 20))
+    for _, rival in ipairs { facts.wsclean, facts.spec_method } do
+      expect.relative(rival.model_flux_jy, result.model.data:sum(), 0.03)
+      expect.relative(rival.restored_peak_jy_per_beam, (result.restored:peak()), 0.03)
+      expect.relative(rival.jet_flux_jy, jet:sum(), 0.05)
+      local angle = math.deg(math.atan((jet * east):sum(), (jet * north):sum()))
+      assert.is_true(math.abs(angle - rival.jet_position_angle_deg) < 3)
+    end
+    local major, minor, angle = table.unpack(facts.beam_mas_mas_deg)
+    expect.relative(
+      rille.array { major, minor } * mas,
+      rille.array { beam.major, beam.minor },
+      0.01
+    )
+    assert.is_true(math.abs(math.deg(beam.angle) - angle) < 1)
+  end)
+end)

@@ -1,0 +1,87 @@
+local expect = require "support.expect"
+local files = require "support.files"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+--- A fresh copy of a real set.
+local function unpack_set(name)
+  local folder = files.quote(files.scratch(name))
+  local archive = files.quote(files.data("measurement_sets/" .. name .. ".ms.tgz"))
+  files.run(("rm -rf %s; mkdir %s && tar -xf %s -C %s"):format(folder, folder, archive, folder))
+  return rille.glob(files.scratch(name .. "/*"))[1]
+end
+
+local function with_casacore(title, body)
+  if io.open(files.build .. "/lib/librille_casacore.so") then
+    return files.with_data(title, body)
+  end
+  pending(title .. " (needs casacore)")
+end
+
+on_each_device("a Measurement Set", function()
+  for name, case in pairs { lofar_ddecal = { "2arcsec", 928 }, ovro_lwa = { "0.8deg", 20710 } } do
+    with_casacore("gives the image of " .. name, function()
+      local vis = rille.radio.read(unpack_set(name))
+      local expected = rille.load(files.data("measurement_sets/" .. name .. "_natural.npy"))
+      for dtype, tolerance in pairs { float32 = 1e-5, float64 = 1e-9 } do
+        local image, info = rille.imaging.dirty(vis, { size = 64, pixel = case[1], dtype = dtype })
+        expect.image(expected, image.data, tolerance)
+        assert.equal(case[2], info.samples)
+      end
+    end)
+  end
+
+  with_casacore("has its products, site and channels", function()
+    local path = unpack_set "ovro_lwa"
+    local vis = rille.radio.read(path .. "/")
+    assert.same({ "XX", "YY", "XY", "YX" }, vis.products)
+    -- Owens Valley lies at 118.28 degrees west, and a baseline is as long as its uvw.
+    expect.near(-118.28, math.deg(math.atan(vis.origin[2], vis.origin[1])), 1e-3)
+    local function position(numbers) return rille.array(vis.antennas[numbers[2]].position) end
+    local length = rille.linalg.norm(position(vis.antenna1) - position(vis.antenna2))
+    expect.near(length, rille.linalg.norm(vis.uvw[2]), 1e-4)
+    local some = rille.radio.read(path, { channels = { 5, -100 }, field = 1, window = 1 })
+    expect.equal(vis.data[{ {}, { 5, 10 } }], some.data)
+    expect.equal(vis.frequency[{ { 5, 10 } }], some.frequency)
+  end)
+
+  with_casacore("takes a column, whole or in part, and keeps its others", function()
+    local path = unpack_set "lofar_ddecal"
+    local vis, other =
+      rille.radio.read(path), rille.radio.read(path, { column = "foursources_DATA" })
+    other:save(path, { column = "MY_DATA" })
+    expect.failure("give overwrite = true", vis.save, vis, path, { column = "MY_DATA" })
+    local rows = rille.gt(vis.time, vis.time:min())
+    vis
+      :select({ rows = rows, channels = { 3, 4 }, products = { "YY", "YX", "XY", "XX" } })
+      :save(path, { column = "MY_DATA", overwrite = true })
+    local expected = other.data:copy()
+    expected[{ rows, { 3, 4 } }] = vis.data[{ rows, { 3, 4 } }]
+    expect.equal(expected, rille.radio.read(path, { column = "MY_DATA" }).data)
+    expect.equal(vis.data, rille.radio.read(path).data)
+    local averaged = vis:average { channels = 2 }
+    expect.failure("as after averaging", averaged.save, averaged, path, { column = "NEW" })
+    expect.failure("it has no column NEW", rille.radio.read, path, { column = "NEW" })
+  end)
+
+  with_casacore("says what it lacks", function()
+    local path, read = unpack_set "mwa_birli", rille.radio.read
+    expect.failure(
+      "no sample is usable",
+      rille.imaging.dirty,
+      read(path),
+      { size = 8, pixel = 1e-4 }
+    )
+    expect.failure(
+      "it has no field 'M87'; choose one with 'field' (1 '",
+      read,
+      path,
+      { field = "M87" }
+    )
+    expect.failure("it has no window 2, only 1", read, path, { window = 2 })
+    expect.failure("does not hold visibilities", read, path, { column = "FLAG" })
+    expect.failure("option 'source' is for UVFITS", read, path, { source = 1 })
+    expect.failure("is no Measurement Set", read, path .. "/ANTENNA")
+    expect.failure("table.dat", read, rille.mkdir(files.scratch "empty.ms"))
+  end)
+end)
