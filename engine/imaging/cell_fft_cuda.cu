@@ -4,8 +4,6 @@
 
 constexpr int largest_prime = 13;
 
-static int tuned(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
 static bool is_smooth(int64_t length) {
     for (int factor = 2; factor <= largest_prime; factor++)
         while (length % factor == 0) length /= factor;
@@ -16,7 +14,7 @@ static int64_t width_of(const rille_cell_fft *shape) {
     return shape->nx % 2 ? shape->nx : shape->nx / 2;
 }
 
-// As the kernel chooses its stages: the fewest, and then the most even. Gives that choice's cost.
+// As the kernel chooses its stages: the fewest, and then the most even.
 struct stages {
     int count, first, last, twiddles;
 };
@@ -34,9 +32,7 @@ static stages plan_stages(int length, int most_radix) {
     return best;
 }
 
-static int most_radix(const rille_cell_fft *shape) {
-    return tuned("T_RADIX", shape->is_double ? 16 : 32);
-}
+static int most_radix(const rille_cell_fft *shape) { return shape->is_double ? 16 : 32; }
 
 static int64_t shared_bytes(const rille_cell_fft *shape) {
     const int width = int(width_of(shape));
@@ -57,7 +53,6 @@ static int processor_bytes(const rille_context *context) {
 // Several blocks on a processor hide each other's waits, but each must go through all the cells.
 int64_t rille_cell_fft_rows(const rille_context *context, rille_cell_fft shape) {
     if (!is_smooth(shape.ny) || !is_smooth(shape.nx)) return 0;
-    if (getenv("T_ROWS")) return tuned("T_ROWS", 0);
     for (int blocks = 3; blocks >= 1; blocks--)
         for (shape.rows = shape.ny; shape.rows >= rille_smaller(shape.ny, 8); shape.rows--)
             if (shape.ny % shape.rows == 0 &&
@@ -81,8 +76,7 @@ rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *sh
     const rille_cuda *cuda = rille_cuda_of(context);
     const int64_t bytes = shared_bytes(shape),
                   fitting = rille_larger(1, processor_bytes(context) / (bytes + 1024));
-    const int threads = tuned("T_THREADS", fitting > 1 ? 256 : 512),
-              blocks = tuned("T_BLOCKS", int(rille_smaller(fitting, 3)));
+    const int threads = fitting > 1 ? 256 : 512, blocks = int(rille_smaller(fitting, 3));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));

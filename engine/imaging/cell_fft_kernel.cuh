@@ -16,25 +16,68 @@ constexpr __device__ int padded(int column) { return column + (last % 2 == 0 ? c
 constexpr int pitch = padded(width);
 
 INLINE int row_of(rille_cell cell) { return cell.v > 0 ? NY - cell.v : -cell.v; }
-INLINE bool share_place(rille_cell a, rille_cell b) {
-    return a.u == b.u && row_of(a) % ROWS == row_of(b) % ROWS;
+
+// In the spectrum; negative for a cell that has none.
+INLINE int place_of_cell(rille_cell cell) {
+    if (cell.u == RILLE_CELL_OUTSIDE) return -1;
+    return int(unsigned(row_of(cell)) % ROWS) * pitch + padded(cell.u);
 }
 
-// Cells that fold onto one place are neighbours in the list, and the first one's thread adds them.
+// The phase that moves a cell's wave to this block's rows.
+INLINE complex shift_of(rille_cell cell, int residue) {
+    const int turns = unsigned(row_of(cell) * residue) % NY;
+    if constexpr (sizeof(REAL) == 8) return root(turns, NY);
+    const float angle = (2 * turns > NY ? turns - NY : turns) * float(2 * RILLE_PI / NY);
+    return {__cosf(angle), __sinf(angle)};
+}
+
+// Where a warp's share of the cells begins. Cells of one place are neighbours, and go to one warp.
+INLINE int first_of_warp(const rille_cell *cells, int count, int warp) {
+    int first = int(int64_t(count) * warp / (THREADS / 32));
+    for (const int place = first > 0 ? place_of_cell(cells[first - 1]) : -1; place >= 0;
+         first += 32) {
+        const int own = first + threadIdx.x % 32;
+        const unsigned others =
+            __ballot_sync(~0U, own >= count || place_of_cell(cells[own]) != place);
+        if (others) return first + __ffs(others) - 1;
+    }
+    return first;
+}
+
+// The first lane of each run of one place adds the run's sum, so the order never varies.
+INLINE void add_runs(complex *spectrum, int place, complex value) {
+    const int lane = threadIdx.x % 32;
+    const bool is_first = __shfl_up_sync(~0U, place, 1) != place || lane == 0 || place < 0;
+    const unsigned later = __ballot_sync(~0U, is_first) >> lane >> 1;
+    const int length = later ? __ffs(later) : 32 - lane;
+    for (int apart = 1; __any_sync(~0U, apart < length); apart *= 2) {
+        const complex other = {__shfl_down_sync(~0U, value.re, apart),
+                               __shfl_down_sync(~0U, value.im, apart)};
+        if (apart < length) value = value + other;
+    }
+    if (is_first && place >= 0) spectrum[place] = spectrum[place] + value;
+    __syncwarp();
+}
+
 INLINE void place_cells(const rille_cell *cells, const complex *values, int count, int residue,
                         complex *spectrum) {
-    for (int k = threadIdx.x; k < count; k += THREADS) {
-        const rille_cell cell = cells[k];
-        if (cell.u == RILLE_CELL_OUTSIDE ||
-            (residues > 1 && k > 0 && share_place(cells[k - 1], cell)))
-            continue;
-        complex sum = values[k];
-        if constexpr (residues > 1) {
-            sum = sum * root(row_of(cell) * residue % NY, NY);
-            for (int next = k + 1; next < count && share_place(cells[next], cell); next++)
-                sum = sum + values[next] * root(row_of(cells[next]) * residue % NY, NY);
-        }
-        spectrum[row_of(cell) % ROWS * pitch + padded(cell.u)] = sum;
+    constexpr int together = 4; // loads in flight
+    const int warp = threadIdx.x / 32, end = first_of_warp(cells, count, warp + 1);
+    for (int first = first_of_warp(cells, count, warp); first < end; first += 32 * together) {
+        rille_cell own[together];
+        complex value[together];
+        each<0, together>([&](auto k) {
+            const int at = first + 32 * k.value + threadIdx.x % 32;
+            own[k.value] = at < end ? cells[at] : rille_cell{0, RILLE_CELL_OUTSIDE, 0};
+            value[k.value] = at < end ? values[at] : complex{0, 0};
+        });
+        each<0, together>([&](auto k) {
+            const int place = place_of_cell(own[k.value]);
+            if constexpr (residues > 1)
+                add_runs(spectrum, place, value[k.value] * shift_of(own[k.value], residue));
+            else if (place >= 0)
+                spectrum[place] = value[k.value];
+        });
     }
 }
 

@@ -4,7 +4,10 @@
 #ifndef RILLE_IMAGING_SNAPSHOT_H
 #define RILLE_IMAGING_SNAPSHOT_H
 
+#include "core/complex.h"
 #include "imaging/cell_tables.h"
+
+enum { RILLE_MOST_TOGETHER = 4 };
 
 typedef struct {
     alignas(16) double re;
@@ -72,19 +75,33 @@ RILLE_ELEMENT rille_snapshot_image rille_snapshot_find(const rille_snapshot_job 
     return image;
 }
 
+/* It reads `together` samples before it needs the first. */
 RILLE_ELEMENT void rille_snapshot_sum_cell(const rille_snapshot_job *job,
-                                           const rille_snapshot_image *image, int64_t cell) {
+                                           const rille_sample_source *source,
+                                           const rille_snapshot_image *image, int64_t cell,
+                                           int together) {
     const int64_t spacing = job->per_channel ? job->channels : 1;
+    const uint32_t end = image->cells[cell].end;
     rille_cell_sum sum = {0, 0, 0, 0};
-    for (uint32_t k = cell > 0 ? image->cells[cell - 1].end : 0, end = image->cells[cell].end;
-         k < end; k++) {
-        const uint32_t entry = image->entries[k];
-        const rille_sample sample =
-            rille_sample_read(&job->source, image->first_sample + (entry >> 1) * spacing);
-        sum.re += sample.weight * sample.re;
-        sum.im += sample.weight * (entry & 1 ? -sample.im : sample.im);
-        sum.weight += sample.weight;
-        sum.samples += sample.weight > 0;
+    for (uint32_t first = cell > 0 ? image->cells[cell - 1].end : 0; first < end;
+         first += together) {
+        uint32_t entries[RILLE_MOST_TOGETHER];
+        rille_sample samples[RILLE_MOST_TOGETHER];
+        RILLE_UNROLLED
+        for (int k = 0; k < together; k++)
+            entries[k] = image->entries[first + k < end ? first + k : first];
+        RILLE_UNROLLED
+        for (int k = 0; k < together; k++)
+            samples[k] =
+                rille_sample_read(source, image->first_sample + (entries[k] >> 1) * spacing);
+        RILLE_UNROLLED
+        for (int k = 0; k < together; k++) {
+            const double weight = first + k < end ? samples[k].weight : 0;
+            sum.re += weight * samples[k].re;
+            sum.im += weight * (entries[k] & 1 ? -samples[k].im : samples[k].im);
+            sum.weight += weight;
+            sum.samples += weight > 0;
+        }
     }
     image->sums[cell] = sum;
 }

@@ -7,7 +7,7 @@ static void fill_plane(const rille_snapshot_job *job, int64_t number) {
 #pragma omp parallel for schedule(dynamic,                                                         \
                                   256) if (job->image_count == 1 && image.cell_count > 4096)
     for (int64_t cell = 0; cell < image.cell_count; cell++)
-        rille_snapshot_sum_cell(job, &image, cell);
+        rille_snapshot_sum_cell(job, &job->source, &image, cell, 1);
     for (int64_t cell = 0; cell < image.cell_count; cell++)
         rille_snapshot_count_cell(job, &image, cell, &totals);
     for (int64_t cell = 0; cell < image.cell_count; cell++)

@@ -6,13 +6,18 @@
 // the same cell of neighbouring images, and their reads fall into the same memory sectors.
 constexpr int images_per_block = 8, cells_per_block = rille_block_threads / images_per_block;
 
+// With one stored product in single precision, no branch stands between the loads.
+template <bool is_simple>
 static __global__ void __launch_bounds__(rille_block_threads)
     sum_cells(const __grid_constant__ rille_snapshot_job job) {
     const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
     if (number >= job.image_count) return;
     const rille_snapshot_image image = rille_snapshot_find(&job, number);
     const int64_t cell = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
-    if (cell < image.cell_count) rille_snapshot_sum_cell(&job, &image, cell);
+    rille_sample_source source = job.source;
+    if (is_simple) source.is_double = false, source.combination = RILLE_STORED;
+    if (cell < image.cell_count)
+        rille_snapshot_sum_cell(&job, &source, &image, cell, is_simple ? RILLE_MOST_TOGETHER : 1);
 }
 
 struct add_totals {
@@ -53,7 +58,9 @@ static rille_status fill_planes(rille_context *context, const rille_snapshot_job
                                             : dim3(1, rille_block_threads);
     const dim3 grid(unsigned(rille_parts(job->most_cells, block.y)),
                     unsigned(rille_parts(job->image_count, block.x)));
-    if (job->most_cells > 0) sum_cells<<<grid, block, 0, cuda->stream>>>(*job);
+    const bool is_simple = !job->source.is_double && job->source.combination == RILLE_STORED;
+    const auto sum = is_simple ? sum_cells<true> : sum_cells<false>;
+    if (job->most_cells > 0) sum<<<grid, block, 0, cuda->stream>>>(*job);
     place_cells<<<unsigned(job->image_count), place_threads, 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);
 }

@@ -24,6 +24,7 @@ rille.imaging = {}
 ---@field site? rille.Site likewise
 ---@field object? string likewise
 ---@field telescope? string likewise
+---@field beam? rille.Beam if it comes from CLEAN
 ---@field cell? number[] {v, u} of a snapshot, in wavelengths
 ---@field grid? rille.Array a snapshot's weighted visibilities [v, u] with cell (0, 0) first, if asked for
 ---@field weight_grid? rille.Array its weights
@@ -57,15 +58,24 @@ local Image = {}
 ---@return rille.ImagingInfo info
 function rille.imaging.snapshot(vis, opts) end
 
----@class rille.DirtyOptions: rille.SampleOptions
+---@class rille.GriddingOptions
+---@field epsilon? number the relative L2 error: 0.1 to 1e-5, or to 1e-12 in float64 (default 1e-5; 1e-10 in float64)
+---@field dtype? "float32"|"float64" the precision (default that of the data)
+---@field memory? number bytes for uv planes, of which one is always held (default 2 GiB on a GPU, 1 GiB on the CPU)
+
+---@class rille.ImagerOptions: rille.SampleOptions, rille.GriddingOptions
 ---@field size integer|integer[] pixels: one number or {ny, nx}
 ---@field pixel any an angle, or {y, x}
----@field region? table[] two ranges {{first, last, step}, {first, last, step}}: only these pixels are computed (default all)
----@field method? "direct" how (default "direct")
----@field weighting? "natural" of the samples (default "natural")
+---@field weighting? "natural"|"uniform"|"briggs" of the samples (default "natural", or "briggs" if `robust` is given)
+---@field robust? number Briggs's, from -2 (near uniform) to 2 (near natural) (default 0)
+---@field taper? rille.Angle the full width at half maximum of a Gaussian that smooths the image (default none)
 
---- The exact dirty image, with the w term, in float64. It costs pixels times samples. Pixels beyond the horizon are
---- NaN.
+---@class rille.DirtyOptions: rille.ImagerOptions
+---@field per? string|string[] "time", "channel" or both: a cube with those axes, each image weighted by itself (default one image)
+---@field region? table[] two ranges {{first, last, step}, {first, last, step}}: only these pixels are given (default all)
+---@field method? "grid"|"direct" w-gridding, or the exact sum in float64, which costs pixels times samples (default "grid")
+
+--- The dirty image, with the w term. Pixels beyond the horizon are NaN.
 ---
 ---     rille.imaging.dirty(rille.radio.simulate(), { size = 16, pixel = "1deg" }):peak() --> 1
 ---@param vis rille.Visibilities
@@ -73,6 +83,164 @@ function rille.imaging.snapshot(vis, opts) end
 ---@return rille.Image image
 ---@return rille.ImagingInfo info
 function rille.imaging.dirty(vis, opts) end
+
+--- The dirty image of a 1 Jy source at the phase centre.
+---
+---     { rille.imaging.psf(rille.radio.simulate(), { size = 16, pixel = "1deg", robust = 0 }):peak() } --> { 1, 9, 9 }
+---@param vis rille.Visibilities
+---@param opts rille.DirtyOptions
+---@return rille.Image image
+---@return rille.ImagingInfo info
+function rille.imaging.psf(vis, opts) end
+
+---@class rille.ImagingPredictOptions: rille.GriddingOptions
+---@field pixel? any an angle, or {y, x}; an array needs it (default the image's)
+---@field product? string what an array shows (default I, or the only one stored)
+
+--- The visibilities of a model in Jy per pixel, for all samples, flagged or not. The images of a cube each serve their
+--- own time or channel.
+---
+---     rille.imaging.predict({ { 0, 0 }, { 0, 2 } }, rille.radio.simulate(), { pixel = "1deg" }).data:real():mean() --> 2
+---@param model rille.Image|rille.ArrayLike with the phase centre at ny // 2 + 1, nx // 2 + 1
+---@param vis rille.Visibilities
+---@param opts? rille.ImagingPredictOptions
+---@return rille.Visibilities predicted with the weights and flags of `vis`
+function rille.imaging.predict(model, vis, opts) end
+
+--- A plan for w-gridding, for any data on the same baselines and channels. Its methods may be given such data, in which
+--- more may be flagged, but not less.
+---@class rille.Imager
+---@field planes integer in w
+---@field grid integer[] {v, u} cells of each
+---@field support integer the kernel's width in cells
+local Imager = {}
+
+--- Sorts and weights the samples once, for many images.
+---
+---     print(rille.imaging.imager(rille.radio.simulate(), { size = 64, pixel = "1deg" }))
+---@param vis rille.Visibilities
+---@param opts rille.ImagerOptions
+---@return rille.Imager imager
+function rille.imaging.imager(vis, opts) end
+
+--- As `rille.imaging.dirty`.
+---
+---     local vis = rille.radio.simulate()
+---     rille.imaging.imager(vis, { size = 16, pixel = "1deg" }):dirty(vis:with { data = 3 * vis.data }):peak() --> 3
+---@param vis? rille.Visibilities (default those that it was made with)
+---@return rille.Image image
+---@return rille.ImagingInfo info
+function Imager:dirty(vis) end
+
+--- As `rille.imaging.psf`.
+---
+---     rille.imaging.imager(rille.radio.simulate(), { size = 16, pixel = "1deg" }):psf():peak() --> 1
+---@param vis? rille.Visibilities (default those that it was made with)
+---@return rille.Image image
+---@return rille.ImagingInfo info
+function Imager:psf(vis) end
+
+--- As `rille.imaging.predict`, for one image of the imager's size.
+---
+---     rille.imaging.imager(rille.radio.simulate(), { size = 1, pixel = "1deg" }):predict({ { 2 } }).data:real():mean() --> 2
+---@param model rille.Image|rille.ArrayLike
+---@return rille.Visibilities predicted
+function Imager:predict(model) end
+
+--- As `rille.imaging.clean`.
+---
+---     local vis = rille.radio.simulate()
+---     rille.imaging.imager(vis, { size = 32, pixel = "1deg" }):clean(vis, { max_iterations = 2 }).model:peak() --> 0.19
+---@param vis? rille.Visibilities|rille.DeconvolutionOptions it may be left out (default those that it was made with)
+---@param opts? rille.DeconvolutionOptions
+---@return rille.Cleaned result
+---@return rille.CleanInfo info
+function Imager:clean(vis, opts) end
+
+--- Releases its plan now, as `<close>` does.
+---
+---     rille.imaging.imager(rille.radio.simulate(), { size = 16, pixel = "1deg" }):free()
+function Imager:free() end
+
+---@class rille.DeconvolutionOptions
+---@field threshold? number|string stop when the residual's peak is this low, in Jy or as "2mJy" (default none)
+---@field sigma? number or this many times its noise (default 3; 1 with `auto_mask`; none if `threshold` is given)
+---@field auto_mask? number clean freely down to this many times the noise, and then only where there are components (default none)
+---@field mask? any where components may go: an array, an image or a file, which is not 0 there (default everywhere)
+---@field gain? number the share of a peak that an iteration takes (default 0.1)
+---@field major_gain? number the share by which the peak falls in a major cycle (default 0.8)
+---@field max_iterations? integer over all cycles (default a million)
+---@field max_cycles? integer major ones (default 50)
+---@field scales? boolean|number[] true for several scales, or their full widths in pixels (default points alone)
+---@field scale_bias? number less favours larger scales (default 0.6)
+---@field beam? any one width, or {major, minor, angle} (default fitted to the PSF)
+
+---@class rille.CleanOptions: rille.ImagerOptions, rille.DeconvolutionOptions
+
+--- A Gaussian, in radians.
+---@class rille.Beam
+---@field major number its full width at half maximum
+---@field minor number likewise
+---@field angle number of the major axis, from north through east
+
+---@class rille.CleanInfo
+---@field converged boolean whether the reason is one of the first three
+---@field reason string "threshold", "noise", "accuracy", "max_iterations", "max_cycles" or "diverged"
+---@field iterations integer of the minor cycles
+---@field cycles integer major ones
+---@field noise number of the residual, in Jy per beam
+---@field history? number[] after self-calibration, that noise before the first round and after each
+
+--- What CLEAN gives.
+---@class rille.Cleaned: rille.CleanInfo
+---@field restored rille.Image the model, smoothed by the beam, and the residual
+---@field model rille.Image in Jy per pixel
+---@field residual rille.Image of the data less the model's visibilities
+---@field dirty rille.Image of the data
+---@field psf rille.Image of the same weights
+---@field beam rille.Beam with which it is restored
+---@field components table<string,rille.Array> `flux`, `scale`, `y`, `x`, and `ra` and `dec` if those are known; brightest first
+---@field solution? rille.GainSolution after self-calibration, its gains
+---@field corrected? rille.Visibilities and the data with those applied
+local Cleaned = {}
+
+--- Deconvolves, with major cycles against the visibilities.
+---
+---     local vis = rille.radio.simulate { sources = { { flux = 2 } } }
+---     rille.imaging.clean(vis, { size = 32, pixel = "1deg", threshold = "1mJy" }).restored:peak() --> 2
+---@param vis rille.Visibilities
+---@param opts rille.CleanOptions
+---@return rille.Cleaned result
+---@return rille.CleanInfo info
+function rille.imaging.clean(vis, opts) end
+
+---@class rille.SelfcalOptions: rille.CleanOptions
+---@field rounds? integer of imaging and solving (default 6)
+---@field phase_rounds? integer how many of them, at first, solve for phases alone (default 2)
+---@field solve? table options for `rille.gains.solve`, such as {solint = 1} (default none)
+
+--- Images and calibrates by turns, and then cleans the corrected data.
+---
+---     local vis = rille.radio.simulate { noise = 0.1, seed = 1 }
+---     print(rille.imaging.selfcal(vis, { size = 32, pixel = "1deg", rounds = 1 }).solution)
+---@param vis rille.Visibilities
+---@param opts rille.SelfcalOptions
+---@return rille.Cleaned result
+---@return rille.CleanInfo info
+function rille.imaging.selfcal(vis, opts) end
+
+--- Writes PREFIX-restored.fits, and likewise -model, -residual, -dirty and -psf; and PREFIX-components.csv.
+---
+---     rille.imaging.clean(rille.radio.simulate(), { size = 32, pixel = "1deg", threshold = 0.1 }):save "zenith"
+---@param prefix string
+function Cleaned:save(prefix) end
+
+--- The restored image as a figure.
+---
+---     rille.imaging.clean(rille.radio.simulate(), { size = 32, pixel = "1deg", threshold = 0.1 }):plot():save "clean.png"
+---@param opts? rille.ImagePlotOptions
+---@return rille.Figure figure
+function Cleaned:plot(opts) end
 
 --- Samples sorted into cells once, for any visibilities with the same baselines and channels. `imager(vis)` is
 --- `imager:image(vis)`.
@@ -120,6 +288,18 @@ function SnapshotImager:chunks(vis) end
 ---@return rille.ImagingInfo info
 function SnapshotImager:mean(vis) end
 
+---@class rille.SnapshotStatisticsOptions
+---@field noise? "mad"|"std" as `image:noise`, or the plain deviation, which is much quicker (default "mad")
+
+--- Each image's largest value, its place and the noise, for a search. The images never leave the working device.
+---
+---     local vis = rille.radio.simulate { steps = 2 }
+---     rille.imaging.snapshot_imager(vis, { size = 64, per = "time" }):statistics(vis).x --> { 33, 33 }
+---@param vis rille.Visibilities
+---@param opts? rille.SnapshotStatisticsOptions
+---@return table<string,any> found `peak`, `y`, `x` and `noise`, each [time, channel]; the peak is NaN without samples
+function SnapshotImager:statistics(vis, opts) end
+
 --- Releases the imager's tables now, as `<close>` does.
 ---
 ---     rille.imaging.snapshot_imager(rille.radio.simulate(), { size = 64 }):free()
@@ -143,6 +323,12 @@ function Image:plot(opts) end
 ---@return number flux
 ---@return integer ... its position along each axis
 function Image:peak() end
+
+--- 1.4826 times the median absolute deviation of the pixels, which sources hardly disturb. A cube gives one for each image.
+---
+---     print(rille.imaging.snapshot(rille.radio.simulate { noise = 1 }, { size = 64 }):noise())
+---@return any noise
+function Image:noise() end
 
 --- The direction of a pixel. It is NaN beyond the horizon.
 ---

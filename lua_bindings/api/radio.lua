@@ -56,12 +56,15 @@ local Visibilities = {}
 function rille.radio.visibilities(fields) end
 
 ---@class rille.RadioReadOptions
----@field channels? integer|integer[] one, or {first, last}, counted through all IFs in turn (default all)
----@field source? string|integer a name or a number; needed if the file has several (default the only one)
+---@field channels? integer|integer[] one, or {first, last}, counted through all IFs or windows in turn (default all)
+---@field source? string|integer of UVFITS: a name or a number; needed if the file has several (default the only one)
 ---@field setup? integer a FREQSEL number, likewise (default the only one)
+---@field column? string of a Measurement Set (default "DATA")
+---@field field? string|integer its field's name or number from 1; needed if it has several (default the only one)
+---@field window? integer|integer[] its spectral windows, from 1 (default all, if they have the same rows)
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
---- Reads a UVFITS file.
+--- Reads a UVFITS file or a Measurement Set.
 ---
 ---     print(rille.radio.read "observation.uvfits")
 ---@param path string
@@ -188,11 +191,17 @@ function Visibilities:stokes(product) end
 ---@return rille.Visibilities vis
 function Visibilities:to(device) end
 
---- Writes UVFITS, which needs `uvw` and a `centre`. If that fails, a file of the same name stays as it was.
+---@class rille.VisibilitiesSaveOptions
+---@field column? string write the data into this column of a Measurement Set that is there (default none)
+---@field overwrite? boolean that column may be there already (default false)
+
+--- Writes UVFITS, which needs `uvw` and a `centre`; if that fails, a file of the same name stays as it was. Or writes a
+--- column of the Measurement Set that the rows came from.
 ---
 ---     rille.radio.simulate({ centre = { ra = "60deg", dec = "-30deg" } }):save "simulated.uvfits"
 ---@param path string
-function Visibilities:save(path) end
+---@param opts? rille.VisibilitiesSaveOptions
+function Visibilities:save(path, opts) end
 
 ---@class rille.Source
 ---@field ra any J2000

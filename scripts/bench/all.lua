@@ -26,6 +26,7 @@ local function choose(prefixes)
     "arrays",
     "imaging",
     "gridding",
+    "clean",
     "gains",
     "plots",
     "sparse",

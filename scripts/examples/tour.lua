@@ -72,6 +72,9 @@ local function imaging()
   print(("peak %.1f Jy/beam at %s; saved as tour.fits"):format(flux, direction(image, y, x)))
   image:save "tour.fits"
 
+  heading "CLEAN, with the w term"
+  print((rille.imaging.clean(vis, { size = 128, pixel = "0.5deg", auto_mask = 5 })))
+
   heading "A burst at RA 85, Dec -35 in one of twelve snapshots"
   setting.sources, setting.noise = { { flux = 1, ra = "85deg", dec = "-35deg" } }, 0
   local seventh = rille.eq(vis.time, vis.time[1] + 60):reshape { -1, 1, 1 }

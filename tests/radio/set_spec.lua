@@ -64,6 +64,39 @@ on_each_device("a Measurement Set", function()
     expect.failure("it has no column NEW", rille.radio.read, path, { column = "NEW" })
   end)
 
+  local function imported(name, split)
+    local uvfits, path = files.data("imaging/" .. name .. ".uvfits"), files.scratch(name .. ".ms")
+    local command = ("rm -rf %s; %s/bin/make_set %s %s %s"):format(
+      files.quote(path),
+      files.quote(files.build),
+      files.quote(uvfits),
+      files.quote(path),
+      split or ""
+    )
+    assert.equal(0, select(2, files.run(command)))
+    return path
+  end
+
+  with_casacore("joins its windows as channels, and makes one choose a field", function()
+    local path, opts = imported "vlba_m87_mojave", { size = 128, pixel = "0.3mas" }
+    local vis = rille.radio.read(path)
+    expect.image(
+      rille.load(files.data "imaging/expected/mojave_natural.npy"),
+      rille.imaging.dirty(vis, opts).data,
+      1e-5
+    )
+    expect.equal(vis.data[{ {}, { 2, 2 } }], rille.radio.read(path, { window = 2 }).data)
+    vis:with({ data = 2 * vis.data }):save(path, { column = "TWICE" })
+    expect.equal(2 * vis.data, rille.radio.read(path, { column = "TWICE" }).data)
+    path = imported("vlba_m87_mojave", "split")
+    expect.failure(
+      "it has 2 fields; choose one with 'field' (1 '1228+126', 2 'other')",
+      rille.radio.read,
+      path
+    )
+    assert.equal("other", rille.radio.read(path, { field = "OTHER" }).object)
+  end)
+
   with_casacore("says what it lacks", function()
     local path, read = unpack_set "mwa_birli", rille.radio.read
     expect.failure(

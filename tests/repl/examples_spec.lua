@@ -35,11 +35,29 @@ on_each_device("examples", function(device)
   files.with_data("image.lua images a file with no further help", function()
     local path =
       files.run("realpath " .. quote(files.data "imaging/vlba_m87_mojave.uvfits")):match "[^\n]+"
-    assert.matches("peak 1.52%d* Jy/beam", run("scripts/examples/image.lua", quote(path)))
+    assert.matches("peak 1.3%d* Jy/beam", run("scripts/examples/image.lua", quote(path)))
     assert.equal(
       "1228+126",
-      select(2, rille.load(files.scratch "vlba_m87_mojave-image.fits")).OBJECT
+      select(2, rille.load(files.scratch "vlba_m87_mojave-restored.fits")).OBJECT
     )
+  end)
+
+  it("selfcal.lua lowers the noise of a file with bad gains #slow", function()
+    local vis = rille.radio.simulate {
+      radius = 200,
+      steps = 3,
+      centre = { ra = 1, dec = 0 },
+      noise = 0.01,
+      seed = 1,
+    }
+    local gains = rille.exp(0.3 * rille.i * rille.random.normal { 32, 1, 1 })
+    rille.gains.solution(vis, gains):corrupt(vis):save(files.scratch "blurred.uvfits")
+    local output =
+      run("scripts/examples/selfcal.lua", "blurred.uvfits size=64 rounds=2 weighting=natural")
+    assert.is_true(
+      tonumber(output:match "after 2 rounds: (%S+)") < 1.5 * 0.01 / math.sqrt(vis.data.size)
+    )
+    assert.matches("^\137PNG", files.read(files.scratch "blurred.png"))
   end)
 
   it("calibrate.lua corrects a file, with a sky model or without", function()

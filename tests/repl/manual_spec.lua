@@ -111,6 +111,7 @@ describe("the manual", function()
     rille.spectral.build { a = { 1 } }
     rille.crystal.taylor(rille.crystal.random_texture(1), { L = rille.zeros { 3, 3 }, dt = { 1 } })
     rille.gains.solve(rille.radio.simulate(), 1)
+    rille.imaging.clean(rille.radio.simulate(), { size = 8, pixel = 0.01, max_cycles = 0 })
     rille.sweep({ x = 1 }, function() end)
   end)
 

@@ -155,7 +155,9 @@ return function(image, given)
     reduce = "max",
     aspect = "equal",
   }
-  figure.methods.image(picture, above_horizon(image), options.merge(defaults, opts))
+  local pixels, floor = above_horizon(image), opts.log and opts.range and opts.range[1]
+  if type(floor) == "number" then pixels = op.maximum(pixels, floor) end -- or noise would leave holes
+  figure.methods.image(picture, pixels, options.merge(defaults, opts))
   if sky and coordinates == "sky" then
     add_sky(picture, image, sky)
     labels = { "Right ascension", "Declination" }
