@@ -4,6 +4,13 @@
 
 #include "core/tasks.h"
 
+/* Inlines all that a function calls, into each of its clones. Clang cannot do both. */
+#ifdef __clang__
+#define RILLE_FLATTENED
+#else
+#define RILLE_FLATTENED __attribute__((flatten))
+#endif
+
 enum { LEAST_PART = 4096 };
 
 static inline bool has_ended(const rille_queue *queue) { return queue->ending && *queue->ending; }

@@ -13,7 +13,7 @@
             for (int k = 0; k < RILLE_STEP_SUMS; k++) sums[k] += own[k];                           \
         }                                                                                          \
     }                                                                                              \
-    __attribute__((flatten)) RILLE_VECTORISED static void step_##real(                             \
+    RILLE_FLATTENED RILLE_VECTORISED static void step_##real(                                      \
         const rille_step_job *job, int64_t first, int64_t end, double *sums) {                     \
         switch (job->source) {                                                                     \
         case RILLE_BY_SOLVING: step_by_##real(job, RILLE_BY_SOLVING, first, end, sums); break;     \

@@ -54,9 +54,10 @@ RILLE_ELEMENT void rille_task_key_sample(const rille_sample_key_job *job, int64_
     job->keys[sample] = (job->geometry.last_start + 1) << RILLE_PLANE_SHIFT;
     if (!rille_is_finite(job->sizes[sample])) return;
     const rille_footprint at = rille_locate(&job->geometry, sample);
-    job->keys[sample] =
-        at.plane << RILLE_PLANE_SHIFT | (int64_t)(at.v / RILLE_TILE) << RILLE_ROW_SHIFT |
-        (at.u / RILLE_TILE * RILLE_TILE + at.v % RILLE_TILE) * RILLE_TILE | at.u % RILLE_TILE;
+    job->keys[sample] = at.plane << RILLE_PLANE_SHIFT |
+                        (int64_t)(at.v / RILLE_TILE) << RILLE_ROW_SHIFT |
+                        (int64_t)(at.u / RILLE_TILE * RILLE_TILE + at.v % RILLE_TILE) * RILLE_TILE |
+                        at.u % RILLE_TILE;
 }
 
 RILLE_ELEMENT int64_t rille_first_of_plane(const rille_start_job *job, int64_t plane) {

@@ -8,9 +8,9 @@
 enum { PART = 1024, LOCKS = 1021, AHEAD = 8, COLUMNS_TOGETHER = 64 };
 
 #ifdef __x86_64__
-#define WITH_FMA __attribute__((flatten, target_clones("fma", "default")))
+#define WITH_FMA RILLE_FLATTENED __attribute__((target_clones("fma", "default")))
 #else
-#define WITH_FMA __attribute__((flatten))
+#define WITH_FMA RILLE_FLATTENED
 #endif
 
 static inline omp_lock_t *change_lock(omp_lock_t *held, omp_lock_t *wanted) {

@@ -111,7 +111,7 @@ WITH_FMA static void TYPED(screen)(const rille_screen_job *given, int64_t column
     for (int half = 0; half < 2; half++) {
         const int64_t pixel = column * job.ny + ends[half], count = ends[half + 1] - ends[half],
                       cell = column * job.nv + rille_pixel_cell(ends[half], job.ny, job.nv);
-        if (job.is_back) {
+        if (job.is_back) { /* NOLINT(bugprone-branch-clone): it cannot see into OpenMP's loops */
             RILLE_SIDE_BY_SIDE
             for (int64_t k = 0; k < count; k++)
                 TYPED(rille_screen)(&job, true, pixel + k, cell + k);

@@ -309,16 +309,22 @@ static void write_antennas(writer *self) {
     }
 }
 
-/* A width is stored as float64, since float32 would move the later channels of a band. */
+/* Widths are float32, as casacore needs them, unless that would move the later channels of a band.
+ */
 static void write_bands(writer *self) {
     const int64_t bands = self->channels / self->band_channels;
     const double *frequency = reals(self->host.vis.frequency);
+    bool is_narrow = true;
+    for (int64_t band = 0; band < bands; band++) {
+        const double spacing = band_spacing(self, band * self->band_channels);
+        is_narrow &= (float)spacing == spacing;
+    }
     char forms[3][24], *names[] = {"FRQSEL", "IF FREQ", "CH WIDTH", "TOTAL BANDWIDTH", "SIDEBAND"};
     for (int k = 0; k < 3; k++)
         snprintf(forms[k], sizeof forms[k], "%lld%c", (long long)bands, "DEJ"[k]);
     fits_create_tbl(self->file, BINARY_TBL, 1, RILLE_COUNT_OF(names), names,
-                    (char *[]){"1J", forms[0], forms[0], forms[1], forms[2]}, NULL, "AIPS FQ",
-                    &self->status);
+                    (char *[]){"1J", forms[0], forms[is_narrow], forms[1], forms[2]}, NULL,
+                    "AIPS FQ", &self->status);
     put_whole(self, "EXTVER", 1);
     put_whole(self, "NO_IF", bands);
     fits_write_col_int(self->file, 1, 1, 1, 1, &(int){1}, &self->status);

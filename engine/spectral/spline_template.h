@@ -3,7 +3,7 @@
 /* Fills the weights of `order` cells round a place, which is counted in cells. Gives the first. */
 RILLE_ELEMENT int32_t TYPED(rille_spline)(int order, REAL place, REAL *weights) {
     const REAL shifted = place - (REAL)(order - 2) / 2,
-               first = sizeof(REAL) == 4 ? floorf((float)shifted) : (REAL)floor(shifted),
+               first = sizeof(REAL) == 4 ? floorf((float)shifted) : (REAL)floor((double)shifted),
                x = shifted - first;
     weights[0] = 1;
     RILLE_UNROLLED

@@ -41,7 +41,8 @@ static unsigned nyquist_axes(const band_rows *rows, source from) {
  * the two merge. The sign is -1 if that is the mirror image, and 0 for the mean. */
 static int sign_numbers(const band_rows *rows, source from, int32_t *numbers) {
     int sign = 0;
-    for (int axis = rows->grid.rank - 1; axis >= 0; axis--) {
+    for (int axis = RILLE_MAX_RANK - 1; axis >= 0; axis--) {
+        if (axis >= rows->grid.rank) continue;
         const int64_t own = numbers_of(rows, from)[axis], length = rows->grid.length[axis];
         const int64_t number = 2 * own > length || from.negated >> axis & 1 ? own - length : own;
         if (sign == 0) sign = (number > 0) - (number < 0);

@@ -42,6 +42,7 @@ rille.radio = {}
 ---@field object? string what was observed
 ---@field telescope? string by what
 ---@field unapplied? string tables in the file that were not applied
+---@field averaged? boolean whether `average` has merged its samples
 local Visibilities = {}
 
 --- Makes visibilities from your own arrays or tables. Weights and flags may broadcast, and one time may stand for all.
@@ -193,6 +194,7 @@ function Visibilities:to(device) end
 
 ---@class rille.VisibilitiesSaveOptions
 ---@field column? string write the data into this column of a Measurement Set that is there (default none)
+---@field window? integer the spectral window, if several have these channels (default any)
 ---@field overwrite? boolean that column may be there already (default false)
 
 --- Writes UVFITS, which needs `uvw` and a `centre`; if that fails, a file of the same name stays as it was. Or writes a

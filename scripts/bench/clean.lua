@@ -39,12 +39,14 @@ local function measure()
   return seconds, math.abs(result.model.data:sum() / total - 1), (tostring(result):gsub("\n ", ";"))
 end
 
---- WSClean reads the same data as a Measurement Set.
+--- WSClean reads the same data as a Measurement Set. It refuses OpenBLAS's OpenMP build.
 ---@param name string
 ---@return string
 local function wsclean(name)
   local path = harness.quote((observe()))
-  local command = "OPENBLAS_NUM_THREADS=1 wsclean -quiet -name %s -size 1024 1024 -scale 1amin -weight briggs 0 "
+  local command = "LD_LIBRARY_PATH=$(echo /usr/lib/*/openblas-pthread) "
+    .. "OPENBLAS_NUM_THREADS=1 wsclean -quiet -name %s -size 1024 1024 -scale 1amin "
+    .. "-weight briggs 0 "
     .. "-weighting-rank-filter 0 -use-wgridder -wgridder-accuracy 1e-5 -niter 1000000 -mgain 0.8 "
     .. "-threshold 0.02 -no-update-model-required %s.ms"
   harness.run(("%s/make_set %s %s.ms 2>&1"):format(harness.programs, path, path))

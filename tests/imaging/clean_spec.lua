@@ -98,6 +98,21 @@ on_each_device("CLEAN", function()
     expect.near(3.5, result.model.data:sum(), 0.01)
   end)
 
+  it("is not misled by scales that repeat or are below the beam", function()
+    local opts = merge(field, { sigma = 5, scales = { 0, 0, 1, 2, 16 } })
+    local result, info = imaging.clean(pair { noise = 0.5 }, opts)
+    assert.is_true(info.converged and info.iterations < 1000)
+    expect.near(3.5, result.model.data:sum(), 0.05)
+    expect.failure("in Jy per beam", imaging.predict, result.restored, pair())
+  end)
+
+  it("self-calibrates on one hand, but not on a polarised product", function()
+    local vis = pair { products = { "RR", "LL" }, noise = 0.1 }
+    local result = imaging.selfcal(vis, merge(field, { product = "LL", rounds = 1 }))
+    expect.near(3, result.restored:peak(), 0.02)
+    expect.failure("a parallel hand", imaging.selfcal, vis, merge(field, { product = "V" }))
+  end)
+
   it("leaves the pixels beyond the horizon alone", function()
     local vis = rille.radio.simulate { radius = 5, sources = { { flux = 2, l = 0.6, m = 0.3 } } }
     local result = imaging.clean(vis, { size = 50, pixel = 0.05, threshold = 0.01 })

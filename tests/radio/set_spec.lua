@@ -59,13 +59,22 @@ on_each_device("a Measurement Set", function()
     expected[{ rows, { 3, 4 } }] = vis.data[{ rows, { 3, 4 } }]
     expect.equal(expected, rille.radio.read(path, { column = "MY_DATA" }).data)
     expect.equal(vis.data, rille.radio.read(path).data)
-    local averaged = vis:average { channels = 2 }
-    expect.failure("as after averaging", averaged.save, averaged, path, { column = "NEW" })
+    local averaged = vis:average { seconds = 30 }
+    expect.failure(
+      "averaged visibilities cannot",
+      averaged.save,
+      averaged,
+      path,
+      { column = "NEW" }
+    )
+    local late = vis:with { time = vis.time + 1 }
+    expect.failure("it lacks some of these rows", late.save, late, path, { column = "NEW" })
+    expect.failure("is for real numbers", vis.save, vis, path, { column = "FLOAT_DATA" })
     expect.failure("it has no column NEW", rille.radio.read, path, { column = "NEW" })
   end)
 
-  local function imported(name, split)
-    local uvfits, path = files.data("imaging/" .. name .. ".uvfits"), files.scratch(name .. ".ms")
+  local function imported(uvfits, split)
+    local path = files.scratch "imported.ms"
     local command = ("rm -rf %s; %s/bin/make_set %s %s %s"):format(
       files.quote(path),
       files.quote(files.build),
@@ -78,7 +87,8 @@ on_each_device("a Measurement Set", function()
   end
 
   with_casacore("joins its windows as channels, and makes one choose a field", function()
-    local path, opts = imported "vlba_m87_mojave", { size = 128, pixel = "0.3mas" }
+    local path, opts =
+      imported(files.data "imaging/vlba_m87_mojave.uvfits"), { size = 128, pixel = "0.3mas" }
     local vis = rille.radio.read(path)
     expect.image(
       rille.load(files.data "imaging/expected/mojave_natural.npy"),
@@ -88,13 +98,29 @@ on_each_device("a Measurement Set", function()
     expect.equal(vis.data[{ {}, { 2, 2 } }], rille.radio.read(path, { window = 2 }).data)
     vis:with({ data = 2 * vis.data }):save(path, { column = "TWICE" })
     expect.equal(2 * vis.data, rille.radio.read(path, { column = "TWICE" }).data)
-    path = imported("vlba_m87_mojave", "split")
+    path = imported(files.data "imaging/vlba_m87_mojave.uvfits", "split")
     expect.failure(
       "it has 2 fields; choose one with 'field' (1 '1228+126', 2 'other')",
       rille.radio.read,
       path
     )
     assert.equal("other", rille.radio.read(path, { field = "OTHER" }).object)
+  end)
+
+  with_casacore("can be imported from Rille's UVFITS, and written by window", function()
+    local vis = rille.radio.simulate {
+      centre = { ra = 1, dec = 0 },
+      products = { "XX", "YY" },
+      frequency = { 1e8, 1.01e8, 1e8, 1.01e8 },
+      noise = 1,
+    }
+    vis:with({ channel_width = 1e6 }):save(files.scratch "twice.uvfits")
+    local path = imported(files.scratch "twice.uvfits")
+    local second = rille.radio.read(path, { window = 2 })
+    expect.equal(vis.data[{ {}, { 3, 4 } }], second.data)
+    expect.failure("give 'window'", second.save, second, path, { column = "COPY" })
+    second:save(path, { column = "COPY", window = 2 })
+    expect.equal(second.data, rille.radio.read(path, { column = "COPY", window = 2 }).data)
   end)
 
   with_casacore("says what it lacks", function()

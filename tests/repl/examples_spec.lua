@@ -53,9 +53,9 @@ on_each_device("examples", function(device)
     local gains = rille.exp(0.3 * rille.i * rille.random.normal { 32, 1, 1 })
     rille.gains.solution(vis, gains):corrupt(vis):save(files.scratch "blurred.uvfits")
     local output =
-      run("scripts/examples/selfcal.lua", "blurred.uvfits size=64 rounds=2 weighting=natural")
+      run("scripts/examples/selfcal.lua", "blurred.uvfits size=64 rounds=3 weighting=natural")
     assert.is_true(
-      tonumber(output:match "after 2 rounds: (%S+)") < 1.5 * 0.01 / math.sqrt(vis.data.size)
+      tonumber(output:match "after 3 rounds: (%S+)") < 1.5 * 0.01 / math.sqrt(vis.data.size)
     )
     assert.matches("^\137PNG", files.read(files.scratch "blurred.png"))
   end)

@@ -9,6 +9,7 @@ local image = require "rille.imaging.image"
 local imager = require "rille.imaging.imager"
 local minor_cycle = require "rille.imaging.minor_cycle"
 local options = require "rille.options"
+local runs = require "rille.runs"
 local units = require "rille.units"
 
 local op = core.operations
@@ -64,7 +65,7 @@ local function read_mask(given, dirty)
   local mask = core.kind(given) == "image" and given.data
     or check.array(given, "mask", dirty.context)
   local own, wanted = table.concat(mask.shape, "x"), table.concat(dirty.shape, "x")
-  if own:gsub("^[1x]*x", "") ~= wanted and own ~= wanted then
+  if mask.size ~= dirty.size or own:match "%d+x%d+$" ~= wanted then
     check.fail("the mask has shape %s, but the image has %s", own, wanted)
   end
   mask = sky
@@ -83,7 +84,7 @@ end
 local function read_scales(given, beam_pixels, size)
   local widths, side = { 0 }, math.min(size[1], size[2])
   if type(given) == "table" then
-    widths = check.array(given, "scales", "cpu"):sort():totable()
+    widths = #given > 0 and runs.distinct(check.array(given, "scales", "cpu")):totable() or {}
     if
       #widths == 0
       or #widths > most_scales
@@ -183,9 +184,13 @@ function clean.run(plan, given_vis, given)
     imager.image(plan, samples, vis, samples.values), imager.grid(plan.gridder, samples, 1.0, opts)
   local mask, fitted =
     read_mask(opts.mask, dirty.data), opts.beam or beam.fit(psf, opts.pixel, make_psf)
-  local beam_pixels = math.sqrt(fitted.major * fitted.minor / (opts.pixel[1] * opts.pixel[2]))
-  local minor =
-    minor_cycle(widen(psf, make_psf), read_scales(opts.scales, beam_pixels, opts.size), mask, opts)
+  opts.beam_pixels = math.sqrt(fitted.major * fitted.minor / (opts.pixel[1] * opts.pixel[2]))
+  local minor = minor_cycle(
+    widen(psf, make_psf),
+    read_scales(opts.scales, opts.beam_pixels, opts.size),
+    mask,
+    opts
+  )
   local residual, reason, cycles = cycle(minor, dirty.data, residual_of, opts)
   return cleaned(image.with(dirty, { beam = fitted }), psf, residual, minor, reason, cycles)
 end

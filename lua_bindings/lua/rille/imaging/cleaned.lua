@@ -45,7 +45,7 @@ local function list_components(scales, model)
     widths[k] = core.full(#places[k], "float64", flat.context, scale.size)
   end
   local flux, width = core.concatenate(fluxes, 1), model.data.shape[2]
-  local order = (-op.abs(flux)):argsort()
+  local order = op.negative(op.abs(flux)):argsort()
   local place = core.concatenate(places, 1)[order] - 1
   local components = {
     y = place // width + 1,
@@ -76,7 +76,7 @@ function Cleaned:save(prefix)
 end
 
 ---@param opts? table
----@return rille.plot.Figure
+---@return rille.Figure
 function Cleaned:plot(opts) return self.restored:plot(opts) end
 
 ---@param self table

@@ -19,7 +19,7 @@ end
 ---@param vis rille.Visibilities
 ---@param used? rille.Array
 ---@param ... table options; later ones win
----@return userdata gridder
+---@return any gridder
 ---@return table plan
 function gridding.plan(vis, used, ...)
   if not vis.uvw then check.fail "the visibilities have no uvw" end

@@ -45,7 +45,7 @@ function Minor:choose(residual)
   local convolve = self.scales[#self.scales].spectrum and convolution.of(residual)
   local best, best_seen, highest = self.scales[1], residual, -1
   for _, scale in ipairs(self.scales) do
-    local seen = scale.spectrum and convolve(scale.spectrum) or residual
+    local seen = convolve and scale.spectrum and convolve(scale.spectrum) or residual
     if scale.mask then seen = seen * scale.mask end
     local peak = op.abs(seen):max() * scale.bias
     if peak > highest then
@@ -62,7 +62,7 @@ end
 local function brightest(sizes, level)
   local places = op.gt(sizes, level):nonzero()
   if #places <= core.most_peaks then return places, level end
-  places = places[(-sizes[places]):argsort()[{ { 1, core.most_peaks } }]]
+  places = places[op.negative(sizes[places]):argsort()[{ { 1, core.most_peaks } }]]
   return places:sort(), math.max(level, math.min(sizes[places[-1]], 0.9 * sizes[places[1]]))
 end
 
@@ -92,7 +92,7 @@ function Minor:run(residual, goal)
   local ceiling
   while self.iterations < self.opts.max_iterations do
     local scale, seen, peak = self:choose(residual)
-    ceiling = ceiling or 2 * peak
+    ceiling = ceiling or (2 * peak)
     if peak <= goal or peak > ceiling then return end
     local level = math.max(goal, self.scales[2] and (1 - pass_gain) * peak or 0) / scale.bias
     local added = self:take_pass(scale, seen, level)
@@ -123,6 +123,7 @@ function Minor:checkpoint()
   end
 end
 
+--- Scales that are hardly wider than the beam get no bias, or they would dig into the noise.
 ---@param psf rille.Array of twice the image's size
 ---@param widths number[] rising
 ---@param mask? rille.Array
@@ -131,12 +132,13 @@ end
 return function(psf, widths, mask, opts)
   local size = { psf.shape[1] // 2, psf.shape[2] // 2 }
   local empty, spectrum = core.full(size, psf.dtype, psf.context, 0), convolution.spectrum(psf)
-  local scales, smallest = {}, widths[1] > 0 and widths[1] or widths[2]
+  local scales, smallest =
+    {}, math.max(widths[1] > 0 and widths[1] or widths[2] or 0, 4 * opts.beam_pixels)
   for k, width in ipairs(widths) do
     local shape = width > 0 and shape_spectrum(width, size, psf) or nil
     local own = core.copy(shape and convolution.kernel(spectrum * shape ^ 2) or psf, "float64")
     local response = own[{ size[1] + 1, size[2] + 1 }]
-    local bias = shape and opts.scale_bias ^ -(1 + math.log(width / smallest, 2)) or 1
+    local bias = shape and opts.scale_bias ^ -math.max(0, 1 + math.log(width / smallest, 2)) or 1
     local scale =
       { size = width, bias = bias, spectrum = shape, psf = own / response, response = response }
     scale.fluxes, scale.mask = empty, mask

@@ -38,6 +38,7 @@ end
 ---@param pixel? number[]
 local function check_placing(model, vis, pixel)
   local shape = model.data.shape
+  if model.beam then check.fail "this image is in Jy per beam; predict from CLEAN's model" end
   for axis = 1, 2 do
     if model.origin[axis] ~= shape[#shape - 2 + axis] // 2 + 1 then
       check.fail "the model's phase centre must be its middle pixel, which that of a region is not"
@@ -75,6 +76,7 @@ function prediction.read_model(model, vis, opts)
   then
     check.fail "the model has pixels that are not finite"
   end
+  if not is_image and pixels.size == ny * nx then pixels = core.reshape(pixels, { ny, nx }) end
   local only = #vis.products == 1 and vis.products[1]
   return pixels, (is_image and model.product or opts.product or only or "I"):upper()
 end
@@ -145,10 +147,7 @@ function prediction.predict(model, vis, given)
   end
   local is_cube = is_image and pixels.ndim > 2
   local values = is_cube and from_cube(model --[[@as rille.imaging.Image]], vis, degrid, opts.dtype)
-    or degrid(
-      vis,
-      pixels.size == opts.size[1] * opts.size[2] and core.reshape(pixels, opts.size) or pixels
-    )
+    or degrid(vis, pixels)
   return prediction.as_visibilities(vis, values, product)
 end
 

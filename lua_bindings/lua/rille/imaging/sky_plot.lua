@@ -156,7 +156,7 @@ return function(image, given)
     aspect = "equal",
   }
   local pixels, floor = above_horizon(image), opts.log and opts.range and opts.range[1]
-  if type(floor) == "number" then pixels = op.maximum(pixels, floor) end -- or noise would leave holes
+  if type(floor) == "number" then pixels = op.maximum(pixels, floor) end -- or noise leaves holes
   figure.methods.image(picture, pixels, options.merge(defaults, opts))
   if sky and coordinates == "sky" then
     add_sky(picture, image, sky)

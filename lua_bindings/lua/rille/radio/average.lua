@@ -88,6 +88,7 @@ local function over_channels(vis, size)
   local changes = average_samples(vis, usable_weight(vis), groups, 2)
   changes.frequency = sum_groups(vis.frequency, groups, 1) / groups.count
   changes.channel_width = width and sum_groups(vis.channel_width, groups, 1)
+  changes.averaged = true
   return vis:with(changes)
 end
 
@@ -137,6 +138,7 @@ local function over_time(vis, seconds)
   changes.uvw = vis.uvw and average_uvw(vis.uvw, weight, groups)
   changes.time = interval_times(vis.time, interval, leaders)
   changes.antenna1, changes.antenna2 = vis.antenna1[leaders], vis.antenna2[leaders]
+  changes.averaged = true
   return vis:with(changes)
 end
 

@@ -7,6 +7,8 @@ local set = require "rille.radio.set"
 
 local op = core.operations
 
+local real_columns = { FLOAT_DATA = true, SIGMA_SPECTRUM = true, WEIGHT_SPECTRUM = true }
+
 --- The channels that both have, which must run alike in both.
 ---@param own rille.Array
 ---@param window rille.radio.Window
@@ -15,9 +17,8 @@ local function shared_channels(own, window)
   local matches =
     op.lt(op.abs(core.reshape(own, { -1, 1 }) - window.frequency), 1e-3 * op.abs(window.width))
   local mine, theirs = matches:any({ axis = 2 }):nonzero(), matches:argmax { axis = 2 }
-  if #mine == 0 then return nil end
-  if not (op.eq(mine:diff(), 1):all() and op.eq(theirs[mine]:diff(), 1):all()) then
-    check.fail "the channels to write must be consecutive ones of a spectral window"
+  if #mine == 0 or op.ne(mine:diff(), 1):any() or op.ne(theirs[mine]:diff(), 1):any() then
+    return nil
   end
   return { first = mine[1], count = #mine, in_window = theirs[mine[1]] }
 end
@@ -78,9 +79,22 @@ local function check_column(path, opts)
   if not opts.column:find "^%a[%w_]*$" then
     check.fail_type("column", "a name such as MODEL_DATA", opts.column)
   end
-  local first_row = core.from_table({ 0 }, "int64", "cpu")
-  if core.read_column(path, { name = opts.column, rows = first_row }) and not opts.overwrite then
-    check.fail("it has a column %s already; give overwrite = true to write into it", opts.column)
+  if real_columns[opts.column] then check.fail("the column %s is for real numbers", opts.column) end
+end
+
+--- A column may be filled for some fields or windows alone, so this looks where it would write.
+---@param path string
+---@param column table
+local function refuse_filled(path, column)
+  for _, place in ipairs { 1, -1 } do
+    if
+      core.read_column(
+        path,
+        { name = column.name, rows = core.copy(column.rows[{ { place, place } }]) }
+      )
+    then
+      check.fail("it has a column %s already; give overwrite = true to write into it", column.name)
+    end
   end
 end
 
@@ -90,10 +104,12 @@ end
 ---@param opts table
 return function(vis, path, opts)
   check_column(path, opts)
+  if vis.averaged then check.fail "averaged visibilities cannot go back into its rows" end
   vis = vis:to "cpu"
   local writes, matched = {}, 0
   for _, window in ipairs(set.windows(path, true)) do
-    local channels = shared_channels(vis.frequency, window)
+    local is_wanted = (opts.window or window.number) == window.number
+    local channels = is_wanted and shared_channels(vis.frequency, window) or nil
     local rows = channels and find_rows(vis, path, window)
     if channels and rows then
       local values = vis.data[{ {}, { channels.first, channels.first + channels.count - 1 } }]
@@ -105,11 +121,15 @@ return function(vis, path, opts)
       }
       writes[#writes + 1] =
         { column, core.copy(values[{ {}, {}, product_order(vis, window) }], "complex64") }
+      if not opts.overwrite then refuse_filled(path, column) end
       matched = matched + channels.count
     end
   end
-  if matched ~= #vis.frequency then
-    check.fail "not each row and channel matches one of its own, as after averaging"
+  if matched > #vis.frequency then
+    check.fail "several of its windows have these channels; give 'window'"
+  end
+  if matched < #vis.frequency then
+    check.fail "it lacks some of these rows, or these channels in this order"
   end
   for _, write in ipairs(writes) do
     core.write_column(path, table.unpack(write))

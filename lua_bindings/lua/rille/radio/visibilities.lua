@@ -35,6 +35,7 @@ local schema = {
   object = "string",
   telescope = "string",
   unapplied = "string",
+  averaged = "boolean",
   base = "integer",
   device = options.device,
 }
@@ -203,7 +204,7 @@ end
 ---@param path string
 ---@param opts? table
 function Visibilities:save(path, opts)
-  opts = options.read(opts, { column = "string", overwrite = "boolean" })
+  opts = options.read(opts, { column = "string", window = "integer", overwrite = "boolean" })
   if core.is_folder(path) or opts.column or path:lower():find "%.ms/?$" then
     return check.about(path, require "rille.radio.set_write", self, path, opts)
   end

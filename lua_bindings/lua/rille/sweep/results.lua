@@ -26,7 +26,8 @@ local class ---@type any
 ---@return rille.sweep.Results
 local function wrap(own)
   local parameters, names = options.merge(own.parameters), options.merge(own.results)
-  return setmetatable({ view = own, parameters = parameters, names = names }, class)
+  local self = { view = own, parameters = parameters, names = names }
+  return setmetatable(self, class) --[[@as rille.sweep.Results]]
 end
 
 ---@param source rille.sweep.Source
