@@ -123,7 +123,7 @@ on_each_device("examples", function(device)
       local output = run("scripts/examples/sweeps/" .. family .. ".lua", "", "--jobs 3")
       assert.matches(finding, output, 1, true)
       local stored = rille.results(files.scratch(family .. ".db"))
-      assert.same({ 0, device }, { #stored.failed, stored[1].device:match "%a+" })
+      assert.same({ 0, device }, { #stored.failed, stored[1].device })
       os.remove(files.scratch(family .. ".db"))
     end)
   end
