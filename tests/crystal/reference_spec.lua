@@ -71,12 +71,12 @@ local function single_crystals()
 end
 
 on_each_device("the crystal models", function(device)
-  with_data("solve single crystals", function()
+  with_data("solve single crystals #slow", function()
     local _, values = single_crystals()
     assert.is_true(rille.abs(values - columns("taylor/single_crystal.csv", nine)):max() < 1e-7)
   end)
 
-  with_data("repeat VPSC's Taylor runs", function()
+  with_data("repeat VPSC's Taylor runs #slow", function()
     local material = crystal.material { m = 0.05, gdot0 = 1, s0 = 1, h0 = 0 }
     for name, sign in pairs { compression = 1, tension = -1 } do
       local gradient = sign * rille.eye(3) * rille.array { 0.5, 0.5, -1 }
@@ -92,7 +92,7 @@ on_each_device("the crystal models", function(device)
   end)
 
   for _, name in ipairs { "simple_shear", "plane_strain_compression", "al_general", "history" } do
-    with_data("follow the case " .. name, function()
+    with_data("follow the case " .. name .. " #slow", function()
       local grains, opts = case_of(name)
       local run, info = crystal.taylor(grains, opts)
       assert.is_true(info.converged)
@@ -115,7 +115,7 @@ on_each_device("the crystal models", function(device)
     end)
   end
 
-  with_data("follow the spectral runs, by the sum and by a slice", function()
+  with_data("follow the spectral runs, by the sum and by a slice #slow", function()
     for _, dtype in ipairs { "float64", "float32" } do
       local db <close> =
         rille.spectral.read(support.path "hpp/copper128_unified.hdf5", { dtype = dtype })
@@ -131,7 +131,7 @@ on_each_device("the crystal models", function(device)
     end
   end)
 
-  with_data("lie within 5 % of the published curves", function()
+  with_data("lie within 5 % of the published curves #slow", function()
     local grains = crystal.random_texture(4096, { even = true })
     local shear = crystal.taylor(grains, { L = support.shear, dt = 20, steps = 50 })
     local rolled = crystal.taylor(grains, { L = support.rolling, dt = 20, steps = 50 }).stress
@@ -167,7 +167,7 @@ on_each_device("the crystal models", function(device)
     assert.is_not_nil(next(made))
   end
 
-  with_data("generate databases with the known errors at points", function()
+  with_data("generate databases with the known errors at points #slow", function()
     local points, exact = single_crystals()
     each_database("spectral_point_error.csv", function(db, known)
       local values = db:evaluate(points)
@@ -178,7 +178,7 @@ on_each_device("the crystal models", function(device)
     end)
   end)
 
-  with_data("generate databases with the known errors in runs", function()
+  with_data("generate databases with the known errors in runs #slow", function()
     each_database("spectral_error.csv", function(db, known)
       local grains, opts = case_of(known.case)
       local direct = crystal.taylor(grains, opts)

@@ -67,7 +67,7 @@ on_each_device("a single crystal", function()
     end
   end)
 
-  it("has the classical Taylor factors", function()
+  it("has the classical Taylor factors #slow", function()
     expect.near(6 ^ 0.5, single({ 0, 0, 0 }):response({ L = tension }).mean_taylor_factor, 1e-12)
     expect.near(
       6 ^ 0.5 * 1.5,
@@ -138,7 +138,7 @@ on_each_device("a Taylor polycrystal", function()
     expect.equal(before, grains.quaternions)
   end)
 
-  it("returns many grains in their own order, by either model", function()
+  it("returns many grains in their own order, by either model #slow", function()
     local db = crystal.database(crystal.copper, { size = 16, rows = 40, dtype = "float32" })
     local count = 270001
     local grains = crystal.texture {
@@ -189,7 +189,7 @@ on_each_device("a Taylor polycrystal", function()
     end
   end)
 
-  it("interpolates within its tolerance, under a load that changes", function()
+  it("interpolates within its tolerance, under a load that changes #slow", function()
     local db = crystal.database(crystal.copper, { size = 16, rows = 300 })
     local grains = crystal.random_texture(300)
     local opts = {

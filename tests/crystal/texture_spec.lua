@@ -271,7 +271,7 @@ on_each_device("a texture", function()
     expect.failure("give 1 to 90 degrees", cube.pole_figure, cube, { 1, 1, 1 }, { halfwidth = 7.5 })
   end)
 
-  it("draws pole figures whose mean is 1, with x to the right and y up", function()
+  it("draws pole figures whose mean is 1, with x to the right and y up #slow", function()
     local grain = of_degrees({ 0, 0, 0 }):rotate({ -1, 2, 0 }, "30deg")
     for projection, radius in pairs {
       equal_area = 2 ^ 0.5 * math.sin(math.rad(15)),
@@ -291,7 +291,7 @@ on_each_device("a texture", function()
     end
   end)
 
-  it("draws many grains as the exact sum would", function()
+  it("draws many grains as the exact sum would #slow", function()
     local grains = crystal.taylor(
       crystal.random_texture(8000),
       { L = { { 1, 0, 0 }, { 0, 0, 0 }, { 0, 0, -1 } }, dt = 0.1, steps = 8, dtype = "float32" }
@@ -303,7 +303,7 @@ on_each_device("a texture", function()
     expect.image(grains:pole_density({ 1, 1, 1 }, directions), values[{ 100, { 20, 160 } }], 0.005)
   end)
 
-  it("draws inverse pole figures in the standard triangle", function()
+  it("draws inverse pole figures in the standard triangle #slow", function()
     local values = image_of(
       function()
         return crystal.random_texture(5000, { even = true }):inverse_pole_figure { 1, 2, 3 }

@@ -56,9 +56,7 @@ on_each_device("spectral lookup", function(device)
       local db = build(samples, { dtype = dtype, layout = case % 5 == 0 and "per_dataset" or nil })
       local indices = random_indices(shape, math.random(300))
       for _, method in ipairs { "sum", "table", "slice", "auto" } do
-        if method == "slice" then
-          indices[{ {}, math.random(axes) }] = 1
-        end
+        if method == "slice" then indices[{ {}, math.random(axes) }] = 1 end
         local values, info = db:lookup(indices, { method = method })
         assert.equal(dtype, values.dtype)
         assert.is_true(method == "auto" or method == info.method)
@@ -86,7 +84,7 @@ on_each_device("spectral lookup", function(device)
     end
   end)
 
-  it("sums many points in float32, on grids of powers of two and on others", function()
+  it("sums many points in float32, on grids of powers of two and on others #slow", function()
     for _, case in ipairs {
       { { 8, 4, 2, 16 }, 9 },
       { { 256, 2 }, 2 },
@@ -129,9 +127,7 @@ on_each_device("spectral lookup", function(device)
     local db = build(random_samples({ 12, 9, 10 }, 3), { rows = 200 })
     local x = rille.random.uniform { 4000, 3 } * 2 * pi
     for _, method in ipairs { "table", "slice" } do
-      if method == "slice" then
-        x[{ {}, 2 }] = 0.37
-      end
+      if method == "slice" then x[{ {}, 2 }] = 0.37 end
       local exact = db:evaluate(x)
       for _, tolerance in ipairs { 0.05, 1e-3, 1e-6 } do
         local values, info = db:evaluate(x, { tolerance = tolerance, method = method })
