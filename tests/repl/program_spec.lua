@@ -81,7 +81,7 @@ describe("the rille program", function()
     ["a Lua loop, even round pcall"] = "while true do pcall(function() while true do end end) end",
     ["a coroutine"] = "coroutine.wrap(function() while true do end end)()",
     ["a long call"] = "vis = rille.radio.simulate{antennas = 300} "
-      .. "rille.imaging.dirty(vis, {size = 4096, pixel = 1e-4})",
+      .. "rille.imaging.dirty(vis, {size = 4096, pixel = 1e-4, method = 'direct'})",
   } do
     it("stops " .. name .. " at Ctrl-C", function()
       local interrupt = [[io.popen("sleep 0.3; kill -INT $PPID") ]]

@@ -30,7 +30,7 @@ describe("the prompt on a terminal", function()
     function()
       terminal {
         { "vis = rille.radio.simulate{antennas = 300}\r", ready },
-        { "rille.imaging.dirty(vis, {size = 1024, pixel = 1e-4})\r", " left" },
+        { "rille.imaging.dirty(vis, {size = 1024, pixel = 1e-4, method = 'direct'})\r", " left" },
         { "\3", "interrupted", ready },
         { "#vis.data\r", "44850", ready },
       }
@@ -97,13 +97,16 @@ describe("the prompt on a terminal", function()
     terminal({ { draw, "\27]1337;File=inline=1", ready } }, "LC_TERMINAL=iTerm2")
   end)
 
-  it("keeps keys typed during its question ahead of those that wait at the next prompt", function()
-    terminal {
-      { "rille.plot.line{1, 3, 2}:show() os.execute 'sleep 0.5'\r", question },
-      { "6 * \27[?62;4c", "\27P", "\27\\" },
-      { "111\r", "666\r\n", ready },
-    }
-  end)
+  it(
+    "keeps keys typed during its question ahead of those that wait at the next prompt",
+    function()
+      terminal {
+        { "rille.plot.line{1, 3, 2}:show() os.execute 'sleep 0.5'\r", question },
+        { "6 * \27[?62;4c", "\27P", "\27\\" },
+        { "111\r", "666\r\n", ready },
+      }
+    end
+  )
 
   it("draws in half-blocks anywhere else", function()
     terminal { { draw, question }, { "\27[?1;2c", "38;5;", "▀", ready } }
