@@ -3,7 +3,13 @@
 
 add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
 target_link_libraries(test_engine PRIVATE rille m)
-add_custom_target(tests DEPENDS test_engine)
+
+add_library(test_strike MODULE EXCLUDE_FROM_ALL faults/strike.c)
+target_include_directories(test_strike PRIVATE ${PROJECT_SOURCE_DIR}/engine)
+target_include_directories(test_strike SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
+target_link_libraries(test_strike PRIVATE rille)
+
+add_custom_target(tests DEPENDS test_engine test_strike)
 
 if(TARGET rille_kernels)
   find_package(GSL REQUIRED)

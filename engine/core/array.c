@@ -10,10 +10,10 @@ void rille_array_pack_strides(rille_array *layout) {
     }
 }
 
-/* `memory` is NULL if the host has run out. The layout's size is set. */
+/* It takes over `memory`, unless that is NULL. The layout's size is set. */
 static rille_status start_array(const rille_array *layout, rille_array *memory, rille_array **out,
                                 rille_error *err) {
-    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    if (!memory) RILLE_TRY(rille_host_allocate_raw(sizeof *memory, &memory, err));
     *memory = *layout;
     memory->references = 1;
     rille_context_retain(memory->context);
@@ -24,7 +24,7 @@ static rille_status start_array(const rille_array *layout, rille_array *memory, 
 rille_status rille_array_view(const rille_array *layout, rille_array **out, rille_error *err) {
     rille_array view = *layout;
     RILLE_TRY(rille_shape_size(view.shape, &view.size, err));
-    RILLE_TRY(start_array(&view, malloc(sizeof view), out, err));
+    RILLE_TRY(start_array(&view, NULL, out, err));
     if (view.block) __atomic_add_fetch(&view.block->references, 1, __ATOMIC_RELAXED);
     return RILLE_OK;
 }
@@ -37,12 +37,13 @@ rille_status rille_array_create(rille_context *context, rille_dtype dtype, rille
     rille_array_pack_strides(&layout);
     RILLE_TRY(rille_pool_take(context, rille_array_bytes(&layout), &layout.block, err));
     rille_block *block = layout.block;
-    rille_array *memory = block->last_array ? block->last_array : malloc(sizeof layout);
+    rille_array *memory = block->last_array;
     block->last_array = NULL;
     block->references = 1;
     layout.data = block->memory;
-    if (!memory) rille_pool_give_back(context, block);
-    return start_array(&layout, memory, out, err);
+    const rille_status status = start_array(&layout, memory, out, err);
+    if (status != RILLE_OK) rille_pool_give_back(context, block);
+    return status;
 }
 
 rille_status rille_array_create_host(rille_dtype dtype, rille_shape shape, rille_array **out,
@@ -137,5 +138,6 @@ rille_status rille_array_transfer(rille_array *to, const rille_array *from, rill
     if (rille_context_is_host(target))
         return source->device.backend->download(source->stream, to->data, from->data, bytes, err);
     RILLE_TRY(rille_context_sync(source, err));
-    return target->device.backend->copy(target->stream, to->data, from->data, bytes, err);
+    return target->device.backend->copy(target->stream, to->data, source->stream, from->data, bytes,
+                                        err);
 }

@@ -23,7 +23,8 @@ typedef struct {
     rille_status (*download)(void *stream, void *to, const void *from, int64_t bytes,
                              rille_error *err);
     /* GPUs only: copies from another context of this back end, and waits for the copy. */
-    rille_status (*copy)(void *stream, void *to, const void *from, int64_t bytes, rille_error *err);
+    rille_status (*copy)(void *stream, void *to, const void *source_stream, const void *from,
+                         int64_t bytes, rille_error *err);
     rille_status (*clear)(void *stream, void *memory, int64_t bytes, rille_error *err);
     rille_status (*sync)(void *stream, rille_error *err);
 

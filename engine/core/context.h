@@ -31,6 +31,11 @@ static inline const void *rille_context_kernels(const rille_context *context, co
     return rille_context_is_host(context) ? on_cpu : context->device.backend->kernels(module);
 }
 
+/* The same by the naming rule: a rille_MODULE_kernels, which is rille_MODULE_cpu on the CPU. */
+#define RILLE_KERNELS(module, context)                                                             \
+    ((const rille_##module##_kernels *)rille_context_kernels(context, #module,                     \
+                                                             &rille_##module##_cpu))
+
 void rille_context_visit_all(void (*visit)(rille_context *context));
 
 /* The first GPU that was started, or else "cpu"; and whether rille_sync_all has found one lost. */

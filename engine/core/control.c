@@ -1,4 +1,4 @@
-#include "core/error.h"
+#include "core/probe.h"
 #include <stdatomic.h>
 
 static atomic_bool interrupt_requested;
@@ -7,7 +7,10 @@ static void *progress_user;
 
 void rille_interrupt_set(bool requested) { atomic_store(&interrupt_requested, requested); }
 
-bool rille_interrupt_pending(void) { return atomic_load(&interrupt_requested); }
+bool rille_interrupt_pending(void) {
+    if (rille_probe_strikes(RILLE_AT_INTERRUPT_CHECK)) rille_interrupt_set(true);
+    return atomic_load(&interrupt_requested);
+}
 
 rille_status rille_interrupt_check(rille_error *err) {
     return rille_interrupt_pending() ? RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted")

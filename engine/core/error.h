@@ -30,6 +30,8 @@ rille_status rille_error_about(const char *subject, rille_status status, rille_e
 /* Zeroed host memory for `count` items, stored through `pointer` (a T **). Release it with free. */
 RILLE_PRIVATE rille_status rille_host_allocate(int64_t count, size_t size, void *pointer,
                                                rille_error *err);
+/* The same in bytes and not zeroed, for what is made at every call. */
+rille_status rille_host_allocate_raw(int64_t bytes, void *pointer, rille_error *err);
 /* Makes room for `count` items in *pointer, at least doubling *capacity when it must grow. */
 rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64_t *capacity,
                                 rille_error *err);

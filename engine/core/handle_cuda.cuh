@@ -14,6 +14,8 @@ rille_status rille_cuda_handle(rille_context *context,
     *handle = static_cast<Handle>(rille_cache_get(context, discard, "", 0));
     if (*handle) return RILLE_OK;
     RILLE_TRY(checked(create(handle), err));
-    RILLE_TRY(rille_cache_put(context, discard, "", 0, *handle, err));
-    return checked(set_stream(*handle, rille_cuda_of(context)->stream), err);
+    const rille_status status = checked(set_stream(*handle, rille_cuda_of(context)->stream), err);
+    if (status == RILLE_OK) return rille_cache_put(context, discard, "", 0, *handle, err);
+    discard(*handle);
+    return status;
 }

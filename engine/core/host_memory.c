@@ -1,15 +1,24 @@
 /* Checked allocation of the engine's own bookkeeping. Array elements come from pool.c. */
-#include "core/error.h"
+#include "core/probe.h"
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static rille_status exhausted(int64_t count, size_t size, rille_error *err) {
-    return RILLE_FAIL(err, RILLE_ENOMEM, "no host memory for %lld items of %zu bytes",
-                      (long long)count, size);
+    return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory, with %s more to allocate",
+                      rille_bytes_phrase((int64_t)fmin((double)count * (double)size, 0x1p62)).text);
+}
+
+static bool is_refused(void) { return rille_probe_strikes(RILLE_AT_ALLOCATION); }
+
+rille_status rille_host_allocate_raw(int64_t bytes, void *pointer, rille_error *err) {
+    void *memory = is_refused() ? NULL : malloc(bytes > 0 ? (size_t)bytes : 1);
+    memcpy(pointer, &memory, sizeof memory);
+    return memory ? RILLE_OK : exhausted(bytes, 1, err);
 }
 
 rille_status rille_host_allocate(int64_t count, size_t size, void *pointer, rille_error *err) {
-    void *memory = calloc(count > 0 ? (size_t)count : 1, size);
+    void *memory = is_refused() ? NULL : calloc(count > 0 ? (size_t)count : 1, size);
     memcpy(pointer, &memory, sizeof memory);
     return memory ? RILLE_OK : exhausted(count, size, err);
 }
@@ -21,7 +30,7 @@ rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64
     if (grown < count) grown = count;
     void *memory;
     memcpy(&memory, pointer, sizeof memory);
-    memory = reallocarray(memory, (size_t)grown, size);
+    memory = is_refused() ? NULL : reallocarray(memory, (size_t)grown, size);
     if (!memory) return exhausted(grown, size, err);
     memcpy(pointer, &memory, sizeof memory);
     *capacity = grown;

@@ -1,5 +1,6 @@
 #include "core/context.h"
 #include "core/portable.h"
+#include "core/probe.h"
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -111,8 +112,11 @@ rille_status rille_pool_take(rille_context *context, int64_t bytes, rille_block 
     rille_pool *pool = &context->pool;
     const int64_t size = block_size(bytes);
     pthread_mutex_lock(&pool->lock);
-    *out = reuse(pool, size);
-    rille_status status = *out ? RILLE_OK : allocate(context, size, out, err);
+    const bool is_refused = rille_probe_strikes(RILLE_AT_ALLOCATION);
+    *out = is_refused ? NULL : reuse(pool, size);
+    rille_status status = *out         ? RILLE_OK
+                          : is_refused ? RILLE_ENOMEM
+                                       : allocate(context, size, out, err);
     if (status == RILLE_ENOMEM) status = does_not_fit(context, bytes, err);
     if (status == RILLE_OK) {
         pool->usage.arrays++;

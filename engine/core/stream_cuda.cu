@@ -4,6 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+// Kernels wait for each other, which needs threads that are scheduled independently.
+constexpr int oldest_architecture = 70;
+
 // The first failure that left CUDA unusable. Such errors are sticky for the whole process.
 static std::atomic<cudaError_t> fatal_error{cudaSuccess};
 
@@ -39,6 +42,11 @@ rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const 
         fatal_error.compare_exchange_strong(none, result);
         return lost(cuda, err);
     }
+    if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorUnsupportedPtxVersion)
+        return RILLE_FAIL(err, RILLE_EDEVICE,
+                          "this build has no code that cuda:%d and its driver can run; build it "
+                          "afresh with CUDAARCHS=%d, or use \"cpu\"",
+                          cuda->device, cuda->architecture);
     return RILLE_FAIL(err, result == cudaErrorMemoryAllocation ? RILLE_ENOMEM : RILLE_EDEVICE,
                       "%s failed on cuda:%d: %s", what, cuda->device, cudaGetErrorString(result));
 }
@@ -95,9 +103,25 @@ static int attribute(const rille_cuda *cuda, cudaDeviceAttr which) {
     return value;
 }
 
+// Tests set this, so that the paths for lesser cards run on any.
+static bool acts_small() { return getenv("RILLE_TEST_SMALL_GPU") != nullptr; }
+
+static void read_limits(rille_cuda *cuda) {
+    cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
+                         attribute(cuda, cudaDevAttrComputeCapabilityMinor);
+    cuda->processors = attribute(cuda, cudaDevAttrMultiProcessorCount);
+    cuda->shared_bytes = attribute(cuda, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    cuda->can_cooperate = attribute(cuda, cudaDevAttrCooperativeLaunch);
+    if (acts_small()) {
+        cuda->architecture = 79; // no card has it, so generated kernels go through an older PTX
+        cuda->processors = 2, cuda->shared_bytes = 48 << 10, cuda->can_cooperate = false;
+    }
+    cuda->max_blocks = 64 * cuda->processors;
+}
+
 // By default a pool gives its spare memory back at every synchronisation, which is slow to undo.
 static cudaError_t create_pool(rille_cuda *cuda) {
-    if (!attribute(cuda, cudaDevAttrMemoryPoolsSupported)) return cudaSuccess;
+    if (acts_small() || !attribute(cuda, cudaDevAttrMemoryPoolsSupported)) return cudaSuccess;
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
@@ -111,10 +135,11 @@ static cudaError_t create_pool(rille_cuda *cuda) {
 static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
     RILLE_TRY(rille_cuda_select(cuda, err));
     cuda->primary = current_context();
-    cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
-                         attribute(cuda, cudaDevAttrComputeCapabilityMinor);
-    cuda->processors = attribute(cuda, cudaDevAttrMultiProcessorCount);
-    cuda->max_blocks = 64 * cuda->processors;
+    read_limits(cuda);
+    if (cuda->architecture < oldest_architecture)
+        return RILLE_FAIL(err, RILLE_EDEVICE,
+                          "cuda:%d is of sm_%d, and Rille needs sm_%d or later; use \"cpu\"",
+                          cuda->device, cuda->architecture, oldest_architecture);
     size_t available = 0, total = 0;
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
     if (result == cudaSuccess) result = create_pool(cuda);
@@ -175,12 +200,15 @@ static rille_status wait_for_work(void *stream, rille_error *err) {
     return rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), "queued work", err);
 }
 
-static rille_status copy(void *stream, void *to, const void *from, int64_t bytes,
-                         rille_error *err) {
+// One device cannot reach another's pool, so the copy names both.
+static rille_status copy(void *stream, void *to, const void *source_stream, const void *from,
+                         int64_t bytes, rille_error *err) {
     const rille_cuda *cuda = static_cast<rille_cuda *>(stream);
+    const int source = static_cast<const rille_cuda *>(source_stream)->device;
     RILLE_TRY(rille_cuda_select(cuda, err));
     RILLE_TRY(rille_cuda_check(
-        cuda, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda->stream), "a copy", err));
+        cuda, cudaMemcpyPeerAsync(to, cuda->device, from, source, bytes, cuda->stream), "a copy",
+        err));
     return wait_for_work(stream, err);
 }
 

@@ -15,8 +15,10 @@ struct rille_cuda {
     int device;
     int architecture; // 90 for sm_90
     int processors;
-    int max_blocks;    // enough to fill the device several times over
-    CUcontext primary; // the device's, which all streams share
+    int shared_bytes;   // the most that a block may have
+    bool can_cooperate; // a launch can ask that all its blocks run at once
+    int max_blocks;     // enough to fill the device several times over
+    CUcontext primary;  // the device's, which all streams share
     cudaStream_t stream;
     cudaMemPool_t pool; // null where the driver has no stream-ordered allocation
     struct {
@@ -45,6 +47,9 @@ inline rille_cuda *rille_cuda_of(const rille_context *context) {
 
 // The back end, without its lookup of kernel tables.
 rille_backend rille_cuda_streams();
+
+// Host memory that the device can reach. Release it with cudaFreeHost.
+rille_status rille_cuda_pin(const rille_cuda *cuda, size_t bytes, void **memory, rille_error *err);
 
 // Transfers through pinned memory.
 rille_status rille_cuda_upload(void *stream, void *to, const void *from, int64_t bytes,

@@ -37,6 +37,15 @@ typedef struct {
     rille_error *err;
 } rille_queue;
 
+/* An empty queue for a module's kernels, with no room for sums. */
+#define RILLE_QUEUE_FOR(module, own_context, error)                                                \
+    ((rille_queue){own_context, RILLE_KERNELS(module, own_context), .err = (error)})
+
+/* Queues one kernel by itself, and gives its status. */
+#define RILLE_RUN(module, context, error, kernel, ...)                                             \
+    RILLE_KERNELS(module, context)->kernel(&RILLE_QUEUE_FOR(module, context, error), __VA_ARGS__)
+
+/* Adds a kernel to a queue, and gives the queue's status. */
 #define RILLE_QUEUE_OF(table, queue, kernel, ...)                                                  \
     ((queue)->status = (queue)->status == RILLE_OK                                                 \
                            ? ((const table *)(queue)->kernels)->kernel(queue, __VA_ARGS__)         \

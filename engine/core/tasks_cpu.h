@@ -11,7 +11,7 @@
 #define RILLE_FLATTENED __attribute__((flatten))
 #endif
 
-enum { LEAST_PART = 4096 };
+enum { LEAST_PART = 4096, HEAVY_RUN = 32 /* items between looks for an interrupt */ };
 
 static inline bool has_ended(const rille_queue *queue) { return queue->ending && *queue->ending; }
 
@@ -57,12 +57,14 @@ static inline rille_sums add_sums(rille_sums a, rille_sums b) {
 #define RILLE_CPU_HEAVY(name, type)                                                                \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count) {         \
         if (has_ended(queue)) return RILLE_OK;                                                     \
-        const int64_t parts = rille_smaller(rille_parts(count, 32), RILLE_MOST_PARTS);             \
+        const int64_t parts = rille_smaller(rille_parts(count, HEAVY_RUN), RILLE_MOST_PARTS);      \
         IN_PARALLEL_IF(parts > 2, dynamic)                                                         \
         for (int64_t part = 0; part < parts; part++) {                                             \
             const type job = *given;                                                               \
-            const int64_t end = rille_interrupt_pending() ? 0 : count * (part + 1) / parts;        \
-            for (int64_t i = count * part / parts; i < end; i++) rille_task_##name(&job, i);       \
+            const int64_t end = count * (part + 1) / parts;                                        \
+            for (int64_t i = count * part / parts; i < end && !rille_interrupt_pending();)         \
+                for (const int64_t look = rille_smaller(i + HEAVY_RUN, end); i < look; i++)        \
+                    rille_task_##name(&job, i);                                                    \
         }                                                                                          \
         return rille_interrupt_check(queue->err);                                                  \
     }

@@ -84,11 +84,13 @@ static rille_status launch(const rille_queue *queue, const char *what, Kernel ke
     const rille_cuda *cuda = rille_cuda_of(queue->context);
     RILLE_TRY(rille_cuda_select(cuda, queue->err));
     if (shape.blocks.x == 0) return RILLE_OK;
+    // A kernel with such memory has none of its own. It asks for all, so that launches on several
+    // threads do not undo each other's request.
     if (shape.shared_bytes > 0)
         RILLE_TRY(rille_cuda_check(cuda,
                                    cudaFuncSetAttribute(kernel,
                                                         cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                        int(shape.shared_bytes)),
+                                                        cuda->shared_bytes),
                                    what, queue->err));
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, cuda->stream>>>(arguments...);
     return rille_cuda_launched(cuda, what, queue->err);

@@ -1,11 +1,19 @@
 // Transfers between ordinary host memory and a GPU. They pass through two pinned buffers, so that
 // the host fills or empties one while the other is on the link.
+#include "core/probe.h"
 #include "core/stream_cuda.cuh"
 
 constexpr int64_t staging_bytes = 4 << 20;
 
 static rille_status checked(const rille_cuda *cuda, cudaError_t result, rille_error *err) {
     return rille_cuda_check(cuda, result, "a transfer", err);
+}
+
+rille_status rille_cuda_pin(const rille_cuda *cuda, size_t bytes, void **memory, rille_error *err) {
+    const bool is_refused = rille_probe_strikes(RILLE_AT_ALLOCATION);
+    return rille_cuda_check(cuda,
+                            is_refused ? cudaErrorMemoryAllocation : cudaMallocHost(memory, bytes),
+                            "pinning host memory", err);
 }
 
 // Takes the next buffer in turn, once its last transfer has finished.
@@ -17,7 +25,8 @@ static rille_status acquire(rille_cuda *cuda, int *slot, rille_error *err) {
         RILLE_TRY(
             checked(cuda, cudaEventCreateWithFlags(&buffer.idle, cudaEventDisableTiming), err));
     if (!buffer.memory)
-        RILLE_TRY(checked(cuda, cudaMallocHost(&buffer.memory, staging_bytes), err));
+        RILLE_TRY(
+            rille_cuda_pin(cuda, staging_bytes, reinterpret_cast<void **>(&buffer.memory), err));
     return checked(cuda, cudaEventSynchronize(buffer.idle), err);
 }
 

@@ -16,10 +16,6 @@ typedef struct {
 #ifndef __cplusplus
 extern const rille_crystal_kernels rille_crystal_cpu;
 
-static inline const rille_crystal_kernels *rille_crystal_kernels_of(const rille_context *context) {
-    return rille_context_kernels(context, "crystal", &rille_crystal_cpu);
-}
-
 /* material.c */
 rille_slip_law rille_slip_law_of(const rille_material *material);
 rille_status rille_check_orientations(const rille_array *orientations, rille_error *err);

@@ -57,7 +57,6 @@ rille_status rille_crystal_respond(const rille_material *material, const rille_a
                                    (const double *)tensors->data,
                                    tensors->size / 9,
                                    values->data};
-    RILLE_TRY(rille_crystal_kernels_of(context)->respond(&(rille_queue){context, .err = err}, &job,
-                                                         count));
+    RILLE_TRY(RILLE_RUN(crystal, context, err, respond, &job, count));
     return rille_array_give(&values, out);
 }

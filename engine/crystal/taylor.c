@@ -14,7 +14,6 @@ enum {
 typedef struct {
     const rille_taylor_opts *opts;
     rille_context *context;
-    const rille_crystal_kernels *kernels;
     const rille_loading *loads;
     int64_t steps;
     rille_step_job job;
@@ -63,7 +62,7 @@ static rille_status choose_lookup(stepper *run, rille_lookup_report *report) {
                                  .varying = 7,
                                  .cell_width = RILLE_CRYSTAL_CELL,
                                  .most_order = RILLE_CRYSTAL_MOST_ORDER,
-                                 .tap_seconds = run->kernels->tap_seconds};
+                                 .tap_seconds = RILLE_KERNELS(crystal, run->context)->tap_seconds};
     /* A step finds its cells with 32-bit offsets, in fours. */
     run->demand.opts.memory =
         rille_smaller(rille_band_budget(series, series->bands, &run->opts->lookup), 1LL << 35);
@@ -79,7 +78,6 @@ static rille_status choose_lookup(stepper *run, rille_lookup_report *report) {
 static rille_status step_by_list(const stepper *run, rille_step_job job) {
     RILLE_OWNED rille_array *angles = NULL, *values = NULL;
     const rille_series *series = run->opts->database;
-    const rille_queue queue = {run->context, .err = run->err};
     RILLE_TRY(rille_array_create(run->context, series->dtype, RILLE_SHAPE(job.count, 4), &angles,
                                  run->err));
     RILLE_TRY(rille_array_create(run->context, series->dtype,
@@ -87,9 +85,9 @@ static rille_status step_by_list(const stepper *run, rille_step_job job) {
     job.angles = angles->data;
     job.values = values->data;
     const rille_lookup_job lookup = rille_lookup_job_of(series, angles, values->data);
-    RILLE_TRY(run->kernels->find_angles(&queue, &job, job.count));
-    RILLE_TRY(series->kernels->sum(&queue, &lookup, series->bands));
-    return run->kernels->step(&queue, &job);
+    RILLE_TRY(RILLE_RUN(crystal, run->context, run->err, find_angles, &job, job.count));
+    RILLE_TRY(RILLE_RUN(spectral, run->context, run->err, sum, &lookup, series->bands));
+    return RILLE_RUN(crystal, run->context, run->err, step, &job);
 }
 
 static rille_status take_step(stepper *run, const rille_loading *load, double *parts) {
@@ -108,7 +106,7 @@ static rille_status take_step(stepper *run, const rille_loading *load, double *p
         job.count = rille_smaller(run->piece, job.grains - job.first);
         RILLE_TRY(job.source == RILLE_BY_LIST && is_stretched(load)
                       ? step_by_list(run, job)
-                      : run->kernels->step(&(rille_queue){run->context, .err = run->err}, &job));
+                      : RILLE_RUN(crystal, run->context, run->err, step, &job));
         job.parts += job.part_count * RILLE_STEP_SUMS;
     }
     return RILLE_OK;
@@ -127,8 +125,7 @@ static rille_status take_batch(stepper *run, int64_t first, int64_t count, doubl
         RILLE_TRY(take_step(run, &run->loads[first + k],
                             (double *)parts->data + k * part_count * RILLE_STEP_SUMS));
     const rille_total_job job = {(const double *)parts->data, part_count, (double *)sums->data};
-    RILLE_TRY(run->kernels->add_parts(&(rille_queue){run->context, .err = run->err}, &job,
-                                      sums->size, 32));
+    RILLE_TRY(RILLE_RUN(crystal, run->context, run->err, add_parts, &job, sums->size, 32));
     RILLE_TRY(rille_array_to_host(sums, fetched, run->err));
     for (int64_t k = 0; k < count; k++)
         rille_loading_record(&run->loads[first + k], fetched[k],
@@ -142,8 +139,8 @@ static void plan_pieces(stepper *run) {
     const int64_t grains = run->job.grains;
     const bool is_list = run->job.source == RILLE_BY_LIST;
     run->piece = is_list ? rille_smaller(grains, rille_larger(LEAST_LIST, grains / 4 + 1)) : grains;
-    run->job.part_count =
-        rille_smaller(rille_parts(run->piece, run->kernels->least_part), MOST_PARTS);
+    run->job.part_count = rille_smaller(
+        rille_parts(run->piece, RILLE_KERNELS(crystal, run->context)->least_part), MOST_PARTS);
     const bool is_slow = rille_context_is_host(run->context) ||
                          (grains > LEAST_LIST && (is_list || run->job.is_wide));
     run->batch = is_slow ? 1 : MOST_BATCH;
@@ -184,7 +181,7 @@ rille_status rille_taylor_run(const rille_grains *grains, const rille_taylor_opt
     RILLE_TRY(check_run(grains, opts, err));
     const rille_material *material = &opts->material;
     rille_context *context = grains->orientations->context;
-    stepper run = {opts, context, rille_crystal_kernels_of(context),
+    stepper run = {opts, context,
                    .job = {rille_slip_law_of(material), material->h0, 1 / material->s_s,
                            material->a, .is_wide = opts->dtype == RILLE_FLOAT64,
                            .grains = grains->orientations->shape.length[0]},

@@ -10,8 +10,7 @@ static rille_status find_order(const rille_array *orientations, rille_array **or
                                  &keys, err));
     const rille_key_job job = {orientations->data, orientations->dtype == RILLE_FLOAT64,
                                (int32_t *)keys->data};
-    RILLE_TRY(rille_crystal_kernels_of(context)->find_key(&(rille_queue){context, .err = err}, &job,
-                                                          keys->size));
+    RILLE_TRY(RILLE_RUN(crystal, context, err, find_key, &job, keys->size));
     return rille_array_argsort(keys, 0, order, err);
 }
 
@@ -22,8 +21,7 @@ static rille_status reorder(rille_array **array, const rille_array *order, bool 
     RILLE_TRY(rille_array_create(order->context, (*array)->dtype, (*array)->shape, &moved, err));
     const rille_move_job job = {(*array)->data, moved->data, (const int64_t *)order->data,
                                 (int32_t)(rille_array_bytes(moved) / order->size), is_return};
-    RILLE_TRY(rille_crystal_kernels_of(order->context)
-                  ->move_row(&(rille_queue){order->context, .err = err}, &job, order->size));
+    RILLE_TRY(RILLE_RUN(crystal, order->context, err, move_row, &job, order->size));
     rille_array_replace(array, rille_array_retain(moved));
     return RILLE_OK;
 }

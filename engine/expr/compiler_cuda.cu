@@ -2,15 +2,28 @@
 #include "core/embedded.h"
 #include "core/hash.h"
 #include "expr/compiler_cuda.cuh"
+#include <algorithm>
 #include <cstring>
 #include <nvrtc.h>
 #include <vector>
 
 extern "C" const rille_embedded_file rille_device_headers[];
 
-static std::vector<std::string> compiler_options(int architecture, bool contracts) {
-    return {"--gpu-architecture=sm_" + std::to_string(architecture), "--std=c++17",
-            contracts ? "--fmad=true" : "--fmad=false", "--disable-warnings",
+// The newest that NVRTC knows and the card can run.
+static int nearest_architecture(int architecture) {
+    int count = 0, nearest = 0;
+    nvrtcGetNumSupportedArchs(&count);
+    std::vector<int> known(count);
+    nvrtcGetSupportedArchs(known.data());
+    for (const int each : known)
+        if (each <= architecture) nearest = std::max(nearest, each);
+    return nearest;
+}
+
+static std::vector<std::string> compiler_options(int architecture, bool is_ptx, bool contracts) {
+    return {(is_ptx ? "--gpu-architecture=compute_" : "--gpu-architecture=sm_") +
+                std::to_string(architecture),
+            "--std=c++17", contracts ? "--fmad=true" : "--fmad=false", "--disable-warnings",
             "--device-as-default-execution-space"};
 }
 
@@ -29,7 +42,9 @@ static std::string cache_key(const char *source, const std::vector<std::string> 
 
 struct compilation {
     nvrtcProgram program = nullptr;
-    ~compilation() { nvrtcDestroyProgram(&program); }
+    ~compilation() {
+        if (program) nvrtcDestroyProgram(&program);
+    }
 
     std::string log() const {
         size_t size = 0;
@@ -41,7 +56,7 @@ struct compilation {
 };
 
 static rille_status run_nvrtc(const char *source, const std::vector<std::string> &options,
-                              std::string *binary, rille_error *err) {
+                              bool is_ptx, std::string *binary, rille_error *err) {
     std::vector<const char *> names, texts, flags;
     for (const rille_embedded_file *file = rille_device_headers; file->name; file++) {
         names.push_back(file->name);
@@ -54,21 +69,31 @@ static rille_status run_nvrtc(const char *source, const std::vector<std::string>
                                             texts.data(), names.data());
     if (result == NVRTC_SUCCESS)
         result = nvrtcCompileProgram(job.program, int(flags.size()), flags.data());
-    if (result == NVRTC_SUCCESS) result = nvrtcGetCUBINSize(job.program, &size);
+    if (result == NVRTC_SUCCESS)
+        result = (is_ptx ? nvrtcGetPTXSize : nvrtcGetCUBINSize)(job.program, &size);
     binary->resize(size);
-    if (result == NVRTC_SUCCESS) result = nvrtcGetCUBIN(job.program, binary->data());
+    if (result == NVRTC_SUCCESS)
+        result = (is_ptx ? nvrtcGetPTX : nvrtcGetCUBIN)(job.program, binary->data());
     if (result == NVRTC_SUCCESS) return RILLE_OK;
-    return RILLE_FAIL(err, RILLE_EDEVICE, "compiling a kernel failed (%s): %s",
-                      nvrtcGetErrorString(result), job.log().c_str());
+    return RILLE_FAIL(err, result == NVRTC_ERROR_OUT_OF_MEMORY ? RILLE_ENOMEM : RILLE_EDEVICE,
+                      "compiling a kernel failed (%s): %s", nvrtcGetErrorString(result),
+                      job.log().c_str());
 }
 
 rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,
                                 std::string *binary, rille_error *err) {
-    const std::vector<std::string> options = compiler_options(architecture, contracts);
+    const int nearest = nearest_architecture(architecture);
+    if (nearest == 0)
+        return RILLE_FAIL(
+            err, RILLE_EDEVICE,
+            "this build's CUDA is too new for a GPU of sm_%d; build with CUDA 12, or use \"cpu\"",
+            architecture);
+    const bool is_ptx = nearest != architecture;
+    const std::vector<std::string> options = compiler_options(nearest, is_ptx, contracts);
     const std::string key = cache_key(source, options);
     if (rille_kernel_cache_read(key, binary)) return RILLE_OK;
     RILLE_TRY(rille_interrupt_check(err));
-    RILLE_TRY(run_nvrtc(source, options, binary, err));
+    RILLE_TRY(run_nvrtc(source, options, is_ptx, binary, err));
     rille_kernel_cache_write(key, *binary);
     return RILLE_OK;
 }

@@ -5,9 +5,10 @@
 #include "rille/expr.h"
 #include <string>
 
-// Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU.
-// The source may include the headers that the build embeds. Array arithmetic is not
-// contracted to FMA, so that fused, unfused and CPU code round alike.
+// Machine code for an architecture, from the disk cache or else from NVRTC. It needs no GPU. For
+// one that NVRTC does not know it is PTX, which the driver finishes. The source may include the
+// headers that the build embeds. Array arithmetic is not contracted to FMA, so that fused, unfused
+// and CPU code round alike.
 rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,
                                 std::string *binary, rille_error *err);
 
@@ -27,6 +28,13 @@ rille_status rille_cuda_launch_call(const rille_cuda *cuda, CUfunction kernel,
 
 rille_status rille_cuda_launch_source(rille_context *context, const rille_kernel_call *call,
                                       rille_error *err);
+
+// No exception may pass into the C that calls the plug-in.
+inline rille_status rille_cuda_thrown(const std::exception &failure, rille_error *err) {
+    if (dynamic_cast<const std::bad_alloc *>(&failure))
+        return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory, while preparing a kernel");
+    return RILLE_FAIL(err, RILLE_EDEVICE, "preparing a kernel failed: %s", failure.what());
+}
 
 // The disk cache. A missing, damaged or unwritable entry costs a compilation and nothing else.
 bool rille_kernel_cache_read(const std::string &key, std::string *binary);

@@ -60,7 +60,7 @@ static rille_status run(const rille_graph *graph, rille_context *context, const 
     RILLE_TRY(rille_program_build(&program, graph, context, group->count, group->nodes, err));
     rille_layout layout;
     rille_layout_build(&layout, group->arrays[0]->shape, NULL, &program, group->arrays);
-    RILLE_TRY(rille_expr_kernels_of(context)->map(context, &program, &layout, err));
+    RILLE_TRY(RILLE_KERNELS(expr, context)->map(context, &program, &layout, err));
     return rille_program_check(&program, err);
 }
 

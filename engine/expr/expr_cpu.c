@@ -108,7 +108,4 @@ static rille_status fold_pass(RILLE_UNUSED rille_context *context, const rille_p
                      fold->by_columns ? column_task : row_task, err);
 }
 
-const rille_expr_kernels *rille_expr_kernels_of(const rille_context *context) {
-    static const rille_expr_kernels on_cpu = {map, fold_pass};
-    return rille_context_kernels(context, "expr", &on_cpu);
-}
+const rille_expr_kernels rille_expr_cpu = {map, fold_pass};

@@ -58,7 +58,7 @@ static rille_status find_kernel(const rille_cuda *cuda, const rille_program *pro
     loaded.emplace(key, *kernel);
     return RILLE_OK;
 } catch (const std::exception &failure) {
-    return RILLE_FAIL(err, RILLE_EDEVICE, "preparing a kernel failed: %s", failure.what());
+    return rille_cuda_thrown(failure, err);
 }
 
 // `arguments` of kernel_operands.cuh.
@@ -77,6 +77,8 @@ struct packed_arguments {
         *std::copy_n(program->words, program->word_count, next) = 0;
     }
 };
+
+static_assert(sizeof(packed_arguments) + 64 <= 4096, "a kernel's parameters have 4 KiB");
 
 static rille_status launch(rille_context *context, const rille_program *program,
                            const rille_layout *layout, rille_kernel_form form, int64_t blocks,

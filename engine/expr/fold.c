@@ -91,7 +91,7 @@ static rille_status fold_once(rille_graph *graph, rille_node node, rille_fold_re
     rille_layout layout;
     rille_order_axes(shape.rank, fold.by_columns ? request.axes : ~request.axes, order);
     rille_layout_build(&layout, shape, order, &program, NULL);
-    RILLE_TRY(rille_expr_kernels_of(context)->fold(context, &program, &layout, &fold, err));
+    RILLE_TRY(RILLE_KERNELS(expr, context)->fold(context, &program, &layout, &fold, err));
     return rille_program_check(&program, err);
 }
 

@@ -72,8 +72,8 @@ rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_
         whole_lines(interpreter->block_length * sizeof(rille_complex128)) + 320;
     interpreter->thread_bytes = (interpreter->register_count + 1) * interpreter->register_bytes +
                                 whole_lines(program->step_count * sizeof(char *));
-    interpreter->memory = malloc(threads * interpreter->thread_bytes + 64);
-    return interpreter->memory ? RILLE_OK : RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    return rille_host_allocate_raw((int64_t)(threads * interpreter->thread_bytes) + 64,
+                                   &interpreter->memory, err);
 }
 
 void rille_interpreter_close(rille_interpreter *interpreter) {

@@ -39,20 +39,28 @@ rille_status rille_cuda_find(const rille_cuda *cuda, const char *source, const c
     *kernel = found;
     return RILLE_OK;
 } catch (const std::exception &failure) {
-    return RILLE_FAIL(err, RILLE_EDEVICE, "preparing a kernel failed: %s", failure.what());
+    return rille_cuda_thrown(failure, err);
+}
+
+// Beyond 48 KiB, its own included, a kernel must ask. It asks for all, so that launches of several
+// sizes on several threads do not undo each other's request.
+static rille_status allow_shared_memory(const rille_cuda *cuda, CUfunction kernel,
+                                        rille_error *err) {
+    static const auto get = RILLE_DRIVER(cuFuncGetAttribute);
+    static const auto set = RILLE_DRIVER(cuFuncSetAttribute);
+    int own = 0;
+    CUresult result = get(&own, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel);
+    if (result == CUDA_SUCCESS)
+        result =
+            set(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, cuda->shared_bytes - own);
+    return checked(cuda, result, "asking for shared memory", err);
 }
 
 rille_status rille_cuda_launch_call(const rille_cuda *cuda, CUfunction kernel,
                                     const rille_kernel_call *call, rille_error *err) {
     static const auto launch = RILLE_DRIVER(cuLaunchKernel);
-    static const auto set_attribute = RILLE_DRIVER(cuFuncSetAttribute);
-    constexpr int64_t usual_shared_bytes =
-        47 << 10; // beside a little of its own, more must be asked for
     const int64_t *grid = call->grid, *block = call->block;
-
-    if (call->shared_bytes > usual_shared_bytes)
-        set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                      int(call->shared_bytes));
+    if (call->shared_bytes > 0) RILLE_TRY(allow_shared_memory(cuda, kernel, err));
     if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0) return RILLE_OK;
     const CUresult result = launch(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                                    call->shared_bytes, cuda->stream, call->arguments, nullptr);

@@ -76,6 +76,6 @@ typedef struct {
                                   rille_error *err);
 } rille_expr_kernels;
 
-const rille_expr_kernels *rille_expr_kernels_of(const rille_context *context);
+extern const rille_expr_kernels rille_expr_cpu;
 
 #endif

@@ -57,9 +57,10 @@ rille_status rille_runner_plan(rille_runner *self, const rille_stage *stage, int
     return RILLE_OK;
 }
 
-char *rille_runner_memory(int64_t bytes, void **block) {
-    char *start = *block = malloc(bytes + ALIGNMENT);
-    return start ? start + ALIGNMENT - (uintptr_t)start % ALIGNMENT : NULL;
+rille_status rille_runner_memory(int64_t bytes, void **block, char **memory, rille_error *err) {
+    RILLE_TRY(rille_host_allocate_raw(bytes + ALIGNMENT, block, err));
+    *memory = (char *)*block + ALIGNMENT - (uintptr_t)*block % ALIGNMENT;
+    return RILLE_OK;
 }
 
 /* Outside the table every bit is set, which is NaN. */

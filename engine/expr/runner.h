@@ -29,9 +29,9 @@ void rille_runner_clear(rille_runner *runner);
 
 rille_status rille_runner_plan(rille_runner *runner, const rille_stage *stage, int lanes,
                                rille_error *err);
-/* Memory for registers, or NULL; free *block. With aligned_alloc, glibc would split the block, not
+/* Memory for registers; free *block. With aligned_alloc, glibc would split the block, not
  * reuse it, and so fault in new pages at every call. */
-char *rille_runner_memory(int64_t bytes, void **block);
+rille_status rille_runner_memory(int64_t bytes, void **block, char **memory, rille_error *err);
 void rille_runner_run(const rille_runner *runner, int level, char *memory, const uint64_t *words,
                       int64_t item, int lanes);
 /* Gives all lanes of the other levels what one lane of the level across has. */

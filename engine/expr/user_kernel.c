@@ -3,7 +3,7 @@
 
 rille_status rille_kernel_launch(rille_context *context, const rille_kernel_call *call,
                                  rille_error *err) {
-    const rille_expr_kernels *kernels = rille_expr_kernels_of(context);
+    const rille_expr_kernels *kernels = RILLE_KERNELS(expr, context);
     if (!kernels->launch_source)
         return RILLE_INVALID(
             err, "CUDA source needs arrays on a GPU, not on the CPU; rille.fuse runs on both");

@@ -78,7 +78,7 @@ rille_status rille_gains_apply(const rille_visibilities *vis, const rille_gains_
     RILLE_TRY(rille_visibilities_check(vis, err));
     __attribute__((cleanup(rille_arena_clear))) rille_arena arena = {vis->data->context};
     rille_apply_job job = {.correct = correct, vis->data->dtype == RILLE_COMPLEX128};
-    rille_queue queue = rille_gains_queue(arena.context, err);
+    rille_queue queue = RILLE_QUEUE_FOR(gains, arena.context, err);
     RILLE_TRY(describe_job(&arena, vis, table, &job, err));
     RILLE_TRY(rille_array_create(arena.context, vis->data->dtype, vis->data->shape, &values, err));
     RILLE_TRY(copy_or_fill(vis->flag, vis->data, RILLE_BOOL, false, &flags, err));

@@ -143,20 +143,40 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     }
 }
 
+// Where shared memory cannot hold even one sample of each vector, a thread takes one sum.
+static __global__ void __launch_bounds__(rille_block_threads)
+    form_each_kernel(const __grid_constant__ rille_gains_job job) {
+    const int64_t nth = this_thread() / RILLE_HANDS;
+    const int d = blockIdx.y, e = blockIdx.z, hand = threadIdx.x % RILLE_HANDS;
+    if (d > e || nth >= rille_units_in(&job, job.piece)) return;
+    const rille_gains_unit unit = rille_nth_unit(&job, nth);
+    rille_complex64 sum = {};
+    for (int32_t n = 0; n < unit.count; n++) {
+        const int64_t at = rille_nth_offset(&job, &unit, n);
+        sum = rille_c_add_product(sum, rille_c_conjugate(rille_vector_of(&job, d)[at].at[hand]),
+                                  rille_vector_of(&job, e)[at].at[hand]);
+    }
+    rille_store_sum(&job, rille_first_item(&job, job.piece.first) + this_thread(), warp_lanes, d, e,
+                    sum);
+}
+
 rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_gains_job *job) {
     const int64_t units = rille_units_in(job, job->piece);
     const int vectors = job->plan.directions + 1, side = vectors <= 12 ? 4 : 7;
     if (vectors == 2)
         return launch(queue, "forming sums", form_one_kernel, {blocks_for(2 * units)}, *job);
     const int across = int(rille_parts(vectors, side)), tiles = across * (across + 1) / 2;
-    const staging plan = {across, int(rille_parts(tiles, most_warps)),
-                          vectors <= 28   ? 4
-                          : vectors <= 56 ? 2
-                                          : 1};
+    const size_t sample_bytes = sizeof(rille_complex64) * stages * across * side * line_length;
+    int samples = vectors <= 28 ? 4 : vectors <= 56 ? 2 : 1;
+    while (samples * sample_bytes > size_t(rille_cuda_of(queue->context)->shared_bytes))
+        samples /= 2;
+    if (samples == 0)
+        return launch(queue, "forming sums", form_each_kernel,
+                      {dim3(blocks_for(RILLE_HANDS * units), vectors - 1, vectors)}, *job);
+    const staging plan = {across, int(rille_parts(tiles, most_warps)), samples};
     const launch_shape shape = {unsigned(rille_parts(units, block_units) * plan.blocks_each),
                                 min(tiles + tiles % 2, most_warps) * warp_lanes,
-                                sizeof(rille_complex64) * stages * across * side * plan.samples *
-                                    line_length};
+                                samples * sample_bytes};
     return launch(queue, "forming sums", side == 4 ? form_kernel<4> : form_kernel<7>, shape, *job,
                   plan);
 }

@@ -29,11 +29,6 @@ extern const rille_gains_kernels rille_gains_cpu;
 
 #define RILLE_QUEUE(...) RILLE_QUEUE_OF(rille_gains_kernels, __VA_ARGS__)
 
-static inline rille_queue rille_gains_queue(rille_context *context, rille_error *err) {
-    return (rille_queue){context, rille_context_kernels(context, "gains", &rille_gains_cpu),
-                         .err = err};
-}
-
 /* The place of each hand among the products, or -1. Gives false if they are not the hands of one
  * kind of feed; they are then taken in their order. */
 bool rille_find_hands(const int *products, int32_t *product_of);

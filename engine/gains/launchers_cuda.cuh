@@ -15,10 +15,3 @@ inline int power_of_two_from(int64_t least) {
     while (power < least) power *= 2;
     return power;
 }
-
-inline int most_shared_bytes(const rille_context *context) {
-    int bytes = 0;
-    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                           rille_cuda_of(context)->device);
-    return bytes;
-}

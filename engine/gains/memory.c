@@ -38,7 +38,8 @@ rille_status rille_gains_choose_strategy(rille_gains_solver *self, const rille_g
     rille_gains_opts *opts = &self->job.opts;
     const int64_t directions = self->plan.directions, steps = self->steps->size;
     const bool can_sum = opts->mode != RILLE_FULL_JONES && directions <= RILLE_MOST_SUMMED,
-               can_pass = rille_gains_kernels_of(self)->can_pass(self->arena.context, &self->plan),
+               can_pass = RILLE_KERNELS(gains, self->arena.context)
+                              ->can_pass(self->arena.context, &self->plan),
                fits = rille_parts(self->shape.length[0], self->intervals) * row_bytes(self) <=
                       budget_of(self);
     if (opts->strategy == RILLE_BY_SUMS && !can_sum)
@@ -118,7 +119,7 @@ static int64_t most_solutions(const rille_gains_solver *self) {
 static rille_status allocate_sums(rille_gains_solver *self, rille_error *err) {
     rille_gains_job *job = &self->job;
     const int64_t directions = self->plan.directions;
-    job->tile = rille_gains_kernels_of(self)->tile;
+    job->tile = RILLE_KERNELS(gains, self->arena.context)->tile;
     job->items = rille_parts(rille_units_in(job, (rille_range){0, self->most_cells}) * RILLE_HANDS,
                              job->tile) *
                  job->tile;

@@ -70,7 +70,7 @@ static size_t table_bytes(const rille_gains_plan *plan) {
 
 bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan) {
     return plan->directions <= most_each * warp_lanes &&
-           table_bytes(plan) <= size_t(most_shared_bytes(context));
+           table_bytes(plan) <= size_t(rille_cuda_of(context)->shared_bytes);
 }
 
 rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job) {

@@ -75,7 +75,7 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     rille_gains_rows rows = {0};
     RILLE_TRY(rille_context_shared("cpu", &self->host.context, err));
     __attribute__((cleanup(rille_arena_clear))) rille_arena scratch = {self->host.context};
-    self->queue = rille_gains_queue(self->arena.context, NULL);
+    self->queue = RILLE_QUEUE_FOR(gains, self->arena.context, NULL);
     self->shape = vis->data->shape;
     memcpy(self->products, vis->products, sizeof self->products);
     job->opts = *opts;

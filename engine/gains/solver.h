@@ -77,10 +77,6 @@ rille_status rille_gains_take_centre(rille_gains_run *run);
 /* iterate.c: solves the batch from the start that is in `next`, if it has one. */
 rille_status rille_gains_iterate(rille_gains_run *run);
 
-static inline const rille_gains_kernels *rille_gains_kernels_of(const rille_gains_solver *self) {
-    return self->queue.kernels;
-}
-
 static inline int64_t rille_batch_solutions(const rille_gains_job *job) {
     return job->intervals * rille_solutions_each(job);
 }

@@ -85,13 +85,15 @@ static __global__ void __launch_bounds__(rille_block_threads, 6)
     rille_propose_diagonal(&job, place, sums, job.states[place.interval].centres > 0);
 }
 
-constexpr int busy_threads = 90000; // more would only lengthen the last additions
+constexpr int busy_threads = 680; // on each processor; more would only lengthen the last additions
 
 // The sharing depends on one interval's size alone, so a result does not depend on the batch.
 rille_status rille_cuda_gather_pulls(const rille_queue *queue, const rille_gains_job *job) {
     const int width = min(power_of_two_from(job->plan.blocks), 8), row = RILLE_HANDS * width;
-    const int64_t wanted = rille_smaller(
-        rille_parts(busy_threads, RILLE_HANDS * rille_solutions_each(job)), job->plan.antennas / 4);
+    const int64_t wanted =
+        rille_smaller(rille_parts(busy_threads * rille_cuda_of(queue->context)->processors,
+                                  RILLE_HANDS * rille_solutions_each(job)),
+                      job->plan.antennas / 4);
     const teaming plan = {width, min(power_of_two_from(wanted), rille_block_threads / row),
                           int(rille_parts(job->plan.blocks, width))};
     const int64_t teams =

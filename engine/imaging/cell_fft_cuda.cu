@@ -1,6 +1,7 @@
 // Choosing, compiling and launching the FFT of cell_fft_kernel.cuh.
 #include "expr/compiler_cuda.cuh"
 #include "imaging/cell_fft_cuda.cuh"
+#include "imaging/fft_stages.cuh"
 
 constexpr int largest_prime = 13;
 
@@ -14,40 +15,15 @@ static int64_t width_of(const rille_cell_fft *shape) {
     return shape->nx % 2 ? shape->nx : shape->nx / 2;
 }
 
-// As the kernel chooses its stages: the fewest, and then the most even.
-struct stages {
-    int count, first, last, twiddles;
-};
-
-static stages plan_stages(int length, int most_radix) {
-    if (length <= most_radix) return {1, length, length, 0};
-    stages best = {};
-    for (int radix = 2, least_cost = 1 << 30; radix <= most_radix; radix++) {
-        if (length % radix != 0) continue;
-        const stages rest = plan_stages(length / radix, most_radix);
-        const int cost = 1000 * rest.count + radix + rest.first;
-        if (cost <= least_cost)
-            best = {rest.count + 1, radix, rest.last, length + rest.twiddles}, least_cost = cost;
-    }
-    return best;
-}
-
 static int most_radix(const rille_cell_fft *shape) { return shape->is_double ? 16 : 32; }
 
 static int64_t shared_bytes(const rille_cell_fft *shape) {
     const int width = int(width_of(shape));
-    const stages across = plan_stages(width, most_radix(shape)),
-                 down = plan_stages(int(shape->rows), most_radix(shape));
-    const int64_t pitch = width + (across.last % 2 ? 0 : width / across.last);
+    const fft_stages across = plan_stages(width, most_radix(shape)),
+                     down = plan_stages(int(shape->rows), most_radix(shape));
+    const int64_t pitch = width + (across.last_radix % 2 ? 0 : width / across.last_radix);
     return (shape->rows * pitch + across.twiddles + down.twiddles + width / 2 + 1) *
            (shape->is_double ? 16 : 8);
-}
-
-static int processor_bytes(const rille_context *context) {
-    int bytes = 0;
-    cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                           rille_cuda_of(context)->device);
-    return bytes;
 }
 
 // Several blocks on a processor hide each other's waits, but each must go through all the cells.
@@ -56,7 +32,7 @@ int64_t rille_cell_fft_rows(const rille_context *context, rille_cell_fft shape) 
     for (int blocks = 3; blocks >= 1; blocks--)
         for (shape.rows = shape.ny; shape.rows >= rille_smaller(shape.ny, 8); shape.rows--)
             if (shape.ny % shape.rows == 0 &&
-                shared_bytes(&shape) + 1024 <= processor_bytes(context) / blocks)
+                shared_bytes(&shape) + 1024 <= rille_cuda_of(context)->shared_bytes / blocks)
                 return shape.rows;
     return 0;
 }
@@ -72,10 +48,11 @@ std::string rille_cell_fft_source(const rille_cell_fft *shape, int threads, int 
 }
 
 rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *shape,
-                                const rille_cell_fft_job *job, int64_t images, rille_error *err) {
+                                const rille_cell_fft_job *job, int64_t images,
+                                rille_error *err) try {
     const rille_cuda *cuda = rille_cuda_of(context);
     const int64_t bytes = shared_bytes(shape),
-                  fitting = rille_larger(1, processor_bytes(context) / (bytes + 1024));
+                  fitting = rille_larger(1, cuda->shared_bytes / (bytes + 1024));
     const int threads = fitting > 1 ? 256 : 512, blocks = int(rille_smaller(fitting, 3));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
@@ -86,4 +63,6 @@ rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *sh
         nullptr, "a snapshot's FFT", {shape->ny / shape->rows, images, 1}, {threads, 1, 1},
         bytes,   arguments};
     return rille_cuda_launch_call(cuda, kernel, &call, err);
+} catch (const std::exception &failure) {
+    return rille_cuda_thrown(failure, err);
 }

@@ -145,8 +145,8 @@ INLINE void write_rows(const complex *spectrum, int residue, REAL *image) {
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     kernel(const __grid_constant__ rille_cell_fft_job job) {
     extern __shared__ complex spectrum[];
-    complex *down = spectrum + ROWS * pitch, *across = down + count_twiddles(ROWS),
-            *roots = across + count_twiddles(width);
+    complex *down = spectrum + ROWS * pitch, *across = down + twiddle_count<ROWS>,
+            *roots = across + twiddle_count<width>;
     const rille_cell_span span = job.spans[blockIdx.y];
     for (int k = threadIdx.x; k < ROWS * pitch; k += THREADS)
         spectrum[k] = {span.count < 0 ? REAL(NAN) : 0, 0};

@@ -52,7 +52,7 @@ static double count_planes(rille_geometry *g, w_range w, double oversampling, in
 
 /* A finer grid needs a narrower kernel; this weighs the two. */
 static rille_status choose_grid(rille_gridder *self, w_range w, double epsilon, rille_error *err) {
-    const rille_gridding_kernels *costs = rille_gridding_kernels_of(self->context);
+    const rille_gridding_kernels *costs = RILLE_KERNELS(gridding, self->context);
     rille_geometry *g = &self->geometry;
     const double flat_error = RILLE_PI * (w.most - w.least) * g->middle_drop;
     const bool is_flat = flat_error <= epsilon / 4;
@@ -110,20 +110,18 @@ static rille_status find_range(const rille_array *sizes, w_range *range, rille_e
 
 static rille_status sort_samples(rille_gridder *self, const rille_array *sizes, rille_error *err) {
     RILLE_OWNED rille_array *keys = NULL;
-    const rille_gridding_kernels *kernels = rille_gridding_kernels_of(self->context);
-    const rille_queue queue = {self->context, .err = err};
     const int64_t starts = self->geometry.last_start + 2;
     RILLE_TRY(rille_array_create(self->context, RILLE_INT64, RILLE_SHAPE(sizes->size), &keys, err));
     const rille_sample_key_job keying = {self->geometry, (const double *)sizes->data,
                                          (int64_t *)keys->data};
-    RILLE_TRY(kernels->key_sample(&queue, &keying, keys->size));
+    RILLE_TRY(RILLE_RUN(gridding, self->context, err, key_sample, &keying, keys->size));
     RILLE_TRY(rille_array_argsort(keys, 0, &self->order, err));
     RILLE_TRY(rille_array_create(self->context, RILLE_UINT8,
                                  RILLE_SHAPE(starts, sizeof(rille_plane_start)), &self->starts,
                                  err));
     const rille_start_job finding = {keying.keys, (const int64_t *)self->order->data, keys->size,
                                      (rille_plane_start *)self->starts->data};
-    RILLE_TRY(kernels->find_start(&queue, &finding, starts));
+    RILLE_TRY(RILLE_RUN(gridding, self->context, err, find_start, &finding, starts));
     rille_context *host;
     RILLE_TRY(rille_context_shared("cpu", &host, err));
     return rille_array_move(&self->starts, host, err);
@@ -152,8 +150,7 @@ static rille_status prepare_pixels(rille_gridder *self, rille_dtype dtype, rille
         rille_array_create(self->context, dtype, self->drops->shape, &self->corrections, err));
     const rille_pixel_job job = {*g, (const double *)along_x->data, (const double *)along_y->data,
                                  (double *)self->drops->data, self->corrections->data};
-    return rille_gridding_kernels_of(self->context)
-        ->prepare_pixel(&(rille_queue){self->context, .err = err}, &job, self->drops->size);
+    return RILLE_RUN(gridding, self->context, err, prepare_pixel, &job, self->drops->size);
 }
 
 static int64_t choose_group(const rille_gridder *self, const rille_gridder_opts *opts) {

@@ -63,8 +63,7 @@ static rille_status choose_cell(const rille_visibilities *vis, const rille_basel
 }
 
 static rille_cell_fft choose_fft(const rille_snapshot *imager, const rille_visibilities *vis) {
-    const rille_snapshot_kernels *kernels =
-        rille_context_kernels(imager->context, "snapshot", &rille_snapshot_cpu);
+    const rille_snapshot_kernels *kernels = RILLE_KERNELS(snapshot, imager->context);
     rille_cell_fft shape = {imager->opts.size[0], imager->opts.size[1], 0,
                             vis->data->dtype == RILLE_COMPLEX128};
     if (kernels->choose_rows) shape.rows = kernels->choose_rows(imager->context, shape);

@@ -20,11 +20,6 @@ typedef struct {
 #ifndef __cplusplus
 extern const rille_gridding_kernels rille_gridding_cpu;
 
-static inline const rille_gridding_kernels *
-rille_gridding_kernels_of(const rille_context *context) {
-    return rille_context_kernels(context, "gridding", &rille_gridding_cpu);
-}
-
 struct rille_gridder {
     rille_context *context;
     rille_geometry geometry;

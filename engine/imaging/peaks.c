@@ -41,8 +41,7 @@ rille_status rille_clean_peaks(const rille_array *values, const rille_array *off
                                  rille_smaller(opts->most_iterations, MOST_ITERATIONS),
                                  (double *)taken->data,
                                  (int64_t *)count->data};
-    RILLE_TRY(
-        rille_gridding_kernels_of(context)->take_peaks(&(rille_queue){context, .err = err}, &job));
+    RILLE_TRY(RILLE_RUN(gridding, context, err, take_peaks, &job));
     RILLE_TRY(rille_array_to_host(count, iterations, err));
     return rille_array_give(&taken, fluxes);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/portable.h"
+#include "imaging/fft_stages.cuh"
 
 struct alignas(2 * sizeof(REAL)) complex {
     REAL re, im;
@@ -114,31 +115,12 @@ INLINE void transform(complex *a) {
     }
 }
 
-constexpr __device__ int radix_of(int length);
+// That of the first stage.
+constexpr int radix_of(int length) { return plan_stages(length, MOST_RADIX).first_radix; }
+constexpr int last_radix(int length) { return plan_stages(length, MOST_RADIX).last_radix; }
 
-constexpr __device__ int count_stages(int length) {
-    return length <= MOST_RADIX ? 1 : 1 + count_stages(length / radix_of(length));
-}
-
-// That of the first stage: as few stages as can be, and then as even.
-constexpr __device__ int radix_of(int length) {
-    int best = length, least_cost = 1 << 30;
-    for (int radix = 2; radix <= MOST_RADIX && length > MOST_RADIX; radix++) {
-        if (length % radix != 0) continue;
-        const int rest = length / radix, cost = 1000 * count_stages(rest) + radix + radix_of(rest);
-        if (cost <= least_cost) best = radix, least_cost = cost;
-    }
-    return best;
-}
-
-constexpr __device__ int last_radix(int length) {
-    return length <= MOST_RADIX ? length : last_radix(length / radix_of(length));
-}
-
-// How many twiddles its stages have.
-constexpr __device__ int count_twiddles(int length) {
-    return length <= MOST_RADIX ? 0 : length + count_twiddles(length / radix_of(length));
-}
+template <int length>
+constexpr int twiddle_count = plan_stages(length, MOST_RADIX).twiddles;
 
 template <int length>
 INLINE void make_twiddles(complex *twiddles) {

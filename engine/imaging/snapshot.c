@@ -101,10 +101,6 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .tallies = (double *)out->tallies->data};
 }
 
-static const rille_snapshot_kernels *kernels_of(const rille_snapshot *imager) {
-    return rille_context_kernels(imager->context, "snapshot", &rille_snapshot_cpu);
-}
-
 static rille_status through_planes(const rille_snapshot *imager, rille_snapshot_job job,
                                    rille_dtype dtype, void *images, rille_error *err) {
     RILLE_OWNED rille_array *planes = NULL;
@@ -112,10 +108,10 @@ static rille_status through_planes(const rille_snapshot *imager, rille_snapshot_
     RILLE_TRY(rille_array_zeros(
         context, dtype, RILLE_SHAPE(job.image_count, job.ny, job.nx / 2 + 1), &planes, err));
     job.planes = planes->data;
-    RILLE_TRY(kernels_of(imager)->fill_planes(context, &job, err));
+    RILLE_TRY(RILLE_KERNELS(snapshot, context)->fill_planes(context, &job, err));
     const rille_transform transform = {
         RILLE_IRFFT, 2, job.source.is_double, {job.ny, job.nx}, job.image_count};
-    return rille_fft_kernels_of(context)->execute(context, &transform, planes->data, images, err);
+    return RILLE_KERNELS(fft, context)->execute(context, &transform, planes->data, images, err);
 }
 
 static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_job job,
@@ -128,10 +124,10 @@ static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_j
                                  RILLE_SHAPE(job.image_count, sizeof *job.spans), &spans, err));
     job.values = values->data;
     job.spans = (rille_cell_span *)spans->data;
-    RILLE_TRY(kernels_of(imager)->fill_planes(context, &job, err));
+    RILLE_TRY(RILLE_KERNELS(snapshot, context)->fill_planes(context, &job, err));
     const rille_cell_fft_job transform = {job.cells, job.spans, job.values, job.most_cells, images};
-    return kernels_of(imager)->transform_cells(context, &imager->own_fft, &transform,
-                                               job.image_count, err);
+    return RILLE_KERNELS(snapshot, context)
+        ->transform_cells(context, &imager->own_fft, &transform, job.image_count, err);
 }
 
 /* `out` is in the imager's context. */

@@ -15,8 +15,8 @@ typedef struct {
 
 typedef struct {
     const rille_gridder *gridder;
-    const rille_gridding_kernels *kernels;
-    rille_queue queue;
+    rille_context *context;
+    rille_error *err;
     bool is_back;
     int32_t band_rows, band_columns;
     int64_t cell_bytes;
@@ -41,8 +41,7 @@ static rille_status start(stacker *run, rille_error *err) {
     const rille_geometry *g = &run->gridder->geometry;
     const rille_dtype dtype = complex_type(run->gridder);
     const bool is_host = rille_context_is_host(context);
-    run->kernels = rille_gridding_kernels_of(context);
-    run->queue = (rille_queue){context, .err = err};
+    run->context = context, run->err = err;
     run->cell_bytes = rille_dtype_size(dtype);
     run->band_rows = is_host ? CPU_LINES_EACH * omp_get_max_threads() : g->nv / GPU_ROW_BANDS;
     run->band_columns = is_host ? run->band_rows : (int32_t)rille_parts(g->nx, GPU_COLUMN_BANDS);
@@ -88,9 +87,9 @@ static rille_status transform(const stacker *run, void *lines, rille_array *band
                                    run->gridder->geometry.is_double,
                                    {band->shape.length[1]},
                                    count};
-    return rille_fft_kernels_of(band->context)
+    return RILLE_KERNELS(fft, band->context)
         ->execute(band->context, &shape, run->is_back ? band->data : lines,
-                  run->is_back ? lines : band->data, run->queue.err);
+                  run->is_back ? lines : band->data, run->err);
 }
 
 static rille_status transform_rows(stacker *run, int64_t held_plane, row_range rows) {
@@ -110,7 +109,7 @@ static rille_status transform_rows(stacker *run, int64_t held_plane, row_range r
         char *lines = row_in(run, held_plane, first);
         if (is_used && !run->is_back)
             RILLE_TRY(transform(run, lines, run->row_band, job.row_count));
-        if (is_used || is_stale) RILLE_TRY(run->kernels->turn(&run->queue, &job));
+        if (is_used || is_stale) RILLE_TRY(RILLE_RUN(gridding, run->context, run->err, turn, &job));
         if (is_used && run->is_back) RILLE_TRY(transform(run, lines, run->row_band, job.row_count));
     }
     if (!run->is_back) run->filled = rows;
@@ -130,9 +129,9 @@ static rille_status transform_columns(const stacker *run, int64_t plane) {
                                       run->column_band->data,
                                       run->image->data + first * g->ny * run->cell_bytes / 2};
         char *lines = run->columns->data + first * g->nv * run->cell_bytes;
-        if (run->is_back) RILLE_TRY(run->kernels->screen(&run->queue, &job));
+        if (run->is_back) RILLE_TRY(RILLE_RUN(gridding, run->context, run->err, screen, &job));
         RILLE_TRY(transform(run, lines, run->column_band, job.column_count));
-        if (!run->is_back) RILLE_TRY(run->kernels->screen(&run->queue, &job));
+        if (!run->is_back) RILLE_TRY(RILLE_RUN(gridding, run->context, run->err, screen, &job));
     }
     return RILLE_OK;
 }
@@ -140,8 +139,8 @@ static rille_status transform_columns(const stacker *run, int64_t plane) {
 static rille_status clear_rows(const stacker *run, int64_t held_plane, row_range rows) {
     const rille_context *context = run->gridder->context;
     char *first = row_in(run, held_plane, rows.first);
-    return context->device.backend->clear(
-        context->stream, first, row_in(run, held_plane, rows.end) - first, run->queue.err);
+    return context->device.backend->clear(context->stream, first,
+                                          row_in(run, held_plane, rows.end) - first, run->err);
 }
 
 /* Spreads or gathers the samples that touch a group of planes. */
@@ -158,8 +157,9 @@ static rille_status visit_samples(const stacker *run, int64_t first_plane, int64
                                      planes,
                                      run->values->data,
                                      run->planes->data};
-        RILLE_TRY((run->is_back ? run->kernels->gather : run->kernels->spread)(&run->queue, &job));
-        RILLE_TRY(rille_interrupt_check(run->queue.err));
+        RILLE_TRY(run->is_back ? RILLE_RUN(gridding, run->context, run->err, gather, &job)
+                               : RILLE_RUN(gridding, run->context, run->err, spread, &job));
+        RILLE_TRY(rille_interrupt_check(run->err));
     }
     return RILLE_OK;
 }
@@ -173,8 +173,7 @@ static rille_status stack_group(stacker *run, int64_t first, int64_t count) {
         if (rows.end > 0 && run->is_back) RILLE_TRY(transform_columns(run, first + k));
         if (rows.end > 0) RILLE_TRY(transform_rows(run, k, rows));
         if (rows.end > 0 && !run->is_back) RILLE_TRY(transform_columns(run, first + k));
-        RILLE_TRY(
-            rille_progress_report("w planes", first + k + 1, run->gridder->planes, run->queue.err));
+        RILLE_TRY(rille_progress_report("w planes", first + k + 1, run->gridder->planes, run->err));
     }
     return run->is_back ? visit_samples(run, first, count) : RILLE_OK;
 }

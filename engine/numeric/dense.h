@@ -21,6 +21,6 @@ typedef struct {
                         rille_error *err);
 } rille_dense_kernels;
 
-const rille_dense_kernels *rille_dense_kernels_of(const rille_context *context);
+extern const rille_dense_kernels rille_dense_cpu;
 
 #endif

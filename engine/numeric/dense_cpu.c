@@ -2,6 +2,9 @@
 #include <cblas.h>
 #include <lapacke.h>
 
+enum { LEAST_BAND = 512 }; /* rows */
+#define BAND_PRODUCTS (INT64_C(1) << 35)
+
 static void multiply_one(rille_dtype dtype, int m, int n, int k, const void *a, const void *b,
                          void *c) {
     static const float one32[2] = {1, 0}, zero32[2] = {0, 0};
@@ -21,13 +24,19 @@ static char *matrix_of(const rille_array *stack, int64_t k) {
            k % stack->shape.length[0] * stack->stride[0] * rille_dtype_size(stack->dtype);
 }
 
+/* A large product goes by bands of rows, so that it can be interrupted. */
 static rille_status multiply(const rille_array *a, const rille_array *b, rille_array *c,
                              rille_error *err) {
-    for (int64_t k = 0; k < c->shape.length[0]; k++) {
-        RILLE_TRY(rille_interrupt_check(err));
-        multiply_one(c->dtype, (int)c->shape.length[1], (int)c->shape.length[2],
-                     (int)a->shape.length[2], matrix_of(a, k), matrix_of(b, k), matrix_of(c, k));
-    }
+    const int64_t m = c->shape.length[1], n = c->shape.length[2], k = a->shape.length[2],
+                  size = rille_dtype_size(c->dtype),
+                  band = rille_larger(LEAST_BAND, BAND_PRODUCTS / rille_larger(1, n * k));
+    for (int64_t matrix = 0; matrix < c->shape.length[0]; matrix++)
+        for (int64_t row = 0; row < m; row += band) {
+            RILLE_TRY(rille_interrupt_check(err));
+            multiply_one(c->dtype, (int)rille_smaller(band, m - row), (int)n, (int)k,
+                         matrix_of(a, matrix) + row * k * size, matrix_of(b, matrix),
+                         matrix_of(c, matrix) + row * n * size);
+        }
     return RILLE_OK;
 }
 
@@ -68,7 +77,4 @@ static rille_status svd(rille_array *a, rille_array *u, rille_array *s, rille_ar
     return checked(*info, err);
 }
 
-const rille_dense_kernels *rille_dense_kernels_of(const rille_context *context) {
-    static const rille_dense_kernels on_cpu = {multiply, solve, eigh, svd};
-    return rille_context_kernels(context, "dense", &on_cpu);
-}
+const rille_dense_kernels rille_dense_cpu = {multiply, solve, eigh, svd};

@@ -98,7 +98,7 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
     RILLE_TRY(match_stacks(&matrices, &sides, err));
     RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &factors, err));
     RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &x, err));
-    RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->solve, factors, x,
+    RILLE_TRY(for_each_matrix(RILLE_KERNELS(dense, a->context)->solve, factors, x,
                               "is singular; lstsq gives the shortest solution", err));
     rille_shape shape = sides->shape;
     shape.rank -= b->shape.rank == 1;
@@ -114,7 +114,7 @@ rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array 
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
                                  RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),
                                  &exact, err));
-    RILLE_TRY(for_each_matrix(rille_dense_kernels_of(a->context)->eigh, columns, exact,
+    RILLE_TRY(for_each_matrix(RILLE_KERNELS(dense, a->context)->eigh, columns, exact,
                               "has eigenvalues that did not converge", err));
     rille_shape shape = a->shape;
     shape.rank--;
@@ -154,7 +154,7 @@ static rille_status decompose(const rille_array *a, rille_dtype dtype, decomposi
     RILLE_TRY(rille_array_create(a->context, dtype, RILLE_SHAPE(shorter, shorter), &vh, err));
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64, RILLE_SHAPE(shorter), &parts->s, err));
     int info = 0;
-    RILLE_TRY(rille_dense_kernels_of(a->context)->svd(columns, u, parts->s, vh, &info, err));
+    RILLE_TRY(RILLE_KERNELS(dense, a->context)->svd(columns, u, parts->s, vh, &info, err));
     if (info != 0) return RILLE_INVALID(err, "the singular values did not converge");
     RILLE_TRY(conjugate(wide ? vh : u, wide, &parts->uh, err));
     return conjugate(wide ? u : vh, wide, &parts->v, err);

@@ -54,7 +54,7 @@ static rille_status transform_trailing(const rille_array *array, rille_transform
         array->context, transform.kind == RILLE_IRFFT ? rille_dtype_part(spectral) : spectral,
         shape, out, err));
     if (transform.batch == 0) return RILLE_OK;
-    return rille_fft_kernels_of(array->context)
+    return RILLE_KERNELS(fft, array->context)
         ->execute(array->context, &transform, input->data, (*out)->data, err);
 }
 

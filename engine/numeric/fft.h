@@ -22,6 +22,6 @@ typedef struct {
                             void *out, rille_error *err);
 } rille_fft_kernels;
 
-const rille_fft_kernels *rille_fft_kernels_of(const rille_context *context);
+extern const rille_fft_kernels rille_fft_cpu;
 
 #endif

@@ -73,7 +73,4 @@ static rille_status execute(rille_context *context, const rille_transform *trans
     return rille_interrupt_check(err);
 }
 
-const rille_fft_kernels *rille_fft_kernels_of(const rille_context *context) {
-    static const rille_fft_kernels on_cpu = {execute};
-    return rille_context_kernels(context, "fft", &on_cpu);
-}
+const rille_fft_kernels rille_fft_cpu = {execute};

@@ -58,7 +58,7 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_s
     RILLE_TRY(flatten_stack(a, stack, a->context, dtype, &left, err));
     RILLE_TRY(flatten_stack(b, stack, a->context, dtype, &right, err));
     if (rille_dtype_kind(dtype) < RILLE_REAL) return multiply_whole(left, right, *out, err);
-    return rille_dense_kernels_of(a->context)->multiply(left, right, *out, err);
+    return RILLE_KERNELS(dense, a->context)->multiply(left, right, *out, err);
 }
 
 static rille_status as_matrix(const rille_array *array, int missing_axis, rille_array **out,

@@ -11,8 +11,6 @@ rille_status rille_random(rille_context *context, rille_dtype dtype, rille_shape
     const rille_dtype part = rille_dtype_part(dtype);
     const rille_random_job job = {array->data, array->size * (part == dtype ? 1 : 2),
                                   part == RILLE_FLOAT64, distribution, seed};
-    const rille_random_kernels *kernels =
-        rille_context_kernels(context, "random", &rille_random_cpu);
-    RILLE_TRY(kernels->fill(context, &job, err));
+    RILLE_TRY(RILLE_KERNELS(random, context)->fill(context, &job, err));
     return rille_array_give(&array, out);
 }

@@ -3,10 +3,6 @@
 #include "expr/formula.h"
 #include "rille/numeric.h"
 
-static const rille_scan_kernels *kernels_of(const rille_array *array) {
-    return rille_context_kernels(array->context, "scan", &rille_scan_cpu);
-}
-
 /* In place, along the last axis of a contiguous array. */
 static rille_status scan(rille_array *array, rille_error *err) {
     if (array->size == 0) return RILLE_OK;
@@ -16,10 +12,10 @@ static rille_status scan(rille_array *array, rille_error *err) {
     RILLE_TRY(rille_array_regroup(array, RILLE_SHAPE(count, length), &rows, err));
     RILLE_TRY(
         rille_array_create(array->context, array->dtype, RILLE_SHAPE(count, chunks), &totals, err));
-    RILLE_TRY(kernels_of(array)->scan_chunks(rows, totals, err));
+    RILLE_TRY(RILLE_KERNELS(scan, array->context)->scan_chunks(rows, totals, err));
     if (chunks == 1) return RILLE_OK;
     RILLE_TRY(scan(totals, err));
-    return kernels_of(array)->carry(rows, totals, err);
+    return RILLE_KERNELS(scan, array->context)->carry(rows, totals, err);
 }
 
 static rille_status cumsum_parts(const rille_array *array, int axis, rille_array **out,
@@ -54,6 +50,6 @@ rille_status rille_array_nonzero(const rille_array *array, rille_array **out, ri
     if (counts->size > 0) RILLE_TRY(rille_array_item(counts, counts->size - 1, &found, err));
     RILLE_TRY(rille_array_create(array->context, RILLE_INT64, RILLE_SHAPE(found.integer),
                                  &positions, err));
-    RILLE_TRY(kernels_of(array)->compact(counts, positions, err));
+    RILLE_TRY(RILLE_KERNELS(scan, array->context)->compact(counts, positions, err));
     return rille_array_give(&positions, out);
 }

@@ -182,7 +182,5 @@ rille_status rille_array_put(rille_array *array, const rille_selection *selectio
                                .chosen_count = found.chosen->size,
                                .after_count = found.after_count,
                                .count = found.chosen->size * rest->size};
-    const rille_scatter_kernels *kernels =
-        rille_context_kernels(array->context, "scatter", &rille_scatter_cpu);
-    return kernels->scatter(array->context, &job, err);
+    return RILLE_KERNELS(scatter, array->context)->scatter(array->context, &job, err);
 }

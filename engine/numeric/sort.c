@@ -16,9 +16,7 @@ static rille_status order_along(const rille_array *array, int axis, rille_array 
     if (array->size == 0) return RILLE_OK;
     const int64_t length = array->shape.length[axis];
     RILLE_TRY(rille_array_regroup(moved, RILLE_SHAPE(array->size / length, length), &rows, err));
-    const rille_sort_kernels *kernels =
-        rille_context_kernels(array->context, "sort", &rille_sort_cpu);
-    return kernels->order(rows, *offsets, err);
+    return RILLE_KERNELS(sort, array->context)->order(rows, *offsets, err);
 }
 
 static rille_status look_up(const rille_array *table, const char *position, const rille_term *terms,

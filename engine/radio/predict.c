@@ -1,17 +1,9 @@
 /* Turning a sky into tables of terms, and running the prediction. */
 #include "radio/predict.h"
-#include "core/tasks_cpu.h"
 #include "expr/copy.h"
 #include "radio/site.h"
 #include <erfa.h>
 #include <string.h>
-
-RILLE_PREDICT_TASKS(RILLE_TASK_ON_CPU)
-static const rille_predict_kernels on_cpu = {RILLE_PREDICT_TASKS(RILLE_TASK_NAME)};
-
-static rille_queue queue_for(rille_context *context, rille_error *err) {
-    return (rille_queue){context, rille_context_kernels(context, "predict", &on_cpu), .err = err};
-}
 
 /* How much of I, Q, U and V each product sees. */
 static void set_responses(rille_predict_job *job, const int *products) {
@@ -144,27 +136,25 @@ rille_status rille_predictor_start(rille_predictor *self, const rille_prediction
     RILLE_TRY(keep_channels(self, vis->frequency, prediction->channel_width, err));
     RILLE_TRY(keep_terms(self, prediction, &terms, err));
     RILLE_TRY(RILLE_RESERVE(&self->arena, terms * shape[1], &self->job.flux, err));
-    rille_queue queue = queue_for(context, err);
-    return RILLE_QUEUE_OF(rille_predict_kernels, &queue, tabulate_flux, &self->job,
-                          terms * shape[1]);
+    return RILLE_RUN(predict, context, err, tabulate_flux, &self->job, terms * shape[1]);
 }
 
 rille_status rille_predictor_run(const rille_predictor *self, const rille_array *uvw,
                                  rille_dtype dtype, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *packed = NULL;
     RILLE_OWNED rille_array *model = NULL;
-    rille_queue queue = queue_for(self->arena.context, err);
+    rille_context *context = self->arena.context;
     rille_predict_job job = self->job;
     job.rows = uvw->shape.length[0];
-    RILLE_TRY(rille_array_prepare(uvw, queue.context, RILLE_FLOAT64, &packed, err));
-    RILLE_TRY(rille_array_create(queue.context, dtype,
+    RILLE_TRY(rille_array_prepare(uvw, context, RILLE_FLOAT64, &packed, err));
+    RILLE_TRY(rille_array_create(context, dtype,
                                  RILLE_SHAPE(job.directions, job.rows, job.channels, job.products),
                                  &model, err));
     job.uvw = (const double *)packed->data;
     job.out = model->data;
     job.is_wide = dtype == RILLE_COMPLEX128;
-    RILLE_TRY(RILLE_QUEUE_OF(rille_predict_kernels, &queue, predict_run, &job,
-                             job.rows * job.run_count * job.directions));
+    RILLE_TRY(RILLE_RUN(predict, context, err, predict_run, &job,
+                        job.rows * job.run_count * job.directions));
     return rille_array_give(&model, out);
 }
 

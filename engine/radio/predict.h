@@ -186,12 +186,12 @@ RILLE_ELEMENT void rille_task_predict_run(const rille_predict_job *job, int64_t 
         rille_predict_products(job, list, uvw, run, first);
 }
 
-#define RILLE_PREDICT_TASKS(TASK)                                                                  \
-    TASK(MAP, tabulate_flux, rille_predict_job) TASK(HEAVY, predict_run, rille_predict_job)
-
 typedef struct {
-    RILLE_PREDICT_TASKS(RILLE_TASK_ENTRY)
+#define RILLE_TASK RILLE_TASK_ENTRY
+#include "radio/tasks.def"
 } rille_predict_kernels;
+
+extern const rille_predict_kernels rille_predict_cpu;
 
 /* A sky's tables on a device, for any rows. Drop them with rille_arena_clear, after a failure too.
  */

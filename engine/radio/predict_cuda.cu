@@ -1,6 +1,10 @@
 #include "core/tasks_cuda.cuh"
 #include "radio/predict.h"
 
-RILLE_PREDICT_TASKS(RILLE_TASK_ON_GPU)
+#define RILLE_TASK RILLE_TASK_ON_GPU
+#include "radio/tasks.def"
 
-extern const rille_predict_kernels rille_predict_cuda = {RILLE_PREDICT_TASKS(RILLE_TASK_NAME)};
+extern const rille_predict_kernels rille_predict_cuda = {
+#define RILLE_TASK RILLE_TASK_NAME
+#include "radio/tasks.def"
+};

@@ -126,9 +126,7 @@ rille_status rille_visibilities_samples(const rille_visibilities *vis,
     RILLE_TRY(rille_array_create(context, RILLE_FLOAT64, shape, &weight, err));
     job.values = (rille_complex128 *)value->data;
     job.weights = (double *)weight->data;
-    const rille_sample_kernels *kernels =
-        rille_context_kernels(context, "sample", &rille_sample_cpu);
-    RILLE_TRY(kernels->extract(context, &job, err));
+    RILLE_TRY(RILLE_KERNELS(sample, context)->extract(context, &job, err));
     rille_array_give(&value, values);
     return rille_array_give(&weight, weights);
 }

@@ -51,11 +51,6 @@ typedef struct {
 extern const rille_sparse_kernels rille_sparse_cpu;
 
 #define RILLE_QUEUE(...) RILLE_QUEUE_OF(rille_sparse_kernels, __VA_ARGS__)
-
-static inline rille_queue rille_queue_for(rille_context *context, rille_error *err) {
-    return (rille_queue){context, rille_context_kernels(context, "sparse", &rille_sparse_cpu),
-                         .err = err};
-}
 #endif
 
 #endif

@@ -156,7 +156,6 @@ rille_status rille_sparse_multiply(const rille_sparse *matrix, const rille_array
                                    &packed, err));
     if (matrix->column->size == 0) return rille_array_zeros(context, dtype, shape, out, err);
     RILLE_TRY(rille_array_create(context, dtype, shape, &y, err));
-    const rille_sparse_kernels *kernels = rille_queue_for(context, err).kernels;
-    RILLE_TRY(kernels->multiply_bsr(matrix, packed, y, err));
+    RILLE_TRY(RILLE_KERNELS(sparse, context)->multiply_bsr(matrix, packed, y, err));
     return rille_array_give(&y, out);
 }

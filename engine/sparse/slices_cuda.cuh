@@ -112,7 +112,7 @@ constexpr int waiting_threads = 128;
 
 // Launches a kernel whose warps take items in turn and wait for earlier ones. A cooperative launch
 // has them all running at once. Each warp that polls slows the others, so there are only enough to
-// load the next few levels ahead.
+// load the next few levels ahead. Without such a launch, only one block is sure to run as a whole.
 template <auto kernel, typename Job>
 rille_status launch_waiting(const rille_queue *queue, const Job &job, int64_t items,
                             const char *what) {
@@ -129,9 +129,14 @@ rille_status launch_waiting(const rille_queue *queue, const Job &job, int64_t it
     const int64_t blocks =
         rille_smaller(rille_larger(wanted, 8), int64_t(fitting) * cuda->processors);
     const void *arguments[] = {&job, &queue->ending};
-    return rille_cuda_queued(cuda,
-                             cudaLaunchCooperativeKernel(
-                                 reinterpret_cast<void *>(kernel), unsigned(blocks),
-                                 waiting_threads, const_cast<void **>(arguments), 0, cuda->stream),
-                             what, queue->err);
+    if (cuda->can_cooperate) {
+        const cudaError_t result = cudaLaunchCooperativeKernel(
+            reinterpret_cast<void *>(kernel), unsigned(blocks), waiting_threads,
+            const_cast<void **>(arguments), 0, cuda->stream);
+        // A process that shares the card may have fewer processors than the card reports.
+        if (result != cudaErrorCooperativeLaunchTooLarge)
+            return rille_cuda_queued(cuda, result, what, queue->err);
+        cudaGetLastError();
+    }
+    return launch(queue, what, kernel, {1, waiting_threads}, job, queue->ending);
 }

@@ -231,7 +231,7 @@ static rille_status start(rille_solver *self, const rille_system *system, rille_
     const rille_sparse *matrix = system->matrix;
     const double began = omp_get_wtime();
     self->arena.context = matrix->values->context;
-    self->queue = rille_queue_for(self->arena.context, NULL);
+    self->queue = RILLE_QUEUE_FOR(sparse, self->arena.context, NULL);
     self->pattern = pattern_of(matrix);
     self->approximate_pattern = pattern_of(system->approximation);
     self->single = matrix->values->dtype == RILLE_FLOAT32;

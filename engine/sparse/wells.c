@@ -221,7 +221,7 @@ static rille_status take_operands(rille_wells *wells, rille_queue *queue,
 
 rille_status rille_wells_multiply(rille_wells *wells, const rille_array *x, rille_array **out,
                                   rille_error *err) {
-    rille_queue queue = rille_queue_for(wells->arena.context, err);
+    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
     RILLE_OWNED rille_array *packed = NULL;
     RILLE_OWNED rille_array *y = NULL;
     RILLE_TRY(take_operands(wells, &queue, x, NULL, &packed));
@@ -233,7 +233,7 @@ rille_status rille_wells_multiply(rille_wells *wells, const rille_array *x, rill
 
 rille_status rille_wells_reduce(rille_wells *wells, const rille_array *b, const rille_array *b_well,
                                 rille_array **out, rille_error *err) {
-    rille_queue queue = rille_queue_for(wells->arena.context, err);
+    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
     RILLE_OWNED rille_array *packed = NULL;
     RILLE_OWNED rille_array *y = NULL;
     RILLE_TRY(take_operands(wells, &queue, b, b_well, &packed));
@@ -247,7 +247,7 @@ rille_status rille_wells_reduce(rille_wells *wells, const rille_array *b, const 
 
 rille_status rille_wells_recover(rille_wells *wells, const rille_array *x,
                                  const rille_array *b_well, rille_array **out, rille_error *err) {
-    rille_queue queue = rille_queue_for(wells->arena.context, err);
+    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
     RILLE_OWNED rille_array *packed = NULL;
     RILLE_OWNED rille_array *y = NULL;
     RILLE_TRY(take_operands(wells, &queue, x, b_well, &packed));

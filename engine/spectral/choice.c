@@ -82,7 +82,7 @@ typedef struct {
 } search;
 
 static double build_seconds(const search *state, const rille_table_layout *layout) {
-    const rille_lookup_costs *costs = &state->series->kernels->costs;
+    const rille_lookup_costs *costs = &RILLE_KERNELS(spectral, state->series->context)->costs;
     const rille_waves *waves = &state->band->waves;
     const double cells = rille_table_cells(layout, waves->axes),
                  layer = (double)rille_table_layer_cells(layout, waves->axes);
@@ -93,7 +93,9 @@ static double build_seconds(const search *state, const rille_table_layout *layou
 
 static double read_seconds(const search *state, const rille_table_layout *layout) {
     const rille_demand *demand = state->demand;
-    double seconds = demand->tap_seconds ? demand->tap_seconds : state->series->kernels->costs.tap;
+    double seconds = demand->tap_seconds
+                         ? demand->tap_seconds
+                         : RILLE_KERNELS(spectral, state->series->context)->costs.tap;
     for (int axis = 0; axis < state->band->waves.axes && layout->order; axis++)
         if (layout->cells[axis] > 1) seconds *= layout->order;
     return seconds * demand->points;
@@ -183,7 +185,8 @@ rille_status rille_band_choose(const rille_series *series, rille_band *band,
         return RILLE_INVALID(err, "off the grid, a table is interpolated; give a 'tolerance'");
     if (!may_slice && method == RILLE_LOOKUP_SLICE)
         return RILLE_INVALID(err, "a slice needs an axis on which all the points are equal");
-    const double term = series->kernels->costs.term[series->dtype == RILLE_FLOAT64];
+    const double term =
+        RILLE_KERNELS(spectral, series->context)->costs.term[series->dtype == RILLE_FLOAT64];
     search state = {series, band, demand, {RILLE_LOOKUP_SUM, .seconds = INFINITY}, INFINITY};
     if (may_sum) state.best.seconds = demand->points * (double)band->waves.count * term;
     if (may_tabulate && may_slice) consider_tables(&state, RILLE_LOOKUP_SLICE, demand->varying);

@@ -40,8 +40,7 @@ static rille_status find_demand(const rille_series *series, const rille_array *a
                                 const rille_points *points, rille_demand *demand,
                                 rille_error *err) {
     rille_survey survey = {0};
-    RILLE_TRY(
-        series->kernels->survey(&(rille_queue){series->context, .err = err}, points, &survey));
+    RILLE_TRY(RILLE_RUN(spectral, series->context, err, survey, points, &survey));
     if (survey.fault) return name_fault(array, points, array->size - (int64_t)survey.fault, err);
     demand->on_grid = points->on_grid;
     demand->points = (double)points->count;
@@ -59,7 +58,7 @@ static rille_status sum_in_pieces(const rille_series *series, const rille_band *
                       512;
     for (int64_t done = 0; done < count; done += piece) {
         job.points.count = rille_smaller(piece, count - done);
-        RILLE_TRY(series->kernels->sum(&(rille_queue){series->context, .err = err}, &job, band));
+        RILLE_TRY(RILLE_RUN(spectral, series->context, err, sum, &job, band));
         if (piece >= count) break;
         job.points.data = (const char *)job.points.data +
                           job.points.count * job.points.axes * rille_dtype_size(job.points.dtype);
@@ -92,7 +91,6 @@ static rille_status prepare_band(rille_series *series, rille_band *band, rille_d
 static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
                                   const rille_demand *demand, rille_lookup_report *report,
                                   rille_error *err) {
-    const rille_queue queue = {series->context, .err = err};
     report->was_kept = true;
     for (rille_band *band = series->bands; band < series->bands + series->band_count; band++) {
         rille_choice choice;
@@ -101,8 +99,9 @@ static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
         job.layout = choice.layout;
         RILLE_TRY(choice.method == RILLE_LOOKUP_SUM
                       ? sum_in_pieces(series, band, job, choice.seconds, err)
-                  : demand->on_grid ? series->kernels->gather(&queue, &job)
-                                    : series->kernels->interpolate(&queue, &job, job.points.count));
+                  : demand->on_grid ? RILLE_RUN(spectral, series->context, err, gather, &job)
+                                    : RILLE_RUN(spectral, series->context, err, interpolate, &job,
+                                                job.points.count));
         if (band == series->bands) report->method = choice.method, report->order = job.layout.order;
         report->error = fmax(report->error, choice.error);
         report->bytes += rille_band_kept_bytes(band);

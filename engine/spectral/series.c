@@ -113,9 +113,7 @@ rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_c
     if (datasets == 0) return RILLE_INVALID(err, "there are no datasets");
     rille_series *series;
     RILLE_TRY(rille_host_allocate(1, sizeof *series, &series, err));
-    *series = (rille_series){rille_context_retain(context),
-                             rille_context_kernels(context, "spectral", &rille_spectral_cpu), *grid,
-                             dtype, datasets};
+    *series = (rille_series){rille_context_retain(context), *grid, dtype, datasets};
     const rille_status status = make_bands(series, lists, err);
     if (status == RILLE_OK)
         *out = series;

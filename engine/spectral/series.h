@@ -63,7 +63,6 @@ typedef struct {
 
 struct rille_series {
     rille_context *context;
-    const rille_spectral_kernels *kernels;
     rille_spectral_grid grid;
     rille_dtype dtype;
     int64_t datasets, band_count;

@@ -2,7 +2,7 @@
  * each wave's phasor as a product of its axes' harmonics. */
 #include "core/tasks_cpu.h"
 #include "spectral/series.h"
-#include <stdlib.h>
+#include <omp.h>
 
 enum { LANES = 8, FRESH_EVERY = 16 };
 
@@ -103,19 +103,14 @@ static void sum_lanes(const rille_lookup_job *job, const rille_band *band, int64
 static rille_status sum(const rille_queue *queue, const rille_lookup_job *job,
                         const rille_band *band) {
     const int64_t count = job->points.count, places = band->harmonics.first[job->points.axes];
-    bool is_starved = false;
-#pragma omp parallel if (count > LANES && count * band->waves.count > 1 << 14)                     \
-    reduction(||                                                                                   \
-              : is_starved)
-    {
-        phasors *table = calloc(places, sizeof *table);
-        is_starved = !table;
-#pragma omp for schedule(static)
-        for (int64_t first = 0; first < count; first += LANES)
-            if (table && !rille_interrupt_pending()) sum_lanes(job, band, first, table);
-        free(table);
-    }
-    if (is_starved) return RILLE_FAIL(queue->err, RILLE_ENOMEM, "the host is out of memory");
+    const int threads =
+        count > LANES && count * band->waves.count > 1 << 14 ? omp_get_max_threads() : 1;
+    RILLE_SCRATCH phasors *tables = NULL;
+    RILLE_TRY(rille_host_allocate(threads * places, sizeof *tables, &tables, queue->err));
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (int64_t first = 0; first < count; first += LANES)
+        if (!rille_interrupt_pending())
+            sum_lanes(job, band, first, tables + omp_get_thread_num() * places);
     return rille_interrupt_check(queue->err);
 }
 

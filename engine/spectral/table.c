@@ -164,12 +164,12 @@ static rille_status fill_batch(const rille_series *series, rille_build_job job, 
                                  RILLE_SHAPE(transform.batch, job.layer_cells), &planes, err));
     job.spectra = spectra->data;
     job.planes = planes->data;
-    const rille_queue queue = {series->context, .err = err};
     RILLE_TRY(rille_array_clear(spectra, err));
-    RILLE_TRY(series->kernels->fill_spectrum(&queue, &job, job.layers * job.entries));
-    RILLE_TRY(rille_fft_kernels_of(series->context)
+    RILLE_TRY(
+        RILLE_RUN(spectral, series->context, err, fill_spectrum, &job, job.layers * job.entries));
+    RILLE_TRY(RILLE_KERNELS(fft, series->context)
                   ->execute(series->context, &transform, job.spectra, job.planes, err));
-    return series->kernels->interleave(&queue, &job);
+    return RILLE_RUN(spectral, series->context, err, interleave, &job);
 }
 
 static rille_status fill_table(const rille_series *series, rille_build_job job, rille_error *err) {

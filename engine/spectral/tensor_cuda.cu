@@ -267,7 +267,9 @@ rille_status rille_cuda_tensor_sum(const rille_queue *queue, const rille_lookup_
     job.rests = reinterpret_cast<fragment_rest *>(job.fragments + lanes);
     job.numbers = reinterpret_cast<int4 *>(job.rests + lanes);
     RILLE_TRY(launch(queue, "arranging coefficients", arrange_kernel, {blocks_for(lanes)}, job));
-    if (suits_table(lookup->points)) return launch_sum<tabled_phasors>(queue, job);
+    if (suits_table(lookup->points) &&
+        tabled_phasors::shared_bytes <= rille_cuda_of(queue->context)->shared_bytes)
+        return launch_sum<tabled_phasors>(queue, job);
     return lookup->waves.axes <= 4 ? launch_sum<computed_phasors<4>>(queue, job)
                                    : launch_sum<computed_phasors<8>>(queue, job);
 }

@@ -24,6 +24,8 @@ typedef struct rille_mailbox {
 
 /* What a GPU provides. Kernels are named "kernel", take one structure, and last until exit. */
 typedef struct {
+    int (*processors)(const rille_context *context);
+    int (*shared_bytes)(const rille_context *context); /* the most for a block */
     rille_status (*load)(rille_context *context, const char *source, void **kernel,
                          rille_error *err);
     rille_status (*launch)(rille_context *context, void *kernel, int64_t blocks, int threads,

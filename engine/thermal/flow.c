@@ -3,8 +3,9 @@
 #include "expr/source.h"
 #include <stdlib.h>
 
-enum { FIELD = 1, SCALE = 2, MASS = 4 };              /* the loops */
-enum { AT_ONCE_ON_GPU = 8192, AT_ONCE_ON_CPU = 256 }; /* items between looks for an interrupt */
+enum { FIELD = 1, SCALE = 2, MASS = 4 };                  /* the loops */
+enum { AT_ONCE_ON_PROCESSOR = 64, AT_ONCE_ON_CPU = 256 }; /* between looks for an interrupt */
+enum { KERNELS_OWN_BYTES = 256 };                         /* of shared memory */
 
 rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_error *err) {
     rille_graph *graph = flow->graph;
@@ -43,28 +44,55 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
 static int threads_for(int cells) { return (int)rille_parts(cells + 1, 32) * 32; }
 
 /* A few sizes of block serve all grids. */
-rille_status rille_flow_source(const rille_stage *stage, int cells, char **out, rille_error *err) {
-    char ending[96];
+rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared, char **out,
+                               rille_error *err) {
+    char ending[128];
     const int threads = threads_for(cells);
-    snprintf(ending, sizeof ending, "#define THREADS %d\n#include \"thermal/flow_kernel.cuh\"\n",
+    snprintf(ending, sizeof ending,
+             "#define IN_SHARED %d\n#define THREADS %d\n#include \"thermal/flow_kernel.cuh\"\n",
+             in_shared,
              threads <= 320   ? 320
              : threads <= 640 ? 640
                               : 1024);
     return rille_source_stage(stage, ending, out, err);
 }
 
+typedef struct {
+    void *kernel; /* NULL on the CPU */
+    int64_t at_once;
+    int shared_bytes;
+    rille_array *vectors; /* in place of shared memory */
+} launch_plan;
+
+static void clear_plan(launch_plan *plan) { rille_array_release(plan->vectors); }
+
+static rille_status plan_for_gpu(const rille_stage *stage, rille_flow_job *job, launch_plan *plan,
+                                 rille_error *err) {
+    const rille_thermal_kernels *gpu = rille_thermal_kernels_of(stage->context);
+    const int bytes = RILLE_FLOW_VECTORS * (job->cells + 1) * (int)sizeof(double);
+    const bool in_shared = bytes + KERNELS_OWN_BYTES <= gpu->shared_bytes(stage->context);
+    RILLE_SCRATCH char *source = NULL;
+    RILLE_TRY(rille_flow_source(stage, job->cells, in_shared, &source, err));
+    RILLE_TRY(gpu->load(stage->context, source, &plan->kernel, err));
+    plan->at_once = rille_smaller(job->items, gpu->processors(stage->context) *
+                                                  (int64_t)(in_shared ? AT_ONCE_ON_PROCESSOR : 4));
+    plan->shared_bytes = in_shared ? bytes : 0;
+    if (in_shared) return RILLE_OK;
+    RILLE_TRY(rille_array_create(stage->context, RILLE_UINT8, RILLE_SHAPE(plan->at_once, bytes),
+                                 &plan->vectors, err));
+    job->vectors = (double *)plan->vectors->data;
+    return RILLE_OK;
+}
+
 static rille_status run_items(const rille_stage *stage, rille_flow_job *job, rille_error *err) {
     rille_context *context = stage->context;
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(context);
-    const int shared_bytes = RILLE_FLOW_VECTORS * (job->cells + 1) * (int)sizeof(double);
-    RILLE_SCRATCH char *source = NULL;
-    void *kernel = NULL;
-    if (gpu) RILLE_TRY(rille_flow_source(stage, job->cells, &source, err));
-    if (gpu) RILLE_TRY(gpu->load(context, source, &kernel, err));
+    __attribute__((cleanup(clear_plan))) launch_plan plan = {.at_once = AT_ONCE_ON_CPU};
+    if (gpu) RILLE_TRY(plan_for_gpu(stage, job, &plan, err));
     for (int64_t count; job->first_item < job->items; job->first_item += count) {
-        count = rille_smaller(job->items - job->first_item, gpu ? AT_ONCE_ON_GPU : AT_ONCE_ON_CPU);
-        RILLE_TRY(gpu ? gpu->launch(context, kernel, count, threads_for(job->cells), shared_bytes,
-                                    job, err)
+        count = rille_smaller(job->items - job->first_item, plan.at_once);
+        RILLE_TRY(gpu ? gpu->launch(context, plan.kernel, count, threads_for(job->cells),
+                                    plan.shared_bytes, job, err)
                       : rille_flow_run_cpu(stage, job, count, err));
         RILLE_TRY(rille_context_sync(context, err));
         RILLE_TRY(rille_progress_report("flowing", job->first_item + count, job->items, err));

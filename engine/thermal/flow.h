@@ -8,8 +8,8 @@
 /* flow.c. The stage starts zeroed but for its context and `err`. Release the source with free. */
 RILLE_PRIVATE rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage,
                                             rille_error *err);
-RILLE_PRIVATE rille_status rille_flow_source(const rille_stage *stage, int cells, char **out,
-                                             rille_error *err);
+RILLE_PRIVATE rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared,
+                                             char **out, rille_error *err);
 
 /* flow_cpu.c. It takes `count` items from the job's first. */
 rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *job, int64_t count,

@@ -57,8 +57,8 @@ rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *
     const int threads = (int)rille_smaller(omp_get_max_threads(), count);
     const int64_t bytes = runner.bytes + (int64_t)RILLE_FLOW_VECTORS * runner.coordinate_bytes;
     RILLE_SCRATCH void *block = NULL;
-    char *memory = rille_runner_memory(threads * bytes, &block);
-    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    char *memory;
+    RILLE_TRY(rille_runner_memory(threads * bytes, &block, &memory, err));
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
     for (int64_t k = 0; k < count; k++) {
         char *own = memory + omp_get_thread_num() * bytes;

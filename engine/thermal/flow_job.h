@@ -63,6 +63,7 @@ RILLE_ELEMENT rille_flow_vectors rille_flow_vectors_in(double *memory, int64_t n
 typedef struct {
     int64_t items, first_item; /* the latter is that of this launch */
     double *results, *curves;
+    double *vectors; /* for each block of a launch, where shared memory is too small for them */
     int32_t *has_failed;
     int32_t cells, most_steps;
     uint64_t words[RILLE_STAGE_WORDS];

@@ -1,5 +1,5 @@
 // A flow on a GPU, compiled by NVRTC after its stage. A block takes an item, and a thread a node.
-// The source defines THREADS, the most in a block.
+// The source defines THREADS, the most in a block, and whether its vectors are IN_SHARED memory.
 #include "thermal/flow_job.h"
 
 struct rille_team {
@@ -74,6 +74,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, THREADS <= 320 ? 2 : 1)
     rille_team team;
     team.job = &job;
     team.item = job.first_item + blockIdx.x;
-    team.v = rille_flow_vectors_in(memory, job.cells + 1);
+    const int64_t nodes = job.cells + 1;
+    team.v = rille_flow_vectors_in(
+        IN_SHARED ? memory : job.vectors + blockIdx.x * nodes * RILLE_FLOW_VECTORS, nodes);
     rille_flow_item(&team);
 }

@@ -190,8 +190,8 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
                                 const bool *is_cancelled, rille_error *err) {
     const int threads = (int)rille_smaller(omp_get_max_threads(), rille_larger(job->items, 1));
     RILLE_SCRATCH void *block = NULL;
-    char *memory = rille_runner_memory(threads * team_bytes(loop), &block);
-    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    char *memory;
+    RILLE_TRY(rille_runner_memory(threads * team_bytes(loop), &block, &memory, err));
     if (job->items == 1) { /* even a team of one thread costs a system call */
         integrate((rille_team){job, 0, loop, .is_cancelled = is_cancelled}, memory);
     } else {
@@ -206,8 +206,8 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
 rille_status rille_loop_find_fault(const rille_integrator *loop, const rille_loop_job *job,
                                    rille_loop_fault *fault, rille_error *err) {
     RILLE_SCRATCH void *block = NULL;
-    char *memory = rille_runner_memory(team_bytes(loop), &block);
-    if (!memory) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    char *memory;
+    RILLE_TRY(rille_runner_memory(team_bytes(loop), &block, &memory, err));
     integrate((rille_team){job, 0, loop, .fault = fault}, memory);
     return RILLE_OK;
 }

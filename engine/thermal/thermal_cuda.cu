@@ -3,6 +3,12 @@
 #include "thermal/batch.h"
 #include <mutex>
 
+static int processors(const rille_context *context) { return rille_cuda_of(context)->processors; }
+
+static int most_shared_bytes(const rille_context *context) {
+    return rille_cuda_of(context)->shared_bytes;
+}
+
 static rille_status load(rille_context *context, const char *source, void **kernel,
                          rille_error *err) {
     const rille_cuda *cuda = rille_cuda_of(context);
@@ -54,8 +60,7 @@ static rille_status open_box(rille_context *context, rille_mailbox **out, rille_
                              cudaEventCreateWithFlags(reinterpret_cast<cudaEvent_t *>(&box->event),
                                                       cudaEventDisableTiming),
                              "making an event", err));
-    return rille_cuda_check(cuda, cudaMallocHost(&box->mail, sizeof *box->mail), "pinning memory",
-                            err);
+    return rille_cuda_pin(cuda, sizeof *box->mail, reinterpret_cast<void **>(&box->mail), err);
 }
 
 static cudaEvent_t event_of(const rille_mailbox *box) {
@@ -69,7 +74,9 @@ static rille_status seal(rille_context *context, rille_mailbox *box, rille_error
 }
 
 static bool is_ready(const rille_mailbox *box) {
-    return cudaEventQuery(event_of(box)) != cudaErrorNotReady;
+    if (cudaEventQuery(event_of(box)) != cudaErrorNotReady) return true;
+    cudaGetLastError(); // or the next launch might be blamed
+    return false;
 }
 
 static rille_status wait_for(rille_context *context, const rille_mailbox *box, rille_error *err) {
@@ -77,5 +84,5 @@ static rille_status wait_for(rille_context *context, const rille_mailbox *box, r
                             "a request", err);
 }
 
-extern const rille_thermal_kernels rille_thermal_cuda = {load,     launch,   open_box, seal,
-                                                         is_ready, wait_for, close_box};
+extern const rille_thermal_kernels rille_thermal_cuda = {
+    processors, most_shared_bytes, load, launch, open_box, seal, is_ready, wait_for, close_box};

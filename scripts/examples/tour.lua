@@ -87,11 +87,12 @@ local function imaging()
     ("brightest at time %d, %.0f sigma above the steady sky, at %s"):format(time, sigmas, where)
   )
   return image
-    :plot({ title = "A snapshot", range = { 0, 1 } })
+    :plot({ title = "Radio imaging", range = { 0, 1 } })
     :scatter({ burst_x }, { burst_y }, { marker = "ring", size = 12, color = "cyan" })
     :text(burst_x, burst_y - 16, "burst", { align = "center", color = "cyan" })
 end
 
+---@return rille.Figure
 local function calibrating()
   heading "Calibration: each antenna's phase is off by up to two radians, anew every minute"
   local centre = { ra = "100deg", dec = "-26deg" }
@@ -110,8 +111,20 @@ local function calibrating()
   print(
     ("the source shows %.1f Jy before, and %.1f after"):format(peak(vis), peak(solution:apply(vis)))
   )
+  local function phase(gains) return rille.angle(gains:reference(1).gains[{ 1, 1, {}, 1, 1 }]) end
+  local antennas = rille.arange(32)
+  return rille.plot
+    .scatter(antennas, phase(errors), { marker = "ring", size = 9, label = "true" })
+    :scatter(antennas, phase(solution), {
+      label = "solved",
+      title = "Gain calibration",
+      xlabel = "Antenna",
+      ylabel = "Phase (rad)",
+      ylim = { -3.5, 5 },
+    })
 end
 
+---@return rille.Figure
 local function heating()
   heading "A Matsubara sum and momentum integral: the thermal mass of a massless field"
   local function tadpole(q, q0) return 1 / (q0 ^ 2 + q ^ 2) end
@@ -124,20 +137,30 @@ local function heating()
       0.2 ^ 2 / 12
     )
   )
-  local flows = rille.thermal.quark_meson { T = { 0, 0.1, 0.15, 0.2 } }
+  local T = rille.linspace(0, 250, 21)
+  local condensate = 1000 * rille.thermal.quark_meson({ T = T / 1000 }).sigma
   print(
     ("the quark condensate at T = 0, 100, 150, 200 MeV: %.1f  %.1f  %.1f  %.1f MeV"):format(
-      table.unpack((1000 * flows.sigma):totable())
+      table.unpack(rille.interp({ 0, 100, 150, 200 }, T, condensate):totable())
     )
   )
+  return rille.plot.line(T, condensate, {
+    title = "A thermal flow of quarks and mesons",
+    xlabel = "Temperature (MeV)",
+    ylabel = "Condensate (MeV)",
+  })
 end
 
+---@return rille.Figure
 local function solving()
   heading "A reservoir of 24,000 cells, solved with two preconditioners"
   local a, b = rille.sparse.reservoir { 40, 60, 10 }
   print(a)
-  print("ILU0:", (select(2, rille.sparse.solve(a, b))))
-  print("CPR:", (select(2, rille.sparse.solve(a, b, { preconditioner = "cpr", pressure = 1 }))))
+  local _, plain = rille.sparse.solve(a, b)
+  local _, cpr = rille.sparse.solve(a, b, { preconditioner = "cpr", pressure = 1 })
+  print("ILU0:", plain)
+  print("CPR:", cpr)
+  return cpr:plot { figure = plain:plot(), title = "A reservoir's sparse system" }
 end
 
 ---@return rille.Figure
@@ -167,10 +190,8 @@ end
 
 print(("Rille %s on %s"):format(rille.version, rille.use().name))
 arrays()
-calibrating()
-solving()
-heating()
-local figure = rille.plot.panels({ fitting(), imaging(), rolling() }, { columns = 3 })
-heading "All three as one figure, saved as tour.png"
-figure:save("tour.png", { size = { 13.2, 3.7 }, dpi = 90 })
+local panels = { fitting(), imaging(), calibrating(), solving(), heating(), rolling() }
+local figure = rille.plot.panels(panels, { columns = 3 })
+heading "All of them as one figure, saved as tour.png"
+figure:save("tour.png", { size = { 13.2, 7 }, dpi = 90 })
 figure:show()

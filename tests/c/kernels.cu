@@ -87,7 +87,7 @@ static void compile_thermal(rille_dtype dtype, rille_rule_kind rule) {
     rille_stage stage = {RILLE_FLOAT64, host, &err};
     expect(dtype != RILLE_FLOAT64 ||
                (rille_flow_build(&flow, &stage, &err) == RILLE_OK &&
-                rille_flow_source(&stage, 300, &flow_source, &err) == RILLE_OK &&
+                rille_flow_source(&stage, 300, true, &flow_source, &err) == RILLE_OK &&
                 rille_cuda_compile(flow_source, 80, true, &binary, &err) == RILLE_OK),
            "a flow");
     rille_stage_clear(&stage);
@@ -100,6 +100,16 @@ static void compile_cell_fft(rille_cell_fft shape) {
     expect(rille_cuda_compile(rille_cell_fft_source(&shape, 256, 2).c_str(), 80, true, &binary,
                               &err) == RILLE_OK,
            "a snapshot's FFT");
+}
+
+static void test_unknown_architectures() {
+    const char *source = "extern \"C\" __global__ void kernel() {}";
+    std::string binary;
+    expect(rille_cuda_compile(source, 990, false, &binary, &err) == RILLE_OK &&
+               binary.find(".entry kernel") != std::string::npos,
+           "a GPU of the future gets PTX");
+    expect(rille_cuda_compile(source, 20, false, &binary, &err) == RILLE_EDEVICE,
+           "an old one is refused");
 }
 
 static void test_damaged_cache(const std::filesystem::path &folder) {
@@ -119,6 +129,7 @@ int main() {
     expect(mkdtemp(folder.data()) && setenv("RILLE_CACHE", folder.c_str(), 1) == 0,
            "making a cache");
     test_damaged_cache(folder);
+    test_unknown_architectures();
     for (uint8_t dtype = 0; dtype < RILLE_DTYPE_COUNT; dtype++) {
         const bool odd = dtype % 2;
         compile(rille_dtype(dtype), true, {uint8_t(odd ? 1 : 3), 1, odd});

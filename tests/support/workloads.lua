@@ -1,0 +1,166 @@
+-- Small work for every solver, as { name, prepare }. `prepare` makes the inputs on the device in
+-- use, and gives a function that does the work and returns an array.
+local rille = require "rille"
+
+local workloads = {}
+
+local function add(name, prepare) workloads[#workloads + 1] = { name = name, prepare = prepare } end
+
+local function observe(steps)
+  return rille.radio.simulate {
+    antennas = 6,
+    steps = steps or 2,
+    frequency = { 150e6, 151e6 },
+    products = { "XX", "XY", "YX", "YY" },
+    centre = { ra = 1, dec = -0.5 },
+    noise = 0.01,
+    seed = 1,
+  }
+end
+
+add("array arithmetic", function()
+  local a = rille.random.normal({ 8, 6 }, { seed = 1 })
+  local slope = rille.grad(rille.fuse(function(x) return x * rille.exp(-x) end))
+  return function()
+    local b = slope(a) + a:sort():cumsum { axis = 2 } - a:mean { axis = 1 }
+    b[rille.lt(b, 0)] = 1
+    return b
+  end
+end)
+
+add("transforms and dense algebra", function()
+  local a = rille.random.normal({ 6, 6 }, { seed = 1 })
+  return function()
+    local square = rille.linalg.matmul(a, a:transpose())
+    local x = rille.linalg.solve(square, (rille.linalg.eigh(square)))
+    return rille.fft.irfftn(rille.fft.rfftn((rille.linalg.lstsq(a, x))))
+  end
+end)
+
+add("a fit", function()
+  local x = rille.arange(5)
+  local function residuals(p) return p.slope * x - 2 * x end
+  return function() return x * rille.fit(residuals, { slope = 1 }).slope end
+end)
+
+add("a snapshot", function()
+  local vis = observe()
+  return function() return rille.imaging.snapshot(vis, { size = 8, per = "time" }).data end
+end)
+
+add("a kept snapshot imager", function()
+  local vis = observe(64)
+  local imager = rille.imaging.snapshot_imager(vis, { size = 8, per = "time" })
+  return function() return imager:image(vis).data end
+end)
+
+add("a dirty image", function()
+  local vis = observe()
+  local opts = { size = 8, pixel = "1deg", robust = 0 }
+  return function() return rille.imaging.dirty(vis, opts).data end
+end)
+
+add("a kept imager's prediction", function()
+  local imager = rille.imaging.imager(observe(), { size = 8, pixel = "1deg" })
+  return function() return imager:predict(rille.eye(8)).data end
+end)
+
+add("a kept imager's CLEAN", function()
+  local vis = observe()
+  local imager = rille.imaging.imager(vis, { size = 8, pixel = "1deg" })
+  return function() return imager:clean(vis, { max_iterations = 2, beam = "2deg" }).model.data end
+end)
+
+add("gains from a sky", function()
+  local vis = observe()
+  local sky =
+    rille.radio.sky { { ra = 1, dec = -0.5, flux = 2 }, { ra = 1.1, dec = -0.5, flux = 1 } }
+  local opts = { method = "plain", max_iterations = 2, nchan = 1, smoothness = 2e6 }
+  return function() return rille.gains.solve(vis, sky, opts).gains end
+end)
+
+add("a kept solver of full Jones gains", function()
+  local vis = observe()
+  local solver = rille.gains.solver(vis, 2, { mode = "full_jones", max_iterations = 3 })
+  return function() return solver:solve(vis, 2):apply(vis).data end
+end)
+
+local function with_wells()
+  local one = { { { 1e-3, 0, 0 } } }
+  return rille.sparse.wells {
+    standard = { ptr = { 1, 2 }, cells = { 2 }, B = one, C = one, Dinv = { { { 0.5 } } } },
+    multisegment = { { ptr = { 1, 2 }, cells = { 3 }, B = one, C = one, D = { { 2 } } } },
+  }
+end
+
+add("ILU0 with wells", function()
+  local a, b = rille.sparse.reservoir { 3, 3, 2 }
+  return function()
+    local opts = { wells = with_wells(), ordering = "rcm" }
+    return a * rille.sparse.solve(a, b, opts)
+  end
+end)
+
+add("CPR with GMRES", function()
+  local a, b = rille.sparse.reservoir { 8, 8, 4 }
+  local opts = { preconditioner = "cpr", pressure = 1, method = "gmres", max_iterations = 3 }
+  return function() return (rille.sparse.solve(a, b, opts)) end
+end)
+
+add("a kept sparse solver", function()
+  local a, b = rille.sparse.reservoir { 8, 8, 4 }
+  local solver = rille.sparse.solver(a, { preconditioner = "cpr", pressure = 1 })
+  return function()
+    solver:update(a, { aggregate = true })
+    return (solver:solve(b, { max_iterations = 2 }))
+  end
+end)
+
+local function tadpole(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end
+
+add("a thermal integral", function()
+  local arguments = { k = 1, T = 0.1, m2 = rille.array { 1, 2 } }
+  return function() return (rille.thermal.integrator(tadpole, { tolerance = 1e-4 })(arguments)) end
+end)
+
+add("a kept integrator's request", function()
+  local loop = rille.thermal.integrator(tadpole, { radial = 8, frequencies = 4 })
+  local arguments = { k = 1, T = 0.1, m2 = rille.array { 1, 2 } }
+  return function() return select(2, loop:request(arguments, "m2"):get()).m2 end
+end)
+
+add("a flow", function()
+  local opts = { m2 = 0.5, lambda = 8, T = rille.array { 0.1, 0.2 }, cells = 8, to = 0.9 }
+  return function() return rille.thermal.o_n(opts).u end
+end)
+
+add("a spectral database", function()
+  local samples = { height = rille.random.normal({ 4, 4 }, { seed = 1 }) }
+  return function() return rille.spectral.build(samples):evaluate { { 0.1, 0.2 }, { 1, 2 } } end
+end)
+
+add("a kept database's tables", function()
+  local db = rille.spectral.build { height = rille.random.normal({ 4, 4 }, { seed = 1 }) }
+  return function()
+    db:forget()
+    return db:lookup({ { 1, 2 }, { 3, 2 } }, { method = "table" })
+      + db:evaluate({ { 0.1, 2 }, { 1, 2 } }, { method = "slice", tolerance = 1e-3 })
+  end
+end)
+
+local rolling = { { 1e-3, 0, 0 }, { 0, 0, 0 }, { 0, 0, -1e-3 } }
+
+add("a polycrystal", function()
+  local grains = rille.crystal.random_texture(4, { seed = 1 })
+  local opts = { L = rolling, dt = 20, steps = 2 }
+  return function() return rille.crystal.taylor(grains, opts).stress end
+end)
+
+add("a spectral polycrystal", function()
+  local grains = rille.crystal.random_texture(4, { seed = 1 })
+  local db = rille.crystal.database(rille.crystal.copper, { size = 8, rows = 20 })
+  local opts = { L = rolling, dt = 20, steps = 2, database = db }
+  return function() return rille.crystal.taylor(grains, opts).stress end
+end)
+
+return workloads
