@@ -5,8 +5,9 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { KEPT_STATEMENTS = 16 };
+enum { KEPT_STATEMENTS = 16, STEPS_BETWEEN_LOOKS = 100000 };
 enum { NAP = 2, QUERY_PATIENCE = 60000, PATIENCE_WHEN_INTERRUPTED = 300 }; /* in milliseconds */
 
 struct rille_store {
@@ -25,6 +26,7 @@ static rille_status failure(const rille_store *store, rille_error *err) {
     if (code == SQLITE_IOERR && !cause) /* as after a commit */
         sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
     if (code == SQLITE_NOMEM) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    if (code == SQLITE_INTERRUPT) return RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted");
     const char *text = code == SQLITE_FULL     ? "the disk is full"
                        : code == SQLITE_NOTADB ? "it is not a store of sweeps"
                        : code == SQLITE_BUSY   ? "another program keeps it locked"
@@ -43,17 +45,35 @@ static int wait_for_lock(void *user, int naps) {
            (store->is_committing || naps < QUERY_PATIENCE / NAP);
 }
 
+/* Only a query stops: finished points are committed after an interrupt too. */
+static int should_stop(void *user) {
+    const rille_store *store = user;
+    return !store->is_committing && rille_interrupt_pending();
+}
+
+/* SQLite has far less room for a path than the system, and on refusing one gives a stale errno. */
+static rille_status check_path_length(const char *path, rille_error *err) {
+    const int most = sqlite3_vfs_find(NULL)->mxPathname - (int)strlen("-journal");
+    char folder[PATH_MAX] = "";
+    if (*path != '/' && !getcwd(folder, sizeof folder)) return rille_file_failure(err);
+    const size_t length = (*folder ? strlen(folder) + 1 : 0) + strlen(path);
+    if (length <= (size_t)most) return RILLE_OK;
+    return RILLE_INVALID(
+        err, "a store's full path has at most %d bytes, not %zu; use a shorter one", most, length);
+}
+
 /* A reader opens for writing too, where it may, so as to undo what a killed writer left. */
 static rille_status connect(rille_store *store, const char *path, bool may_create,
                             rille_error *err) {
-    char literal[PATH_MAX + 3] = ""; /* since ":memory:" and "file:..." mean something to SQLite */
-    if (path && strlen(path) >= PATH_MAX) return RILLE_INVALID(err, "the path is too long");
+    char literal[PATH_MAX] = ""; /* since ":memory:" and "file:..." mean something to SQLite */
+    if (path) RILLE_TRY(check_path_length(path, err));
     if (path) snprintf(literal, sizeof literal, "%s%s", *path == '/' ? "" : "./", path);
     const int flags = SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0);
     if (sqlite3_open_v2(literal, &store->connection, flags | SQLITE_OPEN_NOMUTEX, NULL))
         return failure(store, err);
     sqlite3_db_config(store->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_busy_handler(store->connection, wait_for_lock, store);
+    sqlite3_progress_handler(store->connection, STEPS_BETWEEN_LOOKS, should_stop, store);
     return RILLE_OK;
 }
 
@@ -126,10 +146,22 @@ static rille_packed_value column_of(sqlite3_stmt *statement, int column) {
         value.real = sqlite3_column_double(statement, column);
     } else if (type != SQLITE_NULL) {
         value.kind = RILLE_PACKED_BLOB;
-        value.bytes = sqlite3_column_blob(statement, column);
-        value.size = sqlite3_column_bytes(statement, column);
+        value.bytes = type == SQLITE_TEXT ? (const char *)sqlite3_column_text(statement, column)
+                                          : sqlite3_column_blob(statement, column);
+        value.size = value.bytes ? sqlite3_column_bytes(statement, column) : 0;
     }
     return value;
+}
+
+/* Only the error code tells an empty value from one for which there was no memory. */
+static rille_status add_row(rille_store *store, sqlite3_stmt *statement, rille_packet *rows,
+                            rille_error *err) {
+    for (int column = 0; column < sqlite3_column_count(statement); column++) {
+        const rille_packed_value value = column_of(statement, column);
+        if (sqlite3_errcode(store->connection) == SQLITE_NOMEM) return failure(store, err);
+        RILLE_TRY(rille_packet_put(rows, value, err));
+    }
+    return RILLE_OK;
 }
 
 static rille_status execute(rille_store *store, sqlite3_stmt *statement, rille_span *script,
@@ -141,8 +173,7 @@ static rille_status execute(rille_store *store, sqlite3_stmt *statement, rille_s
     }
     int result;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW)
-        for (int column = 0; rows && column < sqlite3_column_count(statement); column++)
-            RILLE_TRY(rille_packet_put(rows, column_of(statement, column), err));
+        if (rows) RILLE_TRY(add_row(store, statement, rows, err));
     return result == SQLITE_DONE ? RILLE_OK : failure(store, err);
 }
 
@@ -154,6 +185,7 @@ static rille_status run(rille_store *store, rille_span script, rille_packet *row
         if (!statement) return failure(store, err);
         const rille_status status = execute(store, statement, &script, rows, err);
         sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement); /* which point into the script */
         RILLE_TRY(status);
     }
     return RILLE_OK;

@@ -29,7 +29,7 @@ static void find_launcher(void) {
               on_node = launcher_says((const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK",
                                                        "MPI_LOCALRANKID", "SLURM_LOCALID", NULL});
     if (rank < 0 || size == 1 || getenv(RANK_IS_TAKEN)) return;
-    place = (rille_place){rank, .is_mpi = true};
+    place = (rille_place){rank, .is_mpi = true, .launched = size};
     setenv(RANK_IS_TAKEN, "1", true);
     rille_device_set_turn((int)rille_larger(on_node, 0));
 }

@@ -12,6 +12,7 @@ typedef struct {
     int rank;
     int workers; /* 0 for a process alone. Under MPI it is known once the team is joined */
     bool is_mpi;
+    int launched; /* the ranks that MPI's launcher says it started; -1 if it does not say */
 } rille_place;
 
 /* What a wait has brought. */

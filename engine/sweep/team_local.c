@@ -1,5 +1,6 @@
 /* Workers on this machine. Each is a fresh process, since a fork cannot use CUDA. A message is its
  * size and then its bytes, over a pair of sockets. */
+#include "core/portable.h"
 #include "core/threads.h"
 #include "io/file.h"
 #include "sweep/team.h"
@@ -20,6 +21,7 @@
 /* By rank. A worker has only the first. */
 static struct pollfd links[RILLE_MOST_JOBS + 1];
 static pid_t processes[RILLE_MOST_JOBS + 1];
+static int64_t announced[RILLE_MOST_JOBS + 1]; /* the size of a message that found no room yet */
 static int link_count;
 
 bool rille_local_find_dealer(rille_place *place) {
@@ -51,7 +53,7 @@ static void dismiss_all(void) {
     }
 }
 
-static rille_status join(rille_place *place, int *cores, __attribute__((unused)) rille_error *err) {
+static rille_status join(rille_place *place, int *cores, RILLE_UNUSED rille_error *err) {
     *cores = 0;
     if (place->rank > 0) return RILLE_OK;
     for (; link_count <= place->workers; link_count++) links[link_count] = (struct pollfd){-1};
@@ -104,8 +106,7 @@ static bool transfer(int link, void *bytes, int64_t size, bool is_sending) {
     return true;
 }
 
-static rille_status send_to(int rank, rille_span message,
-                            __attribute__((unused)) rille_error *err) {
+static rille_status send_to(int rank, rille_span message, RILLE_UNUSED rille_error *err) {
     if (transfer(links[rank].fd, &message.size, sizeof message.size, true))
         transfer(links[rank].fd, (void *)message.bytes, message.size, true);
     return RILLE_OK;
@@ -127,14 +128,16 @@ static void note_departure(rille_arrival *arrival) {
 static rille_status receive(double most_seconds, rille_arrival *arrival, rille_packet *message,
                             rille_error *err) {
     static int rank; /* the search goes round, so that no worker starves */
-    int64_t size = 0;
     char *room;
     if (poll(links, link_count, (int)(1000 * most_seconds)) <= 0) return RILLE_OK;
     do rank = (rank + 1) % link_count;
     while (!links[rank].revents);
     arrival->from = rank;
-    if (!transfer(links[rank].fd, &size, sizeof size, false)) size = 0;
+    int64_t size = announced[rank];
+    if (size == 0 && !transfer(links[rank].fd, &size, sizeof size, false)) size = 0;
+    announced[rank] = size;
     RILLE_TRY(rille_packet_grow(message, size, &room, err));
+    announced[rank] = 0;
     if (size == 0 || !transfer(links[rank].fd, room, size, false)) note_departure(arrival);
     return RILLE_OK;
 }

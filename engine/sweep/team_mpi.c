@@ -2,25 +2,53 @@
 #include "core/portable.h"
 #include "core/threads.h"
 #include "sweep/team.h"
-#include <limits.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static int own_rank, peers_present;
-static bool *is_dismissed; /* or has left; the dealer's, by rank */
-static int rank_count;
+/* MPI counts in int, so a message goes in pieces. Only the first may be short, and each one's tag
+ * is the number that follow. MPI promises tags up to 32767, and keeps one sender's pieces in order.
+ */
+enum { PIECE = 32 << 20, MOST_PIECES = 32768 };
+
+static int own_rank, rank_count, peers_present;
+static MPI_Request *farewells; /* by rank; null until this one has sent its empty message there */
 
 /* MPI's own waits keep a core busy. The naps grow with the wait, up to 2 ms. */
 static void nap(double waited) { usleep((useconds_t)fmin(20 + 1e6 * waited / 32, 2000)); }
 
+/* Two ranks may say this to each other at once, and MPI_Send is free to wait for its receiver. */
+static void send_farewell(int rank) {
+    if (farewells[rank] == MPI_REQUEST_NULL)
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &farewells[rank]);
+}
+
 static rille_status send_to(int rank, rille_span message, rille_error *err) {
-    if (message.size > INT_MAX) return RILLE_INVALID(err, "a message has at most 2 GiB");
-    if (is_dismissed[rank]) return RILLE_OK;
-    is_dismissed[rank] = message.size == 0;
-    MPI_Send(message.bytes, (int)message.size, MPI_BYTE, rank, 0, MPI_COMM_WORLD);
+    if (message.size > (int64_t)PIECE * MOST_PIECES)
+        return RILLE_INVALID(err, "a message has at most 1 TiB");
+    if (message.size == 0) send_farewell(rank);
+    if (farewells[rank] != MPI_REQUEST_NULL) return RILLE_OK;
+    for (int64_t sent = 0; sent < message.size;) {
+        const int following = (int)((message.size - sent - 1) / PIECE);
+        const int size = (int)(message.size - sent - (int64_t)following * PIECE);
+        MPI_Send(message.bytes + sent, size, MPI_BYTE, rank, following, MPI_COMM_WORLD);
+        sent += size;
+    }
+    return RILLE_OK;
+}
+
+/* If there is no room, the whole message goes on waiting. */
+static rille_status take_pieces(const MPI_Status *first, rille_packet *message, int64_t *total,
+                                rille_error *err) {
+    int size;
+    char *room;
+    MPI_Get_count(first, MPI_BYTE, &size);
+    *total = size + (int64_t)first->MPI_TAG * PIECE;
+    RILLE_TRY(rille_packet_grow(message, *total, &room, err));
+    for (int tag = first->MPI_TAG; tag >= 0; tag--, room += size, size = PIECE)
+        MPI_Recv(room, size, MPI_BYTE, first->MPI_SOURCE, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return RILLE_OK;
 }
 
@@ -29,19 +57,17 @@ static rille_status receive(double most_seconds, rille_arrival *arrival, rille_p
     static double last_arrival;
     const double start = rille_clock();
     MPI_Status facts;
-    int has_come = 0, size;
-    char *room;
-    while (MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_come, &facts), !has_come) {
+    int has_come = 0;
+    int64_t size;
+    while (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &has_come, &facts), !has_come) {
         if (rille_clock() - start >= most_seconds) return RILLE_OK;
         nap(rille_clock() - (own_rank == 0 ? last_arrival : start));
     }
-    MPI_Get_count(&facts, MPI_BYTE, &size);
-    RILLE_TRY(rille_packet_grow(message, size, &room, err));
-    MPI_Recv(room, size, MPI_BYTE, facts.MPI_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    RILLE_TRY(take_pieces(&facts, message, &size, err));
     last_arrival = rille_clock();
     *arrival = (rille_arrival){facts.MPI_SOURCE, size == 0};
     peers_present -= size == 0;
-    if (size == 0 && own_rank == 0) return send_to(arrival->from, (rille_span){0}, err);
+    if (size == 0 && own_rank == 0) send_farewell(arrival->from);
     return RILLE_OK;
 }
 
@@ -52,10 +78,11 @@ static void leave(int exit_code, RILLE_UNUSED void *nothing) {
     rille_error err;
     if (exit_code != 0) return;
     for (int rank = own_rank == 0; rank < (own_rank == 0 ? rank_count : 1); rank++)
-        send_to(rank, (rille_span){0}, &err);
+        send_farewell(rank);
     for (; peers_present > 0; ignored.size = 0)
         if (receive(1, &(rille_arrival){0}, &ignored, &err) != RILLE_OK) return;
     rille_packet_clear(&ignored);
+    MPI_Waitall(rank_count, farewells, MPI_STATUSES_IGNORE);
     MPI_Finalize();
 }
 
@@ -72,14 +99,28 @@ static int count_cores(void) {
     return (int)rille_smaller(CPU_COUNT(&own), CPU_COUNT(&all) / rille_larger(workers, 1));
 }
 
-static rille_status join(rille_place *place, int *cores, rille_error *err) {
-    int level;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+/* MPI can be started only once, so a join that has failed must not try that again. A rank of
+ * another MPI's launcher finds itself alone. */
+static rille_status start_mpi(const rille_place *place, rille_error *err) {
+    static int level = -1;
+    int is_started;
+    MPI_Initialized(&is_started);
+    if (is_started && level < 0)
+        return RILLE_INVALID(err, "other code has started MPI, and a sweep needs it to itself");
+    if (!is_started) MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+    if (level < MPI_THREAD_FUNNELED)
+        return RILLE_INVALID(err, "this MPI allows no threads; build with one that does");
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &rank_count);
-    if (own_rank != place->rank)
-        return RILLE_INVALID(err, "the launcher is of another MPI than this build's");
-    RILLE_TRY(rille_host_allocate(rank_count, sizeof *is_dismissed, &is_dismissed, err));
+    if (own_rank == place->rank && (rank_count > 1 || place->launched < 0)) return RILLE_OK;
+    return RILLE_INVALID(err, "the launcher is of another MPI than this build's; use that MPI's "
+                              "launcher, or build again with this one loaded");
+}
+
+static rille_status join(rille_place *place, int *cores, rille_error *err) {
+    RILLE_TRY(start_mpi(place, err));
+    RILLE_TRY(rille_host_allocate(rank_count, sizeof(MPI_Request), &farewells, err));
+    for (int rank = 0; rank < rank_count; rank++) farewells[rank] = MPI_REQUEST_NULL;
     place->workers = rank_count - 1;
     peers_present = own_rank == 0 ? place->workers : 1;
     *cores = count_cores();

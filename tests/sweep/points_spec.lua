@@ -184,3 +184,13 @@ describe("a sweep's points", function()
     expect.failure("must be positive", rille.samples, { x = { 0, 1, log = true } }, { count = 2 })
   end)
 end)
+
+it("a sweep's log says when it should end", function()
+  local place = require("support.sweep").place [[
+    local core, now = require "rille.core", 0
+    core.clock, os.time = function() return now end, function() return now end
+    rille.sweep({ k = { 1, 2, 3 } }, function() now = now + 3600 end)]]
+  local line = "sweep: %d of 3 points; it should end at 1970-01-01 03:00:00 UTC\n"
+  local log = place:shell("TZ=UTC " .. place:command "alone")
+  assert.equal(line:format(1) .. line:format(2), log)
+end)

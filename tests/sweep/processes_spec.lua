@@ -63,6 +63,24 @@ describe("a sweep's processes", function()
     assert.same({ "3\n6\n9\n", 0 }, { place:run(way) })
   end)
 
+  -- Under MPI, a message of more than 32 MiB goes in pieces.
+  sweep.each_way("pass large results to the dealer and back", "jobs mpi", function(way)
+    local place = sweep.place [[
+      local count = 9000000
+      local first = rille.sweep({ k = 1 }, function() return rille.arange(count) end)
+      local function misplaced() return rille.ne(first[1].value, rille.arange(count)):sum() end
+      print(misplaced(), rille.sweep({ k = 2 }, misplaced)[1].value)]]
+    assert.same({ "0\t0\n", 0 }, { place:run(way) })
+  end)
+
+  sweep.each_way("refuse the launcher of another MPI, each time", "mpi", function()
+    local place = sweep.place [[
+      for _ = 1, 2 do print(select(2, pcall(rille.sweep, { k = 1 }, print))) end]]
+    local alone = "OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self"
+    local output = place:shell(alone .. " PMI_RANK=0 PMI_SIZE=2 " .. place:command "alone")
+    assert.equal(2, select(2, output:gsub("launcher is of another MPI", "")), output)
+  end)
+
   it("blame no point for the dealer's death, and stop at Ctrl-C in a command", function()
     local place = sweep.place [[
       rille.sweep({ k = 1 }, function()

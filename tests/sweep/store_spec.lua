@@ -40,6 +40,44 @@ describe("a store", function()
     expect.failure("no such column", sql, path, "SELECT t FROM results")
   end)
 
+  it("shows its points in order, whatever its columns are called", function()
+    local path = files.scratch "names.db"
+    local function f(p) return { key = -p.x, sweep = 0, id = 0, name = "a", point = 0 } end
+    rille.sweep({ x = { 2, 1, 3 } }, f, { store = path })
+    assert.same({ 1, -1, 2, -2, 3, -3 }, sql(path, "SELECT x, key FROM results"))
+  end)
+
+  it("holds the most parameters and results that a sweep may have", function()
+    local path, point, values = files.scratch "wide.db", {}, {}
+    local function name(letter, k) return ("%s%03d"):format(letter, k) .. ("'"):rep(196) end
+    for k = 1, 500 do
+      point[name("p", k)], values[name("r", k)] = k, -k
+    end
+    rille.sweep(point, function() return values end, { store = path })
+    local row = sql(path, "SELECT * FROM results")
+    assert.same({ 1005, 500, -500, "done" }, { #row, row[500], row[1000], row[1001] })
+  end)
+
+  it("may have a path as long as SQLite allows, and says so of a longer one", function()
+    local folder = files.scratch(("a"):rep(200) .. "/" .. ("b"):rep(200))
+    folder = files.run("realpath " .. files.quote(rille.mkdir(folder))):match "[^\n]+"
+    local longest = folder .. "/" .. ("c"):rep(503 - #folder)
+    assert.equal(1, #rille.sweep({ x = 1 }, function() end, { store = longest }))
+    local opts = { store = longest .. "c" }
+    expect.failure("at most 504 bytes, not 505", rille.sweep, { x = 1 }, print, opts)
+  end)
+
+  it("stops a long query at Ctrl-C", function()
+    local place = sweep.place [[
+      local core = require "rille.core"
+      local store, signal = core.store_open(nil, true), io.popen "sleep 0.3; kill -INT $PPID"
+      local endless = "WITH n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
+      core.store_query(store, { endless })]]
+    local output, status = place:run "alone"
+    assert.matches("interrupted", output)
+    assert.equal(130, status)
+  end)
+
   it("can be read while it is written, but not written twice", function()
     local path = files.scratch "busy.db"
     local results = rille.sweep({ x = { 1, 2 } }, function(p)
@@ -56,10 +94,12 @@ describe("a store", function()
     sql(other, "CREATE TABLE points (x)")
     rille.sweep({ x = 1 }, function() end, { store = later })
     sql(later, "PRAGMA user_version = 2")
+    local newer_syntax = files.read(later):gsub("WITHOUT ROWID", "LATER FEATURE")
+    files.write("later.db", newer_syntax)
     for path, message in pairs {
       [text] = "not a store",
       [other] = "not a store",
-      [later] = "its format is 2",
+      [later] = "its format is 2, and Rille " .. rille.version .. " knows only 1; use a later",
     } do
       local before = files.read(path)
       expect.failure(message, rille.sweep, { x = 1 }, print, { store = path })

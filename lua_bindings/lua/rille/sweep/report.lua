@@ -15,13 +15,7 @@ local first_line, between_lines, failures_shown = 10, 60, 3 -- seconds, seconds,
 local Report = {}
 Report.__index = Report
 
----@param seconds number
----@return string
-local function time_text(seconds)
-  if seconds < 100 then return ("%.0f s"):format(seconds) end
-  return seconds < 6000 and ("%.0f min"):format(seconds / 60) or ("%.1f h"):format(seconds / 3600)
-end
-
+--- A log is read later, so its lines give the time of day at which the sweep should end.
 ---@param left integer
 function Report:advance(left)
   if not self.shows_progress then return end
@@ -29,10 +23,10 @@ function Report:advance(left)
   local now = core.clock()
   if now < self.next_line or left == self.due or left == 0 then return end
   self.next_line = now + between_lines
-  local time_left = time_text((now - self.start) * left / (self.due - left))
-  io.stderr:write(
-    ("sweep: %d of %d points, %s left\n"):format(self.count - left, self.count, time_left)
-  )
+  local seconds_left = math.ceil((now - self.start) * left / (self.due - left))
+  local ending = os.date("%Y-%m-%d %H:%M:%S %Z", os.time() + seconds_left)
+  local text = "sweep: %d of %d points; it should end at %s\n"
+  io.stderr:write(text:format(self.count - left, self.count, ending))
 end
 
 --- The first are told at once, as a slip in the function would spoil the whole night.

@@ -4,6 +4,7 @@ local core = require "rille.core"
 
 local schema = {}
 
+-- The format covers these tables, the keys and seeds, the kinds of cells, and STORE-running.
 local application, format = 0x52696C65, 1 -- "Rile"
 
 schema.tables = {
@@ -34,22 +35,16 @@ local chosen = "CREATE TEMP TABLE chosen (position INTEGER PRIMARY KEY, point IN
 ---@return boolean is_empty
 function schema.open(path, may_create)
   local store = core.store_open(path, may_create)
-  local maker, version, tables = table.unpack(core.store_query(store, {
-    "PRAGMA application_id",
-    "PRAGMA user_version",
-    "SELECT count(*) FROM sqlite_master",
-    chosen,
-  }))
+  -- The header comes first, as this SQLite may not be able to parse a later format's tables.
+  local maker, version =
+    table.unpack(core.store_query(store, { "PRAGMA application_id", "PRAGMA user_version" }))
+  if maker == application and version ~= format then
+    local text = "%s: its format is %d, and Rille %s knows only %d; use a later Rille"
+    check.fail(text, path, version, core.version, format)
+  end
+  local tables = core.store_query(store, { "SELECT count(*) FROM sqlite_master", chosen })[1]
   if tables > 0 and maker ~= application then
     check.fail("%s: it is not a store of sweeps", path)
-  end
-  if tables > 0 and version ~= format then
-    check.fail(
-      "%s: its format is %d, and this Rille knows %d; use a later one",
-      path,
-      version,
-      format
-    )
   end
   return store, tables == 0
 end
@@ -95,7 +90,8 @@ function schema.view(sweep, names)
   for _, field in ipairs(schema.fields) do
     columns[#columns + 1] = ("points.%s AS %s"):format(field, field_names[field])
   end
-  local view = "CREATE VIEW results AS SELECT %s FROM points WHERE sweep = %d ORDER BY key"
+  -- A plain `key` would mean the user's column of that name, if there is one.
+  local view = "CREATE VIEW results AS SELECT %s FROM points WHERE sweep = %d ORDER BY points.key"
   return { "DROP VIEW IF EXISTS results", view:format(table.concat(columns, ", "), sweep) }
 end
 

@@ -80,7 +80,7 @@ function Writer:add_run()
   local script, hash, arguments = running_script()
   self.run = self:query({ "SELECT coalesce(max(id), 0) + 1 FROM runs" })[1]
   self:queue {
-    "INSERT INTO runs VALUES (?, ?, strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?, ?, ?, ?)",
+    "INSERT INTO runs VALUES (?, ?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?)",
     self.run,
     self.sweep,
     core.version,
