@@ -1,4 +1,5 @@
 #include "completion.h"
+#include "core/portable.h"
 #include <lauxlib.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@ static int ask_lua(lua_State *L) {
     return 1;
 }
 
-static char *next_candidate(__attribute__((unused)) const char *word, int state) {
+static char *next_candidate(RILLE_UNUSED const char *word, int state) {
     static int place;
     place = state == 0 ? 1 : place + 1;
     const bool found = lua_rawgeti(lua, -1, place) == LUA_TSTRING;
@@ -32,8 +33,7 @@ static char *next_candidate(__attribute__((unused)) const char *word, int state)
     return candidate;
 }
 
-static char **complete(const char *word, __attribute__((unused)) int start,
-                       __attribute__((unused)) int end) {
+static char **complete(const char *word, RILLE_UNUSED int start, RILLE_UNUSED int end) {
     lua_pushcfunction(lua, ask_lua);
     lua_pushlightuserdata(lua, (void *)word);
     const bool answered = lua_pcall(lua, 1, 1, 0) == LUA_OK;
@@ -69,5 +69,6 @@ void completion_start(lua_State *L) {
     rl_completer_quote_characters = "\"'";
     rl_char_is_quoted_p = is_quoted;
     rl_variable_bind("show-all-if-ambiguous", "on");
-    rl_bind_key('\t', indent_or_complete);
+    rl_bind_key_in_map('\t', indent_or_complete, emacs_standard_keymap);
+    rl_bind_key_in_map('\t', indent_or_complete, vi_insertion_keymap);
 }

@@ -1,24 +1,22 @@
 #include "line.h"
-#include <errno.h>
-#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/select.h>
-#include <time.h>
 #include <unistd.h>
 
-#include <readline/history.h>
 #include <readline/readline.h>
 
-enum { HISTORY_ENTRIES = 5000 };
+/* Readline's own handlers are in place only while it reads a key, and we do the waiting. */
+static const int signals[] = {SIGINT, SIGWINCH, SIGTSTP, SIGTERM, SIGHUP, SIGQUIT};
+enum { SIGNAL_COUNT = sizeof signals / sizeof *signals, FIRST_PASSED_ON = 2 };
 
-static char history_path[PATH_MAX];
+static struct sigaction usual_actions[SIGNAL_COUNT];
 static char *line; /* outlives a push that fails */
 static bool line_done;
-static volatile sig_atomic_t cancelled;
+static volatile sig_atomic_t has_come[NSIG];
 static char typed_ahead[4096];
 
 /* Readline reads on by itself while the terminal has input, so every read must pass through here
@@ -30,33 +28,11 @@ static int next_key(FILE *input) {
     return key;
 }
 
-/* With a time stamp before each entry, Readline keeps an entry of several lines in one piece. */
 void line_start(void) {
-    const char *chosen = getenv("RILLE_HISTORY"), *home = getenv("HOME");
-    if (!isatty(STDIN_FILENO)) return;
-    if (chosen)
-        snprintf(history_path, sizeof history_path, "%s", chosen);
-    else if (home)
-        snprintf(history_path, sizeof history_path, "%s/.rille_history", home);
     rl_readline_name = "rille";
     rl_getc_function = next_key;
-    rl_catch_signals = 0;
+    rl_catch_signals = rl_catch_sigwinch = 0;
     rl_change_environment = 0;
-    history_comment_char = '#';
-    history_write_timestamps = 1;
-    stifle_history(HISTORY_ENTRIES);
-    if (!*history_path) return;
-    history_truncate_file(history_path, HISTORY_ENTRIES);
-    read_history(history_path);
-}
-
-void line_remember(const char *entry) {
-    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
-    if (!isatty(STDIN_FILENO) || !entry[strspn(entry, " \t\n")] ||
-        (last && strcmp(last->line, entry) == 0))
-        return;
-    add_history(entry);
-    if (*history_path && append_history(1, history_path) == ENOENT) write_history(history_path);
 }
 
 void line_type_ahead(const char *keys) {
@@ -70,8 +46,6 @@ static void on_line(char *text) {
     line_done = true;
 }
 
-static void on_cancel(__attribute__((unused)) int number) { cancelled = 1; }
-
 static void abandon_line(void) {
     rl_free_line_state();
     rl_callback_sigcleanup();
@@ -80,37 +54,69 @@ static void abandon_line(void) {
     fflush(rl_outstream);
 }
 
-/* readline() itself would keep the half-typed text after Ctrl-C. The signal is blocked except while
- * waiting, so that it cannot slip in between the test and the wait. */
+static void note_signal(int number) { has_come[number] = true; }
+
+static bool take_signal(int number) {
+    if (!has_come[number]) return false;
+    has_come[number] = false;
+    return true;
+}
+
+/* Leaves alone what is ignored, as under nohup. */
+static void catch_signals(void) {
+    const struct sigaction noting = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    for (int k = 0; k < SIGNAL_COUNT; k++) {
+        sigaction(signals[k], NULL, &usual_actions[k]);
+        if (usual_actions[k].sa_handler != SIG_IGN || signals[k] == SIGINT)
+            sigaction(signals[k], &noting, NULL);
+    }
+}
+
+/* Those that were caught and not dealt with now stop or end the program, as they would have. */
+static void release_signals(void) {
+    for (int k = 0; k < SIGNAL_COUNT; k++) sigaction(signals[k], &usual_actions[k], NULL);
+    for (int k = FIRST_PASSED_ON; k < SIGNAL_COUNT; k++)
+        if (take_signal(signals[k])) raise(signals[k]);
+}
+
+/* The shell gets the terminal as it gave it. After Ctrl-Z and `fg`, the line is drawn again.
+ * False after that and after Ctrl-C, when the keys that were waiting may be gone. */
+static bool answer_signals(void) {
+    bool is_leaving = false;
+    for (int k = FIRST_PASSED_ON; k < SIGNAL_COUNT; k++) is_leaving |= has_come[signals[k]];
+    if (take_signal(SIGWINCH)) rl_resize_terminal();
+    if (!is_leaving) return !has_come[SIGINT];
+    rl_cleanup_after_signal();
+    release_signals();
+    catch_signals();
+    rl_reset_after_signal();
+    rl_reset_screen_size();
+    rl_forced_update_display();
+    return false;
+}
+
+/* The wait is short, as a signal may come just before it, or go to another thread. */
+static bool has_key(void) { return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 100) > 0; }
+
+/* readline() itself would keep the half-typed text after Ctrl-C. Signals are looked at just before
+ * each read, so that keys typed after Ctrl-C do not join the old line. */
 static void edit_line(const char *prompt) {
-    sigset_t interrupt, usual;
-    struct sigaction previous;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    sigprocmask(SIG_BLOCK, &interrupt, &usual);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_cancel}, &previous);
+    has_come[SIGINT] = false;
     line_done = false;
+    catch_signals();
+    if (RL_ISSTATE(RL_STATE_INITIALIZED)) rl_reset_screen_size(); /* it may have changed since */
     rl_callback_handler_install(prompt, on_line);
-    while (!line_done && *typed_ahead) rl_callback_read_char();
-    while (!line_done && !cancelled) {
-        fd_set input;
-        FD_ZERO(&input);
-        FD_SET(STDIN_FILENO, &input);
-        /* The signal may go to a worker thread, which would not end an endless wait. */
-        const int ready =
-            pselect(STDIN_FILENO + 1, &input, NULL, NULL, &(struct timespec){0, 100000000}, &usual);
-        if (ready > 0) rl_callback_read_char();
-        if (ready < 0 && errno != EINTR) on_line(NULL);
+    while (!line_done && !has_come[SIGINT]) {
+        const bool is_ready = *typed_ahead || has_key();
+        if (answer_signals() && is_ready) rl_callback_read_char();
     }
     if (!line_done) abandon_line();
-    sigprocmask(SIG_SETMASK, &usual, NULL);
-    sigaction(SIGINT, &previous, NULL);
+    release_signals();
 }
 
 line_result line_read(lua_State *L, const char *prompt) {
     free(line);
     line = NULL;
-    cancelled = 0;
     if (isatty(STDIN_FILENO)) {
         edit_line(prompt);
         if (!line) return line_done ? LINE_END : LINE_CANCELLED;

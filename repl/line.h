@@ -6,13 +6,10 @@
 
 typedef enum { LINE_READ, LINE_CANCELLED, LINE_END } line_result;
 
-/* Loads the history. */
 void line_start(void);
 /* Pushes the line if there is one. */
 line_result line_read(lua_State *L, const char *prompt);
 /* Keys that were read by other means, to be taken before any new ones. */
 void line_type_ahead(const char *keys);
-/* Adds an entry to the history, and at once to its file. */
-void line_remember(const char *entry);
 
 #endif

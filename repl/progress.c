@@ -1,4 +1,5 @@
 #include "progress.h"
+#include "core/portable.h"
 #include "core/threads.h"
 #include <math.h>
 #include <stdio.h>
@@ -71,8 +72,7 @@ static void draw(task *now, int64_t total) {
     drawn = (int)(now - tasks);
 }
 
-static void report(const char *name, int64_t done, int64_t total,
-                   __attribute__((unused)) void *user) {
+static void report(const char *name, int64_t done, int64_t total, RILLE_UNUSED void *user) {
     task *now = find_task(name, done);
     const int place = (int)(now - tasks);
     const double time = rille_clock();

@@ -1,6 +1,7 @@
 #include "prompt.h"
 #include "colour.h"
 #include "completion.h"
+#include "history_file.h"
 #include "line.h"
 #include "module.h"
 #include <lauxlib.h>
@@ -52,7 +53,7 @@ static line_result read_input(lua_State *L, int *status) {
     line_result result = line_read(L, has_colour(STDOUT_FILENO) ? GREEN("rille> ") : "rille> ");
     if (result != LINE_READ) return result;
     while (result == LINE_READ && is_unfinished(L, *status = compile(L))) result = read_more(L);
-    line_remember(lua_tostring(L, INPUT));
+    history_file_add(lua_tostring(L, INPUT));
     return result == LINE_CANCELLED ? LINE_CANCELLED : LINE_READ;
 }
 
@@ -62,6 +63,7 @@ static void start(lua_State *L) {
     lua_call(L, 0, 1);
     lua_insert(L, MODULE);
     line_start();
+    history_file_load();
     lua_getfield(L, MODULE, "complete");
     completion_start(L);
 }

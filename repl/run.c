@@ -63,7 +63,7 @@ static outcome report(lua_State *L, outcome result) {
     return result;
 }
 
-outcome run_call(lua_State *L, int arguments) {
+static outcome run_call(lua_State *L, int arguments) {
     const int handler = lua_gettop(L) - arguments;
     const struct sigaction stopping = {.sa_handler = interrupt_handle};
     struct sigaction usual[2];

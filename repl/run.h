@@ -15,10 +15,8 @@ typedef enum {
 
 void run_prepare(lua_State *L);
 
-/* Calls the function under `arguments` values, leaving its results. Prints any error. After
- * SIGTERM it exits. */
-outcome run_call(lua_State *L, int arguments);
-/* The same for the result of luaL_load*, which may be an error. */
+/* Calls the result of luaL_load*, which lies under `arguments` values and may be an error. It
+ * leaves the results, and prints any error. After SIGTERM it exits. */
 outcome run_loaded(lua_State *L, int load_status, int arguments);
 
 #endif

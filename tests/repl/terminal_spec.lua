@@ -72,6 +72,52 @@ describe("the prompt on a terminal", function()
     terminal({ { "\27[A\r", "77", ready }, { "\018111\r", "2222", ready } }, history)
   end)
 
+  it("keeps entries of several lines whole when it trims a long history", function()
+    local path = files.write("long_history", ("#1\n1 + 1\n"):rep(6000) .. "#2\n(600 +\n66) * 2\n")
+    local history = "RILLE_HISTORY=" .. files.quote(path)
+    terminal({}, history)
+    assert.equal(5000, select(2, files.read(path):gsub("#%d+\n", "")))
+    terminal({ { "\27[A\r", "1332", ready } }, history)
+  end)
+
+  it("wraps at the window's new width, whenever that changes", function()
+    local home, up = "\1", "\27[A" -- the cursor goes up only on a line that has wrapped
+    terminal {
+      { "os.execute 'stty cols 30'\r", "exit", ready },
+      { ("x"):rep(25) .. "z", "z" },
+      { home, up },
+      { "\3", "\n", ready },
+      { "kept = io.popen 'sleep 0.3; stty cols 20; echo DONE | tr A-Z a-z >&2'\r", "done" },
+      { ("x"):rep(15) .. "z", "z" },
+      { home, up },
+      { "\3", "\n", ready },
+    }
+  end)
+
+  it("hands back the terminal at Ctrl-Z, and then takes up the line again", function()
+    local paste_off, paste_on = "\27[?2004l", "\27[?2004h"
+    terminal {
+      { "6 * ", "6 * " },
+      { "\26", paste_off, paste_on, "6 * " },
+      { "111\r", "666", ready },
+    }
+  end)
+
+  it(
+    "leaves the terminal usable when it is terminated",
+    function()
+      terminal {
+        { ("os.execute(%q)\r"):format(files.program .. "; stty -a"), "for help", ready },
+        { "kept = io.popen 'sleep 0.3; kill $PPID'\r", " icanon", " echo ", ready },
+      }
+    end
+  )
+
+  it("indents with Tab in vi mode too", function()
+    local settings = "INPUTRC=" .. files.quote(files.write("inputrc", "set editing-mode vi\n"))
+    terminal({ { "#[[x\r", "...> " }, { "\t]] * 111\r", "444", ready } }, settings)
+  end)
+
   it("completes names, methods, options, choices and files", function()
     local path = files.write("a long name.csv", "12345\n")
     terminal {
