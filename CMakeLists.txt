@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(Rille VERSION 0.1.0 LANGUAGES C CXX)
+project(Rille VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "A scientific workbench for GPUs and CPUs, driven by Lua")
 
 option(RILLE_CUDA "Build the CUDA plug-in if a toolkit is found" ON)
 option(RILLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
@@ -20,7 +21,7 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT link_time_optimisation LANGUAGES C)
 add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 
-# Every path between the parts is relative, so that the tree can be moved.
+# The tests' programs lie beside rille, and move with the build folder as it does.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
@@ -41,6 +42,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
+include(scripts/build/binaries.cmake)
 include(scripts/build/embed.cmake)
 if(RILLE_CUDA)
   include(scripts/build/find_cuda.cmake)
@@ -50,3 +52,4 @@ add_subdirectory(engine)
 add_subdirectory(lua_bindings)
 add_subdirectory(repl)
 add_subdirectory(tests)
+include(scripts/build/install.cmake)

@@ -2,7 +2,7 @@
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3f hdf5 lapacke
-                  libsixel libzip openblas sleef sqlite3 zlib)
+                  libsixel libzip openblas sleef sqlite3>=3.31 zlib)
 # GSL names a BLAS of its own, which must come after OpenBLAS.
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
@@ -33,11 +33,14 @@ target_compile_options(rille_settings INTERFACE
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
 add_library(rille SHARED ${sources})
-target_include_directories(rille PUBLIC include)
+target_include_directories(rille PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:include>)
 target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
                       PkgConfig::ENGINE PkgConfig::GSL OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
-set_target_properties(rille PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
+set_target_properties(rille PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
+rille_binary(rille lib EXPORT RilleTargets)
 
 # Gridding promises no bits.
 set_source_files_properties(imaging/gridding_cpu.c PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
@@ -51,21 +54,27 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_link_libraries(rille PRIVATE rille_avx2)
 endif()
 
+# rille_plugin(TARGET SOURCE...). core/plugin.c looks for it beside the library.
+function(rille_plugin target)
+  add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE rille rille_settings)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined,--as-needed)
+  rille_binary(${target} lib)
+endfunction()
+
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
-  add_library(rille_mpi MODULE sweep/team_mpi.c)
-  target_link_libraries(rille_mpi PRIVATE rille rille_settings MPI::MPI_C m)
-  target_link_options(rille_mpi PRIVATE LINKER:--no-undefined)
+  rille_plugin(rille_mpi sweep/team_mpi.c)
+  target_link_libraries(rille_mpi PRIVATE MPI::MPI_C m)
 endif()
 
 pkg_check_modules(CASACORE QUIET casacore)
 if(CASACORE_FOUND)
-  add_library(rille_casacore MODULE radio/table_casacore.cpp)
+  rille_plugin(rille_casacore radio/table_casacore.cpp)
   set_target_properties(rille_casacore PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(rille_casacore SYSTEM PRIVATE ${CASACORE_INCLUDE_DIRS})
   target_link_directories(rille_casacore PRIVATE ${CASACORE_LIBRARY_DIRS})
-  target_link_libraries(rille_casacore PRIVATE rille rille_settings casa_casa casa_tables casa_measures)
-  target_link_options(rille_casacore PRIVATE LINKER:--no-undefined)
+  target_link_libraries(rille_casacore PRIVATE casa_casa casa_tables casa_measures)
 endif()
 
 if(NOT RILLE_CUDA OR NOT CUDAToolkit_FOUND)
@@ -93,6 +102,12 @@ set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
 target_link_libraries(rille_kernels PUBLIC rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
                       CUDA::cusolver CUDA::cusparse ${CMAKE_DL_LIBS})
 
-add_library(rille_cuda MODULE)
+rille_plugin(rille_cuda)
 target_link_libraries(rille_cuda PRIVATE rille_kernels)
-target_link_options(rille_cuda PRIVATE LINKER:--no-undefined)
+# CMake's own list of folders would lack the toolkit's, which nvcc implies, and might have that of
+# the driver's stub.
+set_target_properties(rille_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)
+foreach(library IN ITEMS nvrtc cufft)
+  get_filename_component(folder ${CUDA_${library}_LIBRARY} DIRECTORY)
+  set_property(TARGET rille_cuda APPEND PROPERTY INSTALL_RPATH ${folder})
+endforeach()

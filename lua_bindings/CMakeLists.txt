@@ -15,5 +15,5 @@ target_link_libraries(rille_bindings PUBLIC rille m)
 
 add_library(rille_module MODULE)
 target_link_libraries(rille_module PRIVATE rille_bindings)
-set_target_properties(rille_module PROPERTIES OUTPUT_NAME rille PREFIX ""
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/5.4)
+set_target_properties(rille_module PROPERTIES OUTPUT_NAME rille PREFIX "")
+rille_binary(rille_module lib/lua/5.4)

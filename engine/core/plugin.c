@@ -23,13 +23,15 @@ rille_status rille_plugin_load(const char *name, const void **table, rille_error
     if (access(path, F_OK) != 0)
         return RILLE_FAIL(err, RILLE_EDEVICE, "this build has no %s plug-in", name);
     void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    void *symbol = plugin ? dlsym(plugin, "rille_plugin") : NULL;
-    if (!symbol) return RILLE_FAIL(err, RILLE_EDEVICE, "%s", dlerror());
-    rille_plugin_entry entry;
-    memcpy(&entry, &symbol, sizeof entry);
-    *table = entry(RILLE_BUILD);
-    if (!*table) return RILLE_FAIL(err, RILLE_EDEVICE, "%s is from another build; rebuild", path);
-    return RILLE_OK;
+    if (!plugin)
+        return RILLE_FAIL(err, RILLE_EDEVICE,
+                          "the %s plug-in cannot be loaded: %s; install the libraries that it was "
+                          "built with, or add their folder to LD_LIBRARY_PATH",
+                          name, dlerror());
+    const rille_plugin_entry entry = (rille_plugin_entry)dlsym(plugin, "rille_plugin");
+    *table = entry ? entry(RILLE_BUILD) : NULL;
+    if (*table) return RILLE_OK;
+    return RILLE_FAIL(err, RILLE_EDEVICE, "%s is from another build; build or install again", path);
 }
 
 static struct {

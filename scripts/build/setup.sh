@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034 # the lists are for those who source it
-# Installing what is missing, and building. The scripts one folder up source this. It writes only to
-# standard error, so that their own output can be piped.
+# Installing what is missing, and building. Scripts source this. It writes only to standard
+# error, so that their own output can be piped.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
@@ -36,6 +36,7 @@ needed_to_test='
 lua5.4                    command -v lua5.4
 lua-busted                lua5.4 -e "require \"busted.core\""
 lua-dkjson                lua5.4 -e "require \"dkjson\""
+procps                    command -v pkill
 expect                    command -v expect'
 
 has_header() { cc -E -include "$1" - </dev/null; }

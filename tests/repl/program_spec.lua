@@ -94,6 +94,27 @@ describe("the rille program", function()
   end
 end)
 
+describe("a plug-in that cannot be used", function()
+  --- A copy of the program, with that file or none as its MPI plug-in, starts a sweep as a rank.
+  local function complaint(plugin)
+    local copy = "rm -rf $to; mkdir -p $to/lib $to/bin; cp $from/bin/rille $to/bin; "
+      .. "cp -P $from/lib/librille.so* $to/lib; "
+      .. (plugin and "cp " .. plugin .. " $to/lib/librille_mpi.so; " or "")
+    local sweep = "PMI_RANK=0 $to/bin/rille --device cpu -e 'rille.sweep({ k = 1 }, print)'"
+    local folders = ("from=%s to=%s; "):format(quote(files.build), quote(files.scratch "copy"))
+    return (files.run(folders .. (copy .. sweep):gsub("%$%a+", '"%0"')))
+  end
+
+  it("is named, with the cure", function()
+    assert.matches("this build has no mpi plug%-in", complaint())
+    assert.matches(
+      "mpi plug%-in cannot be loaded: .*; install the libraries",
+      complaint "README.md"
+    )
+    assert.matches("is from another build", complaint "$from/lib/librille.so")
+  end)
+end)
+
 it("loads in stock Lua #stock", function()
   local path = quote(files.build .. "/lib/lua/5.4/?.so")
   assert.same({ "6.0\n", 0 }, {
