@@ -111,7 +111,8 @@ describe("a plug-in that cannot be used", function()
       "mpi plug%-in cannot be loaded: .*; install the libraries",
       complaint "README.md"
     )
-    assert.matches("is from another build", complaint "$from/lib/librille.so")
+    local other_library = files.read("/proc/self/maps"):match "/[^\n]*/libz%.so[^\n]*"
+    assert.matches("is from another build", complaint(quote(other_library)))
   end)
 end)
 
