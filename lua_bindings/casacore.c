@@ -17,15 +17,16 @@ static const rille_array *check_on_host(lua_State *L, const rille_array *array, 
     return array;
 }
 
-static rille_table_column check_column(lua_State *L) {
+/* Its fields are at `index`. */
+static rille_table_column check_column(lua_State *L, int index) {
     rille_table_column column = {check_path(L, 1),
-                                 .first_channel = get_integer(L, 2, "first_channel", 0),
-                                 .channel_count = get_integer(L, 2, "channel_count", 0)};
-    if (lua_getfield(L, 2, "part") != LUA_TNIL) column.part = check_string(L, -1, "a table");
-    lua_getfield(L, 2, "name");
+                                 .first_channel = get_integer(L, index, "first_channel", 0),
+                                 .channel_count = get_integer(L, index, "channel_count", 0)};
+    if (lua_getfield(L, index, "part") != LUA_TNIL) column.part = check_string(L, -1, "a table");
+    lua_getfield(L, index, "name");
     column.name = check_string(L, -1, "a column");
     lua_pop(L, 2);
-    column.rows = check_on_host(L, get_array(L, 2, "rows"), RILLE_INT64);
+    column.rows = check_on_host(L, get_array(L, index, "rows"), RILLE_INT64);
     return column;
 }
 
@@ -34,7 +35,7 @@ static int core_read_column(lua_State *L) {
     lua_settop(L, 2);
     lua_pushliteral(L, "cpu");
     rille_array **box = push_array(L);
-    const rille_table_column column = check_column(L);
+    const rille_table_column column = check_column(L, 2);
     rille_error err;
     check(L, check_access(L)->read(&column, check_context(L, 3), box, &err), &err);
     return *box != NULL;
@@ -42,7 +43,7 @@ static int core_read_column(lua_State *L) {
 
 /* Gives its two angles and its frame. */
 static int core_read_direction(lua_State *L) {
-    const rille_table_column column = check_column(L);
+    const rille_table_column column = check_column(L, 2);
     rille_table_direction direction;
     rille_error err;
     check(L, check_access(L)->read_direction(&column, &direction, &err), &err);
@@ -52,13 +53,31 @@ static int core_read_direction(lua_State *L) {
     return 3;
 }
 
-/* The values [row, channel, product] come third. */
+/* It is on top of the stack: a column with `first_given` and `order`, which count from 0. */
+static rille_table_piece check_piece(lua_State *L) {
+    const int index = lua_gettop(L);
+    double order[RILLE_MAX_PRODUCTS];
+    rille_table_piece piece = {check_column(L, index), get_integer(L, index, "first_given", 0),
+                               get_numbers(L, index, "order", order, RILLE_MAX_PRODUCTS)};
+    for (int k = 0; k < piece.product_count; k++) piece.order[k] = (int)order[k];
+    return piece;
+}
+
+/* The column lists its pieces, and the values [row, channel, product] come third. */
 static int core_write_column(lua_State *L) {
-    const rille_table_column column = check_column(L);
+    lua_settop(L, 3);
+    const int64_t count = luaL_len(L, 2);
+    rille_table_piece *pieces = lua_newuserdatauv(L, count * sizeof *pieces, 0);
+    const rille_table_column column = check_column(L, 2);
+    for (int64_t k = 0; k < count; k++) {
+        lua_geti(L, 2, k + 1);
+        pieces[k] = check_piece(L);
+        lua_pop(L, 1);
+    }
     const rille_array *values = check_on_host(L, check_array(L, 3), RILLE_COMPLEX64);
     rille_error err;
     if (!rille_replay_spares(column.path))
-        check(L, check_access(L)->write(&column, values, &err), &err);
+        check(L, check_access(L)->write(&column, pieces, count, values, &err), &err);
     return 0;
 }
 

@@ -3,7 +3,10 @@
 
 add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
 target_link_libraries(test_engine PRIVATE rille m)
-add_custom_target(tests DEPENDS test_engine)
+pkg_check_modules(TEST_HDF5 REQUIRED IMPORTED_TARGET hdf5)
+add_executable(make_hdf5 EXCLUDE_FROM_ALL c/make_hdf5.c)
+target_link_libraries(make_hdf5 PRIVATE PkgConfig::TEST_HDF5)
+add_custom_target(tests DEPENDS test_engine make_hdf5)
 
 if(TARGET rille_kernels)
   find_package(GSL REQUIRED)
@@ -28,3 +31,8 @@ if(CASACORE_FOUND)
   target_link_libraries(make_set PRIVATE casa_casa casa_tables casa_ms casa_msfits)
   add_dependencies(tests make_set)
 endif()
+
+# Only scripts/fuzz builds this, with clang and the flags for coverage.
+add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.c)
+target_link_libraries(fuzz_readers PRIVATE rille)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)

@@ -1,15 +1,12 @@
 /* Reading a texture file of any format, and those of plain columns. */
 #include "crystal/texture_file.h"
 #include "core/array.h"
-#include "io/file.h"
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_FILE (4LL << 30)
-
 rille_status rille_texture_add(rille_texture_file *file, const double *orientation, double weight,
                                rille_error *err) {
-    const long long line = file->lines.number;
+    const long long line = file->text->line;
     for (int k = 0; k < file->width - 1; k++)
         if (!rille_is_finite(orientation[k]))
             return RILLE_INVALID(err, "line %lld: the orientation is not finite", line);
@@ -21,7 +18,7 @@ rille_status rille_texture_add(rille_texture_file *file, const double *orientati
     double *row = file->rows + file->count++ * file->width;
     memcpy(row, orientation, (file->width - 1) * sizeof *row);
     row[file->width - 1] = weight;
-    return rille_interrupt_check(err);
+    return RILLE_OK;
 }
 
 rille_status rille_texture_add_weighted(rille_texture_file *file, const double *orientation,
@@ -82,26 +79,24 @@ static const rille_text_form quaternions = {
 
 static rille_status read_columns(rille_texture_file *file, rille_error *err) {
     const bool is_euler = file->opts->format == RILLE_TEXTURE_EULER;
-    rille_text_reader reader = {is_euler ? &euler : &quaternions};
-    for (char *line; (line = rille_text_next_line(&file->lines));) {
+    for (rille_text_table table = {file->text, is_euler ? &euler : &quaternions};;) {
         rille_text_row row;
-        RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
-        if (row.count > 0 && file->count == 0 && is_euler && reader.headed)
-            RILLE_TRY(check_unit(reader.above, file->opts->in_degrees, err));
-        if (row.count > 0) RILLE_TRY((is_euler ? add_euler : add_quaternion)(file, &row, err));
+        RILLE_TRY(rille_text_next_row(&table, &row, err));
+        if (row.count == 0) return RILLE_OK;
+        if (file->count == 0 && is_euler && table.headed)
+            RILLE_TRY(check_unit(table.above, file->opts->in_degrees, err));
+        RILLE_TRY((is_euler ? add_euler : add_quaternion)(file, &row, err));
     }
-    return RILLE_OK;
 }
 
 static void clear_file(rille_texture_file *file) { free(file->rows); }
 
 static rille_status read_file(const char *path, const rille_texture_opts *opts, rille_array **rows,
                               rille_texture_facts *facts, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_SCRATCH char *text = NULL;
-    RILLE_TRY(rille_file_read_text(path, LARGEST_FILE, &text, err));
+    RILLE_LOCAL_TEXT(text);
+    RILLE_TRY(rille_text_open(path, &text, err));
     __attribute__((cleanup(clear_file)))
-    rille_texture_file file = {opts, {text}, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
+    rille_texture_file file = {opts, &text, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
     RILLE_TRY(opts->format == RILLE_TEXTURE_VPSC    ? rille_texture_read_vpsc(&file, err)
               : opts->format >= RILLE_TEXTURE_EULER ? read_columns(&file, err)
                                                     : rille_texture_read_map(&file, err));

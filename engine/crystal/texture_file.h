@@ -10,7 +10,7 @@
 
 typedef struct {
     const rille_texture_opts *opts;
-    rille_text_lines lines;
+    rille_text *text;
     int width; /* of a grain's row, with its weight */
     double *rows;
     int64_t count, capacity;

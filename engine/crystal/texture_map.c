@@ -50,7 +50,7 @@ static void note_ctf_header(map *state, const char *line) {
 }
 
 static rille_status accept_phase(map *state, int phase, rille_error *err) {
-    const long long line = state->file->lines.number;
+    const long long line = state->file->text->line;
     if (state->phase >= 0 && phase != state->phase)
         return RILLE_INVALID(err, "it has phases %d and %d (line %lld); choose one with 'phase'",
                              state->phase, phase, line);
@@ -87,17 +87,18 @@ static rille_status add_point(map *state, const rille_text_row *row, rille_error
     return rille_texture_add(file, angles, 1, err);
 }
 
-/* Passes over the header, and has the reader take the line that names the columns. */
-static rille_status read_ctf_header(map *state, rille_text_reader *reader, rille_error *err) {
-    rille_text_lines *lines = &state->file->lines;
-    for (char *line; !reader->headed && (line = rille_text_next_line(lines));) {
-        rille_text_row row;
+/* Passes over the header, and has the table take the line that names the columns. */
+static rille_status read_ctf_header(map *state, rille_text_table *table, rille_error *err) {
+    while (!table->headed) {
+        char *line;
+        RILLE_TRY(rille_text_next_line(table->text, &line, err));
+        if (!line)
+            return RILLE_INVALID(err, "no line names the columns Phase, Euler1, Euler2 and Euler3");
         note_ctf_header(state, line);
         if (strcasestr(line, "Euler1") && strcasestr(line, "Phase"))
-            RILLE_TRY(rille_text_read_row(reader, line, lines->number, &row, err));
+            RILLE_TRY(rille_text_take_row(table, line, &(rille_text_row){0}, err));
     }
-    if (reader->headed) return RILLE_OK;
-    return RILLE_INVALID(err, "no line names the columns Phase, Euler1, Euler2 and Euler3");
+    return RILLE_OK;
 }
 
 rille_status rille_texture_read_map(rille_texture_file *file, rille_error *err) {
@@ -109,12 +110,14 @@ rille_status rille_texture_read_map(rille_texture_file *file, rille_error *err) 
                                         4,
                                         .open_ended = true};
     map state = {file, file->opts->format == RILLE_TEXTURE_ANG, .described = 1, .phase = -1};
-    rille_text_reader reader = {state.is_ang ? &ang : &ctf};
-    if (!state.is_ang) RILLE_TRY(read_ctf_header(&state, &reader, err));
-    for (char *line; (line = rille_text_next_line(&file->lines));) {
+    rille_text_table table = {file->text, state.is_ang ? &ang : &ctf};
+    if (!state.is_ang) RILLE_TRY(read_ctf_header(&state, &table, err));
+    for (char *line;;) {
         rille_text_row row;
-        if (state.is_ang && !reader.has_begun) note_ang_header(&state, line);
-        RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
+        RILLE_TRY(rille_text_next_line(file->text, &line, err));
+        if (!line) break;
+        if (state.is_ang && !table.has_begun) note_ang_header(&state, line);
+        RILLE_TRY(rille_text_take_row(&table, line, &row, err));
         if (row.count > 0) RILLE_TRY(add_point(&state, &row, err));
     }
     file->facts.missing =

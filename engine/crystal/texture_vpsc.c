@@ -1,12 +1,11 @@
 /* VPSC's texture files. Each block has three free lines, a line such as "B 500", and its grains. */
 #include "crystal/texture_file.h"
 #include "expr/copy.h"
-#include "io/file.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FREE_LINES = 3 };
+enum { FREE_LINES = 3, FREE_BYTES = 4096 };
 
 static const char between[] = " \t,;\"";
 
@@ -46,18 +45,16 @@ static rille_status add_grain(rille_texture_file *file, char convention, const r
 static rille_status read_block(rille_texture_file *file, heading block, rille_error *err) {
     static const rille_text_form form = {
         {"angle 1", "angle 2", "angle 3", "the weight"}, 3, .open_ended = true};
-    rille_text_reader reader = {&form, .has_begun = true};
+    rille_text_table table = {file->text, &form, .has_begun = true};
     file->count = 0;
-    file->facts.blocks++;
     while (file->count < block.grains) {
-        char *line = rille_text_next_line(&file->lines);
-        if (!line)
+        rille_text_row row;
+        RILLE_TRY(rille_text_next_row(&table, &row, err));
+        if (row.count == 0)
             return RILLE_INVALID(err, "line %lld promises %lld grains, but only %lld follow",
                                  (long long)block.line, (long long)block.grains,
                                  (long long)file->count);
-        rille_text_row row;
-        RILLE_TRY(rille_text_read_row(&reader, line, file->lines.number, &row, err));
-        if (row.count > 0) RILLE_TRY(add_grain(file, block.convention, &row, err));
+        RILLE_TRY(add_grain(file, block.convention, &row, err));
     }
     return RILLE_OK;
 }
@@ -73,33 +70,34 @@ static bool is_heading_near(const char *text) {
 
 /* People add and remove free lines, and one may look like a heading; the true heading then follows
  * closely. Counts the lines on the way that look like grains, and notes the first. */
-static heading find_heading(rille_text_lines *lines, int64_t *stray, int64_t *stray_count) {
-    for (char *line; (line = rille_text_next_line(lines));) {
-        const heading found = parse_heading(line, lines->number);
-        if (found.convention && !is_heading_near(lines->rest)) return found;
+static rille_status find_heading(rille_text *text, heading *found, int64_t *stray,
+                                 int64_t *stray_count, rille_error *err) {
+    for (char *line;;) {
+        RILLE_TRY(rille_text_next_line(text, &line, err));
+        *found = parse_heading(line ? line : "", text->line);
+        if (!line) return RILLE_OK;
         const bool is_grain =
             rille_text_looks_like_row(line) && strchr("+-.0123456789", line[strspn(line, between)]);
-        if (is_grain && ++*stray_count == 1) *stray = lines->number;
+        if (is_grain && ++*stray_count == 1) *stray = text->line;
+        RILLE_TRY(rille_text_peek(text, FREE_BYTES, err));
+        if (found->convention && !is_heading_near(text->rest)) return RILLE_OK;
     }
-    return (heading){0};
 }
 
 rille_status rille_texture_read_vpsc(rille_texture_file *file, rille_error *err) {
     const int64_t wanted = file->opts->block;
-    for (heading last = {0};;) {
+    for (heading last = {0}, next;; last = next) {
         int64_t stray = 0, stray_count = 0;
-        const heading next = find_heading(&file->lines, &stray, &stray_count);
+        RILLE_TRY(find_heading(file->text, &next, &stray, &stray_count, err));
         if (last.convention && stray_count > (next.convention ? FREE_LINES : 0))
             return RILLE_INVALID(err, "line %lld promises %lld grains, but line %lld has one more",
                                  (long long)last.line, (long long)last.grains, (long long)stray);
         if (!next.convention) break;
-        rille_texture_file passed = {file->opts, file->lines, file->width, .facts = file->facts};
-        const bool is_wanted = wanted == 0 || wanted == file->facts.blocks + 1;
+        rille_texture_file passed = {file->opts, file->text, file->width};
+        const bool is_wanted = ++file->facts.blocks == wanted || wanted == 0;
         const rille_status status = read_block(is_wanted ? file : &passed, next, err);
         free(passed.rows);
         RILLE_TRY(status);
-        if (!is_wanted) file->lines = passed.lines, file->facts = passed.facts;
-        last = next;
     }
     if (file->facts.blocks == 0)
         return RILLE_INVALID(err, "it has no line such as 'B 500', with the convention (B, K or R) "

@@ -1,12 +1,29 @@
 /* Lists of named arrays and texts. */
 #include "io/bundle.h"
+#include "expr/copy.h"
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static rille_status copy_text(const char *text, char **to, rille_error *err) {
+rille_status rille_name_print(char **out, rille_error *err, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int bytes = vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    RILLE_TRY(rille_host_allocate(bytes, 1, out, err));
+    va_start(arguments, format);
+    vsnprintf(*out, bytes, format, arguments);
+    va_end(arguments);
+    return RILLE_OK;
+}
+
+rille_status rille_name_copy(const char *text, char **to, rille_error *err) {
+    const size_t bytes = strlen(text) + 1;
     free(*to);
-    *to = strdup(text);
-    return *to ? RILLE_OK : RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    RILLE_TRY(rille_host_allocate((int64_t)bytes, 1, to, err));
+    memcpy(*to, text, bytes);
+    return RILLE_OK;
 }
 
 rille_status rille_bundle_add(rille_bundle *bundle, const char *name, const rille_array *array,
@@ -18,12 +35,12 @@ rille_status rille_bundle_add(rille_bundle *bundle, const char *name, const rill
     if (!array) RILLE_TRY(rille_host_allocate(text_count, sizeof *item->texts, &item->texts, err));
     if (!array) item->text_count = text_count;
     if (out) *out = item;
-    return copy_text(name, &item->name, err);
+    return rille_name_copy(name, &item->name, err);
 }
 
 rille_status rille_item_set_text(rille_item *item, int64_t place, const char *text,
                                  rille_error *err) {
-    return copy_text(text, &item->texts[place], err);
+    return rille_name_copy(text, &item->texts[place], err);
 }
 
 rille_status rille_bundle_add_array(rille_bundle *bundle, const char *name, rille_dtype dtype,
@@ -32,6 +49,16 @@ rille_status rille_bundle_add_array(rille_bundle *bundle, const char *name, rill
     RILLE_TRY(rille_array_create_host(dtype, shape, &made, err));
     *array = made;
     return rille_bundle_add(bundle, name, made, 0, NULL, err);
+}
+
+rille_status rille_bundle_fetch(const rille_bundle *given, rille_bundle *host, rille_error *err) {
+    for (int64_t k = 0; k < given->count; k++) {
+        const rille_item *item = &given->items[k];
+        RILLE_OWNED rille_array *array = NULL;
+        if (item->array) RILLE_TRY(rille_array_fetch(item->array, item->array->dtype, &array, err));
+        RILLE_TRY(rille_bundle_add(host, item->name, array, 0, NULL, err));
+    }
+    return RILLE_OK;
 }
 
 void rille_bundle_clear(rille_bundle *bundle) {

@@ -10,7 +10,15 @@
 /* Adds an uninitialised array on the CPU, which the bundle owns. */
 rille_status rille_bundle_add_array(rille_bundle *bundle, const char *name, rille_dtype dtype,
                                     rille_shape shape, rille_array **array, rille_error *err);
+/* The same names, with the arrays contiguous on the CPU, and without the texts. */
+rille_status rille_bundle_fetch(const rille_bundle *given, rille_bundle *host, rille_error *err);
 /* The length that all the items share, as columns of one table. */
 rille_status rille_bundle_rows(const rille_bundle *columns, int64_t *rows, rille_error *err);
+
+/* A new text of any length, made as by printf. Release it with free. */
+rille_status rille_name_print(char **out, rille_error *err, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Replaces such a text, which may be NULL. */
+rille_status rille_name_copy(const char *text, char **to, rille_error *err);
 
 #endif

@@ -1,7 +1,6 @@
 /* From a sheet of fields to columns: titles, the heading, the decimal mark, and each column's type.
  */
 #include "io/csv_sheet.h"
-#include "io/file.h"
 #include "rille/expr.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -20,27 +19,10 @@ static bool is_among(const char *field, const char *const *words) {
     return *words;
 }
 
-/* Fortran writes 1.5D+03. */
-static bool parse_number(const char *field, char decimal, double *value) {
-    char text[128], *end;
-    const char *letter = strpbrk(field, "dD");
-    const bool is_fortran = letter && (letter[1] == '+' || letter[1] == '-');
-    if (decimal == ',' && strchr(field, '.')) return false;
-    if (decimal == ',' || is_fortran) {
-        if (snprintf(text, sizeof text, "%s", field) >= (int)sizeof text) return false;
-        char *mark = strchr(text, decimal);
-        if (mark) *mark = '.';
-        if (is_fortran) text[letter - field] = 'e';
-        field = text;
-    }
-    *value = strtod(field, &end);
-    return end != field && end[strspn(end, " ")] == '\0' && !strpbrk(field, "xX");
-}
-
 static field_kind kind_of(const char *field, char decimal, double *value) {
     static const char *const missing[] = {"", "NA", "N/A", "#N/A", "null", "None", NULL};
     static const char *const booleans[] = {"true", "false", NULL};
-    if (parse_number(field, decimal, value)) return NUMBER;
+    if (rille_text_number(field, decimal, value)) return NUMBER;
     *value = NAN;
     if (is_among(field, missing)) return MISSING;
     *value = *field == 't' || *field == 'T';
@@ -76,7 +58,7 @@ static bool is_heading(const rille_csv_sheet *sheet, int64_t row) {
             row + 1 < sheet->row_count ? rille_csv_field(sheet, row + 1, column) : "";
         double value;
         texts += is_text(field);
-        numbers += parse_number(field, '.', &value) || parse_number(field, ',', &value);
+        numbers += rille_text_number(field, '.', &value) || rille_text_number(field, ',', &value);
         above_numbers += is_text(field) && *below && !is_text(below);
     }
     return numbers == 0 ? texts > 0 : above_numbers > 0 && texts >= numbers;
@@ -100,7 +82,8 @@ static rille_status find_decimal(table *data, rille_error *err) {
         for (int64_t column = 0; column < data->width; column++) {
             const char *field = rille_csv_field(sheet, row, column), *mark = strpbrk(field, ".,");
             double value;
-            if (!mark || !parse_number(field, *mark, &value)) continue;
+            RILLE_TRY(rille_interrupt_check(err));
+            if (!mark || !rille_text_number(field, *mark, &value)) continue;
             data->decimal = *mark;
             if (!may_be_thousands(field, *mark) || (*mark == '.' && sheet->separator != ';'))
                 return RILLE_OK;
@@ -139,6 +122,7 @@ static rille_status read_texts(const table *data, int64_t column, const char *na
     for (int64_t k = 0; k < item->text_count; k++) {
         const char *field = rille_csv_field(data->sheet, data->first + k, column);
         RILLE_TRY(rille_item_set_text(item, k, unguarded(field), err));
+        RILLE_TRY(rille_interrupt_check(err));
     }
     return RILLE_OK;
 }
@@ -179,6 +163,7 @@ static rille_status read_column(const table *data, int64_t column, const char *n
     for (int64_t k = 0; k < array->size; k++) {
         const field_kind kind = kind_of(rille_csv_field(data->sheet, data->first + k, column),
                                         data->decimal, (double *)array->data + k);
+        RILLE_TRY(rille_interrupt_check(err));
         counts[kind]++;
         if (kind > NUMBER && odd < 0) odd = data->first + k;
     }
@@ -189,21 +174,23 @@ static rille_status read_column(const table *data, int64_t column, const char *n
     if (counts[TEXT] + counts[BOOLEAN] > counts[NUMBER])
         return read_texts(data, column, name, columns, err);
     if (odd >= 0)
-        return RILLE_INVALID(
-            err,
-            "line %lld: '%.40s' in column '%.40s' is not a number with the decimal mark '%c'; "
-            "correct it, or list the column in the option 'text'",
-            (long long)data->sheet->rows[odd].line, rille_csv_field(data->sheet, odd, column), name,
-            data->decimal);
+        return rille_text_blame(
+            data->sheet->rows[odd].line,
+            RILLE_INVALID(err,
+                          "'%.40s' in column '%.40s' is not a number with the decimal mark '%c'; "
+                          "correct it, or list the column in the option 'text'",
+                          rille_csv_field(data->sheet, odd, column), name, data->decimal),
+            err);
     RILLE_TRY(keep_whole(data, column, name, array, err));
     return rille_bundle_add(columns, name, array, 0, NULL, err);
 }
 
 static rille_status read_file(const char *path, const rille_csv_opts *opts, rille_bundle *columns,
                               bool *headed, rille_error *err) {
-    RILLE_C_LOCALE;
+    RILLE_LOCAL_TEXT(text);
     __attribute__((cleanup(rille_csv_sheet_clear))) rille_csv_sheet sheet = {0};
-    RILLE_TRY(rille_csv_sheet_read(path, opts, &sheet, err));
+    RILLE_TRY(rille_text_open(path, &text, err));
+    RILLE_TRY(rille_csv_sheet_read(&text, opts, &sheet, err));
     if (sheet.row_count == 0) return RILLE_INVALID(err, "it has no rows");
     const int64_t top = opts->heading < 0 ? 0 : count_titles(&sheet);
     *headed = opts->heading ? opts->heading > 0 : is_heading(&sheet, top);

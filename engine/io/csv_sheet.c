@@ -1,11 +1,9 @@
 #include "io/csv_sheet.h"
-#include "io/file.h"
-#include "io/text_table.h"
 #include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINES_SAMPLED = 200, LINES_PER_REPORT = 1 << 16 };
+enum { LINES_SAMPLED = 200, BYTES_SAMPLED = 4 << 20 };
 
 static char *next_line(char *line) {
     line += strcspn(line, "\r\n");
@@ -81,16 +79,23 @@ typedef struct {
     int comments;
 } splitter;
 
-static void add_field(void *text, size_t length, void *user) {
-    splitter *state = user;
-    rille_csv_sheet *sheet = state->sheet;
-    if (state->status != RILLE_OK || (length == 0 && sheet->separator == ' ')) return;
-    state->status = rille_host_reserve(sheet->field_count + 1, sizeof *sheet->fields,
-                                       &sheet->fields, &sheet->field_capacity, state->err);
-    if (state->status != RILLE_OK) return;
+static rille_status keep_field(rille_csv_sheet *sheet, const char *text, int64_t length,
+                               rille_error *err) {
+    RILLE_TRY(rille_host_reserve(sheet->field_count + 1, sizeof *sheet->fields, &sheet->fields,
+                                 &sheet->field_capacity, err));
+    RILLE_TRY(rille_host_reserve(sheet->text_used + length + 1, 1, &sheet->text,
+                                 &sheet->text_capacity, err));
     sheet->fields[sheet->field_count++] = (uint32_t)sheet->text_used;
     if (length > 0) memcpy(sheet->text + sheet->text_used, text, length);
-    sheet->text_used += (int64_t)length + 1;
+    sheet->text_used += length;
+    sheet->text[sheet->text_used++] = '\0';
+    return RILLE_OK;
+}
+
+static void add_field(void *text, size_t length, void *user) {
+    splitter *state = user;
+    if (state->status != RILLE_OK || (length == 0 && state->sheet->separator == ' ')) return;
+    state->status = keep_field(state->sheet, text, (int64_t)length, state->err);
     state->row.written++;
     if (length > 0) state->row.count = state->row.written;
 }
@@ -113,7 +118,7 @@ static bool passes_over(splitter *state, const char *line, int64_t number) {
     if (state->inside_row || state->comments < 0 || !is_comment(line)) return false;
     const char separator = state->sheet->separator, *text = strchr(line, '#') + 1;
     if (state->comments > 0 || separator == ' ' || *text == ' ' || *text == '#' ||
-        !memchr(text, separator, strcspn(text, "\r\n")))
+        !strchr(text, separator))
         return true;
     if (state->sheet->row_count == 0) return *text != separator;
     state->status = RILLE_INVALID(
@@ -123,43 +128,48 @@ static bool passes_over(splitter *state, const char *line, int64_t number) {
     return true;
 }
 
-/* The parser is fed a line at a time, so that rows know their lines. */
-static rille_status split(struct csv_parser *parser, char *text, int64_t skip, splitter *state) {
-    const int64_t bytes = (int64_t)strlen(text);
-    int64_t number = 1;
-    for (char *line = text, *next; *line && state->status == RILLE_OK; line = next, number++) {
-        next = next_line(line);
-        if (number % LINES_PER_REPORT == 0)
-            RILLE_TRY(rille_progress_report("reading", line - text, bytes, state->err));
-        if (number <= skip || passes_over(state, line, number)) continue;
-        if (!state->inside_row) state->row = (rille_csv_row){number, state->sheet->field_count};
-        for (char *at = line; state->sheet->separator == ' ' && at < next; at++)
-            if (*at == '\t') *at = ' ';
-        state->inside_row = true;
-        if (csv_parse(parser, line, next - line, add_field, end_row, state) !=
-            (size_t)(next - line))
-            return RILLE_FAIL(state->err, RILLE_ENOMEM, "out of host memory");
-    }
-    if (state->inside_row) csv_parse(parser, "\n", 1, add_field, end_row, state);
-    RILLE_TRY(state->status);
-    if (state->inside_row)
-        return RILLE_INVALID(state->err, "line %lld: a quote is never closed",
-                             (long long)state->row.line);
-    return rille_progress_report("reading", bytes, bytes, state->err);
+static rille_status feed(struct csv_parser *parser, const char *bytes, splitter *state) {
+    const size_t count = strlen(bytes);
+    if (csv_parse(parser, bytes, count, add_field, end_row, state) == count) return state->status;
+    return RILLE_FAIL(state->err, RILLE_ENOMEM, "%s", csv_strerror(csv_error(parser)));
 }
 
-rille_status rille_csv_sheet_read(const char *path, const rille_csv_opts *opts,
+/* The parser is fed a line at a time, so that rows know their lines. */
+static rille_status split(struct csv_parser *parser, rille_text *text, splitter *state) {
+    int64_t bytes = 0;
+    for (char *line; state->status == RILLE_OK;) {
+        RILLE_TRY(rille_text_next_line(text, &line, state->err));
+        if (!line) break;
+        if (passes_over(state, line, text->line)) continue;
+        bytes += (int64_t)strlen(line) + 2;
+        if (bytes > INT32_MAX || text->stored_bytes > INT32_MAX)
+            return RILLE_INVALID(state->err, "a table of text has less than 2 GiB; use .h5");
+        if (!state->inside_row) state->row = (rille_csv_row){text->line, state->sheet->field_count};
+        for (char *at = line; state->sheet->separator == ' ' && (at = strchr(at, '\t'));) *at = ' ';
+        state->inside_row = true;
+        /* By default the parser's buffer grows by 128 bytes at a time. */
+        csv_set_blk_size(parser, 128 + csv_get_buffer_size(parser));
+        RILLE_TRY(feed(parser, line, state));
+        RILLE_TRY(feed(parser, *text->ending ? text->ending : "\n", state));
+    }
+    RILLE_TRY(state->status);
+    if (!state->inside_row) return RILLE_OK;
+    return RILLE_INVALID(state->err, "line %lld: a quote is never closed",
+                         (long long)state->row.line);
+}
+
+rille_status rille_csv_sheet_read(rille_text *text, const rille_csv_opts *opts,
                                   rille_csv_sheet *sheet, rille_error *err) {
-    RILLE_SCRATCH char *text = NULL;
-    RILLE_TRY(rille_file_read_text(path, INT32_MAX, &text, err));
-    RILLE_TRY(rille_host_allocate((int64_t)strlen(text) + 2, 1, &sheet->text, err));
-    char *start = text;
-    for (int64_t k = 0; k < opts->skip && *start; k++) start = next_line(start);
+    char *passed = text->rest;
+    while (passed && text->line < opts->skip) RILLE_TRY(rille_text_next_line(text, &passed, err));
+    RILLE_TRY(rille_text_peek(text, BYTES_SAMPLED, err));
+    char *start = text->rest;
     const bool announced = strncmp(start, "sep=", 4) == 0 && start[4] &&
                            strchr("\t;|,", start[4]); /* as Excel has it */
     sheet->separator = (char)(opts->separator ? opts->separator
                               : announced     ? start[4]
                                               : find_separator(start, opts->decimal));
+    if (announced) RILLE_TRY(rille_text_next_line(text, &passed, err));
     if (!sheet->separator)
         return RILLE_INVALID(err, "its commas may be separators, or decimal marks between blanks; "
                                   "give the option separator");
@@ -168,7 +178,7 @@ rille_status rille_csv_sheet_read(const char *path, const rille_csv_opts *opts,
     csv_set_delim(&parser, sheet->separator);
     if (sheet->separator == ' ') csv_set_space_func(&parser, is_nothing);
     splitter state = {sheet, .err = err, .comments = opts->comments};
-    return split(&parser, text, opts->skip + announced, &state);
+    return split(&parser, text, &state);
 }
 
 void rille_csv_sheet_clear(rille_csv_sheet *sheet) {

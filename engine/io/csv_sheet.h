@@ -3,6 +3,7 @@
 #define RILLE_IO_CSV_SHEET_H
 
 #include "io/bundle.h"
+#include "io/text.h"
 
 typedef struct {
     int64_t line;         /* from 1, for messages */
@@ -16,10 +17,10 @@ typedef struct {
     char *text;       /* every field, each with a zero byte */
     uint32_t *fields; /* where each starts in the text */
     rille_csv_row *rows;
-    int64_t text_used, field_count, field_capacity, row_count, row_capacity;
+    int64_t text_used, text_capacity, field_count, field_capacity, row_count, row_capacity;
 } rille_csv_sheet;
 
-rille_status rille_csv_sheet_read(const char *path, const rille_csv_opts *opts,
+rille_status rille_csv_sheet_read(rille_text *text, const rille_csv_opts *opts,
                                   rille_csv_sheet *sheet, rille_error *err);
 void rille_csv_sheet_clear(rille_csv_sheet *sheet);
 

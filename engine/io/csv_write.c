@@ -1,7 +1,5 @@
 /* Writing columns as CSV. */
-#include "expr/copy.h"
 #include "io/csv_sheet.h"
-#include "io/file.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,18 +44,13 @@ static void write_cell(FILE *file, const rille_item *item, const rille_array *ho
         write_real(file, value.re, host->dtype == RILLE_FLOAT32, opts->decimal);
 }
 
-/* The arrays on the CPU, in the columns' places. */
-static rille_status fetch_columns(const rille_bundle *columns, rille_bundle *host,
-                                  rille_error *err) {
+static rille_status check_columns(const rille_bundle *columns, rille_error *err) {
     for (int64_t k = 0; k < columns->count; k++) {
         const rille_item *item = &columns->items[k];
-        RILLE_OWNED rille_array *array = NULL;
         if (item->array && (item->array->shape.rank > 1 || item->array->dtype >= RILLE_COMPLEX64))
             return RILLE_INVALID(err, "column '%.60s' is %s %s, but a column is a real vector",
                                  item->name, rille_shape_phrase(item->array->shape).text,
                                  rille_dtype_name(item->array->dtype));
-        if (item->array) RILLE_TRY(rille_array_fetch(item->array, item->array->dtype, &array, err));
-        RILLE_TRY(rille_bundle_add(host, item->name, array, 0, NULL, err));
     }
     return RILLE_OK;
 }
@@ -70,7 +63,8 @@ static rille_status write_file(const char *path, const void *user, rille_error *
     if (given->opts.separator == given->opts.decimal)
         return RILLE_INVALID(err, "the separator cannot be the decimal mark");
     RILLE_TRY(rille_bundle_rows(given->columns, &rows, err));
-    RILLE_TRY(fetch_columns(given->columns, &host, err));
+    RILLE_TRY(check_columns(given->columns, err));
+    RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
     RILLE_CLOSED FILE *file = fopen(path, "wxe");
     if (!file) return rille_file_failure(err);
     for (int64_t row = given->opts.heading < 0 ? 0 : -1; row < rows; row++) {
@@ -81,6 +75,7 @@ static rille_status write_file(const char *path, const void *user, rille_error *
                 write_cell(file, &given->columns->items[k], host.items[k].array, row, &given->opts);
             fputc(k + 1 < host.count ? given->opts.separator : '\n', file);
         }
+        if (ferror(file)) return rille_file_failure(err);
         RILLE_TRY(rille_interrupt_check(err));
     }
     return rille_file_flush(file, err);

@@ -1,4 +1,5 @@
 #include "io/file.h"
+#include "core/portable.h"
 #include "io/replay.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -8,9 +9,14 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
+
+/* Deflate stops at 1032 to 1. */
+enum { UNDOUBTED_BYTES = 256 << 20, MOST_EXPANSION = 4096 };
 
 rille_status rille_file_failure(rille_error *err) {
-    return RILLE_FAIL(err, RILLE_EIO, "%s", strerror(errno));
+    const rille_status status = errno == ENOMEM ? RILLE_ENOMEM : RILLE_EIO;
+    return RILLE_FAIL(err, status, "%s", strerror(errno));
 }
 
 static rille_status check_regular(const struct stat *facts, rille_error *err) {
@@ -36,24 +42,63 @@ rille_status rille_file_flush(FILE *file, rille_error *err) {
     return fflush(file) == 0 && !ferror(file) ? RILLE_OK : rille_file_failure(err);
 }
 
-rille_status rille_file_read_text(const char *path, int64_t most_bytes, char **text,
-                                  rille_error *err) {
-    RILLE_CLOSED FILE *file = NULL;
-    int64_t bytes;
-    RILLE_TRY(rille_file_open(path, &file, &bytes, err));
-    if (bytes > most_bytes)
-        return RILLE_INVALID(err, "such a file has at most %s",
-                             rille_bytes_phrase(most_bytes).text);
-    RILLE_TRY(rille_host_allocate(bytes + 2, 1, text, err));
-    if ((int64_t)fread(*text, 1, bytes, file) != bytes) return rille_file_failure(err);
-    if ((int64_t)strlen(*text) != bytes)
-        return RILLE_INVALID(err, "it is binary or UTF-16; save it as UTF-8 text");
-    if (strncmp(*text, "\xEF\xBB\xBF", 3) == 0) memmove(*text, *text + 3, bytes - 1);
+rille_status rille_file_read(FILE *file, void *to, int64_t bytes, rille_error *err) {
+    for (int64_t done = 0, count; done < bytes; done += count) {
+        count = rille_smaller(RILLE_FILE_PIECE, bytes - done);
+        if ((int64_t)fread((char *)to + done, 1, count, file) != count)
+            return ferror(file) ? rille_file_failure(err) : RILLE_INVALID(err, "it is truncated");
+        RILLE_TRY(rille_progress_report("reading", done + count, bytes, err));
+    }
+    return RILLE_OK;
+}
+
+rille_status rille_file_write(FILE *file, const void *from, int64_t bytes, rille_error *err) {
+    for (int64_t done = 0, count; done < bytes; done += count) {
+        count = rille_smaller(RILLE_FILE_PIECE, bytes - done);
+        if ((int64_t)fwrite((const char *)from + done, 1, count, file) != count)
+            return rille_file_failure(err);
+        RILLE_TRY(rille_progress_report("writing", done + count, bytes, err));
+    }
     return RILLE_OK;
 }
 
 void rille_file_close(FILE **file) {
     if (*file) fclose(*file);
+}
+
+rille_status rille_file_open_gzip(const char *path, gzFile *file, int64_t *bytes,
+                                  rille_error *err) {
+    RILLE_TRY(rille_file_size(path, bytes, err));
+    *file = gzopen(path, "rbe");
+    return *file ? RILLE_OK : rille_file_failure(err);
+}
+
+/* A stream that is cut off reads like one that ends, and only gzerror tells them apart. */
+rille_status rille_file_inflate(gzFile file, void *to, int64_t room, int64_t *count,
+                                rille_error *err) {
+    int fault;
+    *count = gzread(file, to, (unsigned)room);
+    gzerror(file, &fault);
+    if (fault == Z_OK) return RILLE_OK;
+    if (fault == Z_ERRNO || fault == Z_MEM_ERROR) return rille_file_failure(err);
+    return RILLE_INVALID(err, "the gzip stream is %s",
+                         fault == Z_BUF_ERROR ? "cut off" : "damaged");
+}
+
+void rille_file_close_gzip(gzFile *file) {
+    if (*file) gzclose(*file);
+}
+
+rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rille_error *err) {
+    allowance->claimed += bytes;
+    if (allowance->claimed <= fmax(UNDOUBTED_BYTES, MOST_EXPANSION * (double)allowance->stored))
+        return RILLE_OK;
+    return RILLE_INVALID(err,
+                         "it claims %s of data, but the file has only %s; beyond %s, data are at "
+                         "most %d times their file",
+                         rille_bytes_phrase((int64_t)fmin(allowance->claimed, 0x1p62)).text,
+                         rille_bytes_phrase(allowance->stored).text,
+                         rille_bytes_phrase(UNDOUBTED_BYTES).text, MOST_EXPANSION);
 }
 
 /* Without the sync, a crash soon after the rename could leave an empty file under the old name. */

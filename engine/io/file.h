@@ -6,21 +6,40 @@
 #include <locale.h>
 #include <stdio.h>
 
+/* How many bytes pass between two looks for an interrupt. */
+enum { RILLE_FILE_PIECE = 16 << 20 };
+
 /* The status and the message for errno. */
 rille_status rille_file_failure(rille_error *err);
 /* Refuses what is missing or is no regular file. */
 rille_status rille_file_size(const char *path, int64_t *bytes, rille_error *err);
 rille_status rille_file_open(const char *path, FILE **file, int64_t *bytes, rille_error *err);
 
+/* These two go piece by piece, and report progress. */
+rille_status rille_file_read(FILE *file, void *to, int64_t bytes, rille_error *err);
+rille_status rille_file_write(FILE *file, const void *from, int64_t bytes, rille_error *err);
 /* Reports any write to the file that has failed. */
 rille_status rille_file_flush(FILE *file, rille_error *err);
-/* The whole of a text file without any byte-order mark, and two zero bytes. Release it with free.
- */
-rille_status rille_file_read_text(const char *path, int64_t most_bytes, char **text,
-                                  rille_error *err);
 
 void rille_file_close(FILE **file);
 #define RILLE_CLOSED __attribute__((cleanup(rille_file_close)))
+
+/* zlib's gzFile, which reads a plain file too. *bytes is its size as it is stored. */
+struct gzFile_s;
+rille_status rille_file_open_gzip(const char *path, struct gzFile_s **file, int64_t *bytes,
+                                  rille_error *err);
+/* Fills a room of less than 2 GiB, unless the file ends first. */
+rille_status rille_file_inflate(struct gzFile_s *file, void *to, int64_t room, int64_t *count,
+                                rille_error *err);
+void rille_file_close_gzip(struct gzFile_s **file);
+
+/* Data that are compressed, shared or left unwritten may outgrow their file, but only so far. */
+typedef struct {
+    int64_t stored; /* the file's bytes */
+    double claimed; /* so far */
+} rille_allowance;
+/* Ask before allocating. */
+rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rille_error *err);
 
 /* Has `write` make a file under a temporary name, which then takes the place of `path`. */
 typedef rille_status (*rille_file_writer)(const char *path, const void *content, rille_error *err);

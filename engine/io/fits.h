@@ -6,16 +6,33 @@
 #include "rille/io.h"
 #include <fitsio.h>
 
+enum { RILLE_FITS_AXES = 99 }; /* as many as cfitsio has room for */
+
 /* Turns cfitsio's status into ours. */
 rille_status rille_fits_check(int status, rille_error *err);
 
+/* A name that cfitsio takes literally, of up to FLEN_FILENAME bytes. */
+rille_status rille_fits_literal_path(const char *path, char *literal, rille_error *err);
+
+/* For reading. It may be gzipped. */
 rille_status rille_fits_open(const char *path, fitsfile **file, rille_error *err);
 rille_status rille_fits_create(const char *path, fitsfile **file, rille_error *err);
+/* Closes a new file, and makes sure that all of it was written. */
+rille_status rille_fits_finish(fitsfile **file, const char *path, rille_error *err);
+/* Closes a file without finishing it. */
 void rille_fits_close(fitsfile **file);
 #define RILLE_FITS_CLOSED __attribute__((cleanup(rille_fits_close)))
 
 /* Fails unless the file really holds `bytes` of data for this HDU. Ask before allocating. */
 rille_status rille_fits_check_length(fitsfile *file, double bytes, rille_error *err);
+/* The same for a cell of variable length. Gives its elements, and its place among those bytes. */
+rille_status rille_fits_heap_cell(fitsfile *file, int column, int64_t row, int64_t *length,
+                                  int64_t *place, rille_error *err);
+
+/* cfitsio's code for the cells of a table in memory. */
+static inline int rille_fits_cell_type(rille_dtype dtype) {
+    return (int[]){TLOGICAL, TBYTE, TINT, TLONGLONG, TFLOAT, TDOUBLE, TCOMPLEX, TDBLCOMPLEX}[dtype];
+}
 
 /* The value of KEY, or of KEYn if n is not 0. A missing or malformed card gives `otherwise`. */
 double rille_fits_number(fitsfile *file, const char *key, int n, double otherwise);
@@ -23,7 +40,9 @@ double rille_fits_number(fitsfile *file, const char *key, int n, double otherwis
 typedef struct {
     char text[FLEN_VALUE];
 } rille_fits_word;
-/* Likewise, as printable text without its padding; "" if there is none. */
+/* As printable text without its padding. */
+rille_fits_word rille_fits_tidy(const char *text);
+/* A card's value in that form; "" if there is none. */
 rille_fits_word rille_fits_text(fitsfile *file, const char *key, int n);
 
 /* The same for a cell of the current table, counting rows and elements from 0. */

@@ -1,5 +1,5 @@
 /* FITS headers as lists of cards. */
-#include "core/array.h"
+#include "io/bundle.h"
 #include "io/fits.h"
 #include <ctype.h>
 #include <errno.h>
@@ -12,14 +12,13 @@ rille_status rille_header_add(rille_header *header, const char *key, const char 
                               rille_scalar value, rille_error *err) {
     RILLE_TRY(rille_host_reserve(header->count + 1, sizeof *header->cards, &header->cards,
                                  &header->capacity, err));
-    const rille_card card = {strdup(key), text ? strdup(text) : NULL, value};
-    if (card.key && (card.text || !text)) {
-        header->cards[header->count++] = card;
-        return RILLE_OK;
-    }
-    free(card.key);
-    free(card.text);
-    return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
+    RILLE_SCRATCH char *own_key = NULL;
+    char *own_text = NULL;
+    RILLE_TRY(rille_name_copy(key, &own_key, err));
+    if (text) RILLE_TRY(rille_name_copy(text, &own_text, err));
+    header->cards[header->count++] = (rille_card){own_key, own_text, value};
+    own_key = NULL;
+    return RILLE_OK;
 }
 
 void rille_header_clear(rille_header *header) {
@@ -54,8 +53,10 @@ static bool parse_scalar(char *text, rille_scalar *value) {
     return end != text && *end == '\0';
 }
 
-/* Text may continue on later cards, so it is read by its key. */
-static rille_status read_card(fitsfile *file, char *card, rille_header *header, rille_error *err) {
+/* Text may continue on later cards, so it is read by its key. That search starts at the card, or
+ * it would go through the whole header each time. */
+static rille_status read_card(fitsfile *file, int number, char *card, rille_header *header,
+                              rille_error *err) {
     char key[FLEN_CARD], value[FLEN_CARD], comment[FLEN_CARD];
     int length, status = 0;
     rille_scalar scalar = {0};
@@ -65,9 +66,13 @@ static rille_status read_card(fitsfile *file, char *card, rille_header *header, 
     if (*value != '\'')
         return parse_scalar(value, &scalar) ? rille_header_add(header, key, NULL, scalar, err)
                                             : RILLE_OK;
-    RILLE_SCRATCH char *text = NULL;
-    if (fits_read_key_longstr(file, key, &text, NULL, &status) != 0) return RILLE_OK;
-    return rille_header_add(header, key, text, scalar, err);
+    char *text = NULL;
+    fits_movabs_key(file, number, &status);
+    fits_read_key_longstr(file, key, &text, NULL, &status);
+    const rille_status added =
+        status == 0 && text ? rille_header_add(header, key, text, scalar, err) : RILLE_OK;
+    fits_free_memory(text, &(int){0});
+    return added;
 }
 
 /* A compressed image lies in a table. Its header is shown as the image's own: without the table's
@@ -87,7 +92,9 @@ rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_
     for (int k = 1; k <= count; k++) {
         char card[FLEN_CARD] = "";
         RILLE_TRY(rille_fits_check(fits_read_record(file, k, card, &status), err));
-        if (!compressed || rewrite_for_image(card)) RILLE_TRY(read_card(file, card, header, err));
+        if (!compressed || rewrite_for_image(card))
+            RILLE_TRY(read_card(file, k, card, header, err));
+        RILLE_TRY(rille_interrupt_check(err));
     }
     fits_clear_errmsg();
     return RILLE_OK;
@@ -105,10 +112,15 @@ bool rille_fits_is_printable(const char *text) {
     return *text == '\0';
 }
 
+/* cfitsio matches keys without HIERARCH and blanks, so those must not disguise one such as NAXIS.
+ */
 static rille_status check_card(const rille_card *card, char *key, rille_error *err) {
-    const size_t length = strlen(card->key);
+    const char *given = card->key;
+    while (strncasecmp(given, "HIERARCH ", 9) == 0) given += 9;
+    size_t length = strlen(given);
+    while (length > 0 && given[length - 1] == ' ') length--;
     for (size_t k = 0; k < length && k < LONGEST_KEY; k++)
-        key[k] = (char)toupper((unsigned char)card->key[k]);
+        key[k] = (char)toupper((unsigned char)given[k]);
     if (length == 0 || *key == ' ' ||
         strspn(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-. ") != length)
         return RILLE_INVALID(err, "a key is 1 to %d letters, digits, blanks and _ - .",
@@ -172,6 +184,7 @@ rille_status rille_fits_write_header(fitsfile *file, const rille_header *header,
         rille_phrase subject;
         snprintf(subject.text, sizeof subject.text, "header key '%.60s'", header->cards[k].key);
         RILLE_TRY(rille_error_about(subject.text, write_card(file, &header->cards[k], err), err));
+        RILLE_TRY(rille_interrupt_check(err));
     }
     return RILLE_OK;
 }

@@ -38,6 +38,29 @@ static rille_status find_image(fitsfile *file, int hdu, rille_error *err) {
     return RILLE_OK;
 }
 
+/* cfitsio allocates for a whole tile, and for whatever length a tile's row gives. */
+static rille_status check_tiles(fitsfile *file, int64_t pixels, rille_error *err) {
+    const FITSfile *facts = file->Fptr;
+    const int columns[] = {facts->cn_uncompressed, facts->cn_compressed, facts->cn_gzip_data};
+    const int bits = abs(facts->zbitpix), stored_size = facts->rice_bytepix;
+    if ((bits != 8 && bits != 16 && bits != 32 && bits != 64) ||
+        (facts->compress_type == RICE_1 && stored_size != 1 && stored_size != 2 &&
+         stored_size != 4))
+        return RILLE_INVALID(err, "its compressed pixels have a size that cannot be read");
+    double tile = 1;
+    for (int axis = 0; axis < facts->zndim; axis++) tile *= (double)facts->tilesize[axis];
+    RILLE_TRY(rille_allowance_take(&(rille_allowance){facts->filesize},
+                                   fmax((double)pixels, tile) * fmax(bits / 8.0, 4), err));
+    for (int64_t row = 0, length, place; row < facts->numrows; row++)
+        for (int k = 0; k < RILLE_COUNT_OF(columns); k++) {
+            if (columns[k] < 1) continue;
+            RILLE_TRY(rille_fits_heap_cell(file, columns[k], row, &length, &place, err));
+            if (k == 0 && (double)length > tile)
+                return RILLE_INVALID(err, "tile %lld has too many pixels", (long long)row + 1);
+        }
+    return RILLE_OK;
+}
+
 static rille_status read_shape(fitsfile *file, int *bitpix, rille_shape *shape, rille_error *err) {
     LONGLONG lengths[RILLE_MAX_RANK];
     int status = 0;
@@ -47,7 +70,7 @@ static rille_status read_shape(fitsfile *file, int *bitpix, rille_shape *shape, 
     for (int axis = 0; shape->rank <= RILLE_MAX_RANK && axis < shape->rank; axis++)
         shape->length[axis] = lengths[shape->rank - 1 - axis];
     RILLE_TRY(rille_shape_size(*shape, &size, err));
-    if (fits_is_compressed_image(file, &status)) return RILLE_OK;
+    if (fits_is_compressed_image(file, &status)) return check_tiles(file, size, err);
     return rille_fits_check_length(file, (double)size * abs(*bitpix) / 8, err);
 }
 
@@ -65,6 +88,18 @@ static rille_dtype choose_dtype(fitsfile *file, int bitpix) {
     return bitpix + other_sign <= 32 ? RILLE_INT32 : RILLE_INT64;
 }
 
+/* How many pixels to read at a time. Tiles are taken in whole layers, which cfitsio can do for up
+ * to three axes. */
+static int64_t piece_of(fitsfile *file, const rille_array *image) {
+    const int64_t usual = RILLE_FILE_PIECE / rille_dtype_size(image->dtype);
+    const int rank = image->shape.rank;
+    if (!fits_is_compressed_image(file, &(int){0})) return usual;
+    if (rank > 3) return image->size;
+    const int64_t layer =
+        image->stride[0] * rille_smaller(file->Fptr->tilesize[rank - 1], image->shape.length[0]);
+    return rille_parts(usual, layer) * layer;
+}
+
 /* Without a null value, blanks in integers and quantised tiles read as numbers. With one, plain
  * floats lose their infinities and subnormals. */
 static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, rille_error *err) {
@@ -74,10 +109,15 @@ static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, 
     double double_nan = NAN;
     void *null = image->dtype == RILLE_FLOAT32 ? (void *)&single_nan : &double_nan;
     if (image->dtype < RILLE_FLOAT32 || (bitpix < 0 && !quantised)) null = NULL;
-    if (image->size > 0)
-        fits_read_img(file, codes[image->dtype].memory, 1, image->size, null, image->data,
-                      &any_null, &status);
-    return rille_fits_check(status, err);
+    const int64_t piece = piece_of(file, image);
+    for (int64_t done = 0, count; done < image->size; done += count) {
+        count = rille_smaller(piece, image->size - done);
+        fits_read_img(file, codes[image->dtype].memory, done + 1, count, null,
+                      image->data + done * rille_dtype_size(image->dtype), &any_null, &status);
+        RILLE_TRY(rille_fits_check(status, err));
+        RILLE_TRY(rille_progress_report("reading", done + count, image->size, err));
+    }
+    return RILLE_OK;
 }
 
 static rille_status read_file(const char *path, int hdu, rille_context *context, rille_array **out,
@@ -99,6 +139,18 @@ static rille_status read_file(const char *path, int hdu, rille_context *context,
 rille_status rille_fits_read(const char *path, int hdu, rille_context *context, rille_array **out,
                              rille_header *header, rille_error *err) {
     return rille_error_about(path, read_file(path, hdu, context, out, header, err), err);
+}
+
+static rille_status write_pixels(fitsfile *file, const rille_array *host, rille_error *err) {
+    const int size = rille_dtype_size(host->dtype);
+    for (int64_t done = 0, count; done < host->size; done += count) {
+        count = rille_smaller(RILLE_FILE_PIECE / size, host->size - done);
+        RILLE_TRY(rille_fits_check(fits_write_img(file, codes[host->dtype].memory, done + 1, count,
+                                                  host->data + done * size, &(int){0}),
+                                   err));
+        RILLE_TRY(rille_progress_report("writing", done + count, host->size, err));
+    }
+    return RILLE_OK;
 }
 
 typedef struct {
@@ -127,11 +179,8 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     /* cfitsio's two comments would multiply at every load and save. */
     for (int k = 0; k < 2; k++) fits_delete_key(file, "COMMENT", &(int){0});
     if (given->header) RILLE_TRY(rille_fits_write_header(file, given->header, err));
-    if (host->size > 0)
-        fits_write_img(file, codes[dtype].memory, 1, host->size, host->data, &status);
-    fits_close_file(file, &status);
-    file = NULL;
-    return rille_fits_check(status, err);
+    RILLE_TRY(write_pixels(file, host, err));
+    return rille_fits_finish(&file, path, err);
 }
 
 rille_status rille_fits_write(const char *path, const rille_array *array,

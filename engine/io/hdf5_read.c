@@ -3,10 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What a text costs beyond its bytes, and what the library keeps for each chunk of a read. */
+enum { TEXT_OVERHEAD = 32, CHUNK_OVERHEAD = 4096 };
+
 /* A dataset or an attribute. */
 typedef struct {
     hid_t id, type, space;
     const char *name;
+    rille_allowance *allowance;
     rille_shape shape;
     int64_t size;
     const char *column; /* the member of its records that is meant, or NULL */
@@ -19,17 +23,18 @@ static int inner_shape(hid_t type, hsize_t *lengths) {
     return H5Tget_class(type) == H5T_ARRAY ? H5Tget_array_dims2(type, lengths) : 0;
 }
 
-static herr_t read_raw(const stored *source, hid_t type, void *to) {
-    if (source->size == 0) return 0;
-    if (H5Iget_type(source->id) == H5I_ATTR) return H5Aread(source->id, type, to);
-    if (!source->column) return H5Dread(source->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+static rille_status read_raw(const stored *source, hid_t type, void *to, rille_error *err) {
+    if (source->size == 0) return RILLE_OK;
+    if (H5Iget_type(source->id) == H5I_ATTR)
+        return rille_hdf5_check(H5Aread(source->id, type, to), err);
+    if (!source->column) return rille_hdf5_transfer(source->id, type, to, false, err);
     hsize_t lengths[H5S_MAX_RANK];
     const int rank = inner_shape(source->column_type, lengths);
     RILLE_HDF5_CLOSED const hid_t cell =
                                       rank ? H5Tarray_create2(type, rank, lengths) : H5Tcopy(type),
                                   record = H5Tcreate(H5T_COMPOUND, H5Tget_size(cell));
-    H5Tinsert(record, source->column, 0, cell);
-    return H5Dread(source->id, record, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+    RILLE_TRY(rille_hdf5_check(H5Tinsert(record, source->column, 0, cell), err));
+    return rille_hdf5_transfer(source->id, record, to, false, err);
 }
 
 /* Writers call the parts r and i, real and imag, or Real and Imaginary. */
@@ -83,8 +88,10 @@ static rille_status read_numbers(const stored *source, rille_dtype dtype, rille_
         is_uint64 ? H5Tcopy(H5T_NATIVE_UINT64)
                   : rille_hdf5_type(dtype, source->parts[0], source->parts[1]);
     rille_array *array;
+    RILLE_TRY(rille_allowance_take(source->allowance,
+                                   (double)source->size * rille_dtype_size(dtype), err));
     RILLE_TRY(rille_bundle_add_array(into, source->name, dtype, source->shape, &array, err));
-    RILLE_TRY(rille_hdf5_check(read_raw(source, type, array->data), err));
+    RILLE_TRY(read_raw(source, type, array->data, err));
     for (int64_t k = 0; dtype == RILLE_BOOL && k < array->size; k++)
         array->data[k] = (char)(array->data[k] != 0);
     for (int64_t k = 0; is_uint64 && k < array->size; k++)
@@ -95,42 +102,48 @@ static rille_status read_numbers(const stored *source, rille_dtype dtype, rille_
 
 static rille_status read_texts(const stored *source, rille_bundle *into, rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t type = H5Tcopy(source->type);
-    RILLE_OWNED rille_array *buffer = NULL;
+    RILLE_SCRATCH char *buffer = NULL;
     rille_item *item;
     const bool varying = H5Tis_variable_str(type) > 0;
     const int64_t width = varying ? (int64_t)sizeof(char *) : (int64_t)H5Tget_size(type) + 1;
     if (!varying && H5Tset_size(type, width) >= 0) H5Tset_strpad(type, H5T_STR_NULLTERM);
-    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(source->size, width), &buffer, err));
+    RILLE_TRY(rille_allowance_take(source->allowance,
+                                   (double)source->size * (double)(width + TEXT_OVERHEAD), err));
+    RILLE_TRY(rille_host_allocate(source->size, width, &buffer, err));
     RILLE_TRY(rille_bundle_add(into, source->name, NULL, source->size, &item, err));
-    RILLE_TRY(rille_hdf5_check(read_raw(source, type, buffer->data), err));
     item->one_text = source->shape.rank == 0;
-    rille_status status = RILLE_OK;
-    for (int64_t k = 0; k < source->size; k++) {
-        char *text = varying ? ((char **)buffer->data)[k] : buffer->data + k * width;
-        if (status == RILLE_OK) status = rille_item_set_text(item, k, text ? text : "", err);
-        if (varying) H5free_memory(text);
+    RILLE_HDF5_CLOSED const hid_t list = H5Screate_simple(1, (hsize_t[]){source->size}, NULL);
+    rille_status status = read_raw(source, type, buffer, err);
+    for (int64_t k = 0; k < source->size && status == RILLE_OK; k++) {
+        const char *text = varying ? ((char **)buffer)[k] : buffer + k * width;
+        status = rille_item_set_text(item, k, text ? text : "", err);
     }
+    if (varying) H5Dvlen_reclaim(type, list, H5P_DEFAULT, buffer);
     return status;
 }
 
 static rille_status read_stored(stored source, bool optional, rille_bundle *into, rille_error *err);
 
+static rille_status read_column(const stored *source, int member, const char *column,
+                                rille_bundle *into, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t type = H5Tget_member_type(source->type, member);
+    RILLE_SCRATCH char *name = NULL;
+    RILLE_TRY(rille_hdf5_check(column ? type : -1, err));
+    RILLE_TRY(rille_name_print(&name, err, "%s/%s", source->name, column));
+    const hid_t cell = H5Tget_class(type) == H5T_ARRAY ? H5Tget_super(type) : H5Tcopy(type);
+    return read_stored((stored){source->id, cell, H5Scopy(source->space), name, source->allowance,
+                                .column = column, type},
+                       false, into, err);
+}
+
 static rille_status read_columns(const stored *source, rille_bundle *into, rille_error *err) {
-    for (int member = 0; member < H5Tget_nmembers(source->type); member++) {
-        RILLE_HDF5_CLOSED const hid_t type = H5Tget_member_type(source->type, member);
-        char *column = H5Tget_member_name(source->type, member), name[2048];
-        snprintf(name, sizeof name, "%s/%s", source->name, column);
-        const stored part = {source->id,
-                             H5Tget_class(type) == H5T_ARRAY ? H5Tget_super(type) : H5Tcopy(type),
-                             H5Scopy(source->space),
-                             name,
-                             .column = column,
-                             type};
-        const rille_status status = read_stored(part, false, into, err);
+    rille_status status = RILLE_OK;
+    for (int member = 0; member < H5Tget_nmembers(source->type) && status == RILLE_OK; member++) {
+        char *column = H5Tget_member_name(source->type, member);
+        status = read_column(source, member, column, into, err);
         H5free_memory(column);
-        RILLE_TRY(status);
     }
-    return RILLE_OK;
+    return status;
 }
 
 /* With `optional`, a type that no array holds is passed over. It closes the type and the space. */
@@ -139,6 +152,7 @@ static rille_status read_stored(stored source, bool optional, rille_bundle *into
     RILLE_HDF5_CLOSED const hid_t type = source.type, space = source.space;
     hsize_t lengths[2 * H5S_MAX_RANK];
     rille_dtype dtype;
+    RILLE_TRY(rille_hdf5_check(type < 0 ? type : space, err));
     source.shape.rank = H5Sget_simple_extent_dims(space, lengths, NULL);
     RILLE_TRY(rille_hdf5_check(source.shape.rank, err));
     if (source.column)
@@ -159,7 +173,8 @@ static rille_status read_stored(stored source, bool optional, rille_bundle *into
 
 static rille_status check_storage(hid_t dataset, rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t settings = H5Dget_create_plist(dataset);
-    if (H5Pget_external_count(settings) > 0)
+    RILLE_TRY(rille_hdf5_check(settings, err));
+    if (H5Pget_external_count(settings) > 0 || H5Pget_layout(settings) == H5D_VIRTUAL)
         return RILLE_INVALID(err, "its data lie in other files, which are not opened");
     for (int k = 0; k < H5Pget_nfilters(settings); k++) {
         char name[64] = "";
@@ -174,25 +189,44 @@ static rille_status check_storage(hid_t dataset, rille_error *err) {
     return RILLE_OK;
 }
 
+/* A chunk is unpacked whole, even where it is larger than its dataset. */
+static rille_status claim_chunks(hid_t dataset, rille_allowance allowance, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    hsize_t lengths[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, lengths, NULL);
+    double count = 1, bytes = (double)H5Tget_size(type);
+    rille_hdf5_chunk_shape(dataset, chunk);
+    for (int axis = 0; axis < rank && chunk[axis] > 0; axis++) {
+        count *= ceil((double)lengths[axis] / (double)chunk[axis]);
+        bytes *= (double)chunk[axis];
+    }
+    return rille_allowance_take(&allowance, fmax(count * CHUNK_OVERHEAD, count > 0 ? bytes : 0),
+                                err);
+}
+
 typedef struct {
     const char *inside;
     char owner[1024];
     rille_bundle *datasets, *attributes;
     rille_status status;
     rille_error *err;
+    rille_allowance allowance;
 } visitor;
+
+static rille_status read_attribute(hid_t owner, const char *name, visitor *state) {
+    RILLE_HDF5_CLOSED const hid_t id = H5Aopen(owner, name, H5P_DEFAULT);
+    RILLE_SCRATCH char *full = NULL;
+    RILLE_TRY(rille_hdf5_check(id, state->err));
+    RILLE_TRY(
+        rille_name_print(&full, state->err, "%s" RILLE_ATTRIBUTE_MARK "%s", state->owner, name));
+    return read_stored((stored){id, H5Aget_type(id), H5Aget_space(id), full, &state->allowance},
+                       true, state->attributes, state->err);
+}
 
 static herr_t visit_attribute(hid_t owner, const char *name, RILLE_UNUSED const H5A_info_t *facts,
                               void *user) {
     visitor *state = user;
-    char full[2 * sizeof state->owner];
-    RILLE_HDF5_CLOSED const hid_t id = H5Aopen(owner, name, H5P_DEFAULT);
-    snprintf(full, sizeof full, "%s" RILLE_ATTRIBUTE_MARK "%s", state->owner, name);
-    state->status =
-        rille_error_about(name,
-                          read_stored((stored){id, H5Aget_type(id), H5Aget_space(id), full}, true,
-                                      state->attributes, state->err),
-                          state->err);
+    state->status = rille_error_about(name, read_attribute(owner, name, state), state->err);
     return state->status != RILLE_OK;
 }
 
@@ -201,8 +235,10 @@ static rille_status read_object(hid_t start, const char *name, visitor *state) {
     RILLE_TRY(rille_hdf5_check(id, state->err));
     if (H5Iget_type(id) == H5I_DATASET) {
         RILLE_TRY(check_storage(id, state->err));
-        RILLE_TRY(read_stored((stored){id, H5Dget_type(id), H5Dget_space(id), state->owner + 1},
-                              false, state->datasets, state->err));
+        RILLE_TRY(claim_chunks(id, state->allowance, state->err));
+        RILLE_TRY(read_stored(
+            (stored){id, H5Dget_type(id), H5Dget_space(id), state->owner + 1, &state->allowance},
+            false, state->datasets, state->err));
     }
     const herr_t result = H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, state);
     RILLE_TRY(state->status);
@@ -221,12 +257,12 @@ static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, 
 }
 
 static rille_status read_file(const char *path, const char *inside, visitor *state) {
-    int64_t bytes;
     rille_hdf5_start();
-    RILLE_TRY(rille_file_size(path, &bytes, state->err));
+    RILLE_TRY(rille_file_size(path, &state->allowance.stored, state->err));
     RILLE_HDF5_CLOSED const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(file, state->err));
-    RILLE_HDF5_CLOSED const hid_t start = H5Oopen(file, inside, H5P_DEFAULT);
+    RILLE_HDF5_CLOSED hid_t start = H5I_INVALID_HID;
+    RILLE_TRY(rille_hdf5_find(file, inside, &start, state->err));
     if (start < 0)
         return RILLE_INVALID(state->err,
                              "it has no '%.200s'; load it without the option 'dataset' to see all",

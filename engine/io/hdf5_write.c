@@ -66,27 +66,25 @@ static hid_t create_linking(void) {
 
 static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_t space,
                                   const void *elements, rille_error *err) {
-    RILLE_HDF5_CLOSED const hid_t linking = create_linking(),
-                                  old = H5Dopen2(file, name, H5P_DEFAULT);
-    if (old >= 0) H5Ldelete(file, name, H5P_DEFAULT);
+    RILLE_HDF5_CLOSED hid_t linking = create_linking(), old = H5I_INVALID_HID;
+    RILLE_TRY(rille_hdf5_find(file, name, &old, err));
+    if (old >= 0 && H5Iget_type(old) == H5I_DATASET)
+        RILLE_TRY(rille_hdf5_check(H5Ldelete(file, name, H5P_DEFAULT), err));
     RILLE_HDF5_CLOSED const hid_t id =
         H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(id, err));
-    return rille_hdf5_check(H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements), err);
+    return rille_hdf5_transfer(id, type, (void *)elements, true, err);
 }
 
 static rille_status write_attribute(hid_t file, const char *full_name, hid_t type, hid_t space,
                                     const void *elements, rille_error *err) {
     const char *mark = strstr(full_name, RILLE_ATTRIBUTE_MARK);
-    char path[1024];
     if (!mark) return RILLE_INVALID(err, "an attribute's name lacks its owner");
-    snprintf(path, sizeof path, "%.*s", (int)(mark - full_name), full_name);
-    RILLE_HDF5_CLOSED const hid_t linking = create_linking(),
-                                  found = H5Oopen(file, path, H5P_DEFAULT),
-                                  made = found < 0 ? H5Gcreate2(file, path, linking, H5P_DEFAULT,
-                                                                H5P_DEFAULT)
-                                                   : H5I_INVALID_HID;
-    const hid_t owner = found < 0 ? made : found;
+    RILLE_SCRATCH char *path = NULL;
+    RILLE_HDF5_CLOSED hid_t linking = create_linking(), owner = H5I_INVALID_HID;
+    RILLE_TRY(rille_name_print(&path, err, "%.*s", (int)(mark - full_name), full_name));
+    RILLE_TRY(rille_hdf5_find(file, path, &owner, err));
+    if (owner < 0) owner = H5Gcreate2(file, path, linking, H5P_DEFAULT, H5P_DEFAULT);
     if (owner < 0) return RILLE_INVALID(err, "there is no '%.200s' to hold the attribute", path);
     H5Adelete(owner, mark + 1);
     RILLE_HDF5_CLOSED const hid_t id =
@@ -125,13 +123,13 @@ static rille_status write_records(hid_t file, const rille_bundle *columns, int m
     for (int k = 0; k < columns->count && rows > 0; k++) {
         RILLE_OWNED rille_array *cells = NULL;
         RILLE_TRY(pack(&columns->items[k], &cells, err));
-        const int64_t width = rille_array_bytes(cells) / rows;
+        const int64_t width = rille_array_bytes(cells) / rows,
+                      offset = (int64_t)H5Tget_member_offset(type, k);
         for (int64_t row = 0; row < rows; row++)
-            memcpy(records->data + row * size + H5Tget_member_offset(type, k),
-                   cells->data + row * width, width);
+            memcpy(records->data + row * size + offset, cells->data + row * width, width);
     }
-    char path[1024];
-    snprintf(path, sizeof path, "%.*s", mark, columns->items[0].name);
+    RILLE_SCRATCH char *path = NULL;
+    RILLE_TRY(rille_name_print(&path, err, "%.*s", mark, columns->items[0].name));
     RILLE_HDF5_CLOSED const hid_t space = H5Screate_simple(1, (hsize_t[]){rows}, NULL);
     return write_dataset(file, path, type, space, records->data, err);
 }
@@ -167,9 +165,23 @@ static rille_status copy_file(const char *from, const char *to, rille_error *err
     int64_t bytes;
     RILLE_TRY(rille_file_open(from, &source, &bytes, err));
     if (!(target = fopen(to, "wbxe"))) return rille_file_failure(err);
-    for (size_t count; (count = fread(block, 1, sizeof block, source)) > 0;)
-        fwrite(block, 1, count, target);
+    for (size_t count; (count = fread(block, 1, sizeof block, source)) > 0;) {
+        if (fwrite(block, 1, count, target) != count) return rille_file_failure(err);
+        RILLE_TRY(rille_progress_report("copying", ftello(source), bytes, err));
+    }
     return ferror(source) ? rille_file_failure(err) : rille_file_flush(target, err);
+}
+
+/* The layout of HDF5 1.8 is the first with checksums, and with attributes of over 64 KiB. With a
+ * sieve, small datasets would be written as they close, where a failure is not seen. */
+static rille_status open_file(const char *path, bool exists, hid_t *file, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t settings = H5Pcreate(H5P_FILE_ACCESS);
+    RILLE_TRY(
+        rille_hdf5_check(H5Pset_libver_bounds(settings, H5F_LIBVER_V18, H5F_LIBVER_LATEST), err));
+    RILLE_TRY(rille_hdf5_check(H5Pset_sieve_buf_size(settings, 0), err));
+    *file = exists ? H5Fopen(path, H5F_ACC_RDWR, settings)
+                   : H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, settings);
+    return rille_hdf5_check(*file, err);
 }
 
 typedef struct {
@@ -181,14 +193,15 @@ static rille_status write_file(const char *path, const void *user, rille_error *
     const content *given = user;
     rille_hdf5_start();
     if (given->kept) RILLE_TRY(copy_file(given->kept, path, err));
-    RILLE_HDF5_CLOSED const hid_t file =
-        given->kept ? H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT)
-                    : H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT);
-    RILLE_TRY(rille_hdf5_check(file, err));
+    RILLE_HDF5_CLOSED hid_t file = H5I_INVALID_HID;
+    RILLE_TRY(open_file(path, given->kept, &file, err));
     RILLE_TRY(write_datasets(file, given->datasets, err));
     for (int64_t k = 0; k < given->attributes->count; k++)
         RILLE_TRY(write_item(file, &given->attributes->items[k], write_attribute, err));
-    return rille_hdf5_check(H5Fflush(file, H5F_SCOPE_GLOBAL), err);
+    RILLE_TRY(rille_hdf5_check(H5Fflush(file, H5F_SCOPE_GLOBAL), err));
+    const herr_t result = H5Fclose(file);
+    file = H5I_INVALID_HID;
+    return rille_hdf5_check(result, err);
 }
 
 rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,

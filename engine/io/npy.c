@@ -119,6 +119,7 @@ static rille_status widen(const description *stored, rille_array *array, rille_e
         const rille_scalar value =
             stored->kind == 'f' ? rille_scalar_real(from_half(bits)) : rille_scalar_integer(whole);
         RILLE_TRY(rille_scalar_store(value, array->dtype, array->data + i * size, err));
+        if (i % 65536 == 0) RILLE_TRY(rille_interrupt_check(err));
     }
     return RILLE_OK;
 }
@@ -126,10 +127,12 @@ static rille_status widen(const description *stored, rille_array *array, rille_e
 static rille_status read_elements(FILE *file, const description *stored, rille_array *array,
                                   rille_error *err) {
     const int64_t bytes = array->size * stored->size;
-    if ((int64_t)fread(array->data, 1, bytes, file) != bytes)
-        return RILLE_FAIL(err, RILLE_EIO, "its data could not be read to the end");
-    if (stored->big_endian)
-        swap_bytes(array->data, bytes, stored->size / (stored->kind == 'c' ? 2 : 1));
+    RILLE_TRY(rille_file_read(file, array->data, bytes, err));
+    for (int64_t done = 0; stored->big_endian && done < bytes; done += RILLE_FILE_PIECE) {
+        swap_bytes(array->data + done, rille_smaller(RILLE_FILE_PIECE, bytes - done),
+                   stored->size / (stored->kind == 'c' ? 2 : 1));
+        RILLE_TRY(rille_interrupt_check(err));
+    }
     const bool native = stored->size == rille_dtype_size(array->dtype) &&
                         stored->kind == formats[array->dtype].code[0];
     return native && array->dtype != RILLE_BOOL ? RILLE_OK : widen(stored, array, err);
@@ -175,29 +178,31 @@ rille_status rille_npy_read(const char *path, rille_context *context, rille_arra
     return rille_error_about(path, read_file(path, context, out, err), err);
 }
 
-static void write_description(FILE *file, const rille_array *array) {
-    char header[512];
-    int used = sprintf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                       array->dtype <= RILLE_UINT8 ? '|' : '<', formats[array->dtype].code);
+int rille_npy_describe(const rille_array *array, char header[RILLE_NPY_HEADER]) {
+    enum { PREFIX = MAGIC_BYTES + 4 };
+    int used =
+        sprintf(header, "%s%c%c..{'descr': '%c%s', 'fortran_order': False, 'shape': (", magic, 1, 0,
+                array->dtype <= RILLE_UINT8 ? '|' : '<', formats[array->dtype].code);
     for (int axis = 0; axis < array->shape.rank; axis++)
         used += sprintf(header + used, "%lld,", (long long)array->shape.length[axis]);
     used += sprintf(header + used, ")}");
-    const int prefix = MAGIC_BYTES + 4;
-    const int length = (int)rille_parts(prefix + used + 1, ALIGNMENT) * ALIGNMENT - prefix;
-    fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 255, length >> 8, length - 1, header);
+    const int total = (int)rille_parts(used + 1, ALIGNMENT) * ALIGNMENT;
+    memset(header + used, ' ', total - used);
+    header[total - 1] = '\n';
+    memcpy(header + PREFIX - 2, &(uint16_t){total - PREFIX}, 2);
+    return total;
 }
 
-rille_status rille_npy_write_stream(FILE *file, const rille_array *array, rille_error *err) {
+static rille_status write_file(const char *path, const void *content, rille_error *err) {
+    const rille_array *array = content;
     RILLE_OWNED rille_array *host = NULL;
+    char header[RILLE_NPY_HEADER];
     RILLE_TRY(rille_array_fetch(array, array->dtype, &host, err));
-    write_description(file, host);
-    fwrite(host->data, 1, rille_array_bytes(host), file);
-    return rille_file_flush(file, err);
-}
-
-static rille_status write_file(const char *path, const void *array, rille_error *err) {
     RILLE_CLOSED FILE *file = fopen(path, "wbxe");
-    return file ? rille_npy_write_stream(file, array, err) : rille_file_failure(err);
+    if (!file) return rille_file_failure(err);
+    fwrite(header, 1, rille_npy_describe(host, header), file);
+    RILLE_TRY(rille_file_write(file, host->data, rille_array_bytes(host), err));
+    return rille_file_flush(file, err);
 }
 
 rille_status rille_npy_write(const char *path, const rille_array *array, rille_error *err) {

@@ -1,4 +1,4 @@
-/* The .npy format on open streams, for .npy files and the members of .npz archives. */
+/* The .npy format in parts, for .npy files and the members of .npz archives. */
 #ifndef RILLE_IO_NPY_H
 #define RILLE_IO_NPY_H
 
@@ -7,6 +7,9 @@
 
 /* From a stream of so many bytes, to the CPU. */
 rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, rille_error *err);
-rille_status rille_npy_write_stream(FILE *file, const rille_array *array, rille_error *err);
+
+enum { RILLE_NPY_HEADER = 512 };
+/* Fills `header` with what stands before an array's elements, and gives its length. */
+int rille_npy_describe(const rille_array *array, char header[RILLE_NPY_HEADER]);
 
 #endif

@@ -7,70 +7,19 @@
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
-static bool is_quote(char letter) { return letter == '"' || letter == '\''; }
-
-static char *trim_blanks(char *text) {
-    text += strspn(text, BLANKS);
-    for (char *end = strchr(text, '\0'); end > text && isblank((unsigned char)end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
-char *rille_sky_trim(char *text) {
-    text = trim_blanks(text);
-    const size_t length = strlen(text);
-    if (length < 2 || !is_quote(*text) || text[length - 1] != *text) return text;
-    text[length - 1] = '\0';
-    return trim_blanks(text + 1);
-}
-
-/* The first of the wanted bytes outside brackets and quotes, or else the end. An apostrophe inside
- * a name opens no quote. */
-static char *find_bare(char *text, const char *wanted) {
-    for (char *at = text;; at++) {
-        if (!*at || strchr(wanted, *at)) return at;
-        const bool opens_quote = is_quote(*at) && (at == text || !isalnum((unsigned char)at[-1]));
-        char *closing = *at == '[' ? strchr(at, ']') : opens_quote ? strchr(at + 1, *at) : NULL;
-        if (closing) at = closing;
-    }
-}
-
-static void drop_comment(char *line) {
-    for (char *at = line; *(at = find_bare(at, "#")); at++)
-        if (at > line && isblank((unsigned char)at[-1])) {
-            *at = '\0';
-            return;
-        }
-}
-
-rille_status rille_sky_split(char *line, rille_sky_fields *fields, rille_error *err) {
-    drop_comment(line);
-    const char *separator = *find_bare(line, ";")    ? ";"
-                            : *find_bare(line, ",")  ? ","
-                            : *find_bare(line, "\t") ? "\t"
-                                                     : " ";
-    fields->count = 0;
-    for (int seen = 0, has_more = true; has_more; seen++) {
-        if (*separator == ' ') line += strspn(line, " ");
-        char *end = find_bare(line, separator);
-        has_more = *end != '\0';
-        *end = '\0';
-        char *text = rille_sky_trim(line);
-        line = end + 1;
-        if (seen < RILLE_SKY_FIELDS) fields->text[seen] = text;
-        if (*text) fields->count = seen + 1;
-    }
-    return fields->count <= RILLE_SKY_FIELDS
+rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err) {
+    const char *separator = ";,\t ";
+    rille_text_drop_comment(line);
+    while (separator[1] && !*rille_text_find(line, (const char[]){*separator, '\0'})) separator++;
+    rille_text_split(line, *separator, fields);
+    return fields->count <= RILLE_TEXT_FIELDS
                ? RILLE_OK
-               : RILLE_INVALID(err, "a row has at most %d fields", RILLE_SKY_FIELDS);
+               : RILLE_INVALID(err, "a row has at most %d fields", RILLE_TEXT_FIELDS);
 }
 
 rille_status rille_sky_number(const char *text, double *value, rille_error *err) {
-    if (!*text) return RILLE_OK;
-    char *end;
-    *value = strtod(text, &end);
-    return !*end && isfinite(*value) ? RILLE_OK
-                                     : RILLE_INVALID(err, "'%.40s' is not a finite number", text);
+    if (!*text || (rille_text_number(text, '.', value) && isfinite(*value))) return RILLE_OK;
+    return RILLE_INVALID(err, "'%.40s' is not a finite number", text);
 }
 
 rille_status rille_sky_truth(const char *text, bool *value, rille_error *err) {
@@ -93,9 +42,8 @@ static bool read_sixtieths(const char *text, const char *marks, double *value) {
     const bool is_marked = tolower((unsigned char)*seconds) == marks[1];
     if (seconds == minutes || (!is_marked && (*seconds || *marks == '.'))) return false;
     seconds += is_marked;
-    char *end;
-    const double parts[] = {(double)strtol(text, NULL, 10), (double)strtol(minutes, NULL, 10),
-                            strtod(seconds, &end)};
+    double parts[3] = {(double)strtol(text, NULL, 10), (double)strtol(minutes, NULL, 10)};
+    const char *end = rille_text_scan_number(seconds, '.', &parts[2]);
     *value = sign * (parts[0] + parts[1] / 60 + parts[2] / 3600);
     return (!*end || strcasecmp(end, "s") == 0) && parts[1] <= 60 && parts[2] >= 0 &&
            parts[2] <= 60;
@@ -107,8 +55,7 @@ static bool read_degrees(const char *text, double *degrees) {
         return true;
     }
     if (read_sixtieths(text, "..", degrees) || read_sixtieths(text, "dm", degrees)) return true;
-    char *unit;
-    *degrees = strtod(text, &unit);
+    const char *unit = rille_text_scan_number(text, '.', degrees);
     if (unit == text) return false;
     unit += strspn(unit, BLANKS);
     if (strcasecmp(unit, "deg") == 0) return true;
@@ -138,8 +85,8 @@ rille_status rille_sky_angle(const char *text, bool is_declination, double *radi
 rille_status rille_sky_terms(const char *text, rille_component *component, rille_error *err) {
     const char *closing = *text == '[' ? "]" : "", *at = text + (*text == '[');
     for (int count = 0; strcmp(at += strspn(at, ",;" BLANKS), closing) != 0; count++) {
-        char *end;
-        const double term = strtod(at, &end);
+        double term;
+        const char *end = rille_text_scan_number(at, '.', &term);
         /* Outside brackets, a comma between digits is more likely a decimal mark. */
         const bool is_split =
             !*closing && *end == ',' && isdigit((unsigned char)end[1]) && !strchr(text, '.');

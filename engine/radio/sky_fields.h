@@ -2,23 +2,11 @@
 #ifndef RILLE_RADIO_SKY_FIELDS_H
 #define RILLE_RADIO_SKY_FIELDS_H
 
-#include "core/error.h"
+#include "io/text.h"
 #include "rille/sky.h"
 
-enum { RILLE_SKY_FIELDS = 64 };
-
-typedef struct {
-    int count; /* without empty fields at the end */
-    char *text[RILLE_SKY_FIELDS];
-} rille_sky_fields;
-
-/* These two change their text in place. */
-
-/* Without the blanks round it, and then without a pair of quotes. */
-char *rille_sky_trim(char *text);
-/* Splits at semicolons, commas, tabs or blanks, whichever comes first in that list. Those inside
- * brackets or quotes do not count. */
-rille_status rille_sky_split(char *line, rille_sky_fields *fields, rille_error *err);
+/* In place, at semicolons, commas, tabs or blanks, whichever comes first in that list. */
+rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err);
 
 /* Empty text leaves the value as it is. Messages leave the column's name to the caller. */
 rille_status rille_sky_number(const char *text, double *value, rille_error *err);

@@ -1,13 +1,11 @@
 /* Reading makesourcedb's text format. */
 #include "core/portable.h"
-#include "io/file.h"
-#include "io/text_table.h"
 #include "radio/sky_fields.h"
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_FILE = 1 << 30 };
+enum { MOST_ROWS = 1 << 24, DEFAULT_BYTES = 512 };
 
 /* Up to ORIENTATION, these are also the columns of a file that has no header. */
 enum {
@@ -54,14 +52,14 @@ static const char *const names[COLUMNS] = {"Name",
 
 typedef struct {
     int count;
-    int meaning[RILLE_SKY_FIELDS]; /* -1 for a column that is not known */
-    const char *defaults[COLUMNS];
+    int meaning[RILLE_TEXT_FIELDS]; /* -1 for a column that is not known */
+    char defaults[COLUMNS][DEFAULT_BYTES];
     bool lacks_axes;
 } format;
 
-/* A patch's name where it is declared or used. Such text stays in the file's buffer. */
+/* A patch's name where it is declared or used. */
 typedef struct {
-    const char *name;
+    char name[RILLE_SKY_NAME];
     int64_t line, place;
     bool declares;
 } mention;
@@ -71,12 +69,15 @@ typedef struct {
     format format;
     bool header_is_fresh;   /* no row has followed it yet */
     bool header_is_guessed; /* from a comment, so that a proper one overrides it */
-    int64_t line;
+    rille_text text;
     mention *mentions;
     int64_t mention_count, mention_capacity;
 } reader;
 
-static void close_reader(reader *self) { free(self->mentions); }
+static void close_reader(reader *self) {
+    rille_text_close(&self->text);
+    free(self->mentions);
+}
 
 void rille_sky_clear(rille_sky *sky) {
     free(sky->sources);
@@ -125,13 +126,13 @@ static char *find_column_list(char *line) {
     return opening + 1;
 }
 
-static bool names_a_position(const rille_sky_fields *fields) {
+static bool names_a_position(const rille_text_fields *fields) {
     bool has[COLUMNS + 1] = {false};
     for (int k = 0; k < fields->count; k++) has[find_column(fields->text[k]) + 1] = true;
     return has[RA + 1] && has[DEC + 1];
 }
 
-static rille_status read_header(reader *self, const rille_sky_fields *fields, rille_error *err) {
+static rille_status read_header(reader *self, const rille_text_fields *fields, rille_error *err) {
     bool has[COLUMNS] = {false};
     self->format = (format){fields->count};
     self->header_is_fresh = true;
@@ -139,18 +140,20 @@ static rille_status read_header(reader *self, const rille_sky_fields *fields, ri
     for (int k = 0; k < fields->count; k++) {
         char *value = strchr(fields->text[k], '=');
         if (value) *value++ = '\0';
-        const char *name = rille_sky_trim(fields->text[k]);
+        const char *name = rille_text_trim(fields->text[k]);
         const int column = self->format.meaning[k] = find_column(name);
         if (strncasecmp(name, "SpectralIndex:", 14) == 0)
             return RILLE_INVALID(err, "give the spectral terms in one column, as [-0.7, 0.1]");
         if (column < 0) continue;
         if (has[column]) return RILLE_INVALID(err, "the header has %s twice", names[column]);
         has[column] = true;
-        self->format.defaults[column] = value ? rille_sky_trim(value) : NULL;
+        if (value && snprintf(self->format.defaults[column], DEFAULT_BYTES, "%s",
+                              rille_text_trim(value)) >= DEFAULT_BYTES)
+            return RILLE_INVALID(err, "a default has fewer than %d bytes", DEFAULT_BYTES);
     }
     for (int k = 0; k < fields->count; k++)
         if (self->format.meaning[k] < 0)
-            RILLE_TRY(check_unknown(rille_sky_trim(fields->text[k]), has, err));
+            RILLE_TRY(check_unknown(rille_text_trim(fields->text[k]), has, err));
     if (has[MAJOR] && !has[TYPE])
         return RILLE_INVALID(err, "the header has axes, but no column Type");
     self->format.lacks_axes = !has[MAJOR];
@@ -160,17 +163,20 @@ static rille_status read_header(reader *self, const rille_sky_fields *fields, ri
     return RILLE_OK;
 }
 
-static rille_status mention_patch(reader *self, const char *name, int64_t place, bool declares,
-                                  rille_error *err) {
-    RILLE_TRY(rille_host_reserve(self->mention_count + 1, sizeof *self->mentions, &self->mentions,
-                                 &self->mention_capacity, err));
-    self->mentions[self->mention_count++] = (mention){name, self->line, place, declares};
-    return RILLE_OK;
-}
-
 static rille_status copy_name(char *to, const char *name, rille_error *err) {
     if (snprintf(to, RILLE_SKY_NAME, "%s", name) < RILLE_SKY_NAME) return RILLE_OK;
     return RILLE_INVALID(err, "a name has fewer than %d bytes", RILLE_SKY_NAME);
+}
+
+/* Every row makes one mention. */
+static rille_status mention_patch(reader *self, const char *name, int64_t place, bool declares,
+                                  rille_error *err) {
+    if (self->mention_count == MOST_ROWS) return RILLE_INVALID(err, "a sky has at most 2^24 rows");
+    RILLE_TRY(rille_host_reserve(self->mention_count + 1, sizeof *self->mentions, &self->mentions,
+                                 &self->mention_capacity, err));
+    mention *added = &self->mentions[self->mention_count++];
+    *added = (mention){"", self->text.line, place, declares};
+    return copy_name(added->name, name, err);
 }
 
 static rille_status add_patch(rille_sky *sky, const char *name, double ra, double dec,
@@ -188,9 +194,10 @@ static rille_status read_position(const char *const *row, double *ra, double *de
 }
 
 static rille_status read_patch(reader *self, const char *const *row, rille_error *err) {
-    double ra = NAN, dec = NAN;
+    double ra = NAN, dec = NAN, flux;
     if (!*row[PATCH]) return RILLE_INVALID(err, "it has neither a Name nor a Patch");
-    if (strtod(row[STOKES_I], NULL) != 0 && row[STOKES_I] != self->format.defaults[STOKES_I])
+    rille_text_scan_number(row[STOKES_I], '.', &flux);
+    if (flux != 0 && row[STOKES_I] != self->format.defaults[STOKES_I])
         return RILLE_INVALID(err, "it has a flux but no Name; only a patch's row has none");
     RILLE_TRY(read_position(row, &ra, &dec, err));
     RILLE_TRY(mention_patch(self, row[PATCH], self->sky->patch_count, true, err));
@@ -261,15 +268,14 @@ static rille_status read_source(reader *self, const char *const *row, rille_erro
     return RILLE_OK;
 }
 
-static rille_status read_row(reader *self, const rille_sky_fields *fields, rille_error *err) {
+static rille_status read_row(reader *self, const rille_text_fields *fields, rille_error *err) {
     const char *row[COLUMNS];
     if (fields->count > self->format.count)
         return RILLE_INVALID(err,
                              "it has %d fields, but there are %d columns; is a header or a pair of "
                              "brackets missing?",
                              fields->count, self->format.count);
-    for (int k = 0; k < COLUMNS; k++)
-        row[k] = self->format.defaults[k] ? self->format.defaults[k] : "";
+    for (int k = 0; k < COLUMNS; k++) row[k] = self->format.defaults[k];
     for (int k = 0; k < fields->count; k++)
         if (self->format.meaning[k] >= 0 && *fields->text[k])
             row[self->format.meaning[k]] = fields->text[k];
@@ -283,7 +289,7 @@ static bool is_at_start(const reader *self) {
 
 /* Text before any header or row is a title, unless it has a source's type or an angle where a row
  * would. */
-static bool is_title(const reader *self, const rille_sky_fields *fields) {
+static bool is_title(const reader *self, const rille_text_fields *fields) {
     bool is_first = is_at_start(self);
     double angle;
     if (fields->count > TYPE)
@@ -295,7 +301,7 @@ static bool is_title(const reader *self, const rille_sky_fields *fields) {
 }
 
 static rille_status read_comment(reader *self, char *line, rille_error *err) {
-    rille_sky_fields fields;
+    rille_text_fields fields;
     line += strspn(line, "#\"( \t");
     if (strncasecmp(line, "format ", 7) == 0) line += 7;
     line[strcspn(line, ")")] = '\0';
@@ -310,7 +316,7 @@ static rille_status read_comment(reader *self, char *line, rille_error *err) {
 /* A header may stand in a comment, and before the first row it needs no word "format" there. One
  * that does so right after another is a spare. */
 static rille_status read_line(reader *self, char *line, rille_error *err) {
-    rille_sky_fields fields;
+    rille_text_fields fields;
     const bool is_comment = rille_text_is_comment(line + strspn(line, "\" \t"));
     char *list = find_column_list(line);
     if (is_comment &&
@@ -353,17 +359,13 @@ static rille_status join_patches(reader *self, rille_error *err) {
 }
 
 static rille_status read_file(const char *path, rille_sky *sky, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_SCRATCH char *text = NULL;
     __attribute__((cleanup(close_reader))) reader self = {sky, {ORIENTATION + 1}};
     for (int k = 0; k <= ORIENTATION; k++) self.format.meaning[k] = k;
-    RILLE_TRY(rille_file_read_text(path, LARGEST_FILE, &text, err));
-    for (char *line = text, *next; *line; line = next) {
-        char *end = line + strcspn(line, "\r\n"), where[32];
-        next = end + 1 + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-        snprintf(where, sizeof where, "line %lld", (long long)++self.line);
-        RILLE_TRY(rille_error_about(where, read_line(&self, line, err), err));
+    RILLE_TRY(rille_text_open(path, &self.text, err));
+    for (char *line;;) {
+        RILLE_TRY(rille_text_next_line(&self.text, &line, err));
+        if (!line) break;
+        RILLE_TRY(rille_text_blame(self.text.line, read_line(&self, line, err), err));
     }
     return sky->source_count > 0 ? join_patches(&self, err)
                                  : RILLE_INVALID(err, "it has no sources");

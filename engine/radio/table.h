@@ -3,6 +3,7 @@
 #define RILLE_RADIO_TABLE_H
 
 #include "core/array.h"
+#include "rille/radio.h"
 
 typedef struct {
     const char *path;
@@ -12,6 +13,13 @@ typedef struct {
     int64_t first_channel,
         channel_count; /* of cells [channel][product]; a count of 0 for whole cells */
 } rille_table_column;
+
+/* Where some channels of the values [row][channel][product] go. */
+typedef struct {
+    rille_table_column target;
+    int64_t first_given;                          /* among the values' channels */
+    int product_count, order[RILLE_MAX_PRODUCTS]; /* of the target's, and their places there */
+} rille_table_piece;
 
 typedef struct {
     double longitude, latitude; /* radians */
@@ -26,9 +34,10 @@ typedef struct {
     /* Of the first of the rows. */
     rille_status (*read_direction)(const rille_table_column *column, rille_table_direction *out,
                                    rille_error *err);
-    /* Contiguous complex64 on the CPU. A new column has the shapes of DATA, and zeros elsewhere. */
-    rille_status (*write)(const rille_table_column *column, const rille_array *values,
-                          rille_error *err);
+    /* Contiguous complex64 on the CPU. A new column has the shapes of DATA, and zeros elsewhere.
+     * The column is written whole under another name first, so a failure leaves the old one. */
+    rille_status (*write)(const rille_table_column *column, const rille_table_piece *pieces,
+                          int64_t count, const rille_array *values, rille_error *err);
 } rille_table_access;
 
 /* Loads the plug-in on first use. */

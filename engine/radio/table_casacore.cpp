@@ -1,10 +1,13 @@
 // The casacore plug-in. Its arrays have their axes in the opposite order to ours.
+#include "io/file.h"
 #include "radio/table.h"
 #include <casacore/measures/Measures/MDirection.h>
 #include <casacore/measures/TableMeasures/ArrayMeasColumn.h>
+#include <casacore/tables/DataMan/DataManInfo.h>
 #include <casacore/tables/DataMan/TiledShapeStMan.h>
 #include <casacore/tables/Tables.h>
 #include <cstring>
+#include <utility>
 
 using namespace casacore;
 
@@ -40,21 +43,27 @@ static rille_status read_as(const rille_table_column *column, const Table &table
     const TableColumn cells(table, column->name);
     const bool is_scalar = cells.columnDesc().isScalar();
     const Slicer slice = is_scalar ? Slicer() : slice_of(column, cells.shape(rows[0]));
-    const IPosition shape =
+    IPosition shape =
         (is_scalar ? IPosition() : slice.length()).concatenate(IPosition(1, rows.size()));
     if (shape.size() > RILLE_MAX_RANK) throw AipsError("a column has too many axes");
     rille_shape ours = {int(shape.size())};
     for (int axis = 0; axis < ours.rank; axis++) ours.length[axis] = shape[ours.rank - 1 - axis];
     RILLE_TRY(rille_array_create(host, dtype, ours, out, err));
-    Array<T> target(shape, reinterpret_cast<T *>((*out)->data), SHARE);
-    const RefRows ranges(rows, false, true);
-    if (is_scalar) {
-        Vector<T> list(target);
-        ScalarColumn<T>(cells).getColumnCells(ranges, list);
-    } else if (slice.length() == cells.shape(rows[0])) {
-        ArrayColumn<T>(cells).getColumnCells(ranges, target);
-    } else {
-        ArrayColumn<T>(cells).getColumnCells(ranges, slice, target);
+    const int64_t total = rows.size(), stride = (*out)->size / total,
+                  step = 1 + RILLE_FILE_PIECE / (stride * sizeof(T) + 1);
+    for (int64_t done = 0; done < total; done += step) {
+        const int64_t count = shape[shape.size() - 1] = std::min(step, total - done);
+        Array<T> target(shape, reinterpret_cast<T *>((*out)->data) + done * stride, SHARE);
+        const RefRows ranges(Vector<rownr_t>(rows(Slice(done, count)).copy()), false, true);
+        if (is_scalar) {
+            Vector<T> list(target);
+            ScalarColumn<T>(cells).getColumnCells(ranges, list);
+        } else if (slice.length() == cells.shape(rows[0])) {
+            ArrayColumn<T>(cells).getColumnCells(ranges, target);
+        } else {
+            ArrayColumn<T>(cells).getColumnCells(ranges, slice, target);
+        }
+        RILLE_TRY(rille_progress_report("reading", done + count, total, err));
     }
     return RILLE_OK;
 }
@@ -94,31 +103,100 @@ static rille_status read_direction(const rille_table_column *column, rille_table
     return RILLE_OK;
 }
 
-static void add_column(Table &table, const char *name) {
-    const TableColumn model(table, "DATA");
-    const IPosition cell = model.shape(0), tile(3, cell[0], cell[1], 1 + 32768 / cell.product());
-    table.addColumn(ArrayColumnDesc<Complex>(name, 2),
-                    TiledShapeStMan(std::string("Tiled") + name, tile));
-    ArrayColumn<Complex> added(table, name);
-    for (rownr_t row = 0; row < table.nrow(); row++)
-        added.put(row, Array<Complex>(model.shape(row), Complex()));
+// An empty column in files of its own, described as the old one if there is one.
+static void add_draft(Table &table, const String &name, const String &draft) {
+    ArrayColumnDesc<Complex> description(draft, 2);
+    if (table.tableDesc().isColumn(name)) {
+        const ColumnDesc &old = table.tableDesc().columnDesc(name);
+        if (old.isFixedShape() && old.isArray()) description.setShape(old.shape());
+        description.comment() = old.comment();
+        description.rwKeywordSet() = TableColumn(table, name).keywordSet();
+    }
+    const IPosition cell = max(TableColumn(table, "DATA").shape(0), IPosition(2, 1, 1));
+    const IPosition tile(3, cell[0], cell[1], 1 + 32768 / cell.product());
+    table.addColumn(
+        description,
+        TiledShapeStMan(DataManInfo::uniqueName(table.dataManagerInfo(), "Tiled" + name), tile));
 }
 
-static rille_status write_column(const rille_table_column *column, const rille_array *values,
-                                 rille_error *) {
-    Table table = open_table(column, Table::Update);
-    const Vector<rownr_t> rows = rows_of(column, table);
-    const int64_t *length = values->shape.length;
-    const Array<Complex> given(IPosition(3, length[2], length[1], length[0]),
-                               reinterpret_cast<Complex *>(values->data), SHARE);
-    if (!table.tableDesc().isColumn(column->name)) add_column(table, column->name);
-    ArrayColumn<Complex> cells(table, column->name);
+struct source_row {
+    const rille_table_piece *piece;
+    const Complex *values;
+};
+
+static void fill_cell(Matrix<Complex> cell, const source_row &source, int64_t products) {
+    const rille_table_piece &piece = *source.piece;
+    const int64_t first = slice_of(&piece.target, cell.shape()).start()[1];
+    if (cell.shape()[0] != piece.product_count) throw AipsError("a cell does not fit its products");
+    for (int64_t channel = 0; channel < piece.target.channel_count; channel++)
+        for (int k = 0; k < piece.product_count; k++)
+            cell(k, first + channel) =
+                source.values[(piece.first_given + channel) * products + piece.order[k]];
+}
+
+// Cells that the old column leaves undefined stay so, unless they are written.
+static rille_status fill_draft(Table &table, const String &name, const String &draft,
+                               const std::vector<source_row> &sources, int64_t products,
+                               rille_error *err) {
+    const bool is_new = !table.tableDesc().isColumn(name);
     const TableColumn model(table, "DATA");
-    for (const rownr_t row : rows)
-        if (!cells.isDefined(row)) cells.put(row, Array<Complex>(model.shape(row), Complex()));
-    cells.putColumnCells(RefRows(rows, false, true), slice_of(column, model.shape(rows[0])), given);
+    const ArrayColumn<Complex> old(table, is_new ? draft : name);
+    ArrayColumn<Complex> cells(table, draft);
+    for (rownr_t row = 0; row < table.nrow(); row++) {
+        if (row % 256 == 0) RILLE_TRY(rille_progress_report("writing", row, table.nrow(), err));
+        const bool is_kept = !is_new && old.isDefined(row);
+        if (!is_new && !is_kept && !sources[row].piece) continue;
+        const Array<Complex> cell =
+            is_kept ? old.get(row) : Array<Complex>(model.shape(row), Complex());
+        if (sources[row].piece) fill_cell(cell, sources[row], products);
+        cells.put(row, cell);
+    }
     table.flush(true);
-    return RILLE_OK;
+    return rille_progress_report("writing", table.nrow(), table.nrow(), err);
+}
+
+// canRemoveColumn overlooks that any column can go together with a storage manager of its own.
+static bool can_remove(const Table &table, const String &name) {
+    return table.canRemoveColumn(name) || table.findDataManager(name, true)->ncolumn() == 1;
+}
+
+static void remove_any(Table &table, const String &name) {
+    if (table.tableDesc().isColumn(name)) table.removeColumn(name);
+}
+
+static rille_status write_column(const rille_table_column *column, const rille_table_piece *pieces,
+                                 int64_t count, const rille_array *values, rille_error *err) {
+    Table table = open_table(column, Table::Update);
+    const String name = column->name, draft = name + "_RILLE_NEW", retired = name + "_RILLE_OLD";
+    const bool is_new = !table.tableDesc().isColumn(name);
+    if (!table.isRootTable() || !(is_new || can_remove(table, name)))
+        return RILLE_INVALID(err,
+                             "its column %.60s shares its storage with others, and so cannot "
+                             "be replaced safely; write another, or into a plain copy",
+                             column->name);
+    std::vector<source_row> sources(table.nrow());
+    for (const rille_table_piece *piece = pieces; piece < pieces + count; piece++) {
+        const Complex *given = reinterpret_cast<const Complex *>(values->data);
+        for (const rownr_t row : rows_of(&piece->target, table))
+            sources[row] = {piece, std::exchange(given, given + values->stride[0])};
+    }
+    remove_any(table, draft); // of a process that was killed
+    remove_any(table, retired);
+    rille_status status;
+    try {
+        add_draft(table, name, draft);
+        status = fill_draft(table, name, draft, sources, values->shape.length[2], err);
+    } catch (const std::exception &failure) {
+        status = RILLE_FAIL(err, RILLE_EIO, "%s", failure.what());
+    }
+    if (status == RILLE_OK) {
+        if (!is_new) table.renameColumn(retired, name);
+        table.renameColumn(name, draft);
+        table.flush(true);
+    }
+    remove_any(table, status == RILLE_OK ? retired : draft);
+    table.flush(true);
+    return status;
 }
 
 // No exception may reach C.
@@ -127,6 +205,8 @@ static rille_status caught(const rille_table_column *column, Arguments... argume
     rille_error *err = std::get<rille_error *>(std::make_tuple(arguments...));
     try {
         return call(column, arguments...);
+    } catch (const std::bad_alloc &) {
+        return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");
     } catch (const std::exception &failure) {
         return RILLE_FAIL(err, RILLE_EIO, "%s", failure.what());
     }
@@ -136,6 +216,7 @@ RILLE_API const void *rille_plugin(const char *build) {
     static const rille_table_access access = {
         caught<read_column, rille_context *, rille_array **, rille_error *>,
         caught<read_direction, rille_table_direction *, rille_error *>,
-        caught<write_column, const rille_array *, rille_error *>};
+        caught<write_column, const rille_table_piece *, int64_t, const rille_array *,
+               rille_error *>};
     return strcmp(build, RILLE_BUILD) == 0 ? &access : nullptr;
 }

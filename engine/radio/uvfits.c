@@ -22,7 +22,7 @@ rille_uvfits_opts rille_uvfits_defaults(void) { return (rille_uvfits_opts){.last
 static rille_status report(const char *task, int64_t done, int64_t total, rille_error *err) {
     return done % ROWS_PER_REPORT == 0 || done == total
                ? rille_progress_report(task, done, total, err)
-               : RILLE_OK;
+               : rille_interrupt_check(err);
 }
 
 static rille_status read_rows(reader *state, const rille_uvfits_opts *opts, rille_error *err) {

@@ -49,15 +49,15 @@ static rille_status check_axes(const rille_uvfits_axis *axes, rille_error *err) 
     return RILLE_OK;
 }
 
-static rille_status read_axes(fitsfile *file, rille_uvfits_layout *layout, rille_error *err) {
+static rille_status read_axes(fitsfile *file, int rank, const LONGLONG *lengths,
+                              rille_uvfits_layout *layout, rille_error *err) {
     for (int kind = 0; kind < UVFITS_AXES; kind++)
         layout->axes[kind] = (rille_uvfits_axis){1, 0, NAN, 1, 1};
-    const int rank = (int)rille_fits_number(file, "NAXIS", 0, 0);
     layout->row_length = 1;
     for (int n = 2; n <= rank; n++) {
         const rille_fits_word type = rille_fits_text(file, "CTYPE", n);
         const int kind = find_name(axis_names, UVFITS_AXES, type.text);
-        const double length = rille_fits_number(file, "NAXIS", n, 0);
+        const double length = (double)lengths[n - 1];
         if (length < 1 ||
             (length > 1 && (kind < 0 || kind > UVFITS_IF || layout->axes[kind].stride != 0)))
             return RILLE_INVALID(err, "axis %d ('%s') has length %.0f, which UVFITS does not allow",
@@ -74,20 +74,25 @@ static rille_status read_axes(fitsfile *file, rille_uvfits_layout *layout, rille
 
 rille_status rille_uvfits_read_layout(fitsfile *file, rille_uvfits_layout *layout,
                                       rille_error *err) {
-    if (rille_fits_text(file, "GROUPS", 0).text[0] != 'T' ||
-        rille_fits_number(file, "NAXIS", 1, -1) != 0)
+    /* Looking keys up could find a second card of the name, and not the one that cfitsio uses. */
+    LONGLONG lengths[RILLE_FITS_AXES] = {-1};
+    long groups = 0, per_group = 0;
+    int bitpix, rank, status = 0;
+    fits_read_imghdrll(file, RILLE_FITS_AXES, &(int){0}, &bitpix, &rank, lengths, &per_group,
+                       &groups, &(int){0}, &status);
+    RILLE_TRY(rille_fits_check(status, err));
+    if (rille_fits_text(file, "GROUPS", 0).text[0] != 'T' || lengths[0] != 0)
         return RILLE_INVALID(
             err,
             "it is FITS but not UVFITS, since it has no random groups; rille.load reads images");
-    const double rows = rille_fits_number(file, "GCOUNT", 0, 0),
-                 parameters = rille_fits_number(file, "PCOUNT", 0, 0);
+    const double rows = (double)groups, parameters = (double)per_group;
     if (rows < 1) return RILLE_INVALID(err, "it has no rows");
     if (parameters < 0 || parameters > RILLE_UVFITS_PARAMETERS)
         return RILLE_INVALID(err, "a row has at most %d parameters, not %.0f",
                              RILLE_UVFITS_PARAMETERS, parameters);
-    *layout = (rille_uvfits_layout){(int)rille_fits_number(file, "BITPIX", 0, 0), (int)parameters};
+    *layout = (rille_uvfits_layout){bitpix, (int)parameters};
     RILLE_TRY(read_parameters(file, layout, err));
-    RILLE_TRY(read_axes(file, layout, err));
+    RILLE_TRY(read_axes(file, rank, lengths, layout, err));
     RILLE_TRY(rille_fits_check_length(
         file, rows * (parameters + (double)layout->row_length) * abs(layout->bitpix) / 8, err));
     layout->rows = (int64_t)rows;

@@ -15,14 +15,16 @@ static int64_t row_count(fitsfile *file) {
     LONGLONG count = 0;
     int status = 0;
     fits_get_num_rowsll(file, &count, &status);
-    return rille_fits_number(file, "NAXIS", 1, 0) > 0 ? count : 0;
+    return file->Fptr->rowlength > 0 ? count : 0;
 }
 
-/* Moves to a table and gives the row with that key, or -1. Key 0 stands for the first row. */
+/* Moves to a table and gives the row with that key, or -1. Key 0 stands for the first row. Keys
+ * mostly count the rows, so the search starts there. */
 static int64_t find_row(fitsfile *file, const char *table, const char *column, int key) {
-    for (int64_t row = 0, count = find_table(file, table, 2) ? row_count(file) : 0; row < count;
-         row++)
+    for (int64_t k = 0, count = find_table(file, table, 2) ? row_count(file) : 0; k < count; k++) {
+        const int64_t row = (k + rille_larger(0, key - 1)) % count;
         if (key == 0 || rille_fits_cell(file, column, row, 0, (double)row + 1) == key) return row;
+    }
     return -1;
 }
 
@@ -56,30 +58,41 @@ static int key_of(const selector *by, const rille_uvfits_row *row) {
     return key;
 }
 
-/* The least key above `after`, or INT32_MAX. */
-static int next_key(const selector *by, const rille_uvfits_row *rows, int64_t count, int after) {
-    int next = INT32_MAX;
+static int compare_keys(const void *first, const void *second) {
+    return *(const int *)first - *(const int *)second;
+}
+
+/* Each key once, in rising order. */
+static rille_status list_keys(const selector *by, const rille_uvfits_row *rows, int64_t count,
+                              int **keys, int *found, rille_error *err) {
+    int64_t runs = 0;
+    RILLE_TRY(rille_host_allocate(count, sizeof **keys, keys, err));
     for (int64_t k = 0; k < count; k++)
-        if (key_of(by, &rows[k]) > after && key_of(by, &rows[k]) < next)
-            next = key_of(by, &rows[k]);
-    return next;
+        if (k == 0 || key_of(by, &rows[k]) != (*keys)[runs - 1])
+            (*keys)[runs++] = key_of(by, &rows[k]);
+    qsort(*keys, runs, sizeof **keys, compare_keys);
+    for (int64_t k = 0; k < runs; k++)
+        if (k == 0 || (*keys)[k] != (*keys)[*found - 1]) (*keys)[(*found)++] = (*keys)[k];
+    return RILLE_OK;
 }
 
 static rille_status choose_key(fitsfile *file, const selector *by, const char *wanted,
                                const rille_uvfits_row *rows, int64_t count, int *key,
                                rille_error *err) {
+    RILLE_SCRATCH int *keys = NULL;
     char list[300] = "";
     int found = 0;
-    for (int next = INT32_MIN; (next = next_key(by, rows, count, next)) != INT32_MAX; found++) {
-        *key = next;
-        const rille_fits_word name = by->name(file, next),
-                              number = number_name(file, next ? next : 1);
+    RILLE_TRY(list_keys(by, rows, count, &keys, &found, err));
+    for (size_t k = 0, used = 0; k < (size_t)found && (wanted || used < 200); k++) {
+        *key = keys[k];
+        const rille_fits_word name = by->name(file, *key),
+                              number = number_name(file, *key ? *key : 1);
         if (wanted && (strcasecmp(wanted, name.text) == 0 || strcmp(wanted, number.text) == 0))
             return RILLE_OK;
-        const size_t used = strlen(list);
         if (used < 200)
-            snprintf(list + used, sizeof list - used, "%s%s", found ? ", " : "",
-                     *name.text ? name.text : number.text);
+            used += snprintf(list + used, sizeof list - used, "%s%s", k ? ", " : "",
+                             *name.text ? name.text : number.text);
+        RILLE_TRY(rille_interrupt_check(err));
     }
     if (wanted) return RILLE_INVALID(err, "it has no %s '%.70s', only %s", by->noun, wanted, list);
     if (found == 1) return RILLE_OK;
@@ -247,7 +260,7 @@ rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_er
         fits_get_hduaddrll(file, &header, &data, &end, &status);
         if (hdu > 1)
             RILLE_TRY(rille_fits_check_length(
-                file, rille_fits_number(file, "NAXIS", 1, 0) * (double)row_count(file), err));
+                file, (double)file->Fptr->rowlength * (double)row_count(file), err));
         const rille_fits_word name = rille_fits_text(file, "EXTNAME", 0);
         const char *kind = name.text + 5;
         const bool corrects = !strcmp(name.text, "AIPS FG") || !strcmp(name.text, "AIPS CL") ||

@@ -242,8 +242,9 @@ static rille_status write_rows(writer *self, rille_error *err) {
         }
         write_parameters(self, row);
         fits_write_img_dbl(self->file, row + 1, 1, 3 * samples, stored, &self->status);
-        if (row % 4096 == 0)
-            RILLE_TRY(rille_progress_report("writing visibilities", row, self->rows, err));
+        RILLE_TRY(row % 4096 == 0
+                      ? rille_progress_report("writing visibilities", row, self->rows, err)
+                      : rille_interrupt_check(err));
     }
     return rille_progress_report("writing visibilities", self->rows, self->rows, err);
 }
@@ -367,9 +368,8 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     RILLE_TRY(write_rows(&self, err));
     write_antennas(&self);
     if (self.band_channels < self.channels) write_bands(&self);
-    fits_close_file(self.file, &self.status);
-    self.file = NULL;
-    return rille_fits_check(self.status, err);
+    RILLE_TRY(rille_fits_check(self.status, err));
+    return rille_fits_finish(&self.file, path, err);
 }
 
 rille_status rille_uvfits_write(const char *path, const rille_observation *observation,

@@ -29,6 +29,16 @@ static rille_status write_blocks(gzFile file, const content *what, rille_error *
     return rille_progress_report("writing", pattern.rows, pattern.rows, err);
 }
 
+static rille_status write_vector(gzFile file, const content *what, rille_error *err) {
+    const int64_t count = what->values->size;
+    gzprintf(file, "%lld 1\n", (long long)count);
+    for (int64_t k = 0; k < count; k++) {
+        if (k % 65536 == 0) RILLE_TRY(rille_progress_report("writing", k, count, err));
+        gzprintf(file, "%.17g\n", ((const double *)what->values->data)[k]);
+    }
+    return rille_progress_report("writing", count, count, err);
+}
+
 static rille_status write_file(const char *path, const void *given, rille_error *err) {
     RILLE_C_LOCALE;
     const content *what = given;
@@ -39,10 +49,7 @@ static rille_status write_file(const char *path, const void *given, rille_error 
     if (what->block > 1)
         gzprintf(file, "%% ISTL_STRUCT blocked %d %d\n", what->block,
                  what->matrix ? what->block : 1);
-    const rille_status status = what->matrix ? write_blocks(file, what, err) : RILLE_OK;
-    if (!what->matrix) gzprintf(file, "%lld 1\n", (long long)what->values->size);
-    for (int64_t k = 0; !what->matrix && k < what->values->size; k++)
-        gzprintf(file, "%.17g\n", ((const double *)what->values->data)[k]);
+    const rille_status status = (what->matrix ? write_blocks : write_vector)(file, what, err);
     int fault;
     gzerror(file, &fault);
     return gzclose(file) != Z_OK || fault != Z_OK ? rille_file_failure(err) : status;

@@ -123,6 +123,54 @@ on_each_device("a Measurement Set", function()
     expect.equal(second.data, rille.radio.read(path, { column = "COPY", window = 2 }).data)
   end)
 
+  local function small_set(way)
+    local vis = rille.radio.simulate {
+      antennas = 3,
+      steps = 400,
+      centre = { ra = 1, dec = 0 },
+      products = { "XX", "YY" },
+      frequency = { 1e8, 1.01e8, 1.02e8 },
+      noise = 1,
+    }
+    vis:save(files.scratch "small.uvfits")
+    return imported(files.scratch "small.uvfits", way), vis
+  end
+
+  with_casacore("takes WEIGHT for every channel where there is no WEIGHT_SPECTRUM", function()
+    local vis = rille.radio.read(small_set "by_row", { channels = { 2, 3 } })
+    local of_rows = 10 * rille.arange(#vis.time):reshape { -1, 1, 1 }
+    expect.equal(of_rows + rille.array { { 1, 2 }, { 1, 2 } }, vis.weight)
+  end)
+
+  with_casacore("has DATA itself replaced, again and again", function()
+    local path = unpack_set "lofar_ddecal"
+    local vis = rille.radio.read(path)
+    for factor = 2, 4 do
+      vis:with({ data = factor * vis.data }):save(path, { column = "DATA", overwrite = true })
+      expect.equal(factor * vis.data, rille.radio.read(path).data)
+    end
+    expect.equal(vis.weight, rille.radio.read(path).weight)
+  end)
+
+  with_casacore("keeps its old column when the disk fills up #slow", function()
+    local path, vis = small_set()
+    vis = vis:with { data = rille.radio.read(path).data }
+    local code = "local vis = rille.radio.read %q; vis:with({ data = 2 * vis.data }):save(%q, %s)"
+    for _, opts in ipairs { '{ column = "DATA", overwrite = true }', '{ column = "NEW" }' } do
+      local output, status = files.run(
+        ("trap '' XFSZ; ulimit -f 64; %s --device cpu -e %s"):format(
+          files.program,
+          files.quote(code:format(path, path, opts))
+        )
+      )
+      assert.equal(1, status, output)
+      expect.equal(vis.data, rille.radio.read(path).data)
+      expect.failure("it has no column NEW", rille.radio.read, path, { column = "NEW" })
+    end
+    vis:save(path, { column = "NEW" })
+    expect.equal(vis.data, rille.radio.read(path, { column = "NEW" }).data)
+  end)
+
   with_casacore("says what it lacks", function()
     local path, read = unpack_set "mwa_birli", rille.radio.read
     expect.failure(

@@ -4,7 +4,8 @@
 
 #include "rille/array.h"
 
-/* Readers widen types that arrays lack: float16 to float32, and integers to int32 or int64. */
+/* Readers widen types that arrays lack: float16 to float32, and integers to int32 or int64. They
+ * refuse data of over 256 MiB that are more than 4096 times their file. */
 
 RILLE_API rille_status rille_npy_read(const char *path, rille_context *context, rille_array **out,
                                       rille_error *err);
@@ -81,7 +82,10 @@ RILLE_API rille_status rille_fits_read_table(const char *path, int hdu, rille_bu
 RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bundle *columns,
                                               const rille_header *header, rille_error *err);
 
-/* Datasets are named by their paths without the first slash. An attribute is named by its owner's
+/* These calls stop HDF5 from printing its errors on this thread. If one is the library's first in
+ * the process, it also closes no files at exit.
+ *
+ * Datasets are named by their paths without the first slash. An attribute is named by its owner's
  * path with that slash, then RILLE_ATTRIBUTE_MARK, then its own name. */
 #define RILLE_ATTRIBUTE_MARK "\n"
 

@@ -43,7 +43,7 @@ function hdf5.load(path, opts)
   local datasets, attributes = core.read_hdf5(path, start == "" and "/" or start)
   local root_has_attributes = attributes[1] and attributes[1][1]:find "^/\n"
   if start == "" and #datasets == 1 and datasets[1][1] == unnamed and not root_has_attributes then
-    return hdf5.load(path, options.merge(opts, { dataset = unnamed }))
+    start = normal(unnamed)
   end
   for _, item in ipairs(datasets) do
     item[1] = item[1]:sub(#start + 1)

@@ -76,7 +76,7 @@ function items.by_name(path, list, device)
     names[k], named[name] = name, check.is_array(value) and core.to(value, device) or value
   end
   orders[named] = names
-  return named, { table.unpack(names) }
+  return named, table.move(names, 1, #names, 1, {})
 end
 
 return items

@@ -175,7 +175,7 @@ local function catalogue(datasets, folder, column)
         or {}
     )
   do
-    by_name[names[k]] = place
+    if names[k] then by_name[names[k]] = place end
   end
   return by_name
 end

@@ -181,6 +181,15 @@ local function adds_nothing(values, expected, solution)
   return delay ~= nil and (op.le(op.abs(values - expected), 1e-9) | is_gap):all()
 end
 
+--- A set that is there but cannot be read must not pass for a missing one.
+---@param path string
+---@param name string
+---@return boolean
+local function has_set(path, name)
+  local was_read, failure = pcall(core.read_hdf5, path, "/" .. name)
+  return was_read or tostring(failure):find(": /" .. name, 1, true) ~= nil
+end
+
 ---@param solution rille.gains.Solution
 ---@param path string
 ---@param opts? table
@@ -189,7 +198,7 @@ return function(solution, path, opts)
   if opts.set and not opts.set:find "^[%w_.-]*%w[%w_.-]*$" then
     check.fail_type("the set's name", "made of letters, digits and _ . -", opts.set)
   end
-  if opts.set and pcall(core.read_hdf5, path, "/" .. opts.set) then
+  if opts.set and has_set(path, opts.set) then
     check.fail(
       "%s already has the set '%s'; name another, or none to replace the file",
       path,

@@ -57,16 +57,16 @@ end
 
 ---@param vis rille.Visibilities
 ---@param window rille.radio.Window
----@return rille.Array the place of each of its products among the visibilities'
+---@return integer[] the place of each of its products among the visibilities', from 0
 local function product_order(vis, window)
   local order = {}
   for k, name in ipairs(window.products) do
     for place, own in ipairs(vis.products) do
-      order[k] = own == name and place or order[k]
+      order[k] = own == name and place - 1 or order[k]
     end
     if not order[k] then check.fail("it has the product %s, which the visibilities lack", name) end
   end
-  return core.from_table(order, "int64", "cpu")
+  return order
 end
 
 ---@param path string
@@ -106,21 +106,21 @@ return function(vis, path, opts)
   check_column(path, opts)
   if vis.averaged then check.fail "averaged visibilities cannot go back into its rows" end
   vis = vis:to "cpu"
-  local writes, matched = {}, 0
+  local pieces, matched = { name = opts.column }, 0
   for _, window in ipairs(set.windows(path, true)) do
     local is_wanted = (opts.window or window.number) == window.number
     local channels = is_wanted and shared_channels(vis.frequency, window) or nil
     local rows = channels and find_rows(vis, path, window)
     if channels and rows then
-      local values = vis.data[{ {}, { channels.first, channels.first + channels.count - 1 } }]
       local column = {
         name = opts.column,
         rows = rows,
         first_channel = channels.in_window - 1,
         channel_count = channels.count,
+        first_given = channels.first - 1,
+        order = product_order(vis, window),
       }
-      writes[#writes + 1] =
-        { column, core.copy(values[{ {}, {}, product_order(vis, window) }], "complex64") }
+      pieces[#pieces + 1] = column
       if not opts.overwrite then refuse_filled(path, column) end
       matched = matched + channels.count
     end
@@ -131,7 +131,6 @@ return function(vis, path, opts)
   if matched < #vis.frequency then
     check.fail "it lacks some of these rows, or these channels in this order"
   end
-  for _, write in ipairs(writes) do
-    core.write_column(path, table.unpack(write))
-  end
+  local values <close> = core.copy(vis.data, "complex64")
+  core.write_column(path, pieces, values)
 end
