@@ -21,6 +21,7 @@ rille_status rille_name_print(char **out, rille_error *err, const char *format, 
 rille_status rille_name_copy(const char *text, char **to, rille_error *err) {
     const size_t bytes = strlen(text) + 1;
     free(*to);
+    *to = NULL;
     RILLE_TRY(rille_host_allocate((int64_t)bytes, 1, to, err));
     memcpy(*to, text, bytes);
     return RILLE_OK;

@@ -14,6 +14,7 @@ enum { BLOCK = 2880, CARD = FLEN_CARD - 1, MOST_FIELDS = 999 };
 typedef struct {
     FILE *file;
     int used; /* of the block */
+    bool is_cut;
     char block[BLOCK], key[FLEN_CARD], value[FLEN_CARD];
 } raw_header;
 
@@ -21,7 +22,8 @@ typedef struct {
 static bool next_card(raw_header *raw) {
     char card[FLEN_CARD] = "", comment[FLEN_CARD];
     *raw->key = *raw->value = '\0';
-    if (raw->used == BLOCK && fread(raw->block, BLOCK, 1, raw->file) != 1) return false;
+    raw->is_cut |= raw->used == BLOCK && fread(raw->block, 1, BLOCK, raw->file) != BLOCK;
+    if (raw->is_cut) return false;
     raw->used %= BLOCK;
     memcpy(card, raw->block + raw->used, CARD);
     raw->used += CARD;
@@ -106,15 +108,20 @@ static rille_status check_header(raw_header *raw, rille_error *err) {
     return RILLE_INVALID(err, "its header promises more than 2^58 elements");
 }
 
-/* Padding and cut blocks may follow the last HDU, and cfitsio does not take them for one. */
+/* Padding may follow the last HDU. A header that is cut short may not, since cfitsio would make it
+ * up from whatever its buffer holds. */
 static rille_status check_hdu(FILE *file, int64_t start, int hdu, rille_error *err) {
     raw_header raw = {file, BLOCK};
     char subject[32];
-    if (fseeko(file, start, SEEK_SET) != 0 || !next_card(&raw) ||
-        !(is_key(&raw, "SIMPLE") || is_key(&raw, "XTENSION")))
+    if (fseeko(file, start, SEEK_SET) != 0) return RILLE_OK;
+    next_card(&raw);
+    const size_t seen = raw.is_cut ? 1 : 6;
+    if (memcmp(raw.block, "SIMPLE", seen) != 0 && memcmp(raw.block, "XTENSION", seen) != 0)
         return RILLE_OK;
+    rille_status status = check_header(&raw, err);
+    if (raw.is_cut) status = RILLE_INVALID(err, "it is truncated inside the header");
     snprintf(subject, sizeof subject, "HDU %d is damaged", hdu);
-    return rille_error_about(subject, check_header(&raw, err), err);
+    return rille_error_about(subject, status, err);
 }
 
 static rille_status check_extensions(fitsfile *file, FILE *raw, rille_error *err) {

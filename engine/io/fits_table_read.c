@@ -44,19 +44,25 @@ typedef struct {
     int64_t *lengths, at; /* of those, and how many elements are read */
 } column;
 
+/* What cfitsio took from the header, which it would search from end to end for a missing key. */
+static const tcolumn *facts_of(const column *source) {
+    return &source->file->Fptr->tableptr[source->number - 1];
+}
+
 static rille_dtype choose_dtype(const column *source) {
+    const tcolumn *facts = facts_of(source);
     const int type = abs(source->type);
     if (type == TLOGICAL || type == TBIT) return RILLE_BOOL;
     if (type == TCOMPLEX || type == TDBLCOMPLEX)
         return type == TCOMPLEX ? RILLE_COMPLEX64 : RILLE_COMPLEX128;
-    const double zero = rille_fits_number(source->file, "TZERO", source->number, 0);
+    const double zero = facts->tzero;
     const bool other_sign = zero == (type == TBYTE    ? -128
                                      : type == TSHORT ? 0x1p15
                                      : type == TLONG  ? 0x1p31
                                                       : 0x1p63);
-    const bool scaled = rille_fits_number(source->file, "TSCAL", source->number, 1) != 1 ||
-                        (zero != 0 && !other_sign);
-    const bool has_null = *rille_fits_text(source->file, "TNULL", source->number).text;
+    const bool scaled = facts->tscale != 1 || (zero != 0 && !other_sign);
+    const bool has_null =
+        source->is_ascii ? *facts->strnull != ASCII_NULL_UNDEFINED : facts->tnull != NULL_UNDEFINED;
     if (scaled || has_null || type == TDOUBLE || (type == TFLOAT && source->is_ascii))
         return RILLE_FLOAT64;
     if (type == TFLOAT) return RILLE_FLOAT32;
@@ -93,7 +99,7 @@ static rille_status add_fixed(column *source, rille_bundle *columns, rille_error
     LONGLONG lengths[RILLE_MAX_RANK] = {source->repeat};
     rille_shape shape = {1, {source->rows}};
     int rank = 1, status = 0;
-    if (!source->is_ascii)
+    if (!source->is_ascii && source->repeat != 1)
         fits_read_tdimll(source->file, source->number, RILLE_MAX_RANK, &rank, lengths, &status);
     RILLE_TRY(rille_fits_check(status, err));
     if (rank >= RILLE_MAX_RANK)
@@ -138,7 +144,7 @@ static rille_status add_column(column *source, rille_bundle *columns, rille_erro
 /* As bytes, since cfitsio passes text through a buffer that a long one would overrun. */
 static rille_status read_text(const column *source, int64_t row, rille_error *err) {
     const FITSfile *facts = source->file->Fptr;
-    const int64_t offset = facts->tableptr[source->number - 1].tbcol;
+    const int64_t offset = facts_of(source)->tbcol;
     int64_t length = source->is_ascii ? source->width : source->repeat, place;
     int status = 0;
     if (source->type < 0)
@@ -194,8 +200,7 @@ static rille_status read_rows(column *sources, int count, rille_error *err) {
 static rille_status keep_whole(column *source, rille_error *err) {
     rille_array *array = source->array;
     if (abs(source->type) != TLONGLONG || array->dtype != RILLE_FLOAT64 ||
-        rille_fits_number(source->file, "TSCAL", source->number, 1) != 1 ||
-        rille_fits_number(source->file, "TZERO", source->number, 0) != 0)
+        facts_of(source)->tscale != 1 || facts_of(source)->tzero != 0)
         return RILLE_OK;
     bool large = false;
     for (int64_t k = 0; k < array->size; k++)
@@ -222,7 +227,7 @@ static rille_status read_file(const char *path, int hdu, rille_bundle *columns,
     rille_allowance allowance = {file->Fptr->filesize};
     RILLE_TRY(rille_host_allocate(count, sizeof *sources, &sources, err));
     for (int k = 0; k < count; k++) {
-        const rille_fits_word name = rille_fits_text(file, "TTYPE", k + 1);
+        const rille_fits_word name = rille_fits_tidy(file->Fptr->tableptr[k].ttype);
         column *source = &sources[k];
         *source = (column){file, k + 1, .rows = rows, .is_ascii = type == ASCII_TBL,
                            .allowance = &allowance};

@@ -1,6 +1,5 @@
 /* The tables that follow the rows: sources (SU), frequency set-ups (FQ) and antennas (AN). */
 #include "radio/uvfits.h"
-#include <fitsio2.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -244,14 +243,6 @@ static void choose_frame(const char *system, double equinox, rille_observation *
                                            : "FK5");
 }
 
-/* cfitsio reports the end of the file alike for blank padding and for a header that stops short. */
-static bool cut_header(fitsfile *file, LONGLONG start) {
-    char first[9] = "";
-    int status = 0;
-    ffmbyt(file, start, 0, &status);
-    return ffgbyt(file, 8, first, &status) != 0 || strcmp(first, "XTENSION") == 0;
-}
-
 /* A file may end at any table's boundary, so only a cut inside one shows. */
 rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_error *err) {
     int status = 0;
@@ -268,7 +259,7 @@ rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_er
         if (corrects && !strstr(unapplied, kind))
             sprintf(unapplied + strlen(unapplied), "%s%.2s", *unapplied ? " " : "", kind);
     }
-    if (file->Fptr->filesize > end && (status != END_OF_FILE || cut_header(file, end)))
+    if (file->Fptr->filesize > end && status != END_OF_FILE)
         return RILLE_INVALID(err, "it is truncated or damaged inside a table's header");
     return rille_fits_check(fits_movabs_hdu(file, 1, NULL, &(int){0}), err);
 }

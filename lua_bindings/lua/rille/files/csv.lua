@@ -3,7 +3,6 @@ local check = require "rille.check"
 local core = require "rille.core"
 local items = require "rille.files.items"
 local options = require "rille.options"
-local shaping = require "rille.shaping"
 
 local common = { separator = "string", decimal = { ".", "," }, heading = "boolean" }
 local csv = {
@@ -39,7 +38,10 @@ function csv.load(path, opts)
   for _, column in ipairs(headed and {} or columns) do
     arrays[#arrays + 1] = check.is_array(column[2]) and column[2] or nil
   end
-  if #arrays == #columns then return core.to(shaping.stack(arrays, { axis = 2 }), opts.device) end
+  if #arrays == #columns then
+    local by_column = core.reshape(core.concatenate(arrays, 1), { #arrays, -1 })
+    return core.to(core.copy(core.transpose(by_column, { 2, 1 })), opts.device)
+  end
   local named, names = items.by_name(path, columns, opts.device)
   return named, options.second_result { columns = names }
 end
