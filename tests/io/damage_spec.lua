@@ -130,6 +130,13 @@ describe("HDF5", function()
     expect.failure("/outside: its data lie in other files", rille.load, made "virtual")
   end)
 
+  it("does not take a set of gains that it cannot read for a missing one", function()
+    local vis = rille.radio.simulate { antennas = 3, steps = 1 }
+    local solution = rille.gains.solution(vis, rille.full({ 3, 1, 1 }, 2))
+    local path, opts = made "virtual", { set = "outside" }
+    expect.failure("already has the set 'outside'", solution.save, solution, path, opts)
+  end)
+
   it("keeps large attributes, and long names", function()
     local path, name = files.scratch "a.h5", ("n"):rep(3000)
     rille.save(path, { 1 }, { attributes = { [name] = rille.arange(10000) } })
