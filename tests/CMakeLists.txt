@@ -9,7 +9,11 @@ target_include_directories(test_strike PRIVATE ${PROJECT_SOURCE_DIR}/engine)
 target_include_directories(test_strike SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
 target_link_libraries(test_strike PRIVATE rille)
 
-add_custom_target(tests DEPENDS test_engine test_strike)
+pkg_check_modules(TEST_HDF5 REQUIRED IMPORTED_TARGET hdf5)
+add_executable(make_hdf5 EXCLUDE_FROM_ALL c/make_hdf5.c)
+target_link_libraries(make_hdf5 PRIVATE PkgConfig::TEST_HDF5)
+
+add_custom_target(tests DEPENDS test_engine test_strike make_hdf5)
 
 if(TARGET rille_kernels)
   find_package(GSL REQUIRED)
@@ -34,3 +38,8 @@ if(CASACORE_FOUND)
   target_link_libraries(make_set PRIVATE casa_casa casa_tables casa_ms casa_msfits)
   add_dependencies(tests make_set)
 endif()
+
+# Only scripts/fuzz builds this, with clang and the flags for coverage.
+add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.c)
+target_link_libraries(fuzz_readers PRIVATE rille)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
