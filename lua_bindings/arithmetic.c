@@ -14,7 +14,7 @@ static void check_count(lua_State *L, int arity) {
 /* Tables join the first array's device. Gives whether any operand is then an array. */
 static bool convert_tables(lua_State *L, int arity, int first_array) {
     for (int k = 1; k <= arity; k++) {
-        if (!lua_istable(L, k)) continue;
+        if (!is_plain_table(L, k)) continue;
         convert_table(L, k,
                       first_array ? rille_array_context(check_array(L, first_array))
                                   : check_context(L, arity + 1),

@@ -65,6 +65,10 @@ void set_guarded(lua_State *L, const luaL_Reg *functions);
 void define_type(lua_State *L, const char *type, lua_CFunction release);
 /* Pushes a zeroed object of such a type, with one user value. */
 void *push_object(lua_State *L, const char *type, size_t size);
+/* What an object of such a type holds. One that has been freed is an error. */
+void *check_handle(lua_State *L, int index, const char *type);
+/* Whether it is a table that is none of Rille's objects. */
+bool is_plain_table(lua_State *L, int index);
 /* A short description, such as "a string" or "2.5". It may push onto the stack. */
 const char *describe(lua_State *L, int index);
 _Noreturn void fail_type(lua_State *L, int index, const char *what, const char *expected);

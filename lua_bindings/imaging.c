@@ -139,10 +139,8 @@ static int apply_gridder(lua_State *L,
                                                rille_array **, rille_error *)) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
-    rille_gridder **gridder = luaL_checkudata(L, 1, GRIDDER);
     rille_error err;
-    if (!*gridder) fail(L, "the imager has been freed");
-    check(L, apply(*gridder, check_array(L, 2), box, &err), &err);
+    check(L, apply(check_handle(L, 1, GRIDDER), check_array(L, 2), box, &err), &err);
     return 1;
 }
 

@@ -45,7 +45,7 @@ static range read_range(lua_State *L, int index, int axis, int64_t length) {
 
 /* Pushes the key's entries, and gives how many there are. */
 static int push_entries(lua_State *L) {
-    if (!lua_istable(L, KEY)) {
+    if (!is_plain_table(L, KEY)) {
         lua_pushvalue(L, KEY);
         return 1;
     }
@@ -80,7 +80,7 @@ static bool convert_numbers(lua_State *L, int count) {
  */
 static bool narrow(lua_State *L, int entry, rille_array **view, int place, int axis) {
     const int64_t length = rille_array_shape(*view).length[place];
-    const bool is_range = lua_istable(L, entry);
+    const bool is_range = is_plain_table(L, entry);
     rille_array *narrowed;
     rille_error err;
     if (is_range) {

@@ -11,11 +11,7 @@ static int release_canvas(lua_State *L) {
 }
 
 /* Every drawing function takes it first. */
-static rille_canvas *check_canvas(lua_State *L) {
-    rille_canvas **box = luaL_checkudata(L, 1, CANVAS);
-    if (!*box) fail(L, "the canvas has been freed");
-    return *box;
-}
+static rille_canvas *check_canvas(lua_State *L) { return check_handle(L, 1, CANVAS); }
 
 static uint32_t check_colour(lua_State *L, int index) {
     return (uint32_t)check_integer(L, index, "a colour");

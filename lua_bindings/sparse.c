@@ -8,12 +8,6 @@ static int release_sparse(lua_State *L) {
     return 0;
 }
 
-void *check_handle(lua_State *L, int index, const char *type) {
-    void *handle = *(void **)luaL_checkudata(L, index, type);
-    if (!handle) fail(L, "it has been freed");
-    return handle;
-}
-
 static rille_sparse **push_sparse(lua_State *L, int arguments) {
     lua_settop(L, arguments);
     return push_object(L, SPARSE, sizeof(void *));

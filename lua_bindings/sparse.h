@@ -4,9 +4,6 @@
 
 #include "bindings.h"
 
-/* What the handle of a type holds. One that has been freed is an error. */
-void *check_handle(lua_State *L, int index, const char *type);
-
 #define SPARSE "rille.sparse_handle"
 
 #endif

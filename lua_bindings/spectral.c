@@ -12,11 +12,7 @@ static int release_series(lua_State *L) {
     return 0;
 }
 
-rille_series *check_series(lua_State *L, int index) {
-    rille_series **box = luaL_checkudata(L, index, SERIES);
-    if (!*box) fail(L, "the database has been freed");
-    return *box;
-}
+rille_series *check_series(lua_State *L, int index) { return check_handle(L, index, SERIES); }
 
 rille_lookup_opts check_lookup_opts(lua_State *L, int table) {
     rille_lookup_opts opts = {.tolerance = get_number(L, table, "tolerance", 0),

@@ -12,7 +12,7 @@ typedef struct {
 
 static rille_shape shape_of_table(lua_State *L, int index) {
     rille_shape shape = {0};
-    for (lua_pushvalue(L, index); lua_istable(L, -1); lua_remove(L, -2)) {
+    for (lua_pushvalue(L, index); is_plain_table(L, -1); lua_remove(L, -2)) {
         if (shape.rank == RILLE_MAX_RANK) fail(L, "an array has at most %d axes", RILLE_MAX_RANK);
         shape.length[shape.rank++] = (int64_t)lua_rawlen(L, -1);
         lua_rawgeti(L, -1, 1);
@@ -47,7 +47,7 @@ static void visit_element(lua_State *L, walk *state) {
 /* A named key would be dropped silently, and is most likely an option in the wrong place. */
 static void check_list(lua_State *L, const walk *state, int depth) {
     const int64_t expected = state->shape.length[depth];
-    if (!lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != expected)
+    if (!is_plain_table(L, -1) || (int64_t)lua_rawlen(L, -1) != expected)
         fail_at(L, state, depth,
                 lua_pushfstring(L, "is not a list of %I like the first", (lua_Integer)expected));
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
@@ -105,7 +105,7 @@ static void convert(lua_State *L, int index, rille_context *context, int dtype) 
 }
 
 void convert_table(lua_State *L, int index, rille_context *context, int dtype) {
-    if (lua_istable(L, index)) convert(L, index, context, dtype);
+    if (is_plain_table(L, index)) convert(L, index, context, dtype);
 }
 
 rille_operand check_operand(lua_State *L, int index) {
@@ -118,7 +118,7 @@ rille_operand check_operand(lua_State *L, int index) {
 /* (nested table or number, dtype or nil, device) */
 static int core_from_table(lua_State *L) {
     lua_settop(L, 3);
-    if (!lua_istable(L, 1)) check_scalar(L, 1, "what is not a table");
+    if (!is_plain_table(L, 1)) check_scalar(L, 1, "what is neither an array nor a list");
     convert(L, 1, check_context(L, 3), lua_isnil(L, 2) ? -1 : (int)check_dtype(L, 2));
     lua_settop(L, 1);
     return 1;

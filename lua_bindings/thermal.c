@@ -19,12 +19,6 @@ static int release_request(lua_State *L) {
     return 0;
 }
 
-static void *check_live(lua_State *L, int index, const char *type) {
-    void **box = luaL_checkudata(L, index, type);
-    if (!*box) fail(L, "it has been freed");
-    return *box;
-}
-
 /* These two read the table at index 2. */
 static rille_node get_node(lua_State *L, rille_graph *graph, const char *key) {
     lua_getfield(L, 2, key);
@@ -168,7 +162,7 @@ static int core_integrate(lua_State *L) {
     rille_array **table = push_array(L);
     check_operands(L, 2, operands);
     return push_result(L, table,
-                       rille_integrate(check_live(L, 1, INTEGRATOR), operands, &result, &err),
+                       rille_integrate(check_handle(L, 1, INTEGRATOR), operands, &result, &err),
                        &result, &err);
 }
 
@@ -177,12 +171,12 @@ static int core_request(lua_State *L) {
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_error err;
     check_operands(L, 2, operands);
-    check(L, rille_request_start(check_live(L, 1, INTEGRATOR), operands, box, &err), &err);
+    check(L, rille_request_start(check_handle(L, 1, INTEGRATOR), operands, box, &err), &err);
     return 1;
 }
 
 static int core_request_is_ready(lua_State *L) {
-    lua_pushboolean(L, rille_request_is_ready(check_live(L, 1, REQUEST)));
+    lua_pushboolean(L, rille_request_is_ready(check_handle(L, 1, REQUEST)));
     return 1;
 }
 
@@ -190,7 +184,7 @@ static int core_finish_request(lua_State *L) {
     rille_array **table = push_array(L);
     rille_batch_result result = {0};
     rille_error err;
-    return push_result(L, table, rille_request_finish(check_live(L, 1, REQUEST), &result, &err),
+    return push_result(L, table, rille_request_finish(check_handle(L, 1, REQUEST), &result, &err),
                        &result, &err);
 }
 

@@ -16,6 +16,12 @@ void *push_object(lua_State *L, const char *type, size_t size) {
     return object;
 }
 
+void *check_handle(lua_State *L, int index, const char *type) {
+    void *handle = *(void **)luaL_checkudata(L, index, type);
+    if (!handle) fail(L, "the object has been freed");
+    return handle;
+}
+
 /* "array" for a rille.array and so on, and else Lua's own name for the type. */
 static const char *kind_of(lua_State *L, int index) {
     const char *kind = luaL_typename(L, index);
@@ -23,6 +29,10 @@ static const char *kind_of(lua_State *L, int index) {
     const char *name = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
     lua_pop(L, 1); /* the metatable keeps the name alive */
     return strncmp(name, "rille.", 6) == 0 ? name + 6 : kind;
+}
+
+bool is_plain_table(lua_State *L, int index) {
+    return lua_istable(L, index) && strcmp(kind_of(L, index), "table") == 0;
 }
 
 const char *describe(lua_State *L, int index) {
@@ -35,7 +45,12 @@ const char *describe(lua_State *L, int index) {
     const char *kind = kind_of(L, index);
     if (strcmp(kind, "traced") == 0)
         return "a traced value; inside rille.fuse, only element-wise functions take those";
-    return lua_pushfstring(L, "%s %s", strchr("aeio", *kind) ? "an" : "a", kind);
+    if (type == LUA_TSTRING)
+        return lua_pushfstring(L, "a string of %I bytes", (lua_Integer)lua_rawlen(L, index));
+    const char *article = *kind && kind[strlen(kind) - 1] == 's' ? ""
+                          : strchr("aeio", *kind)                ? "an "
+                                                                 : "a ";
+    return luaL_gsub(L, lua_pushfstring(L, "%s%s", article, kind), "_", " ");
 }
 
 void fail_type(lua_State *L, int index, const char *what, const char *expected) {
@@ -98,7 +113,7 @@ rille_dtype check_dtype(lua_State *L, int index) {
 rille_shape check_shape(lua_State *L, int index) {
     if (lua_type(L, index) == LUA_TNUMBER)
         return (rille_shape){1, {check_integer(L, index, "a length")}};
-    if (!lua_istable(L, index)) fail_type(L, index, "a shape", "a list of lengths");
+    if (!is_plain_table(L, index)) fail_type(L, index, "a shape", "a list of lengths");
     const lua_Unsigned rank = lua_rawlen(L, index);
     if (rank > RILLE_MAX_RANK) fail(L, "an array has at most %d axes", RILLE_MAX_RANK);
     rille_shape shape = {(int)rank};

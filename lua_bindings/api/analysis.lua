@@ -5,6 +5,7 @@
 ---@field converged boolean whether the tolerance was met
 ---@field reason string why the search ended
 ---@field iterations integer how many it took
+---@field seconds number for the whole call
 
 ---@class rille.RootInfo: rille.SearchInfo
 ---@field found any whether each element has its root

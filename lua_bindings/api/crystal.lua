@@ -219,6 +219,7 @@ local Run = {}
 ---@field converged boolean whether every grain did in every step
 ---@field reason string "converged" or "grains failed"
 ---@field failed rille.Array the grains that did not
+---@field seconds number for the whole call
 ---@field message? string how many, and from which step
 ---@field model "direct"|"spectral" which it was
 ---@field method? "sum"|"slice" of the spectral model
@@ -265,14 +266,11 @@ function rille.crystal.taylor(grains, opts) end
 ---@return rille.TaylorInfo info of the new steps
 function Run:continue(opts) end
 
----@class rille.RunPlotOptions: rille.AxesOptions
----@field label? string its name in the legend (default none)
-
 --- The von Mises stress against the strain.
 ---
 ---     local roll = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
 ---     rille.crystal.taylor(rille.crystal.random_texture(10), { L = roll, dt = 20, steps = 9 }):plot():save "flow.png"
----@param opts? rille.RunPlotOptions
+---@param opts? rille.CurveOptions
 ---@return rille.Figure figure
 function Run:plot(opts) end
 

@@ -71,7 +71,7 @@ local GainSolver = {}
 ---@field smoothness? any a width in frequency, or {width, reference, exponent, truncate, directions, antennas} by name (default none)
 ---@field constraint? function called with the gains and the state after each step (default none)
 ---@field strategy? "auto"|"sums"|"data" what each iteration reads (default "auto", the cheaper)
----@field memory? integer bytes to work in (default half of what is free, up to 24 GiB on a GPU and 2 GiB on the CPU)
+---@field memory? number bytes to work in (default half of what is free, up to 24 GiB on a GPU and 2 GiB on the CPU)
 ---@field device? rille.Device where to solve; data from elsewhere are brought over in pieces (default that of `vis`)
 
 ---@class rille.GainStartOptions
@@ -113,7 +113,7 @@ function rille.gains.solver(vis, model, opts) end
 ---@return rille.GainInfo info
 function GainSolver:solve(vis, model, opts) end
 
---- Frees its memory at once.
+--- Gives up the solver's memory now, as `<close>` does.
 ---
 ---     rille.gains.solver(rille.radio.simulate(), 1):free()
 function GainSolver:free() end
@@ -261,13 +261,9 @@ function GainSolution:plot(opts) end
 ---@return table<string,rille.Array> columns interval, iteration, measure, and change, which is the measure times the step
 function GainInfo:statistics() end
 
----@class rille.GainInfoPlotOptions: rille.AxesOptions
----@field figure? rille.Figure one to add to (default a new one)
----@field label? string its name in the legend (default the method)
-
 --- Draws each interval's measure against the iteration.
 ---
 ---     select(2, rille.gains.solve(rille.radio.simulate(), 2)):plot():save "progress.png"
----@param opts? rille.GainInfoPlotOptions
+---@param opts? rille.CurveOptions
 ---@return rille.Figure figure
 function GainInfo:plot(opts) end

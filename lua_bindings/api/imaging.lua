@@ -185,9 +185,10 @@ function Imager:free() end
 
 ---@class rille.CleanInfo
 ---@field converged boolean whether the reason is one of the first three
----@field reason string "threshold", "noise", "accuracy", "max_iterations", "max_cycles" or "diverged"
+---@field reason string "threshold", "noise", "accuracy", "iteration limit", "cycle limit" or "diverged"
 ---@field iterations integer of the minor cycles
 ---@field cycles integer major ones
+---@field seconds number for the whole call
 ---@field noise number of the residual, in Jy per beam
 ---@field history? number[] after self-calibration, that noise before the first round and after each
 

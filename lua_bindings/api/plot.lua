@@ -31,6 +31,10 @@ local Figure = {}
 ---@field xlog? boolean a logarithmic x axis (default false)
 ---@field ylog? boolean a logarithmic y axis (default false)
 
+---@class rille.CurveOptions: rille.AxesOptions
+---@field figure? rille.Figure one to draw on, to compare several (default a new one)
+---@field label? string its name in the legend (default a solver's method, else none)
+
 ---@class rille.LayerOptions
 ---@field label? string its name in the legend (default none)
 ---@field color? string "#rrggbb", or blue, red, green, purple, orange, cyan, yellow, black, gray or white (default the next in turn)

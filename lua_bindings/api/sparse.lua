@@ -141,7 +141,7 @@ function SparseMatrix:save(path) end
 ---@return rille.Figure
 function SparseMatrix:plot(opts) end
 
---- Gives up the matrix's memory now. A solver that was made from it goes on working.
+--- Gives up the matrix's memory now, as `<close>` does. A solver that was made from it goes on working.
 ---
 ---     rille.sparse.from_dense(rille.eye(2)):free()
 function SparseMatrix:free() end
@@ -310,19 +310,15 @@ function Solver:multiply(x) end
 ---@return rille.Array
 function Solver:precondition(r) end
 
---- Gives up the solver's memory now.
+--- Gives up the solver's memory now, as `<close>` does.
 ---
 ---     rille.sparse.solver(rille.sparse.from_dense(rille.eye(2))):free()
 function Solver:free() end
-
----@class rille.ConvergenceOptions: rille.AxesOptions
----@field figure? rille.Figure one to draw on, to compare solves (default a new one)
----@field label? string for the legend (default the method and the preconditioner)
 
 --- A figure of the residual against the iteration.
 ---
 ---     local _, info = rille.sparse.solve(rille.sparse.reservoir { 10, 10, 3 })
 ---     info:plot({ title = "ILU0" }):save "convergence.png"
----@param opts? rille.ConvergenceOptions
+---@param opts? rille.CurveOptions
 ---@return rille.Figure
 function SolveInfo:plot(opts) end

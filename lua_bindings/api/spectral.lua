@@ -128,7 +128,7 @@ function Database:save(path, opts) end
 ---     rille.spectral.build({ a = { 1, 2 } }):forget()
 function Database:forget() end
 
---- Releases all its memory on the device, as `<close>` does. It can then look nothing up.
+--- Releases all its memory on the device, as `<close>` does.
 ---
 ---     rille.spectral.build({ a = { 1, 2 } }):free()
 function Database:free() end

@@ -28,6 +28,7 @@ local Future = {}
 ---@field curvature_errors? table likewise, by two names
 ---@field curvature_absolutes? table likewise
 ---@field nodes? any how many each item used
+---@field seconds? number for a flow
 local ThermalInfo = {}
 
 ---@class rille.ThermalRuleChoice
@@ -92,6 +93,11 @@ function Integrator:hessian(arguments, names) end
 ---@param names? string|string[] to differentiate by, as `gradient` does
 ---@return rille.Future future
 function Integrator:request(arguments, names) end
+
+--- Gives up its compiled integrals now, as `<close>` does. Requests that have started go on.
+---
+---     rille.thermal.integrator(function(_, q0) return 1 / (q0 ^ 2 + 1) end):free()
+function Integrator:free() end
 
 --- Waits, and gives what the call itself would have, bit for bit.
 ---

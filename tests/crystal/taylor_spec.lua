@@ -297,7 +297,7 @@ on_each_device("a Taylor polycrystal", function()
     refuses("step 2: dt must be finite, and 0 or more", { dt = { 1, -1 } })
     refuses("up to 1000000 steps", { steps = 1e15 })
     refuses("option 'tolerance' is for a database", { tolerance = 1e-3 })
-    refuses("must be from rille.crystal.material", { material = { m = 1 } })
+    refuses("must be a material", { material = { m = 1 } })
     refuses("has no 'sigma_prime_00'", { database = rille.spectral.build { a = { 1 } } })
     refuses(
       "the database is float64",

@@ -76,8 +76,9 @@ on_each_device("CLEAN", function()
     assert.equal("noise", deep.reason)
     expect.relative(0.5 / math.sqrt(vis.data.size), deep.noise, 0.15)
     local short = outcome { max_iterations = 7 }
-    assert.same({ "max_iterations", 7, false }, { short.reason, short.iterations, short.converged })
-    assert.equal("max_cycles", outcome({ max_cycles = 1 }).reason)
+    assert.equal("iteration limit", short.reason)
+    assert.same({ 7, false }, { short.iterations, short.converged })
+    assert.equal("cycle limit", outcome({ max_cycles = 1 }).reason)
     assert.equal(0, outcome({ threshold = 10 }).iterations)
   end)
 

@@ -1,5 +1,6 @@
 -- A script's command line, from a table of its required names and its defaults.
 local check = require "rille.check"
+local core = require "rille.core"
 local options = require "rille.options"
 
 ---@param spec table
@@ -66,14 +67,29 @@ local function take_option(spec, words)
   return name, convert(text or check.fail("--%s needs a value", name), name, spec[name])
 end
 
+---@param spec any
+local function check_spec(spec)
+  if core.kind(spec) ~= "table" then
+    check.fail_type("the first argument", "a table of names and defaults", spec)
+  end
+  for key, value in pairs(spec) do
+    if type(key) ~= "string" then
+      check.string(value, "an argument's name")
+    elseif type(value) ~= "string" and type(value) ~= "number" and type(value) ~= "boolean" then
+      check.fail_type("the default of " .. key, "text, a number, true or false", value)
+    end
+  end
+  check.list(table.move(spec, 1, #spec, 1, {}), "the arguments' names")
+end
+
 ---@param spec table
 ---@param given? string[] by default the script's own
 ---@return table<string, any>
 return function(spec, given)
-  if type(spec) ~= "table" then
-    check.fail_type("the first argument", "a table of names and defaults", spec)
-  end
-  local words, values, plain = { table.unpack(given or arg and arg[-1] and arg or {}) }, {}, {}
+  check_spec(spec)
+  local words = given ~= nil and check.list(given, "the words", check.string)
+    or { table.unpack(arg and arg[-1] and arg or {}) }
+  local values, plain = {}, {}
   for _, name in ipairs(option_names(spec)) do
     values[name] = spec[name]
   end

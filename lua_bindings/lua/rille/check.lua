@@ -66,6 +66,76 @@ function check.positive(value, what)
   return value
 end
 
+--- As "2x3".
+---@param shape integer[]
+---@return string
+function check.shape_text(shape) return shape[1] and table.concat(shape, "x") or "{}" end
+
+---@param value any
+---@param what string
+---@return string
+function check.string(value, what)
+  if type(value) ~= "string" then check.fail_type(what, "a string", value) end
+  return value
+end
+
+--- A function, fused or not.
+---@param value any
+---@param what string
+---@return function
+function check.callable(value, what)
+  if type(value) ~= "function" and core.kind(value) ~= "fused" then
+    check.fail_type(what, "a function", value)
+  end
+  return value
+end
+
+--- A plain table with no keys but 1 to its length. If `each` is given, it checks the entries.
+---@param value any
+---@param what string
+---@param each? fun(entry: any, what: string): any
+---@return any[] a copy
+function check.list(value, what, each)
+  if core.kind(value) ~= "table" then check.fail_type(what, "a list", value) end
+  local list = {}
+  for k, entry in ipairs(value) do
+    list[k] = each and each(entry, ("entry %d of %s"):format(k, what)) or entry
+  end
+  for key in pairs(value) do
+    if list[key] == nil then
+      check.fail("%s must be a list without gaps, but has the key %s", what, core.describe(key))
+    end
+  end
+  return list
+end
+
+--- Fails for an object whose `free` has been called.
+---@generic T
+---@param value T
+---@return T
+function check.live(value)
+  if type(value) == "table" and rawget(value, "is_freed") then
+    check.fail("the %s has been freed", (core.kind(value):gsub("_", " ")))
+  end
+  return value
+end
+
+--- A live object of one kind.
+---@param value any
+---@param what string
+---@param kind string
+---@param expected string that kind in words
+---@return any
+function check.object(value, what, kind, expected)
+  if core.kind(value) ~= kind then check.fail_type(what, expected, value) end
+  return check.live(value)
+end
+
+--- A handle of its own on the context that a device names; for nil, on the default.
+---@param device? rille.Device
+---@return rille.Context
+function check.context(device) return core.full(0, "bool", device).context end
+
 --- An array as it is; a table or a number as a new array on `device`.
 ---@param value any
 ---@param what? string
@@ -79,6 +149,30 @@ function check.array(value, what, device, dtype)
     check.fail_type(what or "the argument", "an array", value)
   end
   return core.from_table(value, dtype, device)
+end
+
+--- A float64 copy of real values, on `device` if there is one.
+---@param value any
+---@param what string
+---@param device? rille.Device
+---@return rille.Array
+function check.reals(value, what, device)
+  local array = check.array(value, what, device)
+  if array.dtype:find "complex" then check.fail("%s must be real, not %s", what, array.dtype) end
+  return core.copy(device and core.to(array, device) or array, "float64")
+end
+
+--- Like `check.array`, for positions. They may have any real type, but are no mask.
+---@param value any
+---@param what string
+---@param device? rille.Device
+---@return rille.Array
+function check.positions(value, what, device)
+  local array = check.array(value, what, device)
+  if array.dtype == "bool" or array.dtype:find "complex" then
+    check.fail("%s must hold whole numbers, not %s values", what, array.dtype)
+  end
+  return array
 end
 
 --- Two operands, where a table joins the other's device.
@@ -108,7 +202,7 @@ end
 ---@return integer[]
 function check.axes(given, rank)
   local axes, seen = {}, {}
-  if given ~= nil and type(given) ~= "table" then given = { given } end
+  if given ~= nil and core.kind(given) ~= "table" then given = { given } end
   for k = 1, given and #given or rank do
     local axis = given and check.axis(given[k], rank) or k
     if seen[axis] then check.fail("axis %d is named twice", axis) end

@@ -1,5 +1,4 @@
 -- Devices and contexts.
-local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -38,8 +37,8 @@ local context = {
 ---@param opts? {memory_limit?: integer}
 ---@return rille.Context
 function context.context(device, opts)
-  local limit = options.read(opts, { memory_limit = "number" }).memory_limit
-  return core.context(device, limit and math.ceil(check.positive(limit, "memory_limit")) or 0)
+  local limit = options.read(opts, { memory_limit = "bytes" }).memory_limit
+  return core.context(device, limit or 0)
 end
 
 return context

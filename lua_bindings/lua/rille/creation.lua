@@ -102,8 +102,8 @@ end
 ---@return rille.Array
 function creation.arange(...)
   local bounds = { ... }
-  local opts =
-    options.read(type(bounds[#bounds]) == "table" and table.remove(bounds) or nil, schema)
+  local has_options = bounds[4] ~= nil or type(bounds[#bounds]) == "table"
+  local opts = options.read(has_options and table.remove(bounds) or nil, schema)
   if #bounds == 1 then table.insert(bounds, 1, 1) end
   local first, last, step = bounds[1], bounds[2], bounds[3] or 1
   local count = count_steps(

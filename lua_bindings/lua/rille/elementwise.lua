@@ -10,7 +10,7 @@ local elementwise = {}
 ---@param hi? any
 ---@return any
 function elementwise.clip(x, lo, hi)
-  if type(lo) == "table" and lo[1] == nil then
+  if core.kind(lo) == "table" and lo[1] == nil then
     local opts = options.read(lo, { lo = "any", hi = "any" })
     lo, hi = opts.lo, opts.hi
   end
@@ -23,7 +23,7 @@ end
 ---@param opts? {rtol?: number, atol?: number} by default 1e-5 and 1e-8
 ---@return any
 function elementwise.isclose(a, b, opts)
-  opts = options.read(opts, { rtol = "number", atol = "number" })
+  opts = options.read(opts, { rtol = "amount", atol = "amount" })
   a, b = op.divide(a, 1), op.divide(b, 1) -- integers would wrap in the difference
   local near = op.le(op.abs(a - b), (opts.atol or 1e-8) + (opts.rtol or 1e-5) * op.abs(b))
   return op.where(op.isfinite(b), near, op.eq(a, b))

@@ -33,7 +33,7 @@ for _, kind in ipairs { "fft", "ifft", "rfft", "irfft" } do
   local transform = over_axes(kind)
   fft[kind .. "n"], fft[kind .. "2"] = transform, over_axes(kind, 2)
   fft[kind] = function(a, opts)
-    opts = options.read(opts, { axis = "integer", n = "integer", norm = norms })
+    opts = options.read(opts, { axis = "integer", n = "count", norm = norms })
     return transform(a, { axes = opts.axis or -1, shape = opts.n and { opts.n }, norm = opts.norm })
   end
 end

@@ -71,8 +71,7 @@ function fuse.fuse(f)
   if core.kind(f) == "fused" then
     return f --[[@as rille.fuse.Fused]]
   end
-  if type(f) ~= "function" then check.fail_type("the argument", "a function", f) end
-  return setmetatable({ body = f, checked = {} }, class)
+  return setmetatable({ body = check.callable(f, "the argument"), checked = {} }, class)
 end
 
 --- The inexact type that a Lua number takes beside these arguments.
@@ -95,7 +94,7 @@ end
 local function make_variables(arguments, chosen)
   local variables, real = {}, number_dtype(arguments)
   for k = 1, chosen and #chosen or arguments.n do
-    local place = chosen and check.integer(chosen[k], "an argument's position", 1) or k
+    local place = chosen and chosen[k] or k
     local value, kind = arguments[place], core.kind(arguments[place])
     local dtype = kind == "number" and real
       or kind == "complex" and core.promote(real, "complex64")
@@ -117,8 +116,14 @@ end
 ---@return rille.fuse.Fused
 function fuse.grad(f, opts)
   local original = fuse.fuse(f)
-  local chosen = options.read(opts, { arguments = "integer|table" }).arguments
-  chosen = type(chosen) == "number" and { chosen } or chosen
+  local chosen = options.read(opts, { arguments = "count|table" }).arguments
+  chosen = type(chosen) == "number" and { chosen }
+    or chosen
+      and check.list(
+        chosen,
+        "arguments",
+        function(place, what) return check.integer(place, what, 1) end
+      )
   local derivative = fuse.fuse(function(...)
     local arguments = table.pack(...)
     local slopes = make_variables(arguments, chosen)

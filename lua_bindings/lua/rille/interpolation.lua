@@ -55,7 +55,7 @@ end)
 ---@param opts? table
 ---@return any
 function interpolation.interp(x, xp, fp, opts)
-  local tables = options.read(opts, { left = "number", right = "number" })
+  local tables = options.read(opts, { left = "float", right = "float" })
   xp, fp = check.arrays(check.array(xp, "xp", check.is_array(x) and x.context or nil), fp)
   xp, fp = xp / 1, fp / 1
   check_rising(xp, "xp")
@@ -78,10 +78,11 @@ local function edges_of(values, opts)
   end
   local finite = values[op.isfinite(values)]
   local range = opts.range or #finite > 0 and { finite:min(), finite:max() } or { 0, 1 }
-  local low, high = check.finite(range[1], "the range's start"), check.finite(range[2], "its end")
+  local low = check.finite(range[1], "the range's start")
+  local high = check.finite(range[2], "the range's end")
   local margin = low == high and math.max(0.5, math.abs(low) * 1e-9) or 0
-  local bins = check.integer(opts.bins or 10, "bins", 1)
-  return creation.linspace(low - margin, high + margin, bins + 1, { device = values.context })
+  local count = math.min(opts.bins or 10, 1 << 62) + 1
+  return creation.linspace(low - margin, high + margin, count, { device = values.context })
 end
 
 --- How many entries of `sorted` lie below x; at the last edge, those equal to it too.
@@ -101,7 +102,7 @@ end)
 function interpolation.histogram(a, opts)
   opts = options.read(
     opts,
-    { bins = "integer|table|array", range = "table", weights = "array|table", density = "boolean" }
+    { bins = "count|table|array", range = "table", weights = "array|table", density = "boolean" }
   )
   local values = core.reshape(check.array(a), -1)
   local edges = edges_of(values, opts)

@@ -100,7 +100,7 @@ local function call(self, ...)
   end
   local opts = options.read(
     values[count + 1],
-    { threads = "integer", grid = "integer|table", block = "integer|table", shared = "integer" }
+    { threads = "natural", grid = "integer|table", block = "integer|table", shared = "natural" }
   )
   for k, parameter in ipairs(self.parameters) do
     values[k] = convert(parameter, values[k])
@@ -129,7 +129,7 @@ class.__call = core.guard("kernel", call)
 ---@param opts? table
 ---@return table
 local function kernel(source, opts)
-  if type(source) ~= "string" then check.fail_type("the source", "a string", source) end
+  check.string(source, "the source")
   local full, name, parameters =
     read_declaration(source, options.read(opts, { name = "string" }).name)
   return setmetatable({ source = full, name = name, parameters = parameters }, class)

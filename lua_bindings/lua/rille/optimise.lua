@@ -3,6 +3,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local record = require "rille.record"
 
 local op = core.operations
 local optimise = {}
@@ -39,33 +40,26 @@ local function flatten(start)
     keys
 end
 
----@param f any
----@param opts table
----@param tolerance number
----@param limit integer
----@return number, integer
-local function check_search(f, opts, tolerance, limit)
-  if type(f) ~= "function" and core.kind(f) ~= "fused" then
-    check.fail_type("the first argument", "a function", f)
-  end
-  return check.positive(opts.tolerance or tolerance, "tolerance"),
-    check.integer(opts.max_iterations or limit, "max_iterations", 1)
-end
+local schema = { tolerance = "positive", max_iterations = "count" }
 
 ---@param f function
 ---@param start any
 ---@param opts? table
 ---@return any, table
 function optimise.minimize(f, start, opts)
-  opts = options.read(opts, { tolerance = "number", max_iterations = "integer" })
-  local values, shape = flatten(start)
+  f, opts = check.callable(f, "the first argument"), options.read(opts, schema)
+  local began, values, shape = core.clock(), flatten(start)
   local function height(list)
     local value = f(shape(list))
     return check.is_array(value) and core.item(value) or value
   end
-  local best, info =
-    core.minimize(height, values, check_search(f, opts, 1e-8, 2000 * (#values + 1)))
-  return shape(best), options.second_result(info)
+  local best, info = core.minimize(
+    height,
+    values,
+    opts.tolerance or 1e-8,
+    opts.max_iterations or 2000 * (#values + 1)
+  )
+  return shape(best), record.finish(info, began)
 end
 
 --- Complex residuals count as two each.
@@ -82,12 +76,10 @@ end
 ---@param opts? table
 ---@return any, table
 function optimise.fit(residuals, start, opts)
-  opts = options.read(
-    opts,
-    { tolerance = "number", max_iterations = "integer", absolute_sigma = "boolean" }
-  )
-  local values, shape, keys = flatten(start)
-  local tolerance, limit = check_search(residuals, opts, 1e-10, 500)
+  check.callable(residuals, "the first argument")
+  opts = options.read(opts, options.merge(schema, { absolute_sigma = "boolean" }))
+  local began, values, shape, keys = core.clock(), flatten(start)
+  local tolerance, limit = opts.tolerance or 1e-10, opts.max_iterations or 500
   local first, single = as_residuals(residuals(shape(values)))
   if not op.isfinite(first):all() then
     check.fail("residual %d is not finite at the start", op.isfinite(first):argmin())
@@ -102,7 +94,7 @@ function optimise.fit(residuals, start, opts)
   info.covariance = op.where(op.isfinite(covariance), covariance * variance, covariance)
   info.stderr =
     shape(core.totable(op.sqrt(core.reshape(info.covariance, -1)[{ { 1, -1, #values + 1 } }])))
-  return shape(best), options.second_result(info)
+  return shape(best), record.finish(info, began)
 end
 
 return optimise

@@ -1,4 +1,4 @@
--- Tables of options. A schema gives each option's kinds, as "integer|table", or a list of choices.
+-- Tables of options. A schema gives each option's kinds, as "count|table", or a list of choices.
 local check = require "rille.check"
 local core = require "rille.core"
 
@@ -6,17 +6,66 @@ local options = {}
 
 ---@alias rille.Schema table<string, string|string[]>
 
-local wording = {
-  array = "an array",
-  boolean = "true or false",
-  context = "a context",
-  integer = "a whole number",
-  number = "a number",
-  string = "a string",
-  table = "a table",
+---@class rille.OptionKind
+---@field wording string
+---@field read? fun(value: any): any the value as it is used, or nil if it is not of this kind
+
+---@param least integer
+---@param most? integer
+---@return fun(value: any): integer?
+local function whole(least, most)
+  return function(value)
+    local number = type(value) == "number" and math.tointeger(value)
+    return number and number >= least and number <= (most or number) and number or nil
+  end
+end
+
+---@param test fun(value: number): boolean
+---@return fun(value: any): number?
+local function real(test)
+  return function(value) return type(value) == "number" and test(value) and value or nil end
+end
+
+--- Any other name is a type of Lua's or a kind of object, such as "figure".
+---@type table<string, rille.OptionKind>
+local kinds = {
+  any = { wording = "anything", read = function(value) return value end },
+  boolean = { wording = "true or false" },
+  integer = { wording = "a whole number", read = whole(math.mininteger) },
+  natural = { wording = "a whole number of at least 0", read = whole(0) },
+  count = { wording = "a whole number of at least 1", read = whole(1) },
+  base = { wording = "0 or 1", read = whole(0, 1) },
+  float = { wording = "a number", read = real(function() return true end) },
+  number = { wording = "a number", read = real(function(x) return x == x end) },
+  amount = { wording = "0 or more", read = real(function(x) return x >= 0 end) },
+  positive = {
+    wording = "positive and finite",
+    read = real(function(x) return x > 0 and x < math.huge end),
+  },
+  bytes = {
+    wording = "0 or more bytes",
+    read = function(value) -- to the engine, 0 is the default
+      local is_size = type(value) == "number" and value >= 0
+      return is_size and math.max(1, math.floor(math.min(value, 2 ^ 62))) or nil
+    end,
+  },
+  callable = {
+    wording = "a function",
+    read = function(value)
+      return (type(value) == "function" or core.kind(value) == "fused") and value or nil
+    end,
+  },
+  ["false"] = {
+    wording = "false",
+    read = function(value)
+      if value == false then return false end
+    end,
+  },
 }
 
 options.device = "string|context"
+options.real_dtypes = { "float32", "float64" }
+options.complex_dtypes = { "complex64", "complex128" }
 
 --- How many letters must change, come or go to turn one word into the other.
 ---@param a string
@@ -72,16 +121,31 @@ end
 
 ---@param name string
 ---@param value any
----@param kinds string
+---@param rule string
 ---@return any
-local function check_kind(name, value, kinds)
-  local actual, expected = core.kind(value), {}
-  for kind in kinds:gmatch "%a+" do
-    if kind == actual or kind == "any" then return value end
-    if kind == "integer" and check.is_whole(value) then return math.tointeger(value) end
-    expected[#expected + 1] = wording[kind] or kind
+local function check_kind(name, value, rule)
+  local actual = core.kind(value)
+  for kind in rule:gmatch "[^|]+" do
+    local read = kinds[kind] and kinds[kind].read
+    if not read and kind == actual then return check.live(value) end
+    local own = read and read(value)
+    if read and own ~= nil then return own end
   end
-  check.fail_type(("option '%s'"):format(name), table.concat(expected, " or "), value)
+  local expected = rule:gsub("[^|]+", function(kind)
+    local article = kind:find "^[aeiou]" and "an " or "a "
+    return kinds[kind] and kinds[kind].wording or article .. kind:gsub("_", " ")
+  end)
+  check.fail_type(("option '%s'"):format(name), (expected:gsub("|", " or ")), value)
+end
+
+--- The place of a choice in its list, from 0 as the engine numbers them; nil for none.
+---@param value string?
+---@param choices string[]
+---@return integer?
+function options.number_of(value, choices)
+  for k, choice in ipairs(choices) do
+    if value == choice then return k - 1 end
+  end
 end
 
 local second_results = setmetatable({}, { __mode = "k" })

@@ -21,6 +21,24 @@ function public.add(target, ...)
   return target
 end
 
+--- The functions of modules that are loaded on first use, as most runs need few of them.
+---@param folder string such as "rille.thermal"
+---@param names table<string, string> by module, its functions; a module may be one function
+---@return table<string, function>
+function public.on_first_use(folder, names)
+  local functions = {}
+  for module, list in pairs(names) do
+    local path = folder .. "." .. module
+    for name in list:gmatch "%S+" do
+      functions[name] = function(...)
+        local loaded = require(path)
+        return (type(loaded) == "table" and loaded[name] or loaded)(...)
+      end
+    end
+  end
+  return functions
+end
+
 --- Methods that refuse any other receiver, which most often comes from a dot in place of a colon.
 ---@param kind string
 ---@param methods table<string, function>
@@ -37,16 +55,39 @@ function public.methods(kind, methods)
   return checked
 end
 
---- The metatable for objects of a kind.
+--- Methods of which `free` acts once, and the others only before that.
+---@param methods table<string, function>
+---@return table<string, function>
+local function until_freed(methods)
+  local own = {}
+  for name, method in pairs(methods) do
+    own[name] = function(self, ...) return method(check.live(self), ...) end
+  end
+  function own.free(self)
+    if rawget(self, "is_freed") then return end
+    methods.free(self)
+    rawset(self, "is_freed", true)
+  end
+  return own
+end
+
+--- The metatable for objects of a kind. With a method `free`, they can be closed too.
 ---@param kind string
 ---@param methods table<string, function>
 ---@param summary fun(self: any): string
 ---@return table
 function public.class(kind, methods, summary)
+  local checked = public.methods(kind, methods.free and until_freed(methods) or methods)
   return {
     __name = "rille." .. kind,
-    __index = public.methods(kind, methods),
-    __tostring = summary,
+    __index = checked,
+    __close = checked.free,
+    __tostring = core.guard(
+      "tostring",
+      function(self)
+        return rawget(self, "is_freed") and "freed " .. kind:gsub("_", " ") or summary(self)
+      end
+    ),
   }
 end
 

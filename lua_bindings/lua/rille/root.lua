@@ -3,6 +3,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local record = require "rille.record"
 
 local op = core.operations
 
@@ -90,8 +91,9 @@ end
 ---@param opts table
 ---@return any, table
 local function root(f, opts)
-  opts = options.read(opts, { bracket = "table", tolerance = "number", max_iterations = "integer" })
-  local ends = opts.bracket or {}
+  check.callable(f, "the first argument")
+  opts = options.read(opts, { bracket = "table", tolerance = "amount", max_iterations = "natural" })
+  local began, ends = core.clock(), opts.bracket or {}
   if #ends ~= 2 then
     check.fail "give bracket = {low, high}, between which the function changes sign"
   end
@@ -103,8 +105,7 @@ local function root(f, opts)
   local bracketed, at_ends =
     op.le(op.sign(s.fa) * op.sign(s.fb), 0), op.maximum(op.abs(s.fa), op.abs(s.fb))
   local slight_width = op.abs(s.a - s.b) * 2 ^ -50
-  local limit = check.integer(opts.max_iterations or 200, "max_iterations", 0)
-  local iterations = 0
+  local iterations, limit = 0, opts.max_iterations or 200
   while true do
     local at_a = op.logical_not(op.ge(op.abs(s.fa), op.abs(s.fb)))
     local best, value = op.where(at_a, s.a, s.b), op.where(at_a, s.fa, s.fb)
@@ -124,7 +125,7 @@ local function root(f, opts)
         value = value,
       }
       return op.where(op.logical_or(found, op.logical_not(over)), best, math.abs(0 / 0)),
-        options.second_result(info)
+        record.finish(info, began)
     end
     local x = op.where(over, best, next_point(s, least, slight))
     s, iterations = narrowed(s, x, value_at(f, x), over), iterations + 1

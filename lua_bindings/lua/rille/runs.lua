@@ -16,7 +16,7 @@ end
 ---@return rille.Array
 function runs.distinct(values)
   local sorted = values:sort()
-  return sorted[runs.starts(sorted)]
+  return #sorted > 0 and sorted[runs.starts(sorted)] or sorted
 end
 
 return runs

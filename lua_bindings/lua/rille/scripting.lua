@@ -3,7 +3,7 @@ local arguments = require "rille.arguments"
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
-local public = require "rille.public"
+local record = require "rille.record"
 local running_script = require "rille.running_script"
 local units = require "rille.units"
 
@@ -41,7 +41,7 @@ function scripting.mkdir(path)
   return path
 end
 
-local timing_class = public.class("timing", {}, function(self)
+local timing_class = record.class("timing", {}, function(self)
   local low, high = units.duration_text(self.min), units.duration_text(self.max)
   return ("%d runs, from %s to %s"):format(self.runs, low, high)
 end)
@@ -50,10 +50,10 @@ end)
 ---@param opts? table
 ---@return number, table
 function scripting.time(f, opts)
-  opts = options.read(opts, { runs = "integer", warm_up = "boolean" })
-  if type(f) ~= "function" then check.fail_type("the first argument", "a function", f) end
+  opts = options.read(opts, { runs = "count", warm_up = "boolean" })
+  check.callable(f, "the first argument")
   if opts.warm_up ~= false then f() end
-  local times, total, runs = {}, 0, opts.runs and check.integer(opts.runs, "runs", 1)
+  local times, total, runs = {}, 0, opts.runs
   repeat
     core.sync_all()
     local start = core.clock()
@@ -64,7 +64,7 @@ function scripting.time(f, opts)
   until #times == (runs or 1000) or (not runs and total > 0.2 and #times >= 3)
   table.sort(times)
   local info = setmetatable({ runs = #times, min = times[1], max = times[#times] }, timing_class)
-  return times[(#times + 1) // 2], options.second_result(info)
+  return times[(#times + 1) // 2], info
 end
 
 ---@param items any
@@ -91,14 +91,13 @@ end
 
 ---@return table<string, string>
 function scripting.provenance()
-  local record =
-    { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
-  record.host, record.folder = core.host()
-  record.script, record.script_hash, record.arguments = running_script()
+  local facts = { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
+  facts.host, facts.folder = core.host()
+  facts.script, facts.script_hash, facts.arguments = running_script()
   for _, device in ipairs(core.devices()) do
-    if device.name == record.device then record.model = device.model end
+    if device.name == facts.device then facts.model = device.model end
   end
-  return record
+  return facts
 end
 
 return scripting

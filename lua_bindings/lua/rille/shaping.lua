@@ -38,7 +38,7 @@ function shaping.flatten(a) return core.reshape(core.copy(check.array(a)), -1) e
 ---@return rille.Array
 function shaping.transpose(a, order)
   a = check.array(a)
-  if type(order) == "table" and order[1] == nil then
+  if core.kind(order) == "table" and order[1] == nil then
     order = options.read(order, { axes = "table" }).axes
   end
   local axes = check.axes(order, a.ndim)
@@ -145,9 +145,9 @@ end
 ---@return rille.Array
 function shaping.stack(list, opts)
   local arrays = check_list(list)
-  local first = table.concat(arrays[1].shape, "x")
+  local first = check.shape_text(arrays[1].shape)
   for k, a in ipairs(arrays) do
-    local shape = table.concat(a.shape, "x")
+    local shape = check.shape_text(a.shape)
     if shape ~= first then
       check.fail("array %d has shape %s, but the first has %s", k, shape, first)
     end
@@ -160,11 +160,11 @@ end
 ---@param opts? {axis?: integer, n?: integer}
 ---@return rille.Array
 function shaping.diff(a, opts)
-  a, opts = check.array(a), options.read(opts, { axis = "integer", n = "integer" })
+  a, opts = check.array(a), options.read(opts, { axis = "integer", n = "natural" })
   local axis = check.axis(opts.axis or -1, a.ndim)
   local subtract = a.dtype == "bool" and core.operations.ne or core.operations.subtract
   local length = a.shape[axis]
-  for left = length, length + 1 - math.min(length, check.integer(opts.n or 1, "n", 0)), -1 do
+  for left = length, length + 1 - math.min(length, opts.n or 1), -1 do
     a = subtract(a[on_axis(axis, { 2, left })], a[on_axis(axis, { 1, left - 1 })])
   end
   return a
@@ -176,7 +176,7 @@ end
 ---@param opts any
 ---@return rille.Array, table, integer?
 local function positional(a, positions, opts)
-  a, opts = check.array(a), options.read(opts, { axis = "integer", base = "integer" })
+  a, opts = check.array(a), options.read(opts, { axis = "integer", base = "base" })
   if not opts.axis and a.ndim ~= 1 then a = core.reshape(a, -1) end
   positions = check.array(positions, "the positions", a.context, "int64")
   return a, on_axis(check.axis(opts.axis or 1, a.ndim), positions), opts.base
@@ -196,6 +196,7 @@ end
 ---@param values rille.ArrayLike
 ---@param opts? {axis?: integer, base?: 0|1}
 function shaping.put(a, positions, values, opts)
+  check.object(a, "the first argument", "array", "an array")
   local target, index, base = positional(a, positions, opts)
   core.set(target, index, values, base)
   -- Flattening a view may have copied it.

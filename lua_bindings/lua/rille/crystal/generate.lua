@@ -163,9 +163,10 @@ end
 ---@param opts? table
 ---@return rille.spectral.Database
 function generate.database(given, opts)
-  local own = material.check(given, "the first argument")
-  opts = options.read(opts, options.merge(database.schema, { size = "integer", rows = "integer" }))
-  local size, most = opts.size or 128, check.integer(opts.rows or 65536, "rows", 1)
+  local own = given == nil and material.copper
+    or check.object(given, "the first argument", "material", "from rille.crystal.material")
+  opts = options.read(opts, options.merge(database.schema, { size = "integer", rows = "count" }))
+  local size, most = opts.size or 128, opts.rows or 65536
   if size < 8 or size > largest_size or size % 4 ~= 0 then
     check.fail_type("size", "a multiple of 4 from 8 to " .. largest_size, size)
   end

@@ -1,16 +1,12 @@
--- rille.crystal. Its larger parts are loaded on first use.
+-- rille.crystal
 local material = require "rille.crystal.material"
+local public = require "rille.public"
 
-local crystal = { material = material.new, copper = material.copper }
-
-for module, names in pairs {
+local crystal = public.on_first_use("rille.crystal", {
   texture = "texture random_texture read_texture",
   taylor = "taylor",
   generate = "database",
-} do
-  for name in names:gmatch "%S+" do
-    crystal[name] = function(...) return require("rille.crystal." .. module)[name](...) end
-  end
-end
+})
+crystal.material, crystal.copper = material.new, material.copper
 
 return crystal

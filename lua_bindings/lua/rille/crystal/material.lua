@@ -8,7 +8,7 @@ local material = {}
 
 --- Kalidindi, Bronkhorst and Anand's annealed copper, in MPa and seconds.
 local copper = { lattice = "fcc", m = 0.012, gdot0 = 0.001, s0 = 16, h0 = 180, s_s = 148, a = 2.25 }
-local schema = { base = "any", lattice = "string" }
+local schema = { base = "material", lattice = "string" }
 for name in pairs(copper) do
   schema[name] = schema[name] or "number"
 end
@@ -32,23 +32,11 @@ class.__newindex = core.guard(
   end
 )
 
---- Nil is copper.
----@param given any
----@param what string
----@return rille.Material
-function material.check(given, what)
-  if given ~= nil and core.kind(given) ~= "material" then
-    check.fail_type(what, "from rille.crystal.material", given)
-  end
-  return given or material.copper
-end
-
 ---@param opts? table
 ---@return rille.Material
 function material.new(opts)
   opts = options.read(opts, schema)
-  local own =
-    options.merge(opts.base and material.check(opts.base, "option 'base'") or copper, opts)
+  local own = options.merge(opts.base or copper, opts)
   own.base, own.lattice = nil, options.choice(own.lattice:lower(), "lattice", { "fcc", "bcc" })
   core.check_material(own)
   local self = setmetatable({}, class)

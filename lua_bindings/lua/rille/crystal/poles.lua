@@ -72,7 +72,7 @@ end
 ---@param direction any
 ---@return string
 local function indices_text(direction)
-  local words, joint = check.array(direction, nil, "cpu"):flatten():totable(), ""
+  local words, joint = check.reals(direction, "the direction", "cpu"):flatten():totable(), ""
   for k, index in ipairs(words) do
     words[k] = ("%g"):format(index)
     joint = #words[k] > 1 and " " or joint

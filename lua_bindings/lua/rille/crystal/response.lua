@@ -18,7 +18,7 @@ local response = {}
 ---@return rille.Array rate [item]
 function response.gradients(given, each, device)
   local gradients = core.to(check.array(given, "L", device), device)
-  local shape = table.concat(gradients.shape, "x")
+  local shape = check.shape_text(gradients.shape)
   if not (shape == "3x3" or shape:find "^[1-9]%d*x3x3$") or gradients.dtype:find "complex" then
     check.fail("L must be real, and 3x3 or [%s, 3, 3]; its shape is %s", each, shape)
   end
@@ -49,9 +49,9 @@ end)
 ---@param opts table
 ---@return table
 function response.response(self, opts)
-  opts = options.read(opts, { L = "table|array", material = "any" })
+  opts = options.read(opts, { L = "table|array", material = "material" })
   options.require(opts, "L")
-  local own, quaternions = material.check(opts.material, "option 'material'"), self.quaternions
+  local own, quaternions = opts.material or material.copper, self.quaternions
   local _, stretching, rate = response.gradients(opts.L, "grain", quaternions.context)
   if #rate ~= 1 and #rate ~= #quaternions then
     check.fail("there are %d gradients for %d grains", #rate, #quaternions)

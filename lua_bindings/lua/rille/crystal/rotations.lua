@@ -120,7 +120,7 @@ end
 ---@param device rille.Device
 ---@return rille.Array [direction, 3]
 function rotations.directions(given, what, device)
-  local array = core.copy(core.to(check.array(given, what, device), device), "float64")
+  local array = check.reals(given, what, device)
   if array.shape[array.ndim] ~= 3 or array.size == 0 then
     check.fail_type(what, "three numbers, such as {1, 1, 1}", given)
   end

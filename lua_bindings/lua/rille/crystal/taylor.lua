@@ -5,6 +5,7 @@ local database = require "rille.spectral.database"
 local material = require "rille.crystal.material"
 local options = require "rille.options"
 local public = require "rille.public"
+local record = require "rille.record"
 local response = require "rille.crystal.response"
 local texture = require "rille.crystal.texture"
 local units = require "rille.units"
@@ -28,24 +29,21 @@ local histories = { "stress", "von_mises", "strain", "time", "taylor_factor" }
 local schema = {
   L = "table|array",
   dt = "number|table|array",
-  steps = "integer",
-  material = "any",
-  database = "any",
-  dtype = { "float32", "float64" },
-  tolerance = "number",
+  steps = "count",
+  material = "material",
+  database = "database|false",
+  dtype = options.real_dtypes,
+  tolerance = "amount",
   method = { "auto", "sum", "slice" },
-  memory = "number",
+  memory = "bytes",
 }
 
 --- The database with just the nine datasets, in their order.
----@param db any
+---@param db rille.spectral.Database
 ---@param own rille.Material
 ---@return rille.spectral.Database
 local function fit_database(db, own)
-  if core.kind(db) ~= "database" then
-    check.fail_type("option 'database'", "from rille.crystal.database or rille.spectral.read", db)
-  end
-  local made = db.material or own
+  local made = check.live(db).material or own
   if made.lattice ~= own.lattice or math.abs(made.m / own.m - 1) > 1e-9 then
     local text = "the database is for %s with m = %g, but the material is %s with m = %g"
     check.fail(text, made.lattice, made.m, own.lattice, own.m)
@@ -61,12 +59,6 @@ local function fit_database(db, own)
   return db.in_crystal_order
 end
 
----@param value rille.ArrayLike
----@return rille.Array
-local function host_copy(value)
-  return core.copy(core.to(check.array(value, nil, "cpu"), "cpu"), "float64")
-end
-
 --- A gradient, its rate and a duration for each step, on the CPU.
 ---@param opts table
 ---@return rille.Array, rille.Array, rille.Array
@@ -74,10 +66,10 @@ local function steps_of(opts)
   options.require(opts, "L", "dt")
   local is_history = check.array(opts.L, "L", "cpu").ndim == 3
   local gradients, _, rate = response.gradients(opts.L, "step", "cpu")
-  local durations = core.copy(core.to(check.array(opts.dt, "dt", "cpu"), "cpu"), "float64")
+  local durations = check.reals(opts.dt, "dt", "cpu")
   if durations.ndim > 1 then check.fail_type("dt", "a number or a list", opts.dt) end
   local counts = {
-    steps = opts.steps and check.integer(opts.steps, "steps", 1),
+    steps = opts.steps,
     L = is_history and #gradients or nil,
     dt = durations.ndim == 1 and #durations or nil,
   }
@@ -94,22 +86,22 @@ local function steps_of(opts)
   return core.broadcast(gradients, { steps, 3, 3 }), rate, core.broadcast(durations, { steps })
 end
 
-local info_class = options.second_result(public.class("taylor_info", {}, function(self)
+local info_class = record.class("taylor_info", {}, function(self)
   local way = self.model == "direct" and "the direct model"
     or self.order > 0 and ("the spectral model, by a slice with an error of %.1e"):format(
       self.error
     )
     or "the spectral model, by the sum"
   return way .. (self.message and "; " .. self.message or "")
-end))
+end)
 
 ---@param made table
 ---@param is_spectral boolean
+---@param began number
 ---@return table
-local function info_of(made, is_spectral)
+local function info_of(made, is_spectral, began)
   local steps = made.history[{ {}, 11 }]:nonzero()
   local info = {
-    converged = #steps == 0,
     reason = #steps == 0 and "converged" or "grains failed",
     model = is_spectral and "spectral" or "direct",
     method = is_spectral and made.method or nil,
@@ -126,14 +118,14 @@ local function info_of(made, is_spectral)
     )
     warn(info.message)
   end
-  return setmetatable(info, info_class)
+  return record.finish(info, began, info_class)
 end
 
 ---@param grains rille.crystal.Texture
 ---@param opts table checked
 ---@return rille.crystal.Run, table
 local function run(grains, opts)
-  local own = material.check(opts.material, "option 'material'")
+  local began, own = core.clock(), opts.material or material.copper
   local db = opts.database and fit_database(opts.database, own) or nil
   for _, name in ipairs(db and {} or { "tolerance", "method", "memory" }) do
     if opts[name] then
@@ -147,7 +139,7 @@ local function run(grains, opts)
     database_gdot0 = (db and db.material or own).gdot0,
     tolerance = opts.tolerance,
     method = opts.method,
-    memory = database.bytes(opts.memory) or db and db.memory,
+    memory = opts.memory or db and db.memory,
   }, opts.dtype or db and db.dtype or grains.quaternions.dtype, db and db.series)
   local stress = made.history[{ {}, { 1, 9 } }]
   local self = {
@@ -161,9 +153,11 @@ local function run(grains, opts)
     self[name] = core.to(self[name], made.quaternions.context)
   end
   self.texture = texture.wrap(made.quaternions, grains.weights, made.resistance)
-  self.settings =
-    options.merge(opts, { material = own, L = host_copy(opts.L), dt = host_copy(opts.dt) })
-  return setmetatable(self, class), info_of(made, db ~= nil)
+  self.settings = options.merge(
+    opts,
+    { material = own, L = check.reals(opts.L, "L", "cpu"), dt = check.reals(opts.dt, "dt", "cpu") }
+  )
+  return setmetatable(self, class), info_of(made, db ~= nil, began)
 end
 
 ---@param grains rille.crystal.Texture
@@ -200,15 +194,8 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function Run:plot(opts)
-  local figure = require "rille.plot.figure"
-  opts = options.read(opts, options.merge(figure.schema, { label = "string" }))
   local settings = { xlabel = "Von Mises strain", ylabel = "Von Mises stress (MPa)", ylim = { 0 } }
-  return figure.methods.line(
-    figure.new(),
-    self.strain,
-    self.von_mises,
-    options.merge(settings, opts)
-  )
+  return require("rille.plot.figure").curve(self.strain, self.von_mises, settings, opts)
 end
 
 class = public.class(

@@ -27,7 +27,7 @@ local Texture = {
 }
 local class
 
-local common_schema = { dtype = { "float32", "float64" }, device = options.device }
+local common_schema = { dtype = options.real_dtypes, device = options.device }
 local unit_choices = { "degrees", "radians" }
 
 --- Of arrays that are known to be sound.
@@ -46,10 +46,7 @@ end
 ---@param what string
 ---@return rille.crystal.Texture
 function texture.check(value, what)
-  if core.kind(value) ~= "texture" then
-    check.fail_type(what, "a texture, as from rille.crystal.read_texture", value)
-  end
-  return value
+  return check.object(value, what, "texture", "a texture, as from rille.crystal.read_texture")
 end
 
 --- One value for each grain, from a list or a number.
@@ -58,11 +55,10 @@ end
 ---@param quaternions rille.Array
 ---@return rille.Array
 local function per_grain(given, name, quaternions)
-  local list = check.array(given, name, quaternions.context)
+  local list = check.reals(given, name, quaternions.context)
   if list.ndim > 1 or list.ndim == 1 and #list ~= #quaternions then
     check.fail("there are %d values of '%s' for %d grains", list.size, name, #quaternions)
   end
-  list = core.copy(core.to(list, quaternions.context), "float64")
   list = core.broadcast(list, { #quaternions })
   local wrong = op.logical_not(op.isfinite(list) & op.ge(list, 0)):nonzero()
   if #wrong > 0 then
@@ -98,12 +94,12 @@ end
 ---@param device? rille.Device
 ---@return rille.Array
 local function rows_of(given, name, width, device)
-  local array = check.array(given, name, device)
+  local array = check.reals(given, name, device)
   if array.ndim > 2 or array.size == 0 or array.shape[array.ndim] ~= width then
-    check.fail("'%s' has shape %s, not [grain, %d]", name, table.concat(array.shape, "x"), width)
+    check.fail("'%s' has shape %s, not [grain, %d]", name, check.shape_text(array.shape), width)
   end
   array =
-    core.reshape(core.copy(device and core.to(array, device) or array, "float64"), { -1, width })
+    core.reshape(array, { -1, width })
   local wrong = op.logical_not(op.isfinite(array):all { axis = 2 }):nonzero()
   if #wrong > 0 then check.fail("'%s' is not finite for grain %d", name, wrong[1]) end
   return array
@@ -180,7 +176,7 @@ local formats_of_option =
 ---@param path any
 ---@return string
 local function format_of_name(path)
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  check.string(path, "the path")
   return by_ending[path:lower():match "%.(%w+)$"]
     or path:upper():find "TEX_PH[^/]*$" and "vpsc"
     or "euler"
@@ -216,14 +212,12 @@ function texture.read_texture(path, opts)
     options.merge(common_schema, {
       format = formats,
       unit = unit_choices,
-      block = "integer",
-      phase = "integer",
+      block = "count",
+      phase = "natural",
       min_confidence = "number",
     })
   )
   local format = format_of(path, opts)
-  check.integer(opts.block or 1, "block", 1)
-  check.integer(opts.phase or 0, "phase", 0)
   check.finite(opts.min_confidence or 0, "min_confidence")
   opts.in_degrees = opts.unit == "degrees"
   local rows, blocks, dropped, missing = core.read_texture(path, format, opts)

@@ -4,8 +4,8 @@
 -- *cell*, which has a centre and a `place` along the gains.
 local core = require "rille.core"
 local interpolation = require "rille.interpolation"
+local runs = require "rille.runs"
 
-local op = core.operations
 local grid = {}
 
 ---@class rille.gains.Axis
@@ -21,21 +21,13 @@ local grid = {}
 ---@field channels number[] the frequencies, in any order
 ---@field blocks integer
 
---- The distinct values, rising.
----@param a rille.Array
----@return rille.Array
-function grid.distinct(a)
-  local sorted = core.sort(a, 1)
-  if #sorted < 2 then return sorted end
-  local later = sorted[{ { 2 } }]
-  return core.concatenate({ sorted[{ { 1, 1 } }], later[op.ne(later, sorted[{ { 1, -2 } }])] }, 1)
-end
+grid.distinct = runs.distinct
 
 --- The position of each time among the distinct ones, and those.
 ---@param time rille.Array
 ---@return rille.Array, number[]
 function grid.steps_of(time)
-  local steps = grid.distinct(time)
+  local steps = runs.distinct(time)
   if #steps < 2 then return core.full(#time, "int32", time.context, 1), core.totable(steps) end
   local positions = core.sequence(#steps, "float64", time.context, 1, 1)
   return core.copy(interpolation.interp(time, steps, positions), "int32"), core.totable(steps)

@@ -47,12 +47,12 @@ local function array_of(given, vis)
       given
     )
   end
-  local shape, wanted = given.shape, table.concat(vis.data.shape, "x")
+  local shape, wanted = given.shape, check.shape_text(vis.data.shape)
   if #shape == 3 then table.insert(shape, 1, 1) end
   if table.concat(shape, "x", 2) ~= wanted then
     check.fail(
       "the model has shape %s, but the data are %s; only directions may come before that",
-      table.concat(given.shape, "x"),
+      check.shape_text(given.shape),
       wanted
     )
   end
@@ -72,7 +72,7 @@ function model.directions(count, vis, names)
   local directions, centre = {}, vis.centre or {}
   for k = 1, count do
     local name = names and names[k] or count == 1 and "pointing" or "direction" .. k
-    if type(name) ~= "string" then check.fail_type("a direction's name", "a string", name) end
+    check.string(name, "a direction's name")
     directions[k] = {
       name = "[" .. name .. "]",
       patches = names and { name },

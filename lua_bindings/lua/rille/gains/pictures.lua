@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local figure = require "rille.plot.figure"
 local grid = require "rille.gains.grid"
+local input = require "rille.plot.input"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local sampling = require "rille.gains.sampling"
@@ -95,6 +96,26 @@ local function cut_of(solution, opts, direction)
   }
 end
 
+--- The antennas side by side, with as many of their names as have room.
+---@param solution rille.gains.Solution
+---@param chosen integer[]
+---@param values rille.Array [antenna]
+---@return rille.plot.Figure
+local function by_antenna(solution, chosen, values)
+  local panel = figure.new()
+  function panel.guide(plan, axis, count)
+    if axis == "y" then return plan.y:ticks(count) end
+    local ticks, stride = {}, math.ceil(#chosen / count)
+    for k, antenna in ipairs(chosen) do
+      local name = (k - 1) % stride == 0 and solution.antennas[antenna].name
+      ticks[k] = { value = k, label = name and input.text(name, "an antenna's name") or nil }
+    end
+    return ticks
+  end
+  values = values[core.from_table(chosen, "int64", "cpu")]
+  return draw.scatter(panel, values, { xlabel = "Antenna" })
+end
+
 --- One panel: a curve for each antenna, or the antennas side by side.
 ---@param solution rille.gains.Solution
 ---@param cut rille.gains.Cut
@@ -102,16 +123,8 @@ end
 ---@param is_phase boolean phases wrap, so they are not joined
 ---@return rille.plot.Figure
 local function curves(solution, cut, values, is_phase)
+  if cut.against == "antenna" then return by_antenna(solution, cut.antennas, values[{ 1, 1 }]) end
   local panel = figure.new()
-  if cut.against == "antenna" then
-    local x = core.from_table(cut.antennas, "int64", "cpu")
-    return draw.scatter(
-      panel,
-      x,
-      values[{ 1, 1 }][x],
-      { xlabel = "Position in the list of antennas" }
-    )
-  end
   local x, xlabel
   if cut.against == "time" then
     x, xlabel = time_scale(cut.times)
@@ -223,10 +236,6 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function pictures.convergence(info, opts)
-  opts = options.read(opts, options.merge(figure.schema, { figure = "any", label = "string" }))
-  local picture = opts.figure or figure.new()
-  if core.kind(picture) ~= "figure" then check.fail_type("option 'figure'", "a figure", picture) end
-  opts.figure = nil
   local stride = (#info.measures - 1) // most_curves + 1
   local measures = core.to(info.measures[{ { 1, -1, stride } }], "cpu")
   -- The intervals are one line, with a gap after each; and a log axis has no place for zero.
@@ -238,12 +247,7 @@ function pictures.convergence(info, opts)
     core.broadcast(core.sequence(measures.shape[2], "float64", "cpu", 1, 1), measures.shape)
   local settings =
     { label = info.method, xlabel = "Iteration", ylabel = "Relative change per step", ylog = true }
-  return draw.line(
-    picture,
-    core.reshape(iterations, -1),
-    core.reshape(measures, -1),
-    options.merge(settings, opts)
-  )
+  return figure.curve(core.reshape(iterations, -1), core.reshape(measures, -1), settings, opts)
 end
 
 return pictures

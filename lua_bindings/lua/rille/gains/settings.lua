@@ -20,8 +20,8 @@ settings.schema = options.merge(solution.grid_schema, sky.schema, {
   step = "number",
   tolerance = "number",
   stall = "number|boolean",
-  min_iterations = "integer",
-  max_iterations = "integer",
+  min_iterations = "natural",
+  max_iterations = "count",
   min_uv = "number",
   max_uv = "number",
   min_length = "number",
@@ -29,21 +29,12 @@ settings.schema = options.merge(solution.grid_schema, sky.schema, {
   min_fraction = "number",
   groups = "table",
   smoothness = "table|number|string",
-  constraint = "function",
+  constraint = "callable",
   propagate = "boolean|string",
   reference = "integer|string|table",
-  memory = "integer",
+  memory = "bytes",
   device = options.device,
 })
-
----@param opts table
----@param name string
----@return integer?
-local function number_of(opts, name)
-  for k, choice in ipairs(settings.schema[name]) do
-    if opts[name] == choice then return k - 1 end
-  end
-end
 
 ---@param given any
 ---@return table
@@ -72,7 +63,7 @@ end
 ---@return rille.Array
 local function groups_of(groups, antennas)
   local group_of = core.full(#antennas, "int32", "cpu", -1)
-  for k, group in ipairs(groups) do
+  for k, group in ipairs(check.list(groups, "groups")) do
     if type(group) ~= "table" and not check.is_array(group) or #group == 0 then
       check.fail "groups is a list of lists of antennas, as in {{1, 2, 3}}"
     end
@@ -92,7 +83,7 @@ end
 ---@param directions integer
 ---@return table
 function settings.for_engine(opts, vis, directions)
-  solution.check_grid(opts, directions)
+  solution.check_slots(opts, directions)
   opts.mode = opts.mode
     or (#vis.products == 1 or opts.correlations == "mean") and "scalar"
     or "diagonal"
@@ -106,9 +97,9 @@ function settings.for_engine(opts, vis, directions)
   return options.merge(opts, {
     antennas = #vis.antennas,
     directions = directions,
-    mode = number_of(opts, "mode"),
-    hands = number_of(opts, "correlations"),
-    strategy = number_of(opts, "strategy"),
+    mode = options.number_of(opts.mode, settings.schema.mode),
+    hands = options.number_of(opts.correlations, settings.schema.correlations),
+    strategy = options.number_of(opts.strategy, settings.schema.strategy),
     anderson = opts.method == "anderson",
     stall = stall == true and 0.1 or stall or 0,
     slots = opts.slots and core.from_table(opts.slots, "int64", "cpu"),

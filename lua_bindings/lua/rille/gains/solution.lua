@@ -8,6 +8,7 @@ local options = require "rille.options"
 local places = require "rille.radio.places"
 local public = require "rille.public"
 local rows = require "rille.radio.rows"
+local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 local stations = require "rille.radio.stations"
 local units = require "rille.units"
@@ -70,19 +71,18 @@ function solution.of(vis, fields)
   return solution.new(fields)
 end
 
-solution.grid_schema = { solint = "integer", nchan = "integer", slots = "table|array" }
+solution.grid_schema = { solint = "natural", nchan = "natural", slots = "table|array" }
 
---- Checks the options that shape a grid, and makes the slots a list.
+--- Checks the slots, and makes them a list.
 ---@param opts table
 ---@param directions? integer
-function solution.check_grid(opts, directions)
-  check.integer(opts.solint or 0, "solint", 0)
-  check.integer(opts.nchan or 0, "nchan", 0)
+function solution.check_slots(opts, directions)
   if not opts.slots then return end
-  local slots = {}
-  for k, count in ipairs(check.is_array(opts.slots) and core.totable(opts.slots) or opts.slots) do
-    slots[k] = check.integer(count, "a direction's number of slots", 1)
-  end
+  local slots = check.list(
+    check.is_array(opts.slots) and core.totable(opts.slots) or opts.slots,
+    "slots",
+    function(count) return check.integer(count, "a direction's number of slots", 1) end
+  )
   if #slots == 0 or #slots ~= (directions or #slots) then
     check.fail(
       "slots has %d entries, but needs one for each of the %d directions",
@@ -109,7 +109,7 @@ local function conform_gains(given, shape, device)
     check.fail(
       "the gains have shape %s, but must be [interval, block, antenna, slot, polarisation], "
         .. "%s and then 1, 2 or 4",
-      table.concat(own, "x"),
+      check.shape_text(own),
       table.concat(shape, "x", 1, 4)
     )
   end
@@ -120,14 +120,14 @@ end
 ---@param gains rille.ArrayLike
 ---@param opts? table
 ---@return rille.gains.Solution
-function solution.from_gains(vis, gains, opts)
+function solution.solution(vis, gains, opts)
   opts = options.read(opts, options.merge(solution.grid_schema, { directions = "table" }))
   if visibilities.check(vis).data.size == 0 then check.fail "the visibilities have no samples" end
   gains = check.array(gains, "the gains", vis.data.context)
-  solution.check_grid(opts, opts.directions and #opts.directions)
+  solution.check_slots(opts, opts.directions and #opts.directions)
   local listed = opts.directions or opts.slots
   local count = listed and #listed or gains.shape[gains.ndim - 1] or 1
-  local own = solution.grid(vis, core.totable(grid.distinct(vis.time)), count, opts)
+  local own = solution.grid(vis, core.totable(runs.distinct(vis.time)), count, opts)
   local shape = { #grid.times(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
   return solution.of(vis, {
     gains = conform_gains(gains, shape, vis.data.context),

@@ -5,7 +5,7 @@ local grid = require "rille.gains.grid"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local public = require "rille.public"
-local record = require "rille.gains.record"
+local info_of = require "rille.gains.info"
 local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
 local sky = require "rille.radio.sky"
@@ -182,13 +182,9 @@ local function run(self, vis, own, start, began)
   fields.gains, fields.tec = result.gains, result.tec
   local found = solution.of(vis, fields)
   self.bytes = core.gains_facts(self.handle).bytes
-  local facts = {
-    method = opts.method,
-    strategy = self.strategy,
-    step = opts.step,
-    seconds = core.clock() - began,
-  }
-  return opts.reference and found:reference(opts.reference) or found, record(result, facts, results)
+  local facts = { method = opts.method, strategy = self.strategy, step = opts.step }
+  found = opts.reference and found:reference(opts.reference) or found
+  return found, info_of(result, facts, results, began)
 end
 
 ---@param vis rille.Visibilities
@@ -220,7 +216,6 @@ class = public.class(
     )
   end
 )
-class.__close = Solver.free
 
 ---@param vis rille.Visibilities
 ---@param given any the model

@@ -17,15 +17,15 @@ local clean = {}
 
 clean.schema = {
   threshold = "number|string",
-  sigma = "number",
-  auto_mask = "number",
+  sigma = "amount",
+  auto_mask = "amount",
   mask = "any",
-  gain = "number",
-  major_gain = "number",
-  max_iterations = "integer",
-  max_cycles = "integer",
+  gain = "positive",
+  major_gain = "positive",
+  max_iterations = "natural",
+  max_cycles = "natural",
   scales = "boolean|table",
-  scale_bias = "number",
+  scale_bias = "positive",
   beam = "number|string|table",
 }
 
@@ -36,20 +36,22 @@ local largest_side, most_scales = 16384, 16
 --- The PSF's outskirts only steer the minor cycle, so they need little accuracy.
 defaults.psf_epsilon = 1e-4
 
----@param given table
+--- Fills in the defaults, and finds any slip before the work.
+---@param given table the options of CLEAN and of its imager
 ---@return table
-local function complete(given)
+function clean.complete(given)
   local opts = options.merge(defaults, given)
+  if math.max(table.unpack(opts.size)) > largest_side then
+    check.fail("CLEAN takes up to %d pixels a side", largest_side)
+  end
   for _, name in ipairs { "gain", "major_gain", "scale_bias" } do
-    if check.positive(opts[name], name) > 1 then check.fail_type(name, "at most 1", opts[name]) end
+    if opts[name] > 1 then check.fail_type(name, "at most 1", opts[name]) end
   end
   opts.sigma = opts.sigma or not opts.threshold and (opts.auto_mask and 1 or 3) or 0
   opts.threshold = units.flux(opts.threshold or 0, "threshold")
-  for _, name in ipairs { "threshold", "sigma", "auto_mask", "max_iterations", "max_cycles" } do
-    if check.finite(opts[name] or 0, name) < 0 then
-      check.fail_type(name, "0 or more", opts[name])
-    end
-  end
+  if opts.threshold < 0 then check.fail_type("threshold", "0 or more", opts.threshold) end
+  check.finite(opts.sigma, "sigma")
+  check.finite(opts.auto_mask or 0, "auto_mask")
   opts.beam = opts.beam and beam.read(opts.beam)
   return opts
 end
@@ -64,7 +66,7 @@ local function read_mask(given, dirty)
   if type(given) == "string" then given = files.load(given, { device = dirty.context }) end
   local mask = core.kind(given) == "image" and given.data
     or check.array(given, "mask", dirty.context)
-  local own, wanted = table.concat(mask.shape, "x"), table.concat(dirty.shape, "x")
+  local own, wanted = check.shape_text(mask.shape), check.shape_text(dirty.shape)
   if mask.size ~= dirty.size or own:match "%d+x%d+$" ~= wanted then
     check.fail("the mask has shape %s, but the image has %s", own, wanted)
   end
@@ -84,7 +86,8 @@ end
 local function read_scales(given, beam_pixels, size)
   local widths, side = { 0 }, math.min(size[1], size[2])
   if type(given) == "table" then
-    widths = #given > 0 and runs.distinct(check.array(given, "scales", "cpu")):totable() or {}
+    local listed = check.list(given, "scales", check.finite)
+    widths = runs.distinct(check.array(listed, nil, "cpu")):totable()
     if
       #widths == 0
       or #widths > most_scales
@@ -125,7 +128,8 @@ local function cycle(minor, residual, residual_of, opts)
   local floor = opts.epsilon * op.abs(without_nan(residual)):max()
   while true do
     local known, noise = without_nan(residual), image.noise(residual)
-    local peak, power = select(3, minor:choose(known)), (known ^ 2):sum()
+    local choice = minor:choose(known)
+    local peak, power = choice.peak, (known ^ 2):sum()
     if last and not (peak <= last.peak or power <= last.power) then
       last.restore()
       return last.residual, "diverged", cycles
@@ -137,72 +141,84 @@ local function cycle(minor, residual, residual_of, opts)
       is_masking, last = false, nil
       minor:freeze_masks()
     elseif minor.iterations >= opts.max_iterations or cycles >= opts.max_cycles then
-      return residual, cycles >= opts.max_cycles and "max_cycles" or "max_iterations", cycles
+      return residual, cycles >= opts.max_cycles and "cycle limit" or "iteration limit", cycles
     else
       last = { peak = peak, power = power, residual = residual, restore = minor:checkpoint() }
-      minor:run(known, math.max(0.995 * level, (1 - opts.major_gain) * peak))
+      minor:run(known, choice, math.max(0.995 * level, (1 - opts.major_gain) * peak))
       residual, cycles = residual_of(minor.model), cycles + 1
     end
   end
 end
 
---- The PSF for the minor cycle, with the exact one in its middle.
----@param psf rille.Array
----@param make_psf fun(size: integer[], pixel?: number[]): rille.Array
----@return rille.Array
-local function widen(psf, make_psf)
-  local ny, nx = table.unpack(psf.shape)
-  local wide, top, left = make_psf { 2 * ny, 2 * nx }, ny - ny // 2, nx - nx // 2
-  wide[{ { top + 1, top + ny }, { left + 1, left + nx } }] = psf
-  return without_nan(wide)
-end
+--- The data of one CLEAN, weighed and imaged.
+---@class rille.imaging.CleanStart
+---@field plan rille.imaging.WideImager
+---@field vis rille.Visibilities
+---@field samples rille.imaging.Samples
+---@field dirty rille.imaging.Image
+---@field began number
 
 ---@param plan rille.imaging.WideImager
----@param given_vis? rille.Visibilities
----@param given table
----@return rille.imaging.Cleaned, table
-function clean.run(plan, given_vis, given)
-  local opts, samples, vis =
-    options.merge(plan.opts, complete(given)), imager.samples_of(plan, given_vis)
-  if math.max(table.unpack(opts.size)) > largest_side then
-    check.fail("CLEAN takes up to %d pixels a side", largest_side)
-  end
+---@param given? rille.Visibilities by default the plan's own
+---@return rille.imaging.CleanStart
+function clean.start(plan, given)
+  local began, samples, vis = core.clock(), imager.samples_of(plan, given)
+  local dirty = imager.image(plan, samples, vis, samples.values)
+  return { plan = plan, vis = vis, samples = samples, dirty = dirty, began = began }
+end
+
+--- What follows from the weights alone.
+---@class rille.imaging.Responses
+---@field weights rille.Array
+---@field psf rille.Array
+---@field wide rille.Array of twice the size, for the minor cycle, with the exact one in its middle
+---@field beam rille.Beam
+
+---@param start rille.imaging.CleanStart
+---@param opts table
+---@param earlier? rille.imaging.Responses of the same plan, which serve if the weights are the same
+---@return rille.imaging.Responses
+function clean.responses(start, opts, earlier)
+  local plan, samples = start.plan, start.samples
+  if earlier and op.eq(earlier.weights, samples.weights):all() then return earlier end
   local function make_psf(size, pixel)
     local own = { size = size, pixel = pixel, epsilon = opts.psf_epsilon }
-    local gridder <close> = gridding.plan(vis, plan.used, opts, own)
+    local gridder <close> = gridding.plan(start.vis, plan.used, opts, own)
     return imager.grid(gridder, samples, 1.0, opts)
   end
+  local psf, ny, nx = imager.grid(plan.gridder, samples, 1.0, opts), table.unpack(opts.size)
+  local fitted = opts.beam or beam.fit(psf, opts.pixel, make_psf)
+  local wide, top, left = make_psf { 2 * ny, 2 * nx }, ny - ny // 2, nx - nx // 2
+  wide[{ { top + 1, top + ny }, { left + 1, left + nx } }] = psf
+  return { weights = samples.weights, psf = psf, wide = without_nan(wide), beam = fitted }
+end
+
+---@param start rille.imaging.CleanStart
+---@param given table completed options
+---@param kept? rille.imaging.Responses
+---@return rille.imaging.Cleaned, table
+function clean.run(start, given, kept)
+  local gridder, samples, opts = start.plan.gridder, start.samples, options.merge(given)
+  local mask, own = read_mask(opts.mask, start.dirty.data), kept or clean.responses(start, opts)
+  opts.beam_pixels = math.sqrt(own.beam.major * own.beam.minor / (opts.pixel[1] * opts.pixel[2]))
+  local scales = read_scales(opts.scales, opts.beam_pixels, opts.size)
+  local minor = minor_cycle(own.wide, scales, mask, opts)
+  if not kept then own.wide:free() end
   local function residual_of(model)
-    return imager.grid(
-      plan.gridder,
-      samples,
-      samples.values - core.degrid(plan.gridder, model),
-      opts
-    )
+    return imager.grid(gridder, samples, samples.values - core.degrid(gridder, model), opts)
   end
-  local dirty, psf =
-    imager.image(plan, samples, vis, samples.values), imager.grid(plan.gridder, samples, 1.0, opts)
-  local mask, fitted =
-    read_mask(opts.mask, dirty.data), opts.beam or beam.fit(psf, opts.pixel, make_psf)
-  opts.beam_pixels = math.sqrt(fitted.major * fitted.minor / (opts.pixel[1] * opts.pixel[2]))
-  local minor = minor_cycle(
-    widen(psf, make_psf),
-    read_scales(opts.scales, opts.beam_pixels, opts.size),
-    mask,
-    opts
-  )
-  local residual, reason, cycles = cycle(minor, dirty.data, residual_of, opts)
-  return cleaned(image.with(dirty, { beam = fitted }), psf, residual, minor, reason, cycles)
+  local residual, reason, cycles = cycle(minor, start.dirty.data, residual_of, opts)
+  local dirty = image.with(start.dirty, { beam = own.beam })
+  return cleaned(dirty, own.psf, residual, minor, { reason = reason, cycles = cycles }, start.began)
 end
 
 ---@param vis rille.Visibilities
 ---@param given table
 ---@return rille.imaging.Cleaned, table
 function clean.clean(vis, given)
-  local opts = imager.read(vis, given, clean.schema)
-  complete(opts) -- so that a slip is found before the work
+  local began, opts = core.clock(), clean.complete(imager.read(vis, given, clean.schema))
   local plan <close> = imager.new(vis, opts)
-  return clean.run(plan, nil, opts)
+  return clean.run(options.merge(clean.start(plan), { began = began }), opts)
 end
 
 return clean

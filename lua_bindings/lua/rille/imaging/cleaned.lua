@@ -7,6 +7,7 @@ local image = require "rille.imaging.image"
 local options = require "rille.options"
 local projection = require "rille.imaging.projection"
 local public = require "rille.public"
+local record = require "rille.record"
 local units = require "rille.units"
 
 local op = core.operations
@@ -59,10 +60,7 @@ end
 
 ---@param prefix string
 function Cleaned:save(prefix)
-  if type(prefix) ~= "string" then
-    check.fail_type("the first argument", "the start of the files' names", prefix)
-  end
-  prefix = prefix:gsub("%.[Ff][Ii][Tt][Ss]$", "")
+  prefix = check.string(prefix, "the start of the files' names"):gsub("%.[Ff][Ii][Tt][Ss]$", "")
   for _, name in ipairs { "restored", "model", "residual", "dirty", "psf" } do
     self[name]:save(("%s-%s.fits"):format(prefix, name))
   end
@@ -88,7 +86,7 @@ local function outcome_text(self)
   return text:format(self.reason, iterations, cycles, units.flux_text(self.noise))
 end
 
-local info_class = options.second_result(public.class("clean_info", {}, outcome_text))
+local info_class = record.class("clean_info", {}, outcome_text)
 
 local class = public.class("cleaned", Cleaned, function(self)
   local own = self.beam
@@ -106,19 +104,12 @@ end)
 ---@param psf rille.Array
 ---@param residual rille.Array
 ---@param minor rille.imaging.MinorCycle
----@param reason string
----@param cycles integer
+---@param info table with the reason and the cycles
+---@param began number
 ---@return rille.imaging.Cleaned, table
-return function(dirty, psf, residual, minor, reason, cycles)
+return function(dirty, psf, residual, minor, info, began)
   local own = dirty.beam --[[@as rille.Beam]]
-  local info = {
-    reason = reason,
-    converged = converged[reason] or false,
-    cycles = cycles,
-    iterations = minor.iterations,
-    noise = image.noise(residual),
-  }
-  local self = options.merge(info, { dirty = dirty, beam = own })
+  local self = { dirty = dirty, beam = own }
   local restored = beam.smooth(minor.model, own, dirty.pixel) + residual
   for name, pixels in pairs {
     psf = psf,
@@ -130,5 +121,8 @@ return function(dirty, psf, residual, minor, reason, cycles)
   end
   self.model.is_model, self.model.beam = true, nil
   self.components = list_components(minor.scales, self.model)
-  return setmetatable(self, class), setmetatable(info, info_class)
+  info.converged = converged[info.reason] or false
+  info.iterations, info.noise = minor.iterations, image.noise(residual)
+  record.finish(info, began, info_class)
+  return setmetatable(options.merge(info, self), class), info
 end

@@ -5,7 +5,7 @@ local options = require "rille.options"
 
 local gridding = {}
 
-gridding.schema = { epsilon = "number", dtype = { "float32", "float64" }, memory = "number" }
+gridding.schema = { epsilon = "number", dtype = options.real_dtypes, memory = "bytes" }
 
 --- Fills in the defaults, which follow the data's precision.
 ---@param opts table
@@ -13,7 +13,6 @@ gridding.schema = { epsilon = "number", dtype = { "float32", "float64" }, memory
 function gridding.complete(opts, vis)
   opts.dtype = opts.dtype or vis.data.dtype == "complex64" and "float32" or "float64"
   opts.epsilon = opts.epsilon or opts.dtype == "float32" and 1e-5 or 1e-10
-  opts.memory = opts.memory and math.ceil(math.min(check.positive(opts.memory, "memory"), 2 ^ 62))
 end
 
 ---@param vis rille.Visibilities

@@ -98,7 +98,7 @@ function Image:at(...)
   if #index ~= self.data.ndim - 2 then
     check.fail(
       "the data have shape %s, so give %d positions",
-      table.concat(self.data.shape, "x"),
+      check.shape_text(self.data.shape),
       self.data.ndim - 2
     )
   end
@@ -227,6 +227,6 @@ local function summary(self)
   )
 end
 
-class = public.class("image", Image, core.guard("tostring", summary))
+class = public.class("image", Image, summary)
 
 return image

@@ -137,13 +137,13 @@ function Imager:clean(vis, opts)
     vis, opts = nil, vis
   end
   local clean = require "rille.imaging.clean"
-  return clean.run(self, vis, options.read(opts, clean.schema))
+  opts = clean.complete(options.merge(self.opts, options.read(opts, clean.schema)))
+  return clean.run(clean.start(self, vis), opts)
 end
 
 function Imager:free()
   core.release(self.gridder)
-  core.release(self.predictor or self.gridder)
-  self.predictor = self.gridder
+  if self.predictor then core.release(self.predictor) end
 end
 
 class = public.class("imager", Imager, function(self)
@@ -159,7 +159,6 @@ class = public.class("imager", Imager, function(self)
     self.support
   )
 end)
-class.__close = class.__index.free
 
 ---@param vis rille.Visibilities
 ---@param opts table checked

@@ -1,17 +1,9 @@
--- rille.imaging. The parts beyond snapshots are loaded on first use.
-local snapshot = require "rille.imaging.snapshot"
-
-local imaging = { snapshot = snapshot.snapshot, snapshot_imager = snapshot.imager }
-
-for name, module in pairs {
-  dirty = "dirty",
-  psf = "dirty",
+-- rille.imaging
+return require("rille.public").on_first_use("rille.imaging", {
+  snapshot = "snapshot snapshot_imager",
+  dirty = "dirty psf",
   imager = "imager",
-  predict = "prediction",
+  prediction = "predict",
   clean = "clean",
   selfcal = "selfcal",
-} do
-  imaging[name] = function(...) return require("rille.imaging." .. module)[name](...) end
-end
-
-return imaging
+})

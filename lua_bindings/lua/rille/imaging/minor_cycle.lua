@@ -38,21 +38,23 @@ local function shape_spectrum(width, size, like)
   return op.real(convolution.spectrum(shape / shape:sum()))
 end
 
---- The scale whose peak counts for most, the residual as it sees it, and that peak with its bias.
+---@class rille.imaging.Choice
+---@field scale rille.imaging.Scale whose peak counts for most
+---@field seen rille.Array the residual as it sees it
+---@field peak number with its bias
+
 ---@param residual rille.Array
----@return rille.imaging.Scale, rille.Array, number
+---@return rille.imaging.Choice
 function Minor:choose(residual)
   local convolve = self.scales[#self.scales].spectrum and convolution.of(residual)
-  local best, best_seen, highest = self.scales[1], residual, -1
+  local best = { scale = self.scales[1], seen = residual, peak = -1 }
   for _, scale in ipairs(self.scales) do
     local seen = convolve and scale.spectrum and convolve(scale.spectrum) or residual
     if scale.mask then seen = seen * scale.mask end
     local peak = op.abs(seen):max() * scale.bias
-    if peak > highest then
-      best, best_seen, highest = scale, seen, peak
-    end
+    if peak > best.peak then best = { scale = scale, seen = seen, peak = peak } end
   end
-  return best, best_seen, highest
+  return best
 end
 
 --- The pixels above a level, in order. If they are too many, the level rises.
@@ -87,17 +89,18 @@ end
 
 --- Cleans down to a goal, or until the iterations are spent or the peak has doubled.
 ---@param residual rille.Array
+---@param choice rille.imaging.Choice for that residual
 ---@param goal number
-function Minor:run(residual, goal)
-  local ceiling
-  while self.iterations < self.opts.max_iterations do
-    local scale, seen, peak = self:choose(residual)
-    ceiling = ceiling or (2 * peak)
-    if peak <= goal or peak > ceiling then return end
-    local level = math.max(goal, self.scales[2] and (1 - pass_gain) * peak or 0) / scale.bias
-    local added = self:take_pass(scale, seen, level)
+function Minor:run(residual, choice, goal)
+  local ceiling = 2 * choice.peak
+  while choice.peak > goal and choice.peak <= ceiling do
+    local level = math.max(goal, self.scales[2] and (1 - pass_gain) * choice.peak or 0)
+    local added = self:take_pass(choice.scale, choice.seen, level / choice.scale.bias)
     if not added then return end
-    self.model, residual = self.model + added, residual - convolution.of(added)(self.psf_spectrum)
+    self.model = self.model + added
+    if self.iterations >= self.opts.max_iterations then return end
+    residual = residual - convolution.of(added)(self.psf_spectrum)
+    choice = self:choose(residual)
   end
 end
 

@@ -132,9 +132,7 @@ local schema = options.merge(gridding.schema, { pixel = "number|string|table", p
 ---@param given? table
 ---@return rille.Visibilities
 function prediction.predict(model, vis, given)
-  if core.kind(vis) ~= "visibilities" then
-    check.fail_type("the second argument", "visibilities", vis)
-  end
+  check.object(vis, "the second argument", "visibilities", "visibilities")
   local opts, is_image = options.read(given, schema), core.kind(model) == "image"
   if not is_image then options.require(opts, "pixel") end
   opts.pixel = opts.pixel and request.pixel(opts.pixel) or model.pixel

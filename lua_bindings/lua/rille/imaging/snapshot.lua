@@ -14,7 +14,7 @@ local schema = {
   weighting = { "natural", "uniform" },
   per = "string|table",
   grids = "boolean",
-  chunk = "integer",
+  chunk = "count",
   device = options.device,
 }
 
@@ -167,7 +167,7 @@ local class = public.class("snapshot_imager", Imager, function(self)
     self.cell[2]
   )
 end)
-class.__call, class.__close = class.__index.image, class.__index.free
+class.__call = class.__index.image
 
 --- Turns the options into those of the engine.
 ---@param opts table
@@ -180,7 +180,6 @@ local function complete(opts)
   end
   request.read_per(opts)
   opts.uniform = opts.weighting == "uniform"
-  opts.chunk = opts.chunk and check.integer(opts.chunk, "chunk", 1)
 end
 
 --- A range where the rows are evenly spaced, since that needs no check on the device.
@@ -196,7 +195,7 @@ end
 ---@param vis rille.Visibilities
 ---@param given rille.SnapshotOptions
 ---@return rille.imaging.Imager
-function snapshot.imager(vis, given)
+function snapshot.snapshot_imager(vis, given)
   local opts = request.read(vis, given, schema)
   complete(opts)
   local engine, plan = core.snapshot_imager(vis, opts, opts.device or vis.data.context)
@@ -227,7 +226,7 @@ end
 ---@param given rille.SnapshotOptions
 ---@return rille.imaging.Image, rille.ImagingInfo
 function snapshot.snapshot(vis, given)
-  local imager <close> = snapshot.imager(vis, given)
+  local imager <close> = snapshot.snapshot_imager(vis, given)
   return imager:image(vis)
 end
 

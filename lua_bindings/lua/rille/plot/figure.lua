@@ -116,11 +116,25 @@ function Figure:axes(opts)
   return self
 end
 
+--- What the `plot` of a run or of a record does: one line, on a new figure or on `opts.figure`.
+---@param x rille.Array
+---@param y rille.Array
+---@param defaults table options of the line
+---@param given any the user's
+---@return rille.plot.Figure
+function figure.curve(x, y, defaults, given)
+  local schema = options.merge(figure.schema, { figure = "figure", label = "string" })
+  local opts = options.merge(defaults, options.read(given, schema))
+  local picture = opts.figure or figure.new()
+  opts.figure = nil
+  return (Figure --[[@as any]]).line(picture, x, y, opts)
+end
+
 ---@param list rille.plot.Figure[]
 ---@param opts? table
 ---@return rille.plot.Figure
 function figure.panels(list, opts)
-  opts = read(opts, { columns = "integer", title = "string" })
+  opts = read(opts, { columns = "count", title = "string" })
   if core.kind(list) ~= "table" or #list == 0 or #list > most_panels then
     check.fail_type("the first argument", ("a list of 1 to %d figures"):format(most_panels), list)
   end
@@ -131,8 +145,7 @@ function figure.panels(list, opts)
       check.fail_type("panel " .. k, "a figure without panels", panel)
     end
   end
-  self.columns =
-    math.min(#list, check.integer(opts.columns or math.ceil(math.sqrt(#list)), "columns", 1))
+  self.columns = math.min(#list, opts.columns or math.ceil(math.sqrt(#list)))
   return self
 end
 
@@ -149,9 +162,11 @@ local formats = { "png", "svg", "pdf" }
 ---@param path string
 ---@param opts? table
 function Figure:save(path, opts)
-  opts =
-    options.read(opts, { size = "table", dpi = "number", font_size = "number", format = formats })
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  opts = options.read(
+    opts,
+    { size = "table", dpi = "positive", font_size = "positive", format = formats }
+  )
+  check.string(path, "the path")
   local format = opts.format or path:lower():match "%.(%a+)$"
   if format ~= "png" and format ~= "svg" and format ~= "pdf" then
     check.fail("%s: the name must end in .png, .svg or .pdf, or give 'format'", path)
@@ -161,8 +176,8 @@ function Figure:save(path, opts)
     format,
     points_per_inch * check.positive(size[1], "the width in inches"),
     points_per_inch * check.positive(size[2], "the height in inches"),
-    check.positive(opts.dpi or 200, "dpi") / points_per_inch,
-    check.positive(opts.font_size or 10, "font_size")
+    (opts.dpi or 200) / points_per_inch,
+    opts.font_size or 10
   )
   render(surface, self)
   core.finish_canvas(surface.canvas, path)

@@ -227,20 +227,20 @@ grids.contour = {
   most = 1,
   schema = options.merge(
     common,
-    { levels = "integer|table|array", color = "string", width = "number", label = "string" }
+    { levels = "count|table|array", color = "string", width = "positive", label = "string" }
   ),
   make = function(arguments, opts, _, under)
     local grid, levels = new_grid(arguments[1], opts), opts.levels or 8
     if not (grid.centres.x and grid.centres.y) then
       check.fail "contours need at least 2x2 values"
     end
-    levels = type(levels) == "number" and check.integer(levels, "levels", 1)
+    levels = type(levels) == "number" and levels
       or input.vector(levels, "levels"):totable()
     if (tonumber(levels) or #levels) > most_levels then
       check.fail("there may be up to %d levels", most_levels)
     end
     local name = opts.color or not opts.colormap and under.image and "white"
-    local colour, width = name and colours.read(name, 0), check.positive(opts.width or 0.9, "width")
+    local colour, width = name and colours.read(name, 0), opts.width or 0.9
     local colouring =
       shading.new(opts):fit(type(levels) == "table" and vector(levels) or grid.values)
     local layer = {

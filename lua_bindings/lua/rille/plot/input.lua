@@ -25,7 +25,7 @@ function input.vector(values, what, count)
   values = input.real(values, what, "cpu")
   if values.ndim == 0 then values = core.broadcast(values, count or 1) end
   if values.ndim ~= 1 then
-    check.fail("%s must have one axis, not the shape %s", what, table.concat(values.shape, "x"))
+    check.fail("%s must have one axis, not the shape %s", what, check.shape_text(values.shape))
   end
   if count and #values ~= count then
     check.fail("%s has %d values, not %d", what, #values, count)
@@ -44,7 +44,7 @@ function input.grid(values)
   if values.ndim ~= 2 or values.size == 0 then
     check.fail(
       "the array needs two axes and some values, not the shape %s",
-      table.concat(values.shape, "x")
+      check.shape_text(values.shape)
     )
   end
   return core.copy(values, values.dtype == "float32" and "float32" or "float64")
@@ -54,8 +54,7 @@ end
 ---@param what string
 ---@return string
 function input.text(text, what)
-  if type(text) ~= "string" then check.fail_type(what, "a string", text) end
-  if not utf8.len(text) then check.fail("%s is not UTF-8", what) end
+  if not utf8.len(check.string(text, what)) then check.fail("%s is not UTF-8", what) end
   return (text:gsub("[\0-\31\127]", " "))
 end
 

@@ -36,7 +36,7 @@ local series = {}
 local common = { label = "string", color = "string", alpha = "number" }
 local markers = { "circle", "square", "diamond", "triangle", "plus", "cross", "ring" }
 local dotted =
-  { marker = markers, size = "number", xerr = "number|array|table", yerr = "number|array|table" }
+  { marker = markers, size = "positive", xerr = "number|array|table", yerr = "number|array|table" }
 local styles = { "solid", "dashed", "dotted" }
 
 ---@param arguments any[] x and y, or y alone
@@ -86,7 +86,7 @@ local function points(arguments, opts, turn)
   local values = opts.values and input.vector(opts.values, "values", #x)
   local colour = colours.read(opts.color or values and "gray", turn, opts.alpha)
   local width, size =
-    check.positive(opts.width or 1.3, "width"), check.positive(opts.size or 4, "size")
+    opts.width or 1.3, opts.size or 4
   local layer, errors = { x = { { values = x } }, y = { { values = y } } }, {}
   for _, axis in ipairs { "x", "y" } do
     errors[#errors + 1] = opts[axis .. "err"] and add_errors(layer, axis, opts[axis .. "err"])
@@ -115,7 +115,7 @@ series.line = {
   takes_turn = true,
   least = 1,
   most = 2,
-  schema = options.merge(common, dotted, { width = "number", style = styles }),
+  schema = options.merge(common, dotted, { width = "positive", style = styles }),
   make = function(arguments, opts, turn)
     local lap = opts.color and 0 or turn // colours.in_turn -- colours repeat, so the style changes
     return points(arguments, options.merge({ style = styles[lap % #styles + 1] }, opts), turn)
@@ -179,7 +179,7 @@ series.histogram = {
   most = 1,
   schema = options.merge(
     common,
-    { bins = "integer|table|array", range = "table", weights = "array|table", density = "boolean" }
+    { bins = "count|table|array", range = "table", weights = "array|table", density = "boolean" }
   ),
   make = function(arguments, opts, turn)
     local values = input.real(arguments[1], "the array")

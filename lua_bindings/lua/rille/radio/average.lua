@@ -147,9 +147,9 @@ end
 ---@param opts {channels?: integer, seconds?: number}
 ---@return rille.Visibilities
 return function(vis, opts)
-  opts = options.read(opts, { channels = "integer", seconds = "number" })
+  opts = options.read(opts, { channels = "count", seconds = "positive" })
   if not (opts.channels or opts.seconds) then check.fail "give channels, seconds or both" end
   if vis.data.size == 0 then return vis end
-  if opts.channels then vis = over_channels(vis, check.integer(opts.channels, "channels", 1)) end
-  return opts.seconds and over_time(vis, check.positive(opts.seconds, "seconds")) or vis
+  if opts.channels then vis = over_channels(vis, opts.channels) end
+  return opts.seconds and over_time(vis, opts.seconds) or vis
 end

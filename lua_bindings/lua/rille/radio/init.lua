@@ -17,7 +17,7 @@ local radio = {
 local schema = {
   channels = "integer|table",
   source = "integer|string",
-  setup = "integer",
+  setup = "count",
   column = "string",
   field = "integer|string",
   window = "integer|table",
@@ -29,10 +29,9 @@ local schema = {
 ---@param opts table
 ---@return table fields
 local function read_uvfits(path, channels, opts)
-  local source, setup =
-    opts.source and tostring(opts.source), opts.setup and check.integer(opts.setup, "setup", 1)
+  local source = opts.source and tostring(opts.source)
   local fields, unapplied =
-    core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, setup)
+    core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, opts.setup)
   if unapplied ~= "" then
     fields.unapplied = unapplied
     warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))

@@ -101,16 +101,13 @@ local function antenna_of(entry, k)
     check.fail_type("antenna " .. k, "a name, a position or a table", entry)
   end
   local antenna = entry[1] and { position = entry }
-    or options.read(
-      entry,
-      {
-        name = "string",
-        number = "integer",
-        position = "table",
-        feed_angles = "table",
-        mount = "integer",
-      }
-    )
+    or options.read(entry, {
+      name = "string",
+      number = "integer",
+      position = "table",
+      feed_angles = "table",
+      mount = "integer",
+    })
   for axis = 1, antenna.position and math.max(3, #antenna.position) or 0 do
     if axis > 3 then check.fail("antenna %d has more than three coordinates", k) end
     check.finite(antenna.position[axis], ("coordinate %d of antenna %d"):format(axis, k))
@@ -144,7 +141,7 @@ function places.antenna_places(antennas, chosen, base)
     by_name[antennas[k].name:lower()] = k
   end
   if check.is_array(chosen) then chosen = core.totable(chosen) end
-  for k, entry in ipairs(type(chosen) == "table" and chosen or { chosen }) do
+  for k, entry in ipairs(core.kind(chosen) == "table" and chosen or { chosen }) do
     found[k] = type(entry) == "string" and by_name[entry:lower()] or 0
     if check.is_whole(entry) then found[k] = math.tointeger(entry) + 1 - first end
     if not antennas[found[k]] then

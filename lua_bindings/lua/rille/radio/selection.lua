@@ -17,7 +17,7 @@ local schema = {
   frequency = "table",
   length = "table",
   autocorrelations = "boolean",
-  base = "integer",
+  base = "base",
 }
 
 --- Either end of the limits may be nil.

@@ -13,18 +13,18 @@ local op = core.operations
 
 local schema = {
   antennas = "integer|string|table|array",
-  radius = "number",
+  radius = "positive",
   sources = "table",
   frequency = "number|string|table|array",
   time = "number|string|table|array",
-  steps = "integer",
-  interval = "number",
+  steps = "count",
+  interval = "positive",
   site = "table",
   centre = "table",
   products = "table",
-  noise = "number",
+  noise = "amount",
   seed = "integer",
-  dtype = { "complex64", "complex128" },
+  dtype = options.complex_dtypes,
   device = options.device,
 }
 
@@ -141,7 +141,7 @@ local function observe(opts, times, uvw, frequency)
   if opts.noise == 0 then return data end
   local noise =
     random.normal(data.shape, { seed = opts.seed, dtype = opts.dtype, device = opts.device })
-  return data + check.positive(opts.noise, "noise") * noise
+  return data + check.finite(opts.noise, "noise") * noise
 end
 
 --- Simulated visibilities. With noise, each weight is the inverse of its variance.
@@ -154,17 +154,11 @@ return function(given)
   if opts.centre and opts.centre.frame ~= "ICRS" and opts.centre.equinox ~= 2000 then
     check.fail "the simulator takes a centre in the ICRS, or of equinox 2000"
   end
-  local layout = type(opts.antennas) == "number"
-    and spiral(opts.antennas, check.positive(opts.radius, "radius"))
+  local layout = type(opts.antennas) == "number" and spiral(opts.antennas, opts.radius)
   local antennas = places.antennas(layout or opts.antennas)
   local p, q = places.pairs(#antennas, opts.device)
   local positions = places.positions(antennas, opts.device)
-  local times = rows.times(
-    opts.time,
-    opts.steps and check.integer(opts.steps, "steps", 1),
-    opts.interval,
-    opts.device
-  )
+  local times = rows.times(opts.time, opts.steps, opts.interval, opts.device)
   local fields = rows.labels(times, p, q)
   local uvw = tracks(opts, times, positions[p] - positions[q])
   fields.frequency = core.from_table(rows.frequencies(opts.frequency), "float64", opts.device)

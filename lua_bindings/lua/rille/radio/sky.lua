@@ -52,6 +52,8 @@ local function source_of(given, k)
   for name, read in pairs(readers) do
     source[name] = source[name] and read(source[name], ("%s of source %d"):format(name, k))
   end
+  source.spectrum = source.spectrum
+    and check.list(source.spectrum, "the spectrum of source " .. k, check.finite)
   if source.spectrum and source.spectrum[1] and not source.frequency then
     check.fail("source %d has a spectrum, which needs its reference frequency", k)
   end
@@ -194,7 +196,7 @@ sky.schema = { directions = "string|table", smearing = "boolean" }
 ---@param opts? table
 ---@return rille.Array
 function Sky:predict(vis, opts)
-  opts = options.read(opts, options.merge(sky.schema, { dtype = { "complex64", "complex128" } }))
+  opts = options.read(opts, options.merge(sky.schema, { dtype = options.complex_dtypes }))
   local _, groups = sky.directions(self, opts.directions)
   local prediction = sky.prediction(groups, visibilities.check(vis), opts.smearing)
   return core.predict_sky(prediction, vis, opts.dtype or vis.data.dtype)

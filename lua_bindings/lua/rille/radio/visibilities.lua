@@ -36,7 +36,7 @@ local schema = {
   telescope = "string",
   unapplied = "string",
   averaged = "boolean",
-  base = "integer",
+  base = "base",
   device = options.device,
 }
 
@@ -73,7 +73,7 @@ local function conform_arrays(fields)
   end
   local shape, dtype = fields.data.shape, core.promote(fields.data.dtype, "complex64")
   if #shape ~= 3 then
-    check.fail("data has shape %s, but must be [row, channel, product]", table.concat(shape, "x"))
+    check.fail("data has shape %s, but must be [row, channel, product]", check.shape_text(shape))
   end
   conform(fields, "data", dtype)
   conform(fields, "weight", dtype == "complex64" and "float32" or "float64", shape, true)
@@ -96,8 +96,7 @@ end
 ---@return number
 local function conform_antenna_numbers(fields, name)
   local base = fields.base or 1
-  if base ~= 0 and base ~= 1 then check.fail_type("base", "0 or 1", base) end
-  local numbers = check.array(fields[name], name, fields.device or fields.data.context)
+  local numbers = check.positions(fields[name], name, fields.device or fields.data.context)
   if numbers.size > 0 and (numbers:min() < base or op.ne(numbers, op.floor(numbers)):any()) then
     check.fail(
       "%s must hold whole numbers from %d up%s",
@@ -152,10 +151,7 @@ end
 ---@param value any
 ---@return rille.Visibilities
 function visibilities.check(value)
-  if core.kind(value) ~= "visibilities" then
-    check.fail_type("the first argument", "visibilities from rille.radio", value)
-  end
-  return value
+  return check.object(value, "the first argument", "visibilities", "visibilities from rille.radio")
 end
 
 --- A new set with some fields replaced; `false` removes an optional one.
@@ -242,6 +238,6 @@ local function summary(self)
   return table.concat(lines, "\n  ")
 end
 
-class = public.class("visibilities", Visibilities, core.guard("tostring", summary))
+class = public.class("visibilities", Visibilities, summary)
 
 return visibilities

@@ -13,7 +13,7 @@ local Matrix = {}
 local class
 
 --- The options that say where a new matrix goes.
-matrix.schema = { dtype = { "float32", "float64" }, device = options.device }
+matrix.schema = { dtype = options.real_dtypes, device = options.device }
 
 ---@param handle userdata
 ---@return rille.sparse.Matrix
@@ -42,8 +42,7 @@ end
 ---@param what string
 ---@return rille.sparse.Matrix
 function matrix.check(value, what)
-  if core.kind(value) ~= "sparse_matrix" then check.fail_type(what, "a sparse matrix", value) end
-  return value
+  return check.object(value, what, "sparse_matrix", "a sparse matrix")
 end
 
 --- The options for a matrix made from these values: by default, their own device and precision.
@@ -62,8 +61,8 @@ local common = options.merge(matrix.schema, {
   col = "array|table",
   values = "array|table",
   shape = "table",
-  block = "integer",
-  base = "integer",
+  block = "count",
+  base = "base",
 })
 
 ---@param given table
@@ -74,7 +73,7 @@ function matrix.bsr(given)
   local ptr, col = check.array(opts.ptr, "ptr", "cpu"), check.array(opts.col, "col", "cpu")
   local values = matrix.place(check.array(opts.values, "values", "cpu"), like(opts.values, opts))
   if opts.block then
-    values = core.reshape(values, { col.size, check.integer(opts.block, "block", 1), opts.block })
+    values = core.reshape(values, { col.size, opts.block, opts.block })
   end
   local block, rows = values.shape[3] or 1, ptr.size - 1
   local shape = opts.shape or { rows * block, rows * block }
@@ -94,14 +93,13 @@ function matrix.coo(given)
     options.merge(common, { row = "array|table", values = "array|table|number" })
   )
   options.require(opts, "row", "col", "values")
-  local row, col = check.array(opts.row, "row", "cpu"), check.array(opts.col, "col", "cpu")
+  local row, col = check.positions(opts.row, "row", "cpu"), check.positions(opts.col, "col", "cpu")
   local values, base, block =
     check.array(opts.values, "values", "cpu"), opts.base or 1, opts.block or 1
   local shape = opts.shape
   if not shape then
     if row.size == 0 or col.size == 0 then check.fail "a matrix without entries needs a shape" end
-    local size = -(-(math.max(row:max(), col:max(), base) + 1 - base) // math.max(block, 1))
-      * math.max(block, 1)
+    local size = -(-(math.max(row:max(), col:max(), base) + 1 - base) // block) * block
     shape = { size, size }
   end
   values = values.ndim == 0 and core.broadcast(values, row.shape) or values
@@ -115,7 +113,7 @@ end
 ---@param opts? table
 ---@return rille.sparse.Matrix
 function matrix.from_dense(dense, opts)
-  opts = options.read(opts, options.merge(matrix.schema, { block = "integer" }))
+  opts = options.read(opts, options.merge(matrix.schema, { block = "count" }))
   local a = check.array(dense, "the matrix", opts.device)
   if a.ndim ~= 2 then check.fail("a matrix has two axes, not %d", a.ndim) end
   local row, col = a:nonzero()
@@ -215,10 +213,9 @@ end
 ---@param self rille.sparse.Matrix
 ---@return string
 local function summary(self)
-  if core.is_released(self.handle) then return "freed sparse matrix" end
   local content = self.block > 1 and ("blocks of %dx%d"):format(self.block, self.block) or "entries"
   return ("%s sparse %s on %s: %d %s"):format(
-    table.concat(self.shape, "x"),
+    check.shape_text(self.shape),
     self.dtype,
     self.device,
     self.blocks,
@@ -229,11 +226,10 @@ end
 class = public.class("sparse_matrix", Matrix, summary)
 local methods = class.__index
 
-class.__close = Matrix.free
 class.__index = core.guard(
   "sparse matrix",
   function(self, key)
-    return fields[key] and fields[key](core.sparse_parts(self.handle)) or methods[key]
+    return fields[key] and fields[key](core.sparse_parts(check.live(self).handle)) or methods[key]
   end
 )
 class.__newindex = core.guard(
@@ -263,8 +259,8 @@ end)
 ---@return rille.sparse.Matrix
 local function add(a, b, sign)
   local shape = matrix.check(a, "the left operand").shape
-  if table.concat(matrix.check(b, "the right operand").shape, "x") ~= table.concat(shape, "x") then
-    check.fail("the shapes %s and %s differ", table.concat(shape, "x"), table.concat(b.shape, "x"))
+  if table.concat(matrix.check(b, "the right operand").shape, "x") ~= check.shape_text(shape) then
+    check.fail("the shapes %s and %s differ", check.shape_text(shape), check.shape_text(b.shape))
   end
   local left, right = { a:triplets() }, { (b * sign):triplets() }
   local function joined(k) return core.concatenate({ left[k], right[k] }, 1) end

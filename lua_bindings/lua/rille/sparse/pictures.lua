@@ -30,11 +30,7 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function pictures.convergence(info, opts)
-  opts = options.read(opts, options.merge(figure.schema, { figure = "any", label = "string" }))
   if not info.history then check.fail "the solve kept no history" end
-  local picture = opts.figure or figure.new()
-  if core.kind(picture) ~= "figure" then check.fail_type("option 'figure'", "a figure", picture) end
-  opts.figure = nil
   local reductions = core.concatenate({ core.full(1, "float64", "cpu", 1), info.history }, 1)
   reductions = core.operations.maximum(reductions, 1e-17) -- a log axis has no place for zero
   local iterations =
@@ -45,7 +41,7 @@ function pictures.convergence(info, opts)
     ylabel = "Relative residual",
     ylog = true,
   }
-  return figure.methods.line(picture, iterations, reductions, options.merge(settings, opts))
+  return figure.curve(iterations, reductions, settings, opts)
 end
 
 return pictures

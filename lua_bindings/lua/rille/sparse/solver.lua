@@ -5,7 +5,7 @@ local linalg = require "rille.linalg"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 local public = require "rille.public"
-local units = require "rille.units"
+local record = require "rille.record"
 
 local solver = {}
 
@@ -18,20 +18,20 @@ local solver = {}
 local Solver = {}
 local class
 
-local limit_schema = { tolerance = "number", max_iterations = "integer", history = "boolean" }
+local limit_schema = { tolerance = "amount", max_iterations = "natural", history = "boolean" }
 local solve_schema = options.merge(limit_schema, { guess = "array|table" })
-local system_schema = { P = "any", wells = "any", weights = "array|table" }
+local system_schema = { P = "sparse_matrix", wells = "wells|false", weights = "array|table" }
 local schema = options.merge(limit_schema, system_schema, {
   method = { "bicgstab", "gmres", "fgmres", "cg" },
   preconditioner = { "ilu0", "dilu", "jacobi", "cpr", "none" },
   precision = { "double", "mixed", "float" },
   ordering = "string|array|table",
   partition = "array|table",
-  base = "integer",
-  restart = "integer",
+  base = "base",
+  restart = "count",
   replace_zeros = "boolean",
-  pressure = "integer",
-  correction = "number",
+  pressure = "count",
+  correction = "positive",
 })
 
 local Record = {}
@@ -40,16 +40,11 @@ local Record = {}
 ---@return rille.plot.Figure
 function Record:plot(opts) return require("rille.sparse.pictures").convergence(self, opts) end
 
-local record_class = public.class(
+local record_class = record.class(
   "solve_info",
   Record,
   function(self)
-    return ("%s after %g iterations in %s; the residual fell to %.2g"):format(
-      self.reason,
-      self.iterations,
-      units.duration_text(self.seconds),
-      self.true_reduction
-    )
+    return ("%s; the residual fell to %.2g"):format(record.text(self), self.true_reduction)
   end
 )
 
@@ -59,14 +54,10 @@ local record_class = public.class(
 ---@param context rille.Context
 ---@return table
 local function system_of(a, opts, context)
-  local wells = opts.wells
-  if wells and core.kind(wells) ~= "wells" then
-    check.fail_type("option 'wells'", "made by rille.sparse.wells", wells)
-  end
   return {
-    matrix = a and a.handle,
-    P = opts.P and matrix.check(opts.P, "option 'P'").handle,
-    wells = wells and wells.handle,
+    matrix = a and check.live(a).handle,
+    P = opts.P and opts.P.handle,
+    wells = opts.wells and opts.wells.handle,
     weights = opts.weights and check.array(opts.weights, "weights", context),
     aggregate = opts.aggregate,
   }
@@ -175,11 +166,10 @@ function Solver:solve(b, opts)
     local agrees = info.true_reduction <= 1.1 * opts.tolerance
     if info.reason == "converged" and not agrees then info.reason = "stagnation" end
   end
-  info.converged, info.history =
-    info.reason == "converged", opts.history ~= false and history or nil
+  info.history = opts.history ~= false and history or nil
   info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
   info.method, info.preconditioner = self.method, self.preconditioner
-  return x, options.second_result(setmetatable(info, record_class))
+  return x, record.finish(info, nil, record_class)
 end
 
 ---@param x rille.ArrayLike
@@ -211,7 +201,6 @@ class = public.class("solver", Solver, function(self)
     grids
   )
 end)
-class.__close = Solver.free
 
 ---@param a rille.sparse.Matrix
 ---@param opts? table

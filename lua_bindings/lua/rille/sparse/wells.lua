@@ -26,9 +26,7 @@ local function read_group(given, inner)
     options.read(given, options.merge(common, { [inner] = inner == "D" and "any" or numbers }))
   options.require(group, "ptr", "cells", "B", "C", inner)
   for name, value in pairs(group) do
-    if name ~= "D" then
-      group[name] = core.copy(core.to(check.array(value, name, "cpu"), "cpu"), "float64")
-    end
+    if name ~= "D" then group[name] = check.reals(value, name, "cpu") end
   end
   if group.D then
     local d = core.kind(group.D) == "sparse_matrix" and group.D or matrix.from_dense(group.D)
@@ -43,7 +41,7 @@ end
 local function new(given)
   local opts = options.read(
     given,
-    { standard = "table", multisegment = "table", base = "integer", device = options.device }
+    { standard = "table", multisegment = "table", base = "base", device = options.device }
   )
   local self = { groups = {}, base = opts.base or 1, standard = 0, multisegment = 0, unknowns = 0 }
   if opts.multisegment and opts.multisegment.ptr then opts.multisegment = { opts.multisegment } end
@@ -55,8 +53,7 @@ local function new(given)
     self.groups[#self.groups + 1] = read_group(well, "D")
   end
   local first = (opts.standard or opts.multisegment and opts.multisegment[1] or {}).B
-  self.context =
-    core.full(0, "bool", opts.device or check.is_array(first) and first.context or nil).context
+  self.context = check.context(opts.device or check.is_array(first) and first.context or nil)
   self.handle = core.wells(self.groups, self.base, self.context)
   for _, group in ipairs(self.groups) do
     local kind, rows = group.D and "multisegment" or "standard", #group.ptr - 1

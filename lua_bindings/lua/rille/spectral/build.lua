@@ -43,13 +43,13 @@ end
 ---@param shape integer[]
 ---@return table<string, rille.Array>
 function build.split_samples(samples, shape)
-  local planes, grid = {}, table.concat(shape, "x")
+  local planes, grid = {}, check.shape_text(shape)
   local size = core.from_table(shape, "int64", "cpu"):prod()
   for _, name in ipairs(check.sorted_keys(samples)) do
     local array, own = samples[name], samples[name].shape
     local leading = #own - #shape
     if leading < 0 or table.concat(own, "x", leading + 1) ~= grid then
-      check.fail("'%s' has shape %s, but the grid is %s", name, table.concat(own, "x"), grid)
+      check.fail("'%s' has shape %s, but the grid is %s", name, check.shape_text(own), grid)
     end
     if array.dtype:find "complex" then check.fail("'%s' is complex; samples must be real", name) end
     if not op.isfinite(array):all() then check.fail("'%s' has values that are not finite", name) end
@@ -116,7 +116,6 @@ end
 ---@param lost table<string, number> by earlier truncation
 ---@return rille.spectral.Content
 function build.transform(planes, names, grid, opts, lost)
-  rows.check_limits(opts)
   local lists, spectra, losses = {}, {}, {}
   for k, name in ipairs(names) do
     local plane = core.copy(core.to(planes[name], opts.device), "float64")
@@ -134,7 +133,7 @@ end
 ---@param axes integer
 ---@return number[]
 local function bounds_of(given, name, axes)
-  local bounds = core.copy(core.to(check.array(given, name, "cpu"), "cpu"), "float64")
+  local bounds = check.reals(given, name, "cpu")
   if bounds.ndim > 1 or bounds.ndim == 1 and #bounds ~= axes then
     check.fail("%s has %d values, but the grid has %d axes", name, bounds.size, axes)
   end
@@ -178,7 +177,7 @@ function build.build(given, opts)
   end
   local samples = {}
   for _, name in ipairs(check.sorted_keys(given)) do
-    if type(name) ~= "string" then check.fail_type("a dataset's name", "a string", name) end
+    check.string(name, "a dataset's name")
     opts.device = opts.device or check.is_array(given[name]) and given[name].context or nil
     samples[name] = check.array(given[name], ("'%s'"):format(name), opts.device)
   end

@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local record = require "rille.record"
 local rows = require "rille.spectral.rows"
 local units = require "rille.units"
 
@@ -28,8 +29,8 @@ local database = {}
 local Database = {}
 local class
 
-database.schema = { dtype = { "float32", "float64" }, device = options.device, memory = "number" }
-database.lookup_schema = { method = { "auto", "sum", "slice", "table" }, memory = "number" }
+database.schema = { dtype = options.real_dtypes, device = options.device, memory = "bytes" }
+database.lookup_schema = { method = { "auto", "sum", "slice", "table" }, memory = "bytes" }
 
 --- HPP's nine datasets of a crystal, in its order.
 database.crystal_names = {
@@ -61,14 +62,6 @@ function database.is_crystal(names)
   return table.concat(names, " ") == table.concat(database.crystal_names, " ")
 end
 
----@param memory? number
----@return integer?
-function database.bytes(memory)
-  if not memory then return nil end
-  if memory ~= memory or memory < 0 then check.fail_type("memory", "0 or more bytes", memory) end
-  return math.max(1, math.floor(math.min(memory, 2 ^ 62))) -- to the engine, 0 is the default
-end
-
 ---@param self rille.spectral.Database
 local function measure(self)
   local place = 0
@@ -91,8 +84,8 @@ function database.new(content, opts)
   for _, field in ipairs { "names", "shape", "starts", "ends", "lists", "material" } do
     self[field] = content[field] and options.merge(content[field])
   end
-  self.dtype, self.memory = opts.dtype or "float64", database.bytes(opts.memory)
-  self.context = core.full(0, "bool", opts.device).context
+  self.dtype, self.memory = opts.dtype or "float64", opts.memory
+  self.context = check.context(opts.device)
   self.device = self.context.name
   self.series = core.series(self, self.lists, self.dtype, self.context)
   measure(self)
@@ -118,7 +111,7 @@ end
 function database.check_names(names, known)
   local seen = {}
   if #names == 0 then check.fail_type("option 'names'", "a list of datasets' names", names) end
-  for _, name in ipairs(names) do
+  for _, name in ipairs(check.list(names, "option 'names'")) do
     if seen[name] then check.fail("dataset '%s' is named twice", name) end
     seen[options.choice(name, "dataset", known)] = true
   end
@@ -152,7 +145,6 @@ end
 ---@param limits table
 ---@return rille.spectral.Content
 function database.truncate(content, limits)
-  rows.check_limits(limits)
   local lists = {}
   for k, list in ipairs(content.lists) do
     lists[k] = rows.truncate(list, content.shape, limits)
@@ -182,7 +174,7 @@ function Database:with(opts)
   return database.new(content, options.merge(settings_of(self), opts))
 end
 
-local info_class = options.second_result(public.class("lookup_info", {}, function(self)
+local info_class = record.class("lookup_info", {}, function(self)
   local spline = self.order > 0
     and (", spline of order %d, error %.1e"):format(self.order, self.error)
   return ("by the %s%s%s; %.1f MiB of tables are kept"):format(
@@ -191,7 +183,7 @@ local info_class = options.second_result(public.class("lookup_info", {}, functio
     spline or "",
     self.bytes / 2 ^ 20
   )
-end))
+end)
 
 ---@param self rille.spectral.Database
 ---@param given any
@@ -201,7 +193,7 @@ end))
 local function look_up(self, given, opts, base)
   local points = check.array(given, "the points", self.context)
   local shape, axes = points.shape, #self.shape
-  opts.memory = database.bytes(opts.memory) or self.memory
+  opts.memory = opts.memory or self.memory
   if #shape == 2 or #shape > 0 and shape[#shape] ~= axes and axes > 1 then
     local values, info = core.look_up(self.series, points, opts, base)
     return values, setmetatable(info, info_class)
@@ -215,8 +207,8 @@ local function look_up(self, given, opts, base)
   return core.reshape(values, shape), setmetatable(info, info_class)
 end
 
-local on_grid_schema = options.merge(database.lookup_schema, { base = "integer" })
-local off_grid_schema = options.merge(database.lookup_schema, { tolerance = "number" })
+local on_grid_schema = options.merge(database.lookup_schema, { base = "base" })
+local off_grid_schema = options.merge(database.lookup_schema, { tolerance = "amount" })
 
 ---@param indices rille.ArrayLike
 ---@param opts? table
@@ -255,7 +247,7 @@ local function summary(self)
   return ("spectral database of %s%s on a grid of %s, %s on %s\n  %s%s%s"):format(
     #self.lists > 1 and "up to " or "",
     units.count_text(self.rows, "row") .. (#self.lists > 1 and " a dataset" or ""),
-    table.concat(self.shape, "x"),
+    check.shape_text(self.shape),
     self.dtype,
     self.device,
     require("rille.terminal").harmless(names),
@@ -265,6 +257,5 @@ local function summary(self)
 end
 
 class = public.class("database", Database, summary)
-class.__close = Database.free
 
 return database

@@ -11,16 +11,7 @@ local rows = {}
 ---@field coefficients rille.Array [row, dataset]
 ---@field lost number[] each dataset's mean square that the rows lack, as far as is known
 
-rows.schema = { rows = "integer", terms = "integer", tolerance = "number" }
-
----@param opts table
-function rows.check_limits(opts)
-  check.integer(opts.rows or 1, "rows", 1)
-  check.integer(opts.terms or 1, "terms", 1)
-  if check.finite(opts.tolerance or 0, "tolerance") < 0 then
-    check.fail_type("tolerance", "0 or more", opts.tolerance)
-  end
-end
+rows.schema = { rows = "count", terms = "count", tolerance = "amount" }
 
 --- 2 for a row that stands for its mirror image too, and else 1.
 ---@param last_numbers rille.Array

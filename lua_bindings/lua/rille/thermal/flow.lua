@@ -17,18 +17,19 @@ flow.schema = {
   range = batched,
   source = batched,
   tolerance = batched,
-  cells = "integer",
-  max_steps = "integer",
+  cells = "count",
+  max_steps = "count",
   device = options.device,
 }
-local schema = options.merge(flow.schema, { flux = "any", initial = "any", parameters = "table" })
+local schema =
+  options.merge(flow.schema, { flux = "callable", initial = "callable", parameters = "table" })
 local settings = { "from", "to", "range", "source", "tolerance" }
 local checked = setmetatable({}, { __mode = "k" })
 
 local class = public.class("flow", {}, function(self)
   if type(self.sigma) ~= "number" then
     return ("%s flows of %d cells on %s"):format(
-      table.concat(self.sigma.shape, "x"),
+      check.shape_text(self.sigma.shape),
       self.u.shape[self.u.ndim] - 1,
       self.u.device
     )
@@ -60,7 +61,7 @@ end
 ---@param signature rille.thermal.Signature
 ---@param trace userdata
 ---@return table
-local function record(opts, signature, trace)
+local function trace_nodes(opts, signature, trace)
   checked[opts.flux] = checked[opts.flux] or {}
   local variables, values = inputs.record(signature, {
     trace = trace,
@@ -94,21 +95,17 @@ end
 ---@param given table
 ---@return rille.Flow, rille.thermal.Record
 function flow.flow(given)
-  local opts = options.read(given, schema)
+  local began, opts = core.clock(), options.read(given, schema)
   options.require(opts, "flux", "initial", "from", "to", "range")
-  for _, name in ipairs { "flux", "initial" } do
-    if type(opts[name]) ~= "function" and core.kind(opts[name]) ~= "fused" then
-      check.fail_type(name, "a function", opts[name])
-    end
-  end
   local values, leading = values_of(opts)
   local signature, home, trace <close> =
     inputs.signature(values, leading), inputs.context(values), core.trace()
-  local nodes = record(opts, signature, trace)
+  local nodes = trace_nodes(opts, signature, trace)
   local operands = inputs.operands(signature, values) --[[@as any[] ]]
   local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
   local range = operands[3]
   local info = results.record(rows[4], reason, message, "converged")
+  info.seconds = core.clock() - began
   local shares = core.sequence(nodes.cells + 1, "float64", curves.context, 0, 1) / nodes.cells
   return setmetatable({
     sigma = rows[1],

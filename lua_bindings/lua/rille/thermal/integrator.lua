@@ -33,10 +33,10 @@ local schema = options.merge(rules.schema, {
   parameters = "table",
   tolerance = "number",
   max_nodes = "number",
-  radial = "integer",
-  theta_nodes = "integer",
-  phi_nodes = "integer",
-  dtype = { "float64", "float32" },
+  radial = "count",
+  theta_nodes = "count",
+  phi_nodes = "count",
+  dtype = options.real_dtypes,
   device = options.device,
 })
 
@@ -62,7 +62,7 @@ local function plan_for(self, given, wish)
     if operands then table.remove(self.plans, k) end
     if operands then break end
   end
-  local plan = make_plan(self, values, wish, context)
+  local plan = make_plan(check.live(self), values, wish, context)
   table.insert(self.plans, 1, plan)
   self.plans[most_plans + 1] = nil
   return plan, inputs.operands(plan.signature, values) --[[@as any[] ]]
@@ -85,7 +85,7 @@ local function wish_for(names, order)
   if type(list) ~= "table" or #list == 0 then
     check.fail_type("the second argument", 'names of parameters, as in {"m2"}', names)
   end
-  for _, name in ipairs(list) do
+  for _, name in ipairs(check.list(list, "the names")) do
     if type(name) ~= "string" or seen[name] then
       check.fail("each name is a string, given once, unlike %s", core.describe(name))
     end
@@ -133,6 +133,13 @@ function Integrator:request(given, names)
   )
 end
 
+function Integrator:free()
+  for _, plan in ipairs(self.plans) do
+    core.release(plan.handle)
+  end
+  self.plans = {}
+end
+
 local class = public.class("integrator", Integrator, function(self)
   local opts = self.opts
   return ("%s integrator in d = %g, up to x = %g, %s"):format(
@@ -154,9 +161,6 @@ local function check_fixed(opts)
     or opts.frequencies
     or opts.theta_nodes
     or opts.phi_nodes
-  for _, name in ipairs { "radial", "frequencies", "theta_nodes", "phi_nodes" } do
-    check.integer(opts[name] or 1, name, 1)
-  end
   if
     is_fixed
     and opts.tolerance
@@ -171,9 +175,7 @@ end
 ---@param given? table
 ---@return rille.thermal.Integrator
 return function(integrand, given)
-  if type(integrand) ~= "function" and core.kind(integrand) ~= "fused" then
-    check.fail_type("the first argument", "a function(q, q0, k, p)", integrand)
-  end
+  check.callable(integrand, "the integrand")
   local opts = options.merge(
     { d = 4, x_extent = 1, angles = 0, dtype = "float64" },
     options.read(given, schema)
@@ -185,7 +187,7 @@ return function(integrand, given)
     check.positive(x, "each break")
   end
   core.check_integrator(opts, opts.dtype)
-  local context = opts.device and core.full(0, "bool", opts.device).context
+  local context = opts.device and check.context(opts.device)
   return setmetatable(
     { integrand = integrand, opts = opts, context = context, plans = {}, checked = {} },
     class

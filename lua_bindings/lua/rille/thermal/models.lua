@@ -1,5 +1,6 @@
 -- The quark-meson and O(N) models in the local potential approximation, with the flat regulator in
 -- d = 4. They are recipes for rille.thermal.flow, and use nothing that a script could not.
+local check = require "rille.check"
 local core = require "rille.core"
 local flow = require "rille.thermal.flow"
 local inputs = require "rille.thermal.inputs"
@@ -39,7 +40,11 @@ local function run(flux, defaults, opts)
   local job = { flux = flux, initial = potential, parameters = {} }
   local settings = options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)
   for name, value in pairs(settings) do
-    (flow.schema[name] and job or job.parameters)[name] = value
+    if core.kind(value) == "table" and check.reals(value, name, "cpu").size == 0 then
+      check.fail("%s has no values", name)
+    end
+    local holder = flow.schema[name] and job or job.parameters
+    holder[name] = value
   end
   return flow.flow(job)
 end

@@ -71,8 +71,9 @@ local Regulator = {}
 ---@return any, any
 local function evaluate(self, square, k)
   if not k then check.fail "a regulator takes the squared momentum and k" end
+  local scale = op.multiply(k, k)
   local r, rate = shapes[self.name](op.divide(square, op.square(k)), self)
-  return k * k * r, k * k * rate
+  return scale * r, scale * rate
 end
 
 ---@param q any
@@ -80,8 +81,8 @@ end
 ---@return any, any
 function Regulator:fermionic(q, k)
   local r, rate = evaluate(self, op.square(q), k)
-  local energy = op.sqrt(q * q + r)
-  return r / (energy + q), rate / (2 * energy)
+  local energy = op.sqrt(op.multiply(q, q) + r)
+  return r / op.add(energy, q), rate / (2 * energy)
 end
 
 local class = public.class(
@@ -98,15 +99,15 @@ local names = { "flat", "exp", "exp2", "bose", "poly8", "smooth_flat" }
 ---@return rille.thermal.Regulator
 function regulators.regulator(name, opts)
   name, opts =
-    options.choice(name, "regulator", names), options.read(opts, { b = "number", a = "number" })
+    options.choice(name, "regulator", names), options.read(opts, { b = "positive", a = "positive" })
   local self = { name = name == "exp2" and "exp" or name, breaks = {} }
   if opts.b and name ~= "exp" and name ~= "bose" or opts.a and name ~= "smooth_flat" then
     check.fail "b is for the exp and bose regulators, and a for smooth_flat"
   end
   if name == "smooth_flat" then
-    self.a, self.breaks = check.positive(opts.a or 0.002, "a"), { 1 }
+    self.a, self.breaks = opts.a or 0.002, { 1 }
   elseif self.name == "exp" or name == "bose" then
-    self.b = check.positive(opts.b or name == "exp2" and 2 or 1, "b")
+    self.b = opts.b or name == "exp2" and 2 or 1
   end
   self.x_extent = self.a and 1 + 40 * self.a
     or name == "exp2" and 6.25

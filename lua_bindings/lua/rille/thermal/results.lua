@@ -1,8 +1,7 @@
 -- From the engine's table of results to values, derivatives and the record.
 local check = require "rille.check"
 local core = require "rille.core"
-local options = require "rille.options"
-local public = require "rille.public"
+local record = require "rille.record"
 
 local op = core.operations
 local results = {}
@@ -14,12 +13,11 @@ local Record = {}
 ---@return any
 function Record:met() return op.eq(self.outcomes, 0) end
 
-local class = public.class(
+local class = record.class(
   "thermal_info",
   Record,
   function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
 )
-options.second_result(class)
 
 --- A lone item that has no result is an error. In a batch it is NaN, and the record tells.
 ---@param outcomes any a number, or an array of them
@@ -31,9 +29,9 @@ function results.record(outcomes, reason, message, success)
   if type(outcomes) == "number" and (reason == "bad input" or reason == "not finite") then
     check.fail("%s", message)
   end
-  local record =
+  local info =
     { converged = not reason, reason = reason or success, message = message, outcomes = outcomes }
-  return setmetatable(record, class)
+  return setmetatable(info, class)
 end
 
 --- Arranges a list of outputs as the value, and any slopes and curvatures by name.

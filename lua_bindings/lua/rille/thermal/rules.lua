@@ -9,7 +9,7 @@ local rules = {}
 rules.schema = {
   statistics = { "boson", "fermion" },
   rule = { "gauss", "wide", "finite" },
-  frequencies = "integer",
+  frequencies = "count",
   window = "table",
 }
 
@@ -18,15 +18,13 @@ rules.schema = {
 ---@param is_fixed boolean
 function rules.for_engine(opts, is_fixed)
   local name = opts.rule or is_fixed and (opts.window and "wide" or "gauss")
-  opts.rule, opts.is_fermionic = 0, opts.statistics == "fermion"
-  for k, choice in ipairs(rules.schema.rule) do
-    if name == choice then opts.rule = k end
-  end
+  opts.rule = name and options.number_of(name, rules.schema.rule) + 1 or 0
+  opts.is_fermionic = opts.statistics == "fermion"
   if not opts.window then return end
   if #opts.window ~= 2 then check.fail "a window is {low, high}" end
   opts.low, opts.high =
     check.finite(opts.window[1], "the window's low end"),
-    check.positive(opts.window[2], "its high end")
+    check.positive(opts.window[2], "the window's high end")
 end
 
 ---@param given table

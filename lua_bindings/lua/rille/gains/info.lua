@@ -1,8 +1,6 @@
 -- The record of a solve.
 local core = require "rille.core"
-local options = require "rille.options"
-local public = require "rille.public"
-local units = require "rille.units"
+local record = require "rille.record"
 
 --- In the engine's order. The whole solve has the gravest reason of any interval.
 local reasons = { [0] = "converged", "stalled", "limit", "no data", "diverged" }
@@ -28,7 +26,7 @@ end
 ---@return rille.plot.Figure
 function Record:plot(opts) return require("rille.gains.pictures").convergence(self, opts) end
 
-local class = public.class("gain_info", Record, function(self)
+local class = record.class("gain_info", Record, function(self)
   local counts, parts = {}, {}
   for _, interval in ipairs(self.intervals) do
     counts[interval.reason] = (counts[interval.reason] or 0) + 1
@@ -36,19 +34,16 @@ local class = public.class("gain_info", Record, function(self)
   for k = 0, #reasons do
     parts[#parts + 1] = counts[reasons[k]] and counts[reasons[k]] .. " " .. reasons[k]
   end
-  return ("%s after %s in %s%s"):format(
-    self.reason,
-    units.count_text(self.iterations, "iteration"),
-    units.duration_text(self.seconds),
-    #self.intervals > 1 and "; intervals: " .. table.concat(parts, ", ") or ""
-  )
+  local each = #self.intervals > 1 and "; intervals: " .. table.concat(parts, ", ") or ""
+  return record.text(self) .. each
 end)
 
 ---@param result table from the engine
 ---@param fields table what the solver knows
 ---@param results table<integer, table> those of the constraint, by interval
+---@param began number
 ---@return rille.gains.Record
-return function(result, fields, results)
+return function(result, fields, results, began)
   fields.intervals, fields.iterations, fields.reason = {}, 0, "no data"
   for k, outcome in ipairs(core.totable(result.outcomes)) do
     local iterations, reason = outcome[1], reasons[outcome[2]]
@@ -56,7 +51,6 @@ return function(result, fields, results)
     fields.iterations = math.max(fields.iterations, iterations)
     if gravity[reason] > gravity[fields.reason] then fields.reason = reason end
   end
-  fields.converged = fields.reason == "converged"
   fields.measures = result.measures[{ {}, { 1, fields.iterations } }]
-  return options.second_result(setmetatable(fields, class))
+  return record.finish(fields, began, class)
 end
