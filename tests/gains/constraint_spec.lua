@@ -3,7 +3,7 @@ local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
-local function turn(phase) return (rille.i * phase):exp() end
+local turn = gains.turn
 
 local function sizes(truth) return truth:abs() end
 

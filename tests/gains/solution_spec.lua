@@ -2,9 +2,10 @@ local expect = require "support.expect"
 local files = require "support.files"
 local gains = require "support.gains"
 local on_each_device = require "support.devices"
+local picture = require "support.picture"
 local rille = require "rille"
 
-local function turn(phase) return rille.exp(rille.i * phase) end
+local turn = gains.turn
 
 local function true_solution(case)
   return rille.gains.solution(case.vis, case.truth, { slots = case.slots, nchan = case.nchan })
@@ -124,5 +125,12 @@ on_each_device("a solution", function()
     assert.equal(7, #solution:plot({ show = "phase", polarisation = "yy" }).layers)
     assert.is_true(info:plot().settings.ylog)
     expect.failure("no TEC", solution.plot, solution, { show = "tec" })
+  end)
+
+  it("names the antennas that it draws side by side", function()
+    local vis = rille.radio.simulate({ antennas = 3 }):with { antennas = { "Ef", "Wb", "On" } }
+    local texts = picture(rille.gains.solution(vis, 2):plot { antennas = { "On", "Ef" } }).texts
+    assert.is_true(texts.On.x < texts.Ef.x)
+    assert.is_nil(texts.Wb)
   end)
 end)

@@ -82,6 +82,21 @@ on_each_device("CLEAN", function()
     assert.equal(0, outcome({ threshold = 10 }).iterations)
   end)
 
+  it("undoes a cycle that makes things worse", function()
+    -- Far from the centre, w makes a source look nothing like the PSF that the minor cycle takes.
+    local vis = rille.radio.simulate {
+      antennas = 8,
+      radius = 30,
+      centre = { ra = "60deg", dec = "30deg" },
+      sources = { { flux = 1, l = 0.25, m = 0.2 } },
+    }
+    local reckless = { size = 32, pixel = 0.017, beam = 0.03, threshold = 1e-3, major_gain = 1 }
+    local result, info = imaging.clean(vis, merge(reckless, { gain = 1, max_iterations = 3000 }))
+    assert.same({ "diverged", false, 0 }, { info.reason, info.converged, info.iterations })
+    assert.equal(0, #result.components.flux)
+    expect.equal(result.dirty.data, result.residual.data)
+  end)
+
   it("keeps to a given mask, and to one of its own", function()
     local vis, mask = pair { noise = 0.5 }, rille.zeros { 128, 128 }
     mask[{ { 45, 55 }, { 65, 75 } }] = 1

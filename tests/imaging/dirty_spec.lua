@@ -3,6 +3,7 @@ local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local wide_field = require "support.wide_field"
 
 local function dirty(vis, opts)
   opts.method = "direct"
@@ -46,7 +47,7 @@ on_each_device("the direct sum", function()
   end)
 
   local function real(name)
-    return function() return rille.radio.read(files.data("imaging/" .. name .. ".uvfits")) end
+    return function() return wide_field.real(name) end
   end
   for name, case in pairs {
     mojave_natural = { real "vlba_m87_mojave", { size = 128, pixel = "0.3mas" } },

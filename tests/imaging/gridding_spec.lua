@@ -155,7 +155,7 @@ on_each_device("w-gridding", function()
     expect.failure("not finite", imaging.predict, { { 0 / 0 } }, vis, { pixel = 0.1 })
   end)
 
-  local function real(name) return rille.radio.read(files.data("imaging/" .. name .. ".uvfits")) end
+  local real = wide_field.real
   local function expected(name)
     return rille.load(files.data("imaging/expected/" .. name .. ".npy"))
   end

@@ -73,7 +73,8 @@ end
 --- Runs an entry's example, in which `stand_in(f, ...)` takes the place of its first call of f.
 function examples.intercept(entry, stand_in)
   local holder, key = examples.holder_of(entry)
-  local holders = { holder, entry.method and entry.page.name ~= "plot" and core.array_methods or nil }
+  local is_of_arrays = entry.method and entry.page.name ~= "plot"
+  local holders = { holder, is_of_arrays and core.array_methods or nil }
   local original, method = holder[key], core.array_methods[key]
   local function restore() holder[key], core.array_methods[key] = original, method end
   for _, own in ipairs(holders) do

@@ -7,6 +7,8 @@ local gains = {}
 
 local hands = { "XX", "XY", "YX", "YY" }
 
+function gains.turn(phase) return rille.exp(rille.i * phase) end
+
 function gains.uniform(shape, low, high)
   local function part() return low + (high - low) * rille.random.uniform(shape) end
   return rille.complex(part(), part())

@@ -1,4 +1,5 @@
 -- Random wide-field problems, and the formula that predicts their visibilities.
+local files = require "support.files"
 local rille = require "rille"
 
 local wide_field = {}
@@ -18,6 +19,11 @@ function wide_field.observe(rows, pixel, depth, products)
     antenna2 = rille.full(rows, 2),
     products = products,
   }
+end
+
+--- An observation among the outside data.
+function wide_field.real(name)
+  return rille.radio.read(files.data("imaging/" .. name .. ".uvfits"))
 end
 
 --- [row, channel], by the sum over the model's pixels.

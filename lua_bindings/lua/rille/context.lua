@@ -37,8 +37,8 @@ local context = {
 ---@param opts? {memory_limit?: integer}
 ---@return rille.Context
 function context.context(device, opts)
-  local limit = options.read(opts, { memory_limit = "bytes" }).memory_limit
-  return core.context(device, limit or 0)
+  local limit = options.read(opts, { memory_limit = "positive" }).memory_limit
+  return core.context(device, limit and math.ceil(math.min(limit, 2 ^ 62)) or 0)
 end
 
 return context

@@ -91,7 +91,8 @@ end
 
 ---@return table<string, string>
 function scripting.provenance()
-  local facts = { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
+  local facts =
+    { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
   facts.host, facts.folder = core.host()
   facts.script, facts.script_hash, facts.arguments = running_script()
   for _, device in ipairs(core.devices()) do

@@ -38,7 +38,7 @@ function shaping.flatten(a) return core.reshape(core.copy(check.array(a)), -1) e
 ---@return rille.Array
 function shaping.transpose(a, order)
   a = check.array(a)
-  if core.kind(order) == "table" and order[1] == nil then
+  if order and core.kind(order) == "table" and order[1] == nil then
     order = options.read(order, { axes = "table" }).axes
   end
   local axes = check.axes(order, a.ndim)
