@@ -169,7 +169,7 @@ function Texture:pole_density(plane, directions, opts) end
 
 --- That density over the upper hemisphere, seen from z.
 ---
----     rille.crystal.random_texture(50):pole_figure({ 1, 1, 1 }, { labels = { "RD", "TD" } }):save "poles.png"
+---     rille.crystal.random_texture(3):pole_figure({ 1, 1, 1 }, { labels = { "RD", "TD" } }):save "poles.png"
 ---@param plane rille.ArrayLike its Miller indices
 ---@param opts? rille.TexturePoleFigureOptions
 ---@return rille.Figure figure
@@ -177,7 +177,7 @@ function Texture:pole_figure(plane, opts) end
 
 --- The density of the crystal directions that lie along one of the sample's, in the standard triangle.
 ---
----     rille.crystal.random_texture(50):inverse_pole_figure({ 0, 0, 1 }):save "inverse.png"
+---     rille.crystal.random_texture(1):inverse_pole_figure({ 0, 0, 1 }):save "inverse.png"
 ---@param direction rille.ArrayLike in the sample
 ---@param opts? rille.TextureFigureOptions
 ---@return rille.Figure figure

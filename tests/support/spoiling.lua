@@ -130,19 +130,22 @@ local function spoilt(case, ...)
   return arguments
 end
 
---- What a call has accepted must do no harm later, when its result is printed or drawn.
+local finished = {}
+
+--- What a call has accepted must do no harm later, when its result is printed or drawn. Drawing it
+--- small is much quicker than going on with the example.
 local function use(...)
   for _, value in ipairs { ... } do
     tostring(value)
-    if core.kind(value) == "figure" then value:show { protocol = "text" } end
   end
-  return ...
+  if core.kind((...)) ~= "figure" then return ... end
+  local figure = ...
+  figure:save("spoilt.png", { dpi = 12 })
+  error(finished)
 end
 
-local finished = {}
-
---- Gives the message if the call was refused, and then whether that is a fault. If the call gives
---- an object, the example goes on with it.
+--- Gives the message if the call was refused, and then whether that is a fault. If the call is
+--- accepted, the example goes on with its results.
 function spoiling.try(subject, case)
   local refusal
   local outcome = bounded(run, subject, function(f, ...)

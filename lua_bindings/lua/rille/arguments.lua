@@ -79,7 +79,6 @@ local function check_spec(spec)
       check.fail_type("the default of " .. key, "text, a number, true or false", value)
     end
   end
-  check.list(table.move(spec, 1, #spec, 1, {}), "the arguments' names")
 end
 
 ---@param spec table

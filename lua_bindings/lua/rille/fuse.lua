@@ -117,13 +117,9 @@ end
 function fuse.grad(f, opts)
   local original = fuse.fuse(f)
   local chosen = options.read(opts, { arguments = "count|table" }).arguments
+  local function position(place, what) return check.integer(place, what, 1) end
   chosen = type(chosen) == "number" and { chosen }
-    or chosen
-      and check.list(
-        chosen,
-        "arguments",
-        function(place, what) return check.integer(place, what, 1) end
-      )
+    or chosen and check.list(chosen, "arguments", position)
   local derivative = fuse.fuse(function(...)
     local arguments = table.pack(...)
     local slopes = make_variables(arguments, chosen)

@@ -53,12 +53,8 @@ function optimise.minimize(f, start, opts)
     local value = f(shape(list))
     return check.is_array(value) and core.item(value) or value
   end
-  local best, info = core.minimize(
-    height,
-    values,
-    opts.tolerance or 1e-8,
-    opts.max_iterations or 2000 * (#values + 1)
-  )
+  local limit = opts.max_iterations or (2000 * (#values + 1))
+  local best, info = core.minimize(height, values, opts.tolerance or 1e-8, limit)
   return shape(best), record.finish(info, began)
 end
 

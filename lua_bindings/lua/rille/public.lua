@@ -24,7 +24,7 @@ end
 --- The functions of modules that are loaded on first use, as most runs need few of them.
 ---@param folder string such as "rille.thermal"
 ---@param names table<string, string> by module, its functions; a module may be one function
----@return table<string, function>
+---@return table<string, any>
 function public.on_first_use(folder, names)
   local functions = {}
   for module, list in pairs(names) do

@@ -234,8 +234,7 @@ grids.contour = {
     if not (grid.centres.x and grid.centres.y) then
       check.fail "contours need at least 2x2 values"
     end
-    levels = type(levels) == "number" and levels
-      or input.vector(levels, "levels"):totable()
+    levels = type(levels) == "number" and levels or input.vector(levels, "levels"):totable()
     if (tonumber(levels) or #levels) > most_levels then
       check.fail("there may be up to %d levels", most_levels)
     end

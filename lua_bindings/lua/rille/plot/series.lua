@@ -85,8 +85,7 @@ local function points(arguments, opts, turn)
   local x, y = read_points(arguments)
   local values = opts.values and input.vector(opts.values, "values", #x)
   local colour = colours.read(opts.color or values and "gray", turn, opts.alpha)
-  local width, size =
-    opts.width or 1.3, opts.size or 4
+  local width, size = opts.width or 1.3, opts.size or 4
   local layer, errors = { x = { { values = x } }, y = { { values = y } } }, {}
   for _, axis in ipairs { "x", "y" } do
     errors[#errors + 1] = opts[axis .. "err"] and add_errors(layer, axis, opts[axis .. "err"])

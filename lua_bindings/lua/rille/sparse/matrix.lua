@@ -259,7 +259,7 @@ end)
 ---@return rille.sparse.Matrix
 local function add(a, b, sign)
   local shape = matrix.check(a, "the left operand").shape
-  if table.concat(matrix.check(b, "the right operand").shape, "x") ~= check.shape_text(shape) then
+  if check.shape_text(matrix.check(b, "the right operand").shape) ~= check.shape_text(shape) then
     check.fail("the shapes %s and %s differ", check.shape_text(shape), check.shape_text(b.shape))
   end
   local left, right = { a:triplets() }, { (b * sign):triplets() }
