@@ -68,6 +68,7 @@ on_each_device("arguments", function()
       { "coo: row must hold whole", rille.sparse.coo, { row = mask, col = mask, values = 1 } },
       { "solver: option 'tolerance'", rille.sparse.solver, a, { tolerance = nan } },
       { "clean: entry 1 of scales", rille.imaging.clean, vis, scales(mask) },
+      { "pixel is 30 radians", rille.imaging.predict, { { 1 } }, vis, { pixel = 30 } },
       { "solve: slots must be a list", rille.gains.solve, vis, 1, { slots = rille.ones {} } },
       { "o_n: N has no values", rille.thermal.o_n, { m2 = 1, lambda = 1, N = {} } },
       { "of the spectrum", rille.radio.sky, { options.merge(source, { spectrum = { "x" } }) } },

@@ -21,11 +21,11 @@ end
 ---@param given any
 ---@return number[] radians
 function request.pixel(given)
-  return request.pair(
-    given,
-    "pixel",
-    function(value, what) return check.positive(units.angle(value, what), what) end
-  )
+  return request.pair(given, "pixel", function(value, what)
+    local angle = check.positive(units.angle(value, what), what)
+    if angle <= 2 then return angle end -- direction cosines run from -1 to 1
+    return check.fail('pixel is %g radians, wider than the sky; give a unit, as "2arcsec"', angle)
+  end)
 end
 
 --- Sets `per_time` and `per_channel`.
