@@ -73,7 +73,7 @@ local function evaluate(self, square, k)
   if not k then check.fail "a regulator takes the squared momentum and k" end
   local scale = op.multiply(k, k)
   local r, rate = shapes[self.name](op.divide(square, op.square(k)), self)
-  return scale * r, scale * rate
+  return op.multiply(scale, r), op.multiply(scale, rate)
 end
 
 ---@param q any
@@ -81,7 +81,7 @@ end
 ---@return any, any
 function Regulator:fermionic(q, k)
   local r, rate = evaluate(self, op.square(q), k)
-  local energy = op.sqrt(op.multiply(q, q) + r)
+  local energy = op.sqrt(op.add(op.multiply(q, q), r))
   return r / op.add(energy, q), rate / (2 * energy)
 end
 
