@@ -169,7 +169,7 @@ function Texture:pole_density(plane, directions, opts) end
 
 --- That density over the upper hemisphere, seen from z.
 ---
----     rille.crystal.random_texture(50):pole_figure({ 1, 1, 1 }, { labels = { "RD", "TD" } }):save "poles.png"
+---     rille.crystal.random_texture(3):pole_figure({ 1, 1, 1 }, { labels = { "RD", "TD" } }):save "poles.png"
 ---@param plane rille.ArrayLike its Miller indices
 ---@param opts? rille.TexturePoleFigureOptions
 ---@return rille.Figure figure
@@ -177,7 +177,7 @@ function Texture:pole_figure(plane, opts) end
 
 --- The density of the crystal directions that lie along one of the sample's, in the standard triangle.
 ---
----     rille.crystal.random_texture(50):inverse_pole_figure({ 0, 0, 1 }):save "inverse.png"
+---     rille.crystal.random_texture(1):inverse_pole_figure({ 0, 0, 1 }):save "inverse.png"
 ---@param direction rille.ArrayLike in the sample
 ---@param opts? rille.TextureFigureOptions
 ---@return rille.Figure figure
@@ -219,6 +219,7 @@ local Run = {}
 ---@field converged boolean whether every grain did in every step
 ---@field reason string "converged" or "grains failed"
 ---@field failed rille.Array the grains that did not
+---@field seconds number for the whole call
 ---@field message? string how many, and from which step
 ---@field model "direct"|"spectral" which it was
 ---@field method? "sum"|"slice" of the spectral model
@@ -265,14 +266,11 @@ function rille.crystal.taylor(grains, opts) end
 ---@return rille.TaylorInfo info of the new steps
 function Run:continue(opts) end
 
----@class rille.RunPlotOptions: rille.AxesOptions
----@field label? string its name in the legend (default none)
-
 --- The von Mises stress against the strain.
 ---
 ---     local roll = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
 ---     rille.crystal.taylor(rille.crystal.random_texture(10), { L = roll, dt = 20, steps = 9 }):plot():save "flow.png"
----@param opts? rille.RunPlotOptions
+---@param opts? rille.CurveOptions
 ---@return rille.Figure figure
 function Run:plot(opts) end
 

@@ -76,9 +76,25 @@ on_each_device("CLEAN", function()
     assert.equal("noise", deep.reason)
     expect.relative(0.5 / math.sqrt(vis.data.size), deep.noise, 0.15)
     local short = outcome { max_iterations = 7 }
-    assert.same({ "max_iterations", 7, false }, { short.reason, short.iterations, short.converged })
-    assert.equal("max_cycles", outcome({ max_cycles = 1 }).reason)
+    assert.equal("iteration limit", short.reason)
+    assert.same({ 7, false }, { short.iterations, short.converged })
+    assert.equal("cycle limit", outcome({ max_cycles = 1 }).reason)
     assert.equal(0, outcome({ threshold = 10 }).iterations)
+  end)
+
+  it("undoes a cycle that makes things worse", function()
+    -- Far from the centre, w makes a source look nothing like the PSF that the minor cycle takes.
+    local vis = rille.radio.simulate {
+      antennas = 8,
+      radius = 30,
+      centre = { ra = "60deg", dec = "30deg" },
+      sources = { { flux = 1, l = 0.25, m = 0.2 } },
+    }
+    local reckless = { size = 32, pixel = 0.017, beam = 0.03, threshold = 1e-3, major_gain = 1 }
+    local result, info = imaging.clean(vis, merge(reckless, { gain = 1, max_iterations = 3000 }))
+    assert.same({ "diverged", false, 0 }, { info.reason, info.converged, info.iterations })
+    assert.equal(0, #result.components.flux)
+    expect.equal(result.dirty.data, result.residual.data)
   end)
 
   it("keeps to a given mask, and to one of its own", function()
