@@ -92,7 +92,7 @@ typedef struct {
 /* The first two parameters are k and T. The results are [row][item]: each component's value, the
  * outcome, and if the rule is adaptive the errors, the sizes and the number of nodes. */
 typedef struct {
-    int64_t items;
+    int64_t items, first_item; /* the latter is that of a launch on a GPU */
     double *results;
     int32_t *has_failed;
     const rille_rule_node *nodes, *chosen_nodes;

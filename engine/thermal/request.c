@@ -31,7 +31,7 @@ typedef struct {
     rille_rule_place place;
 } known_rule;
 
-enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400 };
+enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400, BLOCKS_ON_PROCESSOR = 256 };
 
 static rille_status choose_rule(rille_request *self, known_rule *recent, double k,
                                 double temperature, rille_rule_choice *choice, rille_error *err) {
@@ -82,13 +82,28 @@ static rille_status prepare(rille_request *self, const rille_operand *operands, 
 }
 
 /* A small batch would leave most of the card idle, so there several warps share an item. */
-static rille_status launch(rille_request *self, rille_error *err) {
+static rille_status launch(rille_request *self, int64_t count, rille_error *err) {
     rille_context *context = self->loop->arena.context;
     rille_loop_job *job = &self->job;
     job->has_block_each = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS;
-    const int64_t blocks = rille_parts(job->items, job->has_block_each ? 1 : RILLE_LOOP_WARPS);
+    const int64_t blocks = rille_parts(count, job->has_block_each ? 1 : RILLE_LOOP_WARPS);
     return rille_thermal_kernels_of(context)->launch(context, self->loop->kernel, blocks,
                                                      32 * RILLE_LOOP_WARPS, 0, job, err);
+}
+
+/* A kernel cannot be stopped, so a long batch goes in parts. */
+static rille_status run_on_gpu(rille_request *self, rille_error *err) {
+    rille_context *context = self->loop->arena.context;
+    rille_loop_job *job = &self->job;
+    const int64_t part = (int64_t)rille_thermal_kernels_of(context)->processors(context) * BLOCKS_ON_PROCESSOR * RILLE_LOOP_WARPS;
+    for (; job->items - job->first_item > part; job->first_item += part) {
+        RILLE_TRY(launch(self, part, err));
+        RILLE_TRY(rille_context_sync(context, err));
+        RILLE_TRY(rille_progress_report("integrating", job->first_item + part, job->items, err));
+    }
+    RILLE_TRY(launch(self, job->items - job->first_item, err));
+    RILLE_TRY(rille_batch_wait(&self->batch, err));
+    return job->first_item > 0 ? rille_progress_report("integrating", job->items, job->items, err) : RILLE_OK;
 }
 
 static rille_status collect(rille_request *self, rille_batch_result *result, rille_error *err) {
@@ -106,8 +121,7 @@ rille_status rille_integrate(rille_integrator *loop, const rille_operand *operan
                              rille_batch_result *result, rille_error *err) {
     __attribute__((cleanup(clear))) rille_request self = {.loop = loop};
     RILLE_TRY(prepare(&self, operands, false, err));
-    RILLE_TRY(loop->kernel ? launch(&self, err) : rille_loop_run_cpu(loop, &self.job, NULL, err));
-    if (loop->kernel) RILLE_TRY(rille_batch_wait(&self.batch, err));
+    RILLE_TRY(loop->kernel ? run_on_gpu(&self, err) : rille_loop_run_cpu(loop, &self.job, NULL, err));
     return collect(&self, result, err);
 }
 
@@ -120,7 +134,7 @@ static rille_status begin(rille_request *self, const rille_operand *operands, ri
     rille_context *context = self->loop->arena.context;
     RILLE_TRY(prepare(self, operands, true, err));
     self->errand.run = run_errand;
-    RILLE_TRY(self->loop->kernel ? launch(self, err) : rille_errand_send(&self->errand, err));
+    RILLE_TRY(self->loop->kernel ? launch(self, self->job.items, err) : rille_errand_send(&self->errand, err));
     self->is_running = true;
     return self->loop->kernel
                ? rille_thermal_kernels_of(context)->seal(context, self->batch.box, err)

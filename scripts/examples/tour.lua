@@ -111,7 +111,7 @@ local function calibrating()
   print(
     ("the source shows %.1f Jy before, and %.1f after"):format(peak(vis), peak(solution:apply(vis)))
   )
-  local function phase(gains) return rille.angle(gains:reference(1).gains[{ 1, 1, {}, 1, 1 }]) end
+  local function phase(gains) return rille.angle(gains:reference(10).gains[{ 1, 1, {}, 1, 1 }]) end
   local antennas = rille.arange(32)
   return rille.plot
     .scatter(antennas, phase(errors), { marker = "ring", size = 9, label = "true" })

@@ -14,7 +14,7 @@ on_each_device("without memory", function()
     end)
 
     it(workload.name .. " is right when tried again after a collection #slow", function()
-      local fault = { point = "allocation", lasts = 1, messages = messages }
+      local fault = { point = "allocation", lasts = 1, step = 3, messages = messages }
       strike.in_turn(fault, workload.prepare())
     end)
 

@@ -99,18 +99,18 @@ local long_calls = {
 on_each_device("Ctrl-C #slow", function()
   for name, prepare in pairs(long_calls) do
     it("stops " .. name, function()
-      local call = table.pack(prepare())
       local before = strike.live_arrays()
-      local t0 = require("rille.core").clock()
+      local call = table.pack(prepare())
       local has_struck, _, message = strike.after(500, function()
         while true do
           call[1](table.unpack(call, 2, call.n))
+          rille.use():sync()
         end
       end)
       rille.use():sync()
-      print(name, require("rille.core").clock() - t0 - 0.5)
       assert.matches("interrupted", message)
       assert.is_true(has_struck)
+      call = nil
       assert.same(before, strike.live_arrays())
       assert.equal(6, rille.arange(3):sum())
     end)

@@ -20,7 +20,6 @@ on_each_device("a mixed workload #slow", function()
       if call == 1000 then early = held() end
     end
     local late = held()
-    print(early.heap, late.heap, early.pooled, late.pooled)
     assert.same(early.arrays, late.arrays)
     assert.equal(early.live, late.live)
     -- The pool's high-water mark follows the collector's timing. A kilobyte a call would show.

@@ -140,6 +140,25 @@ on_each_device("prediction from a sky", function()
     end
   end)
 
+  it("sums plain points by direction, for any count of rows and channels", function()
+    for _, shape in ipairs { { 1, 1 }, { 33, 16 }, { 150, 37 } } do
+      local uvw = (rille.random.uniform { shape[1], 3 } - 0.5) * 1e4
+      local f = 1e8 + 2e5 * rille.arange(shape[2])
+      local function along(axis) return uvw[{ {}, { axis, axis } }] * f / 299792458 end
+      local sources, expected = {}, { 0, 0 }
+      for k, patch in ipairs { 1, 2, 1 } do
+        sources[k] = { patch = tostring(patch), ra = 0.1 * k, dec = 0, flux = 1 / k }
+        local turns = along(1) * math.sin(0.1 * k) + along(3) * (math.cos(0.1 * k) - 1)
+        expected[patch] = expected[patch] + rille.exp(2 * math.pi * rille.i * turns) / k
+      end
+      expect.near(
+        rille.stack(expected):expand_dims { axis = 4 } * rille.array { 1, 0, 0, 1 },
+        rille.radio.sky(sources):predict(baselines(uvw, f, { 0, 0 }), { dtype = "complex64" }),
+        1e-6
+      )
+    end
+  end)
+
   it("forms each product from the Stokes parameters", function()
     local function at_centre(source, products, frequency)
       source.ra, source.dec = 0, 0

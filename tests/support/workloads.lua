@@ -1,5 +1,6 @@
 -- Small work for every solver, as { name, prepare }. `prepare` makes the inputs on the device in
 -- use, and gives a function that does the work and returns an array.
+local files = require "support.files"
 local rille = require "rille"
 
 local workloads = {}
@@ -41,6 +42,29 @@ add("a fit", function()
   local x = rille.arange(5)
   local function residuals(p) return p.slope * x - 2 * x end
   return function() return x * rille.fit(residuals, { slope = 1 }).slope end
+end)
+
+add("reading arrays", function()
+  local paths = {}
+  for ending in ("npy npz fits h5 csv"):gmatch "%S+" do
+    paths[ending] = files.scratch("workload." .. ending)
+    rille.save(paths[ending], ending == "npy" and rille.ones(2) or { x = { 1, 2 } })
+  end
+  local function x(ending) return rille.load(paths[ending]).x end
+  return function() return rille.load(paths.npy) + x "npz" + x "fits" + x "h5" + x "csv" end
+end)
+
+add("reading the sciences' files", function()
+  local uvfits, market = files.scratch "workload.uvfits", files.scratch "workload.mm"
+  local sky = files.write("workload.skymodel", "a, POINT, 1, -0.5, 2\n")
+  local texture = files.write("workload.txt", "10 20 30\n")
+  observe():save(uvfits)
+  rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):save(market)
+  return function()
+    local model = rille.radio.read_sky(sky):predict(rille.radio.read(uvfits))
+    local grains = rille.crystal.read_texture(texture, { unit = "degrees" })
+    return rille.sparse.read(market) * { model:abs():sum(), grains.quaternions:sum() }
+  end
 end)
 
 add("a snapshot", function()

@@ -25,7 +25,7 @@ typedef struct {
     char message[512];
 } rille_error;
 
-/* The release, such as "0.1.0". */
+/* The release, such as "1.0.0". */
 RILLE_API const char *rille_version(void);
 
 #endif
