@@ -26,6 +26,7 @@ static __global__ void __launch_bounds__(rille_block_threads)
     double sum = item < count ? task(&job, item, lane, width) : 0;
     for (int apart = width / 2; apart > 0; apart /= 2)
         sum += __shfl_xor_sync(all_lanes, sum, apart);
+    __syncwarp(); // the end may write where the other lanes have written
     if (item < count && lane == 0) end(&job, item, sum);
 }
 

@@ -70,8 +70,10 @@ static rille_status prepare_piece(rille_gains_run *run) {
     RILLE_TRY(open_input(run, rille_has_cut(&job->opts) ? run->vis.uvw : NULL, 0, &job->uvw, &uvw));
     job->samples = prepared_samples(run);
     job->tally = run->solver->tally;
+    /* Where a sample's vectors lie side by side, neighbouring lanes write them together. */
+    const int lanes = job->samples.direction_stride == 1 && job->plan.directions >= 3 ? 4 : 1;
     return RILLE_QUEUE(&run->queue, prepare_sample, job,
-                       (int64_t)job->positions * job->plan.channels);
+                       (int64_t)job->positions * job->plan.channels, lanes);
 }
 
 static void set_piece(rille_gains_run *run, rille_range cells) {

@@ -93,27 +93,41 @@ RILLE_ELEMENT rille_hands rille_read_weighted(const rille_gains_job *job,
     return mean;
 }
 
-/* Copies a sample of the data and of every model, times the root of its weight; or zeros. */
-RILLE_ELEMENT void rille_task_prepare_sample(const rille_gains_job *job, int64_t sample) {
-    const int32_t position = job->first_position + (int32_t)(sample / job->plan.channels),
+RILLE_ELEMENT int32_t rille_position_of(const rille_gains_job *job, int64_t sample) {
+    return job->first_position + (int32_t)(sample / job->plan.channels);
+}
+
+/* Copies a sample of the data and of every model, times the root of its weight. The lanes share
+ * those vectors, and each gives 1 if it finds the sample unusable. */
+RILLE_ELEMENT double rille_task_prepare_sample(const rille_gains_job *job, int64_t sample, int lane,
+                                               int lanes) {
+    const int32_t position = rille_position_of(job, sample),
                   channel = (int32_t)(sample % job->plan.channels),
                   directions = job->plan.directions;
-    const rille_gains_cell cell = rille_cell_at(job, position);
     rille_weighing weighing = rille_weigh_sample(job, position, channel);
+    if (lane == 0 && job->tally) job->tally[sample] = rille_c(weighing.total, 1);
+    if (!weighing.is_usable) return 1;
     const int64_t to = rille_sample_offset(job, position, channel),
                   models = rille_input_offset(job, &job->model, position, channel);
-    const rille_hands zero = {{{0}}};
-    weighing.is_usable &= cell.p != cell.q;
-    if (weighing.is_usable) {
+    if (lane == directions % lanes)
         job->samples.data[to] = rille_read_weighted(
             job, &job->data, rille_input_offset(job, &job->data, position, channel), &weighing);
-        for (int32_t d = 0; d < directions; d++)
-            job->samples.model[to + d * job->samples.direction_stride] =
-                rille_read_weighted(job, &job->model, models + d * job->model.stride[0], &weighing);
-    }
-    for (int32_t d = 0; !weighing.is_usable && d <= directions; d++)
-        rille_vector_of(job, d)[to] = zero;
-    if (job->tally) job->tally[sample] = rille_c(weighing.total, weighing.is_usable);
+    for (int32_t d = lane; d < directions; d += lanes)
+        job->samples.model[to + d * job->samples.direction_stride] =
+            rille_read_weighted(job, &job->model, models + d * job->model.stride[0], &weighing);
+    return !weighing.is_usable;
+}
+
+/* An unusable sample becomes zeros, and so does an autocorrelation. */
+RILLE_ELEMENT void rille_task_prepare_sample_end(const rille_gains_job *job, int64_t sample,
+                                                 double objections) {
+    const int32_t position = rille_position_of(job, sample);
+    const rille_gains_cell cell = rille_cell_at(job, position);
+    if (objections == 0 && cell.p != cell.q) return;
+    const int64_t to = rille_sample_offset(job, position, (int32_t)(sample % job->plan.channels));
+    const rille_hands zero = {{{0}}};
+    for (int32_t d = 0; d <= job->plan.directions; d++) rille_vector_of(job, d)[to] = zero;
+    if (job->tally) job->tally[sample].im = 0;
 }
 
 RILLE_ELEMENT bool rille_is_in_piece(const rille_gains_job *job, int32_t cell) {

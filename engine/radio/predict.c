@@ -109,6 +109,8 @@ static rille_status keep_terms(rille_predictor *self, const rille_prediction *sk
     for (int32_t k = 0; k < sky->count; k++) {
         const rille_component *source = &sky->components[k];
         rille_sky_term term = place_term(source, centre);
+        self->job.has_plain_points &= !term.is_gaussian && !has_term(source, 1) &&
+                                      !has_term(source, 2) && !has_term(source, 3);
         for (term.component = k; term.stokes < RILLE_STOKES; term.stokes++)
             if (has_term(source, term.stokes))
                 terms[start[source->direction * RILLE_STOKES + term.stokes + 1]++] = term;
@@ -130,7 +132,8 @@ rille_status rille_predictor_start(rille_predictor *self, const rille_prediction
     *self = (rille_predictor){{context},
                               {.directions = prediction->directions,
                                .channels = (int32_t)shape[1],
-                               .products = (int32_t)shape[2]}};
+                               .products = (int32_t)shape[2],
+                               .has_plain_points = !prediction->channel_width}};
     int32_t terms;
     set_responses(&self->job, vis->products);
     RILLE_TRY(keep_channels(self, vis->frequency, prediction->channel_width, err));
@@ -153,8 +156,12 @@ rille_status rille_predictor_run(const rille_predictor *self, const rille_array 
     job.uvw = (const double *)packed->data;
     job.out = model->data;
     job.is_wide = dtype == RILLE_COMPLEX128;
-    RILLE_TRY(RILLE_RUN(predict, context, err, predict_run, &job,
-                        job.rows * job.run_count * job.directions));
+    const int64_t count = job.rows * job.run_count * job.directions;
+    const bool is_usual = job.has_plain_points && !job.is_wide &&
+                          job.products == RILLE_MAX_PRODUCTS &&
+                          RILLE_KERNELS(predict, context)->predict_points;
+    RILLE_TRY(is_usual ? RILLE_RUN(predict, context, err, predict_points, &job)
+                       : RILLE_RUN(predict, context, err, predict_run, &job, count));
     return rille_array_give(&model, out);
 }
 

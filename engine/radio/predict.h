@@ -37,6 +37,7 @@ typedef struct {
     int64_t rows;
     void *out;
     bool is_wide;
+    bool has_plain_points; /* no term is polarised, extended or smeared */
 } rille_predict_job;
 
 RILLE_ELEMENT double rille_component_intensity(const rille_component *source, double frequency) {
@@ -187,6 +188,8 @@ RILLE_ELEMENT void rille_task_predict_run(const rille_predict_job *job, int64_t 
 }
 
 typedef struct {
+    /* Optional: a quicker predict_run for plain points, as four products in single precision. */
+    rille_status (*predict_points)(const rille_queue *queue, const rille_predict_job *job);
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "radio/tasks.def"
 } rille_predict_kernels;

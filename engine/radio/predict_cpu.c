@@ -5,6 +5,7 @@
 #include "radio/tasks.def"
 
 const rille_predict_kernels rille_predict_cpu = {
+    NULL,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "radio/tasks.def"
 };

@@ -181,7 +181,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
     rille_team team;
     team.job = &job;
     team.is_block = !IS_ADAPTIVE && job.has_block_each;
-    team.item = job.first_item + (team.is_block ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + this_warp());
+    team.item = job.first_item +
+                (team.is_block ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + this_warp());
     team.shared = shared[this_warp()];
     if (team.item < job.items) rille_integrate_item(&team);
 }

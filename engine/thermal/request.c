@@ -95,7 +95,8 @@ static rille_status launch(rille_request *self, int64_t count, rille_error *err)
 static rille_status run_on_gpu(rille_request *self, rille_error *err) {
     rille_context *context = self->loop->arena.context;
     rille_loop_job *job = &self->job;
-    const int64_t part = (int64_t)rille_thermal_kernels_of(context)->processors(context) * BLOCKS_ON_PROCESSOR * RILLE_LOOP_WARPS;
+    const int64_t part = (int64_t)rille_thermal_kernels_of(context)->processors(context) *
+                         BLOCKS_ON_PROCESSOR * RILLE_LOOP_WARPS;
     for (; job->items - job->first_item > part; job->first_item += part) {
         RILLE_TRY(launch(self, part, err));
         RILLE_TRY(rille_context_sync(context, err));
@@ -103,7 +104,8 @@ static rille_status run_on_gpu(rille_request *self, rille_error *err) {
     }
     RILLE_TRY(launch(self, job->items - job->first_item, err));
     RILLE_TRY(rille_batch_wait(&self->batch, err));
-    return job->first_item > 0 ? rille_progress_report("integrating", job->items, job->items, err) : RILLE_OK;
+    return job->first_item > 0 ? rille_progress_report("integrating", job->items, job->items, err)
+                               : RILLE_OK;
 }
 
 static rille_status collect(rille_request *self, rille_batch_result *result, rille_error *err) {
@@ -121,7 +123,8 @@ rille_status rille_integrate(rille_integrator *loop, const rille_operand *operan
                              rille_batch_result *result, rille_error *err) {
     __attribute__((cleanup(clear))) rille_request self = {.loop = loop};
     RILLE_TRY(prepare(&self, operands, false, err));
-    RILLE_TRY(loop->kernel ? run_on_gpu(&self, err) : rille_loop_run_cpu(loop, &self.job, NULL, err));
+    RILLE_TRY(loop->kernel ? run_on_gpu(&self, err)
+                           : rille_loop_run_cpu(loop, &self.job, NULL, err));
     return collect(&self, result, err);
 }
 
@@ -134,7 +137,8 @@ static rille_status begin(rille_request *self, const rille_operand *operands, ri
     rille_context *context = self->loop->arena.context;
     RILLE_TRY(prepare(self, operands, true, err));
     self->errand.run = run_errand;
-    RILLE_TRY(self->loop->kernel ? launch(self, self->job.items, err) : rille_errand_send(&self->errand, err));
+    RILLE_TRY(self->loop->kernel ? launch(self, self->job.items, err)
+                                 : rille_errand_send(&self->errand, err));
     self->is_running = true;
     return self->loop->kernel
                ? rille_thermal_kernels_of(context)->seal(context, self->batch.box, err)
