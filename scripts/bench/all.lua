@@ -1,21 +1,24 @@
--- rille scripts/bench/all.lua [--json FILE] [--alone] [NAME_PREFIX...]
+-- rille scripts/bench/all.lua [--json FILE] [--on cpu|cuda] [--alone] [NAME_PREFIX...]
 -- Checks each benchmark's answer, and times it and its baseline. Those for a GPU need one.
--- --alone leaves out the baselines.
+-- --on keeps those of one device, and --alone leaves out the baselines.
 package.path = (arg[0]:match "(.*)/" or ".") .. "/?.lua;" .. package.path
 local harness = require "harness"
 
----@return string?, boolean, string[]
+---@return {json?: string, on?: string, alone?: boolean}, string[]
 local function read_arguments()
-  local prefixes, json, alone = { table.unpack(arg) }, nil, false
-  for k = #prefixes, 1, -1 do
-    if prefixes[k] == "--json" then
-      table.remove(prefixes, k)
-      json = table.remove(prefixes, k) or error("--json needs a file's name", 0)
-    elseif prefixes[k] == "--alone" then
-      alone = table.remove(prefixes, k) ~= nil
+  local opts, prefixes, words = {}, {}, { table.unpack(arg) }
+  while #words > 0 do
+    local word = table.remove(words, 1)
+    if word == "--json" or word == "--on" then
+      opts[word:sub(3)] = table.remove(words, 1) or error(word .. " needs a value", 0)
+    elseif word == "--alone" then
+      opts.alone = true
+    else
+      prefixes[#prefixes + 1] = word
     end
   end
-  return json, alone, #prefixes > 0 and prefixes or { "" }
+  if opts.on and opts.on ~= "cpu" and opts.on ~= "cuda" then error("--on is cpu or cuda", 0) end
+  return opts, #prefixes > 0 and prefixes or { "" }
 end
 
 ---@param prefixes string[]
@@ -79,7 +82,7 @@ local function run_own(benchmark)
   local peak = context:memory().peak
   rille.use "cpu"
   if deviation > benchmark.tolerance or deviation ~= deviation then
-    error(("%s: the answer is wrong by %g"):format(benchmark.name, deviation), 0)
+    error(("the answer is wrong by %g"):format(deviation), 0)
   end
   return seconds, deviation, peak, note
 end
@@ -110,19 +113,30 @@ local function run(benchmark, model)
   return record:format(benchmark.name, seconds, baseline or "null", deviation, peak, model)
 end
 
-local json, alone, prefixes = read_arguments()
-local records, devices = {}, rille.devices()
+local opts, prefixes = read_arguments()
+local records, devices, has_failed = {}, rille.devices(), false
 local models = { cpu = devices[1].model, cuda = devices[2] and devices[2].model }
+io.stdout:setvbuf "line"
 print(models.cuda and models.cuda .. "; " .. models.cpu or models.cpu)
 for _, benchmark in ipairs(choose(prefixes)) do
-  if alone then benchmark.baseline = nil end
-  if models[benchmark.device] then
-    records[#records + 1] = run(benchmark, models[benchmark.device])
-  else
+  local device = benchmark.device
+  if opts.alone then benchmark.baseline = nil end
+  if (opts.on or device) == device and not models[device] then
     print(("%-22s needs a GPU"):format(benchmark.name))
+  elseif (opts.on or device) == device then
+    local ran, record = pcall(run, benchmark, models[device])
+    if ran then
+      records[#records + 1] = record
+    elseif tostring(record):find "interrupted" then
+      error(record, 0)
+    else
+      has_failed = true
+      print(("%-22s FAILED: %s"):format(benchmark.name, record))
+    end
   end
 end
-if json then
-  local file <close> = assert(io.open(json, "w"))
+if opts.json then
+  local file <close> = assert(io.open(opts.json, "w"))
   assert(file:write("[\n  ", table.concat(records, ",\n  "), "\n]\n"))
 end
+if has_failed then error("a benchmark failed", 0) end

@@ -103,7 +103,7 @@ local function calibrating()
   local errors = rille.gains.solution(vis, rille.exp(rille.i * phases), { solint = 6 })
   vis = vis:with { data = vis.data + errors:predict(vis, sky).data }
   local solution, info = rille.gains.solve(vis, sky, { solint = 6, phase_only = true })
-  local function peak(seen) return rille.imaging.snapshot(seen, { size = 128, cell = 0.5 }):peak() end
+  local function peak(seen) return rille.imaging.snapshot(seen, { size = 128 }):peak() end
   print(solution)
   print(info)
   print(

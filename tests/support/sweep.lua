@@ -55,7 +55,7 @@ function Place:shell(line)
   )
 end
 
-function Place:run(way, arguments) return self:shell(self:command(way) .. " " .. (arguments or "")) end
+function Place:run(way, words) return self:shell(self:command(way) .. " " .. (words or "")) end
 
 --- Starts the script in a process group of its own, waits for a condition, and runs a command.
 function Place:meanwhile(way, condition, command)
