@@ -76,8 +76,24 @@ rille_status rille_cuda_queued(const rille_cuda *cuda, cudaError_t result, const
     return wait ? rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), what, err) : RILLE_OK;
 }
 
+static int attribute(int device, cudaDeviceAttr which) {
+    int value = 0;
+    cudaDeviceGetAttribute(&value, which, device);
+    return value;
+}
+
+static int architecture_of(int device) {
+    return 10 * attribute(device, cudaDevAttrComputeCapabilityMajor) +
+           attribute(device, cudaDevAttrComputeCapabilityMinor);
+}
+
+// CUDA lists the fastest card first. If that is too old there is no GPU, and the CPU is the
+// default.
 static rille_status count(int *devices, rille_error *err) {
     const cudaError_t result = cudaGetDeviceCount(devices);
+    if (result == cudaSuccess && architecture_of(0) < oldest_architecture)
+        return RILLE_FAIL(err, RILLE_EDEVICE, "the GPU is of sm_%d, and Rille needs sm_%d or later",
+                          architecture_of(0), oldest_architecture);
     if (result == cudaSuccess) return RILLE_OK;
     cudaGetLastError();
     const bool no_driver = result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary;
@@ -97,21 +113,14 @@ static rille_status describe(int index, rille_device_info *info, rille_error *er
     return RILLE_OK;
 }
 
-static int attribute(const rille_cuda *cuda, cudaDeviceAttr which) {
-    int value = 0;
-    cudaDeviceGetAttribute(&value, which, cuda->device);
-    return value;
-}
-
 // Tests set this, so that the paths for lesser cards run on any.
 static bool acts_small() { return getenv("RILLE_TEST_SMALL_GPU") != nullptr; }
 
 static void read_limits(rille_cuda *cuda) {
-    cuda->architecture = 10 * attribute(cuda, cudaDevAttrComputeCapabilityMajor) +
-                         attribute(cuda, cudaDevAttrComputeCapabilityMinor);
-    cuda->processors = attribute(cuda, cudaDevAttrMultiProcessorCount);
-    cuda->shared_bytes = attribute(cuda, cudaDevAttrMaxSharedMemoryPerBlockOptin);
-    cuda->can_cooperate = attribute(cuda, cudaDevAttrCooperativeLaunch);
+    cuda->architecture = architecture_of(cuda->device);
+    cuda->processors = attribute(cuda->device, cudaDevAttrMultiProcessorCount);
+    cuda->shared_bytes = attribute(cuda->device, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    cuda->can_cooperate = attribute(cuda->device, cudaDevAttrCooperativeLaunch);
     if (acts_small()) {
         cuda->architecture = 79; // no card has it, so generated kernels go through an older PTX
         cuda->processors = 2, cuda->shared_bytes = 48 << 10, cuda->can_cooperate = false;
@@ -121,7 +130,8 @@ static void read_limits(rille_cuda *cuda) {
 
 // By default a pool gives its spare memory back at every synchronisation, which is slow to undo.
 static cudaError_t create_pool(rille_cuda *cuda) {
-    if (acts_small() || !attribute(cuda, cudaDevAttrMemoryPoolsSupported)) return cudaSuccess;
+    if (acts_small() || !attribute(cuda->device, cudaDevAttrMemoryPoolsSupported))
+        return cudaSuccess;
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;

@@ -49,8 +49,10 @@ static int64_t count_titles(const rille_csv_sheet *sheet) {
     return row;
 }
 
-/* A heading has no numbers, or else has text above a number. */
-static bool is_heading(const rille_csv_sheet *sheet, int64_t row) {
+/* A heading has no numbers. A row with numbers, and with text above a number, may be a heading or
+ * damaged data. */
+static rille_status find_heading(const rille_csv_sheet *sheet, int64_t row, bool *headed,
+                                 rille_error *err) {
     int64_t numbers = 0, texts = 0, above_numbers = 0;
     for (int64_t column = 0; column < sheet->rows[row].count; column++) {
         const char *field = rille_csv_field(sheet, row, column);
@@ -61,7 +63,13 @@ static bool is_heading(const rille_csv_sheet *sheet, int64_t row) {
         numbers += rille_text_number(field, '.', &value) || rille_text_number(field, ',', &value);
         above_numbers += is_text(field) && *below && !is_text(below);
     }
-    return numbers == 0 ? texts > 0 : above_numbers > 0 && texts >= numbers;
+    *headed = numbers == 0 && texts > 0;
+    if (numbers == 0 || above_numbers == 0 || texts < numbers) return RILLE_OK;
+    return RILLE_INVALID(
+        err,
+        "line %lld has both text and numbers above numbers; correct it, or give the option "
+        "heading = true",
+        (long long)sheet->rows[row].line);
 }
 
 /* 1,234 and 1.234 may each be a fraction or a thousand and more. */
@@ -193,7 +201,8 @@ static rille_status read_file(const char *path, const rille_csv_opts *opts, rill
     RILLE_TRY(rille_csv_sheet_read(&text, opts, &sheet, err));
     if (sheet.row_count == 0) return RILLE_INVALID(err, "it has no rows");
     const int64_t top = opts->heading < 0 ? 0 : count_titles(&sheet);
-    *headed = opts->heading ? opts->heading > 0 : is_heading(&sheet, top);
+    *headed = opts->heading > 0;
+    if (!opts->heading) RILLE_TRY(find_heading(&sheet, top, headed, err));
     table data = {&sheet, top + *headed, sheet.rows[top].count, opts->decimal};
     for (int64_t row = top; !*headed && row < sheet.row_count; row++)
         if (sheet.rows[row].count <= sheet.rows[top].written)

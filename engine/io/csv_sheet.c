@@ -75,7 +75,7 @@ typedef struct {
     rille_csv_row row;
     rille_status status;
     rille_error *err;
-    bool inside_row;
+    bool inside_row, has_value;
     int comments;
 } splitter;
 
@@ -92,23 +92,26 @@ static rille_status keep_field(rille_csv_sheet *sheet, const char *text, int64_t
     return RILLE_OK;
 }
 
+/* An empty field has no text unless it is quoted, and then it is a value: a row of such is no empty
+ * row. */
 static void add_field(void *text, size_t length, void *user) {
     splitter *state = user;
-    if (state->status != RILLE_OK || (length == 0 && state->sheet->separator == ' ')) return;
+    if (state->status != RILLE_OK || (!text && state->sheet->separator == ' ')) return;
     state->status = keep_field(state->sheet, text, (int64_t)length, state->err);
     state->row.written++;
     if (length > 0) state->row.count = state->row.written;
+    state->has_value |= length > 0 || (text && state->sheet->row_count > 0);
 }
 
 static void end_row(RILLE_UNUSED int terminator, void *user) {
     splitter *state = user;
     rille_csv_sheet *sheet = state->sheet;
     state->inside_row = false;
-    if (state->status != RILLE_OK || state->row.count == 0) return;
+    if (state->status != RILLE_OK || !state->has_value) return;
     state->status = rille_host_reserve(sheet->row_count + 1, sizeof *sheet->rows, &sheet->rows,
                                        &sheet->row_capacity, state->err);
     if (state->status == RILLE_OK) sheet->rows[sheet->row_count++] = state->row;
-    state->row.count = 0; /* CR LF ends a row twice */
+    state->has_value = false; /* CR LF ends a row twice */
 }
 
 static int is_nothing(RILLE_UNUSED unsigned char byte) { return 0; }
@@ -174,7 +177,7 @@ rille_status rille_csv_sheet_read(rille_text *text, const rille_csv_opts *opts,
         return RILLE_INVALID(err, "its commas may be separators, or decimal marks between blanks; "
                                   "give the option separator");
     __attribute__((cleanup(csv_free))) struct csv_parser parser;
-    csv_init(&parser, CSV_REPALL_NL);
+    csv_init(&parser, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
     csv_set_delim(&parser, sheet->separator);
     if (sheet->separator == ' ') csv_set_space_func(&parser, is_nothing);
     splitter state = {sheet, .err = err, .comments = opts->comments};

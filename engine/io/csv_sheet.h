@@ -27,7 +27,8 @@ void rille_csv_sheet_clear(rille_csv_sheet *sheet);
 static inline const char *rille_csv_field(const rille_csv_sheet *sheet, int64_t row,
                                           int64_t column) {
     const rille_csv_row *found = &sheet->rows[row];
-    return column < found->count ? sheet->text + sheet->fields[found->first + column] : "";
+    return column >= 0 && column < found->count ? sheet->text + sheet->fields[found->first + column]
+                                                : "";
 }
 
 /* Spreadsheets run text that starts with one of these. It is written after an apostrophe, which

@@ -95,7 +95,7 @@ rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rill
         return RILLE_OK;
     return RILLE_INVALID(err,
                          "it claims %s of data, but the file has only %s; beyond %s, data are at "
-                         "most %d times their file",
+                         "most %d times their file, so save true data without compression",
                          rille_bytes_phrase((int64_t)fmin(allowance->claimed, 0x1p62)).text,
                          rille_bytes_phrase(allowance->stored).text,
                          rille_bytes_phrase(UNDOUBTED_BYTES).text, MOST_EXPANSION);

@@ -6,10 +6,32 @@
 typedef rille_text_table reader;
 typedef rille_text_fields fields;
 
+/* Up to the last field that is not empty. */
+static int count_tabs(const char *text) {
+    int tabs = 0, pending = 0;
+    for (; *text; text++)
+        if (*text == '\t')
+            pending++;
+        else if (*text != ' ')
+            tabs += pending, pending = 0;
+    return tabs;
+}
+
+/* People align columns with runs of tabs. A spreadsheet writes one between cells, which may be
+ * empty or hold blanks; only a heading can show that a doubled tab is such a cell. */
+static bool has_tabbed_cells(const reader *state, const char *text, bool is_row) {
+    const int tabs = count_tabs(text);
+    if (tabs < state->form->required - 1) return false;
+    if (state->headed) return tabs <= state->heading_tabs;
+    const char *doubled = strstr(text, "\t\t");
+    if (doubled && count_tabs(doubled) > 0) return false;
+    return !is_row || (state->form->labelled && text[strspn(text, " ")] != '\t');
+}
+
 /* Gives the separator. Between semicolons or tabs, a comma inside a field is a decimal mark. */
-static char split(char *text, fields *line) {
+static char split(const reader *state, char *text, bool is_row, fields *line) {
     rille_text_drop_comment(text);
-    char separator = ' ';
+    char separator = has_tabbed_cells(state, text, is_row) ? '\t' : ' ';
     if (strchr(text, ',') && *rille_text_find(text, ",") &&
         (!*rille_text_find(text, "\t") || strstr(text, ",\t")))
         separator = ',';
@@ -88,7 +110,8 @@ static rille_status check_leftover(const reader *state, const fields *line, rill
 }
 
 /* A heading that names every required column may put them in any order, among others. */
-static rille_status read_heading(reader *state, const fields *line, rille_error *err) {
+static rille_status read_heading(reader *state, const fields *line, char separator,
+                                 rille_error *err) {
     int place[RILLE_TEXT_COLUMNS] = {0}, named = 0, moved = -1;
     for (int column = 0; state->form->names[column]; column++) {
         place[column] = find_heading(state->form, column, line);
@@ -97,6 +120,7 @@ static rille_status read_heading(reader *state, const fields *line, rille_error 
     }
     if (named == state->form->required) {
         state->headed = true;
+        state->heading_tabs = separator == '\t' ? line->count - 1 : 0;
         memcpy(state->place, place, sizeof place);
         return check_leftover(state, line, err);
     }
@@ -105,18 +129,19 @@ static rille_status read_heading(reader *state, const fields *line, rille_error 
                          line->text[place[moved]], place[moved] + 1, moved + 1);
 }
 
-/* The line just above the first row, even a comment, is a heading if it has as many fields. One
- * with unknown names must not pass for a title. */
+/* The line just above the first row, even a comment, is a heading if it has as many fields. For a
+ * wary form, one with unknown names must not pass for a title. */
 static rille_status check_line_above(reader *state, const fields *row, rille_error *err) {
     char text[sizeof state->above];
     fields line;
     memcpy(text, state->above, sizeof state->above);
     drop_brackets(text);
-    const char separator = split(text, &line);
+    const char separator = split(state, text, false, &line);
     if (line.count != row->count) return RILLE_OK;
-    RILLE_TRY(read_heading(state, &line, err));
-    if (state->headed ||
-        (separator == ' ' && !is_among(line.text[0], "|id|grain|grainid|index|n|no|number|")))
+    RILLE_TRY(read_heading(state, &line, separator, err));
+    if (state->headed || !state->form->wary ||
+        (isblank((unsigned char)separator) &&
+         !is_among(line.text[0], "|id|grain|grainid|index|n|no|number|")))
         return RILLE_OK;
     return RILLE_INVALID(
         err, "the headings '%.60s', '%.60s', ... above it are not known; use '%s', '%s', ...",
@@ -163,10 +188,10 @@ static rille_status take_line(reader *state, char *text, rille_text_row *row, ri
     }
     if (is_comment) return RILLE_OK;
     fields line;
-    split(text, &line);
+    const char separator = split(state, text, is_row, &line);
     if (line.count == 0) return RILLE_OK;
-    if (!is_row) return read_heading(state, &line, err);
-    if (is_early && state->form->wary) RILLE_TRY(check_line_above(state, &line, err));
+    if (!is_row) return read_heading(state, &line, separator, err);
+    if (is_early) RILLE_TRY(check_line_above(state, &line, err));
     if (state->headed) put_in_order(state, &line);
     state->has_begun = true;
     return parse_row(state, &line, row, err);

@@ -1,5 +1,5 @@
 /* Tables of known columns in text files, as people type them or spreadsheets save them: fields
- * parted by blanks, commas or semicolons, # comments, and titles before the rows. */
+ * parted by blanks, tabs, commas or semicolons, # comments, and titles before the rows. */
 #ifndef RILLE_IO_TEXT_TABLE_H
 #define RILLE_IO_TEXT_TABLE_H
 
@@ -33,6 +33,7 @@ typedef struct {
     bool has_begun;                /* titles are over */
     bool headed;                   /* whether a heading has said where the columns are */
     int place[RILLE_TEXT_COLUMNS]; /* if so, each one's field, or -1 */
+    int heading_tabs;              /* and how many tabs parted its cells, if any */
     char above[256];               /* the last title, heading or comment before the rows */
     char decimal_mark;             /* the first one met */
 } rille_text_table;

@@ -53,8 +53,11 @@ static rille_status place_row(const row_list *table, const rille_text_row *row, 
 
 static rille_status read_antennas(const char *path, rille_antenna_list *antennas,
                                   rille_error *err) {
-    static const rille_text_form form = {
-        {"name", "east", "north", "height", "index"}, 4, .labelled = true};
+    static const rille_text_form form = {{"name", "east", "north", "height", "index"},
+                                         4,
+                                         .labelled = true,
+                                         .headings = {"|ant|antenna|antennaname|station|tile|",
+                                                      "|e|easting|", "|n|northing|", "|h|u|up|"}};
     LOCAL_ROWS(table);
     RILLE_SCRATCH bool *taken = NULL;
     RILLE_TRY(read_rows(path, &form, &table, err));

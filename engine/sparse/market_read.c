@@ -13,7 +13,8 @@ typedef struct {
     rille_text *text;
     rille_text_fields words; /* of the last line */
     bool is_array, is_pattern;
-    int mirror; /* 1 if symmetric, and -1 if skew */
+    int mirror;       /* 1 if symmetric, and -1 if skew */
+    bool has_side[2]; /* entries below and above the diagonal */
     int block;
     int64_t shape[2], entries;
 } reader;
@@ -155,6 +156,11 @@ static rille_status read_entry(reader *self, int64_t at[2], rille_triplets *list
     if (!self->is_pattern) RILLE_TRY(read_number(self->words.text[words - 1], &value, err));
     if (self->mirror < 0 && at[0] == at[1] && value != 0)
         return RILLE_INVALID(err, "a skew-symmetric matrix has no diagonal");
+    self->has_side[at[0] < at[1]] |= at[0] != at[1];
+    if (self->mirror && self->has_side[0] && self->has_side[1])
+        return RILLE_INVALID(
+            err, "it has entries on both sides of the diagonal; keep one triangle, or write "
+                 "'general' in the banner");
     if (self->mirror && at[0] != at[1])
         RILLE_TRY(rille_triplets_add(list, at[1] - 1, at[0] - 1, self->mirror * value, err));
     return rille_triplets_add(list, at[0] - 1, at[1] - 1, value, err);

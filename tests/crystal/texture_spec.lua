@@ -184,6 +184,9 @@ on_each_device("a texture", function()
       local text = heading .. "\n1 10 20 30\n2 3.005D+02 1.5d2 0.25\n"
       expect_two({ 0.5, 0.5 }, "a.txt", text, degrees)
     end
+    local cells =
+      "note\tphi1\tPhi\tphi2\tw\tCI\na b\t10\t20\t30\t1\t0.9\n\t300.5\t150\t0.25\t4\t0.5\n"
+    expect_two({ 0.2, 0.8 }, "a.txt", cells, degrees)
     local turn = read("a.txt", "qx,qy,qz,qw\n1,0,0,0\n", { format = "quaternions" })
     expect.near({ { { 1, 0, 0 }, { 0, -1, 0 }, { 0, 0, -1 } } }, turn:matrices(), 0)
     for heading, message in pairs {

@@ -51,7 +51,8 @@ on_each_device("a user's kernel", function(device)
   it("runs on arrays", function()
     local y, a = floats(1000), rille.arange(5, { dtype = "int32" })
     step(y, floats(1000), 2, 1000)
-    rille.kernel(source, { name = "reverse" })(a, { grid = 1, block = 5, shared = 60000 })
+    local shared = os.getenv "RILLE_TEST_SMALL_GPU" and 20 or 60000 -- more than needs asking for
+    rille.kernel(source, { name = "reverse" })(a, { grid = 1, block = 5, shared = shared })
     expect.equal({ 3 * floats(1000), { 5, 4, 3, 2, 1 } }, { y, a })
   end)
 

@@ -40,6 +40,8 @@ describe("CSV", function()
     expect.failure("line 2: a quote is never closed", load, 'a,b\n"x,1\ny,2\n')
     expect.failure("'a' is there twice", load, "a,a\n1,2\n")
     expect.failure("no rows", load, "\n")
+    expect.failure("line 1 has both text and numbers", load, "1.0 ******\n3 4\n")
+    expect.equal({ 4 }, load("x,2020\n3,4\n", { heading = true })["2020"])
     assert.same({ "007", "x" }, load("id,v\n007,1\nx,2\n", { text = { "id" } }).id)
   end)
 
@@ -62,6 +64,23 @@ describe("CSV", function()
     assert.equal('T,M\n0.1,"\'=A1"\ninf,b\n', files.read(files.scratch "c.csv"))
     rille.save(files.scratch "c.csv", rille.eye(2))
     assert.equal("1,0\n0,1\n", files.read(files.scratch "c.csv"))
+  end)
+
+  it("keeps a row whose only value is empty", function()
+    expect.equal({ 1.5, 0 / 0, 3 }, load('a\r\n1.5\r\n""\r\n\r\n3\r\n').a)
+    for _, name in ipairs { "a.csv", "a.txt" } do
+      for _, columns in ipairs { { s = { "", "a", "" } }, { s = { "", "a" }, t = { "b", "" } } } do
+        rille.save(files.scratch(name), columns)
+        assert.same(columns, (rille.load(files.scratch(name))))
+      end
+    end
+  end)
+
+  it("is known by its ending when gzipped", function()
+    local path = files.write("packed.tsv", "x\ty\n1\t2\n")
+    files.run("gzip " .. files.quote(path))
+    expect.equal({ 2 }, rille.load(path .. ".gz").y)
+    expect.failure("the name must end in", rille.save, path .. ".gz", { x = { 1 } })
   end)
 
   it("takes decimal commas between blanks, and Fortran's exponents", function()

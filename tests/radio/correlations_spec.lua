@@ -89,17 +89,22 @@ describe("antenna files", function()
       "a1;1,5;-2;3\nb;4;50;6,25\n",
       "a1\t1,5\t-2\t3\nb\t4\t50\t6,25\n",
       "Height,note,NAME,north,east\n3,x y,a1,-2,1.5\n6.25,,b,50,4\n",
+      "name\tmy note\teast\tnorth\theight\tcable\na1\tx y\t1.5\t-2\t3\t\nb\t\t4\t50\t6.25\t150\n",
+      "name\teast\tnorth\theight\na1\t\t1.5\t-2\t\t3\nb 4 50 6.25\n",
+      "# name north east height\na1 -2 1.5 3\nb 50 4 6.25\n",
+      "Tile,Northing,Easting,U\na1,-2,1.5,3\nb,50,4,6.25\n",
       "b 4 50 6.25 1\na1 1.5 -2 3 0\n",
     } do
-      assert.same(clean, antennas(text))
+      assert.same(clean, antennas(text), text)
     end
+    assert.same({ { name = "a 0", number = 0, position = { 1, 2, 0 } } }, antennas "a 0\t1\t2\t0\n")
   end)
 
   it("name the line that is wrong", function()
     expect.failure("line 1: north is 'x'", antennas, "a 1 x 3\n")
     expect.failure("line 3: it ends after 3 of 4 columns", antennas, "a 1 2 3\n\nb 1 2\n")
     expect.failure("line 2: east is '1,250'", antennas, "a\t1.5\t2\t3\nb\t1,250\t2\t3\n")
-    expect.failure("line 1: 'North' heads column 2", antennas, "tile North East up\na 1 2 3\n")
+    expect.failure("line 1: 'North' heads column 2", antennas, "dish North East up\na 1 2 3\n")
     expect.failure("line 2: index 0 is given twice", antennas, "a 1 2 3 0\nb 1 2 3 0\n")
     expect.failure("line 2: the index is 2", antennas, "a 1 2 3 1\nb 1 2 3 2\n")
     expect.failure("line 1: the position is not finite", antennas, "a nan 2 3\n")

@@ -82,7 +82,7 @@ local function verdict(bracketed, over, value, at_ends)
   local found = op.logical_and(op.logical_and(bracketed, over), small)
   local reason = not all(bracketed) and "no change of sign in the bracket"
     or not all(over) and "iteration limit"
-    or not all(finite) and "the function is not finite"
+    or not all(finite) and "not finite"
     or not all(small) and "a pole, not a root"
   return found, reason or "converged"
 end

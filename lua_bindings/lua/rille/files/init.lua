@@ -26,6 +26,8 @@ local other_endings = {
   dat = "csv",
 }
 
+local may_be_packed = { load = { csv = true, fits = true, mtx = true }, save = { mtx = true } }
+
 local own_ways = {
   results = "a sweep's results with results:save(path)",
   image = "an image with image:save(path), or pass image.data",
@@ -40,9 +42,9 @@ local own_ways = {
 ---@return table, table
 local function choose(path, given, action)
   if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
-  local ending = path:lower():match "%.(%w+)$"
-  if action == "load" and path:lower():find "%.f%a+%.[gf]z$" then ending = "fits" end
-  if path:lower():find "%.mtx%.gz$" or path:lower():find "%.mm%.gz$" then ending = "mtx" end
+  local ending, packed = path:lower():match "%.(%w+)$", path:lower():match "%.(%w+)%.[gf]z$"
+  packed = other_endings[packed] or packed
+  if may_be_packed[action][packed] then ending = packed end
   local named = type(given) == "table" and not options.is_second_result(given) and given.format
   if named then ending = options.choice(named, "format", format_names) end
   local format = formats[other_endings[ending] or ending]
