@@ -60,9 +60,11 @@ struct teaming {
     int width, lanes, tiles;
 };
 
-static __global__ void __launch_bounds__(rille_block_threads, 6)
+constexpr int most_gathering = 3 * rille_block_threads;
+
+static __global__ void __launch_bounds__(most_gathering, 2)
     gather_kernel(const __grid_constant__ rille_gains_job job, teaming plan) {
-    __shared__ rille_gains_share shares[rille_block_threads];
+    __shared__ rille_gains_share shares[most_gathering];
     const int row = RILLE_HANDS * plan.width, member = threadIdx.x % (row * plan.lanes),
               hand = member % RILLE_HANDS;
     const int32_t team = int32_t(this_thread() / (row * plan.lanes)),
@@ -85,6 +87,14 @@ static __global__ void __launch_bounds__(rille_block_threads, 6)
     rille_propose_diagonal(&job, place, sums, job.states[place.interval].centres > 0);
 }
 
+// The more antennas a block has, the more sums they find in its cache. So there are two blocks for
+// each processor, as large as that makes them.
+static int gathering_threads(const rille_queue *queue, int64_t members) {
+    const int64_t each = rille_parts(members, 2 * rille_cuda_of(queue->context)->processors);
+    return int(rille_smaller(rille_parts(each, rille_block_threads) * rille_block_threads,
+                             most_gathering));
+}
+
 constexpr int busy_threads = 680; // on each processor; more would only lengthen the last additions
 
 // The sharing depends on one interval's size alone, so a result does not depend on the batch.
@@ -98,6 +108,8 @@ rille_status rille_cuda_gather_pulls(const rille_queue *queue, const rille_gains
                           int(rille_parts(job->plan.blocks, width))};
     const int64_t teams =
         int64_t(job->intervals) * plan.tiles * job->plan.slots * job->plan.antennas;
-    return launch(queue, "gathering sums", gather_kernel, {blocks_for(teams * row * plan.lanes)},
-                  *job, plan);
+    const int64_t members = teams * row * plan.lanes;
+    const int threads = gathering_threads(queue, members);
+    return launch(queue, "gathering sums", gather_kernel,
+                  {unsigned(rille_parts(members, threads)), threads}, *job, plan);
 }

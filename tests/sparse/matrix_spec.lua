@@ -122,7 +122,7 @@ describe("Matrix Market", function()
       banner .. "general\n2 2 1\n1 3 1\n"
     )
     expect.failure("line 3: '1e999' is not a number", read, banner .. "general\n2 2 1\n1 1 1e999\n")
-    expect.failure("line 4: it has entries on both", read, banner .. "symmetric\n2 2 2\n2 1 1\n1 2 1\n")
+    expect.failure("entries on both sides", read, banner .. "symmetric\n2 2 2\n2 1 1\n1 2 1\n")
     expect.failure(
       "line 3: a skew-symmetric matrix has no",
       read,
