@@ -61,8 +61,14 @@ struct teaming {
 };
 
 constexpr int most_gathering = 3 * rille_block_threads;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr int gathering_blocks =
+    1; // its processors hold 1024 threads, and all others' 1536 or more
+#else
+constexpr int gathering_blocks = 2;
+#endif
 
-static __global__ void __launch_bounds__(most_gathering, 2)
+static __global__ void __launch_bounds__(most_gathering, gathering_blocks)
     gather_kernel(const __grid_constant__ rille_gains_job job, teaming plan) {
     __shared__ rille_gains_share shares[most_gathering];
     const int row = RILLE_HANDS * plan.width, member = threadIdx.x % (row * plan.lanes),
