@@ -119,7 +119,7 @@ RILLE_ELEMENT double rille_round_down(double x) {
 /* The longest part that bisection can have left to begin at `first`, after one of `length`. */
 RILLE_ELEMENT double rille_next_length(double first, double length) {
     const double count = first * RILLE_INVERSE(length);
- const int64_t parts = count < 0x1p62 ? (int64_t)count : 1;
+    const int64_t parts = count < 0x1p62 ? (int64_t)count : 1;
     return length * (double)(parts & -parts);
 }
 

@@ -4,9 +4,9 @@
 ---@type rille.GrowthCase[]
 local cases = {}
 
---- `inputs` gives a function and its arguments.
+--- `inputs` gives something to call, and its arguments.
 ---@param name string
----@param inputs fun(scale: integer): function, ...
+---@param inputs fun(scale: integer): any, ...
 local function add(name, inputs)
   local function prepare(scale)
     local call = table.pack(inputs(scale))
@@ -103,8 +103,7 @@ add("thermal.integrals", function(scale)
   local loop = rille.thermal.integrator(
     function(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end
   )
-  return loop, --[[@as function]]
-    { k = 1, T = 0.1, m2 = rille.linspace(0.1, 1, 4096 * scale) }
+  return loop, { k = 1, T = 0.1, m2 = rille.linspace(0.1, 1, 4096 * scale) }
 end)
 add(
   "thermal.flows",
