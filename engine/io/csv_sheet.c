@@ -86,7 +86,7 @@ static rille_status keep_field(rille_csv_sheet *sheet, const char *text, int64_t
     RILLE_TRY(rille_host_reserve(sheet->text_used + length + 1, 1, &sheet->text,
                                  &sheet->text_capacity, err));
     sheet->fields[sheet->field_count++] = (uint32_t)sheet->text_used;
-    if (length > 0) memcpy(sheet->text + sheet->text_used, text, length);
+    if (text) memcpy(sheet->text + sheet->text_used, text, length);
     sheet->text_used += length;
     sheet->text[sheet->text_used++] = '\0';
     return RILLE_OK;

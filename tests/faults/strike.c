@@ -70,7 +70,7 @@ static int after(lua_State *L) {
 /* What the whole process holds from malloc, libraries included. */
 static int heap_bytes(lua_State *L) {
     const struct mallinfo2 heap = mallinfo2();
-    lua_pushinteger(L, (lua_Integer)(heap.uordblks + heap.hblkhd));
+    lua_pushinteger(L, (lua_Integer)heap.uordblks + (lua_Integer)heap.hblkhd);
     return 1;
 }
 
