@@ -5,11 +5,13 @@ local rille = require "rille"
 
 local strike = assert(package.loadlib(files.build .. "/lib/libtest_strike.so", "luaopen_strike"))()
 
+local host = rille.zeros(0, { device = "cpu" }).context
+
 --- How many arrays are alive, on the CPU and on the device in use.
 function strike.live_arrays()
   collectgarbage()
   collectgarbage() -- for those that only an object with a finaliser held
-  return { rille.zeros(0, { device = "cpu" }).context:memory().arrays, rille.use():memory().arrays }
+  return { host:memory().arrays, rille.use():memory().arrays }
 end
 
 --- Runs `work`, which gives an array, with a fault at the first pass of the point, then at the
