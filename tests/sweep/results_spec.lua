@@ -96,10 +96,19 @@ on_each_device("a sweep's results", function(device)
     expect.equal({ { 1, nan }, { nan, 1 } }, diagonal:grid "value")
   end)
 
+  it("are found in a store by their parameters", function()
+    local store = files.scratch("named_" .. rille.use().name .. ".db")
+    products { store = store }
+    rille.sweep({ c = { 1 } }, function() return 1 end, { store = store })
+    assert.equal(6, #rille.results(store, { parameters = { "b", "a" } }))
+    expect.failure("entry 1 of parameters", rille.results, store, { parameters = { 1, 2 } })
+  end)
+
   it("are filtered, ranked and walked", function()
     local results = products()
     expect.equal({ 20, 40, 10, 20 }, results:filter({ b = { 10, 20 + 1e-14 } }):column "product")
     assert.equal(3, #results:filter { label = 'one, "1"' })
+    expect.failure("a must be a number", results.filter, results, { a = coroutine.create(print) })
     assert.equal(0, #results:filter(function(row) return row.product > 60 end))
     assert.same(
       { 10, 60 },

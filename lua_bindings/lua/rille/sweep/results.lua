@@ -50,7 +50,7 @@ end
 ---@return rille.sweep.Source
 local function open_source(path, opts)
   local store, is_empty = schema.open(path, false)
-  local listed = opts.parameters and { table.unpack(opts.parameters) }
+  local listed = opts.parameters and check.list(opts.parameters, "parameters", check.string)
   local names = listed and keys.text(keys.sort(listed))
   local depends = opts.depends ~= nil and keys.text(opts.depends)
   local sweep = not is_empty and core.store_query(store, { latest, depends, names or false })[1]
@@ -119,11 +119,12 @@ end
 local function matcher(own, name, wanted)
   local values, parts, accepted = own:values(name), own:key_parts()[name] or {}, {}
   local function part_of(value)
-    return type(value) ~= "userdata" and value ~= nil and value == value and keys.part(value)
+    local is_plain = type(value) == "number" or type(value) == "string" or type(value) == "boolean"
+    return is_plain and value == value and keys.part(value)
   end
   if check.is_array(wanted) then wanted = wanted:totable() end
   for _, value in ipairs(type(wanted) == "table" and wanted or { wanted }) do
-    local part = type(value) ~= "table" and type(value) ~= "function" and part_of(value)
+    local part = part_of(value)
     accepted[part or check.fail_type(name, "a number, text, a boolean or a list", value)] = true
   end
   return function(k) return accepted[parts[k]] or accepted[part_of(values[k])] end
