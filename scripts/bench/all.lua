@@ -113,26 +113,36 @@ local function run(benchmark, model)
   return record:format(benchmark.name, seconds, baseline or "null", deviation, peak, model)
 end
 
+--- Adds the benchmark's record, or prints why there is none. Gives false if it failed.
+---@param benchmark rille.Benchmark
+---@param model? string of its device, if that is present
+---@param records string[]
+---@return boolean
+local function attempt(benchmark, model, records)
+  if not model then
+    print(("%-22s needs a GPU"):format(benchmark.name))
+    return true
+  end
+  local ran, record = pcall(run, benchmark, model)
+  if ran then
+    records[#records + 1] = record
+  elseif tostring(record):find "interrupted" then
+    error(record, 0)
+  else
+    print(("%-22s FAILED: %s"):format(benchmark.name, record))
+  end
+  return ran
+end
+
 local opts, prefixes = read_arguments()
 local records, devices, has_failed = {}, rille.devices(), false
 local models = { cpu = devices[1].model, cuda = devices[2] and devices[2].model }
 io.stdout:setvbuf "line"
 print(models.cuda and models.cuda .. "; " .. models.cpu or models.cpu)
 for _, benchmark in ipairs(choose(prefixes)) do
-  local device = benchmark.device
   if opts.alone then benchmark.baseline = nil end
-  if (opts.on or device) == device and not models[device] then
-    print(("%-22s needs a GPU"):format(benchmark.name))
-  elseif (opts.on or device) == device then
-    local ran, record = pcall(run, benchmark, models[device])
-    if ran then
-      records[#records + 1] = record
-    elseif tostring(record):find "interrupted" then
-      error(record, 0)
-    else
-      has_failed = true
-      print(("%-22s FAILED: %s"):format(benchmark.name, record))
-    end
+  if not opts.on or opts.on == benchmark.device then
+    has_failed = not attempt(benchmark, models[benchmark.device], records) or has_failed
   end
 end
 if opts.json then
