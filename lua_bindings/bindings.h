@@ -43,6 +43,7 @@ void open_crystal(lua_State *L);
 void open_casacore(lua_State *L);
 void open_packets(lua_State *L);
 void open_store(lua_State *L);
+void open_replay(lua_State *L);
 void open_team(lua_State *L);
 
 /* guard.c */

@@ -93,25 +93,18 @@ static int core_write_npz(lua_State *L) {
     return 0;
 }
 
-/* (path, hdu or nil) gives the HDU if it is a table. */
-static int core_find_fits_table(lua_State *L) {
-    int hdu = lua_isnoneornil(L, 2) ? RILLE_FIRST_IMAGE : check_small(L, 2, "hdu") - 1;
-    bool is_table;
-    rille_error err;
-    check(L, rille_fits_find_table(check_path(L, 1), &hdu, &is_table, &err), &err);
-    lua_pushinteger(L, hdu + 1);
-    return is_table;
-}
-
-static int core_read_fits_table(lua_State *L) {
+/* (path, device, hdu or nil) gives an image or a list of columns, and the cards. */
+static int core_read_fits(lua_State *L) {
+    lua_settop(L, 3);
     rille_bundle *columns = push_bundle(L);
     rille_header *header = push_header(L);
+    rille_array **image = push_array(L);
+    const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
     rille_error err;
     check(L,
-          rille_fits_read_table(check_path(L, 1), check_small(L, 2, "hdu") - 1, columns, header,
-                                &err),
+          rille_fits_read(check_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
           &err);
-    push_items(L, columns);
+    if (!*image) push_items(L, columns);
     push_cards(L, header);
     return 2;
 }
@@ -133,6 +126,14 @@ static int core_read_hdf5(lua_State *L) {
     push_items(L, datasets);
     push_items(L, attributes);
     return 2;
+}
+
+static int core_hdf5_has(lua_State *L) {
+    bool has;
+    rille_error err;
+    check(L, rille_hdf5_has(check_path(L, 1), check_string(L, 2, "dataset"), &has, &err), &err);
+    lua_pushboolean(L, has);
+    return 1;
 }
 
 static int core_write_hdf5(lua_State *L) {
@@ -184,10 +185,10 @@ void open_bundles(lua_State *L) {
     define_type(L, BUNDLE, release_bundle);
     set_guarded(L, (luaL_Reg[]){{"read_npz", core_read_npz},
                                 {"write_npz", core_write_npz},
-                                {"find_fits_table", core_find_fits_table},
-                                {"read_fits_table", core_read_fits_table},
+                                {"read_fits", core_read_fits},
                                 {"write_fits_table", core_write_fits_table},
                                 {"read_hdf5", core_read_hdf5},
+                                {"hdf5_has", core_hdf5_has},
                                 {"write_hdf5", core_write_hdf5},
                                 {"read_csv", core_read_csv},
                                 {"write_csv", core_write_csv},

@@ -41,18 +41,6 @@ static int core_write_npy(lua_State *L) {
     return 0;
 }
 
-/* (path, device, hdu or nil) gives the image and its cards. */
-static int core_read_fits(lua_State *L) {
-    lua_settop(L, 3);
-    rille_header *header = push_header(L);
-    rille_array **box = push_array(L);
-    const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
-    rille_error err;
-    check(L, rille_fits_read(check_path(L, 1), hdu, check_context(L, 2), box, header, &err), &err);
-    push_cards(L, header);
-    return 2;
-}
-
 /* The key and the value are on top of the stack. */
 static void add_card(lua_State *L, rille_header *header) {
     const char *key = check_string(L, -2, "a header's key");
@@ -90,7 +78,6 @@ void open_io(lua_State *L) {
     define_type(L, CARDS, release_cards);
     set_guarded(L, (luaL_Reg[]){{"read_npy", core_read_npy},
                                 {"write_npy", core_write_npy},
-                                {"read_fits", core_read_fits},
                                 {"write_fits", core_write_fits},
                                 {NULL}});
 }

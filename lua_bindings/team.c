@@ -1,6 +1,5 @@
 /* The processes of a parallel sweep. A message is a list of plain values. */
 #include "sweep/team.h"
-#include "io/replay.h"
 #include "packets.h"
 #include <string.h>
 
@@ -53,21 +52,6 @@ static int core_team_receive(lua_State *L) {
     return 3;
 }
 
-static int core_replay_set(lua_State *L) {
-    rille_replay_set(lua_toboolean(L, 1));
-    return 0;
-}
-
-static int core_replay_spares(lua_State *L) {
-    lua_pushboolean(L, rille_replay_spares(luaL_checkstring(L, 1)));
-    return 1;
-}
-
-static int core_replay_own(lua_State *L) {
-    rille_replay_own(luaL_checkstring(L, 1));
-    return 0;
-}
-
 static int core_is_interrupted(lua_State *L) {
     lua_pushboolean(L, rille_interrupt_pending());
     return 1;
@@ -80,9 +64,6 @@ void open_team(lua_State *L) {
                                 {"team_start", core_team_start},
                                 {"team_send", core_team_send},
                                 {"team_receive", core_team_receive},
-                                {"replay_set", core_replay_set},
-                                {"replay_spares", core_replay_spares},
-                                {"replay_own", core_replay_own},
                                 {"is_interrupted", core_is_interrupted},
                                 {NULL}});
 }

@@ -1,5 +1,6 @@
 /* What a terminal is like: its size, and its answers to questions. */
 #include "bindings.h"
+#include "colour.h"
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -51,9 +52,15 @@ static int core_ask_terminal(lua_State *L) {
     return 1;
 }
 
+static int core_has_colour(lua_State *L) {
+    lua_pushboolean(L, has_colour((int)luaL_checkinteger(L, 1)));
+    return 1;
+}
+
 void open_terminal(lua_State *L) {
     luaL_setfuncs(L,
                   (luaL_Reg[]){{"terminal_size", core_terminal_size},
+                               {"has_colour", core_has_colour},
                                {"ask_terminal", core_ask_terminal},
                                {NULL}},
                   0);

@@ -87,14 +87,17 @@ static int architecture_of(int device) {
            attribute(device, cudaDevAttrComputeCapabilityMinor);
 }
 
+static rille_status check_age(int device, rille_error *err) {
+    if (architecture_of(device) >= oldest_architecture) return RILLE_OK;
+    return RILLE_FAIL(err, RILLE_EDEVICE, "cuda:%d is of sm_%d, and Rille needs sm_%d or later",
+                      device, architecture_of(device), oldest_architecture);
+}
+
 // CUDA lists the fastest card first. If that is too old there is no GPU, and the CPU is the
 // default.
 static rille_status count(int *devices, rille_error *err) {
     const cudaError_t result = cudaGetDeviceCount(devices);
-    if (result == cudaSuccess && architecture_of(0) < oldest_architecture)
-        return RILLE_FAIL(err, RILLE_EDEVICE, "the GPU is of sm_%d, and Rille needs sm_%d or later",
-                          architecture_of(0), oldest_architecture);
-    if (result == cudaSuccess) return RILLE_OK;
+    if (result == cudaSuccess) return check_age(0, err);
     cudaGetLastError();
     const bool no_driver = result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary;
     return RILLE_FAIL(err, RILLE_EDEVICE, "%s",
@@ -143,13 +146,10 @@ static cudaError_t create_pool(rille_cuda *cuda) {
 }
 
 static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
+    RILLE_TRY(check_age(cuda->device, err));
     RILLE_TRY(rille_cuda_select(cuda, err));
     cuda->primary = current_context();
     read_limits(cuda);
-    if (cuda->architecture < oldest_architecture)
-        return RILLE_FAIL(err, RILLE_EDEVICE,
-                          "cuda:%d is of sm_%d, and Rille needs sm_%d or later; use \"cpu\"",
-                          cuda->device, cuda->architecture, oldest_architecture);
     size_t available = 0, total = 0;
     cudaError_t result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
     if (result == cudaSuccess) result = create_pool(cuda);

@@ -38,6 +38,7 @@ typedef struct {
     int64_t stored; /* the file's bytes */
     double claimed; /* so far */
 } rille_allowance;
+enum { RILLE_TEXT_OVERHEAD = 32 }; /* what a text costs beyond its bytes */
 /* Ask before allocating. */
 rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rille_error *err);
 

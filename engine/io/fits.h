@@ -50,8 +50,11 @@ double rille_fits_cell(fitsfile *file, const char *column, int64_t row, int64_t 
                        double otherwise);
 rille_fits_word rille_fits_cell_text(fitsfile *file, const char *column, int64_t row);
 
-bool rille_fits_holds_image(fitsfile *file);
 bool rille_fits_is_printable(const char *text);
+
+/* The current HDU, on the CPU. What these have made is the caller's, after a failure too. */
+rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err);
+rille_status rille_fits_read_columns(fitsfile *file, rille_bundle *columns, rille_error *err);
 
 /* Every well-formed card of the current HDU. */
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err);

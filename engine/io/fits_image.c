@@ -8,36 +8,6 @@ static const struct {
 } codes[] = {{TBYTE, BYTE_IMG},         {TBYTE, BYTE_IMG},   {TINT, LONG_IMG},
              {TLONGLONG, LONGLONG_IMG}, {TFLOAT, FLOAT_IMG}, {TDOUBLE, DOUBLE_IMG}};
 
-static bool holds_groups(fitsfile *file) {
-    return rille_fits_text(file, "GROUPS", 0).text[0] == 'T';
-}
-
-bool rille_fits_holds_image(fitsfile *file) {
-    int type, rank = 0, status = 0;
-    if (fits_get_hdu_type(file, &type, &status) != 0 || type != IMAGE_HDU) return false;
-    return fits_get_img_dim(file, &rank, &status) == 0 && rank > 0;
-}
-
-static rille_status find_image(fitsfile *file, int hdu, rille_error *err) {
-    int count = 0, status = 0;
-    if (hdu == RILLE_FIRST_IMAGE) {
-        while (!rille_fits_holds_image(file) && fits_movrel_hdu(file, 1, NULL, &status) == 0)
-            continue;
-        if (status == END_OF_FILE) return RILLE_INVALID(err, "it holds no image");
-    } else {
-        fits_get_num_hdus(file, &count, &status);
-        if (hdu < 0 || hdu >= count)
-            return RILLE_INVALID(err, "there is no HDU %d; it has %d, counted from 1", hdu + 1,
-                                 count);
-        if (fits_movabs_hdu(file, hdu + 1, NULL, &status) == 0 && !rille_fits_holds_image(file))
-            return RILLE_INVALID(err, "HDU %d holds no image", hdu + 1);
-    }
-    RILLE_TRY(rille_fits_check(status, err));
-    if (holds_groups(file))
-        return RILLE_INVALID(err, "it holds visibilities as random groups; use rille.radio.read");
-    return RILLE_OK;
-}
-
 /* cfitsio allocates for a whole tile, and for whatever length a tile's row gives. */
 static rille_status check_tiles(fitsfile *file, int64_t pixels, rille_error *err) {
     const FITSfile *facts = file->Fptr;
@@ -120,25 +90,14 @@ static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, 
     return RILLE_OK;
 }
 
-static rille_status read_file(const char *path, int hdu, rille_context *context, rille_array **out,
-                              rille_header *header, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_FITS_CLOSED fitsfile *file = NULL;
-    RILLE_OWNED rille_array *image = NULL;
+rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err) {
     rille_shape shape = {0};
     int bitpix;
-    RILLE_TRY(rille_fits_open(path, &file, err));
-    RILLE_TRY(find_image(file, hdu, err));
+    if (rille_fits_text(file, "GROUPS", 0).text[0] == 'T')
+        return RILLE_INVALID(err, "it holds visibilities as random groups; use rille.radio.read");
     RILLE_TRY(read_shape(file, &bitpix, &shape, err));
-    RILLE_TRY(rille_array_create_host(choose_dtype(file, bitpix), shape, &image, err));
-    RILLE_TRY(read_pixels(file, bitpix, image, err));
-    if (header) RILLE_TRY(rille_fits_read_header(file, header, err));
-    return rille_array_to(image, context, out, err);
-}
-
-rille_status rille_fits_read(const char *path, int hdu, rille_context *context, rille_array **out,
-                             rille_header *header, rille_error *err) {
-    return rille_error_about(path, read_file(path, hdu, context, out, header, err), err);
+    RILLE_TRY(rille_array_create_host(choose_dtype(file, bitpix), shape, image, err));
+    return read_pixels(file, bitpix, *image, err);
 }
 
 static rille_status write_pixels(fitsfile *file, const rille_array *host, rille_error *err) {

@@ -5,33 +5,6 @@
 #include <fitsio2.h>
 #include <string.h>
 
-/* What a text costs beyond its bytes. */
-enum { TEXT_OVERHEAD = 32 };
-
-static bool holds_table(fitsfile *file) {
-    int type, status = 0;
-    return fits_get_hdu_type(file, &type, &status) == 0 && type != IMAGE_HDU;
-}
-
-static rille_status find_table(const char *path, int *hdu, bool *is_table, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_FITS_CLOSED fitsfile *file = NULL;
-    int first_table = RILLE_FIRST_IMAGE, status = 0;
-    RILLE_TRY(rille_fits_open(path, &file, err));
-    *is_table =
-        *hdu >= 0 && fits_movabs_hdu(file, *hdu + 1, NULL, &status) == 0 && holds_table(file);
-    for (int k = 0; *hdu < 0 && fits_movabs_hdu(file, k + 1, NULL, &status) == 0; k++) {
-        if (rille_fits_holds_image(file)) return RILLE_OK;
-        if (first_table < 0 && holds_table(file)) first_table = k;
-    }
-    if (first_table >= 0) *hdu = first_table, *is_table = true;
-    return RILLE_OK;
-}
-
-rille_status rille_fits_find_table(const char *path, int *hdu, bool *is_table, rille_error *err) {
-    return rille_error_about(path, find_table(path, hdu, is_table, err), err);
-}
-
 typedef struct {
     fitsfile *file;
     int number, type; /* the type is negative where rows vary in length */
@@ -135,7 +108,8 @@ static rille_status add_column(column *source, rille_bundle *columns, rille_erro
         return (source->type < 0 ? add_varying : add_fixed)(source, columns, err);
     if (source->type > 0 && !source->is_ascii && source->width < source->repeat)
         return RILLE_INVALID(err, "it has several texts in each row, which cannot be read");
-    RILLE_TRY(rille_allowance_take(source->allowance, (double)source->rows * TEXT_OVERHEAD, err));
+    RILLE_TRY(
+        rille_allowance_take(source->allowance, (double)source->rows * RILLE_TEXT_OVERHEAD, err));
     RILLE_TRY(rille_bundle_add(columns, source->name, NULL, source->rows, &item, err));
     source->texts = item->texts;
     return RILLE_OK;
@@ -211,15 +185,11 @@ static rille_status keep_whole(column *source, rille_error *err) {
     return read_rows(source, 1, err);
 }
 
-static rille_status read_file(const char *path, int hdu, rille_bundle *columns,
-                              rille_header *header, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_FITS_CLOSED fitsfile *file = NULL;
+rille_status rille_fits_read_columns(fitsfile *file, rille_bundle *columns, rille_error *err) {
     RILLE_SCRATCH column *sources = NULL;
     int type, count = 0, status = 0;
     LONGLONG rows;
-    RILLE_TRY(rille_fits_open(path, &file, err));
-    fits_movabs_hdu(file, hdu + 1, &type, &status);
+    fits_get_hdu_type(file, &type, &status);
     fits_get_num_cols(file, &count, &status);
     RILLE_TRY(rille_fits_check(fits_get_num_rowsll(file, &rows, &status), err));
     RILLE_TRY(
@@ -237,10 +207,5 @@ static rille_status read_file(const char *path, int hdu, rille_bundle *columns,
     }
     if (count > 0) RILLE_TRY(read_rows(sources, count, err));
     for (int k = 0; k < count; k++) RILLE_TRY(keep_whole(&sources[k], err));
-    return header ? rille_fits_read_header(file, header, err) : RILLE_OK;
-}
-
-rille_status rille_fits_read_table(const char *path, int hdu, rille_bundle *columns,
-                                   rille_header *header, rille_error *err) {
-    return rille_error_about(path, read_file(path, hdu, columns, header, err), err);
+    return RILLE_OK;
 }

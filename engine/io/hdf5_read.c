@@ -2,9 +2,10 @@
 #include "io/hdf5_common.h"
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* What a text costs beyond its bytes, and what the library keeps for each chunk of a read. */
-enum { TEXT_OVERHEAD = 32, CHUNK_OVERHEAD = 4096 };
+/* What the library keeps for each chunk of a read. */
+enum { CHUNK_OVERHEAD = 4096 };
 
 /* A dataset or an attribute. */
 typedef struct {
@@ -107,8 +108,8 @@ static rille_status read_texts(const stored *source, rille_bundle *into, rille_e
     const bool varying = H5Tis_variable_str(type) > 0;
     const int64_t width = varying ? (int64_t)sizeof(char *) : (int64_t)H5Tget_size(type) + 1;
     if (!varying && H5Tset_size(type, width) >= 0) H5Tset_strpad(type, H5T_STR_NULLTERM);
-    RILLE_TRY(rille_allowance_take(source->allowance,
-                                   (double)source->size * (double)(width + TEXT_OVERHEAD), err));
+    RILLE_TRY(rille_allowance_take(
+        source->allowance, (double)source->size * (double)(width + RILLE_TEXT_OVERHEAD), err));
     RILLE_TRY(rille_host_allocate(source->size, width, &buffer, err));
     RILLE_TRY(rille_bundle_add(into, source->name, NULL, source->size, &item, err));
     item->one_text = source->shape.rank == 0;
@@ -278,4 +279,21 @@ rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle 
                              rille_bundle *attributes, rille_error *err) {
     visitor state = {inside + strspn(inside, "/"), "", datasets, attributes, RILLE_OK, err};
     return rille_error_about(path, read_file(path, inside, &state), err);
+}
+
+static rille_status look_for(const char *path, const char *inside, bool *has, rille_error *err) {
+    *has = false;
+    if (access(path, F_OK) != 0) return RILLE_OK;
+    rille_hdf5_start();
+    RILLE_TRY(rille_file_size(path, &(int64_t){0}, err));
+    RILLE_HDF5_CLOSED const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    RILLE_TRY(rille_hdf5_check(file, err));
+    RILLE_HDF5_CLOSED hid_t object = H5I_INVALID_HID;
+    RILLE_TRY(rille_hdf5_find(file, inside, &object, err));
+    *has = object >= 0;
+    return RILLE_OK;
+}
+
+rille_status rille_hdf5_has(const char *path, const char *inside, bool *has, rille_error *err) {
+    return rille_error_about(path, look_for(path, inside, has, err), err);
 }

@@ -97,14 +97,13 @@
 ---@field host fun(): string, string
 ---@field read_npy fun(path: string, device?: rille.Device): rille.Array
 ---@field write_npy fun(path: string, a: rille.Array)
----@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): rille.Array, table[]
+---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): any, table[] an image or columns, and cards
 ---@field write_fits fun(path: string, a: rille.Array, cards: table[])
 ---@field read_npz fun(path: string): table[]
 ---@field write_npz fun(path: string, items: table[])
----@field find_fits_table fun(path: string, hdu?: integer): integer?
----@field read_fits_table fun(path: string, hdu: integer): table[], table[]
 ---@field write_fits_table fun(path: string, items: table[], cards: table[])
 ---@field read_hdf5 fun(path: string, inside: string): table[], table[]
+---@field hdf5_has fun(path: string, inside: string): boolean
 ---@field write_hdf5 fun(path: string, items: table[], attributes: table[], keep: boolean)
 ---@field read_csv fun(path: string, ...): table[], boolean
 ---@field write_csv fun(path: string, ...)
@@ -138,6 +137,7 @@
 ---@field snapshots fun(imager: userdata, vis: table, first: integer, ...): ...
 ---@field dirty_direct fun(vis: table, options: table): rille.Array, number, number, number
 ---@field definitions fun(): table<string, string>
+---@field has_colour fun(stream: integer): boolean
 ---@field terminal_size fun(stream: integer): integer?, integer, integer, integer
 ---@field ask_terminal fun(question: string): string?
 ---@field canvas fun(format: string, width: number, height: number, scale: number): userdata

@@ -44,14 +44,10 @@ static void read_csv(void) {
 }
 
 static void read_fits(void) {
-    int hdu = RILLE_FIRST_IMAGE;
-    bool is_table = false;
     rille_array *image = NULL;
     rille_bundle columns = {0};
     rille_header header = {0};
-    judge(rille_fits_find_table(path, &hdu, &is_table, &err));
-    judge(is_table ? rille_fits_read_table(path, hdu, &columns, &header, &err)
-                   : rille_fits_read(path, hdu, host, &image, &header, &err));
+    judge(rille_fits_read(path, RILLE_FIRST_IMAGE, host, &image, &columns, &header, &err));
     rille_array_release(image);
     rille_bundle_clear(&columns);
     rille_header_clear(&header);

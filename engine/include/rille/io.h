@@ -29,16 +29,6 @@ RILLE_API rille_status rille_header_add(rille_header *header, const char *key, c
                                         rille_scalar value, rille_error *err);
 RILLE_API void rille_header_clear(rille_header *header);
 
-#define RILLE_FIRST_IMAGE (-1)
-
-/* Reads the image in an HDU. Scaled integers, and those with a BLANK, become float64 with NaN for
- * blanks. Its cards are added to `header` unless that is NULL. */
-RILLE_API rille_status rille_fits_read(const char *path, int hdu, rille_context *context,
-                                       rille_array **out, rille_header *header, rille_error *err);
-/* Cards that describe another image's storage (BITPIX, BSCALE and the like) are left out. */
-RILLE_API rille_status rille_fits_write(const char *path, const rille_array *array,
-                                        const rille_header *header, rille_error *err);
-
 /* Something with a name: a column, a dataset or an attribute. It is an array, or else text. */
 typedef struct {
     char *name;
@@ -72,13 +62,20 @@ RILLE_API rille_status rille_npz_read(const char *path, rille_bundle *arrays, ri
 RILLE_API rille_status rille_npz_write(const char *path, const rille_bundle *arrays,
                                        rille_error *err);
 
-/* Whether an HDU is a table. RILLE_FIRST_IMAGE becomes the first table if there is no image. */
-RILLE_API rille_status rille_fits_find_table(const char *path, int *hdu, bool *is_table,
-                                             rille_error *err);
-/* Columns with nulls or scaling become float64, with NaN for nulls. A column of variable length
+/* For an HDU: the first image, or if there is none the first table. */
+#define RILLE_FIRST_IMAGE (-1)
+
+/* Reads an HDU, counted from 0. An image comes as *image, in `context`; a table leaves that NULL,
+ * and is added to `columns`. The cards are added to `header` unless that is NULL.
+ *
+ * Integers with scaling or nulls become float64, with NaN for nulls. A column of variable length
  * comes with its rows joined, and then their lengths as "NAME.lengths". */
-RILLE_API rille_status rille_fits_read_table(const char *path, int hdu, rille_bundle *columns,
-                                             rille_header *header, rille_error *err);
+RILLE_API rille_status rille_fits_read(const char *path, int hdu, rille_context *context,
+                                       rille_array **image, rille_bundle *columns,
+                                       rille_header *header, rille_error *err);
+/* Cards that describe another image's storage (BITPIX, BSCALE and the like) are left out. */
+RILLE_API rille_status rille_fits_write(const char *path, const rille_array *array,
+                                        const rille_header *header, rille_error *err);
 RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bundle *columns,
                                               const rille_header *header, rille_error *err);
 
@@ -92,6 +89,9 @@ RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bund
 /* Reads the dataset or group at `inside`, such as "/". A dataset of records reads as a group. */
 RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle *datasets,
                                        rille_bundle *attributes, rille_error *err);
+/* Whether the file exists, with a dataset or group at `inside`. Nothing of that is read. */
+RILLE_API rille_status rille_hdf5_has(const char *path, const char *inside, bool *has,
+                                      rille_error *err);
 /* With `keep`, the other content of an existing file stays. */
 RILLE_API rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,
                                         const rille_bundle *attributes, bool keep,

@@ -79,14 +79,18 @@ function check.string(value, what)
   return value
 end
 
---- A function, fused or not.
+--- Whether it is a function, fused or not.
+---@param value any
+---@return boolean
+function check.is_callable(value)
+  return type(value) == "function" or core.kind(value) == "fused"
+end
+
 ---@param value any
 ---@param what string
 ---@return function
 function check.callable(value, what)
-  if type(value) ~= "function" and core.kind(value) ~= "fused" then
-    check.fail_type(what, "a function", value)
-  end
+  if not check.is_callable(value) then check.fail_type(what, "a function", value) end
   return value
 end
 

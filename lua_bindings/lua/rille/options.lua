@@ -52,7 +52,7 @@ local kinds = {
   callable = {
     wording = "a function",
     read = function(value)
-      return (type(value) == "function" or core.kind(value) == "fused") and value or nil
+      return check.is_callable(value) and value or nil
     end,
   },
   ["false"] = {

@@ -15,20 +15,13 @@ local function setting(name)
   return value ~= "" and value or nil
 end
 
----@param stream? integer by default standard output
----@return boolean
-function terminal.has_colour(stream)
-  return core.terminal_size(stream or terminal.output) ~= nil
-    and not setting "NO_COLOR"
-    and setting "TERM" ~= "dumb"
-end
-
 ---@param style string
 ---@param text string
----@param stream? integer
+---@param stream? integer by default standard output
 ---@return string
 function terminal.paint(style, text, stream)
-  return terminal.has_colour(stream) and ("\27[%sm%s\27[0m"):format(styles[style], text) or text
+  if not core.has_colour(stream or terminal.output) then return text end
+  return ("\27[%sm%s\27[0m"):format(styles[style], text)
 end
 
 --- Text from a file must not be able to command the terminal.
@@ -82,7 +75,7 @@ function terminal.protocol()
   if chosen then return options.choice(chosen:lower(), "RILLE_GRAPHICS", terminal.protocols) end
   if not core.terminal_size(terminal.output) then return "text" end
   if detected == nil then detected = detect() or false end
-  return detected or terminal.has_colour() and "blocks" or "text"
+  return detected or core.has_colour(terminal.output) and "blocks" or "text"
 end
 
 return terminal

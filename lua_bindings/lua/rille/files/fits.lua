@@ -48,13 +48,9 @@ end
 ---@return any, rille.Header
 function fits.load(path, opts)
   local hdu = opts.hdu and check.integer(opts.hdu, "hdu", 1)
-  local table_hdu = core.find_fits_table(path, hdu)
-  if table_hdu then
-    local columns, cards = core.read_fits_table(path, table_hdu)
-    return items.by_name(path, columns, opts.device), header_of(cards)
-  end
-  local image, cards = core.read_fits(path, opts.device, hdu)
-  return image, header_of(cards)
+  local found, cards = core.read_fits(path, opts.device, hdu)
+  return check.is_array(found) and found or items.by_name(path, found, opts.device),
+    header_of(cards)
 end
 
 ---@param path string

@@ -21,8 +21,6 @@ local grid = {}
 ---@field channels number[] the frequencies, in any order
 ---@field blocks integer
 
-grid.distinct = runs.distinct
-
 --- The position of each time among the distinct ones, and those.
 ---@param time rille.Array
 ---@return rille.Array, number[]

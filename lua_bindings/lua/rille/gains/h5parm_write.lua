@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
 local options = require "rille.options"
+local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 
 local op = core.operations
@@ -39,7 +40,7 @@ local function coordinates(axis)
   end
   if keeps_cells(axis, centres) then return centres, members end
   if keeps_cells(axis, mirrored) then return mirrored, members end
-  local points = core.totable(grid.distinct(core.from_table(axis.points, "float64", "cpu")))
+  local points = core.totable(runs.distinct(core.from_table(axis.points, "float64", "cpu")))
   return points, points
 end
 
@@ -181,15 +182,6 @@ local function adds_nothing(values, expected, solution)
   return delay ~= nil and (op.le(op.abs(values - expected), 1e-9) | is_gap):all()
 end
 
---- A set that is there but cannot be read must not pass for a missing one.
----@param path string
----@param name string
----@return boolean
-local function has_set(path, name)
-  local was_read, failure = pcall(core.read_hdf5, path, "/" .. name)
-  return was_read or tostring(failure):find(": /" .. name, 1, true) ~= nil
-end
-
 ---@param solution rille.gains.Solution
 ---@param path string
 ---@param opts? table
@@ -198,7 +190,7 @@ return function(solution, path, opts)
   if opts.set and not opts.set:find "^[%w_.-]*%w[%w_.-]*$" then
     check.fail_type("the set's name", "made of letters, digits and _ . -", opts.set)
   end
-  if opts.set and has_set(path, opts.set) then
+  if opts.set and not core.replay_spares(path) and core.hdf5_has(path, "/" .. opts.set) then
     check.fail(
       "%s already has the set '%s'; name another, or none to replace the file",
       path,

@@ -1,5 +1,5 @@
-#ifndef RILLE_REPL_COLOUR_H
-#define RILLE_REPL_COLOUR_H
+#ifndef RILLE_LUA_COLOUR_H
+#define RILLE_LUA_COLOUR_H
 
 #include <stdbool.h>
 #include <stdlib.h>
