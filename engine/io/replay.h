@@ -1,6 +1,6 @@
 /* A worker of a sweep repeats parts of a script that the dealer has run already. Meanwhile it must
  * leave alone the files that the dealer wrote, and still be able to use scratch files of its own.
- */
+ * A writer's guard against overwriting must ask too, or it trips on what the dealer has added. */
 #ifndef RILLE_IO_REPLAY_H
 #define RILLE_IO_REPLAY_H
 

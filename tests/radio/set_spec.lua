@@ -152,6 +152,19 @@ on_each_device("a Measurement Set", function()
     expect.equal(vis.weight, rille.radio.read(path).weight)
   end)
 
+  with_casacore("takes a new column between two parallel sweeps", function()
+    local code = [[
+      local path = ...
+      rille.sweep({ k = { 1, 2 } }, function() return 0 end)
+      rille.radio.read(path):save(path, { column = "NEW" })
+      local function rows() return #rille.radio.read(path, { column = "NEW" }).time end
+      print(rille.sweep({ k = { 1, 2 } }, rows)[2].value)]]
+    local path, vis = small_set()
+    local script = files.quote(files.write("between.lua", code))
+    local command = ("%s --device cpu --jobs 2 %s "):format(files.program, script)
+    assert.same({ #vis.time .. "\n", 0 }, { files.run(command .. files.quote(path)) })
+  end)
+
   with_casacore("keeps its old column when the disk fills up #slow", function()
     local path, vis = small_set()
     vis = vis:with { data = rille.radio.read(path).data }

@@ -63,6 +63,16 @@ describe("a sweep's processes", function()
     assert.same({ "3\n6\n9\n", 0 }, { place:run(way) })
   end)
 
+  sweep.each_way("do not take the dealer's new set for a clash", "jobs mpi", function(way)
+    local place = sweep.place [[
+      rille.sweep({ k = { 1, 2, 3 } }, function() return 0 end)
+      local solution = rille.gains.solution(rille.radio.simulate { antennas = 2 }, 2)
+      solution:save("gains.h5", { set = "mine" })
+      local function gain() return rille.gains.read("gains.h5").gains:real():max() end
+      print(rille.sweep({ k = { 1, 2, 3 } }, gain):column("value"):sum())]]
+    assert.same({ "6.0\n", 0 }, { place:run(way) })
+  end)
+
   -- Under MPI, a message of more than 32 MiB goes in pieces.
   sweep.each_way("pass large results to the dealer and back", "jobs mpi", function(way)
     local place = sweep.place [[

@@ -121,7 +121,7 @@ return function(vis, path, opts)
         order = product_order(vis, window),
       }
       pieces[#pieces + 1] = column
-      if not opts.overwrite then refuse_filled(path, column) end
+      if not (opts.overwrite or core.replay_spares(path)) then refuse_filled(path, column) end
       matched = matched + channels.count
     end
   end
