@@ -77,6 +77,9 @@ struct launch_shape {
     dim3 blocks;
     int threads = rille_block_threads;
     size_t shared_bytes = 0;
+    // Of the most shared memory that a processor can have; the rest is cache. CUDA gives more where
+    // one block needs it.
+    int shared_percent = cudaSharedmemCarveoutDefault;
 };
 
 template <typename Kernel, typename... Arguments>
@@ -85,14 +88,16 @@ static rille_status launch(const rille_queue *queue, const char *what, Kernel ke
     const rille_cuda *cuda = rille_cuda_of(queue->context);
     RILLE_TRY(rille_cuda_select(cuda, queue->err));
     if (shape.blocks.x == 0) return RILLE_OK;
+    const auto ask = [&](cudaFuncAttribute attribute, int value) {
+        return rille_cuda_check(cuda, cudaFuncSetAttribute(kernel, attribute, value), what,
+                                queue->err);
+    };
     // A kernel with such memory has none of its own. It asks for all, so that launches on several
     // threads do not undo each other's request.
     if (shape.shared_bytes > 0)
-        RILLE_TRY(rille_cuda_check(cuda,
-                                   cudaFuncSetAttribute(kernel,
-                                                        cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                        cuda->shared_bytes),
-                                   what, queue->err));
+        RILLE_TRY(ask(cudaFuncAttributeMaxDynamicSharedMemorySize, cuda->shared_bytes));
+    if (shape.shared_percent != cudaSharedmemCarveoutDefault)
+        RILLE_TRY(ask(cudaFuncAttributePreferredSharedMemoryCarveout, shape.shared_percent));
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, cuda->stream>>>(arguments...);
     return rille_cuda_launched(cuda, what, queue->err);
 }

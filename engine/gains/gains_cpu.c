@@ -166,10 +166,8 @@ RILLE_VECTORISED static void pass_unit(const rille_gains_job *job, rille_pass_ta
         rille_hands residual = models[directions];
         for (int d = 0; d < directions; d++)
             rille_pass_subtract(tables, p + slot[d], q + slot[d], models[d], &residual);
-        for (int d = 0; d < directions; d++) {
-            rille_pass_add(tables, p + slot[d], q + slot[d], false, models[d], residual);
-            rille_pass_add(tables, q + slot[d], p + slot[d], true, models[d], residual);
-        }
+        for (int d = 0; d < directions; d++)
+            rille_pass_add(tables, p + slot[d], q + slot[d], models[d], residual);
     }
 }
 

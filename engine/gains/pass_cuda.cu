@@ -5,58 +5,103 @@
 
 constexpr int most_each = 5; // directions that a lane holds
 
-// A cell's `lanes` share its directions, and each holds its models between the two uses.
-template <int each>
-__device__ inline void pass_sample(const rille_gains_job &job, rille_pass_tables tables,
-                                   const rille_gains_unit &unit, const rille_hands *sample,
-                                   int lanes) {
-    const int lane = threadIdx.x & (lanes - 1), directions = job.plan.directions;
-    const unsigned peers = all_lanes >> (warp_lanes - lanes) << (this_lane() - lane);
-    rille_hands models[each], residual = {};
-    int32_t slots[each];
-    if (lane == 0) residual = sample[directions];
-#pragma unroll
-    for (int k = 0, d = lane; k < each; k++, d += lanes)
-        if (d < directions)
-            models[k] = sample[d], slots[k] = rille_slot_in(&job, unit.cell.span, d);
-    const int32_t p = unit.cell.p * job.plan.slots, q = unit.cell.q * job.plan.slots;
-#pragma unroll
-    for (int k = 0, d = lane; k < each; k++, d += lanes)
-        if (d < directions)
-            rille_pass_subtract(tables, p + slots[k], q + slots[k], models[k], &residual);
-    for (int apart = lanes / 2; apart > 0; apart /= 2)
-#pragma unroll
-        for (rille_complex64 &hand : residual.at)
-            hand = {hand.re + __shfl_xor_sync(peers, hand.re, apart),
-                    hand.im + __shfl_xor_sync(peers, hand.im, apart)};
-#pragma unroll
-    for (int k = 0, d = lane; k < each; k++, d += lanes) {
-        if (d >= directions) continue;
-        rille_pass_add(tables, p + slots[k], q + slots[k], false, models[k], residual);
-        rille_pass_add(tables, q + slots[k], p + slots[k], true, models[k], residual);
-    }
-}
+// Walks through the samples of every `stride`th cell in each round of an interval.
+struct sample_walk {
+    int32_t block, own, stride, round, end_round;
+    int32_t cell = 0, end_cell = 0, sample = 0;
+    rille_gains_unit unit = {};
 
-template <int each>
+    __device__ sample_walk(const rille_gains_job &job, rille_range rounds, int32_t block, int lanes)
+        : block(block), own(threadIdx.x / lanes), stride(blockDim.x / lanes),
+          round(rounds.first - 1), end_round(rounds.end) {
+        advance(job);
+    }
+
+    __device__ bool has_ended() const { return round >= end_round; }
+
+    __device__ void advance(const rille_gains_job &job) {
+        for (sample++; sample >= unit.count; sample = 0) {
+            for (cell += stride; cell >= end_cell;) {
+                if (++round >= end_round) return;
+                cell = job.plan.rounds[round] + own, end_cell = job.plan.rounds[round + 1];
+            }
+            unit = rille_unit_of(&job, cell, block);
+        }
+    }
+};
+
+// A cell's `lanes` share its directions, and each holds its models between the two uses.
+template <int lanes, int each>
+struct sample_share {
+    rille_hands models[each], residual;
+
+    template <typename Body>
+    __device__ static void for_directions(const rille_gains_job &job, Body body) {
+#pragma unroll
+        for (int k = 0, d = threadIdx.x % lanes; k < each; k++, d += lanes)
+            if (d < job.plan.directions) body(k, d);
+    }
+
+    __device__ void load(const rille_gains_job &job, const sample_walk &walk) {
+        if (walk.has_ended()) return;
+        const rille_hands *sample =
+            job.samples.model + rille_nth_offset(&job, &walk.unit, walk.sample);
+        residual = {};
+        if (threadIdx.x % lanes == 0) residual = sample[job.plan.directions];
+        for_directions(job, [&](int k, int d) { models[k] = sample[d]; });
+    }
+
+    __device__ void total_residual() {
+        const unsigned peers = all_lanes >> (warp_lanes - lanes) << (this_lane() / lanes * lanes);
+#pragma unroll
+        for (int apart = lanes / 2; apart > 0; apart /= 2)
+#pragma unroll
+            for (rille_complex64 &hand : residual.at)
+                hand = {hand.re + __shfl_xor_sync(peers, hand.re, apart),
+                        hand.im + __shfl_xor_sync(peers, hand.im, apart)};
+    }
+
+    __device__ void add(const rille_gains_job &job, rille_pass_tables tables,
+                        rille_gains_cell cell) {
+        const int32_t p = cell.p * job.plan.slots, q = cell.q * job.plan.slots;
+        int32_t slots[each];
+        for_directions(job, [&](int k, int d) {
+            slots[k] =
+                job.plan.slots == job.plan.directions ? d : rille_slot_in(&job, cell.span, d);
+        });
+        for_directions(job, [&](int k, int) {
+            rille_pass_subtract(tables, p + slots[k], q + slots[k], models[k], &residual);
+        });
+        total_residual();
+        for_directions(job, [&](int k, int) {
+            rille_pass_add(tables, p + slots[k], q + slots[k], models[k], residual);
+        });
+    }
+};
+
+// The memory's latency is hidden twice: the next cell is looked up while this one is added, and its
+// sample is on its way during the barrier.
+template <int lanes, int each>
 static __global__ void __launch_bounds__(rille_block_threads, 2)
-    pass_kernel(const __grid_constant__ rille_gains_job job, int lanes) {
+    pass_kernel(const __grid_constant__ rille_gains_job job) {
     extern __shared__ rille_gain_pair table_memory[];
     const int32_t interval = blockIdx.x / job.plan.blocks, block = blockIdx.x % job.plan.blocks,
                   lines = job.plan.antennas * job.plan.slots;
     if (!rille_wants_pass(&job, interval)) return;
     const rille_pass_tables tables = rille_pass_tables_in(&job, table_memory);
     const rille_gains_interval *bounds = job.plan.intervals + job.first_interval + interval;
-    const int32_t own = threadIdx.x / lanes, together = blockDim.x / lanes;
     for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
         rille_pass_begin(&job, tables, interval, block, line);
-    for (int32_t round = bounds[0].round; round < bounds[1].round; round++) {
-        const int32_t first = job.plan.rounds[round], end = job.plan.rounds[round + 1];
+    sample_walk walk(job, {bounds[0].round, bounds[1].round}, block, lanes);
+    sample_share<lanes, each> share;
+    share.load(job, walk);
+    for (int32_t round = bounds[0].round; round < walk.end_round; round++) {
         __syncthreads();
-        for (int32_t cell = first + own; cell < end; cell += together) {
-            const rille_gains_unit unit = rille_unit_of(&job, cell, block);
-            for (int32_t n = 0; n < unit.count; n++)
-                pass_sample<each>(job, tables, unit,
-                                  job.samples.model + rille_nth_offset(&job, &unit, n), lanes);
+        while (walk.round == round) {
+            const rille_gains_cell cell = walk.unit.cell;
+            walk.advance(job);
+            share.add(job, tables, cell);
+            share.load(job, walk);
         }
     }
     __syncthreads();
@@ -73,15 +118,28 @@ bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *p
            table_bytes(plan) <= size_t(rille_cuda_of(context)->shared_bytes);
 }
 
+struct pass_form {
+    int lanes, each;
+    void (*kernel)(rille_gains_job);
+    int shared_percent;
+};
+
+// Samples on their way take room in the cache. Large tables would crowd them out to fit one more
+// block, which gains less than it loses; one direction's are too small for that.
+template <int lanes, int each = most_each>
+constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>,
+                            each > 1 ? 70 : cudaSharedmemCarveoutDefault};
+
 rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job) {
-    const int lanes = power_of_two_from(rille_parts(job->plan.directions, most_each)),
-              each = int(rille_parts(job->plan.directions, lanes));
-    const int threads = min(power_of_two_from(max(job->plan.antennas / 2 * lanes, warp_lanes)),
-                            rille_block_threads);
-    return launch(queue, "passing over the data",
-                  each == 1   ? pass_kernel<1>
-                  : each <= 3 ? pass_kernel<3>
-                              : pass_kernel<most_each>,
-                  {unsigned(job->intervals * job->plan.blocks), threads, table_bytes(&job->plan)},
-                  *job, lanes);
+    static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
+                                          form<4>,    form<8>,    form<16>, form<warp_lanes>};
+    const pass_form *chosen = forms;
+    while (chosen->lanes * chosen->each < job->plan.directions) chosen++;
+    const int threads =
+        min(power_of_two_from(max(job->plan.antennas / 2 * chosen->lanes, warp_lanes)),
+            rille_block_threads);
+    return launch(queue, "passing over the data", chosen->kernel,
+                  {unsigned(job->intervals * job->plan.blocks), threads, table_bytes(&job->plan),
+                   chosen->shared_percent},
+                  *job);
 }

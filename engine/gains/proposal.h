@@ -140,22 +140,26 @@ RILLE_ELEMENT void rille_pass_subtract(rille_pass_tables tables, int32_t p, int3
             rille_c_conjugate(second.at[k % 2]));
 }
 
-/* Adds a sample to the line `own`, which is the second antenna's or else the first's. */
-RILLE_ELEMENT void rille_pass_add(rille_pass_tables tables, int32_t own, int32_t other,
-                                  bool is_second, rille_hands model, rille_hands residual) {
-    const rille_gain_pair gain = tables.gains[other];
-    rille_gain_pair pull = tables.pulls[own];
-    rille_power_pair power = tables.powers[own];
+/* Adds a sample to both its lines. It reads first, so that no load waits for a store; the lines are
+ * the same only for an autocorrelation, which adds zeros. */
+RILLE_ELEMENT void rille_pass_add(rille_pass_tables tables, int32_t p, int32_t q, rille_hands model,
+                                  rille_hands residual) {
+    const rille_gain_pair first = tables.gains[p], second = tables.gains[q];
+    rille_gain_pair pull_p = tables.pulls[p], pull_q = tables.pulls[q];
+    rille_power_pair power_p = tables.powers[p], power_q = tables.powers[q];
     for (int k = 0; k < RILLE_HANDS; k++) {
-        const int mine = is_second ? k % 2 : k / 2, theirs = is_second ? k / 2 : k % 2;
-        const rille_complex64 seen = rille_c_multiply(
-            gain.at[theirs], is_second ? model.at[k] : rille_c_conjugate(model.at[k]));
-        pull.at[mine] = rille_c_add_product(
-            pull.at[mine], is_second ? rille_c_conjugate(residual.at[k]) : residual.at[k], seen);
-        power.at[mine] = rille_c_add_power(power.at[mine], seen);
+        const int row = k / 2, column = k % 2;
+        const rille_complex64 p_sees = rille_c_multiply(second.at[column],
+                                                        rille_c_conjugate(model.at[k])),
+                              q_sees = rille_c_multiply(first.at[row], model.at[k]);
+        pull_p.at[row] = rille_c_add_product(pull_p.at[row], residual.at[k], p_sees);
+        pull_q.at[column] =
+            rille_c_add_product(pull_q.at[column], rille_c_conjugate(residual.at[k]), q_sees);
+        power_p.at[row] = rille_c_add_power(power_p.at[row], p_sees);
+        power_q.at[column] = rille_c_add_power(power_q.at[column], q_sees);
     }
-    tables.pulls[own] = pull;
-    tables.powers[own] = power;
+    tables.pulls[p] = pull_p, tables.pulls[q] = pull_q;
+    tables.powers[p] = power_p, tables.powers[q] = power_q;
 }
 
 RILLE_ELEMENT void rille_pass_end(const rille_gains_job *job, rille_pass_tables tables,

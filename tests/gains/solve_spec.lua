@@ -61,11 +61,12 @@ on_each_device("rille.gains.solve", function(device)
   end)
 
   it("gives the same iterates from sums and from the data with many directions", function()
-    for _, count in ipairs { 5, 11, 20, 33, 70 } do
+    for _, count in ipairs { 1, 3, 5, 7, 11, 20, 33, 70, 81 } do
       local slots = rille.ones(count):totable()
+      slots[math.random(count)] = count % 3 + 1
       local case = gains.case {
-        antennas = 9,
-        steps = 9,
+        antennas = count > 70 and 19 or 9, -- so that a GPU's warp has several cells in a round
+        steps = count > 70 and 3 or 9,
         channels = 10,
         nchan = count % 2 == 0 and 4 or 3,
         slots = slots,
@@ -264,6 +265,19 @@ on_each_device("rille.gains.solve", function(device)
     case.vis = vis:with { data = rille.where(vis:add_flags({ antennas = 3 }).flag, 0, vis.data) }
     local solution, info = gains.solve(case, {})
     assert.is_true(info.converged and solution.gains[{ 1, 1, 3 }]:abs():max() < 1e-5)
+  end)
+
+  it("leaves autocorrelations out", function()
+    local case = gains.case { noise = 0.1, nchan = 2 }
+    local vis = case.vis
+    local chosen = rille.eq(rille.arange(#vis.data) % 5, 0)
+    for _, strategy in ipairs { "sums", "data" } do
+      local opts = { method = "plain", max_iterations = 3, strategy = strategy }
+      case.vis = vis:with { flag = chosen:reshape { -1, 1, 1 }:broadcast_to(vis.data.shape) }
+      local expected = gains.iterate(case, 3)
+      case.vis = vis:with { antenna2 = rille.where(chosen, vis.antenna1, vis.antenna2) }
+      gains.near(expected, gains.solve(case, opts).gains, 3e-6)
+    end
   end)
 
   it("leaves out what a model's own flags do", function()
