@@ -2,6 +2,8 @@
 #include "expr/copy.h"
 #include "io/fits.h"
 
+#include <stdio.h>
+
 static bool holds_table(fitsfile *file) {
     int type, status = 0;
     return fits_get_hdu_type(file, &type, &status) == 0 && type != IMAGE_HDU;
@@ -13,26 +15,36 @@ static bool holds_image(fitsfile *file) {
     return fits_get_img_dim(file, &rank, &status) == 0 && rank > 0;
 }
 
+/* FITS allows records of any other kind after the last HDU. */
+static bool is_past_last(int status) { return status == END_OF_FILE || status == UNKNOWN_REC; }
+
+static rille_status refuse_damaged(int hdu, int status, rille_error *err) {
+    char name[32];
+    snprintf(name, sizeof name, "HDU %d", hdu);
+    return rille_error_about(name, rille_fits_check(status, err), err);
+}
+
+/* A damaged HDU may be the image, so a table before it is not taken in its place. */
 static rille_status move_to_first(fitsfile *file, rille_error *err) {
-    int first_table = 0, status = 0;
-    for (int hdu = 1; fits_movabs_hdu(file, hdu, NULL, &status) == 0; hdu++) {
+    int hdu = 1, first_table = 0, status = 0;
+    for (; fits_movabs_hdu(file, hdu, NULL, &status) == 0; hdu++) {
         if (holds_image(file)) return RILLE_OK;
         if (!first_table && holds_table(file)) first_table = hdu;
     }
-    if (first_table)
-        return rille_fits_check(fits_movabs_hdu(file, first_table, NULL, &(int){0}), err);
-    return status == END_OF_FILE ? RILLE_INVALID(err, "it holds no image or table")
-                                 : rille_fits_check(status, err);
+    if (!is_past_last(status)) return refuse_damaged(hdu, status, err);
+    if (!first_table) return RILLE_INVALID(err, "it holds no image or table");
+    return rille_fits_check(fits_movabs_hdu(file, first_table, NULL, &(int){0}), err);
 }
 
 static rille_status move_to(fitsfile *file, int hdu, rille_error *err) {
     int count = 0, status = 0;
     if (hdu == RILLE_FIRST_IMAGE) return move_to_first(file, err);
-    fits_get_num_hdus(file, &count, &status);
-    if (hdu < 0 || hdu >= count)
+    while ((hdu < 0 || count <= hdu) && fits_movabs_hdu(file, count + 1, NULL, &status) == 0)
+        count++;
+    if (is_past_last(status))
         return RILLE_INVALID(err, "there is no HDU %lld; it has %d, counted from 1", hdu + 1LL,
                              count);
-    RILLE_TRY(rille_fits_check(fits_movabs_hdu(file, hdu + 1, NULL, &status), err));
+    if (status != 0) return refuse_damaged(count + 1, status, err);
     if (holds_image(file) || holds_table(file)) return RILLE_OK;
     return RILLE_INVALID(err, "HDU %d holds no image or table", hdu + 1);
 }

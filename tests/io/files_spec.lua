@@ -98,6 +98,20 @@ on_each_device("files", function(device)
     expect.failure("there is no HDU 9", load, "comp.fits", { hdu = 9 })
   end)
 
+  it("name a damaged HDU, and do not take a table in its place", function()
+    rille.save(files.scratch "table.fits", { a = { 1, 2 } })
+    local sound = files.read(files.scratch "table.fits")
+    local damaged = sound:sub(2881):gsub("(BITPIX  = +) 8", "%1-9")
+    local path = files.write("damaged.fits", sound .. damaged)
+    for _, opts in ipairs { {}, { hdu = 3 }, { hdu = 4 } } do
+      expect.failure("HDU 3: it is not valid FITS", rille.load, path, opts)
+    end
+    expect.equal({ 1, 2 }, rille.load(path, { hdu = 2 }).a)
+    path = files.write("records.fits", sound .. ("note"):rep(720))
+    expect.equal({ 1, 2 }, rille.load(path).a)
+    expect.failure("there is no HDU 3; it has 2", rille.load, path, { hdu = 3 })
+  end)
+
   it("keep every type and value", function()
     for dtype in ("bool uint8 int32 int64 float32 float64 complex64 complex128"):gmatch "%w+" do
       local a = (rille.arange(24):reshape { 2, 3, 4 } % 5):astype(dtype):transpose()
