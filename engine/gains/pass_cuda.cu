@@ -79,8 +79,8 @@ struct sample_share {
     }
 };
 
-// The memory's latency is hidden twice: the next cell is looked up while this one is added, and its
-// sample is on its way during the barrier.
+// To hide the memory's latency, a sample is on its way during the barrier and while the one after
+// it is looked up.
 template <int lanes, int each>
 static __global__ void __launch_bounds__(rille_block_threads, 2)
     pass_kernel(const __grid_constant__ rille_gains_job job) {
@@ -125,7 +125,7 @@ struct pass_form {
 };
 
 // Samples on their way take room in the cache. Large tables would crowd them out to fit one more
-// block, which gains less than it loses; one direction's are too small for that.
+// block, which gains less than it loses; one direction's samples are too few to need the room.
 template <int lanes, int each = most_each>
 constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>,
                             each > 1 ? 70 : cudaSharedmemCarveoutDefault};

@@ -140,8 +140,8 @@ RILLE_ELEMENT void rille_pass_subtract(rille_pass_tables tables, int32_t p, int3
             rille_c_conjugate(second.at[k % 2]));
 }
 
-/* Adds a sample to both its lines. It reads first, so that no load waits for a store; the lines are
- * the same only for an autocorrelation, which adds zeros. */
+/* Adds a sample to both its lines. They differ, as an autocorrelation's unit has no samples, so it
+ * can read both first and no load waits for a store. */
 RILLE_ELEMENT void rille_pass_add(rille_pass_tables tables, int32_t p, int32_t q, rille_hands model,
                                   rille_hands residual) {
     const rille_gain_pair first = tables.gains[p], second = tables.gains[q];

@@ -61,9 +61,8 @@ on_each_device("rille.gains.solve", function(device)
   end)
 
   it("gives the same iterates from sums and from the data with many directions", function()
-    for _, count in ipairs { 1, 3, 5, 7, 11, 20, 33, 70, 81 } do
+    for _, count in ipairs { 5, 11, 20, 33, 70, 81 } do
       local slots = rille.ones(count):totable()
-      slots[math.random(count)] = count % 3 + 1
       local case = gains.case {
         antennas = count > 70 and 19 or 9, -- so that a GPU's warp has several cells in a round
         steps = count > 70 and 3 or 9,
@@ -78,6 +77,16 @@ on_each_device("rille.gains.solve", function(device)
         gains.solve(case, options.merge(opts, { strategy = "sums" })).gains,
         1e-5
       )
+    end
+  end)
+
+  it("follows the formula at both ends of each way to share directions among threads", function()
+    for _, count in ipairs { 1, 2, 3, 4, 5, 6, 10, 11, 20, 21, 40, 41, 80, 81, 160, 161 } do
+      local slots = rille.ones(count):totable()
+      slots[math.random(count)] = count % 2 + 1
+      local case = gains.case { antennas = 4, steps = 2, channels = 2, slots = slots }
+      local opts = { method = "plain", max_iterations = 2, strategy = "data" }
+      gains.near(gains.iterate(case, 2), gains.solve(case, opts).gains, 1e-5)
     end
   end)
 
