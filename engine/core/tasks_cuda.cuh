@@ -4,6 +4,8 @@
 #include "core/stream_cuda.cuh"
 #include "core/tasks.h"
 
+#include <optional>
+
 constexpr int warp_lanes = 32;
 constexpr unsigned all_lanes = 0xffffffff;
 
@@ -78,8 +80,8 @@ struct launch_shape {
     int threads = rille_block_threads;
     size_t shared_bytes = 0;
     // Of the most shared memory that a processor can have; the rest is cache. CUDA gives more where
-    // one block needs it.
-    int shared_percent = cudaSharedmemCarveoutDefault;
+    // one block needs it. A kernel keeps what it was last given.
+    std::optional<int> shared_percent;
 };
 
 template <typename Kernel, typename... Arguments>
@@ -96,8 +98,8 @@ static rille_status launch(const rille_queue *queue, const char *what, Kernel ke
     // threads do not undo each other's request.
     if (shape.shared_bytes > 0)
         RILLE_TRY(ask(cudaFuncAttributeMaxDynamicSharedMemorySize, cuda->shared_bytes));
-    if (shape.shared_percent != cudaSharedmemCarveoutDefault)
-        RILLE_TRY(ask(cudaFuncAttributePreferredSharedMemoryCarveout, shape.shared_percent));
+    if (shape.shared_percent)
+        RILLE_TRY(ask(cudaFuncAttributePreferredSharedMemoryCarveout, *shape.shared_percent));
     kernel<<<shape.blocks, shape.threads, shape.shared_bytes, cuda->stream>>>(arguments...);
     return rille_cuda_launched(cuda, what, queue->err);
 }

@@ -3,7 +3,8 @@
 // antenna, so they add to those sums without atomics and in a fixed order.
 #include "gains/launchers_cuda.cuh"
 
-constexpr int most_each = 5; // directions that a lane holds
+constexpr int most_each = 5;       // directions that a lane holds
+constexpr int resident_blocks = 2; // of the largest size, that a processor's registers must hold
 
 // Walks through the samples of every `stride`th cell in each round of an interval.
 struct sample_walk {
@@ -82,7 +83,7 @@ struct sample_share {
 // To hide the memory's latency, a sample is on its way during the barrier and while the one after
 // it is looked up.
 template <int lanes, int each>
-static __global__ void __launch_bounds__(rille_block_threads, 2)
+static __global__ void __launch_bounds__(rille_block_threads, resident_blocks)
     pass_kernel(const __grid_constant__ rille_gains_job job) {
     extern __shared__ rille_gain_pair table_memory[];
     const int32_t interval = blockIdx.x / job.plan.blocks, block = blockIdx.x % job.plan.blocks,
@@ -118,17 +119,23 @@ bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *p
            table_bytes(plan) <= size_t(rille_cuda_of(context)->shared_bytes);
 }
 
+// Samples on their way take room in the cache. Large tables would crowd them out to fit one more
+// block, which gains less than it loses.
+static int shared_percent(const rille_context *context, size_t bytes, int threads) {
+    constexpr int most = 70;
+    const size_t wanted = bytes * (resident_blocks * rille_block_threads / threads);
+    return wanted * 100 > size_t(rille_cuda_of(context)->shared_bytes) * most
+               ? most
+               : cudaSharedmemCarveoutDefault;
+}
+
 struct pass_form {
     int lanes, each;
     void (*kernel)(rille_gains_job);
-    int shared_percent;
 };
 
-// Samples on their way take room in the cache. Large tables would crowd them out to fit one more
-// block, which gains less than it loses; one direction's samples are too few to need the room.
 template <int lanes, int each = most_each>
-constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>,
-                            each > 1 ? 70 : cudaSharedmemCarveoutDefault};
+constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>};
 
 rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job) {
     static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
@@ -138,8 +145,9 @@ rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *jo
     const int threads =
         min(power_of_two_from(max(job->plan.antennas / 2 * chosen->lanes, warp_lanes)),
             rille_block_threads);
+    const size_t bytes = table_bytes(&job->plan);
     return launch(queue, "passing over the data", chosen->kernel,
-                  {unsigned(job->intervals * job->plan.blocks), threads, table_bytes(&job->plan),
-                   chosen->shared_percent},
+                  {unsigned(job->intervals * job->plan.blocks), threads, bytes,
+                   shared_percent(queue->context, bytes, threads)},
                   *job);
 }
