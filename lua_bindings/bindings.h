@@ -31,6 +31,7 @@ void open_terminal(lua_State *L);
 void open_plot(lua_State *L);
 void open_io(lua_State *L);
 void open_bundles(lua_State *L);
+void open_destinations(lua_State *L);
 void open_radio(lua_State *L);
 void open_sky(lua_State *L);
 void open_gains(lua_State *L);

@@ -8,7 +8,7 @@ static int core_replay_set(lua_State *L) {
 }
 
 static int core_replay_spares(lua_State *L) {
-    lua_pushboolean(L, rille_replay_spares(luaL_checkstring(L, 1)));
+    lua_pushboolean(L, rille_replay_spares(check_path(L, 1)));
     return 1;
 }
 

@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <lauxlib.h>
 #include <lualib.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,7 +139,12 @@ static outcome run_lua(command *line) {
     return result;
 }
 
+static void do_nothing(__attribute__((unused)) int number) {}
+
 int main(int count, char **words) {
+    /* A write past `ulimit -f` then fails like any other. Programs that a script starts would
+     * inherit SIG_IGN, but get no handler. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
     command line = {count, words, .code = calloc(count + 1, sizeof(char *))};
     outcome result = line.code ? parse(&line) : FAILED;
     if (result == SUCCEEDED && !line.answered && line.jobs) result = plan_jobs(&line);

@@ -110,7 +110,7 @@ rille_status rille_texture_read_vpsc(rille_texture_file *file, rille_error *err)
 static rille_status write_file(const char *path, const void *content, rille_error *err) {
     RILLE_C_LOCALE;
     const rille_array *rows = content;
-    RILLE_CLOSED FILE *file = fopen(path, "wxe");
+    RILLE_CLOSED FILE *file = fopen(path, "we");
     if (!file) return rille_file_failure(err);
     fprintf(file, "Texture written by Rille\nBunge angles in degrees, and weights\n*\nB %lld\n",
             (long long)rows->shape.length[0]);

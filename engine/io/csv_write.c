@@ -65,7 +65,7 @@ static rille_status write_file(const char *path, const void *user, rille_error *
     RILLE_TRY(rille_bundle_rows(given->columns, &rows, err));
     RILLE_TRY(check_columns(given->columns, err));
     RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
-    RILLE_CLOSED FILE *file = fopen(path, "wxe");
+    RILLE_CLOSED FILE *file = fopen(path, "we");
     if (!file) return rille_file_failure(err);
     for (int64_t row = given->opts.heading < 0 ? 0 : -1; row < rows; row++) {
         for (int64_t k = 0; k < host.count; k++) {

@@ -1,12 +1,8 @@
 #include "io/file.h"
 #include "core/portable.h"
-#include "io/replay.h"
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -101,37 +97,39 @@ rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rill
                          rille_bytes_phrase(UNDOUBTED_BYTES).text, MOST_EXPANSION);
 }
 
-/* Without the sync, a crash soon after the rename could leave an empty file under the old name. */
-static rille_status commit(const char *temporary, const char *path, const struct stat *old,
-                           rille_error *err) {
-    RILLE_CLOSED FILE *file = fopen(temporary, "rbe");
-    if (!file || fsync(fileno(file)) != 0) return rille_file_failure(err);
-    if (old) fchmod(fileno(file), old->st_mode & 0777);
-    return rename(temporary, path) == 0 ? RILLE_OK : rille_file_failure(err);
+void rille_descriptor_close(const int *descriptor) {
+    if (*descriptor >= 0) close(*descriptor);
 }
 
-rille_status rille_file_replace(const char *path, rille_file_writer write, const void *content,
-                                rille_error *err) {
-    if (rille_replay_spares(path)) return RILLE_OK;
-    struct stat old;
-    char target[PATH_MAX], temporary[PATH_MAX + 32];
-    const bool exists = realpath(path, target) && stat(target, &old) == 0;
-    if (exists) {
-        path = target; /* a link keeps pointing at the file */
-        RILLE_TRY(check_regular(&old, err));
-        if (access(path, W_OK) != 0) return rille_file_failure(err);
+rille_status rille_descriptor_write(int descriptor, const void *from, int64_t bytes, int64_t offset,
+                                    rille_error *err) {
+    for (int64_t done = 0, count; done < bytes; done += rille_larger(0, count)) {
+        count = pwrite(descriptor, (const char *)from + done, bytes - done, offset + done);
+        if (count < 0 && errno != EINTR) return rille_file_failure(err);
     }
-    unsigned long long unique;
-    if (getentropy(&unique, sizeof unique) != 0) return rille_file_failure(err);
-    const char *slash = strrchr(path, '/');
-    const int folder_length = slash ? (int)(slash + 1 - path) : 0;
-    snprintf(temporary, sizeof temporary, "%.*s.", folder_length, path);
-    if (access(temporary, W_OK) != 0) return rille_file_failure(err);
-    snprintf(temporary, sizeof temporary, "%.*s.rille-%llx", folder_length, path, unique);
-    rille_status status = write(temporary, content, err);
-    if (status == RILLE_OK) status = commit(temporary, path, exists ? &old : NULL, err);
-    if (status != RILLE_OK) unlink(temporary);
-    return status;
+    return RILLE_OK;
+}
+
+static sigset_t signals_of_writes(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGXFSZ);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+sigset_t rille_write_signals_hold(void) {
+    const sigset_t held = signals_of_writes();
+    sigset_t previous;
+    pthread_sigmask(SIG_BLOCK, &held, &previous);
+    return previous;
+}
+
+/* Both signals go to the thread that wrote, so those that wait here are this thread's own. */
+void rille_write_signals_drop(const sigset_t *previous) {
+    const sigset_t held = signals_of_writes();
+    while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0) continue;
+    pthread_sigmask(SIG_SETMASK, previous, NULL);
 }
 
 locale_t rille_locale_enter(void) { return uselocale(newlocale(LC_ALL_MASK, "C", NULL)); }

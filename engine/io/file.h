@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 
 /* How many bytes pass between two looks for an interrupt. */
@@ -42,10 +43,34 @@ enum { RILLE_TEXT_OVERHEAD = 32 }; /* what a text costs beyond its bytes */
 /* Ask before allocating. */
 rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rille_error *err);
 
-/* Has `write` make a file under a temporary name, which then takes the place of `path`. */
+void rille_descriptor_close(const int *descriptor); /* unless it is negative */
+#define RILLE_DESCRIPTOR __attribute__((cleanup(rille_descriptor_close)))
+/* Writes all the bytes at an offset. */
+rille_status rille_descriptor_write(int descriptor, const void *from, int64_t bytes, int64_t offset,
+                                    rille_error *err);
+
+/* Until the end of the scope, a write of this thread past the limit on a file's size, or into a
+ * pipe without a reader, fails. Otherwise a signal would end the process. */
+sigset_t rille_write_signals_hold(void);
+void rille_write_signals_drop(const sigset_t *previous);
+#define RILLE_WRITES_MAY_FAIL                                                                      \
+    __attribute__((cleanup(rille_write_signals_drop), unused)) const sigset_t outer_signals =      \
+        rille_write_signals_hold()
+
+/* Fills the file at `path`, which is there already, empty and private. */
 typedef rille_status (*rille_file_writer)(const char *path, const void *content, rille_error *err);
+/* Has `write` fill a draft, which then takes the place of `path`; after a failure that is as it
+ * was. Links, pipes and devices are written through, and an old file keeps its owner and
+ * permissions. For a name that ends in .gz, the draft is packed with gzip. */
 rille_status rille_file_replace(const char *path, rille_file_writer write, const void *content,
                                 rille_error *err);
+/* The same, but a file that is there, or that appears meanwhile, stays and sets *is_taken. */
+rille_status rille_file_create(const char *path, rille_file_writer write, const void *content,
+                               bool *is_taken, rille_error *err);
+
+/* Opens a file and takes flock's lock on it, as HDF5 does: alone for writing, or else shared. It
+ * waits for a holder that is at work, and fails on one that merely keeps the file open. */
+rille_status rille_file_lock(const char *path, bool writes, int *descriptor, rille_error *err);
 
 /* Until the end of the scope, this thread reads and writes numbers with a decimal point. */
 locale_t rille_locale_enter(void);

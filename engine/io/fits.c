@@ -1,6 +1,8 @@
 #include "io/fits.h"
 #include "core/array.h"
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 rille_status rille_fits_check(int status, rille_error *err) {
     if (status == 0) return RILLE_OK;
@@ -12,7 +14,9 @@ rille_status rille_fits_check(int status, rille_error *err) {
     if (status == MEMORY_ALLOCATION) return RILLE_FAIL(err, RILLE_ENOMEM, "%s", text);
     if (status == NUM_OVERFLOW) return RILLE_INVALID(err, "it holds a number that int64 cannot");
     if (status == WRITE_ERROR)
-        return RILLE_FAIL(err, RILLE_EIO, "it could not be written to its end; is the disk full?");
+        return RILLE_FAIL(
+            err, RILLE_EIO,
+            "it could not be written to its end; is the disk full, or a file's size limited?");
     if (status > 0 && status < BAD_FILEPTR) return RILLE_FAIL(err, RILLE_EIO, "%s", text);
     return RILLE_INVALID(err, "it is not valid FITS (cfitsio's status %d: %s)", status, text);
 }
@@ -24,11 +28,15 @@ rille_status rille_fits_literal_path(const char *path, char *literal, rille_erro
     return RILLE_INVALID(err, "a FITS file's path has at most %d bytes", FLEN_FILENAME - 11);
 }
 
+/* cfitsio insists on making the file itself, so the empty draft makes way for one as private. */
 rille_status rille_fits_create(const char *path, fitsfile **file, rille_error *err) {
     char literal[FLEN_FILENAME];
     int status = 0;
     RILLE_TRY(rille_fits_literal_path(path, literal, err));
-    return rille_fits_check(fits_create_diskfile(file, literal, &status), err);
+    unlink(path);
+    RILLE_TRY(rille_fits_check(fits_create_diskfile(file, literal, &status), err));
+    chmod(path, S_IRUSR | S_IWUSR);
+    return RILLE_OK;
 }
 
 /* cfitsio ignores a failure of its last flush, so the file's length is what shows a full disk. */

@@ -164,7 +164,7 @@ static rille_status copy_file(const char *from, const char *to, rille_error *err
     char block[1 << 16];
     int64_t bytes;
     RILLE_TRY(rille_file_open(from, &source, &bytes, err));
-    if (!(target = fopen(to, "wbxe"))) return rille_file_failure(err);
+    if (!(target = fopen(to, "wbe"))) return rille_file_failure(err);
     for (size_t count; (count = fread(block, 1, sizeof block, source)) > 0;) {
         if (fwrite(block, 1, count, target) != count) return rille_file_failure(err);
         RILLE_TRY(rille_progress_report("copying", ftello(source), bytes, err));
@@ -180,7 +180,7 @@ static rille_status open_file(const char *path, bool exists, hid_t *file, rille_
         rille_hdf5_check(H5Pset_libver_bounds(settings, H5F_LIBVER_V18, H5F_LIBVER_LATEST), err));
     RILLE_TRY(rille_hdf5_check(H5Pset_sieve_buf_size(settings, 0), err));
     *file = exists ? H5Fopen(path, H5F_ACC_RDWR, settings)
-                   : H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, settings);
+                   : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, settings);
     return rille_hdf5_check(*file, err);
 }
 

@@ -198,7 +198,7 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     RILLE_OWNED rille_array *host = NULL;
     char header[RILLE_NPY_HEADER];
     RILLE_TRY(rille_array_fetch(array, array->dtype, &host, err));
-    RILLE_CLOSED FILE *file = fopen(path, "wbxe");
+    RILLE_CLOSED FILE *file = fopen(path, "wbe");
     if (!file) return rille_file_failure(err);
     fwrite(header, 1, rille_npy_describe(host, header), file);
     RILLE_TRY(rille_file_write(file, host->data, rille_array_bytes(host), err));

@@ -103,7 +103,7 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     RILLE_TRY(rille_bundle_fetch(content, &host, err));
     if (host.count == 0) return RILLE_INVALID(err, "there are no arrays");
     RILLE_TRY(rille_host_allocate(host.count, RILLE_NPY_HEADER, &headers, err));
-    RILLE_TRY(open_archive(path, ZIP_CREATE | ZIP_EXCL, &archive, err));
+    RILLE_TRY(open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, &archive, err));
     for (int64_t k = 0; k < host.count; k++)
         RILLE_TRY(rille_error_about(
             host.items[k].name,

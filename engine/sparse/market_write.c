@@ -2,15 +2,12 @@
 #include "expr/copy.h"
 #include "io/file.h"
 #include "sparse/csr.h"
-#include <string.h>
-#include <strings.h>
 #include <zlib.h>
 
 typedef struct {
     const rille_sparse *matrix; /* NULL for a vector */
     const rille_array *values;
     int block;
-    bool compress;
 } content;
 
 static rille_status write_blocks(gzFile file, const content *what, rille_error *err) {
@@ -42,7 +39,7 @@ static rille_status write_vector(gzFile file, const content *what, rille_error *
 static rille_status write_file(const char *path, const void *given, rille_error *err) {
     RILLE_C_LOCALE;
     const content *what = given;
-    gzFile file = gzopen(path, what->compress ? "wbe" : "wbeT");
+    gzFile file = gzopen(path, "wbeT"); /* plain: a .gz is packed afterwards */
     if (!file) return rille_file_failure(err);
     gzprintf(file, "%%%%MatrixMarket matrix %s real general\n",
              what->matrix ? "coordinate" : "array");
@@ -59,8 +56,7 @@ static rille_status save(const char *path, const rille_sparse *matrix, const ril
                          int block, rille_error *err) {
     RILLE_OWNED rille_array *host = NULL;
     RILLE_TRY(rille_array_fetch(values, RILLE_FLOAT64, &host, err));
-    const char *ending = strrchr(path, '.');
-    const content what = {matrix, host, block, ending && strcasecmp(ending, ".gz") == 0};
+    const content what = {matrix, host, block};
     return rille_error_about(path, rille_file_replace(path, write_file, &what, err), err);
 }
 

@@ -94,7 +94,8 @@ function rille.crystal.read_texture(path, opts) end
 ---
 ---     rille.crystal.random_texture(20):save "twenty.tex"
 ---@param path string
-function Texture:save(path) end
+---@param opts? rille.OverwriteOptions
+function Texture:save(path, opts) end
 
 ---@class rille.TextureEulerOptions
 ---@field unit "degrees"|"radians" of the result

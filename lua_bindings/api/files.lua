@@ -3,6 +3,9 @@
 
 ---@alias rille.Header table<string,any>
 
+---@class rille.OverwriteOptions
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
+
 ---@class rille.FileOptions
 ---@field format? "csv"|"fits"|"hdf5"|"mtx"|"npy"|"npz" for a name that does not tell (default by its ending)
 ---@field dataset? string HDF5: the path of a dataset or a group; saving to one keeps the rest of the file (default the whole file)
@@ -30,6 +33,7 @@
 function rille.load(path, opts) end
 
 ---@class rille.SaveOptions: rille.FileOptions
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 ---@field header? table FITS: cards by key, with lists for COMMENT and HISTORY (default none)
 ---@field attributes? table HDF5: values by name; a key such as "/group/data" holds those of that object (default none)
 ---@field columns? string[] FITS and CSV: the columns in order, or names for those of a matrix (default all, sorted)

@@ -234,7 +234,8 @@ function rille.imaging.selfcal(vis, opts) end
 ---
 ---     rille.imaging.clean(rille.radio.simulate(), { size = 32, pixel = "1deg", threshold = 0.1 }):save "zenith"
 ---@param prefix string
-function Cleaned:save(prefix) end
+---@param opts? rille.OverwriteOptions
+function Cleaned:save(prefix, opts) end
 
 --- The restored image as a figure.
 ---
@@ -369,6 +370,7 @@ function Image:mean() end
 
 ---@class rille.ImageSaveOptions
 ---@field header? table further cards, by key (default none)
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes FITS with world coordinates, or the bare pixels as .npy. For a picture, use `image:plot():save(path)`.
 ---

@@ -195,6 +195,7 @@ function Figure:axes(opts) end
 ---@field dpi? number pixels in an inch; in SVG and PDF, those of images and dense data (default 200)
 ---@field font_size? number in points (default 10)
 ---@field format? "png"|"svg"|"pdf" for a name that does not tell (default by its ending)
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes the figure as PNG, SVG or PDF. If that fails, a file of the same name stays as it was.
 ---

@@ -132,7 +132,8 @@ function SparseMatrix:transpose() end
 ---
 ---     rille.sparse.reservoir({ 4, 4, 2 }):save "A.mm.gz"
 ---@param path string
-function SparseMatrix:save(path) end
+---@param opts? rille.OverwriteOptions
+function SparseMatrix:save(path, opts) end
 
 --- A figure with a mark for each block.
 ---

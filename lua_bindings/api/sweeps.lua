@@ -122,6 +122,7 @@ function Results:best(name, opts) end
 
 ---@class rille.ResultsSaveOptions
 ---@field columns? string[] which, in order (default the parameters, the results, the status, and the error if there is any)
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes the columns as CSV or HDF5. CSV leaves out arrays, with a warning, and splits a complex z into z_re and z_im.
 ---

@@ -99,6 +99,8 @@
 ---@field write_npy fun(path: string, a: rille.Array)
 ---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): any, table[] an image or columns, and cards
 ---@field write_fits fun(path: string, a: rille.Array, cards: table[])
+---@field file_state fun(path: string): string?, string? size and time of change, and any mark
+---@field mark_file fun(path: string, mark: string)
 ---@field read_npz fun(path: string): table[]
 ---@field write_npz fun(path: string, items: table[])
 ---@field write_fits_table fun(path: string, items: table[], cards: table[])

@@ -7,6 +7,7 @@ local public = require "rille.public"
 local random = require "rille.random"
 local response = require "rille.crystal.response"
 local rotations = require "rille.crystal.rotations"
+local saving = require "rille.files.saving"
 local units = require "rille.units"
 
 local op = core.operations
@@ -250,12 +251,15 @@ end
 function Texture:matrices() return rotations.matrices(self.quaternions) end
 
 ---@param path string
-function Texture:save(path)
+---@param opts? table
+function Texture:save(path, opts)
+  local overwrite = options.read(opts, saving.schema).overwrite
   if format_of_name(path) ~= "vpsc" then
     check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
   end
   local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
-  core.write_texture(path, core.concatenate({ angles, core.reshape(self.weights, { -1, 1 }) }, 2))
+  local rows = core.concatenate({ angles, core.reshape(self.weights, { -1, 1 }) }, 2)
+  saving.replace(path, "vpsc", overwrite, function() core.write_texture(path, rows) end)
 end
 
 ---@param device rille.Device

@@ -1,8 +1,10 @@
 -- Loading and saving. The file's name chooses the format.
 local check = require "rille.check"
 local core = require "rille.core"
+local names = require "rille.files.names"
 local numpy = require "rille.files.numpy"
 local options = require "rille.options"
+local saving = require "rille.files.saving"
 
 local files = {}
 
@@ -15,18 +17,6 @@ local formats = {
   npz = numpy.npz,
 }
 local format_names = check.sorted_keys(formats)
-local other_endings = {
-  fit = "fits",
-  fts = "fits",
-  h5 = "hdf5",
-  hdf = "hdf5",
-  mm = "mtx",
-  tsv = "csv",
-  txt = "csv",
-  dat = "csv",
-}
-
-local may_be_packed = { load = { csv = true, fits = true, mtx = true }, save = { mtx = true } }
 
 local own_ways = {
   results = "a sweep's results with results:save(path)",
@@ -35,48 +25,56 @@ local own_ways = {
   gain_solution = "a solution with solution:save(path), or pass solution.gains",
 }
 
---- The format, and the options as checked for it.
+--- The format that a name stands for. A FITS file of compressed tiles may end in .fz.
+---@param path string
+---@return string?
+local function format_of(path)
+  local ending, is_gzipped = names.ending(path)
+  if ending == "txt" or ending == "dat" then return "csv" end
+  local format = ending == "fz" and "fits" or names.format(path)
+  return format and (not is_gzipped or names.may_be_gzipped(format)) and format or nil
+end
+
+--- The format's name, and the options as checked for it.
 ---@param path any
 ---@param given any
 ---@param action "load"|"save"
----@return table, table
+---@return string, table
 local function choose(path, given, action)
   if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
-  local ending, packed = path:lower():match "%.(%w+)$", path:lower():match "%.(%w+)%.[gf]z$"
-  packed = other_endings[packed] or packed
-  if may_be_packed[action][packed] then ending = packed end
   local named = type(given) == "table" and not options.is_second_result(given) and given.format
-  if named then ending = options.choice(named, "format", format_names) end
-  local format = formats[other_endings[ending] or ending]
-  if not format then
+  local name = named and options.choice(named, "format", format_names) or format_of(path) or ""
+  if not formats[name] then
     check.fail(
       "%s: the name must end in .fits, .npy, .npz, .h5, .csv or .mtx, or give 'format'",
       path
     )
   end
-  local schema = { format = format_names, device = action == "load" and options.device or nil }
-  return format, options.read(given, options.merge(schema, format[action .. "_schema"] or {}))
+  local common = action == "load" and { device = options.device } or saving.schema
+  local schema = formats[name][action .. "_schema"] or {}
+  return name, options.read(given, options.merge(common, { format = format_names }, schema))
 end
 
 ---@param path string
 ---@param opts? table device, format, and those of the format
 ---@return any, table?
 function files.load(path, opts)
-  local format, checked = choose(path, opts, "load")
-  return format.load(path, checked)
+  local name, checked = choose(path, opts, "load")
+  return formats[name].load(path, checked)
 end
 
 ---@param path string
 ---@param content rille.ArrayLike|table<string, any>
----@param opts? table format, and those of the format
+---@param opts? table format, overwrite, and those of the format
 function files.save(path, content, opts)
-  local format, checked = choose(path, opts, "save")
-  local own_way = own_ways[core.kind(content)]
+  local name, checked = choose(path, opts, "save")
+  local format, own_way = formats[name], own_ways[core.kind(content)]
   if own_way then check.fail("save %s", own_way) end
-  if core.kind(content) == "sparse_matrix" and format ~= formats.mtx then
+  if core.kind(content) == "sparse_matrix" and name ~= "mtx" then
     check.fail "a sparse matrix is saved as .mtx or .mm"
   end
-  format.save(path, content, checked)
+  if format.guards_old_file then return format.save(path, content, checked) end
+  saving.replace(path, name, checked.overwrite, function() format.save(path, content, checked) end)
 end
 
 return files

@@ -59,10 +59,12 @@ local function list_components(scales, model)
 end
 
 ---@param prefix string
-function Cleaned:save(prefix)
+---@param opts? table
+function Cleaned:save(prefix, opts)
+  opts = options.read(opts, { overwrite = "boolean" })
   prefix = check.string(prefix, "the start of the files' names"):gsub("%.[Ff][Ii][Tt][Ss]$", "")
   for _, name in ipairs { "restored", "model", "residual", "dirty", "psf" } do
-    self[name]:save(("%s-%s.fits"):format(prefix, name))
+    self[name]:save(("%s-%s.fits"):format(prefix, name), opts)
   end
   local own = self.components
   local listed, columns = options.merge(own), { "flux", "scale", "x", "y" }
@@ -70,7 +72,7 @@ function Cleaned:save(prefix)
     listed.ra_deg, listed.dec_deg = op.degrees(own.ra), op.degrees(own.dec)
     table.move({ "ra_deg", "dec_deg" }, 1, 2, 5, columns)
   end
-  files.save(prefix .. "-components.csv", listed, { columns = columns })
+  files.save(prefix .. "-components.csv", listed, options.merge(opts, { columns = columns }))
 end
 
 ---@param opts? table

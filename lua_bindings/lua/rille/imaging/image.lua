@@ -181,17 +181,17 @@ end
 
 --- Writes FITS with world coordinates, or the bare pixels as .npy.
 ---@param path string
----@param opts? {header?: rille.Header} further cards
+---@param opts? {header?: rille.Header, overwrite?: boolean} the header has further cards
 function Image:save(path, opts)
-  local extra = options.read(opts, { header = "table" }).header
+  opts = options.read(opts, { header = "table", overwrite = "boolean" })
   if type(path) == "string" and path:lower():find "%.npy$" then
     return files.save(path, self.data, opts)
   end
   local header, shape = sky_header(self)
-  for key, value in pairs(extra or {}) do
+  for key, value in pairs(opts.header or {}) do
     header[type(key) == "string" and key:upper() or key] = value
   end
-  files.save(path, core.reshape(self.data, shape), { header = header })
+  files.save(path, core.reshape(self.data, shape), { header = header, overwrite = opts.overwrite })
   report_movement(
     self,
     function(message) warn(path, " is true of its first time alone: ", message) end

@@ -10,6 +10,7 @@ local options = require "rille.options"
 local page = require "rille.plot.page"
 local public = require "rille.public"
 local render = require "rille.plot.render"
+local saving = require "rille.files.saving"
 local scale = require "rille.plot.scale"
 local series = require "rille.plot.series"
 local terminal = require "rille.terminal"
@@ -164,7 +165,13 @@ local formats = { "png", "svg", "pdf" }
 function Figure:save(path, opts)
   opts = options.read(
     opts,
-    { size = "table", dpi = "positive", font_size = "positive", format = formats }
+    {
+      size = "table",
+      dpi = "positive",
+      font_size = "positive",
+      format = formats,
+      overwrite = "boolean",
+    }
   )
   check.string(path, "the path")
   local format = opts.format or path:lower():match "%.(%a+)$"
@@ -180,7 +187,8 @@ function Figure:save(path, opts)
     opts.font_size or 10
   )
   render(surface, self)
-  core.finish_canvas(surface.canvas, path)
+  local function write() core.finish_canvas(surface.canvas, path) end
+  saving.replace(path, format, opts.overwrite, write)
 end
 
 ---@param opts? table

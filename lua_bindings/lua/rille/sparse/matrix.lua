@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local saving = require "rille.files.saving"
 local shaping = require "rille.shaping"
 
 local matrix = {}
@@ -187,7 +188,11 @@ function Matrix:transpose()
 end
 
 ---@param path string
-function Matrix:save(path) core.write_market(path, self.handle) end
+---@param opts? table
+function Matrix:save(path, opts)
+  local overwrite = options.read(opts, saving.schema).overwrite
+  saving.replace(path, "mtx", overwrite, function() core.write_market(path, self.handle) end)
+end
 
 ---@param opts? table
 ---@return rille.plot.Figure

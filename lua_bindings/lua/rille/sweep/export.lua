@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
+local file_names = require "rille.files.names"
 local files = require "rille.files"
 local options = require "rille.options"
 
@@ -31,7 +32,8 @@ end
 ---@param path string
 ---@param names string[]
 ---@param content table<string, any>
-local function save_csv(path, names, content)
+---@param overwrite? boolean
+local function save_csv(path, names, content, overwrite)
   local flat, order = {}, {}
   local function add(name, column)
     if flat[name] then check.fail("there are two columns called '%s'", name) end
@@ -49,14 +51,15 @@ local function save_csv(path, names, content)
       add(name, is_array and column or as_text(column))
     end
   end
-  files.save(path, flat, { columns = order })
+  files.save(path, flat, { columns = order, overwrite = overwrite })
 end
 
 --- Arrays of several shapes become a group, with a dataset for each row that has one.
 ---@param view rille.sweep.View
 ---@param path string
 ---@param content table<string, any>
-local function save_hdf5(view, path, content)
+---@param overwrite? boolean
+local function save_hdf5(view, path, content, overwrite)
   local datasets = {}
   for name, column in pairs(content) do
     local own = check.is_array(column) and column or as_text(column)
@@ -71,20 +74,21 @@ local function save_hdf5(view, path, content)
   local depends =
     view.source.query({ "SELECT depends FROM sweeps WHERE id = ?", view.source.sweep })[1]
   local attributes = { parameters = view.parameters, depends = depends, version = core.version }
-  files.save(path, datasets, { attributes = attributes })
+  files.save(path, datasets, { attributes = attributes, overwrite = overwrite })
 end
 
 ---@param view rille.sweep.View
 ---@param path string
 ---@param opts? table
 return function(view, path, opts)
-  local names, content = options.read(opts, { columns = "table" }).columns or usual_names(view), {}
+  opts = options.read(opts, { columns = "table", overwrite = "boolean" })
+  local names, content = opts.columns or usual_names(view), {}
   if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
-  local format = by_ending[path:lower():match "%.(%w+)$"]
+  local format = by_ending[file_names.ending(path)]
   if not format then check.fail("%s: the name must end in .csv or .h5", path) end
   for _, name in ipairs(names) do
     content[name] = columns.of(view:values(name), view.count)
   end
-  if format == "csv" then return save_csv(path, names, content) end
-  save_hdf5(view, path, content)
+  if format == "csv" then return save_csv(path, names, content, opts.overwrite) end
+  save_hdf5(view, path, content, opts.overwrite)
 end

@@ -1,0 +1,111 @@
+-- What every save asks before it takes the place of a file.
+--
+-- A file that holds more than would be written back needs `overwrite = true`. But a script that is
+-- run again meets all that it went on to add the last time. So a save leaves a *mark* among the
+-- file's extended attributes: the script, the run, and the file's size and time of change. It is
+-- void once another program has changed the file. Without it, the content alone decides.
+local check = require "rille.check"
+local core = require "rille.core"
+local names = require "rille.files.names"
+local running_script = require "rille.running_script"
+
+local saving = {}
+
+saving.schema = { overwrite = "boolean" }
+
+--- Who last wrote a file: this run, an earlier run of the same text with the same arguments, Rille
+--- for something else, or as far as is known another program.
+---@alias rille.Origin "this run"|"earlier run"|"rille"|"foreign"
+
+local this_run = ("%x-%x"):format(os.time(), core.hash(tostring(core.clock())))
+
+--- The marks that this run has left, since not every file system keeps them.
+---@type table<string, string>
+local marks = {}
+
+---@return string "-" at the prompt, where nothing is run again
+local function this_script()
+  local _, digest, arguments = running_script()
+  return digest and ("%s%x"):format(digest, core.hash(arguments or "")) or "-"
+end
+
+--- Nil if no file has that name. A pipe or a device is none, and an empty file has nothing to lose.
+---@param path string
+---@return rille.Origin?
+function saving.origin(path)
+  local state, stored = core.file_state(path)
+  if not state or state:find "^0:" then return nil end
+  for _, mark in ipairs { marks[path] or "", stored or "" } do
+    local script, run, marked_state = mark:match "^(%S+) (%S+) (%S+)$"
+    if marked_state == state then
+      if run == this_run then return "this run" end
+      return script ~= "-" and script == this_script() and "earlier run" or "rille"
+    end
+  end
+  return "foreign"
+end
+
+---@param path string
+local function mark(path)
+  local state = core.file_state(path)
+  if not state then return end
+  marks[path] = ("%s %s %s"):format(this_script(), this_run, state)
+  core.mark_file(path, marks[path])
+end
+
+---@param path string
+---@param overwrite? boolean
+local function check_absent(path, overwrite)
+  if overwrite == false and core.file_state(path) then
+    check.fail("%s exists, and overwrite is false; choose another name", path)
+  end
+end
+
+--- Up to five names, for a message.
+---@param list string[]
+---@return string
+function saving.listing(list)
+  local shown = {}
+  for k = 1, math.min(#list, 5) do
+    shown[k] = list[k]:sub(1, 40):gsub("%c", "?")
+  end
+  return table.concat(shown, ", ") .. (#list > 5 and (" and %d more"):format(#list - 5) or "")
+end
+
+--- Has `write` make or replace a whole file. `find_loss` says what an old file holds that would not
+--- be written back, or nil.
+---@param path string
+---@param format string
+---@param overwrite boolean?
+---@param write fun()
+---@param find_loss? fun(origin: rille.Origin): string?
+function saving.replace(path, format, overwrite, write, find_loss)
+  names.check(path, format)
+  if core.replay_spares(path) then return end
+  check_absent(path, overwrite)
+  local origin = find_loss and not overwrite and saving.origin(path)
+  local loss = find_loss and origin and origin ~= "earlier run" and find_loss(origin)
+  if loss then
+    check.fail(
+      "%s holds %s, which this save would destroy; choose another name, or give overwrite = true",
+      path,
+      loss
+    )
+  end
+  write()
+  if find_loss then mark(path) end
+end
+
+--- Has `write` add to a file. The file stays this run's own if it was.
+---@param path string
+---@param format string
+---@param write fun()
+function saving.add(path, format, write)
+  names.check(path, format)
+  if core.replay_spares(path) then return end
+  local is_own = saving.origin(path) == "this run"
+  write()
+  if is_own then mark(path) end
+end
+
+return saving
