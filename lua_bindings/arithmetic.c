@@ -1,27 +1,39 @@
 /* Element-wise functions and operators, for numbers, arrays and traced values alike. */
 #include "bindings.h"
 
-/* Lua passes a unary operator's operand twice, and a table after the last is a second result. */
+/* Lua passes a unary operator's operand twice. */
 static void check_count(lua_State *L, int arity) {
     const int count = lua_gettop(L);
     if (count == arity) return;
     const bool is_operator = lua_toboolean(L, lua_upvalueindex(2));
-    if (count < arity || !(is_operator || lua_istable(L, arity + 1)))
+    if (count < arity || (!is_operator && has_surplus(L, arity)))
         fail(L, "it takes %d argument%s, not %d", arity, arity > 1 ? "s" : "", count);
     lua_settop(L, arity);
 }
 
+/* The dtype for a table among the operands. A power is taken in floats, as Lua's own is. */
+static int dtype_for_tables(lua_State *L, int operation, int arity) {
+    if (operation == rille_operation_find("power")) return BY_ITSELF;
+    for (int k = 1; k <= arity; k++)
+        if (keeps_integers(L, k)) return BESIDE_INTEGERS;
+    return BY_ITSELF;
+}
+
 /* Tables join the first array's device. Gives whether any operand is then an array. */
-static bool convert_tables(lua_State *L, int arity, int first_array) {
+static bool convert_tables(lua_State *L, int operation, int arity, int first_array) {
+    bool any_table = false;
+    for (int k = 1; k <= arity; k++) any_table |= is_plain_table(L, k);
+    if (!any_table) return first_array != 0;
+    const int dtype = dtype_for_tables(L, operation, arity);
     for (int k = 1; k <= arity; k++) {
         if (!is_plain_table(L, k)) continue;
         convert_table(L, k,
                       first_array ? rille_array_context(check_array(L, first_array))
                                   : check_context(L, arity + 1),
-                      -1);
+                      dtype);
         first_array = k;
     }
-    return first_array != 0;
+    return true;
 }
 
 static int apply(lua_State *L) {
@@ -37,7 +49,7 @@ static int apply(lua_State *L) {
             return 1;
         }
     }
-    const bool any_array = convert_tables(L, arity, first_array);
+    const bool any_array = convert_tables(L, operation, arity, first_array);
     rille_array **box = push_array(L);
     rille_operand operands[3];
     rille_error err;

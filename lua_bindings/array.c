@@ -136,6 +136,38 @@ static int core_copy(lua_State *L) {
     return 1;
 }
 
+/* Pushes the least or the greatest element, as an array. */
+static const rille_array *push_extreme(lua_State *L, int index, rille_reduction which) {
+    rille_array **box = push_array(L);
+    const rille_reduce_opts whole = rille_reduce_defaults();
+    rille_error err;
+    check(L, rille_array_reduce(check_array(L, index), which, &whole, box, &err), &err);
+    return *box;
+}
+
+void check_no_wrap(lua_State *L, int index, rille_dtype dtype) {
+    const rille_array *array = to_array(L, index);
+    if (!array || dtype == RILLE_BOOL || rille_array_dtype(array) <= dtype ||
+        rille_array_dtype(array) > RILLE_INT64 || rille_array_size(array) == 0)
+        return;
+    for (rille_reduction which = RILLE_MIN; which <= RILLE_MAX; which++) {
+        const rille_scalar end = only_element(L, push_extreme(L, index, which));
+        int64_t stored;
+        rille_error err;
+        if (rille_scalar_store(end, dtype, &stored, &err) != RILLE_OK)
+            fail(L, "%s cannot hold %lld; clip the values first, or keep their low bits with &",
+                 rille_dtype_name(dtype), (long long)end.integer);
+        lua_pop(L, 1);
+    }
+}
+
+/* (array, dtype or nil) is `copy` for a type that the user chose. */
+static int core_convert(lua_State *L) {
+    lua_settop(L, 2);
+    if (!lua_isnil(L, 2)) check_no_wrap(L, 1, check_dtype(L, 2));
+    return core_copy(L);
+}
+
 static int with_shape(lua_State *L, rille_status (*view)(const rille_array *, rille_shape,
                                                          rille_array **, rille_error *)) {
     lua_settop(L, 2);
@@ -192,6 +224,7 @@ void open_array(lua_State *L) {
                                 {"sequence", core_sequence},
                                 {"to", core_to},
                                 {"copy", core_copy},
+                                {"convert", core_convert},
                                 {"reshape", core_reshape},
                                 {"broadcast", core_broadcast},
                                 {"transpose", core_transpose},

@@ -54,6 +54,8 @@ _Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format
 void check(lua_State *L, rille_status status, const rille_error *err);
 /* The level of the user's function that called the guard below `level`; 0 if Rille called it. */
 int find_caller(lua_State *L, int level);
+/* Whether an argument after the first `most` is more than nil or another call's second result. */
+bool has_surplus(lua_State *L, int most);
 
 /* Replaces the function on top of the stack by its guarded form. */
 void guard(lua_State *L, const char *name);
@@ -123,6 +125,8 @@ rille_array *to_array(lua_State *L, int index);
 rille_array *check_array(lua_State *L, int index);
 /* Replaces an array of rank 0 on top of the stack by its element. */
 void unwrap_scalar(lua_State *L);
+/* Refuses an array of integers with a value that a narrower integer dtype cannot hold. */
+void check_no_wrap(lua_State *L, int index, rille_dtype dtype);
 /* Pushes a field that arrays and traced values share, if `key` names one. */
 bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape shape);
 
@@ -131,9 +135,16 @@ void give_array(lua_State *L, const char *key, rille_array **array);
 
 /* tables.c */
 
-/* If the value is a plain table, replaces it by an array in that context. A negative dtype means
- * the one that its elements suggest. */
+/* In place of a dtype, these let a table's elements choose one. Integers alone give float64 in the
+ * first case and int64 in the second, but always int64 if float64 would round one. */
+enum { BY_ITSELF = -1, BESIDE_INTEGERS = -2 };
+/* Whether tables that meet this value are beside integers: it is an array of them, or it is or
+ * holds one that float64 would round. */
+bool keeps_integers(lua_State *L, int index);
+/* If the value is a plain table, replaces it by an array in that context. */
 void convert_table(lua_State *L, int index, rille_context *context, int dtype);
+/* Refuses a number or a table with an integer that is too long for a floating-point dtype. */
+void check_not_rounded(lua_State *L, int index, rille_dtype dtype);
 rille_operand check_operand(lua_State *L, int index);
 
 /* io.c. The first two push the header's owner. */

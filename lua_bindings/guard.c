@@ -1,11 +1,16 @@
-/* The guard round every function that users call. It collects garbage when array memory asks for
- * it, tries again when memory ran out, and words a failure for the user's line. */
+/* The guard round every function that users call. It refuses surplus arguments, collects
+ * garbage when array memory asks for it, tries again when memory ran out, and words a failure for
+ * the user's line. */
 #include "bindings.h"
 #include "module.h"
 #include <stdarg.h>
 #include <string.h>
 
 #define FAILURE "rille.failure"
+#define SECOND_RESULTS "rille.second_results"
+
+/* A guard's upvalues. The last two are nil where any number of arguments will do. */
+enum { FUNCTION = 1, NAME, MOST_ARGUMENTS, IS_METHOD };
 
 /* Each call is charged to Lua's collector as a kilobyte. Small arrays are cheap only while the dead
  * are few enough for their memory to be still in the cache. */
@@ -72,7 +77,7 @@ static int report(lua_State *L) {
     const int level = cause || is_ours(message) ? find_caller(L, 1) : 0;
     if (level == 0) return lua_error(L);
     luaL_where(L, level);
-    lua_pushfstring(L, "%s%s: %s", lua_tostring(L, -1), lua_tostring(L, lua_upvalueindex(2)),
+    lua_pushfstring(L, "%s%s: %s", lua_tostring(L, -1), lua_tostring(L, lua_upvalueindex(NAME)),
                     message);
     return lua_error(L);
 }
@@ -80,7 +85,7 @@ static int report(lua_State *L) {
 static bool attempt(lua_State *L, int count) {
     lua_settop(L, count);
     luaL_checkstack(L, count + LUA_MINSTACK, NULL);
-    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushvalue(L, lua_upvalueindex(FUNCTION));
     for (int k = 1; k <= count; k++) lua_pushvalue(L, k);
     return lua_pcall(L, count, LUA_MULTRET, 0) == LUA_OK;
 }
@@ -93,8 +98,40 @@ static bool take_retry(lua_State *L) {
     return retry;
 }
 
+/* Whether it is marked so, or its metatable is; options.second_result says why. */
+static bool is_second_result(lua_State *L, int index) {
+    const int top = lua_gettop(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, SECOND_RESULTS);
+    lua_pushvalue(L, index);
+    const bool is_marked = lua_rawget(L, top + 1) != LUA_TNIL ||
+                           (lua_getmetatable(L, index) && lua_rawget(L, top + 1) != LUA_TNIL);
+    lua_settop(L, top);
+    return is_marked;
+}
+
+bool has_surplus(lua_State *L, int most) {
+    for (int k = lua_gettop(L); k > most; k--)
+        if (!lua_isnil(L, k) && !is_second_result(L, k)) return true;
+    return false;
+}
+
+static int report_surplus(lua_State *L, int most) {
+    const int receiver = lua_toboolean(L, lua_upvalueindex(IS_METHOD));
+    const int given = lua_gettop(L) - receiver;
+    failure *cause = push_object(L, FAILURE, sizeof *cause);
+    most -= receiver;
+    snprintf(cause->error.message, sizeof cause->error.message,
+             "it takes at most %d argument%s, not %d; if the last is a call with several results, "
+             "put that in parentheses",
+             most, most == 1 ? "" : "s", given);
+    return report(L);
+}
+
 static int guarded(lua_State *L) {
     const int count = lua_gettop(L);
+    int is_limited;
+    const int most = (int)lua_tointegerx(L, lua_upvalueindex(MOST_ARGUMENTS), &is_limited);
+    if (is_limited && has_surplus(L, most)) return report_surplus(L, most);
     static _Thread_local unsigned calls;
     if (rille_collection_due()) collect(L, false);
     if (++calls % CALLS_PER_STEP == 0 && lua_gc(L, LUA_GCISRUNNING) == 1)
@@ -121,9 +158,14 @@ void set_guarded(lua_State *L, const luaL_Reg *functions) {
     }
 }
 
+/* (name, function, the most arguments or nil, whether the first is a receiver) */
 static int core_guard(lua_State *L) {
-    lua_settop(L, 2);
-    guard(L, luaL_checkstring(L, 1));
+    lua_settop(L, IS_METHOD);
+    luaL_checkstring(L, 1);
+    lua_pushvalue(L, 1);
+    lua_copy(L, 2, FUNCTION);
+    lua_replace(L, NAME);
+    lua_pushcclosure(L, guarded, IS_METHOD);
     return 1;
 }
 
@@ -139,5 +181,7 @@ void open_guard(lua_State *L) {
     lua_pushcfunction(L, failure_text);
     lua_setfield(L, -2, "__tostring");
     lua_pop(L, 1);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, SECOND_RESULTS);
+    lua_setfield(L, -2, "second_results");
     luaL_setfuncs(L, (luaL_Reg[]){{"guard", core_guard}, {"fail", core_fail}, {NULL}}, 0);
 }

@@ -165,10 +165,12 @@ static int get(lua_State *L) {
 
 /* (array, key, value, base) */
 static int set(lua_State *L) {
-    const rille_array *target = check_array(L, TARGET);
+    const rille_dtype dtype = rille_array_dtype(check_array(L, TARGET));
     if (lua_type(L, KEY) == LUA_TSTRING)
         fail(L, "an array's fields cannot be set, so neither can '%.40s'", lua_tostring(L, KEY));
-    convert_table(L, VALUE, rille_array_context(target), rille_array_dtype(target));
+    check_not_rounded(L, VALUE, dtype);
+    check_no_wrap(L, VALUE, dtype);
+    convert_table(L, VALUE, rille_array_context(check_array(L, TARGET)), dtype);
     rille_selection selection;
     rille_error err;
     const bool chooses = resolve(L, &selection);

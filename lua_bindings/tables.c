@@ -8,6 +8,7 @@ typedef struct {
     rille_dtype dtype;
     char *next; /* the element to write; NULL while only the type is sought */
     int64_t position[RILLE_MAX_RANK];
+    int64_t long_integer; /* one that float64 would round, or 0 */
 } walk;
 
 static rille_shape shape_of_table(lua_State *L, int index) {
@@ -21,6 +22,14 @@ static rille_shape shape_of_table(lua_State *L, int index) {
     return shape;
 }
 
+/* Gives the number of elements. */
+static double check_size(lua_State *L, rille_shape shape) {
+    double size = 1;
+    for (int axis = 0; axis < shape.rank; axis++) size *= (double)shape.length[axis];
+    if (size > LARGEST_TABLE) fail(L, "a table holds fewer than 2^31 elements");
+    return size;
+}
+
 static _Noreturn void fail_at(lua_State *L, const walk *state, int depth, const char *problem) {
     char place[200] = "";
     for (int axis = 0, used = 0; axis < depth; axis++)
@@ -29,8 +38,7 @@ static _Noreturn void fail_at(lua_State *L, const walk *state, int depth, const 
 }
 
 static void visit_element(lua_State *L, walk *state) {
-    static const rille_dtype natural[] = {RILLE_BOOL, RILLE_FLOAT64, RILLE_FLOAT64,
-                                          RILLE_COMPLEX128};
+    static const rille_dtype natural[] = {RILLE_BOOL, RILLE_INT64, RILLE_FLOAT64, RILLE_COMPLEX128};
     rille_scalar value;
     rille_error err;
     if (!to_scalar(L, -1, &value))
@@ -38,6 +46,7 @@ static void visit_element(lua_State *L, walk *state) {
                 lua_pushfstring(L, "is %s, not a number", describe(L, lua_gettop(L))));
     if (!state->next) {
         state->dtype = rille_dtype_promote(state->dtype, natural[value.kind]);
+        if (rille_scalar_is_long(value)) state->long_integer = value.integer;
         return;
     }
     check(L, rille_scalar_store(value, state->dtype, state->next, &err), &err);
@@ -72,19 +81,46 @@ static void visit(lua_State *L, walk *state, int depth) {
     lua_pop(L, 1);
 }
 
+static _Noreturn void fail_rounding(lua_State *L, int64_t integer, rille_dtype dtype) {
+    fail(L, "%s would round the integer %lld; keep it among integers, or add 0.0 to round it",
+         rille_dtype_name(dtype), (long long)integer);
+}
+
+/* Walks the table at `index` without writing, to learn what it holds. */
+static walk survey(lua_State *L, int index) {
+    luaL_checkstack(L, 3 * RILLE_MAX_RANK, NULL);
+    walk state = {shape_of_table(L, index), RILLE_BOOL};
+    if (check_size(L, state.shape) == 0) state.dtype = RILLE_FLOAT64;
+    lua_pushvalue(L, index);
+    visit(L, &state, 0);
+    return state;
+}
+
+static rille_dtype natural_dtype(lua_State *L, int index, bool is_beside_integers) {
+    const walk found = survey(L, index);
+    if (found.dtype != RILLE_INT64 && found.long_integer)
+        fail_rounding(L, found.long_integer, found.dtype);
+    return found.dtype == RILLE_INT64 && !is_beside_integers && !found.long_integer ? RILLE_FLOAT64
+                                                                                    : found.dtype;
+}
+
+/* An integer that float64 would round, in a number or a table; else 0. */
+static int64_t find_long_integer(lua_State *L, int index) {
+    return lua_isinteger(L, index) || is_plain_table(L, index) ? survey(L, index).long_integer : 0;
+}
+
+void check_not_rounded(lua_State *L, int index, rille_dtype dtype) {
+    const int64_t integer = dtype >= RILLE_FLOAT32 ? find_long_integer(L, index) : 0;
+    if (integer) fail_rounding(L, integer, dtype);
+}
+
 /* Pushes an array on the CPU. */
 static rille_array *gather(lua_State *L, int index, int dtype) {
     luaL_checkstack(L, 3 * RILLE_MAX_RANK, NULL);
     rille_array **box = push_array(L);
-    walk state = {shape_of_table(L, index), dtype < 0 ? RILLE_BOOL : dtype};
-    double size = 1;
-    for (int axis = 0; axis < state.shape.rank; axis++) size *= (double)state.shape.length[axis];
-    if (size > LARGEST_TABLE) fail(L, "a table holds fewer than 2^31 elements");
-    if (dtype < 0) {
-        lua_pushvalue(L, index);
-        visit(L, &state, 0);
-        if (size == 0) state.dtype = RILLE_FLOAT64;
-    }
+    if (dtype < 0) dtype = natural_dtype(L, index, dtype == BESIDE_INTEGERS);
+    walk state = {shape_of_table(L, index), dtype};
+    check_size(L, state.shape);
     rille_context *host;
     rille_error err;
     check(L, rille_context_shared("cpu", &host, &err), &err);
@@ -115,11 +151,25 @@ rille_operand check_operand(lua_State *L, int index) {
     return operand;
 }
 
-/* (nested table or number, dtype or nil, device) */
+bool keeps_integers(lua_State *L, int index) {
+    const rille_array *array = to_array(L, index);
+    if (array)
+        return rille_array_dtype(array) > RILLE_BOOL && rille_array_dtype(array) < RILLE_FLOAT32;
+    return find_long_integer(L, index) != 0;
+}
+
+static int core_keeps_integers(lua_State *L) {
+    lua_settop(L, 1);
+    lua_pushboolean(L, keeps_integers(L, 1));
+    return 1;
+}
+
+/* (nested table or number, dtype or nil, device, whether it is beside integers) */
 static int core_from_table(lua_State *L) {
-    lua_settop(L, 3);
+    lua_settop(L, 4);
     if (!is_plain_table(L, 1)) check_scalar(L, 1, "what is neither an array nor a list");
-    convert(L, 1, check_context(L, 3), lua_isnil(L, 2) ? -1 : (int)check_dtype(L, 2));
+    const int natural = lua_toboolean(L, 4) ? BESIDE_INTEGERS : BY_ITSELF;
+    convert(L, 1, check_context(L, 3), lua_isnil(L, 2) ? natural : (int)check_dtype(L, 2));
     lua_settop(L, 1);
     return 1;
 }
@@ -152,6 +202,8 @@ static int core_totable(lua_State *L) {
 }
 
 void open_tables(lua_State *L) {
-    set_guarded(L,
-                (luaL_Reg[]){{"from_table", core_from_table}, {"totable", core_totable}, {NULL}});
+    set_guarded(L, (luaL_Reg[]){{"from_table", core_from_table},
+                                {"keeps_integers", core_keeps_integers},
+                                {"totable", core_totable},
+                                {NULL}});
 }

@@ -43,6 +43,8 @@ static inline int64_t rille_array_bytes(const rille_array *array) {
 rille_dtype rille_dtype_inexact(rille_dtype dtype); /* float64 for bool and the integers */
 rille_dtype rille_dtype_widest(rille_dtype dtype);  /* int64, float64 or complex128 */
 bool rille_scalar_whole(rille_scalar value, int64_t *whole);
+/* An integer if the value is whole, and else a real. The engine's own formulas take numbers so. */
+rille_scalar rille_scalar_plain(double value);
 /* The smallest integer type that holds a whole value, else the double type of its kind. */
 rille_dtype rille_scalar_narrowest(rille_scalar value);
 

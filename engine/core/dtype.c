@@ -61,6 +61,17 @@ bool rille_scalar_whole(rille_scalar value, int64_t *whole) {
     return (double)*whole == value.re;
 }
 
+rille_scalar rille_scalar_plain(double value) {
+    rille_scalar number = rille_scalar_real(value);
+    int64_t whole;
+    if (!rille_scalar_whole(number, &whole)) return number;
+    return (rille_scalar){RILLE_INTEGER, whole, value, 0};
+}
+
+bool rille_scalar_is_long(rille_scalar value) {
+    return value.kind == RILLE_INTEGER && (value.re >= 0x1p53 || value.re <= -0x1p53);
+}
+
 rille_dtype rille_scalar_narrowest(rille_scalar value) {
     int64_t whole;
     if (value.kind == RILLE_BOOLEAN) return RILLE_BOOL;

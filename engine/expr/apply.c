@@ -4,31 +4,44 @@
 
 enum { LARGEST_WHOLE_POWER = 16 }; /* beyond it, repeated products round worse than pow */
 
-/* A number too large for an integer type widens it, where NumPy would refuse. */
-static rille_dtype meet_number(rille_dtype dtype, rille_scalar number) {
+/* Whether a float that is whole may stand for an integer. In a comparison that is exact, where
+ * float64 would round an int64; and operations on bits take one, as Lua's own do. */
+static bool takes_whole_floats(const rille_operation *operation) {
+    return operation->rule == RILLE_RULE_TEST || !operation->for_reals;
+}
+
+/* As in NumPy 2, a float makes integers float64, whatever its value. An integer too large for an
+ * integer type widens it, where NumPy would refuse. */
+static rille_dtype meet_number(const rille_operation *operation, rille_dtype dtype,
+                               rille_scalar number) {
     if (number.kind == RILLE_COMPLEX)
         return rille_dtype_promote(rille_dtype_inexact(dtype), RILLE_COMPLEX64);
     if (number.kind == RILLE_BOOLEAN || rille_dtype_kind(dtype) >= RILLE_REAL) return dtype;
+    if (number.kind == RILLE_REAL && !takes_whole_floats(operation)) return RILLE_FLOAT64;
     return rille_dtype_promote(dtype == RILLE_BOOL ? RILLE_INT64 : dtype,
                                rille_scalar_narrowest(number));
 }
 
+/* Numbers that meet no array are float64, unless that would round one of them. */
 static rille_dtype common_dtype(const rille_graph *graph, const rille_operation *operation,
                                 const rille_node *operands) {
     const int first = operation->rule == RILLE_RULE_SELECT;
     rille_dtype dtype = RILLE_BOOL, numbers_alone = RILLE_BOOL;
-    bool any_typed = false;
+    bool any_typed = false, any_long = false;
     for (int k = first; k < operation->arity; k++) {
         const rille_graph_node *node = &graph->nodes[operands[k]];
         numbers_alone = rille_dtype_promote(numbers_alone, node->dtype);
-        if (node->kind == RILLE_NODE_NUMBER) continue;
+        if (node->kind == RILLE_NODE_NUMBER) {
+            any_long |= rille_scalar_is_long(node->value);
+            continue;
+        }
         dtype = rille_dtype_promote(dtype, node->dtype);
         any_typed = true;
     }
-    if (!any_typed && operation->for_reals) return numbers_alone;
+    if (!any_typed && !any_long && operation->for_reals) return numbers_alone;
     for (int k = first; k < operation->arity; k++) {
         const rille_graph_node *node = &graph->nodes[operands[k]];
-        if (node->kind == RILLE_NODE_NUMBER) dtype = meet_number(dtype, node->value);
+        if (node->kind == RILLE_NODE_NUMBER) dtype = meet_number(operation, dtype, node->value);
     }
     return dtype;
 }

@@ -1,6 +1,7 @@
 /* Filling, converting and moving arrays. */
 #include "expr/copy.h"
 #include "expr/formula.h"
+#include <math.h>
 
 rille_status rille_array_assign(rille_array *target, rille_operand source, rille_error *err) {
     RILLE_LOCAL_GRAPH(graph);
@@ -27,10 +28,27 @@ rille_status rille_array_full(rille_context *context, rille_dtype dtype, rille_s
     return rille_array_give(&array, out);
 }
 
+/* Refuses a sequence whose ends an integer type cannot hold, since they would wrap or saturate. */
+static rille_status check_ends(rille_dtype dtype, int64_t count, rille_scalar first,
+                               rille_scalar step, rille_error *err) {
+    if (count < 1 || rille_dtype_kind(dtype) != RILLE_INTEGER) return RILLE_OK;
+    rille_scalar last = rille_scalar_real(trunc(first.re + (double)(count - 1) * step.re));
+    int64_t span, end;
+    if (first.kind != RILLE_INTEGER)
+        first = rille_scalar_real(trunc(first.re));
+    else if (step.kind == RILLE_INTEGER &&
+             !__builtin_mul_overflow(count - 1, step.integer, &span) &&
+             !__builtin_add_overflow(first.integer, span, &end))
+        last = rille_scalar_integer(end);
+    RILLE_TRY(rille_scalar_store(first, dtype, &end, err));
+    return rille_scalar_store(last, dtype, &end, err);
+}
+
 rille_status rille_array_sequence(rille_context *context, rille_dtype dtype, int64_t count,
                                   rille_scalar first, rille_scalar step, rille_array **out,
                                   rille_error *err) {
     RILLE_OWNED rille_array *positions = NULL, *array = NULL;
+    RILLE_TRY(check_ends(dtype, count, first, step, err));
     RILLE_TRY(rille_array_offsets(context, RILLE_SHAPE(count), NULL, &positions, err));
     RILLE_TRY(rille_array_create(context, dtype, positions->shape, &array, err));
     const bool whole = first.kind == RILLE_INTEGER && step.kind == RILLE_INTEGER;

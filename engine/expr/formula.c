@@ -114,7 +114,7 @@ rille_node rille_graph_parse(rille_graph *graph, const char *formula, const rill
 rille_node rille_graph_formula(rille_graph *graph, const char *formula, const rille_term *terms) {
     rille_named_node names[RILLE_GRAPH_MAX_ARRAYS + 1] = {{0}};
     for (int k = 0; k < RILLE_GRAPH_MAX_ARRAYS && terms[k].name; k++) {
-        const rille_operand operand = {terms[k].array, rille_scalar_real(terms[k].number)};
+        const rille_operand operand = {terms[k].array, rille_scalar_plain(terms[k].number)};
         names[k] = (rille_named_node){terms[k].name, rille_graph_operand(graph, operand)};
     }
     return rille_graph_parse(graph, formula, names, false);

@@ -15,7 +15,7 @@ typedef struct {
 rille_node rille_graph_parse(rille_graph *graph, const char *formula, const rille_named_node *names,
                              bool simplify);
 
-/* An array, or if that is NULL a real number. */
+/* An array, or if that is NULL a number, which counts as an integer if it is whole. */
 typedef struct {
     const char *name;
     const rille_array *array;

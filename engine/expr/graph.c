@@ -110,7 +110,7 @@ static rille_node add_number(rille_graph *graph, rille_scalar value, bool litera
 }
 
 rille_node rille_graph_literal(rille_graph *graph, double value) {
-    return add_number(graph, rille_scalar_real(value), true);
+    return add_number(graph, rille_scalar_plain(value), true);
 }
 
 rille_node rille_graph_operand(rille_graph *graph, rille_operand operand) {

@@ -58,7 +58,7 @@ local Array = {}
 ---@operator unm: rille.Complex
 
 ---@class rille.CreationOptions
----@field dtype? rille.DType the elements' type (default that of the values; float64 for numbers)
+---@field dtype? rille.DType the elements' type (default that of the values; float64 for numbers, but int64 for integers that it would round)
 ---@field device? rille.Device where it goes (default that of an array given, else `rille.use()`)
 
 --- A new array from nested tables, a number, another array, or a list of arrays.

@@ -8,7 +8,8 @@
 ---@field operations table<string, fun(...): any> the element-wise functions
 ---@field array_methods table<string, function>
 ---@field traced_methods table<string, function>
----@field guard fun(name: string, f: function): function
+---@field guard fun(name: string, f: function, most?: integer, is_method?: boolean): function
+---@field second_results table<table, boolean>
 ---@field fail fun(message: string)
 ---@field kind fun(value: any): string
 ---@field describe fun(value: any): string
@@ -63,7 +64,9 @@
 ---@field transpose fun(a: rille.Array, axes: integer[]): rille.Array
 ---@field concatenate fun(arrays: rille.Array[], axis: integer): rille.Array
 ---@field promote fun(a: string, b: string): rille.DType
----@field from_table fun(values: any, dtype?: string, device?: rille.Device): rille.Array
+---@field from_table fun(values: any, dtype?: string, device?: rille.Device, is_beside_integers?: boolean): rille.Array
+---@field convert fun(a: rille.Array, dtype?: string): rille.Array
+---@field keeps_integers fun(value: any): boolean
 ---@field totable fun(a: rille.Array): any
 ---@field get fun(a: rille.Array, key: any, unused: nil, base?: integer): any
 ---@field set fun(a: rille.Array, key: any, value: any, base?: integer)

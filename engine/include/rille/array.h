@@ -40,6 +40,8 @@ RILLE_API rille_scalar rille_scalar_boolean(bool value);
 RILLE_API rille_scalar rille_scalar_integer(int64_t value);
 RILLE_API rille_scalar rille_scalar_real(double value);
 RILLE_API rille_scalar rille_scalar_complex(double re, double im);
+/* Whether it is an integer of 2^53 or more in size, which float64 cannot tell from a neighbour. */
+RILLE_API bool rille_scalar_is_long(rille_scalar value);
 /* Reads and writes one element in host memory. Writing refuses a value that the type would
  * change by more than rounding, such as 2.5 or 300 as uint8. */
 RILLE_API rille_scalar rille_scalar_load(rille_dtype dtype, const void *element);

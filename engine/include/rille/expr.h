@@ -16,7 +16,8 @@ RILLE_API int rille_operation_find(const char *name); /* -1 if there is none */
 RILLE_API const char *rille_operation_name(int operation);
 RILLE_API int rille_operation_arity(int operation);
 
-/* An array, or a number if `array` is NULL. A number takes the type of the arrays that it meets. */
+/* An array, or a number if `array` is NULL. A number takes the type of the arrays that it meets,
+ * but a real one makes integers float64. */
 typedef struct {
     const rille_array *array;
     rille_scalar number;

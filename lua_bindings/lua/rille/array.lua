@@ -8,11 +8,18 @@ local public = require "rille.public"
 local reductions = require "rille.reductions"
 local shaping = require "rille.shaping"
 
-local methods = {
-  totable = core.totable,
-  item = core.item,
-  free = core.release,
-}
+local methods = {}
+
+---@param a rille.Array
+---@return any
+function methods.totable(a) return core.totable(a) end
+
+---@param a rille.Array
+---@return rille.Scalar
+function methods.item(a) return core.item(a) end
+
+---@param a rille.Array
+function methods.free(a) core.release(a) end
 
 ---@param a rille.Array
 ---@param device rille.Device
@@ -25,7 +32,7 @@ end
 ---@param dtype rille.DType
 ---@return rille.Array
 function methods.astype(a, dtype)
-  return core.copy(a, dtype or check.fail_type("dtype", "a string", dtype))
+  return core.convert(a, dtype or check.fail_type("dtype", "a string", dtype))
 end
 
 ---@param a rille.Array
@@ -50,7 +57,8 @@ of_arrays.stack, of_arrays.concatenate, of_arrays.meshgrid = nil, nil, nil
 for name, method in pairs(public.methods("array", of_arrays)) do
   core.array_methods[name] = method
 end
-public.add(core.traced_methods, shared, { astype = core.cast })
+public.add(core.traced_methods, shared)
+core.traced_methods.astype = core.guard("astype", core.cast, 2, true)
 
 core.metatable("array").__tostring = core.guard("tostring", display.array)
 core.metatable("complex").__tostring = display.complex

@@ -145,14 +145,15 @@ function check.context(device) return core.full(0, "bool", device).context end
 ---@param what? string
 ---@param device? rille.Device
 ---@param dtype? string
+---@param is_beside_integers? boolean so that integers become int64, and not float64
 ---@return rille.Array
-function check.array(value, what, device, dtype)
+function check.array(value, what, device, dtype, is_beside_integers)
   local kind = core.kind(value)
   if kind == "array" then return value end
   if kind ~= "table" and kind ~= "number" and kind ~= "boolean" and kind ~= "complex" then
     check.fail_type(what or "the argument", "an array", value)
   end
-  return core.from_table(value, dtype, device)
+  return core.from_table(value, dtype, device, is_beside_integers)
 end
 
 --- A float64 copy of real values, on `device` if there is one.
@@ -184,8 +185,9 @@ end
 ---@param b any
 ---@return rille.Array, rille.Array
 function check.arrays(a, b)
-  a = check.array(a, "the first argument", check.is_array(b) and b.context or nil)
-  return a, check.array(b, "the second argument", a.context)
+  local integers = core.keeps_integers(a) or core.keeps_integers(b)
+  a = check.array(a, "the first argument", check.is_array(b) and b.context or nil, nil, integers)
+  return a, check.array(b, "the second argument", a.context, nil, integers)
 end
 
 --- An axis from 1 to `rank`. Negatives count from the last.

@@ -3,11 +3,16 @@ local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
 
-local methods = {
-  sync = core.sync,
-  trim = core.trim,
-  close = core.release,
-}
+local methods = {}
+
+---@param context rille.Context
+function methods.sync(context) core.sync(context) end
+
+---@param context rille.Context
+function methods.trim(context) core.trim(context) end
+
+---@param context rille.Context
+function methods.close(context) core.release(context) end
 
 ---@param context rille.Context
 ---@param opts? {reset_peak?: boolean}
@@ -28,10 +33,14 @@ function metatable.__tostring(context)
   return core.is_released(context) and "closed context" or "context on " .. context.name
 end
 
-local context = {
-  devices = core.devices,
-  use = core.use,
-}
+local context = {}
+
+---@return table[]
+function context.devices() return core.devices() end
+
+---@param device? rille.Device
+---@return rille.Context
+function context.use(device) return core.use(device) end
 
 ---@param device? rille.Device
 ---@param opts? {memory_limit?: integer}

@@ -28,13 +28,14 @@ function creation.array(values, opts)
     for k, part in
       ipairs(values --[[@as table]])
     do
-      parts[k] = check.is_array(part) and part or creation.array(part, opts)
+      local waits = check.is_array(part) or not (opts.dtype or holds_arrays(part))
+      parts[k] = waits and part or creation.array(part, opts)
     end
     values = shaping.stack(parts)
   end
   if not check.is_array(values) then return core.from_table(values, opts.dtype, opts.device) end
   ---@cast values rille.Array
-  return core.to(core.copy(values, opts.dtype), opts.device or values.context)
+  return core.to(core.convert(values, opts.dtype), opts.device or values.context)
 end
 
 ---@param shape rille.Shape
@@ -47,6 +48,7 @@ function creation.full(shape, value, opts)
     value
   )]
   if not natural then check.fail_type("the value", "a number", value) end
+  if core.keeps_integers(value) then natural = "int64" end
   return core.full(shape, opts.dtype or natural, opts.device, value)
 end
 
@@ -98,20 +100,30 @@ local function count_steps(first, last, step)
   return math.floor(steps + math.min(rounding, 0.25)) + 1
 end
 
----@param ... number|rille.CreationOptions first, last, step, options
+--- The options may follow one, two or three numbers.
+---@param first any
+---@param last? any
+---@param step? any
+---@param opts? any
 ---@return rille.Array
-function creation.arange(...)
-  local bounds = { ... }
-  local has_options = bounds[4] ~= nil or type(bounds[#bounds]) == "table"
-  local opts = options.read(has_options and table.remove(bounds) or nil, schema)
-  if #bounds == 1 then table.insert(bounds, 1, 1) end
-  local first, last, step = bounds[1], bounds[2], bounds[3] or 1
+function creation.arange(first, last, step, opts)
+  if opts == nil and type(step) == "table" then
+    step, opts = nil, step
+  elseif opts == nil and step == nil and type(last) == "table" then
+    last, opts = nil, last
+  end
+  if last == nil and step == nil then
+    first, last = 1, first
+  end
+  step, opts = step or 1, options.read(opts, schema)
   local count = count_steps(
     check.finite(first, "the first value"),
     check.finite(last, "the last value"),
     check.finite(step, "the step")
   )
-  return core.sequence(math.max(count, 0), opts.dtype or "float64", opts.device, first, step)
+  local is_long = core.keeps_integers(first) or core.keeps_integers(last)
+  local natural = is_long and math.type(first + step) == "integer" and "int64" or "float64"
+  return core.sequence(math.max(count, 0), opts.dtype or natural, opts.device, first, step)
 end
 
 ---@param first number

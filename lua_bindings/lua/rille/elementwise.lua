@@ -1,4 +1,5 @@
 -- Element-wise functions that are made of the engine's own, and so can be traced as well.
+local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 
@@ -11,6 +12,7 @@ local elementwise = {}
 ---@return any
 function elementwise.clip(x, lo, hi)
   if core.kind(lo) == "table" and lo[1] == nil then
+    if hi ~= nil then check.fail "give the bounds as two arguments or as options, not both ways" end
     local opts = options.read(lo, { lo = "any", hi = "any" })
     lo, hi = opts.lo, opts.hi
   end

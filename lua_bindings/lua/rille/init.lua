@@ -20,7 +20,7 @@ for name in flat:gmatch "%a+" do
   public.add(rille, (require("rille." .. name)))
 end
 
-rille.help = core.guard("help", function(subject) require("rille.help").help(subject) end)
+rille.help = public.guard("help", function(subject) require("rille.help").help(subject) end)
 
 for name in
   ("random fft linalg radio imaging gains plot sparse thermal spectral crystal"):gmatch "%a+"

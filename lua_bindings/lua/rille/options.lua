@@ -148,11 +148,11 @@ function options.number_of(value, choices)
   end
 end
 
-local second_results = setmetatable({}, { __mode = "k" })
+local second_results = setmetatable(core.second_results, { __mode = "k" })
 
 --- Marks a table that a function returns beside its result. Lua passes such a table on when one
---- call is the last argument of another, where it must not be taken for options. Marking a
---- metatable marks all that have it.
+--- call is the last argument of another, where it must not be taken for options, nor refused
+--- as surplus. Marking a metatable marks all that have it.
 ---@generic T: table
 ---@param result T
 ---@return T

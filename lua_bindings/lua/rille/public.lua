@@ -8,6 +8,21 @@ local public = {}
 ---@type table<string, table<string, function>>
 public.kinds = {}
 
+--- How many parameters a function names; nil if it takes `...`, and so counts for itself.
+---@param f function
+---@return integer?
+local function arity(f)
+  local info = debug.getinfo(f, "u")
+  return not info.isvararg and info.nparams or nil
+end
+
+--- The guarded form of a function, which refuses more arguments than it has parameters.
+---@param name string
+---@param f function
+---@param is_method? boolean so that messages do not count the receiver
+---@return function
+function public.guard(name, f, is_method) return core.guard(name, f, arity(f), is_method) end
+
 --- Puts all that the modules have into `target`, with each function guarded under its name.
 ---@param target table
 ---@param ... table<string, any>
@@ -15,7 +30,7 @@ public.kinds = {}
 function public.add(target, ...)
   for _, module in ipairs { ... } do
     for name, value in pairs(module) do
-      target[name] = type(value) == "function" and core.guard(name, value) or value
+      target[name] = type(value) == "function" and public.guard(name, value) or value
     end
   end
   return target
@@ -32,7 +47,7 @@ function public.on_first_use(folder, names)
     for name in list:gmatch "%S+" do
       functions[name] = function(...)
         local loaded = require(path)
-        return (type(loaded) == "table" and loaded[name] or loaded)(...)
+        return public.guard(name, type(loaded) == "table" and loaded[name] or loaded)(...)
       end
     end
   end
@@ -42,14 +57,17 @@ end
 --- Methods that refuse any other receiver, which most often comes from a dot in place of a colon.
 ---@param kind string
 ---@param methods table<string, function>
+---@param bodies? table<string, function> what to call in their place, with the same arguments
 ---@return table<string, function>
-function public.methods(kind, methods)
+function public.methods(kind, methods, bodies)
   local checked = {}
   for name, method in pairs(methods) do
-    checked[name] = core.guard(name, function(self, ...)
+    local body, most = bodies and bodies[name] or method, arity(method)
+    local function on_receiver(self, ...)
       if core.kind(self) ~= kind then check.fail("call it with a colon, as x:%s(...)", name) end
-      return method(self, ...)
-    end)
+      return body(self, ...)
+    end
+    checked[name] = core.guard(name, on_receiver, most and math.max(most, 1), true)
   end
   public.kinds[kind] = checked
   return checked
@@ -77,11 +95,11 @@ end
 ---@param summary fun(self: any): string
 ---@return table
 function public.class(kind, methods, summary)
-  local checked = public.methods(kind, methods.free and until_freed(methods) or methods)
+  local checked = public.methods(kind, methods, methods.free and until_freed(methods))
   return {
     __name = "rille." .. kind,
     __index = checked,
-    __close = checked.free,
+    __close = checked.free and function(self) checked.free(self) end, -- without the error
     __tostring = core.guard(
       "tostring",
       function(self)

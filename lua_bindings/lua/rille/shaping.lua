@@ -22,7 +22,7 @@ end
 
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape
----@param extra nil
+---@param extra nil a length, from those who write the shape as NumPy allows
 ---@return rille.Array
 function shaping.reshape(a, shape, extra)
   if extra ~= nil then check.fail "give the shape as one table, as in a:reshape{2, 3}" end
@@ -119,12 +119,13 @@ local function check_list(list)
     check.fail_type("the first argument", "a list of arrays", list)
   end
   if #list == 0 then check.fail "there are no arrays to join" end
-  local arrays, context = {}, nil
+  local arrays, context, integers = {}, nil, false
   for k = #list, 1, -1 do
     context = check.is_array(list[k]) and list[k].context or context
+    integers = integers or core.keeps_integers(list[k])
   end
   for k = 1, #list do
-    arrays[k] = check.array(list[k], "entry " .. k, context)
+    arrays[k] = check.array(list[k], "entry " .. k, context, nil, integers)
   end
   return arrays
 end

@@ -9,7 +9,7 @@ local radio = {
   visibilities = visibilities.new,
   read_correlations = require "rille.radio.correlations",
   simulate = require "rille.radio.simulate",
-  read_antennas = core.read_antennas,
+  read_antennas = function(path) return core.read_antennas(path) end,
   read_sky = sky.read,
   sky = sky.new,
 }

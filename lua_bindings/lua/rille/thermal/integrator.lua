@@ -149,9 +149,10 @@ local class = public.class("integrator", Integrator, function(self)
     opts.rule == 0 and ("to %g"):format(opts.tolerance) or "with a fixed rule"
   )
 end)
-class.__call = core.guard(
+class.__call = public.guard(
   "integrator",
-  function(self, given) return integrate(self, given, value_alone) end
+  function(self, given) return integrate(self, given, value_alone) end,
+  true
 )
 
 ---@param opts table

@@ -90,7 +90,7 @@ local class = public.class(
   Regulator,
   function(self) return ("%s regulator, up to x = %g"):format(self.name, self.x_extent) end
 )
-class.__call = core.guard("regulator", evaluate)
+class.__call = public.guard("regulator", evaluate, true)
 
 local names = { "flat", "exp", "exp2", "bose", "poly8", "smooth_flat" }
 

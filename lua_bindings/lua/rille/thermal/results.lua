@@ -1,6 +1,7 @@
 -- From the engine's table of results to values, derivatives and the record.
 local check = require "rille.check"
 local core = require "rille.core"
+local options = require "rille.options"
 local record = require "rille.record"
 
 local op = core.operations
@@ -49,7 +50,7 @@ local function arrange(plan, outputs)
     taken = taken + plan.count
     return own
   end
-  local value, slopes, curvatures = take(), {}, {}
+  local value, slopes, curvatures = take(), options.second_result {}, options.second_result {}
   if plan.wish.order == 0 then return value end
   for _, name in ipairs(names) do
     slopes[name], curvatures[name] = take(), {}
