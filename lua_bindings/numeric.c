@@ -35,13 +35,16 @@ static int core_cumsum(lua_State *L) { return along_axis(L, rille_array_cumsum);
 static int core_sort(lua_State *L) { return along_axis(L, rille_array_sort); }
 static int core_argsort(lua_State *L) { return along_axis(L, rille_array_argsort); }
 
-static int core_nonzero(lua_State *L) {
+static int of_one(lua_State *L,
+                  rille_status (*function)(const rille_array *, rille_array **, rille_error *)) {
     lua_settop(L, 1);
     rille_array **box = push_array(L);
     rille_error err;
-    check(L, rille_array_nonzero(check_array(L, 1), box, &err), &err);
+    check(L, function(check_array(L, 1), box, &err), &err);
     return 1;
 }
+
+static int core_nonzero(lua_State *L) { return of_one(L, rille_array_nonzero); }
 
 /* (shape, dtype, device, distribution, seed) */
 static int core_random(lua_State *L) {
@@ -87,6 +90,7 @@ static int of_two(lua_State *L, rille_status (*function)(const rille_array *, co
 
 static int core_matmul(lua_State *L) { return of_two(L, rille_matmul); }
 static int core_solve(lua_State *L) { return of_two(L, rille_solve); }
+static int core_inverse(lua_State *L) { return of_one(L, rille_inverse); }
 
 static int core_eigh(lua_State *L) {
     lua_settop(L, 1);
@@ -120,6 +124,7 @@ void open_numeric(lua_State *L) {
                                 {"fft", core_fft},
                                 {"matmul", core_matmul},
                                 {"solve", core_solve},
+                                {"inverse", core_inverse},
                                 {"eigh", core_eigh},
                                 {"lstsq", core_lstsq},
                                 {NULL}});

@@ -1,5 +1,6 @@
 #include "interrupt.h"
 #include "rille/control.h"
+#include <errno.h>
 #include <lauxlib.h>
 #include <signal.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 enum { GRACE = 100000 /* instructions */, LAST_SECONDS = 5 };
 
 static lua_State *volatile running;
-static volatile sig_atomic_t is_final;
+static volatile sig_atomic_t is_final, has_prompt;
 static lua_CFunction protected_calls[2];
 
 static bool is_protected_call(lua_State *L, lua_Debug *frame) {
@@ -31,19 +32,40 @@ static void stop(lua_State *L, lua_Debug *event) {
     lua_error(L);
 }
 
-/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends what ignores the first.
- * SIGTERM often comes twice, from a scheduler and a launcher, so there an alarm does that. */
+/* With write, since a signal handler may not use stdio. */
+static void explain_wait(void) {
+    static const char note[] =
+        "\nRille stops when the running call returns. Ctrl-\\ quits at once, "
+        "and loses your variables.\n";
+    const int saved = errno;
+    __attribute__((unused)) const ssize_t written = write(STDERR_FILENO, note, sizeof note - 1);
+    errno = saved;
+}
+
+/* Lua allows setting a hook in a signal handler. A second Ctrl-C ends a script that ignores the
+ * first, but never a prompt. SIGTERM often comes twice, from a scheduler and a launcher, so there
+ * an alarm ends the program. */
 void interrupt_handle(int number) {
     if (number == SIGTERM) {
         if (!is_final) alarm(LAST_SECONDS);
         is_final = true;
         if (rille_interrupt_pending()) return;
+    } else if (rille_interrupt_pending() && has_prompt) {
+        explain_wait();
     } else if (rille_interrupt_pending()) {
         signal(number, SIG_DFL);
         raise(number);
     }
     rille_interrupt_set(true);
     lua_sethook(running, stop, LUA_MASKCOUNT, 1); /* NOLINT(bugprone-signal-handler) */
+}
+
+static void do_nothing(int number) { (void)number; }
+
+/* A handler, and not SIG_IGN, which the commands that Rille starts would inherit. */
+void interrupt_spare_prompt(void) {
+    has_prompt = true;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
 }
 
 bool interrupt_is_final(void) { return is_final; }

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 
 void interrupt_prepare(lua_State *L);
+/* From now on no Ctrl-C ends the program: neither a second one while a call runs, nor one between
+ * inputs, while the prompt waits for a GPU or collects garbage. */
+void interrupt_spare_prompt(void);
 /* The handler of both signals. */
 void interrupt_handle(int number);
 /* Whether SIGTERM has come. */

@@ -1,4 +1,5 @@
 /* The rille program's command line. */
+#include "interrupt.h"
 #include "module.h"
 #include "prompt.h"
 #include "sweep/team.h"
@@ -9,6 +10,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char usage[] =
     "usage: rille [--device cpu|cuda[:N]] [--jobs N] [-e CODE] [-i] [SCRIPT [ARGS]]\n"
@@ -106,6 +108,7 @@ static outcome run_script(lua_State *L, const command *line) {
 static outcome run_command(lua_State *L, const command *line) {
     outcome result = line->device ? choose_device(L, line->device) : SUCCEEDED;
     if (result != SUCCEEDED) return result;
+    if (line->interactive && isatty(STDIN_FILENO)) interrupt_spare_prompt();
     for (const char **code = line->code; *code && result == SUCCEEDED; code++) {
         lua_settop(L, 0);
         result =

@@ -4,6 +4,10 @@
 add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
 target_link_libraries(test_engine PRIVATE rille m)
 
+add_executable(test_cgroup EXCLUDE_FROM_ALL c/cgroup.c)
+target_include_directories(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/engine)
+target_link_libraries(test_cgroup PRIVATE rille)
+
 add_library(test_strike MODULE EXCLUDE_FROM_ALL faults/strike.c)
 target_include_directories(test_strike PRIVATE ${PROJECT_SOURCE_DIR}/engine)
 target_include_directories(test_strike SYSTEM PRIVATE ${LUA_INCLUDE_DIRS})
@@ -13,7 +17,7 @@ pkg_check_modules(TEST_HDF5 REQUIRED IMPORTED_TARGET hdf5)
 add_executable(make_hdf5 EXCLUDE_FROM_ALL c/make_hdf5.c)
 target_link_libraries(make_hdf5 PRIVATE PkgConfig::TEST_HDF5)
 
-add_custom_target(tests DEPENDS test_engine test_strike make_hdf5)
+add_custom_target(tests DEPENDS test_engine test_cgroup test_strike make_hdf5)
 
 if(TARGET rille_kernels)
   find_package(GSL REQUIRED)

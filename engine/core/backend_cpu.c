@@ -1,11 +1,11 @@
 #include "core/backend.h"
+#include "core/memory_limit.h"
 #include "core/portable.h"
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, THREAD_SHARE = 256 << 10 };
 
@@ -19,26 +19,21 @@ void rille_host_copy(void *to, const void *from, int64_t bytes) {
         memcpy((char *)to + at, (const char *)from + at, rille_smaller(THREAD_SHARE, bytes - at));
 }
 
-static int64_t physical_memory(void) { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
-
 static rille_status count(int *devices, RILLE_UNUSED rille_error *err) {
     *devices = 1;
     return RILLE_OK;
 }
 
-static rille_status describe(RILLE_UNUSED int index, rille_device_info *info,
-                             RILLE_UNUSED rille_error *err) {
+static rille_status describe(RILLE_UNUSED int index, rille_device_info *info, rille_error *err) {
     const int threads = omp_get_max_threads();
     snprintf(info->model, sizeof info->model, "CPU, %d thread%s", threads, threads > 1 ? "s" : "");
-    info->memory = physical_memory();
-    return RILLE_OK;
+    return rille_host_memory_limit(&info->memory, err);
 }
 
 static rille_status open_stream(RILLE_UNUSED int index, void **stream, int64_t *memory,
-                                RILLE_UNUSED rille_error *err) {
+                                rille_error *err) {
     *stream = NULL;
-    *memory = physical_memory();
-    return RILLE_OK;
+    return rille_host_memory_limit(memory, err);
 }
 
 static void do_nothing(RILLE_UNUSED void *stream) {}

@@ -9,7 +9,7 @@ static rille_dtype in_double(rille_dtype dtype) {
     return rille_dtype_promote(dtype, RILLE_FLOAT64);
 }
 
-static rille_status check_matrix(const rille_array *a, bool square, rille_error *err) {
+static rille_status check_shape(const rille_array *a, bool square, rille_error *err) {
     const int rank = a->shape.rank;
     if (rank < 2 || (square ? a->shape.length[rank - 1] != a->shape.length[rank - 2] : rank > 2))
         return RILLE_INVALID(err, "expected a %smatrix, got shape %s", square ? "square " : "",
@@ -17,6 +17,39 @@ static rille_status check_matrix(const rille_array *a, bool square, rille_error 
     if (a->size == 0 || a->size > INT32_MAX)
         return RILLE_INVALID(err, "shape %s is outside the limits of 1 to 2^31 - 1 elements",
                              rille_shape_phrase(a->shape).text);
+    return RILLE_OK;
+}
+
+/* LAPACK counts its workspace in 32 bits, and writes out of bounds when the count wraps. The limit
+ * holds on a GPU too, so that a script runs on both. */
+static rille_status check_workspace(const rille_array *a, int64_t words, const char *limit,
+                                    rille_error *err) {
+    if (words <= INT32_MAX) return RILLE_OK;
+    return RILLE_INVALID(err, "shape %s needs more workspace than LAPACK can count; %s",
+                         rille_shape_phrase(a->shape).text, limit);
+}
+
+/* That of dsyevd, which is a little more than zheevd's. */
+static rille_status check_eigh_size(const rille_array *a, rille_error *err) {
+    const int64_t n = a->shape.length[a->shape.rank - 1];
+    return check_workspace(a, 2 * n * n + 6 * n + 1, "a side is at most 32766", err);
+}
+
+/* That of dgesdd, which first takes a QR factorisation of a tall matrix, or zgesdd's real one. */
+static rille_status check_svd_size(const rille_array *a, rille_dtype dtype, rille_error *err) {
+    const int64_t n = rille_smaller(a->shape.length[0], a->shape.length[1]), m = a->size / n;
+    if (rille_dtype_kind(dtype) == RILLE_COMPLEX)
+        return check_workspace(a, n * rille_larger(5 * n + 7, 2 * m + 2 * n + 1),
+                               "a complex matrix has a shorter side of at most 20723, and up to "
+                               "about 2^30 elements",
+                               err);
+    if (m >= n * 11 / 6)
+        return check_workspace(a, 4 * n * n + 7 * n,
+                               "the shorter side of so long a matrix is at most 23169", err);
+    return check_workspace(a, 3 * n * n + 7 * n, "the shorter side is at most 26753", err);
+}
+
+static rille_status check_finite(const rille_array *a, rille_error *err) {
     rille_scalar bad;
     RILLE_TRY(rille_total("logical_not(isfinite(a))", RILLE_TERMS({"a", a}), &bad, err));
     if (bad.integer > 0) return RILLE_INVALID(err, "the matrix holds NaN or infinity");
@@ -94,8 +127,9 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     RILLE_OWNED rille_array *matrices = rille_array_retain(a), *sides = rille_array_retain(b);
     RILLE_OWNED rille_array *factors = NULL, *x = NULL;
-    RILLE_TRY(check_matrix(a, true, err));
+    RILLE_TRY(check_shape(a, true, err));
     RILLE_TRY(match_stacks(&matrices, &sides, err));
+    RILLE_TRY(check_finite(a, err));
     RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &factors, err));
     RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &x, err));
     RILLE_TRY(for_each_matrix(RILLE_KERNELS(dense, a->context)->solve, factors, x,
@@ -105,11 +139,25 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
     return by_rows(x, dtype, shape, out, err);
 }
 
+rille_status rille_inverse(const rille_array *a, rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *identity = NULL, *flat = NULL, *diagonal = NULL;
+    RILLE_TRY(check_shape(a, true, err));
+    const int64_t n = a->shape.length[a->shape.rank - 1];
+    RILLE_TRY(rille_array_zeros(a->context, a->dtype, RILLE_SHAPE(n, n), &identity, err));
+    RILLE_TRY(rille_array_regroup(identity, RILLE_SHAPE(n * n), &flat, err));
+    RILLE_TRY(rille_array_slice(flat, 0, 0, n, n + 1, &diagonal, err));
+    RILLE_TRY(
+        rille_array_assign(diagonal, (rille_operand){.number = rille_scalar_integer(1)}, err));
+    return rille_solve(a, identity, out, err);
+}
+
 rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
                         rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(a->dtype);
     RILLE_OWNED rille_array *columns = NULL, *exact = NULL, *shaped = NULL, *rounded = NULL;
-    RILLE_TRY(check_matrix(a, true, err));
+    RILLE_TRY(check_shape(a, true, err));
+    RILLE_TRY(check_eigh_size(a, err));
+    RILLE_TRY(check_finite(a, err));
     RILLE_TRY(by_columns(a, a->context, in_double(dtype), &columns, err));
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
                                  RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),
@@ -176,10 +224,12 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     __attribute__((cleanup(release_decomposition))) decomposition parts = {0};
     RILLE_OWNED rille_array *x = NULL, *values = NULL;
-    RILLE_TRY(check_matrix(a, false, err));
+    RILLE_TRY(check_shape(a, false, err));
+    RILLE_TRY(check_svd_size(a, dtype, err));
     if (b->shape.rank < 1 || b->shape.rank > 2 || b->shape.length[0] != a->shape.length[0] ||
         b->size == 0)
         return unsuitable(a, b, err);
+    RILLE_TRY(check_finite(a, err));
     RILLE_TRY(decompose(a, in_double(dtype), &parts, err));
     if (cutoff < 0)
         cutoff = (dtype == in_double(dtype) ? DBL_EPSILON : FLT_EPSILON) *

@@ -7,7 +7,7 @@
 ---@class rille.DeviceInfo
 ---@field name string such as "cuda:0"
 ---@field model string what it is
----@field memory integer in bytes
+---@field memory integer in bytes; of the CPU's, what the job's cgroup and `RILLE_MEMORY` allow
 
 --- Lists the CPU, and then each GPU.
 ---
@@ -28,7 +28,7 @@ function rille.use(device) end
 local Context = {}
 
 ---@class rille.ContextOptions
----@field memory_limit? number the most bytes that its arrays may take (default none)
+---@field memory_limit? number the most bytes that its arrays may take (default all that the device and the job have)
 
 --- A further context, with its own queue and pool.
 ---

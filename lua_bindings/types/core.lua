@@ -88,6 +88,7 @@
 ---@field fft fun(a: rille.Array, kind: string, axes: integer[], ...): rille.Array
 ---@field matmul fun(a: rille.Array, b: rille.Array): any
 ---@field solve fun(a: rille.Array, b: rille.Array): rille.Array
+---@field inverse fun(a: rille.Array): rille.Array
 ---@field eigh fun(a: rille.Array): rille.Array, rille.Array
 ---@field lstsq fun(a: rille.Array, b: rille.Array, cutoff: number): rille.Array, rille.Array, integer
 ---@field minimize fun(f: function, start: number[], tolerance: number, limit: integer): number[], table

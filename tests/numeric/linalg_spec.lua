@@ -95,3 +95,24 @@ on_each_device("dense algebra", function()
     expect.near({ 5, 13 }, linalg.norm({ { 3, 4 }, { 5, 12 } }, { axis = 2 }), 1e-15)
   end)
 end)
+
+on_each_device("a matrix too large for LAPACK's 32-bit counts", function(device)
+  it("is refused before anything is allocated", function()
+    local small <close> = rille.context(device, { memory_limit = 2 ^ 20 })
+    local function ones(dtype, ...)
+      return rille.ones(1, { dtype = dtype, device = small }):broadcast_to { ... }
+    end
+    local function fit(dtype, rows, columns)
+      return rille.linalg.lstsq(ones(dtype, rows, columns), ones(dtype, rows))
+    end
+    for _, dtype in ipairs { "int32", "float32", "float64", "complex64", "complex128" } do
+      expect.failure("at most 32766", rille.linalg.eigh, ones(dtype, 32767, 32767))
+      expect.failure("LAPACK", fit, dtype, 26754, 26754)
+      expect.failure("LAPACK", fit, dtype, 23170, 50000)
+      expect.failure("2^31 - 1 elements", rille.linalg.inv, ones(dtype, 46341, 46341))
+    end
+    expect.failure("at most 20723", fit, "complex64", 20724, 20724)
+    expect.failure("2^30 elements", fit, "complex128", 1 << 21, 512)
+    expect.failure("square", rille.linalg.inv, ones("float64", 1, 40000))
+  end)
+end)

@@ -66,6 +66,8 @@ RILLE_API rille_status rille_matmul(const rille_array *a, const rille_array *b, 
 /* x with a x = b, for square a. b is a vector or a matrix, and stacks of matrices broadcast. */
 RILLE_API rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                                    rille_error *err);
+/* Of a square matrix, or of each in a stack. */
+RILLE_API rille_status rille_inverse(const rille_array *a, rille_array **out, rille_error *err);
 /* Ascending eigenvalues, and eigenvectors as columns, from a Hermitian matrix's lower triangle. */
 RILLE_API rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
                                   rille_error *err);

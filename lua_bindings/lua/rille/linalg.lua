@@ -1,7 +1,6 @@
 -- Dense algebra, as NumPy defines it.
 local check = require "rille.check"
 local core = require "rille.core"
-local creation = require "rille.creation"
 local options = require "rille.options"
 local reductions = require "rille.reductions"
 
@@ -29,11 +28,7 @@ function linalg.solve(a, b) return core.solve(check.arrays(a, b)) end
 
 ---@param a rille.ArrayLike
 ---@return rille.Array
-function linalg.inv(a)
-  a = check.array(a)
-  local identity = creation.eye(a.shape[a.ndim] or 0, { dtype = a.dtype, device = a.context })
-  return core.solve(a, identity)
-end
+function linalg.inv(a) return core.inverse(check.array(a)) end
 
 ---@param a rille.ArrayLike
 ---@return rille.Array, rille.Array

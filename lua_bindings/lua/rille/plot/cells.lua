@@ -39,6 +39,8 @@ end
 
 function Cells.measure(_, text) return utf8.len(spell(text)) end
 
+function Cells:length(text, font) return self:measure(text) * (font.upright and 2 or 1) end
+
 ---@param column number from 0
 ---@param row number
 ---@param letter string

@@ -10,6 +10,7 @@ local layout = {}
 ---@field marks rille.plot.Mark[]
 ---@field widest number
 ---@field title? string
+---@field colormap? string of a colour bar
 
 ---@class rille.plot.Plan
 ---@field figure rille.plot.Figure
@@ -18,8 +19,9 @@ local layout = {}
 ---@field box rille.plot.Box
 ---@field below rille.plot.Edge
 ---@field beside rille.plot.Edge
----@field shading? rille.plot.Shading the one that has a colour bar
----@field bar? rille.plot.Edge
+---@field part rille.plot.Box all of the panel's room
+---@field bars rille.plot.Edge[] the colour bars, from the box outwards
+---@field bars_left_out integer
 
 ---@param figure rille.plot.Figure
 ---@param name "x"|"y"
@@ -35,11 +37,7 @@ end
 ---@param figure rille.plot.Figure
 ---@return rille.plot.Plan
 function layout.start(figure)
-  local plan = { figure = figure, x = scale_of(figure, "x"), y = scale_of(figure, "y") }
-  for _, layer in ipairs(figure.layers) do
-    plan.shading = plan.shading or layer.shading and layer.shading.colorbar and layer.shading
-  end
-  return plan
+  return { figure = figure, x = scale_of(figure, "x"), y = scale_of(figure, "y") }
 end
 
 ---@param surface rille.plot.Surface
@@ -74,6 +72,29 @@ local function is_crowded(surface, edge, length)
   return false
 end
 
+--- One colour bar for each layer that wants one, unless an earlier one has the same.
+---@param surface rille.plot.Surface
+---@param plan rille.plot.Plan
+---@param count number of ticks
+local function mark_bars(surface, plan, count)
+  local seen, width = {}, 0
+  plan.bars, plan.bars_left_out = {}, 0
+  for _, layer in ipairs(plan.figure.layers) do
+    local shading = layer.shading and layer.shading.colorbar and layer.shading
+    local key = shading and shading:key()
+    if shading and not seen[key] then
+      local title = shading.colorbar ~= true and tostring(shading.colorbar) or nil
+      local bar = edge_of(surface, shading.scale, title, shading.scale:ticks(count))
+      seen[key], bar.colormap, width = true, shading.colormap, width + layout.bar_width(surface, bar)
+      if #plan.bars == 0 or width <= plan.part.width / 2 then
+        plan.bars[#plan.bars + 1] = bar
+      else
+        plan.bars_left_out = plan.bars_left_out + 1
+      end
+    end
+  end
+end
+
 --- Marks the edges of the plan's present box.
 ---@param surface rille.plot.Surface
 ---@param plan rille.plot.Plan
@@ -90,10 +111,7 @@ function layout.mark(surface, plan)
     if not is_crowded(surface, plan.below, box.width) then break end
   end
   plan.beside = edge_of(surface, plan.y, settings.ylabel, ticks_of("y", down))
-  local shading = plan.shading
-  if not shading then return end
-  local title = shading.colorbar ~= true and tostring(shading.colorbar) or nil
-  plan.bar = edge_of(surface, shading.scale, title, shading.scale:ticks(down))
+  mark_bars(surface, plan, down)
 end
 
 --- How far from its box an upright edge reaches.
@@ -107,18 +125,24 @@ function layout.reach(surface, edge)
     + (edge.title and surface.gap + surface.column or 0)
 end
 
+--- A colour bar with its labels, and the space before it.
+---@param surface rille.plot.Surface
+---@param bar rille.plot.Edge
+---@return number
+function layout.bar_width(surface, bar) return 2.5 * surface.row + layout.reach(surface, bar) end
+
 --- The room that a plan needs on each side of its box.
 ---@param surface rille.plot.Surface
 ---@param plan rille.plot.Plan
 ---@return table<string, number>
 function layout.margins(surface, plan)
-  local row, gap = surface.row, surface.gap
+  local row, gap, bars = surface.row, surface.gap, 0
+  for _, bar in ipairs(plan.bars) do
+    bars = bars + layout.bar_width(surface, bar)
+  end
   return {
     left = gap + layout.reach(surface, plan.beside),
-    right = gap + (plan.bar and 2.5 * row + layout.reach(surface, plan.bar) or math.max(
-      row,
-      plan.below.widest / 2
-    )),
+    right = gap + (bars > 0 and bars or math.max(row, plan.below.widest / 2)),
     top = row + (plan.figure.settings.title and row - gap or 0),
     bottom = surface.tick + row + gap + (plan.below.title and row + gap or 0),
   }
@@ -143,7 +167,7 @@ function layout.place(surface, plan, part, margins)
   end
   box.left = part.left + margins.left + (width - box.width) / 2
   box.top = part.top + margins.top + (height - box.height) / 2
-  plan.box = surface:snap(box)
+  plan.box, plan.part = surface:snap(box), part
 end
 
 return layout

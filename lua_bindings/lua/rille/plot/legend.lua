@@ -1,5 +1,6 @@
 -- The legend, and the corner where it hides least.
 local core = require "rille.core"
+local fitting = require "rille.plot.fitting"
 
 local op = core.operations
 local legend = {}
@@ -49,32 +50,115 @@ local function emptiest(layers, plan, width, height)
   return legend.places[best]
 end
 
+--- Entries in columns. Each is a sample of two rows' length and then a label.
+---@class rille.plot.Table
+---@field font rille.plot.Font
+---@field row number the height of an entry
+---@field lead number from the start of an entry to its label
+---@field rows integer
+---@field column number the width of an entry
+---@field width number
+---@field height number
+
+--- As few columns as the room's height allows.
+---@param surface rille.plot.Surface
+---@param labels string[]
+---@param height number
+---@param scale number of the font
+---@return rille.plot.Table
+local function arrange(surface, labels, height, scale)
+  local font, widest = { along = 0, scale = scale }, 0
+  for _, label in ipairs(labels) do
+    widest = math.max(widest, surface:length(label, font))
+  end
+  local row, space = scale * surface.row, surface:length(" ", font)
+  local columns = math.ceil(#labels / math.max(1, height // row))
+  local rows, lead = math.ceil(#labels / columns), 2 * row + 3 * space
+  local column = lead + widest + space
+  return {
+    font = font,
+    row = row,
+    lead = lead,
+    rows = rows,
+    column = column,
+    width = columns * column,
+    height = rows * row,
+  }
+end
+
+--- The largest letters with which all entries fit. Several columns leave half the width to the data
+--- if they can.
+---@param surface rille.plot.Surface
+---@param labels string[]
+---@param width number
+---@param height number
+---@return rille.plot.Table?
+local function arrange_all(surface, labels, width, height)
+  local widest
+  for _, scale in ipairs(fitting.scales(surface)) do
+    local own = arrange(surface, labels, height, scale)
+    if own.width <= (own.rows == #labels and width or width / 2) then return own end
+    widest = widest or own.width <= width and own or nil
+  end
+  return widest
+end
+
+--- The last resort. It cuts long labels short, and puts a count in place of the entries for which
+--- there is no room. Both `labels` and `entries` are changed to match.
+---@param surface rille.plot.Surface
+---@param labels string[]
+---@param entries rille.plot.Layer[]
+---@param width number
+---@param height number
+---@return rille.plot.Table
+local function arrange_some(surface, labels, entries, width, height)
+  local scales, count = fitting.scales(surface), #labels
+  local empty = arrange(surface, { "" }, height, scales[#scales])
+  local column = arrange(surface, labels, height, empty.font.scale).column
+  column = math.max(column, empty.column + surface:length(("and %d more"):format(count), empty.font))
+  local places = math.floor(math.max(1, height // empty.row) * math.max(1, width // column))
+  if places < count then
+    fitting.warn("the legend has room for only %d of its %d entries", places - 1, count)
+    table.move({}, 1, count - places + 1, places, labels)
+    labels[places], entries[places] = ("and %d more"):format(count - places + 1), nil
+  end
+  for k, label in ipairs(labels) do
+    labels[k] = fitting.shorten(surface, label, empty.font, width - empty.column)
+  end
+  return arrange(surface, labels, height, empty.font.scale)
+end
+
 ---@param surface rille.plot.Surface
 ---@param layers rille.plot.Layer[]
 ---@param plan rille.plot.Plan
 ---@param place boolean|string|nil
 function legend.draw(surface, layers, plan, place)
-  local entries, widest, box = {}, 0, plan.box
-  local row, inset, space = surface.row, 1.5 * surface.gap, surface:measure " "
+  local entries, labels, box, inset = {}, {}, plan.box, 1.5 * surface.gap
   for _, layer in ipairs(layers) do
-    if layer.label and (#entries + 1) * row <= box.height - 2 * inset then
-      entries[#entries + 1], widest = layer, math.max(widest, surface:measure(layer.label))
+    if layer.label then
+      entries[#entries + 1], labels[#labels + 1] = layer, layer.label
     end
   end
   if #entries == 0 or place == false then return end
-  local width, height = math.min(2 * row + 4 * space + widest, box.width), #entries * row
+  local across, down = box.width - 2 * inset, box.height - 2 * inset
+  local own = arrange_all(surface, labels, across, down)
+    or arrange_some(surface, labels, entries, across, down)
+  local width, height = own.width + 2 * inset, own.height + 2 * inset
   if type(place) ~= "string" then
-    place =
-      emptiest(layers, plan, (width + 2 * inset) / box.width, (height + 2 * inset) / box.height)
+    place = emptiest(layers, plan, width / box.width, height / box.height)
   end
-  local left = place:find "left" and box.left + inset or box.left + box.width - width - inset
-  local top = place:find "upper" and box.top + inset or box.top + box.height - height - inset
-  surface:veil { left = left, top = top, width = width, height = height }
-  for k, layer in ipairs(entries) do
-    surface:view { left = left + space, top = top + (k - 1) * row, width = 2 * row, height = row }
-    layer.sample(surface)
+  local left = box.left + inset + (place:find "left" and 0 or box.width - width)
+  local top = box.top + inset + (place:find "upper" and 0 or box.height - height)
+  local space = (own.lead - 2 * own.row) / 3
+  for x = left, left + own.width - own.column / 2, own.column do
+    surface:veil { left = x, top = top, width = own.column, height = own.height }
+  end
+  for k, label in ipairs(labels) do
+    local x, y = left + (k - 1) // own.rows * own.column, top + (k - 1) % own.rows * own.row
+    surface:view { left = x + space, top = y, width = 2 * own.row, height = own.row }
+    if entries[k] then entries[k].sample(surface) end
     surface:view(box)
-    surface:text(layer.label, left + 2 * row + 3 * space, top + (k - 0.5) * row, { along = 0 })
+    surface:text(label, x + own.lead, y + own.row / 2, own.font)
   end
 end
 

@@ -12,6 +12,7 @@ local core = require "rille.core"
 ---@field along? number 0 places the text's start, and 1 its end; by default its middle
 ---@field upright? boolean
 ---@field large? boolean
+---@field scale? number of its usual size, where text must shrink to fit
 ---@field colour? integer
 
 ---@class rille.plot.Mark a tick as it is drawn
@@ -92,12 +93,22 @@ end
 ---@return number
 function Page:measure(text) return core.measure_text(self.canvas, text, self.size) end
 
+---@param font rille.plot.Font
+---@return number
+function Page:size_of(font) return self.size * (font.large and 1.15 or 1) * (font.scale or 1) end
+
+--- How far a text runs in a font.
+---@param text string
+---@param font rille.plot.Font
+---@return number
+function Page:length(text, font) return core.measure_text(self.canvas, text, self:size_of(font)) end
+
 ---@param text string
 ---@param x number
 ---@param y number
 ---@param font rille.plot.Font
 function Page:text(text, x, y, font)
-  local size = font.large and 1.15 * self.size or self.size
+  local size = self:size_of(font)
   core.draw_text(
     self.canvas,
     text,

@@ -1,6 +1,7 @@
 -- Drawing a figure on a surface.
 local colours = require "rille.plot.colours"
 local core = require "rille.core"
+local fitting = require "rille.plot.fitting"
 local layout = require "rille.plot.layout"
 local legend = require "rille.plot.legend"
 local page = require "rille.plot.page"
@@ -25,7 +26,8 @@ end
 ---@param edge rille.plot.Edge
 ---@param box rille.plot.Box
 ---@param side integer -1 for the left, 1 for the right
-local function label_side(surface, edge, box, side)
+---@param part rille.plot.Box the panel's room
+local function label_side(surface, edge, box, side, part)
   local x = side < 0 and box.left or box.left + box.width
   for _, mark in ipairs(edge.marks) do
     local y = box.top + (1 - mark.share) * box.height
@@ -39,13 +41,8 @@ local function label_side(surface, edge, box, side)
     end
   end
   if not edge.title then return end
-  x = x + side * (layout.reach(surface, edge) - surface.column / 2)
-  surface:text(
-    edge.title,
-    x + (side > 0 and 0.5 or 0),
-    box.top + box.height / 2,
-    { upright = true }
-  )
+  x = x + side * (layout.reach(surface, edge) - surface.column / 2) + (side > 0 and 0.5 or 0)
+  fitting.draw(surface, edge.title, x, box.top + box.height / 2, { upright = true }, part)
 end
 
 ---@param surface rille.plot.Surface
@@ -60,19 +57,24 @@ local function draw_axes(surface, plan)
   for _, mark in ipairs(plan.below.marks) do
     if mark.label then surface:text(mark.label, box.left + mark.share * box.width, under, {}) end
   end
-  label_side(surface, plan.beside, box, -1)
-  if plan.below.title then surface:text(plan.below.title, middle, under + row + surface.gap, {}) end
+  label_side(surface, plan.beside, box, -1, plan.part)
+  if plan.below.title then
+    fitting.draw(surface, plan.below.title, middle, under + row + surface.gap, {}, plan.part)
+  end
   if title then
-    surface:text(title, middle, box.top - 1.5 * row + 2.4 * surface.gap, { large = true })
+    local y = box.top - 1.5 * row + 2.4 * surface.gap
+    fitting.draw(surface, title, middle, y, { large = true }, plan.part)
   end
 end
 
 ---@param surface rille.plot.Surface
 ---@param plan rille.plot.Plan
-local function draw_colour_bar(surface, plan)
+---@param edge rille.plot.Edge
+---@param after number where the box or the last bar's labels end
+local function draw_colour_bar(surface, plan, edge, after)
   local box, row = plan.box, surface.row
   local bar = surface:snap {
-    left = box.left + box.width + 1.5 * row - surface.gap,
+    left = after + 1.5 * row - surface.gap,
     top = box.top,
     width = row,
     height = box.height,
@@ -81,10 +83,10 @@ local function draw_colour_bar(surface, plan)
   local shares =
     core.reshape(core.sequence(steps, "float64", "cpu", 1 - 0.5 / steps, -1 / steps), { -1, 1 })
   surface:view(bar)
-  core.draw_image(surface.canvas, colours.map(surface.colour_map or plan.shading.colormap, shares))
+  core.draw_image(surface.canvas, colours.map(surface.colour_map or edge.colormap, shares))
   surface:view()
-  surface:frame(bar, {}, plan.bar.marks, true)
-  label_side(surface, plan.bar, bar, 1)
+  surface:frame(bar, {}, edge.marks, true)
+  label_side(surface, edge, bar, 1, plan.part)
 end
 
 ---@param surface rille.plot.Surface
@@ -100,7 +102,15 @@ local function draw_panel(surface, plan)
   end
   legend.draw(surface, figure.layers, plan, figure.settings.legend)
   draw_axes(surface, plan)
-  if plan.bar then draw_colour_bar(surface, plan) end
+  local after = plan.box.left + plan.box.width
+  for _, edge in ipairs(plan.bars) do
+    draw_colour_bar(surface, plan, edge, after)
+    after = after + layout.bar_width(surface, edge)
+  end
+  if plan.bars_left_out > 0 then
+    local text = "the figure has room for only %d of its %d colour bars; layers with one range share a bar"
+    fitting.warn(text, #plan.bars, #plan.bars + plan.bars_left_out)
+  end
 end
 
 --- Each panel's margins, widened so that boxes line up along rows and columns.
@@ -158,7 +168,10 @@ return function(surface, figure)
       layout.mark(surface, plan)
     end
   end
-  if title then surface:text(title, surface.width / 2, top - surface.row / 2, { large = true }) end
+  if title then
+    local whole = { left = 0, top = 0, width = surface.width, height = surface.height }
+    fitting.draw(surface, title, surface.width / 2, top - surface.row / 2, { large = true }, whole)
+  end
   for _, plan in ipairs(plans) do
     draw_panel(surface, plan)
   end

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local colours = require "rille.plot.colours"
 local core = require "rille.core"
+local fitting = require "rille.plot.fitting"
 local input = require "rille.plot.input"
 local interpolation = require "rille.interpolation"
 local options = require "rille.options"
@@ -227,8 +228,12 @@ series.text = {
       y = { { values = vector { y } } },
       draw = function(surface, plan)
         local box, across, up = plan.box, plan.x:share(x), plan.y:share(y)
-        if not (across >= 0 and across <= 1 and up >= 0 and up <= 1) then return end
-        surface:text(text, box.left + across * box.width, box.top + (1 - up) * box.height, font)
+        if not (across >= 0 and across <= 1 and up >= 0 and up <= 1) then
+          return warn(("the text '%s' lies outside the axes, and is not drawn"):format(text))
+        end
+        local half = surface.row / 2 -- at the top or the bottom, half of it would be cut off
+        local down = math.max(half, math.min((1 - up) * box.height, box.height - half))
+        fitting.draw(surface, text, box.left + across * box.width, box.top + down, font, box)
       end,
     }
   end,

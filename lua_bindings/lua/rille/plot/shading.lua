@@ -34,6 +34,13 @@ function Shading:fit(values)
   return self
 end
 
+--- The same for shadings that one colour bar explains.
+---@return string
+function Shading:key()
+  local from, to = self.scale.from, self.scale.to
+  return ("%s %s %s %a %a"):format(self.colormap, self.colorbar, not self.log, from, to)
+end
+
 ---@param surface rille.plot.Surface
 ---@param values rille.Array
 ---@param opacity? number
