@@ -31,10 +31,12 @@ static pair reciprocal(rille_stage *s, rille_dtype dtype, pair b) {
     return product(s, conjugate, (pair){scale});
 }
 
-/* In single precision a divisor's square would leave the range, so it is first brought near 1. */
+/* A complex divisor whose square might leave the range is first brought near 1. That takes a second
+ * reciprocal, which a propagator in double precision is spared. */
 static pair quotient(rille_stage *s, rille_dtype dtype, pair a, pair b) {
     if (b.im == 0) return product(s, a, (pair){rille_stage_reciprocal(s, dtype, b.re)});
-    if (dtype == RILLE_FLOAT64) return product(s, a, reciprocal(s, dtype, b));
+    if (dtype == RILLE_FLOAT64 && rille_size_has_square(b.size))
+        return product(s, a, reciprocal(s, dtype, b));
     const rille_ref re = rille_stage_abs(s, b.re), im = rille_stage_abs(s, b.im);
     const pair scale = {rille_stage_reciprocal(s, dtype, rille_stage_sum(s, re, im))};
     const pair near_one = reciprocal(s, dtype, product(s, b, scale));
@@ -193,7 +195,11 @@ pair rille_stage_lower(rille_stage *stage, const rille_graph *graph, pair *known
     }
     for (rille_node n = 0; n <= node && stage->status == RILLE_OK; n++) {
         if (!is_needed[n] || known[n].is_known) continue;
-        known[n] = lower_node(stage, graph, known, &graph->nodes[n]);
+        const rille_graph_node *own = &graph->nodes[n];
+        const rille_size sizes[] = {known[own->operands[0]].size, known[own->operands[1]].size,
+                                    known[own->operands[2]].size};
+        known[n] = lower_node(stage, graph, known, own);
+        known[n].size = rille_size_of(own, sizes);
         known[n].is_known = true;
     }
     return convert(stage, stage->real, graph->nodes[node].dtype, known[node]);

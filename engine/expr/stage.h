@@ -9,6 +9,7 @@
 
 #include "expr/parameters.h"
 #include "expr/program.h"
+#include "expr/size.h"
 
 enum { RILLE_STAGE_STEPS = 16384, RILLE_STAGE_OUTPUTS = 208, RILLE_LOOP_SETS = 8 };
 
@@ -21,6 +22,7 @@ typedef int rille_ref;
 typedef struct {
     rille_ref re, im;
     bool is_known;
+    rille_size size;
 } rille_ref_pair;
 
 /* Starts zeroed but for `real`, `context` and `err`. Building keeps its first failure in `status`.

@@ -2,6 +2,7 @@
  * after the first call it costs nothing, and between calls others may use it. */
 #include "imaging/snapshot.h"
 #include "expr/copy.h"
+#include "expr/fold.h"
 #include "imaging/imager.h"
 #include "numeric/fft.h"
 
@@ -101,21 +102,44 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .tallies = (double *)out->tallies->data};
 }
 
+static rille_status transform_planes(const rille_array *planes, rille_array *images,
+                                     rille_error *err) {
+    const int64_t *shape = images->shape.length;
+    const rille_transform transform = {
+        RILLE_IRFFT, 2, images->dtype == RILLE_FLOAT64, {shape[1], shape[2]}, shape[0]};
+    return RILLE_KERNELS(fft, images->context)
+        ->execute(images->context, &transform, planes->data, images->data, err);
+}
+
+/* For an FFT that may mix two images. Each plane goes in with a size of 1, or as zeros if it is not
+ * finite, and its image takes the size back. So neither an empty image's NaN nor a bright one's
+ * rounding reaches another. That is cheaper than a complex transform. */
+static rille_status transform_apart(rille_array *planes, rille_array *images, rille_error *err) {
+    RILLE_OWNED rille_array *sizes = NULL, *factors = NULL;
+    RILLE_TRY(rille_sum_formula("abs(real(z)) + abs(imag(z))", RILLE_TERMS({"z", planes}),
+                                1U << 1 | 1U << 2, &sizes, err));
+    RILLE_TRY(rille_compute("1 / size", RILLE_TERMS({"size", sizes}), &factors, err));
+    RILLE_TRY(rille_compute("where(logical_and(gt(factor, 0), isfinite(factor)), z * factor, 0)",
+                            RILLE_TERMS({"z", planes}, {"factor", factors}), &planes, err));
+    RILLE_TRY(transform_planes(planes, images, err));
+    return rille_compute("x * size", RILLE_TERMS({"x", images}, {"size", sizes}), &images, err);
+}
+
 static rille_status through_planes(const rille_snapshot *imager, rille_snapshot_job job,
-                                   rille_dtype dtype, void *images, rille_error *err) {
+                                   rille_dtype dtype, rille_array *images, rille_error *err) {
     RILLE_OWNED rille_array *planes = NULL;
     rille_context *context = imager->context;
     RILLE_TRY(rille_array_zeros(
         context, dtype, RILLE_SHAPE(job.image_count, job.ny, job.nx / 2 + 1), &planes, err));
     job.planes = planes->data;
     RILLE_TRY(RILLE_KERNELS(snapshot, context)->fill_planes(context, &job, err));
-    const rille_transform transform = {
-        RILLE_IRFFT, 2, job.source.is_double, {job.ny, job.nx}, job.image_count};
-    return RILLE_KERNELS(fft, context)->execute(context, &transform, planes->data, images, err);
+    return rille_fft_may_pair(context, job.nx, job.image_count)
+               ? transform_apart(planes, images, err)
+               : transform_planes(planes, images, err);
 }
 
 static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_job job,
-                                  rille_dtype dtype, void *images, rille_error *err) {
+                                  rille_dtype dtype, rille_array *images, rille_error *err) {
     RILLE_OWNED rille_array *values = NULL, *spans = NULL;
     rille_context *context = imager->context;
     RILLE_TRY(rille_array_create(context, dtype, RILLE_SHAPE(job.image_count * job.most_cells + 1),
@@ -125,7 +149,8 @@ static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_j
     job.values = values->data;
     job.spans = (rille_cell_span *)spans->data;
     RILLE_TRY(RILLE_KERNELS(snapshot, context)->fill_planes(context, &job, err));
-    const rille_cell_fft_job transform = {job.cells, job.spans, job.values, job.most_cells, images};
+    const rille_cell_fft_job transform = {job.cells, job.spans, job.values, job.most_cells,
+                                          images->data};
     return RILLE_KERNELS(snapshot, context)
         ->transform_cells(context, &imager->own_fft, &transform, job.image_count, err);
 }
@@ -144,7 +169,7 @@ static rille_status make_images(const rille_snapshot *imager, const rille_visibi
     const bool has_own_fft =
         imager->own_fft.rows > 0 && imager->own_fft.is_double == job.source.is_double;
     return (has_own_fft ? through_lists : through_planes)(imager, job, vis->data->dtype,
-                                                          out->images->data, err);
+                                                          out->images, err);
 }
 
 /* Writes in place unless the result is elsewhere, or starts where an FFT cannot write. */

@@ -74,13 +74,14 @@ static rille_status transform_as_complex(const rille_array *array, rille_transfo
                          err);
 }
 
-/* cuFFT puts two real signals of odd length into one complex one. A NaN in one, or its rounding,
- * would then spoil the other. */
+bool rille_fft_may_pair(const rille_context *context, int64_t last_length, int64_t batch) {
+    return last_length % 2 == 1 && batch > 1 && !rille_context_is_host(context);
+}
+
 static bool might_be_paired(const rille_array *array, const rille_transform *transform) {
+    const int64_t batch = rille_shape_span(array->shape, 0, array->shape.rank - transform->rank);
     return (transform->kind == RILLE_RFFT || transform->kind == RILLE_IRFFT) &&
-           transform->length[transform->rank - 1] % 2 == 1 &&
-           rille_shape_span(array->shape, 0, array->shape.rank - transform->rank) > 1 &&
-           !rille_context_is_host(array->context);
+           rille_fft_may_pair(array->context, transform->length[transform->rank - 1], batch);
 }
 
 /* Replaces *array by its transform along `count` of the plan's axes, from `first` on. */

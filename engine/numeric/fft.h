@@ -15,6 +15,11 @@ typedef struct {
     int64_t batch;
 } rille_transform;
 
+/* Whether a batch of real transforms with this last length may affect each other. cuFFT puts two
+ * real signals of odd length into one complex one, so a NaN in one, or its rounding, spoils the
+ * other. Whoever calls `execute` must ask, unless all items are finite and of one scale. */
+bool rille_fft_may_pair(const rille_context *context, int64_t last_length, int64_t batch);
+
 /* The two sides are distinct and start on 16 bytes. RILLE_IRFFT destroys its input, which must be
  * Hermitian where it holds both of a mirrored pair. */
 typedef struct {

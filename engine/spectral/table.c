@@ -154,6 +154,8 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
                                rille_dtype_size(series->dtype), &job->table, err);
 }
 
+/* Coefficients are finite, and each dataset is in units of its largest, so it does no harm if the
+ * FFT pairs planes (see rille_fft_may_pair). */
 static rille_status fill_batch(const rille_series *series, rille_build_job job, rille_error *err) {
     RILLE_OWNED rille_array *spectra = NULL, *planes = NULL;
     const rille_transform transform = transform_of(&job);

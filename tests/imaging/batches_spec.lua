@@ -74,3 +74,26 @@ on_each_device("a large batch of snapshots", function()
     assert.is_true(rille.isnan(found.peak[{ 1, 2 }]))
   end)
 end)
+
+on_each_device("a snapshot of odd size", function()
+  it("is untouched by a neighbour that is empty, far brighter or zero", function()
+    for _, dtype in ipairs { "complex64", "complex128" } do
+      local vis = rille.radio.simulate { antennas = 12, radius = 6, steps = 7, dtype = dtype }
+      local step = ((vis.time - vis.time[1]) / 10 + 1):round():reshape { -1, 1, 1 }
+      local gain = rille.where(rille.eq(step, 4), 1e12, rille.where(rille.eq(step, 5), 0, 1))
+      local spoilt = vis:with {
+        data = (vis.data * gain):astype(dtype),
+        flag = rille.eq(step, 2):broadcast_to(vis.data.shape):copy(),
+      }
+      for _, size in ipairs { 19, 67, 191, { 32, 67 }, { 67, 32 } } do
+        local plain = imaging.snapshot(vis, { size = size, per = "time" }).data
+        local images = imaging.snapshot(spoilt, { size = size, per = "time" }).data
+        assert.is_true(images[2]:isnan():all())
+        assert.equal(0, images[5]:abs():max())
+        for k, factor in pairs { [1] = 1, [3] = 1, [4] = 1e12, [6] = 1, [7] = 1 } do
+          assert.is_true((images[k] / factor - plain[k]):abs():max() < 1e-5)
+        end
+      end
+    end
+  end)
+end)

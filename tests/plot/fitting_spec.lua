@@ -91,7 +91,8 @@ describe("colour bars", function()
   local function layers(count, range)
     local figure = plot.figure()
     for k = 1, count do
-      figure:scatter({ 1, 2 }, { values = { 0, k }, range = range, colorbar = not range and "bar " .. k or nil })
+      local title = not range and "bar " .. k or nil
+      figure:scatter({ 1, 2 }, { values = { 0, k }, range = range, colorbar = title })
     end
     return figure
   end

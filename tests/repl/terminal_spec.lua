@@ -9,11 +9,13 @@ describe("the prompt on a terminal", function()
   if select(2, files.run "command -v expect") ~= 0 then return pending "needs expect" end
 
   it("outlives Ctrl-C that is pressed again and again in a call that does not notice", function()
-    -- Closing the pipe waits for the shell that sends the signals. A finaliser does so between inputs.
+    -- Closing the pipe waits for the shell that sends the signals.
     local presses = "for k in 1 2 3; do sleep 0.2; kill -INT $PPID; done; sleep 0.2"
-    local deaf = ("setmetatable({}, { __gc = function() io.popen(%q):close() end })"):format(presses)
+    local wait = ("io.popen(%q):close()"):format(presses)
+    -- The prompt collects garbage between inputs, so a finaliser waits there.
+    local deaf = ("setmetatable({}, { __gc = function() %s end })"):format(wait)
     terminal {
-      { ("kept = 42 io.popen(%q):close()\r"):format(presses), "Ctrl-\\ quits", ready },
+      { ("kept = 42 %s\r"):format(wait), "Ctrl-\\ quits", ready },
       { ("do local _ = %s end\r"):format(deaf), ready },
       { "kept + 100\r", "142", ready },
     }

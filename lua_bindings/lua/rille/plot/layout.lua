@@ -85,7 +85,8 @@ local function mark_bars(surface, plan, count)
     if shading and not seen[key] then
       local title = shading.colorbar ~= true and tostring(shading.colorbar) or nil
       local bar = edge_of(surface, shading.scale, title, shading.scale:ticks(count))
-      seen[key], bar.colormap, width = true, shading.colormap, width + layout.bar_width(surface, bar)
+      seen[key], bar.colormap = true, shading.colormap
+      width = width + layout.bar_width(surface, bar)
       if #plan.bars == 0 or width <= plan.part.width / 2 then
         plan.bars[#plan.bars + 1] = bar
       else

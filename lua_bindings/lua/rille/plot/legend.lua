@@ -115,7 +115,8 @@ local function arrange_some(surface, labels, entries, width, height)
   local scales, count = fitting.scales(surface), #labels
   local empty = arrange(surface, { "" }, height, scales[#scales])
   local column = arrange(surface, labels, height, empty.font.scale).column
-  column = math.max(column, empty.column + surface:length(("and %d more"):format(count), empty.font))
+  local longest_count = surface:length(("and %d more"):format(count), empty.font)
+  column = math.max(column, empty.column + longest_count)
   local places = math.floor(math.max(1, height // empty.row) * math.max(1, width // column))
   if places < count then
     fitting.warn("the legend has room for only %d of its %d entries", places - 1, count)

@@ -108,7 +108,7 @@ local function draw_panel(surface, plan)
     after = after + layout.bar_width(surface, edge)
   end
   if plan.bars_left_out > 0 then
-    local text = "the figure has room for only %d of its %d colour bars; layers with one range share a bar"
+    local text = "the figure has room for only %d of its %d colour bars"
     fitting.warn(text, #plan.bars, #plan.bars + plan.bars_left_out)
   end
 end

@@ -1,0 +1,56 @@
+-- Quotients and roots within an integrand, at the ends of the range of floats.
+local expect = require "support.expect"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+
+--- Expects `factor(x)` to be `value` at each x, as a factor of a propagator.
+local function expect_factor(value, dtype, xs, factor)
+  local opts = { dtype = dtype, radial = 16, frequencies = 16 }
+  local function integral(f)
+    local function integrand(q, q0, _, p) return f(p.x) / (q0 ^ 2 + q ^ 2 + 1) end
+    local loop <close> = rille.thermal.integrator(integrand, opts)
+    return (loop { k = 1, T = 0.1, x = rille.array(xs) })
+  end
+  local plain = integral(function(x) return rille.isfinite(x):astype(dtype) end)
+  local ratio = integral(factor) / plain
+  expect.near(rille.full(#xs, value), ratio, dtype == "float32" and 1e-5 or 1e-13)
+end
+
+on_each_device("an integrand", function()
+  -- The logarithms of the largest float, of the least normal one, and of values beside those.
+  local ends = {
+    float32 = { 88.7, 88, 87.3, 86, 45, 0, -45, -87, -87.4, -88.5 },
+    float64 = { 709.7, 709, 708.3, 707.6, 707, 400, 0, -400, -708, -708.5, -709.6 },
+  }
+
+  for dtype, xs in pairs(ends) do
+    it("divides the largest and the least numbers of " .. dtype, function()
+      for _, sign in ipairs { 1, -1 } do
+        expect_factor(sign, dtype, xs, function(x)
+          local size = rille.exp(x)
+          return size / rille.copysign(size, sign)
+        end)
+      end
+    end)
+
+    it("takes their roots in " .. dtype, function()
+      expect_factor(1, dtype, xs, function(x) return x:exp():sqrt() / rille.exp(x / 2) end)
+    end)
+
+    it("divides by infinity and by zero in " .. dtype, function()
+      expect_factor(1, dtype, { 1000, 1e30 }, function(x) return 1 + 1 / rille.exp(x) end)
+      expect_factor(1, dtype, { -1000 }, function(x) return 1 + 1 / (1 / rille.exp(x)) end)
+    end)
+
+    it("divides by complex values whose squares are beyond " .. dtype, function()
+      local inner = dtype == "float32" and { 87, 50, 0, -50, -87 } or { 708, 400, 0, -400, -708 }
+      local function turned(x) return rille.exp(x + 0.5 * rille.i) end
+      expect_factor(math.cos(0.5), dtype, inner, function(x)
+        return rille.real(x:exp() / turned(x))
+      end)
+      expect_factor(0.5, dtype, inner, function(x)
+        return rille.real(x:exp() * (1 / (x:exp() + rille.i * x:exp())))
+      end)
+    end)
+  end
+end)
