@@ -1,5 +1,6 @@
 /* Files of several named things. These travel as a list of {name, value}, where a value is an
- * array, a string or a list of strings. */
+ * array, a string or a list of strings. A member that a reader left out has no value, and the field
+ * `omission` as in rille_item. */
 #include "bindings.h"
 
 #define BUNDLE "rille.bundle"
@@ -35,8 +36,12 @@ static void push_items(lua_State *L, rille_bundle *bundle) {
         lua_createtable(L, 2, 0);
         lua_pushstring(L, bundle->items[k].name);
         lua_rawseti(L, -2, 1);
-        push_value(L, &bundle->items[k]);
-        lua_rawseti(L, -2, 2);
+        if (bundle->items[k].omission) {
+            set_string(L, "omission", bundle->items[k].omission);
+        } else {
+            push_value(L, &bundle->items[k]);
+            lua_rawseti(L, -2, 2);
+        }
         lua_rawseti(L, -2, k + 1);
     }
     rille_bundle_clear(bundle);
@@ -79,8 +84,24 @@ static rille_bundle *check_bundle(lua_State *L, int index) {
     return bundle;
 }
 
+/* For a bundle's `chosen`, from nil or a list of strings that the caller keeps. It may push. */
+static const char *const *check_chosen(lua_State *L, int index) {
+    if (!lua_istable(L, index)) return NULL;
+    const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
+    const char **names = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
+    for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
+        lua_rawgeti(L, index, k + 1);
+        names[k] = check_string(L, -1, "each chosen name");
+    }
+    names[count] = NULL;
+    return names;
+}
+
+/* (path, chosen) */
 static int core_read_npz(lua_State *L) {
+    lua_settop(L, 2);
     rille_bundle *arrays = push_bundle(L);
+    arrays->chosen = check_chosen(L, 2);
     rille_error err;
     check(L, rille_npz_read(check_path(L, 1), arrays, &err), &err);
     push_items(L, arrays);
@@ -93,10 +114,11 @@ static int core_write_npz(lua_State *L) {
     return 0;
 }
 
-/* (path, device, hdu or nil) gives an image or a list of columns, and the cards. */
+/* (path, device, hdu or nil, chosen) gives an image or a list of columns, and the cards. */
 static int core_read_fits(lua_State *L) {
-    lua_settop(L, 3);
+    lua_settop(L, 4);
     rille_bundle *columns = push_bundle(L);
+    columns->chosen = check_chosen(L, 4);
     rille_header *header = push_header(L);
     rille_array **image = push_array(L);
     const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
@@ -116,8 +138,12 @@ static int core_write_fits_table(lua_State *L) {
     return 0;
 }
 
+/* (path, inside, chosen datasets, chosen attributes) */
 static int core_read_hdf5(lua_State *L) {
+    lua_settop(L, 4);
     rille_bundle *datasets = push_bundle(L), *attributes = push_bundle(L);
+    datasets->chosen = check_chosen(L, 3);
+    attributes->chosen = check_chosen(L, 4);
     rille_error err;
     check(L,
           rille_hdf5_read(check_path(L, 1), check_string(L, 2, "dataset"), datasets, attributes,
@@ -128,20 +154,26 @@ static int core_read_hdf5(lua_State *L) {
     return 2;
 }
 
-static int core_hdf5_has(lua_State *L) {
-    bool has;
-    rille_error err;
-    check(L, rille_hdf5_has(check_path(L, 1), check_string(L, 2, "dataset"), &has, &err), &err);
-    lua_pushboolean(L, has);
-    return 1;
-}
-
 static int core_write_hdf5(lua_State *L) {
     const bool keep = lua_toboolean(L, 4);
     rille_error err;
     check(L, rille_hdf5_write(check_path(L, 1), check_bundle(L, 2), check_bundle(L, 3), keep, &err),
           &err);
     return 0;
+}
+
+/* (path, datasets, attributes, group, whether to replace it) gives whether it was written. */
+static int core_write_hdf5_group(lua_State *L) {
+    const bool replaces = lua_toboolean(L, 5);
+    bool is_taken = false;
+    rille_error err;
+    check(L,
+          rille_hdf5_write_group(check_path(L, 1), check_string(L, 4, "the group"),
+                                 check_bundle(L, 2), check_bundle(L, 3),
+                                 replaces ? NULL : &is_taken, &err),
+          &err);
+    lua_pushboolean(L, !is_taken);
+    return 1;
 }
 
 static int yes_or_no(lua_State *L, int index) {
@@ -188,8 +220,8 @@ void open_bundles(lua_State *L) {
                                 {"read_fits", core_read_fits},
                                 {"write_fits_table", core_write_fits_table},
                                 {"read_hdf5", core_read_hdf5},
-                                {"hdf5_has", core_hdf5_has},
                                 {"write_hdf5", core_write_hdf5},
+                                {"write_hdf5_group", core_write_hdf5_group},
                                 {"read_csv", core_read_csv},
                                 {"write_csv", core_write_csv},
                                 {NULL}});

@@ -1,5 +1,6 @@
 /* What lua/rille/files/saving.lua needs to know of a file that a save would replace. */
 #include "bindings.h"
+#include "io/file.h"
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -27,7 +28,16 @@ static int core_mark_file(lua_State *L) {
     return 0;
 }
 
+/* (path) gives the first bytes, unpacked if they are gzipped. They tell a file's format. */
+static int core_file_start(lua_State *L) {
+    char start[8192];
+    lua_pushlstring(L, start, rille_file_peek(check_path(L, 1), start, sizeof start));
+    return 1;
+}
+
 void open_destinations(lua_State *L) {
-    set_guarded(
-        L, (luaL_Reg[]){{"file_state", core_file_state}, {"mark_file", core_mark_file}, {NULL}});
+    set_guarded(L, (luaL_Reg[]){{"file_state", core_file_state},
+                                {"file_start", core_file_start},
+                                {"mark_file", core_mark_file},
+                                {NULL}});
 }

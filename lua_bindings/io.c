@@ -74,10 +74,22 @@ static int core_write_fits(lua_State *L) {
     return 0;
 }
 
+/* (path, how many HDUs at most) */
+static int core_read_fits_headers(lua_State *L) {
+    lua_settop(L, 2);
+    rille_header *cards = push_header(L);
+    rille_error err;
+    check(L, rille_fits_read_headers(check_path(L, 1), check_small(L, 2, "most"), cards, &err),
+          &err);
+    push_cards(L, cards);
+    return 1;
+}
+
 void open_io(lua_State *L) {
     define_type(L, CARDS, release_cards);
     set_guarded(L, (luaL_Reg[]){{"read_npy", core_read_npy},
                                 {"write_npy", core_write_npy},
+                                {"read_fits_headers", core_read_fits_headers},
                                 {"write_fits", core_write_fits},
                                 {NULL}});
 }

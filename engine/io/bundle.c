@@ -52,10 +52,35 @@ rille_status rille_bundle_add_array(rille_bundle *bundle, const char *name, rill
     return rille_bundle_add(bundle, name, made, 0, NULL, err);
 }
 
+rille_status rille_item_omit(rille_item *item, const char *reason, rille_error *err) {
+    rille_array_release(item->array);
+    item->array = NULL;
+    return rille_name_copy(reason, &item->omission, err);
+}
+
+rille_status rille_bundle_omit(rille_bundle *bundle, const char *name, const char *reason,
+                               rille_error *err) {
+    rille_item *item;
+    RILLE_TRY(rille_bundle_add(bundle, name, NULL, 0, &item, err));
+    return rille_item_omit(item, reason, err);
+}
+
+static bool lies_in(const char *name, const char *group) {
+    const size_t length = strlen(group);
+    return strncmp(name, group, length) == 0 && (name[length] == '\0' || name[length] == '/');
+}
+
+bool rille_bundle_wants(const rille_bundle *bundle, const char *name) {
+    for (const char *const *chosen = bundle->chosen; chosen && *chosen; chosen++)
+        if (lies_in(name, *chosen) || lies_in(*chosen, name)) return true;
+    return !bundle->chosen;
+}
+
 rille_status rille_bundle_fetch(const rille_bundle *given, rille_bundle *host, rille_error *err) {
     for (int64_t k = 0; k < given->count; k++) {
         const rille_item *item = &given->items[k];
         RILLE_OWNED rille_array *array = NULL;
+        if (item->omission) return RILLE_INVALID(err, "'%.60s' was not read", item->name);
         if (item->array) RILLE_TRY(rille_array_fetch(item->array, item->array->dtype, &array, err));
         RILLE_TRY(rille_bundle_add(host, item->name, array, 0, NULL, err));
     }
@@ -68,6 +93,7 @@ void rille_bundle_clear(rille_bundle *bundle) {
         for (int64_t place = 0; place < item->text_count; place++) free(item->texts[place]);
         free(item->texts);
         free(item->name);
+        free(item->omission);
         rille_array_release(item->array);
     }
     free(bundle->items);

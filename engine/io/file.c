@@ -85,6 +85,11 @@ void rille_file_close_gzip(gzFile *file) {
     if (*file) gzclose(*file);
 }
 
+int rille_file_peek(const char *path, char *to, int room) {
+    __attribute__((cleanup(rille_file_close_gzip))) gzFile file = gzopen(path, "rbe");
+    return file ? (int)rille_larger(0, gzread(file, to, room)) : 0;
+}
+
 rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rille_error *err) {
     allowance->claimed += bytes;
     if (allowance->claimed <= fmax(UNDOUBTED_BYTES, MOST_EXPANSION * (double)allowance->stored))

@@ -33,6 +33,8 @@ rille_status rille_file_open_gzip(const char *path, struct gzFile_s **file, int6
 rille_status rille_file_inflate(struct gzFile_s *file, void *to, int64_t room, int64_t *count,
                                 rille_error *err);
 void rille_file_close_gzip(struct gzFile_s **file);
+/* Reads as many of the first bytes, unpacked, as it can, and gives their count. */
+RILLE_PRIVATE int rille_file_peek(const char *path, char *to, int room);
 
 /* Data that are compressed, shared or left unwritten may outgrow their file, but only so far. */
 typedef struct {

@@ -1,5 +1,5 @@
 #include "io/fits.h"
-#include "core/array.h"
+#include "io/bundle.h"
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +12,9 @@ rille_status rille_fits_check(int status, rille_error *err) {
     if (status == END_OF_FILE || status == READ_ERROR)
         return RILLE_INVALID(err, "it is truncated or damaged (%s)", text);
     if (status == MEMORY_ALLOCATION) return RILLE_FAIL(err, RILLE_ENOMEM, "%s", text);
-    if (status == NUM_OVERFLOW) return RILLE_INVALID(err, "it holds a number that int64 cannot");
+    if (status == NUM_OVERFLOW) return RILLE_INVALID(err, RILLE_BEYOND_INT64);
+    if (status == DATA_DECOMPRESSION_ERR)
+        return RILLE_INVALID(err, "its tiles are damaged, or of a kind that cannot be unpacked");
     if (status == WRITE_ERROR)
         return RILLE_FAIL(
             err, RILLE_EIO,

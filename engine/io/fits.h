@@ -52,6 +52,24 @@ rille_fits_word rille_fits_cell_text(fitsfile *file, const char *column, int64_t
 
 bool rille_fits_is_printable(const char *text);
 
+/* What gives stored integers their values. */
+typedef struct {
+    long double scale, zero, null;
+    bool has_null;
+    bool null_is_text; /* so that no number in the header stands for it */
+} rille_fits_scaling;
+/* Of a column, counted from 1, or of the image for 0. */
+rille_fits_scaling rille_fits_read_scaling(fitsfile *file, int column);
+/* Whether integers of so many bits, so scaled, can have digits that float64 would lose. */
+bool rille_fits_may_be_large(int bits, double scale, double zero);
+/* Turns stored numbers, as int64, into their values in place, as int64 or float64. Gives NULL, or
+ * why no array can hold them. */
+const char *rille_fits_apply_scaling(const rille_fits_scaling *scaling, rille_array *array);
+/* Whether the HDU is a tile-compressed image of integers that cfitsio does not read. */
+bool rille_fits_needs_own_decoder(fitsfile *file);
+/* The stored numbers of such an image, as int64. */
+rille_status rille_fits_decode_tiles(fitsfile *file, rille_array *image, rille_error *err);
+
 /* The current HDU, on the CPU. What these have made is the caller's, after a failure too. */
 rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err);
 rille_status rille_fits_read_columns(fitsfile *file, rille_bundle *columns, rille_error *err);

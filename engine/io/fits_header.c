@@ -53,6 +53,15 @@ static bool parse_scalar(char *text, rille_scalar *value) {
     return end != text && *end == '\0';
 }
 
+/* A whole number beyond int64 that a double would round. It is given as text. */
+static bool is_too_long(const char *text, rille_scalar value) {
+    char exact[FLEN_CARD];
+    const char *digits = text + strspn(text, "+-0");
+    if (value.kind != RILLE_REAL || !*digits || digits[strspn(digits, "0123456789")]) return false;
+    snprintf(exact, sizeof exact, "%.0f", fabs(value.re));
+    return strcmp(exact, digits) != 0;
+}
+
 /* Text may continue on later cards, so it is read by its key. That search starts at the card, or
  * it would go through the whole header each time. */
 static rille_status read_card(fitsfile *file, int number, char *card, rille_header *header,
@@ -63,9 +72,11 @@ static rille_status read_card(fitsfile *file, int number, char *card, rille_head
     if (fits_get_keyname(card, key, &length, &status) != 0) return RILLE_OK;
     if (fits_parse_value(card, value, comment, &status) != 0) return RILLE_OK;
     if (is_commentary(key)) return rille_header_add(header, key, comment, scalar, err);
-    if (*value != '\'')
-        return parse_scalar(value, &scalar) ? rille_header_add(header, key, NULL, scalar, err)
-                                            : RILLE_OK;
+    if (*value != '\'') {
+        if (!parse_scalar(value, &scalar)) return RILLE_OK;
+        return rille_header_add(header, key, is_too_long(value, scalar) ? value : NULL, scalar,
+                                err);
+    }
     char *text = NULL;
     fits_movabs_key(file, number, &status);
     fits_read_key_longstr(file, key, &text, NULL, &status);
@@ -100,10 +111,21 @@ rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_
     return RILLE_OK;
 }
 
-static bool describes_storage(const char *key) {
+/* Whether the values that BLANK or TNULLn speaks of are integers, which alone can have a null. */
+static bool takes_null(fitsfile *file, const char *key) {
+    int type = 0, status = 0;
+    if (strcmp(key, "BLANK") == 0) return fits_get_img_type(file, &type, &status) == 0 && type > 0;
+    const long column = strtol(key + strlen("TNULL"), NULL, 10);
+    fits_get_coltype(file, (int)column, &type, NULL, NULL, &status);
+    return status == 0 && (type == TBYTE || type == TLONG || type == TLONGLONG);
+}
+
+static bool describes_storage(fitsfile *file, const char *key, const rille_card *given) {
     char card[FLEN_CARD];
     snprintf(card, sizeof card, "%-8s= 0", key);
     const int kind = strlen(key) > KEY_BYTES ? TYP_USER_KEY : fits_get_keyclass(card);
+    if (kind == TYP_NULL_KEY)
+        return given->text || given->value.kind != RILLE_INTEGER || !takes_null(file, key);
     return kind <= TYP_DIM_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
 }
 
@@ -172,7 +194,7 @@ static rille_status write_card(fitsfile *file, const rille_card *card, rille_err
     char key[LONGEST_KEY + 1] = "";
     int status = 0;
     RILLE_TRY(check_card(card, key, err));
-    if (describes_storage(key)) return RILLE_OK;
+    if (describes_storage(file, key, card)) return RILLE_OK;
     if (!fits_on_card(key, card))
         return RILLE_INVALID(
             err, "it and its value do not fit on one card; use a key of up to 8 letters");

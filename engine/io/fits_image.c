@@ -1,6 +1,7 @@
 /* FITS images as arrays. */
 #include "expr/copy.h"
 #include "io/fits.h"
+#include <string.h>
 
 /* cfitsio's codes for each real type, in memory and in a file. */
 static const struct {
@@ -70,11 +71,24 @@ static int64_t piece_of(fitsfile *file, const rille_array *image) {
     return rille_parts(usual, layer) * layer;
 }
 
+/* cfitsio gives no tiles as 64-bit integers, so uint32 is read as it is, and widened from the end.
+ */
+static void widen_uint32(rille_array *image) {
+    for (int64_t k = image->size - 1; k >= 0; k--) {
+        uint32_t value;
+        memcpy(&value, image->data + k * (int64_t)sizeof value, sizeof value);
+        memcpy(image->data + k * (int64_t)sizeof(int64_t), &(int64_t){value}, sizeof(int64_t));
+    }
+}
+
 /* Without a null value, blanks in integers and quantised tiles read as numbers. With one, plain
  * floats lose their infinities and subnormals. */
 static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, rille_error *err) {
     int any_null, status = 0;
-    const bool quantised = fits_is_compressed_image(file, &status) && file->Fptr->cn_zscale != 0;
+    const bool is_tiled = fits_is_compressed_image(file, &status);
+    const bool quantised = is_tiled && file->Fptr->cn_zscale != 0;
+    const bool as_uint32 = is_tiled && image->dtype == RILLE_INT64;
+    const int64_t size = as_uint32 ? (int64_t)sizeof(uint32_t) : rille_dtype_size(image->dtype);
     float single_nan = NAN;
     double double_nan = NAN;
     void *null = image->dtype == RILLE_FLOAT32 ? (void *)&single_nan : &double_nan;
@@ -82,12 +96,27 @@ static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, 
     const int64_t piece = piece_of(file, image);
     for (int64_t done = 0, count; done < image->size; done += count) {
         count = rille_smaller(piece, image->size - done);
-        fits_read_img(file, codes[image->dtype].memory, done + 1, count, null,
-                      image->data + done * rille_dtype_size(image->dtype), &any_null, &status);
+        fits_read_img(file, as_uint32 ? TUINT : codes[image->dtype].memory, done + 1, count, null,
+                      image->data + done * size, &any_null, &status);
         RILLE_TRY(rille_fits_check(status, err));
         RILLE_TRY(rille_progress_report("reading", done + count, image->size, err));
     }
+    if (as_uint32) widen_uint32(image);
     return RILLE_OK;
+}
+
+/* As they are stored, into int64, and then scaled exactly. */
+static rille_status read_integers(fitsfile *file, int bitpix, rille_array *image,
+                                  rille_error *err) {
+    const rille_fits_scaling scaling = rille_fits_read_scaling(file, 0);
+    const bool is_tiled = fits_is_compressed_image(file, &(int){0});
+    if (is_tiled && !rille_fits_needs_own_decoder(file))
+        return RILLE_INVALID(err, "its tiles are scaled to integers that float64 would round");
+    fits_set_bscale(file, 1, 0, &(int){0});
+    RILLE_TRY(is_tiled ? rille_fits_decode_tiles(file, image, err)
+                       : read_pixels(file, bitpix, image, err));
+    const char *obstacle = rille_fits_apply_scaling(&scaling, image);
+    return obstacle ? RILLE_INVALID(err, "%s", obstacle) : RILLE_OK;
 }
 
 rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err) {
@@ -96,8 +125,19 @@ rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_er
     if (rille_fits_text(file, "GROUPS", 0).text[0] == 'T')
         return RILLE_INVALID(err, "it holds visibilities as random groups; use rille.radio.read");
     RILLE_TRY(read_shape(file, &bitpix, &shape, err));
-    RILLE_TRY(rille_array_create_host(choose_dtype(file, bitpix), shape, image, err));
-    return read_pixels(file, bitpix, *image, err);
+    const bool may_be_large =
+        bitpix > 0 && rille_fits_may_be_large(bitpix, rille_fits_number(file, "BSCALE", 0, 1),
+                                              rille_fits_number(file, "BZERO", 0, 0));
+    const rille_dtype dtype = choose_dtype(file, bitpix);
+    if (!may_be_large && !rille_fits_needs_own_decoder(file)) {
+        RILLE_TRY(rille_array_create_host(dtype, shape, image, err));
+        return read_pixels(file, bitpix, *image, err);
+    }
+    RILLE_OWNED rille_array *wide = NULL;
+    RILLE_TRY(rille_array_create_host(RILLE_INT64, shape, &wide, err));
+    RILLE_TRY(read_integers(file, bitpix, wide, err));
+    return may_be_large ? rille_array_give(&wide, image)
+                        : rille_array_fetch(wide, dtype, image, err);
 }
 
 static rille_status write_pixels(fitsfile *file, const rille_array *host, rille_error *err) {

@@ -3,6 +3,7 @@
 #include "io/fits.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool holds_table(fitsfile *file) {
     int type, status = 0;
@@ -13,6 +14,11 @@ static bool holds_image(fitsfile *file) {
     int type, rank = 0, status = 0;
     if (fits_get_hdu_type(file, &type, &status) != 0 || type != IMAGE_HDU) return false;
     return fits_get_img_dim(file, &rank, &status) == 0 && rank > 0;
+}
+
+/* TOPCAT's "FITS-plus" starts with an image whose bytes are an XML description of the table. */
+static bool describes_table(fitsfile *file) {
+    return rille_fits_text(file, "VOTMETA", 0).text[0] == 'T';
 }
 
 /* FITS allows records of any other kind after the last HDU. */
@@ -28,7 +34,7 @@ static rille_status refuse_damaged(int hdu, int status, rille_error *err) {
 static rille_status move_to_first(fitsfile *file, rille_error *err) {
     int hdu = 1, first_table = 0, status = 0;
     for (; fits_movabs_hdu(file, hdu, NULL, &status) == 0; hdu++) {
-        if (holds_image(file)) return RILLE_OK;
+        if (holds_image(file) && !describes_table(file)) return RILLE_OK;
         if (!first_table && holds_table(file)) first_table = hdu;
     }
     if (!is_past_last(status)) return refuse_damaged(hdu, status, err);
@@ -49,6 +55,19 @@ static rille_status move_to(fitsfile *file, int hdu, rille_error *err) {
     return RILLE_INVALID(err, "HDU %d holds no image or table", hdu + 1);
 }
 
+/* CHECKSUM covers the header too, which people edit without renewing it; DATASUM does not. */
+static rille_status check_sum(fitsfile *file, rille_error *err) {
+    const rille_fits_word stated = rille_fits_text(file, "DATASUM", 0);
+    unsigned long data, whole;
+    char *end;
+    const unsigned long expected = strtoul(stated.text, &end, 10);
+    if (end == stated.text || *end || fits_get_chksum(file, &data, &whole, &(int){0}) != 0 ||
+        data == expected)
+        return RILLE_OK;
+    return RILLE_INVALID(err, "it is damaged: its data do not add up to its DATASUM. If they were "
+                              "changed on purpose, renew that, as with astropy's fitscheck -w -f");
+}
+
 static rille_status read_file(const char *path, int hdu, rille_context *context,
                               rille_array **image, rille_bundle *columns, rille_header *header,
                               rille_error *err) {
@@ -59,6 +78,7 @@ static rille_status read_file(const char *path, int hdu, rille_context *context,
     RILLE_TRY(move_to(file, hdu, err));
     RILLE_TRY(holds_table(file) ? rille_fits_read_columns(file, columns, err)
                                 : rille_fits_read_image(file, &pixels, err));
+    RILLE_TRY(check_sum(file, err));
     if (header) RILLE_TRY(rille_fits_read_header(file, header, err));
     return pixels ? rille_array_to(pixels, context, image, err) : RILLE_OK;
 }
@@ -67,4 +87,23 @@ rille_status rille_fits_read(const char *path, int hdu, rille_context *context, 
                              rille_bundle *columns, rille_header *header, rille_error *err) {
     *image = NULL;
     return rille_error_about(path, read_file(path, hdu, context, image, columns, header, err), err);
+}
+
+static rille_status read_headers(const char *path, int most, rille_header *cards,
+                                 rille_error *err) {
+    RILLE_C_LOCALE;
+    RILLE_FITS_CLOSED fitsfile *file = NULL;
+    RILLE_TRY(rille_fits_open(path, &file, err));
+    for (int hdu = 1, status = 0; hdu <= most; hdu++) {
+        if (fits_movabs_hdu(file, hdu, NULL, &status) != 0)
+            return is_past_last(status) ? RILLE_OK : refuse_damaged(hdu, status, err);
+        RILLE_TRY(rille_fits_read_header(file, cards, err));
+        RILLE_TRY(rille_header_add(cards, "END", "", (rille_scalar){0}, err));
+    }
+    return RILLE_OK;
+}
+
+rille_status rille_fits_read_headers(const char *path, int most, rille_header *cards,
+                                     rille_error *err) {
+    return rille_error_about(path, read_headers(path, most, cards, err), err);
 }

@@ -82,8 +82,7 @@ static bool choose_dtype(stored *source, rille_dtype *dtype) {
 /* HDF5 would clip a uint64 that does not fit, so it is read as it is and then checked. */
 static rille_status read_numbers(const stored *source, rille_dtype dtype, rille_bundle *into,
                                  rille_error *err) {
-    const bool is_uint64 = H5Tget_class(source->type) == H5T_INTEGER &&
-                           H5Tget_size(source->type) == 8 &&
+    const bool is_uint64 = dtype == RILLE_INT64 && H5Tget_size(source->type) == 8 &&
                            H5Tget_sign(source->type) == H5T_SGN_NONE;
     RILLE_HDF5_CLOSED const hid_t type =
         is_uint64 ? H5Tcopy(H5T_NATIVE_UINT64)
@@ -97,7 +96,7 @@ static rille_status read_numbers(const stored *source, rille_dtype dtype, rille_
         array->data[k] = (char)(array->data[k] != 0);
     for (int64_t k = 0; is_uint64 && k < array->size; k++)
         if (((int64_t *)array->data)[k] < 0)
-            return RILLE_INVALID(err, "it holds a number that int64 cannot");
+            return rille_item_omit(&into->items[into->count - 1], RILLE_BEYOND_INT64, err);
     return RILLE_OK;
 }
 
@@ -123,7 +122,7 @@ static rille_status read_texts(const stored *source, rille_bundle *into, rille_e
     return status;
 }
 
-static rille_status read_stored(stored source, bool optional, rille_bundle *into, rille_error *err);
+static rille_status read_stored(stored source, rille_bundle *into, rille_error *err);
 
 static rille_status read_column(const stored *source, int member, const char *column,
                                 rille_bundle *into, rille_error *err) {
@@ -134,7 +133,7 @@ static rille_status read_column(const stored *source, int member, const char *co
     const hid_t cell = H5Tget_class(type) == H5T_ARRAY ? H5Tget_super(type) : H5Tcopy(type);
     return read_stored((stored){source->id, cell, H5Scopy(source->space), name, source->allowance,
                                 .column = column, type},
-                       false, into, err);
+                       into, err);
 }
 
 static rille_status read_columns(const stored *source, rille_bundle *into, rille_error *err) {
@@ -147,13 +146,19 @@ static rille_status read_columns(const stored *source, rille_bundle *into, rille
     return status;
 }
 
-/* With `optional`, a type that no array holds is passed over. It closes the type and the space. */
-static rille_status read_stored(stored source, bool optional, rille_bundle *into,
-                                rille_error *err) {
+/* It closes the type and the space. Attributes that no array holds are mostly the library's own
+ * references, and are left out without a reason. */
+static rille_status read_stored(stored source, rille_bundle *into, rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t type = source.type, space = source.space;
     hsize_t lengths[2 * H5S_MAX_RANK];
     rille_dtype dtype;
     RILLE_TRY(rille_hdf5_check(type < 0 ? type : space, err));
+    const bool is_attribute = H5Iget_type(source.id) == H5I_ATTR;
+    if (H5Tget_class(type) == H5T_COMPOUND && !is_attribute && !source.column &&
+        !find_parts(&source))
+        return read_columns(&source, into, err);
+    if (!rille_bundle_wants(into, source.name))
+        return rille_bundle_omit(into, source.name, "", err);
     source.shape.rank = H5Sget_simple_extent_dims(space, lengths, NULL);
     RILLE_TRY(rille_hdf5_check(source.shape.rank, err));
     if (source.column)
@@ -161,33 +166,32 @@ static rille_status read_stored(stored source, bool optional, rille_bundle *into
     for (int axis = 0; axis < source.shape.rank && axis < RILLE_MAX_RANK; axis++)
         source.shape.length[axis] = (int64_t)lengths[axis];
     if (H5Sget_simple_extent_type(space) == H5S_NULL) source.shape = RILLE_SHAPE(0);
+    if (source.shape.rank > RILLE_MAX_RANK)
+        return rille_bundle_omit(into, source.name, "it has more axes than an array can", err);
     RILLE_TRY(rille_shape_size(source.shape, &source.size, err));
     if (H5Tget_class(type) == H5T_STRING) return read_texts(&source, into, err);
     if (choose_dtype(&source, &dtype)) return read_numbers(&source, dtype, into, err);
-    if (H5Tget_class(type) == H5T_COMPOUND && !optional && !source.column)
-        return read_columns(&source, into, err);
-    return optional
-               ? RILLE_OK
-               : RILLE_INVALID(err, "it holds nested records, references or ragged rows; choose "
-                                    "another with the option 'dataset'");
+    const char *reason = "it holds nested records, references, bit fields or ragged rows";
+    return rille_bundle_omit(into, source.name, is_attribute ? "" : reason, err);
 }
 
-static rille_status check_storage(hid_t dataset, rille_error *err) {
+/* Why the dataset's values cannot be reached, or "". */
+static rille_phrase find_obstacle(hid_t dataset) {
     RILLE_HDF5_CLOSED const hid_t settings = H5Dget_create_plist(dataset);
-    RILLE_TRY(rille_hdf5_check(settings, err));
+    rille_phrase obstacle = {""};
     if (H5Pget_external_count(settings) > 0 || H5Pget_layout(settings) == H5D_VIRTUAL)
-        return RILLE_INVALID(err, "its data lie in other files, which are not opened");
+        return (rille_phrase){"its data lie in other files, which are not opened"};
     for (int k = 0; k < H5Pget_nfilters(settings); k++) {
         char name[64] = "";
         const H5Z_filter_t filter =
             H5Pget_filter2(settings, k, NULL, NULL, NULL, sizeof name, name, NULL);
         if (H5Zfilter_avail(filter) <= 0)
-            return RILLE_INVALID(err,
-                                 "it needs the filter '%s' (%d); put its plug-in on "
-                                 "HDF5_PLUGIN_PATH, or save with gzip",
-                                 name, filter);
+            snprintf(obstacle.text, sizeof obstacle.text,
+                     "it needs the filter '%s' (%d); put its plug-in on HDF5_PLUGIN_PATH, or save "
+                     "with gzip",
+                     name, filter);
     }
-    return RILLE_OK;
+    return obstacle;
 }
 
 /* A chunk is unpacked whole, even where it is larger than its dataset. */
@@ -221,7 +225,7 @@ static rille_status read_attribute(hid_t owner, const char *name, visitor *state
     RILLE_TRY(
         rille_name_print(&full, state->err, "%s" RILLE_ATTRIBUTE_MARK "%s", state->owner, name));
     return read_stored((stored){id, H5Aget_type(id), H5Aget_space(id), full, &state->allowance},
-                       true, state->attributes, state->err);
+                       state->attributes, state->err);
 }
 
 static herr_t visit_attribute(hid_t owner, const char *name, RILLE_UNUSED const H5A_info_t *facts,
@@ -231,16 +235,29 @@ static herr_t visit_attribute(hid_t owner, const char *name, RILLE_UNUSED const 
     return state->status != RILLE_OK;
 }
 
-static rille_status read_object(hid_t start, const char *name, visitor *state) {
+static rille_status read_dataset(hid_t id, visitor *state) {
+    const char *name = state->owner + 1;
+    if (rille_bundle_wants(state->datasets, name)) {
+        const rille_phrase obstacle = find_obstacle(id);
+        if (*obstacle.text)
+            return rille_bundle_omit(state->datasets, name, obstacle.text, state->err);
+        RILLE_TRY(claim_chunks(id, state->allowance, state->err));
+    }
+    return read_stored((stored){id, H5Dget_type(id), H5Dget_space(id), name, &state->allowance},
+                       state->datasets, state->err);
+}
+
+/* What has no values of its own is listed too, so that a save can tell what it would destroy. */
+static rille_status read_object(hid_t start, const char *name, H5L_type_t link, visitor *state) {
+    if (link != H5L_TYPE_HARD) {
+        const char *reason = link == H5L_TYPE_SOFT ? "" : "it is a link into another file";
+        return rille_bundle_omit(state->datasets, state->owner + 1, reason, state->err);
+    }
     RILLE_HDF5_CLOSED const hid_t id = H5Oopen(start, name, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(id, state->err));
-    if (H5Iget_type(id) == H5I_DATASET) {
-        RILLE_TRY(check_storage(id, state->err));
-        RILLE_TRY(claim_chunks(id, state->allowance, state->err));
-        RILLE_TRY(read_stored(
-            (stored){id, H5Dget_type(id), H5Dget_space(id), state->owner + 1, &state->allowance},
-            false, state->datasets, state->err));
-    }
+    RILLE_TRY(H5Iget_type(id) == H5I_DATASET
+                  ? read_dataset(id, state)
+                  : rille_bundle_omit(state->datasets, state->owner + 1, "", state->err));
     const herr_t result = H5Aiterate2(id, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute, state);
     RILLE_TRY(state->status);
     return rille_hdf5_check(result, state->err);
@@ -248,20 +265,29 @@ static rille_status read_object(hid_t start, const char *name, visitor *state) {
 
 static herr_t visit_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
     visitor *state = user;
-    if (link && link->type != H5L_TYPE_HARD) return 0;
     const int length = snprintf(state->owner, sizeof state->owner, "/%s%s%s", state->inside,
                                 *state->inside && link ? "/" : "", link ? name : "");
     state->status = length < (int)sizeof state->owner
-                        ? read_object(group, name, state)
+                        ? read_object(group, name, link ? link->type : H5L_TYPE_HARD, state)
                         : RILLE_INVALID(state->err, "the path is too long");
     return rille_error_about(state->owner, state->status, state->err) != RILLE_OK;
 }
 
-static rille_status read_file(const char *path, const char *inside, visitor *state) {
+/* The library would take the same lock, but fail at once where a writer is about to finish. */
+static rille_status open_file(const char *path, hid_t *file, int64_t *bytes, rille_error *err) {
+    RILLE_DESCRIPTOR int lock = -1;
+    const char *locking = getenv("HDF5_USE_FILE_LOCKING");
     rille_hdf5_start();
-    RILLE_TRY(rille_file_size(path, &state->allowance.stored, state->err));
-    RILLE_HDF5_CLOSED const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    RILLE_TRY(rille_hdf5_check(file, state->err));
+    if (!locking || strcmp(locking, "FALSE") != 0)
+        RILLE_TRY(rille_file_lock(path, false, &lock, err));
+    RILLE_TRY(rille_file_size(path, bytes, err));
+    *file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    return rille_hdf5_check(*file, err);
+}
+
+static rille_status read_file(const char *path, const char *inside, visitor *state) {
+    RILLE_HDF5_CLOSED hid_t file = H5I_INVALID_HID;
+    RILLE_TRY(open_file(path, &file, &state->allowance.stored, state->err));
     RILLE_HDF5_CLOSED hid_t start = H5I_INVALID_HID;
     RILLE_TRY(rille_hdf5_find(file, inside, &start, state->err));
     if (start < 0)
@@ -284,10 +310,8 @@ rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle 
 static rille_status look_for(const char *path, const char *inside, bool *has, rille_error *err) {
     *has = false;
     if (access(path, F_OK) != 0) return RILLE_OK;
-    rille_hdf5_start();
-    RILLE_TRY(rille_file_size(path, &(int64_t){0}, err));
-    RILLE_HDF5_CLOSED const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    RILLE_TRY(rille_hdf5_check(file, err));
+    RILLE_HDF5_CLOSED hid_t file = H5I_INVALID_HID;
+    RILLE_TRY(open_file(path, &file, &(int64_t){0}, err));
     RILLE_HDF5_CLOSED hid_t object = H5I_INVALID_HID;
     RILLE_TRY(rille_hdf5_find(file, inside, &object, err));
     *has = object >= 0;

@@ -1,13 +1,19 @@
 /* Writing HDF5 datasets and attributes. */
 #include "expr/copy.h"
-#include "io/hdf5_common.h"
+#include "io/draft.h"
+#include "io/hdf5_change.h"
+#include "io/replay.h"
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
+/* With room for a null after the longest text: DP3 takes the last byte for one. */
 static int64_t width_of(const rille_item *item) {
     int64_t width = item->text_width;
     for (int64_t k = 0; width > 0 && k < item->text_count; k++)
-        width = rille_larger(width, (int64_t)strlen(item->texts[k]));
+        width = rille_larger(width, (int64_t)strlen(item->texts[k]) + 1);
     return width;
 }
 
@@ -16,7 +22,7 @@ static hid_t type_of(const rille_item *item) {
     if (item->array) return rille_hdf5_type(item->array->dtype, "r", "i");
     const hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, item->text_width ? (size_t)width_of(item) : H5T_VARIABLE);
-    H5Tset_strpad(type, item->text_width ? H5T_STR_NULLPAD : H5T_STR_NULLTERM);
+    H5Tset_strpad(type, H5T_STR_NULLTERM);
     H5Tset_cset(type, item->text_width ? H5T_CSET_ASCII : H5T_CSET_UTF8);
     return type;
 }
@@ -64,12 +70,22 @@ static hid_t create_linking(void) {
     return linking;
 }
 
+/* H5I_BADID if nothing has the name. The object is closed again, since the room of one that is
+ * deleted while open cannot be used for its successor. */
+static rille_status find_kind(hid_t file, const char *name, H5I_type_t *kind, rille_error *err) {
+    RILLE_HDF5_CLOSED hid_t object = H5I_INVALID_HID;
+    RILLE_TRY(rille_hdf5_find(file, name, &object, err));
+    *kind = object < 0 ? H5I_BADID : H5Iget_type(object);
+    return RILLE_OK;
+}
+
 static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_t space,
                                   const void *elements, rille_error *err) {
-    RILLE_HDF5_CLOSED hid_t linking = create_linking(), old = H5I_INVALID_HID;
-    RILLE_TRY(rille_hdf5_find(file, name, &old, err));
-    if (old >= 0 && H5Iget_type(old) == H5I_DATASET)
-        RILLE_TRY(rille_hdf5_check(H5Ldelete(file, name, H5P_DEFAULT), err));
+    RILLE_HDF5_CLOSED const hid_t linking = create_linking();
+    H5I_type_t old;
+    RILLE_TRY(find_kind(file, name, &old, err));
+    if (old == H5I_GROUP) return RILLE_INVALID(err, "a group has that name; choose another");
+    if (old == H5I_DATASET) RILLE_TRY(rille_hdf5_check(H5Ldelete(file, name, H5P_DEFAULT), err));
     RILLE_HDF5_CLOSED const hid_t id =
         H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(id, err));
@@ -159,53 +175,70 @@ static rille_status write_datasets(hid_t file, const rille_bundle *bundle, rille
     return RILLE_OK;
 }
 
-static rille_status copy_file(const char *from, const char *to, rille_error *err) {
-    RILLE_CLOSED FILE *source = NULL, *target = NULL;
-    char block[1 << 16];
-    int64_t bytes;
-    RILLE_TRY(rille_file_open(from, &source, &bytes, err));
-    if (!(target = fopen(to, "wbe"))) return rille_file_failure(err);
-    for (size_t count; (count = fread(block, 1, sizeof block, source)) > 0;) {
-        if (fwrite(block, 1, count, target) != count) return rille_file_failure(err);
-        RILLE_TRY(rille_progress_report("copying", ftello(source), bytes, err));
-    }
-    return ferror(source) ? rille_file_failure(err) : rille_file_flush(target, err);
-}
-
-/* The layout of HDF5 1.8 is the first with checksums, and with attributes of over 64 KiB. With a
- * sieve, small datasets would be written as they close, where a failure is not seen. */
-static rille_status open_file(const char *path, bool exists, hid_t *file, rille_error *err) {
-    RILLE_HDF5_CLOSED const hid_t settings = H5Pcreate(H5P_FILE_ACCESS);
-    RILLE_TRY(
-        rille_hdf5_check(H5Pset_libver_bounds(settings, H5F_LIBVER_V18, H5F_LIBVER_LATEST), err));
-    RILLE_TRY(rille_hdf5_check(H5Pset_sieve_buf_size(settings, 0), err));
-    *file = exists ? H5Fopen(path, H5F_ACC_RDWR, settings)
-                   : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, settings);
-    return rille_hdf5_check(*file, err);
-}
-
 typedef struct {
     const rille_bundle *datasets, *attributes;
-    const char *kept; /* a file to start from, or NULL */
+    const char *group; /* that all of them lie in, and that they fill alone; or NULL */
+    bool *is_taken;    /* set if that group is there; NULL if it is then to be replaced */
 } content;
 
-static rille_status write_file(const char *path, const void *user, rille_error *err) {
+static rille_status write_content(hid_t file, const void *user, rille_error *err) {
     const content *given = user;
-    rille_hdf5_start();
-    if (given->kept) RILLE_TRY(copy_file(given->kept, path, err));
-    RILLE_HDF5_CLOSED hid_t file = H5I_INVALID_HID;
-    RILLE_TRY(open_file(path, given->kept, &file, err));
+    H5I_type_t old = H5I_BADID;
+    if (given->group) RILLE_TRY(find_kind(file, given->group, &old, err));
+    if (old != H5I_BADID && given->is_taken) {
+        *given->is_taken = true;
+        return RILLE_OK;
+    }
+    if (old != H5I_BADID)
+        RILLE_TRY(rille_hdf5_check(H5Ldelete(file, given->group, H5P_DEFAULT), err));
     RILLE_TRY(write_datasets(file, given->datasets, err));
     for (int64_t k = 0; k < given->attributes->count; k++)
         RILLE_TRY(write_item(file, &given->attributes->items[k], write_attribute, err));
-    RILLE_TRY(rille_hdf5_check(H5Fflush(file, H5F_SCOPE_GLOBAL), err));
-    const herr_t result = H5Fclose(file);
-    file = H5I_INVALID_HID;
-    return rille_hdf5_check(result, err);
+    return RILLE_OK;
+}
+
+static rille_status write_file(const char *path, const void *given, rille_error *err) {
+    RILLE_DESCRIPTOR const int file = open(path, O_RDWR | O_CLOEXEC);
+    return file < 0 ? rille_file_failure(err) : rille_hdf5_change(file, write_content, given, err);
+}
+
+static bool is_file(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+/* Readers go on with the old file. But what a writer went on to add to it would be lost. */
+static rille_status replace_file(const char *path, const content *given, rille_error *err) {
+    RILLE_DESCRIPTOR int lock = -1;
+    if (rille_replay_spares(path)) return RILLE_OK;
+    if (is_file(path)) RILLE_TRY(rille_file_lock(path, false, &lock, err));
+    return rille_file_replace(path, write_file, given, err);
+}
+
+static rille_status add_to_file(const char *path, const content *given, rille_error *err) {
+    RILLE_DESCRIPTOR int file = -1;
+    struct stat facts;
+    char real[PATH_MAX];
+    bool is_there;
+    RILLE_TRY(rille_file_create(path, write_file, given, &is_there, err));
+    if (!is_there) return RILLE_OK;
+    RILLE_TRY(rille_file_lock(path, true, &file, err));
+    if (fstat(file, &facts) != 0) return rille_file_failure(err);
+    if (facts.st_size == 0) return rille_file_replace(path, write_file, given, err);
+    if (realpath(path, real)) rille_draft_clear_abandoned(dirname(real));
+    return rille_hdf5_change(file, write_content, given, err);
 }
 
 rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,
                               const rille_bundle *attributes, bool keep, rille_error *err) {
-    const content given = {datasets, attributes, keep && access(path, F_OK) == 0 ? path : NULL};
-    return rille_error_about(path, rille_file_replace(path, write_file, &given, err), err);
+    const content given = {datasets, attributes};
+    return rille_error_about(path, (keep ? add_to_file : replace_file)(path, &given, err), err);
+}
+
+rille_status rille_hdf5_write_group(const char *path, const char *group,
+                                    const rille_bundle *datasets, const rille_bundle *attributes,
+                                    bool *is_taken, rille_error *err) {
+    const content given = {datasets, attributes, group, is_taken};
+    if (is_taken) *is_taken = false;
+    return rille_error_about(path, add_to_file(path, &given, err), err);
 }

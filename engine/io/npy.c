@@ -25,11 +25,14 @@ typedef struct {
     rille_dtype dtype;
     rille_shape shape;
     int64_t header_bytes;
+    bool is_foreign; /* it is sound, but no array can hold it */
 } description;
 
 static rille_status malformed(rille_error *err) {
     return RILLE_INVALID(err, "its .npy header is damaged");
 }
+
+#define FOREIGN(stored, err, ...) ((stored)->is_foreign = true, RILLE_INVALID(err, __VA_ARGS__))
 
 /* What follows `key:` in the dictionary, or "" if it is not there. */
 static const char *value_of(const char *header, const char *key) {
@@ -40,7 +43,7 @@ static const char *value_of(const char *header, const char *key) {
 static rille_status parse_type(const char *text, description *stored, rille_error *err) {
     char order, code[16];
     if (*text == '[')
-        return RILLE_INVALID(err, "it holds records; save each field as an array of its own");
+        return FOREIGN(stored, err, "it holds records; save each field as an array of its own");
     if (sscanf(text, "%*1['\"]%c%15[^'\"]", &order, code) != 2 || !strchr("<>|=", order))
         return malformed(err);
     for (int k = 0; k < RILLE_COUNT_OF(formats); k++) {
@@ -51,17 +54,19 @@ static rille_status parse_type(const char *text, description *stored, rille_erro
         stored->dtype = formats[k].dtype;
         return RILLE_OK;
     }
-    return RILLE_INVALID(err, "its NumPy type '%s' is no number that an array can hold", code);
+    if (!strchr("OSUVMmfc", *code)) return malformed(err);
+    return FOREIGN(stored, err, "its NumPy type '%s' is no number that an array can hold", code);
 }
 
-static rille_status parse_shape(const char *text, rille_shape *shape, rille_error *err) {
+static rille_status parse_shape(const char *text, description *stored, rille_error *err) {
+    rille_shape *shape = &stored->shape;
     if (*text++ != '(') return malformed(err);
     while (*(text += strspn(text, " ,L")) != ')') { /* Python 2 wrote 3L */
         char *end;
         const int64_t length = strtoll(text, &end, 10);
         if (end == text) return malformed(err);
         if (shape->rank == RILLE_MAX_RANK)
-            return RILLE_INVALID(err, "an array has at most %d axes", RILLE_MAX_RANK);
+            return FOREIGN(stored, err, "an array has at most %d axes", RILLE_MAX_RANK);
         shape->length[shape->rank++] = length;
         text = end;
     }
@@ -85,7 +90,7 @@ static rille_status read_description(FILE *file, description *stored, rille_erro
     const char *order = value_of(header, "fortran_order");
     stored->fortran_order = strncmp(order, "True", 4) == 0;
     if (!stored->fortran_order && strncmp(order, "False", 5) != 0) return malformed(err);
-    return parse_shape(value_of(header, "shape"), &stored->shape, err);
+    return parse_shape(value_of(header, "shape"), stored, err);
 }
 
 static void swap_bytes(char *bytes, int64_t total, int size) {
@@ -106,14 +111,14 @@ static double from_half(uint64_t bits) {
 }
 
 /* In place, from the last element back, so that none is overwritten before it is read. */
-static rille_status widen(const description *stored, rille_array *array, rille_error *err) {
+static rille_status widen(description *stored, rille_array *array, rille_error *err) {
     const int spare_bits = 64 - 8 * stored->size, size = rille_dtype_size(array->dtype);
     for (int64_t i = array->size - 1; i >= 0; i--) {
         uint64_t bits = 0;
         memcpy(&bits, array->data + i * stored->size, stored->size);
         if (stored->kind == 'u' && bits > INT64_MAX)
-            return RILLE_INVALID(err, "it holds %llu, which int64 cannot",
-                                 (unsigned long long)bits);
+            return FOREIGN(stored, err, "it holds %llu, which int64 cannot",
+                           (unsigned long long)bits);
         const int64_t whole =
             stored->kind == 'i' ? (int64_t)(bits << spare_bits) >> spare_bits : (int64_t)bits;
         const rille_scalar value =
@@ -124,7 +129,7 @@ static rille_status widen(const description *stored, rille_array *array, rille_e
     return RILLE_OK;
 }
 
-static rille_status read_elements(FILE *file, const description *stored, rille_array *array,
+static rille_status read_elements(FILE *file, description *stored, rille_array *array,
                                   rille_error *err) {
     const int64_t bytes = array->size * stored->size;
     RILLE_TRY(rille_file_read(file, array->data, bytes, err));
@@ -145,22 +150,31 @@ static rille_shape reversed(rille_shape shape) {
     return result;
 }
 
-rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, rille_error *err) {
+static rille_status read_array(FILE *file, int64_t bytes, description *stored, rille_array **out,
+                               rille_error *err) {
     RILLE_OWNED rille_array *array = NULL, *turned = NULL;
-    description stored = {0};
     int64_t count;
-    RILLE_TRY(read_description(file, &stored, err));
-    RILLE_TRY(rille_shape_size(stored.shape, &count, err));
-    if (count * stored.size > bytes - stored.header_bytes)
+    RILLE_TRY(read_description(file, stored, err));
+    RILLE_TRY(rille_shape_size(stored->shape, &count, err));
+    if (count * stored->size > bytes - stored->header_bytes)
         return RILLE_INVALID(err, "it is truncated: shape %s needs %s of data",
-                             rille_shape_phrase(stored.shape).text,
-                             rille_bytes_phrase(count * stored.size).text);
+                             rille_shape_phrase(stored->shape).text,
+                             rille_bytes_phrase(count * stored->size).text);
     RILLE_TRY(rille_array_create_host(
-        stored.dtype, stored.fortran_order ? reversed(stored.shape) : stored.shape, &array, err));
-    RILLE_TRY(read_elements(file, &stored, array, err));
-    if (!stored.fortran_order) return rille_array_give(&array, out);
+        stored->dtype, stored->fortran_order ? reversed(stored->shape) : stored->shape, &array,
+        err));
+    RILLE_TRY(read_elements(file, stored, array, err));
+    if (!stored->fortran_order) return rille_array_give(&array, out);
     RILLE_TRY(rille_array_transpose(array, NULL, &turned, err));
     return rille_array_fetch(turned, turned->dtype, out, err);
+}
+
+rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, bool *is_foreign,
+                                   rille_error *err) {
+    description stored = {0};
+    const rille_status status = read_array(file, bytes, &stored, out, err);
+    *is_foreign = stored.is_foreign;
+    return status;
 }
 
 static rille_status read_file(const char *path, rille_context *context, rille_array **out,
@@ -169,7 +183,7 @@ static rille_status read_file(const char *path, rille_context *context, rille_ar
     RILLE_OWNED rille_array *array = NULL;
     int64_t bytes;
     RILLE_TRY(rille_file_open(path, &file, &bytes, err));
-    RILLE_TRY(rille_npy_read_stream(file, bytes, &array, err));
+    RILLE_TRY(rille_npy_read_stream(file, bytes, &array, &(bool){false}, err));
     return rille_array_to(array, context, out, err);
 }
 

@@ -35,18 +35,38 @@ static void close_member(zip_file_t **member) {
     if (*member) zip_fclose(*member);
 }
 
-static rille_status read_member(zip_t *archive, const zip_stat_t *facts, rille_array **out,
-                                rille_error *err) {
+/* A member that is left out is read to its end too, where the checksum is tested. */
+static rille_status read_member(zip_t *archive, const zip_stat_t *facts, const char *name,
+                                rille_bundle *arrays, rille_error *err) {
     __attribute__((cleanup(close_member))) zip_file_t *member =
         zip_fopen_index(archive, facts->index, 0);
     if (!member) return zip_failure(zip_get_error(archive), err);
     RILLE_CLOSED FILE *file = fopencookie(member, "r", (cookie_io_functions_t){read_bytes});
     if (!file) return rille_file_failure(err);
-    rille_status status = rille_npy_read_stream(file, (int64_t)facts->size, out, err);
-    char rest[4096]; /* the checksum is tested at the end */
-    while (status == RILLE_OK && fread(rest, sizeof rest, 1, file) == 1)
-        status = rille_interrupt_check(err);
-    return ferror(file) ? zip_failure(zip_file_get_error(member), err) : status;
+    RILLE_OWNED rille_array *array = NULL;
+    rille_error cause;
+    bool is_foreign;
+    char rest[4096];
+    const rille_status status =
+        rille_npy_read_stream(file, (int64_t)facts->size, &array, &is_foreign, &cause);
+    while ((status == RILLE_OK || is_foreign) && fread(rest, sizeof rest, 1, file) == 1)
+        RILLE_TRY(rille_interrupt_check(err));
+    if (ferror(file)) return zip_failure(zip_file_get_error(member), err);
+    if (is_foreign) return rille_bundle_omit(arrays, name, cause.message, err);
+    if (status != RILLE_OK) return RILLE_FAIL(err, status, "%s", cause.message);
+    return rille_bundle_add(arrays, name, array, 0, NULL, err);
+}
+
+static rille_status read_entry(zip_t *archive, const zip_stat_t *facts, rille_allowance *allowance,
+                               rille_bundle *arrays, rille_error *err) {
+    RILLE_SCRATCH char *name = NULL;
+    const int stem = (int)strlen(facts->name) - 4;
+    if (stem < 0 || strcmp(facts->name + stem, ".npy") != 0)
+        return rille_bundle_omit(arrays, facts->name, "it is no .npy file", err);
+    RILLE_TRY(rille_name_print(&name, err, "%.*s", stem, facts->name));
+    if (!rille_bundle_wants(arrays, name)) return rille_bundle_omit(arrays, name, "", err);
+    RILLE_TRY(rille_allowance_take(allowance, (double)facts->size, err));
+    return read_member(archive, facts, name, arrays, err);
 }
 
 static rille_status read_file(const char *path, rille_bundle *arrays, rille_error *err) {
@@ -55,17 +75,11 @@ static rille_status read_file(const char *path, rille_bundle *arrays, rille_erro
     RILLE_TRY(rille_file_size(path, &allowance.stored, err));
     RILLE_TRY(open_archive(path, ZIP_RDONLY, &archive, err));
     for (zip_int64_t k = 0; k < zip_get_num_entries(archive, 0); k++) {
-        RILLE_OWNED rille_array *array = NULL;
-        rille_item *item;
         zip_stat_t facts;
         if (zip_stat_index(archive, k, 0, &facts) != 0)
             return zip_failure(zip_get_error(archive), err);
-        const size_t length = strlen(facts.name);
-        if (length < 4 || strcmp(facts.name + length - 4, ".npy") != 0) continue;
-        RILLE_TRY(rille_allowance_take(&allowance, (double)facts.size, err));
-        RILLE_TRY(rille_error_about(facts.name, read_member(archive, &facts, &array, err), err));
-        RILLE_TRY(rille_bundle_add(arrays, facts.name, array, 0, &item, err));
-        item->name[length - 4] = '\0';
+        RILLE_TRY(rille_error_about(facts.name,
+                                    read_entry(archive, &facts, &allowance, arrays, err), err));
     }
     return RILLE_OK;
 }

@@ -12,7 +12,7 @@
 typedef struct {
     rille_text *text;
     rille_text_fields words; /* of the last line */
-    bool is_array, is_pattern;
+    bool is_array, is_pattern, is_integer;
     int mirror;       /* 1 if symmetric, and -1 if skew */
     bool has_side[2]; /* entries below and above the diagonal */
     int block;
@@ -86,8 +86,9 @@ static rille_status read_banner(reader *self, rille_error *err) {
     if (!self->is_array && !is_word(self, 2, "coordinate"))
         return RILLE_INVALID(err, "the format is coordinate or array, not '%.40s'",
                              self->words.text[2]);
-    if (!is_word(self, 3, "real") && !is_word(self, 3, "integer") && !is_word(self, 3, "double") &&
-        !is_word(self, 3, "unsigned-integer") && !(self->is_pattern && !self->is_array))
+    self->is_integer = is_word(self, 3, "integer") || is_word(self, 3, "unsigned-integer");
+    if (!is_word(self, 3, "real") && !is_word(self, 3, "double") && !self->is_integer &&
+        !(self->is_pattern && !self->is_array))
         return RILLE_INVALID(
             err, "'%.40s' values cannot be read; only real, integer and a coordinate pattern",
             self->words.text[3]);
@@ -154,6 +155,9 @@ static rille_status read_entry(reader *self, int64_t at[2], rille_triplets *list
                                  (long long)self->shape[axis]);
     double value = 1;
     if (!self->is_pattern) RILLE_TRY(read_number(self->words.text[words - 1], &value, err));
+    if (self->is_integer && fabs(value) >= 0x1p53)
+        return RILLE_INVALID(err, "float64 would round the integer %.40s",
+                             self->words.text[words - 1]);
     if (self->mirror < 0 && at[0] == at[1] && value != 0)
         return RILLE_INVALID(err, "a skew-symmetric matrix has no diagonal");
     self->has_side[at[0] < at[1]] |= at[0] != at[1];

@@ -16,6 +16,8 @@
 
 ---@class rille.LoadOptions: rille.FileOptions
 ---@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
+---@field columns? string[] FITS: the columns of a table to read (default all)
+---@field members? string[] .npz and HDF5: the arrays, datasets or groups to read (default all)
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
 ---@field comments? boolean CSV: whether a line that starts with # is one (default yes, unless it looks like a row)
 ---@field text? string[] CSV: the columns to keep as text (default those that are mostly text)

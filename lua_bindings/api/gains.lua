@@ -133,7 +133,7 @@ function rille.gains.solution(vis, gains, opts) end
 
 ---@class rille.GainsReadOptions
 ---@field set? string the solution set; needed if the file has several (default the only one)
----@field tables? string|string[] those to multiply together, of types amplitude, phase, tec and clock (default all)
+---@field tables? string|string[] those to multiply together, of types amplitude, phase, tec, clock and rotation (default all but errors)
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
 --- Reads an H5parm. Each of its times becomes an interval.
@@ -227,13 +227,16 @@ function GainSolution:reference(antenna, opts) end
 function GainSolution:normalise() end
 
 ---@class rille.GainSaveOptions
----@field set? string the name of a new set, to add to any that the file has (default "sol000", in a new file)
+---@field set? string the name of a new set, to add to any that the file has (default "sol000", or the next free one)
+---@field overwrite? boolean true replaces the named set, or else the file; false refuses any file (default other sets are kept)
 
---- Writes an H5parm. If that fails, a file of the same name stays as it was.
+--- Writes an H5parm. A file that holds only what such a save without `set` has left is replaced; any other keeps its
+--- content and gets a further set. If that fails, the file stays as it was.
 ---
 ---     rille.gains.solve(rille.radio.simulate(), 1):save "solutions.h5"
 ---@param path string
 ---@param opts? rille.GainSaveOptions
+---@return string set the name of the set that was written
 function GainSolution:save(path, opts) end
 
 ---@class rille.GainPlotOptions

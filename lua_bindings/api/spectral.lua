@@ -114,6 +114,7 @@ function Database:with(opts) end
 
 ---@class rille.DatabaseSaveOptions
 ---@field layout? "unified"|"per_dataset"|"raw" "raw" holds the values on the whole grid (default that of its rows)
+---@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes an HDF5 file in one of HPP's layouts.
 ---

@@ -101,16 +101,18 @@
 ---@field host fun(): string, string
 ---@field read_npy fun(path: string, device?: rille.Device): rille.Array
 ---@field write_npy fun(path: string, a: rille.Array)
----@field read_fits fun(path: string, device?: rille.Device, hdu?: integer): any, table[] an image or columns, and cards
+---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer, chosen?: string[]): any, table[] an image or columns, and cards
 ---@field write_fits fun(path: string, a: rille.Array, cards: table[])
 ---@field file_state fun(path: string): string?, string? size and time of change, and any mark
+---@field file_start fun(path: string): string
 ---@field mark_file fun(path: string, mark: string)
----@field read_npz fun(path: string): table[]
+---@field read_npz fun(path: string, chosen?: string[]): table[]
 ---@field write_npz fun(path: string, items: table[])
 ---@field write_fits_table fun(path: string, items: table[], cards: table[])
----@field read_hdf5 fun(path: string, inside: string): table[], table[]
----@field hdf5_has fun(path: string, inside: string): boolean
+---@field read_hdf5 fun(path: string, inside: string, datasets?: string[], attributes?: string[]): table[], table[]
 ---@field write_hdf5 fun(path: string, items: table[], attributes: table[], keep: boolean)
+---@field write_hdf5_group fun(path: string, items: table[], attributes: table[], group: string, replaces?: boolean): boolean
+---@field read_fits_headers fun(path: string, most: integer): table[] cards, with END after those of each HDU
 ---@field read_csv fun(path: string, ...): table[], boolean
 ---@field write_csv fun(path: string, ...)
 ---@field check_visibilities fun(vis: table)

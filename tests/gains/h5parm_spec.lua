@@ -3,6 +3,7 @@ local files = require "support.files"
 local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local path = files.scratch "solutions.h5"
 
@@ -14,10 +15,12 @@ local function write_tables(tables)
       { TITLE = content.title }, { AXES = content.axes }
     content.title, content.axes = nil, nil
   end
-  rille.save(path, { set = tables }, { attributes = { ["/set"] = attributes } })
+  rille.save(path, { set = tables }, { attributes = { ["/set"] = attributes }, overwrite = true })
 end
 
 on_each_device("H5parm", function()
+  before_each(function() os.remove(path) end)
+
   it("gives each sample the gain that it had, for any grid", function()
     for trial = 1, 12 do
       local steps, channels = math.random(1, 9), math.random(1, 9)
@@ -94,7 +97,7 @@ on_each_device("H5parm", function()
     expect.near({ 1, 2 }, rille.gains.read(path, { tables = "b" }).gains:angle():flatten(), 1e-12)
     write_tables { a = phases({ "p", "q" }, { 1, 2, 3 }) }
     expect.failure("solutions.h5: set/a/ant does not fit", rille.gains.read, path)
-    rille.save(path, rille.ones(2))
+    rille.save(path, rille.ones(2), { overwrite = true })
     expect.failure("no H5parm", rille.gains.read, path)
     local solution = rille.gains.solution(rille.radio.simulate { antennas = 2 }, 2)
     solution:save(path)
@@ -104,12 +107,57 @@ on_each_device("H5parm", function()
     expect.equal({ 2, 2 }, rille.gains.read(path, { set = "second" }).gains:real():flatten())
   end)
 
+  it("replaces only its own unnamed set, and else adds the next free one", function()
+    local vis = rille.radio.simulate { antennas = 2 }
+    local function save(gain, opts) return rille.gains.solution(vis, gain):save(path, opts) end
+    local function gain_of(set) return rille.gains.read(path, { set = set }).gains:real():mean() end
+    assert.same({ "sol000", "sol000", 3 }, { save(2), save(3), gain_of() })
+    save(4, { set = "sol001" })
+    assert.matches("its set 'sol002'", warnings(function() save(5) end))
+    save(6, { set = "sol001", overwrite = true })
+    assert.same({ 3, 6, 5 }, { gain_of "sol000", gain_of "sol001", gain_of "sol002" })
+    expect.failure("overwrite is false", save, 7, { overwrite = false })
+    assert.same({ "sol000", 8 }, { save(8, { overwrite = true }), gain_of() })
+    os.remove(path)
+    save(9, { set = "sol000" })
+    warnings(function() save(10) end)
+    assert.same({ 9, 10 }, { gain_of "sol000", gain_of "sol001" })
+  end)
+
+  it("passes over errors, and turns diagonal gains by a rotation", function()
+    write_tables {
+      a = {
+        title = "amplitude",
+        axes = "ant,pol",
+        ant = { "p" },
+        pol = { "XX", "YY" },
+        val = { { 2, 3 } },
+      },
+      e = { title = "error", axes = "ant", ant = { "p" }, val = { 7 } },
+      r = { title = "rotation", axes = "ant", ant = { "p" }, val = { 0.5 } },
+    }
+    local cos, sin = math.cos(0.5), math.sin(0.5)
+    local found = rille.gains.read(path).gains:real():flatten()
+    expect.near({ 2 * cos, -2 * sin, 3 * sin, 3 * cos }, found, 1e-15)
+    expect.failure("e is none of", rille.gains.read, path, { tables = "e" })
+  end)
+
+  it("opens a stored file of version 2, and refuses a later version", function()
+    local solution = rille.gains.read "tests/data/h5parm_2.h5"
+    expect.near({ 2, 3, 2, 3 }, solution.gains:abs():flatten(), 1e-15)
+    expect.near({ 0, math.pi / 2, 0, math.pi / 2 }, solution.gains:angle():flatten(), 1e-15)
+    solution:save(path)
+    rille.save(path, { y = 0 }, { dataset = "sol000", attributes = { rille_format = 3 } })
+    expect.failure("a later Rille wrote it", rille.gains.read, path)
+  end)
+
   files.with_data("has the layout and the values of the reference file", function()
     local dd, reference = gains.load "dd", files.data "gains/dd/solutions.h5"
     local opts = { nchan = 3, slots = dd.intervals, directions = { "P0", "P1", "P2" } }
     rille.gains.solution(dd.vis, dd.gains_converged, opts):save(path)
     local ours, our_attributes = rille.load(path)
     local theirs, their_attributes = rille.load(reference)
+    their_attributes["/sol000"].rille_format = 2
     assert.same(their_attributes, our_attributes)
     for name, value in pairs(theirs) do
       assert.same({ #value, value.shape }, { #ours[name], ours[name].shape })

@@ -23,7 +23,7 @@ on_each_device("files of several arrays", function(device)
         assert.same({ a.dtype, device }, { back[key].dtype, back[key].device })
         expect.equal(a, back[key], key)
       end
-      rille.save(files.scratch(name), columns.int32)
+      rille.save(files.scratch(name), columns.int32, { overwrite = true })
       expect.equal(columns.int32, rille.load(files.scratch(name)))
     end)
   end
@@ -55,7 +55,7 @@ describe("HDF5", function()
     expect.failure(
       "no '/a/gone' to hold",
       rille.save,
-      path,
+      files.scratch "gone.h5",
       { a = 1 },
       { attributes = { ["/a/gone"] = { b = 1 } } }
     )

@@ -3,8 +3,9 @@ local expect = require "support.expect"
 local files = require "support.files"
 local fits = require "support.fits"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
-local function load_fits(bytes) return rille.load(files.write("a.fits", bytes)) end
+local function load_fits(bytes) return rille.load(files.write("made.fits", bytes)) end
 
 --- The same bytes, with the last card of that key replaced.
 local function with_card(bytes, key, card)
@@ -112,7 +113,7 @@ describe("HDF5", function()
   local function made(kind)
     local path = files.scratch(kind .. ".h5")
     rille.save(files.scratch "other.h5", { 5 })
-    rille.save(path, { own = { 1 } })
+    rille.save(path, { own = { 1 } }, { overwrite = true })
     local command = "%s/bin/make_hdf5 %s %s outside"
     assert.equal("", (files.run(command:format(files.quote(files.build), files.quote(path), kind))))
     return path
@@ -120,15 +121,26 @@ describe("HDF5", function()
 
   it("neither reads nor writes through a link into another file", function()
     local path, message = made "external", "is a link into another file"
-    expect.equal({ 1 }, rille.load(path).own)
+    assert.matches(
+      "left out outside",
+      warnings(function() expect.equal({ 1 }, rille.load(path).own) end)
+    )
     expect.failure(message, rille.load, path, { dataset = "outside/data" })
     expect.failure(message, rille.save, path, { 6 }, { dataset = "outside/data" })
     expect.equal({ 5 }, rille.load(files.scratch "other.h5"))
   end)
 
-  it("refuses a virtual dataset, which would be zeros without its sources", function()
-    expect.failure("/outside: its data lie in other files", rille.load, made "virtual")
-  end)
+  it(
+    "refuses a virtual dataset, which would be zeros without its sources",
+    function()
+      expect.failure(
+        "outside: its data lie in other files",
+        rille.load,
+        made "virtual",
+        { dataset = "outside" }
+      )
+    end
+  )
 
   it("does not take a set of gains that it cannot read for a missing one", function()
     local vis = rille.radio.simulate { antennas = 3, steps = 1 }
@@ -138,7 +150,7 @@ describe("HDF5", function()
   end)
 
   it("keeps large attributes, and long names", function()
-    local path, name = files.scratch "a.h5", ("n"):rep(3000)
+    local path, name = files.scratch "long.h5", ("n"):rep(3000)
     rille.save(path, { 1 }, { attributes = { [name] = rille.arange(10000) } })
     assert.equal(10000 * 10001 / 2, select(2, rille.load(path))[name]:sum())
   end)

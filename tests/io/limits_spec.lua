@@ -124,7 +124,7 @@ end
 
 --- What the program prints under a limit of the shell's.
 local function run_limited(limit, code)
-  local command = "trap '' XFSZ; ulimit %s; OMP_NUM_THREADS=1 timeout 60 %s --device cpu -e %s"
+  local command = "ulimit %s; OMP_NUM_THREADS=1 timeout 60 %s --device cpu -e %s"
   return files.run(command:format(limit, files.program, files.quote(code)))
 end
 
@@ -169,6 +169,7 @@ describe("a save on a full disk", function()
 
   for name, save in pairs(saves) do
     it("leaves the old " .. name .. " whole, however late it fails #slow", function()
+      os.remove(files.scratch(name))
       local code = ("local path = %q; %s"):format(files.scratch(name), save)
       assert.equal(0, select(2, run_limited("-f unlimited", code)))
       for _, blocks in ipairs { 1, (#files.read(files.scratch(name)) - 1) // 512 } do

@@ -35,10 +35,14 @@ typedef struct {
     rille_array *array;
     char **texts;
     int64_t text_count;
-    int64_t text_width; /* for HDF5: unless 0, texts are written at this length or their longest */
+    int64_t text_width; /* for HDF5: unless 0, texts get this many bytes or more, with a null */
     bool is_column; /* for HDF5: it and its neighbours of one folder make a dataset of records */
     bool one_text;  /* a lone text, and not a list of one */
     bool as_uint16; /* for HDF5: a dataset of integers, which must fit, is stored in that type */
+    /* Unless NULL, a reader has left the member out, and the item has only its name. This says why
+     * no array can hold it, or is "" for one that was not chosen or that has no values of its own.
+     */
+    char *omission;
 } rille_item;
 
 /* Items in order. It starts zeroed; drop it with rille_bundle_clear, after a failure too. Readers
@@ -46,6 +50,9 @@ typedef struct {
 typedef struct {
     rille_item *items;
     int64_t count, capacity;
+    /* For readers of .npz, FITS and HDF5: the members or groups to read, ending with NULL; or NULL
+     * for all. The list stays the caller's. */
+    const char *const *chosen;
 } rille_bundle;
 
 /* Adds an item with a reference to `array`, or if that is NULL with `text_count` places for text.
@@ -68,12 +75,17 @@ RILLE_API rille_status rille_npz_write(const char *path, const rille_bundle *arr
 /* Reads an HDU, counted from 0. An image comes as *image, in `context`; a table leaves that NULL,
  * and is added to `columns`. The cards are added to `header` unless that is NULL.
  *
- * Integers with scaling or nulls become float64, with NaN for nulls. A column of variable length
- * comes with its rows joined, and then their lengths as "NAME.lengths". */
+ * Integers with scaling or nulls become float64, with NaN for nulls, unless one is 2^53 or more. A
+ * column of variable length comes with its rows joined, and then their lengths as "NAME.lengths".
+ */
 RILLE_API rille_status rille_fits_read(const char *path, int hdu, rille_context *context,
                                        rille_array **image, rille_bundle *columns,
                                        rille_header *header, rille_error *err);
-/* Cards that describe another image's storage (BITPIX, BSCALE and the like) are left out. */
+/* The cards of up to `most` HDUs, with a card END after those of each. No data are read. */
+RILLE_API rille_status rille_fits_read_headers(const char *path, int most, rille_header *cards,
+                                               rille_error *err);
+/* Cards that describe how other data were stored (BITPIX, BSCALE, checksums and the like) are left
+ * out. BLANK and TNULLn are kept for integers. Column n is the nth of those that are written. */
 RILLE_API rille_status rille_fits_write(const char *path, const rille_array *array,
                                         const rille_header *header, rille_error *err);
 RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bundle *columns,
@@ -92,10 +104,18 @@ RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, ril
 /* Whether the file exists, with a dataset or group at `inside`. Nothing of that is read. */
 RILLE_API rille_status rille_hdf5_has(const char *path, const char *inside, bool *has,
                                       rille_error *err);
-/* With `keep`, the other content of an existing file stays. */
+/* With `keep`, the other content of an existing file stays: the file is changed in place, under
+ * HDF5's lock, and is as it was after a failure. */
 RILLE_API rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,
                                         const rille_bundle *attributes, bool keep,
                                         rille_error *err);
+/* Adds in the same way a whole group, in which all the items lie. If the file has that name
+ * already, nothing is written and *is_taken is set; or, if is_taken is NULL, the old group is
+ * replaced. */
+RILLE_API rille_status rille_hdf5_write_group(const char *path, const char *group,
+                                              const rille_bundle *datasets,
+                                              const rille_bundle *attributes, bool *is_taken,
+                                              rille_error *err);
 
 /* Zeroed options leave everything to be told from the file. */
 typedef struct {

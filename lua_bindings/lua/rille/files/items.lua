@@ -2,6 +2,7 @@
 -- take.
 local check = require "rille.check"
 local core = require "rille.core"
+local options = require "rille.options"
 
 local items = {}
 
@@ -14,22 +15,38 @@ function items.is_named(value)
   return core.kind(value) == "table" and value[1] == nil and next(value) ~= nil
 end
 
+--- Notes whether nested lists hold anything but integers, any of 2^53 or more, and one of those
+--- that float64 would change.
+---@param value any
+---@param depth integer
+---@param found {other?: boolean, large?: boolean, inexact?: integer}
+local function survey(value, depth, found)
+  if math.type(value) == "float" then
+    found.other = true
+  elseif math.type(value) == "integer" then
+    found.large = found.large or math.abs(value + 0.0) >= 2 ^ 53
+    found.inexact = value + 0.0 ~= value and value or found.inexact
+  elseif core.kind(value) == "table" and depth <= 8 then
+    for _, entry in ipairs(value) do
+      survey(entry, depth + 1, found)
+    end
+  else
+    found.other = true
+  end
+end
+
 --- Lua's integers stay exact where float64 would change one.
 ---@param value any
 ---@param what? string
 ---@return rille.Array
 function items.array(value, what)
-  local all_whole, any_large = true, false
-  for _, entry in ipairs(type(value) == "table" and value or { value }) do
-    all_whole = all_whole and math.type(entry) == "integer"
-    any_large = any_large or all_whole and math.abs(entry + 0.0) >= 2 ^ 53
+  local found = {}
+  survey(value, 0, found)
+  what = what or "what is saved"
+  if found.inexact and found.other then
+    check.fail("%s has %d among floats, which would round it", what, found.inexact)
   end
-  return check.array(
-    value,
-    what or "what is saved",
-    "cpu",
-    all_whole and any_large and "int64" or nil
-  )
+  return check.array(value, what, "cpu", found.large and not found.other and "int64" or nil)
 end
 
 ---@param name string
@@ -62,6 +79,69 @@ function items.list(named, order)
     add(name)
   end
   return list
+end
+
+--- The option that chooses members, checked.
+---@param given any
+---@param what string
+---@return string[]?
+function items.chosen(given, what)
+  local chosen = given and check.list(given, what, check.string)
+  if chosen and #chosen == 0 then check.fail("%s names nothing", what) end
+  return chosen
+end
+
+---@param name string
+---@param group string
+---@return boolean
+local function lies_in(name, group) return (name .. "/"):sub(1, #group + 1) == group .. "/" end
+
+--- Fails unless each name is that of a member, or of a group of them, and all those were read.
+---@param path string
+---@param list table[]
+---@param chosen string[]
+local function check_chosen(path, list, chosen)
+  for _, name in ipairs(chosen) do
+    local names, is_there = {}, false
+    for k, item in ipairs(list) do
+      names[k] = item[1]
+      if item[1] == name and (item.omission or "") ~= "" then
+        check.fail("%s: %s: %s", path, name, item.omission)
+      end
+      is_there = is_there or lies_in(item[1], name) and item.omission ~= ""
+    end
+    if not is_there then
+      check.fail("%s: it has no '%s'%s", path, name, options.suggestion(name, names))
+    end
+  end
+end
+
+--- Those of a reader's items that have values. One that no array can hold is left out with a
+--- warning, unless it was asked for by name or there is nothing else: that is an error.
+---@param path string
+---@param list table[]
+---@param chosen? string[]
+---@param needs_all? boolean for a reader to which each member matters
+---@return table[]
+function items.readable(path, list, chosen, needs_all)
+  check_chosen(path, list, chosen or {})
+  local kept, notes = {}, {}
+  for _, item in ipairs(list) do
+    local is_wanted = not chosen
+    for _, name in ipairs(item.omission and chosen or {}) do
+      is_wanted = is_wanted or lies_in(item[1], name)
+    end
+    if not item.omission then
+      kept[#kept + 1] = item
+    elseif item.omission ~= "" and is_wanted then
+      notes[#notes + 1] = (item[1]:sub(1, 80) .. ": " .. item.omission):gsub("%c", "?")
+    end
+  end
+  if not notes[1] then return kept end
+  if needs_all or not kept[1] then check.fail("%s: %s", path, notes[1]) end
+  local more = #notes > 3 and ("; and %d more"):format(#notes - 3) or ""
+  warn(("%s: left out %s%s"):format(path, table.concat(notes, "; ", 1, math.min(#notes, 3)), more))
+  return kept
 end
 
 ---@param path string

@@ -72,6 +72,18 @@ function saving.listing(list)
   return table.concat(shown, ", ") .. (#list > 5 and (" and %d more"):format(#list - 5) or "")
 end
 
+--- A file that cannot be looked into may hold anything.
+---@param find_loss fun(origin: rille.Origin): string?
+---@param origin rille.Origin
+---@return string?
+local function look(find_loss, origin)
+  local succeeded, result = pcall(find_loss, origin)
+  if succeeded then return result end
+  local is_obstacle = tostring(result):find "locked" or tostring(result):find "interrupted"
+  if type(result) ~= "userdata" or is_obstacle then error(result, 0) end
+  return ("what cannot be read (%s)"):format(tostring(result):sub(-160))
+end
+
 --- Has `write` make or replace a whole file. `find_loss` says what an old file holds that would not
 --- be written back, or nil.
 ---@param path string
@@ -84,7 +96,7 @@ function saving.replace(path, format, overwrite, write, find_loss)
   if core.replay_spares(path) then return end
   check_absent(path, overwrite)
   local origin = find_loss and not overwrite and saving.origin(path)
-  local loss = find_loss and origin and origin ~= "earlier run" and find_loss(origin)
+  local loss = find_loss and origin and origin ~= "earlier run" and look(find_loss, origin)
   if loss then
     check.fail(
       "%s holds %s, which this save would destroy; choose another name, or give overwrite = true",
@@ -99,10 +111,12 @@ end
 --- Has `write` add to a file. The file stays this run's own if it was.
 ---@param path string
 ---@param format string
+---@param overwrite boolean?
 ---@param write fun()
-function saving.add(path, format, write)
+function saving.add(path, format, overwrite, write)
   names.check(path, format)
   if core.replay_spares(path) then return end
+  check_absent(path, overwrite)
   local is_own = saving.origin(path) == "this run"
   write()
   if is_own then mark(path) end

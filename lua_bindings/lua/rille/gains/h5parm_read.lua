@@ -17,7 +17,9 @@ local kinds = {
   scalarphase = "phase",
   tec = "tec",
   clock = "clock",
+  rotation = "rotation",
 }
+local latest_format = 2
 local hand_ranks =
   { XX = 1, XY = 2, YX = 3, YY = 4, RR = 1, RL = 2, LR = 3, LL = 4, X = 1, Y = 4, R = 1, L = 4 }
 
@@ -27,39 +29,57 @@ local hand_ranks =
 ---@field values rille.Array [time, freq, ant, dir, pol], NaN where the weight is 0
 ---@field axes table<string, any[]>
 
---- The titles of each set's tables, by name.
----@param datasets table
----@param attributes table
----@return table<string, table<string, string>>
-local function survey(datasets, attributes)
-  local sets = {}
-  for path in pairs(core.kind(datasets) == "table" and datasets or {}) do
-    local set, name = path:match "^([^/]+)/([^/]+)/val$"
-    if set then
-      sets[set] = sets[set] or {}
-      sets[set][name] = tostring((attributes["/" .. set .. "/" .. name] or {}).TITLE or "no TITLE")
-    end
+--- The set that is asked for, or else the only one.
+---@param objects string[]
+---@param asked? string
+---@return string
+local function choose_set(objects, asked)
+  local is_set = {}
+  for _, path in ipairs(objects) do
+    is_set[path:match "^/([^/]+)/[^/]+/val$" or ""] = true
   end
-  return sets
+  is_set[""] = nil
+  local names = check.sorted_keys(is_set)
+  if #names == 0 then check.fail "it is no H5parm: it has no set with a table of solutions" end
+  if #names > 1 and not asked then
+    check.fail("it has the sets %s; choose one with the option 'set'", table.concat(names, ", "))
+  end
+  return options.choice(asked or names[1], "set", names)
 end
 
+--- The titles of the set's tables in small letters, by name.
+---@param datasets table
+---@param attributes table
+---@return table<string, string>
+local function titles_of(datasets, attributes)
+  local titles = {}
+  for path in pairs(datasets) do
+    local folder, name = path:match "^([^/]+/([^/]+))/val$"
+    local title = folder and (attributes["/" .. folder] or {}).TITLE
+    if folder then titles[name] = type(title) == "string" and title:lower() or "no TITLE" end
+  end
+  return titles
+end
+
+--- By default all but those of type "error", in which DP3 says how well it fitted TEC.
 ---@param titles table<string, string>
 ---@param asked? string|string[]
 ---@return string[]
 local function choose_tables(titles, asked)
-  local names, listing, seen = check.sorted_keys(titles), {}, {}
+  local names, listing, usual, seen = check.sorted_keys(titles), {}, {}, {}
   for k, name in ipairs(names) do
     listing[k] = ("%s (%s)"):format(name, titles[name])
+    usual[#usual + 1] = titles[name] ~= "error" and name or nil
   end
-  local chosen = type(asked) == "string" and { asked } or asked or names ---@cast chosen string[]
-  if #chosen == 0 then check.fail "tables names no table" end
+  local chosen = type(asked) == "string" and { asked } or asked or usual ---@cast chosen string[]
+  if #chosen == 0 then check.fail(asked and "tables names no table" or "it holds only errors") end
   for _, name in ipairs(chosen) do
-    local kind = kinds[titles[options.choice(name, "table", names)]:lower()]
+    local kind = kinds[titles[options.choice(name, "table", names)]]
     if not kind or seen[kind] and not asked then
       check.fail(
         "%s; choose with the option 'tables' from %s",
         kind and "several tables are of one type"
-          or "only amplitude, phase, tec and clock can be read",
+          or name .. " is none of amplitude, phase, tec, clock and rotation, which can be read",
         table.concat(listing, ", ")
       )
     end
@@ -83,6 +103,13 @@ local function order_axis(self, position)
       check.fail("%s has the unknown polarisation %s", self.name, core.describe(value))
     end
     check.finite(keys[k], ("each %s of the table %s"):format(name, self.name))
+  end
+  if
+    name == "pol"
+    and #keys == 2
+    and math.abs(keys[1] - keys[2]) ~= hand_ranks.YY - hand_ranks.XX
+  then
+    check.fail("%s has two polarisations that are not the parallel hands", self.name)
   end
   local order = core.argsort(core.from_table(keys, "float64", "cpu"), 1) + 1
   self.values, self.axes[name] = self.values:take(order, { axis = position }), {}
@@ -202,6 +229,16 @@ local function labels(datasets, set, axes)
   return antennas, directions
 end
 
+--- G R for diagonal gains G and R = [[cos a, -sin a], [sin a, cos a]], as DP3 solves for them.
+---@param gains rille.Array
+---@param angle rille.Array
+---@return rille.Array
+local function rotate(gains, angle)
+  local first, last = gains[{ {}, {}, {}, {}, { 1, 1 } }], gains[{ {}, {}, {}, {}, { -1, -1 } }]
+  local cos, sin = op.cos(angle), op.sin(angle)
+  return core.concatenate({ first * cos, -first * sin, last * sin, last * cos }, 5)
+end
+
 --- The product of the tables' factors, and the sum of each kind of delay.
 ---@param tables rille.gains.Table[]
 ---@param axes table<string, any[]>
@@ -209,12 +246,14 @@ end
 local function combine(tables, axes)
   local shape = { #axes.time, #axes.freq, #axes.ant, #(axes.dir or { 1 }), #axes.pol }
   local gains, delays = core.full(shape, "complex128", "cpu", 1), {}
-  local has_amplitudes = false
+  local has_amplitudes, angle = false, nil
   for _, part in ipairs(tables) do
     if part.kind == "amplitude" then
       gains, has_amplitudes = gains * part.values, has_amplitudes or part.values.shape[5] == 4
     elseif part.kind == "phase" then
       gains = gains * sampling.turn(part.values)
+    elseif part.kind == "rotation" then
+      angle = part.values + (angle or 0)
     elseif part.values.shape[2] > 1 or part.values.shape[5] > 2 then
       check.fail("%s has several frequencies, or cross-hands, which a delay cannot", part.name)
     else
@@ -223,6 +262,18 @@ local function combine(tables, axes)
   end
   if shape[5] == 4 and not has_amplitudes then
     check.fail "full Jones gains need a table of amplitudes"
+  end
+  if angle then
+    local is_scalar = (delays.tec or angle).shape[5] == 1 and (delays.clock or angle).shape[5] == 1
+    if
+      shape[5] == 4
+      or angle.shape[5] > 1
+      or not is_scalar
+      or tostring(axes.pol[1]):find "^[RL]"
+    then
+      check.fail "a rotation goes only with diagonal gains of linear feeds; choose with 'tables'"
+    end
+    gains, axes.pol = rotate(gains, angle), { "XX", "XY", "YX", "YY" }
   end
   local frequency = core.reshape(core.from_table(axes.freq, "float64", "cpu"), { 1, -1, 1, 1, 1 })
   local fields =
@@ -236,19 +287,18 @@ end
 
 ---@param datasets table
 ---@param attributes table
+---@param set string
 ---@param opts table
 ---@return rille.gains.Solution
-local function interpret(datasets, attributes, opts)
-  local sets, tables, axes = survey(datasets, attributes), {}, {}
-  local names = check.sorted_keys(sets)
-  if #names == 0 then check.fail "it is no H5parm: it has no set with a table of solutions" end
-  if #names > 1 and not opts.set then
-    check.fail("it has the sets %s; choose one with the option 'set'", table.concat(names, ", "))
+local function interpret(datasets, attributes, set, opts)
+  local titles, tables, axes = titles_of(datasets, attributes), {}, {}
+  local format = (attributes["/" .. set] or {}).rille_format
+  if type(format) == "number" and format > latest_format then
+    check.fail("a later Rille wrote it, in version %g of the format", format)
   end
-  local set = options.choice(opts.set or names[1], "set", names)
-  for k, name in ipairs(choose_tables(sets[set], opts.tables)) do
+  for k, name in ipairs(choose_tables(titles, opts.tables)) do
     tables[k] = read_table(datasets, attributes, set .. "/" .. name)
-    tables[k].kind = kinds[sets[set][name]:lower()]
+    tables[k].kind = kinds[titles[name]]
   end
   for _, name in ipairs(axis_names) do
     axes[name] = shared_axis(tables, name)
@@ -272,6 +322,8 @@ end
 ---@return rille.gains.Solution
 return function(path, opts)
   opts = options.read(opts, { set = "string", tables = "string|table", device = options.device })
-  local datasets, attributes = hdf5.load(path, { device = "cpu" })
-  return check.about(path, interpret, datasets, attributes, opts)
+  local set = check.about(path, choose_set, hdf5.list(path), opts.set)
+  local datasets, attributes =
+    hdf5.load(path, { device = "cpu", members = { set }, needs_all = true })
+  return check.about(path, interpret, datasets, attributes, set, opts)
 end

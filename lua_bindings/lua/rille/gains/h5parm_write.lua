@@ -5,8 +5,12 @@ local grid = require "rille.gains.grid"
 local options = require "rille.options"
 local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
+local sets = require "rille.gains.h5parm_sets"
 
 local op = core.operations
+
+--- Version 1 had no such number, and no null after the longest name of an axis.
+local format = 2
 
 --- Whether each point has its own cell's centre as the nearest, and by a clear margin.
 ---@param axis rille.gains.Axis
@@ -80,8 +84,7 @@ local function spread(solution, values, times, blocks)
   return core.concatenate(parts, 4)
 end
 
----@class rille.gains.Contents what goes into one solution set
----@field set string
+---@class rille.gains.Contents what goes into one solution set, by paths from that set
 ---@field datasets table[]
 ---@field attributes table[]
 
@@ -90,7 +93,7 @@ end
 ---@param name string
 ---@param text string
 local function add_attribute(file, owner, name, text)
-  table.insert(file.attributes, { file.set .. owner .. "\n" .. name, text, width = 1 })
+  table.insert(file.attributes, { owner .. "\n" .. name, text, width = 1 })
 end
 
 --- An axis for which there are no coordinates is left out.
@@ -99,7 +102,8 @@ end
 ---@param values rille.Array [time, freq, ant, dir, pol]
 ---@param axes table<string, any[]>
 ---@param order string the axes as they are to be stored
-local function add_table(file, kind, values, axes, order)
+---@param usable? rille.Array of the same shape; by default all that is finite
+local function add_table(file, kind, values, axes, order, usable)
   local folder, position = "/" .. kind .. "000", { time = 1, freq = 2, ant = 3, dir = 4, pol = 5 }
   local positions, names, shape = {}, {}, {}
   for name in order:gmatch "%a+" do
@@ -108,13 +112,13 @@ local function add_table(file, kind, values, axes, order)
     if name ~= "pol" or #axis == values.shape[5] and axis[1] ~= "I" then
       names[#names + 1], shape[#shape + 1] = name, #axis
       local stored = type(axis[1]) == "string" and axis or core.from_table(axis, "float64", "cpu")
-      table.insert(file.datasets, { file.set .. folder .. "/" .. name, stored, width = 1 })
+      table.insert(file.datasets, { folder .. "/" .. name, stored, width = 1 })
     end
   end
-  values = core.reshape(core.transpose(values, positions), shape)
-  local weight = core.copy(op.isfinite(values), "float32")
+  local weight = core.copy(usable or op.isfinite(values), "float32")
   for _, item in ipairs { { "val", values }, { "weight", weight } } do
-    table.insert(file.datasets, { file.set .. folder .. "/" .. item[1], item[2] })
+    local stored = core.reshape(core.transpose(item[2], positions), shape)
+    table.insert(file.datasets, { folder .. "/" .. item[1], stored })
     add_attribute(file, folder .. "/" .. item[1], "AXES", table.concat(names, ","))
   end
   add_attribute(file, folder, "TITLE", kind)
@@ -132,7 +136,7 @@ local function add_catalogue(file, title, list)
     names[k], taken[entry.name] = entry.name, true
     places[k] = is_antenna and (entry.position or { 0, 0, 0 }) or { entry.ra or 0, entry.dec or 0 }
   end
-  local folder = file.set .. "/" .. title
+  local folder = "/" .. title
   table.insert(
     file.datasets,
     { folder .. "/name", names, width = is_antenna and 16 or 128, is_column = true }
@@ -182,22 +186,27 @@ local function adds_nothing(values, expected, solution)
   return delay ~= nil and (op.le(op.abs(values - expected), 1e-9) | is_gap):all()
 end
 
+--- Which gains get a weight. DP3 would not flag the samples of a singular Jones matrix, but correct
+--- them to zero; it takes the determinant in float32.
+---@param gains rille.Array
+---@return rille.Array
+local function usable_gains(gains)
+  if gains.shape[5] < 4 then return op.isfinite(gains) end
+  local function entry(k) return gains[{ {}, {}, {}, {}, { k, k } }] end
+  local is_singular = op.lt(op.abs(entry(1) * entry(4) - entry(2) * entry(3)), 2 ^ -126)
+  return op.where(is_singular, false, op.isfinite(gains))
+end
+
 ---@param solution rille.gains.Solution
 ---@param path string
 ---@param opts? table
+---@return string
 return function(solution, path, opts)
-  opts = options.read(opts, { set = "string" })
+  opts = options.read(opts, { set = "string", overwrite = "boolean" })
   if opts.set and not opts.set:find "^[%w_.-]*%w[%w_.-]*$" then
     check.fail_type("the set's name", "made of letters, digits and _ . -", opts.set)
   end
-  if opts.set and not core.replay_spares(path) and core.hdf5_has(path, "/" .. opts.set) then
-    check.fail(
-      "%s already has the set '%s'; name another, or none to replace the file",
-      path,
-      opts.set
-    )
-  end
-  local file = { set = "/" .. (opts.set or "sol000"), datasets = {}, attributes = {} }
+  local file = { datasets = {}, attributes = {} }
   local time, times = coordinates(finest_times(solution.grid))
   local band = grid.frequency_axis(solution.grid)
   local freq, frequencies = coordinates(band)
@@ -209,6 +218,7 @@ return function(solution, path, opts)
     pol = solution.polarisations,
   }
   add_attribute(file, "", "h5parm_version", "1.0")
+  table.insert(file.attributes, { "\nrille_format", core.from_table(format, "int64", "cpu") })
   local rest, blocks =
     add_delays(file, solution, axes, times), grid.locate(band, frequencies, false).near
   if adds_nothing(rest, rest[{ {}, { 1, 1 } }], solution) then
@@ -221,9 +231,10 @@ return function(solution, path, opts)
         part[1],
         spread(solution, part[2], times, blocks),
         axes,
-        "time freq ant dir pol"
+        "time freq ant dir pol",
+        spread(solution, usable_gains(rest), times, blocks)
       )
     end
   end
-  core.write_hdf5(path, file.datasets, file.attributes, opts.set ~= nil)
+  return sets.save(path, file, opts)
 end

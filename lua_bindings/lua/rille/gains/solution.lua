@@ -215,7 +215,8 @@ end
 
 ---@param path string
 ---@param opts? table
-function Solution:save(path, opts) require "rille.gains.h5parm_write"(self, path, opts) end
+---@return string
+function Solution:save(path, opts) return require "rille.gains.h5parm_write"(self, path, opts) end
 
 ---@param opts? table
 ---@return rille.plot.Figure

@@ -1,6 +1,7 @@
 -- Matrix Market, as a format of rille.load and rille.save.
 local check = require "rille.check"
 local core = require "rille.core"
+local items = require "rille.files.items"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 
@@ -20,7 +21,13 @@ end
 ---@param opts table
 function market.save(path, content, opts)
   if core.kind(content) == "sparse_matrix" then return content:save(path) end
-  content = check.array(content, "the content", "cpu")
+  content = items.array(content, "the content")
+  if
+    content.dtype == "int64"
+    and core.operations.ge(core.operations.abs(content + 0.5), 2 ^ 53):any()
+  then
+    check.fail "Matrix Market is written as float64, which would round these integers; use .npy"
+  end
   if content.ndim == 2 then return matrix.from_dense(content, { block = opts.block }):save(path) end
   core.write_market(path, content, opts.block or 1)
 end

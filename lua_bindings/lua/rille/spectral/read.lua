@@ -233,6 +233,6 @@ end
 ---@return rille.spectral.Database
 return function(path, opts)
   opts = options.read(opts, options.merge(build.schema, { names = "table" }))
-  local file, attributes = hdf5.load(path, { device = "cpu" })
+  local file, attributes = hdf5.load(path, { device = "cpu", needs_all = true })
   return check.about(path, interpret, file, attributes, opts)
 end

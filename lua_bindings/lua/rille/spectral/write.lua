@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local database = require "rille.spectral.database"
+local hdf5 = require "rille.files.hdf5"
 local options = require "rille.options"
 local rows = require "rille.spectral.rows"
 local shaping = require "rille.shaping"
@@ -139,9 +140,8 @@ end
 ---@param opts? table
 return function(db, path, opts)
   local is_unified = #db.lists == 1
-  local layout = options.read(opts, { layout = { "unified", "per_dataset", "raw" } }).layout
-    or is_unified and "unified"
-    or "per_dataset"
+  opts = options.read(opts, { layout = { "unified", "per_dataset", "raw" }, overwrite = "boolean" })
+  local layout = opts.layout or is_unified and "unified" or "per_dataset"
   if layout == "unified" and not is_unified then
     check.fail "its datasets have rows of their own; save it as 'per_dataset' or 'raw'"
   end
@@ -168,5 +168,5 @@ return function(db, path, opts)
       )
     end
   end
-  core.write_hdf5(path, datasets, attributes_of(db), false)
+  hdf5.replace(path, datasets, attributes_of(db), opts.overwrite)
 end
