@@ -115,7 +115,7 @@ on_each_device("a spectral database", function()
       for name, value in pairs(changes) do
         content[name] = value or nil
       end
-      rille.save(path, content, { attributes = attributes })
+      rille.save(path, content, { attributes = attributes, overwrite = true })
       expect.failure("bad.hdf5: " .. text, read, path)
     end
     refuses("the dataset 'grid_ends' is missing", { grid_ends = false })

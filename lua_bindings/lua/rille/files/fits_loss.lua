@@ -72,6 +72,11 @@ local function lost_keywords(old, header, columns)
   return lost[1] and ("header cards that are not in 'header' (%s)"):format(saving.listing(lost))
 end
 
+--- Whether it is a header that `image:save` makes.
+---@param header rille.Header
+---@return boolean
+local function is_rilles(header) return tostring(header.ORIGIN):find "^Rille " ~= nil end
+
 --- Keywords and columns count only in another program's file, and so does a history that is being
 --- replaced by a new one.
 ---@param path string
@@ -84,12 +89,13 @@ return function(path, origin, header, columns)
   local headers = read_headers(path)
   if headers[1].GROUPS == true then return "visibilities and their tables (UVFITS)" end
   if #headers > (headers[1].NAXIS == 0 and 2 or 1) then return "further HDUs" end
+  local is_foreign = origin == "foreign" and not (is_rilles(headers[1]) and is_rilles(header))
   for _, old in ipairs(headers) do
-    local is_renewed = origin ~= "foreign" and header.HISTORY
+    local is_renewed = not is_foreign and header.HISTORY
     if not is_renewed and not keeps_history(old.HISTORY, header.HISTORY) then
       return "a history that is not in 'header'"
     end
-    local lost = origin == "foreign" and lost_keywords(old, header, columns)
+    local lost = is_foreign and lost_keywords(old, header, columns)
     if lost then return lost end
   end
 end

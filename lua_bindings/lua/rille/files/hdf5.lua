@@ -114,10 +114,11 @@ end
 ---@param datasets table[]
 ---@param attributes table[]
 ---@param overwrite? boolean
-function hdf5.replace(path, datasets, attributes, overwrite)
+---@param kind? string as for saving.replace
+function hdf5.replace(path, datasets, attributes, overwrite, kind)
   local function write() core.write_hdf5(path, datasets, attributes, false) end
   local function look(origin) return find_loss(path, origin, datasets, attributes) end
-  saving.replace(path, "hdf5", overwrite, write, look)
+  saving.replace(path, "hdf5", overwrite, write, look, kind)
 end
 
 --- A table by name becomes a group.
@@ -156,7 +157,9 @@ function hdf5.save(path, content, opts)
   if start == "" and not items.is_named(content) then start = "/" .. unnamed end
   add_datasets(datasets, start, content)
   add_attributes(attributes, start, opts.attributes or {})
-  if not opts.dataset then return hdf5.replace(path, datasets, attributes, opts.overwrite) end
+  if not opts.dataset then
+    return hdf5.replace(path, datasets, attributes, opts.overwrite, opts.kind)
+  end
   local function write() core.write_hdf5(path, datasets, attributes, true) end
   saving.add(path, "hdf5", opts.overwrite, write)
 end

@@ -31,25 +31,26 @@ end
 
 --- Nil if no file has that name. A pipe or a device is none, and an empty file has nothing to lose.
 ---@param path string
----@return rille.Origin?
+---@return rille.Origin?, string? and the kind of object that alone fills the file, if that is known
 function saving.origin(path)
   local state, stored = core.file_state(path)
   if not state or state:find "^0:" then return nil end
   for _, mark in ipairs { marks[path] or "", stored or "" } do
-    local script, run, marked_state = mark:match "^(%S+) (%S+) (%S+)$"
+    local script, run, marked_state, kind = mark:match "^(%S+) (%S+) (%S+) (%S*)$"
     if marked_state == state then
-      if run == this_run then return "this run" end
-      return script ~= "-" and script == this_script() and "earlier run" or "rille"
+      if run == this_run then return "this run", kind end
+      return script ~= "-" and script == this_script() and "earlier run" or "rille", kind
     end
   end
   return "foreign"
 end
 
 ---@param path string
-local function mark(path)
+---@param kind? string
+local function mark(path, kind)
   local state = core.file_state(path)
   if not state then return end
-  marks[path] = ("%s %s %s"):format(this_script(), this_run, state)
+  marks[path] = ("%s %s %s %s"):format(this_script(), this_run, state, kind or "")
   core.mark_file(path, marks[path])
 end
 
@@ -91,12 +92,14 @@ end
 ---@param overwrite boolean?
 ---@param write fun()
 ---@param find_loss? fun(origin: rille.Origin): string?
-function saving.replace(path, format, overwrite, write, find_loss)
+---@param kind? string of the object; it replaces another of its kind, whatever their parts
+function saving.replace(path, format, overwrite, write, find_loss, kind)
   names.check(path, format)
   if core.replay_spares(path) then return end
   check_absent(path, overwrite)
-  local origin = find_loss and not overwrite and saving.origin(path)
-  local loss = find_loss and origin and origin ~= "earlier run" and look(find_loss, origin)
+  local origin, old_kind = saving.origin(path)
+  local is_free = overwrite or origin == "earlier run" or kind and kind == old_kind
+  local loss = find_loss and origin and not is_free and look(find_loss, origin)
   if loss then
     check.fail(
       "%s holds %s, which this save would destroy; choose another name, or give overwrite = true",
@@ -105,7 +108,7 @@ function saving.replace(path, format, overwrite, write, find_loss)
     )
   end
   write()
-  if find_loss then mark(path) end
+  if find_loss then mark(path, kind) end
 end
 
 --- Has `write` add to a file. The file stays this run's own if it was.

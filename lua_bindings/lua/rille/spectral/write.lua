@@ -168,5 +168,5 @@ return function(db, path, opts)
       )
     end
   end
-  hdf5.replace(path, datasets, attributes_of(db), opts.overwrite)
+  hdf5.replace(path, datasets, attributes_of(db), opts.overwrite, "database")
 end

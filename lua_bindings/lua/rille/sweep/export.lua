@@ -4,6 +4,7 @@ local columns = require "rille.sweep.columns"
 local core = require "rille.core"
 local file_names = require "rille.files.names"
 local files = require "rille.files"
+local hdf5 = require "rille.files.hdf5"
 local options = require "rille.options"
 
 local by_ending = { csv = "csv", tsv = "csv", txt = "csv", dat = "csv", h5 = "hdf5", hdf5 = "hdf5" }
@@ -74,7 +75,7 @@ local function save_hdf5(view, path, content, overwrite)
   local depends =
     view.source.query({ "SELECT depends FROM sweeps WHERE id = ?", view.source.sweep })[1]
   local attributes = { parameters = view.parameters, depends = depends, version = core.version }
-  files.save(path, datasets, { attributes = attributes, overwrite = overwrite })
+  hdf5.save(path, datasets, { attributes = attributes, overwrite = overwrite, kind = "results" })
 end
 
 ---@param view rille.sweep.View
