@@ -7,8 +7,29 @@
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
+/* A quote that follows a letter is an apostrophe to the splitter, so the word in =fixed'value' is
+ * overwritten with this mark. */
+#define FIXED_MARK "\001"
+
+static void mark_fixed(char *line) {
+    for (char *word = line; (word = strchr(word, '='));) {
+        word += 1 + strspn(word + 1, BLANKS);
+        if (strncasecmp(word, "fixed", 5) != 0) continue;
+        const size_t length = 5 + strspn(word + 5, BLANKS);
+        if (word[length] == '\'' || word[length] == '"') memset(word, *FIXED_MARK, length);
+    }
+}
+
+bool rille_sky_take_fixed(char **value) {
+    *value += strspn(*value, BLANKS);
+    const size_t length = strspn(*value, FIXED_MARK);
+    *value += length;
+    return length > 0;
+}
+
 rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err) {
     const char *separator = ";,\t ";
+    mark_fixed(line);
     rille_text_drop_comment(line);
     while (separator[1] && !*rille_text_find(line, (const char[]){*separator, '\0'})) separator++;
     rille_text_split(line, *separator, fields);
@@ -59,8 +80,16 @@ static bool read_degrees(const char *text, double *degrees) {
     if (unit == text) return false;
     unit += strspn(unit, BLANKS);
     if (strcasecmp(unit, "deg") == 0) return true;
+    if (strcmp(unit, "h") == 0) {
+        *degrees *= 15;
+        return true;
+    }
     *degrees *= 180 / RILLE_PI;
     return !*unit || strcasecmp(unit, "rad") == 0;
+}
+
+bool rille_sky_is_in_range(double degrees, bool is_declination) {
+    return fabs(degrees) <= (is_declination ? 90 : 360) + 1e-6;
 }
 
 rille_status rille_sky_angle(const char *text, bool is_declination, double *radians,
@@ -74,7 +103,7 @@ rille_status rille_sky_angle(const char *text, bool is_declination, double *radi
     if (!read_degrees(text, &degrees) || !isfinite(degrees))
         return RILLE_INVALID(
             err, "'%.40s' is not an angle such as 08:13:36.4, +48.13.02.5 or 123.4deg", text);
-    if (fabs(degrees) > (is_declination ? 90 : 360) + 1e-6)
+    if (!rille_sky_is_in_range(degrees, is_declination))
         return RILLE_INVALID(
             err, "'%.40s' is %g degrees, which is out of range; a bare number is radians", text,
             degrees);

@@ -7,6 +7,11 @@
 
 /* In place, at semicolons, commas, tabs or blanks, whichever comes first in that list. */
 rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err);
+/* Whether what follows = in a field that was split is makesourcedb's word "fixed". It skips that.
+ */
+bool rille_sky_take_fixed(char **value);
+
+bool rille_sky_is_in_range(double degrees, bool is_declination);
 
 /* Empty text leaves the value as it is. Messages leave the column's name to the caller. */
 rille_status rille_sky_number(const char *text, double *value, rille_error *err);

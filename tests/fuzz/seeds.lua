@@ -62,6 +62,11 @@ add(
 two, GAUSSIAN, A, 123.4deg, -0.5, 2, 0.1, 30
 ]]
 )
+add(
+  "parts.txt",
+  "format = Name, Rah, Ram, Decd, I, Q, RotationMeasure=fixed'2', ReferenceWavelength\n"
+    .. "a, 1, 30, -2, 5, 1, 2\na, 1, 31, 0, 5\n"
+)
 add("bare.txt", "My sky\r\na POINT 1.2rad 0 1\r\n")
 add(
   "polarised.txt",

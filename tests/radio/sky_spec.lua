@@ -61,6 +61,7 @@ a3, POINT, , 1.5, 12.5deg, 2
       "\239\187\191# A title\n\n" .. clean:gsub("\n", ",,\n\n"),
       clean:gsub("format = ([^\n]*)", "# (%1) = FORMAT"),
       clean:gsub("format = ", "# "),
+      clean:gsub(" Patch", "\u{a0}Patch"),
       "Sky model of one point source\n"
         .. clean:gsub("MajorAxis", "Major Axis"):gsub("SpectralIndex", "spectral_index"),
       clean:gsub("GAUSSIAN", "Gaussian"):gsub("Name, Type", "name, TYPE"),
@@ -82,7 +83,6 @@ a3, POINT, , 1.5, 12.5deg, 2
       "b, POINT, west, 1, 48:13:00, 1",
       "b, POINT, west, 1, 91.00.00, 1",
       "b, POINT, west, , 1, 1",
-      "a3, POINT, , 1, 1, 1",
       ", POINT, east, 1, 1, 7",
       "#REF!, POINT, west, #REF!, 1, 1",
       "b, POINT, west, 1, 1, 1, , [-0.7.1]",

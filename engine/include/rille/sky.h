@@ -42,7 +42,7 @@ typedef struct {
 } rille_sky;
 RILLE_API void rille_sky_clear(rille_sky *sky);
 
-/* Reads makesourcedb's text format. A source without a patch becomes a patch of its own. */
+/* Reads makesourcedb's text format. A source without a patch is in one of its own name. */
 RILLE_API rille_status rille_sky_read(const char *path, rille_sky *sky, rille_error *err);
 
 /* What to predict. It owns nothing. */

@@ -57,6 +57,10 @@ local function source_of(given, k)
   if source.spectrum and source.spectrum[1] and not source.frequency then
     check.fail("source %d has a spectrum, which needs its reference frequency", k)
   end
+  local function has(name) return (source[name] or 0) ~= 0 end
+  if has "rotation_measure" and not has "polarised_fraction" and (has "Q" or has "U") then
+    check.fail("source %d has a rotation_measure, which needs polarised_fraction for its Q and U", k)
+  end
   source.name = source.name or tostring(k)
   source.patch = source.patch or source.name
   source.minor = source.minor or source.major
@@ -115,13 +119,19 @@ local function group_patches(self, members, given)
   return groups
 end
 
---- The mean position on the sphere, weighted by the size of each flux.
+--- The mean position on the sphere, weighted by flux. A negative flux has a negative weight, as in
+--- DP3. Only where the fluxes cancel do their sizes stand in.
 ---@param sources rille.Source[]
 ---@return number, number
 local function centroid(sources)
+  local total, sizes = 0, 0
+  for _, source in ipairs(sources) do
+    total, sizes = total + source.flux, sizes + math.abs(source.flux)
+  end
+  local cancel = math.abs(total) <= 1e-12 * sizes
   local x, y, z = 0, 0, 0
   for _, source in ipairs(sources) do
-    local weight = math.abs(source.flux) + 1e-30
+    local weight = cancel and math.abs(source.flux) + 1e-30 or source.flux / total
     local across = weight * math.cos(source.dec)
     x, y = x + across * math.cos(source.ra), y + across * math.sin(source.ra)
     z = z + weight * math.sin(source.dec)
@@ -129,7 +139,8 @@ local function centroid(sources)
   return math.atan(y, x) % (2 * math.pi), math.atan(z, math.sqrt(x * x + y * y))
 end
 
---- The directions, and the sources of each.
+--- The directions, and the sources of each. A patch's own position is not used, since programs
+--- such as PyBDSF write 0, 0 there.
 ---@param self rille.Sky
 ---@param given? string|table "merged", or a list of patches or of lists of them
 ---@return rille.Direction[], rille.Source[][]
@@ -139,23 +150,14 @@ function sky.directions(self, given)
     local ra, dec = centroid(self.sources)
     return { { name = "[sky]", ra = ra, dec = dec } }, { self.sources }
   end
-  local members, placed, directions, sources = sky.members(self), {}, {}, {}
-  for _, patch in ipairs(self.patches) do
-    placed[patch.name] = patch.ra and patch
-  end
+  local members, directions, sources = sky.members(self), {}, {}
   for k, patches in ipairs(group_patches(self, members, given)) do
     sources[k] = {}
     for _, name in ipairs(patches) do
       table.move(members[name], 1, #members[name], #sources[k] + 1, sources[k])
     end
-    local direction = { name = "[" .. table.concat(patches, ",") .. "]", patches = patches }
-    local patch = #patches == 1 and placed[patches[1]]
-    if patch then
-      direction.ra, direction.dec = patch.ra, patch.dec
-    else
-      direction.ra, direction.dec = centroid(sources[k])
-    end
-    directions[k] = direction
+    local name, ra, dec = "[" .. table.concat(patches, ",") .. "]", centroid(sources[k])
+    directions[k] = { name = name, patches = patches, ra = ra, dec = dec }
   end
   return directions, sources
 end
