@@ -105,8 +105,8 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
 static rille_status transform_planes(const rille_array *planes, rille_array *images,
                                      rille_error *err) {
     const int64_t *shape = images->shape.length;
-    const rille_transform transform = {
-        RILLE_IRFFT, 2, images->dtype == RILLE_FLOAT64, {shape[1], shape[2]}, shape[0]};
+    const bool is_double = images->dtype == RILLE_FLOAT64;
+    const rille_transform transform = {RILLE_IRFFT, 2, is_double, {shape[1], shape[2]}, shape[0]};
     return RILLE_KERNELS(fft, images->context)
         ->execute(images->context, &transform, planes->data, images->data, err);
 }

@@ -95,7 +95,7 @@ describe("a sky model's columns", function()
     end
     expect.failure("no column Ra", read, "# (Name, Type, L, B, I) = format\ns, POINT, 1, 1, 1")
     local given = { ra = 0, dec = 0, flux = 1, Q = 1, rotation_measure = 2 }
-    expect.failure("needs polarised_fraction", rille.radio.sky, { given })
+    expect.failure("give polarised_fraction", rille.radio.sky, { given })
   end)
 
   it("give a Gaussian the format's default of 1 for an empty width or orientation", function()

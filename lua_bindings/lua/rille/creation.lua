@@ -134,7 +134,7 @@ end
 function creation.linspace(first, last, count, opts)
   opts = options.read(opts, options.merge(schema, { endpoint = "boolean" }))
   first = check.finite(first, "the first value") + 0.0
-  last = check.finite(last, "the last value")
+  last = check.finite(last, "the last value") + 0.0
   count = check.integer(count, "the count", 0)
   local closed = opts.endpoint ~= false and count > 1
   local step = (last - first) / math.max(1, closed and count - 1 or count)

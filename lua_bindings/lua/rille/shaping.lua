@@ -112,6 +112,22 @@ function shaping.roll(a, shift, opts)
   )
 end
 
+--- Refuses a list of long integers that is to be joined to floats, as within one list.
+---@param list any[] as it was given
+---@param arrays rille.Array[]
+local function check_not_rounded(list, arrays)
+  local dtype, long = "bool", nil
+  for k, a in ipairs(arrays) do
+    dtype = core.promote(dtype, a.dtype)
+    if not check.is_array(list[k]) and a.dtype == "int64" and core.keeps_integers(list[k]) then
+      long = k
+    end
+  end
+  if long and dtype ~= "int64" then
+    check.fail("%s would round the integers of entry %d; convert that first", dtype, long)
+  end
+end
+
 ---@param list any
 ---@return rille.Array[]
 local function check_list(list)
@@ -127,6 +143,7 @@ local function check_list(list)
   for k = 1, #list do
     arrays[k] = check.array(list[k], "entry " .. k, context, nil, integers)
   end
+  check_not_rounded(list, arrays)
   return arrays
 end
 

@@ -10,7 +10,9 @@ local layout = {}
 ---@field marks rille.plot.Mark[]
 ---@field widest number
 ---@field title? string
----@field colormap? string of a colour bar
+
+---@class rille.plot.Bar: rille.plot.Edge a colour bar
+---@field colormap string
 
 ---@class rille.plot.Plan
 ---@field figure rille.plot.Figure
@@ -20,7 +22,7 @@ local layout = {}
 ---@field below rille.plot.Edge
 ---@field beside rille.plot.Edge
 ---@field part rille.plot.Box all of the panel's room
----@field bars rille.plot.Edge[] the colour bars, from the box outwards
+---@field bars rille.plot.Bar[] from the box outwards
 ---@field bars_left_out integer
 
 ---@param figure rille.plot.Figure
@@ -81,11 +83,11 @@ local function mark_bars(surface, plan, count)
   plan.bars, plan.bars_left_out = {}, 0
   for _, layer in ipairs(plan.figure.layers) do
     local shading = layer.shading and layer.shading.colorbar and layer.shading
-    local key = shading and shading:key()
-    if shading and not seen[key] then
+    if shading and not seen[shading:key()] then
       local title = shading.colorbar ~= true and tostring(shading.colorbar) or nil
       local bar = edge_of(surface, shading.scale, title, shading.scale:ticks(count))
-      seen[key], bar.colormap = true, shading.colormap
+      ---@cast bar rille.plot.Bar
+      seen[shading:key()], bar.colormap = true, shading.colormap
       width = width + layout.bar_width(surface, bar)
       if #plan.bars == 0 or width <= plan.part.width / 2 then
         plan.bars[#plan.bars + 1] = bar

@@ -69,7 +69,7 @@ end
 
 ---@param surface rille.plot.Surface
 ---@param plan rille.plot.Plan
----@param edge rille.plot.Edge
+---@param edge rille.plot.Bar
 ---@param after number where the box or the last bar's labels end
 local function draw_colour_bar(surface, plan, edge, after)
   local box, row = plan.box, surface.row

@@ -59,7 +59,7 @@ local function source_of(given, k)
   end
   local function has(name) return (source[name] or 0) ~= 0 end
   if has "rotation_measure" and not has "polarised_fraction" and (has "Q" or has "U") then
-    check.fail("source %d has a rotation_measure, which needs polarised_fraction for its Q and U", k)
+    check.fail("source %d has a rotation_measure, so give polarised_fraction, not Q and U", k)
   end
   source.name = source.name or tostring(k)
   source.patch = source.patch or source.name
