@@ -7,7 +7,6 @@ pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
-find_library(CSV csv REQUIRED)
 find_path(RANDOM123 Random123/philox.h REQUIRED)
 
 # The library and its plug-ins share private structures, so a build is known by its headers.
@@ -35,7 +34,7 @@ list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
 add_library(rille SHARED ${sources})
 target_include_directories(rille PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:include>)
-target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS} ${CSV}
+target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS}
                       PkgConfig::ENGINE PkgConfig::GSL OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
 set_target_properties(rille PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -185,24 +185,40 @@ static rille_csv_opts check_csv_opts(lua_State *L) {
     return (rille_csv_opts){*luaL_optstring(L, 2, ""), *luaL_optstring(L, 3, ""), yes_or_no(L, 4)};
 }
 
-/* (..., skip, comments, names of text columns...) gives the columns, and whether they had a
- * heading. */
-static int core_read_csv(lua_State *L) {
-    rille_csv_opts opts = check_csv_opts(L);
-    const int count = lua_gettop(L) - 6;
+/* Pushes their owner. The strings stay in the caller's list. */
+static const char *const *check_names(lua_State *L, int index) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
     const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
-    for (int k = 0; k <= count; k++)
-        names[k] = k < count ? check_string(L, 7 + k, "a column's name") : NULL;
+    for (lua_Integer k = 0; k < count; k++) {
+        lua_rawgeti(L, index, k + 1);
+        names[k] = check_string(L, lua_gettop(L), "a column's name");
+        lua_pop(L, 1);
+    }
+    names[count] = NULL;
+    return names;
+}
+
+/* (..., skip, comments, units, whether to drop totals, names of text columns, names of number
+ * columns) gives the columns, whether they had a heading, and their units. */
+static int core_read_csv(lua_State *L) {
+    lua_settop(L, 10);
+    rille_csv_opts opts = check_csv_opts(L);
     opts.skip = check_integer(L, 5, "skip");
     opts.comments = yes_or_no(L, 6);
-    opts.text = names;
+    opts.units = yes_or_no(L, 7);
+    opts.totals = yes_or_no(L, 8);
+    opts.text = check_names(L, 9);
+    opts.numbers = check_names(L, 10);
+    opts.found_units = push_bundle(L);
     rille_bundle *columns = push_bundle(L);
     bool headed;
     rille_error err;
     check(L, rille_csv_read(check_path(L, 1), &opts, columns, &headed, &err), &err);
     push_items(L, columns);
     lua_pushboolean(L, headed);
-    return 2;
+    push_items(L, opts.found_units);
+    return 3;
 }
 
 /* (..., columns) */

@@ -69,17 +69,18 @@ static int core_read_texture(lua_State *L) {
     lua_settop(L, 3);
     rille_array **box = push_array(L);
     const int64_t phase = get_integer(L, 3, "phase", -1);
-    const rille_texture_opts opts = {check_choice(L, 2, "format", formats),
-                                     get_boolean(L, 3, "in_degrees"), get_integer(L, 3, "block", 0),
-                                     phase > INT32_MAX ? INT32_MAX : (int)phase,
-                                     get_number(L, 3, "min_confidence", 0)};
+    const rille_texture_opts opts = {
+        check_choice(L, 2, "format", formats), get_boolean(L, 3, "in_degrees"),
+        get_integer(L, 3, "block", 0),         phase > INT32_MAX ? INT32_MAX : (int)phase,
+        get_number(L, 3, "min_confidence", 0), get_boolean(L, 3, "in_radians"),
+        get_boolean(L, 3, "partial")};
     rille_texture_facts facts;
     rille_error err;
     check(L, rille_texture_read(check_path(L, 1), &opts, box, &facts, &err), &err);
     lua_settop(L, 4);
     lua_pushinteger(L, facts.blocks);
     lua_pushinteger(L, facts.dropped);
-    lua_pushinteger(L, facts.missing);
+    lua_pushinteger(L, facts.surplus);
     return 4;
 }
 

@@ -1,18 +1,21 @@
-/* Reading a texture file of any format, and those of plain columns. */
+/* Reading a texture file of any format. */
 #include "crystal/texture_file.h"
 #include "core/array.h"
 #include <stdlib.h>
 #include <string.h>
 
-rille_status rille_texture_add(rille_texture_file *file, const double *orientation, double weight,
-                               rille_error *err) {
-    const long long line = file->text->line;
-    for (int k = 0; k < file->width - 1; k++)
+rille_status rille_texture_add(rille_texture_file *file, int64_t line, const double *orientation,
+                               double weight, rille_error *err) {
+    for (int k = 0; k < file->width - 1; k++) {
         if (!rille_is_finite(orientation[k]))
-            return RILLE_INVALID(err, "line %lld: the orientation is not finite", line);
+            return RILLE_INVALID(err, "line %lld: the orientation is not finite", (long long)line);
+        if (fabs(orientation[k]) > file->largest_angle)
+            file->largest_angle = fabs(orientation[k]), file->largest_line = line;
+        file->has_fraction |= orientation[k] != floor(orientation[k]);
+    }
     if (!(weight >= 0 && weight < INFINITY))
         return RILLE_INVALID(err, "line %lld: the weight must be finite, and 0 or more; it is %g",
-                             line, weight);
+                             (long long)line, weight);
     RILLE_TRY(rille_host_reserve(file->count + 1, file->width * sizeof *file->rows, &file->rows,
                                  &file->capacity, err));
     double *row = file->rows + file->count++ * file->width;
@@ -21,85 +24,105 @@ rille_status rille_texture_add(rille_texture_file *file, const double *orientati
     return RILLE_OK;
 }
 
-rille_status rille_texture_add_weighted(rille_texture_file *file, const double *orientation,
-                                        const rille_text_row *row, rille_error *err) {
-    if (file->count == 0) file->columns = row->count;
-    if (row->count != file->columns)
-        return RILLE_INVALID(err, "line %lld: give every grain a weight, or none",
-                             (long long)row->line);
-    return rille_texture_add(file, orientation,
-                             row->count == file->width ? row->numbers[file->width - 1] : 1, err);
+void rille_texture_restart(rille_texture_file *file) {
+    *file = (rille_texture_file){file->opts, file->width, file->rows, .capacity = file->capacity,
+                                 .facts = file->facts};
 }
 
-static rille_status add_euler(rille_texture_file *file, const rille_text_row *row,
-                              rille_error *err) {
-    double angles[3];
-    for (int k = 0; k < 3; k++) {
-        angles[k] = row->numbers[k] * (file->opts->in_degrees ? RILLE_DEGREE : 1);
-        if (fabs(angles[k]) > 4 * RILLE_PI + 1e-3)
-            return RILLE_INVALID(err, "line %lld: %g %s is more than two turns; check the unit",
-                                 (long long)row->line, row->numbers[k],
-                                 file->opts->in_degrees ? "degrees" : "radians");
-    }
-    return rille_texture_add_weighted(file, angles, row, err);
+bool rille_texture_seems_radians(const rille_texture_file *file, int64_t least_count) {
+    return file->count >= least_count && file->has_fraction &&
+           file->largest_angle <= 2 * RILLE_PI + 0.01;
 }
 
-static rille_status add_quaternion(rille_texture_file *file, const rille_text_row *row,
+rille_status rille_texture_convert(rille_texture_file *file, bool in_degrees, int turns,
                                    rille_error *err) {
-    const double *q = row->numbers, norm = hypot(hypot(q[0], q[1]), hypot(q[2], q[3]));
-    if (fabs(norm - 1) > 0.02)
-        return RILLE_INVALID(err, "line %lld: the quaternion's length is %g, not 1",
-                             (long long)row->line, norm);
-    return rille_texture_add_weighted(file, q, row, err);
+    const double factor = in_degrees ? RILLE_DEGREE : 1;
+    if (file->largest_angle * factor > turns * 2 * RILLE_PI + 0.01)
+        return RILLE_INVALID(err, "line %lld: %g %s is more than %s; %s",
+                             (long long)file->largest_line, file->largest_angle,
+                             in_degrees ? "degrees" : "radians",
+                             turns == 1 ? "a turn" : "two turns",
+                             in_degrees || file->largest_angle > 720
+                                 ? "check the file's columns"
+                                 : "if the angles are degrees, give unit = \"degrees\"");
+    for (int64_t grain = 0; grain < file->count; grain++)
+        for (int k = 0; k < 3; k++) file->rows[grain * file->width + k] *= factor;
+    return RILLE_OK;
 }
 
-static rille_status check_unit(const char *heading, bool in_degrees, rille_error *err) {
-    const bool says_degrees = strcasestr(heading, "deg") || strstr(heading, "°"),
-               says_radians = strcasestr(heading, "(rad") || strcasestr(heading, "[rad") ||
-                              strcasestr(heading, "_rad");
-    if (says_degrees == says_radians || says_degrees == in_degrees) return RILLE_OK;
-    return RILLE_INVALID(err, "its heading says that the angles are in %s, but 'unit' does not",
-                         says_degrees ? "degrees" : "radians");
-}
-
-#define WEIGHTS                                                                                    \
-    "|weights|wt|wgt|volume|vol|vf|volfrac|volumefraction|fraction|area|areafraction|intensity|"
-
-static const rille_text_form euler = {
-    {"phi1", "Phi", "phi2", "weight"},
-    3,
-    .wary = true,
-    .headings = {"|phi1|phi1deg|phi1rad|euler1|φ1|", "|phi|phideg|phirad|euler2|Φ|",
-                 "|phi2|phi2deg|phi2rad|euler3|φ2|", "|w" WEIGHTS}};
-static const rille_text_form quaternions = {
-    {"w", "x", "y", "z", "weight"},
-    4,
-    .wary = true,
-    .headings = {"|qw|q0|", "|qx|q1|", "|qy|q2|", "|qz|q3|", WEIGHTS}};
-
-static rille_status read_columns(rille_texture_file *file, rille_error *err) {
-    const bool is_euler = file->opts->format == RILLE_TEXTURE_EULER;
-    for (rille_text_table table = {file->text, is_euler ? &euler : &quaternions};;) {
-        rille_text_row row;
-        RILLE_TRY(rille_text_next_row(&table, &row, err));
-        if (row.count == 0) return RILLE_OK;
-        if (file->count == 0 && is_euler && table.headed)
-            RILLE_TRY(check_unit(table.above, file->opts->in_degrees, err));
-        RILLE_TRY((is_euler ? add_euler : add_quaternion)(file, &row, err));
+/* A damaged first row must not pass for a title. So a line is a row if two numbers stand side by
+ * side, or second and fourth. */
+bool rille_texture_looks_like_row(const char *line) {
+    static const char between[] = " \t,;\"";
+    uint64_t numbers = 0; /* a bit for each field */
+    for (int k = 0; k < 64 && *(line += strspn(line, between)); k++) {
+        const char *end = rille_text_scan_number(line, '.', &(double){0});
+        line += strcspn(line, between);
+        numbers |= (uint64_t)(end == line) << k;
     }
+    return (numbers & numbers >> 1) || (numbers & 10) == 10;
+}
+
+/* Between semicolons or tabs, a comma inside a field is a decimal mark. */
+void rille_texture_cut_row(const rille_text *text, char *line, rille_texture_row *row) {
+    row->line = text->line;
+    if (rille_text_is_comment(line + strspn(line, " \t\""))) *line = '\0';
+    rille_text_drop_comment(line);
+    const bool has_commas = strchr(line, ',') && (!strchr(line, '\t') || strstr(line, ",\t"));
+    rille_text_split(line, (char)(strchr(line, ';') ? ';' : has_commas ? ',' : ' '), &row->fields);
+}
+
+/* One mark for the whole file, so that 1,250 beside 3.5 is not taken for a fraction. */
+rille_status rille_texture_number(rille_texture_row *row, int place, const char *what,
+                                  double *value, rille_error *err) {
+    if (place >= row->fields.count)
+        return RILLE_INVALID(err, "line %lld: it ends after %d columns; %s is missing",
+                             (long long)row->line, row->fields.count, what);
+    const char *field = rille_text_field(&row->fields, place), *mark = strpbrk(field, ".,");
+    if (mark && !row->decimal) row->decimal = *mark;
+    if (rille_text_number(field, row->decimal == ',' ? ',' : '.', value)) return RILLE_OK;
+    return rille_text_blame(row->line,
+                            RILLE_INVALID(err, "%s is '%.60s', which is not a number%s", what,
+                                          field,
+                                          row->decimal == ',' ? " with a decimal comma" : ""),
+                            err);
+}
+
+/* Maps are often kept in binary files, which no way of saving them as text would help. */
+static rille_status refuse_binary(const char *path, rille_error *err) {
+    __attribute__((cleanup(rille_file_close_gzip))) struct gzFile_s *file = NULL;
+    char start[512];
+    int64_t count;
+    RILLE_TRY(rille_file_open_gzip(path, &file, &count, err));
+    RILLE_TRY(rille_file_inflate(file, start, sizeof start, &count, err));
+    if (count >= 4 && memcmp(start, "\x89HDF", 4) == 0)
+        return RILLE_INVALID(
+            err, "it is an HDF5 file, and maps are read from .ang and .ctf; export it as one of "
+                 "those, or get its angles with rille.load and pass them to rille.crystal.texture");
+    const bool is_utf16 =
+        count >= 2 && (memcmp(start, "\xFF\xFE", 2) == 0 || memcmp(start, "\xFE\xFF", 2) == 0);
+    if (is_utf16 || !memchr(start, '\0', count)) return RILLE_OK;
+    return RILLE_INVALID(
+        err,
+        "it is not UTF-8 text; export a map as .ang or .ctf, or the angles as a table of text");
+}
+
+static rille_status read_lines(const char *path, rille_texture_file *file, rille_error *err) {
+    RILLE_LOCAL_TEXT(text);
+    RILLE_TRY(rille_text_open(path, &text, err));
+    return file->opts->format == RILLE_TEXTURE_VPSC ? rille_texture_read_vpsc(&text, file, err)
+                                                    : rille_texture_read_map(&text, file, err);
 }
 
 static void clear_file(rille_texture_file *file) { free(file->rows); }
 
 static rille_status read_file(const char *path, const rille_texture_opts *opts, rille_array **rows,
                               rille_texture_facts *facts, rille_error *err) {
-    RILLE_LOCAL_TEXT(text);
-    RILLE_TRY(rille_text_open(path, &text, err));
     __attribute__((cleanup(clear_file)))
-    rille_texture_file file = {opts, &text, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
-    RILLE_TRY(opts->format == RILLE_TEXTURE_VPSC    ? rille_texture_read_vpsc(&file, err)
-              : opts->format >= RILLE_TEXTURE_EULER ? read_columns(&file, err)
-                                                    : rille_texture_read_map(&file, err));
+    rille_texture_file file = {opts, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
+    RILLE_TRY(refuse_binary(path, err));
+    RILLE_TRY((opts->format >= RILLE_TEXTURE_EULER ? rille_texture_read_columns
+                                                   : read_lines)(path, &file, err));
     if (file.count == 0 && file.facts.dropped > 0)
         return RILLE_INVALID(err, "all its %lld points are unindexed, doubtful or of another phase",
                              (long long)file.facts.dropped);

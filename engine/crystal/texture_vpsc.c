@@ -31,30 +31,57 @@ static heading parse_heading(const char *text, int64_t line) {
     return (heading){0};
 }
 
-static rille_status add_grain(rille_texture_file *file, char convention, const rille_text_row *row,
+char rille_texture_vpsc_convention(const char *line) { return parse_heading(line, 0).convention; }
+
+/* `weighed` is 0 until the first row has shown whether the grains have weights, and then 1 or -1.
+ */
+static rille_status add_grain(rille_texture_file *file, rille_texture_row *row, int *weighed,
                               rille_error *err) {
-    const double *given = row->numbers,
-                 last = convention == 'B'   ? given[2]
-                        : convention == 'R' ? given[2] - 90
-                                            : 90 - given[2],
-                 angles[3] = {(given[0] + (convention == 'B' ? 0 : 90)) * RILLE_DEGREE,
-                              given[1] * RILLE_DEGREE, last * RILLE_DEGREE};
-    return rille_texture_add_weighted(file, angles, row, err);
+    static const char *const names[] = {"angle 1", "angle 2", "angle 3", "the weight"};
+    const int has_weight = row->fields.count > 3 ? 1 : -1;
+    double given[4] = {[3] = 1};
+    for (int k = 0; k < (has_weight > 0 ? 4 : 3); k++)
+        RILLE_TRY(rille_texture_number(row, k, names[k], &given[k], err));
+    if (!*weighed) *weighed = has_weight;
+    if (has_weight != *weighed)
+        return RILLE_INVALID(err, "line %lld: give every grain a weight, or none",
+                             (long long)row->line);
+    return rille_texture_add(file, row->line, given, given[3], err);
 }
 
-static rille_status read_block(rille_texture_file *file, heading block, rille_error *err) {
-    static const rille_text_form form = {
-        {"angle 1", "angle 2", "angle 3", "the weight"}, 3, .open_ended = true};
-    rille_text_table table = {file->text, &form, .has_begun = true};
-    file->count = 0;
+static rille_status read_block(rille_text *text, rille_texture_file *file, heading block,
+                               rille_error *err) {
+    rille_texture_row row = {0};
+    int weighed = 0;
+    rille_texture_restart(file);
     while (file->count < block.grains) {
-        rille_text_row row;
-        RILLE_TRY(rille_text_next_row(&table, &row, err));
-        if (row.count == 0)
+        char *line;
+        RILLE_TRY(rille_text_next_line(text, &line, err));
+        if (!line)
             return RILLE_INVALID(err, "line %lld promises %lld grains, but only %lld follow",
                                  (long long)block.line, (long long)block.grains,
                                  (long long)file->count);
-        RILLE_TRY(add_grain(file, block.convention, &row, err));
+        rille_texture_cut_row(text, line, &row);
+        if (row.fields.count > 0) RILLE_TRY(add_grain(file, &row, &weighed, err));
+    }
+    return RILLE_OK;
+}
+
+/* phi1 = Psi + 90 degrees in both others; phi2 is Roe's Phi - 90, and 90 less Kocks' phi. */
+static rille_status convert_block(rille_texture_file *file, char convention,
+                                  const rille_form_unit *stated, rille_error *err) {
+    const rille_texture_opts *opts = file->opts;
+    const bool is_doubtful =
+        stated ? stated != rille_form_angles : rille_texture_seems_radians(file, 8);
+    if (is_doubtful && !opts->in_degrees && !opts->in_radians)
+        return RILLE_INVALID(
+            err, "VPSC's angles are degrees, but %s; give the 'unit' as 'degrees' or 'radians'",
+            stated ? "its titles speak of radians" : "none of these is more than 2 pi");
+    RILLE_TRY(rille_texture_convert(file, !opts->in_radians, 2, err));
+    for (int64_t grain = 0; grain < file->count && convention != 'B'; grain++) {
+        double *angles = file->rows + 4 * grain;
+        angles[0] += RILLE_PI / 2;
+        angles[2] = convention == 'R' ? angles[2] - RILLE_PI / 2 : RILLE_PI / 2 - angles[2];
     }
     return RILLE_OK;
 }
@@ -68,41 +95,74 @@ static bool is_heading_near(const char *text) {
     return false;
 }
 
+/* What stands between a block and the next heading. */
+typedef struct {
+    int64_t surplus;            /* further grains, with no title before them */
+    int64_t strays, stray_line; /* lines like grains below a title, and the first of them */
+    bool has_title;
+    const rille_form_unit *unit; /* that a title speaks of */
+} interlude;
+
+static void note_line(const char *line, int64_t number, interlude *passed) {
+    const char *start = line + strspn(line, between);
+    if (!*start) return;
+    const rille_form_unit *unit = rille_prose_unit(line, strchr(line, '\0'), rille_form_angles);
+    if (unit) passed->unit = unit;
+    if (!rille_texture_looks_like_row(line) || !strchr("+-.0123456789", *start))
+        passed->has_title |= *start != '#';
+    else if (!passed->has_title)
+        passed->surplus++;
+    else if (passed->strays++ == 0)
+        passed->stray_line = number;
+}
+
 /* People add and remove free lines, and one may look like a heading; the true heading then follows
- * closely. Counts the lines on the way that look like grains, and notes the first. */
-static rille_status find_heading(rille_text *text, heading *found, int64_t *stray,
-                                 int64_t *stray_count, rille_error *err) {
+ * closely. */
+static rille_status find_heading(rille_text *text, heading *found, interlude *passed,
+                                 rille_error *err) {
     for (char *line;;) {
         RILLE_TRY(rille_text_next_line(text, &line, err));
         *found = parse_heading(line ? line : "", text->line);
         if (!line) return RILLE_OK;
-        const bool is_grain =
-            rille_text_looks_like_row(line) && strchr("+-.0123456789", line[strspn(line, between)]);
-        if (is_grain && ++*stray_count == 1) *stray = text->line;
+        note_line(line, text->line, passed);
         RILLE_TRY(rille_text_peek(text, FREE_BYTES, err));
         if (found->convention && !is_heading_near(text->rest)) return RILLE_OK;
     }
 }
 
-rille_status rille_texture_read_vpsc(rille_texture_file *file, rille_error *err) {
+/* VPSC reads as many grains as the heading says, and its users lower that count to take fewer. */
+rille_status rille_texture_read_vpsc(rille_text *text, rille_texture_file *file, rille_error *err) {
     const int64_t wanted = file->opts->block;
-    for (heading last = {0}, next;; last = next) {
-        int64_t stray = 0, stray_count = 0;
-        RILLE_TRY(find_heading(file->text, &next, &stray, &stray_count, err));
-        if (last.convention && stray_count > (next.convention ? FREE_LINES : 0))
-            return RILLE_INVALID(err, "line %lld promises %lld grains, but line %lld has one more",
-                                 (long long)last.line, (long long)last.grains, (long long)stray);
+    const rille_form_unit *stated = NULL;
+    char convention = 0;
+    for (bool is_wanted = false;;) {
+        heading next;
+        interlude passed = {0};
+        RILLE_TRY(find_heading(text, &next, &passed, err));
+        if (file->facts.blocks > 0 && passed.strays > (next.convention ? FREE_LINES : 0) &&
+            (wanted == 0 || wanted > file->facts.blocks))
+            return RILLE_INVALID(err,
+                                 "line %lld has numbers, but no line such as 'B 500' heads them; "
+                                 "if the file was cut short there, give block = %lld",
+                                 (long long)passed.stray_line, (long long)file->facts.blocks);
+        if (is_wanted)
+            file->facts.surplus =
+                next.convention && passed.surplus <= FREE_LINES && !passed.has_title
+                    ? 0
+                    : passed.surplus;
         if (!next.convention) break;
-        rille_texture_file passed = {file->opts, file->text, file->width};
-        const bool is_wanted = ++file->facts.blocks == wanted || wanted == 0;
-        const rille_status status = read_block(is_wanted ? file : &passed, next, err);
-        free(passed.rows);
+        rille_texture_file other = {file->opts, file->width};
+        is_wanted = ++file->facts.blocks == wanted || wanted == 0;
+        if (is_wanted) convention = next.convention, stated = passed.unit;
+        const rille_status status = read_block(text, is_wanted ? file : &other, next, err);
+        free(other.rows);
         RILLE_TRY(status);
     }
     if (file->facts.blocks == 0)
         return RILLE_INVALID(err, "it has no line such as 'B 500', with the convention (B, K or R) "
                                   "and the count; for plain columns give 'format' and 'unit'");
-    if (wanted >= 0 && wanted <= file->facts.blocks) return RILLE_OK;
+    if (wanted >= 0 && wanted <= file->facts.blocks)
+        return convert_block(file, convention, stated, err);
     return RILLE_INVALID(err, "there is no block %lld; it has %lld", (long long)wanted,
                          (long long)file->facts.blocks);
 }

@@ -1,5 +1,11 @@
-/* Writing columns as CSV. */
-#include "io/csv_sheet.h"
+/* Writing columns as CSV, so that they load back as they were.
+ *
+ * Text that spells a number or a gap is quoted, with its whole column, as R does it. Quotes say
+ * nothing in a file where all is quoted, or round a comma; only there an apostrophe is put first.
+ */
+#include "io/bundle.h"
+#include "io/sheet_cells.h"
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,77 +14,215 @@ typedef struct {
     rille_csv_opts opts;
 } content;
 
-static void write_text(FILE *file, const char *text, char separator) {
-    const bool guarded = *text && strchr(RILLE_CSV_FORMULA_STARTS, *text);
-    const bool plain =
-        *text && !guarded && !strpbrk(text, "\",;|# \t\r\n") && !strchr(text, separator);
-    if (!plain) fputs(guarded ? "\"'" : "\"", file);
+typedef struct {
+    bool quotes_name, guards_name;
+    bool quotes_all;    /* of a column of text */
+    bool guards_values; /* those that spell numbers or gaps */
+    bool guards_labels; /* those such as "Total" */
+} column_style;
+
+static bool spells_value(const char *text) {
+    return rille_cell_guess(text) != RILLE_CELL_TEXT || rille_cell_number(text, ',', &(double){0});
+}
+
+/* A sign before a quantity, as in -12:30:00 or +05d30m, starts nothing that could run. */
+static bool may_run(const char *text) {
+    if (!*text || !strchr(RILLE_FORMULA_LEADS, *text)) return false;
+    if (*text != '+' && *text != '-') return true;
+    const bool is_quantity =
+        isdigit((unsigned char)text[1]) && !text[1 + strspn(text + 1, "0123456789:., dhms%'\"°′″")];
+    return !is_quantity && text[strspn(text, "+-")] && rille_cell_guess(text) != RILLE_CELL_NUMBER;
+}
+
+/* Whether bare text could be taken for several cells, or for anything but a name or a value. */
+static bool needs_quotes(const char *text, char separator, bool allows_blanks) {
+    const size_t length = strlen(text);
+    return length == 0 || strpbrk(text, "\",;|#\t\r\n\x1A") || strchr(text, separator) ||
+           (allows_blanks ? *text == ' ' || text[length - 1] == ' ' : strchr(text, ' ') != NULL) ||
+           strchr("'([%!/", *text) || strncmp(text, "\uFEFF", 3) == 0 ||
+           strncmp(text, "sep=", 4) == 0 || strstr(text, "\u00A0") || may_run(text) ||
+           spells_value(text) || rille_cell_is_rule(text);
+}
+
+static void write_text(FILE *file, const char *text, bool quotes, bool guards) {
+    guards |= may_run(text) || rille_cell_is_guarded(text, true);
+    if (quotes || guards) fputs(guards ? "\"'" : "\"", file);
     for (; *text; text++) {
         if (*text == '"') fputc('"', file);
         fputc(*text, file);
     }
-    if (!plain) fputc('"', file);
+    if (quotes || guards) fputc('"', file);
 }
 
 /* With the fewest digits, of two choices, that read back as the same value. */
-static void write_real(FILE *file, double value, bool single, char decimal) {
-    char text[32] = "nan";
-    if (!isnan(value)) snprintf(text, sizeof text, "%.*g", single ? 7 : 15, value);
-    const double back = single ? strtof(text, NULL) : strtod(text, NULL);
-    if (!isnan(value) && back != value) snprintf(text, sizeof text, "%.*g", single ? 9 : 17, value);
-    char *mark = strchr(text, '.');
-    if (mark) *mark = decimal;
-    fputs(text, file);
+static rille_phrase spell_real(double value, bool single) {
+    rille_phrase out = {"nan"};
+    if (isnan(value)) return out;
+    snprintf(out.text, sizeof out.text, "%.*g", single ? 7 : 15, value);
+    if ((single ? strtof(out.text, NULL) : strtod(out.text, NULL)) != value)
+        snprintf(out.text, sizeof out.text, "%.*g", single ? 9 : 17, value);
+    if (fabs(value) >= 0x1p53 && rille_cell_is_whole(out.text)) /* it would load as int64 */
+        snprintf(out.text, sizeof out.text, "%.16e", value);
+    return out;
 }
 
-static void write_cell(FILE *file, const rille_item *item, const rille_array *host, int64_t row,
-                       const rille_csv_opts *opts) {
-    if (!host) return write_text(file, item->texts[row], opts->separator);
-    const rille_scalar value =
-        rille_scalar_load(host->dtype, host->data + row * rille_dtype_size(host->dtype));
+static rille_scalar value_at(const rille_array *host, int64_t row) {
+    return rille_scalar_load(host->dtype, host->data + row * rille_dtype_size(host->dtype));
+}
+
+static rille_phrase spell_value(const rille_array *host, int64_t row, const rille_csv_opts *opts) {
+    const rille_scalar value = value_at(host, row);
+    rille_phrase out;
     if (value.kind == RILLE_BOOLEAN)
-        fputs(value.integer ? "true" : "false", file);
+        snprintf(out.text, sizeof out.text, "%s", value.integer ? "true" : "false");
     else if (value.kind == RILLE_INTEGER)
-        fprintf(file, "%lld", (long long)value.integer);
+        snprintf(out.text, sizeof out.text, "%lld", (long long)value.integer);
     else
-        write_real(file, value.re, host->dtype == RILLE_FLOAT32, opts->decimal);
+        out = spell_real(value.re, host->dtype == RILLE_FLOAT32);
+    char *mark = strchr(out.text, '.');
+    if (mark) *mark = opts->decimal;
+    if ((opts->decimal == ',' || opts->separator == ';') && rille_cell_may_be_thousands(out.text))
+        memcpy(strchr(out.text, '\0'), "0", 2);
+    return out;
 }
 
-static rille_status check_columns(const rille_bundle *columns, rille_error *err) {
+/* With no heading, a first row such as 0, 1, 2 or 2019, 2020 would pass for one. Gives the column
+ * of its first number, or else -1. */
+static int64_t find_false_heading(const rille_bundle *host, const rille_csv_opts *opts) {
+    int64_t first = 0;
+    while (first < host->count && !host->items[first].array) first++;
+    double least = 0, last = 0;
+    for (int64_t k = first; k < host->count; k++) {
+        if (!host->items[k].array) return -1;
+        const rille_phrase cell = spell_value(host->items[k].array, 0, opts);
+        const double value = strtod(cell.text, NULL);
+        if (k == first) least = value;
+        if (!rille_cell_is_whole(cell.text) ||
+            (k > first && (least == 0 ? value != last + 1 : value <= last)))
+            return -1;
+        last = value;
+    }
+    return first < host->count && (least == 0 || (least >= 100 && first + 1 < host->count)) ? first
+                                                                                            : -1;
+}
+
+/* The same number, as no heading would spell it. */
+static rille_phrase respell(rille_phrase whole, const rille_array *host, char decimal) {
+    rille_phrase out;
+    if (host->dtype == RILLE_INT64 || host->dtype == RILLE_INT32)
+        snprintf(out.text, sizeof out.text, "+%.30s", whole.text);
+    else
+        snprintf(out.text, sizeof out.text, "%.30s%c0", whole.text, decimal);
+    return out;
+}
+
+typedef struct {
+    bool has_value, has_word; /* a text that spells a number or a gap, and one that does not */
+    bool all_have_commas;
+} text_census;
+
+static text_census survey_texts(const rille_item *item) {
+    text_census found = {.all_have_commas = true};
+    for (int64_t row = 0; row < item->text_count; row++) {
+        const char *text = item->texts[row];
+        *(spells_value(text) ? &found.has_value : &found.has_word) |= *text != '\0';
+        found.all_have_commas &= strchr(text, ',') != NULL;
+    }
+    return found;
+}
+
+static void choose_styles(const content *given, int64_t rows, column_style *styles) {
+    const rille_bundle *columns = given->columns;
+    const rille_csv_opts *opts = &given->opts;
+    const bool is_headed = opts->heading >= 0;
+    bool has_bare = false, has_numbers = false;
     for (int64_t k = 0; k < columns->count; k++) {
         const rille_item *item = &columns->items[k];
-        if (item->array && (item->array->shape.rank > 1 || item->array->dtype >= RILLE_COMPLEX64))
-            return RILLE_INVALID(err, "column '%.60s' is %s %s, but a column is a real vector",
-                                 item->name, rille_shape_phrase(item->array->shape).text,
-                                 rille_dtype_name(item->array->dtype));
+        const text_census found = survey_texts(item);
+        styles[k].quotes_all = !item->array && (found.has_value || !found.has_word);
+        styles[k].guards_values =
+            found.has_value && found.all_have_commas; /* unless the name helps */
+        styles[k].quotes_name = styles[k].guards_values || strchr("+-0123456789", *item->name) ||
+                                needs_quotes(item->name, opts->separator, columns->count > 1);
+        has_numbers |= item->array && rows > 0;
+        has_bare |= is_headed && !styles[k].quotes_name;
     }
-    return RILLE_OK;
+    has_bare |= has_numbers && (columns->count > 1 || opts->decimal == '.');
+    for (int64_t k = 0; k < columns->count; k++) {
+        const char *name = columns->items[k].name;
+        const bool is_name_marked = is_headed && has_bare && !strchr(name, ',');
+        styles[k].guards_name = spells_value(name) && !is_name_marked;
+        styles[k].guards_values =
+            styles[k].guards_values ? !is_name_marked : styles[k].quotes_all && !has_bare;
+        styles[k].guards_labels = has_numbers && (!is_headed || styles[k].quotes_name);
+    }
 }
 
-static rille_status write_file(const char *path, const void *user, rille_error *err) {
-    RILLE_C_LOCALE;
-    RILLE_LOCAL_BUNDLE(host);
-    const content *given = user;
-    int64_t rows;
-    if (given->opts.separator == given->opts.decimal)
-        return RILLE_INVALID(err, "the separator cannot be the decimal mark");
-    RILLE_TRY(rille_bundle_rows(given->columns, &rows, err));
-    RILLE_TRY(check_columns(given->columns, err));
-    RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
-    RILLE_CLOSED FILE *file = fopen(path, "we");
-    if (!file) return rille_file_failure(err);
-    for (int64_t row = given->opts.heading < 0 ? 0 : -1; row < rows; row++) {
-        for (int64_t k = 0; k < host.count; k++) {
-            if (row < 0)
-                write_text(file, host.items[k].name, given->opts.separator);
-            else
-                write_cell(file, &given->columns->items[k], host.items[k].array, row, &given->opts);
-            fputc(k + 1 < host.count ? given->opts.separator : '\n', file);
+static void write_cell_text(FILE *file, const char *text, const column_style *style,
+                            char separator) {
+    const bool is_label = rille_cell_summary(text) != RILLE_LABEL_OTHER;
+    write_text(file, text, style->quotes_all || is_label || needs_quotes(text, separator, false),
+               (style->guards_values && spells_value(text)) || (style->guards_labels && is_label));
+}
+
+static rille_status check_column(const rille_item *item, rille_error *err) {
+    if (!*item->name) return RILLE_INVALID(err, "a column's name cannot be empty");
+    if (!rille_text_is_utf8(item->name)) return RILLE_INVALID(err, "a column's name is not UTF-8");
+    for (int64_t row = 0; row < item->text_count; row++)
+        if (!rille_text_is_utf8(item->texts[row]))
+            return RILLE_INVALID(err, "row %lld of column '%.60s' is not UTF-8", (long long)row + 1,
+                                 item->name);
+    if (!item->array || (item->array->shape.rank <= 1 && item->array->dtype < RILLE_COMPLEX64))
+        return RILLE_OK;
+    return RILLE_INVALID(err, "column '%.60s' is %s %s, but a column is a real vector", item->name,
+                         rille_shape_phrase(item->array->shape).text,
+                         rille_dtype_name(item->array->dtype));
+}
+
+static rille_status write_rows(FILE *file, const content *given, const rille_bundle *host,
+                               int64_t rows, const column_style *styles, rille_error *err) {
+    const rille_csv_opts *opts = &given->opts;
+    const int64_t respelt = opts->heading < 0 && rows > 1 ? find_false_heading(host, opts) : -1;
+    for (int64_t row = opts->heading < 0 ? 0 : -1; row < rows; row++) {
+        for (int64_t k = 0; k < host->count; k++) {
+            const rille_item *item = &given->columns->items[k];
+            if (row < 0) {
+                write_text(file, item->name, styles[k].quotes_name, styles[k].guards_name);
+            } else if (!item->array) {
+                write_cell_text(file, item->texts[row], &styles[k], opts->separator);
+            } else {
+                rille_phrase cell = spell_value(host->items[k].array, row, opts);
+                if (row == 0 && k == respelt) cell = respell(cell, item->array, opts->decimal);
+                /* In a lone column, no separator shows that a comma is none. */
+                fprintf(file, host->count == 1 && strchr(cell.text, ',') ? "\"%s\"" : "%s",
+                        cell.text);
+            }
+            fputc(k + 1 < host->count ? opts->separator : '\n', file);
         }
         if (ferror(file)) return rille_file_failure(err);
         RILLE_TRY(rille_interrupt_check(err));
     }
     return rille_file_flush(file, err);
+}
+
+static rille_status write_file(const char *path, const void *user, rille_error *err) {
+    __attribute__((cleanup(rille_text_leave_locale))) locale_t outer_locale = NULL;
+    RILLE_SCRATCH column_style *styles = NULL;
+    RILLE_LOCAL_BUNDLE(host);
+    const content *given = user;
+    int64_t rows;
+    if (given->opts.separator == given->opts.decimal)
+        return RILLE_INVALID(err, "the separator cannot be the decimal mark");
+    RILLE_TRY(rille_text_enter_locale(&outer_locale, err));
+    RILLE_TRY(rille_bundle_rows(given->columns, &rows, err));
+    for (int64_t k = 0; k < given->columns->count; k++)
+        RILLE_TRY(check_column(&given->columns->items[k], err));
+    RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
+    RILLE_TRY(rille_host_allocate(host.count, sizeof *styles, &styles, err));
+    choose_styles(given, rows, styles);
+    RILLE_CLOSED FILE *file = fopen(path, "we");
+    if (!file) return rille_file_failure(err);
+    return write_rows(file, given, &host, rows, styles, err);
 }
 
 rille_status rille_csv_write(const char *path, const rille_bundle *columns,

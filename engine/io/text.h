@@ -6,7 +6,7 @@
 #include "io/file.h"
 
 /* A file of UTF-8, gzipped or not and with any line ends, of which only a window is in memory.
- * While it is open, this thread is in the C locale. */
+ * While it is open, this thread is in the locale C.UTF-8. */
 typedef struct {
     int64_t line;       /* the number of the last one that was taken, from 1 */
     const char *ending; /* of that line, as the file has it */
@@ -22,12 +22,20 @@ rille_status rille_text_open(const char *path, rille_text *text, rille_error *er
 void rille_text_close(rille_text *text);
 #define RILLE_LOCAL_TEXT(name) __attribute__((cleanup(rille_text_close))) rille_text name = {0}
 
-/* The next line without its ending, or NULL. The caller may change it. It reports progress. */
+/* Puts this thread in that locale, where numbers have a decimal point. *outer starts as NULL. */
+rille_status rille_text_enter_locale(locale_t *outer, rille_error *err);
+void rille_text_leave_locale(const locale_t *outer);
+/* Only in that locale. */
+bool rille_text_is_utf8(const char *text);
+
+/* The next line without its ending, or NULL. The caller may change it. It reports progress, and
+ * refuses a line that is not UTF-8. */
 rille_status rille_text_next_line(rille_text *text, char **line, rille_error *err);
 /* Makes `rest` hold so many bytes, if the file has them. Both calls end the last line's life. */
 rille_status rille_text_peek(rille_text *text, int64_t bytes, rille_error *err);
 
-/* Puts "line N: " before the message of RILLE_EINVAL, and makes what it quotes safe to print. */
+/* Puts "line N: " before the message of RILLE_EINVAL, unless N is 0, and makes what it quotes safe
+ * to print. */
 rille_status rille_text_blame(int64_t line, rille_status status, rille_error *err);
 
 /* Whether a text starts with a # that is not a spreadsheet's error value, such as #DIV/0!. */

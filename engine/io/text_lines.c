@@ -28,16 +28,29 @@ static rille_status refill(rille_text *text, rille_error *err) {
                                  text->stored_bytes, err);
 }
 
+rille_status rille_text_enter_locale(locale_t *outer, rille_error *err) {
+    const locale_t own = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!own) return rille_error_about("the locale C.UTF-8", rille_file_failure(err), err);
+    *outer = uselocale(own);
+    return RILLE_OK;
+}
+
+void rille_text_leave_locale(const locale_t *outer) {
+    if (*outer) rille_locale_leave(outer);
+}
+
+bool rille_text_is_utf8(const char *text) { return mbstowcs(NULL, text, 0) != (size_t)-1; }
+
 rille_status rille_text_open(const char *path, rille_text *text, rille_error *err) {
+    RILLE_TRY(rille_text_enter_locale(&text->outer_locale, err));
     RILLE_TRY(rille_file_open_gzip(path, &text->file, &text->stored_bytes, err));
-    text->outer_locale = rille_locale_enter();
     RILLE_TRY(refill(text, err));
     if (strncmp(text->rest, "\xEF\xBB\xBF", 3) == 0) text->rest += 3;
     return RILLE_OK;
 }
 
 void rille_text_close(rille_text *text) {
-    if (text->file) rille_locale_leave(&text->outer_locale);
+    rille_text_leave_locale(&text->outer_locale);
     rille_file_close_gzip(&text->file);
     free(text->window);
 }
@@ -63,13 +76,17 @@ rille_status rille_text_next_line(rille_text *text, char **line, rille_error *er
     text->rest = end + strlen(text->ending);
     text->line++;
     *end = '\0';
-    return RILLE_OK;
+    if (rille_text_is_utf8(*line)) return RILLE_OK;
+    return RILLE_INVALID(
+        err, "line %lld is not UTF-8; save the file as UTF-8 text (in Excel, as \"CSV UTF-8\")",
+        (long long)text->line);
 }
 
 rille_status rille_text_blame(int64_t line, rille_status status, rille_error *err) {
     if (status != RILLE_EINVAL) return status;
     for (char *at = err->message; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '\x7F') *at = '?';
+    if (line == 0) return status;
     char subject[32];
     snprintf(subject, sizeof subject, "line %lld", (long long)line);
     return rille_error_about(subject, status, err);

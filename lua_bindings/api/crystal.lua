@@ -76,10 +76,11 @@ function rille.crystal.random_texture(count, opts) end
 
 ---@class rille.CrystalReadOptions: rille.TexturePlaceOptions
 ---@field format? "vpsc"|"ang"|"ctf"|"euler"|"quaternions" the last two are plain columns (default by the name's ending, else "euler")
----@field unit? "degrees"|"radians" which plain Euler angles need (default none)
+---@field unit? "degrees"|"radians" of the angles; plain columns need it unless their heading has it (default the format's)
 ---@field block? integer which texture of a VPSC file (default the last)
----@field phase? integer which phase of a map, by the number in the file (default the only one)
+---@field phase? integer which phase of a map or a table, by the number in the file (default the only one)
 ---@field min_confidence? number leave out an .ang map's points below this index (default 0)
+---@field partial? boolean read a map that has fewer points than the grid in its header (default false)
 
 --- Reads a VPSC texture, an EBSD map or plain columns. Nothing is rotated.
 ---
@@ -125,7 +126,7 @@ function Texture:to(device) end
 ---     local cube = rille.crystal.texture { euler = { 0, 0, 0 }, unit = "degrees" }
 ---     cube:rotate({ 0, 0, 1 }, "90deg"):matrices()[{ 1, {}, 1 }] --> { 0, 1, 0 }
 ---@param axis rille.ArrayLike
----@param angle rille.Angle radians, or text with a unit
+---@param angle rille.Angle radians, up to a turn; or text with a unit
 ---@return rille.Texture grains
 function Texture:rotate(axis, angle) end
 

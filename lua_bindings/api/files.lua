@@ -20,7 +20,10 @@
 ---@field members? string[] .npz and HDF5: the arrays, datasets or groups to read (default all)
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
 ---@field comments? boolean CSV: whether a line that starts with # is one (default yes, unless it looks like a row)
----@field text? string[] CSV: the columns to keep as text (default those that are mostly text)
+---@field text? string[] CSV: the columns to keep as text (default those that are mostly text, quoted, or like 007)
+---@field numbers? string[] CSV: the columns to read as numbers, though they are quoted, like 007, or too long to stay exact (default none)
+---@field units? boolean CSV: whether the row below the heading holds units (default as the content shows)
+---@field totals? "keep"|"drop" CSV: what to do with rows such as "Total" (default drop those that hold the sums, and refuse doubtful ones)
 ---@field dtype? "float32"|"float64" Matrix Market: the precision (default "float64")
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
@@ -31,7 +34,7 @@
 ---@param path string
 ---@param opts? rille.LoadOptions
 ---@return any content an array, a sparse matrix, or a table of arrays and lists of text by name
----@return table? about a FITS header, HDF5 attributes, or the `columns` of a CSV file in order
+---@return table? about a FITS header, HDF5 attributes, or the `columns` of a CSV file in order and their `units`
 function rille.load(path, opts) end
 
 ---@class rille.SaveOptions: rille.FileOptions

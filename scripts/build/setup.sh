@@ -29,7 +29,6 @@ libsqlite3-dev            pkg-config --exists sqlite3
 libopenmpi-dev            command -v mpicc || ! command -v apt-get
 openmpi-bin               command -v mpirun || ! command -v apt-get
 casacore-dev              pkg-config --exists casacore || ! command -v apt-get
-libcsv-dev                has_header csv.h
 librandom123-dev          has_header Random123/philox.h'
 
 needed_to_test='

@@ -2,7 +2,6 @@ local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
-local warnings = require "support.warnings"
 
 local crystal = rille.crystal
 local two = { { 10, 20, 30 }, { 300.5, 150, 0.25 } }
@@ -168,7 +167,7 @@ on_each_device("a texture", function()
       "1 2 200",
       { unit = "radians" }
     )
-    expect.failure("option 'unit' has no meaning in the format 'ang'", read, "a.ang", "", degrees)
+    expect.failure("'block' has no meaning in the format 'ang'", read, "a.ang", "", { block = 1 })
   end)
 
   it("understands the usual headings, and refuses others", function()
@@ -191,7 +190,7 @@ on_each_device("a texture", function()
     expect.near({ { { 1, 0, 0 }, { 0, -1, 0 }, { 0, 0, -1 } } }, turn:matrices(), 0)
     for heading, message in pairs {
       ["phi1,Phi,phi2,share"] = "the column 'share' is not known",
-      ["id,alpha,beta,gamma"] = "the headings 'id', 'alpha', ... above it are not known",
+      ["id,alpha,beta,gamma"] = "the heading 'id,alpha,beta,gamma' has no column phi1",
       ["phi1 (rad),Phi (rad),phi2 (rad),w"] = "the angles are in radians, but 'unit' does not",
     } do
       expect.failure(message, read, "a.csv", heading .. "\n" .. rows, degrees)
@@ -211,25 +210,21 @@ on_each_device("a texture", function()
     expect.failure("more than two turns", crystal.texture, { euler = two, unit = "radians" })
     local grains = of_degrees(two)
     expect.failure("write degrees as '15deg'", grains.fractions, grains, { within = 15 })
+    expect.failure("write degrees as '-90deg'", grains.rotate, grains, { 0, 0, 1 }, -90)
+    expect.near(grains:matrices(), grains:rotate({ 0, 0, 1 }, "720deg"):matrices(), 1e-14)
     expect.failure("end the name in .tex", grains.save, grains, files.scratch "own.csv")
-  end)
-
-  it("warns of a map that was cut short", function()
-    local text = ctf_header:gsub("\n", "\nXCells\t2\nYCells\t3\n", 1)
-      .. "1\t0\t0\t8\t0\t1\t2\t3\t0\n"
-    assert.matches("lacks 5 points", warnings(function() read("short.ctf", text) end))
   end)
 
   it("names the line of a bad row", function()
     local head = "a\nb\nc\nB 2\n1 2 3 1\n"
     for text, message in pairs {
       [head .. "1 x 3 1\n"] = "line 6: angle 2 is 'x'",
-      [head .. "1 2\n"] = "line 6: it ends after 2 of 3 columns",
+      [head .. "1 2\n"] = "line 6: it ends after 2 columns; angle 3 is missing",
       [head .. "1 2 3\n"] = "line 6: give every grain a weight, or none",
       [head .. "1 2 3 -1\n"] = "line 6: the weight must be finite",
       [head .. "1 nan 3 1\n"] = "line 6: the orientation is not finite",
       [head] = "line 4 promises 2 grains, but only 1 follow",
-      [head .. "1 2 3 1\n4 5 6 1\n"] = "line 4 promises 2 grains, but line 7 has one more",
+      [head .. "1 2 3 1\nnext\n1 1 1\n"] = "line 8 has numbers, but no line such as 'B 500'",
       ["B 1\n1 2 3 0\n"] = "all the weights are 0",
       ["1 2 3 1\n"] = "it has no line such as 'B 500'",
     } do
@@ -237,7 +232,7 @@ on_each_device("a texture", function()
     end
     expect.failure("there is no block 2; it has 1", read, "bad.tex", "B 1\n1 2 3\n", { block = 2 })
     expect.failure(
-      "line 1: an angle of 90 is more than a turn; this format has radians",
+      "line 1: 90 radians is more than a turn",
       read,
       "bad.ang",
       "90 1 1 0 0 1 1 0"

@@ -84,7 +84,7 @@ static void read_texture(void) {
                                           {RILLE_TEXTURE_VPSC, .block = 1},
                                           {RILLE_TEXTURE_ANG, .phase = -1, .min_confidence = 0.1},
                                           {RILLE_TEXTURE_CTF, .phase = 1},
-                                          {RILLE_TEXTURE_EULER, .in_degrees = true},
+                                          {RILLE_TEXTURE_EULER, .in_degrees = true, .phase = -1},
                                           {RILLE_TEXTURE_QUATERNIONS}};
     for (size_t k = 0; k < COUNT_OF(choices); k++) {
         rille_array *rows = NULL;

@@ -77,16 +77,19 @@ typedef enum {
 
 typedef struct {
     rille_texture_format format;
-    bool in_degrees;       /* of plain Euler angles */
+    bool in_degrees;       /* the angles' unit, in place of what the file or its format says */
     int64_t block;         /* of a VPSC file, from 1; 0 is the last */
-    int phase;             /* of a map; negative if it has only one */
+    int phase;             /* of a map or a table; negative if it has only one */
     double min_confidence; /* of an .ang map's points */
+    bool in_radians; /* likewise; plain Euler angles need one of the two, or a heading's unit */
+    bool partial;    /* read a map that has fewer points than its grid */
 } rille_texture_opts;
 
 typedef struct {
     int64_t blocks;
     int64_t dropped; /* points of a map that are unindexed, doubtful or of another phase */
     int64_t missing; /* points that a map's header promises, and the file lacks */
+    int64_t surplus; /* rows of a VPSC block beyond its count, which are not read */
 } rille_texture_facts;
 
 /* Gives float64 rows on the CPU: Bunge angles in radians, or a quaternion; and then a weight. */

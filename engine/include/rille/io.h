@@ -119,12 +119,16 @@ RILLE_API rille_status rille_hdf5_write_group(const char *path, const char *grou
 
 /* Zeroed options leave everything to be told from the file. */
 typedef struct {
-    char separator;          /* a blank stands for any run of blanks and tabs */
-    char decimal;            /* '.' or ',' */
-    int heading;             /* 1 if the first row names the columns, -1 if it does not */
-    int64_t skip;            /* lines to pass over at the start */
-    const char *const *text; /* names of columns to keep as text; ends with NULL */
-    int comments;            /* 1 if every line that starts with # is one, -1 if none is */
+    char separator;             /* a blank stands for any run of blanks and tabs */
+    char decimal;               /* '.' or ',' */
+    int heading;                /* 1 if the first row names the columns, -1 if it does not */
+    int64_t skip;               /* lines to pass over at the start */
+    const char *const *text;    /* names of columns to keep as text; ends with NULL */
+    int comments;               /* 1 if every line that starts with # is one, -1 if none is */
+    const char *const *numbers; /* names of columns to read as numbers, though quoted or like 007 */
+    int units;                  /* 1 if the row below the heading holds units, -1 if it does not */
+    int totals;                 /* 1 to drop the rows that may be totals, -1 to keep every row */
+    rille_bundle *found_units;  /* unless NULL, gets each unit as a text under its column's name */
 } rille_csv_opts;
 
 /* Without a heading, *headed is false and the columns are named "1", "2" and so on. */

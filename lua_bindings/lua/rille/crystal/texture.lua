@@ -171,14 +171,19 @@ end
 
 local formats = { "vpsc", "ang", "ctf", "euler", "quaternions" }
 local by_ending = { tex = "vpsc", wts = "vpsc", out = "vpsc", ang = "ang", ctf = "ctf" }
-local formats_of_option =
-  { unit = "euler", block = "vpsc", phase = "ang ctf", min_confidence = "ang" }
+local formats_of_option = {
+  unit = "vpsc ang ctf euler",
+  block = "vpsc",
+  phase = "ang ctf euler quaternions",
+  min_confidence = "ang",
+  partial = "ang ctf",
+}
 
 ---@param path any
 ---@return string
 local function format_of_name(path)
   check.string(path, "the path")
-  return by_ending[path:lower():match "%.(%w+)$"]
+  return by_ending[path:lower():gsub("%.gz$", ""):match "%.(%w+)$"]
     or path:upper():find "TEX_PH[^/]*$" and "vpsc"
     or "euler"
 end
@@ -189,13 +194,6 @@ end
 local function format_of(path, opts)
   local format = format_of_name(path)
   format = opts.format or format
-  if format == "euler" and not opts.unit then
-    check.fail(
-      "%s: give the angles' 'unit' as 'degrees' or 'radians'; or a 'format' of %s",
-      path,
-      "'vpsc', 'ang', 'ctf' or 'quaternions'"
-    )
-  end
   for name, own in pairs(formats_of_option) do
     if opts[name] and not own:find(format) then
       check.fail("%s: option '%s' has no meaning in the format '%s'", path, name, format)
@@ -216,15 +214,16 @@ function texture.read_texture(path, opts)
       block = "count",
       phase = "natural",
       min_confidence = "number",
+      partial = "boolean",
     })
   )
   local format = format_of(path, opts)
   check.finite(opts.min_confidence or 0, "min_confidence")
-  opts.in_degrees = opts.unit == "degrees"
-  local rows, blocks, dropped, missing = core.read_texture(path, format, opts)
-  if missing > 0 then
-    local points = units.count_text(missing, "point")
-    warn(("%s lacks %s of the grid in its header; it may have been cut short"):format(path, points))
+  opts.in_degrees, opts.in_radians = opts.unit == "degrees", opts.unit == "radians"
+  local rows, blocks, dropped, surplus = core.read_texture(path, format, opts)
+  if surplus > 0 then
+    local message = "%s has %s beyond the count of its grains; as in VPSC, those are not read"
+    warn(message:format(path, units.count_text(surplus, "row")))
   end
   rows = core.to(rows, opts.device)
   opts.weights = rows[{ {}, -1 }]
@@ -274,6 +273,9 @@ end
 ---@return rille.crystal.Texture
 function Texture:rotate(axis, angle)
   local half, own = units.angle(angle, "the angle") / 2, self.quaternions
+  if tonumber(angle) and math.abs(half) > math.pi + 1e-3 then
+    check.fail("%g radians is more than a turn; write degrees as '%gdeg'", 2 * half, 2 * half)
+  end
   local x, y, z = table.unpack(rotations.direction(axis, "the axis", "cpu"):totable())
   local sine = math.sin(half)
   local turn =

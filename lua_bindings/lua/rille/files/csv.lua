@@ -4,9 +4,18 @@ local core = require "rille.core"
 local items = require "rille.files.items"
 local options = require "rille.options"
 
+local op = core.operations
+
 local common = { separator = "string", decimal = { ".", "," }, heading = "boolean" }
 local csv = {
-  load_schema = options.merge(common, { skip = "integer", comments = "boolean", text = "table" }),
+  load_schema = options.merge(common, {
+    skip = "integer",
+    comments = "boolean",
+    units = "boolean",
+    totals = { "keep", "drop" },
+    text = "table",
+    numbers = "table",
+  }),
   save_schema = options.merge(common, { columns = "table" }),
 }
 
@@ -19,31 +28,48 @@ local function separator_of(opts)
   return opts.separator
 end
 
---- With a heading or any text, columns by name. Numbers alone make a matrix.
+--- The columns as one array, unless one is text, or no one type holds them all exactly.
+---@param columns table[]
+---@return rille.Array?
+local function as_array(columns)
+  local arrays, has_long = {}, false
+  for k, column in ipairs(columns) do
+    if not check.is_array(column[2]) then return nil end
+    arrays[k], has_long = column[2], has_long or column[2].dtype == "int64"
+  end
+  if #arrays == 1 then return arrays[1] end
+  for k, a in ipairs(has_long and arrays or {}) do
+    if a.dtype == "float64" and not (op.eq(a, op.floor(a)) & op.lt(op.abs(a), 2 ^ 63)):all() then
+      return nil
+    end
+    arrays[k] = core.copy(a, "int64")
+  end
+  local by_column = core.reshape(core.concatenate(arrays, 1), { #arrays, -1 })
+  return core.copy(core.transpose(by_column, { 2, 1 }))
+end
+
+--- With a heading or any text, columns by name. Numbers alone make a matrix, or a vector.
 ---@param path string
 ---@param opts table
----@return any, {columns: string[]}?
+---@return any, {columns: string[], units: table<string, string>?}?
 function csv.load(path, opts)
-  local skip = check.integer(opts.skip or 0, "skip", 0)
-  local columns, headed = core.read_csv(
+  local columns, headed, unit_list = core.read_csv(
     path,
     separator_of(opts),
     opts.decimal,
     opts.heading,
-    skip,
+    check.integer(opts.skip or 0, "skip", 0),
     opts.comments,
-    table.unpack(opts.text or {})
+    opts.units,
+    opts.totals and opts.totals == "drop",
+    opts.text or {},
+    opts.numbers or {}
   )
-  local arrays = {}
-  for _, column in ipairs(headed and {} or columns) do
-    arrays[#arrays + 1] = check.is_array(column[2]) and column[2] or nil
-  end
-  if #arrays == #columns then
-    local by_column = core.reshape(core.concatenate(arrays, 1), { #arrays, -1 })
-    return core.to(core.copy(core.transpose(by_column, { 2, 1 })), opts.device)
-  end
+  local array = not headed and as_array(columns)
+  if array then return core.to(array, opts.device) end
   local named, names = items.by_name(path, columns, opts.device)
-  return named, options.second_result { columns = names }
+  local units = #unit_list > 0 and items.by_name(path, unit_list) or nil
+  return named, options.second_result { columns = names, units = units }
 end
 
 --- A vector or a matrix as columns.
