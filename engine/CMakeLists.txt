@@ -17,8 +17,8 @@ foreach(header IN LISTS headers)
   file(SHA1 ${header} digest)
   string(SHA1 build ${build}${digest})
 endforeach()
-set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/table_casacore.cpp
-                            PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
+set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/table.c
+                            radio/casacore/main.cpp PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
 
 add_library(rille_settings INTERFACE)
 target_include_directories(rille_settings INTERFACE . include)
@@ -69,8 +69,12 @@ endif()
 
 pkg_check_modules(CASACORE QUIET casacore)
 if(CASACORE_FOUND)
-  rille_plugin(rille_casacore radio/table_casacore.cpp)
-  set_target_properties(rille_casacore PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # A program of its own, which radio/table.c looks for beside the library.
+  file(GLOB server CONFIGURE_DEPENDS radio/casacore/*.cpp)
+  add_executable(rille_casacore ${server})
+  set_target_properties(rille_casacore PROPERTIES OUTPUT_NAME rille-casacore)
+  rille_binary(rille_casacore lib)
+  target_include_directories(rille_casacore PRIVATE . include)
   target_include_directories(rille_casacore SYSTEM PRIVATE ${CASACORE_INCLUDE_DIRS})
   target_link_directories(rille_casacore PRIVATE ${CASACORE_LIBRARY_DIRS})
   target_link_libraries(rille_casacore PRIVATE casa_casa casa_tables casa_measures)

@@ -1,89 +1,87 @@
-/* Columns of casacore's tables. A column is given as its path and a table of its other fields. */
+/* Open Measurement Sets. A request is a table with the fields of rille_table_request that it needs,
+ * and with `rows` and `cells`. */
 #include "bindings.h"
-#include "io/replay.h"
 #include "radio/table.h"
 
-static const rille_table_access *check_access(lua_State *L) {
-    const rille_table_access *access;
-    rille_error err;
-    check(L, rille_table_access_get(&access, &err), &err);
-    return access;
-}
+#define SET "rille.set"
 
-static const rille_array *check_on_host(lua_State *L, const rille_array *array, rille_dtype dtype) {
-    if (array && (array->dtype != dtype || !rille_context_is_host(array->context) ||
-                  !rille_array_is_contiguous(array) || array->size == 0))
-        fail(L, "a table takes contiguous %s on the CPU", rille_dtype_name(dtype));
+static const rille_array *check_on_host(lua_State *L, const rille_array *array) {
+    if (array && (!rille_context_is_host(array->context) || !rille_array_is_contiguous(array)))
+        fail(L, "a table takes contiguous arrays on the CPU");
     return array;
 }
 
-/* Its fields are at `index`. */
-static rille_table_column check_column(lua_State *L, int index) {
-    rille_table_column column = {check_path(L, 1),
-                                 .first_channel = get_integer(L, index, "first_channel", 0),
-                                 .channel_count = get_integer(L, index, "channel_count", 0)};
-    if (lua_getfield(L, index, "part") != LUA_TNIL) column.part = check_string(L, -1, "a table");
-    lua_getfield(L, index, "name");
-    column.name = check_string(L, -1, "a column");
+/* The request is the second argument. */
+static const rille_array *check_rows(lua_State *L) {
+    const rille_array *rows = check_on_host(L, get_array(L, 2, "rows"));
+    if (rows && rows->dtype != RILLE_INT64) fail(L, "the rows of a table are int64");
+    return rows;
+}
+
+static rille_table_request check_request(lua_State *L) {
+    static const char *const starts[] = {"keep", "copy", "zeros", NULL};
+    rille_table_request request = {.first_channel = get_integer(L, 2, "first_channel", 0),
+                                   .channel_count = get_integer(L, 2, "channel_count", 0),
+                                   .takes_keywords = get_boolean(L, 2, "takes_keywords")};
+    get_text(L, 2, "part", request.part, sizeof request.part);
+    get_text(L, 2, "name", request.name, sizeof request.name);
+    get_text(L, 2, "unit", request.unit, sizeof request.unit);
+    get_text(L, 2, "source", request.source, sizeof request.source);
+    get_text(L, 2, "keyword", request.keyword, sizeof request.keyword);
+    get_text(L, 2, "value", request.value, sizeof request.value);
+    if (lua_getfield(L, 2, "start") != LUA_TNIL)
+        request.start = check_choice(L, -1, "start", starts);
+    if (lua_getfield(L, 2, "dtype") != LUA_TNIL) request.dtype = check_dtype(L, -1);
     lua_pop(L, 2);
-    column.rows = check_on_host(L, get_array(L, index, "rows"), RILLE_INT64);
-    return column;
+    return request;
 }
 
-/* Gives nothing for a column that is missing. */
-static int core_read_column(lua_State *L) {
-    lua_settop(L, 2);
-    lua_pushliteral(L, "cpu");
-    rille_array **box = push_array(L);
-    const rille_table_column column = check_column(L, 2);
-    rille_error err;
-    check(L, check_access(L)->read(&column, check_context(L, 3), box, &err), &err);
-    return *box != NULL;
-}
-
-/* Gives its two angles and its frame. */
-static int core_read_direction(lua_State *L) {
-    const rille_table_column column = check_column(L, 2);
-    rille_table_direction direction;
-    rille_error err;
-    check(L, check_access(L)->read_direction(&column, &direction, &err), &err);
-    lua_pushnumber(L, direction.longitude);
-    lua_pushnumber(L, direction.latitude);
-    lua_pushstring(L, direction.frame);
-    return 3;
-}
-
-/* It is on top of the stack: a column with `first_given` and `order`, which count from 0. */
-static rille_table_piece check_piece(lua_State *L) {
-    const int index = lua_gettop(L);
-    double order[RILLE_MAX_PRODUCTS];
-    rille_table_piece piece = {check_column(L, index), get_integer(L, index, "first_given", 0),
-                               get_numbers(L, index, "order", order, RILLE_MAX_PRODUCTS)};
-    for (int k = 0; k < piece.product_count; k++) piece.order[k] = (int)order[k];
-    return piece;
-}
-
-/* The column lists its pieces, and the values [row, channel, product] come third. */
-static int core_write_column(lua_State *L) {
-    lua_settop(L, 3);
-    const int64_t count = luaL_len(L, 2);
-    rille_table_piece *pieces = lua_newuserdatauv(L, count * sizeof *pieces, 0);
-    const rille_table_column column = check_column(L, 2);
-    for (int64_t k = 0; k < count; k++) {
-        lua_geti(L, 2, k + 1);
-        pieces[k] = check_piece(L);
-        lua_pop(L, 1);
-    }
-    const rille_array *values = check_on_host(L, check_array(L, 3), RILLE_COMPLEX64);
-    rille_error err;
-    if (!rille_replay_spares(column.path))
-        check(L, check_access(L)->write(&column, pieces, count, values, &err), &err);
+static int release_set(lua_State *L) {
+    rille_table **box = luaL_checkudata(L, 1, SET);
+    rille_table_close(*box);
+    *box = NULL;
     return 0;
 }
 
+/* (path, for writing) */
+static int core_open_set(lua_State *L) {
+    lua_settop(L, 2);
+    const char *path = check_path(L, 1);
+    rille_table **box = push_object(L, SET, sizeof(rille_table *));
+    rille_error err;
+    check(L, rille_table_open(path, lua_toboolean(L, 2), box, &err), &err);
+    return 1;
+}
+
+/* (set, request) gives nothing for a column that is missing. */
+static int core_read_column(lua_State *L) {
+    lua_settop(L, 2);
+    const rille_table_request request = check_request(L);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, rille_table_read(check_handle(L, 1, SET), request, check_rows(L), box, &err), &err);
+    return *box != NULL;
+}
+
+/* (set, request, action) gives the reply's text, or for "describe" the cells' type; or nothing. */
+static int core_ask_set(lua_State *L) {
+    static const char *const actions[] = {"lock",    "describe", "read",   "keyword", "frame",
+                                          "replace", "put",      "commit", NULL};
+    rille_table_request request = check_request(L);
+    request.action = check_choice(L, 3, "the action", actions);
+    const rille_array *rows = check_rows(L), *cells = check_on_host(L, get_array(L, 2, "cells"));
+    rille_table_reply reply;
+    rille_error err;
+    check(L, rille_table_ask(check_handle(L, 1, SET), request, rows, cells, &reply, &err), &err);
+    const char *answer = reply.shape.rank > 0 ? rille_dtype_name(reply.dtype) : reply.text;
+    lua_pushstring(L, *answer ? answer : NULL);
+    return 1;
+}
+
 void open_casacore(lua_State *L) {
-    set_guarded(L, (luaL_Reg[]){{"read_column", core_read_column},
-                                {"read_direction", core_read_direction},
-                                {"write_column", core_write_column},
+    define_type(L, SET, release_set);
+    set_guarded(L, (luaL_Reg[]){{"open_set", core_open_set},
+                                {"read_column", core_read_column},
+                                {"ask_set", core_ask_set},
                                 {NULL}});
 }

@@ -113,6 +113,8 @@ static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
             lua_setfield(L, -2, "feed_angles");
         }
         if (antenna->mount) set_integer(L, "mount", antenna->mount);
+        if (antenna->diameter > 0) set_number(L, "diameter", antenna->diameter);
+        if (*antenna->feeds) set_string(L, "feeds", antenna->feeds);
         lua_rawseti(L, -2, k + 1);
     }
 }
@@ -122,6 +124,7 @@ static void push_observation(lua_State *L, rille_observation *observation) {
     for (int k = 0; k < FIELD_COUNT; k++)
         give_array(L, fields[k].name, field_of(&observation->vis, k));
     give_array(L, "channel_width", &observation->channel_width);
+    give_array(L, "exposure", &observation->exposure);
     lua_newtable(L);
     for (int k = 0; k < RILLE_MAX_PRODUCTS && observation->vis.products[k]; k++) {
         lua_pushstring(L, rille_product_name(observation->vis.products[k]));
@@ -136,7 +139,12 @@ static void push_observation(lua_State *L, rille_observation *observation) {
     }
     set_string(L, "object", observation->object);
     set_string(L, "telescope", observation->telescope);
+    set_string(L, "unit", observation->unit);
+    if (*observation->spectral_frame) set_string(L, "spectral_frame", observation->spectral_frame);
+    set_number(L, "rest_frequency", observation->rest_frequency);
+    set_number(L, "time_offset", observation->time_offset);
     lua_newtable(L);
+    set_boolean(L, "moving", observation->is_moving);
     set_number(L, "ra", observation->ra);
     set_number(L, "dec", observation->dec);
     set_string(L, "frame", observation->frame);
@@ -172,8 +180,11 @@ static rille_antenna_list check_antennas(lua_State *L, int table) {
         rille_antenna *antenna = &antennas.items[k];
         lua_geti(L, list, k + 1);
         *antenna = (rille_antenna){.number = (int)get_integer(L, -1, "number", 0),
+                                   .position = {NAN, NAN, NAN},
                                    .feed_angles = {NAN, NAN},
-                                   .mount = (int)get_integer(L, -1, "mount", 0)};
+                                   .mount = (int)get_integer(L, -1, "mount", 0),
+                                   .diameter = get_number(L, -1, "diameter", 0)};
+        get_text(L, -1, "feeds", antenna->feeds, sizeof antenna->feeds);
         get_numbers(L, -1, "feed_angles", antenna->feed_angles, 2);
         get_text(L, -1, "name", antenna->name, sizeof antenna->name);
         get_numbers(L, -1, "position", antenna->position, 3);
@@ -188,16 +199,40 @@ static int core_write_uvfits(lua_State *L) {
     rille_observation observation = {.antennas = check_antennas(L, 2),
                                      .ra = get_number(L, 2, "ra", NAN),
                                      .dec = get_number(L, 2, "dec", NAN),
-                                     .equinox = get_number(L, 2, "equinox", 2000)};
+                                     .equinox = get_number(L, 2, "equinox", 2000),
+                                     .rest_frequency = get_number(L, 2, "rest_frequency", 0)};
+    get_text(L, 2, "unit", observation.unit, sizeof observation.unit);
+    get_text(L, 2, "spectral_frame", observation.spectral_frame, sizeof observation.spectral_frame);
     get_numbers(L, 2, "origin", observation.origin, 3);
     get_text(L, 2, "frame", observation.frame, sizeof observation.frame);
     get_text(L, 2, "object", observation.object, sizeof observation.object);
     get_text(L, 2, "telescope", observation.telescope, sizeof observation.telescope);
     observation.vis = check_visibilities(L, 2);
     observation.channel_width = get_array(L, 2, "channel_width");
+    observation.exposure = get_array(L, 2, "exposure");
     rille_error err;
     check(L, rille_uvfits_write(path, &observation, &err), &err);
     return 0;
+}
+
+/* Gives nothing if a save would lose nothing but the old samples. */
+static int core_uvfits_surplus(lua_State *L) {
+    char surplus[128];
+    rille_uvfits_surplus(check_path(L, 1), surplus, sizeof surplus);
+    lua_pushstring(L, *surplus ? surplus : NULL);
+    return 1;
+}
+
+/* (time scale, time) */
+static int core_time_offset(lua_State *L) {
+    double offset;
+    rille_error err;
+    check(L,
+          rille_time_offset(check_string(L, 1, "the time scale"), check_number(L, 2, "the time"),
+                            &offset, &err),
+          &err);
+    lua_pushnumber(L, offset);
+    return 1;
 }
 
 static int core_read_antennas(lua_State *L) {
@@ -262,6 +297,8 @@ void open_radio(lua_State *L) {
                                 {"samples", core_samples},
                                 {"read_uvfits", core_read_uvfits},
                                 {"write_uvfits", core_write_uvfits},
+                                {"uvfits_surplus", core_uvfits_surplus},
+                                {"time_offset", core_time_offset},
                                 {"site_origin", core_site_origin},
                                 {"read_antennas", core_read_antennas},
                                 {"read_gains", core_read_gains},

@@ -37,6 +37,9 @@ extern const rille_backend rille_cpu_backend;
 /* Loads the CUDA plug-in on first use. It may then still find no GPU. */
 RILLE_PRIVATE rille_status rille_cuda_backend(const rille_backend **out, rille_error *err);
 
+/* Where the library lies, and its plug-ins with it. */
+const char *rille_library_folder(void);
+
 /* A plug-in's one exported function. It returns NULL to a library from another build. */
 typedef const void *(*rille_plugin_entry)(const char *build);
 

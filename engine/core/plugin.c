@@ -17,6 +17,8 @@ __attribute__((constructor)) static void find_library_folder(void) {
         *strrchr(library_folder, '/') = '\0';
 }
 
+const char *rille_library_folder(void) { return library_folder; }
+
 rille_status rille_plugin_load(const char *name, const void **table, rille_error *err) {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/librille_%s.so", library_folder, name);

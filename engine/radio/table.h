@@ -1,46 +1,33 @@
-/* Columns of casacore's tables, such as a Measurement Set and those inside it. */
+/* Columns of casacore's tables, such as a Measurement Set and those inside it.
+ *
+ * casacore ends its process when a table is damaged or a disk is full. So it runs in a program of
+ * its own, rille-casacore, which serves one set and holds that set's lock until it is closed. */
 #ifndef RILLE_RADIO_TABLE_H
 #define RILLE_RADIO_TABLE_H
 
 #include "core/array.h"
-#include "rille/radio.h"
+#include "radio/table_messages.h"
 
-typedef struct {
-    const char *path;
-    const char *part; /* a table that one of its keywords names, or NULL */
-    const char *name;
-    const rille_array *rows; /* contiguous int64 on the CPU, from 0; NULL for all */
-    int64_t first_channel,
-        channel_count; /* of cells [channel][product]; a count of 0 for whole cells */
-} rille_table_column;
+typedef struct rille_table rille_table;
 
-/* Where some channels of the values [row][channel][product] go. */
-typedef struct {
-    rille_table_column target;
-    int64_t first_given;                          /* among the values' channels */
-    int product_count, order[RILLE_MAX_PRODUCTS]; /* of the target's, and their places there */
-} rille_table_piece;
+/* The first request must be a LOCK, which is repeated until it succeeds. To write, it names the
+ * column that will be written. */
+RILLE_PRIVATE rille_status rille_table_open(const char *path, bool for_writing, rille_table **out,
+                                            rille_error *err);
+/* Drafts that were not committed are gone when this returns. */
+RILLE_PRIVATE void rille_table_close(rille_table *table);
 
-typedef struct {
-    double longitude, latitude; /* radians */
-    char frame[16];
-} rille_table_direction;
+/* In both calls, arrays are contiguous and on the CPU. `rows` is int64, from 0, or NULL for all.
+ * They fill in the request's count of rows, and what describes the cells. */
 
-typedef struct {
-    /* [row][...] in the context `host`. Strings come as uint8, each followed by a zero. It leaves
-     * *out alone if the column is missing, or its first cell is undefined. */
-    rille_status (*read)(const rille_table_column *column, rille_context *host, rille_array **out,
-                         rille_error *err);
-    /* Of the first of the rows. */
-    rille_status (*read_direction)(const rille_table_column *column, rille_table_direction *out,
-                                   rille_error *err);
-    /* Contiguous complex64 on the CPU. A new column has the shapes of DATA, and zeros elsewhere.
-     * The column is written whole under another name first, so a failure leaves the old one. */
-    rille_status (*write)(const rille_table_column *column, const rille_table_piece *pieces,
-                          int64_t count, const rille_array *values, rille_error *err);
-} rille_table_access;
-
-/* Loads the plug-in on first use. */
-RILLE_PRIVATE rille_status rille_table_access_get(const rille_table_access **out, rille_error *err);
+/* Any request but a READ. `cells` is NULL unless it is a PUT. */
+RILLE_PRIVATE rille_status rille_table_ask(rille_table *table, rille_table_request request,
+                                           const rille_array *rows, const rille_array *cells,
+                                           rille_table_reply *reply, rille_error *err);
+/* Gives [row][...]. Strings come as uint8, each followed by a zero. It leaves *out alone if the
+ * column is missing, or its first cell is undefined. */
+RILLE_PRIVATE rille_status rille_table_read(rille_table *table, rille_table_request request,
+                                            const rille_array *rows, rille_array **out,
+                                            rille_error *err);
 
 #endif

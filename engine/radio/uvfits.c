@@ -68,17 +68,20 @@ static rille_status read_products(const rille_uvfits_axis *axis, int *products, 
     return RILLE_OK;
 }
 
-static rille_status store_parameters(const reader *state, rille_visibilities *vis,
+static rille_status store_parameters(const reader *state, rille_observation *out,
                                      rille_error *err) {
+    rille_visibilities *vis = &out->vis;
     const int64_t count = state->row_count;
     RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(count, 3), &vis->uvw, err));
     RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(count), &vis->time, err));
     RILLE_TRY(rille_array_create_host(RILLE_INT32, RILLE_SHAPE(count), &vis->antenna1, err));
     RILLE_TRY(rille_array_create_host(RILLE_INT32, RILLE_SHAPE(count), &vis->antenna2, err));
+    RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(count), &out->exposure, err));
     for (int64_t k = 0; k < count; k++) {
         const rille_uvfits_row *row = &state->rows[k];
         memcpy((double *)vis->uvw->data + 3 * k, row->uvw, sizeof row->uvw);
-        ((double *)vis->time->data)[k] = row->time;
+        ((double *)vis->time->data)[k] = row->time - out->time_offset;
+        ((double *)out->exposure->data)[k] = row->exposure;
         ((int32_t *)vis->antenna1->data)[k] = row->antennas[0];
         ((int32_t *)vis->antenna2->data)[k] = row->antennas[1];
     }
@@ -96,17 +99,21 @@ static void store_row(const reader *state, const double *stored, int64_t row,
                       rille_visibilities *vis) {
     const rille_uvfits_axis *axes = state->layout.axes;
     const int64_t part = axes[UVFITS_COMPLEX].stride, per_band = axes[UVFITS_FREQ].length;
+    const rille_uvfits_row *shared = &state->rows[row];
+    const bool is_compressed = axes[UVFITS_COMPLEX].length == 2;
     int64_t at = row * state->channel_count * axes[UVFITS_STOKES].length;
     for (int64_t k = state->first_channel; k < state->first_channel + state->channel_count; k++) {
         const double *value = stored + k / per_band * axes[UVFITS_IF].stride +
                               k % per_band * axes[UVFITS_FREQ].stride;
         for (int product = 0; product < axes[UVFITS_STOKES].length; product++, at++) {
             const double *parts = value + product * axes[UVFITS_STOKES].stride;
-            const double weight = axes[UVFITS_COMPLEX].length == 3 ? parts[2 * part] : 1;
-            store_real(vis->data, 2 * at, parts[0]);
-            store_real(vis->data, 2 * at + 1, parts[part]);
+            const double weight = is_compressed ? shared->weight : parts[2 * part],
+                         scale = is_compressed ? shared->scale : 1;
+            store_real(vis->data, 2 * at, scale * parts[0]);
+            store_real(vis->data, 2 * at + 1, scale * parts[part]);
             store_real(vis->weight, at, isnan(weight) ? 0 : fabs(weight));
-            vis->flag->data[at] = (char)!(weight > 0);
+            vis->flag->data[at] =
+                (char)(!(weight > 0) || (state->layout.bitpix > 0 && isnan(parts[0])));
         }
     }
 }
@@ -145,14 +152,15 @@ static rille_status read_file(const char *path, const rille_uvfits_opts *opts,
     RILLE_TRY(rille_uvfits_check_tables(state.file, out->unapplied, err));
     RILLE_TRY(read_products(&state.layout.axes[UVFITS_STOKES], vis->products, err));
     RILLE_TRY(read_rows(&state, opts, err));
-    rille_uvfits_describe(state.file, &state.layout, state.rows, out);
+    RILLE_TRY(rille_uvfits_describe(state.file, &state.layout, state.rows, out, err));
     RILLE_TRY(read_channels(&state, opts, context, out, err));
-    RILLE_TRY(
-        rille_uvfits_read_antennas(state.file, state.rows, state.row_count, &out->antennas, err));
-    RILLE_TRY(store_parameters(&state, vis, err));
     RILLE_TRY(read_data(&state, vis, err));
-    rille_array **arrays[] = {&vis->data, &vis->weight,   &vis->flag,    &vis->uvw,
-                              &vis->time, &vis->antenna1, &vis->antenna2};
+    RILLE_TRY(rille_uvfits_apply_flags(state.file, &state.layout, state.rows, state.first_channel,
+                                       vis->flag, err));
+    RILLE_TRY(rille_uvfits_read_antennas(state.file, state.rows, state.row_count, out, err));
+    RILLE_TRY(store_parameters(&state, out, err));
+    rille_array **arrays[] = {&vis->data, &vis->weight,   &vis->flag,     &vis->uvw,
+                              &vis->time, &vis->antenna1, &vis->antenna2, &out->exposure};
     for (int k = 0; k < RILLE_COUNT_OF(arrays); k++)
         RILLE_TRY(rille_array_move(arrays[k], context, err));
     return rille_visibilities_check(vis, err);

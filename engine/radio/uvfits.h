@@ -20,6 +20,9 @@ enum {
     UVFITS_SUBARRAY,
     UVFITS_SOURCE,
     UVFITS_SETUP,
+    UVFITS_EXPOSURE,
+    UVFITS_WEIGHT, /* these two serve all the samples of a row that AIPS has compressed */
+    UVFITS_SCALE,
     UVFITS_MEANINGS
 };
 enum { UVFITS_COMPLEX, UVFITS_STOKES, UVFITS_FREQ, UVFITS_IF, UVFITS_RA, UVFITS_DEC, UVFITS_AXES };
@@ -41,6 +44,7 @@ typedef struct {
     double zero[UVFITS_MEANINGS]; /* the sum of PZERO over the parameters of one meaning */
     bool present[UVFITS_MEANINGS];
     rille_uvfits_axis axes[UVFITS_AXES];
+    int frequency_axis; /* its number in the header */
 } rille_uvfits_layout;
 
 /* From the primary header. */
@@ -49,7 +53,7 @@ rille_status rille_uvfits_read_layout(fitsfile *file, rille_uvfits_layout *layou
 
 typedef struct {
     int64_t group; /* its place in the file */
-    double uvw[3], time;
+    double uvw[3], time, exposure, weight, scale;
     int antennas[2], subarray, source, setup; /* the last two are 0 in files without them */
 } rille_uvfits_row;
 
@@ -61,18 +65,35 @@ rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_er
 
 /* Each of these may leave the file at any HDU. */
 
+/* Moves to the first table of that name at or after an HDU. Gives its number, or 0. */
+int rille_uvfits_find_table(fitsfile *file, const char *name, int hdu);
+/* Of the current table. */
+int64_t rille_uvfits_table_rows(fitsfile *file);
+/* Moves to the table of sources and gives that one's row, or -1. Source 0 stands for the first. */
+int64_t rille_uvfits_find_source(fitsfile *file, int source);
+rille_fits_word rille_uvfits_source_name(fitsfile *file, int source);
+
 /* Keeps the rows of one source and one frequency set-up, and refuses to choose among several. */
 rille_status rille_uvfits_choose_rows(fitsfile *file, const rille_uvfits_opts *opts,
                                       rille_uvfits_row *rows, int64_t *count, rille_error *err);
-/* Lists the antennas, and turns the rows' antenna numbers into places in the list. */
+/* Adds what the newest FG table lists to `flag`, whose channels start at `first_channel`. */
+rille_status rille_uvfits_apply_flags(fitsfile *file, const rille_uvfits_layout *layout,
+                                      const rille_uvfits_row *rows, int64_t first_channel,
+                                      rille_array *flag, rille_error *err);
+/* Lists the antennas with their origin, and turns the rows' antenna numbers into places in the
+ * list. */
 rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, int64_t count,
-                                        rille_antenna_list *antennas, rille_error *err);
+                                        rille_observation *observation, rille_error *err);
 /* For every channel of every IF. */
 rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layout *layout,
                                         const rille_uvfits_row *row, double *frequencies,
                                         double *widths, rille_error *err);
-/* The phase centre, its frame, the names and the origin. */
-void rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
-                           const rille_uvfits_row *row, rille_observation *observation);
+/* The phase centre, the frames of directions, frequencies and times, and the names. */
+rille_status rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
+                                   const rille_uvfits_row *row, rille_observation *observation,
+                                   rille_error *err);
+
+/* Turns a STABXYZ into a position in the ITRF. */
+void rille_uvfits_to_geocentric(const double origin[3], double position[3]);
 
 #endif

@@ -5,7 +5,8 @@
 #define MJD_ZERO 2400000.5
 
 static const char *const parameter_names[UVFITS_MEANINGS] = {
-    "UU", "VV", "WW", "DATE", "BASELINE", "ANTENNA1", "ANTENNA2", "SUBARRAY", "SOURCE", "FREQSEL"};
+    "UU",       "VV",     "WW",      "DATE",   "BASELINE", "ANTENNA1", "ANTENNA2",
+    "SUBARRAY", "SOURCE", "FREQSEL", "INTTIM", "WEIGHT",   "SCALE"};
 static const char *const axis_names[UVFITS_AXES] = {"COMPLEX", "STOKES", "FREQ", "IF", "RA", "DEC"};
 
 /* Writers add a projection after a dash, and some call the second date _DATE. */
@@ -63,6 +64,7 @@ static rille_status read_axes(fitsfile *file, int rank, const LONGLONG *lengths,
             return RILLE_INVALID(err, "axis %d ('%s') has length %.0f, which UVFITS does not allow",
                                  n, type.text, length);
         RILLE_TRY(rille_fits_check_length(file, length * (double)layout->row_length, err));
+        if (kind == UVFITS_FREQ) layout->frequency_axis = n;
         if (kind >= 0 && layout->axes[kind].stride == 0)
             layout->axes[kind] = (rille_uvfits_axis){
                 (int64_t)length, layout->row_length, rille_fits_number(file, "CRVAL", n, NAN),
@@ -127,7 +129,11 @@ rille_status rille_uvfits_read_row(fitsfile *file, const rille_uvfits_layout *la
     values[UVFITS_DATE] -= MJD_ZERO; /* first, so that the fraction of the day keeps its digits */
     for (int k = 0; k < layout->parameter_count; k++)
         if (layout->meaning[k] >= 0) values[layout->meaning[k]] += stored[k] * layout->scale[k];
-    *row = (rille_uvfits_row){group, .time = values[UVFITS_DATE] * 86400,
+    *row = (rille_uvfits_row){group,
+                              .time = values[UVFITS_DATE] * 86400,
+                              .exposure = values[UVFITS_EXPOSURE],
+                              .weight = layout->present[UVFITS_WEIGHT] ? values[UVFITS_WEIGHT] : 1,
+                              .scale = layout->present[UVFITS_SCALE] ? values[UVFITS_SCALE] : 1,
                               .source = label(values[UVFITS_SOURCE]),
                               .setup = label(values[UVFITS_SETUP])};
     for (int axis = 0; axis < 3; axis++)

@@ -1,16 +1,15 @@
-/* The tables that follow the rows: sources (SU), frequency set-ups (FQ) and antennas (AN). */
+/* The tables that follow the rows: finding them, and those of sources (SU) and set-ups (FQ). */
 #include "radio/uvfits.h"
 #include <stdlib.h>
 #include <string.h>
 
-/* Moves to the first table of that name at or after an HDU. Gives its number, or 0. */
-static int find_table(fitsfile *file, const char *name, int hdu) {
+int rille_uvfits_find_table(fitsfile *file, const char *name, int hdu) {
     for (int status = 0; fits_movabs_hdu(file, hdu, NULL, &status) == 0; hdu++)
         if (strcasecmp(rille_fits_text(file, "EXTNAME", 0).text, name) == 0) return hdu;
     return 0;
 }
 
-static int64_t row_count(fitsfile *file) {
+int64_t rille_uvfits_table_rows(fitsfile *file) {
     LONGLONG count = 0;
     int status = 0;
     fits_get_num_rowsll(file, &count, &status);
@@ -20,19 +19,22 @@ static int64_t row_count(fitsfile *file) {
 /* Moves to a table and gives the row with that key, or -1. Key 0 stands for the first row. Keys
  * mostly count the rows, so the search starts there. */
 static int64_t find_row(fitsfile *file, const char *table, const char *column, int key) {
-    for (int64_t k = 0, count = find_table(file, table, 2) ? row_count(file) : 0; k < count; k++) {
+    for (int64_t k = 0, count = rille_uvfits_find_table(file, table, 2)
+                                    ? rille_uvfits_table_rows(file)
+                                    : 0;
+         k < count; k++) {
         const int64_t row = (k + rille_larger(0, key - 1)) % count;
         if (key == 0 || rille_fits_cell(file, column, row, 0, (double)row + 1) == key) return row;
     }
     return -1;
 }
 
-static int64_t find_source(fitsfile *file, int source) {
+int64_t rille_uvfits_find_source(fitsfile *file, int source) {
     return find_row(file, "AIPS SU", "ID. NO.", source);
 }
 
-static rille_fits_word source_name(fitsfile *file, int source) {
-    const int64_t row = find_source(file, source);
+rille_fits_word rille_uvfits_source_name(fitsfile *file, int source) {
+    const int64_t row = rille_uvfits_find_source(file, source);
     if (row >= 0) return rille_fits_cell_text(file, "SOURCE", row);
     fits_movabs_hdu(file, 1, NULL, &(int){0});
     return rille_fits_text(file, "OBJECT", 0);
@@ -112,85 +114,13 @@ static rille_status keep_rows(fitsfile *file, selector by, const char *wanted,
 
 rille_status rille_uvfits_choose_rows(fitsfile *file, const rille_uvfits_opts *opts,
                                       rille_uvfits_row *rows, int64_t *count, rille_error *err) {
-    const selector source = {"source", "source", offsetof(rille_uvfits_row, source), source_name};
+    const selector source = {"source", "source", offsetof(rille_uvfits_row, source),
+                             rille_uvfits_source_name};
     const selector setup = {"frequency set-up", "setup", offsetof(rille_uvfits_row, setup),
                             number_name};
     const rille_fits_word number = number_name(file, opts->setup);
     RILLE_TRY(keep_rows(file, source, opts->source, rows, count, err));
     return keep_rows(file, setup, opts->setup ? number.text : NULL, rows, count, err);
-}
-
-/* For each subarray and antenna number: 1 more than its place in the list, or one of these. */
-enum { UNKNOWN = 0, UNLISTED = -1 };
-typedef int antenna_places[RILLE_UVFITS_SUBARRAYS + 1][RILLE_UVFITS_ANTENNAS];
-
-static rille_status add_antenna(rille_antenna_list *antennas, rille_antenna antenna, int *place,
-                                rille_error *err) {
-    RILLE_TRY(rille_host_reserve(antennas->count + 1, sizeof antenna, &antennas->items,
-                                 &antennas->capacity, err));
-    if (!*antenna.name) snprintf(antenna.name, sizeof antenna.name, "%d", antenna.number);
-    antennas->items[antennas->count++] = antenna;
-    *place = (int)antennas->count;
-    return RILLE_OK;
-}
-
-static rille_status read_antenna_table(fitsfile *file, int *places, rille_antenna_list *antennas,
-                                       rille_error *err) {
-    for (int64_t row = 0, count = row_count(file); row < count; row++) {
-        const double number = rille_fits_cell(file, "NOSTA", row, 0, (double)row + 1);
-        if (!(number >= 0 && number < RILLE_UVFITS_ANTENNAS) || places[(int)number] != UNKNOWN)
-            continue;
-        rille_antenna antenna = {.number = (int)number};
-        snprintf(antenna.name, sizeof antenna.name, "%.63s",
-                 rille_fits_cell_text(file, "ANNAME", row).text);
-        for (int axis = 0; axis < 3; axis++)
-            antenna.position[axis] = rille_fits_cell(file, "STABXYZ", row, axis, NAN);
-        for (int k = 0; k < 2; k++)
-            antenna.feed_angles[k] =
-                rille_fits_cell(file, k ? "POLAB" : "POLAA", row, 0, NAN) * RILLE_PI / 180;
-        antenna.mount = (int)fmax(0, fmin(rille_fits_cell(file, "MNTSTA", row, 0, 0), 99));
-        RILLE_TRY(add_antenna(antennas, antenna, &places[antenna.number], err));
-    }
-    return RILLE_OK;
-}
-
-/* Antennas that the rows use and no table lists come last, named by their numbers. */
-static rille_status add_unlisted(antenna_places *places, const rille_uvfits_row *rows,
-                                 int64_t count, rille_antenna_list *antennas, rille_error *err) {
-    int subarrays = 0;
-    for (int64_t k = 0; k < 2 * count; k++) {
-        int *place = &(*places)[rows[k / 2].subarray][rows[k / 2].antennas[k % 2]];
-        if (*place == UNKNOWN) *place = UNLISTED;
-        if (rows[k / 2].subarray > subarrays) subarrays = rows[k / 2].subarray;
-    }
-    for (int subarray = 1; subarray <= subarrays; subarray++)
-        for (int number = 0; number < RILLE_UVFITS_ANTENNAS; number++)
-            if ((*places)[subarray][number] == UNLISTED)
-                RILLE_TRY(add_antenna(antennas,
-                                      (rille_antenna){"", number, {NAN, NAN, NAN}, {NAN, NAN}},
-                                      &(*places)[subarray][number], err));
-    return RILLE_OK;
-}
-
-/* A table's version is its subarray, but a lone table serves them all. */
-rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, int64_t count,
-                                        rille_antenna_list *antennas, rille_error *err) {
-    RILLE_SCRATCH antenna_places *places = NULL;
-    RILLE_TRY(rille_host_allocate(1, sizeof *places, &places, err));
-    const int first = find_table(file, "AIPS AN", 2);
-    const bool lone = first && !find_table(file, "AIPS AN", first + 1);
-    for (int hdu = 1; (hdu = find_table(file, "AIPS AN", hdu + 1));) {
-        const double subarray = lone ? 1 : rille_fits_number(file, "EXTVER", 0, 1);
-        if (subarray >= 1 && subarray <= RILLE_UVFITS_SUBARRAYS)
-            RILLE_TRY(read_antenna_table(file, (*places)[(int)subarray], antennas, err));
-    }
-    for (int64_t k = 0; lone && k < count; k++) rows[k].subarray = 1;
-    RILLE_TRY(add_unlisted(places, rows, count, antennas, err));
-    for (int64_t k = 0; k < 2 * count; k++) {
-        int *antenna = &rows[k / 2].antennas[k % 2];
-        *antenna = (*places)[rows[k / 2].subarray][*antenna] - 1;
-    }
-    return RILLE_OK;
 }
 
 rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layout *layout,
@@ -206,6 +136,8 @@ rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layou
         const double offset = setup < 0 ? 0 : rille_fits_cell(file, "IF FREQ", setup, band, NAN);
         double width =
             setup < 0 ? axis->step : rille_fits_cell(file, "CH WIDTH", setup, band, axis->step);
+        /* The table has the width in float32 only, and the header may have it exactly. */
+        if ((float)fabs(axis->step) == fabs(width)) width = copysign(axis->step, width);
         if (setup >= 0 && rille_fits_cell(file, "SIDEBAND", setup, band, 1) < 0)
             width = -fabs(width);
         for (int64_t k = 0; k < axis->length; k++) {
@@ -213,7 +145,7 @@ rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layou
             widths[band * axis->length + k] = width;
         }
     }
-    const int64_t source = find_source(file, row->source);
+    const int64_t source = rille_uvfits_find_source(file, row->source);
     for (int64_t k = 0; k < bands * axis->length; k++) {
         if (source >= 0)
             frequencies[k] += rille_fits_cell(file, "FREQOFF", source, k / axis->length, 0);
@@ -224,24 +156,8 @@ rille_status rille_uvfits_read_channels(fitsfile *file, const rille_uvfits_layou
     return RILLE_OK;
 }
 
-static double read_equinox(fitsfile *file) {
-    rille_fits_word word = rille_fits_text(file, "EQUINOX", 0);
-    if (!*word.text) word = rille_fits_text(file, "EPOCH", 0);
-    char *exponent = strpbrk(word.text, "Dd");
-    if (exponent) *exponent = 'E';
-    return strtod(word.text + strspn(word.text, "JB"), NULL);
-}
-
-/* Some writers put nonsense in the equinox. Their coordinates are J2000. */
-static void choose_frame(const char *system, double equinox, rille_observation *observation) {
-    const bool believed = equinox >= 1900 && equinox <= 2100,
-               icrs = strcasecmp(system, "ICRS") == 0;
-    observation->equinox = believed && !icrs ? equinox : 2000;
-    snprintf(observation->frame, sizeof observation->frame, "%s",
-             icrs                          ? "ICRS"
-             : observation->equinox < 1984 ? "FK4"
-                                           : "FK5");
-}
+static const char *const calibration_tables[] = {"AIPS CL", "AIPS SN", "AIPS BP", "AIPS BL",
+                                                 "AIPS PD"};
 
 /* A file may end at any table's boundary, so only a cut inside one shows. */
 rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_error *err) {
@@ -251,11 +167,12 @@ rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_er
         fits_get_hduaddrll(file, &header, &data, &end, &status);
         if (hdu > 1)
             RILLE_TRY(rille_fits_check_length(
-                file, (double)file->Fptr->rowlength * (double)row_count(file), err));
+                file, (double)file->Fptr->rowlength * (double)rille_uvfits_table_rows(file), err));
         const rille_fits_word name = rille_fits_text(file, "EXTNAME", 0);
         const char *kind = name.text + 5;
-        const bool corrects = !strcmp(name.text, "AIPS FG") || !strcmp(name.text, "AIPS CL") ||
-                              !strcmp(name.text, "AIPS SN");
+        bool corrects = false;
+        for (int k = 0; k < RILLE_COUNT_OF(calibration_tables); k++)
+            corrects |= strcmp(name.text, calibration_tables[k]) == 0;
         if (corrects && !strstr(unapplied, kind))
             sprintf(unapplied + strlen(unapplied), "%s%.2s", *unapplied ? " " : "", kind);
     }
@@ -264,29 +181,23 @@ rille_status rille_uvfits_check_tables(fitsfile *file, char *unapplied, rille_er
     return rille_fits_check(fits_movabs_hdu(file, 1, NULL, &(int){0}), err);
 }
 
-void rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *layout,
-                           const rille_uvfits_row *row, rille_observation *observation) {
+static const char *surplus_of_primary(fitsfile *file) {
+    if (rille_fits_text(file, "GROUPS", 0).text[0] != 'T') return "FITS data that are not UVFITS";
+    if (strncmp(rille_fits_text(file, "ORIGIN", 0).text, "Rille", strlen("Rille")) != 0)
+        return "another program's keywords and tables";
+    char card[FLEN_CARD];
+    return fits_read_card(file, "HISTORY", card, &(int){0}) == 0 ? "a history" : "";
+}
+
+void rille_uvfits_surplus(const char *path, char *text, size_t size) {
+    RILLE_FITS_CLOSED fitsfile *file = NULL;
+    snprintf(text, size, "something that cannot be read as UVFITS");
+    if (rille_fits_open(path, &file, &(rille_error){0}) != RILLE_OK) return;
     fits_movabs_hdu(file, 1, NULL, &(int){0});
-    const rille_fits_word system = rille_fits_text(file, "RADESYS", 0);
-    double ra = layout->axes[UVFITS_RA].value, dec = layout->axes[UVFITS_DEC].value,
-           equinox = read_equinox(file);
-    snprintf(observation->telescope, sizeof observation->telescope, "%s",
-             rille_fits_text(file, "TELESCOP", 0).text);
-    snprintf(observation->object, sizeof observation->object, "%s",
-             source_name(file, row->source).text);
-    const int64_t source = find_source(file, row->source);
-    if (source >= 0) {
-        ra = rille_fits_cell(file, "RAEPO", source, 0, ra);
-        dec = rille_fits_cell(file, "DECEPO", source, 0, dec);
-        equinox = rille_fits_cell(file, "EPOCH", source, 0, equinox);
+    snprintf(text, size, "%s", surplus_of_primary(file));
+    for (int hdu = 2; !*text && fits_movabs_hdu(file, hdu, NULL, &(int){0}) == 0; hdu++) {
+        const rille_fits_word name = rille_fits_text(file, "EXTNAME", 0);
+        if (hdu > 3 || strcmp(name.text, hdu == 2 ? "AIPS AN" : "AIPS FQ") != 0)
+            snprintf(text, size, "the further HDU %d %s", hdu, name.text);
     }
-    const bool has_antennas = find_table(file, "AIPS AN", 2);
-    for (int k = 0; k < 3; k++)
-        observation->origin[k] =
-            has_antennas
-                ? rille_fits_number(file, (const char *[]){"ARRAYX", "ARRAYY", "ARRAYZ"}[k], 0, 0)
-                : NAN;
-    observation->ra = ra * RILLE_PI / 180;
-    observation->dec = dec * RILLE_PI / 180;
-    choose_frame(system.text, equinox, observation);
 }

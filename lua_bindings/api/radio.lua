@@ -14,26 +14,34 @@ rille.radio = {}
 ---@field dec number in radians
 ---@field frame "ICRS"|"FK5"|"FK4" of those
 ---@field equinox number a year
+---@field moving? boolean it follows a planet or the like, and is given at the middle of the times
 
 ---@class rille.Antenna
 ---@field name string as in the file
 ---@field number? integer its label there
 ---@field position? number[] metres: east, north and height, or a UVFITS file's STABXYZ
 ---@field feed_angles? number[] of its two feeds, in radians
----@field mount? integer a UVFITS file's MNTSTA
+---@field feeds? "XY"|"RL" whether those are linear or circular
+---@field mount? integer its code in UVFITS: 1 for equatorial, 3 for X-Y, and none for alt-azimuth
+---@field diameter? number in metres
 
 --- Measurements of an interferometer. A row is one baseline at one time, and a sample is one row in one channel. Each
 --- method gives a new set, which shares the arrays that it did not change.
 ---@class rille.Visibilities
 ---@field data rille.Array [row, channel, product], complex, in Jy
+---@field unit? string of the data, if the file names one
 ---@field weight? rille.Array of the same shape; 1 if absent
 ---@field flag? rille.Array of the same shape; true leaves a sample out
 ---@field uvw? rille.Array [row, 3] in metres: antenna 1 less antenna 2, with u east, v north and w towards the centre
 ---@field time rille.Array [row], UTC in seconds since MJD 0
+---@field time_offset? number the seconds by which the file's own times are ahead of UTC
+---@field exposure? rille.Array [row], the seconds of integration
 ---@field antenna1 rille.Array [row], positions in `antennas`
 ---@field antenna2 rille.Array likewise
 ---@field frequency rille.Array [channel], in hertz
 ---@field channel_width? rille.Array likewise
+---@field spectral_frame? string of the frequencies, as FITS names it: TOPOCENT, LSRK, BARYCENT and so on
+---@field rest_frequency? number of a spectral line, in hertz
 ---@field products string[] from I Q U V RR LL RL LR XX YY XY YX
 ---@field antennas rille.Antenna[] each {name, number, position}; `number` is the file's own label
 ---@field centre? rille.Centre {ra, dec, frame, equinox} of the phase centre; the frame is ICRS, FK5 or FK4
@@ -41,7 +49,9 @@ rille.radio = {}
 ---@field origin? number[] the ITRF position in metres from which a UVFITS file's STABXYZ count
 ---@field object? string what was observed
 ---@field telescope? string by what
----@field unapplied? string tables in the file that were not applied
+---@field column? string that of a Measurement Set from which the data were read
+---@field field? integer the number of its field, from 1
+---@field unapplied? string tables of calibration in the file that were not applied
 ---@field averaged? boolean whether `average` has merged its samples
 local Visibilities = {}
 
@@ -60,9 +70,9 @@ function rille.radio.visibilities(fields) end
 ---@field channels? integer|integer[] one, or {first, last}, counted through all IFs or windows in turn (default all)
 ---@field source? string|integer of UVFITS: a name or a number; needed if the file has several (default the only one)
 ---@field setup? integer a FREQSEL number, likewise (default the only one)
----@field column? string of a Measurement Set (default "DATA")
+---@field column? string|string[] of a Measurement Set; from a list, the first that it has (default "DATA")
 ---@field field? string|integer its field's name or number from 1; needed if it has several (default the only one)
----@field window? integer|integer[] its spectral windows, from 1 (default all, if they have the same rows)
+---@field window? integer|integer[] its spectral windows, from 1 (default all)
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
 --- Reads a UVFITS file or a Measurement Set.
@@ -195,10 +205,11 @@ function Visibilities:to(device) end
 ---@class rille.VisibilitiesSaveOptions
 ---@field column? string write the data into this column of a Measurement Set that is there (default none)
 ---@field window? integer the spectral window, if several have these channels (default any)
----@field overwrite? boolean that column may be there already (default false)
+---@field flags? "add"|"replace" what becomes of the set's flags where these samples are unflagged: kept, or cleared (default "add")
+---@field overwrite? boolean true replaces a column, or any file; false refuses any file (default only UVFITS that Rille wrote)
 
---- Writes UVFITS, which needs `uvw` and a `centre`; if that fails, a file of the same name stays as it was. Or writes a
---- column of the Measurement Set that the rows came from.
+--- Writes UVFITS, which needs `uvw` and a `centre`. Or writes a column of the Measurement Set that the rows came from,
+--- with its flags and weights. A save that fails changes nothing.
 ---
 ---     rille.radio.simulate({ centre = { ra = "60deg", dec = "-30deg" } }):save "simulated.uvfits"
 ---@param path string

@@ -46,9 +46,9 @@
 ---@field degrid fun(gridder: userdata, image: rille.Array): rille.Array
 ---@field clean_peaks fun(values: rille.Array, offsets: rille.Array, psf: rille.Array, gain: number, threshold: number, most: integer): rille.Array, integer
 ---@field is_folder fun(path: string): boolean
----@field read_column fun(path: string, column: table): rille.Array?
----@field read_direction fun(path: string, column: table): number, number, string
----@field write_column fun(path: string, column: table, values: rille.Array)
+---@field open_set fun(path: string, for_writing: boolean): userdata
+---@field read_column fun(set: userdata, request: table): rille.Array?
+---@field ask_set fun(set: userdata, request: table, action: string): string?
 ---@field sync fun(device: rille.Device)
 ---@field trim fun(device: rille.Device)
 ---@field memory fun(device: rille.Device, reset_peak?: boolean): table<string, integer>
@@ -119,6 +119,8 @@
 ---@field product fun(vis: table, options: table): string, integer
 ---@field samples fun(vis: table, options: table): rille.Array, rille.Array
 ---@field read_uvfits fun(path: string, device?: rille.Device, ...): table, string
+---@field uvfits_surplus fun(path: string): string?
+---@field time_offset fun(scale: string, time: number): number
 ---@field write_uvfits fun(path: string, fields: table)
 ---@field site_origin fun(latitude: number, longitude: number): number[]
 ---@field read_sky fun(path: string): table[], table[]

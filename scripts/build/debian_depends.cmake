@@ -27,7 +27,7 @@ function(packages_linked result others)
   set(${result} "${others}${found}" PARENT_SCOPE)
 endfunction()
 
-file(GLOB plugins ${lib}/librille_mpi.so ${lib}/librille_casacore.so)
+file(GLOB plugins ${lib}/librille_mpi.so ${lib}/rille-casacore)
 # Of Debian's builds of OpenBLAS, only this one shares our threads.
 packages_linked(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-openmp, fonts-dejavu-core"
                 ${CPACK_RILLE_BUILD_FOLDER}/bin/rille ${lib}/librille.so ${lib}/lua/5.4/rille.so)

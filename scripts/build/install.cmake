@@ -9,7 +9,7 @@ install(DIRECTORY lua_bindings/api DESTINATION share/rille)
 install(DIRECTORY scripts/examples/ DESTINATION ${examples})
 install(DIRECTORY tests/install/outside/ DESTINATION ${examples}/c)
 install(DIRECTORY docs DESTINATION share/doc/rille)
-install(FILES README.md DESTINATION share/doc/rille)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/rille)
 
 configure_file(repl/rille.1.in rille.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rille.1 DESTINATION share/man/man1)

@@ -51,7 +51,7 @@ local function rms(data)
 end
 print(("rms of the data %.4g, and of the residual %.4g"):format(rms(vis.data), rms(residual.data)))
 
-local stem = args.data:match "[^/]*$":gsub("%.[^.]*$", "")
+local stem = args.data:match("([^/]*)/*$"):gsub("%.[^.]*$", "")
 local is_single = #solution.directions == 1
 local outputs = {
   { "-solutions.h5", solution },

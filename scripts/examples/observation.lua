@@ -4,6 +4,7 @@ local observation = {}
 local usage = [[
 usage: rille %s FILE [NAME=VALUE ...]
 FILE is UVFITS or a Measurement Set. The results go into the current folder.
+Of a set it takes the column CORRECTED_DATA if that is there, and else DATA.
   reading    column=DATA  field=NAME  window=1  source=NAME
   the image  size=512  pixel=0.3mas  product=XX  robust=0  weighting=natural  min_uv=2
   CLEAN      threshold=2mJy  sigma=1  auto_mask=5  mask=FILE  scales=true  max_iterations=0
@@ -60,7 +61,10 @@ end
 ---@param opts table
 ---@return rille.Visibilities, string
 function observation.open(path, opts)
-  local vis = rille.radio.read(path, observation.take(opts, "source column field window"))
+  local reading = observation.take(opts, "source column field window")
+  local is_set = io.open(path .. "/table.dat") ~= nil
+  reading.column = reading.column or is_set and { "CORRECTED_DATA", "DATA" } or nil
+  local vis = rille.radio.read(path, reading)
   print(vis)
   local size, pixel = fitting_image(vis)
   opts.size, opts.pixel = opts.size or size, opts.pixel or pixel

@@ -45,14 +45,16 @@ on_each_device("vis:save", function()
     expect_same(simulate { antennas = 260, dtype = "complex128" })
   end)
 
-  it("turns east, north and height into the array's frame", function()
+  it("turns east, north and height into geocentric positions", function()
     local site = { latitude = "30deg", longitude = "90deg" }
     local back =
       expect_same(simulate { antennas = { { 1, 0, 0 }, { 0, 2, 0 }, { 0, 0, 2 } }, site = site })
     local positions =
       { back.antennas[1].position, back.antennas[2].position, back.antennas[3].position }
-    expect.near({ { 0, 1, 0 }, { -1, 0, 3 ^ 0.5 }, { 3 ^ 0.5, 0, 1 } }, positions, 1e-12)
-    expect.near({ 0, 5528256.639, 3170373.735 }, back.origin, 1e-8) -- WGS84
+    local ground = rille.array { 0, 5528256.639, 3170373.735 } -- WGS84
+    local offsets = { { -1, 0, 0 }, { 0, -1, 3 ^ 0.5 }, { 0, 3 ^ 0.5, 1 } }
+    expect.near(offsets, rille.array(positions) - ground, 1e-3)
+    expect.equal({ 0, 0, 0 }, back.origin)
   end)
 
   it("keeps widths, feeds and mounts, and names its frame as pyuvdata needs", function()
@@ -70,6 +72,26 @@ on_each_device("vis:save", function()
     )
   end)
 
+  it("keeps frames, units and exposures, through a selection and an average", function()
+    local vis = simulate {}
+    vis = vis:with { spectral_frame = "LSRK", rest_frequency = 1.42e9, unit = "K", exposure = 4 }
+    local back = expect_same(vis:select({ antennas = { 1, 2 } }):average { seconds = 60 })
+    assert.same({ "LSRK", 1.42e9, "K" }, { back.spectral_frame, back.rest_frequency, back.unit })
+    expect.equal({ 8 }, back.exposure)
+  end)
+
+  it("replaces its own kind alone, and only under a name of its own kind", function()
+    local vis, image = simulate {}, files.scratch "image_first.fits"
+    vis:save(path)
+    expect.failure("overwrite is false", vis.save, vis, path, { overwrite = false })
+    rille.save(image, { 1 }, { overwrite = true })
+    expect.failure("holds FITS data that are not UVFITS", vis.save, vis, image)
+    vis:save(image, { overwrite = true })
+    expect.equal(vis.data, rille.radio.read(image).data)
+    expect.failure("another format", vis.save, vis, files.scratch "vis.h5")
+    expect.failure("is for Measurement Sets", vis.save, vis, path, { window = 1 })
+  end)
+
   it("refuses what UVFITS cannot hold, and leaves the old file", function()
     local vis = simulate {}
     vis:save(path)
@@ -83,9 +105,11 @@ on_each_device("vis:save", function()
   files.with_data("keeps a real scan", function()
     local vis = rille.radio.read(files.data "gains/vla/j1008.uvfits")
     local back = expect_same(vis)
-    assert.same(
-      { vis.antennas, vis.origin, vis.object },
-      { back.antennas, back.origin, back.object }
-    )
+    local function on_earth(set) return rille.gains.solution(set, 1).antennas end
+    for k, antenna in ipairs(on_earth(vis)) do
+      expect.near(antenna.position, on_earth(back)[k].position, 1e-14)
+      vis.antennas[k].position, back.antennas[k].position = nil, nil
+    end
+    assert.same({ vis.antennas, vis.object }, { back.antennas, back.object })
   end)
 end)

@@ -2,6 +2,7 @@ local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 --- A fresh copy of a real set.
 local function unpack_set(name)
@@ -12,15 +13,18 @@ local function unpack_set(name)
 end
 
 local function with_casacore(title, body)
-  if io.open(files.build .. "/lib/librille_casacore.so") then
-    return files.with_data(title, body)
-  end
+  if files.has_casacore then return it(title, body) end
+  pending(title .. " (needs casacore)")
+end
+
+local function with_real_set(title, body)
+  if files.has_casacore then return files.with_data(title, body) end
   pending(title .. " (needs casacore)")
 end
 
 on_each_device("a Measurement Set", function()
   for name, case in pairs { lofar_ddecal = { "2arcsec", 928 }, ovro_lwa = { "0.8deg", 20710 } } do
-    with_casacore("gives the image of " .. name, function()
+    with_real_set("gives the image of " .. name, function()
       local vis = rille.radio.read(unpack_set(name))
       local expected = rille.load(files.data("measurement_sets/" .. name .. "_natural.npy"))
       for dtype, tolerance in pairs { float32 = 1e-5, float64 = 1e-9 } do
@@ -31,7 +35,7 @@ on_each_device("a Measurement Set", function()
     end)
   end
 
-  with_casacore("has its products, site and channels", function()
+  with_real_set("has its products, site and channels", function()
     local path = unpack_set "ovro_lwa"
     local vis = rille.radio.read(path .. "/")
     assert.same({ "XX", "YY", "XY", "YX" }, vis.products)
@@ -45,7 +49,7 @@ on_each_device("a Measurement Set", function()
     expect.equal(vis.frequency[{ { 5, 10 } }], some.frequency)
   end)
 
-  with_casacore("takes a column, whole or in part, and keeps its others", function()
+  with_real_set("takes a column, whole or in part, and keeps its others", function()
     local path = unpack_set "lofar_ddecal"
     local vis, other =
       rille.radio.read(path), rille.radio.read(path, { column = "foursources_DATA" })
@@ -86,7 +90,7 @@ on_each_device("a Measurement Set", function()
     return path
   end
 
-  with_casacore("joins its windows as channels, and makes one choose a field", function()
+  with_real_set("joins its windows as channels, and makes one choose a field", function()
     local path, opts =
       imported(files.data "imaging/vlba_m87_mojave.uvfits"), { size = 128, pixel = "0.3mas" }
     local vis = rille.radio.read(path)
@@ -142,7 +146,7 @@ on_each_device("a Measurement Set", function()
     expect.equal(of_rows + rille.array { { 1, 2 }, { 1, 2 } }, vis.weight)
   end)
 
-  with_casacore("has DATA itself replaced, again and again", function()
+  with_real_set("has DATA itself replaced, again and again", function()
     local path = unpack_set "lofar_ddecal"
     local vis = rille.radio.read(path)
     for factor = 2, 4 do
@@ -150,6 +154,62 @@ on_each_device("a Measurement Set", function()
       expect.equal(factor * vis.data, rille.radio.read(path).data)
     end
     expect.equal(vis.weight, rille.radio.read(path).weight)
+  end)
+
+  with_casacore("takes a column with its flags and weights, and keeps those of DATA", function()
+    local path = small_set()
+    local raw = rille.radio.read(path)
+    local corrected = rille.gains.solution(raw, 2):apply(raw, { weights = true })
+    corrected:add_flags({ antennas = 1 }):save(path, { column = "CORRECTED_DATA" })
+    local back = rille.radio.read(path, { column = { "NONE", "CORRECTED_DATA", "DATA" } })
+    expect.near({ raw.data / 4, raw.weight * 16 }, { back.data, back.weight }, 1e-6)
+    expect.equal(rille.eq(raw.antenna1, 1), back.flag:all { axis = { 2, 3 } })
+    assert.matches("read from the column CORRECTED_DATA", tostring(back))
+    local heard = warnings(function() back = rille.radio.read(path) end)
+    assert.matches("has CORRECTED_DATA, but DATA is read", heard)
+    expect.near({ raw.data, raw.weight }, { back.data, back.weight }, 1e-6)
+  end)
+
+  with_casacore("loses flags only on request", function()
+    local path = small_set()
+    local vis = rille.radio.read(path)
+    vis:add_flags({ rows = 1 }):save(path, { column = "ONE" })
+    local heard = warnings(function() vis:save(path, { column = "TWO" }) end)
+    assert.matches("keeps its flags on 6 samples", heard)
+    assert.equal(6, rille.radio.read(path).flag:sum())
+    vis:save(path, { column = "THREE", flags = "replace" })
+    assert.equal(0, rille.radio.read(path).flag:sum())
+  end)
+
+  with_casacore("takes any selection back into the samples that it came from", function()
+    local path = small_set()
+    local vis = rille.radio.read(path)
+    local expected = vis.data:copy()
+    for round = 1, 4 do
+      local rows = rille.random.uniform(#vis.time, { seed = round }):argsort()[{ { 1, 50 } }]
+      local channels = rille.random.uniform(3, { seed = round }):argsort()[{ { 1, 2 } }]
+      local some = vis:select { rows = rows, channels = channels, products = { "YY", "XX" } }
+      some:with({ data = some.data + round }):save(path, { column = "NEW", overwrite = true })
+      for _, channel in ipairs(channels:totable()) do
+        expected[{ rows, channel }] = vis.data[{ rows, channel }] + round
+      end
+    end
+    expect.equal(expected, rille.radio.read(path, { column = "NEW" }).data)
+  end)
+
+  with_casacore("refuses what is not of its rows, and stays as it was", function()
+    local path = small_set()
+    local vis, before = rille.radio.read(path), files.run("ls -A " .. files.quote(path))
+    for message, other in pairs {
+      ["its uvw differ"] = vis:with { uvw = -vis.uvw },
+      ["a row twice"] = vis:select { rows = rille.array { 1, 1 } },
+      ["some of these channels"] = vis:with { frequency = vis.frequency + 1e5 },
+      ["the product YY"] = vis:select { products = "XX" },
+    } do
+      expect.failure(message, other.save, other, path, { column = "NEW" })
+    end
+    expect.failure("does not hold", vis.save, vis, path, { column = "UVW", overwrite = true })
+    assert.equal(before, (files.run("ls -A " .. files.quote(path))))
   end)
 
   with_casacore("takes a new column between two parallel sweeps", function()
@@ -171,7 +231,7 @@ on_each_device("a Measurement Set", function()
     local code = "local vis = rille.radio.read %q; vis:with({ data = 2 * vis.data }):save(%q, %s)"
     for _, opts in ipairs { '{ column = "DATA", overwrite = true }', '{ column = "NEW" }' } do
       local output, status = files.run(
-        ("trap '' XFSZ; ulimit -f 64; %s --device cpu -e %s"):format(
+        ("ulimit -f 64; %s --device cpu -e %s"):format(
           files.program,
           files.quote(code:format(path, path, opts))
         )
@@ -184,7 +244,7 @@ on_each_device("a Measurement Set", function()
     expect.equal(vis.data, rille.radio.read(path, { column = "NEW" }).data)
   end)
 
-  with_casacore("says what it lacks", function()
+  with_real_set("says what it lacks", function()
     local path, read = unpack_set "mwa_birli", rille.radio.read
     expect.failure(
       "no sample is usable",

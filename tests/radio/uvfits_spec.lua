@@ -241,10 +241,81 @@ describe("UVFITS dialects", function()
 
   it("name tables that are not applied", function()
     local tables = {
-      fits.table("AIPS FG", { { "SOURCE", { 1 } } }),
+      fits.table("AIPS BP", { { "SOURCE", { 1 } } }),
       fits.table("AIPS SN", { { "TIME", { 1 } } }),
     }
-    assert.equal("FG SN", read(made { tables = tables }).unapplied)
+    assert.equal("BP SN", read(made { tables = tables }).unapplied)
+  end)
+
+  it("apply a table of flags", function()
+    local rows = {}
+    for k, baseline in ipairs { 258, 259, 258, 515 } do
+      rows[k] = { 0, 0, 0, 2450000.5 + k / 8, baseline, 1, 0, 1 }
+    end
+    local entries = {
+      { "ANTS", { { 1, 0 }, { 3, 2 } } },
+      { "TIME RANGE", { { 0.25, 0.3 }, { 0, 0 } } },
+    }
+    local file = { rows = rows, tables = { fits.table("AIPS FG", entries) } }
+    expect.failure("DATE-OBS", read, made(file))
+    file.cards = { "DATE-OBS", "1995-10-10" }
+    expect.equal({ false, true, false, true }, read(made(file)).flag:flatten())
+  end)
+
+  --- A table of two antennas, with more cards.
+  local function antenna_table(positions, ...)
+    local columns = { { "STABXYZ", positions }, { "POLTYA", { "Y", "Y" } } }
+    table.move({ { "POLTYB", { "X", "X" } }, { "POLAA", { 90, 90 } } }, 1, 2, 3, columns)
+    columns[5] = { "POLAB", { 0, 0 } }
+    return { fits.table("AIPS AN", columns, 1, { ... }) }
+  end
+  local positions = { { 6e6, 2e6, 1e6 }, { 0, 0, 0 } }
+
+  it("turn atomic time into UTC, and refuse a scale that is not known", function()
+    for _, keyword in ipairs { "TIMSYS", "TIMESYS" } do
+      local vis = read(made { tables = antenna_table(positions, keyword, "IAT") })
+      expect.equal({ 50000 * 86400 - 29, 29 }, { vis.time[1], vis.time_offset })
+    end
+    expect.failure("scale LST", read, made { tables = antenna_table(positions, "TIMSYS", "LST") })
+  end)
+
+  it("put positions on right-handed axes, and feeds in one order", function()
+    local vis = read(made { tables = antenna_table(positions, "XYZHAND", "LEFT") })
+    expect.equal({ 6e6, -2e6, 1e6 }, vis.antennas[1].position)
+    expect.near({ 0, math.pi / 2 }, vis.antennas[1].feed_angles, 1e-15)
+    assert.same({ "XY", nil }, { vis.antennas[1].feeds, vis.antennas[2].position })
+    local absolute = { { -10, 6e6, 0 }, { 0, 6e6, 20 } }
+    vis = read(made { tables = antenna_table(absolute, "ARRAYY", 6e6) })
+    expect.near({ 0, 10, 0 }, vis.antennas[1].position, 1e-9)
+  end)
+
+  it("name the frame of their frequencies in three ways", function()
+    local axes = { { "COMPLEX", 3 }, { "STOKES", 1, -5 }, { "FREQ-HEL", 1, 1e8 } }
+    assert.equal("BARYCENT", read(made { axes = axes }).spectral_frame)
+    assert.equal("LSRD", read(made { cards = { "SPECSYS", "LSRD" } }).spectral_frame)
+    local of_casa = read(made { cards = { "VELREF", 257, "ORIGIN", "casacore" } })
+    local of_aips = read(made { cards = { "VELREF", 257, "ORIGIN", "AIPS" } })
+    assert.same({ "LSRK", nil }, { of_casa.spectral_frame, of_aips.spectral_frame })
+    expect.failure("frame MARS", read, made { cards = { "SPECSYS", "MARS" } })
+    expect.failure("in MHz", read, made { cards = { "CUNIT4", "MHz" } })
+  end)
+
+  it("have a centre only in a frame that is known", function()
+    local centre = read(made { cards = { "RADESYS", "FK4" } }).centre
+    assert.same({ "FK4", 1950 }, { centre.frame, centre.equinox })
+    assert.is_nil(read(made { cards = { "RADESYS", "GAPPT" } }).centre)
+    assert.is_nil(read(made { cards = { "EPOCH", -1 } }).centre)
+    local planets = { fits.table("AIPS PO", { { "SOURCE_ID", { 1 } } }) }
+    assert.is_true(read(made { tables = planets }).centre.moving)
+  end)
+
+  it("weigh and scale a compressed row by its parameters", function()
+    local vis = read(made {
+      axes = { { "COMPLEX", 2 }, { "STOKES", 1, -5 }, { "FREQ", 1, 1e8 } },
+      parameters = { "UU", "VV", "WW", "DATE", "BASELINE", "WEIGHT", "SCALE" },
+      rows = { { 0, 0, 0, 0, 258, 7, 0.5, 4, 6 } },
+    })
+    expect.equal({ 2 + 3 * i, 7 }, { vis.data:item(), vis.weight:item() })
   end)
 
   it("refuse NCP baselines, other FITS files and every cut", function()

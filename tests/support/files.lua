@@ -47,5 +47,6 @@ end
 
 files.build = os.getenv "RILLE_BUILD_FOLDER" or "build"
 files.program = files.quote(files.build .. "/bin/rille")
+files.has_casacore = io.open(files.build .. "/lib/rille-casacore") ~= nil
 
 return files

@@ -53,7 +53,7 @@ function fits.tiles(changes)
 end
 
 --- A binary table. Each column is {name, cells}; a cell is text, a number or a list of numbers.
-function fits.table(name, columns, version)
+function fits.table(name, columns, version, more_cards)
   local cards, rows = { "TFIELDS", #columns, "EXTNAME", name, "EXTVER", version or 1 }, {}
   for k, column in ipairs(columns) do
     local form
@@ -65,6 +65,7 @@ function fits.table(name, columns, version)
     end
     table.move({ "TTYPE" .. k, column[1], "TFORM" .. k, form }, 1, 4, #cards + 1, cards)
   end
+  table.move(more_cards or {}, 1, #(more_cards or {}), #cards + 1, cards)
   return fits.binary(#rows[1], #rows, cards, table.concat(rows))
 end
 

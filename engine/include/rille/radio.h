@@ -51,6 +51,8 @@ typedef struct {
     double position[3];    /* NaN if unknown */
     double feed_angles[2]; /* radians from north through east; NaN if unknown */
     int mount;             /* AIPS's code; 0 is alt-azimuth */
+    double diameter;       /* 0 if unknown */
+    char feeds[3];         /* "XY" or "RL", in the order of their angles; empty if unknown */
 } rille_antenna;
 
 /* Starts zeroed; release `items` with free. */
@@ -78,7 +80,13 @@ typedef struct {
     double equinox; /* in years */
     char frame[8];  /* "ICRS", "FK5" or "FK4" */
     char object[72], telescope[72];
-    char unapplied[16]; /* tables of flags or calibration that were not applied, as "FG SN" */
+    char unapplied[16];      /* tables of calibration that were not applied, as "CL SN" */
+    rille_array *exposure;   /* [row], in seconds; may be NULL */
+    double time_offset;      /* seconds by which the file's own times are ahead of UTC */
+    double rest_frequency;   /* of a spectral line; 0 if there is none */
+    char spectral_frame[12]; /* of the frequencies, as FITS names it; empty if unknown */
+    char unit[72];           /* of the data; empty if unknown */
+    bool is_moving;          /* the phase centre follows a body of the solar system */
 } rille_observation;
 RILLE_API void rille_observation_clear(rille_observation *observation);
 
@@ -89,15 +97,26 @@ typedef struct {
 } rille_uvfits_opts;
 RILLE_API rille_uvfits_opts rille_uvfits_defaults(void); /* all channels */
 
-/* A stored weight of 0 or less becomes a flag, beside the weight's magnitude. */
+/* A stored weight of 0 or less becomes a flag, beside the weight's magnitude. The newest table of
+ * flags is applied. */
 RILLE_API rille_status rille_uvfits_read(const char *path, const rille_uvfits_opts *opts,
                                          rille_context *context, rille_observation *out,
                                          rille_error *err);
 
 /* Antennas need distinct numbers from 1 to 2047. Products are put in the order of their codes, and
- * channels that are not evenly spaced into several IFs. A flag becomes a negative weight. */
+ * channels that are not evenly spaced into several IFs. A flag becomes a negative weight.
+ * Positions are written as geocentric, which leaves out an antenna that has none and no rows. */
 RILLE_API rille_status rille_uvfits_write(const char *path, const rille_observation *observation,
                                           rille_error *err);
+
+/* Says in a few words what a file holds beyond what rille_uvfits_write writes, and so what writing
+ * over it would lose besides its samples; or gives "". */
+RILLE_API void rille_uvfits_surplus(const char *path, char *text, size_t size);
+
+/* The seconds by which a time scale is ahead of UTC at a time of its own. It knows UTC, UT1 (taken
+ * as UTC), TAI, GPS, TT and TDB, and their older names. */
+RILLE_API rille_status rille_time_offset(const char *scale, double time, double *offset,
+                                         rille_error *err);
 
 typedef struct {
     double latitude, longitude; /* geodetic; east is positive */

@@ -26,7 +26,7 @@ local function tables_for(solution, vis, opts)
   if lone and lone:find "^[XYRL][XYRL]$" and table.concat(vis.products) ~= lone then
     check.fail("the gains are of %s alone; select that product", lone)
   end
-  local times, steps = grid.steps_of(vis.time)
+  local times, steps = grid.steps_of(visibilities.stored_time(vis))
   local frequencies = core.totable(vis.frequency)
   return function(direction)
     local gains =
@@ -44,7 +44,8 @@ for name, corrects in pairs { apply = true, corrupt = false } do
     opts = options.read(opts, schema)
     local gains = tables_for(solution, vis, opts)(sampling.direction(solution, opts.direction))
     local data, flag, weight = core.apply_gains(vis, gains, corrects, opts.weights)
-    return vis:with { data = data, flag = flag, weight = weight }
+    -- Gains carry data from any unit to that of their model, or back.
+    return vis:with { data = data, flag = flag, weight = weight, unit = vis.unit == "Jy" and "Jy" }
   end
 end
 

@@ -127,7 +127,8 @@ function solution.solution(vis, gains, opts)
   solution.check_slots(opts, opts.directions and #opts.directions)
   local listed = opts.directions or opts.slots
   local count = listed and #listed or gains.shape[gains.ndim - 1] or 1
-  local own = solution.grid(vis, core.totable(runs.distinct(vis.time)), count, opts)
+  local steps = runs.distinct(visibilities.stored_time(vis))
+  local own = solution.grid(vis, core.totable(steps), count, opts)
   local shape = { #grid.times(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
   return solution.of(vis, {
     gains = conform_gains(gains, shape, vis.data.context),

@@ -83,8 +83,8 @@ local function steps_for(self, vis)
       )
     end
   end
-  if vis.time == planned.time then return self.steps end
-  local positions, steps = grid.steps_of(vis.time)
+  if vis.time == planned.time and not vis.time_offset then return self.steps end
+  local positions, steps = grid.steps_of(visibilities.stored_time(vis))
   if not are_equal(positions, (grid.steps_of(planned.time))) then
     check.fail "the solver was made for rows that share their times in another way"
   end

@@ -73,11 +73,15 @@ function request.band(vis, opts)
   }
 end
 
---- What it knows of where the array looked.
+--- What it knows of where the array looked, and of what its numbers mean.
 ---@param vis rille.Visibilities
 ---@return table
 function request.pointing(vis)
-  return { centre = vis.centre, site = vis.site, object = vis.object, telescope = vis.telescope }
+  local fields = {}
+  for name in ("centre site object telescope spectral_frame rest_frequency unit"):gmatch "%S+" do
+    fields[name] = vis[name]
+  end
+  return fields
 end
 
 --- Fails with the reason why an image has no samples.

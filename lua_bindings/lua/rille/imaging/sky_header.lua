@@ -90,9 +90,11 @@ end
 ---@return rille.Header, integer[]
 return function(image)
   local function printable(text) return text and (text:gsub("[^ -~]", "?")) end
+  local unit = (image.unit or "Jy") == "Jy" and "JY" or printable(image.unit)
   local header = {
-    BUNIT = image.is_model and "JY/PIXEL" or "JY/BEAM",
-    SPECSYS = "TOPOCENT",
+    BUNIT = unit .. (image.is_model and "/PIXEL" or "/BEAM"),
+    SPECSYS = image.spectral_frame or "TOPOCENT",
+    RESTFRQ = image.rest_frequency and image.rest_frequency + 0.0,
     OBJECT = printable(image.object),
     TELESCOP = printable(image.telescope),
     ORIGIN = "Rille " .. core.version,

@@ -137,6 +137,7 @@ local function over_time(vis, seconds)
   local changes = average_samples(vis, weight, groups, 1)
   changes.uvw = vis.uvw and average_uvw(vis.uvw, weight, groups)
   changes.time = interval_times(vis.time, interval, leaders)
+  changes.exposure = vis.exposure and sum_groups(vis.exposure, groups, 1)
   changes.antenna1, changes.antenna2 = vis.antenna1[leaders], vis.antenna2[leaders]
   changes.averaged = true
   return vis:with(changes)

@@ -18,7 +18,7 @@ local schema = {
   channels = "integer|table",
   source = "integer|string",
   setup = "count",
-  column = "string",
+  column = "string|table",
   field = "integer|string",
   window = "integer|table",
   device = options.device,
@@ -34,9 +34,30 @@ local function read_uvfits(path, channels, opts)
     core.read_uvfits(path, opts.device, channels[1] or 1, channels[2] or -1, source, opts.setup)
   if unapplied ~= "" then
     fields.unapplied = unapplied
-    warn(("%s has flag or calibration tables that were not applied: %s"):format(path, unapplied))
+    warn(("%s has calibration tables that were not applied: %s"):format(path, unapplied))
   end
   return fields
+end
+
+--- Drops what a file leaves unknown, or says only by default.
+---@param path string
+---@param fields table
+local function tidy(path, fields)
+  local centre = fields.centre
+  if centre then
+    centre.ra = centre.ra % (2 * math.pi)
+    if centre.ra ~= centre.ra or centre.dec ~= centre.dec then fields.centre = nil end
+    if math.abs(centre.dec) > math.pi / 2 + 1e-12 then
+      check.fail("%s: its phase centre has the declination %g degrees", path, math.deg(centre.dec))
+    end
+  end
+  local unit = (fields.unit or ""):upper()
+  fields.unit = unit == "JY" and "Jy" or not unit:find "^UNCALIB" and fields.unit or nil
+  if fields.exposure and not core.operations.gt(fields.exposure, 0):all() then
+    fields.exposure = nil
+  end
+  if fields.time_offset == 0 then fields.time_offset = nil end
+  if fields.rest_frequency == 0 then fields.rest_frequency = nil end
 end
 
 ---@param path string
@@ -58,12 +79,7 @@ function radio.read(path, opts)
   end
   local fields = is_set and check.about(path, require "rille.radio.set_read", path, channels, opts)
     or read_uvfits(path, channels, opts)
-  local centre = fields.centre
-  centre.ra = centre.ra % (2 * math.pi)
-  if centre.ra ~= centre.ra or centre.dec ~= centre.dec then fields.centre = nil end
-  if math.abs(centre.dec) > math.pi / 2 + 1e-12 then
-    check.fail("%s: its phase centre has the declination %g degrees", path, math.deg(centre.dec))
-  end
+  tidy(path, fields)
   fields.base = 0
   return visibilities.new(fields)
 end

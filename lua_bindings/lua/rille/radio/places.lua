@@ -59,6 +59,7 @@ function places.centre(given)
     dec = "number|string",
     frame = { "ICRS", "FK5", "FK4" },
     equinox = "number",
+    moving = "boolean",
   }
   local centre = options.read(given, schema)
   options.require(centre, "ra", "dec")
@@ -67,7 +68,19 @@ function places.centre(given)
     dec = places.latitude(centre.dec, "dec"),
     frame = centre.frame or "ICRS",
     equinox = centre.equinox or (centre.frame == "FK4" and 1950 or 2000),
+    moving = centre.moving or nil,
   }
+end
+
+--- A centre that follows a planet has no one position, from which others could be counted.
+---@param centre? rille.Centre
+---@param purpose string
+function places.refuse_moving(centre, purpose)
+  if centre and centre.moving then
+    local text = "%s needs a fixed phase centre, and this one moves; if it moves too little to "
+      .. "matter, fix it with vis:with { centre = { ra = ..., dec = ... } }"
+    check.fail(text, purpose)
+  end
 end
 
 --- Direction cosines of (ra, dec) about a centre: east, north, and towards it.
@@ -106,7 +119,9 @@ local function antenna_of(entry, k)
       number = "integer",
       position = "table",
       feed_angles = "table",
+      feeds = { "XY", "RL" },
       mount = "integer",
+      diameter = "positive",
     })
   for axis = 1, antenna.position and math.max(3, #antenna.position) or 0 do
     if axis > 3 then check.fail("antenna %d has more than three coordinates", k) end

@@ -1,77 +1,26 @@
--- Writing visibilities into a column of the Measurement Set that they came from. Rows are found by
--- their times and antennas, and channels by their frequencies, so a selection can be written too.
+-- Saving visibilities as a column of the Measurement Set that they came from, with their flags and
+-- weights. All of it goes into drafts, which take the old columns' places in one step at the end.
+local Set = require "rille.radio.set"
 local check = require "rille.check"
 local core = require "rille.core"
+local find_pieces = require "rille.radio.set_pieces"
 local options = require "rille.options"
-local set = require "rille.radio.set"
+local weights = require "rille.radio.set_weights"
 
 local op = core.operations
 
+--- Columns that the standard gives another type, whether or not a set has them.
 local real_columns = { FLOAT_DATA = true, SIGMA_SPECTRUM = true, WEIGHT_SPECTRUM = true }
+local beam_keywords = { "LOFAR_APPLIED_BEAM_MODE", "LOFAR_APPLIED_BEAM_DIR" }
 
---- The channels that both have, which must run alike in both.
----@param own rille.Array
----@param window rille.radio.Window
----@return {first: integer, count: integer, in_window: integer}?
-local function shared_channels(own, window)
-  local matches =
-    op.lt(op.abs(core.reshape(own, { -1, 1 }) - window.frequency), 1e-3 * op.abs(window.width))
-  local mine, theirs = matches:any({ axis = 2 }):nonzero(), matches:argmax { axis = 2 }
-  if #mine == 0 or op.ne(mine:diff(), 1):any() or op.ne(theirs[mine]:diff(), 1):any() then
-    return nil
-  end
-  return { first = mine[1], count = #mine, in_window = theirs[mine[1]] }
-end
+---@param column string
+---@return boolean
+local function is_model(column) return column:upper():find "MODEL" ~= nil end
 
---- The set's row for each of the visibilities'; nil unless it has them all.
----@param vis rille.Visibilities on the CPU
 ---@param path string
----@param window rille.radio.Window
----@return rille.Array?
-local function find_rows(vis, path, window)
-  local theirs, is_same = {}, #window.rows == #vis.time
-  for _, field in ipairs { "time", "antenna1", "antenna2" } do
-    theirs[field] = set.column(path, { name = field:upper(), rows = window.rows })
-      + (field == "time" and 0 or 1)
-    is_same = is_same and op.eq(theirs[field], vis[field]):all()
-  end
-  if is_same then return window.rows end
-  local function keys_of(fields)
-    local keys, first, second =
-      fields.time:totable(), fields.antenna1:totable(), fields.antenna2:totable()
-    for k, time in ipairs(keys) do
-      keys[k] = ("di4i4"):pack(time, first[k], second[k])
-    end
-    return keys
-  end
-  local place_of, places = {}, keys_of(vis)
-  for place, key in ipairs(keys_of(theirs)) do
-    place_of[key] = place_of[key] == nil and place
-  end
-  for k, key in ipairs(places) do
-    places[k] = place_of[key]
-    if not places[k] then return nil end
-  end
-  return window.rows[core.from_table(places, "int64", "cpu")]
-end
-
 ---@param vis rille.Visibilities
----@param window rille.radio.Window
----@return integer[] the place of each of its products among the visibilities', from 0
-local function product_order(vis, window)
-  local order = {}
-  for k, name in ipairs(window.products) do
-    for place, own in ipairs(vis.products) do
-      order[k] = own == name and place - 1 or order[k]
-    end
-    if not order[k] then check.fail("it has the product %s, which the visibilities lack", name) end
-  end
-  return order
-end
-
----@param path string
 ---@param opts table
-local function check_column(path, opts)
+local function check_request(path, vis, opts)
   if not core.is_folder(path) then
     check.fail "a column goes into a Measurement Set that is there already"
   end
@@ -80,57 +29,128 @@ local function check_column(path, opts)
     check.fail_type("column", "a name such as MODEL_DATA", opts.column)
   end
   if real_columns[opts.column] then check.fail("the column %s is for real numbers", opts.column) end
+  if vis.averaged then check.fail "averaged visibilities cannot go back into its rows" end
+  if vis.data.size == 0 then check.fail "there are no samples to write" end
 end
 
 --- A column may be filled for some fields or windows alone, so this looks where it would write.
----@param path string
----@param column table
-local function refuse_filled(path, column)
-  for _, place in ipairs { 1, -1 } do
-    if
-      core.read_column(
-        path,
-        { name = column.name, rows = core.copy(column.rows[{ { place, place } }]) }
-      )
-    then
-      check.fail("it has a column %s already; give overwrite = true to write into it", column.name)
+---@param set rille.radio.Set
+---@param column string
+---@param pieces rille.radio.Piece[]
+local function refuse_filled(set, column, pieces)
+  for _, piece in ipairs(pieces) do
+    if set:dtype(column, piece.rows) or set:dtype(column, piece.rows[{ { -1, -1 } }]) then
+      check.fail("it has a column %s already; give overwrite = true to write into it", column)
     end
   end
 end
 
---- Nothing is written until all has been matched.
+--- A column's keywords speak for all its cells, and DP3 applies a beam unless they say it has been.
+---@param set rille.radio.Set
+---@param draft table
+---@param pieces rille.radio.Piece[]
+local function refuse_mixed_beams(set, draft, pieces)
+  local whole_rows = 0
+  for _, piece in ipairs(pieces) do
+    whole_rows = whole_rows + (#piece.channels == #piece.window.frequency and #piece.rows or 0)
+  end
+  if whole_rows == #set:column { name = "FIELD_ID" } then return end
+  for _, keyword in ipairs(beam_keywords) do
+    local own, theirs = set:keyword(draft.name, keyword), set:keyword(draft.source, keyword)
+    if (own or "None") ~= (theirs or "None") then
+      local text = "%s and %s differ in the beam that was applied (%s); save all rows and channels"
+      check.fail(text, draft.name, draft.source, keyword)
+    end
+  end
+end
+
+--- A new column starts as a copy of the one that the visibilities were read from, as in CASA. A
+--- model starts as zeros, since subtracting a copy would erase the data.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities
+---@param column string
+---@param pieces rille.radio.Piece[]
+---@return table
+local function plan_draft(set, vis, column, pieces)
+  local own_type = set:dtype(column, pieces[1].rows) or set:dtype(column)
+  if own_type and not own_type:find "complex" then
+    check.fail("its column %s does not hold visibilities", column)
+  end
+  local source_type = vis.column and set:dtype(vis.column, pieces[1].rows)
+  local has_source = source_type ~= nil and source_type:find "complex" ~= nil
+  local draft = { name = column, source = has_source and vis.column or "DATA", start = "keep" }
+  if not own_type then
+    source_type = set:dtype(draft.source, pieces[1].rows)
+    draft.source = source_type and draft.source or "FLAG"
+    draft.start = source_type and not is_model(column) and "copy" or "zeros"
+  end
+  draft.dtype = own_type or source_type or "complex64"
+  draft.takes_keywords = draft.source ~= "FLAG" and (has_source or not own_type)
+  if own_type and has_source then refuse_mixed_beams(set, draft, pieces) end
+  return draft
+end
+
+---@param set rille.radio.Set
+---@param draft table
+---@param pieces rille.radio.Piece[]
+---@param data rille.Array
+local function write_data(set, draft, pieces, data)
+  for _, piece in ipairs(pieces) do
+    local window, cells = piece.window, nil
+    if #piece.channels < #window.frequency then
+      cells = set:optional { name = draft.name, rows = piece.rows }
+        or not is_model(draft.name) and set:optional { name = draft.source, rows = piece.rows }
+    end
+    cells = cells
+      or core.full({ #piece.rows, #window.frequency, #window.products }, draft.dtype, "cpu", 0)
+    set:put(draft, piece.rows, piece:patch(cells, data))
+  end
+end
+
+--- All columns share the flags. So unless asked, a save only adds to them: a model that was made
+--- from the raw data must not clear those of antennas that calibration gave up on.
+---@param set rille.radio.Set
+---@param pieces rille.radio.Piece[]
+---@param given rille.Array
+---@param replaces boolean
+---@return integer the samples that stay flagged though the visibilities have them unflagged
+local function write_flags(set, pieces, given, replaces)
+  local of_samples, of_rows, kept =
+    { name = "FLAG", dtype = "bool" }, { name = "FLAG_ROW", dtype = "bool" }, 0
+  for _, piece in ipairs(pieces) do
+    local old, old_rows = set:column { name = "FLAG", rows = piece.rows }, set:row_flags(piece.rows)
+    local new = piece:patch(old | old_rows, given)
+    if replaces then
+      local new_rows = old_rows & new:all { axis = { 2, 3 }, keepdims = true }
+      if op.ne(new_rows, old_rows):any() then set:put(of_rows, piece.rows, new_rows:flatten()) end
+    else
+      kept = kept + ((old | old_rows) & ~new):sum()
+      new = new | old
+    end
+    if op.ne(new, old):any() then set:put(of_samples, piece.rows, new) end
+  end
+  return kept
+end
+
 ---@param vis rille.Visibilities
 ---@param path string
 ---@param opts table
 return function(vis, path, opts)
-  check_column(path, opts)
-  if vis.averaged then check.fail "averaged visibilities cannot go back into its rows" end
+  check_request(path, vis, opts)
+  if core.replay_spares(path) then return end
   vis = vis:to "cpu"
-  local pieces, matched = { name = opts.column }, 0
-  for _, window in ipairs(set.windows(path, true)) do
-    local is_wanted = (opts.window or window.number) == window.number
-    local channels = is_wanted and shared_channels(vis.frequency, window) or nil
-    local rows = channels and find_rows(vis, path, window)
-    if channels and rows then
-      local column = {
-        name = opts.column,
-        rows = rows,
-        first_channel = channels.in_window - 1,
-        channel_count = channels.count,
-        first_given = channels.first - 1,
-        order = product_order(vis, window),
-      }
-      pieces[#pieces + 1] = column
-      if not (opts.overwrite or core.replay_spares(path)) then refuse_filled(path, column) end
-      matched = matched + channels.count
-    end
+  local column, replaces = opts.column, opts.flags == "replace"
+  local set <close> = Set.open(path, true)
+  set:lock(column)
+  local pieces = find_pieces(set, vis, opts.window)
+  if not opts.overwrite then refuse_filled(set, column, pieces) end
+  write_data(set, plan_draft(set, vis, column, pieces), pieces, vis.data)
+  local flag = vis.flag or replaces and core.full(vis.data.shape, "bool", "cpu", false)
+  local kept = flag and write_flags(set, pieces, flag, replaces) or 0
+  weights.write(set, column, is_model(column), pieces, vis.weight)
+  set:ask("commit", {})
+  if kept > 0 and not is_model(column) then
+    local text = "%s keeps its flags on %d samples that are unflagged here; %s clears them"
+    warn(text:format(path, kept, 'flags = "replace"'))
   end
-  if matched > #vis.frequency then
-    check.fail "several of its windows have these channels; give 'window'"
-  end
-  if matched < #vis.frequency then
-    check.fail "it lacks some of these rows, or these channels in this order"
-  end
-  local values <close> = core.copy(vis.data, "complex64")
-  core.write_column(path, pieces, values)
 end

@@ -170,6 +170,7 @@ end
 function sky.prediction(groups, vis, smearing)
   local centre = vis.uvw and vis.centre
     or check.fail "predicting a sky needs visibilities with uvw and a centre"
+  places.refuse_moving(centre, "predicting a sky")
   if centre.frame ~= "ICRS" and centre.equinox ~= 2000 then
     check.fail("a sky is in J2000, but the phase centre is of equinox %g", centre.equinox)
   end

@@ -1,6 +1,5 @@
 -- Where antennas stand on the Earth, in the frames that files use.
 local core = require "rille.core"
-local options = require "rille.options"
 
 local stations = {}
 
@@ -37,39 +36,23 @@ function stations.on_earth(vis)
   return antennas
 end
 
---- The inverse: the mean of positions in the ITRF, and each one's offset from it.
+--- The inverse: the mean of positions in the ITRF, and each one's offset from it. Files give an
+--- antenna that they do not use the position 0, and it gets no offset.
 ---@param positions number[][]
----@return number[], number[][]
+---@return number[], table<integer, number[]>
 function stations.from_earth(positions)
-  local origin, offsets =
-    core.from_table(positions, "float64", "cpu"):mean({ axis = 1 }):totable(), {}
+  local all, offsets = core.from_table(positions, "float64", "cpu"), {}
+  local is_known = core.operations.gt(core.operations.abs(all):max { axis = 2 }, 1e6)
+  if not is_known:any() then return { 0, 0, 0 }, positions end
+  local origin = all[is_known]:mean({ axis = 1 }):totable()
   local longitude = math.atan(origin[2], origin[1])
   local sin, cos = math.sin(longitude), math.cos(longitude)
   for k, position in ipairs(positions) do
     local x, y = position[1] - origin[1], position[2] - origin[2]
-    offsets[k] = { cos * x + sin * y, cos * y - sin * x, position[3] - origin[3] }
+    offsets[k] = is_known[k] and { cos * x + sin * y, cos * y - sin * x, position[3] - origin[3] }
+      or nil
   end
   return origin, offsets
-end
-
---- Antennas as UVFITS has them. They keep their own numbers if all of those can be written.
----@param vis rille.Visibilities
----@return rille.Antenna[], number[] the antennas and their origin
-function stations.for_uvfits(vis)
-  local origin, offsets = stations.offsets(vis)
-  local taken, keeps_numbers, antennas = {}, true, {}
-  for _, antenna in ipairs(vis.antennas) do
-    local number = antenna.number or 0
-    keeps_numbers = keeps_numbers and number >= 1 and number <= 2047 and not taken[number]
-    taken[number] = true
-  end
-  for k, antenna in ipairs(vis.antennas) do
-    antennas[k] = options.merge(
-      antenna,
-      { number = keeps_numbers and antenna.number or k, position = offsets[k] }
-    )
-  end
-  return antennas, origin
 end
 
 return stations

@@ -6,7 +6,6 @@ local options = require "rille.options"
 local places = require "rille.radio.places"
 local public = require "rille.public"
 local selection = require "rille.radio.selection"
-local stations = require "rille.radio.stations"
 local units = require "rille.units"
 
 local op = core.operations
@@ -23,10 +22,25 @@ local schema = {
   flag = optional,
   uvw = "array|table|boolean",
   time = "array|table|number|string",
+  exposure = optional,
+  time_offset = "number|boolean",
   antenna1 = "array|table",
   antenna2 = "array|table",
   frequency = "array|table|number|string",
   channel_width = optional,
+  spectral_frame = {
+    "TOPOCENT",
+    "GEOCENTR",
+    "BARYCENT",
+    "HELIOCEN",
+    "LSRK",
+    "LSRD",
+    "GALACTOC",
+    "LOCALGRP",
+    "CMBDIPOL",
+    "SOURCE",
+  },
+  rest_frequency = "positive|boolean",
   products = "table|string",
   antennas = "array|table|string|integer",
   centre = "table|boolean",
@@ -34,6 +48,9 @@ local schema = {
   origin = "table|boolean",
   object = "string",
   telescope = "string",
+  unit = "string|boolean",
+  column = "string|boolean",
+  field = "count|boolean",
   unapplied = "string",
   averaged = "boolean",
   base = "base",
@@ -80,6 +97,10 @@ local function conform_arrays(fields)
   conform(fields, "flag", "bool", shape, true)
   conform(fields, "uvw", "float64")
   conform(fields, "time", "float64", { shape[1] })
+  conform(fields, "exposure", "float64", { shape[1] })
+  if fields.exposure and table.concat(fields.exposure.shape) ~= tostring(shape[1]) then
+    check.fail("exposure needs one value for each of the %d rows", shape[1])
+  end
   conform(fields, "frequency", "float64", { 1 })
   conform(fields, "channel_width", "float64", { shape[2] })
   if fields.channel_width and table.concat(fields.channel_width.shape) ~= tostring(shape[2]) then
@@ -130,6 +151,9 @@ function visibilities.new(given)
   options.require(fields, "data", "time", "antenna1", "antenna2", "frequency", "products")
   for name, value in pairs(fields) do
     if value == false or value == "" then fields[name] = nil end
+    if value == true and schema[name] ~= optional and name ~= "averaged" then
+      check.fail("%s must be a value, or false for none", name)
+    end
   end
   conform_arrays(fields)
   conform_antennas(fields)
@@ -154,6 +178,14 @@ function visibilities.check(value)
   return check.object(value, "the first argument", "visibilities", "visibilities from rille.radio")
 end
 
+--- The times on the clock of the file that they were read from. Solutions count by it, since an
+--- H5parm names no time scale and DP3 compares its times with a set's as they are stored.
+---@param vis rille.Visibilities
+---@return rille.Array
+function visibilities.stored_time(vis)
+  return vis.time_offset and vis.time + vis.time_offset or vis.time
+end
+
 --- A new set with some fields replaced; `false` removes an optional one.
 ---@param changes table
 ---@return rille.Visibilities
@@ -162,6 +194,8 @@ function Visibilities:with(changes)
   if fields.base and not (fields.antenna1 and fields.antenna2) then
     check.fail "base applies to antenna1 and antenna2, which must then both be given"
   end
+  -- Other times are other rows, whose lengths are not known.
+  if fields.time and fields.exposure == nil then fields.exposure = false end
   for name in pairs(schema) do
     if fields[name] == nil and name ~= "base" and name ~= "device" then
       fields[name] = self[name]
@@ -200,14 +234,16 @@ end
 ---@param path string
 ---@param opts? table
 function Visibilities:save(path, opts)
-  opts = options.read(opts, { column = "string", window = "integer", overwrite = "boolean" })
+  opts = options.read(opts, {
+    column = "string",
+    window = "integer",
+    flags = { "add", "replace" },
+    overwrite = "boolean",
+  })
   if core.is_folder(path) or opts.column or path:lower():find "%.ms/?$" then
     return check.about(path, require "rille.radio.set_write", self, path, opts)
   end
-  local fields = options.merge(self, self.centre or {})
-  fields.antenna1, fields.antenna2 = self.antenna1 - 1, self.antenna2 - 1
-  fields.antennas, fields.origin = stations.for_uvfits(self)
-  core.write_uvfits(path, fields)
+  require "rille.radio.uvfits_write"(self, path, opts)
 end
 
 Visibilities.select = selection.select
@@ -224,7 +260,12 @@ local function summary(self)
       self.telescope and " from " .. self.telescope or "",
       self.data.device
     ),
-    ("%d rows of %d antennas; %s"):format(rows, #self.antennas, table.concat(self.products, " ")),
+    ("%d rows of %d antennas; %s%s"):format(
+      rows,
+      #self.antennas,
+      table.concat(self.products, " "),
+      self.column and "; read from the column " .. self.column or ""
+    ),
   }
   if self.data.size > 0 then
     local low, high =
@@ -232,6 +273,9 @@ local function summary(self)
     local first, last = units.time_text(self.time:min()), units.time_text(self.time:max())
     lines[3] = channels == 1 and "1 channel at " .. low
       or ("%d channels from %s to %s"):format(channels, low, high)
+    if (self.spectral_frame or "TOPOCENT") ~= "TOPOCENT" then
+      lines[3] = ("%s in the frame %s"):format(lines[3], self.spectral_frame)
+    end
     lines[4] = first == last and first or first .. " to " .. last
     lines[5] = self.flag and ("%.1f %% flagged"):format(100 * self.flag:mean())
   end

@@ -1,0 +1,183 @@
+-- Where visibilities belong in a Measurement Set. Rows are found by their times and antennas, and
+-- channels by their frequencies, so a selection can go back too.
+local Set = require "rille.radio.set"
+local check = require "rille.check"
+local core = require "rille.core"
+local matching = require "rille.radio.matching"
+local options = require "rille.options"
+local runs = require "rille.runs"
+
+local op = core.operations
+
+--- Some rows of one window, and the samples of the visibilities that go into them.
+---@class rille.radio.Piece
+---@field window rille.radio.Window
+---@field rows rille.Array of the set, from 0
+---@field channels rille.Array positions in the window
+---@field own_rows rille.Array positions in the visibilities, one for each of `rows`
+---@field own_channels rille.Array likewise
+---@field own_products rille.Array likewise, for each of the window's products
+local Piece = {}
+Piece.__index = Piece
+
+--- The piece's share of an array of the visibilities, in the set's order.
+---@param given rille.Array
+---@return rille.Array
+function Piece:take(given)
+  return given
+    :take(self.own_rows, { axis = 1 })
+    :take(self.own_channels, { axis = 2 })
+    :take(self.own_products, { axis = 3 })
+end
+
+--- The same samples of whole cells of its rows.
+---@param cells rille.Array
+---@return rille.Array
+function Piece:part_of(cells) return cells:take(self.channels, { axis = 2 }) end
+
+--- Puts its share into whole cells, and gives those.
+---@param cells rille.Array
+---@param given rille.Array
+---@return rille.Array
+function Piece:patch(cells, given)
+  cells[{ {}, self.channels }] = core.copy(self:take(given), cells.dtype)
+  return cells
+end
+
+--- Fields may share their times, as when a correlator makes several phase centres at once.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities
+---@param rows rille.Array of one window
+---@return rille.Array, rille.Array the set's rows that the visibilities have, and their positions
+local function find_rows(set, vis, rows)
+  local own = { time = vis.time, antenna1 = vis.antenna1 - 1, antenna2 = vis.antenna2 - 1 }
+  local found, places = matching.rows(own, set:labels(rows))
+  if not found and vis.field then
+    rows = rows[op.eq(set:column { name = "FIELD_ID", rows = rows }, vis.field - 1)]
+    if #rows == 0 then return rows, rows end
+    found, places = matching.rows(own, set:labels(rows))
+  end
+  if not found then
+    check.fail(
+      "it has several rows for one baseline and time; if they are of different fields, "
+        .. "name one with vis:with { field = NUMBER }"
+    )
+  end
+  return rows[places], found --[[@as rille.Array]]
+end
+
+--- One piece for each window that has some of the channels and some of the rows.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities
+---@param wanted? integer a window's number
+---@return rille.radio.Piece[]
+local function find_candidates(set, vis, wanted)
+  local pieces = {}
+  for _, window in ipairs(set:windows(true)) do
+    local nearest = matching.nearest(vis.frequency, window.frequency)
+    local miss = op.abs(vis.frequency - window.frequency[nearest])
+    local own = op.le(miss, 1e-3 * op.abs(window.width[nearest])):nonzero()
+    if #own > 0 and (wanted or window.number) == window.number then
+      local piece = { window = window, channels = nearest[own], own_channels = own }
+      piece.rows, piece.own_rows = find_rows(set, vis, window.rows)
+      pieces[#pieces + 1] = #piece.rows > 0 and piece or nil
+    end
+  end
+  return pieces
+end
+
+--- The pieces from `first` on whose whole windows, one after another, are just these channels.
+---@param pieces rille.radio.Piece[]
+---@param first integer
+---@param frequency rille.Array
+---@return rille.radio.Piece[]?
+local function as_whole_windows(pieces, first, frequency)
+  local run, before = {}, 0
+  for k = first, #pieces do
+    local theirs = pieces[k].window.frequency
+    if before + #theirs > #frequency then return nil end
+    local all = core.sequence(#theirs, "int64", "cpu", 1, 1)
+    if op.ne(frequency[all + before], theirs):any() then return nil end
+    run[#run + 1] = options.merge(pieces[k], { channels = all, own_channels = all + before })
+    before = before + #theirs
+    if before == #frequency then return run end
+  end
+  return nil
+end
+
+--- Gives each channel to one window, though windows may overlap.
+---@param pieces rille.radio.Piece[]
+---@param frequency rille.Array
+---@return rille.radio.Piece[]
+local function share_channels(pieces, frequency)
+  local claims, is_unique = core.full(#frequency, "int64", "cpu", 0), true
+  for _, piece in ipairs(pieces) do
+    claims[piece.own_channels] = claims[piece.own_channels] + 1
+    is_unique = is_unique and #runs.distinct(piece.channels) == #piece.channels
+  end
+  if claims:min() == 0 then check.fail "it lacks some of these rows, or some of these channels" end
+  if is_unique and claims:max() == 1 then return pieces end
+  local ways = {}
+  for first = 1, #pieces do
+    ways[#ways + 1] = as_whole_windows(pieces, first, frequency)
+  end
+  return #ways == 1 and ways[1]
+    or check.fail "several of its windows have these channels; save each alone, and give 'window'"
+end
+
+--- A window may lack a row only where reading has filled it in, which leaves it flagged.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities
+---@param pieces rille.radio.Piece[]
+local function check_rows(set, vis, pieces)
+  local is_placed, is_lacking = core.full(#vis.time, "bool", "cpu", false), false
+  for _, piece in ipairs(pieces) do
+    local is_absent = core.full(#vis.time, "bool", "cpu", true)
+    is_absent[piece.own_rows], is_placed[piece.own_rows] = false, true
+    if is_absent:any() then
+      local flags = vis.flag and vis.flag[is_absent]:take(piece.own_channels, { axis = 2 })
+      is_lacking = is_lacking or not (flags and flags:all())
+    end
+    if #runs.distinct(piece.rows) < #piece.rows then
+      check.fail "the visibilities have a row twice"
+    end
+    local uvw = set:column { name = "UVW", rows = piece.rows, unit = "m" }
+    if vis.uvw and matching.uvw_differ(uvw, vis.uvw[piece.own_rows]) then
+      check.fail "its uvw differ from those of the visibilities, which are of another set or field"
+    end
+  end
+  if is_lacking or not is_placed:all() then check.fail "it lacks some of these rows" end
+end
+
+---@param vis rille.Visibilities
+---@param window rille.radio.Window
+---@return rille.Array
+local function product_order(vis, window)
+  local order = {}
+  for k, name in ipairs(window.products) do
+    for place, own in ipairs(vis.products) do
+      order[k] = own == name and place or order[k]
+    end
+    if not order[k] then check.fail("it has the product %s, which the visibilities lack", name) end
+  end
+  return core.from_table(order, "int64", "cpu")
+end
+
+--- Each piece is small enough to hold with all its window's channels.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities on the CPU
+---@param window? integer
+---@return rille.radio.Piece[]
+return function(set, vis, window)
+  local by_window = share_channels(find_candidates(set, vis, window), vis.frequency)
+  check_rows(set, vis, by_window)
+  local pieces = {}
+  for _, whole in ipairs(by_window) do
+    whole.own_products = product_order(vis, whole.window)
+    for _, range in ipairs(Set.ranges(whole.window, #whole.rows)) do
+      local rows = { rows = core.copy(whole.rows[range]), own_rows = whole.own_rows[range] }
+      pieces[#pieces + 1] = setmetatable(options.merge(whole, rows), Piece)
+    end
+  end
+  return pieces
+end
