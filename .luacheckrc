@@ -5,3 +5,4 @@ files["lua_bindings/types"] = { max_line_length = false }
 files["lua_bindings/api"] = { max_line_length = 150, globals = { "rille" }, unused = false }
 files["scripts"] = { read_globals = { "rille" } }
 files["tests"] = { std = "+busted" }
+exclude_files = { "tests/data" }
