@@ -38,6 +38,14 @@ lua-dkjson                lua5.4 -e "require \"dkjson\""
 procps                    command -v pkill
 expect                    command -v expect'
 
+needed_for_python='
+python3-venv              python3 -c "import ensurepip"'
+
+needed_by_peers='
+wsclean                   command -v wsclean
+libopenblas0-pthread      compgen -G "/usr/lib/*/openblas-pthread" || ! command -v apt-get
+strace                    command -v strace'
+
 has_header() { cc -E -include "$1" - </dev/null; }
 
 # install_missing LIST...
@@ -56,6 +64,17 @@ install_missing() {
   "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists as they are" >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+# python_environment FOLDER PIP_ARGUMENT... It is silent when there is nothing to do.
+python_environment() {
+  local folder=$root/$1
+  shift
+  if [[ ! -x $folder/bin/pip ]]; then
+    echo "Installing with pip, into $folder: $*" >&2
+    python3 -m venv "$folder"
+  fi
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@" >&2
 }
 
 # build FOLDER TARGETS [CMAKE_OPTION...]. It is silent when there is nothing to do.
