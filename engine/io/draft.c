@@ -61,8 +61,7 @@ static rille_status try_to_lock(rille_draft *draft, rille_error *err) {
     if (stat(path, &facts) != 0) return RILLE_OK;
     fchmod(lock, PRIVATE_MODE);
     draft->usual_mode = facts.st_mode & ACCESSPERMS;
-    draft->lock = lock;
-    lock = -1;
+    draft->lock = rille_descriptor_give(&lock);
     memcpy(draft->lock_path, path, sizeof path);
     return RILLE_OK;
 }

@@ -47,6 +47,12 @@ rille_status rille_allowance_take(rille_allowance *allowance, double bytes, rill
 
 void rille_descriptor_close(const int *descriptor); /* unless it is negative */
 #define RILLE_DESCRIPTOR __attribute__((cleanup(rille_descriptor_close)))
+/* Takes a descriptor out of a variable that would close it. */
+static inline int rille_descriptor_give(int *descriptor) {
+    const int given = *descriptor;
+    *descriptor = -1;
+    return given;
+}
 /* Writes all the bytes at an offset. */
 rille_status rille_descriptor_write(int descriptor, const void *from, int64_t bytes, int64_t offset,
                                     rille_error *err);

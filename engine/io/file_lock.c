@@ -29,8 +29,7 @@ static rille_status try_to_lock(const char *path, bool writes, struct stat *fact
         flock(file, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (fstat(file, &opened) != 0 || stat(path, facts) != 0) return rille_file_failure(err);
     if (is_held || opened.st_ino != facts->st_ino) return RILLE_OK;
-    *descriptor = file;
-    file = -1;
+    *descriptor = rille_descriptor_give(&file);
     return RILLE_OK;
 }
 

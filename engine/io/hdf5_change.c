@@ -45,11 +45,6 @@ static herr_t close_handle(H5FD_t *file) {
     return 0;
 }
 
-static herr_t get_features(RILLE_UNUSED const H5FD_t *file, unsigned long *features) {
-    *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
-    return 0;
-}
-
 static haddr_t get_allocated(const H5FD_t *file, RILLE_UNUSED H5FD_mem_t kind) {
     return state_of(file)->allocated;
 }
@@ -127,7 +122,6 @@ static const H5FD_class_t driver_class = {
     .fapl_size = sizeof(change *),
     .open = open_handle,
     .close = close_handle,
-    .query = get_features,
     .get_eoa = get_allocated,
     .set_eoa = set_allocated,
     .get_eof = get_size,
@@ -147,14 +141,13 @@ static rille_status run_editor(change *state, rille_hdf5_editor edit, const void
     RILLE_TRY(rille_hdf5_check(H5Pset_driver(settings, driver, (const void *)&state), err));
     RILLE_TRY(
         rille_hdf5_check(H5Pset_libver_bounds(settings, H5F_LIBVER_V18, H5F_LIBVER_LATEST), err));
-    RILLE_HDF5_CLOSED hid_t file = state->old_size > 0
-                                       ? H5Fopen("rille", H5F_ACC_RDWR, settings)
-                                       : H5Fcreate("rille", H5F_ACC_TRUNC, H5P_DEFAULT, settings);
+    const hid_t file = state->old_size > 0
+                           ? H5Fopen("rille", H5F_ACC_RDWR, settings)
+                           : H5Fcreate("rille", H5F_ACC_TRUNC, H5P_DEFAULT, settings);
     RILLE_TRY(rille_hdf5_check(file, err));
-    RILLE_TRY(edit(file, content, err));
+    const rille_status status = edit(file, content, err);
     const herr_t result = H5Fclose(file);
-    file = H5I_INVALID_HID;
-    return rille_hdf5_check(result, err);
+    return status == RILLE_OK ? rille_hdf5_check(result, err) : status;
 }
 
 /* Writing the old bytes again changes nothing, but shows now whether the disk takes the patches. */
@@ -190,7 +183,7 @@ static bool store_at_once(const change *state) {
 static rille_status prepare(const change *state, rille_error *err) {
     if (state->size > state->old_size && ftruncate(state->descriptor, state->size) != 0)
         return rille_file_failure(err);
-    RILLE_TRY(rehearse(state, err));
+    if (state->count > 0) RILLE_TRY(rehearse(state, err));
     if (state->old_size > 0 && fdatasync(state->descriptor) != 0) return rille_file_failure(err);
     return RILLE_OK;
 }

@@ -85,16 +85,16 @@ describe("a save", function()
         assert(not pcall(rille.save, "a." .. ending, noise))
       end
       for ending in ("png svg pdf"):gmatch "%S+" do
-        local figure = rille.plot.line(noise)
+        local figure = rille.plot.line { 1, 2 }
         assert(select(2, pcall(figure.save, figure, "a." .. ending)):find "too large")
       end'; ls -A]]
     assert.equal("", output)
   end)
 
   it("packs what is named .gz", function()
-    for ending in ("csv fits mtx"):gmatch "%S+" do
-      rille.save(path("a." .. ending), { 1, 2 })
-      rille.save(path("a." .. ending .. ".gz"), { 1, 2 })
+    for ending in ("csv tsv fits mtx"):gmatch "%S+" do
+      rille.save(path("a." .. ending), { { 1, 2 } })
+      rille.save(path("a." .. ending .. ".gz"), { { 1, 2 } })
       shell((("gzip -dc a.X.gz | cmp - a.X"):gsub("X", ending)))
     end
   end)

@@ -1,6 +1,7 @@
 -- CSV and other tables of text.
 local check = require "rille.check"
 local core = require "rille.core"
+local file_names = require "rille.files.names"
 local items = require "rille.files.items"
 local options = require "rille.options"
 
@@ -93,7 +94,7 @@ end
 ---@param content any
 ---@param opts table
 function csv.save(path, content, opts)
-  local named, ending = items.is_named(content), path:lower():match "%.(%w+)$"
+  local named, ending = items.is_named(content), file_names.ending(path)
   local list = named and items.list(content, opts.columns)
     or columns_of(items.array(content), opts.columns)
   local separator = separator_of(opts) or ({ tsv = "\t", txt = " ", dat = " " })[ending]
