@@ -15,7 +15,8 @@ static bool read_exactly(fitsfile *file, const char *key, int n, long double *va
     snprintf(name, sizeof name, "%s%.0d", key, n);
     if (fits_read_keyword(file, name, text, NULL, &(int){0}) != 0) return false;
     for (char *at = text; (at = strpbrk(at, "Dd"));) *at = 'E';
-    const long double number = strtold(text, &end);
+    /* An exponent shows a printed double, whose last digits are not meant: 9.223372036854776E18. */
+    const long double number = strpbrk(text, "Ee") ? strtod(text, &end) : strtold(text, &end);
     if (end != text) *value = number;
     return end != text;
 }

@@ -110,10 +110,11 @@ describe("FITS tables", function()
   it("add a large offset exactly, and read the null of unsigned integers", function()
     local offset = (1 << 62) + 1
     local cards = { "TFIELDS", 2, "TFORM1", "J", "TZERO1", offset, "TFORM2", "K", "TNULL2", -1 }
-    table.move({ "TZERO2", 2 ^ 63 }, 1, 2, #cards + 1, cards)
+    table.move({ "TZERO2", 0 }, 1, 2, #cards + 1, cards)
     local rows = string.pack(">i4i8i4i8", -3, math.mininteger + 5, 4, -1)
-    local path = files.write("offset.fits", fits.empty_primary .. fits.binary(12, 2, cards, rows))
-    local columns = rille.load(path)
+    local printed = ("%-30s"):format "TZERO2  = 9.223372036854776E18"
+    local hdu = fits.binary(12, 2, cards, rows):gsub("TZERO2  =" .. ("."):rep(21), printed)
+    local columns = rille.load(files.write("offset.fits", fits.empty_primary .. hdu))
     assert.same({ offset - 3, offset + 4 }, columns.column1:totable())
     expect.equal({ 5, 0 / 0 }, columns.column2)
   end)

@@ -114,7 +114,7 @@ def test_scaled_columns_stay_exact_or_are_left_out(rille, refusal):
     columns = [("offset", "K"), ("narrow", "J"), ("scaled", "I"), ("fine", "K"), ("beyond", "K")]
     arrays = [[1, 3], [1, 3], [1, -9], [LARGE, 1], [0, 5]]
     write_table(
-        *(fits.Column(*column, array=array) for column, array in zip(columns, arrays)),
+        *(fits.Column(*column, array=array) for column, array in zip(columns, arrays, strict=True)),
         **dict(TZERO1=LARGE, TZERO2=LARGE, TSCAL3=0.5, TNULL3=-9, TSCAL4=1e-9, TZERO5=2**63),
     )
     got = loaded(rille, "npz")
