@@ -20,27 +20,32 @@ local op = core.operations
 local Piece = {}
 Piece.__index = Piece
 
+--- Positions as an entry of an index. Most follow one another, and a range needs no gathering.
+---@param positions rille.Array
+---@return rille.Array|integer[]
+local function entry(positions)
+  return op.eq(positions:diff(), 1):all() and { positions[1], positions[-1] } or positions
+end
+
 --- The piece's share of an array of the visibilities, in the set's order.
 ---@param given rille.Array
 ---@return rille.Array
 function Piece:take(given)
-  return given
-    :take(self.own_rows, { axis = 1 })
-    :take(self.own_channels, { axis = 2 })
-    :take(self.own_products, { axis = 3 })
+  local rows = given[{ entry(self.own_rows) }]
+  return rows[{ {}, entry(self.own_channels) }][{ {}, {}, entry(self.own_products) }]
 end
 
 --- The same samples of whole cells of its rows.
 ---@param cells rille.Array
 ---@return rille.Array
-function Piece:part_of(cells) return cells:take(self.channels, { axis = 2 }) end
+function Piece:part_of(cells) return cells[{ {}, entry(self.channels) }] end
 
 --- Puts its share into whole cells, and gives those.
 ---@param cells rille.Array
 ---@param given rille.Array
 ---@return rille.Array
 function Piece:patch(cells, given)
-  cells[{ {}, self.channels }] = core.copy(self:take(given), cells.dtype)
+  cells[{ {}, entry(self.channels) }] = core.copy(self:take(given), cells.dtype)
   return cells
 end
 

@@ -24,6 +24,7 @@ local function to_sigma(weight) return op.where(op.gt(weight, 0), 1 / op.sqrt(we
 ---@param other rille.Array
 ---@return boolean
 local function differ(one, other)
+  if op.eq(one, other):all() then return false end
   local is_near = op.le(op.abs(one - other), 1e-6 * op.abs(other)) | op.eq(one, other)
   return not (is_near | op.isnan(one) & op.isnan(other)):all()
 end
