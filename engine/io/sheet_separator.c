@@ -8,9 +8,10 @@ enum { ROWS_SAMPLED = 200, CELLS_JUDGED = 64 };
 typedef struct {
     const char *start;
     int cells;
-    int numbers, texts;     /* among the first CELLS_JUDGED */
-    int number_bytes;       /* so that "1,5" whole weighs more than its "5" */
-    uint64_t empty;         /* a bit for each of those cells */
+    int numbers, texts; /* among the first CELLS_JUDGED */
+    int number_bytes;   /* so that "1,5" whole weighs more than its "5" */
+    uint64_t empty;     /* a bit for each of those cells */
+    bool has_digits;
     bool has_number_pair;   /* two side by side */
     bool has_quotes;        /* round some cell */
     bool has_comma_in_text; /* and not only as a decimal mark */
@@ -42,6 +43,15 @@ static rille_cell_kind kind_of_span(const rille_sheet_span *span) {
     return rille_cell_guess(cell);
 }
 
+/* The end of a row whose quotes are taken in pairs, so that lines inside them are not sampled. */
+static const char *end_of_quotes(const char *at) {
+    while (*(at += strcspn(at, "\"\r\n")) == '"') {
+        const char *closing = strchr(at + 1, '"');
+        at = closing ? closing + 1 : at + 1;
+    }
+    return at;
+}
+
 static const char *sample_row(const rille_sheet *sheet, char separator, const char *at,
                               sampled_row *row) {
     *row = (sampled_row){at};
@@ -58,10 +68,12 @@ static const char *sample_row(const rille_sheet *sheet, char separator, const ch
         row->texts += kind == RILLE_CELL_TEXT;
         row->empty |= (uint64_t)(span.begin == span.end) << row->cells;
         row->has_number_pair |= is_number && follows_number;
-        row->has_comma_in_text |= !is_number && memchr(span.begin, ',', span.end - span.begin);
+        row->has_comma_in_text |=
+            !is_number && !span.quote && memchr(span.begin, ',', span.end - span.begin);
         follows_number = is_number;
     }
-    return at;
+    row->has_digits = row->start + strcspn(row->start, "0123456789\r\n") < at;
+    return row->is_cut_wrongly ? end_of_quotes(row->start) : at;
 }
 
 /* Markdown's fence, or the edge of a drawn table. */
@@ -103,7 +115,7 @@ static int64_t merit(const sample *taken) {
 static const char *start_of_table(const sample *marked) {
     int first = 0;
     while (first + 1 < marked->count && !is_parted(&marked->rows[first])) first++;
-    return marked->rows[first - (first > 0 && marked->rows[first].numbers > 0)].start;
+    return marked->rows[first - (first > 0 && marked->rows[first].has_digits)].start;
 }
 
 typedef struct {
@@ -121,7 +133,7 @@ static summary summarise(const sample *taken, const char *start) {
         found.is_even &= is_parted(row) && row->cells == first->cells;
         found.has_even_holes &= row->empty && row->empty == first->empty;
         found.has_comma_in_text |= row->has_comma_in_text;
-        if (row > first || (first + 1 == end && row->numbers > 0)) found.texts += row->texts;
+        if (row > first || first + 1 == end) found.texts += row->texts;
     }
     return found;
 }
@@ -134,13 +146,16 @@ static rille_status weigh_against_blanks(rille_sheet *sheet, const sample *marke
     const bool aligns =
         marked->separator == '\t' && by_mark.has_even_holes && !sheet->is_spreadsheet;
     sheet->separator = marked->separator;
-    if (!by_blanks.is_even || by_blanks.texts > by_mark.texts) return RILLE_OK;
+    const bool has_only_decimals = marked->separator == ',' && !by_blanks.has_comma_in_text;
+    if (!by_blanks.is_even ||
+        (by_blanks.texts > by_mark.texts && (by_mark.is_even || !has_only_decimals)))
+        return RILLE_OK;
     if (marked->separator != '\t' && by_mark.is_even && marked->rows[0].numbers == 0 &&
         is_parted(&marked->rows[0]) && blanks->rows[0].numbers == 0)
         return RILLE_OK; /* a heading has the mark too */
     if (by_blanks.texts < by_mark.texts || !by_mark.is_even || aligns)
         sheet->separator = ' ';
-    else if (marked->separator == ',' && !by_blanks.has_comma_in_text && !sheet->opts.decimal)
+    else if (has_only_decimals && !sheet->opts.decimal)
         return RILLE_INVALID(err,
                              "its commas may be separators, or decimal marks between blanks; %s",
                              sheet->is_form ? "part its columns with semicolons or tabs"
