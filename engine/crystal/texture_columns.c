@@ -21,7 +21,7 @@ static const rille_form euler = {
      {"confidence", CONFIDENCES}},
     .required = 3,
     .ordered = 4,
-    .foreign = "|psi|theta|omega|alpha|beta|gamma|qw|qx|qy|qz|axis|ψ|θ|Ψ|Θ|",
+    .foreign = "|psi|theta|omega|alpha|beta|gamma|qw|qx|qy|qz|axis|angle|ψ|θ|Ψ|Θ|",
     .cure = "Bunge's angles, as the columns phi1, Phi, phi2 and perhaps weight (for other files, "
             "give the option format)"};
 
@@ -62,11 +62,12 @@ static rille_status check_format(const char *text, rille_error *err) {
 }
 
 /* A word for another convention or lattice. */
-static rille_status check_prose(const rille_form_file *table, rille_error *err) {
+static rille_status check_prose(const rille_form_file *table, bool is_phase_chosen,
+                                rille_error *err) {
     const char *start = table->sheet.source, *end = rille_form_prose_end(table);
     rille_phrase word = rille_prose_find(
         start, end, "|hexagonal|hcp|tetragonal|trigonal|orthorhombic|monoclinic|triclinic|");
-    if (*word.text && !has_field(table, PHASE))
+    if (*word.text && !is_phase_chosen)
         return RILLE_INVALID(err,
                              "the text above its rows says '%s', but only cubic grains are read; "
                              "if these are cubic, remove that word",
@@ -92,9 +93,8 @@ static rille_status check_other_columns(const rille_form_file *table, rille_erro
     for (int64_t column = 0; column < sheet->width && table->is_named && !has_field(table, WEIGHT);
          column++) {
         const char *name = rille_sheet_name(sheet, column);
-        const rille_phrase key = rille_word_key(name, strcspn(name, "(["));
         bool is_known =
-            (column == 0 && !*name) || rille_word_is_among(key.text, strlen(key.text), harmless) ||
+            (column == 0 && !*name) || rille_word_has_key(name, strcspn(name, "(["), harmless) ||
             rille_cell_guess(rille_sheet_cell(sheet, &sheet->rows[0], column)) != RILLE_CELL_NUMBER;
         for (int field = 0; field < RILLE_FORM_FIELDS; field++)
             is_known |= table->place[field] == column;
@@ -229,7 +229,7 @@ rille_status rille_texture_read_columns(const char *path, rille_texture_file *fi
     if (status != RILLE_OK && (status != RILLE_EINVAL || !table.sheet.source)) return status;
     if (status != RILLE_OK || !table.is_named) RILLE_TRY(check_format(table.sheet.source, err));
     RILLE_TRY(status);
-    RILLE_TRY(check_prose(&table, err));
+    RILLE_TRY(check_prose(&table, file->opts->phase > 0, err));
     RILLE_TRY(check_other_columns(&table, err));
     if (file->opts->phase > 0 && !has_field(&table, PHASE))
         return RILLE_INVALID(err, "the option 'phase' needs a column that is headed so");

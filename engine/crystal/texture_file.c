@@ -50,19 +50,6 @@ rille_status rille_texture_convert(rille_texture_file *file, bool in_degrees, in
     return RILLE_OK;
 }
 
-/* A damaged first row must not pass for a title. So a line is a row if two numbers stand side by
- * side, or second and fourth. */
-bool rille_texture_looks_like_row(const char *line) {
-    static const char between[] = " \t,;\"";
-    uint64_t numbers = 0; /* a bit for each field */
-    for (int k = 0; k < 64 && *(line += strspn(line, between)); k++) {
-        const char *end = rille_text_scan_number(line, '.', &(double){0});
-        line += strcspn(line, between);
-        numbers |= (uint64_t)(end == line) << k;
-    }
-    return (numbers & numbers >> 1) || (numbers & 10) == 10;
-}
-
 /* Between semicolons or tabs, a comma inside a field is a decimal mark. */
 void rille_texture_cut_row(const rille_text *text, char *line, rille_texture_row *row) {
     row->line = text->line;

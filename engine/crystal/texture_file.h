@@ -43,8 +43,6 @@ typedef struct {
     char decimal; /* the first mark that the file has shown, or 0 */
 } rille_texture_row;
 
-/* Whether a line has numbers where a row would, however it is parted. */
-bool rille_texture_looks_like_row(const char *line);
 /* Cuts the text's last line into fields, in place. A comment or an empty line has none. */
 void rille_texture_cut_row(const rille_text *text, char *line, rille_texture_row *row);
 /* `what` names the field for a message. */

@@ -171,7 +171,7 @@ rille_status rille_texture_read_map(rille_text *text, rille_texture_file *file, 
         if (!line) break;
         if (state.is_ang && state.points == 0) {
             rille_map_note_ang(&state.header, line);
-            if (!rille_texture_looks_like_row(line)) continue;
+            if (!rille_text_looks_like_row(line)) continue;
         }
         rille_texture_cut_row(text, line, &row);
         if (row.fields.count > 0) RILLE_TRY(add_point(&state, &row, err));

@@ -31,7 +31,10 @@ static heading parse_heading(const char *text, int64_t line) {
     return (heading){0};
 }
 
-char rille_texture_vpsc_convention(const char *line) { return parse_heading(line, 0).convention; }
+/* Away from VPSC's own files, "r1" is a column's name. */
+char rille_texture_vpsc_convention(const char *line) {
+    return (char)(*line && isdigit((unsigned char)line[1]) ? 0 : parse_heading(line, 0).convention);
+}
 
 /* `weighed` is 0 until the first row has shown whether the grains have weights, and then 1 or -1.
  */
@@ -108,7 +111,7 @@ static void note_line(const char *line, int64_t number, interlude *passed) {
     if (!*start) return;
     const rille_form_unit *unit = rille_prose_unit(line, strchr(line, '\0'), rille_form_angles);
     if (unit) passed->unit = unit;
-    if (!rille_texture_looks_like_row(line) || !strchr("+-.0123456789", *start))
+    if (!rille_text_looks_like_row(line) || !strchr("+-.0123456789", *start))
         passed->has_title |= *start != '#';
     else if (!passed->has_title)
         passed->surplus++;

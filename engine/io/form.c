@@ -1,16 +1,11 @@
 /* Finding a form's fields among the columns of a sheet. */
 #include "io/form.h"
-#include <ctype.h>
+#include <math.h>
 #include <string.h>
-
-static bool is_listed(const char *text, size_t length, const char *words) {
-    const rille_phrase key = rille_word_key(text, length);
-    return rille_word_is_among(key.text, strlen(key.text), words);
-}
 
 static const rille_form_unit *find_unit(const char *text, const rille_form_unit *units) {
     for (; units && units->words; units++)
-        if (is_listed(text, strlen(text), units->words)) return units;
+        if (rille_word_has_key(text, strlen(text), units->words)) return units;
     return NULL;
 }
 
@@ -18,10 +13,10 @@ static const rille_form_unit *find_unit(const char *text, const rille_form_unit 
  * one of its units, as in "east_km". Otherwise NULL. */
 static const char *match_name(const char *name, const rille_form_field *field, bool must_be_whole) {
     const size_t length = strlen(name);
-    if (must_be_whole) return is_listed(name, length, field->words) ? name + length : NULL;
+    if (must_be_whole) return rille_word_has_key(name, length, field->words) ? name + length : NULL;
     for (size_t cut = 1; cut < length && length < sizeof(rille_phrase); cut++) {
         const char *rest = name + cut + (strncmp(name + cut, " in ", 4) == 0 ? 4 : 0);
-        if (is_listed(name, cut, field->words) &&
+        if (rille_word_has_key(name, cut, field->words) &&
             (strchr("([", *rest) || find_unit(rest, field->units)))
             return rest;
     }
@@ -87,19 +82,29 @@ static bool has_default_names(const rille_sheet *sheet) {
         const char *name = rille_sheet_name(sheet, column);
         const size_t stem = strcspn(name, "0123456789");
         if (!rille_cell_is_whole(name + stem) ||
-            (stem > 0 && !is_listed(name, stem, "|v|col|column|var|")))
+            (stem > 0 && !rille_word_has_key(name, stem, "|v|col|column|var|")))
             return false;
     }
     return true;
+}
+
+/* Most are symbols such as "r1" or "h", which prose does not have. */
+static bool has_symbols(const rille_sheet *sheet) {
+    int64_t symbols = 0;
+    for (int64_t column = 0; column < sheet->heading.count; column++) {
+        const char *name = rille_sheet_name(sheet, column);
+        symbols += strlen(name) == 1 || strpbrk(name, "0123456789_");
+    }
+    return 2 * symbols > sheet->heading.count;
 }
 
 /* A comment that has as many words as the table has columns may be prose by chance. */
 static bool is_meant_as_heading(const rille_sheet *sheet, const placing *found) {
     if (!sheet->heading.written || has_default_names(sheet)) return false;
     const char *first = rille_sheet_name(sheet, 0), *line = sheet->source + sheet->heading.source;
-    return !sheet->is_heading_comment || found->required >= 2 ||
+    return !sheet->is_heading_comment || found->required >= 2 || has_symbols(sheet) ||
            strchr(",;", line[strcspn(line, ",;\r\n")]) ||
-           is_listed(first, strlen(first), "|id|index|no|name|grain|grainid|");
+           rille_word_has_key(first, strlen(first), "|id|index|no|name|grain|grainid|");
 }
 
 /* Such as "columns are latitude and longitude". With a digit, it may be the site's latitude. */
@@ -120,6 +125,28 @@ static rille_status check_foreign_words(const rille_form_file *file, rille_error
     return RILLE_OK;
 }
 
+/* A sentence that names every field, but in another order than the one that would be taken. */
+static rille_status check_order_in_prose(const rille_form_file *file, rille_error *err) {
+    const rille_form *form = file->form;
+    for (const char *line = file->sheet.source, *end; line < rille_form_prose_end(file);
+         line = end) {
+        end = rille_sheet_next_line(line);
+        const char *last = line;
+        bool is_in_order = true;
+        for (int field = form->is_keyed; field < form->required && last; field++) {
+            const char *word = rille_prose_locate(line, end, form->fields[field].words);
+            is_in_order &= word && word >= last;
+            last = word;
+        }
+        if (last && !is_in_order)
+            return RILLE_INVALID(err,
+                                 "the text above its rows names the columns in an unusual order; "
+                                 "it needs %s, or a heading with nothing but their names",
+                                 form->cure);
+    }
+    return RILLE_OK;
+}
+
 static rille_status place_in_order(rille_form_file *file, rille_error *err) {
     const rille_sheet *sheet = &file->sheet;
     const rille_form *form = file->form;
@@ -131,6 +158,7 @@ static rille_status place_in_order(rille_form_file *file, rille_error *err) {
                 ? field + shift
                 : -1;
     RILLE_TRY(check_foreign_words(file, err));
+    RILLE_TRY(check_order_in_prose(file, err));
     if (form->is_open_ended || sheet->width <= form->ordered + shift) return RILLE_OK;
     return RILLE_INVALID(
         err, "it has %lld columns, and only %d are known without a heading; it needs %s",
@@ -142,7 +170,7 @@ static rille_status read_unit(rille_form_file *file, int field, const char *text
     const rille_form_field *own = &file->form->fields[field];
     if (!own->units || !text || !text[strspn(text, "()[]- ")]) return RILLE_OK;
     const rille_form_unit *unit = find_unit(text, own->units);
-    if (unit && (!file->unit[field] || file->unit[field] == unit)) {
+    if (unit && !isnan(unit->factor) && (!file->unit[field] || file->unit[field] == unit)) {
         file->unit[field] = unit;
         return RILLE_OK;
     }
@@ -162,9 +190,10 @@ static rille_status place_by_name(rille_form_file *file, placing *found, rille_e
         if (found->place[field] < 0) {
             const char *line = sheet->source + sheet->heading.source;
             const size_t length = strcspn(line, "\r\n");
-            return RILLE_INVALID(err, "the heading '%.*s' has no column %s; it needs %s",
-                                 length < 80 ? (int)length : 80, line, form->fields[field].name,
-                                 form->cure);
+            return RILLE_INVALID(
+                err, "the heading '%.*s' has no column %s; it needs %s%s",
+                length < 80 ? (int)length : 80, line, form->fields[field].name, form->cure,
+                sheet->is_heading_comment ? "" : ". If that line is a title, put # before it");
         }
     if (found->repeated >= 0)
         return RILLE_INVALID(err, "the heading '%.60s' repeats another; remove one of the two",

@@ -8,10 +8,10 @@
 
 enum { RILLE_FORM_FIELDS = 8 };
 
-/* Words are listed as "|one|two|", in the manner of rille_word_key. */
+/* Words are listed as "|one|two|", by their keys (see rille_word_has_key). */
 typedef struct {
     const char *words; /* the first is for messages; NULL ends a list of units */
-    double factor;     /* to the first unit of its list */
+    double factor;     /* to the first unit of its list; NaN if there is none */
 } rille_form_unit;
 
 extern const rille_form_unit rille_form_angles[]; /* degrees, and radians */
@@ -63,7 +63,9 @@ rille_status rille_form_unit_of(const rille_form_file *file, int first, int seco
                                 const rille_form_unit **unit, bool *is_prose, rille_error *err);
 rille_phrase rille_form_unit_name(const rille_form_unit *unit);
 
-/* The first of the words that a text has, or "". */
+/* Where the first of the words stands in a text, or NULL. */
+const char *rille_prose_locate(const char *text, const char *end, const char *words);
+/* That word as the text spells it, or "". */
 rille_phrase rille_prose_find(const char *text, const char *end, const char *words);
 /* The unit that a text says values are in, or NULL. Of several, the first of the list. */
 const rille_form_unit *rille_prose_unit(const char *text, const char *end,

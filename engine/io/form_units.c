@@ -26,30 +26,34 @@ static size_t next_word(const char **at, const char *end) {
     return length;
 }
 
-static bool is_listed(const char *word, size_t length, const char *words) {
-    const rille_phrase key = rille_word_key(word, length);
-    return rille_word_is_among(key.text, strlen(key.text), words);
+const char *rille_prose_locate(const char *text, const char *end, const char *words) {
+    for (size_t length; (length = next_word(&text, end)); text += length)
+        if (rille_word_has_key(text, length, words)) return text;
+    return NULL;
 }
 
 rille_phrase rille_prose_find(const char *text, const char *end, const char *words) {
     rille_phrase found = {""};
-    for (size_t length; !*found.text && (length = next_word(&text, end)); text += length)
-        if (is_listed(text, length, words))
-            snprintf(found.text, sizeof found.text, "%.*s", (int)length, text);
+    text = rille_prose_locate(text, end, words);
+    if (text) snprintf(found.text, sizeof found.text, "%.*s", (int)next_word(&text, end), text);
     return found;
 }
 
-/* "in km", "units: km", "units are km" and "[km]" count; "5 km from town" does not. */
+/* "in km", "units: km", "[km]" and "km km" count; "5 km from town" does not. */
 const rille_form_unit *rille_prose_unit(const char *text, const char *end,
                                         const rille_form_unit *units) {
     const rille_form_unit *found = NULL;
     bool is_announced = false;
     const char *at = text;
     for (size_t length; (length = next_word(&at, end)); at += length) {
+        bool is_unit = false;
         is_announced |= at > text && (at[-1] == '(' || at[-1] == '[');
-        for (const rille_form_unit *unit = units; unit->words && is_announced; unit++)
-            if (is_listed(at, length, unit->words) && (!found || unit < found)) found = unit;
-        is_announced = is_listed(at, length, "|in|unit|units|are|is|");
+        for (const rille_form_unit *unit = units; unit->words; unit++) {
+            if (!rille_word_has_key(at, length, unit->words)) continue;
+            if (is_announced && (!found || unit < found)) found = unit;
+            is_unit = true;
+        }
+        is_announced = is_unit || rille_word_has_key(at, length, "|in|unit|units|are|is|");
     }
     return found;
 }

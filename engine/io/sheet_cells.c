@@ -14,13 +14,13 @@ bool rille_word_is_among(const char *word, size_t length, const char *words) {
     return false;
 }
 
-rille_phrase rille_word_key(const char *text, size_t length) {
+bool rille_word_has_key(const char *text, size_t length, const char *keys) {
     rille_phrase key = {""};
     for (size_t k = 0, used = 0; k < length && length < sizeof key.text; k++) {
         const int letter = (unsigned char)text[k];
         if (!ispunct(letter) && !isspace(letter)) key.text[used++] = (char)tolower(letter);
     }
-    return key;
+    return rille_word_is_among(key.text, strlen(key.text), keys);
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -111,8 +111,7 @@ static bool is_unit_word(const char *word, size_t length) {
             rille_word_is_among(word + skip, length - skip, symbols))
             return true;
     }
-    const rille_phrase key = rille_word_key(word, length);
-    return rille_word_is_among(key.text, strlen(key.text), others);
+    return rille_word_has_key(word, length, others);
 }
 
 /* A vocabulary, because a row of unknown words may as well be damaged data, such as "n.d.". What
@@ -142,17 +141,14 @@ rille_cell_label rille_cell_summary(const char *cell) {
         "|total|totals|grandtotal|subtotal|totalresult|sum|summe|gesamt|"
         "gesamtergebnis|somme|totale|totaal|suma|summa|Σ|итого|Итого|合计|合計|";
     const size_t size = strlen(cell);
-    const rille_phrase key = rille_word_key(cell, size);
-    const size_t length = strlen(key.text);
-    if (rille_word_is_among(key.text, length, totals)) return RILLE_LABEL_TOTAL;
-    if (rille_word_is_among(key.text, length, "|mean|average|avg|mittelwert|moyenne|"))
+    if (rille_word_has_key(cell, size, totals)) return RILLE_LABEL_TOTAL;
+    if (rille_word_has_key(cell, size, "|mean|average|avg|mittelwert|moyenne|"))
         return RILLE_LABEL_MAYBE_MEAN;
     const bool has_word = strncasecmp(cell, "total ", 6) == 0 ||
                           strncasecmp(cell, "sum ", 4) == 0 ||
                           (size > 6 && strcasecmp(cell + size - 6, " total") == 0);
-    return has_word || rille_word_is_among(key.text, length, "|all|overall|")
-               ? RILLE_LABEL_MAYBE_SUM
-               : RILLE_LABEL_OTHER;
+    return has_word || rille_word_has_key(cell, size, "|all|overall|") ? RILLE_LABEL_MAYBE_SUM
+                                                                       : RILLE_LABEL_OTHER;
 }
 
 bool rille_cell_is_guarded(const char *cell, bool is_quoted) {

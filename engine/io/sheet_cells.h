@@ -48,7 +48,7 @@ bool rille_cell_is_guarded(const char *cell, bool is_quoted);
 
 /* Whether a word is one of a list such as "|one|two|", letter for letter. */
 bool rille_word_is_among(const char *word, size_t length, const char *words);
-/* In lower case, and without blanks and punctuation. A text that is too long gives no key. */
-rille_phrase rille_word_key(const char *text, size_t length);
+/* The same for a text's key: the text in lower case, without blanks and punctuation. */
+bool rille_word_has_key(const char *text, size_t length, const char *keys);
 
 #endif

@@ -134,8 +134,8 @@ static bool are_names(const rille_sheet *sheet, const rille_sheet_row *row) {
         const char *name = rille_sheet_cell(sheet, row, column);
         if (rille_sheet_is_quoted(name) && *name) continue;
         if (!*name || rille_cell_guess(name) == RILLE_CELL_NUMBER || strchr(name, '=') ||
-            rille_word_is_among(name, strlen(name), prose) || rille_cell_is_rule(name) ||
-            strchr(":.,;", name[strlen(name) - 1]))
+            rille_word_is_among(name, strlen(name), prose) ||
+            (name[1] && rille_cell_is_rule(name)) || strchr(":.,;", name[strlen(name) - 1]))
             return false;
     }
     return true;
@@ -145,10 +145,8 @@ static bool are_names(const rille_sheet *sheet, const rille_sheet_row *row) {
 static const char *start_of_names(const char *line) {
     line += strspn(line, "# \t");
     const size_t length = strcspn(line, ":\r\n");
-    const rille_phrase key = rille_word_key(line, length);
-    const bool leads_in =
-        line[length] == ':' &&
-        rille_word_is_among(key.text, strlen(key.text), "|columns|columnnames|format|fields|");
+    const bool leads_in = line[length] == ':' &&
+                          rille_word_has_key(line, length, "|columns|columnnames|format|fields|");
     return leads_in ? line + length + 1 : line;
 }
 
@@ -176,7 +174,9 @@ rille_status rille_sheet_fit(rille_sheet *sheet, const char *line, int64_t least
 
 static bool are_units(const rille_sheet *sheet, const rille_sheet_row *row) {
     for (int64_t column = 0; column < row->count; column++)
-        if (!rille_cell_is_unit(rille_sheet_cell(sheet, row, column))) return false;
+        if (!rille_cell_is_unit(rille_sheet_cell(sheet, row, column)) &&
+            strcmp(rille_sheet_cell(sheet, row, column), "-") != 0)
+            return false;
     return row->count > 0;
 }
 

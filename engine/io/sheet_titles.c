@@ -81,7 +81,8 @@ static bool is_short_heading(const rille_sheet *sheet, int64_t row) {
         are_text &= rille_cell_guess(name) == RILLE_CELL_TEXT;
         are_counted &= rille_cell_is_whole(name) && strtoll(name, NULL, 10) == origin + k - row - 1;
     }
-    return are_quoted || are_text || are_counted;
+    /* A form's rows may as well have an optional last column that the heading leaves out. */
+    return are_quoted || (!sheet->is_form && (are_text || are_counted));
 }
 
 static bool has_holes(const rille_sheet *sheet, int64_t row) {
@@ -138,6 +139,9 @@ static bool is_title(const rille_sheet *sheet, int64_t row, bool is_above_headin
     const rille_sheet_row *own = &sheet->rows[row];
     const rille_sheet_census census = rille_sheet_take_census(sheet, row);
     if (is_above_heading) return census.texts > 0;
+    if (rille_text_looks_like_row(sheet->source + own->source) &&
+        rille_sheet_take_census(sheet, row + 1).values > 0)
+        return false;
     if (rille_sheet_kind(sheet, cell_at(sheet, row, 0)) != RILLE_CELL_TEXT) return false;
     if (own->written >= sheet->width && sheet->separator != ' ') /* padded by a spreadsheet */
         return own->count == 1 && sheet->width > 1 &&

@@ -69,4 +69,7 @@ const char *rille_text_scan_number(const char *text, char decimal_mark, double *
 /* Whether the whole text is such a number. */
 bool rille_text_number(const char *text, char decimal_mark, double *value);
 
+/* Whether a line has numbers where a row would, however it is parted. */
+bool rille_text_looks_like_row(const char *line);
+
 #endif

@@ -100,3 +100,16 @@ bool rille_text_number(const char *text, char decimal_mark, double *value) {
     const char *end = rille_text_scan_number(text, decimal_mark, value);
     return end != text && end[strspn(end, BLANKS)] == '\0';
 }
+
+/* A damaged first row must not pass for a title. So a line is a row if two numbers stand side by
+ * side, or second and fourth. */
+bool rille_text_looks_like_row(const char *line) {
+    static const char between[] = " \t,;\"";
+    uint64_t numbers = 0; /* a bit for each field */
+    for (int k = 0; k < 64 && !strchr("\r\n", *(line += strspn(line, between))); k++) {
+        const char *end = rille_text_scan_number(line, '.', &(double){0});
+        line += strcspn(line, " \t,;\"\r\n");
+        numbers |= (uint64_t)(end == line) << k;
+    }
+    return (numbers & numbers >> 1) || (numbers & 10) == 10;
+}

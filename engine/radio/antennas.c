@@ -25,6 +25,12 @@ static rille_status find_factor(const rille_form_file *file, int first, int seco
     *factor = unit ? unit->factor : 1;
     if (!is_prose || *factor == 1) return RILLE_OK;
     const rille_phrase name = rille_form_unit_name(unit);
+    const rille_phrase usual = rille_form_unit_name(file->form->fields[first].units);
+    if (isnan(*factor))
+        return RILLE_INVALID(err,
+                             "the text above its rows speaks of %s; convert the values, and head "
+                             "them as in '%s (%s)'",
+                             name.text, file->form->fields[first].name, usual.text);
     return RILLE_INVALID(err,
                          "the text above its rows speaks of %s; give each column's unit in a "
                          "heading, as in '%s (%s)'",
@@ -54,10 +60,13 @@ static const rille_form_unit lengths[] = {{"|m|metre|metres|meter|meters|", 1},
                                           {"|cm|centimetres|centimeters|", 1e-2},
                                           {"|mm|millimetres|millimeters|", 1e-3},
                                           {"|ft|feet|foot|", 0.3048},
+                                          {"|miles|", 1609.344},
+                                          {"|wavelengths|lambda|", NAN},
+                                          {"|ns|nanoseconds|", NAN},
                                           {NULL}};
 
 static const rille_form antenna_form = {
-    {{"name", "|name|ant|antenna|antname|antennaname|station|stationname|tile|tilename|"},
+    {{"name", "|name|ant|antenna|antname|antennaname|station|stationname|tile|tilename|label|"},
      {"east", "|east|e|easting|x|", lengths},
      {"north", "|north|n|northing|y|", lengths},
      {"height", "|height|h|u|up|z|alt|altitude|elevation|", lengths},
@@ -122,7 +131,7 @@ rille_status rille_antennas_read(const char *path, rille_antenna_list *antennas,
 enum { GAIN_INDEX, AMPLITUDE_X, PHASE_X, AMPLITUDE_Y, PHASE_Y };
 
 /* Decibels may be of power or of voltage, so they have no factor. */
-static const rille_form_unit ratios[] = {{"|linear|1|", 1}, {NULL}};
+static const rille_form_unit ratios[] = {{"|linear|", 1}, {"|db|decibels|", NAN}, {NULL}};
 
 static const rille_form gain_form = {
     {{"index", "|index|idx|ant|antenna|antennaindex|"},
@@ -148,17 +157,13 @@ static rille_status read_gain(const rille_form_file *file, int64_t row, int ampl
 }
 
 static rille_status read_gains(const char *path, rille_array **out, rille_error *err) {
-    static const rille_form_unit decibels[] = {{"|db|decibels|"}, {NULL}};
     RILLE_LOCAL_FORM(file);
     RILLE_SCRATCH bool *taken = NULL;
     RILLE_OWNED rille_array *gains = NULL;
     double to_degrees;
     RILLE_TRY(read_rows(path, &gain_form, &file, err));
     RILLE_TRY(find_factor(&file, PHASE_X, PHASE_Y, &to_degrees, err));
-    if (!file.unit[AMPLITUDE_X] &&
-        rille_prose_unit(file.sheet.source, rille_form_prose_end(&file), decibels))
-        return RILLE_INVALID(err, "the text above its rows speaks of dB; give amplitudes as plain "
-                                  "factors, under the heading 'ampX (linear)'");
+    RILLE_TRY(find_factor(&file, AMPLITUDE_X, AMPLITUDE_Y, &(double){0}, err));
     const int64_t count = file.sheet.row_count;
     RILLE_TRY(rille_host_allocate(count, sizeof *taken, &taken, err));
     RILLE_TRY(rille_array_create_host(RILLE_COMPLEX128, RILLE_SHAPE(count, 2), &gains, err));

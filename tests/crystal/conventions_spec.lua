@@ -45,6 +45,8 @@ describe("a table of orientations", function()
       ["# Kocks angles, as measured\n" .. rows] = "says 'Kocks'",
       ["Roe convention\nEuler1 Euler2 Euler3\n" .. rows] = "says 'Roe'",
       ["a\nb\nc\nK 2\n" .. rows] = 'give format = "vpsc"',
+      ["# r1 r2 r3\n" .. rows] = "has no column phi1",
+      ["# phi2 Phi phi1 of each grain\n" .. rows] = "in an unusual order",
       ["# hexagonal zinc\n" .. rows] = "only cubic grains are read",
       ["# all angles in radians\n1 2 3\n"] = "the angles are in radians",
       ["phi1,Phi,phi2\nrad,rad,rad\n1,2,3\n"] = "the angles are in radians",

@@ -42,6 +42,7 @@ describe("antenna files", function()
       ["name,east (km),north (km),height (m)\nA,1.5,2,3\n"] = { 1500, 2000, 3 },
       ["name E_km N_km U_km\nA 1.5 2 3\n"] = { 1500, 2000, 3000 },
       ["# name east [cm] north [cm] up [cm]\nA 100 200 300\n"] = { 1, 2, 3 },
+      ["# name east north up\n# - km km m\nA 1 2 3\n"] = { 1000, 2000, 3 },
       ["name;east;north;height\n;ft;ft;ft\nA;10;0;0\n"] = { 3.048, 0, 0 },
       ["# 5 km from town, at latitude -26.7, longitude 116.6\nA 1 2 3\n"] = { 1, 2, 3 },
     } do
@@ -57,6 +58,10 @@ describe("antenna files", function()
       ["name,east (deg),north (deg),up\nA,1,2,3\n"] = "east cannot be read in the unit '(deg)'",
       ["name,east (km),north,up\nA,1,2,3\n"] = "does not give east and north the same unit",
       ["name,east (km),north (km),up\nA,1,2,3\n"] = "does not give east and height the same",
+      ["# positions in wavelengths\nA 1 2 3\n"] = "speaks of wavelengths",
+      ["# north, then east, then the height\nA 1 2 3\n"] = "it needs the columns name, east",
+      ["name,east,north,height\nA,1,2,3,0\n"] = "line 2 has 5 fields",
+      ["A,1,2,3\nB 4 5 6\n"] = "line 1",
       ["# all positions in km\nA 1 2 3\n"] = "speaks of km",
       ["name x y z\nA 3826577 461022 5064892\n"] = "line 2: the position is from the Earth's",
       ["name east north east up\nA 1 2 3 4\n"] = "the heading 'east' repeats another",
@@ -108,7 +113,7 @@ describe("gain files", function()
       ["index reX imX reY imY"] = "has no column ampX",
       ["# real and imaginary parts of both feeds"] = "speaks of 'real' and 'imaginary'",
       ["# all phases are in radians"] = "speaks of radians",
-      ["# amplitudes in dB"] = "speaks of dB",
+      ["# amplitudes in dB"] = "speaks of db",
       ["index ampX (dB) phaseX ampY (dB) phaseY"] = "ampX cannot be read in the unit '(dB)'",
     } do
       expect.failure(message, factor, heading .. "\n0 2 0 1 0\n1 3 1 1 0\n")
