@@ -204,7 +204,10 @@ static rille_status convert_angles(const rille_form_file *table, rille_texture_f
 /* Four columns without names may be quaternions, too. */
 static rille_status add_rows(reading *state, rille_error *err) {
     const rille_form_file *table = state->table;
-    const bool is_doubtful = table->form == &euler && !table->is_named && has_field(table, WEIGHT);
+    const bool names_all =
+        table->is_named &&
+        table->sheet.heading.count >= table->sheet.width - table->sheet.is_heading_short;
+    const bool is_doubtful = table->form == &euler && !names_all && has_field(table, WEIGHT);
     bool are_units = is_doubtful, is_tilted = false;
     for (int64_t row = 0; row < table->sheet.row_count && are_units; row++) {
         double parts[4];

@@ -60,7 +60,7 @@ static placing place_fields(const rille_form_file *file, const rille_sheet_row *
 }
 
 /* A comment or a title may name all the required fields, though it is not the last line above the
- * rows, or leaves further columns out. */
+ * rows. A comment may also leave further columns out. */
 static rille_status search_prose(rille_form_file *file, rille_error *err) {
     rille_sheet *sheet = &file->sheet;
     for (const char *line = sheet->source; line < rille_form_prose_end(file);
@@ -69,6 +69,11 @@ static rille_status search_prose(rille_form_file *file, rille_error *err) {
         RILLE_TRY(rille_sheet_fit(sheet, line, file->form->required, &row, err));
         RILLE_TRY(rille_interrupt_check(err));
         if (place_fields(file, &row, 0).required < file->form->required) continue;
+        if (row.count < sheet->width && line[strspn(line, " \t")] != '#')
+            return RILLE_INVALID(err,
+                                 "its heading has %d names, but its rows have %lld columns; name "
+                                 "every column, row numbers too",
+                                 row.count, (long long)sheet->width);
         if (row.source != sheet->heading.source) sheet->units = (rille_sheet_row){0};
         sheet->heading = row;
         sheet->is_heading_comment = true;
@@ -176,7 +181,7 @@ static rille_status read_unit(rille_form_file *file, int field, const char *text
     }
     return RILLE_INVALID(
         err, "%s cannot be read in the unit '%.40s'; convert it to %s, and say so in its heading",
-        own->name, text, rille_form_unit_name(own->units).text);
+        own->name, text + strspn(text, " "), rille_form_unit_name(own->units).text);
 }
 
 static rille_status place_by_name(rille_form_file *file, placing *found, rille_error *err) {

@@ -54,6 +54,8 @@ describe("a table of orientations", function()
       [("1.5 0.5 6.1\n"):rep(8)] = "no angle is more than 2 pi",
       ["0.5 0.5 0.5 0.5\n0.6 0 0 -0.8\n"] = "as quaternions do",
       ["1 10 20 30\n2 40 50 60\n"] = "its first column counts the rows",
+      ["# phi1 Phi phi2\n1 10 20 30\n2 40 50 60\n"] = "its first column counts the rows",
+      ["phi1 Phi phi2\n1 10 20 30\n2 40 50 60\n"] = "its heading has 3 names",
       ["odf phi1 Phi phi2\n0.5 10 20 30\n"] = "the column 'odf' is not known",
     } do
       expect.failure(message, read, "a.txt", text, degrees)

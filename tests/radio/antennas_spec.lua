@@ -60,7 +60,7 @@ describe("antenna files", function()
       ["name,east (km),north (km),up\nA,1,2,3\n"] = "does not give east and height the same",
       ["# positions in wavelengths\nA 1 2 3\n"] = "speaks of wavelengths",
       ["# north, then east, then the height\nA 1 2 3\n"] = "it needs the columns name, east",
-      ["name,east,north,height\nA,1,2,3,0\n"] = "line 2 has 5 fields",
+      ["name,east,north,height\nA,1,2,3,0\n"] = "its heading has 4 names",
       ["A,1,2,3\nB 4 5 6\n"] = "line 1",
       ["# all positions in km\nA 1 2 3\n"] = "speaks of km",
       ["name x y z\nA 3826577 461022 5064892\n"] = "line 2: the position is from the Earth's",
