@@ -71,16 +71,21 @@ void rille_map_note_ang(rille_map_header *header, const char *line) {
     read_count(line, "NROWS", &header->rows);
 }
 
+static const char *next_field(const char *text) {
+    text += strcspn(text, "\t");
+    return text + (*text != '\0');
+}
+
 /* Its fields are the lattice's lengths, its angles, a name and the Laue group; 10 and 11 are cubic.
  */
 static void note_ctf_phase(rille_map_header *header, const char *line) {
     begin_phase(header, header->current + 1);
     rille_map_phase *phase = &header->phases[header->current];
-    char name[sizeof phase->name], group[8];
-    const int fields = sscanf(line, "%*[^\t]\t%*[^\t]\t%47[^\t]%*[^0-9]%7[0-9]", name, group);
-    if (fields >= 1) set_name(phase, name);
-    phase->has_symmetry = fields == 2 && strlen(name) + 1 < sizeof name;
-    if (phase->has_symmetry) phase->is_other = strcmp(group, "10") != 0 && strcmp(group, "11") != 0;
+    const char *name = next_field(next_field(line)), *group = next_field(name);
+    set_name(phase, name);
+    phase->has_symmetry = isdigit((unsigned char)*group);
+    if (phase->has_symmetry)
+        phase->is_other = !rille_word_is_among(group, strspn(group, "0123456789"), "|10|11|");
     note_lattice(phase, line);
 }
 

@@ -91,8 +91,9 @@ static rille_status check_columns(map *state, const rille_texture_row *row, rill
                sizeof state->place);
     }
     if (state->points == 0) state->columns = count;
-    /* Columns after the phase do not matter, and some writers leave them out here and there. */
-    if (!state->is_ang || rille_smaller(count, 8) == rille_smaller(state->columns, 8))
+    /* An empty cell would move the angles of a .ctf row. In an .ang row, what follows the phase
+     * does not matter. */
+    if (count == state->columns || (state->is_ang && count >= 8 && state->columns >= 8))
         return RILLE_OK;
     return RILLE_INVALID(
         err, "line %lld has %d columns, and the first row %d; it is damaged, or was cut short",
