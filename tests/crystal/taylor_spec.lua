@@ -102,7 +102,8 @@ on_each_device("a Taylor polycrystal", function()
     for _, angle in ipairs { 0, 1e-3, 0.1, 2, math.pi, 2 * math.pi, 40 } do
       local run =
         taylor(grains, { L = { { 0, -1, 0 }, { 1, 0, 0 }, { 0, 0, 0 } }, dt = angle, steps = 1 })
-      expect.near(grains:rotate({ 0, 0, 1 }, angle):matrices(), run.texture:matrices(), 1e-13)
+      local turned = grains:rotate({ 0, 0, 1 }, angle % (2 * math.pi))
+      expect.near(turned:matrices(), run.texture:matrices(), 1e-13)
       expect.equal(rille.zeros { 1, 3, 3 }, run.stress)
       expect.equal(rille.full(7, 16), run.texture.resistance)
     end
