@@ -27,18 +27,18 @@ static pair product(rille_stage *s, pair a, pair b) {
 
 static pair reciprocal(rille_stage *s, rille_dtype dtype, pair b) {
     const pair conjugate = {b.re, -b.im};
-    const rille_ref scale = rille_stage_reciprocal(s, dtype, product(s, b, conjugate).re);
+    const rille_ref scale = rille_stage_reciprocal(s, dtype, product(s, b, conjugate).re, false);
     return product(s, conjugate, (pair){scale});
 }
 
 /* A complex divisor whose square might leave the range is first brought near 1. That takes a second
  * reciprocal, which a propagator in double precision is spared. */
 static pair quotient(rille_stage *s, rille_dtype dtype, pair a, pair b) {
-    if (b.im == 0) return product(s, a, (pair){rille_stage_reciprocal(s, dtype, b.re)});
-    if (dtype == RILLE_FLOAT64 && rille_size_has_square(b.size))
-        return product(s, a, reciprocal(s, dtype, b));
+    const bool is_steep = !rille_size_has_square(b.size);
+    if (b.im == 0) return product(s, a, (pair){rille_stage_reciprocal(s, dtype, b.re, is_steep)});
+    if (dtype == RILLE_FLOAT64 && !is_steep) return product(s, a, reciprocal(s, dtype, b));
     const rille_ref re = rille_stage_abs(s, b.re), im = rille_stage_abs(s, b.im);
-    const pair scale = {rille_stage_reciprocal(s, dtype, rille_stage_sum(s, re, im))};
+    const pair scale = {rille_stage_reciprocal(s, dtype, rille_stage_sum(s, re, im), is_steep)};
     const pair near_one = reciprocal(s, dtype, product(s, b, scale));
     return product(s, product(s, a, scale), near_one);
 }

@@ -128,9 +128,13 @@ rille_ref rille_stage_product(rille_stage *stage, rille_ref a, rille_ref b) {
     return sign_of(a) * sign_of(b) * add_binary(stage, RILLE_OP_multiply, first, a + b - first);
 }
 
-rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a) {
-    const rille_ref one = add_constant(stage, dtype, rille_scalar_real(1));
-    return sign_of(a) * add_binary(stage, RILLE_OP_divide, one, without_sign(stage, dtype, abs(a)));
+rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a,
+                                 bool is_steep) {
+    const rille_ref one = add_constant(stage, dtype, rille_scalar_real(1)),
+                    divisor = without_sign(stage, dtype, abs(a));
+    const rille_step step = {RILLE_OP_divide, dtype, 2, .slot = is_steep ? RILLE_STEEP_DIVISOR : 0,
+                             .operands = {abs(one) - 1, abs(divisor) - 1}};
+    return sign_of(a) * add_step(stage, step);
 }
 
 rille_ref rille_stage_abs(rille_stage *stage, rille_ref a) {

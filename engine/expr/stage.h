@@ -58,7 +58,10 @@ rille_ref rille_stage_parameter(rille_stage *stage);
 rille_ref rille_stage_constant(rille_stage *stage, rille_dtype dtype, rille_scalar value);
 rille_ref rille_stage_sum(rille_stage *stage, rille_ref a, rille_ref b);
 rille_ref rille_stage_product(rille_stage *stage, rille_ref a, rille_ref b);
-rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a);
+/* A steep divisor, such as an exponential, often reaches the ends of the range. Its step has that
+ * in its slot, so that a GPU does not try the quick reciprocal first. */
+enum { RILLE_STEEP_DIVISOR = 1 };
+rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a, bool is_steep);
 rille_ref rille_stage_abs(rille_stage *stage, rille_ref a);
 /* Any other step, whose operands have these types. */
 rille_ref rille_stage_step(rille_stage *stage, rille_step step, const rille_ref *operands,

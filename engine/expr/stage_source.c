@@ -10,7 +10,8 @@ static void write_step(FILE *source, const rille_stage *stage, int s) {
         fprintf(source, "rille_table_entry<rille_%s>(words + %d, v%d)",
                 rille_source_type(step->dtype), step->slot, step->operands[0]);
     else if (step->kind == RILLE_OP_divide)
-        fprintf(source, "rille_reciprocal(v%d)", step->operands[1]);
+        fprintf(source, "rille_try_reciprocal<%s>(v%d, is_sound)",
+                step->slot == RILLE_STEEP_DIVISOR ? "false" : "quick", step->operands[1]);
     else
         rille_source_value(source, stage->steps, step);
     fputs(";\n", source);
@@ -44,8 +45,8 @@ static void write_stage(FILE *source, const rille_stage *stage) {
     fputs("};\nstruct stage {\n", source);
     write_members(source, stage, false);
     write_spreading(source, stage);
-    fputs("    template <int level>\n    __device__ __forceinline__ void run(const uint64_t "
-          "*words, int64_t item) {\n",
+    fputs("    template <int level, bool quick = false>\n    __device__ __forceinline__ bool "
+          "run(const uint64_t *words, int64_t item) {\n      bool is_sound = true;\n",
           source);
     for (int level = 0; level < RILLE_LOOP_SETS; level++) {
         fprintf(source, "      if constexpr (level == %d) {\n", level);
@@ -55,7 +56,8 @@ static void write_stage(FILE *source, const rille_stage *stage) {
                 write_step(source, stage, s);
         fputs("      }\n", source);
     }
-    fputs("    }\n    __device__ __forceinline__ real output(int k) const {\n        return ",
+    fputs("      return is_sound;\n    }\n    __device__ __forceinline__ real output(int k) const "
+          "{\n        return ",
           source);
     for (int k = 0; k < stage->output_count; k++)
         fprintf(source, "k == %d ? v%d : ", k, stage->outputs[k]);

@@ -4,32 +4,44 @@
 #include "expr/device_support.cuh"
 #include "expr/parameters.h"
 
-// The hardware's estimate and one cubic step, which is right to the last bit or two. The estimate
-// takes a subnormal x, or a subnormal result, for 0. The step then fails, as it does for 0 and
-// infinity: it gives false, and leaves the estimate.
-RILLE_ELEMENT bool rille_try_reciprocal(double x, double *result) {
-    double estimate;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
-    const double error = fma(-x, estimate, 1.0);
-    const bool is_sound = fabsf(__int_as_float(__double2hiint(error))) < 1.5f;
-    *result = is_sound ? fma(estimate, fma(error, error, error), estimate) : estimate;
-    return is_sound;
+// The hardware's estimate takes a subnormal x, or a subnormal result, for 0.
+RILLE_ELEMENT double rille_estimate_reciprocal(double x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
 }
 
-// Near either end of the range, x is moved inwards by a power of two and tried again, so that
-// ordinary numbers pay only for a branch. What fails again has an exact estimate: 0 or infinity.
+// One cubic step makes an estimate right to the last bit or two. It fails, and clears `is_sound`,
+// if the estimate is 0 or infinite.
+RILLE_ELEMENT double rille_refine_reciprocal(double x, double estimate, bool &is_sound) {
+    const double error = fma(-x, estimate, 1.0);
+    is_sound &= fabsf(__int_as_float(__double2hiint(error))) < 1.5f;
+    return fma(estimate, fma(error, error, error), estimate);
+}
+
+// For any x. It is moved inwards by a power of two for the estimate, which then fails only where it
+// is exact: at 0 and infinity.
 RILLE_ELEMENT double rille_reciprocal(double x) {
-    double result;
-    if (__builtin_expect(rille_try_reciprocal(x, &result), true)) return result;
-    const double scale = fabs(x) > 1 ? 0.0625 : 16;
-    rille_try_reciprocal(x * scale, &result);
-    return result * scale;
+    const bool is_large = __double2hiint(x) & 0x40000000; // 2 or more in size
+    const double scale = is_large ? 0.0625 : 16,
+                 estimate = rille_estimate_reciprocal(x * scale) * scale;
+    bool is_sound = true;
+    const double refined = rille_refine_reciprocal(x, estimate, is_sound);
+    return is_sound ? refined : estimate;
 }
 
 // Without .ftz this covers the whole range, where __fdividef gives 0 for an x above 2^126.
 RILLE_ELEMENT float rille_reciprocal(float x) {
     asm("rcp.approx.f32 %0, %0;" : "+f"(x));
     return x;
+}
+
+// That scaling costs an integral a quarter of its speed. So an inner loop is first run `quick`,
+// without it, and again in the rare case that it ends unsound. Both ways give the same bits.
+template <bool quick, typename Real>
+RILLE_ELEMENT Real rille_try_reciprocal(Real x, bool &is_sound) {
+    if constexpr (quick && sizeof(Real) == sizeof(double))
+        return rille_refine_reciprocal(x, rille_estimate_reciprocal(x), is_sound);
+    return rille_reciprocal(x);
 }
 
 // Outside the table every bit is set, which is NaN.

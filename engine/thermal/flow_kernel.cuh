@@ -25,7 +25,8 @@ RILLE_ELEMENT void rille_team_run(rille_team *team, int level) {
     if (threadIdx.x > team->job->cells) return;
     if (level == RILLE_PER_FIELD) team->values.run<RILLE_PER_FIELD>(words, team->item);
     if (level == RILLE_PER_SCALE) team->values.run<RILLE_PER_SCALE>(words, team->item);
-    if (level == RILLE_PER_MASS) team->values.run<RILLE_PER_MASS>(words, team->item);
+    if (level == RILLE_PER_MASS && !team->values.run<RILLE_PER_MASS, true>(words, team->item))
+        team->values.run<RILLE_PER_MASS>(words, team->item);
 }
 
 RILLE_ELEMENT double rille_team_output(const rille_team *team, int k, int) {

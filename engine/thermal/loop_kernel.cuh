@@ -67,27 +67,39 @@ struct span {
     int first, end;
 };
 
+struct frequency_sums {
+    real value[RILLE_MOST_COMPONENTS], error[RILLE_MOST_COMPONENTS], size[RILLE_MOST_COMPONENTS];
+};
+
+// False if a quick run has met a divisor that it cannot take (see stage_support.cuh).
+template <bool quick>
+RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums &own) {
+    bool is_sound = true;
+    own = {};
+#pragma unroll(quick ? unrolled : 1)
+    for (int k = modes.first; k < modes.end; k++) {
+        const frequency mode = team->shared[k];
+        stage::copy(team->values, mode.values);
+        is_sound &= team->values.run<RILLE_PER_NODE, quick>(team->job->words, team->item);
+        RILLE_EACH_COMPONENT(c, team->job) {
+            own.value[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            if (!IS_ADAPTIVE) continue;
+            own.error[c] += mode.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            own.size[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
+        }
+    }
+    return is_sound;
+}
+
 // Adds some of the shared frequencies at one radial node and angle.
 RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double weight, double check,
                                    rille_loop_sums *sums) {
-    real value[RILLE_MOST_COMPONENTS] = {}, error[RILLE_MOST_COMPONENTS] = {},
-         size[RILLE_MOST_COMPONENTS] = {};
-#pragma unroll unrolled
-    for (int k = modes.first; k < modes.end; k++) {
-        const frequency own = team->shared[k];
-        stage::copy(team->values, own.values);
-        team->values.run<RILLE_PER_NODE>(team->job->words, team->item);
-        RILLE_EACH_COMPONENT(c, team->job) {
-            value[c] += own.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
-            if (!IS_ADAPTIVE) continue;
-            error[c] += own.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
-            size[c] += own.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
-        }
-    }
+    frequency_sums own;
+    if (!sum_frequencies<true>(team, modes, own)) sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
-        sums[c].value += weight * value[c], sums[c].radial_check += check * value[c];
-        sums[c].error += (weight + check) * fabs(error[c]), sums[c].size += weight * size[c];
-        sums[c].size_check += check * size[c];
+        sums[c].value += weight * own.value[c], sums[c].radial_check += check * own.value[c];
+        sums[c].error += (weight + check) * fabs(own.error[c]);
+        sums[c].size += weight * own.size[c], sums[c].size_check += check * own.size[c];
     }
 }
 

@@ -23,6 +23,16 @@ on_each_device("an integrand", function()
     float64 = { 709.7, 709, 708.3, 707.6, 707, 400, 0, -400, -708, -708.5, -709.6 },
   }
 
+  it("divides by a parameter near overflow, within its innermost loop", function()
+    local opts = { radial = 16, frequencies = 16 }
+    local loop <close> = rille.thermal.integrator(function(q, q0, _, p)
+      local propagator = 1 / (q0 ^ 2 + q ^ 2 + 1)
+      return p.x / (p.x + propagator) * propagator
+    end, opts)
+    local values = loop { k = 1, T = 0.1, x = rille.array { 1e30, 5e307, -1.7e308 } }
+    expect.near({ 1, 1, 1 }, values / values[1], 1e-13)
+  end)
+
   for dtype, xs in pairs(ends) do
     it("divides the largest and the least numbers of " .. dtype, function()
       for _, sign in ipairs { 1, -1 } do
