@@ -44,7 +44,10 @@ RILLE_ELEMENT void rille_team_solve(rille_team *team) {
     double lower = v.lower[i], upper = v.upper[i], value = v.right_side[i];
     for (int apart = 1; apart <= last; apart *= 2) {
         const int before = max(i - apart, 0), after = min(i + apart, last);
-        const double scale = rille_reciprocal(1 - lower * v.upper[before] - upper * v.lower[after]);
+        // Rows are scaled to a diagonal of 1, so a pivot is far from overflow. One of 0 gives NaN.
+        const double pivot = 1 - lower * v.upper[before] - upper * v.lower[after];
+        bool is_sound = true;
+        const double scale = rille_try_reciprocal<true>(pivot, is_sound);
         value = scale * (value - lower * v.right_side[before] - upper * v.right_side[after]);
         lower *= -scale * v.lower[before], upper *= -scale * v.upper[after];
         __syncthreads();
