@@ -24,6 +24,9 @@ rille.imaging = {}
 ---@field site? rille.Site likewise
 ---@field object? string likewise
 ---@field telescope? string likewise
+---@field spectral_frame? string likewise
+---@field rest_frequency? number likewise
+---@field unit? string likewise
 ---@field beam? rille.Beam if it comes from CLEAN
 ---@field cell? number[] {v, u} of a snapshot, in wavelengths
 ---@field grid? rille.Array a snapshot's weighted visibilities [v, u] with cell (0, 0) first, if asked for

@@ -1,5 +1,7 @@
 """What the columns and keywords of a Measurement Set mean, as python-casacore and CASA write and read them."""
 
+import shutil
+
 import numpy as np
 import pytest
 import sets
@@ -127,6 +129,13 @@ for path in ("a.ms", "b.ms"):
 def test_an_apparent_ephemeris_gives_no_centre(rille):
     add_ephemeris(make_set("a.ms"), "APP")
     assert rille(READ + "print(vis.centre)") == "nil\n"
+
+
+def test_a_set_is_read_without_the_tables_that_only_describe_it(rille):
+    before = contents(make_set("a.ms"))
+    for part in ("FEED", "HISTORY", "OBSERVATION"):
+        shutil.rmtree(f"a.ms/{part}")
+    np.testing.assert_array_equal(read(rille, "data"), before["DATA"])
 
 
 def test_the_feeds_of_one_antenna_are_not_mixed(refusal):

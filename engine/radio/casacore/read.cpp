@@ -14,7 +14,11 @@ using namespace casacore;
 // No keyword names a field's ephemeris. It lies in FIELD's folder, as EPHEM<number>_<any name>.
 static Table find_part(const Table &set, const std::string &part) {
     if (part.empty()) return set;
-    if (set.keywordSet().isDefined(part)) return set.keywordSet().asTable(part);
+    if (set.keywordSet().isDefined(part)) {
+        // People delete large tables that they have no use for, and leave the keyword.
+        const bool is_there = Table::isReadable(set.keywordSet().tableAttributes(part).name());
+        return is_there ? set.keywordSet().asTable(part) : Table();
+    }
     if (part.rfind("EPHEM", 0) != 0) return Table();
     const std::string fields = set.keywordSet().asTable("FIELD").tableName();
     for (const auto &entry : std::filesystem::directory_iterator(fields))
@@ -180,7 +184,9 @@ static String frame_of(const Table &table, const TableMeasDescBase &measure, row
 
 rille_table_reply read_frame(const Table &set, const Request &request) {
     const Table table = find_part(set, request.part);
-    if (!TableColumn(table, request.name).keywordSet().isDefined("MEASINFO")) return text_reply("");
+    if (!has_column(table, request.name) ||
+        !TableColumn(table, request.name).keywordSet().isDefined("MEASINFO"))
+        return text_reply("");
     const std::unique_ptr<TableMeasDescBase> measure(
         TableMeasDescBase::reconstruct(table, request.name));
     if (measure->hasOffset())

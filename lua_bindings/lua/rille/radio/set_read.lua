@@ -74,7 +74,7 @@ local function choose_column(set, wanted, rows)
     local text = "%s has CORRECTED_DATA, but DATA is read; choose with the option 'column'"
     warn(text:format(set.path))
   end
-  local names = type(wanted) == "table" and wanted or { wanted or "DATA" }
+  local names = type(wanted) == "table" and wanted or { wanted or "DATA" } --[[@as string[] ]]
   for _, name in ipairs(names) do
     if set:dtype(check.string(name, "a column"), rows) then return name end
   end
@@ -112,7 +112,8 @@ local function read_window(set, name, window, first, last)
   fields.data = set:column(cells)
   fields.weight = weights.read(set, cells, fields.data.shape)
   fields.flag = set:column(Set.beside(cells, "FLAG")) | (set:row_flags(rows) | window.is_flagged)
-  fields.exposure = set:column { name = "EXPOSURE", rows = rows, unit = "s" }
+  fields.exposure = set:optional { name = "EXPOSURE", rows = rows, unit = "s" }
+    or core.full(#rows, "float64", "cpu", 0)
   fields.frequency, fields.channel_width = window.frequency[range], window.width[range]
   fields.number, fields.products = window.number, window.products
   local frame = set:ask("frame", Set.at("SPECTRAL_WINDOW", "CHAN_FREQ", window.number - 1))
