@@ -7,6 +7,7 @@
 #include <casacore/measures/Measures/MPosition.h>
 #include <casacore/measures/Measures/Muvw.h>
 #include <casacore/measures/TableMeasures/TableMeasDescBase.h>
+#include <casacore/tables/Tables/TableAttr.h>
 #include <filesystem>
 
 using namespace casacore;
