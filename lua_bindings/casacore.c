@@ -22,7 +22,8 @@ static rille_table_request check_request(lua_State *L) {
     static const char *const starts[] = {"keep", "copy", "zeros", NULL};
     rille_table_request request = {.first_channel = get_integer(L, 2, "first_channel", 0),
                                    .channel_count = get_integer(L, 2, "channel_count", 0),
-                                   .takes_keywords = get_boolean(L, 2, "takes_keywords")};
+                                   .takes_keywords = get_boolean(L, 2, "takes_keywords"),
+                                   .sets_unit = get_boolean(L, 2, "sets_unit")};
     get_text(L, 2, "part", request.part, sizeof request.part);
     get_text(L, 2, "name", request.name, sizeof request.name);
     get_text(L, 2, "unit", request.unit, sizeof request.unit);

@@ -30,10 +30,11 @@ typedef struct {
     int64_t row_count;           /* -1 for all the rows, whose numbers then do not follow */
     int64_t first_channel;       /* of cells [channel][product] */
     int64_t channel_count;       /* 0 for whole cells */
-    char unit[16];               /* to which float64 numbers are converted; may be empty */
+    char unit[RILLE_TABLE_NAME]; /* to which float64 numbers are converted; may be empty */
     char source[RILLE_TABLE_NAME];
     rille_table_start start;
     bool takes_keywords;            /* the draft gets those of the source column */
+    bool sets_unit;                 /* and then `unit` in place of its own */
     char keyword[RILLE_TABLE_NAME]; /* one more keyword for the draft; may be empty */
     char value[RILLE_TABLE_NAME];   /* its text */
     rille_dtype dtype;              /* of the cells of a PUT, or of a draft that starts afresh */

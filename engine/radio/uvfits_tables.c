@@ -82,19 +82,27 @@ static rille_status choose_key(fitsfile *file, const selector *by, const char *w
                                rille_error *err) {
     RILLE_SCRATCH int *keys = NULL;
     char list[300] = "";
-    int found = 0;
+    bool is_numbered = false;
+    int found = 0, namesakes = 0;
     RILLE_TRY(list_keys(by, rows, count, &keys, &found, err));
     for (size_t k = 0, used = 0; k < (size_t)found && (wanted || used < 200); k++) {
-        *key = keys[k];
-        const rille_fits_word name = by->name(file, *key),
-                              number = number_name(file, *key ? *key : 1);
-        if (wanted && (strcasecmp(wanted, name.text) == 0 || strcmp(wanted, number.text) == 0))
-            return RILLE_OK;
+        const rille_fits_word name = by->name(file, keys[k]),
+                              number = number_name(file, keys[k] ? keys[k] : 1);
+        const bool has_name = wanted && strcasecmp(wanted, name.text) == 0;
+        if (has_name || (namesakes == 0 && (!wanted || strcmp(wanted, number.text) == 0)))
+            *key = keys[k];
+        namesakes += has_name;
+        is_numbered |= wanted && strcmp(wanted, number.text) == 0;
         if (used < 200)
             used += snprintf(list + used, sizeof list - used, "%s%s", k ? ", " : "",
                              *name.text ? name.text : number.text);
         RILLE_TRY(rille_interrupt_check(err));
     }
+    if (namesakes > 1)
+        return RILLE_INVALID(
+            err, "%d of its %ss are named '%.70s'; choose one by its number, such as %d", namesakes,
+            by->noun, wanted, *key);
+    if (namesakes == 1 || is_numbered) return RILLE_OK;
     if (wanted) return RILLE_INVALID(err, "it has no %s '%.70s', only %s", by->noun, wanted, list);
     if (found == 1) return RILLE_OK;
     return RILLE_INVALID(err, "it has %d %ss (%s); choose one with the option '%s'", found,

@@ -7,7 +7,7 @@ import pytest
 import sets
 from astropy.io import fits
 from astropy.time import Time
-from programs import casa
+from programs import casa, dp3
 from sets import START, column, contents, edit, make_set, put
 
 READ = 'local vis = rille.radio.read("a.ms", { column = "DATA" })\n'
@@ -203,6 +203,50 @@ def test_a_model_undoes_neither_the_flags_nor_the_weights_of_a_calibration(rille
         assert np.flatnonzero(column("a.ms", "FLAG").any(axis=(1, 2))).tolist() == [0]
 
 
+def test_a_copy_of_the_raw_data_leaves_calibrated_weights_alone(rille, refusal):
+    raw = contents(make_set("a.ms"))["WEIGHT_SPECTRUM"]
+    save = 'vis:with({ weight = %d * vis.weight }):save("a.ms", { column = "%s", overwrite = %s })'
+    rille(READ + save % (4, "CORRECTED_DATA", "true"))
+    rille(READ + save % (1, "BACKUP", "nil"))
+    assert "would replace those of CORRECTED_DATA" in refusal(READ + save % (9, "OTHER", "nil"))
+    np.testing.assert_allclose(column("a.ms", "WEIGHT_SPECTRUM"), 4 * raw, rtol=1e-6)
+    np.testing.assert_allclose(read(rille, "weight", 'column = "BACKUP"'), raw, rtol=1e-6)
+    rille(READ + save % (9, "BACKUP", "true"))
+    np.testing.assert_allclose(read(rille, "weight", 'column = "BACKUP"'), 9 * raw, rtol=1e-6)
+
+
+def test_calibrated_data_do_not_inherit_the_unit_of_the_raw(rille):
+    set_keywords(make_set("a.ms"), "DATA", QuantumUnits=["K"])
+    rille(READ + 'vis:save("a.ms", { column = "COPY" })')
+    rille(READ + 'rille.gains.solution(vis, 2):apply(vis):save("a.ms", { column = "NEW" })')
+    with sets.table("a.ms") as saved:
+        assert [saved.getcolkeywords(name) for name in ("COPY", "NEW")] == [{"QuantumUnits": ["K"]}, {}]
+
+
+def test_rows_go_back_by_the_names_of_their_antennas(rille):
+    before = contents(make_set("a.ms"))
+    dp3("msin=a.ms", "msout=b.ms", "steps=[filter]", "filter.baseline=!A0", "filter.remove=true")
+    rille("""local vis = rille.radio.read("b.ms")
+        vis:with({ data = -vis.data, uvw = false }):save("a.ms", { column = "NEW" })""")
+    signs = np.where(before["ANTENNA1"] == 0, 1, -1)[:, None, None]
+    np.testing.assert_array_equal(column("a.ms", "NEW"), signs * before["DATA"])
+
+
+def test_a_row_whose_uvw_differ_between_windows_stays_apart(rille):
+    before = contents(make_set("a.ms", windows=[[1e8, 1.01e8], [2e8, 2.01e8], [3e8, 3.01e8]]))
+    before["UVW"][[7, 13, 50]] += 0.5
+    put("a.ms", UVW=before["UVW"])
+    flag, uvw, data = (read(rille, name) for name in ("flag", "uvw", "data"))
+    assert len(flag) == 18 + 3
+    for window in range(3):
+        is_stored, is_read = before["DATA_DESC_ID"] == window, ~flag[:, 2 * window, 0]
+        stored = np.c_[before["UVW"], before["DATA"][:, 0, 0].real][is_stored]
+        found = np.c_[uvw, data[:, 2 * window, 0].real][is_read]
+        assert sorted(map(tuple, found)) == sorted(map(tuple, stored))
+    rille(READ + 'vis:with({ data = -vis.data }):save("a.ms", { column = "NEW" })')
+    sets.assert_same(before | {"NEW": -before["DATA"]}, contents("a.ms"))
+
+
 def test_flags_are_cleared_only_on_request(rille):
     put(make_set("a.ms"), FLAG_ROW=np.arange(18) < 2)
     clear = "vis:select({ rows = 1, channels = 1 }):with({ flag = false })"
@@ -239,8 +283,10 @@ split("a.ms", "corrected.ms", datacolumn="corrected")""")
         assert np.flatnonzero(column(path, "FLAG").any(axis=(1, 2))).tolist() == [2]
 
 
-def test_a_multi_ms_that_casa_made_takes_a_column(rille):
+def test_a_multi_ms_that_casa_made_takes_a_column_as_a_whole(rille, refusal):
     make_set("whole.ms", windows=[[1e8, 1.01e8], [2e8, 2.01e8]])
     casa('from casatasks import partition\npartition("whole.ms", "a.ms", separationaxis="spw", numsubms=2)')
+    part = 'local path = rille.glob("a.ms/SUBMSS/*")[1]; rille.radio.read(path):save(path, { column = "MODEL_DATA" })'
+    assert "it is a part of" in refusal(part)
     rille(READ + 'vis:with({ data = 2 * vis.data }):save("a.ms", { column = "MODEL_DATA" })')
     np.testing.assert_array_equal(column("a.ms", "MODEL_DATA"), 2 * column("a.ms", "DATA"))

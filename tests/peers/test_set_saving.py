@@ -194,3 +194,12 @@ def test_a_damaged_table_is_read_or_named(rille, file):
         end
         print(refused)""")
     assert int(printed) > 0
+
+
+@pytest.mark.parametrize("layout", ["tiled", "standard", "dysco"])
+def test_a_file_that_is_cut_short_is_refused(refusal, layout):
+    with sets.table(make_set("a.ms", layout, steps=100)) as opened:
+        number = opened.getdminfo("DATA")["SEQNR"]
+    file = max(Path("a.ms").glob(f"table.f{number}*"), key=os.path.getsize)
+    os.truncate(file, file.stat().st_size * 6 // 10)
+    assert "read: a.ms: " in refusal('rille.radio.read "a.ms"')

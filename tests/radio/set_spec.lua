@@ -225,6 +225,19 @@ on_each_device("a Measurement Set", function()
     assert.same({ #vis.time .. "\n", 0 }, { files.run(command .. files.quote(path)) })
   end)
 
+  with_casacore("gives a parallel sweep the data that the script read before its save", function()
+    local code = [[
+      local path = ...
+      local vis = rille.radio.read(path)
+      vis:with({ data = 2 * vis.data }):save(path, { column = "DATA", overwrite = true })
+      print(rille.sweep({ k = { 1, 2 } }, function() return vis.data:abs():max() end)[2].value)]]
+    local path, vis = small_set()
+    local script = files.quote(files.write("in_place.lua", code))
+    local output = files.run(("%s --device cpu --jobs 2 %s %s"):format(files.program, script, path))
+    assert.matches("runs without workers", output)
+    expect.near(vis.data:abs():max(), tonumber(output:match "([%d.]+)%s*$"), 1e-6)
+  end)
+
   with_casacore("keeps its old column when the disk fills up #slow", function()
     local path, vis = small_set()
     vis = vis:with { data = rille.radio.read(path).data }

@@ -239,6 +239,16 @@ describe("UVFITS dialects", function()
     expect.near({ 2, 4 }, { math.deg(vis.centre.ra), math.deg(vis.centre.dec) }, 1e-15)
   end)
 
+  it("make one choose by number between sources of one name", function()
+    local path = made {
+      parameters = { "UU", "VV", "WW", "DATE", "BASELINE", "SOURCE" },
+      rows = { { 0, 0, 0, 0, 258, 1, 5, 0, 1 }, { 0, 0, 0, 0, 258, 2, 6, 0, 1 } },
+      tables = { fits.table("AIPS SU", { { "ID. NO.", { 1, 2 } }, { "SOURCE", { "A", "A" } } }) },
+    }
+    expect.failure("2 of its sources are named 'A'", read, path, { source = "A" })
+    assert.equal(6, read(path, { source = 2 }).data:item().re)
+  end)
+
   it("name tables that are not applied", function()
     local tables = {
       fits.table("AIPS BP", { { "SOURCE", { 1 } } }),

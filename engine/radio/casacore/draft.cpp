@@ -1,5 +1,6 @@
 #include "draft.hpp"
 #include "commit.hpp"
+#include "dysco.hpp"
 #include <casacore/tables/DataMan/DataManInfo.h>
 #include <casacore/tables/DataMan/IncrementalStMan.h>
 #include <casacore/tables/DataMan/StandardStMan.h>
@@ -58,6 +59,7 @@ void Draft::add_alone(const ColumnDesc &description, const TableColumn &like) {
 
 // Shapes are set now and in order, since a tiled manager is slow to place a row between others.
 void Draft::expect(const String &name, const TableColumn &from, bool is_zeros) {
+    if (!is_zeros) check_complete(original, from.columnDesc().name());
     pending.erase(name);
     pending.emplace(name, Pending{from, is_zeros, std::vector<bool>(rows())});
     const ColumnDesc &description = table.tableDesc().columnDesc(name);
@@ -108,6 +110,12 @@ static void take_keywords(TableRecord &own, const TableRecord &source) {
     own.merge(source, RecordInterface::OverwriteDuplicates);
 }
 
+static void set_unit(TableRecord &own, const String &unit) {
+    for (const char *keyword : {"UNIT", "QuantumUnits"})
+        if (own.isDefined(keyword)) own.removeField(keyword);
+    if (!unit.empty()) own.define("QuantumUnits", Vector<String>(1, unit));
+}
+
 void Draft::replace(const Request &request) {
     const String name = request.name;
     const bool is_there = original.tableDesc().isColumn(name);
@@ -117,6 +125,7 @@ void Draft::replace(const Request &request) {
     if (request.takes_keywords)
         take_keywords(description.rwKeywordSet(),
                       TableColumn(original, request.source).keywordSet());
+    if (request.sets_unit) set_unit(description.rwKeywordSet(), request.unit);
     if (*request.keyword) description.rwKeywordSet().define(request.keyword, request.value);
     if (is_there) drop_manager(name);
     add_alone(description, from);

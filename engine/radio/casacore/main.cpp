@@ -44,6 +44,21 @@ static bool is_whole(const Table &table) {
     return true;
 }
 
+// CASA keeps the parts of a multi-MS in its folder SUBMSS, and cannot open it once they differ in
+// their columns. A part may still catch up with the others.
+static void refuse_lone_column(const LockedSet &set, const String &name) {
+    const Folder members = set.folder.parent_path(), whole = members.parent_path();
+    if (members.filename() != "SUBMSS" || !Table::isReadable(whole.string()) ||
+        set.table.tableDesc().isColumn(name))
+        return;
+    for (const Folder &other : std::filesystem::directory_iterator(members))
+        if (Table::isReadable(other.string()) && open_unlocked(other).tableDesc().isColumn(name))
+            return;
+    throw AipsError("it is a part of " + whole.string() +
+                    ", all of whose parts must have the same columns; save into that, to add " +
+                    std::string(name));
+}
+
 void Server::start_drafts() {
     const std::set<Folder> distinct(set.parts.begin(), set.parts.end());
     if (!is_whole(set.table) || distinct.size() < set.parts.size())
@@ -89,6 +104,7 @@ rille_table_reply Server::answer(const Request &request) {
     case RILLE_TABLE_KEYWORD: return read_keyword(set.table, request);
     case RILLE_TABLE_FRAME: return read_frame(set.table, request);
     case RILLE_TABLE_REPLACE:
+        refuse_lone_column(set, request.name);
         if (drafts.empty()) start_drafts();
         for (Draft &draft : drafts) draft.replace(request);
         break;
@@ -109,6 +125,25 @@ static Request receive_request() {
     return request;
 }
 
+// casacore's messages about storage name the call that failed, and not the cause.
+static std::string explain(const std::string &text, int cause) {
+    const auto says = [&](const char *words) { return text.find(words) != std::string::npos; };
+    // A write that is cut short sets no errno, and casacore then quotes an old one.
+    if (*has_drafts &&
+        (cause == ENOSPC || cause == EDQUOT || cause == EFBIG || says("write error")))
+        return "there is no room for a copy of the column: the disk is full, or a quota or the "
+               "limit on a file's size is reached; the set is unchanged";
+    if (says("is not writable") && says("/table.f")) // it tried to extend a file that it reads
+        return "one of its files is cut short (" + text + ")";
+    if (says("CASACORE_LDPATH"))
+        return "it needs a storage manager that this casacore lacks (" +
+               text.substr(0, text.find('\n')) +
+               "); copy the set without that compression, with the program that wrote it";
+    if (says("must have same description"))
+        return "the sets that it joins differ in their columns; give each the same ones";
+    return text;
+}
+
 // Nothing catches an exception: it ends up here, with no destructor run. casacore's would write
 // again to a disk that is full, and throw in turn.
 [[noreturn]] static void report_failure() {
@@ -122,13 +157,7 @@ static Request receive_request() {
         text = failure.what();
     } catch (...) {
     }
-    // A write that is cut short sets no errno, and casacore then quotes an old one.
-    const bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG ||
-                         text.find("write error") != std::string::npos;
-    if (*has_drafts && is_full)
-        text = "there is no room for a copy of the column: the disk is full, or a quota or the "
-               "limit on a file's size is reached; the set is unchanged";
-    send_reply(text_reply(text, RILLE_TABLE_FAILED));
+    send_reply(text_reply(explain(text, cause), RILLE_TABLE_FAILED));
     _exit(1);
 }
 

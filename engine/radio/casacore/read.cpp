@@ -1,4 +1,6 @@
 #include "read.hpp"
+#include "dysco.hpp"
+#include "lock.hpp"
 #include <casacore/casa/Containers/ValueHolder.h>
 #include <casacore/casa/Quanta/Quantum.h>
 #include <casacore/measures/Measures/MDirection.h>
@@ -140,6 +142,9 @@ rille_table_reply send_column(const Table &set, const Request &request) {
     const Table table = find_part(set, request.part);
     const Vector<rownr_t> rows = rows_of(request, table);
     const TableColumn cells(table, request.name);
+    if (!*request.part && cells.columnDesc().isArray())
+        for (const String &part : set.getPartNames(true))
+            check_complete(open_unlocked(std::string(part)), request.name);
     const auto send = [&](auto zero, rille_dtype) {
         send_cells<decltype(zero)>(request, cells, rows);
     };
@@ -180,7 +185,7 @@ static String frame_of(const Table &table, const TableMeasDescBase &measure, row
     const Vector<String> names = about.asArrayString("TabRefTypes");
     for (size_t k = 0; k < std::min(codes.size(), names.size()); k++)
         if (codes[k] == code) return names[k];
-    throw AipsError("its column " + measure.refColumnName() + " has a code that it does not list");
+    return "Undefined"; // as when DP3 leaves a new window's code unset
 }
 
 rille_table_reply read_frame(const Table &set, const Request &request) {

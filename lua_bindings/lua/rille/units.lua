@@ -146,4 +146,13 @@ function units.time(value, what)
   return check.fail_type(what, 'MJD seconds, or UTC as "2021-11-16 20:30:00"', value)
 end
 
+--- The unit that a file gives its visibilities, in one spelling; nil for none.
+---@param text? string
+---@return string?
+function units.of_data(text)
+  local upper = (text or ""):upper()
+  if upper == "" or upper:find "^UNCALIB" then return nil end
+  return upper == "JY" and "Jy" or text
+end
+
 return units

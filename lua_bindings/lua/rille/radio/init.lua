@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local sky = require "rille.radio.sky"
+local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
 local radio = {
@@ -51,8 +52,7 @@ local function tidy(path, fields)
       check.fail("%s: its phase centre has the declination %g degrees", path, math.deg(centre.dec))
     end
   end
-  local unit = (fields.unit or ""):upper()
-  fields.unit = unit == "JY" and "Jy" or not unit:find "^UNCALIB" and fields.unit or nil
+  fields.unit = units.of_data(fields.unit)
   if fields.exposure and not core.operations.gt(fields.exposure, 0):all() then
     fields.exposure = nil
   end

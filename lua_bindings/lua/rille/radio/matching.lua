@@ -6,6 +6,8 @@ local runs = require "rille.runs"
 local op = core.operations
 local matching = {}
 
+local time_rounding = 2e-5 -- seconds, which a passage through UVFITS may cost
+
 --- What tells rows apart. Each is an array by row.
 ---@class rille.radio.Labels
 ---@field time rille.Array
@@ -41,7 +43,7 @@ end
 ---@param other rille.radio.Labels
 ---@return rille.Array
 local function are_alike(one, other)
-  return op.eq(one.time, other.time)
+  return op.le(op.abs(one.time - other.time), time_rounding)
     & op.eq(one.antenna1, other.antenna1)
     & op.eq(one.antenna2, other.antenna2)
 end
@@ -81,13 +83,22 @@ function matching.rows(wanted, among)
   return found, places[found]
 end
 
---- Whether two sets of baselines differ by more than the rounding of float32.
+--- For each row, whether two baselines differ by more than the rounding of float32.
 ---@param one rille.Array
 ---@param other rille.Array
----@return boolean
+---@return rille.Array
 function matching.uvw_differ(one, other)
   local length = op.abs(one):max { axis = 2, keepdims = true }
-  return op.gt(op.abs(one - other), 1e-6 + 2e-7 * length):any()
+  return op.gt(op.abs(one - other), 1e-6 + 2e-7 * length):any { axis = 2 }
+end
+
+--- For each distinct value, the position where it has the highest score.
+---@param values rille.Array whole numbers
+---@param scores rille.Array from 0, and below 1
+---@return rille.Array
+function matching.best_of_each(values, scores)
+  local order = (values - scores):argsort()
+  return order[runs.starts(values[order])]
 end
 
 return matching

@@ -4,6 +4,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local runs = require "rille.runs"
+local units = require "rille.units"
 
 ---@class rille.radio.Set
 ---@field handle userdata
@@ -17,6 +18,10 @@ local class = {
     local _ <close> = self.handle
   end,
 }
+
+--- By a set's path, the columns that this run has read from it.
+---@type table<string, table<string, true>>
+Set.columns_read = {}
 
 --- By casacore's codes.
 local product_names = { "I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY" }
@@ -96,6 +101,13 @@ end
 ---@return string?
 function Set:keyword(column, keyword)
   return self:ask("keyword", { name = column, source = keyword })
+end
+
+--- That of a column of data, if it names one.
+---@param column string
+---@return string?
+function Set:unit(column)
+  return units.of_data(self:keyword(column, "QuantumUnits") or self:keyword(column, "UNIT"))
 end
 
 --- The seconds by which its column TIME is ahead of UTC.

@@ -49,13 +49,34 @@ function Piece:patch(cells, given)
   return cells
 end
 
+--- The set's number, from 0, for each antenna of the visibilities; -1 if it has none. Other
+--- programs renumber antennas when they drop some, so names decide, unless none are in common.
+---@param set rille.radio.Set
+---@param vis rille.Visibilities
+---@return rille.Array
+local function antenna_numbers(set, vis)
+  local by_name, numbers, is_named = {}, {}, false
+  local in_place = core.sequence(#vis.antennas, "int32", "cpu", 0, 1)
+  for k, name in ipairs(set:texts { part = "ANTENNA", name = "NAME" }) do
+    name = name == "" and tostring(k) or name
+    by_name[name] = by_name[name] or {}
+    table.insert(by_name[name], k - 1)
+  end
+  for k, antenna in ipairs(vis.antennas) do
+    local namesakes = by_name[antenna.name] or {}
+    numbers[k] = namesakes[2] and k - 1 or namesakes[1] or -1
+    is_named = is_named or namesakes[1] ~= nil and (antenna.number or antenna.name ~= tostring(k))
+  end
+  return is_named and core.from_table(numbers, "int32", "cpu") or in_place
+end
+
 --- Fields may share their times, as when a correlator makes several phase centres at once.
 ---@param set rille.radio.Set
 ---@param vis rille.Visibilities
+---@param own rille.radio.Labels of its rows, as the set would have them
 ---@param rows rille.Array of one window
 ---@return rille.Array, rille.Array the set's rows that the visibilities have, and their positions
-local function find_rows(set, vis, rows)
-  local own = { time = vis.time, antenna1 = vis.antenna1 - 1, antenna2 = vis.antenna2 - 1 }
+local function find_rows(set, vis, own, rows)
   local found, places = matching.rows(own, set:labels(rows))
   if not found and vis.field then
     rows = rows[op.eq(set:column { name = "FIELD_ID", rows = rows }, vis.field - 1)]
@@ -77,14 +98,16 @@ end
 ---@param wanted? integer a window's number
 ---@return rille.radio.Piece[]
 local function find_candidates(set, vis, wanted)
-  local pieces = {}
+  local pieces, numbers = {}, antenna_numbers(set, vis)
+  local labels =
+    { time = vis.time, antenna1 = numbers[vis.antenna1], antenna2 = numbers[vis.antenna2] }
   for _, window in ipairs(set:windows(true)) do
     local nearest = matching.nearest(vis.frequency, window.frequency)
     local miss = op.abs(vis.frequency - window.frequency[nearest])
     local own = op.le(miss, 1e-3 * op.abs(window.width[nearest])):nonzero()
     if #own > 0 and (wanted or window.number) == window.number then
       local piece = { window = window, channels = nearest[own], own_channels = own }
-      piece.rows, piece.own_rows = find_rows(set, vis, window.rows)
+      piece.rows, piece.own_rows = find_rows(set, vis, labels, window.rows)
       pieces[#pieces + 1] = #piece.rows > 0 and piece or nil
     end
   end
@@ -130,28 +153,45 @@ local function share_channels(pieces, frequency)
     or check.fail "several of its windows have these channels; save each alone, and give 'window'"
 end
 
---- A window may lack a row only where reading has filled it in, which leaves it flagged.
+--- For each of some rows, whether it is flagged in all the channels of a piece.
+---@param vis rille.Visibilities
+---@param piece rille.radio.Piece
+---@param rows rille.Array positions or a mask
+---@return rille.Array
+local function are_flagged(vis, piece, rows)
+  if not vis.flag then return core.full(#vis.time[rows], "bool", "cpu", false) end
+  return vis.flag[rows][{ {}, entry(piece.own_channels) }]:all { axis = { 2, 3 } }
+end
+
+--- Reading repeats a row whose uvw differ between windows. The piece keeps the one that is its own.
 ---@param set rille.radio.Set
 ---@param vis rille.Visibilities
----@param pieces rille.radio.Piece[]
-local function check_rows(set, vis, pieces)
-  local is_placed, is_lacking = core.full(#vis.time, "bool", "cpu", false), false
-  for _, piece in ipairs(pieces) do
-    local is_absent = core.full(#vis.time, "bool", "cpu", true)
-    is_absent[piece.own_rows], is_placed[piece.own_rows] = false, true
-    if is_absent:any() then
-      local flags = vis.flag and vis.flag[is_absent]:take(piece.own_channels, { axis = 2 })
-      is_lacking = is_lacking or not (flags and flags:all())
-    end
-    if #runs.distinct(piece.rows) < #piece.rows then
-      check.fail "the visibilities have a row twice"
-    end
+---@param piece rille.radio.Piece
+local function settle_rows(set, vis, piece)
+  local differs = core.full(#piece.rows, "bool", "cpu", false)
+  if vis.uvw then
     local uvw = set:column { name = "UVW", rows = piece.rows, unit = "m" }
-    if vis.uvw and matching.uvw_differ(uvw, vis.uvw[piece.own_rows]) then
-      check.fail "its uvw differ from those of the visibilities, which are of another set or field"
-    end
+    differs = matching.uvw_differ(uvw, vis.uvw[piece.own_rows])
   end
-  if is_lacking or not is_placed:all() then check.fail "it lacks some of these rows" end
+  local count = #runs.distinct(piece.rows)
+  if count < #piece.rows then
+    local is_used = ~are_flagged(vis, piece, piece.own_rows)
+    local kept = matching.best_of_each(piece.rows, 0.5 * ~differs + 0.25 * is_used)
+    if is_used[kept]:sum() < is_used:sum() then check.fail "the visibilities have a row twice" end
+    piece.rows, piece.own_rows, differs = piece.rows[kept], piece.own_rows[kept], differs[kept]
+  end
+  if differs:any() then
+    check.fail "its uvw differ from those of the visibilities, which are of another set or field"
+  end
+end
+
+--- A window may lack a row only where reading has filled it in, which leaves it flagged.
+---@param vis rille.Visibilities
+---@param piece rille.radio.Piece
+local function check_absent_rows(vis, piece)
+  local is_absent = core.full(#vis.time, "bool", "cpu", true)
+  is_absent[piece.own_rows] = false
+  if not are_flagged(vis, piece, is_absent):all() then check.fail "it lacks some of these rows" end
 end
 
 ---@param vis rille.Visibilities
@@ -175,9 +215,10 @@ end
 ---@return rille.radio.Piece[]
 return function(set, vis, window)
   local by_window = share_channels(find_candidates(set, vis, window), vis.frequency)
-  check_rows(set, vis, by_window)
   local pieces = {}
   for _, whole in ipairs(by_window) do
+    settle_rows(set, vis, whole)
+    check_absent_rows(vis, whole)
     whole.own_products = product_order(vis, whole.window)
     for _, range in ipairs(Set.ranges(whole.window, #whole.rows)) do
       local rows = { rows = core.copy(whole.rows[range]), own_rows = whole.own_rows[range] }

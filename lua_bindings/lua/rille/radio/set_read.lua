@@ -3,6 +3,7 @@ local Set = require "rille.radio.set"
 local check = require "rille.check"
 local core = require "rille.core"
 local join_windows = require "rille.radio.set_windows"
+local options = require "rille.options"
 local read_antennas = require "rille.radio.set_antennas"
 local read_centre = require "rille.radio.set_centre"
 local runs = require "rille.runs"
@@ -195,8 +196,9 @@ return function(path, channels, opts)
   fields.centre = read_centre(set, field, fields.time)
   fields.antennas, fields.origin = read_antennas(set)
   fields.telescope = set:texts({ part = "OBSERVATION", name = "TELESCOPE_NAME" })[1]
-  fields.unit = set:keyword(column, "QuantumUnits") or set:keyword(column, "UNIT")
+  fields.unit = set:unit(column)
   fields.rest_frequency = #windows == 1 and rest_frequency(set, field, windows[1]) or nil
   fields.time_offset, fields.device = set:time_offset(), opts.device or core.use()
+  Set.columns_read[path] = options.merge(Set.columns_read[path] or {}, { [column] = true })
   return fields
 end

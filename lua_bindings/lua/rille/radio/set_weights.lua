@@ -2,6 +2,7 @@
 -- and DP3 and WSClean look at nothing else. When calibration changes those, CASA keeps the noise of
 -- the raw DATA in SIGMA_SPECTRUM or SIGMA, and so does Rille.
 local Set = require "rille.radio.set"
+local check = require "rille.check"
 local core = require "rille.core"
 
 local op = core.operations
@@ -9,6 +10,11 @@ local weights = {}
 
 --- This keyword of SIGMA_SPECTRUM names the column whose weights have replaced those of DATA.
 local successor = "RILLE_WEIGHTS_NOW_OF"
+--- This keyword of a column of data is "SIGMA" if its weights are the raw ones.
+local origin = "RILLE_WEIGHTS_FROM"
+
+--- In place of a column of data, it stands for any that has the shared weights.
+local shared = "FLAG"
 
 --- By CASA's rule, a sigma of -1 stands for no weight.
 ---@param sigma rille.Array
@@ -46,15 +52,20 @@ local function is_reweighted_by_casa(set)
   return false
 end
 
+--- The column for whose sake the shared weights were changed.
+---@param set rille.radio.Set
+---@return string
+local function calibrated_column(set)
+  return set:keyword("SIGMA_SPECTRUM", successor) or "CORRECTED_DATA"
+end
+
 --- Whether the weights of DATA are kept apart from those of the other columns.
 ---@param set rille.radio.Set
 ---@return boolean
 local function are_apart(set)
   if set.has_weights_in_sigma == nil then
-    local has_spectrum = set:dtype "SIGMA_SPECTRUM" ~= nil
-    local calibrated = has_spectrum and set:keyword("SIGMA_SPECTRUM", successor) or "CORRECTED_DATA"
-    set.has_weights_in_sigma = set:dtype(calibrated) ~= nil
-      and (has_spectrum or is_reweighted_by_casa(set))
+    set.has_weights_in_sigma = set:dtype(calibrated_column(set)) ~= nil
+      and (set:dtype "SIGMA_SPECTRUM" ~= nil or is_reweighted_by_casa(set))
   end
   return set.has_weights_in_sigma
 end
@@ -78,7 +89,7 @@ end
 ---@param shape integer[]
 ---@return rille.Array
 function weights.read(set, cells, shape)
-  if cells.name == "DATA" and are_apart(set) then
+  if (cells.name == "DATA" or set:keyword(cells.name, origin) == "SIGMA") and are_apart(set) then
     return from_sigma(spectrum(set, "SIGMA", cells, shape))
   end
   return spectrum(set, "WEIGHT", cells, shape)
@@ -125,10 +136,10 @@ end
 --- Writes the new weights into a column by channel, and their mean into the one by row.
 ---@param set rille.radio.Set
 ---@param name "WEIGHT"|"SIGMA"
----@param column string of the data
 ---@param pieces rille.radio.Piece[]
 ---@param given rille.Array
-local function store(set, name, column, pieces, given)
+local function store(set, name, pieces, given)
+  local column = name == "SIGMA" and "DATA" or shared
   local convert = name == "SIGMA" and to_sigma or function(weight) return weight end
   local by_channel, by_row = fresh(name .. "_SPECTRUM"), { name = name, dtype = "float32" }
   each_row(set, column, function(rows, weight) set:put(by_channel, rows, convert(weight)) end)
@@ -166,22 +177,49 @@ local function would_wake_old_sigma(set, column)
   return is_old
 end
 
---- Puts the weights of a column that is being saved, if they are new. A model has no noise of its
---- own, so the raw weights that it has inherited must not undo those of calibrated data.
+--- What a save does to the weights.
+---@class rille.radio.WeightPlan
+---@field column string
+---@field given? rille.Array the weights, if they must be written
+---@field keyword? string for the column of data
+---@field value? "SIGMA"|"WEIGHT" of that keyword
+
+--- Raw weights, which a copy of DATA or a model inherits, must not undo those of calibrated data.
+--- Such a column points to SIGMA instead.
 ---@param set rille.radio.Set
 ---@param column string
----@param is_model boolean
 ---@param pieces rille.radio.Piece[]
 ---@param given? rille.Array
-function weights.write(set, column, is_model, pieces, given)
-  local is_new = given and are_new(set, column, pieces, given)
-  if given and is_new and is_model then is_new = are_new(set, "DATA", pieces, given) end
-  if column ~= "DATA" and not are_apart(set) and (is_new or would_wake_old_sigma(set, column)) then
+---@param overwrite? boolean
+---@return rille.radio.WeightPlan
+function weights.plan(set, column, pieces, given, overwrite)
+  local plan = { column = column }
+  if not given then return plan end
+  plan.given = are_new(set, column == "DATA" and column or shared, pieces, given) and given or nil
+  if column == "DATA" or not are_apart(set) then return plan end
+  plan.keyword, plan.value = origin, "WEIGHT"
+  if not plan.given or column == calibrated_column(set) then return plan end
+  if not are_new(set, "DATA", pieces, given) then
+    plan.given, plan.value = nil, "SIGMA"
+  elseif not overwrite then
+    local text = "these weights would replace those of %s, since its columns share theirs; give "
+      .. "overwrite = true, or save vis:with { weight = false }"
+    check.fail(text, calibrated_column(set))
+  end
+  return plan
+end
+
+---@param set rille.radio.Set
+---@param plan rille.radio.WeightPlan
+---@param pieces rille.radio.Piece[]
+function weights.write(set, plan, pieces)
+  local column, given = plan.column, plan.given
+  if column ~= "DATA" and not are_apart(set) and (given or would_wake_old_sigma(set, column)) then
     keep_raw_weights(set, column)
   end
-  if not (given and is_new) then return end
-  if column ~= "DATA" or not are_apart(set) then store(set, "WEIGHT", column, pieces, given) end
-  if column == "DATA" then store(set, "SIGMA", column, pieces, given) end
+  if not given then return end
+  if column ~= "DATA" or not are_apart(set) then store(set, "WEIGHT", pieces, given) end
+  if column == "DATA" then store(set, "SIGMA", pieces, given) end
 end
 
 return weights

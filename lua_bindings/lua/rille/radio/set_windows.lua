@@ -4,6 +4,7 @@ local core = require "rille.core"
 local matching = require "rille.radio.matching"
 local runs = require "rille.runs"
 
+local op = core.operations
 local row_fields = { "time", "antenna1", "antenna2", "uvw", "exposure" }
 --- What a sample holds where its window lacks the row.
 local absent = { data = 0, weight = 0, flag = true }
@@ -41,21 +42,54 @@ local function all_rows(parts)
   return rows
 end
 
---- Gives a window's samples all those rows. False if its own do not fit among them.
+--- Where each row of a window goes. One whose uvw are not those of the row that the windows share,
+--- as after averaging with different flags, becomes a row of its own; so does a second one.
 ---@param part table
----@param rows table
----@return boolean
-local function spread(part, rows)
-  local _, places = matching.rows(part, rows)
-  if not places or #runs.distinct(places) < #part.time then return false end
-  if matching.uvw_differ(part.uvw, rows.uvw[places]) then return false end
-  if matching.are_same(part, rows) then return true end
+---@param shared table the rows
+---@param count integer of all the rows so far
+---@return rille.Array places
+---@return rille.Array own the positions of those that are not shared
+local function place_rows(part, shared, count)
+  local _, places = matching.rows(part, shared)
+  ---@cast places rille.Array
+  local is_shared = core.full(#places, "bool", "cpu", false)
+  is_shared[matching.best_of_each(places, core.full(#places, "float64", "cpu", 0))] = true
+  local own = (~is_shared | matching.uvw_differ(part.uvw, shared.uvw[places])):nonzero()
+  places = core.copy(places)
+  if #own > 0 then places[own] = core.sequence(#own, "int64", "cpu", count + 1, 1) end
+  return places, own
+end
+
+--- The rows of all the windows. Each window gets the `places` of its own among them.
+---@param parts table[]
+---@return table
+local function merge_rows(parts)
+  local shared = all_rows(parts)
+  local groups, count, rows = { shared }, #shared.time, {}
+  for k, part in ipairs(parts) do
+    local own
+    part.places, own = place_rows(part, shared, count)
+    groups[k + 1], count = {}, count + #own
+    for _, field in ipairs(row_fields) do
+      groups[k + 1][field] = part[field][own]
+    end
+  end
+  for _, field in ipairs(row_fields) do
+    rows[field] = concatenate(groups, field, 1)
+  end
+  return rows
+end
+
+--- Gives a window's samples all those rows.
+---@param part table
+---@param count integer
+local function spread(part, count)
+  if #part.places == count and op.eq(part.places:diff(), 1):all() then return end
   for field, filling in pairs(absent) do
     local own = part[field]
-    part[field] = core.full({ #rows.time, own.shape[2], own.shape[3] }, own.dtype, "cpu", filling)
-    part[field][places] = own
+    part[field] = core.full({ count, own.shape[2], own.shape[3] }, own.dtype, "cpu", filling)
+    part[field][part.places] = own
   end
-  return true
 end
 
 --- Each part has the fields of one window's visibilities, and its `number`.
@@ -71,11 +105,11 @@ return function(parts)
     local text = "its spectral windows (%s) differ in %s; choose one with 'window'"
     check.fail(text, table.concat(numbers, ", "), what)
   end
-  local fields = all_rows(parts)
+  local fields = merge_rows(parts)
   for _, part in ipairs(parts) do
     if table.concat(part.products) ~= table.concat(first.products) then refuse "their products" end
     if part.spectral_frame ~= first.spectral_frame then refuse "their spectral frames" end
-    if not spread(part, fields) then refuse "the uvw of a baseline at one time" end
+    spread(part, #fields.time)
   end
   for field, axis in pairs { data = 2, weight = 2, flag = 2, frequency = 1, channel_width = 1 } do
     fields[field] = concatenate(parts, field, axis)

@@ -4,6 +4,7 @@ local Set = require "rille.radio.set"
 local check = require "rille.check"
 local core = require "rille.core"
 local find_pieces = require "rille.radio.set_pieces"
+local history = require "rille.sweep.history"
 local options = require "rille.options"
 local weights = require "rille.radio.set_weights"
 
@@ -86,6 +87,9 @@ local function plan_draft(set, vis, column, pieces)
   end
   draft.dtype = own_type or source_type or "complex64"
   draft.takes_keywords = draft.source ~= "FLAG" and (has_source or not own_type)
+  if has_source and vis.unit ~= set:unit(draft.source) then
+    draft.sets_unit, draft.unit = true, vis.unit
+  end
   if own_type and has_source then refuse_mixed_beams(set, draft, pieces) end
   return draft
 end
@@ -114,6 +118,7 @@ end
 ---@param given rille.Array
 ---@param replaces boolean
 ---@return integer the samples that stay flagged though the visibilities have them unflagged
+---@return boolean whether any flag has changed
 local function write_flags(set, pieces, given, replaces)
   local of_samples, of_rows, kept =
     { name = "FLAG", dtype = "bool" }, { name = "FLAG_ROW", dtype = "bool" }, 0
@@ -129,7 +134,7 @@ local function write_flags(set, pieces, given, replaces)
     end
     if op.ne(new, old):any() then set:put(of_samples, piece.rows, new) end
   end
-  return kept
+  return kept, of_samples.is_started or of_rows.is_started
 end
 
 ---@param vis rille.Visibilities
@@ -144,11 +149,21 @@ return function(vis, path, opts)
   set:lock(column)
   local pieces = find_pieces(set, vis, opts.window)
   if not opts.overwrite then refuse_filled(set, column, pieces) end
-  write_data(set, plan_draft(set, vis, column, pieces), pieces, vis.data)
+  local draft = plan_draft(set, vis, column, pieces)
+  local weight_plan = weights.plan(set, column, pieces, vis.weight, opts.overwrite)
+  draft.keyword, draft.value = weight_plan.keyword, weight_plan.value
+  write_data(set, draft, pieces, vis.data)
   local flag = vis.flag or replaces and core.full(vis.data.shape, "bool", "cpu", false)
-  local kept = flag and write_flags(set, pieces, flag, replaces) or 0
-  weights.write(set, column, is_model(column), pieces, vis.weight)
+  local kept, has_new_flags = 0, false
+  if flag then
+    kept, has_new_flags = write_flags(set, pieces, flag, replaces)
+  end
+  weights.write(set, weight_plan, pieces)
   set:ask("commit", {})
+  local read = Set.columns_read[path]
+  if read and (read[column] or has_new_flags or weight_plan.given) then
+    history.changed_input(path)
+  end
   if kept > 0 and not is_model(column) then
     local text = "%s keeps its flags on %d samples that are unflagged here; %s clears them"
     warn(text:format(path, kept, 'flags = "replace"'))

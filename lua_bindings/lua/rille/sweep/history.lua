@@ -57,4 +57,11 @@ function history.find(first, signature, hints)
   return best
 end
 
+--- Notes that the script has saved into a file after reading it. A worker, which runs the script
+--- again, would read something else.
+---@param path string
+function history.changed_input(path)
+  if not history.is_inside_sweep then history.unrepeatable = history.unrepeatable or path end
+end
+
 return history

@@ -112,5 +112,11 @@ return function(points, f, opts)
   if not role then return results.new(lead(job, compute_here)) end
   local signature, hints = signature_of(job), hints_of(job)
   if role == "worker" then return results.new(worker.follow(signature, hints, job)) end
-  return results.new(history.record(signature, hints, function() return lead(job, dealer.deal) end))
+  local compute = dealer.deal
+  if history.unrepeatable then
+    local text = "this sweep runs without workers, which would read %s as it is after the save"
+    warn(text:format(history.unrepeatable))
+    compute = compute_here
+  end
+  return results.new(history.record(signature, hints, function() return lead(job, compute) end))
 end
