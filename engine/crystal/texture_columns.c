@@ -10,6 +10,8 @@ enum { WEIGHT, PHASE, CONFIDENCE };
     "|weight|weights|wt|wgt|volume|vol|vf|volfrac|volumefraction|fraction|area|areafraction|"      \
     "intensity|"
 #define PHASES "|phase|phaseid|phaseindex|phasenumber|phasename|mineral|material|"
+#define OTHER_LATTICES                                                                             \
+    "|hexagonal|hcp|tetragonal|bct|trigonal|rhombohedral|orthorhombic|monoclinic|triclinic|"
 #define CONFIDENCES "|ci|confidence|confidenceindex|"
 
 static const rille_form euler = {
@@ -45,6 +47,16 @@ static bool has_field(const rille_form_file *table, int extra) {
     return table->place[field_of(table, extra)] >= 0;
 }
 
+/* A map under another name would escape the checks of its phases and its grid. */
+static rille_status check_for_map(const char *text, const char *end, rille_error *err) {
+    if (strncmp(text, "Channel Text File", 17) == 0 ||
+        rille_prose_locate(text, end, "|xcells|jobmode|"))
+        return RILLE_INVALID(err, "it is Oxford's map; give format = \"ctf\"");
+    if (rille_prose_locate(text, end, "|pixperum|latticeconstants|materialname|ncols|"))
+        return RILLE_INVALID(err, "it is EDAX's map; give format = \"ang\"");
+    return RILLE_OK;
+}
+
 /* The head of another format explains more than any fault that was found in the table. */
 static rille_status check_format(const char *text, rille_error *err) {
     enum { LINES_SEARCHED = 20 };
@@ -54,19 +66,14 @@ static rille_status check_format(const char *text, rille_error *err) {
             return RILLE_INVALID(
                 err,
                 "it has a line of VPSC's, with a convention and a count; give format = \"vpsc\"");
-    if (strncmp(text, "Channel Text File", 17) == 0)
-        return RILLE_INVALID(err, "it is Oxford's map; give format = \"ctf\"");
-    if (*rille_prose_find(text, end, "|pixperum|latticeconstants|").text)
-        return RILLE_INVALID(err, "it is EDAX's map; give format = \"ang\"");
-    return RILLE_OK;
+    return check_for_map(text, end, err);
 }
 
 /* A word for another convention or lattice. */
 static rille_status check_prose(const rille_form_file *table, bool is_phase_chosen,
                                 rille_error *err) {
     const char *start = table->sheet.source, *end = rille_form_prose_end(table);
-    rille_phrase word = rille_prose_find(
-        start, end, "|hexagonal|hcp|tetragonal|trigonal|orthorhombic|monoclinic|triclinic|");
+    rille_phrase word = rille_prose_find(start, end, OTHER_LATTICES);
     if (*word.text && !is_phase_chosen)
         return RILLE_INVALID(err,
                              "the text above its rows says '%s', but only cubic grains are read; "
@@ -110,8 +117,9 @@ static rille_status check_other_columns(const rille_form_file *table, rille_erro
 typedef struct {
     const rille_form_file *table;
     rille_texture_file *file;
-    const char *phase_name; /* of the grains so far, as it is written; or NULL */
-    double phase;           /* its number; NaN if it is a name */
+    int64_t symmetry_column; /* or -1 */
+    const char *phase_name;  /* of the grains so far, as it is written; or NULL */
+    double phase;            /* its number; NaN if it is a name */
 } reading;
 
 /* Oxford marks a point without an orientation by phase 0 and angles of 0; EDAX's only phase is 0.
@@ -139,6 +147,49 @@ static rille_status judge_phase(reading *state, int64_t row, const double *given
                          isnan(phase) ? "keep only the rows of one" : "choose one with 'phase'");
 }
 
+/* By a word for its lattice, or else as one of the usual materials that are not cubic. */
+static bool names_other_lattice(const char *name) {
+    static const char materials[] =
+        "|hex|ti|titanium|ti64|ti6al4v|zr|zirconium|zircaloy|zircaloy2|zircaloy4|zirc|mg|magnesium|"
+        "az31|zn|zinc|co|cobalt|be|beryllium|cd|cadmium|hf|hafnium|sn|tin|uranium|graphite|"
+        "cementite|"
+        "fe3c|alumina|al2o3|corundum|hematite|quartz|calcite|dolomite|olivine|forsterite|enstatite|"
+        "diopside|feldspar|plagioclase|albite|anorthite|ice|";
+    const char *end = strchr(name, '\0');
+    if (rille_prose_locate(name, end, OTHER_LATTICES)) return true;
+    return rille_prose_locate(name, end, materials) && strcmp(name, "TiN") != 0 &&
+           !rille_prose_locate(name, end, "|cubic|fcc|bcc|beta|β|oxide|nitride|carbide|");
+}
+
+static bool is_cubic_symmetry(const char *text) {
+    return rille_prose_locate(text, strchr(text, '\0'), "|cubic|fcc|bcc|") ||
+           rille_word_has_key(text, strlen(text),
+                              "|43|23|432|m3m|m3|43m|oh|fm3m|im3m|fd3m|pm3m|11|");
+}
+
+static int64_t find_symmetry_column(const rille_sheet *sheet) {
+    static const char words[] = "|symmetry|crystalsymmetry|lattice|structure|crystalstructure|"
+                                "crystalsystem|pointgroup|laue|lauegroup|";
+    for (int64_t column = 0; column < sheet->width; column++) {
+        const char *name = rille_sheet_name(sheet, column);
+        if (rille_word_has_key(name, strlen(name), words)) return column;
+    }
+    return -1;
+}
+
+static rille_status check_lattice(const reading *state, int64_t row, rille_error *err) {
+    const rille_sheet *sheet = &state->table->sheet;
+    const char *symmetry = rille_sheet_cell(sheet, &sheet->rows[row], state->symmetry_column);
+    const char *phase = rille_form_cell(state->table, row, field_of(state->table, PHASE));
+    if (*symmetry ? is_cubic_symmetry(symmetry)
+                  : state->file->count > 0 || !names_other_lattice(phase))
+        return RILLE_OK;
+    return RILLE_INVALID(err,
+                         "line %d: the phase is '%.40s', but only cubic grains are read; if it is "
+                         "cubic, call it so",
+                         sheet->rows[row].line, *symmetry ? symmetry : phase);
+}
+
 static rille_status add_row(reading *state, int64_t row, rille_error *err) {
     const rille_form_file *table = state->table;
     const int line = table->sheet.rows[row].line;
@@ -156,23 +207,11 @@ static rille_status add_row(reading *state, int64_t row, rille_error *err) {
         RILLE_TRY(judge_phase(state, row, given, &is_kept, err));
     state->file->facts.dropped += !is_kept;
     if (!is_kept) return RILLE_OK;
+    RILLE_TRY(check_lattice(state, row, err));
     const double norm = hypot(hypot(given[0], given[1]), hypot(given[2], given[3]));
     if (table->form == &quaternions && fabs(norm - 1) > 0.02)
         return RILLE_INVALID(err, "line %d: the quaternion's length is %g, not 1", line, norm);
     return rille_texture_add(state->file, line, given, weight, err);
-}
-
-/* Four columns without names may be a count and three angles. */
-static rille_status check_first_column(const rille_texture_file *file, rille_error *err) {
-    bool is_counted = file->count >= 2 && (file->rows[0] == 0 || file->rows[0] == 1),
-         has_even_weights = true;
-    for (int64_t grain = 0; grain < file->count; grain++) {
-        is_counted &= file->rows[4 * grain] == file->rows[0] + (double)grain;
-        has_even_weights &= file->rows[4 * grain + 3] == file->rows[3];
-    }
-    if (!is_counted || has_even_weights) return RILLE_OK;
-    return RILLE_INVALID(err, "its first column counts the rows, and may be no angle; head the "
-                              "columns, as in 'id phi1 Phi phi2'");
 }
 
 static rille_status convert_angles(const rille_form_file *table, rille_texture_file *file,
@@ -220,7 +259,7 @@ static rille_status add_rows(reading *state, rille_error *err) {
         return RILLE_INVALID(err, "its rows have length 1, as quaternions do; give format = "
                                   "\"quaternions\", or head the columns phi1, Phi, phi2, weight");
     for (int64_t row = 0; row < table->sheet.row_count; row++) RILLE_TRY(add_row(state, row, err));
-    return is_doubtful ? check_first_column(state->file, err) : RILLE_OK;
+    return is_doubtful ? rille_texture_check_four_columns(state->file, err) : RILLE_OK;
 }
 
 rille_status rille_texture_read_columns(const char *path, rille_texture_file *file,
@@ -232,10 +271,11 @@ rille_status rille_texture_read_columns(const char *path, rille_texture_file *fi
     if (status != RILLE_OK && (status != RILLE_EINVAL || !table.sheet.source)) return status;
     if (status != RILLE_OK || !table.is_named) RILLE_TRY(check_format(table.sheet.source, err));
     RILLE_TRY(status);
+    RILLE_TRY(check_for_map(table.sheet.source, rille_form_prose_end(&table), err));
     RILLE_TRY(check_prose(&table, file->opts->phase > 0, err));
     RILLE_TRY(check_other_columns(&table, err));
     if (file->opts->phase > 0 && !has_field(&table, PHASE))
         return RILLE_INVALID(err, "the option 'phase' needs a column that is headed so");
-    RILLE_TRY(add_rows(&(reading){&table, file}, err));
+    RILLE_TRY(add_rows(&(reading){&table, file, find_symmetry_column(&table.sheet)}, err));
     return is_euler ? convert_angles(&table, file, err) : RILLE_OK;
 }

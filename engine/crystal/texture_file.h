@@ -52,6 +52,9 @@ rille_status rille_texture_number(rille_texture_row *row, int place, const char 
 /* 'B', 'K' or 'R' if a line is one such as "B 500", which heads VPSC's grains; else 0. */
 char rille_texture_vpsc_convention(const char *line);
 
+/* Refuses grains from four columns without names, if those may be no three angles and a weight. */
+rille_status rille_texture_check_four_columns(const rille_texture_file *file, rille_error *err);
+
 rille_status rille_texture_read_vpsc(rille_text *text, rille_texture_file *file, rille_error *err);
 rille_status rille_texture_read_map(rille_text *text, rille_texture_file *file, rille_error *err);
 rille_status rille_texture_read_columns(const char *path, rille_texture_file *file,

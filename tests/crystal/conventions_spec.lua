@@ -53,13 +53,47 @@ describe("a table of orientations", function()
       ["phi1 (gon),Phi,phi2\n1,2,3\n"] = "phi1 cannot be read in the unit '(gon)'",
       [("1.5 0.5 6.1\n"):rep(8)] = "no angle is more than 2 pi",
       ["0.5 0.5 0.5 0.5\n0.6 0 0 -0.8\n"] = "as quaternions do",
-      ["1 10 20 30\n2 40 50 60\n"] = "its first column counts the rows",
-      ["# phi1 Phi phi2\n1 10 20 30\n2 40 50 60\n"] = "its first column counts the rows",
+      ["1 10 20 30\n2 40 50 60\n"] = "may count the rows",
+      ["# phi1 Phi phi2\n1 10 20 30\n2 40 50 60\n"] = "may count the rows",
       ["phi1 Phi phi2\n1 10 20 30\n2 40 50 60\n"] = "its heading has 3 names",
       ["odf phi1 Phi phi2\n0.5 10 20 30\n"] = "the column 'odf' is not known",
     } do
       expect.failure(message, read, "a.txt", text, degrees)
     end
+  end)
+
+  it("of four columns without names is refused unless the last must be a weight", function()
+    for text, message in pairs {
+      ["7,10.5,20.5,30.5\n2,40.5,50.5,60.5\n"] = "may count the rows",
+      ["1 10.5 20.5 30.5\n1 40.5 50.5 60.5\n"] = "or give their phase",
+      ["2 10 20 30\n3 40 50 60\n7 10 20 35\n8 40 50 65\n"] = "may count the rows",
+      ["0.5 200 20 30\n1.5 40 50 60\n"] = "beyond the range of Phi",
+      [("10 20 30 1\n40 50 60 2\n"):rep(2)] = "may be a weight or a phase",
+    } do
+      expect.failure(message, read, "a.txt", text, degrees)
+    end
+    for _, text in ipairs {
+      "0 35.26 45 70\n59 37 63 30\n",
+      "5 10 15 12.5\n10 10 15 40.25\n",
+      "10 20 30 1\n40 50 60 3\n",
+      "phi1 Phi phi2 weight\n7 200.5 30 20\n2 50 60 10\n",
+    } do
+      assert.equal(2, #read("a.txt", text, degrees))
+    end
+  end)
+
+  it("is refused if a column names a phase that is not cubic", function()
+    local function read_as(name, phase)
+      return read("a.csv", ("phi1,Phi,phi2,%s\n10,20,30,%s\n"):format(name, phase), degrees)
+    end
+    for _, phase in ipairs { "hcp", "Ti-Hex", "Titanium (Alpha)", "Magnesium", "Quartz-new" } do
+      expect.failure("only cubic grains are read", read_as, "Phase", phase)
+    end
+    for _, phase in ipairs { "Iron bcc", "Titanium (Beta)", "Magnesium oxide", "TiN", "Copper" } do
+      assert.equal(1, #read_as("Phase", phase))
+    end
+    expect.failure("the phase is '6/mmm'", read_as, "Point group", "6/mmm")
+    assert.equal(1, #read_as("Point group", "m-3m"))
   end)
 
   it("keeps its phases apart, and leaves out unindexed points", function()
@@ -156,6 +190,14 @@ describe("a map", function()
     local block = ctf("XCells\t2\nYCells\t1\nZCells\t2\n", copper, ("1\t0\t10\t20\t30\n"):rep(2))
     expect.failure("2 of the 4 points", read, "a.ctf", block)
     assert.equal(2, #read("a.ctf", block, { partial = true }))
+  end)
+
+  it("does not pass for a table under another name", function()
+    local oxford = ctf("XCells\t2\nYCells\t1\n", copper, "1\t0\t10\t20\t30\n")
+    expect.failure('give format = "ctf"', read, "a.txt", oxford, degrees)
+    expect.failure('give format = "ctf"', read, "a.txt", oxford:match "\n(.*)", degrees)
+    local edax = zinc .. "# phi1 Phi phi2 x y iq ci phase\n" .. ang_row(1, 0)
+    expect.failure('give format = "ang"', read, "a.txt", edax, { unit = "radians" })
   end)
 
   it("in a binary format is named for what it is", function()
