@@ -200,9 +200,10 @@ static const char *const *check_names(lua_State *L, int index) {
 }
 
 /* (..., skip, comments, units, whether to drop totals, names of text columns, names of number
- * columns) gives the columns, whether they had a heading, and their units. */
+ * columns, whether to drop empty rows) gives the columns, whether they had a heading, their units,
+ * and the three numbers of rille_csv_notes. */
 static int core_read_csv(lua_State *L) {
-    lua_settop(L, 10);
+    lua_settop(L, 11);
     rille_csv_opts opts = check_csv_opts(L);
     opts.skip = check_integer(L, 5, "skip");
     opts.comments = yes_or_no(L, 6);
@@ -210,6 +211,9 @@ static int core_read_csv(lua_State *L) {
     opts.totals = yes_or_no(L, 8);
     opts.text = check_names(L, 9);
     opts.numbers = check_names(L, 10);
+    opts.empty_rows = yes_or_no(L, 11);
+    rille_csv_notes notes;
+    opts.notes = &notes;
     opts.found_units = push_bundle(L);
     rille_bundle *columns = push_bundle(L);
     bool headed;
@@ -218,7 +222,10 @@ static int core_read_csv(lua_State *L) {
     push_items(L, columns);
     lua_pushboolean(L, headed);
     push_items(L, opts.found_units);
-    return 3;
+    lua_pushinteger(L, notes.first_line);
+    lua_pushinteger(L, notes.totals);
+    lua_pushinteger(L, notes.totals_line);
+    return 6;
 }
 
 /* (..., columns) */

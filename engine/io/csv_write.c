@@ -19,6 +19,7 @@ typedef struct {
     bool quotes_all;    /* of a column of text */
     bool guards_values; /* those that spell numbers or gaps */
     bool guards_labels; /* those such as "Total" */
+    bool pads;          /* 1.125 gets a further zero, so that it cannot be taken for thousands */
 } column_style;
 
 static bool spells_value(const char *text) {
@@ -54,13 +55,8 @@ static void write_text(FILE *file, const char *text, bool quotes, bool guards) {
     if (quotes || guards) fputc('"', file);
 }
 
-/* With the fewest digits, of two choices, that read back as the same value. */
-static rille_phrase spell_real(double value, bool single) {
-    rille_phrase out = {"nan"};
-    if (isnan(value)) return out;
-    snprintf(out.text, sizeof out.text, "%.*g", single ? 7 : 15, value);
-    if ((single ? strtof(out.text, NULL) : strtod(out.text, NULL)) != value)
-        snprintf(out.text, sizeof out.text, "%.*g", single ? 9 : 17, value);
+static rille_phrase spell_real(double value, bool is_single) {
+    rille_phrase out = rille_cell_spell(value, is_single);
     if (fabs(value) >= 0x1p53 && rille_cell_is_whole(out.text)) /* it would load as int64 */
         snprintf(out.text, sizeof out.text, "%.16e", value);
     return out;
@@ -81,29 +77,52 @@ static rille_phrase spell_value(const rille_array *host, int64_t row, const rill
         out = spell_real(value.re, host->dtype == RILLE_FLOAT32);
     char *mark = strchr(out.text, '.');
     if (mark) *mark = opts->decimal;
-    if ((opts->decimal == ',' || opts->separator == ';') && rille_cell_may_be_thousands(out.text))
-        memcpy(strchr(out.text, '\0'), "0", 2);
     return out;
 }
 
-/* With no heading, a first row such as 0, 1, 2 or 2019, 2020 would pass for one. Gives the column
- * of its first number, or else -1. */
-static int64_t find_false_heading(const rille_bundle *host, const rille_csv_opts *opts) {
-    int64_t first = 0;
+static bool is_whole_at(const rille_item *item, int64_t row, const rille_csv_opts *opts) {
+    return rille_cell_is_whole(spell_value(item->array, row, opts).text);
+}
+
+static double number_at(const rille_item *item, int64_t row) {
+    const rille_scalar value = value_at(item->array, row);
+    return value.kind <= RILLE_INTEGER ? (double)value.integer : value.re;
+}
+
+typedef struct {
+    int64_t row, column; /* -1 for none */
+} cell_place;
+
+/* With no heading, a first row may pass for one: 0, 1, 2; whole numbers that are large, or stand
+ * above fractions; or fractions above whole numbers. Gives the whole number to spell otherwise. */
+static cell_place find_false_heading(const rille_bundle *host, const rille_csv_opts *opts) {
+    int64_t first = 0, wholes = 0, wholes_below = 0;
     while (first < host->count && !host->items[first].array) first++;
-    double least = 0, last = 0;
+    const int64_t count = host->count - first;
+    bool counts = count > 0;
+    double least = INFINITY;
     for (int64_t k = first; k < host->count; k++) {
-        if (!host->items[k].array) return -1;
-        const rille_phrase cell = spell_value(host->items[k].array, 0, opts);
-        const double value = strtod(cell.text, NULL);
-        if (k == first) least = value;
-        if (!rille_cell_is_whole(cell.text) ||
-            (k > first && (least == 0 ? value != last + 1 : value <= last)))
-            return -1;
-        last = value;
+        const rille_item *item = &host->items[k];
+        if (!item->array) return (cell_place){-1, -1};
+        wholes += is_whole_at(item, 0, opts);
+        wholes_below += is_whole_at(item, 1, opts);
+        counts &= number_at(item, 0) == (double)(k - first);
+        least = fmin(least, number_at(item, 0));
     }
-    return first < host->count && (least == 0 || (least >= 100 && first + 1 < host->count)) ? first
-                                                                                            : -1;
+    if (wholes == count &&
+        (counts || (count > 1 && (least >= 100 || (least > 0 && !wholes_below)))))
+        return (cell_place){0, first};
+    return count > 1 && !wholes && wholes_below == count ? (cell_place){1, first}
+                                                         : (cell_place){-1, -1};
+}
+
+/* As 998 beside 1.013 would in a German spreadsheet. */
+static bool has_hundreds(const rille_item *item) {
+    for (int64_t row = 0; item->array && row < item->array->size; row++) {
+        const double size = fabs(number_at(item, row));
+        if (size > 99.5 && size < 1000 && fabs(size - round(size)) < 1e-4) return true;
+    }
+    return false;
 }
 
 /* The same number, as no heading would spell it. */
@@ -182,23 +201,29 @@ static rille_status check_column(const rille_item *item, rille_error *err) {
 static rille_status write_rows(FILE *file, const content *given, const rille_bundle *host,
                                int64_t rows, const column_style *styles, rille_error *err) {
     const rille_csv_opts *opts = &given->opts;
-    const int64_t respelt = opts->heading < 0 && rows > 1 ? find_false_heading(host, opts) : -1;
+    const cell_place respelt =
+        opts->heading < 0 && rows > 1 ? find_false_heading(host, opts) : (cell_place){-1, -1};
+    /* In a lone column, no separator shows that a comma is a decimal mark. So it is quoted, and has
+     * a spreadsheet's line ends. */
+    const bool is_lone = host->count == 1 && host->items[0].array && opts->decimal == ',';
     for (int64_t row = opts->heading < 0 ? 0 : -1; row < rows; row++) {
         for (int64_t k = 0; k < host->count; k++) {
             const rille_item *item = &given->columns->items[k];
             if (row < 0) {
                 write_text(file, item->name, styles[k].quotes_name, styles[k].guards_name);
-            } else if (!item->array) {
+            } else if (!host->items[k].array) {
                 write_cell_text(file, item->texts[row], &styles[k], opts->separator);
             } else {
                 rille_phrase cell = spell_value(host->items[k].array, row, opts);
-                if (row == 0 && k == respelt) cell = respell(cell, item->array, opts->decimal);
-                /* In a lone column, no separator shows that a comma is none. */
-                fprintf(file, host->count == 1 && strchr(cell.text, ',') ? "\"%s\"" : "%s",
-                        cell.text);
+                if (row == respelt.row && k == respelt.column)
+                    cell = respell(cell, host->items[k].array, opts->decimal);
+                const bool pads = styles[k].pads && rille_cell_may_be_thousands(cell.text);
+                fprintf(file, is_lone && strchr(cell.text, ',') ? "\"%s%s\"" : "%s%s", cell.text,
+                        pads ? "0" : "");
             }
-            fputc(k + 1 < host->count ? opts->separator : '\n', file);
+            if (k + 1 < host->count) fputc(opts->separator, file);
         }
+        fputs(is_lone ? "\r\n" : "\n", file);
         if (ferror(file)) return rille_file_failure(err);
         RILLE_TRY(rille_interrupt_check(err));
     }
@@ -220,6 +245,10 @@ static rille_status write_file(const char *path, const void *user, rille_error *
     RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
     RILLE_TRY(rille_host_allocate(host.count, sizeof *styles, &styles, err));
     choose_styles(given, rows, styles);
+    for (int64_t k = 0; k < host.count; k++)
+        styles[k].pads = given->opts.decimal == ',' || given->opts.separator == ';' ||
+                         ((given->opts.separator == '\t' || host.count == 1) &&
+                          given->opts.heading >= 0 && has_hundreds(&host.items[k]));
     RILLE_CLOSED FILE *file = fopen(path, "we");
     if (!file) return rille_file_failure(err);
     return write_rows(file, given, &host, rows, styles, err);

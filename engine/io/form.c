@@ -215,6 +215,38 @@ static rille_status place_by_name(rille_form_file *file, placing *found, rille_e
     return RILLE_OK;
 }
 
+/* A column such as "unit" or "phase_unit" gives that of every field that it can, and "height_unit"
+ * that of one. Where it holds numbers, it counts some pieces of equipment. */
+static rille_status read_unit_column(rille_form_file *file, int64_t column, rille_error *err) {
+    static const char stems[] = "||pos|position|coord|length|phase|angle|euler|";
+    const rille_sheet *sheet = &file->sheet;
+    const rille_form_field *fields = file->form->fields;
+    const char *name = rille_sheet_name(sheet, column), *word = strcasestr(name, "unit");
+    const char *text = rille_sheet_cell(sheet, &sheet->rows[0], column);
+    if (!word || !rille_word_has_key(word, strlen(word), "|unit|units|") ||
+        rille_cell_guess(text) == RILLE_CELL_NUMBER)
+        return RILLE_OK;
+    const bool is_common = rille_word_has_key(name, word - name, stems);
+    bool is_used = false;
+    for (int field = 0; fields[field].name; field++) {
+        if (is_common ? !find_unit(text, fields[field].units)
+                      : !rille_word_has_key(name, word - name, fields[field].words))
+            continue;
+        RILLE_TRY(read_unit(file, field, text, err));
+        is_used = true;
+    }
+    if (is_common && !is_used && *text)
+        return RILLE_INVALID(err,
+                             "the unit '%.40s' in the column '%.40s' is not known; it needs %s",
+                             text, name, file->form->cure);
+    for (int64_t row = 1; row < sheet->row_count && (is_used || is_common); row++)
+        if (strcmp(rille_sheet_cell(sheet, &sheet->rows[row], column), text) != 0)
+            return RILLE_INVALID(err,
+                                 "the column '%.40s' changes in line %d; give all rows one unit",
+                                 name, sheet->rows[row].line);
+    return RILLE_OK;
+}
+
 static rille_status find_fields(rille_form_file *file, rille_error *err) {
     rille_sheet *sheet = &file->sheet;
     if (!sheet->heading.written || sheet->is_heading_comment) RILLE_TRY(search_prose(file, err));
@@ -224,6 +256,8 @@ static rille_status find_fields(rille_form_file *file, rille_error *err) {
     for (int field = 0; file->form->fields[field].name; field++)
         RILLE_TRY(read_unit(file, field, rille_sheet_cell(sheet, &sheet->units, file->place[field]),
                             err));
+    for (int64_t column = 0; column < sheet->width; column++)
+        RILLE_TRY(read_unit_column(file, column, err));
     return RILLE_OK;
 }
 

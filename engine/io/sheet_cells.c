@@ -1,6 +1,7 @@
 #include "io/sheet_cells.h"
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -76,6 +77,38 @@ bool rille_cell_may_be_thousands(const char *cell) {
            rille_cell_number(cell, ',', &with_comma);
 }
 
+bool rille_cell_is_address(const char *cell) {
+    for (int part = 0; part < 4; part++) {
+        const size_t digits = strspn(cell, DIGITS);
+        if (digits == 0 || digits > 3 || (digits > 1 && *cell == '0') ||
+            strtol(cell, NULL, 10) > 255 || cell[digits] != (part < 3 ? '.' : '\0'))
+            return false;
+        cell += digits + 1;
+    }
+    return true;
+}
+
+bool rille_cell_complex(const char *cell, double *real, double *imaginary) {
+    const bool has_brackets = *cell == '(';
+    const char *start = cell + has_brackets, *end = rille_text_scan_number(start, '.', imaginary);
+    *real = 0;
+    if (end > start && (*end == '+' || *end == '-')) {
+        *real = *imaginary;
+        start = end + starts_with(end, "+-"); /* as older versions of NumPy have it */
+        end = rille_text_scan_number(start, '.', imaginary);
+    }
+    return end > start && strcmp(end, has_brackets ? "j)" : "j") == 0;
+}
+
+rille_phrase rille_cell_spell(double value, bool is_single) {
+    rille_phrase out = {"nan"};
+    if (isnan(value)) return out;
+    snprintf(out.text, sizeof out.text, "%.*g", is_single ? 7 : 15, value);
+    if ((is_single ? strtof(out.text, NULL) : strtod(out.text, NULL)) != value)
+        snprintf(out.text, sizeof out.text, "%.*g", is_single ? 9 : 17, value);
+    return out;
+}
+
 /* Case counts in the words for a gap: Na is sodium. */
 rille_cell_kind rille_cell_read(const char *cell, char decimal, double *value) {
     if (rille_cell_number(cell, decimal, value)) return RILLE_CELL_NUMBER;
@@ -92,6 +125,7 @@ rille_cell_kind rille_cell_guess(const char *cell) {
     const char *comma = strchr(cell, ',');
     if (comma && isdigit((unsigned char)comma[1]) && rille_cell_number(cell, ',', &value))
         return RILLE_CELL_NUMBER;
+    if (*cell == '(' && rille_cell_complex(cell, &value, &(double){0})) return RILLE_CELL_NUMBER;
     return rille_cell_read(cell, '.', &value);
 }
 
@@ -121,7 +155,9 @@ bool rille_cell_is_unit(const char *cell) {
     const size_t size = strlen(cell);
     if (size >= 2 && strchr("([", *cell) && strchr(")]", cell[size - 1]))
         return !isdigit((unsigned char)cell[1]) || cell[2] == '/' || *cell == '[';
-    if (strcmp(cell, "%") == 0) return true;
+    if (strcmp(cell, "%") == 0 ||
+        rille_word_has_key(cell, size, "|au|arb|arbu|arbunit|arbunits|arbitraryunits|cps|"))
+        return true;
     if (strspn(cell, "+-." DIGITS) > 0 && !starts_with(cell, "1/")) return false;
     int words = 0;
     for (const char *at = cell; *(at += strspn(at, between)); words++) {
@@ -147,13 +183,15 @@ rille_cell_label rille_cell_summary(const char *cell) {
     const bool has_word = strncasecmp(cell, "total ", 6) == 0 ||
                           strncasecmp(cell, "sum ", 4) == 0 ||
                           (size > 6 && strcasecmp(cell + size - 6, " total") == 0);
-    return has_word || rille_word_has_key(cell, size, "|all|overall|") ? RILLE_LABEL_MAYBE_SUM
-                                                                       : RILLE_LABEL_OTHER;
+    if (rille_word_has_key(cell, size, "|all|overall|")) return RILLE_LABEL_MARGIN;
+    return has_word ? RILLE_LABEL_MAYBE_SUM : RILLE_LABEL_OTHER;
 }
 
 bool rille_cell_is_guarded(const char *cell, bool is_quoted) {
-    if (*cell++ != '\'') return false;
-    if (*cell && strchr(RILLE_FORMULA_LEADS "'", *cell)) return true;
+    const size_t apostrophes = strspn(cell, "'"); /* the first guards the others */
+    if (apostrophes == 0 || (apostrophes > 1 && !is_quoted)) return false;
+    cell += apostrophes;
+    if (*cell && strchr(RILLE_FORMULA_LEADS, *cell)) return true;
     return is_quoted && (rille_cell_guess(cell) != RILLE_CELL_TEXT || rille_cell_summary(cell) ||
                          rille_cell_number(cell, ',', &(double){0}));
 }

@@ -14,7 +14,7 @@ typedef enum {
 
 /* *value is NaN for a gap. */
 rille_cell_kind rille_cell_read(const char *cell, char decimal, double *value);
-/* The same where either decimal mark will do. */
+/* The same where either decimal mark will do, and a complex number is a number too. */
 rille_cell_kind rille_cell_guess(const char *cell);
 
 /* A number, whose thousands may be grouped: 1,234.5 or 1.234,5 or 1 234,5 or 1'234.5. */
@@ -26,6 +26,13 @@ bool rille_cell_is_whole(const char *cell);
 /* 1,234 and 1.234 may each be a fraction, or a thousand and more. */
 bool rille_cell_may_be_thousands(const char *cell);
 
+/* As 192.168.100.200, which has the form of grouped thousands. */
+bool rille_cell_is_address(const char *cell);
+/* A complex number as Python spells it: (1+2j), or 2j. */
+bool rille_cell_complex(const char *cell, double *real, double *imaginary);
+/* With the fewest digits, of two choices, that read back as the same value. */
+rille_phrase rille_cell_spell(double value, bool is_single);
+
 /* Such as "m/s", "deg C" or anything in brackets. */
 bool rille_cell_is_unit(const char *cell);
 /* A piece of a line that is drawn across a table, or Markdown's fence round one. */
@@ -33,8 +40,9 @@ bool rille_cell_is_rule(const char *cell);
 
 typedef enum {
     RILLE_LABEL_OTHER,
-    RILLE_LABEL_TOTAL,     /* "Total", "Sum" and the like */
-    RILLE_LABEL_MAYBE_SUM, /* "All", "North total": also the names of ordinary rows */
+    RILLE_LABEL_TOTAL,  /* "Total", "Sum" and the like */
+    RILLE_LABEL_MARGIN, /* pandas' "All", which may hold any statistic of data that are not shown */
+    RILLE_LABEL_MAYBE_SUM, /* "North total": also the name of an ordinary row */
     RILLE_LABEL_MAYBE_MEAN
 } rille_cell_label;
 rille_cell_label rille_cell_summary(const char *cell);

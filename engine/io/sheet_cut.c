@@ -44,16 +44,21 @@ rille_status rille_sheet_load(const char *path, rille_sheet *sheet, rille_error 
     sheet->is_spreadsheet = has_spreadsheet_ending(path);
     sheet->separator = sheet->opts.separator;
     RILLE_TRY(add_line(sheet, "", "", err));
+    bool has_return = false; /* at the end of the last line, which cannot be inside quotes */
     for (char *line;;) {
         RILLE_TRY(rille_text_next_line(&sheet->file, &line, err));
-        if (!line) return RILLE_OK;
+        if (!line) break;
+        if (*sheet->file.ending) has_return = *sheet->file.ending == '\r';
         if (sheet->file.line <= sheet->opts.skip) continue;
         if (sheet->source_size == 0) sheet->first_line = sheet->file.line;
         const bool announces = sheet->source_size == 0 && strncmp(line, "sep=", 4) == 0 &&
                                line[4] && strchr("\t;|,", line[4]); /* as Excel has it */
         if (announces && !sheet->separator) sheet->separator = line[4];
         if (!announces) RILLE_TRY(add_line(sheet, line, sheet->file.ending, err));
+        sheet->has_spreadsheet_marks |= announces;
     }
+    sheet->has_spreadsheet_marks |= has_return || sheet->file.has_byte_order_mark;
+    return RILLE_OK;
 }
 
 /* An apostrophe quotes only to the end of its line, since it is more often no quote at all. */
@@ -72,7 +77,8 @@ static const char *closing_quote(const char *opening, bool has_backslashes) {
 /* Gives what follows the closing quote, or NULL if the cell is not one in quotes. */
 static const char *scan_quoted(const rille_sheet *sheet, char separator, rille_sheet_span *span) {
     const char *opening = span->begin;
-    if (*opening != '"' && (*opening != '\'' || separator != ' ')) return NULL;
+    if (*opening != '"' && (*opening != '\'' || separator != ' ' || !sheet->has_apostrophes))
+        return NULL;
     const char *closing = closing_quote(opening, sheet->has_backslashes);
     if (closing) {
         const char *after = closing + 1 + strspn(closing + 1, separator == '\t' ? " " : " \t");
@@ -88,7 +94,7 @@ static const char *scan_quoted(const rille_sheet *sheet, char separator, rille_s
 
 /* After a cell, #ff0000 may be the next one. */
 static bool starts_remark(const rille_sheet *sheet, const char *at) {
-    return sheet->opts.comments >= 0 && rille_text_is_comment(at) &&
+    return sheet->opts.comments >= 0 && !sheet->keeps_remarks && rille_text_is_comment(at) &&
            (sheet->opts.comments > 0 || at[1] == ' ');
 }
 
@@ -100,7 +106,7 @@ static const char *scan_bare(const rille_sheet *sheet, char separator, rille_she
     if (hash && hash > span->begin && isblank((unsigned char)hash[-1]) &&
         starts_remark(sheet, hash) &&
         span->begin + strspn(span->begin, "+-.,0123456789eE \t") == hash) {
-        span->end = hash;
+        span->end = hash, span->has_remark = true;
         after += strcspn(after, LINE_ENDS);
     }
     while (span->end > span->begin && isblank((unsigned char)span->end[-1])) span->end--;
@@ -123,7 +129,7 @@ static rille_status store_cell(rille_sheet *sheet, const rille_sheet_span *span,
     RILLE_TRY(rille_host_reserve(sheet->cell_count + 1, sizeof *sheet->cells, &sheet->cells,
                                  &sheet->cell_capacity, err));
     if (span->begin == span->end && !span->quote && sheet->text_size > 0) {
-        sheet->cells[sheet->cell_count++] = 1; /* all bare empty cells share the first */
+        sheet->cells[sheet->cell_count++] = RILLE_SHEET_EMPTY_CELL;
         return RILLE_OK;
     }
     const int64_t size = sheet->text_size + (span->end - span->begin) + 2;
@@ -139,6 +145,14 @@ static rille_status store_cell(rille_sheet *sheet, const rille_sheet_span *span,
     }
     *to++ = '\0';
     sheet->text_size = to - sheet->text;
+    return RILLE_OK;
+}
+
+rille_status rille_sheet_add_cell(rille_sheet *sheet, const rille_sheet_span *span,
+                                  rille_sheet_row *row, rille_error *err) {
+    RILLE_TRY(store_cell(sheet, span, err));
+    row->written++;
+    if (span->end > span->begin) row->count = row->written;
     return RILLE_OK;
 }
 
@@ -163,9 +177,8 @@ rille_status rille_sheet_cut_row(rille_sheet *sheet, char separator, bool joins_
         if (joins_units) *at = join_unit(*at, &span);
         if (span.is_unclosed && row->line)
             return RILLE_INVALID(err, "line %d: a quote is never closed", row->line);
-        RILLE_TRY(store_cell(sheet, &span, err));
-        row->written++;
-        if (span.end > span.begin) row->count = row->written;
+        RILLE_TRY(rille_sheet_add_cell(sheet, &span, row, err));
+        if (span.has_remark && !sheet->first_remark) sheet->first_remark = sheet->row_count;
     }
     return RILLE_OK;
 }
@@ -190,7 +203,9 @@ static bool has_stray_quote(const char *source, bool has_backslashes) {
 static rille_status judge_comment(const rille_sheet *sheet, const char *line, int64_t number,
                                   bool *is_comment, rille_error *err) {
     *is_comment = sheet->opts.comments >= 0 && rille_sheet_is_comment(line);
-    if (!*is_comment || sheet->separator == ' ') return RILLE_OK;
+    if (*is_comment && sheet->is_declared) /* astropy does not quote the text #1 */
+        *is_comment = sheet->row_count == 0 || strchr("# \r\n", strchr(line, '#')[1]);
+    if (!*is_comment || sheet->separator == ' ' || sheet->is_declared) return RILLE_OK;
     const char *text = strchr(line, '#') + 1;
     if (sheet->row_count == 0) {
         *is_comment = *text != sheet->separator || (sheet->opts.comments > 0 && !sheet->is_form) ||
@@ -207,30 +222,75 @@ static rille_status judge_comment(const rille_sheet *sheet, const char *line, in
         (long long)number);
 }
 
-static rille_status add_row(rille_sheet *sheet, const char **at, int64_t line, rille_error *err) {
+rille_status rille_sheet_add_row(rille_sheet *sheet, const char *line, int64_t number,
+                                 rille_sheet_row **row, rille_error *err) {
     RILLE_TRY(rille_host_reserve(sheet->row_count + 1, sizeof *sheet->rows, &sheet->rows,
                                  &sheet->row_capacity, err));
-    rille_sheet_row *row = &sheet->rows[sheet->row_count++];
-    row->line = (int32_t)line;
-    return rille_sheet_cut_row(sheet, sheet->separator, false, at, row, err);
+    *row = &sheet->rows[sheet->row_count++];
+    **row = (rille_sheet_row){(uint32_t)(line - sheet->source), (uint32_t)sheet->cell_count,
+                              (int32_t)number};
+    return RILLE_OK;
 }
 
-rille_status rille_sheet_cut(rille_sheet *sheet, rille_error *err) {
-    sheet->has_backslashes = strstr(sheet->source, "\\\"") &&
-                             has_stray_quote(sheet->source, false) &&
-                             !has_stray_quote(sheet->source, true);
-    if (!sheet->separator) RILLE_TRY(rille_sheet_find_separator(sheet, err));
-    RILLE_TRY(store_cell(sheet, &(rille_sheet_span){sheet->source, sheet->source}, err));
+static rille_status cut_rows(rille_sheet *sheet, rille_error *err) {
     int64_t number = sheet->first_line;
     for (const char *line = sheet->source; *line;) {
         const char *end = line;
         bool is_comment;
         RILLE_TRY(judge_comment(sheet, line, number, &is_comment, err));
-        if (!is_comment && !rille_sheet_is_blank(line, sheet->separator))
-            RILLE_TRY(add_row(sheet, &end, number, err));
+        if (!is_comment && !rille_sheet_is_blank(line, sheet->separator)) {
+            rille_sheet_row *row;
+            RILLE_TRY(rille_sheet_add_row(sheet, line, number, &row, err));
+            RILLE_TRY(rille_sheet_cut_row(sheet, sheet->separator, false, &end, row, err));
+        }
         /* A quoted cell may have held line ends. */
         for (; *line && line <= end; number++) line = rille_sheet_next_line(line);
         RILLE_TRY(rille_interrupt_check(err));
     }
     return RILLE_OK;
+}
+
+/* "5 # x" is text, and no number with a remark, if the rows beside it have further cells, or text
+ * in that place. The row above may be the heading, unless it has values or follows another. */
+static bool has_cut_text(const rille_sheet *sheet) {
+    enum { ROWS_BELOW = 20 };
+    if (!sheet->first_remark || sheet->opts.comments) return false;
+    const int64_t own = sheet->first_remark - 1, column = sheet->rows[own].written - 1;
+    for (int64_t row = rille_larger(0, own - 1); row < sheet->row_count && row < own + ROWS_BELOW;
+         row++) {
+        const char *cell = rille_sheet_cell(sheet, &sheet->rows[row], column);
+        const bool is_data = row > own || rille_sheet_take_census(sheet, row).values > 0 ||
+                             (row > 0 && !rille_cell_is_unit(cell));
+        if (sheet->rows[row].count > column + 1 ||
+            (is_data && rille_cell_guess(cell) == RILLE_CELL_TEXT))
+            return true;
+    }
+    return false;
+}
+
+static rille_status cut_ecsv(rille_sheet *sheet, rille_error *err) {
+    sheet->is_declared = sheet->keeps_remarks = true;
+    sheet->separator = rille_sheet_ecsv_delimiter(sheet);
+    RILLE_TRY(cut_rows(sheet, err));
+    return rille_sheet_read_ecsv_header(sheet, err);
+}
+
+rille_status rille_sheet_cut(rille_sheet *sheet, rille_error *err) {
+    RILLE_TRY(store_cell(sheet, &(rille_sheet_span){sheet->source, sheet->source}, err));
+    if (rille_sheet_is_ecsv(sheet)) return cut_ecsv(sheet, err);
+    if (!sheet->separator) RILLE_TRY(rille_sheet_cut_fixed(sheet, err));
+    if (sheet->cell_count > 1) return RILLE_OK;
+    sheet->has_backslashes = strstr(sheet->source, "\\\"") &&
+                             has_stray_quote(sheet->source, false) &&
+                             !has_stray_quote(sheet->source, true);
+    sheet->has_apostrophes = true;
+    if (!sheet->separator) RILLE_TRY(rille_sheet_find_separator(sheet, err));
+    sheet->has_apostrophes = false;
+    sheet->may_be_saved = rille_sheet_may_be_saved(sheet);
+    sheet->has_apostrophes = !sheet->may_be_saved;
+    RILLE_TRY(cut_rows(sheet, err));
+    if (!has_cut_text(sheet)) return RILLE_OK;
+    sheet->keeps_remarks = true;
+    sheet->row_count = 0;
+    return cut_rows(sheet, err);
 }

@@ -165,11 +165,11 @@ static bool is_head_alone(const rille_sheet *sheet) {
 
 rille_status rille_sheet_drop_titles(rille_sheet *sheet, rille_error *err) {
     while (sheet->row_count > 0 && is_filler(sheet, sheet->row_count - 1) && !is_head_alone(sheet))
-        sheet->row_count--;
+        sheet->empty_below += is_empty(sheet, &sheet->rows[--sheet->row_count]);
     int64_t top = 0, full = 0;
     while (top < sheet->row_count && is_filler(sheet, top) &&
            (sheet->opts.heading >= 0 || sheet->rows[top].count > 0))
-        top++;
+        sheet->empty_above += is_empty(sheet, &sheet->rows[top++]);
     if (top == sheet->row_count) return RILLE_INVALID(err, "it has no rows");
     rille_sheet_drop_first(sheet, top);
     note_bare_cells(sheet);
@@ -179,6 +179,7 @@ rille_status rille_sheet_drop_titles(rille_sheet *sheet, rille_error *err) {
     const bool is_headed = is_heading_for_certain(sheet, full);
     for (top = 0; top < full && (is_filler(sheet, top) || is_title(sheet, top, is_headed));) top++;
     sheet->is_heading_short &= top == full;
+    sheet->has_titles = top > 0;
     rille_sheet_drop_first(sheet, top);
     note_bare_cells(sheet);
     return RILLE_OK;

@@ -15,6 +15,7 @@ typedef struct {
     char *window, *end;
     int64_t capacity, stored_bytes;
     bool is_all_read;
+    bool has_byte_order_mark;
     locale_t outer_locale;
 } rille_text;
 

@@ -45,7 +45,8 @@ rille_status rille_text_open(const char *path, rille_text *text, rille_error *er
     RILLE_TRY(rille_text_enter_locale(&text->outer_locale, err));
     RILLE_TRY(rille_file_open_gzip(path, &text->file, &text->stored_bytes, err));
     RILLE_TRY(refill(text, err));
-    if (strncmp(text->rest, "\xEF\xBB\xBF", 3) == 0) text->rest += 3;
+    text->has_byte_order_mark = strncmp(text->rest, "\xEF\xBB\xBF", 3) == 0;
+    if (text->has_byte_order_mark) text->rest += 3;
     return RILLE_OK;
 }
 

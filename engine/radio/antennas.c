@@ -91,8 +91,7 @@ static rille_status check_position(const rille_form_file *file, const double *po
 static rille_status read_antenna(const rille_form_file *file, int64_t row, const double *factors,
                                  rille_antenna *antenna, rille_error *err) {
     const int line = file->sheet.rows[row].line;
-    const char *name = rille_form_cell(file, row, NAME);
-    name += rille_cell_is_guarded(name, rille_sheet_is_quoted(name));
+    const char *name = rille_sheet_unguard(&file->sheet, rille_form_cell(file, row, NAME));
     if (snprintf(antenna->name, sizeof antenna->name, "%s", name) >= (int)sizeof antenna->name)
         return RILLE_INVALID(err, "line %d: a name has at most %d bytes", line,
                              (int)sizeof antenna->name - 1);

@@ -21,9 +21,10 @@
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
 ---@field comments? boolean CSV: whether a line that starts with # is one (default yes, unless it looks like a row)
 ---@field text? string[] CSV: the columns to keep as text (default those that are mostly text, quoted, or like 007)
----@field numbers? string[] CSV: the columns to read as numbers, though they are quoted, like 007, or too long to stay exact (default none)
+---@field numbers? string[] CSV: the columns to read as numbers, though quoted, complex, like 007 or 1E2, or too long to stay exact (default none)
 ---@field units? boolean CSV: whether the row below the heading holds units (default as the content shows)
----@field totals? "keep"|"drop" CSV: what to do with rows such as "Total" (default drop those that hold the sums, and refuse doubtful ones)
+---@field totals? "keep"|"drop" CSV: what to do with rows such as "Total" (default drop a spreadsheet's with a warning, and refuse doubtful ones)
+---@field empty_rows? "keep"|"drop" CSV: what to do with rows of separators alone (default gaps between rows; passed over or refused at the ends)
 ---@field dtype? "float32"|"float64" Matrix Market: the precision (default "float64")
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 

@@ -113,7 +113,7 @@
 ---@field write_hdf5 fun(path: string, items: table[], attributes: table[], keep: boolean)
 ---@field write_hdf5_group fun(path: string, items: table[], attributes: table[], group: string, replaces?: boolean): boolean
 ---@field read_fits_headers fun(path: string, most: integer): table[] cards, with END after those of each HDU
----@field read_csv fun(path: string, ...): table[], boolean, table[]
+---@field read_csv fun(path: string, ...): table[], boolean, table[], integer, integer, integer
 ---@field write_csv fun(path: string, ...)
 ---@field check_visibilities fun(vis: table)
 ---@field product fun(vis: table, options: table): string, integer

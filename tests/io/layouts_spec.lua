@@ -2,6 +2,7 @@
 local expect = require "support.expect"
 local files = require "support.files"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local nan = 0 / 0
 
@@ -57,7 +58,7 @@ describe("a table of text", function()
   it("tells a heading of numbers from data, or asks", function()
     expect.equal({ 4, 6 }, load(",0,1\n0,3,4\n1,5,6\n")["1"])
     expect.equal({ 4, 6.5 }, load("0,1\n3.0,4.0\n5.5,6.5\n")["1"])
-    expect.equal({ 0.75 }, load("0,1,2\n0.25,0.5,0.75\n")["2"])
+    expect.equal({ 0.75 }, load("0,1,2\n0.3333333333333333,0.5,0.75\n")["2"])
     expect.equal({ 4 }, load(",2019,2020\n0,3,4\n")["2020"])
     expect.equal({ { 0, 1 }, { 0.5, 2 }, { 3, 7 } }, load "0,1\n0.5,2\n3,7\n")
     expect.equal({ 0, 0.25, 0.5 }, load "0\n0.25\n0.5\n")
@@ -127,14 +128,114 @@ describe("a table of text", function()
 
   it("leaves out totals, and asks where a row only may be one", function()
     local groups = "site,mass\nA,1\nB,2\nSubtotal,3\nC,4\nSubtotal,4\nGrand Total,7\n"
-    expect.equal({ 1, 2, 4 }, load(groups).mass)
+    local said = warnings(function() expect.equal({ 1, 2, 4 }, load(groups).mass) end)
+    assert.matches('row of totals in line 4 and 2 more; give totals = "keep"', said, 1, true)
+    assert.equal("", warnings(function() load(groups, { totals = "drop" }) end))
     expect.equal({ 1, 5, 2 }, load("kind,n\nPartial,1\nTotal,5\nAnnular,2\n").n)
-    for _, last in ipairs { "Total,9", "All,4", ",4", "Mean,2" } do
+    for _, last in ipairs { "Total,9", "Sum,4", "All,4", "All,2.25", ",4", "Mean,2" } do
       local text = "site,mass\nA,1\nB,3\n" .. last .. "\n"
       expect.failure("line 4: the row", load, text)
       assert.equal(2, #load(text, { totals = "drop" }).mass)
       assert.equal(3, #load(text, { totals = "keep" }).mass)
     end
+  end)
+
+  it("asks about totals above their rows", function()
+    for _, rows in ipairs {
+      "Total,7\nA,1\nB,2\nC,4\n",
+      "N total,3\nA,1\nB,2\nS total,9\nC,4\nD,5\n",
+    } do
+      expect.failure("or sum up the rows below it", load, "s,x\n" .. rows)
+      assert.equal("A", load("s,x\n" .. rows, { totals = "drop" }).s[1])
+    end
+    expect.equal({ 5, 1, 2 }, load("kind,n\nTotal,5\nPartial,1\nAnnular,2\n").n)
+  end)
+
+  it("asks about a first row of numbers that is unlike the others", function()
+    for _, text in ipairs {
+      "450,550,650\n42,31,25\n13,15,2\n",
+      "4000,2500,400\n42,31,25\n",
+      "450,550,650\n700,310,925\n130,150,200\n",
+      "10,2,5\n0.25,0.5,0.75\n0.5,0.5,0.25\n",
+      "7,3\n8.0,2.5\n",
+      "0.1,0.5\n3,8\n4,1\n",
+    } do
+      expect.failure("may be a heading or data", load, text)
+    end
+    for _, text in ipairs {
+      "10,2,5\n9.5,2.25,5.5\n",
+      "1,0\n0.99,0.125\n",
+      "100,200,300\n400,500,600\n",
+      "8,9\n1,2\n",
+      "255,120,200\n3,40,17\n",
+    } do
+      assert.equal(2, load(text).shape[1], text)
+    end
+  end)
+
+  it("asks which of two comments names the columns", function()
+    local signed = "# time flux err\n# John Smith Lab\n1 2 3\n"
+    expect.failure("may each be the heading", load_plain, signed)
+    expect.equal({ 2 }, load_plain("# John Smith Lab\n# time flux err\n1 2 3\n").flux)
+    expect.equal({ 2 }, load_plain("# Second trial\n# apples pears\n1 2\n").pears)
+  end)
+
+  it("asks about pandas' rows of NaN at its ends, but not about a spreadsheet's padding", function()
+    for text, kept in pairs {
+      ["a,b\n1.0,2.5\n,\n,\n"] = { 1, nan, nan },
+      ["a;b\r\n0,25;1,5\r\n1,0;2,5\r\n;\r\n"] = { 0.25, 1, nan },
+    } do
+      expect.failure("its last row is empty", load, text)
+      expect.equal(kept, load(text, { empty_rows = "keep" }).a)
+      assert.is_false(rille.isnan(load(text, { empty_rows = "drop" }).a):any())
+    end
+    expect.failure("its first row is empty", load, ",\n0.30000000000000004,1.5\n")
+    expect.equal({ { nan, nan }, { 1, 2 } }, load(",\n1.0,2.0\n", { empty_rows = "keep" }))
+    expect.equal({ nan, 1, nan }, load '""\n1.0\n""\n')
+    for _, text in ipairs { "a,b\n1,2.0\n,\n", "a,b\r\n1.0,2.5\r\n,\r\n", ",\na,b\n1.0,2.0\n" } do
+      expect.equal({ 1 }, load(text).a, text)
+    end
+  end)
+
+  it("takes no list, address or well for a number", function()
+    for _, rows in ipairs { '1,"1,2"\n2,"10,20"\n', '1,"100,200"\n2.5,7\n', "1,1E1\n2,1E2\n" } do
+      local text = "x,s\n" .. rows
+      expect.failure("may be a number or", load, text)
+      assert.is_string(load(text, { text = { "s" } }).s[1])
+      assert.is_number(load(text, { numbers = { "s" } }).s[1])
+    end
+    expect.equal({ 1.2, 3.4 }, load('n,x\r\n1,"1,2"\r\n2,"3,4"\r\n').x)
+    expect.equal({ 100200, 7 }, load('n,x\r\n1.5,"100,200"\r\n2,7\r\n').x)
+    assert.same({ "1E1", "1E2", "A1" }, load("well\n1E1\n1E2\nA1\n").well)
+    assert.same({ "192.168.100.200" }, load("host;x\n192.168.100.200;1,5\n").host)
+    expect.equal({ 1.5 }, load("host;x\n192.168.100.200;1.5\n").x)
+    assert.same({ "12%", "7%" }, load("share\n12%\n7%\n").share)
+  end)
+
+  it("asks whether points between tabs group thousands", function()
+    for _, last in ipairs { "998\n2\t1.013", "5\n2\t1.020" } do
+      expect.failure("may be a fraction or thousands", load, "t\tp\n1\t" .. last .. "\n")
+    end
+    expect.equal({ 998, 1013 }, load("t\tp\n1\t998\n2\t1.013\n", { decimal = "," }).p)
+    expect.equal({ 1, 1.013 }, load("t\tp\n1\t1\n2\t1.013\n").p)
+    expect.equal({ 998, 1.013 }, load("t\tp\n0.5\t998\n2\t1.013\n").p)
+  end)
+
+  it("has complex numbers as NumPy writes them", function()
+    local z = load_plain " (1.0e+00+2.0e+00j)  (-3.0e+00-4.0e+00j)\n (5+-6j)  (0+0j)\n"
+    expect.equal({ { { 1, -3 }, { 5, 0 } }, { { 2, -4 }, { -6, 0 } } }, { z:real(), z:imag() })
+    expect.equal({ 2, 3 }, load("z\n(1+2j)\n3j\n", { numbers = { "z" } }).z:imag())
+  end)
+
+  it("takes words for what their place makes them", function()
+    expect.equal({ 1.5 }, load("true,pred\n1.5,3\n")["true"])
+    expect.equal({ false }, load("true,pred\nFalse,True\n")["true"])
+    assert.same({ wl = "nm", I = "a.u." }, select(2, load "wl,I\nnm,a.u.\n1,2\n").units)
+    assert.same({ t = "s", v = "knots" }, select(2, load "t,v\ns,knots\n1,2\n").units)
+    assert.same({ "5 # x", "ok" }, load("note,v\n5 # x,3\nok,4\n").note)
+    assert.same({ "a", "b", "5 # x" }, load("v,note\n1,a\n2,b\n3,5 # x\n").note)
+    expect.equal({ 2, 4 }, load("a,b\n1,2 # one, two\n3,4\n").b)
+    expect.failure("skip = 2 and heading = false", load, "# run\nt,v,t,v\n1,2,3,4\n")
   end)
 
   it("rounds no integer", function()

@@ -98,6 +98,33 @@ def test_reads_astropy(load, form):
     np.testing.assert_equal(load("t.dat"), COLUMNS)
 
 
+@pytest.mark.parametrize("form", ["ipac", "fixed_width_two_line", "rst"])
+def test_reads_fixed_columns(load, form):
+    flux = MaskedColumn([0.5, 0, 2], mask=[False, True, False])
+    names = ["Vega", "HD 1", "x"]
+    Table({"name": names, "flux": flux}).write("t.txt", format="ascii." + form)
+    np.testing.assert_equal(load("t.txt"), {"name": names, "flux": [0.5, np.nan, 2]})
+
+
+@pytest.mark.parametrize("delimiter", [" ", ","])
+def test_reads_what_ecsv_declares(rille, load, delimiter):
+    table = Table({"name": ["1E1", "Total"], "east": [1, 4], "north": [2.0, 5], "height": [3.0, 6]})
+    table["east"].unit, table["north"].unit, table["height"].unit = "km", "km", "m"
+    table["east"].description = "it's long, {unit: cm}, " * 9
+    table["north"].meta = {"unit": "cm", "more": {"unit": "mm"}}
+    table.write("t.ecsv", delimiter=delimiter)
+    assert load("t.ecsv") == {name: table[name].tolist() for name in table.colnames}
+    script = "print(table.concat(rille.radio.read_antennas('t.ecsv')[1].position, ' '))"
+    assert [float(word) for word in rille(script).split()] == [1000, 2000, 3]
+
+
+def test_reads_complex_savetxt(rille):
+    values = MATRIX + 1j * MATRIX[::-1]
+    np.savetxt("t.txt", values)
+    rille("rille.save('a.npy', (rille.load 't.txt'))")
+    np.testing.assert_array_equal(np.load("a.npy"), values, strict=True)
+
+
 @pytest.mark.parametrize("path, separator", [("t.csv", ","), ("t.tsv", "\t"), ("t.txt", " ")])
 def test_peers_read_columns(rille, path, separator):
     rille(f"rille.save('{path}', {LUA_COLUMNS})")

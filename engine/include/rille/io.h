@@ -117,6 +117,13 @@ RILLE_API rille_status rille_hdf5_write_group(const char *path, const char *grou
                                               const rille_bundle *attributes, bool *is_taken,
                                               rille_error *err);
 
+/* What a reader of a table can tell its user besides the columns. Lines count from 1. */
+typedef struct {
+    int64_t first_line;  /* of the rows of data; 0 if there are none */
+    int64_t totals;      /* how many rows of totals were left out */
+    int64_t totals_line; /* of the first of those */
+} rille_csv_notes;
+
 /* Zeroed options leave everything to be told from the file. */
 typedef struct {
     char separator;             /* a blank stands for any run of blanks and tabs */
@@ -129,6 +136,8 @@ typedef struct {
     int units;                  /* 1 if the row below the heading holds units, -1 if it does not */
     int totals;                 /* 1 to drop the rows that may be totals, -1 to keep every row */
     rille_bundle *found_units;  /* unless NULL, gets each unit as a text under its column's name */
+    int empty_rows;         /* 1 to drop the rows of separators alone, -1 to keep them as gaps */
+    rille_csv_notes *notes; /* unless NULL, is filled */
 } rille_csv_opts;
 
 /* Without a heading, *headed is false and the columns are named "1", "2" and so on. */

@@ -14,6 +14,7 @@ local csv = {
     comments = "boolean",
     units = "boolean",
     totals = { "keep", "drop" },
+    empty_rows = { "keep", "drop" },
     text = "table",
     numbers = "table",
   }),
@@ -29,6 +30,23 @@ local function separator_of(opts)
   return opts.separator
 end
 
+--- The arrays in one type, unless that would change a value.
+---@param arrays rille.Array[]
+---@param dtype "int64"|"float64"
+---@return rille.Array[]?
+local function converted(arrays, dtype)
+  local copies = {}
+  for k, a in ipairs(arrays) do
+    local floats = core.copy(a, "float64")
+    if a.dtype ~= dtype and a.dtype ~= "bool" then
+      local fit = op.eq(floats, op.floor(floats)) & op.lt(op.abs(floats), 2 ^ 63)
+      if not (fit:all() and op.eq(core.copy(floats, "int64"), a):all()) then return nil end
+    end
+    copies[k] = core.copy(a, dtype)
+  end
+  return copies
+end
+
 --- The columns as one array, unless one is text, or no one type holds them all exactly.
 ---@param columns table[]
 ---@return rille.Array?
@@ -39,14 +57,28 @@ local function as_array(columns)
     arrays[k], has_long = column[2], has_long or column[2].dtype == "int64"
   end
   if #arrays == 1 then return arrays[1] end
-  for k, a in ipairs(has_long and arrays or {}) do
-    if a.dtype == "float64" and not (op.eq(a, op.floor(a)) & op.lt(op.abs(a), 2 ^ 63)):all() then
-      return nil
-    end
-    arrays[k] = core.copy(a, "int64")
+  if has_long then
+    local alike = converted(arrays, "int64") or converted(arrays, "float64")
+    if not alike then return nil end
+    arrays = alike
   end
   local by_column = core.reshape(core.concatenate(arrays, 1), { #arrays, -1 })
   return core.copy(core.transpose(by_column, { 2, 1 }))
+end
+
+---@param path string
+---@param columns table[]
+---@param first_line integer of the rows below the heading
+local function check_names_differ(path, columns, first_line)
+  local seen = {}
+  for _, column in ipairs(columns) do
+    if seen[column[1]] then
+      local message = "%s: the name '%s' is there twice; rename one column, or give the options "
+        .. "skip = %d and heading = false to take the columns by place"
+      check.fail(message, path, column[1], math.max(1, first_line - 1))
+    end
+    seen[column[1]] = true
+  end
 end
 
 --- With a heading or any text, columns by name. Numbers alone make a matrix, or a vector.
@@ -54,7 +86,7 @@ end
 ---@param opts table
 ---@return any, {columns: string[], units: table<string, string>?}?
 function csv.load(path, opts)
-  local columns, headed, unit_list = core.read_csv(
+  local columns, headed, unit_list, first_line, totals, totals_line = core.read_csv(
     path,
     separator_of(opts),
     opts.decimal,
@@ -64,8 +96,15 @@ function csv.load(path, opts)
     opts.units,
     opts.totals and opts.totals == "drop",
     opts.text or {},
-    opts.numbers or {}
+    opts.numbers or {},
+    opts.empty_rows and opts.empty_rows == "drop"
   )
+  if totals > 0 and not opts.totals then
+    local more = totals > 1 and (" and %d more"):format(totals - 1) or ""
+    local message = '%s: left out the row of totals in line %d%s; give totals = "keep" or "drop"'
+    warn(message:format(path, totals_line, more))
+  end
+  check_names_differ(path, columns, first_line)
   local array = not headed and as_array(columns)
   if array then return core.to(array, opts.device) end
   local named, names = items.by_name(path, columns, opts.device)

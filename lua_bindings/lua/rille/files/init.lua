@@ -30,7 +30,7 @@ local own_ways = {
 ---@return string?
 local function format_of(path)
   local ending, is_gzipped = names.ending(path)
-  if ending == "txt" or ending == "dat" then return "csv" end
+  if ending == "txt" or ending == "dat" or ending == "ecsv" then return "csv" end
   local format = ending == "fz" and "fits" or names.format(path)
   return format and (not is_gzipped or names.may_be_gzipped(format)) and format or nil
 end
