@@ -180,6 +180,7 @@ on_each_device("a sweep's results", function(device)
       rille.sweep({ a = rille.arange(50), b = rille.arange(count) }, function(p)
         if p.a == 50 and p.b == count then
           collectgarbage()
+          collectgarbage() -- the first only finalises dead arrays, however many there are
           held = collectgarbage "count"
         end
         return { a = p.a, sums = rille.ones({ 2, 2 ^ 12 }):sum { axis = 2 } }

@@ -65,7 +65,8 @@ local function antenna_numbers(set, vis)
   for k, antenna in ipairs(vis.antennas) do
     local namesakes = by_name[antenna.name] or {}
     numbers[k] = namesakes[2] and k - 1 or namesakes[1] or -1
-    is_named = is_named or namesakes[1] ~= nil and (antenna.number or antenna.name ~= tostring(k))
+    local has_own_name = antenna.number ~= nil or antenna.name ~= tostring(k)
+    is_named = is_named or has_own_name and namesakes[1] ~= nil
   end
   return is_named and core.from_table(numbers, "int32", "cpu") or in_place
 end

@@ -75,7 +75,7 @@ local function choose_column(set, wanted, rows)
     local text = "%s has CORRECTED_DATA, but DATA is read; choose with the option 'column'"
     warn(text:format(set.path))
   end
-  local names = type(wanted) == "table" and wanted or { wanted or "DATA" } --[[@as string[] ]]
+  local names = type(wanted) == "table" and wanted or { wanted or "DATA" } ---@type any[]
   for _, name in ipairs(names) do
     if set:dtype(check.string(name, "a column"), rows) then return name end
   end
