@@ -159,11 +159,8 @@ static rille_status rasterise(rille_canvas *canvas, const path *line, rille_pen 
     }
     for (int64_t pixel = 0; pixel < pixels; pixel++)
         if (marked[pixel]) rille_sheet_stamp(&sheet, pixel, pen.colour | 0xff000000, 1);
-    cairo_push_group(canvas->cairo); /* so that the line's opacity counts once */
-    const rille_status status = rille_canvas_cover(canvas, sheet.pixels, err);
-    cairo_pop_group_to_source(canvas->cairo);
-    cairo_paint_with_alpha(canvas->cairo, (pen.colour >> 24) / 255.0);
-    return status;
+    rille_sheet_fade(&sheet, pen.colour >> 24); /* last, so that the line's opacity counts once */
+    return rille_canvas_cover(canvas, sheet.pixels, err);
 }
 
 rille_status rille_canvas_line(rille_canvas *canvas, const rille_array *x, const rille_array *y,

@@ -55,6 +55,14 @@ void rille_sheet_stamp(rille_sheet *sheet, int64_t pixel, uint32_t colour, doubl
     }
 }
 
+/* A group painted with an opacity would do the same, but Cairo 1.16 leaks each group in an SVG. */
+void rille_sheet_fade(rille_sheet *sheet, uint32_t opacity) {
+    unsigned char *channels = cairo_image_surface_get_data(sheet->pixels);
+    const int64_t count = (int64_t)cairo_image_surface_get_stride(sheet->pixels) * sheet->rows;
+    for (int64_t k = 0; opacity < 255 && k < count; k++)
+        channels[k] = (unsigned char)((channels[k] * opacity + 127) / 255);
+}
+
 rille_status rille_canvas_cover(rille_canvas *canvas, cairo_surface_t *pixels, rille_error *err) {
     const rille_view *view = &canvas->view;
     const int columns = cairo_image_surface_get_width(pixels),

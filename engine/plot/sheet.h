@@ -27,6 +27,8 @@ static inline int64_t rille_sheet_pixel(const rille_sheet *sheet, rille_point p)
 
 /* Stamps the marker so many times over. */
 void rille_sheet_stamp(rille_sheet *sheet, int64_t pixel, uint32_t colour, double times);
+/* Scales the opacity of all that was stamped, by 0 to 255. */
+void rille_sheet_fade(rille_sheet *sheet, uint32_t opacity);
 /* Stretches a surface over the view's box. */
 rille_status rille_canvas_cover(rille_canvas *canvas, cairo_surface_t *pixels, rille_error *err);
 

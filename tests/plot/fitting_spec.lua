@@ -10,7 +10,7 @@ local plot = rille.plot
 local function curves(count, label)
   local figure = plot.figure()
   for k = 1, count do
-    figure:line({ 0, k }, { label = (label or "run %d;"):format(k) })
+    figure:line({ 0, k }, { label = (label or "run %d;"):format(k), width = 1 + k / 99 })
   end
   return figure
 end
@@ -41,6 +41,18 @@ describe("a legend", function()
         taken[at.x .. " " .. at.y] = true
       end
       assert.equal("", heard)
+    end
+  end)
+
+  it("warns where two of its entries look alike", function()
+    for kind, most in pairs { line = 21, scatter = 49 } do
+      local figure = plot.figure()
+      for k = 1, most do
+        figure[kind](figure, { 0, k }, { label = tostring(k) })
+      end
+      assert.equal("", select(2, on_page(figure)))
+      figure[kind](figure, { 0, 1 }, { label = "last" })
+      assert.matches("'1' and 'last' look alike", (select(2, on_page(figure))))
     end
   end)
 

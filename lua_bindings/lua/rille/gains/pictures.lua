@@ -131,8 +131,9 @@ local function curves(solution, cut, values, is_phase)
   else
     x, xlabel = frequency_scale(cut.frequencies)
   end
-  for _, antenna in ipairs(cut.antennas) do
+  for k, antenna in ipairs(cut.antennas) do
     local style = {
+      color = k == most_labels and #cut.antennas == k and "gray" or nil, -- the palette has 7
       label = #cut.antennas <= most_labels and solution.antennas[antenna].name or nil,
       xlabel = xlabel,
       size = #x > 50 and 2 or 3,

@@ -1,6 +1,7 @@
 -- The legend, and the corner where it hides least.
 local core = require "rille.core"
 local fitting = require "rille.plot.fitting"
+local terminal = require "rille.terminal"
 
 local op = core.operations
 local legend = {}
@@ -129,6 +130,20 @@ local function arrange_some(surface, labels, entries, width, height)
   return arrange(surface, labels, height, empty.font.scale)
 end
 
+--- The colours, and then the styles of lines, come round again.
+---@param entries rille.plot.Layer[]
+local function warn_of_repeats(entries)
+  local label_of = {}
+  for _, layer in ipairs(entries) do
+    local other = label_of[layer.look]
+    if other and other ~= layer.label then
+      local message = "'%s' and '%s' look alike in the legend; give them a color, style or marker"
+      return warn(terminal.harmless(message:format(other, layer.label)))
+    end
+    if layer.look then label_of[layer.look] = layer.label end
+  end
+end
+
 ---@param surface rille.plot.Surface
 ---@param layers rille.plot.Layer[]
 ---@param plan rille.plot.Plan
@@ -141,6 +156,7 @@ function legend.draw(surface, layers, plan, place)
     end
   end
   if #entries == 0 or place == false then return end
+  warn_of_repeats(entries)
   local across, down = box.width - 2 * inset, box.height - 2 * inset
   local own = arrange_all(surface, labels, across, down)
     or arrange_some(surface, labels, entries, across, down)

@@ -17,6 +17,7 @@ local series = {}
 ---@field kind? string
 ---@field label? string
 ---@field takes_turn? boolean
+---@field look? string equal for layers that a legend cannot tell apart, if Rille chose their colour
 ---@field x rille.plot.Demand[]
 ---@field y rille.plot.Demand[]
 ---@field draw fun(surface: rille.plot.Surface, plan: rille.plot.Plan)
@@ -92,6 +93,9 @@ local function points(arguments, opts, turn)
     errors[#errors + 1] = opts[axis .. "err"] and add_errors(layer, axis, opts[axis .. "err"])
   end
   layer.shading = values and shading.new(opts):fit(values)
+  if not opts.color and not values then
+    layer.look = ("%x %s %s %s %s"):format(colour, opts.style, opts.marker, width, size)
+  end
   local function trace(surface, across, up, paint)
     if opts.style then surface:line(across, up, colour, width, opts.style) end
     if opts.marker then surface:markers(across, up, paint, opts.marker, size) end
@@ -129,7 +133,8 @@ series.scatter = {
   most = 2,
   schema = options.merge(common, dotted, shading.schema, { values = "array|table" }),
   make = function(arguments, opts, turn)
-    return points(arguments, options.merge({ marker = "circle" }, opts), turn)
+    local lap = opts.label and not (opts.color or opts.values) and turn // colours.in_turn or 0
+    return points(arguments, options.merge({ marker = markers[lap % #markers + 1] }, opts), turn)
   end,
 }
 
