@@ -1,5 +1,6 @@
 /* Arrays as userdata: their lifetime, their making, and their views and copies. */
 #include "bindings.h"
+#include <math.h>
 #include <string.h>
 
 /* Every operator tests its operands, and asking a metatable by name would be a fifth of a small
@@ -145,26 +146,76 @@ static const rille_array *push_extreme(lua_State *L, int index, rille_reduction 
     return *box;
 }
 
-void check_no_wrap(lua_State *L, int index, rille_dtype dtype) {
-    const rille_array *array = to_array(L, index);
-    if (!array || dtype == RILLE_BOOL || rille_array_dtype(array) <= dtype ||
-        rille_array_dtype(array) > RILLE_INT64 || rille_array_size(array) == 0)
-        return;
-    for (rille_reduction which = RILLE_MIN; which <= RILLE_MAX; which++) {
-        const rille_scalar end = only_element(L, push_extreme(L, index, which));
-        int64_t stored;
-        rille_error err;
-        if (rille_scalar_store(end, dtype, &stored, &err) != RILLE_OK)
-            fail(L, "%s cannot hold %lld; clip the values first, or keep their low bits with &",
+static rille_scalar extreme(lua_State *L, int index, rille_reduction which) {
+    const rille_scalar end = only_element(L, push_extreme(L, index, which));
+    lua_pop(L, 1);
+    return end;
+}
+
+/* Reals are truncated on their way to integers. */
+static void check_end(lua_State *L, rille_scalar end, rille_dtype dtype) {
+    int64_t stored;
+    rille_error err;
+    if (dtype >= RILLE_FLOAT32) {
+        if (rille_scalar_is_long(end))
+            fail(L,
+                 "%s would round the integer %lld; keep it among integers, or round it with astype",
                  rille_dtype_name(dtype), (long long)end.integer);
-        lua_pop(L, 1);
+    } else if (end.kind == RILLE_REAL) {
+        if (rille_scalar_store(rille_scalar_real(trunc(end.re)), dtype, &stored, &err) != RILLE_OK)
+            fail(L, "%s cannot hold %.17g; %s", rille_dtype_name(dtype),
+                 isnan(end.re) ? (double)NAN : end.re,
+                 isnan(end.re) ? "replace it first, with rille.where"
+                               : "clip the values first, or take a wider type");
+    } else if (rille_scalar_store(end, dtype, &stored, &err) != RILLE_OK) {
+        fail(L, "%s cannot hold %lld; clip the values first, or keep their low bits with &",
+             rille_dtype_name(dtype), (long long)end.integer);
     }
 }
 
-/* (array, dtype or nil) is `copy` for a type that the user chose. */
+static bool is_real(rille_dtype dtype) { return dtype == RILLE_FLOAT32 || dtype == RILLE_FLOAT64; }
+
+void check_range(lua_State *L, int index, rille_dtype dtype) {
+    const rille_array *array = to_array(L, index);
+    if (!array || dtype == RILLE_BOOL || rille_array_size(array) == 0) return;
+    const rille_dtype from = rille_array_dtype(array);
+    const bool may_exceed =
+        dtype >= RILLE_FLOAT32 ? from == RILLE_INT64 : from > dtype && from <= RILLE_FLOAT64;
+    for (rille_reduction which = RILLE_MIN; may_exceed && which <= RILLE_MAX; which++)
+        check_end(L, extreme(L, index, which), dtype);
+}
+
+/* Pushes fmin(a, 0) or fmax(a, 0), which have 0 for NaN. */
+static void push_one_side(lua_State *L, int index, const char *operation) {
+    rille_array **box = push_array(L);
+    const rille_operand operands[] = {{check_array(L, index)}, {NULL, rille_scalar_integer(0)}};
+    rille_error err;
+    check(L, rille_array_apply(rille_operation_find(operation), operands, box, &err), &err);
+}
+
+/* `astype` turns NaN into 0, and saturates at the ends of uint8, as pictures need. */
+static void check_cast_of_reals(lua_State *L, int index, rille_dtype dtype) {
+    if (dtype <= RILLE_UINT8 || rille_array_size(check_array(L, index)) == 0) return;
+    for (rille_reduction which = RILLE_MIN; which <= RILLE_MAX; which++) {
+        rille_scalar end = extreme(L, index, which);
+        if (isnan(end.re)) {
+            push_one_side(L, index, which == RILLE_MIN ? "fmin" : "fmax");
+            end = extreme(L, lua_gettop(L), which);
+            lua_pop(L, 1);
+        }
+        check_end(L, end, dtype);
+    }
+}
+
+/* (array, dtype or nil, whether it is `astype`) is `copy` for a type that the user chose. */
 static int core_convert(lua_State *L) {
-    lua_settop(L, 2);
-    if (!lua_isnil(L, 2)) check_no_wrap(L, 1, check_dtype(L, 2));
+    lua_settop(L, 3);
+    const rille_dtype from = rille_array_dtype(check_array(L, 1)),
+                      dtype = lua_isnil(L, 2) ? from : check_dtype(L, 2);
+    if (dtype < RILLE_FLOAT32 && is_real(from) && lua_toboolean(L, 3))
+        check_cast_of_reals(L, 1, dtype);
+    else if (dtype < RILLE_FLOAT32)
+        check_range(L, 1, dtype);
     return core_copy(L);
 }
 

@@ -125,8 +125,9 @@ rille_array *to_array(lua_State *L, int index);
 rille_array *check_array(lua_State *L, int index);
 /* Replaces an array of rank 0 on top of the stack by its element. */
 void unwrap_scalar(lua_State *L);
-/* Refuses an array of integers with a value that a narrower integer dtype cannot hold. */
-void check_no_wrap(lua_State *L, int index, rille_dtype dtype);
+/* Refuses an array with a value beyond the range of an integer dtype, or with an integer that
+ * floats would round. Where the types allow either, it waits for the device. */
+void check_range(lua_State *L, int index, rille_dtype dtype);
 /* Pushes a field that arrays and traced values share, if `key` names one. */
 bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape shape);
 

@@ -169,7 +169,7 @@ static int set(lua_State *L) {
     if (lua_type(L, KEY) == LUA_TSTRING)
         fail(L, "an array's fields cannot be set, so neither can '%.40s'", lua_tostring(L, KEY));
     check_not_rounded(L, VALUE, dtype);
-    check_no_wrap(L, VALUE, dtype);
+    check_range(L, VALUE, dtype);
     convert_table(L, VALUE, rille_array_context(check_array(L, TARGET)), dtype);
     rille_selection selection;
     rille_error err;

@@ -158,6 +158,12 @@ bool keeps_integers(lua_State *L, int index) {
     return find_long_integer(L, index) != 0;
 }
 
+/* (number or table, dtype) */
+static int core_check_not_rounded(lua_State *L) {
+    check_not_rounded(L, 1, check_dtype(L, 2));
+    return 0;
+}
+
 static int core_keeps_integers(lua_State *L) {
     lua_settop(L, 1);
     lua_pushboolean(L, keeps_integers(L, 1));
@@ -203,6 +209,7 @@ static int core_totable(lua_State *L) {
 
 void open_tables(lua_State *L) {
     set_guarded(L, (luaL_Reg[]){{"from_table", core_from_table},
+                                {"check_not_rounded", core_check_not_rounded},
                                 {"keeps_integers", core_keeps_integers},
                                 {"totable", core_totable},
                                 {NULL}});

@@ -106,6 +106,61 @@ static rille_node add_power(rille_graph *graph, rille_dtype dtype, const rille_n
     return whole_power(graph, rille_graph_cast(graph, operands[0], dtype), whole);
 }
 
+/* Whether the node is an integer that a real type may round. */
+static bool may_be_rounded(const rille_graph_node *node, rille_dtype dtype) {
+    if (node->kind != RILLE_NODE_NUMBER) return node->dtype == RILLE_INT64;
+    if (node->value.kind != RILLE_INTEGER) return false;
+    return rille_scalar_is_long(node->value) ||
+           (dtype == RILLE_FLOAT32 && (double)(float)node->value.re != node->value.re);
+}
+
+/* Compares the integer at `place` with a real. Rounding keeps the order, so it decides unless it
+ * makes the two equal; the real is then whole, and they are compared as integers. */
+static rille_node compare_exactly(rille_graph *graph, int kind, const rille_node *operands,
+                                  int place) {
+    const double largest = 0x1p63 - 1024; /* of the doubles that int64 holds */
+    rille_node wholes[3] = {0}, reals[3] = {0};
+    for (int k = 0; k < 2; k++) {
+        wholes[k] = rille_graph_cast(graph, operands[k], RILLE_INT64);
+        reals[k] = rille_graph_cast(graph, operands[k], RILLE_FLOAT64);
+    }
+    const rille_node limit = rille_graph_literal(graph, largest);
+    reals[place] = RILLE_APPLY(graph, minimum, reals[place], limit);
+    const rille_node is_tie = RILLE_APPLY(graph, eq, reals[0], reals[1]);
+    const rille_node by_wholes = add_operation(graph, kind, RILLE_INT64, wholes);
+    const rille_node by_reals = add_operation(graph, kind, RILLE_FLOAT64, reals);
+    return RILLE_APPLY(graph, where, is_tie, by_wholes, by_reals);
+}
+
+/* A number is compared as a real only if it is not whole or is beyond int64. There is then no tie,
+ * except with 2^63, to which the largest integers round; infinity stands in for that. */
+static rille_node add_comparison(rille_graph *graph, int kind, rille_dtype dtype,
+                                 const rille_node *operands) {
+    for (int k = 0; k < 2; k++) {
+        if (!may_be_rounded(&graph->nodes[operands[k]], dtype)) continue;
+        const rille_graph_node other = graph->nodes[operands[1 - k]];
+        if (other.kind != RILLE_NODE_NUMBER) return compare_exactly(graph, kind, operands, k);
+        if (other.value.re != 0x1p63) break;
+        rille_node apart[3] = {operands[0], operands[1]};
+        apart[1 - k] = rille_graph_literal(graph, INFINITY);
+        return add_operation(graph, kind, dtype, apart);
+    }
+    return add_operation(graph, kind, dtype, operands);
+}
+
+/* `where` computes nothing, so a number that it picks must come out as it went in. */
+static rille_node add_choice(rille_graph *graph, rille_dtype dtype, const rille_node *operands) {
+    for (int k = 1; k < 3 && dtype >= RILLE_FLOAT32; k++) {
+        const rille_graph_node *node = &graph->nodes[operands[k]];
+        if (node->kind == RILLE_NODE_NUMBER && !node->literal && rille_scalar_is_long(node->value))
+            return RILLE_GRAPH_FAIL(
+                graph,
+                "%s would round the integer %lld; keep it among integers, or add 0.0 to round it",
+                rille_dtype_name(dtype), (long long)node->value.integer);
+    }
+    return add_operation(graph, RILLE_OP_where, dtype, operands);
+}
+
 rille_node rille_graph_apply(rille_graph *graph, int kind, const rille_node *operands) {
     if (kind < 0 || kind >= RILLE_OP_COUNT) return RILLE_GRAPH_FAIL(graph, "unknown operation");
     const rille_operation *operation = &rille_operations[kind];
@@ -116,6 +171,10 @@ rille_node rille_graph_apply(rille_graph *graph, int kind, const rille_node *ope
             graph, "%s is not defined for %s; %s", operation->name, rille_dtype_name(dtype),
             dtype < RILLE_COMPLEX64 ? "convert with astype" : "take rille.real or rille.abs first");
     if (kind == RILLE_OP_power) return add_power(graph, dtype, operands);
+    if (kind == RILLE_OP_where) return add_choice(graph, dtype, operands);
+    if (operation->rule == RILLE_RULE_TEST && operation->arity == 2 &&
+        rille_dtype_kind(dtype) == RILLE_REAL)
+        return add_comparison(graph, kind, dtype, operands);
     if (kind == RILLE_OP_invert && dtype == RILLE_BOOL) kind = RILLE_OP_logical_not;
     return add_operation(graph, kind, dtype, operands);
 }

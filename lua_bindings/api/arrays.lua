@@ -175,8 +175,8 @@ function rille.logspace(first, last, count, opts) end
 ---@return rille.Array copy
 function Array:copy() end
 
---- A copy of another type. Reals become integers by truncation; they saturate, and NaN becomes 0. An imaginary part is
---- never dropped.
+--- A copy of another type. Reals become integers by truncation, NaN becomes 0, and `uint8` clips them to its range. Any
+--- other value out of range is refused. An imaginary part is never dropped.
 ---
 ---     rille.array({ 1.9, 300 }):astype "uint8" --> { 1, 255 }
 ---@param dtype rille.DType the new type

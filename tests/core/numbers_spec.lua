@@ -53,6 +53,19 @@ on_each_device("an integer that a type cannot hold", function()
     expect.equal({ 1, 2 }, bytes)
     expect.equal({ 7, 44 }, (wide & 255):astype "uint8")
   end)
+
+  it("is refused in an array of floats too", function()
+    local bytes, large = typed({ 1, 2 }, "uint8"), rille.array { 0 / 0, 3e9 }
+    expect.failure("uint8 cannot hold 256", function() bytes[{}] = rille.array { 0, 256 } end)
+    expect.failure("uint8 cannot hold -1", rille.array, rille.array { -1 }, { dtype = "uint8" })
+    expect.failure("uint8 cannot hold nan", function() bytes[{}] = large end)
+    expect.failure("int32 cannot hold 3000000000", large.astype, large, "int32")
+    expect.failure("int32 cannot hold -3000000000", large.astype, -large, "int32")
+    expect.failure("int64 cannot hold", large.astype, rille.array { 2 ^ 63 }, "int64")
+    expect.equal({ 0, 3000000000 }, large:astype "int64")
+    bytes[{}] = rille.array { -0.5, 255.5 }
+    expect.equal({ 0, 255 }, bytes)
+  end)
 end)
 
 on_each_device("an integer beyond 2^53", function()
@@ -79,10 +92,31 @@ on_each_device("an integer beyond 2^53", function()
     assert.equal(1, rille.linalg.dot({ -1, 1 }, ids))
   end)
 
+  it("is compared with floats as Lua compares them", function()
+    local wholes = { 0, 16777217, (1 << 53) + 1, -id - 1, id, math.maxinteger, math.mininteger }
+    local reals = { 0.5, 2 ^ 24, 2 ^ 53, -(2 ^ 62), id + 0.0, 2 ^ 63, -(2 ^ 63), 1 / 0, 0 / 0 }
+    for _, dtype in ipairs { "float32", "float64" } do
+      for _, real in ipairs(reals) do
+        local b = typed({ real }, dtype)
+        for _, x in ipairs(wholes) do
+          local a, y = typed({ x }, "int64"), b[1]
+          for _, pair in ipairs { { a, b }, { x, b }, { a, y } } do
+            local p, q = table.unpack(pair)
+            local found = { rille.lt(p, q)[1], rille.eq(p, q)[1], rille.le(q, p)[1] }
+            assert.same({ x < y, x == y, y <= x }, found)
+          end
+        end
+      end
+    end
+  end)
+
   it("is refused among floats, unless the type was asked for", function()
     expect.failure("would round the integer", rille.array, { id + 1, 0.5 })
     expect.failure("would round the integer", function() rille.zeros(2)[1] = id + 1 end)
     expect.failure("would round the integer", function() rille.zeros(2)[{}] = { 1, id + 1 } end)
+    expect.failure("would round the integer", function() rille.zeros(1)[{}] = rille.full(1, id) end)
+    expect.failure("would round the integer", rille.where, { true }, id + 1, 0.5)
+    expect.failure("would round the integer", rille.full_like, rille.zeros(1), id + 1)
     expect.failure("would round the integers", rille.stack, { { 0.5 }, { id + 1 } })
     expect.equal({ 1, 1 }, (rille.histogram({ id, id + (1 << 40) }, { bins = 2 })))
     expect.equal({ id + 0.0 }, typed({ id + 1 }, "float64"))

@@ -32,7 +32,7 @@ end
 ---@param dtype rille.DType
 ---@return rille.Array
 function methods.astype(a, dtype)
-  return core.convert(a, dtype or check.fail_type("dtype", "a string", dtype))
+  return core.convert(a, dtype or check.fail_type("dtype", "a string", dtype), true)
 end
 
 ---@param a rille.Array

@@ -66,8 +66,10 @@ end
 ---@return rille.Array
 function creation.full_like(model, value, opts)
   model = check.array(model)
+  opts = options.read(opts, schema)
+  if not opts.dtype and math.type(value) then core.check_not_rounded(value, model.dtype) end
   local like = { dtype = model.dtype, device = model.context }
-  return creation.full(model.shape, value, options.merge(like, options.read(opts, schema)))
+  return creation.full(model.shape, value, options.merge(like, opts))
 end
 
 for name, value in pairs { zeros = 0, ones = 1 } do
