@@ -60,6 +60,7 @@ static void add_item(lua_State *L, rille_bundle *bundle) {
     item->one_text = !is_list;
     item->text_width = get_integer(L, value - 2, "width", 0);
     item->as_uint16 = get_boolean(L, value - 2, "as_uint16");
+    item->overwrites = get_boolean(L, value - 2, "overwrites");
     item->is_column = get_boolean(L, value - 2, "is_column");
     for (int64_t k = 0; k < item->text_count; k++) {
         if (is_list) lua_rawgeti(L, value, k + 1);
@@ -114,9 +115,10 @@ static int core_write_npz(lua_State *L) {
     return 0;
 }
 
-/* (path, device, hdu or nil, chosen) gives an image or a list of columns, and the cards. */
+/* (path, device, hdu or nil, chosen, unchecked) gives an image or a list of columns, and the cards.
+ */
 static int core_read_fits(lua_State *L) {
-    lua_settop(L, 4);
+    lua_settop(L, 5);
     rille_bundle *columns = push_bundle(L);
     columns->chosen = check_chosen(L, 4);
     rille_header *header = push_header(L);
@@ -124,7 +126,8 @@ static int core_read_fits(lua_State *L) {
     const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
     rille_error err;
     check(L,
-          rille_fits_read(check_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
+          (lua_toboolean(L, 5) ? rille_fits_read_unchecked : rille_fits_read)(
+              check_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
           &err);
     if (!*image) push_items(L, columns);
     push_cards(L, header);

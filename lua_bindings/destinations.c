@@ -1,8 +1,12 @@
 /* What lua/rille/files/saving.lua needs to know of a file that a save would replace. */
 #include "bindings.h"
 #include "io/file.h"
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 static const char mark_name[] = "user.rille.origin";
 
@@ -35,9 +39,44 @@ static int core_file_start(lua_State *L) {
     return 1;
 }
 
+/* The signature lies at 0, or after a user block of 512, 1024, 2048... bytes. Else -1. */
+static int64_t find_hdf5(int file) {
+    char start[8];
+    for (int64_t at = 0; at < 1LL << 40; at = at ? 2 * at : 512) {
+        if (pread(file, start, sizeof start, at) != sizeof start) break;
+        if (memcmp(start, "\x89HDF\r\n\x1a\n", sizeof start) == 0) return at;
+    }
+    return -1;
+}
+
+/* (path) gives the size of an HDF5 file's user block, or nil for any other file. */
+static int core_hdf5_start(lua_State *L) {
+    const int file = open(check_path(L, 1), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const int64_t start = file < 0 ? -1 : find_hdf5(file);
+    if (file >= 0) close(file);
+    if (start < 0)
+        luaL_pushfail(L);
+    else
+        lua_pushinteger(L, start);
+    return 1;
+}
+
+/* (path) gives what a symbolic link holds, or nil. */
+static int core_read_link(lua_State *L) {
+    char target[PATH_MAX];
+    const ssize_t length = readlink(check_path(L, 1), target, sizeof target);
+    if (length < 0)
+        luaL_pushfail(L);
+    else
+        lua_pushlstring(L, target, length);
+    return 1;
+}
+
 void open_destinations(lua_State *L) {
     set_guarded(L, (luaL_Reg[]){{"file_state", core_file_state},
                                 {"file_start", core_file_start},
+                                {"hdf5_start", core_hdf5_start},
+                                {"read_link", core_read_link},
                                 {"mark_file", core_mark_file},
                                 {NULL}});
 }

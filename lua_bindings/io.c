@@ -1,4 +1,4 @@
-/* Array files. A header travels as a list of {key, value}. */
+/* Array files. A header travels as a list of {key, value}, each with any `record`. */
 #include "bindings.h"
 
 #define CARDS "rille.cards"
@@ -22,6 +22,7 @@ void push_cards(lua_State *L, const rille_header *header) {
         else
             push_scalar(L, card->value);
         lua_rawseti(L, -2, 2);
+        if (card->record) set_string(L, "record", card->record);
         lua_rawseti(L, -2, k + 1);
     }
 }
@@ -54,13 +55,27 @@ static void add_card(lua_State *L, rille_header *header) {
           &err);
 }
 
+/* The card is on top of the stack. */
+static void add_record(lua_State *L, rille_header *header) {
+    enum { RECORD = 80 };
+    size_t length = 0;
+    const char *record =
+        lua_getfield(L, -1, "record") == LUA_TSTRING ? lua_tolstring(L, -1, &length) : "";
+    rille_error err;
+    for (size_t at = 0; at < length; at += RECORD)
+        check(L, rille_header_add_record(header, record + at, &err), &err);
+    lua_pop(L, 1);
+}
+
 rille_header *check_header(lua_State *L, int index) {
     rille_header *header = push_header(L);
     for (lua_Integer k = 1; lua_geti(L, index, k) == LUA_TTABLE; k++) {
         lua_rawgeti(L, -1, 1);
         lua_rawgeti(L, -2, 2);
         add_card(L, header);
-        lua_pop(L, 3);
+        lua_pop(L, 2);
+        add_record(L, header);
+        lua_pop(L, 1);
     }
     return header;
 }

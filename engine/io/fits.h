@@ -70,11 +70,15 @@ bool rille_fits_needs_own_decoder(fitsfile *file);
 /* The stored numbers of such an image, as int64. */
 rille_status rille_fits_decode_tiles(fitsfile *file, rille_array *image, rille_error *err);
 
+/* The same for floats, whose pixels then come as float64, before BSCALE and BZERO. */
+bool rille_fits_has_plain_float_tiles(fitsfile *file);
+rille_status rille_fits_decode_float_tiles(fitsfile *file, rille_array *image, rille_error *err);
+
 /* The current HDU, on the CPU. What these have made is the caller's, after a failure too. */
 rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err);
 rille_status rille_fits_read_columns(fitsfile *file, rille_bundle *columns, rille_error *err);
 
-/* Every well-formed card of the current HDU. */
+/* Every card of the current HDU. */
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err);
 rille_status rille_fits_write_header(fitsfile *file, const rille_header *header, rille_error *err);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_BYTES = 8, LONGEST_KEY = 60 };
+enum { KEY_BYTES = 8, LONGEST_KEY = 60, RECORD = FLEN_CARD - 1 };
 
 rille_status rille_header_add(rille_header *header, const char *key, const char *text,
                               rille_scalar value, rille_error *err) {
@@ -21,10 +21,24 @@ rille_status rille_header_add(rille_header *header, const char *key, const char 
     return RILLE_OK;
 }
 
+rille_status rille_header_add_record(rille_header *header, const char *record, rille_error *err) {
+    if (header->count == 0) return RILLE_INVALID(err, "there is no card for the record");
+    rille_card *card = &header->cards[header->count - 1];
+    char *longer = NULL;
+    RILLE_TRY(
+        rille_name_print(&longer, err, "%s%-80.80s", card->record ? card->record : "", record));
+    free(card->record);
+    card->record = longer;
+    for (char *at = longer; *at; at++)
+        if (*at < ' ' || *at > '~') *at = '?';
+    return RILLE_OK;
+}
+
 void rille_header_clear(rille_header *header) {
     for (int64_t k = 0; k < header->count; k++) {
         free(header->cards[k].key);
         free(header->cards[k].text);
+        free(header->cards[k].record);
     }
     free(header->cards);
     *header = (rille_header){0};
@@ -96,6 +110,25 @@ static bool rewrite_for_image(char *card) {
     return true;
 }
 
+/* Whether the card carries on the text of the last one. */
+static bool continues(const char *card, const rille_header *header) {
+    const rille_card *last = header->count ? &header->cards[header->count - 1] : NULL;
+    return strncmp(card, "CONTINUE", KEY_BYTES) == 0 && last && last->text && last->record &&
+           *last->key && !is_commentary(last->key) &&
+           strchr(last->record + strlen(last->record) - RECORD, '&');
+}
+
+static rille_status read_record(fitsfile *file, int number, char *card, rille_header *header,
+                                rille_error *err) {
+    if (!continues(card, header)) {
+        const int64_t count = header->count;
+        RILLE_TRY(read_card(file, number, card, header, err));
+        if (header->count == count)
+            RILLE_TRY(rille_header_add(header, "", "", (rille_scalar){0}, err));
+    }
+    return rille_header_add_record(header, card, err);
+}
+
 rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_error *err) {
     int count = 0, status = 0;
     const bool compressed = fits_is_compressed_image(file, &status);
@@ -104,7 +137,7 @@ rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_
         char card[FLEN_CARD] = "";
         RILLE_TRY(rille_fits_check(fits_read_record(file, k, card, &status), err));
         if (!compressed || rewrite_for_image(card))
-            RILLE_TRY(read_card(file, k, card, header, err));
+            RILLE_TRY(read_record(file, k, card, header, err));
         RILLE_TRY(rille_interrupt_check(err));
     }
     fits_clear_errmsg();
@@ -117,6 +150,7 @@ static bool takes_null(fitsfile *file, const char *key) {
     if (strcmp(key, "BLANK") == 0) return fits_get_img_type(file, &type, &status) == 0 && type > 0;
     const long column = strtol(key + strlen("TNULL"), NULL, 10);
     fits_get_coltype(file, (int)column, &type, NULL, NULL, &status);
+    type = abs(type); /* it is negative for a column of variable length */
     return status == 0 && (type == TBYTE || type == TLONG || type == TLONGLONG);
 }
 
@@ -162,18 +196,19 @@ static int digits_of(rille_scalar value) {
     return value.kind != RILLE_COMPLEX && strtod(text, NULL) == value.re ? -15 : -17;
 }
 
-static int write_value(fitsfile *file, const char *key, const rille_card *card, int *status) {
+static int write_value(fitsfile *file, const char *key, const rille_card *card, const char *comment,
+                       int *status) {
     const int digits = digits_of(card->value);
     if (strcmp(key, "COMMENT") == 0) return fits_write_comment(file, card->text, status);
     if (strcmp(key, "HISTORY") == 0) return fits_write_history(file, card->text, status);
-    if (card->text) return fits_update_key_longstr(file, key, card->text, NULL, status);
+    if (card->text) return fits_update_key_longstr(file, key, card->text, comment, status);
     double pair[] = {card->value.re, card->value.im};
     switch (card->value.kind) {
     case RILLE_BOOLEAN:
-        return fits_update_key_log(file, key, (int)card->value.integer, NULL, status);
-    case RILLE_INTEGER: return fits_update_key_lng(file, key, card->value.integer, NULL, status);
-    case RILLE_REAL: return fits_update_key_dbl(file, key, card->value.re, digits, NULL, status);
-    default: return fits_update_key_dblcmp(file, key, pair, digits, NULL, status);
+        return fits_update_key_log(file, key, (int)card->value.integer, comment, status);
+    case RILLE_INTEGER: return fits_update_key_lng(file, key, card->value.integer, comment, status);
+    case RILLE_REAL: return fits_update_key_dbl(file, key, card->value.re, digits, comment, status);
+    default: return fits_update_key_dblcmp(file, key, pair, digits, comment, status);
     }
 }
 
@@ -190,15 +225,78 @@ static bool fits_on_card(const char *key, const rille_card *card) {
     return strlen("HIERARCH  = ") + strlen(key) + length < FLEN_CARD;
 }
 
-static rille_status write_card(fitsfile *file, const rille_card *card, rille_error *err) {
-    char key[LONGEST_KEY + 1] = "";
+static bool has_value(const rille_card *card, const rille_card *other) {
+    if (card->text || other->text)
+        return card->text && other->text && strcmp(card->text, other->text) == 0;
+    return card->value.kind == other->value.kind && card->value.integer == other->value.integer &&
+           card->value.re == other->value.re && card->value.im == other->value.im;
+}
+
+/* Writes a card as it was read, and sets whether that gives it the value that it has now. If not,
+ * it is taken out again, and gives only its comment. */
+static rille_status write_record(fitsfile *file, const rille_card *card, bool *is_done,
+                                 char *comment, rille_error *err) {
+    __attribute__((cleanup(rille_header_clear))) rille_header written = {0};
+    char record[FLEN_CARD], value[FLEN_CARD];
+    int before = 0, count = 0, status = 0;
+    fits_get_hdrspace(file, &before, NULL, &status);
+    for (const char *rest = card->record; *rest; rest += strlen(record), count++) {
+        snprintf(record, sizeof record, "%.80s", rest);
+        fits_write_record(file, record, &status);
+        if (count > 0) memcpy(record, "MORE    =", KEY_BYTES + 1); /* so that it parses as a card */
+        if (!*comment) fits_parse_value(record, value, comment, &(int){0});
+    }
+    RILLE_TRY(rille_fits_check(status, err));
+    snprintf(record, sizeof record, "%.80s", card->record);
+    RILLE_TRY(read_card(file, before + 1, record, &written, err));
+    *is_done = written.count == 1 && has_value(card, written.cards);
+    for (; !*is_done && count > 0; count--) fits_delete_record(file, before + count, &status);
+    return rille_fits_check(status, err);
+}
+
+/* A card without a key or without a value. One whose key FITS forbids is kept as a comment. */
+static rille_status write_bare_record(fitsfile *file, const char *given, rille_error *err) {
+    char record[FLEN_CARD], key[KEY_BYTES + 1];
     int status = 0;
+    snprintf(record, sizeof record, "%.80s", given);
+    snprintf(key, sizeof key, "%.8s", given);
+    const int kind = fits_get_keyclass(record);
+    if (kind <= TYP_DIM_KEY || kind == TYP_CKSUM_KEY) return RILLE_OK;
+    if (fits_test_keyword(key, &(int){0}) != 0)
+        return rille_fits_check(fits_write_comment(file, record, &status), err);
+    return rille_fits_check(fits_write_record(file, record, &status), err);
+}
+
+/* The writer has named the column itself. The old card's comment often describes it. */
+static rille_status describe_column(fitsfile *file, const char *key, const rille_card *card,
+                                    rille_error *err) {
+    char record[FLEN_CARD], value[FLEN_CARD], comment[FLEN_CARD];
+    int status = 0;
+    snprintf(record, sizeof record, "%.80s", card->record);
+    const rille_fits_word name = rille_fits_text(file, key, 0);
+    if (!*name.text || strcmp(name.text, card->text) != 0 ||
+        fits_parse_value(record, value, comment, &(int){0}) != 0)
+        return RILLE_OK;
+    return rille_fits_check(fits_modify_comment(file, key, comment, &status), err);
+}
+
+static rille_status write_card(fitsfile *file, const rille_card *card, rille_error *err) {
+    char key[LONGEST_KEY + 1] = "", comment[FLEN_CARD] = "";
+    int status = 0;
+    bool is_done = false;
+    if (!*card->key && card->record) return write_bare_record(file, card->record, err);
     RILLE_TRY(check_card(card, key, err));
-    if (describes_storage(file, key, card)) return RILLE_OK;
+    if (describes_storage(file, key, card))
+        return card->record && card->text && strncmp(key, "TTYPE", strlen("TTYPE")) == 0
+                   ? describe_column(file, key, card, err)
+                   : RILLE_OK;
+    if (card->record && !is_commentary(key))
+        RILLE_TRY(write_record(file, card, &is_done, comment, err));
+    if (is_done) return RILLE_OK;
     if (!fits_on_card(key, card))
         return RILLE_INVALID(
             err, "it and its value do not fit on one card; use a key of up to 8 letters");
-    return rille_fits_check(write_value(file, key, card, &status), err);
+    return rille_fits_check(write_value(file, key, card, *comment ? comment : NULL, &status), err);
 }
 
 rille_status rille_fits_write_header(fitsfile *file, const rille_header *header, rille_error *err) {

@@ -119,6 +119,19 @@ static rille_status read_integers(fitsfile *file, int bitpix, rille_array *image
     return obstacle ? RILLE_INVALID(err, "%s", obstacle) : RILLE_OK;
 }
 
+static rille_status read_float_tiles(fitsfile *file, rille_shape shape, rille_dtype dtype,
+                                     rille_array **image, rille_error *err) {
+    RILLE_OWNED rille_array *wide = NULL;
+    RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, shape, &wide, err));
+    RILLE_TRY(rille_fits_decode_float_tiles(file, wide, err));
+    const double scale = rille_fits_number(file, "BSCALE", 0, 1),
+                 zero = rille_fits_number(file, "BZERO", 0, 0);
+    double *pixels = (double *)wide->data;
+    for (int64_t k = 0; (scale != 1 || zero != 0) && k < wide->size; k++)
+        pixels[k] = pixels[k] * scale + zero;
+    return rille_array_fetch(wide, dtype, image, err);
+}
+
 rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_error *err) {
     rille_shape shape = {0};
     int bitpix;
@@ -129,6 +142,8 @@ rille_status rille_fits_read_image(fitsfile *file, rille_array **image, rille_er
         bitpix > 0 && rille_fits_may_be_large(bitpix, rille_fits_number(file, "BSCALE", 0, 1),
                                               rille_fits_number(file, "BZERO", 0, 0));
     const rille_dtype dtype = choose_dtype(file, bitpix);
+    if (rille_fits_has_plain_float_tiles(file))
+        return read_float_tiles(file, shape, dtype, image, err);
     if (!may_be_large && !rille_fits_needs_own_decoder(file)) {
         RILLE_TRY(rille_array_create_host(dtype, shape, image, err));
         return read_pixels(file, bitpix, *image, err);

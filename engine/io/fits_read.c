@@ -64,29 +64,38 @@ static rille_status check_sum(fitsfile *file, rille_error *err) {
     if (end == stated.text || *end || fits_get_chksum(file, &data, &whole, &(int){0}) != 0 ||
         data == expected)
         return RILLE_OK;
-    return RILLE_INVALID(err, "it is damaged: its data do not add up to its DATASUM. If they were "
-                              "changed on purpose, renew that, as with astropy's fitscheck -w -f");
+    return RILLE_INVALID(err, "its data do not add up to its DATASUM: it is damaged, or a program "
+                              "such as astropy changed them and kept the old sum. If so, give "
+                              "checksum = false");
 }
 
-static rille_status read_file(const char *path, int hdu, rille_context *context,
+static rille_status read_file(const char *path, int hdu, bool checks_sum, rille_context *context,
                               rille_array **image, rille_bundle *columns, rille_header *header,
                               rille_error *err) {
     RILLE_C_LOCALE;
     RILLE_FITS_CLOSED fitsfile *file = NULL;
     RILLE_OWNED rille_array *pixels = NULL;
+    *image = NULL;
     RILLE_TRY(rille_fits_open(path, &file, err));
     RILLE_TRY(move_to(file, hdu, err));
     RILLE_TRY(holds_table(file) ? rille_fits_read_columns(file, columns, err)
                                 : rille_fits_read_image(file, &pixels, err));
-    RILLE_TRY(check_sum(file, err));
+    if (checks_sum) RILLE_TRY(check_sum(file, err));
     if (header) RILLE_TRY(rille_fits_read_header(file, header, err));
     return pixels ? rille_array_to(pixels, context, image, err) : RILLE_OK;
 }
 
 rille_status rille_fits_read(const char *path, int hdu, rille_context *context, rille_array **image,
                              rille_bundle *columns, rille_header *header, rille_error *err) {
-    *image = NULL;
-    return rille_error_about(path, read_file(path, hdu, context, image, columns, header, err), err);
+    return rille_error_about(path, read_file(path, hdu, true, context, image, columns, header, err),
+                             err);
+}
+
+rille_status rille_fits_read_unchecked(const char *path, int hdu, rille_context *context,
+                                       rille_array **image, rille_bundle *columns,
+                                       rille_header *header, rille_error *err) {
+    return rille_error_about(
+        path, read_file(path, hdu, false, context, image, columns, header, err), err);
 }
 
 static rille_status read_headers(const char *path, int most, rille_header *cards,

@@ -157,12 +157,15 @@ static rille_status read_stored(stored source, rille_bundle *into, rille_error *
     if (H5Tget_class(type) == H5T_COMPOUND && !is_attribute && !source.column &&
         !find_parts(&source))
         return read_columns(&source, into, err);
-    if (!rille_bundle_wants(into, source.name))
-        return rille_bundle_omit(into, source.name, "", err);
     source.shape.rank = H5Sget_simple_extent_dims(space, lengths, NULL);
     RILLE_TRY(rille_hdf5_check(source.shape.rank, err));
     if (source.column)
         source.shape.rank += inner_shape(source.column_type, lengths + source.shape.rank);
+    if (!rille_bundle_wants(into, source.name)) {
+        const bool is_flattened = H5Tget_class(type) == H5T_STRING && source.shape.rank > 1;
+        return rille_bundle_omit(into, source.name,
+                                 is_flattened ? "it is text of several axes" : "", err);
+    }
     for (int axis = 0; axis < source.shape.rank && axis < RILLE_MAX_RANK; axis++)
         source.shape.length[axis] = (int64_t)lengths[axis];
     if (H5Sget_simple_extent_type(space) == H5S_NULL) source.shape = RILLE_SHAPE(0);

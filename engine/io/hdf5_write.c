@@ -2,6 +2,7 @@
 #include "expr/copy.h"
 #include "io/draft.h"
 #include "io/hdf5_change.h"
+#include "io/hdf5_succession.h"
 #include "io/replay.h"
 #include <fcntl.h>
 #include <libgen.h>
@@ -85,9 +86,11 @@ static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_
     H5I_type_t old;
     RILLE_TRY(find_kind(file, name, &old, err));
     if (old == H5I_GROUP) return RILLE_INVALID(err, "a group has that name; choose another");
-    if (old == H5I_DATASET) RILLE_TRY(rille_hdf5_check(H5Ldelete(file, name, H5P_DEFAULT), err));
-    RILLE_HDF5_CLOSED const hid_t id =
-        H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
+    RILLE_HDF5_CLOSED hid_t id = H5I_INVALID_HID;
+    if (old == H5I_DATASET)
+        RILLE_TRY(rille_hdf5_succeed(file, name, type, space, linking, &id, err));
+    else
+        id = H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(id, err));
     return rille_hdf5_transfer(id, type, (void *)elements, true, err);
 }
@@ -191,6 +194,11 @@ static rille_status write_content(hid_t file, const void *user, rille_error *err
     }
     if (old != H5I_BADID)
         RILLE_TRY(rille_hdf5_check(H5Ldelete(file, given->group, H5P_DEFAULT), err));
+    for (int64_t k = 0; k < given->datasets->count; k++) {
+        const rille_item *item = &given->datasets->items[k];
+        if (!item->overwrites && !item->is_column)
+            RILLE_TRY(rille_hdf5_check_encoding(file, item->name, given->attributes, err));
+    }
     RILLE_TRY(write_datasets(file, given->datasets, err));
     for (int64_t k = 0; k < given->attributes->count; k++)
         RILLE_TRY(write_item(file, &given->attributes->items[k], write_attribute, err));

@@ -17,6 +17,8 @@
 ---@class rille.LoadOptions: rille.FileOptions
 ---@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
 ---@field columns? string[] FITS: the columns of a table to read (default all)
+---@field checksum? boolean FITS: whether to refuse data that do not match their DATASUM (default true)
+---@field raw_nulls? boolean FITS: whether nulls among integers of 2^53 or more are plain values (default false: only FITS saves them)
 ---@field members? string[] .npz and HDF5: the arrays, datasets or groups to read (default all)
 ---@field skip? integer CSV: lines to pass over at the start (default 0)
 ---@field comments? boolean CSV: whether a line that starts with # is one (default yes, unless it looks like a row)

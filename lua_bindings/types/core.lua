@@ -65,7 +65,8 @@
 ---@field concatenate fun(arrays: rille.Array[], axis: integer): rille.Array
 ---@field promote fun(a: string, b: string): rille.DType
 ---@field from_table fun(values: any, dtype?: string, device?: rille.Device, is_beside_integers?: boolean): rille.Array
----@field convert fun(a: rille.Array, dtype?: string): rille.Array
+---@field check_not_rounded fun(value: any, dtype: string) refuses an integer of 2^53 or more for floats
+---@field convert fun(a: rille.Array, dtype?: string, is_cast?: boolean): rille.Array
 ---@field keeps_integers fun(value: any): boolean
 ---@field totable fun(a: rille.Array): any
 ---@field get fun(a: rille.Array, key: any, unused: nil, base?: integer): any
@@ -101,8 +102,10 @@
 ---@field host fun(): string, string
 ---@field read_npy fun(path: string, device?: rille.Device): rille.Array
 ---@field write_npy fun(path: string, a: rille.Array)
----@field read_fits fun(path: string, device?: rille.Device, hdu?: integer, chosen?: string[]): any, table[] an image or columns, and cards
+---@field read_fits fun(path: string, device?: rille.Device, hdu?: integer, chosen?: string[], unchecked?: boolean): any, table[] an image or columns, and cards
 ---@field write_fits fun(path: string, a: rille.Array, cards: table[])
+---@field hdf5_start fun(path: string): integer? the size of the user block, if it is an HDF5 file
+---@field read_link fun(path: string): string?
 ---@field file_state fun(path: string): string?, string? size and time of change, and any mark
 ---@field file_start fun(path: string): string
 ---@field mark_file fun(path: string, mark: string)

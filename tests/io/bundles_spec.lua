@@ -3,6 +3,7 @@ local files = require "support.files"
 local fits = require "support.fits"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local function every_type()
   local columns = {}
@@ -102,7 +103,7 @@ describe("FITS tables", function()
     expect.failure(
       "column 'b' has 1 rows, but 'a' has 2",
       rille.save,
-      path,
+      files.scratch "uneven.fits",
       { a = { 1, 2 }, b = { 1 } }
     )
   end)
@@ -127,8 +128,20 @@ describe("FITS tables", function()
       { "TTYPE2", "count", "TFORM2", "K", "TNULL2", -1 },
     }, fits.pack("i8", { id, 7, -1, -1 }))
     local primary = fits.hdu({ { "SIMPLE", true, "BITPIX", 8, "NAXIS", 0 } }, "")
-    local columns = rille.load(files.write("ids.fits", primary .. table_hdu))
+    local path, columns = files.write("ids.fits", primary .. table_hdu), nil
+    local heard = warnings(function() columns = rille.load(path) end)
+    assert.matches("the column id has 1 null", heard)
     assert.same({ id, -1 }, columns.id:totable())
     expect.equal({ 7, 0 / 0 }, columns.count)
+    for _, ending in ipairs { "csv", "npz", "h5" } do
+      local other = files.scratch("nulls." .. ending)
+      expect.failure("id' has nulls", rille.save, other, columns)
+      rille.save(other, (rille.load(path, { raw_nulls = true })))
+    end
+    expect.failure("has nulls", rille.save, files.scratch "nulls.npy", columns.id)
+    rille.save(files.scratch "nulls.fits", columns)
+    assert.equal(-1, select(2, rille.load(files.scratch "nulls.fits", { raw_nulls = true })).TNULL1)
+    columns.id[2] = 0
+    rille.save(files.scratch "nulls.npy", columns.id)
   end)
 end)

@@ -89,8 +89,8 @@ describe("FITS", function()
       names[k] = "n" .. k
     end
     local columns = { a = rille.arange(2 * count):reshape { -1, 2 }, name = names }
-    rille.save(files.scratch "a.fits", columns)
-    local back = rille.load(files.scratch "a.fits")
+    rille.save(files.scratch "rows.fits", columns)
+    local back = rille.load(files.scratch "rows.fits")
     assert.same({ true, names }, { rille.eq(columns.a, back.a):all(), back.name })
   end)
 end)

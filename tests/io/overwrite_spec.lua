@@ -57,27 +57,119 @@ describe("a save over a file", function()
     needs_overwrite("history", path, 1)
   end)
 
-  it("lets a script run again over all that it added", function()
-    local arrays, gains = fresh "h5", fresh "h5"
-    local script = files.write(
-      "again.lua",
-      ([[local arrays, gains = %q, %q
-      rille.save(arrays, { a = { 1 } })
-      rille.save(arrays, { 2 }, { dataset = "b" })
-      local solution = rille.gains.solution(rille.radio.simulate { antennas = 2 }, 2)
-      io.write(solution:save(gains), solution:save(gains, { set = "more" }))]]):format(
-        arrays,
-        gains
-      )
-    )
-    local run = files.program .. " --device cpu " .. files.quote(script)
-    assert.equal("sol000more", (files.run(run)))
-    if not select(2, require("rille.core").file_state(arrays)) then
-      return pending "needs a file system with extended attributes"
+  it("guards cards and attributes whoever wrote them, but not Rille's columns", function()
+    local path = fresh "fits"
+    rille.save(path, { ra = { 1 }, dec = { 2 } })
+    rille.save(path, { snr = { 3 } }, { header = { TUCD1 = "stat.snr" } })
+    needs_overwrite("(TUCD1)", path, { snr = { 4 } })
+    for _ = 1, 2 do
+      rille.save(path, { b = { 1 } }, { header = { TTYPE2 = "b", TUNIT2 = "Jy" } })
     end
-    assert.equal("sol000more", (files.run(run)))
-    rille.save(arrays, { 3 }, { dataset = "of_someone_else" })
-    assert.matches("of_someone_else, which this save would destroy", (files.run(run)))
+    rille.save(path, { 1 }, { header = { COMMENT = "cloudy" } })
+    needs_overwrite("a comment", path, { 2 })
+    path = fresh "h5"
+    rille.save(path, { a = { 1 } }, { attributes = { seed = 7 } })
+    needs_overwrite("the attributes seed", path, { a = { 1 }, b = { 2 } })
+  end)
+
+  it("goes on guarding another program's columns after it has saved them back", function()
+    local cards = { "TFIELDS", 1, "TTYPE1", "n", "TFORM1", "B" }
+    local path = files.write("theirs.fits", fits.empty_primary .. fits.binary(1, 1, cards, "a"))
+    rille.save(path, (rille.load(path)))
+    needs_overwrite("the columns n", path, { other = { 1 } })
+  end)
+
+  it("lets one sky image replace another, but not bare pixels", function()
+    local path, opts = fresh "fits", { size = 16, pixel = "1arcmin" }
+    local vis = rille.radio.simulate { antennas = 4, centre = { ra = 1, dec = 0.5 } }
+    rille.imaging.snapshot(vis, opts):save(path)
+    rille.imaging.snapshot(rille.radio.simulate { antennas = 4 }, opts):save(path)
+    needs_overwrite("BUNIT", path, (rille.load(path)))
+    local image = rille.imaging.snapshot(vis, opts)
+    image:save(path, { header = { OBJECT = "M31" } })
+    expect.failure("(OBJECT)", image.save, image, path)
+  end)
+
+  it("needs overwrite for a container of another format, whatever its name", function()
+    for format, message in pairs { hdf5 = "HDF5 data", npz = "zip archive", fits = "FITS data" } do
+      local path = fresh "dat"
+      rille.save(path, { a = { 1 }, b = { 2 } }, { format = format })
+      needs_overwrite(message, path, { a = { 1 } })
+    end
+    needs_overwrite("SQLite", files.write("store.npy", "SQLite format 3\0 and pages"), { 1 })
+  end)
+
+  it("is refused through a link to a name of another format", function()
+    local target, link = fresh "h5", fresh "csv"
+    files.run(("ln -s %s %s"):format(files.quote(target), files.quote(link)))
+    expect.failure("is a link", rille.save, link, { 1 }, { overwrite = true })
+    assert.is_nil((io.open(target)))
+  end)
+
+  it("needs overwrite for a texture of several blocks", function()
+    local path = fresh "tex"
+    local grains = rille.crystal.texture { euler = { 10, 20, 30 }, unit = "degrees" }
+    grains:save(path)
+    grains:save(path)
+    path = files.write("blocks.tex", files.read(path):rep(2))
+    expect.failure("2 blocks", grains.save, grains, path)
+    grains:save(path, { overwrite = true })
+    assert.equal(1, rille.crystal.read_texture(path).blocks)
+  end)
+
+  it("refuses a dataset that is given under two spellings", function()
+    local content = { ["cat/flux"] = { 1 }, cat = { flux = { 2 } } }
+    expect.failure("/cat/flux is given twice", rille.save, fresh "h5", content)
+  end)
+end)
+
+describe("a script that is run again", function()
+  --- Gives a function that runs the code with the variables `path` and `name`.
+  local function script(path, code)
+    local head = ("local path, name = %q, os.getenv 'NAME' "):format(path)
+    local file = files.write(("again%d.lua"):format(count), head .. code)
+    return function(name)
+      local line = ("NAME=%s %s --device cpu %s"):format(name, files.program, files.quote(file))
+      return (files.run(line))
+    end
+  end
+
+  local function has_mark(path) return select(2, require("rille.core").file_state(path)) end
+
+  it("replaces the datasets that it writes again, and keeps all others", function()
+    local path = fresh "h5"
+    local run = script(path, [[rille.save(path, { [name] = { 1 } })
+      rille.save(path, { #name }, { dataset = "added" })]])
+    assert.equal("", run "a")
+    if not has_mark(path) then return pending "needs a file system with extended attributes" end
+    assert.equal("", run "a")
+    rille.save(path, { 3 }, { dataset = "theirs" })
+    assert.equal("", run "bb")
+    local back = rille.load(path)
+    assert.same({ 1, 1, 2, 3 }, { back.a[1], back.bb[1], back.added[1], back.theirs[1] })
+  end)
+
+  it("replaces the sets that it writes again, and keeps all others", function()
+    local path = fresh "h5"
+    local run = script(path, [[local vis = rille.radio.simulate { antennas = 2 }
+      local solution = rille.gains.solution(vis, 1 + #name)
+      warn "@off"
+      io.write(solution:save(path), solution:save(path, { set = name }), solution:save(path))]])
+    assert.equal("sol000asol001", run "a")
+    if not has_mark(path) then return pending "needs a file system with extended attributes" end
+    assert.equal("sol000asol001", run "a")
+    assert.equal("sol000bbsol001", run "bb")
+    local back = rille.load(path)
+    for set, gain in pairs { sol000 = 3, a = 2, bb = 3, sol001 = 3 } do
+      assert.equal(gain, back[set .. "/amplitude000/val"]:max())
+    end
+  end)
+
+  it("is refused where a .npz file has other members", function()
+    local path = fresh "npz"
+    local run = script(path, "rille.save(path, { [name] = { 1 } })")
+    assert.equal("", run "a" .. run "a")
+    assert.matches("holds a, which this save would destroy", run "b")
   end)
 end)
 

@@ -179,6 +179,81 @@ def test_damage_is_found_by_the_checksum(refusal):
     assert "DATASUM" in refusal('rille.load "in.fits"')
 
 
+def test_a_stale_checksum_has_a_cure(rille, refusal):
+    fits.writeto("first.fits", np.ones(9), checksum=True)
+    values, header = fits.getdata("first.fits", header=True)
+    fits.writeto("in.fits", values * 2, header)
+    assert "checksum = false" in refusal('rille.load "in.fits"')
+    assert float(rille('print(rille.load("in.fits", { checksum = false }):sum())')) == 18
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("level, method", [(0, -1), (16, -1), (16, 1), (16, 2)])
+def test_floats_in_tiles_that_are_not_compressed(rille, dtype, level, method):
+    values = np.random.default_rng(1).normal(size=(230, 130)).astype(dtype)
+    values[0, :2], values[200:] = (np.nan, 0), 7  # a flat tile cannot be quantised
+    options = dict(quantize_level=level, quantize_method=method, dither_seed=9999)
+    hdu = fits.CompImageHDU(values, compression_type="NOCOMPRESS", tile_shape=(100, 110), **options)
+    hdu.writeto("in.fits")
+    np.testing.assert_allclose(loaded(rille), fits.getdata("in.fits"), rtol=1e-6, atol=1e-7)
+
+
+def remarkable_header():
+    header = fits.Header([("EXPTIME", 30.0, "[min] exposure"), ("", "cloud after 02:00")])
+    for card in [("FILTER", "R"), ("FILTER", "V", "second"), ("AIRMASS", None, "unknown")]:
+        header.append(card, end=True)
+    header.append(("LONG", "word " * 40 + "end", "goes on"), end=True)
+    header.append(("HIERARCH ESO DET GAIN", 1.5, "[e/adu]"), end=True)
+    return header
+
+
+def cards_from(key, path, hdu=0):
+    header = fits.getheader(path, hdu)
+    return [tuple(card) for card in header.cards[header.index(key) :]]
+
+
+def test_a_loaded_header_is_saved_with_all_its_cards(rille):
+    fits.writeto("in.fits", np.ones(2), remarkable_header())
+    rille(COPY)
+    assert cards_from("EXPTIME", "out.fits") == cards_from("EXPTIME", "in.fits")
+    rille("""local image, header = rille.load "out.fits"
+    header.EXPTIME, header.FILTER, header.AIRMASS, header.LONG = 45, nil, 1.5, "short"
+    header["ESO DET GAIN"] = 2.5
+    rille.save("changed.fits", image, { header = header })""")
+    changed = cards_from("EXPTIME", "changed.fits")
+    assert changed[:3] == [
+        ("EXPTIME", 45, "[min] exposure"),
+        ("", "cloud after 02:00", ""),
+        ("AIRMASS", 1.5, "unknown"),
+    ]
+    assert changed[3:] == [("LONG", "short", "goes on"), ("ESO DET GAIN", 2.5, "[e/adu]")]
+
+
+def test_a_copy_of_the_header_does_not_replace_its_file(refusal):
+    fits.writeto("in.fits", np.ones(2), remarkable_header())
+    message = refusal("""local image, header = rille.load "in.fits"
+    local copy = {}
+    for key, value in pairs(header) do copy[key] = value end
+    rille.save("in.fits", image, { header = copy })""")
+    assert "the comment of EXPTIME" in message and "cloud after" in message
+
+
+def test_columns_of_variable_length_and_their_comments_are_saved_back(rille, refusal):
+    rows = [np.arange(k % 4, dtype=float) + k for k in range(9000)]
+    ragged = fits.Column("v", "PD()", unit="Jy", array=rows)
+    cards = dict(TTYPE1=("v", "the samples"), TUNIT1=("Jy", "per beam"))
+    write_table(ragged, fits.Column("id", "J", unit="ct", array=range(9000)), **cards)
+    rille("""local columns, header = rille.load "in.fits"
+    rille.save("in.fits", columns, { header = header, columns = { "id", "v" } })""")
+    with fits.open("in.fits") as file:
+        file.verify("exception")
+        table, header = file[1].data, file[1].header
+        assert [row.tolist() for row in table["v"]] == [row.tolist() for row in rows]
+        assert (table.names, table.columns.units) == (["id", "v"], ["ct", "Jy"])
+        assert (header.comments["TTYPE2"], header.comments["TUNIT2"]) == ("the samples", "per beam")
+    assert "add up" in refusal('rille.save("out.fits", { v = { 1, 2 }, ["v.lengths"] = { 1, 2 } })')
+
+
 def test_a_file_with_more_is_not_saved_over(rille, refusal):
     in_place = COPY.replace("out.fits", "in.fits")
     image = fits.PrimaryHDU(np.ones(3), fits.Header({"OBJECT": "M1", "HISTORY": "flat-fielded"}))

@@ -79,3 +79,48 @@ def test_a_file_that_h5py_is_writing_is_left_alone(refusal):
         assert "locked" in refusal('rille.save("in.h5", { 1 }, { dataset = "y" })')
     with h5py.File("in.h5") as file:
         assert list(file) == ["x"]
+
+
+def test_a_replaced_dataset_keeps_its_attributes_and_can_still_grow(rille):
+    attributes = {"unit": "µJy", "fixed": np.bytes_("ab"), "steps": np.int16([1, 2]), "note": "old"}
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("x", data=np.ones((2, 3)), maxshape=(None, 3), compression="gzip")
+        file["x"].attrs.update(attributes)
+    rille('rille.save("in.h5", rille.zeros { 4, 2 }, { dataset = "x", attributes = { note = "new" } })')
+    with h5py.File("in.h5") as file:
+        x = file["x"]
+        assert (list(file), x.shape, x.maxshape, x.compression) == (["x"], (4, 2), (None, 2), "gzip")
+        np.testing.assert_equal(dict(x.attrs), attributes | {"note": "new"})
+        assert x.attrs["steps"].dtype == np.int16
+
+
+def test_an_attribute_of_encoding_is_given_again_or_dropped(rille, refusal):
+    with h5py.File("in.h5", "w") as file:
+        file["g/x"] = np.int16([1, 2])
+        file["g/x"].attrs.update(scale_factor=0.5, unit="K")
+    save = 'rille.save("in.h5", { 3 }, { dataset = "g/x", %s })'
+    assert "scale_factor" in refusal(save % "")
+    for option, expected in [
+        ("attributes = { scale_factor = 2.0 }", {"scale_factor": 2, "unit": "K"}),
+        ("overwrite = true", {"unit": "K"}),
+    ]:
+        rille(save % option)
+        with h5py.File("in.h5") as file:
+            assert dict(file["g/x"].attrs) == expected
+
+
+def test_a_user_block_and_the_shape_of_text_are_not_saved_over(refusal):
+    with h5py.File("block.h5", "w", userblock_size=32768) as file:
+        file["a"] = [1.0]
+    with h5py.File("text.h5", "w") as file:
+        file["a"] = np.array([[b"a", b"b"], [b"c", b"d"]])
+    for name, loss in [("block.h5", "user block"), ("text.h5", "several axes")]:
+        assert loss in refusal(f'rille.save("{name}", (rille.load "{name}"))')
+
+
+def test_an_attribute_named_like_a_path_does_not_stop_a_load(rille):
+    with h5py.File("in.h5", "w") as file:
+        file["x"] = [1]
+        file["x"].attrs["u"], file.attrs["/x"], file.attrs["/y"] = 1, "note", "kept"
+    printed = rille('local _, about = rille.load "in.h5" print(about["/x"].u, about["/y"])')
+    assert printed.split() == ["1", "kept"]

@@ -16,6 +16,10 @@ typedef struct {
     char *key;
     char *text; /* NULL where the card holds `value` */
     rille_scalar value;
+    /* Unless NULL, the card as a file had it, with its comment: 80 bytes, and 80 more for each
+     * CONTINUE. It is written back so, with any new value put in. A card that a reader finds
+     * without a value, or without a key, has this and the key "". */
+    char *record;
 } rille_card;
 
 /* Starts zeroed; drop its content with rille_header_clear. COMMENT and HISTORY may repeat. */
@@ -27,6 +31,9 @@ typedef struct {
 /* Copies the key and the text. */
 RILLE_API rille_status rille_header_add(rille_header *header, const char *key, const char *text,
                                         rille_scalar value, rille_error *err);
+/* Adds up to 80 bytes, padded with blanks, to the record of the last card. */
+RILLE_API rille_status rille_header_add_record(rille_header *header, const char *record,
+                                               rille_error *err);
 RILLE_API void rille_header_clear(rille_header *header);
 
 /* Something with a name: a column, a dataset or an attribute. It is an array, or else text. */
@@ -39,6 +46,9 @@ typedef struct {
     bool is_column; /* for HDF5: it and its neighbours of one folder make a dataset of records */
     bool one_text;  /* a lone text, and not a list of one */
     bool as_uint16; /* for HDF5: a dataset of integers, which must fit, is stored in that type */
+    /* For HDF5: a dataset may replace one whose attributes say how its values are encoded, such as
+     * scale_factor. Those attributes go. Otherwise each must be written again. */
+    bool overwrites;
     /* Unless NULL, a reader has left the member out, and the item has only its name. This says why
      * no array can hold it, or is "" for one that was not chosen or that has no values of its own.
      */
@@ -81,11 +91,16 @@ RILLE_API rille_status rille_npz_write(const char *path, const rille_bundle *arr
 RILLE_API rille_status rille_fits_read(const char *path, int hdu, rille_context *context,
                                        rille_array **image, rille_bundle *columns,
                                        rille_header *header, rille_error *err);
+/* The same, but data that do not match their DATASUM are read too. */
+RILLE_API rille_status rille_fits_read_unchecked(const char *path, int hdu, rille_context *context,
+                                                 rille_array **image, rille_bundle *columns,
+                                                 rille_header *header, rille_error *err);
 /* The cards of up to `most` HDUs, with a card END after those of each. No data are read. */
 RILLE_API rille_status rille_fits_read_headers(const char *path, int most, rille_header *cards,
                                                rille_error *err);
 /* Cards that describe how other data were stored (BITPIX, BSCALE, checksums and the like) are left
- * out. BLANK and TNULLn are kept for integers. Column n is the nth of those that are written. */
+ * out. BLANK and TNULLn are kept for integers. Column n is the nth of those that are written.
+ * "NAME" and then "NAME.lengths" are written as one column of variable length. */
 RILLE_API rille_status rille_fits_write(const char *path, const rille_array *array,
                                         const rille_header *header, rille_error *err);
 RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bundle *columns,
@@ -105,7 +120,8 @@ RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, ril
 RILLE_API rille_status rille_hdf5_has(const char *path, const char *inside, bool *has,
                                       rille_error *err);
 /* With `keep`, the other content of an existing file stays: the file is changed in place, under
- * HDF5's lock, and is as it was after a failure. */
+ * HDF5's lock, and is as it was after a failure. A dataset that is replaced passes on its other
+ * attributes, its chunks and the lengths to which it may grow. */
 RILLE_API rille_status rille_hdf5_write(const char *path, const rille_bundle *datasets,
                                         const rille_bundle *attributes, bool keep,
                                         rille_error *err);

@@ -249,6 +249,18 @@ end
 ---@return rille.Array
 function Texture:matrices() return rotations.matrices(self.quaternions) end
 
+--- What an old file holds beyond the one block that a save writes.
+---@param path string
+---@return string?
+local function further_blocks(path)
+  local is_whole, _, blocks, _, surplus =
+    pcall(core.read_texture, path, "vpsc", { in_degrees = true })
+  if is_whole and blocks > 1 then return ("%d blocks"):format(blocks) end
+  if is_whole then return surplus > 0 and "rows beyond the count of its grains" or nil end
+  local has_first = pcall(core.read_texture, path, "vpsc", { in_degrees = true, block = 1 })
+  return has_first and "further blocks" or nil
+end
+
 ---@param path string
 ---@param opts? table
 function Texture:save(path, opts)
@@ -258,7 +270,8 @@ function Texture:save(path, opts)
   end
   local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
   local rows = core.concatenate({ angles, core.reshape(self.weights, { -1, 1 }) }, 2)
-  saving.replace(path, "vpsc", overwrite, function() core.write_texture(path, rows) end)
+  local function write() core.write_texture(path, rows) end
+  saving.replace(path, "vpsc", overwrite, write, function() return further_blocks(path) end)
 end
 
 ---@param device rille.Device

@@ -54,6 +54,14 @@ end
 ---@return boolean
 function fits_columns.is_column_key(key) return parse(key) ~= nil end
 
+--- Whether a column's key says only how it was stored.
+---@param key string
+---@return boolean
+function fits_columns.is_of_storage(key)
+  local stem = parse(key)
+  return of_storage[stem] or stem == "TNULL"
+end
+
 --- The name of the column that the header has under a number, as loading gives it.
 ---@param header rille.Header
 ---@param number integer
@@ -82,6 +90,18 @@ function fits_columns.null(values, null, was_wide, zero)
   return value >= (range[1] or value) and value <= (range[2] or value) and value or nil
 end
 
+--- The same for the column that a header has under a number.
+---@param header rille.Header
+---@param number integer
+---@param values any
+---@return integer?
+function fits_columns.null_of(header, number, values)
+  local form, zero = header["TFORM" .. number], header["TZERO" .. number]
+  local was_wide = form
+    and (tostring(form):find "K" ~= nil or math.abs(tonumber(zero) or 0) > 2 ^ 52)
+  return fits_columns.null(values, header["TNULL" .. number], was_wide, zero)
+end
+
 --- What a card of one column says of the values that are now saved, or nil.
 ---@param header rille.Header
 ---@param stem string
@@ -91,12 +111,7 @@ end
 ---@return any
 local function restate(header, stem, number, value, values)
   if of_storage[stem] then return nil end
-  if stem == "TNULL" then
-    local form, zero = header["TFORM" .. number], header["TZERO" .. number]
-    local was_wide = form
-      and (tostring(form):find "K" ~= nil or math.abs(tonumber(zero) or 0) > 2 ^ 52)
-    return fits_columns.null(values, value, was_wide, zero)
-  end
+  if stem == "TNULL" then return fits_columns.null_of(header, number, values) end
   local is_real = check.is_array(values) and values.dtype:find "^[fc]"
   if stem == "TDISP" and is_real and tostring(value):find "^[IBOZL]" then return nil end
   return value
@@ -106,9 +121,9 @@ end
 --- goes if that is not saved. Where the header names none, its number is that of a saved column.
 ---@param header rille.Header with keys in capitals
 ---@param columns table[]
----@return rille.Header
+---@return rille.Header, table<string, string> and the new key of each that followed its column
 function fits_columns.renumber(header, columns)
-  local place_of, result = {}, {}
+  local place_of, result, new_keys = {}, {}, {}
   for k, column in ipairs(columns) do
     place_of[column[1]] = k
   end
@@ -128,10 +143,10 @@ function fits_columns.renumber(header, columns)
       if value ~= nil and (#moved > 8 or result[moved] ~= nil) then
         check.fail("header key '%s' cannot follow its column to become '%s'", key, moved)
       end
-      result[moved] = value
+      result[moved], new_keys[key] = value, #moved <= 8 and moved or nil
     end
   end
-  return result
+  return result, new_keys
 end
 
 return fits_columns

@@ -26,16 +26,20 @@ local function normal(path) return (("/" .. (path or "") .. "/"):gsub("/+", "/")
 local function attributes_of(path, list, start)
   local attributes = {}
   for _, item in ipairs(list) do
+    local below = normal(item[1]:match "^(.-)\n"):sub(#start + 1)
+    if below ~= "" and item[2] ~= nil then attributes[below] = attributes[below] or {} end
+  end
+  for _, item in ipairs(list) do
     local owner, name = item[1]:match "^(.-)\n(.*)$"
-    local value, below, holder = item[2], normal(owner):sub(#start + 1), attributes
-    if (item.omission or "") ~= "" then
-      warn(("%s: left out the attribute %s of %s: %s"):format(path, name, owner, item.omission))
-    elseif below ~= "" and value ~= nil then
-      holder = attributes[below] or {}
-      attributes[below] = holder
+    local value, below, omission = item[2], normal(owner):sub(#start + 1), item.omission or ""
+    local holder = below == "" and attributes or attributes[below]
+    if value ~= nil and holder[name] ~= nil then omission = "its name is the path of an object" end
+    if omission ~= "" then
+      warn(("%s: left out the attribute %s of %s: %s"):format(path, name, owner, omission))
+    elseif value ~= nil then
+      if check.is_array(value) and value.ndim == 0 then value = core.item(value) end
+      holder[name] = value
     end
-    if check.is_array(value) and value.ndim == 0 then value = core.item(value) end
-    holder[name] = value
   end
   return options.second_result(attributes)
 end
@@ -63,33 +67,46 @@ end
 --- The signature may follow a block of the user's, as in MATLAB's files.
 ---@param path string
 ---@return boolean
-function hdf5.has_signature(path) return core.file_start(path):find "\x89HDF\r\n" ~= nil end
+function hdf5.has_signature(path) return core.hdf5_start(path) ~= nil end
 
 --- The names of all that a file holds, without reading any of it: objects as "/group/data", and
---- attributes as "/group/data\nname".
+--- attributes as "/group/data\nname". Last come those that would not load as they are stored.
 ---@param path string
----@return string[], string[]
+---@return string[], string[], string[]
 function hdf5.list(path)
-  local objects, attribute_names = {}, {}
+  local objects, attribute_names, altered = {}, {}, {}
   local datasets, attributes = core.read_hdf5(path, "/", {}, {})
   for _, item in ipairs(datasets) do
     objects[#objects + 1] = item[1] ~= "" and "/" .. item[1] or nil
+    altered[#altered + 1] = item.omission ~= "" and "/" .. item[1] or nil
   end
   for k, item in ipairs(attributes) do
     attribute_names[k] = item[1]
+    altered[#altered + 1] = item.omission ~= "" and item[1] or nil
   end
-  return objects, attribute_names
+  return objects, attribute_names, altered
 end
 
---- What a file holds beyond these items. Attributes count unless Rille wrote them.
+--- For a message, up to five of the names that are not in a set.
+---@param list string[]
+---@param except table<string, boolean>
+---@return string?
+local function listing(list, except)
+  local shown = {}
+  for _, name in ipairs(list) do
+    shown[#shown + 1] = not except[name] and name:gsub("^(.-)\n(.*)$", "%2 of %1") or nil
+  end
+  return shown[1] and saving.listing(shown)
+end
+
+--- What a file holds beyond these items.
 ---@param path string
----@param origin rille.Origin
 ---@param datasets table[]
 ---@param attributes table[]
 ---@return string?
-local function find_loss(path, origin, datasets, attributes)
-  if not hdf5.has_signature(path) then return nil end
-  local written, lost = {}, {}
+local function find_loss(path, datasets, attributes)
+  local user_block, written = core.hdf5_start(path), {}
+  if not user_block then return nil end
   for _, list in ipairs { datasets, attributes } do
     for _, item in ipairs(list) do
       local name = item[1]:gsub("^/?", "/")
@@ -98,15 +115,12 @@ local function find_loss(path, origin, datasets, attributes)
       end
     end
   end
-  local objects, attribute_names = hdf5.list(path)
-  for _, name in ipairs(objects) do
-    lost[#lost + 1] = not written[name] and name or nil
-  end
-  if lost[1] then return saving.listing(lost) end
-  for _, name in ipairs(origin == "foreign" and attribute_names or {}) do
-    lost[#lost + 1] = not written[name] and name:gsub("^(.-)\n(.*)$", "%2 of %1") or nil
-  end
-  return lost[1] and "the attributes " .. saving.listing(lost)
+  local objects, attribute_names, altered = hdf5.list(path)
+  local lost, lost_attributes = listing(objects, written), listing(attribute_names, written)
+  if lost then return lost end
+  if lost_attributes then return "the attributes " .. lost_attributes end
+  if altered[1] then return ("text of several axes or a link (%s)"):format(listing(altered, {})) end
+  return user_block > 0 and ("a user block of %d bytes"):format(user_block) or nil
 end
 
 --- Makes or replaces a whole file.
@@ -114,11 +128,12 @@ end
 ---@param datasets table[]
 ---@param attributes table[]
 ---@param overwrite? boolean
----@param kind? string as for saving.replace
+---@param kind? string as in rille.Replacement
 function hdf5.replace(path, datasets, attributes, overwrite, kind)
   local function write() core.write_hdf5(path, datasets, attributes, false) end
-  local function look(origin) return find_loss(path, origin, datasets, attributes) end
-  saving.replace(path, "hdf5", overwrite, write, look, kind)
+  local function add() core.write_hdf5(path, datasets, attributes, true) end
+  local function look() return find_loss(path, datasets, attributes) end
+  saving.replace(path, "hdf5", overwrite, write, look, { kind = kind, add = add })
 end
 
 --- A table by name becomes a group.
@@ -139,13 +154,23 @@ end
 local function add_attributes(list, owner, attributes)
   for _, key in ipairs(check.sorted_keys(attributes)) do
     local name, value = tostring(key), attributes[key]
-    if name:find "^/" and type(value) == "table" then
+    if name:find "^/" and type(value) == "table" and value[1] == nil then
       add_attributes(list, owner .. normal(name), value)
     else
       if math.type(value) == "integer" then value = core.from_table(value, "int64", "cpu") end
       list[#list + 1] =
         { (owner == "" and "/" or owner) .. "\n" .. name, items.item(name, value)[2] }
     end
+  end
+end
+
+--- A path can be spelt in two ways, as { ["a/b"] = ... } and as { a = { b = ... } }.
+---@param list table[]
+local function check_distinct(list)
+  local seen = {}
+  for _, item in ipairs(list) do
+    if seen[item[1]] then check.fail("%s is given twice; keep one", listing({ item[1] }, {})) end
+    seen[item[1]] = true
   end
 end
 
@@ -157,8 +182,13 @@ function hdf5.save(path, content, opts)
   if start == "" and not items.is_named(content) then start = "/" .. unnamed end
   add_datasets(datasets, start, content)
   add_attributes(attributes, start, opts.attributes or {})
+  check_distinct(datasets)
+  check_distinct(attributes)
   if not opts.dataset then
     return hdf5.replace(path, datasets, attributes, opts.overwrite, opts.kind)
+  end
+  for _, item in ipairs(datasets) do
+    item.overwrites = opts.overwrite
   end
   local function write() core.write_hdf5(path, datasets, attributes, true) end
   saving.add(path, "hdf5", opts.overwrite, write)

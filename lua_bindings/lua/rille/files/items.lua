@@ -2,6 +2,7 @@
 -- take.
 local check = require "rille.check"
 local core = require "rille.core"
+local nulls = require "rille.files.nulls"
 local options = require "rille.options"
 
 local items = {}
@@ -38,11 +39,13 @@ end
 --- Lua's integers stay exact where float64 would change one.
 ---@param value any
 ---@param what? string
+---@param marks_nulls? boolean whether the format can
 ---@return rille.Array
-function items.array(value, what)
+function items.array(value, what, marks_nulls)
   local found = {}
   survey(value, 0, found)
   what = what or "what is saved"
+  if not marks_nulls then nulls.refuse(value, what) end
   if found.inexact and found.other then
     check.fail("%s has %d among floats, which would round it", what, found.inexact)
   end
@@ -51,21 +54,23 @@ end
 
 ---@param name string
 ---@param value any
+---@param marks_nulls? boolean
 ---@return table
-function items.item(name, value)
+function items.item(name, value, marks_nulls)
   local is_text = type(value) == "string" or type(value) == "table" and type(value[1]) == "string"
-  return { name, is_text and value or items.array(value, ("'%s'"):format(name)) }
+  return { name, is_text and value or items.array(value, ("'%s'"):format(name), marks_nulls) }
 end
 
 ---@param named table
 ---@param order? string[] the names to take; by default all, as they were loaded and then sorted
+---@param marks_nulls? boolean
 ---@return table[]
-function items.list(named, order)
+function items.list(named, order, marks_nulls)
   local list, taken = {}, {}
   local function add(name)
     if type(name) ~= "string" then check.fail_type("a name", "a string", name) end
     if named[name] ~= nil and not taken[name] then
-      list[#list + 1] = items.item(name, named[name])
+      list[#list + 1] = items.item(name, named[name], marks_nulls)
     end
     taken[name] = true
   end

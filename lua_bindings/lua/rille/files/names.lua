@@ -1,5 +1,6 @@
 -- What a file's name says of its format.
 local check = require "rille.check"
+local core = require "rille.core"
 
 local names = {}
 
@@ -49,11 +50,9 @@ function names.format(path) return format_of[names.ending(path)] end
 ---@return boolean
 function names.may_be_gzipped(format) return may_be_gzipped[format] or false end
 
---- Fails if the name promises other bytes than those of this format.
----@param path any
+---@param path string
 ---@param format string
-function names.check(path, format)
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+local function check_ending(path, format)
   local ending, is_gzipped = names.ending(path)
   local named, own = format_of[ending], endings[format]:match "%S+"
   if is_gzipped and not may_be_gzipped[format] then
@@ -63,6 +62,36 @@ function names.check(path, format)
   local fits_name = named == nil or named == format or is_kind_of_fits
   if not fits_name or ending == "txt" and not is_text[format] then
     check.fail("%s: .%s is the ending of another format; end the name in .%s", path, ending, own)
+  end
+end
+
+--- The name of the file that a save would write: where symbolic links lead. The system's own, such
+--- as those behind /dev/stdout, are not followed.
+---@param path string
+---@return string
+local function target_of(path)
+  for _ = 1, 40 do
+    local target = core.read_link(path)
+    if not target or path:find "^/proc/" or path:find "^/dev/fd/" then break end
+    path = target:find "^/" and target or (path:match "^.*/" or "") .. target
+  end
+  return path
+end
+
+--- Fails if the name, or that of the file that it links to, promises other bytes than those of this
+--- format.
+---@param path any
+---@param format string
+function names.check(path, format)
+  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
+  check_ending(path, format)
+  local target = target_of(path)
+  if target == path then return end
+  check.about(("%s is a link"):format(path), check_ending, target, format)
+  local ending, is_gzipped = names.ending(target)
+  if (is_gzipped or format_of[ending]) and is_gzipped ~= select(2, names.ending(path)) then
+    local message = "%s is a link to %s, and only one of them ends in .gz; save under that name"
+    check.fail(message, path, target)
   end
 end
 

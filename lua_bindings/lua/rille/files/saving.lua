@@ -1,9 +1,9 @@
 -- What every save asks before it takes the place of a file.
 --
--- A file that holds more than would be written back needs `overwrite = true`. But a script that is
--- run again meets all that it went on to add the last time. So a save leaves a *mark* among the
--- file's extended attributes: the script, the run, and the file's size and time of change. It is
--- void once another program has changed the file. Without it, the content alone decides.
+-- A file that holds more than would be written back needs `overwrite = true`. The content alone
+-- cannot tell whether Rille made a table, or whether a script meets what it added in its last run.
+-- So a save leaves a *mark* among the file's extended attributes: the script, the run, the file's
+-- size and time of change, and the kind of object. A file without one counts as another program's.
 local check = require "rille.check"
 local core = require "rille.core"
 local names = require "rille.files.names"
@@ -13,9 +13,13 @@ local saving = {}
 
 saving.schema = { overwrite = "boolean" }
 
---- Who last wrote a file: this run, an earlier run of the same text with the same arguments, Rille
---- for something else, or as far as is known another program.
----@alias rille.Origin "this run"|"earlier run"|"rille"|"foreign"
+--- What the mark says of a file.
+---@class rille.Origin
+---@field is_rerun? boolean an earlier run of this script, with the same arguments, started the file
+---@field is_unchanged? boolean nothing but that script has changed it since
+---@field is_own? boolean it is unchanged, and did not take over another program's content
+---@field kind? string of the object that alone fills it, if it is Rille's own
+---@field run? string
 
 local this_run = ("%x-%x"):format(os.time(), core.hash(tostring(core.clock())))
 
@@ -31,26 +35,30 @@ end
 
 --- Nil if no file has that name. A pipe or a device is none, and an empty file has nothing to lose.
 ---@param path string
----@return rille.Origin?, string? and the kind of object that alone fills the file, if that is known
+---@return rille.Origin?
 function saving.origin(path)
   local state, stored = core.file_state(path)
   if not state or state:find "^0:" then return nil end
-  for _, mark in ipairs { marks[path] or "", stored or "" } do
-    local script, run, marked_state, kind = mark:match "^(%S+) (%S+) (%S+) (%S*)$"
-    if marked_state == state then
-      if run == this_run then return "this run", kind end
-      return script ~= "-" and script == this_script() and "earlier run" or "rille", kind
-    end
-  end
-  return "foreign"
+  local left = marks[path] or ""
+  local text = left:find(" " .. state .. " ", 1, true) and left or stored or ""
+  local script, run, marked_state, kind = text:match "^(%S+) (%S+) (%S+) (%S*)$"
+  local is_own = marked_state == state and kind ~= "foreign"
+  return {
+    is_rerun = script ~= "-" and script == this_script() and run ~= this_run,
+    is_unchanged = marked_state == state,
+    is_own = is_own,
+    kind = is_own and kind or nil,
+    run = run,
+  }
 end
 
 ---@param path string
+---@param run string that started the file
 ---@param kind? string
-local function mark(path, kind)
+local function mark(path, run, kind)
   local state = core.file_state(path)
   if not state then return end
-  marks[path] = ("%s %s %s %s"):format(this_script(), this_run, state, kind or "")
+  marks[path] = ("%s %s %s %s"):format(this_script(), run, state, kind or "")
   core.mark_file(path, marks[path])
 end
 
@@ -85,33 +93,26 @@ local function look(find_loss, origin)
   return ("what cannot be read (%s)"):format(tostring(result):sub(-160))
 end
 
---- Has `write` make or replace a whole file. `find_loss` says what an old file holds that would not
---- be written back, or nil.
+--- The formats that hold several things, by their first bytes. UVFITS is a kind of FITS.
+local containers = {
+  { start = "^SIMPLE  =", name = "FITS data", fits = true, uvfits = true },
+  { start = "^PK\3\4", name = "a .npz or other zip archive", npz = true },
+  { start = "^SQLite format 3\0", name = "an SQLite database" },
+}
+
+--- What the file holds if it is a container of another format, whatever its name says.
 ---@param path string
 ---@param format string
----@param overwrite boolean?
----@param write fun()
----@param find_loss? fun(origin: rille.Origin): string?
----@param kind? string of the object; it replaces another of its kind, whatever their parts
-function saving.replace(path, format, overwrite, write, find_loss, kind)
-  names.check(path, format)
-  if core.replay_spares(path) then return end
-  check_absent(path, overwrite)
-  local origin, old_kind = saving.origin(path)
-  local is_free = overwrite or origin == "earlier run" or kind and kind == old_kind
-  local loss = find_loss and origin and not is_free and look(find_loss, origin)
-  if loss then
-    check.fail(
-      "%s holds %s, which this save would destroy; choose another name, or give overwrite = true",
-      path,
-      loss
-    )
+---@return string?
+local function other_container(path, format)
+  local start = core.file_start(path)
+  for _, container in ipairs(containers) do
+    if start:find(container.start) then return not container[format] and container.name or nil end
   end
-  write()
-  if find_loss then mark(path, kind) end
+  return format ~= "hdf5" and core.hdf5_start(path) and "HDF5 data" or nil
 end
 
---- Has `write` add to a file. The file stays this run's own if it was.
+--- Has `write` add to a file. Its mark stays good if this script left it.
 ---@param path string
 ---@param format string
 ---@param overwrite boolean?
@@ -120,9 +121,45 @@ function saving.add(path, format, overwrite, write)
   names.check(path, format)
   if core.replay_spares(path) then return end
   check_absent(path, overwrite)
-  local is_own = saving.origin(path) == "this run"
+  local origin = saving.origin(path) or {}
   write()
-  if is_own then mark(path) end
+  if origin.is_unchanged and (origin.is_rerun or origin.run == this_run) then
+    mark(path, origin.run, not origin.is_own and "foreign" or nil)
+  end
+end
+
+---@class rille.Replacement
+---@field kind? string of the object; it replaces another of its kind, whatever their parts
+---@field add? fun() writes the same into the old file; a rerun then keeps the rest
+
+--- Has `write` make or replace a whole file. `find_loss` says what an old file holds that would not
+--- be written back, or nil.
+---@param path string
+---@param format string
+---@param overwrite boolean?
+---@param write fun()
+---@param find_loss? fun(origin: rille.Origin): string?
+---@param how? rille.Replacement
+function saving.replace(path, format, overwrite, write, find_loss, how)
+  names.check(path, format)
+  if core.replay_spares(path) then return end
+  check_absent(path, overwrite)
+  how = how or {}
+  local origin = not overwrite and saving.origin(path)
+  local loss = origin and other_container(path, format)
+  if origin and find_loss and not loss and not (how.kind and how.kind == origin.kind) then
+    loss = look(find_loss, origin)
+    if loss and how.add and origin.is_rerun then return saving.add(path, format, nil, how.add) end
+  end
+  if loss then
+    check.fail(
+      "%s holds %s, which this save would destroy; choose another name, or give overwrite = true",
+      path,
+      loss
+    )
+  end
+  write()
+  if find_loss then mark(path, this_run, origin and not origin.is_own and "foreign" or how.kind) end
 end
 
 return saving

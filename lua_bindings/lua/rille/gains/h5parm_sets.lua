@@ -19,6 +19,10 @@ local own_parts = {
 }
 local own_attributes = { h5parm_version = true, rille_format = true, TITLE = true, AXES = true }
 
+--- For each file that an earlier run of this script made, the sets that this run has written again.
+---@type table<string, table<string, boolean>>
+local rewritten = {}
+
 --- Whether the file holds no more than one save without a set's name leaves. DP3 and LoSoTo add
 --- attributes of their own to what they touch, and start a file with HDF5's superblock 0, not 2.
 ---@param path string
@@ -81,6 +85,27 @@ local function add_next(path, file, objects)
   end
 end
 
+--- A script that is run again gives its solutions the names that they got the first time. Each
+--- replaces the set of its name, and the other sets stay.
+---@param path string
+---@param file rille.gains.Contents
+---@param named? string
+---@return string
+local function save_again(path, file, named)
+  local used, set, number = rewritten[path] or {}, named or first_set, 0
+  local is_alone = true -- so far, the first set; each save without a name then replaces it
+  for name in pairs(used) do
+    is_alone = is_alone and name == first_set
+  end
+  while not named and not is_alone and used[set] do
+    number = number + 1
+    set = ("sol%03d"):format(number)
+  end
+  add(path, file, set, true)
+  rewritten[path], used[set] = used, true
+  return set
+end
+
 --- Gives the name of the set that was written.
 ---@param path string
 ---@param file rille.gains.Contents
@@ -88,18 +113,23 @@ end
 ---@return string
 function sets.save(path, file, opts)
   names.check(path, "hdf5")
+  local origin = opts.overwrite == nil and not core.replay_spares(path) and saving.origin(path)
+  if opts.set == first_set then -- so that a later save without a name does not take it for its own
+    file.attributes[#file.attributes + 1] = { "\nrille_named", opts.set, width = 1 }
+  end
+  local is_again = origin and origin.is_rerun and origin.is_unchanged and hdf5.has_signature(path)
+  if is_again and not (rewritten[path] or {})[opts.set] then
+    return save_again(path, file, opts.set)
+  end
   if opts.set then
-    -- So that a later save without a name does not take this set for its own.
-    local note = opts.set == first_set and { "\nrille_named", opts.set, width = 1 } or nil
-    file.attributes[#file.attributes + 1] = note
     if not add(path, file, opts.set, opts.overwrite) then
       local cure = "name another, or give overwrite = true to replace that set"
       check.fail("%s already has the set '%s'; %s", path, opts.set, cure)
     end
     return opts.set
   end
-  local origin = opts.overwrite == nil and not core.replay_spares(path) and saving.origin(path)
-  if origin and origin ~= "earlier run" and hdf5.has_signature(path) then
+  local is_hdf5 = origin and hdf5.has_signature(path)
+  if is_hdf5 then
     local objects, attributes = hdf5.list(path)
     if (objects[1] or attributes[1]) and not holds_one_save(path, objects, attributes) then
       local set = add_next(path, file, objects)
@@ -108,7 +138,7 @@ function sets.save(path, file, opts)
     end
   end
   local datasets, attributes = within(file.datasets, first_set), within(file.attributes, first_set)
-  hdf5.replace(path, datasets, attributes, opts.overwrite ~= false)
+  hdf5.replace(path, datasets, attributes, is_hdf5 or opts.overwrite)
   return first_set
 end
 

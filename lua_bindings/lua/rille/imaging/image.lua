@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local display = require "rille.display"
 local files = require "rille.files"
+local fits_cards = require "rille.files.fits_cards"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local projection = require "rille.imaging.projection"
@@ -188,6 +189,7 @@ function Image:save(path, opts)
     return files.save(path, self.data, opts)
   end
   local header, shape = sky_header(self)
+  fits_cards.is_generated[header] = not opts.header
   for key, value in pairs(opts.header or {}) do
     header[type(key) == "string" and key:upper() or key] = value
   end
