@@ -183,13 +183,14 @@ on_each_device("a sweep's results", function(device)
           collectgarbage() -- the first only finalises dead arrays, however many there are
           held = collectgarbage "count"
         end
-        return { a = p.a, sums = rille.ones({ 2, 2 ^ 12 }):sum { axis = 2 } }
+        return { a = p.a, sums = rille.ones({ 2, 2 ^ 14 }):sum { axis = 2 } }
       end)
       rille.use(usual)
       return held, context:memory().peak
     end
     local few, many, peak = held_at_end(2), held_at_end(80)
     assert.is_true(many - few < 100, "kilobytes of Lua")
-    assert.is_true(peak < 50 * 80 * 2 ^ 16 / 2)
+    -- Half of all that the points make. Dead arrays may reach 256 MiB before they are collected.
+    assert.is_true(peak < 50 * 80 * 2 ^ 18 / 2)
   end)
 end)
