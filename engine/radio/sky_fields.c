@@ -27,12 +27,16 @@ bool rille_sky_take_fixed(char **value) {
     return length > 0;
 }
 
-rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err) {
-    const char *separator = ";,\t ";
+rille_status rille_sky_split(char *line, rille_text_fields *fields, const char **kind,
+                             rille_error *err) {
+    static const char separators[] = ";,\t ";
+    static const char *const kinds[] = {"semicolons", "commas", "tabs", "blanks"};
+    const char *separator = separators;
     mark_fixed(line);
     rille_text_drop_comment(line);
     while (separator[1] && !*rille_text_find(line, (const char[]){*separator, '\0'})) separator++;
     rille_text_split(line, *separator, fields);
+    if (kind) *kind = kinds[separator - separators];
     return fields->count <= RILLE_TEXT_FIELDS
                ? RILLE_OK
                : RILLE_INVALID(err, "a row has at most %d fields", RILLE_TEXT_FIELDS);
@@ -111,9 +115,21 @@ rille_status rille_sky_angle(const char *text, bool is_declination, double *radi
     return RILLE_OK;
 }
 
+/* Passes the gap before the term at place `count`. As in DP3, an empty place between commas is a
+ * term of 0, so it is counted and the later terms keep their powers. */
+static const char *skip_to_term(const char *at, int *count) {
+    bool ends_term = *count > 0; /* the first comma after a term only ends it */
+    for (; *at && strchr(",;" BLANKS, *at); at++) {
+        if (strchr(BLANKS, *at)) continue;
+        if (!ends_term && *count < RILLE_MAX_SPECTRAL_TERMS) ++*count;
+        ends_term = false;
+    }
+    return at;
+}
+
 rille_status rille_sky_terms(const char *text, rille_component *component, rille_error *err) {
     const char *closing = *text == '[' ? "]" : "", *at = text + (*text == '[');
-    for (int count = 0; strcmp(at += strspn(at, ",;" BLANKS), closing) != 0; count++) {
+    for (int count = 0; strcmp(at = skip_to_term(at, &count), closing) != 0; count++) {
         double term;
         const char *end = rille_text_scan_number(at, '.', &term);
         /* Outside brackets, a comma between digits is more likely a decimal mark. */

@@ -5,8 +5,10 @@
 #include "io/text.h"
 #include "rille/sky.h"
 
-/* In place, at semicolons, commas, tabs or blanks, whichever comes first in that list. */
-rille_status rille_sky_split(char *line, rille_text_fields *fields, rille_error *err);
+/* In place, at semicolons, commas, tabs or blanks, whichever comes first in that list. Unless
+ * it is NULL, `kind` gets the name of that separator, which is a constant. */
+rille_status rille_sky_split(char *line, rille_text_fields *fields, const char **kind,
+                             rille_error *err);
 /* Whether what follows = in a field that was split is makesourcedb's word "fixed". It skips that.
  */
 bool rille_sky_take_fixed(char **value);

@@ -18,6 +18,7 @@ typedef struct {
     rille_sky_format format;
     bool header_is_fresh;   /* no row has followed it yet */
     bool header_is_guessed; /* from a comment, so that a proper one overrides it */
+    const char *separator;  /* the name of the one in the header, which rows must use; or NULL */
     rille_text text;
     mention *mentions;
     int64_t mention_count, mention_capacity;
@@ -34,7 +35,9 @@ void rille_sky_clear(rille_sky *sky) {
     *sky = (rille_sky){0};
 }
 
-static rille_status read_header(reader *self, const rille_text_fields *fields, rille_error *err) {
+static rille_status read_header(reader *self, const rille_text_fields *fields,
+                                const char *separator, rille_error *err) {
+    self->separator = separator;
     self->header_is_fresh = true;
     self->header_is_guessed = false;
     return rille_sky_read_format(fields, &self->format, err);
@@ -94,8 +97,16 @@ static rille_status read_source(reader *self, const rille_sky_row *row, rille_er
     return RILLE_OK;
 }
 
-static rille_status read_row(reader *self, const rille_text_fields *fields, rille_error *err) {
+/* DP3 splits a row only where the header says, and makes a source of 1 Jy of what it cannot split.
+ */
+static rille_status read_row(reader *self, const rille_text_fields *fields, const char *separator,
+                             rille_error *err) {
     rille_sky_row row;
+    if (self->separator && fields->count > 1 && strcmp(separator, self->separator) != 0)
+        return RILLE_INVALID(err,
+                             "it has %s between its fields, but the header has %s; use the same "
+                             "separator in both",
+                             separator, self->separator);
     RILLE_TRY(rille_sky_fill_row(&self->format, fields, &row, err));
     self->header_is_fresh = false;
     return *row.text[RILLE_COLUMN_NAME] ? read_source(self, &row, err)
@@ -124,10 +135,10 @@ static rille_status read_comment(reader *self, char *line, rille_error *err) {
     line += strspn(line, "#\"( \t");
     if (strncasecmp(line, "format ", 7) == 0) line += 7;
     line[strcspn(line, ")")] = '\0';
-    if (rille_sky_split(line, &fields, err) != RILLE_OK || !rille_sky_names_a_position(&fields) ||
-        rille_sky_find_column(fields.text[0]) < 0)
+    if (rille_sky_split(line, &fields, NULL, err) != RILLE_OK ||
+        !rille_sky_names_a_position(&fields) || rille_sky_find_column(fields.text[0]) < 0)
         return RILLE_OK;
-    RILLE_TRY(read_header(self, &fields, err));
+    RILLE_TRY(read_header(self, &fields, NULL, err));
     self->header_is_guessed = true;
     return RILLE_OK;
 }
@@ -142,12 +153,13 @@ static rille_status read_line(reader *self, char *line, rille_error *err) {
         ((self->header_is_fresh && !self->header_is_guessed) || (!list && !is_at_start(self))))
         return RILLE_OK;
     if (is_comment && !list) return read_comment(self, line, err);
-    RILLE_TRY(rille_sky_split(list ? list : line, &fields, err));
+    const char *separator;
+    RILLE_TRY(rille_sky_split(list ? list : line, &fields, &separator, err));
     /* A comment such as "# format = makesourcedb" is too short for a header. */
     if (rille_sky_names_a_position(&fields) || (list && (!is_comment || fields.count > 3)))
-        return read_header(self, &fields, err);
+        return read_header(self, &fields, separator, err);
     if (is_comment || fields.count == 0 || is_title(self, &fields)) return RILLE_OK;
-    return read_row(self, &fields, err);
+    return read_row(self, &fields, separator, err);
 }
 
 static int compare_mentions(const void *first, const void *second) {

@@ -98,6 +98,36 @@ describe("a sky model's columns", function()
     expect.failure("give polarised_fraction", rille.radio.sky, { given })
   end)
 
+  it("give an empty place in a spectrum the term 0", function()
+    for text, terms in pairs {
+      ["[,0.3]"] = { 0, 0.3 },
+      ["[ -0.7 , , 0.3 ]"] = { -0.7, 0, 0.3 },
+      ["[,,0.3]"] = { 0, 0, 0.3 },
+      ["[0.3,]"] = { 0.3 },
+    } do
+      local sky = source_with("ReferenceFrequency, SpectralIndex", "1e8, " .. text)
+      assert.same(terms, sky.sources[1].spectrum)
+    end
+    local far = ("1e8, [%s1]"):format((","):rep(40))
+    expect.failure("at most", source_with, "ReferenceFrequency, SpectralIndex", far)
+  end)
+
+  it("have the same separator in the header and in the rows", function()
+    local separators = { blanks = " ", commas = ", ", semicolons = ";", tabs = "\t" }
+    for above, first in pairs(separators) do
+      for below, second in pairs(separators) do
+        local header = table.concat({ "Name", "Type", "Ra", "Dec", "I" }, first)
+        local text = ("format = %s\n%s"):format(header, ("s POINT 0 0 5"):gsub(" ", second))
+        if above == below then
+          assert.equal(5, read(text).sources[1].flux)
+        else
+          local message = "line 2: it has %s between its fields, but the header has %s"
+          expect.failure(message:format(below, above), read, text)
+        end
+      end
+    end
+  end)
+
   it("give a Gaussian the format's default of 1 for an empty width or orientation", function()
     local source = read("s, GAUSSIAN, 0, 0, 1, , , , 7").sources[1]
     local shape = { source.major * 3600, source.minor * 3600, source.orientation }

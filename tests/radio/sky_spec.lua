@@ -86,7 +86,7 @@ a3, POINT, , 1.5, 12.5deg, 2
       ", POINT, east, 1, 1, 7",
       "#REF!, POINT, west, #REF!, 1, 1",
       "b, POINT, west, 1, 1, 1, , [-0.7.1]",
-      "b; POINT; west; 1; 1; 1; ; -0,7",
+      "b, POINT, west, 1, 1, 1, , '-0,7'",
       "b, POINT, west, 1, 1, 1, 0, [-0.7]",
       "b, POINT, west, 1, 1, 1, , [-0.7",
     } do
