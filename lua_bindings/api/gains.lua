@@ -6,7 +6,7 @@ rille.gains = {}
 
 ---@class rille.Direction
 ---@field name string as in an H5parm, such as "[CasA]" or "[a,b]"
----@field patches? string[] those of the sky that it holds
+---@field patches? string[] those of the sky that it holds; none if a file has cut the name short
 ---@field ra? number in radians
 ---@field dec? number likewise
 
@@ -16,6 +16,7 @@ rille.gains = {}
 ---@field tec? rille.Array [interval, antenna, slot] in TECU; the gains include its phase at each block's frequency
 ---@field clock? rille.Array likewise in seconds, from a file
 ---@field time rille.Array the middle of each interval, in seconds since MJD 0
+---@field time_offset? number the seconds by which its H5parm's times are ahead of `time`, which is then UTC; none if another program made it
 ---@field frequency rille.Array the mean of each block, in hertz
 ---@field slots integer[] how many each direction has; along the gains they come direction by direction
 ---@field antennas rille.Antenna[] each {name, position}, in the ITRF
@@ -85,7 +86,7 @@ local GainSolver = {}
 ---     local solution, info = rille.gains.solve(vis, 1)
 ---     solution.gains:abs():mean() --> 2
 ---@param vis rille.Visibilities
----@param model any a sky; an array [direction, row, channel, product]; visibilities, or a list; or the flux of a central point
+---@param model any a sky; an array [direction, row, channel, product]; visibilities of the same rows, or a list; or a central point's flux
 ---@param opts? rille.GainsSolveOptions
 ---@return rille.GainSolution solution
 ---@return rille.GainInfo info
@@ -153,6 +154,7 @@ function rille.gains.read(path, opts) end
 
 ---@class rille.GainMissingOptions
 ---@field missing? "error"|"flag"|"unit" what to do about an antenna that the solution lacks (default "error")
+---@field extrapolate? boolean give the outermost block's gains to channels far outside the band, which are else refused (default false)
 
 ---@class rille.GainApplyOptions: rille.GainAtOptions, rille.GainMissingOptions
 ---@field weights? boolean scale the weights to fit the new noise (default false)
@@ -200,7 +202,7 @@ function GainSolution:predict(vis, model, opts) end
 ---@return rille.Visibilities residual
 function GainSolution:subtract(vis, model, opts) end
 
---- One direction's gains at any times and frequencies.
+--- One direction's gains at any times and frequencies. Beyond those solved for, they are the outermost.
 ---
 ---     rille.gains.solution(rille.radio.simulate(), 2):at("2025-01-01 16:00", { 1e8, 2e8 }).shape --> { 1, 2, 32, 1 }
 ---@param time any one, or a list or an array
@@ -210,7 +212,7 @@ function GainSolution:subtract(vis, model, opts) end
 function GainSolution:at(time, frequency, opts) end
 
 ---@class rille.GainReferenceOptions
----@field polarisations? "each"|"first" "first" takes X's phase from Y too, which keeps corrected cross-hands (default "each")
+---@field polarisations? "each"|"first" "first" takes X's phase from Y too, which keeps cross-hands (default "each" if the model surely has none)
 
 --- The solution with one antenna's phases taken from all. Where that has no gain, the next antenna with one serves.
 ---

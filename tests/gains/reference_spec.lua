@@ -52,7 +52,7 @@ on_each_device("calibration of the reference data", function()
       local solution, info =
         solve(dd, { method = "anderson", tolerance = 1e-7, strategy = strategy })
       assert.is_true(info.converged)
-      gains.near(dd.gains_limit, solution:reference(1).gains[1], 1e-4)
+      gains.near(dd.gains_limit, solution:reference(1, { polarisations = "each" }).gains[1], 1e-4)
       assert.is_true(
         select(2, solve(dd, { method = "anderson", strategy = strategy })).iterations <= 110 / 4
       )

@@ -201,3 +201,47 @@ def test_a_set_is_added_to_a_file_of_dp3(rille):
     with h5py.File("gains.h5") as file:
         np.testing.assert_array_equal(file["sol000/phase000/val"][:], before)
     assert_agree(dp3_applies(DIAGONAL, "[CygA]", "sol001"))
+
+
+@pytest.mark.parametrize("scale", ["UTC", "TAI"])
+def test_gains_of_an_average_serve_the_full_data_alike(rille, scale):
+    """The last interval is short and the blocks are unequal, on either clock."""
+    with table("in.ms", readonly=False, ack=False) as main:
+        main.putcolkeyword("TIME", "MEASINFO", {"type": "epoch", "Ref": scale})
+        seconds = 2 * main.getcell("INTERVAL", 0)
+    rille(f"""{OPEN}
+    local average = vis:average {{ seconds = {seconds}, channels = 3 }}
+    local gains = rille.arange(6):reshape {{ 2, 3, 1, 1, 1 }}
+    local solution = rille.gains.solution(average, gains, {{ solint = 2, nchan = 1 }})
+    solution:save "gains.h5" {CORRECT % "nil"}""")
+    assert_agree(dp3_applies(["amplitude000"]))
+
+
+def test_interleaved_windows_keep_their_gains(rille):
+    rille(f"""{OPEN}
+    local both = vis:with {{ data = vis.data[{{ {{}}, {{ 1, 1 }} }}]:broadcast_to {{ #vis.data, 16, 4 }},
+                            frequency = rille.concatenate {{ vis.frequency + 9e3, vis.frequency }},
+                            weight = false, flag = false, channel_width = false }}
+    local solution = rille.gains.solution(both, rille.arange(4):reshape {{ 4, 1, 1, 1 }}, {{ nchan = 4 }})
+    solution:save "gains.h5" {CORRECT % "nil"}""")
+    assert_agree(dp3_applies(["amplitude000"]))
+
+
+def test_both_refuse_the_same_channels_outside_the_band(rille, refusal):
+    """Two blocks lie 1 MHz apart, and the higher is below the data's last channel by less or more than that."""
+    solve = """local top = vis.frequency[-1] - %g
+    local other = vis:select { channels = { 1, 2 } }:with { frequency = { top - 1e6, top } }
+    local solution = rille.gains.solution(other, 2, { nchan = 1 }) solution:save "gains.h5" """
+    rille(OPEN + solve % 0.99e6 + CORRECT % "nil")
+    assert_agree(dp3_applies(["amplitude000"]))
+    assert "extrapolate" in refusal(OPEN + solve % 1.01e6 + CORRECT % "nil")
+    with pytest.raises(AssertionError, match="not found in sol000"):
+        dp3_applies(["amplitude000"])
+
+
+def test_a_name_that_dp3_cut_is_not_taken_for_the_patches(refusal):
+    names = [f"Patch{k:02d}" for k in range(30)]
+    rows = "".join(f", , {name}\ns{name}, POINT, {name}, 01:37:41.3, 33.09.35, 1\n" for name in names)
+    Path("sky.skymodel").write_text("format = Name, Type, Patch, Ra, Dec, I\n" + rows)
+    dp3_solves("ddecal", "scalar", f"s.directions=[[{','.join(names)}]]")
+    assert "cut the name" in refusal(OPEN + 'rille.gains.read("gains.h5"):subtract(vis, sky)')

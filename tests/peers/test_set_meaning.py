@@ -37,7 +37,7 @@ def test_times_become_utc_and_go_back(rille, name, scale):
     np.testing.assert_allclose(read(rille, "time"), expected, rtol=0, atol=1e-5)
     printed = rille(READ + 'vis:save("a.ms", { column = "NEW" }); print(rille.gains.solve(vis, 1).time[1])')
     np.testing.assert_array_equal(column("a.ms", "NEW"), column("a.ms", "DATA"))
-    assert numbers(printed) == pytest.approx([START + 10], abs=1e-5)
+    assert numbers(printed) == pytest.approx([expected.mean()], abs=1e-5)
 
 
 def test_a_sidereal_time_is_refused(refusal):

@@ -1,16 +1,21 @@
 -- Correcting, corrupting and subtracting.
+local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
-local grid = require "rille.gains.grid"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local sampling = require "rille.gains.sampling"
 local sky = require "rille.radio.sky"
+local steps = require "rille.gains.steps"
 local visibilities = require "rille.radio.visibilities"
 
 local application = {}
 
-local shared_schema = { interpolation = { "nearest", "linear" }, missing = sampling.missing_rules }
+local shared_schema = {
+  interpolation = { "nearest", "linear" },
+  missing = sampling.missing_rules,
+  extrapolate = "boolean",
+}
 local schema = options.merge(shared_schema, { direction = "integer|string", weights = "boolean" })
 local model_schema = options.merge(shared_schema, { directions = "table", smearing = "boolean" })
 
@@ -26,14 +31,15 @@ local function tables_for(solution, vis, opts)
   if lone and lone:find "^[XYRL][XYRL]$" and table.concat(vis.products) ~= lone then
     check.fail("the gains are of %s alone; select that product", lone)
   end
-  local times, steps = grid.steps_of(visibilities.stored_time(vis))
+  local positions, times = steps.distinct_times(sampling.on_clock(solution, vis.time, vis))
   local frequencies = core.totable(vis.frequency)
+  if not opts.extrapolate then bands.check_reach(solution.grid, frequencies) end
+  local lookup = { is_linear = opts.interpolation == "linear" }
   return function(direction)
-    local gains =
-      sampling.at(solution, steps, frequencies, direction, opts.interpolation == "linear")
+    local gains = sampling.at(solution, times, frequencies, direction, lookup)
     return {
       gains = sampling.for_antennas(solution, gains, vis, opts.missing),
-      times = times,
+      times = positions,
       channels = core.sequence(#frequencies, "int32", "cpu", 1, 1),
     }
   end
@@ -57,12 +63,22 @@ end
 ---@return string|string[][]|nil
 local function patches_for(solution, given, is_chosen)
   local members, groups, any_known = sky.members(given), {}, false
+  if #solution.directions == 1 and is_chosen then return nil end
   for k, direction in ipairs(solution.directions) do
+    -- The sky may have patches that are in no direction, so the lost ones cannot be inferred.
+    local is_cut = sampling.is_cut(direction.name)
+    if is_cut and not direction.patches then
+      check.fail(
+        "the file cut the name of direction %d short, so not all its patches are known; list them, "
+          .. 'as in solution.directions[%d].patches = { "a", "b" }',
+        k,
+        k
+      )
+    end
     local whole = direction.name:sub(2, -2) -- a patch's own name may have a comma
-    groups[k] = members[whole] and { whole } or direction.patches or { whole }
+    groups[k] = not is_cut and members[whole] and { whole } or direction.patches or { whole }
     any_known = any_known or members[groups[k][1]] ~= nil
   end
-  if #groups == 1 and is_chosen then return nil end
   return any_known and groups or #groups == 1 and "merged" or nil
 end
 

@@ -4,6 +4,7 @@ local core = require "rille.core"
 local grid = require "rille.gains.grid"
 local hdf5 = require "rille.files.hdf5"
 local options = require "rille.options"
+local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 local solution = require "rille.gains.solution"
 
@@ -111,7 +112,10 @@ local function order_axis(self, position)
   then
     check.fail("%s has two polarisations that are not the parallel hands", self.name)
   end
-  local order = core.argsort(core.from_table(keys, "float64", "cpu"), 1) + 1
+  local values = core.from_table(keys, "float64", "cpu")
+  -- Where spectral windows share a frequency, only the order tells them apart.
+  if name == "freq" and #runs.distinct(values) < #keys then return end
+  local order = core.argsort(values, 1) + 1
   self.values, self.axes[name] = self.values:take(order, { axis = position }), {}
   for k, from in ipairs(core.totable(order)) do
     self.axes[name][k] = coordinates[from]
@@ -219,12 +223,9 @@ local function labels(datasets, set, axes)
     antennas[k] = { name = tostring(name), position = positions[name] }
   end
   for k, name in ipairs(axes.dir or { "[pointing]" }) do
-    local place, patches = sources[name] or {}, {}
-    for patch in tostring(name):gmatch "[^][,]+" do
-      patches[#patches + 1] = patch:match "^%s*(.-)%s*$"
-    end
-    directions[k] =
-      { name = tostring(name), patches = patches[1] and patches, ra = place[1], dec = place[2] }
+    local place, text = sources[name] or {}, tostring(name)
+    local patches = sampling.is_cut(text) and {} or sampling.patches_in(text)
+    directions[k] = { name = text, patches = patches[1] and patches, ra = place[1], dec = place[2] }
   end
   return antennas, directions
 end
@@ -285,6 +286,14 @@ local function combine(tables, axes)
   return fields
 end
 
+--- The seconds by which a set's times are ahead of UTC. Only Rille notes that, from version 2.
+---@param notes table the set's attributes
+---@return number?
+local function time_offset_of(notes)
+  local offset = notes.rille_format and (notes.rille_time_offset or 0)
+  return type(offset) == "number" and math.abs(offset) < math.huge and offset or nil
+end
+
 ---@param datasets table
 ---@param attributes table
 ---@param set string
@@ -292,7 +301,8 @@ end
 ---@return rille.gains.Solution
 local function interpret(datasets, attributes, set, opts)
   local titles, tables, axes = titles_of(datasets, attributes), {}, {}
-  local format = (attributes["/" .. set] or {}).rille_format
+  local notes = attributes["/" .. set] or {}
+  local format = notes.rille_format
   if type(format) == "number" and format > latest_format then
     check.fail("a later Rille wrote it, in version %g of the format", format)
   end
@@ -311,8 +321,12 @@ local function interpret(datasets, attributes, set, opts)
     fields[name] = core.to(array, opts.device)
   end
   fields.antennas, fields.directions = labels(datasets, set, axes)
-  fields.polarisations = axes.pol
-  fields.grid = { steps = axes.time, solint = 1, channels = axes.freq, blocks = #axes.freq }
+  fields.polarisations, fields.time_offset = axes.pol, time_offset_of(notes)
+  fields.grid = { times = {}, solint = 1, channels = axes.freq, blocks = #axes.freq }
+  for k, time in ipairs(axes.time) do
+    fields.grid.times[k] = time - (fields.time_offset or 0)
+  end
+  fields.grid.is_interleaved = notes.rille_interleaved ~= nil
   fields.grid.slots = core.totable(core.full(#fields.directions, "int64", "cpu", 1))
   return solution.new(fields)
 end

@@ -17,7 +17,14 @@ local own_parts = {
   source = true,
   tec000 = true,
 }
-local own_attributes = { h5parm_version = true, rille_format = true, TITLE = true, AXES = true }
+local own_attributes = {
+  h5parm_version = true,
+  rille_format = true,
+  rille_interleaved = true,
+  rille_time_offset = true,
+  TITLE = true,
+  AXES = true,
+}
 
 --- For each file that an earlier run of this script made, the sets that this run has written again.
 ---@type table<string, table<string, boolean>>

@@ -1,69 +1,17 @@
 -- Writing a solution as an H5parm.
+local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
 local options = require "rille.options"
-local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 local sets = require "rille.gains.h5parm_sets"
+local units = require "rille.units"
 
 local op = core.operations
 
 --- Version 1 had no such number, and no null after the longest name of an axis.
 local format = 2
-
---- Whether each point has its own cell's centre as the nearest, and by a clear margin.
----@param axis rille.gains.Axis
----@param centres number[]
----@return boolean
-local function keeps_cells(axis, centres)
-  for k, point in ipairs(axis.points) do
-    local nearest, _, share = grid.neighbours(centres, point)
-    if nearest ~= axis.cell_of[k] or share > 0.4999 then return false end
-  end
-  return true
-end
-
---- Readers take the nearest solution, so an axis is written such that this finds the right one: by
---- its cells' centres, or with a short last cell centred as if it were whole, or else point by
---- point.
----@param axis rille.gains.Axis
----@return number[], number[] the values to write, and for each a point of its cell
-local function coordinates(axis)
-  local centres, members = axis.centres, {}
-  for k, cell in ipairs(axis.cell_of) do
-    members[cell] = members[cell] or k
-  end
-  local last = members[#members]
-  local mirrored = table.move(centres, 1, #centres, 1, {})
-  if last > 1 then
-    mirrored[#centres] = axis.points[last - 1] + axis.points[last] - centres[#centres - 1]
-  end
-  for cell, k in ipairs(members) do
-    members[cell] = axis.points[k]
-  end
-  if keeps_cells(axis, centres) then return centres, members end
-  if keeps_cells(axis, mirrored) then return mirrored, members end
-  local points = core.totable(runs.distinct(core.from_table(axis.points, "float64", "cpu")))
-  return points, points
-end
-
---- The axis whose cells end wherever a slot of any direction does.
----@param own rille.gains.Grid
----@return rille.gains.Axis
-local function finest_times(own)
-  local axes = {}
-  for direction, slots in ipairs(own.slots) do
-    axes[slots] = axes[slots] or grid.time_axis(own, direction)
-  end
-  return grid.axis(own.steps, function(step)
-    local sum = 0
-    for _, axis in pairs(axes) do
-      sum = sum + axis.cell_of[step]
-    end
-    return sum
-  end)
-end
 
 --- [time, freq, ant, dir, pol], from values with the axes of the gains.
 ---@param solution rille.gains.Solution
@@ -75,7 +23,7 @@ local function spread(solution, values, times, blocks)
   local parts = {}
   values = core.to(values, "cpu"):take(core.from_table(blocks, "int64", "cpu"), { axis = 2 })
   for direction in ipairs(solution.directions) do
-    local places = grid.locate(grid.time_axis(solution.grid, direction), times, false).near
+    local places = grid.locate(grid.time_axis(solution.grid, direction), times).near
     parts[direction] = sampling
       .of_direction(solution, values, direction)
       :take(core.from_table(places, "int64", "cpu"), { axis = 1 })
@@ -94,6 +42,52 @@ end
 ---@param text string
 local function add_attribute(file, owner, name, text)
   table.insert(file.attributes, { owner .. "\n" .. name, text, width = 1 })
+end
+
+--- An attribute of the set.
+---@param file rille.gains.Contents
+---@param name string
+---@param value number
+---@param dtype string
+local function add_number(file, name, value, dtype)
+  table.insert(file.attributes, { "\n" .. name, core.from_table(value, dtype, "cpu") })
+end
+
+--- The axis of times, and for each a time of its slot. An H5parm names no time scale, and DP3
+--- compares its times with a set's as they are stored. So they are written on that set's clock, and
+--- its offset from UTC is noted, as NaN if it is not known.
+---@param file rille.gains.Contents
+---@param solution rille.gains.Solution
+---@return number[], number[]
+local function add_times(file, solution)
+  local coordinates, members = grid.coordinates(grid.finest_time_axis(solution.grid))
+  local offset, stored = solution.time_offset, {}
+  for k, time in ipairs(coordinates) do
+    stored[k] = time + (offset or 0)
+  end
+  if offset ~= 0 then add_number(file, "rille_time_offset", offset or 0 / 0, "float64") end
+  return stored, members
+end
+
+--- The axis of frequencies, and the block of each.
+---@param file rille.gains.Contents
+---@param own rille.gains.Grid
+---@return number[], integer[]
+local function add_band(file, own)
+  local axis = grid.frequency_axis(own)
+  local shared = bands.shared_frequency(axis)
+  if shared then
+    check.fail(
+      "two spectral windows have a channel at %s, but an H5parm holds one gain for each frequency; "
+        .. "solve each window alone, and save each with a `set` of its own",
+      units.frequency_text(shared)
+    )
+  end
+  if own.is_interleaved or bands.overlap(own) then
+    add_number(file, "rille_interleaved", 1, "int64")
+  end
+  local coordinates, members = bands.coordinates(own, axis)
+  return coordinates, grid.locate(axis, members).near
 end
 
 --- An axis for which there are no coordinates is left out.
@@ -207,22 +201,20 @@ return function(solution, path, opts)
     check.fail_type("the set's name", "made of letters, digits and _ . -", opts.set)
   end
   local file = { datasets = {}, attributes = {} }
-  local time, times = coordinates(finest_times(solution.grid))
-  local band = grid.frequency_axis(solution.grid)
-  local freq, frequencies = coordinates(band)
+  local time, times = add_times(file, solution)
   local axes = {
     time = time,
-    freq = freq,
     ant = add_catalogue(file, "antenna", solution.antennas),
     dir = add_catalogue(file, "source", solution.directions),
     pol = solution.polarisations,
   }
   add_attribute(file, "", "h5parm_version", "1.0")
-  table.insert(file.attributes, { "\nrille_format", core.from_table(format, "int64", "cpu") })
-  local rest, blocks =
-    add_delays(file, solution, axes, times), grid.locate(band, frequencies, false).near
+  add_number(file, "rille_format", format, "int64")
+  local rest, blocks = add_delays(file, solution, axes, times), { 1 }
   if adds_nothing(rest, rest[{ {}, { 1, 1 } }], solution) then
-    axes.freq, blocks = { solution.frequency:mean() }, { 1 }
+    axes.freq = { solution.frequency:mean() }
+  else
+    axes.freq, blocks = add_band(file, solution.grid)
   end
   for _, part in ipairs { { "amplitude", op.abs(rest), 1 }, { "phase", op.angle(rest), 0 } } do
     if not adds_nothing(part[2], part[3], solution) then

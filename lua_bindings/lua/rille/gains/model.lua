@@ -11,6 +11,7 @@ local model = {}
 ---@field directions rille.Direction[]
 ---@field array? rille.Array [direction, row, channel, product]; or else
 ---@field sources? rille.Source[][] of each direction
+---@field is_point? boolean it was given as a flux
 
 --- An unpolarised point at the phase centre. It takes no memory.
 ---@param flux number
@@ -25,6 +26,58 @@ local function point(flux, vis)
   return core.broadcast(sample, { 1, table.unpack(vis.data.shape) })
 end
 
+--- The labels of data that each array of a model's labels was found to match. Comparing waits for
+--- the device, which a solver that is called again must not do.
+local matched = setmetatable({}, { __mode = "kv" })
+
+--- The data's number for each antenna of a model, by name. Nothing if those are its own numbers, or
+--- if no name is in common.
+---@param given rille.Visibilities
+---@param vis rille.Visibilities
+---@return integer[]?
+local function antenna_numbers(given, vis)
+  local place_of, numbers, any_known, any_moved = {}, {}, false, false
+  for k, antenna in ipairs(vis.antennas) do
+    place_of[antenna.name] = k
+  end
+  for k, antenna in ipairs(given.antennas) do
+    local is_in_place = vis.antennas[k] and vis.antennas[k].name == antenna.name
+    numbers[k] = is_in_place and k or place_of[antenna.name] or 0
+    any_known, any_moved = any_known or numbers[k] > 0, any_moved or not is_in_place
+  end
+  return any_known and any_moved and numbers or nil
+end
+
+--- Refuses a model whose rows or channels are not those of the data, which have the same shape.
+--- Times and frequencies may differ by the rounding of a UVFITS file.
+---@param given rille.Visibilities
+---@param vis rille.Visibilities
+local function check_labels(given, vis)
+  local op, renumbering = core.operations, antenna_numbers(given, vis)
+  for _, name in ipairs { "antenna1", "antenna2", "time", "frequency" } do
+    local own, wanted = given[name], vis[name]
+    local numbers = name:find "^antenna" and renumbering
+    if (numbers or own ~= wanted) and matched[own] ~= wanted then
+      local values = core.to(own, wanted.context)
+      if numbers then values = core.from_table(numbers, "int32", wanted.context)[values] end
+      local slack = name == "time" and 0.01 or name == "frequency" and 1e-7 * wanted or 0
+      local wrong = (~op.le(op.abs(values - wanted), slack)):nonzero()
+      if #wrong > 0 then
+        local part = name == "frequency" and "channel" or "row"
+        check.fail(
+          "%s %d of the model has another %s than that of the data; give the model the same %ss in "
+            .. "the same order, or pass its array `data` if it does fit",
+          part,
+          wrong[1],
+          name,
+          part
+        )
+      end
+      matched[own] = wanted
+    end
+  end
+end
+
 ---@param given any
 ---@param vis rille.Visibilities
 ---@return rille.Array
@@ -37,6 +90,9 @@ local function array_of(given, vis)
         table.concat(given.products, " "),
         table.concat(vis.products, " ")
       )
+    end
+    if check.shape_text(given.data.shape) == check.shape_text(vis.data.shape) then
+      check_labels(given, vis)
     end
     given = given.flag and core.operations.where(given.flag, 0 / 0, given.data) or given.data
   end
@@ -97,7 +153,50 @@ function model.read(given, vis, directions)
     arrays[k] = array_of(part or nil, vis)
   end
   local array = #arrays == 1 and arrays[1] or core.concatenate(arrays, 1)
-  return { directions = model.directions(#array, vis, directions), array = array }
+  local named = model.directions(#array, vis, directions)
+  return { directions = named, array = array, is_point = type(given) == "number" }
+end
+
+local is_cross_hand = { XY = true, YX = true, RL = true, LR = true }
+
+--- The positions of the cross-hands among the products.
+---@param vis rille.Visibilities
+---@return integer[]
+function model.cross_hands(vis)
+  local found = {}
+  for k, name in ipairs(vis.products) do
+    if is_cross_hand[name] then found[#found + 1] = k end
+  end
+  return found
+end
+
+--- Whether the model is known to be 0 in the cross-hands. For an array that takes a pass over it,
+--- so it is found only on request, and as an array of one element, for which nothing need wait.
+---@param self rille.gains.Model
+---@param vis rille.Visibilities
+---@param reads_array boolean
+---@return boolean|rille.Array
+function model.lacks_cross_hands(self, vis, reads_array)
+  local hands, op = model.cross_hands(vis), core.operations
+  if #hands == 0 or self.is_point then return true end
+  if self.array then
+    local lacks = reads_array ---@type any
+    for _, hand in ipairs(reads_array and hands or {}) do
+      local values = self.array[{ {}, {}, {}, hand }]
+      local is_set = op.ne(values, 0) & op.isfinite(values)
+      lacks = ~is_set:any { axis = { 1, 2, 3 }, keepdims = true } & lacks
+    end
+    return lacks
+  end
+  local crossed = { "U", vis.products[1]:find "^[RL]" and "Q" or "V", "polarised_fraction" }
+  for _, group in ipairs(self.sources) do
+    for _, source in ipairs(group) do
+      for _, name in ipairs(crossed) do
+        if (source[name] or 0) ~= 0 then return false end
+      end
+    end
+  end
+  return true
 end
 
 --- The power of two that is nearest to the size of the gains, judged from a few hundred samples.

@@ -79,10 +79,11 @@ local function cut_of(solution, opts, direction)
         or frequencies[(#frequencies + 1) // 2],
     }
   end
-  local values = sampling.at(solution, times, frequencies, direction)
+  local values = sampling.at(solution, times, frequencies, direction, { may_guess = true })
   if opts.show == "tec" then
     local tec = sampling.like_gains(solution.tec or check.fail "the solution has no TEC")
-    local chosen = core.from_table(grid.locate(time_axis, times, false).near, "int64", tec.context)
+    local slots = sampling.locate_times(solution.grid, direction, times).near
+    local chosen = core.from_table(slots, "int64", tec.context)
     values = core.broadcast(sampling.of_direction(solution, tec, direction)[chosen], values.shape)
   end
   local all = core.sequence(#solution.antennas, "int64", "cpu", 1, 1)

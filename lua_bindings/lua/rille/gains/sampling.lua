@@ -1,4 +1,5 @@
 -- A solution's gains at other times, frequencies and antennas than its own.
+local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
 local fuse = require "rille.fuse"
@@ -19,6 +20,22 @@ sampling.delays = {
   clock = function(frequency) return 2 * math.pi * frequency end,
 }
 
+--- Whether a direction's name has lost its end, as DP3 cuts names at 128 bytes.
+---@param name string
+---@return boolean
+function sampling.is_cut(name) return name:sub(1, 1) == "[" and name:sub(-1) ~= "]" end
+
+--- The patches that a direction's name spells out in full.
+---@param name string
+---@return string[]
+function sampling.patches_in(name)
+  local patches = {}
+  for patch in (sampling.is_cut(name) and name:gsub("[^,]*$", "") or name):gmatch "[^][,]+" do
+    patches[#patches + 1] = patch:match "^%s*(.-)%s*$"
+  end
+  return patches
+end
+
 --- The position of a direction, given as that, as its name or as one of its patches.
 ---@param solution rille.gains.Solution|rille.gains.Model
 ---@param given? integer|string it may be nil if there is only one
@@ -28,7 +45,10 @@ function sampling.direction(solution, given)
   if given == nil and #directions == 1 then return 1 end
   for k, direction in ipairs(directions) do
     if given == k or given == direction.name then return k end
-    for _, patch in ipairs(direction.patches or {}) do
+    local is_cut = sampling.is_cut(direction.name)
+    if is_cut and tostring(given):sub(1, #direction.name) == direction.name then return k end
+    local patches = direction.patches or is_cut and sampling.patches_in(direction.name)
+    for _, patch in ipairs(patches or {}) do
       if given == patch then return k end
     end
     names[k] = k <= 8 and direction.name or k == 9 and "..." or nil
@@ -76,7 +96,7 @@ local blend_delays = fuse.fuse(
 
 ---@param values rille.Array
 ---@param axis integer
----@param located table from grid.locate
+---@param located rille.gains.Located
 ---@param blend rille.Fused
 ---@return rille.Array
 local function resample(values, axis, located, blend)
@@ -103,22 +123,45 @@ function sampling.delay_factor(delays, frequency)
   return sampling.turn(phase)
 end
 
+---@class rille.gains.Lookup
+---@field is_linear? boolean
+---@field may_guess? boolean where windows overlap, the gains of any of them will do
+
+--- Times in UTC, on the clock of a solution. One that has no offset counts as the data's file does.
+---@param solution rille.gains.Solution
+---@param time any a number or an array
+---@param vis rille.Visibilities
+---@return any
+function sampling.on_clock(solution, time, vis)
+  return not solution.time_offset and vis.time_offset and time + vis.time_offset or time
+end
+
+--- A direction's place for each time.
+---@param own rille.gains.Grid
+---@param direction integer
+---@param times number[]
+---@param is_linear? boolean
+---@return rille.gains.Located
+function sampling.locate_times(own, direction, times, is_linear)
+  local axis = grid.time_axis(own, direction)
+  if is_linear then return grid.locate_between(axis, times) end
+  return grid.locate(axis, times, grid.coordinates(grid.finest_time_axis(own)))
+end
+
 --- [time, frequency, antenna, polarisation]. Delays are taken out at the blocks' frequencies and
 --- put back at those asked for.
 ---@param solution rille.gains.Solution
 ---@param times number[]
 ---@param frequencies number[]
 ---@param direction integer
----@param is_linear? boolean
+---@param opts rille.gains.Lookup
 ---@return rille.Array
-function sampling.at(solution, times, frequencies, direction, is_linear)
+function sampling.at(solution, times, frequencies, direction, opts)
   local own, gains = solution.grid, sampling.of_direction(solution, solution.gains, direction)
-  local in_time = grid.locate(grid.time_axis(own, direction), times, is_linear or false)
-  local in_frequency = grid.locate(grid.frequency_axis(own), frequencies, is_linear or false)
-  -- Bands may overlap, and then a frequency does not tell its block.
-  for channel = 1, not is_linear and grid.same(frequencies, own.channels) and #frequencies or 0 do
-    in_frequency.near[channel] = grid.block_of(own, channel)
-  end
+  local in_time = sampling.locate_times(own, direction, times, opts.is_linear)
+  local may_guess = opts.may_guess or own.follows_delay
+  local in_frequency =
+    bands.locate(own, frequencies, { is_linear = opts.is_linear, may_guess = may_guess })
   local function along_blocks(list)
     return core.reshape(core.from_table(list, "float64", gains.context), { 1, -1, 1, 1 })
   end

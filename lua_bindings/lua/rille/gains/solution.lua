@@ -11,6 +11,7 @@ local rows = require "rille.radio.rows"
 local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 local stations = require "rille.radio.stations"
+local steps = require "rille.gains.steps"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
@@ -19,6 +20,7 @@ local solution = {}
 
 ---@class rille.gains.Solution: rille.GainSolution
 ---@field grid rille.gains.Grid
+---@field lacks_cross_hands? boolean|rille.Array whether its model is known to have none
 local Solution = options.merge(application)
 local class
 
@@ -26,7 +28,7 @@ local class
 ---@return rille.gains.Solution
 function solution.new(fields)
   local device = fields.gains.context
-  fields.time = core.from_table(grid.times(fields.grid), "float64", device)
+  fields.time = core.from_table(grid.middles(fields.grid), "float64", device)
   fields.frequency = core.from_table(grid.frequencies(fields.grid), "float64", device)
   fields.slots = { table.unpack(fields.grid.slots) }
   return setmetatable(fields, class)
@@ -34,19 +36,22 @@ end
 
 --- The grid of a solve, for options that the engine or the caller has checked.
 ---@param vis rille.Visibilities
----@param steps number[]
+---@param times number[] the distinct ones
+---@param step_of? integer[] the step of each
 ---@param directions integer
 ---@param opts {solint?: integer, nchan?: integer, slots?: integer[]}
 ---@return rille.gains.Grid
-function solution.grid(vis, steps, directions, opts)
+function solution.grid(vis, times, step_of, directions, opts)
   local channels, solint, nchan = core.totable(vis.frequency), opts.solint or 0, opts.nchan or 0
   local own = {
-    steps = steps,
-    solint = solint > 0 and math.min(solint, #steps) or #steps,
+    times = times,
+    step_of = step_of,
     channels = channels,
     blocks = nchan > 0 and math.max(#channels // nchan, 1) or 1,
     slots = {},
+    is_averaged = vis.averaged,
   }
+  own.solint = math.min(solint > 0 and solint or #times, grid.step_count(own))
   for k = 1, directions do
     own.slots[k] = math.min(opts.slots and opts.slots[k] or 1, own.solint)
   end
@@ -63,7 +68,7 @@ local polarisation_names = {
 ---@return rille.gains.Solution
 function solution.of(vis, fields)
   local names = polarisation_names[vis.products[1]:find "^[RL]" and "circular" or "linear"]
-  fields.antennas = stations.on_earth(vis)
+  fields.antennas, fields.time_offset = stations.on_earth(vis), vis.time_offset or 0
   fields.polarisations = { table.unpack(names[fields.gains.shape[5]]) }
   if #vis.products == 1 and #fields.polarisations == 1 then
     fields.polarisations = { vis.products[1] }
@@ -127,13 +132,14 @@ function solution.solution(vis, gains, opts)
   solution.check_slots(opts, opts.directions and #opts.directions)
   local listed = opts.directions or opts.slots
   local count = listed and #listed or gains.shape[gains.ndim - 1] or 1
-  local steps = runs.distinct(visibilities.stored_time(vis))
-  local own = solution.grid(vis, core.totable(steps), count, opts)
-  local shape = { #grid.times(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
+  local times = core.totable(runs.distinct(vis.time))
+  local own = solution.grid(vis, times, steps.join(vis, times), count, opts)
+  local shape = { #grid.middles(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
   return solution.of(vis, {
     gains = conform_gains(gains, shape, vis.data.context),
     directions = model.directions(count, vis, opts.directions),
     grid = own,
+    lacks_cross_hands = #model.cross_hands(vis) == 0,
   })
 end
 
@@ -149,7 +155,7 @@ function Solution:at(time, frequency, opts)
     rows.list_of(time, "time", units.time),
     rows.frequencies(frequency),
     sampling.direction(self, opts.direction),
-    opts.interpolation == "linear"
+    { is_linear = opts.interpolation == "linear" }
   )
 end
 
@@ -179,15 +185,22 @@ end
 --- A Jones matrix is referred column by column, which leaves G_p M G_q^H of parallel hands alone.
 local referring_entries = { { 1 }, { 1, 2 }, [4] = { 1, 4, 1, 4 } }
 
+--- A phase that is common to both polarisations changes no prediction. A phase between them turns
+--- the cross-hands, so by default it is taken out only if the model has none.
 ---@param antenna? any
 ---@param opts? table
 ---@return rille.gains.Solution
 function Solution:reference(antenna, opts)
   opts = options.read(opts, { polarisations = { "each", "first" } })
   local order, fields = antenna_order(self, antenna), options.merge(self)
+  local is_apart = self.lacks_cross_hands or false
+  if opts.polarisations then is_apart = opts.polarisations == "each" end
   local function referring(values)
-    local entries = opts.polarisations == "first" and { 1 } or referring_entries[values.shape[5]]
-    return values:take(core.from_table(entries, "int64", values.context), { axis = 5 })
+    local each = core.from_table(referring_entries[values.shape[5]], "int64", values.context)
+    local first = values[{ {}, {}, {}, {}, { 1, 1 } }]
+    if not is_apart then return first end
+    if is_apart == true then return values:take(each, { axis = 5 }) end
+    return op.where(core.to(is_apart, values.context), values:take(each, { axis = 5 }), first)
   end
   local own = referring(self.gains)
   local reference = first_usable(own, op.isfinite(own) & op.ne(own, 0), order)

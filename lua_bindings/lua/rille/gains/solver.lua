@@ -10,6 +10,7 @@ local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
 local sky = require "rille.radio.sky"
 local solution = require "rille.gains.solution"
+local steps = require "rille.gains.steps"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
@@ -21,13 +22,31 @@ local solver = {}
 ---@field opts table
 ---@field planned table the labels of the rows and channels that it was made for
 ---@field directions integer
----@field steps number[]
+---@field times number[] the distinct ones that it was made for
+---@field step_of? integer[] the step of each
 local Solver = {}
 local class
 
 local solve_schema = { start = "any" }
 local most_directions = 1024
 local polarisations_of = { diagonal = 2, full_jones = 4 }
+
+--- The engine's plan, the distinct times, and the step of each. The engine takes rows of equal time
+--- for a step, so where a step has several times it plans anew with the steps' numbers for times.
+---@param vis rille.Visibilities
+---@param engine_opts table
+---@param device rille.Device
+---@return userdata, number[], integer[]?
+local function plan(vis, engine_opts, device)
+  local handle = core.gains_solver(vis, engine_opts, device)
+  local times = core.totable(core.gains_facts(handle).steps)
+  local step_of = steps.join(vis, times)
+  if not step_of then return handle, times end
+  core.release(handle)
+  local numbers = core.copy(steps.of_rows(steps.distinct_times(vis.time), step_of), "float64")
+  handle = core.gains_solver(options.merge(vis, { time = numbers }), engine_opts, device)
+  return handle, times, step_of
+end
 
 ---@param vis rille.Visibilities
 ---@param own rille.gains.Model
@@ -42,7 +61,7 @@ local function new(vis, own, opts)
     )
   end
   local engine_opts = settings.for_engine(opts, vis, #own.directions)
-  local handle = core.gains_solver(vis, engine_opts, opts.device or vis.data.context)
+  local handle, times, step_of = plan(vis, engine_opts, opts.device or vis.data.context)
   local facts = core.gains_facts(handle)
   return setmetatable({
     handle = handle,
@@ -55,7 +74,8 @@ local function new(vis, own, opts)
       antennas = #vis.antennas,
     },
     directions = #own.directions,
-    steps = core.totable(facts.steps),
+    times = times,
+    step_of = step_of,
     strategy = facts.strategy,
     batches = facts.batches,
     bytes = facts.bytes,
@@ -69,10 +89,11 @@ local function are_equal(a, b)
   return a == b or #a == #b and op.eq(core.to(a, b.context), b):all()
 end
 
---- The distinct times of visibilities, whose rows must follow the pattern that was planned for.
+--- The distinct times of visibilities and the step of each. The rows must follow the pattern that
+--- was planned for.
 ---@param self rille.gains.Solver
 ---@param vis rille.Visibilities
----@return number[]
+---@return number[], integer[]?
 local function steps_for(self, vis)
   local planned = self.planned
   for _, name in ipairs { "antenna1", "antenna2", "frequency" } do
@@ -83,12 +104,16 @@ local function steps_for(self, vis)
       )
     end
   end
-  if vis.time == planned.time and not vis.time_offset then return self.steps end
-  local positions, steps = grid.steps_of(visibilities.stored_time(vis))
-  if not are_equal(positions, (grid.steps_of(planned.time))) then
+  if vis.time == planned.time then return self.times, self.step_of end
+  local positions, times = steps.distinct_times(vis.time)
+  local planned_positions = steps.distinct_times(planned.time)
+  if are_equal(positions, planned_positions) then return times, self.step_of end
+  local step_of = steps.join(vis, times)
+  local planned_steps = steps.of_rows(planned_positions, self.step_of)
+  if not are_equal(steps.of_rows(positions, step_of), planned_steps) then
     check.fail "the solver was made for rows that share their times in another way"
   end
-  return steps
+  return times, step_of
 end
 
 --- A solution's gains at the middle of each slot of a grid.
@@ -100,15 +125,16 @@ local function gains_from(start, vis, fields)
   local own, parts = fields.grid, {}
   for k, direction in ipairs(fields.directions) do
     local axis, times = grid.time_axis(own, k), {}
-    for place = 1, #grid.times(own) * own.slots[k] do
-      times[place] = axis.centres[math.min(place, #axis.centres)]
+    for place = 1, #grid.middles(own) * own.slots[k] do
+      times[place] = sampling.on_clock(start, axis.centres[math.min(place, #axis.centres)], vis)
     end
-    local is_named = direction.patches and start.directions[1].patches
+    local leader = start.directions[1]
+    local is_named = direction.patches and (leader.patches or sampling.is_cut(leader.name))
     local from = #start.directions == 1 and 1
       or sampling.direction(start, is_named and direction.patches[1] or k)
     local gains = sampling.for_antennas(
       start,
-      sampling.at(start, times, grid.frequencies(own), from),
+      sampling.at(start, times, grid.frequencies(own), from, { may_guess = true }),
       vis,
       "flag"
     )
@@ -165,9 +191,10 @@ local function run(self, vis, own, start, began)
       self.directions
     )
   end
+  local times, step_of = steps_for(self, vis)
   local fields = {
     directions = own.directions,
-    grid = solution.grid(vis, steps_for(self, vis), self.directions, opts),
+    grid = solution.grid(vis, times, step_of, self.directions, opts),
   }
   local is_free = not (opts.phase_only or opts.constraint or opts.mode:find "^tec")
   local scale = not start and is_free and opts.method == "anderson" and model.gain_scale(own, vis)
@@ -180,6 +207,8 @@ local function run(self, vis, own, start, began)
     constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
   })
   fields.gains, fields.tec = result.gains, result.tec
+  fields.grid.follows_delay = result.tec ~= nil
+  fields.lacks_cross_hands = model.lacks_cross_hands(own, vis, opts.reference ~= nil)
   local found = solution.of(vis, fields)
   self.bytes = core.gains_facts(self.handle).bytes
   local facts = { method = opts.method, strategy = self.strategy, step = opts.step }

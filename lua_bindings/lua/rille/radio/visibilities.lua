@@ -178,14 +178,6 @@ function visibilities.check(value)
   return check.object(value, "the first argument", "visibilities", "visibilities from rille.radio")
 end
 
---- The times on the clock of the file that they were read from. Solutions count by it, since an
---- H5parm names no time scale and DP3 compares its times with a set's as they are stored.
----@param vis rille.Visibilities
----@return rille.Array
-function visibilities.stored_time(vis)
-  return vis.time_offset and vis.time + vis.time_offset or vis.time
-end
-
 --- A new set with some fields replaced; `false` removes an optional one.
 ---@param changes table
 ---@return rille.Visibilities
