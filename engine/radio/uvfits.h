@@ -93,6 +93,9 @@ rille_status rille_uvfits_describe(fitsfile *file, const rille_uvfits_layout *la
                                    const rille_uvfits_row *row, rille_observation *observation,
                                    rille_error *err);
 
+/* Whether a file's ORIGIN names CASA, or what it was called before. */
+bool rille_uvfits_is_casa(const char *writer);
+
 /* Turns a STABXYZ into a position in the ITRF. */
 void rille_uvfits_to_geocentric(const double origin[3], double position[3]);
 

@@ -36,15 +36,20 @@ typedef struct {
     bool is_on_earth;
 } frame;
 
-/* AIPS kept geocentric positions left-handed until it began to write XYZHAND. */
-static frame read_frame(fitsfile *file, bool is_from_aips) {
+/* Without XYZHAND, the writer tells: AIPS kept geocentric positions left-handed until it began to
+ * write that keyword, and CASA still does so with the offsets of the WSRT. */
+static frame read_frame(fitsfile *file, const char *writer) {
     static const char *const keys[] = {"ARRAYX", "ARRAYY", "ARRAYZ"};
     const rille_fits_word hand = rille_fits_text(file, "XYZHAND", 0);
     frame own = {.is_on_earth = strcasecmp(rille_fits_text(file, "FRAME", 0).text, "MCMF") != 0};
     for (int k = 0; k < 3; k++) own.origin[k] = rille_fits_number(file, keys[k], 0, 0);
-    own.is_left_handed = *hand.text ? strcasecmp(hand.text, "LEFT") == 0
-                                    : is_from_aips && length_of(own.origin) == 0;
-    if (own.is_left_handed && own.origin[1] != 0) own.origin[1] = -own.origin[1];
+    const bool is_from_aips = strncmp(writer, "AIPS", 4) == 0 && writer[4] != '+',
+               is_wsrt = strcmp(rille_fits_text(file, "ARRNAM", 0).text, "WSRT") == 0;
+    if (*hand.text)
+        own.is_left_handed = strcasecmp(hand.text, "LEFT") == 0;
+    else
+        own.is_left_handed =
+            length_of(own.origin) == 0 ? is_from_aips : is_wsrt && rille_uvfits_is_casa(writer);
     return own;
 }
 
@@ -139,14 +144,13 @@ rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, 
     RILLE_SCRATCH antenna_places *places = NULL;
     fits_movabs_hdu(file, 1, NULL, &(int){0});
     const rille_fits_word writer = rille_fits_text(file, "ORIGIN", 0);
-    const bool is_from_aips = strncmp(writer.text, "AIPS", 4) == 0 && writer.text[4] != '+';
     for (int k = 0; k < 3; k++) observation->origin[k] = NAN;
     RILLE_TRY(rille_host_allocate(1, sizeof *places, &places, err));
     const int first = rille_uvfits_find_table(file, "AIPS AN", 2);
     const bool lone = first && !rille_uvfits_find_table(file, "AIPS AN", first + 1);
     for (int hdu = 1; (hdu = rille_uvfits_find_table(file, "AIPS AN", hdu + 1));) {
         const double subarray = lone ? 1 : rille_fits_number(file, "EXTVER", 0, 1);
-        const frame own = read_frame(file, is_from_aips);
+        const frame own = read_frame(file, writer.text);
         if (hdu == first && own.is_on_earth)
             memcpy(observation->origin, own.origin, sizeof own.origin);
         if (subarray >= 1 && subarray <= RILLE_UVFITS_SUBARRAYS)

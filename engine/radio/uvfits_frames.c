@@ -65,6 +65,10 @@ static const char *const spectral_frames[][3] = {
     {"LOCALGRP", "LGROUP", "LGROUP"}, {"CMBDIPOL", "CMB", "CMB"}};
 enum { VELREF_FRAMES = 7 }; /* VELREF numbers the first of those from 1, plus 256 */
 
+bool rille_uvfits_is_casa(const char *writer) {
+    return strcasestr(writer, "casa") || strstr(writer, "AIPS++");
+}
+
 /* To AIPS and Miriad, VELREF is the frame of velocities alone, and frequencies are as observed. */
 static rille_status read_spectral_frame(fitsfile *file, const rille_uvfits_layout *layout,
                                         rille_observation *observation, rille_error *err) {
@@ -74,8 +78,7 @@ static rille_status read_spectral_frame(fitsfile *file, const rille_uvfits_layou
     const double code = fmod(rille_fits_number(file, "VELREF", 0, 0), 256);
     const char *suffix = axis.text + strlen("FREQ"),
                *name = *system.text ? system.text : suffix + strspn(suffix, "- ");
-    const bool is_from_casa = strcasestr(writer.text, "casa") || strstr(writer.text, "AIPS++");
-    if (!*name && is_from_casa && code >= 1 && code <= VELREF_FRAMES)
+    if (!*name && rille_uvfits_is_casa(writer.text) && code >= 1 && code <= VELREF_FRAMES)
         name = spectral_frames[(int)code - 1][0];
     if (!*name || strcasecmp(name, "Undefined") == 0) return RILLE_OK;
     for (int k = 0; k < 3 * RILLE_COUNT_OF(spectral_frames); k++) {

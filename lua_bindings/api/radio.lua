@@ -206,6 +206,7 @@ function Visibilities:to(device) end
 ---@field column? string write the data into this column of a Measurement Set that is there (default none)
 ---@field window? integer the spectral window, if several have these channels (default any)
 ---@field flags? "add"|"replace" what becomes of the set's flags where these samples are unflagged: kept, or cleared (default "add")
+---@field weights? "keep"|"replace" the set's weights (default replaced, unless they are those of another calibrated column)
 ---@field overwrite? boolean true replaces a column, or any file; false refuses any file (default only UVFITS that Rille wrote)
 
 --- Writes UVFITS, which needs `uvw` and a `centre`. Or writes a column of the Measurement Set that the rows came from,

@@ -1,4 +1,5 @@
--- Calibrates a UVFITS file: rille calibrate.lua DATA [SKY] [solint=N] [nchan=N] [mode=scalar] ...
+-- Calibrates an observation: rille calibrate.lua DATA [SKY] [solint=N] [nchan=N] [mode=scalar] ...
+-- `column`, `field` and `window` choose within a Measurement Set, and `source` within UVFITS.
 -- Without a sky model the source is a point of `flux` Jy at the phase centre. The whole sky is one
 -- direction, unless patches=true gives each patch its own gains. It writes the solutions, a figure
 -- of them, and the corrected data (with several directions, the residual) into the current folder.
@@ -14,9 +15,22 @@ local args = rille.args {
   min_uv = 0.0,
   correlations = "all",
   reference = "",
+  column = "",
+  field = "",
+  window = 0,
+  source = "",
 }
 
-local vis = rille.radio.read(args.data)
+---@param word string
+---@return any
+local function name_or_number(word) return word ~= "" and (tonumber(word) or word) or nil end
+
+local vis = rille.radio.read(args.data, {
+  column = args.column ~= "" and args.column or nil,
+  field = name_or_number(args.field),
+  window = args.window > 0 and args.window or nil,
+  source = args.source ~= "" and args.source or nil,
+})
 local model = args.sky and rille.radio.read_sky(args.sky) or args.flux
 print(vis)
 print(args.sky and model or ("a point of %g Jy at the phase centre"):format(args.flux))
@@ -34,8 +48,7 @@ print(info)
 if info.reason == "no data" then
   error(args.data .. " has no sample with all its products usable; try correlations=parallel", 0)
 end
-local reference = args.reference ~= "" and (tonumber(args.reference) or args.reference) or nil
-solution = solution:reference(reference, { polarisations = "first" })
+solution = solution:reference(name_or_number(args.reference), { polarisations = "first" })
 print(solution)
 
 local residual = solution:subtract(vis, model)

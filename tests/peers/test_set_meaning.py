@@ -205,13 +205,15 @@ def test_a_model_undoes_neither_the_flags_nor_the_weights_of_a_calibration(rille
 
 def test_a_copy_of_the_raw_data_leaves_calibrated_weights_alone(rille, refusal):
     raw = contents(make_set("a.ms"))["WEIGHT_SPECTRUM"]
-    save = 'vis:with({ weight = %d * vis.weight }):save("a.ms", { column = "%s", overwrite = %s })'
-    rille(READ + save % (4, "CORRECTED_DATA", "true"))
+    save = 'vis:with({ weight = %d * vis.weight }):save("a.ms", { column = "%s", overwrite = true, weights = %s })'
+    rille(READ + save % (4, "CORRECTED_DATA", "nil"))
     rille(READ + save % (1, "BACKUP", "nil"))
+    rille(READ + save % (2, "MODEL_DATA", "nil"))
+    rille(READ + save % (3, "RESIDUAL", '"keep"'))
     assert "would replace those of CORRECTED_DATA" in refusal(READ + save % (9, "OTHER", "nil"))
     np.testing.assert_allclose(column("a.ms", "WEIGHT_SPECTRUM"), 4 * raw, rtol=1e-6)
     np.testing.assert_allclose(read(rille, "weight", 'column = "BACKUP"'), raw, rtol=1e-6)
-    rille(READ + save % (9, "BACKUP", "true"))
+    rille(READ + save % (9, "BACKUP", '"replace"'))
     np.testing.assert_allclose(read(rille, "weight", 'column = "BACKUP"'), 9 * raw, rtol=1e-6)
 
 

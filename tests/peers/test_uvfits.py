@@ -72,12 +72,13 @@ def test_casa_imports_hundreds_of_antennas(rille):
     assert UVData.from_file("a.uvfits").Nbls == len(found)
 
 
-@pytest.mark.parametrize("scale", ["UTC", "TAI"])
-def test_what_casa_exports_reads_as_the_set_does(rille, scale):
+@pytest.mark.parametrize("scale, telescope", [("UTC", "WSRT"), ("TAI", "VLA")])
+def test_what_casa_exports_reads_as_the_set_does(rille, scale, telescope):
     with sets.edit(described_set("a.ms")) as opened:
         opened.putcol("FLAG", opened.getcol("FLAG")[:, :, :1].repeat(4, axis=2))  # it flags products together
         opened.putcol("WEIGHT_SPECTRUM", np.ones((36, 4, 4)) * np.arange(1, 37)[:, None, None])  # and mixes these up
         opened.putcolkeyword("TIME", "MEASINFO", {"type": "epoch", "Ref": scale})
+    put("a.ms/OBSERVATION", TELESCOPE_NAME=[telescope])
     casa('from casatasks import exportuvfits\nexportuvfits("a.ms", "a.uvfits", datacolumn="data")')
     expected, found = read(rille, "a.ms"), read(rille, "a.uvfits")
     for name in ("data", "weight"):  # CASA exports neither where they are flagged
@@ -85,6 +86,8 @@ def test_what_casa_exports_reads_as_the_set_does(rille, scale):
     for name in ("flag", "antenna1", "antenna2", "exposure"):
         np.testing.assert_array_equal(found[name], expected[name], err_msg=name)
     tolerances = {"data": 1e-6, "weight": 1e-6, "time": 5e-3, "position": 1e-6, "uvw": 1e-4, "frequency": 1}
+    if telescope == "WSRT":  # CASA moves its channels by one, as its own importer then shows too
+        del tolerances["frequency"]
     for name, tolerance in tolerances.items():
         np.testing.assert_allclose(found[name], expected[name], rtol=0, atol=tolerance, err_msg=name)
     assert rille('print(rille.radio.read("a.uvfits").spectral_frame)') == "LSRK\n"

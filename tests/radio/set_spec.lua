@@ -197,6 +197,16 @@ on_each_device("a Measurement Set", function()
     expect.equal(expected, rille.radio.read(path, { column = "NEW" }).data)
   end)
 
+  with_casacore("takes one product, and keeps the other", function()
+    local path = small_set()
+    local vis = rille.radio.read(path)
+    local second = vis:select { products = "YY", channels = rille.array { 3, 1 } }
+    second:with({ data = -second.data }):add_flags({ rows = 1 }):save(path, { column = "NEW" })
+    local back = rille.radio.read(path, { column = "NEW" })
+    expect.equal(vis.data * rille.array { { 1, -1 }, { 1, 1 }, { 1, -1 } }, back.data)
+    expect.equal({ { false, true }, { false, false }, { false, true } }, back.flag[1])
+  end)
+
   with_casacore("refuses what is not of its rows, and stays as it was", function()
     local path = small_set()
     local vis, before = rille.radio.read(path), files.run("ls -A " .. files.quote(path))
@@ -204,7 +214,7 @@ on_each_device("a Measurement Set", function()
       ["its uvw differ"] = vis:with { uvw = -vis.uvw },
       ["a row twice"] = vis:select { rows = rille.array { 1, 1 } },
       ["some of these channels"] = vis:with { frequency = vis.frequency + 1e5 },
-      ["the product YY"] = vis:select { products = "XX" },
+      ["and not all of I"] = vis:stokes "I",
     } do
       expect.failure(message, other.save, other, path, { column = "NEW" })
     end

@@ -14,9 +14,10 @@ local op = core.operations
 ---@field window rille.radio.Window
 ---@field rows rille.Array of the set, from 0
 ---@field channels rille.Array positions in the window
+---@field products rille.Array likewise
 ---@field own_rows rille.Array positions in the visibilities, one for each of `rows`
 ---@field own_channels rille.Array likewise
----@field own_products rille.Array likewise, for each of the window's products
+---@field own_products rille.Array likewise
 local Piece = {}
 Piece.__index = Piece
 
@@ -38,14 +39,29 @@ end
 --- The same samples of whole cells of its rows.
 ---@param cells rille.Array
 ---@return rille.Array
-function Piece:part_of(cells) return cells[{ {}, entry(self.channels) }] end
+function Piece:part_of(cells)
+  return cells[{ {}, entry(self.channels) }][{ {}, {}, entry(self.products) }]
+end
+
+--- Whether it fills the cells of its rows.
+---@return boolean
+function Piece:is_whole()
+  return #self.channels == #self.window.frequency and #self.products == #self.window.products
+end
 
 --- Puts its share into whole cells, and gives those.
 ---@param cells rille.Array
 ---@param given rille.Array
 ---@return rille.Array
 function Piece:patch(cells, given)
-  cells[{ {}, entry(self.channels) }] = core.copy(self:take(given), cells.dtype)
+  local channels, values = entry(self.channels), core.copy(self:take(given), cells.dtype)
+  if #self.products == #self.window.products then
+    cells[{ {}, channels }] = values
+    return cells
+  end
+  for k, product in ipairs(self.products:totable()) do
+    cells[{ {}, channels, product }] = values[{ {}, {}, k }]
+  end
   return cells
 end
 
@@ -197,16 +213,22 @@ end
 
 ---@param vis rille.Visibilities
 ---@param window rille.radio.Window
----@return rille.Array
-local function product_order(vis, window)
-  local order = {}
-  for k, name in ipairs(window.products) do
-    for place, own in ipairs(vis.products) do
-      order[k] = own == name and place or order[k]
-    end
-    if not order[k] then check.fail("it has the product %s, which the visibilities lack", name) end
+---@return rille.Array, rille.Array the positions of the products in the window, and in `vis`
+local function match_products(vis, window)
+  local theirs, own, place_of = {}, {}, {}
+  for place, name in ipairs(vis.products) do
+    place_of[name] = place
   end
-  return core.from_table(order, "int64", "cpu")
+  for k, name in ipairs(window.products) do
+    if place_of[name] then
+      theirs[#theirs + 1], own[#own + 1] = k, place_of[name]
+    end
+  end
+  if #own < #vis.products then
+    local text = "it has the products %s, and not all of %s"
+    check.fail(text, table.concat(window.products, " "), table.concat(vis.products, " "))
+  end
+  return core.from_table(theirs, "int64", "cpu"), core.from_table(own, "int64", "cpu")
 end
 
 --- Each piece is small enough to hold with all its window's channels.
@@ -220,7 +242,7 @@ return function(set, vis, window)
   for _, whole in ipairs(by_window) do
     settle_rows(set, vis, whole)
     check_absent_rows(vis, whole)
-    whole.own_products = product_order(vis, whole.window)
+    whole.products, whole.own_products = match_products(vis, whole.window)
     for _, range in ipairs(Set.ranges(whole.window, #whole.rows)) do
       local rows = { rows = core.copy(whole.rows[range]), own_rows = whole.own_rows[range] }
       pieces[#pieces + 1] = setmetatable(options.merge(whole, rows), Piece)

@@ -184,26 +184,30 @@ end
 ---@field keyword? string for the column of data
 ---@field value? "SIGMA"|"WEIGHT" of that keyword
 
---- Raw weights, which a copy of DATA or a model inherits, must not undo those of calibrated data.
---- Such a column points to SIGMA instead.
+--- Once the shared weights are those of calibrated data, no other column replaces them unasked. A
+--- model has no noise, and whatever weights it has inherited are dropped. A column with the raw
+--- weights points to SIGMA.
 ---@param set rille.radio.Set
----@param column string
 ---@param pieces rille.radio.Piece[]
 ---@param given? rille.Array
----@param overwrite? boolean
+---@param about {column: string, is_model: boolean, replaces: boolean}
 ---@return rille.radio.WeightPlan
-function weights.plan(set, column, pieces, given, overwrite)
+function weights.plan(set, pieces, given, about)
+  local column = about.column
   local plan = { column = column }
   if not given then return plan end
   plan.given = are_new(set, column == "DATA" and column or shared, pieces, given) and given or nil
   if column == "DATA" or not are_apart(set) then return plan end
   plan.keyword, plan.value = origin, "WEIGHT"
-  if not plan.given or column == calibrated_column(set) then return plan end
+  local is_owner = column == "CORRECTED_DATA" or column == calibrated_column(set)
+  if not plan.given or is_owner or about.replaces then return plan end
   if not are_new(set, "DATA", pieces, given) then
     plan.given, plan.value = nil, "SIGMA"
-  elseif not overwrite then
+  elseif about.is_model then
+    plan.given = nil
+  else
     local text = "these weights would replace those of %s, since its columns share theirs; give "
-      .. "overwrite = true, or save vis:with { weight = false }"
+      .. 'weights = "keep" or "replace"'
     check.fail(text, calibrated_column(set))
   end
   return plan

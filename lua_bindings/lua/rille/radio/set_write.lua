@@ -53,7 +53,7 @@ end
 local function refuse_mixed_beams(set, draft, pieces)
   local whole_rows = 0
   for _, piece in ipairs(pieces) do
-    whole_rows = whole_rows + (#piece.channels == #piece.window.frequency and #piece.rows or 0)
+    whole_rows = whole_rows + (piece:is_whole() and #piece.rows or 0)
   end
   if whole_rows == #set:column { name = "FIELD_ID" } then return end
   for _, keyword in ipairs(beam_keywords) do
@@ -101,7 +101,7 @@ end
 local function write_data(set, draft, pieces, data)
   for _, piece in ipairs(pieces) do
     local window, cells = piece.window, nil
-    if #piece.channels < #window.frequency then
+    if not piece:is_whole() then
       cells = set:optional { name = draft.name, rows = piece.rows }
         or not is_model(draft.name) and set:optional { name = draft.source, rows = piece.rows }
     end
@@ -150,7 +150,11 @@ return function(vis, path, opts)
   local pieces = find_pieces(set, vis, opts.window)
   if not opts.overwrite then refuse_filled(set, column, pieces) end
   local draft = plan_draft(set, vis, column, pieces)
-  local weight_plan = weights.plan(set, column, pieces, vis.weight, opts.overwrite)
+  local weight_plan = weights.plan(set, pieces, opts.weights ~= "keep" and vis.weight or nil, {
+    column = column,
+    is_model = is_model(column),
+    replaces = opts.weights == "replace",
+  })
   draft.keyword, draft.value = weight_plan.keyword, weight_plan.value
   write_data(set, draft, pieces, vis.data)
   local flag = vis.flag or replaces and core.full(vis.data.shape, "bool", "cpu", false)

@@ -32,7 +32,7 @@ end
 ---@param path string
 ---@param opts table
 return function(vis, path, opts)
-  for _, name in ipairs { "window", "flags" } do
+  for _, name in ipairs { "window", "flags", "weights" } do
     if opts[name] then check.fail("option '%s' is for Measurement Sets", name) end
   end
   places.refuse_moving(vis.centre, "UVFITS")

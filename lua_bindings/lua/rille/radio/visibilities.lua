@@ -230,6 +230,7 @@ function Visibilities:save(path, opts)
     column = "string",
     window = "integer",
     flags = { "add", "replace" },
+    weights = { "keep", "replace" },
     overwrite = "boolean",
   })
   if core.is_folder(path) or opts.column or path:lower():find "%.ms/?$" then
