@@ -51,6 +51,18 @@ static rille_sheet_verdict judge_count(const rille_sheet *sheet, int64_t from) {
     return has_own_digits && sheet->rows[0].count - from >= 3 ? RILLE_ROW_NAMES : RILLE_ROW_EITHER;
 }
 
+/* Two or more whole numbers from 1900 to 2100, which rise by at most a decade on average. */
+static bool are_years(const rille_sheet *sheet, int64_t from) {
+    const int64_t last = sheet->rows[0].count - 1;
+    const double least = number_at(sheet, 0, from), most = number_at(sheet, 0, last);
+    for (int64_t column = from; column <= last; column++)
+        if (!rille_cell_is_whole(cell_at(sheet, 0, column)) ||
+            (column > from && !(number_at(sheet, 0, column) > number_at(sheet, 0, column - 1))))
+            return false;
+    return last > from && least >= 1900 && most <= 2100 &&
+           most - least <= 10 * (double)(last - from);
+}
+
 /* Rising whole numbers may be names: years, or such as wavelengths if they are from 100 up and
  * unlike what stands below them. */
 static bool may_be_labels(const rille_sheet *sheet, int64_t from) {
@@ -67,7 +79,7 @@ static bool may_be_labels(const rille_sheet *sheet, int64_t from) {
         are_fractions &= !rille_cell_is_whole(cell_at(sheet, 1, column));
     }
     if (last <= from) return false;
-    if (least >= 1900 && most <= 2100 && most - least <= 10 * (double)(last - from)) return true;
+    if (are_years(sheet, from)) return true;
     return least >= 100 && sheet->separator != ' ' && (are_far || are_fractions);
 }
 
@@ -92,6 +104,19 @@ static bool is_only_scale(const rille_sheet *sheet) {
     return false;
 }
 
+/* Round numbers in order, above numbers that all have the 16 or so digits that Python computes. */
+static bool is_round_above_long(const rille_sheet *sheet) {
+    enum { MOST_OF_ROUND = 7, LEAST_OF_LONG = 13 }; /* characters */
+    bool has_python_below = false;
+    for (int64_t column = 0; column < sheet->width; column++) {
+        if (strlen(cell_at(sheet, 0, column)) > MOST_OF_ROUND) return false;
+        for (int64_t row = 1; row < sheet->row_count && row < ROWS_SAMPLED; row++)
+            if (strlen(cell_at(sheet, row, column)) < LEAST_OF_LONG) return false;
+        has_python_below |= rille_sheet_survey(sheet, 1, column).has_16_digits;
+    }
+    return has_python_below && trend_of(sheet, 0) != 0;
+}
+
 /* Whether a first row of numbers is spelt or ordered unlike all the others. Whole numbers above
  * fractions are not enough for that, since a trajectory starts so. */
 static bool stands_apart(const rille_sheet *sheet) {
@@ -112,7 +137,8 @@ static bool stands_apart(const rille_sheet *sheet) {
         for (int64_t row = 1; row < sheet->row_count && row < ROWS_SAMPLED; row++)
             largest_below = fmax(largest_below, fabs(number_at(sheet, row, column)));
     }
-    if (wholes < sheet->width) return wholes == 0 && whole_below == sheet->width;
+    if (wholes < sheet->width)
+        return (wholes == 0 && whole_below == sheet->width) || is_round_above_long(sheet);
     if (has_python_below) return true;
     const bool is_far = least > 0 && least >= 2 * largest_below;
     if (is_far && fractional_below == sheet->width && (sheet->width > 2 || sheet->row_count > 3))
@@ -128,7 +154,8 @@ static rille_sheet_verdict judge_row_with_values(const rille_sheet *sheet,
     if (!*corner && !rille_sheet_says_text(sheet, corner) && *cell_at(sheet, 1, 0)) {
         const bool is_indexed = strcmp(cell_at(sheet, 1, 0), "0") == 0 &&
                                 (sheet->row_count == 2 || strcmp(cell_at(sheet, 2, 0), "1") == 0);
-        return is_indexed || census.above_values > 0 || counts_from_zero(sheet, 1)
+        return is_indexed || census.above_values > 0 || counts_from_zero(sheet, 1) ||
+                       are_years(sheet, 1)
                    ? RILLE_ROW_NAMES
                    : RILLE_ROW_EITHER;
     }

@@ -69,6 +69,13 @@ def test_reads_a_frame_with_default_names(load, index):
     np.testing.assert_equal(np.transpose([columns[name] for name in "012"]), MATRIX)
 
 
+def test_a_heading_of_round_numbers_is_never_a_row(rille, refusal):
+    pd.DataFrame(np.random.default_rng(0).random((5, 3)), columns=[1.4, 4.8, 8.4]).to_csv("a.csv", index=False)
+    assert "may be a heading or data" in refusal('rille.load "a.csv"')
+    pd.DataFrame([[34, 40], [28, 31]], index=["VLA", "MWA"], columns=[2019, 2020]).to_csv("b.csv")
+    assert float(rille('print(rille.load("b.csv")["2020"]:sum())')) == 71
+
+
 def test_asks_where_default_names_may_be_data(refusal):
     pd.DataFrame([[5, 7], [2, 9]]).to_csv("t.csv", index=False)
     assert "heading = true or false" in refusal("rille.load 't.csv'")
