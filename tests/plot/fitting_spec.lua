@@ -88,7 +88,7 @@ describe("a long text", function()
       assert.same({ true, "" }, { texts[long] ~= nil, heard })
       local shown, said = in_terminal(figure)
       assert.matches("…", shown)
-      assert.matches(long, said)
+      assert.equal("", said)
     end
   end)
 

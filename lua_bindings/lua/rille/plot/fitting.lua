@@ -1,5 +1,5 @@
 -- Making text fit its room. A page sets it smaller. What still does not fit is cut short with an
--- ellipsis, and a warning says so.
+-- ellipsis, and on a page a warning says so.
 local terminal = require "rille.terminal"
 
 local fitting = {}
@@ -36,7 +36,10 @@ function fitting.shorten(surface, text, font, room)
       too_long = middle
     end
   end
-  fitting.warn("the figure has no room for all of the text '%s'", text)
+  -- In a terminal the ellipsis is before the user's eyes, but a file may go on unseen.
+  if not surface.is_coarse then
+    fitting.warn("the figure has no room for all of the text '%s'", text)
+  end
   return start(fits)
 end
 
