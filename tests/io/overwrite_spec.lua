@@ -165,6 +165,16 @@ describe("a script that is run again", function()
     end
   end)
 
+  it("is not refused by a file that it started with a named set", function()
+    local path = fresh "h5"
+    local run = script(path, [[local vis = rille.radio.simulate { antennas = 2 }
+      io.write(rille.gains.solution(vis, #name):save(path, { set = "window1" }))]])
+    assert.equal("window1", run "a")
+    if not has_mark(path) then return pending "needs a file system with extended attributes" end
+    assert.equal("window1", run "bb")
+    assert.equal(2, rille.load(path)["window1/amplitude000/val"]:max())
+  end)
+
   it("is refused where a .npz file has other members", function()
     local path = fresh "npz"
     local run = script(path, "rille.save(path, { [name] = { 1 } })")

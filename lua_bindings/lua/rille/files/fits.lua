@@ -97,7 +97,7 @@ end
 ---@param opts table
 function fits.save(path, content, opts)
   local header, source = fits_cards.in_capitals(opts.header or {}), fits_cards.source(opts.header)
-  local columns, written = {}, nil
+  local columns, written = {}, nil ---@type table[], any
   if items.is_named(content) then
     columns, written = columns_of(content, opts.columns)
   end

@@ -112,7 +112,7 @@ local function other_container(path, format)
   return format ~= "hdf5" and core.hdf5_start(path) and "HDF5 data" or nil
 end
 
---- Has `write` add to a file. Its mark stays good if this script left it.
+--- Has `write` add to a file. Its mark stays good if this script left it, or starts it.
 ---@param path string
 ---@param format string
 ---@param overwrite boolean?
@@ -121,9 +121,11 @@ function saving.add(path, format, overwrite, write)
   names.check(path, format)
   if core.replay_spares(path) then return end
   check_absent(path, overwrite)
-  local origin = saving.origin(path) or {}
+  local origin = saving.origin(path)
   write()
-  if origin.is_unchanged and (origin.is_rerun or origin.run == this_run) then
+  if not origin then
+    mark(path, this_run)
+  elseif origin.is_unchanged and (origin.is_rerun or origin.run == this_run) then
     mark(path, origin.run, not origin.is_own and "foreign" or nil)
   end
 end

@@ -152,6 +152,7 @@ local function locate_by_window(own, frequencies, opts)
     local whole = are_own and run or window_with(windows, frequencies, run)
     for k = run.first, run.last do
       local axis = (whole or window_at(windows, frequencies[k], opts.may_guess or false)).axis
+      ---@cast axis rille.gains.Axis
       near[k] = grid.place_at(axis, frequencies[k])
       if opts.is_linear then
         near[k], far[k], share[k] = grid.places_around(axis, frequencies[k])

@@ -65,7 +65,7 @@ local function add_times(file, solution)
   for k, time in ipairs(coordinates) do
     stored[k] = time + (offset or 0)
   end
-  if offset ~= 0 then add_number(file, "rille_time_offset", offset or 0 / 0, "float64") end
+  if offset ~= 0 then add_number(file, "rille_time_offset", offset or (0 / 0), "float64") end
   return stored, members
 end
 

@@ -61,7 +61,7 @@ local function check_labels(given, vis)
       local values = core.to(own, wanted.context)
       if numbers then values = core.from_table(numbers, "int32", wanted.context)[values] end
       local slack = name == "time" and 0.01 or name == "frequency" and 1e-7 * wanted or 0
-      local wrong = (~op.le(op.abs(values - wanted), slack)):nonzero()
+      local wrong = op.logical_not(op.le(op.abs(values - wanted), slack)):nonzero()
       if #wrong > 0 then
         local part = name == "frequency" and "channel" or "row"
         check.fail(
