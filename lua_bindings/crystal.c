@@ -69,11 +69,13 @@ static int core_read_texture(lua_State *L) {
     lua_settop(L, 3);
     rille_array **box = push_array(L);
     const int64_t phase = get_integer(L, 3, "phase", -1);
-    const rille_texture_opts opts = {
-        check_choice(L, 2, "format", formats), get_boolean(L, 3, "in_degrees"),
-        get_integer(L, 3, "block", 0),         phase > INT32_MAX ? INT32_MAX : (int)phase,
-        get_number(L, 3, "min_confidence", 0), get_boolean(L, 3, "in_radians"),
-        get_boolean(L, 3, "partial")};
+    const rille_texture_opts opts = {.format = check_choice(L, 2, "format", formats),
+                                     .in_degrees = get_boolean(L, 3, "in_degrees"),
+                                     .in_radians = get_boolean(L, 3, "in_radians"),
+                                     .partial = get_boolean(L, 3, "partial"),
+                                     .block = get_integer(L, 3, "block", 0),
+                                     .phase = phase > INT32_MAX ? INT32_MAX : (int)phase,
+                                     .min_confidence = get_number(L, 3, "min_confidence", 0)};
     rille_texture_facts facts;
     rille_error err;
     check(L, rille_texture_read(check_path(L, 1), &opts, box, &facts, &err), &err);

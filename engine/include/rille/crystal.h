@@ -77,12 +77,12 @@ typedef enum {
 
 typedef struct {
     rille_texture_format format;
-    bool in_degrees;       /* the angles' unit, in place of what the file or its format says */
-    int64_t block;         /* of a VPSC file, from 1; 0 is the last */
-    int phase;             /* of a map or a table; negative if it has only one */
-    double min_confidence; /* of an .ang map's points */
+    bool in_degrees; /* the angles' unit, in place of what the file or its format says */
     bool in_radians; /* likewise; plain Euler angles need one of the two, or a heading's unit */
     bool partial;    /* read a map that has fewer points than its grid */
+    int64_t block;   /* of a VPSC file, from 1; 0 is the last */
+    int phase;       /* of a map or a table; negative if it has only one */
+    double min_confidence; /* of an .ang map's points */
 } rille_texture_opts;
 
 typedef struct {
