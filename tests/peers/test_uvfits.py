@@ -86,11 +86,12 @@ def test_what_casa_exports_reads_as_the_set_does(rille, scale, telescope):
     for name in ("flag", "antenna1", "antenna2", "exposure"):
         np.testing.assert_array_equal(found[name], expected[name], err_msg=name)
     tolerances = {"data": 1e-6, "weight": 1e-6, "time": 5e-3, "position": 1e-6, "uvw": 1e-4, "frequency": 1}
-    if telescope == "WSRT":  # CASA moves its channels by one, as its own importer then shows too
+    if telescope == "WSRT":  # CASA writes no spectral frame for it, and moves its channels by one
         del tolerances["frequency"]
+    else:
+        assert rille('print(rille.radio.read("a.uvfits").spectral_frame)') == "LSRK\n"
     for name, tolerance in tolerances.items():
         np.testing.assert_allclose(found[name], expected[name], rtol=0, atol=tolerance, err_msg=name)
-    assert rille('print(rille.radio.read("a.uvfits").spectral_frame)') == "LSRK\n"
 
 
 def assert_pyuvdata_agrees(theirs, ours):
