@@ -64,10 +64,10 @@ static int core_read_column(lua_State *L) {
     return *box != NULL;
 }
 
-/* (set, request, action) gives the reply's text, or for "describe" the cells' type; or nothing. */
+/* (set, request, action) gives the reply's text, or the type of the cells described; or nothing. */
 static int core_ask_set(lua_State *L) {
-    static const char *const actions[] = {"lock",    "describe", "read",   "keyword", "frame",
-                                          "replace", "put",      "commit", NULL};
+    static const char *const actions[] = {"lock",  "describe", "survey", "read",   "keyword",
+                                          "frame", "replace",  "put",    "commit", NULL};
     rille_table_request request = check_request(L);
     request.action = check_choice(L, 3, "the action", actions);
     const rille_array *rows = check_rows(L), *cells = check_on_host(L, get_array(L, 2, "cells"));

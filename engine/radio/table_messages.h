@@ -11,6 +11,7 @@ enum { RILLE_TABLE_NAME = 256, RILLE_TABLE_PIECE = 4 << 20 };
 typedef enum {
     RILLE_TABLE_LOCK,     /* tries for a second; `text` is empty, or says what is in the way */
     RILLE_TABLE_DESCRIBE, /* the type and shape that READ would give; rank 0 if there is nothing */
+    RILLE_TABLE_SURVEY,   /* the same for the first of the rows whose cell is filled */
     RILLE_TABLE_READ,
     RILLE_TABLE_KEYWORD, /* `text` is the value of the keyword `source`; the column's, if named */
     RILLE_TABLE_FRAME,   /* `text` is the reference frame of the column's measure in a row */

@@ -292,3 +292,25 @@ def test_a_multi_ms_that_casa_made_takes_a_column_as_a_whole(rille, refusal):
     assert "it is a part of" in refusal(part)
     rille(READ + 'vis:with({ data = 2 * vis.data }):save("a.ms", { column = "MODEL_DATA" })')
     np.testing.assert_array_equal(column("a.ms", "MODEL_DATA"), 2 * column("a.ms", "DATA"))
+
+
+@pytest.mark.parametrize("name", ["MODEL_DATA", "PEELED"])
+def test_a_column_that_only_another_field_has_filled_keeps_those_cells(rille, name):
+    field = column(make_set("a.ms", fields=3), "FIELD_ID")
+    filled = np.full((4, 4), 7 + 2j, "c8")
+    with edit("a.ms") as opened:
+        sets.add_column(opened, name, 0j)
+        for row in np.flatnonzero(field == 2):
+            opened.putcell(name, row, filled)
+    rille(f'rille.radio.read("a.ms", {{ column = "DATA", field = 2 }}):save("a.ms", {{ column = "{name}" }})')
+    with sets.table("a.ms") as opened:
+        for row in np.flatnonzero(field > 0):
+            expected = filled if field[row] == 2 else opened.getcell("DATA", row)
+            np.testing.assert_array_equal(opened.getcell(name, row), expected)
+
+
+def test_one_filled_cell_among_the_rows_needs_overwrite(refusal):
+    with edit(make_set("a.ms")) as opened:
+        sets.add_column(opened, "PEELED", 0j)
+        opened.putcell("PEELED", 5, np.ones((4, 4), "c8"))
+    assert "overwrite = true" in refusal(READ + 'vis:save("a.ms", { column = "PEELED" })')

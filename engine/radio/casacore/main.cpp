@@ -100,6 +100,7 @@ rille_table_reply Server::answer(const Request &request) {
     switch (request.action) {
     case RILLE_TABLE_LOCK: return text_reply(set.acquire(request.name));
     case RILLE_TABLE_DESCRIBE: return describe_column(set.table, request);
+    case RILLE_TABLE_SURVEY: return survey_column(set.table, request);
     case RILLE_TABLE_READ: return send_column(set.table, request);
     case RILLE_TABLE_KEYWORD: return read_keyword(set.table, request);
     case RILLE_TABLE_FRAME: return read_frame(set.table, request);

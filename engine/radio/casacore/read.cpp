@@ -82,6 +82,10 @@ static double unit_factor(const Request &request, const TableColumn &cells) {
     return units.empty() || units[0].empty() ? 1 : Quantity(1, units[0]).getValue(request.unit);
 }
 
+static bool is_filled(const TableColumn &cells, rownr_t row) {
+    return cells.isDefined(row) && cells.hasContent(row);
+}
+
 rille_table_reply describe_column(const Table &set, const Request &request) {
     const Table table = find_part(set, request.part);
     rille_table_reply reply = {RILLE_TABLE_DONE};
@@ -89,7 +93,7 @@ rille_table_reply describe_column(const Table &set, const Request &request) {
         return reply;
     const Vector<rownr_t> rows = rows_of(request, table);
     const TableColumn cells(table, request.name);
-    if (!cells.isDefined(rows[0]) || !cells.hasContent(rows[0])) return reply;
+    if (!is_filled(cells, rows[0])) return reply;
     const auto note_type = [&](auto, rille_dtype dtype) { reply.dtype = dtype; };
     if (!with_type(cells.columnDesc().dataType(), note_type)) {
         reply.dtype = RILLE_UINT8;
@@ -101,6 +105,18 @@ rille_table_reply describe_column(const Table &set, const Request &request) {
     reply.shape = {int(cell.size()) + 1, {int64_t(rows.size())}};
     std::reverse_copy(cell.begin(), cell.end(), reply.shape.length + 1);
     return reply;
+}
+
+rille_table_reply survey_column(const Table &set, Request request) {
+    const Table table = find_part(set, request.part);
+    if (!has_column(table, request.name)) return {RILLE_TABLE_DONE};
+    const TableColumn cells(table, request.name);
+    for (const rownr_t row : rows_of(request, table)) {
+        if (!is_filled(cells, row)) continue;
+        request.row_count = 1, request.rows = {row};
+        return describe_column(set, request);
+    }
+    return {RILLE_TABLE_DONE};
 }
 
 static void send_piece(const void *bytes, size_t size, int64_t done, int64_t total) {

@@ -37,7 +37,7 @@ function Set:lock(column)
   end
 end
 
----@param action "lock"|"describe"|"keyword"|"frame"|"replace"|"put"|"commit"
+---@param action "lock"|"describe"|"survey"|"keyword"|"frame"|"replace"|"put"|"commit"
 ---@param request table
 ---@return string?
 function Set:ask(action, request) return core.ask_set(self.handle, request, action) end

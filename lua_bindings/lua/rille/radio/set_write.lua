@@ -40,7 +40,7 @@ end
 ---@param pieces rille.radio.Piece[]
 local function refuse_filled(set, column, pieces)
   for _, piece in ipairs(pieces) do
-    if set:dtype(column, piece.rows) or set:dtype(column, piece.rows[{ { -1, -1 } }]) then
+    if set:ask("survey", { name = column, rows = piece.rows }) then
       check.fail("it has a column %s already; give overwrite = true to write into it", column)
     end
   end
@@ -73,7 +73,7 @@ end
 ---@param pieces rille.radio.Piece[]
 ---@return table
 local function plan_draft(set, vis, column, pieces)
-  local own_type = set:dtype(column, pieces[1].rows) or set:dtype(column)
+  local own_type = set:ask("survey", { name = column }) -- another field may be all that is filled
   if own_type and not own_type:find "complex" then
     check.fail("its column %s does not hold visibilities", column)
   end
