@@ -81,7 +81,8 @@ static bool may_have_rows_of_nan(const rille_sheet *sheet) {
     for (int64_t column = 0; column < sheet->width; column++) {
         const rille_sheet_spelling found = rille_sheet_survey(sheet, 0, column);
         if (found.wholes > 0 || found.has_idle_zero) return false;
-        has_floats |= rille_sheet_has_python_floats(sheet, column);
+        has_floats |= (found.fractions > 0 && !sheet->has_spreadsheet_marks) ||
+                      rille_sheet_has_python_floats(sheet, column);
     }
     return has_floats && !sheet->has_titles && !rille_sheet_has_row_names(sheet);
 }

@@ -183,6 +183,7 @@ describe("a table of text", function()
   it("asks about pandas' rows of NaN at its ends, but not about a spreadsheet's padding", function()
     for text, kept in pairs {
       ["a,b\n1.0,2.5\n,\n,\n"] = { 1, nan, nan },
+      ["a,b\n0.25,2.5\n,\n"] = { 0.25, nan },
       ["a;b\r\n0,25;1,5\r\n1,0;2,5\r\n;\r\n"] = { 0.25, 1, nan },
     } do
       expect.failure("its last row is empty", load, text)
