@@ -85,14 +85,14 @@ static rille_bundle *check_bundle(lua_State *L, int index) {
     return bundle;
 }
 
-/* For a bundle's `chosen`, from nil or a list of strings that the caller keeps. It may push. */
-static const char *const *check_chosen(lua_State *L, int index) {
+/* NULL for nil. The strings stay in the caller's list, and it pushes the owner of the pointers. */
+static const char *const *check_names(lua_State *L, int index) {
     if (!lua_istable(L, index)) return NULL;
     const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
     const char **names = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
     for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
         lua_rawgeti(L, index, k + 1);
-        names[k] = check_string(L, -1, "each chosen name");
+        names[k] = check_string(L, -1, "each name");
     }
     names[count] = NULL;
     return names;
@@ -102,7 +102,7 @@ static const char *const *check_chosen(lua_State *L, int index) {
 static int core_read_npz(lua_State *L) {
     lua_settop(L, 2);
     rille_bundle *arrays = push_bundle(L);
-    arrays->chosen = check_chosen(L, 2);
+    arrays->chosen = check_names(L, 2);
     rille_error err;
     check(L, rille_npz_read(check_path(L, 1), arrays, &err), &err);
     push_items(L, arrays);
@@ -120,7 +120,7 @@ static int core_write_npz(lua_State *L) {
 static int core_read_fits(lua_State *L) {
     lua_settop(L, 5);
     rille_bundle *columns = push_bundle(L);
-    columns->chosen = check_chosen(L, 4);
+    columns->chosen = check_names(L, 4);
     rille_header *header = push_header(L);
     rille_array **image = push_array(L);
     const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
@@ -145,8 +145,8 @@ static int core_write_fits_table(lua_State *L) {
 static int core_read_hdf5(lua_State *L) {
     lua_settop(L, 4);
     rille_bundle *datasets = push_bundle(L), *attributes = push_bundle(L);
-    datasets->chosen = check_chosen(L, 3);
-    attributes->chosen = check_chosen(L, 4);
+    datasets->chosen = check_names(L, 3);
+    attributes->chosen = check_names(L, 4);
     rille_error err;
     check(L,
           rille_hdf5_read(check_path(L, 1), check_string(L, 2, "dataset"), datasets, attributes,
@@ -186,20 +186,6 @@ static int yes_or_no(lua_State *L, int index) {
 /* From (path, separator, decimal mark, heading, ...), each of which may be nil. */
 static rille_csv_opts check_csv_opts(lua_State *L) {
     return (rille_csv_opts){*luaL_optstring(L, 2, ""), *luaL_optstring(L, 3, ""), yes_or_no(L, 4)};
-}
-
-/* Pushes their owner. The strings stay in the caller's list. */
-static const char *const *check_names(lua_State *L, int index) {
-    luaL_checktype(L, index, LUA_TTABLE);
-    const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
-    const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
-    for (lua_Integer k = 0; k < count; k++) {
-        lua_rawgeti(L, index, k + 1);
-        names[k] = check_string(L, lua_gettop(L), "a column's name");
-        lua_pop(L, 1);
-    }
-    names[count] = NULL;
-    return names;
 }
 
 /* (..., skip, comments, units, whether to drop totals, names of text columns, names of number

@@ -51,15 +51,19 @@ static rille_sheet_verdict judge_count(const rille_sheet *sheet, int64_t from) {
     return has_own_digits && sheet->rows[0].count - from >= 3 ? RILLE_ROW_NAMES : RILLE_ROW_EITHER;
 }
 
+static bool are_rising_wholes(const rille_sheet *sheet, int64_t from) {
+    for (int64_t column = from; column < sheet->rows[0].count; column++)
+        if (!rille_cell_is_whole(cell_at(sheet, 0, column)) ||
+            (column > from && !(number_at(sheet, 0, column) > number_at(sheet, 0, column - 1))))
+            return false;
+    return from + 1 < sheet->rows[0].count;
+}
+
 /* Two or more whole numbers from 1900 to 2100, which rise by at most a decade on average. */
 static bool are_years(const rille_sheet *sheet, int64_t from) {
     const int64_t last = sheet->rows[0].count - 1;
     const double least = number_at(sheet, 0, from), most = number_at(sheet, 0, last);
-    for (int64_t column = from; column <= last; column++)
-        if (!rille_cell_is_whole(cell_at(sheet, 0, column)) ||
-            (column > from && !(number_at(sheet, 0, column) > number_at(sheet, 0, column - 1))))
-            return false;
-    return last > from && least >= 1900 && most <= 2100 &&
+    return are_rising_wholes(sheet, from) && least >= 1900 && most <= 2100 &&
            most - least <= 10 * (double)(last - from);
 }
 
@@ -71,14 +75,11 @@ static bool may_be_labels(const rille_sheet *sheet, int64_t from) {
     bool are_far = from > 0, are_fractions = true;
     for (int64_t column = from; column <= last; column++) {
         const double below = number_at(sheet, 1, column);
-        if (!isdigit((unsigned char)*cell_at(sheet, 0, column)) ||
-            !rille_cell_is_whole(cell_at(sheet, 0, column)) ||
-            (column > from && !(number_at(sheet, 0, column) > number_at(sheet, 0, column - 1))))
-            return false;
+        if (!isdigit((unsigned char)*cell_at(sheet, 0, column))) return false;
         are_far &= !(below >= least / 2 && below <= most * 2);
         are_fractions &= !rille_cell_is_whole(cell_at(sheet, 1, column));
     }
-    if (last <= from) return false;
+    if (!are_rising_wholes(sheet, from)) return false;
     if (are_years(sheet, from)) return true;
     return least >= 100 && sheet->separator != ' ' && (are_far || are_fractions);
 }
