@@ -76,7 +76,18 @@ static int core_host(lua_State *L) {
     return 2;
 }
 
+/* core.stop_reasons says of each reason, by its name, whether it is a success. */
+static void set_stop_reasons(lua_State *L) {
+    lua_newtable(L);
+    for (rille_stop stop = 0; stop < RILLE_STOP_REASONS; stop++) {
+        lua_pushboolean(L, rille_stop_is_success(stop));
+        lua_setfield(L, -2, rille_stop_name(stop));
+    }
+    lua_setfield(L, -2, "stop_reasons");
+}
+
 void open_system(lua_State *L) {
+    set_stop_reasons(L);
     define_type(L, MATCHES, release_matches);
     luaL_setfuncs(L, (luaL_Reg[]){{"clock", core_clock}, {NULL}}, 0);
     set_guarded(L, (luaL_Reg[]){{"sync_all", core_sync_all},

@@ -9,6 +9,7 @@
 ---@field array_methods table<string, function>
 ---@field traced_methods table<string, function>
 ---@field guard fun(name: string, f: function, most?: integer, is_method?: boolean): function
+---@field stop_reasons table<string, boolean> whether each is a success
 ---@field second_results table<table, boolean>
 ---@field fail fun(message: string)
 ---@field kind fun(value: any): string

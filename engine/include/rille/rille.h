@@ -11,6 +11,7 @@
 #include "rille/numeric.h"
 #include "rille/plot.h"
 #include "rille/solver.h"
+#include "rille/stop.h"
 #include "rille/thermal.h"
 
 #endif
