@@ -140,7 +140,7 @@ static void push_rows(lua_State *L, const rille_array *table) {
     }
 }
 
-/* Gives the rows, and a failure's reason and message. `table` owns the rows meanwhile. */
+/* Gives the rows, the reason, and a failure's message. `table` owns the rows meanwhile. */
 static int push_result(lua_State *L, rille_array **table, rille_status status,
                        const rille_batch_result *result, const rille_error *err) {
     *table = result->table;
@@ -148,8 +148,8 @@ static int push_result(lua_State *L, rille_array **table, rille_status status,
     push_rows(L, *table);
     rille_array_release(*table);
     *table = NULL;
-    if (!result->reason) return 1;
-    lua_pushstring(L, result->reason);
+    lua_pushstring(L, rille_stop_name(result->reason));
+    if (rille_stop_is_success(result->reason)) return 2;
     lua_pushstring(L, result->about.message);
     return 3;
 }

@@ -58,12 +58,15 @@ static rille_status name_node(const rille_integrator *loop, const rille_batch *b
 rille_status rille_loop_diagnose(const rille_integrator *loop, const rille_batch *batch,
                                  const rille_loop_job *job, const rille_rule_table *chosen,
                                  rille_batch_result *result, rille_error *err) {
-    static const char *const reasons[] = {NULL,         "limit",     "singular",
-                                          "not finite", "bad input", "bad input"};
+    static const rille_stop reasons[] = {RILLE_STOP_CONVERGED, RILLE_STOP_ITERATION_LIMIT,
+                                         RILLE_STOP_SINGULAR,  RILLE_STOP_NOT_FINITE,
+                                         RILLE_STOP_BAD_INPUT, RILLE_STOP_BAD_INPUT};
     int64_t item;
     int outcome;
     RILLE_TRY(rille_batch_find_worst(batch, job->components, &item, &outcome, err));
-    if (!(result->reason = reasons[outcome])) return RILLE_OK;
+    result->reason =
+        outcome == RILLE_LOOP_MET && !job->is_adaptive ? RILLE_STOP_FIXED_RULE : reasons[outcome];
+    if (outcome == RILLE_LOOP_MET) return RILLE_OK;
     rille_loop_job own = *job;
     rille_error cause = {
         "the tolerance was not met; the integral may diverge, or need breaks or more max_nodes"};

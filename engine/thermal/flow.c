@@ -102,24 +102,29 @@ static rille_status run_items(const rille_stage *stage, rille_flow_job *job, ril
 
 static rille_status diagnose(const rille_batch *batch, rille_batch_result *result,
                              rille_error *err) {
-    static const char *const causes[][2] = {
-        {NULL},
-        {"no minimum", "the potential has no minimum within the range of the field"},
-        {"limit", "it took max_steps"},
-        {"singular", "the flux is not finite, or k^2 + m^2 has reached 0"},
-        {"not finite", "the flow cannot start: a parameter is out of range, the initial potential "
-                       "is not even or not finite, or k^2 + m^2 is not positive"},
-        {"bad input",
+    static const struct {
+        rille_stop reason;
+        const char *text;
+    } causes[] = {
+        {RILLE_STOP_CONVERGED},
+        {RILLE_STOP_NO_MINIMUM, "the potential has no minimum within the range of the field"},
+        {RILLE_STOP_ITERATION_LIMIT, "it took max_steps"},
+        {RILLE_STOP_SINGULAR, "the flux is not finite, or k^2 + m^2 has reached 0"},
+        {RILLE_STOP_NOT_FINITE,
+         "the flow cannot start: a parameter is out of range, the initial potential "
+         "is not even or not finite, or k^2 + m^2 is not positive"},
+        {RILLE_STOP_BAD_INPUT,
          "it needs from >= to > 0, a positive range and tolerance, and a source of 0 or more"}};
     int64_t item;
     int outcome;
     double k;
     RILLE_TRY(rille_batch_find_worst(batch, RILLE_OUTCOME_ROW, &item, &outcome, err));
-    if (!(result->reason = causes[outcome][0])) return RILLE_OK;
+    result->reason = causes[outcome].reason;
+    if (result->reason == RILLE_STOP_CONVERGED) return RILLE_OK;
     RILLE_TRY(rille_batch_read(batch, &k, batch->results + RILLE_SCALE_ROW * batch->items + item,
                                sizeof k, err));
     rille_error_set(&result->about, "%sat k = %g, %s", rille_batch_item_phrase(batch, item).text, k,
-                    causes[outcome][1]);
+                    causes[outcome].text);
     return RILLE_OK;
 }
 

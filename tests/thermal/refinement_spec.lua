@@ -46,7 +46,7 @@ on_each_device("the adaptive rule", function()
       { function(q, q0) return rille.sin(1e4 * q) / (q0 ^ 2 + 1) end, { max_nodes = 1e4 } },
     } do
       local _, info = thermal.integrator(table.unpack(case)) { k = 1, T = 0.1 }
-      assert.same({ false, "limit" }, { info.converged, info.reason })
+      assert.same({ false, "iteration limit" }, { info.converged, info.reason })
       assert.is_true(info.error > 1e-10 * info.absolute)
     end
   end)
@@ -75,7 +75,7 @@ on_each_device("the adaptive rule", function()
   it("takes slow powers at either end for what they are", function()
     local function squared(q, q0) return 1 / (q0 ^ 2 + q ^ 2 + 1) ^ 2 end
     local gammas = { [2.25] = 1.0896523574228969, [3.5] = 3.6256099082219083 } -- of 2 - d / 2
-    for d, reason in pairs { [2.25] = "converged", [3.5] = "limit", [4] = "limit" } do
+    for d, reason in pairs { [2.25] = "converged", [3.5] = "iteration limit", [4] = "iteration limit" } do
       local loop = thermal.integrator(squared, { d = d, x_extent = math.huge })
       local value, info = loop { k = 1, T = 0 }
       assert.equal(reason, info.reason)
@@ -88,7 +88,7 @@ on_each_device("the adaptive rule", function()
       return rille.where(rille.lt(p.cos_theta, 0.02), 1, 0) / (q0 ^ 2 + 1)
     end
     local _, info = thermal.integrator(half, { angles = 1 }) { k = 1, T = 1 }
-    assert.equal("limit", info.reason)
+    assert.equal("iteration limit", info.reason)
   end)
 
   it("refuses a derivative that moves the flat regulator's edge", function()

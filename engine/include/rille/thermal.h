@@ -4,6 +4,7 @@
 #define RILLE_THERMAL_H
 
 #include "rille/expr.h"
+#include "rille/stop.h"
 
 #define RILLE_THERMAL_MAX_PARAMETERS 64
 #define RILLE_THERMAL_MAX_OUTPUTS 64 /* a complex one counts twice */
@@ -71,9 +72,8 @@ RILLE_API bool rille_integrator_is_complex(const rille_integrator *integrator, i
  * each one's absolute integral, and the number of nodes. Release the table. */
 typedef struct {
     rille_array *table;
-    const char
-        *reason; /* NULL if all succeeded; else "limit", "singular", "not finite" or "bad input" */
-    rille_error about; /* the first item that has this reason */
+    rille_stop reason; /* the gravest of any item */
+    rille_error about; /* if that is a failure, the first item that has it */
 } rille_batch_result;
 
 /* There is an operand for each parameter. */
@@ -103,7 +103,7 @@ typedef struct {
 } rille_flow;
 
 /* The table's rows are the condensate, m_pi, m_sigma, 0 where the item succeeded, the steps and the
- * last k; the reasons are "limit", "singular", "no minimum" and "bad input". `curves` is
+ * last k. `curves` is
  * [u, U][the common shape][cells + 1]. Release both. */
 RILLE_API rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
                                         rille_context *context, rille_batch_result *result,

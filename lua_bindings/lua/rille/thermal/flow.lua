@@ -104,8 +104,7 @@ function flow.flow(given)
   local operands = inputs.operands(signature, values) --[[@as any[] ]]
   local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
   local range = operands[3]
-  local info = results.record(rows[4], reason, message, "converged")
-  info.seconds = core.clock() - began
+  local info = results.record(rows[4], reason, message, began)
   local shares = core.sequence(nodes.cells + 1, "float64", curves.context, 0, 1) / nodes.cells
   return setmetatable({
     sigma = rows[1],

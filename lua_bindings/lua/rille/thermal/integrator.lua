@@ -73,8 +73,9 @@ end
 ---@param wish rille.thermal.Wish
 ---@return any ...
 local function integrate(self, given, wish)
+  local began = core.clock()
   local plan, operands = plan_for(self, given, wish)
-  return results.of_integral(plan, self.opts, core.integrate(plan.handle, operands))
+  return results.of_integral(plan, self.opts, began, core.integrate(plan.handle, operands))
 end
 
 ---@param names any
@@ -113,7 +114,7 @@ function Future:get()
     self.outcome = table.pack(core.finish_request(self.handle))
     core.release(self.handle)
   end
-  return results.of_integral(self.plan, self.opts, table.unpack(self.outcome, 1, 3))
+  return results.of_integral(self.plan, self.opts, self.began, table.unpack(self.outcome, 1, 3))
 end
 
 local future_class = public.class(
@@ -128,7 +129,7 @@ local future_class = public.class(
 function Integrator:request(given, names)
   local plan, operands = plan_for(self, given, names and wish_for(names, 1) or value_alone)
   return setmetatable(
-    { handle = core.request(plan.handle, operands), plan = plan, opts = self.opts },
+    { handle = core.request(plan.handle, operands), plan = plan, opts = self.opts, began = core.clock() },
     future_class
   )
 end

@@ -22,17 +22,15 @@ local class = record.class(
 
 --- A lone item that has no result is an error. In a batch it is NaN, and the record tells.
 ---@param outcomes any a number, or an array of them
----@param reason? string
+---@param reason string
 ---@param message? string
----@param success string
+---@param began number by core.clock
 ---@return rille.thermal.Record
-function results.record(outcomes, reason, message, success)
+function results.record(outcomes, reason, message, began)
   if type(outcomes) == "number" and (reason == "bad input" or reason == "not finite") then
     check.fail("%s", message)
   end
-  local info =
-    { converged = not reason, reason = reason or success, message = message, outcomes = outcomes }
-  return setmetatable(info, class)
+  return record.finish({ reason = reason, message = message, outcomes = outcomes }, began, class)
 end
 
 --- Arranges a list of outputs as the value, and any slopes and curvatures by name.
@@ -85,14 +83,14 @@ end
 
 ---@param plan rille.thermal.Plan
 ---@param opts table
+---@param began number
 ---@param rows any[] numbers for a lone item, else arrays
----@param reason? string
+---@param reason string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(plan, opts, rows, reason, message)
+function results.of_integral(plan, opts, began, rows, reason, message)
   local count, is_adaptive = plan.components, opts.rule == 0
-  local info =
-    results.record(rows[count + 1], reason, message, is_adaptive and "converged" or "fixed rule")
+  local info = results.record(rows[count + 1], reason, message, began)
   if is_adaptive then
     info.error, info.slope_errors, info.curvature_errors =
       arrange(plan, outputs_of(plan, rows, count + 1, op.add, "float64"))
