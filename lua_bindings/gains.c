@@ -44,7 +44,7 @@ static rille_gains_opts check_opts(lua_State *L, int table) {
     READ(get_small, min_iterations), READ(get_small, max_iterations);
     READ(get_integer, solint), READ(get_integer, nchan), READ(get_integer, memory);
     READ(get_number, step), READ(get_number, tolerance), READ(get_number, stall),
-        READ(get_number, min_fraction);
+        READ(get_number, min_fraction), READ(get_number, exposure);
     READ(get_number, min_uv), READ(get_number, max_uv), READ(get_number, min_length),
         READ(get_number, max_length);
 #undef READ
@@ -54,6 +54,9 @@ static rille_gains_opts check_opts(lua_State *L, int table) {
     opts.anderson = get_boolean(L, table, "anderson");
     opts.one_by_one = get_boolean(L, table, "propagate");
     opts.is_constrained = get_boolean(L, table, "constraint");
+    opts.combine_scans = get_boolean(L, table, "combine_scans");
+    opts.combine_windows = get_boolean(L, table, "combine_windows");
+    opts.channel_width = get_array(L, table, "channel_width");
     opts.slots = get_array(L, table, "slots");
     opts.groups = get_array(L, table, "groups");
     lua_getfield(L, table, "smoothness");
@@ -116,6 +119,7 @@ static int call_constraint(lua_State *L) {
     set_integer(L, "iteration", stage->iteration);
     set_boolean(L, "last", stage->is_last);
     set_boolean(L, "converged", stage->has_converged);
+    set_boolean(L, "checking", stage->is_check);
     lua_call(L, 2, 1);
     stage->is_satisfied = lua_toboolean(L, -1);
     return 0;
@@ -133,7 +137,19 @@ static rille_status constrain(rille_gains_stage *stage, void *user,
     return call->raised ? RILLE_EINVAL : RILLE_OK;
 }
 
-/* (solver, visibilities, {model or sky, start, propagation, constraint}) */
+/* A list of {iterations, reason}, by name. */
+static void push_outcomes(lua_State *L, const rille_array *outcomes) {
+    const int32_t *listed = rille_array_data(outcomes);
+    lua_newtable(L);
+    for (int64_t k = 0; k < rille_array_size(outcomes) / 2; k++) {
+        lua_newtable(L);
+        set_integer(L, "iterations", listed[2 * k]);
+        set_string(L, "reason", rille_stop_name((rille_stop)listed[2 * k + 1]));
+        lua_rawseti(L, -2, k + 1);
+    }
+}
+
+/* (solver, visibilities, {model or sky, start, propagation, constraint, polarised}) */
 static int core_solve_gains(lua_State *L) {
     lua_settop(L, 3);
     rille_gains_result *result = push_object(L, RESULT, sizeof *result);
@@ -149,7 +165,8 @@ static int core_solve_gains(lua_State *L) {
                                          get_array(L, 3, "start"),
                                          get_small(L, 3, "propagation", RILLE_NEVER),
                                          is_constrained ? constrain : NULL,
-                                         &call};
+                                         &call,
+                                         get_array(L, 3, "polarised")};
     handle *box = check_solver(L, 1);
     rille_error err;
     box->is_busy = true;
@@ -161,7 +178,9 @@ static int core_solve_gains(lua_State *L) {
     give_array(L, "gains", &result->gains);
     give_array(L, "tec", &result->tec);
     give_array(L, "measures", &result->measures);
-    give_array(L, "outcomes", &result->outcomes);
+    give_array(L, "errors", &result->errors);
+    push_outcomes(L, result->outcomes);
+    lua_setfield(L, -2, "intervals");
     return 1;
 }
 

@@ -82,6 +82,26 @@ static int core_product(lua_State *L) {
     return 2;
 }
 
+/* (distinct times, exposure) */
+static int core_find_scans(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **starts = push_array(L);
+    const double exposure = check_number(L, 2, "the exposure");
+    rille_error err;
+    check(L, rille_find_scans(check_array(L, 1), exposure, starts, &err), &err);
+    return 1;
+}
+
+/* (frequencies, any widths) */
+static int core_find_windows(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **starts = push_array(L);
+    const rille_array *width = lua_isnil(L, 2) ? NULL : check_array(L, 2);
+    rille_error err;
+    check(L, rille_find_windows(check_array(L, 1), width, starts, &err), &err);
+    return 1;
+}
+
 /* (visibilities, options) gives values and weights. */
 static int core_samples(lua_State *L) {
     rille_array **values = push_array(L), **weights = push_array(L);
@@ -295,6 +315,8 @@ void open_radio(lua_State *L) {
     set_guarded(L, (luaL_Reg[]){{"check_visibilities", core_check_visibilities},
                                 {"product", core_product},
                                 {"samples", core_samples},
+                                {"find_scans", core_find_scans},
+                                {"find_windows", core_find_windows},
                                 {"read_uvfits", core_read_uvfits},
                                 {"write_uvfits", core_write_uvfits},
                                 {"uvfits_surplus", core_uvfits_surplus},

@@ -3,13 +3,24 @@
  * a mixer.
  *
  * A leap after which the step more than doubles is taken back. When the step has not reached a new
- * low for a while, plain steps follow, and twice as many each time. */
+ * low for a while, plain steps follow, and twice as many each time.
+ *
+ * The method seeks any fixed point, a saddle of the residual as gladly as its minimum. Plain steps
+ * go downhill, so a leap that goes against the step is turned round. */
 #ifndef RILLE_GAINS_ANDERSON_TASKS_H
 #define RILLE_GAINS_ANDERSON_TASKS_H
 
 #include "gains/step_tasks.h"
 
-enum { RILLE_FIRST_PLAIN = 3, RILLE_PATIENCE = 20, RILLE_MIXER_SUMS = RILLE_HISTORY + 1 };
+enum {
+    RILLE_FIRST_PLAIN = 3,
+    RILLE_PATIENCE = 20,
+    RILLE_LONGEST_WAIT = 50,
+    RILLE_MIXER_SUMS = RILLE_HISTORY + 1 + RILLE_HISTORY / 2
+};
+
+#define RILLE_SETTLED 0.01 /* a measure */
+#define RILLE_UPHILL 2     /* steps that a leap goes back by */
 
 /* Before the step is taken, so that the iteration's number gives the place in the history. */
 RILLE_ELEMENT void rille_task_record_step(const rille_gains_job *job, int64_t solution) {
@@ -46,29 +57,42 @@ RILLE_ELEMENT double rille_real_dot(rille_complex128 a, rille_complex128 b) {
     return a.re * b.re + a.im * b.im;
 }
 
-/* A sum is [mixer][age]: that change times the newest, and times the step. After the last age comes
- * the step times itself. A direction counts by its power, as its errors do in the residual. */
+RILLE_ELEMENT rille_complex128 rille_change_of(const rille_gains_job *job,
+                                               const rille_complex64 *history,
+                                               const rille_gains_state *state, int age,
+                                               int64_t at) {
+    return rille_c_widen(history[rille_place_by_age(state, age) * job->history_stride + at]);
+}
+
+/* A sum is [mixer][nth]. First comes each age's change of the step, times the newest and times the
+ * step; then the step times itself; and then two ages' changes of `next`, times the step. A
+ * direction counts by its power, as its errors do in the residual. */
 RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, int sum,
                                                   int64_t item) {
-    const int mixer = sum / RILLE_MIXER_SUMS, age = sum % RILLE_MIXER_SUMS,
-              interval = mixer / job->mixers_each;
+    const int mixer = sum / RILLE_MIXER_SUMS, nth = sum % RILLE_MIXER_SUMS,
+              age = nth > RILLE_HISTORY ? 2 * (nth - RILLE_HISTORY - 1) : nth % RILLE_HISTORY,
+              interval = mixer / job->mixers_each, depth = job->mixers[mixer].depth;
     const rille_gains_state *state = &job->states[interval];
     rille_sums sums = {0};
-    if (!state->has_stepped || (age < RILLE_HISTORY && age > job->mixers[mixer].depth)) return sums;
+    if (!state->has_stepped || age > depth) return sums;
     const int64_t solution =
         interval * rille_solutions_each(job) + item * job->mixers_each + mixer % job->mixers_each;
     for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
-        const rille_complex128 step = job->last_step[at],
-                               change = age == RILLE_HISTORY
-                                            ? step
-                                            : rille_c_widen(
-                                                  job->step_changes[rille_place_by_age(state, age) *
-                                                                        job->history_stride +
-                                                                    at]);
-        sums.first += rille_real_dot(
-            change,
-            rille_c_widen(job->step_changes[rille_newest_place(state) * job->history_stride + at]));
-        sums.second += rille_real_dot(change, step);
+        const rille_complex128 step = job->last_step[at];
+        if (nth < RILLE_HISTORY) {
+            const rille_complex128 change = rille_change_of(job, job->step_changes, state, age, at);
+            sums.first +=
+                rille_real_dot(change, rille_change_of(job, job->step_changes, state, 0, at));
+            sums.second += rille_real_dot(change, step);
+        } else if (nth == RILLE_HISTORY) {
+            sums.second += rille_z_power(step);
+        } else {
+            sums.first +=
+                rille_real_dot(rille_change_of(job, job->next_changes, state, age, at), step);
+            if (age < depth)
+                sums.second += rille_real_dot(
+                    rille_change_of(job, job->next_changes, state, age + 1, at), step);
+        }
     }
     const double strength =
         job->strength[interval * job->plan.slots + (int32_t)(solution % rille_solutions_each(job)) /
@@ -83,6 +107,11 @@ RILLE_ELEMENT void rille_task_compare_steps_end(const rille_gains_job *job, int 
     const rille_gains_state *state = &job->states[sum / RILLE_MIXER_SUMS / job->mixers_each];
     const int age = sum % RILLE_MIXER_SUMS;
     if (!state->has_stepped) return;
+    if (age > RILLE_HISTORY) {
+        const int first = 2 * (age - RILLE_HISTORY - 1);
+        mixer->moved[first] = total.first, mixer->moved[first + 1] = total.second;
+        return;
+    }
     if (age == RILLE_HISTORY) {
         mixer->size = sqrt(total.second);
         return;
@@ -117,6 +146,14 @@ RILLE_ELEMENT bool rille_find_shares(const rille_gains_state *state, rille_gains
     return is_finite;
 }
 
+/* Half of such a leap the other way takes the gains half as far again from the saddle. */
+RILLE_ELEMENT void rille_shun_saddle(rille_gains_mixer *mixer) {
+    double against = 0;
+    for (int age = 0; age < mixer->depth; age++) against += mixer->share[age] * mixer->moved[age];
+    if (against <= RILLE_UPHILL * mixer->size * mixer->size) return;
+    for (int age = 0; age < mixer->depth; age++) mixer->share[age] *= -0.5;
+}
+
 RILLE_ELEMENT void rille_watch_progress(const rille_gains_state *state, rille_gains_mixer *mixer) {
     if (mixer->size < mixer->best_size || state->iteration <= mixer->plain_until ||
         state->iteration <= RILLE_FIRST_PLAIN) {
@@ -127,23 +164,31 @@ RILLE_ELEMENT void rille_watch_progress(const rille_gains_state *state, rille_ga
     }
 }
 
+/* The phases of several directions have other minima nearby, into which an early leap may fall. */
+RILLE_ELEMENT bool rille_is_too_early(const rille_gains_job *job, const rille_gains_state *state) {
+    return job->opts.phase_only && job->plan.directions > 1 && !job->is_checking &&
+           state->iteration < RILLE_LONGEST_WAIT && state->measure > RILLE_SETTLED;
+}
+
 RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item) {
     rille_gains_mixer *mixer = &job->mixers[item];
     const rille_gains_state *state = &job->states[item / job->mixers_each];
     if (!state->has_stepped) return;
     const bool has_grown = mixer->has_previous && !(mixer->size <= 2 * mixer->last_size),
                is_running = state->activity == RILLE_RUNNING;
-    mixer->goes_back =
-        has_grown && mixer->has_leapt &&
-        (is_running || (state->activity == RILLE_ENDED && state->reason == RILLE_GAINS_LIMIT));
+    mixer->goes_back = has_grown && mixer->has_leapt &&
+                       (is_running || (state->activity == RILLE_ENDED &&
+                                       state->reason == RILLE_STOP_ITERATION_LIMIT));
     mixer->depth = mixer->has_previous && !has_grown
                        ? (int32_t)rille_smaller(mixer->depth + 1, RILLE_HISTORY)
                        : 0;
     mixer->has_previous = !mixer->goes_back;
     mixer->last_size = mixer->size;
     rille_watch_progress(state, mixer);
-    mixer->has_leapt = is_running && state->iteration > RILLE_FIRST_PLAIN &&
+    mixer->has_leapt = is_running && !rille_is_too_early(job, state) &&
+                       state->iteration > RILLE_FIRST_PLAIN &&
                        state->iteration > mixer->plain_until && rille_find_shares(state, mixer);
+    if (mixer->has_leapt) rille_shun_saddle(mixer);
 }
 
 RILLE_ELEMENT void rille_task_leap(const rille_gains_job *job, int64_t solution) {
@@ -156,12 +201,8 @@ RILLE_ELEMENT void rille_task_leap(const rille_gains_job *job, int64_t solution)
         rille_complex128 gain = job->gains[at];
         for (int age = 0; age < (mixer->goes_back ? 1 : mixer->depth); age++)
             gain = rille_z_subtract(
-                gain,
-                rille_z_scale(
-                    rille_c_widen(
-                        job->next_changes[rille_place_by_age(state, age) * job->history_stride +
-                                          at]),
-                    mixer->goes_back ? 1 : mixer->share[age]));
+                gain, rille_z_scale(rille_change_of(job, job->next_changes, state, age, at),
+                                    mixer->goes_back ? 1 : mixer->share[age]));
         if (job->opts.phase_only) gain = rille_z_unit(gain);
         if (!rille_z_is_finite(gain) || !rille_z_is_finite(job->next[at])) continue;
         rille_set_gain(job, at, gain);

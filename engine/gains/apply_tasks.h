@@ -30,11 +30,6 @@ RILLE_ELEMENT rille_jones rille_factor_for(const rille_apply_job *job, int64_t r
     return job->correct ? rille_jones_invert(gain) : gain;
 }
 
-/* How much a factor's row magnifies the variance of noise. */
-RILLE_ELEMENT double rille_row_power(rille_jones factor, int row) {
-    return rille_z_power(factor.at[row ? 2 : 0]) + rille_z_power(factor.at[row ? 3 : 1]);
-}
-
 RILLE_ELEMENT void rille_task_apply_gains(const rille_apply_job *job, int64_t sample) {
     const int64_t row = sample / job->channels, first = sample * job->products;
     const rille_jones p = rille_factor_for(job, row, (int32_t)(sample % job->channels), 0),

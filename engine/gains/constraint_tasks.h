@@ -48,6 +48,7 @@ RILLE_ELEMENT void rille_task_smooth_entry(const rille_gains_job *job, int64_t i
             job->next[item + (int64_t)(block - place.block) * job->entries];
         const double x = (own.frequency - job->bands[block].frequency) * scale;
         if (!rille_z_is_finite(gain) || (job->opts.smoothness.truncate && fabs(x) > 1)) continue;
+        if (job->bands[block].spectral_window != own.spectral_window) continue;
         const double weight = exp(-9 * x * x) * rille_survey_of(job, place)[block].first;
         sum = rille_z_add(sum, rille_z_scale(gain, weight));
         total += weight;

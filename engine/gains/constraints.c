@@ -95,6 +95,7 @@ static rille_status keep_bands(rille_gains_solver *self, rille_error *err) {
         bands[plan->block_of[k]].frequency += plan->frequency[k];
     for (int32_t k = 0; k < plan->blocks; k++) {
         bands[k].frequency /= plan->block_start[k + 1] - plan->block_start[k];
+        bands[k].spectral_window = self->window_of[k];
         sorted[k] = (rille_gains_band){bands[k].frequency, .nth_lowest = k};
     }
     qsort(sorted, plan->blocks, sizeof *sorted, compare_bands);
@@ -150,13 +151,16 @@ static rille_status call_constraint(rille_gains_run *run) {
     RILLE_TRY(rille_array_pick(shown, 0, 0, &own, err));
     RILLE_TRY(rille_array_copy(own, RILLE_COMPLEX128, &gains, err));
     RILLE_TRY(view_weight(run, &weight));
+    const int iteration =
+        run->is_second ? run->solver->outcomes->iterations : state->earlier + state->iteration + 1;
     rille_gains_stage stage = {gains,
                                weight,
                                run->job.first_interval,
-                               state->iteration + 1,
-                               state->iteration + 1 == run->job.opts.max_iterations,
+                               iteration,
+                               iteration == run->solver->job.opts.max_iterations,
                                state->has_converged,
-                               true};
+                               true,
+                               run->is_second};
     RILLE_TRY(run->problem.constraint(&stage, run->problem.user, err));
     run->job.is_satisfied = stage.is_satisfied && run->was_satisfied;
     run->was_satisfied = stage.is_satisfied;
@@ -164,7 +168,7 @@ static rille_status call_constraint(rille_gains_run *run) {
     return rille_array_assign(whole, (rille_operand){gains}, err);
 }
 
-rille_status rille_gains_constrain(rille_gains_run *run, bool is_free) {
+rille_status rille_gains_constrain(rille_gains_run *run) {
     const rille_gains_job *job = &run->job;
     rille_queue *queue = &run->queue;
     const int64_t solutions = rille_batch_solutions(job), entries = solutions * job->entries;
@@ -174,7 +178,7 @@ rille_status rille_gains_constrain(rille_gains_run *run, bool is_free) {
     if (is_smooth) RILLE_QUEUE(queue, smooth_entry, job, entries);
     if (is_smooth || job->opts.amplitude_only || (job->opts.phase_only && job->group_count > 0))
         RILLE_QUEUE(queue, settle_entry, job, entries);
-    if (is_free) return queue->status;
+    if (run->is_free) return queue->status;
     if (rille_fits_tec(&job->opts)) {
         RILLE_QUEUE(queue, choose_reference, job, job->intervals);
         RILLE_QUEUE(queue, refer_phase, job, solutions);

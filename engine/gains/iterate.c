@@ -9,16 +9,14 @@ static rille_status begin(rille_gains_run *run) {
     rille_gains_job *job = &run->job;
     const rille_context *context = run->queue.context;
     const rille_backend *backend = context->device.backend;
-    memset(run->solver->states, 0, job->intervals * sizeof *job->states);
-    RILLE_TRY(backend->clear(context->stream, job->states,
-                             job->intervals * (int64_t)sizeof *job->states, run->queue.err));
-    if (job->opts.anderson)
+    if (job->opts.anderson) {
+        RILLE_TRY(rille_gains_need_history(run));
         RILLE_TRY(backend->clear(context->stream, job->mixers,
                                  (int64_t)job->intervals * job->mixers_each *
                                      (int64_t)sizeof *job->mixers,
                                  run->queue.err));
+    }
     job->is_first = job->is_satisfied = run->was_satisfied = true;
-    run->any_centre = false;
     if (job->has_start)
         RILLE_QUEUE(&run->queue, find_fill, job, (int64_t)job->intervals * job->plan.blocks);
     return RILLE_QUEUE(&run->queue, begin_solution, job, rille_batch_solutions(job));
@@ -32,14 +30,16 @@ static void accelerate(rille_queue *queue, const rille_gains_job *job) {
     RILLE_QUEUE(queue, leap, job, rille_batch_solutions(job));
 }
 
-static rille_status step(rille_gains_run *run, bool is_free) {
+static rille_status step(rille_gains_run *run) {
     rille_gains_job *job = &run->job;
     rille_queue *queue = &run->queue;
     RILLE_TRY(rille_gains_propose(run));
     if (job->is_first && job->brightness)
         RILLE_QUEUE(queue, add_brightness, job, (int64_t)job->intervals * job->plan.slots, 32);
     if (job->is_first) RILLE_QUEUE(queue, find_contrast, job, job->intervals);
-    RILLE_TRY(rille_gains_constrain(run, is_free));
+    RILLE_TRY(rille_gains_constrain(run));
+    if (job->is_checking)
+        RILLE_QUEUE(queue, find_worst, job, rille_solutions_each(job), job->intervals);
     if (job->opts.anderson) RILLE_QUEUE(queue, record_step, job, rille_batch_solutions(job));
     RILLE_QUEUE(queue, take_step, job, rille_solutions_each(job), job->intervals);
     if (job->opts.anderson) accelerate(queue, job);
@@ -75,17 +75,33 @@ static int64_t worth_queueing(const rille_gains_run *run, int64_t done) {
     return rille_larger(USUAL_QUEUE, rille_smaller(job->opts.min_iterations - done, LONGEST_QUEUE));
 }
 
-static rille_status converge(rille_gains_run *run, bool is_free) {
+static rille_status run_to_end(rille_gains_run *run) {
     const rille_gains_job *job = &run->job;
     RILLE_TRY(begin(run));
     for (int32_t ended = 0, done = 0; ended < job->intervals;) {
-        for (int64_t k = worth_queueing(run, done); k > 0; k--, done++)
-            RILLE_TRY(step(run, is_free));
+        for (int64_t k = worth_queueing(run, done); k > 0; k--, done++) RILLE_TRY(step(run));
         RILLE_TRY(look(run, &ended));
-        RILLE_TRY(rille_progress_report("calibrating", job->first_interval + (is_free ? 0 : ended),
+        RILLE_TRY(rille_progress_report("calibrating",
+                                        job->first_interval + (run->is_free ? 0 : ended),
                                         run->solver->intervals, run->queue.err));
     }
     return RILLE_OK;
+}
+
+static rille_status converge(rille_gains_run *run) {
+    const rille_context *context = run->queue.context;
+    const int64_t bytes = run->job.intervals * (int64_t)sizeof *run->job.states;
+    memset(run->solver->states, 0, bytes);
+    RILLE_TRY(
+        context->device.backend->clear(context->stream, run->job.states, bytes, run->queue.err));
+    run->any_centre = false;
+    return run_to_end(run);
+}
+
+rille_status rille_gains_resume(rille_gains_run *run) {
+    RILLE_TRY(rille_queue_upload(&run->queue, run->job.states, run->solver->states,
+                                 run->job.intervals * (int64_t)sizeof *run->job.states));
+    return run_to_end(run);
 }
 
 /* TEC has many false minima, so its fit starts from phases that were solved freely. */
@@ -95,9 +111,12 @@ static rille_status solve_free_phases(rille_gains_run *run) {
     double *measures = job->measures;
     job->opts.smoothness.width = 0;
     job->opts.min_iterations = 0;
-    job->opts.tolerance = fmax(opts.tolerance, 1e-3);
+    job->opts.tolerance = fmax(opts.tolerance, opts.anderson ? 1e-4 : 1e-3);
     job->measures = NULL;
-    RILLE_TRY(converge(run, true));
+    run->is_free = true;
+    RILLE_TRY(converge(run));
+    if (opts.anderson) RILLE_TRY(rille_gains_check(run));
+    run->is_free = false;
     job->opts = opts;
     job->measures = measures;
     job->has_start = true;
@@ -107,5 +126,5 @@ static rille_status solve_free_phases(rille_gains_run *run) {
 rille_status rille_gains_iterate(rille_gains_run *run) {
     RILLE_TRY(rille_gains_read_batch(run));
     if (rille_fits_tec(&run->job.opts)) RILLE_TRY(solve_free_phases(run));
-    return converge(run, false);
+    return converge(run);
 }

@@ -71,12 +71,21 @@ typedef enum { RILLE_RUNNING, RILLE_AWAITS_CENTRE, RILLE_ENDED } rille_gains_act
 /* Of one interval's solve. */
 typedef struct {
     rille_gains_activity activity;
-    rille_gains_reason reason;
+    rille_stop reason;
     int32_t iteration, centres, reference;
+    int32_t earlier; /* iterations, if the solve has been resumed */
     bool has_stepped, has_data, is_lost, has_converged;
     double sum, squares;               /* of the measures so far */
     double noise, floor, centre_below; /* see step_tasks.h */
     double hold, weakest;
+    double measure; /* the latest */
+
+    /* In a check, no longer the mean change counts but the largest. */
+    double worst;       /* the largest relative change of a gain, over the step */
+    double goal;        /* for that */
+    double best;        /* what it was when it last halved */
+    int32_t since_best; /* iterations */
+    double distance;    /* the largest relative one between the two solves' gains */
 } rille_gains_state;
 
 enum { RILLE_HISTORY = 8 };
@@ -84,6 +93,7 @@ enum { RILLE_HISTORY = 8 };
 /* Anderson acceleration's record of one group of solutions. */
 typedef struct {
     double gram[RILLE_HISTORY][RILLE_HISTORY], along[RILLE_HISTORY], share[RILLE_HISTORY];
+    double moved[RILLE_HISTORY];       /* each change of `next`, times the step */
     double size, last_size, best_size; /* of the step */
     int32_t depth, since_best, plain_until, setbacks;
     bool has_previous, has_leapt, goes_back;
@@ -98,6 +108,7 @@ typedef struct {
     double frequency;
     rille_range window; /* in the order of frequency */
     double scale;       /* x for a difference of one hertz */
+    int32_t spectral_window;
     int32_t nth_lowest; /* the block that has this place in that order */
 } rille_gains_band;
 
@@ -112,6 +123,7 @@ typedef struct {
     double noise;                      /* of float32 arithmetic, for directions of like flux */
 
     rille_gains_input data, model, weight, flag, uvw;
+    bool has_one_weight;             /* for all the hands of a sample */
     int32_t product_of[RILLE_HANDS]; /* -1 for a hand that the data lack */
     rille_gains_samples samples;
     rille_hands *residual;  /* [position][channel] */
@@ -133,12 +145,16 @@ typedef struct {
     /* [solution][entry]. `gains` is always finite; `next` is NaN where there are no data. */
     rille_complex128 *gains, *next, *centre, *spare;
     rille_complex64 *rounded;
-    float *brightness; /* of each solution */
-    double *strength;  /* [interval][slot]: an amplitude, over the greatest */
-    double *fill;      /* [interval][block]: what replaces a start that is not finite */
+    double *brightness; /* of each solution */
+    double *strength;   /* [interval][slot]: an amplitude, over the greatest */
+    double *fill;       /* [interval][block]: what replaces a start that is not finite */
     rille_gains_state *states;
     double *measures;
-    bool is_first, is_satisfied, has_start;
+    bool is_first, is_satisfied, has_start, is_checking;
+
+    rille_complex128 *other;   /* in a check, the gains of the solve that is not being iterated */
+    rille_jones *free_factors; /* [interval][slot][block] */
+    bool *is_polarised;        /* of each direction */
 
     int32_t mixers_each; /* of an interval: one for each block, or one for them all */
     rille_gains_mixer *mixers;

@@ -49,11 +49,19 @@ RILLE_ELEMENT rille_jones rille_jones_add(rille_jones a, double factor, rille_jo
     return a;
 }
 
+/* How much a row magnifies the variance of noise. */
+RILLE_ELEMENT double rille_row_power(rille_jones a, int row) {
+    return rille_z_power(a.at[row ? 2 : 0]) + rille_z_power(a.at[row ? 3 : 1]);
+}
+
+RILLE_ELEMENT rille_complex128 rille_jones_determinant(rille_jones a) {
+    return rille_z_subtract(rille_z_multiply(a.at[0], a.at[3]), rille_z_multiply(a.at[1], a.at[2]));
+}
+
 /* NaN where the determinant is no more than rounding. */
 RILLE_ELEMENT rille_jones rille_jones_invert(rille_jones a) {
     const rille_complex128 diagonal = rille_z_multiply(a.at[0], a.at[3]),
-                           determinant =
-                               rille_z_subtract(diagonal, rille_z_multiply(a.at[1], a.at[2]));
+                           determinant = rille_jones_determinant(a);
     const double size = rille_z_power(determinant);
     const rille_complex128 over = rille_z_scale(rille_z_conjugate(determinant),
                                                 size > 1e-28 * rille_z_power(diagonal) ? 1 / size

@@ -27,7 +27,7 @@ static int64_t unit_bytes(const rille_gains_solver *self) {
 
 static int64_t solution_bytes(const rille_gains_solver *self) {
     const int64_t histories = self->job.opts.anderson ? 32 + 16 * RILLE_HISTORY : 0;
-    return self->job.entries * (72 + histories) +
+    return self->job.entries * (88 + histories) +
            (self->job.opts.strategy == RILLE_BY_DATA ? (int64_t)sizeof(rille_gains_normal) : 0);
 }
 
@@ -132,19 +132,6 @@ static rille_status allocate_sums(rille_gains_solver *self, rille_error *err) {
                           : RILLE_OK;
 }
 
-static rille_status allocate_history(rille_gains_solver *self, rille_error *err) {
-    rille_gains_job *job = &self->job;
-    job->history_stride = most_solutions(self) * job->entries;
-    RILLE_TRY(RILLE_RESERVE(&self->arena, (int64_t)self->most_intervals * job->mixers_each,
-                            &job->mixers, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, job->history_stride, &job->last_step, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, job->history_stride, &job->last_next, err));
-    RILLE_TRY(
-        RILLE_RESERVE(&self->arena, job->history_stride * RILLE_HISTORY, &job->step_changes, err));
-    return RILLE_RESERVE(&self->arena, job->history_stride * RILLE_HISTORY, &job->next_changes,
-                         err);
-}
-
 static rille_status allocate_gains(rille_gains_solver *self, rille_error *err) {
     rille_gains_job *job = &self->job;
     const rille_gains_plan *plan = &self->plan;
@@ -165,6 +152,7 @@ static rille_status allocate_gains(rille_gains_solver *self, rille_error *err) {
         RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->spare, err));
     if (job->opts.min_fraction > 0)
         RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &job->is_dropped, err));
+    RILLE_TRY(RILLE_RESERVE(&self->host, intervals, &self->outcomes, err));
     return RILLE_RESERVE(&self->host, intervals, &self->states, err);
 }
 
@@ -179,7 +167,7 @@ rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err) {
     RILLE_TRY(divide_work(self, err));
     RILLE_TRY(allocate_gains(self, err));
     if (job->opts.strategy == RILLE_BY_SUMS) RILLE_TRY(allocate_sums(self, err));
-    if (job->opts.anderson) RILLE_TRY(allocate_history(self, err));
+    job->history_stride = most_solutions(self) * job->entries;
     if (couples_blocks || job->is_dropped) {
         RILLE_TRY(rille_array_create(
             self->arena.context, RILLE_FLOAT64,
@@ -209,6 +197,32 @@ rille_status rille_gains_need_pieces(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
     if (self->survey) NEED(run, piece_samples(self), &self->tally);
     return NEED(run, piece_samples(self) * (self->plan.directions + 1), &self->prepared);
+}
+
+rille_status rille_gains_need_history(rille_gains_run *run) {
+    rille_gains_job *kept = &run->solver->job, *job = &run->job;
+    NEED(run, (int64_t)run->solver->most_intervals * kept->mixers_each, &kept->mixers);
+    NEED(run, kept->history_stride, &kept->last_step);
+    NEED(run, kept->history_stride, &kept->last_next);
+    NEED(run, kept->history_stride * RILLE_HISTORY, &kept->step_changes);
+    NEED(run, kept->history_stride * RILLE_HISTORY, &kept->next_changes);
+    job->mixers = kept->mixers, job->last_step = kept->last_step, job->last_next = kept->last_next;
+    job->step_changes = kept->step_changes, job->next_changes = kept->next_changes;
+    return run->queue.status;
+}
+
+rille_status rille_gains_need_check(rille_gains_run *run) {
+    rille_gains_solver *self = run->solver;
+    rille_gains_job *kept = &self->job;
+    NEED(run, most_solutions(self) * kept->entries, &kept->other);
+    NEED(run, most_solutions(self) / self->plan.antennas, &kept->free_factors);
+    NEED(run, self->plan.directions, &kept->is_polarised);
+    if (rille_fits_tec(&kept->opts))
+        NEED(run, (int64_t)self->intervals * self->plan.antennas * self->plan.slots,
+             &self->second_tec);
+    run->job.other = kept->other, run->job.free_factors = kept->free_factors;
+    run->job.is_polarised = kept->is_polarised;
+    return run->queue.status;
 }
 
 rille_status rille_gains_need_residual(rille_gains_run *run) {

@@ -1,4 +1,5 @@
-/* Dividing times into intervals, slots and spans, and channels into blocks. */
+/* Dividing times into intervals, slots and spans, and channels into blocks. No interval
+ * goes beyond its scan, and no block beyond its spectral window. */
 #include "expr/copy.h"
 #include "gains/solver.h"
 #include "rille/numeric.h"
@@ -48,6 +49,40 @@ static rille_status find_steps(rille_gains_solver *self, const rille_array *time
                                  &self->steps, err);
 }
 
+/* Scans or spectral windows: the first position of each, and then the count of all. */
+typedef struct {
+    const int64_t *start;
+    int64_t count;
+} parts;
+
+/* The parts that were found, or if they are to be combined one for all. `whole` is room for that.
+ */
+static parts parts_of(const rille_array *found, bool combine, int64_t whole[2]) {
+    const int64_t *start = (const int64_t *)found->data;
+    whole[0] = 0, whole[1] = start[found->size - 1];
+    return combine ? (parts){whole, 1} : (parts){start, found->size - 1};
+}
+
+/* Gives each interval's first time step, and then the count of all. */
+static rille_status find_intervals(rille_gains_solver *self, int32_t *first_step,
+                                   rille_error *err) {
+    RILLE_OWNED rille_array *found = NULL;
+    const rille_gains_opts *opts = &self->job.opts;
+    const int64_t steps = self->steps->size,
+                  solint = opts->solint > 0 ? rille_smaller(opts->solint, steps) : steps;
+    int64_t whole[2];
+    RILLE_TRY(rille_find_scans(self->steps, opts->exposure, &found, err));
+    const parts scans = parts_of(found, opts->combine_scans, whole);
+    for (const int64_t *scan = scans.start; scan < scans.start + scans.count; scan++) {
+        for (int64_t step = scan[0]; step < scan[1]; step += solint)
+            first_step[self->intervals++] = (int32_t)step;
+        self->solint =
+            (int32_t)rille_larger(self->solint, rille_smaller(solint, scan[1] - scan[0]));
+    }
+    first_step[self->intervals] = (int32_t)steps;
+    return RILLE_OK;
+}
+
 /* `first_slot` gets one more entry than there are directions. */
 static rille_status count_slots(rille_gains_solver *self, rille_arena *scratch, int32_t *first_slot,
                                 rille_error *err) {
@@ -81,11 +116,10 @@ static int32_t slot_at(const int32_t *first_slot, int32_t d, int64_t step, int64
 
 /* Gives each span's first time step, and each interval's first span. */
 static void find_spans(const rille_gains_solver *self, const int32_t *first_slot,
-                       rille_gains_rows *rows, int32_t *span_start,
+                       const int32_t *first_step, rille_gains_rows *rows, int32_t *span_start,
                        rille_gains_interval *intervals) {
     for (int32_t interval = 0; interval < self->intervals; interval++) {
-        const int32_t first = interval * self->solint,
-                      steps = (int32_t)rille_smaller(self->solint, self->steps->size - first);
+        const int32_t first = first_step[interval], steps = first_step[interval + 1] - first;
         intervals[interval].span = rows->spans;
         for (int32_t step = 0; step < steps; step++) {
             bool is_new = step == 0;
@@ -128,39 +162,58 @@ static rille_status assign_slots(rille_gains_solver *self, const int32_t *first_
 rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibilities *vis,
                                     rille_arena *scratch, rille_gains_rows *rows,
                                     rille_error *err) {
-    int32_t *first_slot, *span_start;
+    int32_t *first_slot, *first_step, *span_start;
     rille_gains_interval *intervals;
     RILLE_TRY(fetch(scratch, vis->antenna1, RILLE_INT32, &rows->p, err));
     RILLE_TRY(fetch(scratch, vis->antenna2, RILLE_INT32, &rows->q, err));
     RILLE_TRY(find_steps(self, vis->time, scratch, rows, err));
-    const int64_t steps = self->steps->size, solint = self->job.opts.solint;
-    self->solint = (int32_t)(solint > 0 ? rille_smaller(solint, steps) : steps);
-    self->intervals = (int32_t)rille_parts(steps, self->solint);
+    const int64_t steps = self->steps->size;
+    RILLE_TRY(RILLE_RESERVE(scratch, steps + 1, &first_step, err));
+    RILLE_TRY(find_intervals(self, first_step, err));
     RILLE_TRY(RILLE_TAKE(scratch, self->plan.directions + 1, &first_slot, err));
     RILLE_TRY(RILLE_RESERVE(scratch, steps + 1, &span_start, err));
     RILLE_TRY(RILLE_TAKE(&self->host, self->intervals + 1, &intervals, err));
     RILLE_TRY(count_slots(self, scratch, first_slot, err));
-    find_spans(self, first_slot, rows, span_start, intervals);
+    find_spans(self, first_slot, first_step, rows, span_start, intervals);
     self->plan.intervals = intervals;
     self->job.plan.slots = self->plan.slots;
     return assign_slots(self, first_slot, rows, err);
 }
 
+/* Gives each block's first channel, and then the count of all. */
+static rille_status find_blocks(rille_gains_solver *self, const rille_array *frequency,
+                                int32_t *start, rille_error *err) {
+    RILLE_OWNED rille_array *found = NULL;
+    const rille_gains_opts *opts = &self->job.opts;
+    int32_t *window_of, blocks = 0;
+    int64_t whole[2];
+    RILLE_TRY(rille_find_windows(frequency, opts->channel_width, &found, err));
+    RILLE_TRY(RILLE_RESERVE(&self->host, frequency->size, &window_of, err));
+    const parts windows = parts_of(found, opts->combine_windows, whole);
+    for (int32_t window = 0; window < windows.count; window++) {
+        const int64_t first = windows.start[window], channels = windows.start[window + 1] - first,
+                      count = opts->nchan > 0 ? rille_larger(channels / opts->nchan, 1) : 1;
+        for (int64_t k = 0; k < count; k++, blocks++)
+            start[blocks] = (int32_t)(first + k * channels / count), window_of[blocks] = window;
+    }
+    start[blocks] = (int32_t)frequency->size;
+    self->job.plan.blocks = self->plan.blocks = blocks;
+    self->window_of = window_of;
+    return RILLE_OK;
+}
+
 rille_status rille_gains_plan_blocks(rille_gains_solver *self, const rille_visibilities *vis,
                                      rille_error *err) {
     rille_gains_plan *plan = &self->plan;
-    const int64_t channels = plan->channels, nchan = self->job.opts.nchan;
+    const int64_t channels = plan->channels;
     const double *frequency;
     int32_t *start, *block_of;
     RILLE_OWNED rille_array *host = NULL;
-    self->job.plan.blocks = plan->blocks =
-        (int32_t)(nchan > 0 && nchan <= channels ? channels / nchan : 1);
     RILLE_TRY(rille_array_fetch(vis->frequency, RILLE_FLOAT64, &host, err));
     RILLE_TRY(RILLE_KEEP(&self->host, (const double *)host->data, channels, &frequency, err));
-    RILLE_TRY(RILLE_RESERVE(&self->host, plan->blocks + 1, &start, err));
+    RILLE_TRY(RILLE_RESERVE(&self->host, channels + 1, &start, err));
     RILLE_TRY(RILLE_RESERVE(&self->host, channels, &block_of, err));
-    for (int32_t block = 0; block <= plan->blocks; block++)
-        start[block] = (int32_t)(block * channels / plan->blocks);
+    RILLE_TRY(find_blocks(self, host, start, err));
     for (int32_t block = 0; block < plan->blocks; block++)
         for (int32_t channel = start[block]; channel < start[block + 1]; channel++)
             block_of[channel] = block;

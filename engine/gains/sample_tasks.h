@@ -68,6 +68,11 @@ RILLE_ELEMENT rille_weighing rille_weigh_sample(const rille_gains_job *job, int3
         result.total += is_clear ? weight : 0;
         result.root[hand] = sqrtf(weight);
     }
+    if (!job->has_one_weight) return result;
+    const float least =
+        fminf(fminf(result.root[0], result.root[1]), fminf(result.root[2], result.root[3]));
+    RILLE_UNROLLED
+    for (int hand = 0; hand < RILLE_HANDS; hand++) result.root[hand] = least;
     return result;
 }
 

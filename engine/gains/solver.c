@@ -80,6 +80,9 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     memcpy(self->products, vis->products, sizeof self->products);
     job->opts = *opts;
     job->opts.phase_only |= rille_fits_tec(opts);
+    /* Weights go on the model before the gains mix its hands. Unequal ones would so bias full
+     * Jones, as they do in DP3, whose iterates the plain method keeps. */
+    job->has_one_weight = opts->mode == RILLE_FULL_JONES && opts->anderson;
     job->entries = opts->mode == RILLE_FULL_JONES ? RILLE_HANDS : 2;
     job->plan = self->plan = (rille_gains_plan){opts->antennas, opts->directions,
                                                 .channels = (int32_t)self->shape.length[1]};
@@ -89,8 +92,8 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     RILLE_TRY(rille_gains_plan_constraints(self, opts, err));
     RILLE_TRY(rille_gains_choose_strategy(self, &rows, err));
     RILLE_TRY(rille_gains_plan_cells(self, &rows, &scratch, err));
-    job->opts.slots = job->opts.groups = job->opts.smoothness.direction_factors =
-        job->opts.smoothness.antenna_factors = NULL;
+    job->opts.slots = job->opts.groups = job->opts.channel_width =
+        job->opts.smoothness.direction_factors = job->opts.smoothness.antenna_factors = NULL;
     return rille_gains_allocate(self, err);
 }
 
@@ -134,7 +137,8 @@ rille_gains_facts rille_gains_describe(const rille_gains_solver *self) {
 }
 
 void rille_gains_result_clear(rille_gains_result *result) {
-    rille_array *const arrays[] = {result->gains, result->tec, result->measures, result->outcomes};
+    rille_array *const arrays[] = {result->gains, result->tec, result->measures, result->outcomes,
+                                   result->errors};
     for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
     *result = (rille_gains_result){0};
 }
@@ -156,6 +160,8 @@ static rille_status check_problem(const rille_gains_solver *self,
     if ((problem->constraint && !opts->is_constrained) ||
         (problem->propagation != RILLE_NEVER && !opts->one_by_one))
         return RILLE_INVALID(err, "the solver was not made for a constraint, or for propagation");
+    if (problem->polarised && problem->polarised->size != self->plan.directions)
+        return RILLE_INVALID(err, "polarised needs one value for each direction");
     if (!problem->model)
         return problem->sky && problem->sky->directions == self->plan.directions
                    ? RILLE_OK
@@ -188,6 +194,7 @@ static rille_status create_result(rille_gains_run *run, rille_gains_result *resu
                                      &result->tec, err));
         run->job.tec = (double *)result->tec->data;
     }
+    RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(intervals), &result->errors, err));
     return rille_array_create_host(RILLE_INT32, RILLE_SHAPE(intervals, 2), &result->outcomes, err);
 }
 
@@ -209,10 +216,9 @@ static rille_status set_start(rille_gains_run *run, rille_error *err) {
     RILLE_OWNED rille_array *start = NULL;
     const rille_gains_propagation rule =
         run->job.first_interval > 0 ? run->problem.propagation : RILLE_NEVER;
-    const bool propagates =
-        rule != RILLE_NEVER &&
-        run->solver->states->reason <=
-            (rule == RILLE_ALWAYS ? RILLE_GAINS_NO_DATA : RILLE_GAINS_CONVERGED);
+    const rille_gains_outcome *before = run->solver->outcomes;
+    const bool propagates = (rule == RILLE_ALWAYS && before->reason != RILLE_STOP_DIVERGED) ||
+                            (rule == RILLE_IF_CONVERGED && before->reason == RILLE_STOP_CONVERGED);
     run->job.has_start = propagates || run->start;
     if (propagates || !run->start) return RILLE_OK;
     RILLE_TRY(rille_gains_view(run, true, &next));
@@ -232,17 +238,22 @@ static rille_status solve_batch(rille_gains_run *run, int32_t first, int32_t end
         (rille_range){self->plan.intervals[first].cell, self->plan.intervals[end].cell};
     RILLE_TRY(set_start(run, err));
     RILLE_TRY(rille_gains_iterate(run));
-    int32_t *outcome = (int32_t *)result->outcomes->data + (int64_t)2 * first;
-    for (const rille_gains_state *state = self->states; state < self->states + end - first; state++)
-        *outcome++ = state->iteration, *outcome++ = (int32_t)state->reason;
+    RILLE_TRY(rille_gains_check(run));
+    for (int64_t k = first; k < end; k++) {
+        const rille_gains_outcome *outcome = &self->outcomes[k - first];
+        int32_t *listed = (int32_t *)result->outcomes->data + 2 * k;
+        listed[0] = outcome->iterations, listed[1] = (int32_t)outcome->reason;
+        ((double *)result->errors->data)[k] = outcome->error;
+    }
     RILLE_TRY(rille_gains_view(run, false, &next));
     RILLE_TRY(rille_array_slice(result->gains, 0, first, end - first, 1, &gains, err));
     return rille_array_assign(gains, (rille_operand){next}, err);
 }
 
 static void end_run(rille_gains_run *run) {
-    const rille_array *const held[] = {run->vis.data, run->vis.weight,    run->vis.flag,
-                                       run->vis.uvw,  run->problem.model, run->start};
+    const rille_array *const held[] = {run->vis.data,         run->vis.weight,    run->vis.flag,
+                                       run->vis.uvw,          run->problem.model, run->start,
+                                       run->problem.polarised};
     for (int k = 0; k < RILLE_COUNT_OF(held); k++) rille_array_release((rille_array *)held[k]);
     rille_arena_clear(&run->predictor.arena);
 }
@@ -259,6 +270,7 @@ rille_status rille_gains_solve(rille_gains_solver *self, const rille_gains_probl
                            .queue = self->queue,
                            self->job};
     rille_array_retain(problem->model);
+    rille_array_retain(problem->polarised);
     run.queue.err = err;
     RILLE_TRY(create_result(&run, result, err));
     if (problem->start) RILLE_TRY(spread_start(&run, problem->start, result->gains->shape, err));

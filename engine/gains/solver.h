@@ -5,6 +5,15 @@
 #include "gains/kernels.h"
 #include "radio/predict.h"
 
+/* How an interval has ended. */
+typedef struct {
+    int32_t iterations;
+    rille_stop reason;
+    double error;
+    double goal;   /* while it is being checked; else 0 */
+    bool is_stuck; /* the first solve did not reach that goal */
+} rille_gains_outcome;
+
 struct rille_gains_solver {
     rille_arena arena, host; /* memory on the device, and the plan's own on the CPU */
     rille_queue queue;
@@ -13,14 +22,18 @@ struct rille_gains_solver {
     rille_array *steps;
     rille_shape shape; /* of the data */
     int products[RILLE_MAX_PRODUCTS];
-    int32_t intervals, solint, cells;
+    int32_t intervals, cells;
+    int32_t solint;           /* the steps of the longest interval */
+    const int32_t *window_of; /* the spectral window of each block */
 
     int32_t batches, *batch_start;                      /* of intervals */
     int32_t most_intervals, most_cells, most_positions; /* of any batch, and of a piece */
     rille_hands *prepared;
     rille_complex64 *tally;
-    rille_array *next, *survey; /* the arrays behind those of the job */
-    rille_gains_state *states;  /* on the CPU */
+    rille_array *next, *survey;    /* the arrays behind those of the job */
+    rille_gains_state *states;     /* on the CPU */
+    rille_gains_outcome *outcomes; /* likewise */
+    double *second_tec;
 };
 
 /* One call of rille_gains_solve. */
@@ -34,7 +47,9 @@ typedef struct {
     rille_range loaded; /* the cells whose samples are at hand */
     rille_array *start;
     bool any_centre, was_satisfied;
-    bool is_raw; /* the caller's arrays serve as the samples */
+    bool is_free;   /* phases are being solved before TEC is fitted to them */
+    bool is_second; /* the solve that is being iterated is the one that checks */
+    bool is_raw;    /* the caller's arrays serve as the samples */
 } rille_gains_run;
 
 /* plan.c: the intervals, blocks and slots; then in cells.c, once the strategy is known, the cells.
@@ -61,11 +76,13 @@ rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err);
 /* These take the memory that not every solve needs, and give the queue's status. */
 rille_status rille_gains_need_pieces(rille_gains_run *run);
 rille_status rille_gains_need_residual(rille_gains_run *run);
+rille_status rille_gains_need_history(rille_gains_run *run);
+rille_status rille_gains_need_check(rille_gains_run *run);
 
 /* constraints.c */
 rille_status rille_gains_plan_constraints(rille_gains_solver *self, const rille_gains_opts *opts,
                                           rille_error *err);
-rille_status rille_gains_constrain(rille_gains_run *run, bool is_free);
+rille_status rille_gains_constrain(rille_gains_run *run);
 /* The batch's `next` as the caller sees gains: a view, with an axis of intervals. */
 rille_status rille_gains_view(const rille_gains_run *run, bool every_entry, rille_array **out);
 
@@ -76,6 +93,11 @@ rille_status rille_gains_take_centre(rille_gains_run *run);
 
 /* iterate.c: solves the batch from the start that is in `next`, if it has one. */
 rille_status rille_gains_iterate(rille_gains_run *run);
+/* Goes on from `next`, with the states that are on the CPU. */
+rille_status rille_gains_resume(rille_gains_run *run);
+
+/* check.c: fills the batch's outcomes, and may take its gains further. */
+rille_status rille_gains_check(rille_gains_run *run);
 
 static inline int64_t rille_batch_solutions(const rille_gains_job *job) {
     return job->intervals * rille_solutions_each(job);

@@ -10,6 +10,7 @@
 #include "gains/sample_tasks.h"
 
 enum { RILLE_MOST_CENTRES = 5, RILLE_FIRST_STALL = 30, RILLE_LONGEST_HOLD = 40 };
+enum { RILLE_LONGEST_PLATEAU = 100 }; /* iterations of a check in which the change does not halve */
 
 /* An accelerated solve holds a faint direction still until the measure is this share of its
  * strength, or as low as float32 can be trusted to take it. It would otherwise fit the bright ones'
@@ -18,6 +19,8 @@ enum { RILLE_MOST_CENTRES = 5, RILLE_FIRST_STALL = 30, RILLE_LONGEST_HOLD = 40 }
 #define RILLE_HOLD_FLOOR 3e-6
 #define RILLE_FAINT 0.03
 #define RILLE_DEAD 1e-3 /* of the start's mean */
+#define RILLE_DEAD_IN_CHECK 1e-8
+#define RILLE_PHASELESS 3e-3 /* an amplitude */
 
 RILLE_ELEMENT bool rille_entries_are_finite(const rille_gains_job *job,
                                             const rille_complex128 *entries) {
@@ -69,8 +72,7 @@ RILLE_ELEMENT bool rille_note_power(const rille_gains_job *job, rille_gains_plac
         power = 0;
     if (job->is_first && power != 0 && !state->has_data) state->has_data = true;
     if (job->is_first && job->brightness)
-        job->brightness[solution] =
-            (float)(power * rille_z_power(*RILLE_ENTRIES(job, gains, solution)));
+        job->brightness[solution] = power * rille_z_power(*RILLE_ENTRIES(job, gains, solution));
     if (!rille_is_finite(power)) state->is_lost = true;
     return power != 0;
 }
@@ -99,8 +101,12 @@ RILLE_ELEMENT void rille_propose_diagonal(const rille_gains_job *job, rille_gain
                                ratio =
                                    rille_z_scale(sums.pull[k], is_solved ? 1 / sums.power[k] : NAN);
         if (is_solved && !rille_z_is_finite(ratio)) job->states[place.interval].is_lost = true;
+        const rille_complex128 goal = is_relative ? rille_z_add(gain, ratio) : ratio;
+        /* That sum cancels for a dead antenna, and leaves it a phase that is only rounding. */
+        const bool is_dead = is_relative && job->opts.phase_only && job->opts.anderson &&
+                             rille_z_power(goal) < RILLE_PHASELESS * RILLE_PHASELESS;
         job->next[2 * solution + k] =
-            rille_step_towards(job, gain, is_relative ? rille_z_add(gain, ratio) : ratio);
+            is_dead ? rille_z(NAN, NAN) : rille_step_towards(job, gain, goal);
     }
 }
 
@@ -169,8 +175,10 @@ RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_job *job,
                           ratio = rille_jones_multiply(
                               rille_jones_add(rille_jones_load(next, RILLE_HANDS), -1, gain),
                               rille_jones_invert(gain));
+        const double power = (rille_row_power(gain, 0) + rille_row_power(gain, 1)) / 2,
+                     share = power < least * least ? power / (least * least) : 1;
         for (int k = 0; k < RILLE_HANDS && rille_jones_is_finite(ratio); k++)
-            change.first += sqrt(rille_z_power(ratio.at[k])), change.second++;
+            change.first += sqrt(share * rille_z_power(ratio.at[k])), change.second++;
         return change;
     }
     for (int k = 0; k < 2; k++) {
@@ -179,6 +187,15 @@ RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_job *job,
         if (rille_is_finite(ratio)) change.first += ratio, change.second++;
     }
     return change;
+}
+
+/* A dead antenna's gain falls by the same share in every step, and would never settle. So the
+ * change of a gain that is less than this is measured against this. */
+RILLE_ELEMENT double rille_least_gain(const rille_gains_job *job, int64_t interval, int64_t item) {
+    if (!job->opts.anderson && !job->is_checking) return 0;
+    const double mean =
+        job->has_start ? job->fill[interval * job->plan.blocks + item % job->plan.blocks] : 1;
+    return mean * (job->is_checking ? RILLE_DEAD_IN_CHECK : RILLE_DEAD);
 }
 
 /* Measures the step, and takes it. An entry without data keeps its last finite value. */
@@ -190,26 +207,21 @@ RILLE_ELEMENT rille_sums rille_task_take_step(const rille_gains_job *job, int in
     if (job->states[interval].hold > 0 && rille_is_held(job, rille_place_of(job, solution)))
         return none;
     const rille_complex128 *next = RILLE_ENTRIES(job, next, solution);
-    /* A dead antenna's gain falls by the same share in every step, and would never settle. */
-    const double least =
-        !job->opts.anderson ? 0
-        : job->has_start
-            ? RILLE_DEAD * job->fill[(int64_t)interval * job->plan.blocks + item % job->plan.blocks]
-            : RILLE_DEAD;
-    const rille_sums change =
-        rille_relative_change(job, RILLE_ENTRIES(job, gains, solution), next, least);
+    const rille_sums change = rille_relative_change(job, RILLE_ENTRIES(job, gains, solution), next,
+                                                    rille_least_gain(job, interval, item));
     for (int k = 0; k < job->entries; k++)
         if (rille_z_is_finite(next[k])) rille_set_gain(job, solution * job->entries + k, next[k]);
     return change;
 }
 
 RILLE_ELEMENT bool rille_has_stalled(const rille_gains_job *job, const rille_gains_state *state) {
+    if (job->is_checking) return job->opts.anderson && state->since_best >= RILLE_LONGEST_PLATEAU;
     const double mean = state->sum / state->iteration;
     return state->iteration >= RILLE_FIRST_STALL &&
            mean < job->opts.stall * sqrt(state->squares / state->iteration - mean * mean);
 }
 
-RILLE_ELEMENT void rille_end_solve(rille_gains_state *state, rille_gains_reason reason) {
+RILLE_ELEMENT void rille_end_solve(rille_gains_state *state, rille_stop reason) {
     state->activity = RILLE_ENDED;
     state->reason = reason;
 }
@@ -217,14 +229,18 @@ RILLE_ELEMENT void rille_end_solve(rille_gains_state *state, rille_gains_reason 
 RILLE_ELEMENT void rille_judge_measure(const rille_gains_job *job, rille_gains_state *state,
                                        double measure) {
     const rille_gains_opts *opts = &job->opts;
+    const double goal = job->is_checking ? state->goal : opts->tolerance;
     const bool is_whole = state->hold <= state->weakest,
-               is_close = is_whole && measure <= opts->tolerance,
+               is_close = is_whole && (job->is_checking ? state->worst : measure) <= goal,
+               is_last = state->earlier + state->iteration >= opts->max_iterations,
                may_stop = state->iteration >= opts->min_iterations && job->is_satisfied;
     state->has_converged |= is_close;
+    state->since_best = state->worst < state->best / 2 ? 0 : state->since_best + 1;
+    if (state->since_best == 0) state->best = state->worst;
     state->hold = state->iteration < RILLE_LONGEST_HOLD && measure > RILLE_HOLD_FLOOR
                       ? fmin(state->hold, measure / RILLE_HOLD_RATIO)
                       : 0;
-    if (state->iteration < opts->max_iterations && is_whole && state->floor > opts->tolerance / 3 &&
+    if (!is_last && is_whole && state->floor > goal / 3 &&
         (is_close || measure <= state->centre_below)) {
         state->activity = RILLE_AWAITS_CENTRE;
         const bool is_final =
@@ -232,9 +248,9 @@ RILLE_ELEMENT void rille_judge_measure(const rille_gains_job *job, rille_gains_s
         state->floor = is_final ? 0 : state->noise * fmin(1.0, 10 * measure);
         state->centre_below = fmin(30 * state->floor, 0.01 * measure);
     } else if (may_stop && (is_close || rille_has_stalled(job, state))) {
-        rille_end_solve(state, is_close ? RILLE_GAINS_CONVERGED : RILLE_GAINS_STALLED);
-    } else if (state->iteration >= opts->max_iterations) {
-        rille_end_solve(state, RILLE_GAINS_LIMIT);
+        rille_end_solve(state, is_close ? RILLE_STOP_CONVERGED : RILLE_STOP_STAGNATION);
+    } else if (is_last) {
+        rille_end_solve(state, RILLE_STOP_ITERATION_LIMIT);
     }
 }
 
@@ -246,14 +262,15 @@ RILLE_ELEMENT void rille_task_take_step_end(const rille_gains_job *job, int inte
     const double measure = total.second > 0 ? total.first / total.second / job->opts.step : 0;
     if (job->measures)
         job->measures[(int64_t)(job->first_interval + interval) * job->opts.max_iterations +
-                      state->iteration] = measure;
+                      state->earlier + state->iteration] = measure;
     state->iteration++;
+    state->measure = measure;
     state->sum += measure;
     state->squares += measure * measure;
     if (!state->has_data || (total.second == 0 && job->is_first && !state->is_lost))
-        rille_end_solve(state, RILLE_GAINS_NO_DATA);
+        rille_end_solve(state, RILLE_STOP_NO_DATA);
     else if (state->is_lost || total.second == 0)
-        rille_end_solve(state, RILLE_GAINS_DIVERGED);
+        rille_end_solve(state, RILLE_STOP_DIVERGED);
     else
         rille_judge_measure(job, state, measure);
 }

@@ -27,9 +27,11 @@ local GainSolution = {}
 --- The record of a calibration.
 ---@class rille.GainInfo
 ---@field converged boolean whether every interval with data did
----@field reason string the gravest of any interval: "diverged", "limit", "stalled", "converged" or "no data"
+---@field reason string the gravest of any interval: "diverged", "iteration limit", "stagnation", "singular", "converged" or "no data"
+---@field message? string if it did not converge, why, and what to try
+---@field error? number a bound on the relative error of any gain; infinite if it is not known
 ---@field iterations integer the most of any interval
----@field intervals table[] for each, its `iterations` and `reason`, and any `results` of the constraint
+---@field intervals table[] for each, its `iterations`, `reason` and `error`, and any `results` of the constraint
 ---@field measures rille.Array [interval, iteration]: what the tolerance is compared with; NaN after an interval's end
 ---@field seconds number for the whole call
 ---@field method string as chosen
@@ -44,11 +46,15 @@ local GainInfo = {}
 local GainSolver = {}
 
 ---@class rille.GainGridOptions
----@field solint? integer time steps in an interval; 0 for all (default 0)
----@field nchan? integer channels in a block; 0 for all (default 0, but 1 for TEC)
+---@field solint? integer time steps in an interval; 0 for all of a scan (default 0)
+---@field nchan? integer channels in a block; 0 for all of a spectral window (default 0, but 1 for TEC)
+---@field combine? "scans"|"windows"|"both" take these as one, so that intervals or blocks span their gaps (default none)
 ---@field slots? integer[] for each direction, how many solutions it has in an interval (default 1 each)
 
----@class rille.GainsSolverOptions: rille.GainGridOptions
+---@class rille.GainQuietOptions
+---@field quiet? boolean give no warning if it does not converge (default false)
+
+---@class rille.GainsSolverOptions: rille.GainGridOptions, rille.GainQuietOptions
 ---@field mode? "diagonal"|"scalar"|"full_jones"|"tec"|"tec_and_phase" what a gain is (default "diagonal"; "scalar" for one product)
 ---@field phase_only? boolean keep the amplitudes at 1 (default false)
 ---@field amplitude_only? boolean keep the phases at 0 (default false)
@@ -56,7 +62,7 @@ local GainSolver = {}
 ---@field smearing? boolean average a sky's model over each channel's width (default false)
 ---@field method? "anderson"|"plain" accelerated, or with DP3's iterates (default "anderson")
 ---@field step? number the share of each proposed change that is taken (default 0.2)
----@field tolerance? number for the mean relative change, over the step (default 1e-5)
+---@field tolerance? number for the mean relative change, over the step; each gain is then checked to ten times this (default 1e-5)
 ---@field max_iterations? integer for each interval (default 500)
 ---@field min_iterations? integer likewise (default 0)
 ---@field stall? number|boolean stop when the measures' mean is below this times their deviation (default 0.1 if plain, else false)
@@ -79,6 +85,8 @@ local GainSolver = {}
 ---@field start? any a solution, or an array that broadcasts to the gains (default 1; if accelerated, about their size)
 
 ---@class rille.GainsSolveOptions: rille.GainsSolverOptions, rille.GainStartOptions
+
+---@class rille.GainSolverSolveOptions: rille.GainStartOptions, rille.GainQuietOptions
 
 --- Finds the gains with which a model best fits the visibilities.
 ---
@@ -103,13 +111,13 @@ function rille.gains.solve(vis, model, opts) end
 ---@return rille.GainSolver solver
 function rille.gains.solver(vis, model, opts) end
 
---- Solves for other data or another model. The times may have moved, if the same rows share them.
+--- Solves for other data or another model. The times may have moved, if the same rows share them and the scans are as long.
 ---
 ---     local vis = rille.radio.simulate()
 ---     rille.gains.solver(vis, 1):solve(vis, 0.25).gains:abs():mean() --> 2
 ---@param vis rille.Visibilities
 ---@param model any
----@param opts? rille.GainStartOptions
+---@param opts? rille.GainSolverSolveOptions
 ---@return rille.GainSolution solution
 ---@return rille.GainInfo info
 function GainSolver:solve(vis, model, opts) end
@@ -154,10 +162,10 @@ function rille.gains.read(path, opts) end
 
 ---@class rille.GainMissingOptions
 ---@field missing? "error"|"flag"|"unit" what to do about an antenna that the solution lacks (default "error")
----@field extrapolate? boolean give the outermost block's gains to channels far outside the band, which are else refused (default false)
+---@field extrapolate? boolean give the nearest gains to times and channels far from all that were solved for, which are else refused (default false)
 
 ---@class rille.GainApplyOptions: rille.GainAtOptions, rille.GainMissingOptions
----@field weights? boolean scale the weights to fit the new noise (default false)
+---@field weights? boolean scale the weights to fit the new noise (default true for `apply`, and false for `corrupt`)
 
 --- Corrects visibilities towards one direction. A sample whose gains are NaN or singular is flagged.
 ---
@@ -222,7 +230,8 @@ function GainSolution:at(time, frequency, opts) end
 ---@return rille.GainSolution solution
 function GainSolution:reference(antenna, opts) end
 
---- The solution with each direction's mean amplitude made 1, so that applying it keeps the flux scale.
+--- The solution with each direction's mean amplitude made 1, so that applying it keeps the flux scale. Dead and wild antennas are
+--- left out of the mean.
 ---
 ---     rille.gains.solution(rille.radio.simulate(), 3):normalise().gains:abs():mean() --> 1
 ---@return rille.GainSolution solution

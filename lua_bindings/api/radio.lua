@@ -182,6 +182,7 @@ function Visibilities:add_flags(opts) end
 ---@field seconds? number the length of an interval (default none)
 
 --- Weighted means over channels, time or both. Flagged and non-finite samples take no part, and weights add up.
+--- No mean spans a gap between scans or spectral windows.
 ---
 ---     rille.radio.simulate({ frequency = { 1e8, 1.02e8 } }):average({ channels = 2 }).frequency --> { 1.01e8 }
 ---@param opts? rille.VisibilitiesAverageOptions

@@ -129,6 +129,8 @@
 ---@field site_origin fun(latitude: number, longitude: number): number[]
 ---@field read_sky fun(path: string): table[], table[]
 ---@field predict_sky fun(prediction: table, vis: table, dtype: string): rille.Array
+---@field find_scans fun(times: rille.Array, exposure: number): rille.Array
+---@field find_windows fun(frequency: rille.Array, width?: rille.Array): rille.Array
 ---@field gains_solver fun(vis: table, options: table, device: rille.Device): userdata
 ---@field gains_facts fun(solver: userdata): table
 ---@field solve_gains fun(solver: userdata, vis: table, problem: table): table

@@ -101,7 +101,7 @@ local function measure(array, variant)
       local chance = rille.random.uniform(vis.data.shape, { seed = 1, dtype = "float32" })
       vis = vis:with { weight = 0.5 + chance, flag = rille.lt(chance, 0.01) }
     end
-    local opts = { method = "plain", min_iterations = 50, max_iterations = 50 }
+    local opts = { method = "plain", min_iterations = 50, max_iterations = 50, quiet = true }
     opts.nchan, opts.solint = variant.short and 1 or shapes[array].nchan, variant.short and 1 or 0
     collectgarbage()
     local before = rille.use():memory { reset_peak = true }

@@ -80,7 +80,7 @@ add("sky.sources", function(scale)
   return sky.predict, sky, observe(64, 4)
 end)
 
-local twenty = { min_iterations = 20, max_iterations = 20, solint = 4, nchan = 4 }
+local twenty = { min_iterations = 20, max_iterations = 20, solint = 4, nchan = 4, quiet = true }
 add(
   "gains.times",
   function(scale) return rille.gains.solve, observe(64, 8 * scale), sky_of(4, 4), twenty end

@@ -69,8 +69,7 @@ local is_single = #solution.directions == 1
 local outputs = {
   { "-solutions.h5", solution },
   { "-gains.png", solution:plot() },
-  is_single and { "-corrected.uvfits", solution:apply(vis, { weights = true }) }
-    or { "-residual.uvfits", residual },
+  is_single and { "-corrected.uvfits", solution:apply(vis) } or { "-residual.uvfits", residual },
 }
 for _, output in ipairs(outputs) do
   output[2]:save(stem .. output[1])

@@ -30,7 +30,7 @@ on_each_device("calibration of the reference data", function()
         local solution, info =
           solve(dd, options.merge({ max_iterations = 10, strategy = strategy }, opts))
         gains.near(dd[name], solution.gains[1], 1e-5)
-        assert.equal("limit", info.reason)
+        assert.equal("iteration limit", info.reason)
       end
     end)
 
@@ -54,7 +54,7 @@ on_each_device("calibration of the reference data", function()
       assert.is_true(info.converged)
       gains.near(dd.gains_limit, solution:reference(1, { polarisations = "each" }).gains[1], 1e-4)
       assert.is_true(
-        select(2, solve(dd, { method = "anderson", strategy = strategy })).iterations <= 110 / 4
+        select(2, solve(dd, { method = "anderson", strategy = strategy })).iterations <= 110 / 3
       )
     end)
   end

@@ -28,17 +28,18 @@ on_each_device("a solution", function()
     expect.failure("the model has 1 directions", solution.subtract, solution, case.vis, 1)
   end)
 
-  it("flags what it cannot correct, and scales weights on request", function()
+  it("flags what it cannot correct, and scales weights unless told not to", function()
     local vis = rille.radio.simulate { antennas = 3, products = { "XX", "YY", "XY", "YX" } }
     local solution = rille.gains.solution(
       vis,
       rille.array({ { 2, 3 }, { 1, 5 }, { 1, rille.nan } }):reshape { 3, 1, 2 }
     )
-    local corrected = solution:apply(vis, { weights = true })
+    local corrected = solution:apply(vis)
     expect.near({ 1 / 2, 1 / 15, 0, 0 }, corrected.data[{ 1, 1 }]:real(), 1e-7)
     expect.near({ 4, 225, 100, 9 }, corrected.weight[{ 1, 1 }], 1e-7)
     expect.equal({ 0, 4, 4 }, corrected.flag:sum { axis = { 2, 3 } })
-    assert.is_nil(solution:apply(vis).weight)
+    assert.is_nil(solution:apply(vis, { weights = false }).weight)
+    assert.is_nil(solution:corrupt(vis).weight)
     assert.is_true(rille.gains.solution(vis, 1e-30):apply(vis).flag[{ 1, 1, 1 }])
     local lone = rille.gains.solution(vis:select { products = "YY" }, 2)
     expect.failure("of YY alone", lone.apply, lone, vis)
@@ -98,7 +99,7 @@ on_each_device("a solution", function()
   it("refers phases to an antenna, or to the next where that has none", function()
     local vis = rille.radio.simulate { antennas = 3, steps = 2, products = { "XX", "YY" } }
     local phases =
-      rille.array { { { 0.1, 0.2 }, { 0.4, 0.8 }, { 1, 2 } } }:broadcast_to { 2, 3, 2 }:copy()
+      rille.array({ { { 0.1, 0.2 }, { 0.4, 0.8 }, { 1, 2 } } }):broadcast_to({ 2, 3, 2 }):copy()
     phases[{ 2, 2 }] = rille.nan
     local solution =
       rille.gains.solution(vis, 2 * turn(phases):reshape { 2, 1, 3, 1, 2 }, { solint = 1 })

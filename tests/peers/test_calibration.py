@@ -23,7 +23,7 @@ def calibrated(rille, data, unpack):
         local options = {{ directions = "merged", solint = 2, nchan = 4 }}
         local solution = rille.gains.solve(vis:add_flags {{ antennas = 3 }}, sky, options)
         solution:save "gains.h5"
-        local corrected = solution:apply(vis, {{ weights = true }})
+        local corrected = solution:apply(vis)
         corrected:save("ours.ms", {{ column = "CORRECTED_DATA" }})
         rille.imaging.dirty(corrected, {{ size = 128, pixel = "20arcsec", dtype = "float64" }}):save "ours.fits" """)
 

@@ -245,3 +245,23 @@ def test_a_name_that_dp3_cut_is_not_taken_for_the_patches(refusal):
     Path("sky.skymodel").write_text("format = Name, Type, Patch, Ra, Dec, I\n" + rows)
     dp3_solves("ddecal", "scalar", f"s.directions=[[{','.join(names)}]]")
     assert "cut the name" in refusal(OPEN + 'rille.gains.read("gains.h5"):subtract(vis, sky)')
+
+
+@pytest.mark.parametrize("options", ["", "solint = 2, nchan = 2", "solint = 1, nchan = 1"])
+def test_dp3_applies_gains_with_gaps_between_scans_and_windows(rille, options):
+    """The gains are from some times and channels, and DP3 carries them over to the rest as Rille does."""
+    rille(
+        OPEN
+        + f"""
+        local step = ((vis.time - vis.time:min()) / vis.exposure:max() + 0.5):astype "int64"
+        local kept = rille.le(step, 2) | rille.eq(step, 5)
+        local channel = rille.arange(#vis.frequency)
+        local part = vis:select {{ rows = kept, channels = rille.le(channel, 5) | rille.eq(channel, 8) }}
+        local shape = rille.gains.solution(part, 1, {{ {options} }}).gains.shape
+        assert(shape[1] >= 2 and shape[2] >= 2)
+        local solution = rille.gains.solution(part, 1 + rille.random.uniform(shape), {{ {options} }})
+        solution:save "gains.h5"
+        local corrected = solution:apply(vis, {{ extrapolate = true }})
+        rille.save("ours.npz", {{ data = corrected.data, flag = corrected.flag }})"""
+    )
+    assert_agree(dp3_applies(["amplitude000"]))

@@ -159,7 +159,7 @@ on_each_device("a Measurement Set", function()
   with_casacore("takes a column with its flags and weights, and keeps those of DATA", function()
     local path = small_set()
     local raw = rille.radio.read(path)
-    local corrected = rille.gains.solution(raw, 2):apply(raw, { weights = true })
+    local corrected = rille.gains.solution(raw, 2):apply(raw)
     corrected:add_flags({ antennas = 1 }):save(path, { column = "CORRECTED_DATA" })
     local back = rille.radio.read(path, { column = { "NONE", "CORRECTED_DATA", "DATA" } })
     expect.near({ raw.data / 4, raw.weight * 16 }, { back.data, back.weight }, 1e-6)
@@ -168,6 +168,25 @@ on_each_device("a Measurement Set", function()
     local heard = warnings(function() back = rille.radio.read(path) end)
     assert.matches("has CORRECTED_DATA, but DATA is read", heard)
     expect.near({ raw.data, raw.weight }, { back.data, back.weight }, 1e-6)
+  end)
+
+  with_casacore("keeps the weights of its other columns when a calibrated one arrives", function()
+    local path = small_set()
+    local raw = rille.radio.read(path)
+    local function calibrated(gain) return rille.gains.solution(raw, gain):apply(raw) end
+    local function weights_of(column) return rille.radio.read(path, { column = column }).weight end
+    raw:save(path, { column = "CORRECTED_DATA" })
+    calibrated(2):save(path, { column = "FIRST" })
+    local again = { column = "CORRECTED_DATA", overwrite = true }
+    expect.failure("would replace those of FIRST", raw.save, calibrated(3), path, again)
+    expect.near(16 * raw.weight, weights_of "FIRST", 1e-6)
+    calibrated(3):save(path, { column = "FIRST", overwrite = true })
+    expect.near(81 * raw.weight, weights_of "FIRST", 1e-6)
+    expect.near(
+      { raw.weight, raw.weight },
+      { weights_of "DATA", weights_of "CORRECTED_DATA" },
+      1e-6
+    )
   end)
 
   with_casacore("loses flags only on request", function()

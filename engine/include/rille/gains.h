@@ -4,6 +4,7 @@
 #define RILLE_GAINS_H
 
 #include "rille/sky.h"
+#include "rille/stop.h"
 
 #define RILLE_GAINS_MAX_ANTENNAS 4096
 #define RILLE_GAINS_MAX_DIRECTIONS 1024
@@ -23,13 +24,6 @@ typedef enum { RILLE_ALL_HANDS, RILLE_PARALLEL_HANDS, RILLE_MEAN_HAND } rille_ga
 typedef enum { RILLE_BY_COST, RILLE_BY_SUMS, RILLE_BY_DATA } rille_gains_strategy;
 /* When an interval starts from the one before it. */
 typedef enum { RILLE_NEVER, RILLE_ALWAYS, RILLE_IF_CONVERGED } rille_gains_propagation;
-typedef enum {
-    RILLE_GAINS_CONVERGED,
-    RILLE_GAINS_STALLED,
-    RILLE_GAINS_LIMIT,
-    RILLE_GAINS_NO_DATA,
-    RILLE_GAINS_DIVERGED
-} rille_gains_reason;
 
 /* What a constraint is shown after each step. The arrays are on the solver's device. */
 typedef struct {
@@ -39,6 +33,7 @@ typedef struct {
     int iteration;
     bool is_last, has_converged;
     bool is_satisfied; /* clear it to keep the solve going */
+    bool is_check;     /* the gains are those of the second solve, which checks the first */
 } rille_gains_stage;
 typedef rille_status (*rille_gains_constraint)(rille_gains_stage *stage, void *user,
                                                rille_error *err);
@@ -56,8 +51,12 @@ typedef struct {
     rille_gains_mode mode;
     bool phase_only, amplitude_only;
     bool anderson;
-    int64_t solint, nchan;    /* time steps in an interval, and channels in a block; 0 for all */
-    const rille_array *slots; /* [direction]; NULL for one each */
+    int64_t solint;                      /* time steps in an interval; 0 for all of a scan */
+    int64_t nchan;                       /* channels in a block; 0 for all of a spectral window */
+    bool combine_scans, combine_windows; /* take all the times, or channels, as one of those */
+    double exposure;                     /* as for rille_find_scans */
+    const rille_array *channel_width;    /* as for rille_find_windows */
+    const rille_array *slots;            /* [direction]; NULL for one each */
     double step, tolerance;
     double stall; /* the measure's mean over its deviation below which a solve has stalled */
     int min_iterations, max_iterations;
@@ -72,7 +71,7 @@ typedef struct {
     rille_gains_strategy strategy;
     int64_t memory; /* bytes to work in; 0 to choose */
 } rille_gains_opts;
-RILLE_API rille_gains_opts rille_gains_defaults(void); /* diagonal, accelerated, one solution */
+RILLE_API rille_gains_opts rille_gains_defaults(void); /* diagonal and accelerated */
 
 typedef struct rille_gains_solver rille_gains_solver;
 
@@ -98,6 +97,9 @@ typedef struct {
     rille_gains_propagation propagation;
     rille_gains_constraint constraint; /* may be NULL */
     void *user;
+    /* bool [direction]: its model's cross-hands fix the phase between the polarisations of diagonal
+     * gains, which is then checked too. NULL for none. */
+    const rille_array *polarised;
 } rille_gains_problem;
 
 /* Starts zeroed; drop it with rille_gains_result_clear, after a failure too. */
@@ -105,7 +107,8 @@ typedef struct {
     rille_array *gains;    /* complex128 [interval][block][antenna][slot][polarisation] */
     rille_array *tec;      /* [interval][antenna][slot], in TECU; NULL in other modes */
     rille_array *measures; /* [interval][max_iterations]; NaN after an interval's end */
-    rille_array *outcomes; /* on the CPU: int32 [interval][iterations, reason] */
+    rille_array *outcomes; /* on the CPU: int32 [interval][iterations, rille_stop] */
+    rille_array *errors;   /* on the CPU: [interval], the largest relative one of a gain; or NaN */
 } rille_gains_result;
 RILLE_API void rille_gains_result_clear(rille_gains_result *result);
 

@@ -27,6 +27,15 @@ typedef struct {
 /* Checks that shapes, types and devices agree. */
 RILLE_API rille_status rille_visibilities_check(const rille_visibilities *vis, rille_error *err);
 
+/* Scans, from the distinct times in rising order, and spectral windows, from the channels in
+ * theirs. Each ends at a gap; docs/visibilities.md has the rules. `exposure` is the longest of any
+ * row, or 0, and `width` may be NULL. `starts` gets, as int64 on the CPU, the first position of
+ * each and then the count of all. Drop it with rille_array_release. */
+RILLE_API rille_status rille_find_scans(const rille_array *times, double exposure,
+                                        rille_array **starts, rille_error *err);
+RILLE_API rille_status rille_find_windows(const rille_array *frequency, const rille_array *width,
+                                          rille_array **starts, rille_error *err);
+
 /* Which samples count, beyond being unflagged and finite and having a positive weight. */
 typedef struct {
     int product; /* stored, or a Stokes parameter of two stored; 0 for I or the only one */

@@ -1,12 +1,12 @@
 -- Correcting, corrupting and subtracting.
-local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
 local model = require "rille.gains.model"
 local options = require "rille.options"
+local reach = require "rille.gains.reach"
 local sampling = require "rille.gains.sampling"
 local sky = require "rille.radio.sky"
-local steps = require "rille.gains.steps"
+local steps = require "rille.radio.steps"
 local visibilities = require "rille.radio.visibilities"
 
 local application = {}
@@ -33,7 +33,10 @@ local function tables_for(solution, vis, opts)
   end
   local positions, times = steps.distinct_times(sampling.on_clock(solution, vis.time, vis))
   local frequencies = core.totable(vis.frequency)
-  if not opts.extrapolate then bands.check_reach(solution.grid, frequencies) end
+  if not opts.extrapolate then
+    reach.check_times(solution.grid, times)
+    reach.check_frequencies(solution.grid, frequencies)
+  end
   local lookup = { is_linear = opts.interpolation == "linear" }
   return function(direction)
     local gains = sampling.at(solution, times, frequencies, direction, lookup)
@@ -49,7 +52,10 @@ for name, corrects in pairs { apply = true, corrupt = false } do
   application[name] = function(solution, vis, opts)
     opts = options.read(opts, schema)
     local gains = tables_for(solution, vis, opts)(sampling.direction(solution, opts.direction))
-    local data, flag, weight = core.apply_gains(vis, gains, corrects, opts.weights)
+    -- Correcting scales the noise with the data. Corrupting makes a model, or data that get their
+    -- noise afterwards.
+    local scales_weights = opts.weights or corrects and opts.weights == nil
+    local data, flag, weight = core.apply_gains(vis, gains, corrects, scales_weights)
     -- Gains carry data from any unit to that of their model, or back.
     return vis:with { data = data, flag = flag, weight = weight, unit = vis.unit == "Jy" and "Jy" }
   end

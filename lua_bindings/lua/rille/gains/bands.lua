@@ -3,12 +3,13 @@
 -- Channels come window by window, and spectral windows may overlap. Each has its own electronics,
 -- so a channel must then get the gains of its own window, which its frequency alone may not tell.
 local check = require "rille.check"
+local gaps = require "rille.radio.gaps"
 local grid = require "rille.gains.grid"
 local units = require "rille.units"
 
 local bands = {}
 
---- A run of channels that are about evenly spaced.
+--- A run of channels without a gap.
 ---@class rille.gains.Window
 ---@field first integer
 ---@field last integer
@@ -24,25 +25,19 @@ local bands = {}
 local function coincide(a, b) return math.abs(a - b) <= 1e-9 * math.abs(a) end
 
 ---@param channels number[]
+---@param widths? number[]
 ---@return rille.gains.Window[]
-local function windows_of(channels)
-  local windows, first = {}, 1
-  while first <= #channels do
-    local last, spacing = first, (channels[first + 1] or channels[first]) - channels[first]
-    while last < #channels and not coincide(channels[last], channels[last + 1]) do
-      -- The last channel of an average may be narrower, which brings it up to half way closer.
-      local ratio = (channels[last + 1] - channels[last]) / spacing
-      if ratio <= 0.5 or ratio > 1.25 then break end
-      last = last + 1
-    end
-    windows[#windows + 1] = {
+local function windows_of(channels, widths)
+  local windows, starts = {}, gaps.windows(channels, widths)
+  for k = 1, #starts - 1 do
+    local first, last = starts[k], starts[k + 1] - 1
+    windows[k] = {
       first = first,
       last = last,
       low = math.min(channels[first], channels[last]),
       high = math.max(channels[first], channels[last]),
-      spacing = last > first and math.abs(spacing) or 0,
+      spacing = last > first and math.abs(channels[first + 1] - channels[first]) or 0,
     }
-    first = last + 1
   end
   return windows
 end
@@ -51,7 +46,7 @@ end
 ---@param own rille.gains.Grid
 ---@return boolean
 function bands.overlap(own)
-  local windows = own.blocks > 1 and windows_of(own.channels) or {}
+  local windows = own.blocks > 1 and windows_of(own.channels, own.widths) or {}
   table.sort(windows, function(a, b) return a.low < b.low end)
   for k = 2, #windows do
     local low, high = windows[k].low, windows[k - 1].high
@@ -140,7 +135,7 @@ end
 ---@param opts rille.gains.Lookup
 ---@return rille.gains.Located
 local function locate_by_window(own, frequencies, opts)
-  local windows, are_own = windows_of(own.channels), #frequencies == #own.channels
+  local windows, are_own = windows_of(own.channels, own.widths), #frequencies == #own.channels
   for k, frequency in ipairs(frequencies) do
     are_own = are_own and coincide(frequency, own.channels[k])
   end
@@ -175,26 +170,6 @@ function bands.locate(own, frequencies, opts)
   end
   if opts.is_linear then return grid.locate_between(axis, frequencies) end
   return grid.locate(axis, frequencies, bands.coordinates(own, axis))
-end
-
---- Refuses frequencies that a solution of several blocks says nothing about.
----@param own rille.gains.Grid
----@param frequencies number[]
-function bands.check_reach(own, frequencies)
-  if own.blocks == 1 or own.follows_delay then return end
-  local axis = grid.frequency_axis(own)
-  local low, high = grid.reach((bands.coordinates(own, axis)))
-  for _, frequency in ipairs(frequencies) do
-    if frequency < low or frequency > high then
-      check.fail(
-        "the gains are for %s to %s, but the data have a channel at %s; select the channels that "
-          .. "they cover, or give extrapolate = true to use the gains at the band's edge",
-        units.frequency_text(axis.points[1]),
-        units.frequency_text(axis.points[#axis.points]),
-        units.frequency_text(frequency)
-      )
-    end
-  end
 end
 
 return bands

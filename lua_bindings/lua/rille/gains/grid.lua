@@ -12,14 +12,19 @@ local grid = {}
 ---@field cell_of integer[] each point
 ---@field centres number[] of the cells, rising
 ---@field places integer[] of the cells
+---@field edges number[] of its scans or spectral windows
 
 ---@class rille.gains.Grid
 ---@field times number[] the distinct times, rising
 ---@field step_of? integer[] the time step of each, if some share one
----@field solint integer how many steps make an interval
+---@field interval_starts integer[] the first step of each interval, and then the one after the last
+---@field scans number[] the edges of those that were solved for, as in rille.radio.gaps
 ---@field slots integer[] of each direction
 ---@field channels number[] the frequencies, in any order
+---@field widths? number[] of the channels
 ---@field blocks integer
+---@field block_starts integer[] the first channel of each, and then the one after the last
+---@field windows number[] the edges of the spectral windows
 ---@field is_averaged? boolean each channel is the mean of finer ones
 ---@field is_interleaved? boolean the channels are of overlapping windows, sorted for an H5parm
 ---@field follows_delay? boolean the blocks differ only by a delay, which holds at any frequency
@@ -30,15 +35,18 @@ local grid = {}
 ---@field far? integer[] for interpolation, a second place
 ---@field share? number[] and its share
 
----@param self rille.gains.Grid
----@return integer
-function grid.step_count(self) return self.step_of and self.step_of[#self.times] or #self.times end
-
---- The block of a channel, where block b starts after (b - 1) channels // blocks.
----@param self rille.gains.Grid
----@param channel integer
----@return integer
-function grid.block_of(self, channel) return (channel * self.blocks - 1) // #self.channels + 1 end
+--- The part that holds each position.
+---@param starts integer[]
+---@return integer[]
+local function owners(starts)
+  local owner_of = {}
+  for part = 1, #starts - 1 do
+    for k = starts[part], starts[part + 1] - 1 do
+      owner_of[k] = part
+    end
+  end
+  return owner_of
+end
 
 --- The mean frequency of each block.
 ---@param self rille.gains.Grid
@@ -46,8 +54,7 @@ function grid.block_of(self, channel) return (channel * self.blocks - 1) // #sel
 function grid.frequencies(self)
   local means = {}
   for block = 1, self.blocks do
-    local first, last, sum =
-      (block - 1) * #self.channels // self.blocks + 1, block * #self.channels // self.blocks, 0
+    local first, last, sum = self.block_starts[block], self.block_starts[block + 1] - 1, 0
     for channel = first, last do
       sum = sum + self.channels[channel]
     end
@@ -60,9 +67,9 @@ end
 ---@param self rille.gains.Grid
 ---@return number[]
 function grid.middles(self)
-  local middles, first = {}, 0
+  local middles, first, interval_of = {}, 0, owners(self.interval_starts)
   for k, time in ipairs(self.times) do
-    local interval = ((self.step_of and self.step_of[k] or k) - 1) // self.solint + 1
+    local interval = interval_of[self.step_of and self.step_of[k] or k]
     if not middles[interval] then first = time end
     middles[interval] = (first + time) / 2
   end
@@ -84,8 +91,9 @@ end
 --- Neighbouring points with the same place make a cell.
 ---@param points number[]
 ---@param place_of fun(k: integer): any
+---@param edges number[]
 ---@return rille.gains.Axis
-function grid.axis(points, place_of)
+function grid.axis(points, place_of, edges)
   local cell_of, centres, places, first = {}, {}, {}, 1
   for k, point in ipairs(points) do
     local place = place_of(k)
@@ -94,7 +102,7 @@ function grid.axis(points, place_of)
     end
     cell_of[k], centres[#places] = #places, (points[first] + point) / 2
   end
-  return { points = points, cell_of = cell_of, centres = centres, places = places }
+  return { points = points, cell_of = cell_of, centres = centres, places = places, edges = edges }
 end
 
 --- A place counts through a direction's own slots, interval by interval.
@@ -102,13 +110,14 @@ end
 ---@param direction integer
 ---@return rille.gains.Axis
 function grid.time_axis(self, direction)
-  local slots, steps = self.slots[direction], grid.step_count(self)
+  local slots, starts = self.slots[direction], self.interval_starts
+  local interval_of = owners(starts)
   return grid.axis(self.times, function(k)
     local step = self.step_of and self.step_of[k] or k
-    local interval, within = (step - 1) // self.solint, (step - 1) % self.solint
-    local length = math.min(self.solint, steps - interval * self.solint)
-    return interval * slots + within * math.min(slots, length) // length + 1
-  end)
+    local interval = interval_of[step]
+    local within, length = step - starts[interval], starts[interval + 1] - starts[interval]
+    return (interval - 1) * slots + within * math.min(slots, length) // length + 1
+  end, self.scans)
 end
 
 --- The axis whose cells end wherever a slot of any direction does.
@@ -125,7 +134,7 @@ function grid.finest_time_axis(self)
       sum = sum + axis.cell_of[k]
     end
     return sum
-  end)
+  end, self.scans)
 end
 
 --- The axis of all channels, or of those from `first` to `last`.
@@ -140,7 +149,11 @@ function grid.frequency_axis(self, first, last)
   for k, offset in ipairs(order) do
     points[k] = channels[offset + 1]
   end
-  local axis = grid.axis(points, function(k) return grid.block_of(self, from + order[k]) end)
+  local function block_of(k)
+    local near, far = grid.neighbours(self.block_starts, from + order[k])
+    return self.block_starts[near] <= from + order[k] and near or far
+  end
+  local axis = grid.axis(points, block_of, self.windows)
   if first or #axis.places ~= self.blocks then return axis end
   local means = grid.frequencies(self)
   for cell, block in ipairs(axis.places) do
@@ -171,6 +184,17 @@ function grid.neighbours(list, x)
   return low, high, share
 end
 
+--- The edges of the scan or window that is nearest to a value.
+---@param edges number[]
+---@param value number
+---@return number, number
+function grid.part_near(edges, value)
+  local near, far = grid.neighbours(edges, value)
+  local is_inside = math.min(near, far) % 2 == 1 and near ~= far
+  local part = ((is_inside and math.min(near, far) or near) + 1) // 2
+  return edges[2 * part - 1], edges[2 * part]
+end
+
 --- The range that rising coordinates serve. As in DP3, it ends one spacing beyond the outermost.
 ---@param list number[]
 ---@return number, number
@@ -180,7 +204,8 @@ function grid.reach(list)
 end
 
 --- Whether taking the nearest of some centres divides an axis into its cells. Each division must be
---- midway between two points, to within `slack` times their distance.
+--- midway between two points, to within `slack` times their distance; but in a gap it need only
+--- keep clear of the scans or windows on either side.
 ---@param axis rille.gains.Axis
 ---@param centres number[]
 ---@param slack number
@@ -190,8 +215,12 @@ local function keeps_cells(axis, centres, slack)
   for k = 2, #points do
     local before, cell = axis.cell_of[k - 1], axis.cell_of[k]
     local shift = (centres[before] - points[k - 1] + (centres[cell] - points[k])) / 2
-    local most = slack * (points[k] - points[k - 1])
-    if before ~= cell and math.abs(shift) > most then return false end
+    if before ~= cell and math.abs(shift) > slack * (points[k] - points[k - 1]) then
+      local division = (centres[before] + centres[cell]) / 2
+      local _, gap_start = grid.part_near(axis.edges, points[k - 1])
+      local gap_end = grid.part_near(axis.edges, points[k])
+      if not (gap_start < division and division < gap_end) then return false end
+    end
   end
   return low <= points[1] and points[#points] <= high
 end
@@ -204,9 +233,22 @@ function grid.each_point(axis)
   return points, points
 end
 
+--- As `grid.coordinates`, with the first and the last point of each cell.
+---@param axis rille.gains.Axis
+---@return number[], number[]
+local function ends_of_cells(axis)
+  local ends, cell_of = {}, axis.cell_of
+  for k, point in ipairs(axis.points) do
+    local is_end = cell_of[k] ~= cell_of[k - 1] or cell_of[k] ~= cell_of[k + 1]
+    if is_end and point ~= ends[#ends] then ends[#ends + 1] = point end
+  end
+  return ends, ends
+end
+
 --- The coordinates that stand for an axis in an H5parm. Readers take the nearest, so these are the
 --- cells' centres only if that finds the right cell. Else a short last cell is centred as if it
---- were whole, or else every point is a coordinate.
+--- were whole, or else every point is a coordinate. An axis with gaps is uneven anyway, and gets
+--- only the ends of each cell.
 ---@param axis rille.gains.Axis
 ---@param is_lenient? boolean only the points must keep their cells, and not what lies between them
 ---@return number[], number[] the coordinates, and for each a point of its cell
@@ -222,6 +264,7 @@ function grid.coordinates(axis, is_lenient)
   local mirrored = table.move(centres, 1, #centres, 1, {})
   mirrored[#centres] = axis.points[last - 1] + axis.points[last] - centres[#centres - 1]
   if keeps_cells(axis, mirrored, slack) then return mirrored, members end
+  if #axis.edges > 2 then return ends_of_cells(axis) end
   return grid.each_point(axis)
 end
 
@@ -234,11 +277,20 @@ function grid.place_at(axis, value)
 end
 
 --- The places of the centres on either side of a value, the nearer first, and the other's share.
+--- A value takes nothing from beyond its own scan or window.
 ---@param axis rille.gains.Axis
 ---@param value number
+---@param fills_gaps? boolean one that is in a gap takes from both sides, and not just the nearer
 ---@return integer, integer, number
-function grid.places_around(axis, value)
+function grid.places_around(axis, value, fills_gaps)
   local near, far, share = grid.neighbours(axis.centres, value)
+  local low, high = grid.part_near(axis.edges, value)
+  local function is_within(x) return low <= x and x <= high end
+  local has_near, has_far = is_within(axis.centres[near]), is_within(axis.centres[far])
+  if has_near ~= has_far and (is_within(value) or not fills_gaps) then
+    local own = axis.places[has_near and near or far]
+    return own, own, 0
+  end
   return axis.places[near], axis.places[far], share
 end
 
@@ -261,11 +313,12 @@ end
 --- Each value's two places, for interpolation.
 ---@param axis rille.gains.Axis
 ---@param values number[]
+---@param fills_gaps? boolean as for `grid.places_around`
 ---@return rille.gains.Located
-function grid.locate_between(axis, values)
+function grid.locate_between(axis, values, fills_gaps)
   local near, far, share = {}, {}, {}
   for k, value in ipairs(values) do
-    near[k], far[k], share[k] = grid.places_around(axis, value)
+    near[k], far[k], share[k] = grid.places_around(axis, value, fills_gaps)
   end
   return { near = near, far = far, share = share }
 end

@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
 local hdf5 = require "rille.files.hdf5"
+local layout = require "rille.gains.layout"
 local options = require "rille.options"
 local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
@@ -294,6 +295,40 @@ local function time_offset_of(notes)
   return type(offset) == "number" and math.abs(offset) < math.huge and offset or nil
 end
 
+--- The edges that Rille has noted, if they still hold all of an axis. Another program may have
+--- changed that since.
+---@param noted any
+---@param axis number[]
+---@return number[]?
+local function noted_edges(noted, axis)
+  if not check.is_array(noted) or noted.ndim ~= 1 or #noted < 2 or #noted % 2 == 1 then return end
+  if noted.dtype ~= "float64" or not op.ge(noted:diff(), 0):all() then return end
+  local edges = core.totable(noted)
+  -- A short last interval or block may be centred as if it were whole, and so outside.
+  local is_held = edges[1] - 1 <= axis[1] and axis[math.max(#axis - 1, 1)] <= edges[#edges] + 1
+  return is_held and edges or nil
+end
+
+--- Gains without an axis of times, or of frequencies, hold for all. So do delays, for frequencies.
+---@param axes table<string, any[]>
+---@param has_frequencies boolean
+---@param notes table the set's attributes
+---@param fields table of the solution
+---@return rille.gains.Grid
+local function grid_of(axes, has_frequencies, notes, fields)
+  local times, unbounded = {}, { -math.huge, math.huge }
+  for k, time in ipairs(axes.time) do
+    times[k] = time - (fields.time_offset or 0)
+  end
+  local own = layout.for_file(times, axes.freq, #fields.directions, {
+    scans = noted_edges(notes.rille_scans, times) or grid.same(times, { 0 }) and unbounded or nil,
+    windows = not has_frequencies and unbounded or noted_edges(notes.rille_windows, axes.freq),
+  })
+  own.is_interleaved = notes.rille_interleaved ~= nil
+  own.follows_delay = #axes.freq == 1 and (fields.tec or fields.clock) ~= nil
+  return own
+end
+
 ---@param datasets table
 ---@param attributes table
 ---@param set string
@@ -313,6 +348,7 @@ local function interpret(datasets, attributes, set, opts)
   for _, name in ipairs(axis_names) do
     axes[name] = shared_axis(tables, name)
   end
+  local has_frequencies = axes.freq ~= nil
   axes = options.merge({ time = { 0 }, freq = { 1e8 }, pol = { "I" } }, axes)
   if not axes.ant then check.fail "the tables have no axis of antennas" end
   if #axes.pol == 3 or #axes.pol > 4 then check.fail "gains have 1, 2 or 4 polarisations" end
@@ -322,12 +358,7 @@ local function interpret(datasets, attributes, set, opts)
   end
   fields.antennas, fields.directions = labels(datasets, set, axes)
   fields.polarisations, fields.time_offset = axes.pol, time_offset_of(notes)
-  fields.grid = { times = {}, solint = 1, channels = axes.freq, blocks = #axes.freq }
-  for k, time in ipairs(axes.time) do
-    fields.grid.times[k] = time - (fields.time_offset or 0)
-  end
-  fields.grid.is_interleaved = notes.rille_interleaved ~= nil
-  fields.grid.slots = core.totable(core.full(#fields.directions, "int64", "cpu", 1))
+  fields.grid = grid_of(axes, has_frequencies, notes, fields)
   return solution.new(fields)
 end
 

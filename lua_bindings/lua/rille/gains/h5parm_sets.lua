@@ -21,7 +21,9 @@ local own_attributes = {
   h5parm_version = true,
   rille_format = true,
   rille_interleaved = true,
+  rille_scans = true,
   rille_time_offset = true,
+  rille_windows = true,
   TITLE = true,
   AXES = true,
 }

@@ -3,6 +3,7 @@ local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
+local layout = require "rille.gains.layout"
 local options = require "rille.options"
 local sampling = require "rille.gains.sampling"
 local sets = require "rille.gains.h5parm_sets"
@@ -12,6 +13,7 @@ local op = core.operations
 
 --- Version 1 had no such number, and no null after the longest name of an axis.
 local format = 2
+local most_edges = 4000
 
 --- [time, freq, ant, dir, pol], from values with the axes of the gains.
 ---@param solution rille.gains.Solution
@@ -47,10 +49,29 @@ end
 --- An attribute of the set.
 ---@param file rille.gains.Contents
 ---@param name string
----@param value number
+---@param value number|number[]
 ---@param dtype string
 local function add_number(file, name, value, dtype)
   table.insert(file.attributes, { "\n" .. name, core.from_table(value, dtype, "cpu") })
+end
+
+--- Notes the edges of the scans and of the windows, where the axes do not show them.
+--- HDF5 limits the size of an attribute, so too many are noted as one.
+---@param file rille.gains.Contents
+---@param own rille.gains.Grid
+---@param axes table<string, any[]>
+local function add_edges(file, own, axes)
+  local guessed, scans, windows =
+    layout.for_file(axes.time, axes.freq, 1, {}), own.scans, own.windows
+  local function note(name, edges)
+    add_number(file, name, #edges <= most_edges and edges or { edges[1], edges[#edges] }, "float64")
+  end
+  if #scans > 2 or #guessed.scans > 2 or scans[2] - scans[1] > 3600 then
+    note("rille_scans", scans)
+  end
+  if #windows > 2 or #guessed.windows > 2 or #axes.freq == 1 or windows[2] == math.huge then
+    note("rille_windows", windows)
+  end
 end
 
 --- The axis of times, and for each a time of its slot. An H5parm names no time scale, and DP3
@@ -79,7 +100,8 @@ local function add_band(file, own)
   if shared then
     check.fail(
       "two spectral windows have a channel at %s, but an H5parm holds one gain for each frequency; "
-        .. "solve each window alone, and save each with a `set` of its own",
+        .. "solve each window alone and save each with a `set` of its own, "
+        .. 'or give combine = "windows"',
       units.frequency_text(shared)
     )
   end
@@ -216,6 +238,7 @@ return function(solution, path, opts)
   else
     axes.freq, blocks = add_band(file, solution.grid)
   end
+  add_edges(file, solution.grid, axes)
   for _, part in ipairs { { "amplitude", op.abs(rest), 1 }, { "phase", op.angle(rest), 0 } } do
     if not adds_nothing(part[2], part[3], solution) then
       add_table(

@@ -2,9 +2,45 @@
 local core = require "rille.core"
 local record = require "rille.record"
 
---- In the engine's order. The whole solve has the gravest reason of any interval.
-local reasons = { [0] = "converged", "stalled", "limit", "no data", "diverged" }
-local gravity = { ["no data"] = 1, converged = 2, stalled = 3, limit = 4, diverged = 5 }
+--- The whole solve has the gravest reason of any interval, which is the last here.
+local reasons = { "no data", "converged", "singular", "stagnation", "iteration limit", "diverged" }
+local gravity = {}
+for rank, reason in ipairs(reasons) do
+  gravity[reason] = rank
+end
+
+local causes = {
+  ["no data"] = "no sample is usable in all its products; look at the flags, weights and uv cuts, "
+    .. 'or try correlations = "parallel"',
+  singular = "the data do not determine the gains, as when no baseline joins two groups of "
+    .. "antennas, a group has no triangle of baselines, or directions look alike; solve such "
+    .. "groups apart, merge such directions, or raise solint or nchan",
+  stagnation = "the gains stopped improving before they were within the tolerance; merge "
+    .. "directions that look alike, or raise solint, nchan or the tolerance",
+  ["iteration limit"] = "the gains were not yet shown to be within the tolerance; raise "
+    .. "max_iterations, or give a better start",
+  diverged = "the gains overflowed; give a start of about their size, or a smaller step",
+}
+
+--- Where a solve failed, why, and what to try.
+---@param info table
+---@return string?
+local function message_of(info)
+  local first, count = nil, 0
+  for k, interval in ipairs(info.intervals) do
+    if interval.reason == info.reason then
+      first, count = first or k, count + 1
+    end
+  end
+  local cause = causes[info.reason]
+  if not cause or count == #info.intervals then return cause end
+  return ("in %d of %d intervals, first in number %d, %s"):format(
+    count,
+    #info.intervals,
+    first,
+    cause
+  )
+end
 
 ---@class rille.gains.Record: rille.GainInfo
 ---@field step number
@@ -31,8 +67,8 @@ local class = record.class("gain_info", Record, function(self)
   for _, interval in ipairs(self.intervals) do
     counts[interval.reason] = (counts[interval.reason] or 0) + 1
   end
-  for k = 0, #reasons do
-    parts[#parts + 1] = counts[reasons[k]] and counts[reasons[k]] .. " " .. reasons[k]
+  for _, reason in ipairs(reasons) do
+    parts[#parts + 1] = counts[reason] and counts[reason] .. " " .. reason
   end
   local each = #self.intervals > 1 and "; intervals: " .. table.concat(parts, ", ") or ""
   return record.text(self) .. each
@@ -44,13 +80,19 @@ end)
 ---@param began number
 ---@return rille.gains.Record
 return function(result, fields, results, began)
-  fields.intervals, fields.iterations, fields.reason = {}, 0, "no data"
-  for k, outcome in ipairs(core.totable(result.outcomes)) do
-    local iterations, reason = outcome[1], reasons[outcome[2]]
-    fields.intervals[k] = { iterations = iterations, reason = reason, results = results[k] }
-    fields.iterations = math.max(fields.iterations, iterations)
+  local errors = core.totable(result.errors)
+  fields.intervals, fields.iterations, fields.reason = result.intervals, 0, "no data"
+  for k, interval in ipairs(fields.intervals) do
+    local reason = interval.reason
+    interval.results = results[k]
+    if reason ~= "no data" then
+      interval.error = errors[k] == errors[k] and errors[k] or math.huge
+      fields.error = math.max(fields.error or 0, interval.error)
+    end
+    fields.iterations = math.max(fields.iterations, interval.iterations)
     if gravity[reason] > gravity[fields.reason] then fields.reason = reason end
   end
+  fields.message = message_of(fields)
   fields.measures = result.measures[{ {}, { 1, fields.iterations } }]
   return record.finish(fields, began, class)
 end

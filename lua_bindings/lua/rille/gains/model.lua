@@ -1,7 +1,6 @@
 -- Models, from the forms in which users give them.
 local check = require "rille.check"
 local core = require "rille.core"
-local options = require "rille.options"
 local sky = require "rille.radio.sky"
 local visibilities = require "rille.radio.visibilities"
 
@@ -197,27 +196,6 @@ function model.lacks_cross_hands(self, vis, reads_array)
     end
   end
   return true
-end
-
---- The power of two that is nearest to the size of the gains, judged from a few hundred samples.
----@param self rille.gains.Model
----@param vis rille.Visibilities
----@return number
-function model.gain_scale(self, vis)
-  local op, shape = core.operations, vis.data.shape
-  local rows, channels = { 1, -1, shape[1] // 251 + 1 }, { 1, -1, shape[2] // 3 + 1 }
-  local few = options.merge(vis, { frequency = vis.frequency[{ channels }] })
-  for name in ("data weight flag uvw time antenna1 antenna2"):gmatch "%w+" do
-    few[name] = vis[name] and vis[name][vis[name].ndim == 3 and { rows, channels } or { rows }]
-  end
-  local parts = self.array and self.array[{ {}, rows, channels }]
-    or core.predict_sky(sky.prediction(self.sources, few), few, "complex64")
-  local expected = op.abs(core.to(parts, "cpu"):sum { axis = 1 })
-  local ratios = op.abs(core.to(few.data, "cpu")) / expected
-  local crosses = core.reshape(core.to(op.ne(few.antenna1, few.antenna2), "cpu"), { -1, 1, 1 })
-  local usable = crosses & op.isfinite(ratios) & op.gt(ratios, 0)
-  ratios = ratios[few.flag and usable & ~core.to(few.flag, "cpu") or usable]
-  return #ratios > 0 and 2.0 ^ math.floor(math.log(ratios:median(), 4) + 0.5) or 1
 end
 
 --- One direction's [row, channel, product], on the device of the visibilities.

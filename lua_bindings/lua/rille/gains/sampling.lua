@@ -144,7 +144,7 @@ end
 ---@return rille.gains.Located
 function sampling.locate_times(own, direction, times, is_linear)
   local axis = grid.time_axis(own, direction)
-  if is_linear then return grid.locate_between(axis, times) end
+  if is_linear then return grid.locate_between(axis, times, true) end
   return grid.locate(axis, times, grid.coordinates(grid.finest_time_axis(own)))
 end
 
@@ -197,6 +197,15 @@ function sampling.with_polarisations(gains, count)
     count == 2 and { first, last } or { first, 0 * first, 0 * last, last },
     axis
   )
+end
+
+--- The amplitudes between which the gains of working antennas lie: within a factor of 4 of their
+--- upper quartile. That is still a working antenna's if most are dead.
+---@param sizes rille.Array finite amplitudes, at least one
+---@return number, number
+function sampling.usual_sizes(sizes)
+  local quartile = sizes:sort()[#sizes - (#sizes - 1) // 4]
+  return quartile / 4, quartile * 4
 end
 
 sampling.missing_rules = { "error", "flag", "unit" }

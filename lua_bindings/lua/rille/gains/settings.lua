@@ -1,6 +1,8 @@
 -- A solver's options, as users give them and as the engine takes them.
 local check = require "rille.check"
 local core = require "rille.core"
+local gaps = require "rille.radio.gaps"
+local layout = require "rille.gains.layout"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local sky = require "rille.radio.sky"
@@ -33,6 +35,7 @@ settings.schema = options.merge(solution.grid_schema, sky.schema, {
   propagate = "boolean|string",
   reference = "integer|string|table",
   memory = "bytes",
+  quiet = "boolean",
   device = options.device,
 })
 
@@ -97,6 +100,10 @@ function settings.for_engine(opts, vis, directions)
   return options.merge(opts, {
     antennas = #vis.antennas,
     directions = directions,
+    combine_scans = layout.combines(opts, "scans"),
+    combine_windows = layout.combines(opts, "windows"),
+    exposure = gaps.exposure(vis),
+    channel_width = vis.channel_width,
     mode = options.number_of(opts.mode, settings.schema.mode),
     hands = options.number_of(opts.correlations, settings.schema.correlations),
     strategy = options.number_of(opts.strategy, settings.schema.strategy),

@@ -3,6 +3,7 @@ local application = require "rille.gains.application"
 local check = require "rille.check"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
+local layout = require "rille.gains.layout"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local places = require "rille.radio.places"
@@ -11,7 +12,7 @@ local rows = require "rille.radio.rows"
 local runs = require "rille.runs"
 local sampling = require "rille.gains.sampling"
 local stations = require "rille.radio.stations"
-local steps = require "rille.gains.steps"
+local steps = require "rille.radio.steps"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
@@ -34,30 +35,6 @@ function solution.new(fields)
   return setmetatable(fields, class)
 end
 
---- The grid of a solve, for options that the engine or the caller has checked.
----@param vis rille.Visibilities
----@param times number[] the distinct ones
----@param step_of? integer[] the step of each
----@param directions integer
----@param opts {solint?: integer, nchan?: integer, slots?: integer[]}
----@return rille.gains.Grid
-function solution.grid(vis, times, step_of, directions, opts)
-  local channels, solint, nchan = core.totable(vis.frequency), opts.solint or 0, opts.nchan or 0
-  local own = {
-    times = times,
-    step_of = step_of,
-    channels = channels,
-    blocks = nchan > 0 and math.max(#channels // nchan, 1) or 1,
-    slots = {},
-    is_averaged = vis.averaged,
-  }
-  own.solint = math.min(solint > 0 and solint or #times, grid.step_count(own))
-  for k = 1, directions do
-    own.slots[k] = math.min(opts.slots and opts.slots[k] or 1, own.solint)
-  end
-  return own
-end
-
 local polarisation_names = {
   linear = { { "I" }, { "XX", "YY" }, [4] = { "XX", "XY", "YX", "YY" } },
   circular = { { "I" }, { "RR", "LL" }, [4] = { "RR", "RL", "LR", "LL" } },
@@ -76,7 +53,8 @@ function solution.of(vis, fields)
   return solution.new(fields)
 end
 
-solution.grid_schema = { solint = "natural", nchan = "natural", slots = "table|array" }
+solution.grid_schema =
+  { solint = "natural", nchan = "natural", slots = "table|array", combine = layout.combinations }
 
 --- Checks the slots, and makes them a list.
 ---@param opts table
@@ -133,7 +111,7 @@ function solution.solution(vis, gains, opts)
   local listed = opts.directions or opts.slots
   local count = listed and #listed or gains.shape[gains.ndim - 1] or 1
   local times = core.totable(runs.distinct(vis.time))
-  local own = solution.grid(vis, times, steps.join(vis, times), count, opts)
+  local own = layout.for_solve(vis, times, steps.join(vis, times), count, opts)
   local shape = { #grid.middles(own), own.blocks, #vis.antennas, grid.slots_before(own, count + 1) }
   return solution.of(vis, {
     gains = conform_gains(gains, shape, vis.data.context),
@@ -214,6 +192,7 @@ function Solution:reference(antenna, opts)
   return solution.new(fields)
 end
 
+--- Dead antennas, and wild ones, have no say in the mean.
 ---@return rille.gains.Solution
 function Solution:normalise()
   local gains, diagonal = core.copy(self.gains), sampling.with_polarisations(self.gains, 2)
@@ -221,8 +200,11 @@ function Solution:normalise()
     local before = grid.slots_before(self.grid, direction)
     local own = { {}, {}, {}, { before + 1, before + count } }
     local sizes = op.abs(diagonal[own])
-    sizes = sizes[op.isfinite(sizes)]
-    if #sizes > 0 then gains[own] = gains[own] / sizes:mean() end
+    sizes = sizes[op.isfinite(sizes) & op.gt(sizes, 0)]
+    if #sizes > 0 then
+      local least, most = sampling.usual_sizes(sizes)
+      gains[own] = gains[own] / sizes[op.ge(sizes, least) & op.le(sizes, most)]:mean()
+    end
   end
   return solution.new(options.merge(self, { gains = gains }))
 end

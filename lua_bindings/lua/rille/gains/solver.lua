@@ -1,16 +1,19 @@
 -- Solvers, which keep their plan and their memory from one solve to the next.
 local check = require "rille.check"
 local core = require "rille.core"
+local glance = require "rille.gains.glance"
 local grid = require "rille.gains.grid"
+local layout = require "rille.gains.layout"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local public = require "rille.public"
 local info_of = require "rille.gains.info"
+local record = require "rille.record"
 local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
 local sky = require "rille.radio.sky"
 local solution = require "rille.gains.solution"
-local steps = require "rille.gains.steps"
+local steps = require "rille.radio.steps"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
@@ -22,17 +25,16 @@ local solver = {}
 ---@field opts table
 ---@field planned table the labels of the rows and channels that it was made for
 ---@field directions integer
----@field times number[] the distinct ones that it was made for
----@field step_of? integer[] the step of each
+---@field grid rille.gains.Grid that of the data that it was made for
 local Solver = {}
 local class
 
-local solve_schema = { start = "any" }
+local solve_schema = { start = "any", quiet = "boolean" }
 local most_directions = 1024
 local polarisations_of = { diagonal = 2, full_jones = 4 }
 
 --- The engine's plan, the distinct times, and the step of each. The engine takes rows of equal time
---- for a step, so where a step has several times it plans anew with the steps' numbers for times.
+--- for a step, so where a step has several times it plans anew with the middle of each.
 ---@param vis rille.Visibilities
 ---@param engine_opts table
 ---@param device rille.Device
@@ -43,8 +45,9 @@ local function plan(vis, engine_opts, device)
   local step_of = steps.join(vis, times)
   if not step_of then return handle, times end
   core.release(handle)
-  local numbers = core.copy(steps.of_rows(steps.distinct_times(vis.time), step_of), "float64")
-  handle = core.gains_solver(options.merge(vis, { time = numbers }), engine_opts, device)
+  local middles = core.from_table(steps.middles(times, step_of), "float64", vis.time.context)
+  local time = middles[steps.of_rows(steps.distinct_times(vis.time), step_of)]
+  handle = core.gains_solver(options.merge(vis, { time = time }), engine_opts, device)
   return handle, times, step_of
 end
 
@@ -71,11 +74,13 @@ local function new(vis, own, opts)
       antenna2 = vis.antenna2,
       frequency = vis.frequency,
       time = vis.time,
+      exposure = vis.exposure,
+      channel_width = vis.channel_width,
+      averaged = vis.averaged,
       antennas = #vis.antennas,
     },
     directions = #own.directions,
-    times = times,
-    step_of = step_of,
+    grid = layout.for_solve(vis, times, step_of, #own.directions, opts),
     strategy = facts.strategy,
     batches = facts.batches,
     bytes = facts.bytes,
@@ -104,16 +109,37 @@ local function steps_for(self, vis)
       )
     end
   end
-  if vis.time == planned.time then return self.times, self.step_of end
+  if vis.time == planned.time then return self.grid.times, self.grid.step_of end
   local positions, times = steps.distinct_times(vis.time)
   local planned_positions = steps.distinct_times(planned.time)
-  if are_equal(positions, planned_positions) then return times, self.step_of end
+  if are_equal(positions, planned_positions) then return times, self.grid.step_of end
   local step_of = steps.join(vis, times)
-  local planned_steps = steps.of_rows(planned_positions, self.step_of)
+  local planned_steps = steps.of_rows(planned_positions, self.grid.step_of)
   if not are_equal(steps.of_rows(positions, step_of), planned_steps) then
     check.fail "the solver was made for rows that share their times in another way"
   end
   return times, step_of
+end
+
+--- The grid of some visibilities, which must be divided as those were that it was made for.
+---@param self rille.gains.Solver
+---@param vis rille.Visibilities
+---@return rille.gains.Grid
+local function grid_for(self, vis)
+  local times, step_of = steps_for(self, vis)
+  local is_planned = true
+  for _, name in ipairs { "time", "exposure", "channel_width", "averaged" } do
+    is_planned = is_planned and rawequal(vis[name], self.planned[name])
+  end
+  if is_planned then return options.merge(self.grid) end
+  local own = layout.for_solve(vis, times, step_of, self.directions, self.opts)
+  if not grid.same(own.interval_starts, self.grid.interval_starts) then
+    check.fail "the solver was made for times with other gaps between their scans"
+  end
+  if not grid.same(own.block_starts, self.grid.block_starts) then
+    check.fail "the solver was made for channels with other gaps between their spectral windows"
+  end
+  return own
 end
 
 --- A solution's gains at the middle of each slot of a grid.
@@ -126,7 +152,8 @@ local function gains_from(start, vis, fields)
   for k, direction in ipairs(fields.directions) do
     local axis, times = grid.time_axis(own, k), {}
     for place = 1, #grid.middles(own) * own.slots[k] do
-      times[place] = sampling.on_clock(start, axis.centres[math.min(place, #axis.centres)], vis)
+      local cell = grid.neighbours(axis.places, place) -- a short interval leaves slots empty
+      times[place] = sampling.on_clock(start, axis.centres[cell], vis)
     end
     local leader = start.directions[1]
     local is_named = direction.patches and (leader.patches or sampling.is_cut(leader.name))
@@ -165,24 +192,54 @@ local function engine_constraint(constraint, own, results)
   return function(gains, state)
     frequency = frequency or core.from_table(grid.frequencies(own), "float64", gains.context)
     results[state.interval] = results[state.interval] or {}
-    state.frequency, state.results, state.satisfied = frequency, results[state.interval], true
+    state.frequency, state.satisfied = frequency, true
+    state.results = state.checking and options.merge(results[state.interval])
+      or results[state.interval]
     local changed = constraint(gains, state)
     if changed ~= nil and not check.is_array(changed) then
       check.fail_type("what a constraint returns", "an array of gains, or nothing", changed)
     end
     if changed then gains[{}] = core.to(changed, gains.context) end
-    results[state.interval] = state.results
+    if not state.checking then results[state.interval] = state.results end
     return state.satisfied
   end
+end
+
+--- The data to solve from, the start, and which directions are polarised. An accelerated solve
+--- starts at about the gains' size. Phases alone cannot take up that size, and data far fainter
+--- than their model would be lost to rounding; but one direction's phases do not depend on it.
+---@param opts table
+---@param vis rille.Visibilities
+---@param own rille.gains.Model
+---@param start any
+---@return rille.Visibilities, any, rille.Array?
+local function prepare(opts, vis, own, start)
+  local is_phase = opts.phase_only or opts.mode:find "^tec"
+  local needs_scale = opts.method == "anderson"
+    and (is_phase and #own.directions == 1 or not is_phase and not start)
+  local is_checked = not opts.min_iterations or opts.min_iterations ~= opts.max_iterations
+  local may_tie = is_checked
+    and opts.mode == "diagonal"
+    and (opts.correlations or "all") == "all"
+    and not model.lacks_cross_hands(own, vis, false)
+  if not (needs_scale or may_tie) then return vis, start end
+  local few = glance.take(own, vis)
+  local scale = needs_scale and glance.gain_scale(few) or 1
+  if is_phase and scale < 0.5 then
+    vis = options.merge(vis, { data = vis.data * scale ^ -2 })
+  elseif not is_phase and (scale > 2 or scale < 0.5) then
+    start = scale
+  end
+  return vis, start, may_tie and glance.polarised(few, vis) or nil
 end
 
 ---@param self rille.gains.Solver
 ---@param vis rille.Visibilities
 ---@param own rille.gains.Model
----@param start any
+---@param call {start: any, quiet?: boolean}
 ---@param began number
 ---@return rille.gains.Solution, rille.gains.Record
-local function run(self, vis, own, start, began)
+local function run(self, vis, own, call, began)
   local opts, results = self.opts, {}
   if #own.directions ~= self.directions then
     check.fail(
@@ -191,15 +248,10 @@ local function run(self, vis, own, start, began)
       self.directions
     )
   end
-  local times, step_of = steps_for(self, vis)
-  local fields = {
-    directions = own.directions,
-    grid = solution.grid(vis, times, step_of, self.directions, opts),
-  }
-  local is_free = not (opts.phase_only or opts.constraint or opts.mode:find "^tec")
-  local scale = not start and is_free and opts.method == "anderson" and model.gain_scale(own, vis)
-  if scale and (scale > 2 or scale < 0.5) then start = scale end
-  local result = core.solve_gains(self.handle, vis, {
+  local fields = { directions = own.directions, grid = grid_for(self, vis) }
+  local data, start, polarised = prepare(opts, vis, own, call.start)
+  local result = core.solve_gains(self.handle, data, {
+    polarised = polarised,
     model = own.array,
     sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
     start = start and start_of(self, start, vis, fields),
@@ -213,7 +265,9 @@ local function run(self, vis, own, start, began)
   self.bytes = core.gains_facts(self.handle).bytes
   local facts = { method = opts.method, strategy = self.strategy, step = opts.step }
   found = opts.reference and found:reference(opts.reference) or found
-  return found, info_of(result, facts, results, began)
+  local info = info_of(result, facts, results, began)
+  record.warn("gains.solve", info, call.quiet)
+  return found, info
 end
 
 ---@param vis rille.Visibilities
@@ -221,12 +275,13 @@ end
 ---@param opts? table
 ---@return rille.gains.Solution, rille.gains.Record
 function Solver:solve(vis, given, opts)
-  local began, start = core.clock(), options.read(opts, solve_schema).start
+  local began = core.clock()
+  local call = options.merge({ quiet = self.opts.quiet }, options.read(opts, solve_schema))
   return run(
     self,
     vis,
     model.read(given, visibilities.check(vis), self.opts.directions),
-    start,
+    call,
     began
   )
 end
@@ -263,7 +318,7 @@ function solver.solve(vis, given, opts)
   opts = options.read(opts, options.merge(settings.schema, solve_schema))
   local began, own = core.clock(), model.read(given, visibilities.check(vis), opts.directions)
   local once <close> = new(vis, own, opts)
-  return run(once, vis, own, opts.start, began)
+  return run(once, vis, own, opts, began)
 end
 
 return solver

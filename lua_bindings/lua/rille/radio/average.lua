@@ -1,7 +1,9 @@
 -- Weighted averages of visibilities over channels and over time.
 local check = require "rille.check"
 local core = require "rille.core"
+local gaps = require "rille.radio.gaps"
 local options = require "rille.options"
+local steps = require "rille.radio.steps"
 
 local op = core.operations
 
@@ -69,25 +71,26 @@ local function average_samples(vis, weight, groups, axis)
   }
 end
 
---- A group also ends where the next channel does not adjoin the last, as between IFs.
+--- A group also ends with its spectral window.
 ---@param vis rille.Visibilities
 ---@param size integer
 ---@return rille.Visibilities
 local function over_channels(vis, size)
   local frequency, width =
     core.totable(vis.frequency), vis.channel_width and core.totable(vis.channel_width)
-  local keys, start = { 1 }, 1
-  for k = 2, #frequency do
-    local gap = width
-      and math.abs(frequency[k] - frequency[k - 1])
-        > 0.75 * (math.abs(width[k]) + math.abs(width[k - 1]))
-    if gap or k - start == size then start = k end
-    keys[k] = start
+  local windows, keys = gaps.windows(frequency, width), {}
+  for window = 1, #windows - 1 do
+    for k = windows[window], windows[window + 1] - 1 do
+      keys[k] = k - (k - windows[window]) % size
+    end
   end
   local groups = group_by(core.from_table(keys, "int64", vis.data.context))
   local changes = average_samples(vis, usable_weight(vis), groups, 2)
   changes.frequency = sum_groups(vis.frequency, groups, 1) / groups.count
-  changes.channel_width = width and sum_groups(vis.channel_width, groups, 1)
+  -- The spacing will no longer show how wide a channel is, nor where its window ends.
+  local widths =
+    core.from_table(width or gaps.spacings(frequency, windows), "float64", vis.data.context)
+  changes.channel_width = (width or widths:min() > 0) and sum_groups(widths, groups, 1)
   changes.averaged = true
   return vis:with(changes)
 end
@@ -115,11 +118,32 @@ end
 ---@param leaders rille.Array a row of each group, by rising interval
 ---@return rille.Array
 local function interval_times(time, interval, leaders)
-  local steps, sorted = group_by(interval), time:sort()
-  local middles = (sorted[steps.first] + sorted[steps.first + steps.count - 1]) / 2
+  local rows, sorted = group_by(interval), time:sort()
+  local middles = (sorted[rows.first] + sorted[rows.first + rows.count - 1]) / 2
   local starts = op.ne(interval[leaders], interval[leaders]:roll(1))
   starts[1] = true
   return middles[starts:cumsum()]
+end
+
+--- Each row's interval, as a rising number. Intervals are counted afresh in each scan.
+---@param vis rille.Visibilities
+---@param seconds number
+---@return rille.Array
+local function intervals_of(vis, seconds)
+  local span = check.finite(vis.time:max() - vis.time:min(), "every time")
+  if span / seconds > 2 ^ 33 then check.fail "the data span more than 2^33 intervals" end
+  local positions, times = steps.distinct_times(vis.time)
+  local step_of = steps.join(vis, times)
+  local scans = gaps.scans(steps.middles(times, step_of), gaps.exposure(vis))
+  -- Recorded times jitter, so an interval starts a little before its first time.
+  local numbers, scan, start, before, slack = {}, 0, 0, 0, math.min(0.01 * seconds, 0.05)
+  for k, time in ipairs(times) do
+    if (step_of and step_of[k] or k) == scans[scan + 1] then
+      scan, start, before = scan + 1, time, (numbers[k - 1] or -1) + 1
+    end
+    numbers[k] = before + math.floor((time - start + slack) / seconds)
+  end
+  return core.from_table(numbers, "int64", vis.time.context)[positions]
 end
 
 --- Each baseline's rows in each interval become one.
@@ -127,11 +151,7 @@ end
 ---@param seconds number
 ---@return rille.Visibilities
 local function over_time(vis, seconds)
-  local start, antennas = vis.time:min(), #vis.antennas + 1
-  local span = check.finite(vis.time:max() - start, "every time")
-  if span / seconds > 2 ^ 33 then check.fail "the data span more than 2^33 intervals" end
-  -- Recorded times jitter, so an interval starts a little before its first time.
-  local interval = core.copy((vis.time - start + math.min(0.01 * seconds, 0.05)) / seconds, "int64")
+  local interval, antennas = intervals_of(vis, seconds), #vis.antennas + 1
   local groups = group_by((interval * antennas + vis.antenna1) * antennas + vis.antenna2)
   local weight, leaders = usable_weight(vis), groups.order[groups.first]
   local changes = average_samples(vis, weight, groups, 1)

@@ -70,6 +70,17 @@ local function are_apart(set)
   return set.has_weights_in_sigma
 end
 
+--- Whether a column has the weights of DATA. One that was there before Rille changed the shared
+--- weights for another's sake keeps what it had.
+---@param set rille.radio.Set
+---@param column string
+---@return boolean
+local function has_raw_weights(set, column)
+  if column == "DATA" or column == shared then return column == "DATA" end
+  local noted, owner = set:keyword(column, origin), set:keyword("SIGMA_SPECTRUM", successor)
+  return noted == "SIGMA" or not noted and owner ~= nil and owner ~= column
+end
+
 --- From a column by channel, or else from the one by row.
 ---@param set rille.radio.Set
 ---@param name "WEIGHT"|"SIGMA"
@@ -89,7 +100,7 @@ end
 ---@param shape integer[]
 ---@return rille.Array
 function weights.read(set, cells, shape)
-  if (cells.name == "DATA" or set:keyword(cells.name, origin) == "SIGMA") and are_apart(set) then
+  if are_apart(set) and has_raw_weights(set, cells.name) then
     return from_sigma(spectrum(set, "SIGMA", cells, shape))
   end
   return spectrum(set, "WEIGHT", cells, shape)
@@ -199,8 +210,7 @@ function weights.plan(set, pieces, given, about)
   plan.given = are_new(set, column == "DATA" and column or shared, pieces, given) and given or nil
   if column == "DATA" or not are_apart(set) then return plan end
   plan.keyword, plan.value = origin, "WEIGHT"
-  local is_owner = column == "CORRECTED_DATA" or column == calibrated_column(set)
-  if not plan.given or is_owner or about.replaces then return plan end
+  if not plan.given or column == calibrated_column(set) or about.replaces then return plan end
   if not are_new(set, "DATA", pieces, given) then
     plan.given, plan.value = nil, "SIGMA"
   elseif about.is_model then

@@ -110,4 +110,18 @@ function steps.of_rows(positions, step_of)
   return step_of and core.from_table(step_of, "int32", positions.context)[positions] or positions
 end
 
+--- The time of each step, which is midway through its own.
+---@param times number[] the distinct ones, rising
+---@param step_of? integer[]
+---@return number[]
+function steps.middles(times, step_of)
+  if not step_of then return times end
+  local middles, first = {}, 0
+  for k, time in ipairs(times) do
+    if not middles[step_of[k]] then first = time end
+    middles[step_of[k]] = (first + time) / 2
+  end
+  return middles
+end
+
 return steps

@@ -1,0 +1,187 @@
+/* Checking the intervals that have met their tolerance.
+ *
+ * A small step does not mean a small error. Between directions that look alike, or groups of
+ * antennas that few baselines join, the gains creep; and where the data leave them open they do not
+ * move at all. So the gains are disturbed and solved for a second time, to a tighter goal. If the
+ * two solves agree, but for the phase that is always free, the first is right. If not, both go on
+ * to ever tighter goals, and gains that still differ then are not determined by the data.
+ *
+ * The second solve only judges. The result is always the first's, with the phases of its start. */
+#include "expr/copy.h"
+#include "gains/solver.h"
+#include <string.h>
+
+#define LOOSEST_CHECKED 0.01  /* a tolerance that the disturbance would hardly exceed */
+#define PROMISED 10           /* tolerances */
+#define PROMISED_IF_PLAIN 200 /* which lets it stop where DP3 does, unless that is far off */
+#define SECOND_GOAL 0.2       /* of the first solve's */
+#define TIGHTEST 1e-4         /* of the tolerance */
+#define FINEST 1e-12          /* goal that rounding allows */
+#define ROUNDING 1e-6         /* that samples in float32 leave in the gains */
+
+enum { LEAST_ITERATIONS = 500 }; /* that the second solve may take */
+
+static double tolerance_of(const rille_gains_job *job) { return fmax(job->opts.tolerance, FINEST); }
+
+static double allowed_error(const rille_gains_job *job) {
+    return tolerance_of(job) * (job->opts.anderson ? PROMISED : PROMISED_IF_PLAIN);
+}
+
+static bool any_is_open(const rille_gains_run *run) {
+    for (int32_t k = 0; k < run->job.intervals; k++)
+        if (run->solver->outcomes[k].goal > 0) return true;
+    return false;
+}
+
+static void close_as(rille_gains_outcome *outcome, rille_stop reason) {
+    outcome->reason = reason;
+    outcome->goal = 0;
+}
+
+/* A fixed number of iterations is the caller's way to bound the work, so it gets no check.
+ * Smoothing may turn the free phase for ever, and then only the check can tell that all else has
+ * settled. TEC that was fitted to unsettled phases may be in a false minimum. */
+static void open_outcomes(rille_gains_run *run) {
+    const rille_gains_opts *opts = &run->job.opts;
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        const rille_gains_state *state = &run->solver->states[k];
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        const bool has_poor_start = rille_fits_tec(opts) && opts->anderson && !run->is_free &&
+                                    outcome->reason == RILLE_STOP_ITERATION_LIMIT;
+        *outcome = (rille_gains_outcome){state->iteration, state->reason, NAN};
+        const bool may_drift = state->reason == RILLE_STOP_ITERATION_LIMIT && opts->anderson &&
+                               opts->smoothness.width > 0 &&
+                               state->iteration >= RILLE_LONGEST_PLATEAU;
+        if (state->reason != RILLE_STOP_CONVERGED && !may_drift) continue;
+        const bool is_loose = opts->tolerance >= LOOSEST_CHECKED && !may_drift;
+        if (has_poor_start || (!is_loose && opts->min_iterations == opts->max_iterations))
+            outcome->reason = RILLE_STOP_ITERATION_LIMIT;
+        else if (is_loose)
+            outcome->error = PROMISED * opts->tolerance;
+        else
+            outcome->goal = tolerance_of(&run->job);
+    }
+}
+
+/* Iterates the open intervals from `next`. Sums that were taken about a centre stay so. */
+static rille_status go_on(rille_gains_run *run, double share_of_goal) {
+    const bool keeps_centres = run->job.opts.strategy == RILLE_BY_SUMS;
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        const rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        rille_gains_state *state = &run->solver->states[k];
+        *state = (rille_gains_state){outcome->goal > 0 ? RILLE_RUNNING : RILLE_ENDED,
+                                     .earlier = run->is_second ? 0 : outcome->iterations,
+                                     .centres = keeps_centres && state->centres > 0,
+                                     .has_converged = true,
+                                     .goal = share_of_goal * outcome->goal,
+                                     .best = INFINITY};
+    }
+    run->any_centre &= keeps_centres;
+    return rille_gains_resume(run);
+}
+
+static rille_status swap_solves(rille_gains_run *run) {
+    return RILLE_QUEUE(&run->queue, swap_solves, &run->job,
+                       rille_batch_solutions(&run->job) * run->job.entries);
+}
+
+static rille_status solve_second(rille_gains_run *run) {
+    rille_gains_job *job = &run->job;
+    const rille_gains_job first = *job;
+    job->opts.anderson = run->is_second = true;
+    job->opts.max_iterations = (int)rille_larger(first.opts.max_iterations, LEAST_ITERATIONS);
+    job->measures = NULL;
+    job->tec = run->solver->second_tec;
+    RILLE_TRY(swap_solves(run));
+    RILLE_TRY(go_on(run, SECOND_GOAL));
+    job->opts = first.opts, job->measures = first.measures, job->tec = first.tec;
+    run->is_second = false;
+    return swap_solves(run);
+}
+
+static rille_status solve_first_further(rille_gains_run *run) {
+    RILLE_TRY(go_on(run, 1));
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        const rille_gains_state *state = &run->solver->states[k];
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        if (outcome->goal == 0) continue;
+        outcome->iterations += state->iteration;
+        outcome->is_stuck = state->reason != RILLE_STOP_CONVERGED;
+    }
+    return RILLE_OK;
+}
+
+/* Closes the outcomes in which the solves agree. The second has an error too, so thrice the
+ * distance between the two stands for that of the first. */
+static rille_status compare_solves(rille_gains_run *run) {
+    const rille_gains_job *job = &run->job;
+    RILLE_QUEUE(&run->queue, find_free_factor, job,
+                rille_batch_solutions(job) / job->plan.antennas);
+    RILLE_QUEUE(&run->queue, compare_solves, job, rille_solutions_each(job), job->intervals);
+    RILLE_TRY(rille_queue_download(&run->queue, run->solver->states, job->states,
+                                   job->intervals * (int64_t)sizeof *job->states));
+    for (int32_t k = 0; k < job->intervals; k++) {
+        const rille_gains_state *state = &run->solver->states[k];
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        const double error = 3 * state->distance;
+        if (outcome->goal == 0) continue;
+        outcome->error = fmax(fmax(error, PROMISED * tolerance_of(job)), ROUNDING);
+        if (state->reason == RILLE_STOP_DIVERGED)
+            close_as(outcome, RILLE_STOP_DIVERGED);
+        else if (error <= allowed_error(job))
+            close_as(outcome, RILLE_STOP_CONVERGED);
+        else if (outcome->iterations >= job->opts.max_iterations)
+            close_as(outcome, RILLE_STOP_ITERATION_LIMIT);
+    }
+    return RILLE_OK;
+}
+
+/* Gains that are far apart although they hardly move are not determined. */
+static void tighten_goals(rille_gains_run *run) {
+    const double tightest = fmax(TIGHTEST * tolerance_of(&run->job), FINEST);
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        const bool has_settled = run->solver->states[k].worst <= TIGHTEST * outcome->error;
+        const double factor = fmin(allowed_error(&run->job) / outcome->error, 1) / 2;
+        if (outcome->goal == 0) continue;
+        if (outcome->goal <= tightest || outcome->is_stuck)
+            close_as(outcome, has_settled ? RILLE_STOP_SINGULAR : RILLE_STOP_STAGNATION);
+        else
+            outcome->goal = fmax(outcome->goal * fmax(factor, 0.01), tightest);
+    }
+}
+
+static rille_status share_polarised(rille_gains_run *run) {
+    RILLE_OWNED rille_array *host = NULL;
+    const int32_t count = run->job.plan.directions;
+    bool is_polarised[RILLE_GAINS_MAX_DIRECTIONS] = {0};
+    if (run->problem.polarised) {
+        RILLE_TRY(rille_array_fetch(run->problem.polarised, RILLE_BOOL, &host, run->queue.err));
+        memcpy(is_polarised, host->data, count);
+    }
+    return rille_queue_upload(&run->queue, run->job.is_polarised, is_polarised, count);
+}
+
+rille_status rille_gains_check(rille_gains_run *run) {
+    rille_gains_job *job = &run->job;
+    const rille_gains_opts opts = job->opts;
+    open_outcomes(run);
+    if (!any_is_open(run)) return RILLE_OK;
+    RILLE_TRY(rille_gains_need_check(run));
+    RILLE_TRY(share_polarised(run));
+    job->has_start = job->is_checking = true;
+    job->opts.min_iterations = 0, job->opts.stall = 0;
+    RILLE_QUEUE(&run->queue, disturb, job, rille_batch_solutions(job));
+    /* The first disagreement may be the second solve's fault alone. */
+    for (int round = 0; any_is_open(run); round++) {
+        RILLE_TRY(solve_second(run));
+        RILLE_TRY(compare_solves(run));
+        if (round > 0 && any_is_open(run)) {
+            RILLE_TRY(solve_first_further(run));
+            RILLE_TRY(compare_solves(run));
+        }
+        tighten_goals(run);
+    }
+    job->opts = opts, job->is_checking = false;
+    return RILLE_OK;
+}

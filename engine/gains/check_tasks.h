@@ -1,0 +1,137 @@
+/* Tasks of the check of a solve, which check.c explains. The gains that are being iterated are in
+ * `next`, and those of the other solve in `other`. */
+#ifndef RILLE_GAINS_CHECK_TASKS_H
+#define RILLE_GAINS_CHECK_TASKS_H
+
+#include "gains/step_tasks.h"
+
+#define RILLE_DISTURBANCE 0.1 /* of each gain, at most */
+
+/* From -1 to 1, by the output function of splitmix64. */
+RILLE_ELEMENT double rille_scatter(uint64_t number) {
+    uint64_t z = (number + 1) * 0x9E3779B97F4A7C15U;
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9U;
+    z = (z ^ z >> 27) * 0x94D049BB133111EBU;
+    return (double)((z ^ z >> 31) >> 11) / 4503599627370496.0 - 1;
+}
+
+/* Gives `other` the gains, each moved in its own way. That way does not depend on the batch. */
+RILLE_ELEMENT void rille_task_disturb(const rille_gains_job *job, int64_t solution) {
+    const uint64_t first = (uint64_t)(solution % rille_solutions_each(job)) * 2 * RILLE_HANDS;
+    const rille_complex128 *gains = RILLE_ENTRIES(job, next, solution);
+    rille_complex128 *other = RILLE_ENTRIES(job, other, solution);
+    rille_jones factor = {{{0}}};
+    for (int k = 0; k < job->entries; k++) {
+        const uint64_t number = first + (rille_is_scalar(job) ? 0 : 2 * k);
+        const double size = job->opts.phase_only ? 0 : RILLE_DISTURBANCE * rille_scatter(number),
+                     angle = job->opts.amplitude_only
+                                 ? 0
+                                 : RILLE_DISTURBANCE * rille_scatter(number + 1);
+        factor.at[k] = k == 0 || k == job->entries - 1
+                           ? rille_z_scale(rille_z_polar(angle), 1 + size)
+                           : rille_z(size, angle);
+        other[k] = rille_z_multiply(gains[k], factor.at[k]);
+    }
+    if (job->entries != RILLE_HANDS) return;
+    const rille_jones moved = rille_jones_multiply(rille_jones_load(gains, RILLE_HANDS), factor);
+    for (int k = 0; k < RILLE_HANDS; k++) other[k] = moved.at[k];
+}
+
+RILLE_ELEMENT void rille_task_swap_solves(const rille_gains_job *job, int64_t entry) {
+    const rille_complex128 held = job->next[entry];
+    job->next[entry] = job->other[entry];
+    job->other[entry] = held;
+}
+
+/* The sums of these stand in for a maximum: their 16th root is at least that, and seldom twice. */
+RILLE_ELEMENT rille_sums rille_towards_largest(double value) {
+    const double square = value * value, fourth = square * square, eighth = fourth * fourth;
+    const rille_sums sums = {eighth * eighth, 0};
+    return sums;
+}
+
+RILLE_ELEMENT double rille_largest(rille_sums total) { return pow(total.first, 1.0 / 16); }
+
+/* Before the step is taken. */
+RILLE_ELEMENT rille_sums rille_task_find_worst(const rille_gains_job *job, int interval,
+                                               int64_t item) {
+    if (!rille_is_running(job, interval)) return rille_towards_largest(0);
+    const int64_t solution = interval * rille_solutions_each(job) + item;
+    const rille_sums change = rille_relative_change(job, RILLE_ENTRIES(job, gains, solution),
+                                                    RILLE_ENTRIES(job, next, solution),
+                                                    rille_least_gain(job, interval, item));
+    return rille_towards_largest(change.second > 0 ? change.first / change.second : 0);
+}
+
+RILLE_ELEMENT void rille_task_find_worst_end(const rille_gains_job *job, int interval,
+                                             rille_sums total) {
+    if (rille_is_running(job, interval))
+        job->states[interval].worst = rille_largest(total) / job->opts.step;
+}
+
+/* One solve's gain, with zeros for the entries that either solve lacks. */
+RILLE_ELEMENT rille_jones rille_known_part(const rille_gains_job *job,
+                                           const rille_complex128 *solve, int64_t solution) {
+    const rille_jones first = rille_jones_load(RILLE_ENTRIES(job, next, solution), job->entries),
+                      second = rille_jones_load(RILLE_ENTRIES(job, other, solution), job->entries);
+    rille_jones gain = solve == job->next ? first : second;
+    for (int k = 0; k < RILLE_HANDS; k++)
+        if (!rille_z_is_finite(first.at[k]) || !rille_z_is_finite(second.at[k]))
+            gain.at[k] = rille_z(0, 0);
+    return gain;
+}
+
+RILLE_ELEMENT rille_complex128 rille_phase_of(rille_complex128 value) {
+    return rille_z_polar(rille_z_angle(value));
+}
+
+/* The factor that no data can fix, by which all antennas' gains may differ between two solves: a
+ * phase for each polarisation, or one for both if the model has cross-hands. For full Jones it is a
+ * matrix, whose determinant has the size 1. An item is [interval][slot][block]. */
+RILLE_ELEMENT void rille_task_find_free_factor(const rille_gains_job *job, int64_t item) {
+    const int32_t each = job->plan.slots * job->plan.blocks;
+    rille_jones overlap = {{{0}}}, power = {{{0}}}, factor = {{{0}}};
+    for (int32_t antenna = 0; antenna < job->plan.antennas; antenna++) {
+        const int64_t solution = (item / each * job->plan.antennas + antenna) * each + item % each;
+        const rille_jones gain = rille_known_part(job, job->next, solution),
+                          other = rille_known_part(job, job->other, solution),
+                          adjoint = rille_jones_adjoint(gain);
+        overlap = rille_jones_add(overlap, 1, rille_jones_multiply(adjoint, other));
+        power = rille_jones_add(power, 1, rille_jones_multiply(adjoint, gain));
+    }
+    if (job->entries == RILLE_HANDS) {
+        const rille_jones fit = rille_jones_multiply(rille_jones_invert(power), overlap);
+        const double size = pow(rille_z_power(rille_jones_determinant(fit)), 0.25);
+        if (size > 0) factor = rille_jones_add(factor, 1 / size, fit);
+    } else if (job->is_polarised[job->plan.direction_of[item % each / job->plan.blocks]]) {
+        factor.at[0] = factor.at[3] = rille_phase_of(rille_z_add(overlap.at[0], overlap.at[3]));
+    } else {
+        factor.at[0] = rille_phase_of(overlap.at[0]), factor.at[3] = rille_phase_of(overlap.at[3]);
+    }
+    job->free_factors[item] = factor;
+}
+
+/* How far a gain is from the other solve's, over its size. */
+RILLE_ELEMENT rille_sums rille_task_compare_solves(const rille_gains_job *job, int interval,
+                                                   int64_t item) {
+    const int64_t solution = interval * rille_solutions_each(job) + item,
+                  each = (int64_t)job->plan.slots * job->plan.blocks;
+    const rille_jones gain = rille_known_part(job, job->next, solution),
+                      apart = rille_jones_add(
+                          rille_known_part(job, job->other, solution), -1,
+                          rille_jones_multiply(gain,
+                                               job->free_factors[interval * each + item % each]));
+    const double least = rille_least_gain(job, interval, item);
+    double worst = 0;
+    for (int row = 0; row < 2; row++)
+        worst = fmax(worst,
+                     rille_row_power(apart, row) / fmax(rille_row_power(gain, row), least * least));
+    return rille_towards_largest(sqrt(worst));
+}
+
+RILLE_ELEMENT void rille_task_compare_solves_end(const rille_gains_job *job, int interval,
+                                                 rille_sums total) {
+    job->states[interval].distance = rille_largest(total);
+}
+
+#endif

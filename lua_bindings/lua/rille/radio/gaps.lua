@@ -1,0 +1,80 @@
+-- Scans and spectral windows, which the engine finds from the gaps in times and in frequencies.
+--
+-- A list of *starts* has the first position of each part, and then the position after the last.
+-- A list of *edges* has the lowest and the highest value that each part covers, all rising.
+local core = require "rille.core"
+
+local gaps = {}
+
+---@param list number[]
+---@return rille.Array
+local function on_host(list) return core.from_table(list, "float64", "cpu") end
+
+--- The longest of any row, or 0 if it is not known.
+---@param vis rille.Visibilities
+---@return number
+function gaps.exposure(vis) return vis.exposure and vis.exposure:max() or 0 end
+
+--- The starts of the scans.
+---@param times number[] of the time steps, rising
+---@param exposure? number
+---@return integer[]
+function gaps.scans(times, exposure)
+  return core.totable(core.find_scans(on_host(times), exposure or 0) + 1)
+end
+
+--- The starts of the spectral windows.
+---@param channels number[] their frequencies
+---@param widths? number[]
+---@return integer[]
+function gaps.windows(channels, widths)
+  return core.totable(core.find_windows(on_host(channels), widths and on_host(widths)) + 1)
+end
+
+--- How far each point is from its nearer neighbour in its own part, or 0 if it has none.
+---@param points number[]
+---@param starts integer[]
+---@return number[]
+function gaps.spacings(points, starts)
+  local spacings = {}
+  for part = 1, #starts - 1 do
+    local first, last = starts[part], starts[part + 1] - 1
+    for k = first, last do
+      local before = k > first and math.abs(points[k] - points[k - 1]) or math.huge
+      local after = k < last and math.abs(points[k + 1] - points[k]) or math.huge
+      spacings[k] = first < last and math.min(before, after) or 0
+    end
+  end
+  return spacings
+end
+
+--- The edges of the parts. Those that overlap by more than rounding become one.
+---@param points number[]
+---@param starts integer[]
+---@param widths? number[] of the points; by default their spacings
+---@return number[]
+function gaps.edges(points, starts, widths)
+  local ranges, edges = {}, {}
+  widths = widths or gaps.spacings(points, starts)
+  for part = 1, #starts - 1 do
+    local low, high = math.huge, -math.huge
+    for k = starts[part], starts[part + 1] - 1 do
+      local half = math.abs(widths[k]) / 2
+      if half ~= half then half = 0 end
+      low, high = math.min(low, points[k] - half), math.max(high, points[k] + half)
+    end
+    ranges[part] = { low, high }
+  end
+  table.sort(ranges, function(a, b) return a[1] < b[1] end)
+  for _, range in ipairs(ranges) do
+    local low, high, last = range[1], range[2], edges[#edges] or -math.huge
+    if last - low > 1e-3 * (high - low) then
+      edges[#edges] = math.max(last, high)
+    else
+      table.move({ math.max(low, last), high }, 1, 2, #edges + 1, edges)
+    end
+  end
+  return edges
+end
+
+return gaps
