@@ -177,6 +177,7 @@ function Imager:free() end
 ---@field scales? boolean|number[] true for several scales, or their full widths in pixels (default points alone)
 ---@field scale_bias? number less favours larger scales (default 0.6)
 ---@field beam? any one width, or {major, minor, angle} (default fitted to the PSF)
+---@field quiet? boolean give no warning if it does not converge (default false)
 
 ---@class rille.CleanOptions: rille.ImagerOptions, rille.DeconvolutionOptions
 
@@ -188,7 +189,8 @@ function Imager:free() end
 
 ---@class rille.CleanInfo
 ---@field converged boolean whether the reason is one of the first three
----@field reason string "threshold", "noise", "accuracy", "iteration limit", "cycle limit" or "diverged"
+---@field reason string "threshold", "noise", "accuracy", "iteration limit", "stagnation" or "diverged"
+---@field message? string if it did not converge, why, and what to try
 ---@field iterations integer of the minor cycles
 ---@field cycles integer major ones
 ---@field seconds number for the whole call

@@ -4,6 +4,7 @@ local json = require "dkjson"
 local merge = require("rille.options").merge
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local imaging = rille.imaging
 local field = { size = 128, pixel = 4e-4 }
@@ -78,8 +79,55 @@ on_each_device("CLEAN", function()
     local short = outcome { max_iterations = 7 }
     assert.equal("iteration limit", short.reason)
     assert.same({ 7, false }, { short.iterations, short.converged })
-    assert.equal("cycle limit", outcome({ max_cycles = 1 }).reason)
+    assert.equal("iteration limit", outcome({ max_cycles = 1 }).reason)
     assert.equal(0, outcome({ threshold = 10 }).iterations)
+  end)
+
+  it("does not take sidelobes for noise", function()
+    for _, opts in ipairs { {}, { auto_mask = 5 } } do
+      for _, noise in ipairs { 0, 1e-3 } do
+        local vis = observe(
+          { { 3, 50, 70 }, { 2, 90, 21 }, { -2, 40, 40 } },
+          { antennas = 3, noise = noise, steps = 1 }
+        )
+        local result, info = imaging.clean(vis, merge(field, opts))
+        assert.is_true(result.dirty:peak() < 3 * result.dirty:noise())
+        assert.is_true(info.converged and result.residual.data:abs():max() < 6e-3)
+      end
+    end
+  end)
+
+  it("says, in one warning, what a mask or the scales have left", function()
+    local mask = rille.zeros { 128, 128 }
+    mask[{ { 45, 55 }, { 65, 75 } }] = 1
+    local cures = { mask = { mask = mask }, scales = { scales = { 40 }, threshold = 0.5 } }
+    for cure, opts in pairs(cures) do
+      local function run(quiet)
+        imaging.clean(pair { noise = 0.1 }, merge(field, opts, { quiet = quiet }))
+      end
+      assert.matches(
+        "^[^\n]*clean did not converge %(stagnation%)[^\n]*" .. cure .. "[^\n]*$",
+        warnings(run)
+      )
+      assert.equal("", warnings(function() run(true) end))
+    end
+  end)
+
+  it("self-calibrates beside dead and weak antennas, with any weighting", function()
+    local vis, sizes = pair { antennas = 16, steps = 6 }, rille.ones { 16, 1, 1 }
+    sizes[3], sizes[9], sizes[12] = 0, 1e-3, 0.05
+    local noise = observe({}, { antennas = 16, steps = 6, noise = 0.2 })
+    vis = noise:with { data = noise.data + rille.gains.solution(vis, sizes):corrupt(vis).data }
+    for _, weighting in ipairs { "natural", "uniform" } do
+      local result, info = imaging.selfcal(vis, merge(field, { weighting = weighting, rounds = 4 }))
+      assert.is_true(info.converged and info.noise < 2 * 0.2 / math.sqrt(78 * 6))
+      expect.relative(3, (result.restored:peak()), 0.03)
+    end
+    local hasty = merge(field, { rounds = 2, solve = { max_iterations = 1 } })
+    assert.matches(
+      "^[^\n]*selfcal did not converge[^\n]*for gains[^\n]*$",
+      warnings(function() imaging.selfcal(vis, hasty) end)
+    )
   end)
 
   it("undoes a cycle that makes things worse", function()

@@ -1,4 +1,4 @@
--- CLEAN with major cycles (Schwab 1984): its options, its stopping rules, and its inputs.
+-- CLEAN: its options and its inputs.
 local beam = require "rille.imaging.beam"
 local check = require "rille.check"
 local cleaned = require "rille.imaging.cleaned"
@@ -7,8 +7,10 @@ local files = require "rille.files"
 local gridding = require "rille.imaging.gridding"
 local image = require "rille.imaging.image"
 local imager = require "rille.imaging.imager"
+local major_cycle = require "rille.imaging.major_cycle"
 local minor_cycle = require "rille.imaging.minor_cycle"
 local options = require "rille.options"
+local record = require "rille.record"
 local runs = require "rille.runs"
 local units = require "rille.units"
 
@@ -27,6 +29,7 @@ clean.schema = {
   scales = "boolean|table",
   scale_bias = "positive",
   beam = "number|string|table",
+  quiet = "boolean",
 }
 
 local defaults =
@@ -106,50 +109,6 @@ end
 ---@return rille.Array
 local function without_nan(pixels) return op.where(op.isnan(pixels), 0, pixels) end
 
---- The level to stop at, and the reason that it would be.
----@param opts table
----@param noise number
----@param floor number
----@return number, string
-local function stopping_level(opts, noise, floor)
-  local level = math.max(opts.threshold, opts.sigma * noise, floor)
-  return level, level == opts.threshold and "threshold" or level == floor and "accuracy" or "noise"
-end
-
---- Gives the residual, the reason for stopping, and the number of major cycles. A cycle after which
---- the residual is both brighter and stronger is undone.
----@param minor rille.imaging.MinorCycle
----@param residual rille.Array
----@param residual_of fun(model: rille.Array): rille.Array
----@param opts table
----@return rille.Array, string, integer
-local function cycle(minor, residual, residual_of, opts)
-  local cycles, is_masking, last = 0, opts.auto_mask ~= nil, nil
-  local floor = opts.epsilon * op.abs(without_nan(residual)):max()
-  while true do
-    local known, noise = without_nan(residual), image.noise(residual)
-    local choice = minor:choose(known)
-    local peak, power = choice.peak, (known ^ 2):sum()
-    if last and not (peak <= last.peak or power <= last.power) then
-      last.restore()
-      return last.residual, "diverged", cycles
-    end
-    local level, reason = stopping_level(opts, noise, floor)
-    if is_masking then level = math.max(level, opts.auto_mask * noise) end
-    if peak <= level and not is_masking then return residual, reason, cycles end
-    if peak <= level then
-      is_masking, last = false, nil
-      minor:freeze_masks()
-    elseif minor.iterations >= opts.max_iterations or cycles >= opts.max_cycles then
-      return residual, cycles >= opts.max_cycles and "cycle limit" or "iteration limit", cycles
-    else
-      last = { peak = peak, power = power, residual = residual, restore = minor:checkpoint() }
-      minor:run(known, choice, math.max(0.995 * level, (1 - opts.major_gain) * peak))
-      residual, cycles = residual_of(minor.model), cycles + 1
-    end
-  end
-end
-
 --- The data of one CLEAN, weighed and imaged.
 ---@class rille.imaging.CleanStart
 ---@field plan rille.imaging.WideImager
@@ -204,12 +163,15 @@ function clean.run(start, given, kept)
   local scales = read_scales(opts.scales, opts.beam_pixels, opts.size)
   local minor = minor_cycle(own.wide, scales, mask, opts)
   if not kept then own.wide:free() end
-  local function residual_of(model)
-    return imager.grid(gridder, samples, samples.values - core.degrid(gridder, model), opts)
+  local function subtract(model)
+    local values = samples.values - core.degrid(gridder, model)
+    return imager.grid(gridder, samples, values, opts), values
   end
-  local residual, reason, cycles = cycle(minor, start.dirty.data, residual_of, opts)
+  local residual, outcome = major_cycle(minor, start, subtract, opts)
   local dirty = image.with(start.dirty, { beam = own.beam })
-  return cleaned(dirty, own.psf, residual, minor, { reason = reason, cycles = cycles }, start.began)
+  local result, info = cleaned(dirty, own.psf, residual, minor, outcome, start.began)
+  record.warn("clean", info, opts.quiet)
+  return result, info
 end
 
 ---@param vis rille.Visibilities

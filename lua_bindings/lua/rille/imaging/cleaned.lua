@@ -15,8 +15,6 @@ local op = core.operations
 ---@class rille.imaging.Cleaned: rille.Cleaned
 local Cleaned = {}
 
-local converged = { threshold = true, noise = true, accuracy = true }
-
 --- Each component's place on the sky, if the image has one.
 ---@param components table<string, rille.Array>
 ---@param model rille.imaging.Image
@@ -106,7 +104,7 @@ end)
 ---@param psf rille.Array
 ---@param residual rille.Array
 ---@param minor rille.imaging.MinorCycle
----@param info table with the reason and the cycles
+---@param info table with the reason, any message, and the cycles
 ---@param began number
 ---@return rille.imaging.Cleaned, table
 return function(dirty, psf, residual, minor, info, began)
@@ -123,7 +121,6 @@ return function(dirty, psf, residual, minor, info, began)
   end
   self.model.is_model, self.model.beam = true, nil
   self.components = list_components(minor.scales, self.model)
-  info.converged = converged[info.reason] or false
   info.iterations, info.noise = minor.iterations, image.noise(residual)
   record.finish(info, began, info_class)
   return setmetatable(options.merge(info, self), class), info

@@ -15,12 +15,13 @@ local pass_gain = 0.2 -- with several scales, a pass takes this share of its pea
 ---@field psf rille.Array smoothed twice by that, with a peak of 1
 ---@field response number what that peak was
 ---@field fluxes rille.Array of its components
----@field mask? rille.Array
+---@field mask? rille.Array the automatic one
 
 ---@class rille.imaging.MinorCycle
 ---@field scales rille.imaging.Scale[]
 ---@field psf_spectrum rille.Array
 ---@field model rille.Array
+---@field mask? rille.Array where the caller allows components
 ---@field iterations integer
 ---@field opts table
 local Minor = {}
@@ -44,13 +45,15 @@ end
 ---@field peak number with its bias
 
 ---@param residual rille.Array
+---@param ignores_own_masks? boolean
 ---@return rille.imaging.Choice
-function Minor:choose(residual)
+function Minor:choose(residual, ignores_own_masks)
   local convolve = self.scales[#self.scales].spectrum and convolution.of(residual)
   local best = { scale = self.scales[1], seen = residual, peak = -1 }
   for _, scale in ipairs(self.scales) do
     local seen = convolve and scale.spectrum and convolve(scale.spectrum) or residual
-    if scale.mask then seen = seen * scale.mask end
+    local mask = not ignores_own_masks and scale.mask or self.mask
+    if mask then seen = seen * mask end
     local peak = op.abs(seen):max() * scale.bias
     if peak > best.peak then best = { scale = scale, seen = seen, peak = peak } end
   end
@@ -104,10 +107,11 @@ function Minor:run(residual, choice, goal)
   end
 end
 
---- From now on each scale may have components only where it has some.
-function Minor:freeze_masks()
+--- From now on each scale may have components only where it has some; or else again anywhere.
+---@param freezes boolean
+function Minor:freeze_masks(freezes)
   for _, scale in ipairs(self.scales) do
-    scale.mask = op.ne(scale.fluxes, 0)
+    scale.mask = freezes and op.ne(scale.fluxes, 0) or nil
   end
 end
 
@@ -144,11 +148,10 @@ return function(psf, widths, mask, opts)
     local bias = shape and opts.scale_bias ^ -math.max(0, 1 + math.log(width / smallest, 2)) or 1
     local scale =
       { size = width, bias = bias, spectrum = shape, psf = own / response, response = response }
-    scale.fluxes, scale.mask = empty, mask
+    scale.fluxes = empty
     scales[#scales + 1] = (k == 1 or response > 10 * opts.psf_epsilon) and scale or nil
   end
-  return setmetatable(
-    { scales = scales, psf_spectrum = spectrum, model = empty, iterations = 0, opts = opts },
-    Minor
-  )
+  local self = { scales = scales, psf_spectrum = spectrum, model = empty, mask = mask, opts = opts }
+  self.iterations = 0
+  return setmetatable(self, Minor)
 end

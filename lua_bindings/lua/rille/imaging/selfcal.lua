@@ -6,6 +6,8 @@ local gains = require "rille.gains"
 local image = require "rille.imaging.image"
 local imager = require "rille.imaging.imager"
 local options = require "rille.options"
+local record = require "rille.record"
+local sampling = require "rille.gains.sampling"
 local visibilities = require "rille.radio.visibilities"
 
 local selfcal = {}
@@ -14,7 +16,7 @@ local schema =
   options.merge(clean.schema, { rounds = "count", phase_rounds = "natural", solve = "table" })
 
 --- Gains would take up any artefact that enters the model, and keep it. So early models have only
---- what stands far above the noise.
+--- what stands far above the scatter, whether that is noise or artefacts.
 ---@param start rille.imaging.CleanStart
 ---@param responses rille.imaging.Responses
 ---@param round integer
@@ -24,9 +26,36 @@ local function cautious_clean(start, responses, round, opts)
   local contrast = start.dirty:peak() / image.noise(start.dirty.data) --[[@as number]]
   if contrast <= 6 then check.fail "no source stands 6 sigma above the noise, to calibrate on" end
   local level = math.max(6, math.min(contrast / 2, 60 / 2 ^ round))
-  local result = clean.run(start, options.merge(opts, { auto_mask = level, sigma = 1 }), responses)
+  local cautious = { auto_mask = level, sigma = 1, is_cautious = true, quiet = true }
+  local result = clean.run(start, options.merge(opts, cautious), responses)
   if result.iterations > 0 then return result end
   return check.fail("CLEAN found no model to calibrate on, and stopped by %s", result.reason)
+end
+
+--- Applying gains leaves a weak antenna little weight, but uniform and Briggs weights would give
+--- that back to its noise. So for those its gains are dropped.
+---@param solution rille.gains.Solution
+local function drop_weak_gains(solution)
+  local sizes = core.operations.abs(sampling.with_polarisations(solution.gains, 2))
+  local least = sampling.usual_sizes(sizes[core.operations.isfinite(sizes)])
+  local is_weak = core.operations.lt(sizes, least):any { axis = 5, keepdims = true }
+  solution.gains = core.operations.where(is_weak, 0 / 0, solution.gains)
+end
+
+--- The gains for a model, and their record.
+---@param vis rille.Visibilities
+---@param model rille.Array
+---@param is_phase boolean
+---@param opts table
+---@return rille.GainSolution, rille.GainInfo
+local function calibrate(vis, model, is_phase, opts)
+  local settings = options.merge({ phase_only = is_phase }, opts.solve or {}, { quiet = true })
+  local found, info =
+    gains.solve(vis, core.reshape(model, { 1, table.unpack(model.shape) }), settings)
+  if info.reason == "no data" then check.fail("no gains could be solved for: %s", info.message) end
+  local solution = found:normalise()
+  if opts.weighting ~= "natural" then drop_weak_gains(solution) end
+  return solution, info
 end
 
 --- Each round solves from the data as they were observed. Amplitudes are normalised, since the
@@ -41,25 +70,31 @@ function selfcal.selfcal(vis, given)
     check.fail "the product must be I or a parallel hand, since the model is unpolarised"
   end
   local plan <close> = imager.new(vis, opts)
-  local corrected, solution, noise = vis, nil, {}
+  local corrected, solution, solved, noise = vis, nil, nil, {}
   local start = clean.start(plan)
   local responses = clean.responses(start, opts)
   for round = 1, rounds do
     local result = cautious_clean(start, responses, round, opts)
     local model =
       plan:predict(image.with(result.model --[[@as rille.imaging.Image]], { product = "I" })).data
-    local settings = options.merge({ phase_only = round <= phase_rounds }, opts.solve or {})
-    solution =
-      gains.solve(vis, core.reshape(model, { 1, table.unpack(model.shape) }), settings):normalise()
+    solution, solved = calibrate(vis, model, round <= phase_rounds, opts)
     corrected, noise[round] = solution:apply(vis), result.noise
     start = clean.start(plan, corrected)
     responses = clean.responses(start, opts, responses)
     core.progress("self-calibration", round, rounds)
   end
   start.began = began
-  local result, info = clean.run(start, opts, responses)
+  local result, info = clean.run(start, options.merge(opts, { quiet = true }), responses)
   noise[rounds + 1] = result.noise
   result.solution, result.corrected, info.history = solution, corrected, noise
+  -- What the data leave open of the gains has no part in correcting those same data.
+  if not (solved.converged or solved.reason == "singular") then
+    for _, each in ipairs { result, info } do
+      each.converged, each.reason = false, solved.reason
+      each.message = "in the last solve for gains, " .. solved.message
+    end
+  end
+  record.warn("selfcal", info, opts.quiet)
   return result, info
 end
 
