@@ -113,9 +113,6 @@ void open_arithmetic(lua_State *L) {
     set_operators(L, ARRAY);
     set_operators(L, COMPLEX);
     set_operators(L, TRACED);
-    luaL_getmetatable(L, TRACED);
-    set_comparison(L, "__eq", "a == b");
-    lua_pop(L, 1);
     lua_newtable(L);
     for (int operation = 0; operation < rille_operation_count(); operation++) {
         push_operation(L, operation, false, rille_operation_name(operation));

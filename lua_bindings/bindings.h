@@ -22,6 +22,8 @@ void open_array(lua_State *L);
 void open_tables(lua_State *L);
 void open_index(lua_State *L);
 void open_trace(lua_State *L);
+void open_branches(lua_State *L);
+void open_snapshot(lua_State *L);
 void open_arithmetic(lua_State *L);
 void open_numeric(lua_State *L);
 void open_optimise(lua_State *L);
@@ -52,6 +54,8 @@ void open_team(lua_State *L);
 /* Raise a failure, to which the outermost guard adds the user's line and the function's name. */
 _Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(lua_State *L, rille_status status, const rille_error *err);
+/* Whether a chunk's name, or a message that starts with one, is that of Rille's own Lua. */
+bool is_ours(const char *source);
 /* The level of the user's function that called the guard below `level`; 0 if Rille called it. */
 int find_caller(lua_State *L, int level);
 /* Whether an argument after the first `most` is more than nil or another call's second result. */
@@ -159,6 +163,9 @@ void push_cards(lua_State *L, const rille_header *header);
 rille_graph *check_graph(lua_State *L, int index);
 /* Of a traced value, a number or an array. */
 rille_node check_node(lua_State *L, rille_graph *graph, int index);
+/* The Lua type of one element of a traced value; LUA_TNONE for any other value. With `as_whole`,
+ * one that stands for an array is a userdata. */
+int traced_type(lua_State *L, int index, bool as_whole);
 /* Both push the traced result. The operands are the first values on the stack. */
 void trace_apply(lua_State *L, int operation);
 void trace_look_up(lua_State *L, int table, int position);

@@ -45,7 +45,7 @@ static void collect(lua_State *L, bool starved) {
     if (lua_gc(L, LUA_GCCOLLECT) >= 0) rille_collection_done(starved);
 }
 
-static bool is_ours(const char *source) {
+bool is_ours(const char *source) {
     return strncmp(source, RILLE_LUA_SOURCE, strlen(RILLE_LUA_SOURCE)) == 0;
 }
 

@@ -20,7 +20,7 @@ static int open_core(lua_State *L) {
         open_terminal, open_io,         open_bundles, open_destinations, open_radio,  open_imaging,
         open_plot,     open_sparse,     open_solver,  open_sky,          open_gains,  open_thermal,
         open_spectral, open_crystal,    open_packets, open_store,        open_replay, open_team,
-        open_casacore};
+        open_casacore, open_branches,   open_snapshot};
     lua_newtable(L);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
     luaL_setfuncs(L, (luaL_Reg[]){{"definitions", core_definitions}, {NULL}}, 0);

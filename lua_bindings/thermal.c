@@ -57,13 +57,13 @@ static void check_operands(lua_State *L, int list, rille_operand *operands) {
     }
 }
 
-/* Gives nil for a value that is neither a number nor an array. */
-static int core_is_complex(lua_State *L) {
+/* Gives "real", "complex" or "mask"; nil for a value that is neither a number nor an array. */
+static int core_operand_kind(lua_State *L) {
     const rille_array *array = to_array(L, 1);
     rille_scalar number;
     if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
-    lua_pushboolean(L, (array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind) ==
-                           RILLE_COMPLEX);
+    const rille_kind kind = array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind;
+    lua_pushstring(L, kind == RILLE_COMPLEX ? "complex" : kind == RILLE_BOOLEAN ? "mask" : "real");
     return 1;
 }
 
@@ -92,7 +92,37 @@ static int core_check_integrator(lua_State *L) {
     return 0;
 }
 
-/* (trace, nodes, options, device) gives the handle, and whether each output is complex. */
+/* It pushes their owner. */
+static void get_profiles(lua_State *L, rille_integrand *integrand) {
+    static const char *const kinds[] = {"peak", "step", "table", NULL};
+    lua_getfield(L, 2, "profiles");
+    const int list = lua_gettop(L), count = (int)luaL_len(L, list);
+    rille_profile *profiles = lua_newuserdatauv(L, count * sizeof *profiles, 0);
+    for (int k = 0; k < count; k++, lua_pop(L, 4)) {
+        lua_rawgeti(L, list, k + 1);
+        lua_getfield(L, -1, "kind"), lua_getfield(L, -2, "value"), lua_getfield(L, -3, "argument");
+        profiles[k].kind = check_choice(L, list + 3, "kind", kinds);
+        profiles[k].value = check_node(L, integrand->graph, list + 4);
+        profiles[k].argument = check_node(L, integrand->graph, list + 5);
+    }
+    integrand->profiles = profiles, integrand->profile_count = count;
+}
+
+/* The table at index 2 keeps the names alive. */
+static int get_variables(lua_State *L, int *places, const char **names) {
+    double numbers[RILLE_THERMAL_MAX_PARAMETERS];
+    const int count = get_numbers(L, 2, "by", numbers, RILLE_THERMAL_MAX_PARAMETERS);
+    lua_getfield(L, 2, "names");
+    for (int k = 0; k < count; k++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, k + 1);
+        places[k] = (int)numbers[k] - 1, names[k] = lua_tostring(L, -1);
+    }
+    lua_pop(L, 1);
+    return count;
+}
+
+/* (trace, nodes, options, device) gives the handle, whether each output is complex, and whether any
+ * axis is fixed. */
 static int core_integrator(lua_State *L) {
     lua_settop(L, 4);
     rille_integrator **box = push_object(L, INTEGRATOR, sizeof *box);
@@ -100,7 +130,9 @@ static int core_integrator(lua_State *L) {
     rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS], values[RILLE_THERMAL_MAX_OUTPUTS],
         constants[RILLE_THERMAL_MAX_OUTPUTS], breaks[RILLE_THERMAL_MAX_BREAKS];
     rille_graph *graph = check_graph(L, 1);
-    const rille_integrand integrand = {
+    int places[RILLE_THERMAL_MAX_PARAMETERS];
+    const char *names[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_integrand integrand = {
         graph,
         get_node(L, graph, "q"),
         get_node(L, graph, "q0"),
@@ -112,16 +144,24 @@ static int core_integrator(lua_State *L) {
         parameters,
         values,
         constants,
-        breaks};
+        breaks,
+        .x_extent = get_number(L, 2, "x_extent", 0),
+        get_count(L, 2, "order"),
+        get_variables(L, places, names),
+        places,
+        names};
+    get_profiles(L, &integrand);
     get_nodes(L, graph, "constants", constants, RILLE_THERMAL_MAX_OUTPUTS);
     rille_error err;
     check(L, rille_integrator_create(&integrand, &opts, check_context(L, 4), box, &err), &err);
+    lua_settop(L, 5);
     lua_newtable(L);
-    for (int k = 0; k < integrand.output_count; k++) {
+    for (int k = 0; k < rille_integrator_outputs(*box); k++) {
         lua_pushboolean(L, rille_integrator_is_complex(*box, k));
         lua_rawseti(L, -2, k + 1);
     }
-    return 2;
+    lua_pushboolean(L, rille_integrator_is_fixed(*box));
+    return 3;
 }
 
 /* A number for each row of a lone item's table, and else a view. */
@@ -227,7 +267,7 @@ static int core_matsubara_rule(lua_State *L) {
 void open_thermal(lua_State *L) {
     define_type(L, INTEGRATOR, release_integrator);
     define_type(L, REQUEST, release_request);
-    luaL_setfuncs(L, (luaL_Reg[]){{"is_complex", core_is_complex}, {NULL}}, 0);
+    luaL_setfuncs(L, (luaL_Reg[]){{"operand_kind", core_operand_kind}, {NULL}}, 0);
     set_guarded(L, (luaL_Reg[]){{"integrator", core_integrator},
                                 {"check_integrator", core_check_integrator},
                                 {"integrate", core_integrate},

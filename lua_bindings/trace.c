@@ -4,7 +4,7 @@
 #define TRACE "rille.trace"
 #define METHODS "rille.traced_methods"
 
-/* A condition that nothing takes up can only have been tested by Lua itself, in a branch. */
+/* A condition that nothing takes up can only have been tested, in a branch. */
 typedef struct {
     rille_graph *graph;
     int unused_conditions;
@@ -44,6 +44,17 @@ rille_node check_node(lua_State *L, rille_graph *graph, int index) {
     if (value->unused_conditions) --*value->unused_conditions;
     value->unused_conditions = NULL;
     return value->node;
+}
+
+int traced_type(lua_State *L, int index, bool as_whole) {
+    const traced_value *value = luaL_testudata(L, index, TRACED);
+    if (!value) return LUA_TNONE;
+    const rille_graph *graph = graph_of_value(L, index);
+    const rille_dtype dtype = rille_graph_dtype(graph, value->node);
+    if (rille_dtype_kind(dtype) == RILLE_COMPLEX ||
+        (as_whole && rille_graph_shape(graph, value->node).rank > 0))
+        return LUA_TUSERDATA;
+    return dtype == RILLE_BOOL ? LUA_TBOOLEAN : LUA_TNUMBER;
 }
 
 /* The trace is on top of the stack, and the node's value takes its place. */
@@ -121,24 +132,12 @@ static int core_derivative(lua_State *L) {
         L, rille_graph_derivative(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
 }
 
-static int core_depends(lua_State *L) {
-    rille_graph *graph = push_trace_of(L, 2);
-    lua_pushboolean(L,
-                    rille_graph_depends(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
-    return 1;
-}
-
 /* (trace, values...) takes up the values, and gives how many conditions are then still unused. */
 static int core_take_up(lua_State *L) {
     rille_graph *graph = check_graph(L, 1);
     for (int k = 2; k <= lua_gettop(L); k++)
         if (luaL_testudata(L, k, TRACED)) check_node(L, graph, k);
     lua_pushinteger(L, ((trace *)lua_touserdata(L, 1))->unused_conditions);
-    return 1;
-}
-
-static int core_fingerprint(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)rille_graph_fingerprint(check_graph(L, 1)));
     return 1;
 }
 
@@ -201,9 +200,7 @@ void open_trace(lua_State *L) {
                                 {"cast", core_cast},
                                 {"variable", core_variable},
                                 {"derivative", core_derivative},
-                                {"depends", core_depends},
                                 {"take_up", core_take_up},
-                                {"fingerprint", core_fingerprint},
                                 {"evaluate", core_evaluate},
                                 {NULL}});
 }

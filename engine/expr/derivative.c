@@ -1,12 +1,13 @@
 /* Forward differentiation. Derivatives are nodes of the same graph, so they share its
  * subexpressions and can be differentiated again. */
 #include "expr/formula.h"
+#include <string.h>
 
 typedef struct {
     rille_graph *graph;
     rille_node zero, one;
-    rille_node slope[RILLE_GRAPH_MAX_NODES];
-    bool needed[RILLE_GRAPH_MAX_NODES];
+    rille_node slope[RILLE_EXTENDED_NODES];
+    bool needed[RILLE_EXTENDED_NODES];
 } sweep;
 
 static rille_node apply_rule(sweep *s, rille_node y) {
@@ -37,6 +38,7 @@ static rille_node slope_of(sweep *s, rille_node y) {
 }
 
 static void mark_needed(const rille_graph *graph, rille_node value, rille_node last, bool *needed) {
+    memset(needed, false, graph->node_count);
     needed[value] = true;
     for (rille_node y = value; y > last; y--)
         for (int k = 0; needed[y] && k < graph->nodes[y].arity; k++)
@@ -44,22 +46,36 @@ static void mark_needed(const rille_graph *graph, rille_node value, rille_node l
 }
 
 bool rille_graph_depends(rille_graph *graph, rille_node value, rille_node source) {
-    bool needed[RILLE_GRAPH_MAX_NODES] = {false};
+    bool needed[RILLE_EXTENDED_NODES];
     if (!rille_graph_usable(graph, 2, (rille_node[]){value, source})) return false;
     mark_needed(graph, value, source, needed);
     return needed[source];
 }
 
+rille_node rille_graph_rate(rille_graph *graph, rille_node value, int count,
+                            const rille_motion *motions) {
+    sweep s; /* too large to clear at each call */
+    rille_node first = value;
+    s.graph = graph, s.zero = rille_graph_literal(graph, 0), s.one = rille_graph_literal(graph, 1);
+    if (!rille_graph_usable(graph, 1, &value)) return RILLE_NO_NODE;
+    for (int k = 0; k < count; k++) first = (rille_node)rille_smaller(first, motions[k].variable);
+    mark_needed(graph, value, first, s.needed);
+    for (rille_node y = 0; y <= value && graph->status == RILLE_OK; y++) {
+        int k = 0;
+        while (k < count && motions[k].variable != y) k++;
+        s.slope[y] = k < count                  ? motions[k].rate
+                     : y > first && s.needed[y] ? slope_of(&s, y)
+                                                : s.zero;
+    }
+    return graph->status == RILLE_OK ? rille_graph_like(graph, s.slope[value], value)
+                                     : RILLE_NO_NODE;
+}
+
 rille_node rille_graph_derivative(rille_graph *graph, rille_node value, rille_node variable) {
-    sweep s = {.graph = graph};
-    s.zero = rille_graph_literal(graph, 0);
-    s.one = rille_graph_literal(graph, 1);
-    if (!rille_graph_usable(graph, 2, (rille_node[]){value, variable})) return RILLE_NO_NODE;
+    const rille_motion motion = {variable, rille_graph_literal(graph, 1)};
+    if (!rille_graph_usable(graph, 1, &variable)) return RILLE_NO_NODE;
     if (rille_dtype_kind(graph->nodes[variable].dtype) < RILLE_REAL)
         return RILLE_GRAPH_FAIL(graph, "cannot differentiate by %s values; convert with astype",
                                 rille_dtype_name(graph->nodes[variable].dtype));
-    mark_needed(graph, value, variable, s.needed);
-    for (rille_node y = 0; y <= value && graph->status == RILLE_OK; y++)
-        s.slope[y] = y == variable ? s.one : y > variable && s.needed[y] ? slope_of(&s, y) : s.zero;
-    return rille_graph_like(graph, s.slope[value], value);
+    return rille_graph_rate(graph, value, 1, &motion);
 }

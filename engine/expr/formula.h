@@ -15,6 +15,9 @@ typedef struct {
 rille_node rille_graph_parse(rille_graph *graph, const char *formula, const rille_named_node *names,
                              bool simplify);
 
+#define RILLE_FORMULA(graph, formula, ...)                                                         \
+    rille_graph_parse(graph, formula, (const rille_named_node[]){__VA_ARGS__, {NULL}}, true)
+
 /* An array, or if that is NULL a number, which counts as an integer if it is whole. */
 typedef struct {
     const char *name;

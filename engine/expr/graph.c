@@ -1,6 +1,5 @@
 /* Building graphs: inputs, constants, conversions, and the record of dependencies. */
 #include "expr/graph.h"
-#include "core/hash.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +16,16 @@ void rille_graph_clear(rille_graph *graph) {
 void rille_graph_destroy(rille_graph *graph) {
     if (graph) rille_graph_clear(graph);
     free(graph);
+}
+
+rille_status rille_graph_extend(rille_graph *copy, const rille_graph *graph, rille_error *err) {
+    RILLE_TRY(rille_host_reserve(graph->node_count + 1, sizeof *graph->nodes, &copy->nodes,
+                                 &copy->capacity, err));
+    memcpy(copy->nodes, graph->nodes, graph->node_count * sizeof *graph->nodes);
+    copy->node_count = graph->node_count, copy->tables = graph->tables, copy->is_extended = true;
+    for (; copy->array_count < graph->array_count; copy->array_count++)
+        copy->arrays[copy->array_count] = rille_array_retain(graph->arrays[copy->array_count]);
+    return RILLE_OK;
 }
 
 rille_status rille_graph_status(rille_graph *graph, rille_error *err) {
@@ -63,7 +72,12 @@ rille_node rille_graph_add(rille_graph *graph, rille_graph_node node) {
     }
     for (rille_node other = newest_operand + 1; other < graph->node_count; other++)
         if (same_node(&graph->nodes[other], &node)) return other;
-    if (graph->node_count == RILLE_GRAPH_MAX_NODES)
+    if (graph->node_count == RILLE_EXTENDED_NODES)
+        return RILLE_GRAPH_FAIL(
+            graph,
+            "the function, with its derivatives, has more than %d nodes; ask for fewer at once",
+            RILLE_EXTENDED_NODES);
+    if (graph->node_count == RILLE_GRAPH_MAX_NODES && !graph->is_extended)
         return RILLE_GRAPH_FAIL(graph, "an expression has at most %d nodes; split it in two",
                                 RILLE_GRAPH_MAX_NODES);
     rille_shape shape;
@@ -174,11 +188,4 @@ rille_shape rille_graph_shape(const rille_graph *graph, rille_node node) {
 
 uint32_t rille_graph_dependencies(const rille_graph *graph, rille_node node) {
     return graph->nodes[node].depends;
-}
-
-uint64_t rille_graph_fingerprint(const rille_graph *graph) {
-    uint64_t hash = RILLE_HASH_START;
-    for (int k = 0; k < graph->node_count; k++)
-        hash = rille_hash(hash, &graph->nodes[k], offsetof(rille_graph_node, depends));
-    return hash;
 }

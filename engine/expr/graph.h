@@ -15,7 +15,12 @@ typedef struct {
     rille_scalar value; /* of numbers and constants */
 } rille_graph_node;
 
+/* A solver adds derivatives and checks to a user's graph. Its copy has room for those, and is never
+ * evaluated. */
+enum { RILLE_EXTENDED_NODES = 4 * RILLE_GRAPH_MAX_NODES };
+
 struct rille_graph {
+    bool is_extended;
     rille_graph_node *nodes;
     int64_t capacity;
     int node_count;
@@ -29,6 +34,9 @@ struct rille_graph {
 /* Declares a graph that is emptied when it leaves scope. */
 void rille_graph_clear(rille_graph *graph);
 #define RILLE_LOCAL_GRAPH(name) __attribute__((cleanup(rille_graph_clear))) rille_graph name = {0}
+
+/* Fills an empty graph with such a copy. */
+rille_status rille_graph_extend(rille_graph *copy, const rille_graph *graph, rille_error *err);
 
 /* Keeps the graph's first failure, and gives RILLE_NO_NODE. */
 #define RILLE_GRAPH_FAIL(graph, ...)                                                               \
@@ -44,6 +52,14 @@ rille_node rille_graph_array(rille_graph *graph, const rille_array *array);
 rille_node rille_graph_literal(rille_graph *graph, double value);
 /* `value` with the type and at least the shape of `model`. */
 rille_node rille_graph_like(rille_graph *graph, rille_node value, rille_node model);
+
+/* A variable that changes at some rate. */
+typedef struct {
+    rille_node variable, rate;
+} rille_motion;
+/* The rate at which `value` changes as they all do. */
+rille_node rille_graph_rate(rille_graph *graph, rille_node value, int count,
+                            const rille_motion *motions);
 
 #define RILLE_APPLY(graph, name, ...)                                                              \
     rille_graph_apply(graph, RILLE_OP_##name, (const rille_node[3]){__VA_ARGS__})

@@ -184,7 +184,7 @@ static pair lower_node(rille_stage *s, const rille_graph *graph, const pair *kno
 }
 
 pair rille_stage_lower(rille_stage *stage, const rille_graph *graph, pair *known, rille_node node) {
-    bool is_needed[RILLE_GRAPH_MAX_NODES] = {false};
+    bool is_needed[RILLE_EXTENDED_NODES] = {false};
     is_needed[node] = true;
     for (rille_node n = node; n >= 0; n--) {
         const rille_graph_node *own = &graph->nodes[n];

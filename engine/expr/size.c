@@ -2,11 +2,11 @@
 #include <math.h>
 
 /* An input may be as large as the Planck mass in GeV, and a steep function as any float. */
-enum { INPUT_DECADES = 19, SQUARE_DECADES = 154, ALL_DECADES = 400 };
+enum { INPUT_DECADES = 19, ALL_DECADES = 400 };
 
 static float decades(rille_size size) { return size.decades > 0 ? size.decades : INPUT_DECADES; }
 
-bool rille_size_has_square(rille_size size) { return decades(size) < SQUARE_DECADES; }
+bool rille_size_has_square(rille_size size) { return decades(size) < RILLE_SQUARE_DECADES; }
 
 static bool is_nonnegative(const rille_graph_node *node, const rille_size *of) {
     if (rille_dtype_kind(node->dtype) == RILLE_COMPLEX) return false;

@@ -14,7 +14,8 @@ typedef struct {
 
 /* From the sizes of its operands. */
 rille_size rille_size_of(const rille_graph_node *node, const rille_size *operands);
-/* Whether float64 holds the square of such a value. */
+/* Whether float64 holds the square of such a value, with room to spare. */
+enum { RILLE_SQUARE_DECADES = 120 };
 bool rille_size_has_square(rille_size size);
 
 #endif

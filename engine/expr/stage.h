@@ -11,7 +11,7 @@
 #include "expr/program.h"
 #include "expr/size.h"
 
-enum { RILLE_STAGE_STEPS = 16384, RILLE_STAGE_OUTPUTS = 208, RILLE_LOOP_SETS = 8 };
+enum { RILLE_STAGE_STEPS = 16384, RILLE_STAGE_OUTPUTS = 208, RILLE_LOOP_SETS = 10 };
 
 /* The leaves: a value that the caller's loop sets, and one that an item of the batch has. */
 enum { RILLE_STEP_COORDINATE = RILLE_NODE_OFFSETS, RILLE_STEP_PARAMETER = RILLE_NODE_ARRAY };

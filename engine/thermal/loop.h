@@ -12,6 +12,8 @@ struct rille_integrator {
     int references;
     rille_loop_opts opts;
     rille_signature signature;
+    bool is_fixed; /* in any axis */
+    int output_count;
     bool is_complex[RILLE_THERMAL_MAX_OUTPUTS];
     rille_stage stage;
     rille_runner runner; /* a GPU's integrator needs it to name a bad node */
@@ -21,7 +23,10 @@ struct rille_integrator {
     rille_loop_job job; /* all that is the same for every batch */
 };
 
-/* integrator.c. The whole source of its kernel; release it with free. */
+/* program.c. Builds the stage, and notes in the job what the integrand's form shows. */
+rille_status rille_integrator_program(rille_integrator *self, const rille_integrand *integrand,
+                                      rille_error *err);
+/* The whole source of its kernel; release it with free. */
 RILLE_PRIVATE rille_status rille_integrator_source(const rille_integrator *self, char **out,
                                                    rille_error *err);
 
@@ -31,7 +36,7 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
 
 typedef struct {
     bool is_found;
-    double at[RILLE_AT_PHI + 1];
+    double at[RILLE_AXES];
 } rille_loop_fault;
 
 /* Integrates the first item, stores nothing, and notes the first node whose value is not finite. */

@@ -1,11 +1,11 @@
-/* Loop integrals on the CPU. A thread takes an item, and its vectors run along the radial nodes. */
+/* Loop integrals on the CPU. A thread takes an item, and its vectors run along the lanes. */
 #include "thermal/loop.h"
 #include <omp.h>
 
 enum { LANES = RILLE_LOOP_LANES };
 
 typedef struct {
-    double value[LANES], error[LANES], size[LANES];
+    double value[LANES], gap[LANES], size[LANES];
 } lane_sums;
 
 typedef struct {
@@ -25,7 +25,7 @@ static double load(const rille_team *team, int32_t offset, int lane) {
     return is_wide(team) ? ((const double *)values)[lane] : ((const float *)values)[lane];
 }
 
-static double output(const rille_team *team, int k, int lane) {
+static double rille_team_output(const rille_team *team, int k, int lane) {
     return load(team, team->loop->runner.outputs[k], lane);
 }
 
@@ -44,11 +44,12 @@ static void run(rille_team *team, int level, int lanes) {
 
 static void rille_team_start(rille_team *team, double *breaks) {
     run(team, RILLE_PER_ITEM, team->loop->runner.lanes);
-    for (int k = 0; k < RILLE_MOST_BREAKS; k++) breaks[k] = output(team, 1 + k, 0);
+    for (int k = 0; k < RILLE_MOST_BREAKS; k++)
+        breaks[k] = rille_team_output(team, RILLE_FIRST_BREAK + k, 0);
 }
 
 static double rille_team_constant(const rille_team *team, int c) {
-    return output(team, RILLE_OUTPUT(RILLE_CONSTANT_OF, c), 0);
+    return rille_team_output(team, RILLE_OUTPUT(RILLE_CONSTANT_OF, c), 0);
 }
 
 static void rille_team_store(const rille_team *team, int row, double value) {
@@ -82,7 +83,8 @@ static void add_output(const rille_team *team, double *sums, double weight, int 
 
 static void find_fault(rille_team *team, double frequency, int lanes) {
     for (int k = 0; k < lanes * team->job->components && !team->fault->is_found; k++) {
-        if (isfinite(output(team, RILLE_OUTPUT(RILLE_VALUE_OF, k / lanes), k % lanes))) continue;
+        if (isfinite(rille_team_output(team, RILLE_OUTPUT(RILLE_VALUE_OF, k / lanes), k % lanes)))
+            continue;
         for (int coordinate = 0;
              coordinate <= (team->loop->opts.angles ? RILLE_AT_PHI : RILLE_AT_Q); coordinate++)
             team->fault->at[coordinate] =
@@ -119,7 +121,7 @@ static void add_frequencies(rille_team *team, const chunk *frequencies, int lane
             add_output(team, team->sums[c].value, own->weight, RILLE_OUTPUT(RILLE_VALUE_OF, c),
                        lanes);
             if (!team->job->is_adaptive) continue;
-            add_output(team, team->sums[c].error, own->weight - own->check,
+            add_output(team, team->sums[c].gap, own->weight - own->check,
                        RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
             add_output(team, team->sums[c].size, own->weight, RILLE_OUTPUT(RILLE_SIZE_OF, c),
                        lanes);
@@ -127,52 +129,79 @@ static void add_frequencies(rille_team *team, const chunk *frequencies, int lane
     }
 }
 
-static void add_lanes(const rille_team *team, const chunk *radial, double weight,
-                      rille_loop_sums *sums) {
+static void add_lanes(const rille_team *team, const rille_rule_node *nodes, int lanes,
+                      double weight, rille_loop_sums *sums) {
     RILLE_EACH_COMPONENT(c, team->job) {
         const lane_sums *own = &team->sums[c];
         rille_loop_sums total = sums[c];
-        for (int k = 0; k < radial->count; k++) {
-            const double measure = weight * output(team, 0, k),
-                         high = measure * radial->nodes[k].weight,
-                         low = measure * radial->nodes[k].check;
-            total.value += high * own->value[k];
-            total.radial_check += low * own->value[k], total.size_check += low * own->size[k];
-            total.error += (high + low) * fabs(own->error[k]), total.size += high * own->size[k];
+        for (int k = 0; k < lanes; k++) {
+            const double measure = weight * rille_team_output(team, RILLE_MEASURE, k),
+                         high = measure * nodes[k].weight, low = measure * nodes[k].check;
+            total.value += high * own->value[k], total.value_check += low * own->value[k];
+            total.size += high * own->size[k], total.size_check += low * own->size[k];
+            total.frequency_gap += high * own->gap[k];
         }
         sums[c] = total;
     }
 }
 
-static void add_angles(rille_team *team, const chunk *radial, rille_angle_rule angles,
+/* Over the angles that have fixed rules. */
+static void add_angles(rille_team *team, const rille_rule_node *nodes, int lanes,
                        const chunk *frequencies, rille_loop_sums *sums) {
-    for (int k = 0; k < angles.cos_theta.count * angles.phi.count; k++) {
-        const rille_rule_node theta =
-                                  team->job->nodes[angles.cos_theta.first + k / angles.phi.count],
-                              phi = team->job->nodes[angles.phi.first + k % angles.phi.count];
-        for (int lane = 0; lane < radial->count && team->loop->opts.angles > 0; lane++) {
-            set_coordinate(team, RILLE_AT_COS_THETA, lane, theta.node);
-            set_coordinate(team, RILLE_AT_PHI, lane, phi.node);
+    const rille_loop_job *job = team->job;
+    for (int k = 0; k < job->angles.cos_theta.count * job->angles.phi.count; k++) {
+        const rille_rule_node
+            theta = job->nodes[job->angles.cos_theta.first + k / job->angles.phi.count],
+            phi = job->nodes[job->angles.phi.first + k % job->angles.phi.count];
+        for (int lane = 0; lane < lanes && job->angle_count > 0; lane++) {
+            if (!job->adapts_theta) set_coordinate(team, RILLE_AT_COS_THETA, lane, theta.node);
+            if (!job->adapts_phi) set_coordinate(team, RILLE_AT_PHI, lane, phi.node);
         }
-        run(team, RILLE_PER_ANGLE, radial->count);
-        add_frequencies(team, frequencies, radial->count);
-        add_lanes(team, radial, theta.weight * phi.weight, sums);
+        run(team, RILLE_PER_ANGLE, lanes);
+        add_frequencies(team, frequencies, lanes);
+        add_lanes(team, nodes, lanes, theta.weight * phi.weight, sums);
     }
 }
 
-static void rille_team_evaluate(rille_team *team, const rille_stretch *radial,
-                                rille_angle_rule angles, const rille_stretch *frequencies,
-                                rille_loop_sums *sums) {
+static void rille_team_sum_rule(rille_team *team, const rille_stretch *radial,
+                                const rille_stretch *frequencies, rille_loop_sums *sums) {
     chunk radii, modes;
     memset(sums, 0, team->job->components * sizeof *sums);
     for (int mode = 0; mode < frequencies->count; mode += modes.count) {
         place_chunk(team, frequencies, mode, RILLE_AT_Q0, &modes);
         for (int radius = 0; radius < radial->count; radius += radii.count) {
             place_chunk(team, radial, radius, RILLE_AT_Q, &radii);
-            add_angles(team, &radii, angles, &modes, sums);
+            add_angles(team, radii.nodes, radii.count, &modes, sums);
         }
     }
 }
+
+#define RILLE_HELD RILLE_TILE
+#define RILLE_OWN(lane) (lane)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
+#define RILLE_EACH_LANE(lane) for (int lane = 0; lane < RILLE_TILE; lane++)
+#define RILLE_ROLLED
+
+static void rille_team_sum_tile(rille_team *team, const rille_rule_node *nodes,
+                                const rille_stretch *frequencies, rille_loop_sums *sums) {
+    chunk modes;
+    place_chunk(team, frequencies, 0, RILLE_AT_Q0, &modes);
+    run(team, RILLE_PER_RADIUS, RILLE_TILE);
+    add_angles(team, nodes, RILLE_TILE, &modes, sums);
+}
+
+static void rille_team_aim(rille_team *team, int set, int lane, const double *coordinates) {
+    for (int axis = 0; axis < RILLE_AXES; axis++)
+        set_coordinate(team, set * RILLE_AXES + axis, lane, coordinates[axis]);
+}
+
+static void rille_team_look(rille_team *team, int set) {
+    run(team, set == RILLE_TO_LOOK ? RILLE_PER_LOOK : RILLE_PER_SURVEY, RILLE_TILE);
+}
+static double rille_team_read(const double *held, int lane) { return held[lane]; }
+static double rille_team_add(double x) { return x; }
+static double rille_team_least(double x) { return x; }
+static bool rille_team_is_any(bool is) { return is; }
 
 #include "thermal/integral.h"
 

@@ -1,13 +1,12 @@
-// A loop integral on a GPU, compiled by NVRTC after its stage. Each thread takes a radial node.
-// A warp takes an item, or in a small batch with a fixed rule a whole block does. What depends on
-// the frequency alone is computed once, and shared.
+// A loop integral on a GPU, compiled by NVRTC after its stage. Each thread takes a lane, which is a
+// node of the radius or of an angle. A warp takes an item, or in a small batch with a fixed rule a
+// whole block does. What depends on the frequency alone is computed once, and shared.
 //
-// The source defines RILLE_MOST_COMPONENTS, IS_ADAPTIVE, IS_ENDLESS, HAS_ANGLES, BREAKS, UNROLLED
-// and BLOCK_WARPS.
+// The source defines RILLE_MOST_COMPONENTS, UNROLLED, BLOCK_WARPS, and what RILLE_EACH_KNOWN lists.
 #include "thermal/job.h"
 
 static_assert(RILLE_TILE == 32);
-constexpr int lanes = 32, unrolled = UNROLLED, most_shared = IS_ADAPTIVE ? lanes : 2 * lanes;
+constexpr int lanes = 32, unrolled = UNROLLED, most_shared = known_is_adaptive ? lanes : 2 * lanes;
 
 struct alignas(16) frequency {
     real weight, check;
@@ -33,7 +32,7 @@ RILLE_ELEMENT double add_lanes(double x) {
 RILLE_ELEMENT void rille_team_start(rille_team *team, double *breaks) {
     team->values.run<RILLE_PER_ITEM>(team->job->words, team->item);
 #pragma unroll
-    for (int k = 0; k < RILLE_BREAKS(team->job); k++) breaks[k] = team->values.output(1 + k);
+    for (int k = 0; k < known_breaks; k++) breaks[k] = team->values.output(RILLE_FIRST_BREAK + k);
 }
 
 RILLE_ELEMENT double rille_team_constant(const rille_team *team, int c) {
@@ -68,7 +67,7 @@ struct span {
 };
 
 struct frequency_sums {
-    real value[RILLE_MOST_COMPONENTS], error[RILLE_MOST_COMPONENTS], size[RILLE_MOST_COMPONENTS];
+    real value[RILLE_MOST_COMPONENTS], gap[RILLE_MOST_COMPONENTS], size[RILLE_MOST_COMPONENTS];
 };
 
 // False if a quick run has met a divisor that it cannot take (see stage_support.cuh).
@@ -83,8 +82,8 @@ RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums 
         is_sound &= team->values.run<RILLE_PER_NODE, quick>(team->job->words, team->item);
         RILLE_EACH_COMPONENT(c, team->job) {
             own.value[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
-            if (!IS_ADAPTIVE) continue;
-            own.error[c] += mode.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            if (!known_is_adaptive) continue;
+            own.gap[c] += mode.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
             own.size[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
         }
     }
@@ -97,8 +96,8 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double weight, 
     frequency_sums own;
     if (!sum_frequencies<true>(team, modes, own)) sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
-        sums[c].value += weight * own.value[c], sums[c].radial_check += check * own.value[c];
-        sums[c].error += (weight + check) * fabs(own.error[c]);
+        sums[c].value += weight * own.value[c], sums[c].value_check += check * own.value[c];
+        sums[c].frequency_gap += weight * own.gap[c];
         sums[c].size += weight * own.size[c], sums[c].size_check += check * own.size[c];
     }
 }
@@ -110,19 +109,23 @@ RILLE_ELEMENT rille_rule_node go_to_radius(rille_team *team, const rille_stretch
     return node;
 }
 
-RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node radial, rille_angle_rule angles,
-                              span modes, rille_loop_sums *sums) {
+// Over the angles that have fixed rules.
+RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node lane, span modes,
+                              rille_loop_sums *sums) {
+    constexpr bool has_rule = known_angle_count > known_adapts_theta + known_adapts_phi;
     const rille_loop_job *job = team->job;
-    for (int k = 0; k < (HAS_ANGLES ? angles.cos_theta.count * angles.phi.count : 1); k++) {
-        double measure = team->values.output(0);
-        if (HAS_ANGLES) {
+    const rille_angle_rule angles = job->angles;
+    for (int k = 0; k < (has_rule ? angles.cos_theta.count * angles.phi.count : 1); k++) {
+        double measure = team->values.output(RILLE_MEASURE);
+        if (has_rule) {
             const rille_rule_node theta = job->nodes[angles.cos_theta.first + k / angles.phi.count],
                                   phi = job->nodes[angles.phi.first + k % angles.phi.count];
-            team->values.v2 = real(theta.node), team->values.v3 = real(phi.node);
-            team->values.run<RILLE_PER_ANGLE>(job->words, team->item);
+            if (!known_adapts_theta) team->values.v2 = real(theta.node);
+            if (!known_adapts_phi) team->values.v3 = real(phi.node);
             measure *= theta.weight * phi.weight;
         }
-        add_frequencies(team, modes, measure * radial.weight, measure * radial.check, sums);
+        team->values.run<RILLE_PER_ANGLE>(job->words, team->item);
+        add_frequencies(team, modes, measure * lane.weight, measure * lane.check, sums);
     }
 }
 
@@ -137,26 +140,9 @@ RILLE_ELEMENT double add_warps(const rille_team *team, double sum, double own) {
     return sum;
 }
 
-// A tile has a node for each lane.
-RILLE_ELEMENT void add_tile(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
-                            const rille_stretch *frequencies, rille_loop_sums *sums) {
-    share_frequencies(team, frequencies, 0, frequencies->count);
-    add_angles(team, go_to_radius(team, radial, this_lane()), angles, {0, frequencies->count},
-               sums);
-    // One rolled loop for all sums: add_lanes would be unrolled for each, at every compilation.
-#pragma unroll 1
-    for (int apart = lanes / 2; apart > 0; apart /= 2) {
-        const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
-        RILLE_EACH_COMPONENT(c, team->job) {
-            add(sums[c].value), add(sums[c].radial_check), add(sums[c].error);
-            add(sums[c].size), add(sums[c].size_check);
-        }
-    }
-}
-
 // A warp's task is a radial node for each lane, with half of the shared frequencies.
-RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, rille_angle_rule angles,
-                             int count, rille_loop_sums *sums) {
+RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, int count,
+                             rille_loop_sums *sums) {
     const int warps = team->is_block ? BLOCK_WARPS : 1, own = team->is_block ? this_warp() : 0;
     rille_rule_node node = {};
 #pragma unroll 1
@@ -165,24 +151,74 @@ RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, rill
         const int k = (first + own) / 2 * lanes + this_lane(), half = (first + own) % 2;
         if (k < radial->count) {
             if (team->is_block || half == 0) node = go_to_radius(team, radial, k);
-            add_angles(team, node, angles, {half * count / 2, (half + 1) * count / 2}, part);
+            add_angles(team, node, {half * count / 2, (half + 1) * count / 2}, part);
         }
         RILLE_EACH_COMPONENT(c, team->job)
         sums[c].value = add_warps(team, sums[c].value, add_lanes(part[c].value));
     }
 }
 
-RILLE_ELEMENT void rille_team_evaluate(rille_team *team, const rille_stretch *radial,
-                                       rille_angle_rule angles, const rille_stretch *frequencies,
-                                       rille_loop_sums *sums) {
+RILLE_ELEMENT void rille_team_sum_rule(rille_team *team, const rille_stretch *radial,
+                                       const rille_stretch *frequencies, rille_loop_sums *sums) {
     RILLE_EACH_COMPONENT(c, team->job) sums[c] = {};
-    if constexpr (IS_ADAPTIVE) return add_tile(team, radial, angles, frequencies, sums);
 #pragma unroll 1
     for (int first = 0; first < frequencies->count; first += most_shared) {
         const int count = min(most_shared, frequencies->count - first);
         share_frequencies(team, frequencies, first, count);
-        add_tasks(team, radial, angles, count, sums);
+        add_tasks(team, radial, count, sums);
     }
+}
+
+#define RILLE_HELD 1
+#define RILLE_OWN(lane) 0
+#define RILLE_EACH_LANE(lane) if (const int lane = this_lane(); true)
+#define RILLE_ROLLED _Pragma("unroll 1")
+
+RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *nodes,
+                                       const rille_stretch *frequencies, rille_loop_sums *sums) {
+    share_frequencies(team, frequencies, 0, frequencies->count);
+    team->values.run<RILLE_PER_RADIUS>(team->job->words, team->item);
+    add_angles(team, *nodes, {0, frequencies->count}, sums);
+    // One rolled loop for all sums: add_lanes would be unrolled for each, at every compilation.
+#pragma unroll 1
+    for (int apart = lanes / 2; apart > 0; apart /= 2) {
+        const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
+        RILLE_EACH_COMPONENT(c, team->job) {
+            add(sums[c].value), add(sums[c].value_check), add(sums[c].frequency_gap);
+            add(sums[c].size), add(sums[c].size_check);
+        }
+    }
+}
+
+// The stage's first members are its coordinates.
+RILLE_ELEMENT void rille_team_aim(rille_team *team, int set, int, const double *at) {
+    stage &s = team->values;
+    const auto aim = [at](real &q, real &q0, real &cos_theta, real &phi) {
+        q = real(at[0]), q0 = real(at[1]), cos_theta = real(at[2]), phi = real(at[3]);
+    };
+    if (set == RILLE_TO_SUM) aim(s.v0, s.v1, s.v2, s.v3);
+    if (set == RILLE_TO_LOOK) aim(s.v4, s.v5, s.v6, s.v7);
+    if (set == RILLE_TO_SURVEY) aim(s.v8, s.v9, s.v10, s.v11);
+}
+
+RILLE_ELEMENT void rille_team_look(rille_team *team, int set) {
+    if (set == RILLE_TO_LOOK) team->values.run<RILLE_PER_LOOK>(team->job->words, team->item);
+    if (set == RILLE_TO_SURVEY) team->values.run<RILLE_PER_SURVEY>(team->job->words, team->item);
+}
+
+RILLE_ELEMENT double rille_team_output(const rille_team *team, int output, int) {
+    return team->values.output(output);
+}
+RILLE_ELEMENT double rille_team_read(const double *held, int lane) {
+    return __shfl_sync(~0u, *held, lane);
+}
+RILLE_ELEMENT double rille_team_add(double x) { return add_lanes(x); }
+RILLE_ELEMENT bool rille_team_is_any(bool is) { return __any_sync(~0u, is); }
+
+RILLE_ELEMENT double rille_team_least(double x) {
+#pragma unroll 1
+    for (int apart = lanes / 2; apart > 0; apart /= 2) x = fmin(x, __shfl_xor_sync(~0u, x, apart));
+    return x;
 }
 
 #include "thermal/integral.h"
@@ -192,7 +228,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
     __shared__ frequency shared[BLOCK_WARPS][most_shared];
     rille_team team;
     team.job = &job;
-    team.is_block = !IS_ADAPTIVE && job.has_block_each;
+    team.is_block = !known_is_adaptive && job.has_block_each;
     team.item = job.first_item +
                 (team.is_block ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + this_warp());
     team.shared = shared[this_warp()];

@@ -170,7 +170,7 @@ rille_status rille_table_add_matsubara(rille_rule_table *table, const rille_mats
     rille_rule_node *nodes = table->nodes + place->first;
     if (has_zero) *nodes = (rille_rule_node){0, opts->temperature / 2};
     if (count > 0) RILLE_TRY(fetch_rule(opts, nodes + has_zero, count, err));
-    for (int k = 0; k < place->count; k++) nodes[k].weight *= 2 * RILLE_PI;
+    for (int k = 0; k < place->count; k++) nodes[k].check = nodes[k].weight *= 2 * RILLE_PI;
     return RILLE_OK;
 }
 

@@ -36,7 +36,8 @@ enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400, BLOCKS_ON_PROCESSOR = 256 };
 static rille_status choose_rule(rille_request *self, known_rule *recent, double k,
                                 double temperature, rille_rule_choice *choice, rille_error *err) {
     known_rule own;
-    if (!(k > 0 && temperature >= 0 && isfinite(k + temperature))) return RILLE_OK;
+    if (!(rille_is_usable_scale(&self->job, k) && temperature >= 0 && isfinite(k + temperature)))
+        return RILLE_OK;
     choice->scale = rille_choose_matsubara(&self->loop->opts, k, temperature, &own.opts);
     const double key[] = {own.opts.temperature, own.opts.low, own.opts.high};
     known_rule *entry = &recent[rille_hash(RILLE_HASH_START, key, sizeof key) % RECENT_RULES];
@@ -71,7 +72,7 @@ static rille_status prepare(rille_request *self, const rille_operand *operands, 
     const rille_integrator *loop = self->loop;
     const rille_rule_kind rule = loop->opts.rule;
     const int rows =
-        rule == RILLE_ADAPTIVE_RULE ? 3 * loop->job.components + 2 : loop->job.components + 1;
+        loop->job.is_adaptive ? 3 * loop->job.components + 2 : loop->job.components + 1;
     self->job = loop->job;
     RILLE_TRY(rille_batch_open(&self->batch, loop->arena.context, &loop->signature, operands, rows,
                                copies, self->job.words, err));

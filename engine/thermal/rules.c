@@ -2,7 +2,7 @@
 #include "thermal/rules.h"
 #include <stdlib.h>
 
-enum { RADIAL_NODES = 64, FREQUENCIES = 32, THETA_NODES = 24, PHI_NODES = 16 };
+enum { FREQUENCIES = 32 };
 #define WINDOW 100.0 /* with none given, it reaches this far from k either way */
 
 void rille_table_clear(rille_rule_table *table) { free(table->nodes); }
@@ -36,32 +36,26 @@ static rille_status add_circle(rille_rule_table *table, int count, rille_rule_pl
     return RILLE_OK;
 }
 
-static rille_status add_angles(rille_rule_table *table, const rille_loop_opts *opts, int thetas,
-                               int phis, rille_angle_rule *rule, rille_error *err) {
+/* An angle that is refined, or that the integrand lacks, takes one node here. */
+static rille_status add_angles(rille_rule_table *table, const rille_loop_opts *opts,
+                               rille_loop_job *job, rille_error *err) {
     const double space = opts->dimension - 1;
-    RILLE_TRY(opts->angles == 0 ? add_circle(table, 1, &rule->cos_theta, err)
-                                : add_cosines(table, space, thetas, &rule->cos_theta, err));
-    if (opts->angles < 2 || space == 3)
-        return add_circle(table, opts->angles < 2 ? 1 : phis, &rule->phi, err);
-    RILLE_TRY(add_cosines(table, space - 1, phis, &rule->phi, err));
-    for (rille_rule_node *node = table->nodes + rule->phi.first; node < table->nodes + table->count;
-         node++)
+    const bool has_phi_rule = opts->angles == 2 && !job->adapts_phi;
+    RILLE_TRY(opts->angles == 0 || job->adapts_theta
+                  ? add_circle(table, 1, &job->angles.cos_theta, err)
+                  : add_cosines(table, space, opts->theta_nodes, &job->angles.cos_theta, err));
+    if (!has_phi_rule || space == 3)
+        return add_circle(table, has_phi_rule ? opts->phi_nodes : 1, &job->angles.phi, err);
+    RILLE_TRY(add_cosines(table, space - 1, opts->phi_nodes, &job->angles.phi, err));
+    for (rille_rule_node *node = table->nodes + job->angles.phi.first;
+         node < table->nodes + table->count; node++)
         node->node = acos(node->node);
     return RILLE_OK;
 }
 
-static rille_status fill_adaptive(rille_rule_table *table, const rille_loop_opts *opts,
-                                  rille_loop_job *job, rille_error *err) {
-    RILLE_TRY(rille_table_add_tiles(table, opts->is_fermionic, err));
-    job->angle_levels = opts->angles > 0 ? RILLE_ANGLE_LEVELS : 1;
-    /* Two even rules would agree on any step near the equator, so the parity alternates. A whole
-     * circle needs twice the nodes, and odd counts keep two levels from aliasing alike. */
-    static const int counts[RILLE_ANGLE_LEVELS] = {6, 9, 14, 21, 30, 45, 66, 99, 148};
-    for (int level = 0; level < job->angle_levels; level++)
-        RILLE_TRY(add_angles(table, opts, counts[level],
-                             opts->dimension == 4 ? 2 * counts[level] + 1 : counts[level],
-                             &job->angles[level], err));
-    return RILLE_OK;
+static rille_polar_weight polar_weight(double power) {
+    return (rille_polar_weight){tgamma(power / 2 + 1) / (sqrt(RILLE_PI) * tgamma((power + 1) / 2)),
+                                power, 1 / (1 + fmin(power, 0))};
 }
 
 static int or_else(int given, int otherwise) { return given > 0 ? given : otherwise; }
@@ -100,11 +94,14 @@ double rille_choose_matsubara(const rille_loop_opts *opts, double k, double temp
 rille_status rille_table_fill(rille_rule_table *table, const rille_loop_opts *opts,
                               rille_loop_job *job, rille_error *err) {
     rille_matsubara_opts own;
-    if (opts->rule == RILLE_ADAPTIVE_RULE) return fill_adaptive(table, opts, job, err);
-    RILLE_TRY(rille_table_add(table, or_else(opts->radial, RADIAL_NODES), &job->radial, err));
-    RILLE_TRY(rille_block_rule(INFINITY, job->radial.count, table->nodes + job->radial.first, err));
-    RILLE_TRY(add_angles(table, opts, or_else(opts->theta_nodes, THETA_NODES),
-                         or_else(opts->phi_nodes, PHI_NODES), job->angles, err));
+    if (job->is_adaptive) RILLE_TRY(rille_table_add_tiles(table, opts->is_fermionic, err));
+    RILLE_TRY(rille_table_add(table, opts->radial, &job->radial, err));
+    rille_rule_node *radial = table->nodes + job->radial.first;
+    if (opts->radial > 0) RILLE_TRY(rille_block_rule(INFINITY, opts->radial, radial, err));
+    for (int k = 0; k < opts->radial; k++) radial[k].check = radial[k].weight;
+    RILLE_TRY(add_angles(table, opts, job, err));
+    if (job->adapts_theta) job->polar[0] = polar_weight(opts->dimension - 3);
+    if (job->adapts_phi) job->polar[1] = polar_weight(opts->dimension - 4);
     for (int is_warm = 0; is_warm < 2 && opts->rule == RILLE_GAUSS_RULE; is_warm++) {
         rille_choose_matsubara(opts, 1, is_warm, &own);
         if (!is_warm) own.count = (int)rille_smaller(own.count, RILLE_MOST_NODES / 2);

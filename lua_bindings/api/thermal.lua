@@ -4,9 +4,10 @@
 rille.thermal = {}
 
 --- A compiled integral. Call it with k, T and your parameters by name. Each may be an array, and they broadcast. It gives
---- the value and a record; several values come as a list, or by name if the integrand returns a table.
+--- the value and a record; several values come as a list, or by name if the integrand returns a table. `quiet = true` among
+--- the parameters silences that call's warning.
 ---
----     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2, x_extent = 1 })
 ---     loop { k = math.pi, T = 0, m2 = { 1, 4 } } --> { 0.5, 0.25 }
 ---@class rille.Integrator
 ---@overload fun(arguments: table): any, rille.ThermalInfo
@@ -19,7 +20,7 @@ local Future = {}
 --- The record of integrals or flows. Errors and sizes have the form of the values, and a fixed rule has none.
 ---@class rille.ThermalInfo
 ---@field converged boolean whether every item succeeded
----@field reason string "converged" or "fixed rule"; else "limit", "singular", "no minimum", "not finite" or "bad input"
+---@field reason string "converged" or "fixed rule"; else the gravest of any item
 ---@field message? string the first item that failed in that way, and why
 ---@field error? any the estimated error of each value
 ---@field absolute? any the same integral of the absolute value, to which the tolerance refers
@@ -28,42 +29,43 @@ local Future = {}
 ---@field curvature_errors? table likewise, by two names
 ---@field curvature_absolutes? table likewise
 ---@field nodes? any how many each item used
----@field seconds? number for a flow
+---@field seconds number how long the call took
 local ThermalInfo = {}
 
 ---@class rille.ThermalRuleChoice
 ---@field statistics? "boson"|"fermion" even or odd multiples of πT (default "boson")
----@field rule? "gauss"|"wide"|"finite" a fixed rule (default "wide" with a window, else "gauss"; for an integrator with no counts, none)
+---@field rule? "gauss"|"wide"|"finite" a fixed rule for the sum (default "wide" with a window, else "gauss"; none if an integrator has no count)
 ---@field frequencies? integer how many positive ones (default 32; a wide rule takes what its accuracy needs)
 ---@field window? number[] {low, high}, the energies that matter: the wide rule's range, and else a hint (default none)
 ---@field device? rille.Device where to compute (default that of any arrays, else `rille.use()`)
 
 ---@class rille.ThermalIntegratorOptions: rille.ThermalRuleChoice
 ---@field d? number of space-time, from 2 (default 4)
----@field x_extent? number the largest q² / k², which may be `math.huge` (default 1)
+---@field x_extent? number a cutoff: the largest q² / k² (default none: the integrand is followed until it has died out)
 ---@field angles? integer with 1 the integrand gets `p.cos_theta`, and with 2 also `p.phi` (default 0)
 ---@field constant? any added to the result: a number if there is one, a table like the integrand's, or a function(k, p) (default 0)
 ---@field breaks? any up to 8 places to split the radial range: a list of q² / k², or a function(k, p) that gives q's (default none)
 ---@field parameters? table values for any that a call leaves out (default none)
 ---@field tolerance? number relative to the absolute integral (default 1e-10, or 1e-4 in float32)
----@field max_nodes? number after so many, an item is refined no further (default 3e7, or 3e8 with angles)
----@field radial? integer fixes the rule: the nodes in each radial piece (default 64 if the rule is fixed)
----@field theta_nodes? integer likewise (default 24)
----@field phi_nodes? integer likewise (default 16)
+---@field max_nodes? number after so many, an item is refined no further (default 3e7, or 1e9 with angles)
+---@field radial? integer fixes the radial rule: the nodes in each piece (default none)
+---@field theta_nodes? integer likewise for theta (default none)
+---@field phi_nodes? integer likewise for phi (default none)
 ---@field dtype? "float64"|"float32" of the integrand's arithmetic (default "float64")
+---@field quiet? boolean do not warn when an item fails (default false)
 
 --- Makes an integrator of a Lua function, which is traced as for `rille.fuse`.
 ---
----     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + q ^ 2) end)
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + q ^ 2) end, { x_extent = 1 })
 ---     8 * math.pi ^ 2 * loop { k = 1, T = 0 } --> 1
 ---@param integrand function of q, q0, k and the table of parameters, which has T too
 ---@param opts? rille.ThermalIntegratorOptions
 ---@return rille.Integrator loop
 function rille.thermal.integrator(integrand, opts) end
 
---- The value and its first derivatives by any parameters, k and T among them. They are automatic, and taken under the integral.
+--- The value and its first derivatives by any parameters, k and T among them. They have the terms of steps and Fermi surfaces.
 ---
----     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2, x_extent = 1 })
 ---     select(2, loop:gradient({ k = math.pi, T = 0, m2 = 1 }, "m2")).m2 --> -0.25
 ---@param arguments table as for a call
 ---@param names string|string[]
@@ -74,7 +76,7 @@ function Integrator:gradient(arguments, names) end
 
 --- The same with the second derivatives.
 ---
----     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2 })
+---     local loop = rille.thermal.integrator(function(q, q0, k, p) return 1 / (q0 ^ 2 + p.m2) end, { d = 2, x_extent = 1 })
 ---     select(3, loop:hessian({ k = math.pi, T = 0, m2 = 1 }, { "m2", "k" })).m2.m2 --> 0.375
 ---@param arguments table
 ---@param names string|string[]
@@ -86,7 +88,7 @@ function Integrator:hessian(arguments, names) end
 
 --- Starts a call and returns at once. The arguments may then be changed.
 ---
----     local loop = rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end, { d = 2 })
+---     local loop = rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end, { d = 2, x_extent = 1 })
 ---     local future = loop:request { k = math.pi, T = 0 }
 ---     future:get() --> 0.5
 ---@param arguments table
@@ -101,19 +103,19 @@ function Integrator:free() end
 
 --- Waits, and gives what the call itself would have, bit for bit.
 ---
----     rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):get()
+---     rille.thermal.integrator(function(q, q0) return rille.exp(-q) / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):get()
 ---@return any ... the value, any slopes, and the record
 function Future:get() end
 
 --- Whether `get` would return without waiting.
 ---
----     print(rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):ready())
+---     print(rille.thermal.integrator(function(q, q0) return rille.exp(-q) / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):ready())
 ---@return boolean ready
 function Future:ready() end
 
 --- Which items succeeded.
 ---
----     local _, info = rille.thermal.integrator(function(q, q0) return 1 / (q0 ^ 2 + 1) end) { k = 1, T = { 1, -1 } }
+---     local _, info = rille.thermal.integrator(function(q, q0) return rille.exp(-q) / (q0 ^ 2 + 1) end) { k = 1, T = { 1, -1 } }
 ---     info:met() --> { true, false }
 ---@return any mask
 function ThermalInfo:met() end
@@ -164,7 +166,7 @@ function rille.thermal.regulator(name, opts) end
 ---@return any rate
 function Regulator:fermionic(q, k) end
 
---- coth(E / 2T). It and its derivatives are sound at T = 0.
+--- coth(E / 2T). It and its derivatives never overflow, down to T = 0.
 ---
 ---     rille.thermal.coth(1, 0) --> 1
 ---@param energy any

@@ -76,10 +76,11 @@
 ---@field traced fun(trace: userdata, value: any, dtype?: string): any
 ---@field cast fun(traced: any, dtype: string): any
 ---@field variable fun(traced: any): any
----@field depends fun(value: any, source: any): boolean
 ---@field derivative fun(value: any, variable: any): any
 ---@field take_up fun(trace: userdata, ...): integer
----@field fingerprint fun(trace: userdata): integer
+---@field call_reading fun(notes: rille.TracingNotes, f: function, ...: any): ...
+---@field code_of fun(f: function): function
+---@field snapshot_holds fun(facts: any[], length: integer): boolean
 ---@field evaluate fun(trace: userdata, values: any[], targets?: rille.Array[]): ...
 ---@field reduce fun(a: rille.Array, name: string, axes: integer[], ...): any
 ---@field cumsum fun(a: rille.Array, axis: integer): rille.Array
@@ -137,8 +138,8 @@
 ---@field apply_gains fun(vis: table, gains: table, correct: boolean, with_weight?: boolean): ...
 ---@field tec_phase number
 ---@field check_integrator fun(options: table, dtype: string)
----@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[]
----@field is_complex fun(value: any): boolean?
+---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[], boolean
+---@field operand_kind fun(value: any): string?
 ---@field integrate fun(integrator: userdata, operands: any[]): any[], string?, string?
 ---@field request fun(integrator: userdata, operands: any[]): userdata
 ---@field request_is_ready fun(request: userdata): boolean

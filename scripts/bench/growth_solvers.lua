@@ -101,7 +101,8 @@ end
 
 add("thermal.integrals", function(scale)
   local loop = rille.thermal.integrator(
-    function(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end
+    function(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end,
+    { x_extent = 1 }
   )
   return loop, { k = 1, T = 0.1, m2 = rille.linspace(0.1, 1, 4096 * scale) }
 end)

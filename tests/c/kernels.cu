@@ -57,7 +57,7 @@ static rille_node variable(rille_graph *graph, rille_dtype dtype) {
     return rille_graph_variable(graph, rille_graph_cast(graph, number, dtype));
 }
 
-static void compile_thermal(rille_dtype dtype, rille_rule_kind rule) {
+static void compile_thermal(rille_dtype dtype, rille_loop_opts opts) {
     RILLE_OWNED rille_array *table = nullptr;
     RILLE_SCRATCH char *loop_source = nullptr, *flow_source = nullptr;
     rille_context *host;
@@ -73,10 +73,12 @@ static void compile_thermal(rille_dtype dtype, rille_rule_kind rule) {
         const rille_node operands[] = {value, in[k] = variable(graph, dtype)};
         value = rille_graph_apply(graph, k % 2 ? RILLE_OP_divide : RILLE_OP_hypot, operands);
     }
-    rille_loop_opts opts = rille_loop_defaults();
-    opts.rule = rule, opts.angles = 2, opts.tolerance = 1e-4;
-    const rille_integrand integrand = {graph,  in[0],  in[1],  in[2],
-                                       in[3],  2,      1,      rule == RILLE_ADAPTIVE_RULE,
+    for (const int operation : {RILLE_OP_maximum, RILLE_OP_tanh}) {
+        const rille_node operands[] = {value, in[5]};
+        value = rille_graph_apply(graph, operation, operands);
+    }
+    opts.angles = 2, opts.tolerance = 1e-4;
+    const rille_integrand integrand = {graph,  in[0],  in[1],  in[2], in[3], 2, 1, opts.radial == 0,
                                        in + 4, &value, in + 4, in + 5};
     expect(rille_integrator_create(&integrand, &opts, host, &integrator, &err) == RILLE_OK &&
                rille_integrator_source(integrator, &loop_source, &err) == RILLE_OK &&
@@ -136,8 +138,13 @@ int main() {
         compile(rille_dtype(dtype), false,
                 {1, 1, odd, true, RILLE_OP_add, RILLE_COMPLEX64, !odd, uint8_t(odd ? 8 : 0)});
     }
-    compile_thermal(RILLE_FLOAT64, RILLE_GAUSS_RULE);
-    compile_thermal(RILLE_FLOAT32, RILLE_ADAPTIVE_RULE);
+    rille_loop_opts fixed = rille_loop_defaults(), polar = fixed;
+    fixed.x_extent = 1, fixed.rule = RILLE_GAUSS_RULE,
+    fixed.radial = fixed.theta_nodes = fixed.phi_nodes = 8;
+    polar.dimension = 5, polar.rule = RILLE_WIDE_RULE, polar.theta_nodes = 8;
+    compile_thermal(RILLE_FLOAT64, fixed);
+    compile_thermal(RILLE_FLOAT64, polar);
+    compile_thermal(RILLE_FLOAT32, rille_loop_defaults());
     compile_cell_fft({180, 180, 60, false});
     compile_cell_fft({26, 385, 13, true});
     std::filesystem::remove_all(folder);

@@ -70,34 +70,12 @@ on_each_device("fuse", function()
     expect.failure("outside", f, rille.array { 4 })
   end)
 
-  it("points a branch on a traced value to where", function()
-    for _, f in ipairs {
-      function(x) return x < 0 and -x or x end,
-      function(x) return math.max(x, 0) end,
-      function(x) return x == 0 and 1 or rille.sin(x) / x end,
-      function(x) return x ~= 1 and x or 5 end,
-      function(x) return rille.lt(x, 100) and x or 100 end,
-      function(x) return x == 2 * x and 0 or x end,
-    } do
-      expect.failure("rille.where", rille.fuse(f), rille.ones(2))
-      expect.failure("rille.where", rille.grad(f), 0.25)
-    end
-  end)
+  it(
+    "names the function of Rille's that a math function stands for",
+    function() expect.failure("rille.sin for math.sin", rille.fuse(math.sin), rille.ones(2)) end
+  )
 
-  it("notices a branch that no sample point would take", function()
-    for _, f in ipairs {
-      function(x) return rille.gt(x, 0) & rille.lt(x, 1) and x or 0 * x end,
-      function(x) return rille.isfinite(x) and x or 0 end,
-      function(x) return rille.lt(x, 1e7) and x or 0 end,
-    } do
-      expect.failure("rille.where", rille.fuse(f), rille.ones(2))
-    end
-    expect.failure("rille.sin for math.sin", rille.fuse(math.sin), rille.ones(2))
-    local both = rille.fuse(function(x) return -x, rille.lt(x, 0) end)
-    expect.equal({ -1 }, rille.fuse(function(x) return (both(x)) end)(rille.ones(1)))
-  end)
-
-  it("does not take rounding or chance for a branch", function()
+  it("takes a function that does not repeat itself", function()
     local x = rille.array { 0.5 }
     expect.near(
       { math.sin(0.6 ^ 7) },

@@ -18,7 +18,10 @@ describe("options", function()
       read("amount", 0),
       read("number", math.huge),
     })
-    assert.same({ 1, 2, 1 << 62 }, { read("bytes", 0), read("bytes", 2.5), read("bytes", 1e300) })
+    assert.same(
+      { 1, 2, 1 << 62 },
+      { read("bytes", 0), read("bytes", 2.5), read("bytes", 1e300) }
+    )
     assert.is_false(read("wells|false", false))
     assert.is_true(read("float", nan) ~= nan)
   end)
@@ -100,7 +103,7 @@ on_each_device("arguments", function()
   end)
 
   it("of a request outlast its integrator", function()
-    local loop, at = rille.thermal.integrator(mode), { k = 1, T = 0 }
+    local loop, at = rille.thermal.integrator(mode, { x_extent = 1 }), { k = 1, T = 0 }
     local future = loop:request(at)
     loop:free()
     expect.relative(1 / (12 * math.pi ^ 2), future:get(), 1e-9)

@@ -72,12 +72,12 @@ local long_calls = {
     return rille.sparse.solve, a, b, { preconditioner = "none", max_iterations = 1e9 }
   end,
   ["thermal integrals"] = function()
-    return rille.thermal.integrator(tadpole, { angles = 2 }),
+    return rille.thermal.integrator(tadpole, { angles = 2, x_extent = 1 }),
       { k = 1, T = 0.01, m2 = rille.linspace(1, 2, 1e6) }
   end,
   ["a wait for a request"] = function()
     local arguments = { k = 1, T = 0.01, m2 = rille.linspace(1, 2, 4e6) }
-    local loop = rille.thermal.integrator(tadpole)
+    local loop = rille.thermal.integrator(tadpole, { x_extent = 1 })
     return function() return loop:request(arguments):get() end
   end,
   ["flows"] = function() return rille.thermal.quark_meson, { T = rille.linspace(0, 0.2, 2e4) } end,

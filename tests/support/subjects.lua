@@ -48,7 +48,8 @@ local operators = {
     "__call",
     function()
       local function mode(_, q0, _, p) return 1 / (q0 ^ 2 + p.m2) end
-      return rille.thermal.integrator(mode, { max_nodes = 1e4 }), { k = 1, T = 1, m2 = { 1, 2 } }
+      return rille.thermal.integrator(mode, { x_extent = 1, max_nodes = 1e4 }),
+        { k = 1, T = 1, m2 = { 1, 2 } }
     end,
   },
 }

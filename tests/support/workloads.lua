@@ -144,11 +144,14 @@ local function tadpole(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m2) end
 
 add("a thermal integral", function()
   local arguments = { k = 1, T = 0.1, m2 = rille.array { 1, 2 } }
-  return function() return (rille.thermal.integrator(tadpole, { tolerance = 1e-4 })(arguments)) end
+  local function edged(q, q0, k, p) return rille.maximum(p.m2 - q, 0) * tadpole(q, q0, k, p) end
+  return function()
+    return (rille.thermal.integrator(edged, { tolerance = 1e-4 }):hessian(arguments, "m2"))
+  end
 end)
 
 add("a kept integrator's request", function()
-  local loop = rille.thermal.integrator(tadpole, { radial = 8, frequencies = 4 })
+  local loop = rille.thermal.integrator(tadpole, { x_extent = 1, radial = 8, frequencies = 4 })
   local arguments = { k = 1, T = 0.1, m2 = rille.array { 1, 2 } }
   return function() return select(2, loop:request(arguments, "m2"):get()).m2 end
 end)

@@ -4,9 +4,7 @@ local rille = require "rille"
 
 local thermal, pi, relative = rille.thermal, math.pi, expect.relative
 
-local function measure(d)
-  return ({ [2] = 1 / pi, [3] = 1 / (2 * pi), [4] = 1 / (2 * pi ^ 2) })[d]
-end
+local function measure(d) return 1 / ({ [2] = pi, [3] = 2 * pi, [4] = 2 * pi ^ 2 })[d] end
 
 --- The sum of 1 / ((q0 + i mu)^2 + E^2).
 local function mode_sum(energy, temperature, mu, statistics)
@@ -103,7 +101,7 @@ on_each_device("an integrator", function(device)
         lone = 1 / (rille.i * q0 - 1),
       }
     end
-    local loop = thermal.integrator(several, { d = 2, constant = { even = 5 } })
+    local loop = thermal.integrator(several, { d = 2, x_extent = 1, constant = { even = 5 } })
     local values, info = loop { k = pi, T = 0.4, mu = 0.3 }
     local sum = mode_sum(1, 0.4, 0.3)
     local slope = rille.grad(function(mu) return mode_sum(1, 0.4, mu) end)(0.3)
@@ -113,7 +111,7 @@ on_each_device("an integrator", function(device)
       1e-10
     )
     assert.is_number(info.error.odd)
-    local complex = thermal.integrator(mode, { d = 2 }) {
+    local complex = thermal.integrator(mode, { d = 2, x_extent = 1 }) {
       k = pi,
       T = 0.4,
       mu = 0,
@@ -130,8 +128,13 @@ on_each_device("an integrator", function(device)
           2 * p.cos_theta ^ 2 * y2 / (q0 ^ 2 + 1),
           2 / (q0 ^ 2 + 1)
       end
-      for _, opts in ipairs { {}, { radial = 3, theta_nodes = 3, phi_nodes = 5 } } do
-        opts.d, opts.angles = d, 2
+      for _, opts in ipairs {
+        {},
+        { theta_nodes = 3 },
+        { phi_nodes = 5 },
+        { radial = 3, frequencies = 8, theta_nodes = 3, phi_nodes = 5 },
+      } do
+        opts.d, opts.angles, opts.x_extent = d, 2, 1
         local values = thermal.integrator(moments, opts) { k = 1, T = 0.5 }
         expect.near(
           { 1 / (d - 1), d > 2 and 1 / ((d - 1) * (d + 1)) or 0 },
@@ -149,9 +152,11 @@ on_each_device("an integrator", function(device)
       for _, opts in ipairs {
         { radial = 1, frequencies = 131 },
         { radial = 67, rule = "wide" },
-        { radial = 2, window = { 0.5, 1 } },
+        { radial = 2, rule = "wide", window = { 0.5, 1 } },
+        { frequencies = 131 },
+        { radial = 33 },
       } do
-        opts.d, opts.statistics = 2, statistics
+        opts.d, opts.statistics, opts.x_extent = 2, statistics, 1
         local values, info =
           thermal.integrator(mode, opts) { k = 1, T = temperature, E = 0.8, mu = 0 }
         relative(expected, values, 1e-10)
@@ -161,14 +166,18 @@ on_each_device("an integrator", function(device)
     local function inverse_square(_, q0) return 1 / q0 ^ 2 end
     relative(
       1 / (4 * pi),
-      thermal.integrator(inverse_square, { d = 2, statistics = "fermion", frequencies = 1 }) {
+      thermal.integrator(
+        inverse_square,
+        { d = 2, x_extent = 1, statistics = "fermion", frequencies = 1 }
+      ) {
         k = 1,
         T = 1,
       },
       1e-14
     )
     local function square(_, q0) return q0 ^ 2 end
-    local finite = thermal.integrator(square, { d = 2, rule = "finite", frequencies = 2 })
+    local finite =
+      thermal.integrator(square, { d = 2, x_extent = 1, rule = "finite", frequencies = 2 })
     expect.near(
       { 1 / 3 / pi ^ 2, 2 * 0.01 * (0.02 * pi) ^ 2 * 1240 / pi, 0 },
       finite { k = 1, T = { 0, 0.01, 5 } },
@@ -177,7 +186,7 @@ on_each_device("an integrator", function(device)
   end)
 
   it("works in single precision", function()
-    local values, info = thermal.integrator(mode, { d = 2, dtype = "float32" }) {
+    local values, info = thermal.integrator(mode, { d = 2, x_extent = 1, dtype = "float32" }) {
       k = pi,
       T = { 0, 0.1 },
       E = 0.5,
@@ -190,7 +199,7 @@ on_each_device("an integrator", function(device)
   it("looks values up in tables, as they are at each call", function()
     local momenta, dressing = rille.array { 0, 0.5, 1 }, rille.array { 1, 3, 1 }
     local function dressed(q, q0) return rille.interp(q, momenta, dressing) * 2 / (q0 ^ 2 + 1) end
-    local loop = thermal.integrator(dressed, { d = 2, breaks = { 0.25 } })
+    local loop = thermal.integrator(dressed, { d = 2, x_extent = 1, breaks = { 0.25 } })
     local before = loop:request { k = 1, T = 0 }
     dressing[2] = 5
     relative(3 / pi, loop { k = 1, T = 0 }, 1e-12)
@@ -207,7 +216,10 @@ on_each_device("an integrator", function(device)
       end
       return (p.doubled and 2 or 1) * scale * extra() * sum
     end
-    local loop = thermal.integrator(f, { d = 2, parameters = { doubled = false, k = pi, T = 0 } })
+    local loop = thermal.integrator(
+      f,
+      { d = 2, x_extent = 1, parameters = { doubled = false, k = pi, T = 0 } }
+    )
     local seen = { (loop {}) }
     for _, change in ipairs {
       function() scale = 2 end,
@@ -223,6 +235,7 @@ on_each_device("an integrator", function(device)
 
   it("gives each item, and each request, the bits of a lone call", function()
     for _, opts in ipairs { {}, { frequencies = 20 }, { radial = 70, frequencies = 67 } } do
+      opts.x_extent = 1
       local loop = thermal.integrator(massive, opts)
       local masses, temperatures = rille.linspace(0.1, 2, 700), rille.array { { 0.01 }, { 1 } }
       local values = loop { k = 1, T = temperatures, m2 = masses }
@@ -250,7 +263,8 @@ on_each_device("an integrator", function(device)
 
   it("names a bad item and its node, and spoils no other", function()
     local function rooted(q, q0, _, p) return rille.sqrt(q - p.least) / (q0 ^ 2 + 1) end
-    for _, opts in ipairs { {}, { radial = 2 }, { rule = "wide" } } do
+    for _, opts in ipairs { {}, { radial = 2, frequencies = 8 }, { rule = "wide" } } do
+      opts.x_extent = 1
       local loop = thermal.integrator(rooted, opts)
       local values, info = loop { k = 1, T = 1, least = { -1, 0.5, -1 } }
       expect.equal({ true, false, true }, info:met())
@@ -277,7 +291,12 @@ on_each_device("an integrator", function(device)
     expect.failure("differ", loop, { k = { 1, 2 }, T = { 1, 2, 3 }, m2 = 1 })
     expect.failure("d must be", thermal.integrator, massive, { d = 1 })
     expect.failure("tolerance must be", thermal.integrator, massive, { tolerance = 1e-16 })
-    expect.failure("not both", thermal.integrator, massive, { tolerance = 1e-6, radial = 8 })
+    expect.failure(
+      "not both",
+      thermal.integrator,
+      massive,
+      { tolerance = 1e-6, radial = 8, frequencies = 8 }
+    )
     expect.failure("max_nodes must be", thermal.integrator, massive, { max_nodes = -5 })
     local pair = thermal.integrator(function(q) return q, q end, { constant = 5 })
     expect.failure("a constant for each", pair, { k = 1, T = 1 })
@@ -327,7 +346,7 @@ on_each_device("an integrator", function(device)
         * rille.concatenate { weights, weights }
       local loop = thermal.integrator(
         f,
-        { d = 2, angles = 1, radial = 1, frequencies = 3, statistics = "fermion" }
+        { d = 2, x_extent = 1, angles = 1, radial = 1, frequencies = 3, statistics = "fermion" }
       )
       expect.near(
         0,

@@ -5,7 +5,7 @@ local rille = require "rille"
 
 --- Expects `factor(x)` to be `value` at each x, as a factor of a propagator.
 local function expect_factor(value, dtype, xs, factor)
-  local opts = { dtype = dtype, radial = 16, frequencies = 16 }
+  local opts = { dtype = dtype, x_extent = 1, radial = 16, frequencies = 16 }
   local function integral(f)
     local function integrand(q, q0, _, p) return f(p.x) / (q0 ^ 2 + q ^ 2 + 1) end
     local loop <close> = rille.thermal.integrator(integrand, opts)
@@ -24,13 +24,20 @@ on_each_device("an integrand", function()
   }
 
   it("divides by a parameter near overflow, within its innermost loop", function()
-    local opts = { radial = 16, frequencies = 16 }
+    local opts = { x_extent = 1, radial = 16, frequencies = 16 }
     local loop <close> = rille.thermal.integrator(function(q, q0, _, p)
       local propagator = 1 / (q0 ^ 2 + q ^ 2 + 1)
       return p.x / (p.x + propagator) * propagator
     end, opts)
     local values = loop { k = 1, T = 0.1, x = rille.array { 1e30, 5e307, -1.7e308 } }
     expect.near({ 1, 1, 1 }, values / values[1], 1e-13)
+  end)
+
+  it("refuses a complex divisor whose square would overflow", function()
+    local function mode(_, q0, _, p) return 2 * p.E / ((q0 + rille.i) ^ 2 + p.E ^ 2) end
+    local loop <close> = rille.thermal.integrator(mode, { d = 2, x_extent = 1 })
+    expect.relative(1 / math.pi, loop { k = 1, T = 0, E = 1e15 }, 1e-10)
+    expect.failure("a complex divisor is above", loop, { k = 1, T = 0, E = 1e100 })
   end)
 
   for dtype, xs in pairs(ends) do
@@ -55,12 +62,18 @@ on_each_device("an integrand", function()
     it("divides by complex values whose squares are beyond " .. dtype, function()
       local inner = dtype == "float32" and { 87, 50, 0, -50, -87 } or { 708, 400, 0, -400, -708 }
       local function turned(x) return rille.exp(x + 0.5 * rille.i) end
-      expect_factor(math.cos(0.5), dtype, inner, function(x)
-        return rille.real(x:exp() / turned(x))
-      end)
-      expect_factor(0.5, dtype, inner, function(x)
-        return rille.real(x:exp() * (1 / (x:exp() + rille.i * x:exp())))
-      end)
+      expect_factor(
+        math.cos(0.5),
+        dtype,
+        inner,
+        function(x) return rille.real(x:exp() / turned(x)) end
+      )
+      expect_factor(
+        0.5,
+        dtype,
+        inner,
+        function(x) return rille.real(x:exp() * (1 / (x:exp() + rille.i * x:exp()))) end
+      )
     end)
   end
 end)

@@ -17,8 +17,7 @@ local function rows_of(name)
   return rows
 end
 
---- Each value is within 1e-10 of its absolute integral, and within its own estimate. That cannot
---- see the rounding of the parameters, which counts where a regulator cancels a mass to 1e-4.
+--- Each value is within 1e-10 of its absolute integral, and within its own estimate.
 local function judge(row, expected, value, error, absolute, info)
   local wrong = rille.abs(value - expected)
   local words = {}
@@ -33,7 +32,7 @@ local function judge(row, expected, value, error, absolute, info)
   )
   assert.is_true(info.converged, message)
   assert.is_true(wrong <= 1e-10 * absolute + 1e-15 * rille.abs(expected) + 1e-90, message)
-  assert.is_true(wrong <= error + 1e-90 or row.m2 == -0.9999 and row.regulator == "flat", message)
+  assert.is_true(wrong <= error + 1e-90, message)
 end
 
 local function integrator(f, row, opts)
@@ -66,7 +65,7 @@ on_each_device("loop integrals of the reference tables", function()
       return g, g ^ 2 / math.pi, g ^ 3 / math.pi ^ 2
     end
     for _, row in ipairs(rows_of "sums") do
-      local loop = thermal.integrator(powers, { d = 2, statistics = row.statistics })
+      local loop = thermal.integrator(powers, { d = 2, x_extent = 1, statistics = row.statistics })
       local sums, slopes, info = loop:gradient({ k = 1, T = row.T, mu = row.mu, E = row.E }, "mu")
       for n = 1, 3 do
         judge(row, row["S" .. n], sums[n], info.error[n], info.absolute[n], info)

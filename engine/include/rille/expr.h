@@ -59,8 +59,6 @@ RILLE_API rille_dtype rille_graph_dtype(const rille_graph *graph, rille_node nod
 RILLE_API rille_shape rille_graph_shape(const rille_graph *graph, rille_node node);
 /* Bit k is set if the node depends on the k-th distinct array given to the graph. */
 RILLE_API uint32_t rille_graph_dependencies(const rille_graph *graph, rille_node node);
-/* Equal for graphs that differ only in their numbers and in the contents of their arrays. */
-RILLE_API uint64_t rille_graph_fingerprint(const rille_graph *graph);
 
 /* Computes `count` nodes; those of one shape share one kernel. Where out[k] is NULL it receives a
  * new array. Otherwise the value is broadcast and converted into it, and it may overlap inputs. */

@@ -31,21 +31,42 @@ typedef struct {
 RILLE_API rille_status rille_matsubara_rule(const rille_matsubara_opts *opts, rille_array **out,
                                             rille_error *err);
 
+/* Each axis is refined to the tolerance, unless it is given a rule of its own. */
 typedef struct {
-    double dimension, x_extent; /* the latter may be infinite */
+    double dimension;
+    double x_extent; /* a cutoff in q^2 / k^2; with 0 or infinity, the integrand is followed until
+                        it has died out */
     bool is_fermionic;
     int angles;
-    rille_rule_kind rule;
-    double tolerance;  /* relative to the integral of the absolute value */
-    double most_nodes; /* that an adaptive item may use; 0 to choose */
-    double low, high;  /* a window of energies; `high` is 0 for none */
-    int radial, frequencies, theta_nodes, phi_nodes; /* of a fixed rule; 0 to choose */
+    rille_rule_kind rule;       /* of the frequencies */
+    double tolerance;           /* relative to the integral of the absolute value */
+    double most_nodes;          /* that an item may use; 0 to choose */
+    double low, high;           /* a window of energies; `high` is 0 for none */
+    int radial;                 /* the nodes of a fixed rule, or 0 */
+    int frequencies;            /* those of `rule`; 0 to choose */
+    int theta_nodes, phi_nodes; /* as `radial` */
 } rille_loop_opts;
-RILLE_API rille_loop_opts rille_loop_defaults(void); /* d = 4, x_extent = 1, bosons, to 1e-10 */
+RILLE_API rille_loop_opts rille_loop_defaults(void); /* d = 4, no cutoff, bosons, to 1e-10 */
 
 RILLE_API rille_status rille_loop_check(const rille_loop_opts *opts, rille_dtype real,
                                         rille_error *err);
 
+/* An integrator finds narrow features from the form of the graph. A *profile* spares it the inside
+ * of a known function, whose clamps would look like edges: `value` is a function of `argument`
+ * alone. */
+typedef enum {
+    RILLE_PROFILE_PEAK, /* smooth, and changing mostly where the argument is within about 8 of 0 */
+    RILLE_PROFILE_STEP, /* the same, but a step if the argument is infinitely steep */
+    RILLE_PROFILE_TABLE /* continuous, with a kink wherever the argument is whole */
+} rille_profile_kind;
+
+typedef struct {
+    rille_profile_kind kind;
+    rille_node value, argument;
+} rille_profile;
+
+/* The outputs are the values; then their derivatives by each of `by`; then, to second order, those
+ * by each pair a <= b of them. */
 typedef struct {
     rille_graph *graph;
     rille_node q, q0, cos_theta, phi; /* of one real type, which sets the precision */
@@ -54,6 +75,12 @@ typedef struct {
     const rille_node *values;
     const rille_node *constants,
         *breaks; /* these depend on the parameters alone; breaks are in q */
+    int profile_count;
+    const rille_profile *profiles;
+    double x_extent; /* where its regulators end, or 0 */
+    int order, by_count;
+    const int *by;            /* places among the parameters */
+    const char *const *names; /* of those, for messages; may be NULL */
 } rille_integrand;
 
 typedef struct rille_integrator rille_integrator;
@@ -63,13 +90,16 @@ RILLE_API rille_status rille_integrator_create(const rille_integrand *integrand,
                                                const rille_loop_opts *opts, rille_context *context,
                                                rille_integrator **out, rille_error *err);
 RILLE_API void rille_integrator_release(rille_integrator *integrator);
+/* Whether any axis has a fixed rule, whose error is unknown. */
+RILLE_API bool rille_integrator_is_fixed(const rille_integrator *integrator);
+RILLE_API int rille_integrator_outputs(const rille_integrator *integrator);
 /* Not if its imaginary parts at q0 and -q0 cancel by their form. */
 RILLE_API bool rille_integrator_is_complex(const rille_integrator *integrator, int output);
 
 /* The table is float64 [row][the parameters' common shape], on the device of those that are arrays,
  * else on the CPU. A *component* is a real output, or one part of a complex one. The rows are each
- * component's value; 0 where the item succeeded; and for the adaptive rule each component's error,
- * each one's absolute integral, and the number of nodes. Release the table. */
+ * component's value; 0 where the item succeeded; and if no axis has a fixed rule, each component's
+ * error, each one's absolute integral, and the number of nodes. Release the table. */
 typedef struct {
     rille_array *table;
     rille_stop reason; /* the gravest of any item */

@@ -10,15 +10,14 @@ local fuse = {}
 
 ---@class rille.fuse.Fused: rille.Fused
 ---@field body function
----@field checked table<integer, boolean> the graphs that have passed the check for branches
----@field original? function for a derivative, the user's function that it stems from
+---@field original? rille.fuse.Fused of a derivative, where a snapshot finds what that reaches
 local Fused = {}
 
 --- The results of a fused function within another, which may ignore some of several.
 ---@param ... any
 ---@return any ...
 local function pass_on(...)
-  if tracing.current and select("#", ...) > 1 then core.take_up(tracing.current, ...) end
+  if tracing.current and select("#", ...) > 1 then core.take_up(tracing.current.trace, ...) end
   return ...
 end
 
@@ -29,7 +28,7 @@ local function call(self, ...)
   if tracing.current then return pass_on(self.body(...)) end
   local trace <close> = core.trace()
   local arguments, any_array = table.pack(...), false
-  local results = tracing.record_checked(self, trace, arguments)
+  local results = tracing.record(self.body, trace, arguments)
   tracing.evaluate(trace, results)
   for k = 1, arguments.n do
     any_array = any_array or check.is_array(arguments[k])
@@ -50,7 +49,7 @@ function Fused:into(out, ...)
   if tracing.current then check.fail "it cannot be called inside another fused function" end
   local targets = core.kind(out) == "table" and out or { out }
   local trace <close> = core.trace()
-  local results = tracing.record_checked(self, trace, table.pack(...))
+  local results = tracing.record(self.body, trace, table.pack(...))
   if results.n ~= #targets then
     check.fail("the function has %d results, but there are %d arrays for them", results.n, #targets)
   end
@@ -71,7 +70,7 @@ function fuse.fuse(f)
   if core.kind(f) == "fused" then
     return f --[[@as rille.fuse.Fused]]
   end
-  return setmetatable({ body = check.callable(f, "the argument"), checked = {} }, class)
+  return setmetatable({ body = check.callable(f, "the argument") }, class)
 end
 
 --- The inexact type that a Lua number takes beside these arguments.
@@ -100,8 +99,7 @@ local function make_variables(arguments, chosen)
       or kind == "complex" and core.promote(real, "complex64")
       or nil
     if dtype or kind == "traced" or kind == "array" then
-      arguments[place] =
-        core.variable(core.traced(tracing.current --[[@as userdata]], value, dtype))
+      arguments[place] = core.variable(core.traced(tracing.current.trace, value, dtype))
       variables[#variables + 1] = arguments[place]
     elseif chosen then
       check.fail_type("argument " .. place, "an array or a number", value)
@@ -135,7 +133,7 @@ function fuse.grad(f, opts)
     end
     return table.unpack(slopes)
   end)
-  derivative.original = original.original or original.body
+  derivative.original = original
   return derivative
 end
 

@@ -5,6 +5,7 @@ local creation = require "rille.creation"
 local fuse = require "rille.fuse"
 local options = require "rille.options"
 local range_sums = require "rille.range_sums"
+local tracing = require "rille.tracing"
 
 local op = core.operations
 local interpolation = {}
@@ -43,10 +44,13 @@ local interpolate = fuse.fuse(function(x, tables)
   local xp, fp = tables.xp, tables.fp
   local place = interval_of(x, xp)
   local from, to, low, high = xp[place], xp[place + 1], fp[place], fp[place + 1]
-  local between = low + (high - low) * ((x - from) / (to - from))
-  local value = op.where(op.le(x, from), low, op.where(op.ge(x, to), high, between))
-  if tables.left then value = op.where(op.lt(x, from), tables.left, value) end
-  return tables.right and op.where(op.gt(x, to), tables.right, value) or value
+  local share = (x - from) / (to - from)
+  local value =
+    op.where(op.le(x, from), low, op.where(op.ge(x, to), high, low + (high - low) * share))
+  local position = place + op.clip(share, -0.5, 1.5)
+  tracing.note_profile { kind = "table", value = value, argument = position }
+  if tables.left then value = op.where(op.lt(x, xp[1]), tables.left, value) end
+  return tables.right and op.where(op.gt(x, xp[-1]), tables.right, value) or value
 end)
 
 ---@param x any

@@ -45,9 +45,13 @@ function public.on_first_use(folder, names)
   for module, list in pairs(names) do
     local path = folder .. "." .. module
     for name in list:gmatch "%S+" do
+      local guarded
       functions[name] = function(...)
-        local loaded = require(path)
-        return public.guard(name, type(loaded) == "table" and loaded[name] or loaded)(...)
+        if not guarded then
+          local loaded = require(path)
+          guarded = public.guard(name, type(loaded) == "table" and loaded[name] or loaded)
+        end
+        return guarded(...)
       end
     end
   end

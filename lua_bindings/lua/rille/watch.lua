@@ -1,53 +1,61 @@
--- Whether all that a function can read is as it was: its upvalues, the globals that it names, and
--- the tables and functions among those. That is far quicker than tracing it again.
+-- Whether all that a traced function can read is as it was: its upvalues, the globals that it
+-- names, and the tables and functions among those. That is far quicker than tracing it again.
+local bytecode = require "rille.bytecode"
 local core = require "rille.core"
 
 local watch = {}
 
 ---@class rille.Snapshot
----@field fields any[] a table, a key and its value, and so on
----@field upvalues any[] likewise a function, a position and a value
----@field field_count integer
----@field upvalue_count integer
----@field sizes table<table, integer>
+---@field facts any[] four entries for each, as snapshot.c reads them
+---@field length integer of that list
+---@field names table<string, boolean> each string by which the functions may index a table
+---@field shelves table<table, boolean> environments and libraries, of which only those names count
 ---@field seen table<any, boolean>
 ---@field is_blind? boolean something can change unseen, as an array can
 
-local most_fields = 300
-local libraries = "rille math string table utf8 os io coroutine debug package"
+local field, upvalue, size, metatable = 1, 2, 3, 4
+local most_facts = 1000
+
+local libraries = {}
+for name in ("rille math string table utf8 os io coroutine debug package"):gmatch "%w+" do
+  libraries[name] = true
+end
+
+--- The C functions whose results depend on their arguments alone. Any other, such as `require` or
+--- `math.random`, may give something new at each call.
+local pure = {}
+for _, functions in ipairs {
+  math,
+  string,
+  table,
+  utf8,
+  core.operations,
+  core.metatable "complex",
+  core.metatable "traced",
+  { assert, getmetatable, ipairs, next, pairs, pcall, rawequal, rawget, rawlen, select },
+  { setmetatable, tonumber, tostring, type, (ipairs {}), (string.gmatch("", "")) },
+  { core.cast, core.derivative, core.kind, core.take_up, core.traced, core.variable },
+} do
+  for name, f in pairs(functions) do
+    if type(f) == "function" and name ~= "random" and debug.getinfo(f, "S").what == "C" then
+      local _, inner = debug.getupvalue(f, 1) -- if f is a guard
+      pure[core.code_of(f)], pure[core.code_of(type(inner) == "function" and inner or f)] =
+        true, true
+    end
+  end
+end
+
 local visit
 
----@param t table
----@return integer
-local function size_of(t)
-  local count = 0
-  for _ in next, t do
-    count = count + 1
-  end
-  return count
-end
-
 ---@param self rille.Snapshot
----@param holder table
+---@param what integer
+---@param holder any
 ---@param key any
 ---@param value any
-local function add_field(self, holder, key, value)
-  table.move({ holder, key, value }, 1, 3, self.field_count + 1, self.fields)
-  self.field_count = self.field_count + 3
-  self.is_blind = self.is_blind or self.field_count > 3 * most_fields
-  visit(self, value)
-end
-
---- Any global that a function uses is among its short string constants.
----@param self rille.Snapshot
----@param f function
----@param environment table
-local function visit_globals(self, f, environment)
-  for size, text in string.dump(f, true):gmatch "[\4\20]([\130-\255])([%a_][%w_]*)" do
-    local name = text:sub(1, size:byte() - 129)
-    local is_readable, value = pcall(function() return environment[name] end)
-    if is_readable then add_field(self, environment, name, value) end
-  end
+local function add_fact(self, what, holder, key, value)
+  table.move({ what, holder, key, value }, 1, 4, self.length + 1, self.facts)
+  self.length = self.length + 4
+  self.is_blind = self.is_blind or self.length > 4 * most_facts
 end
 
 ---@param self rille.Snapshot
@@ -55,16 +63,47 @@ end
 local function visit_function(self, f)
   local facts = debug.getinfo(f, "Su")
   if facts.what == "C" or facts.source:find "^.%[rille%] " then return end
+  for name in pairs((select(2, bytecode.constants(f)))) do
+    self.names[name] = true
+  end
   for position = 1, facts.nups do
     local name, value = debug.getupvalue(f, position)
-    table.move({ f, position, value }, 1, 3, self.upvalue_count + 1, self.upvalues)
-    self.upvalue_count = self.upvalue_count + 3
-    if name == "_ENV" then
-      visit_globals(self, f, value)
+    add_fact(self, upvalue, f, position, value)
+    if name == "_ENV" and type(value) == "table" then
+      self.shelves[value] = true
     else
       visit(self, value)
     end
   end
+end
+
+---@param self rille.Snapshot
+---@param t table
+local function visit_metatable(self, t)
+  local own = debug.getmetatable(t)
+  add_fact(self, metatable, t, nil, own)
+  if core.kind(t) == "table" then visit(self, own) end
+end
+
+---@param self rille.Snapshot
+---@param t table
+local function visit_table(self, t)
+  for name in pairs(libraries) do
+    if rawequal(t, package.loaded[name]) then
+      self.shelves[t] = true
+      return
+    end
+  end
+  local count = 0
+  for key, entry in next, t do
+    if self.is_blind then return end
+    add_fact(self, field, t, key, entry)
+    visit(self, key)
+    visit(self, entry)
+    count = count + 1
+  end
+  add_fact(self, size, t, nil, count)
+  visit_metatable(self, t)
 end
 
 ---@param self rille.Snapshot
@@ -76,45 +115,55 @@ function visit(self, value)
   end
   if self.is_blind or kind ~= "table" and kind ~= "function" or self.seen[value] then return end
   self.seen[value] = true
-  if kind == "function" then return visit_function(self, value) end
-  self.sizes[value] = size_of(value)
-  for key, entry in next, value do
-    if not self.is_blind then add_field(self, value, key, entry) end
-  end
-  if core.kind(value) == "table" then visit(self, getmetatable(value)) end
+  (kind == "function" and visit_function or visit_table)(self, value)
+end
+
+--- Each name on each shelf. A function found there brings more names, and may bring more shelves.
+---@param self rille.Snapshot
+local function visit_shelves(self)
+  local done = {} ---@type table<table, table<string, boolean>>
+  repeat
+    local waiting = {}
+    for shelf in pairs(self.shelves) do
+      if not done[shelf] then
+        waiting[#waiting + 1], done[shelf] = { shelf }, {}
+      end
+      for name in pairs(self.names) do
+        if not done[shelf][name] then waiting[#waiting + 1] = { shelf, name } end
+        done[shelf][name] = true
+      end
+    end
+    for _, entry in ipairs(waiting) do
+      local shelf, name = table.unpack(entry)
+      if name then
+        add_fact(self, field, shelf, name, rawget(shelf, name))
+        visit(self, rawget(shelf, name))
+      else
+        visit_metatable(self, shelf)
+      end
+    end
+  until #waiting == 0 or self.is_blind
 end
 
 --- Nil if it cannot tell.
----@param roots any[]
+---@param roots any[] the functions that were traced, and whatever they were given
+---@param notes rille.TracingNotes
 ---@return rille.Snapshot?
-function watch.take(roots)
-  local self =
-    { fields = {}, upvalues = {}, sizes = {}, seen = {}, field_count = 0, upvalue_count = 0 }
-  for name in libraries:gmatch "%w+" do
-    self.seen[package.loaded[name] or self] = true
+function watch.take(roots, notes)
+  for f in pairs(notes.called) do
+    if not pure[f] then return nil end
   end
+  local self = { facts = {}, length = 0, names = notes.keys, shelves = {}, seen = {} }
+  self.is_blind = notes.has_environment
   for _, root in pairs(roots) do
     visit(self, root)
   end
-  return not self.is_blind and self or nil
+  visit_shelves(self)
+  return not self.is_blind and { facts = self.facts, length = self.length } or nil
 end
 
 ---@param self rille.Snapshot?
 ---@return boolean
-function watch.holds(self)
-  if not self then return false end
-  local fields, upvalues, get = self.fields, self.upvalues, debug.getupvalue
-  for k = 1, self.field_count, 3 do
-    if fields[k + 2] ~= fields[k][fields[k + 1]] then return false end
-  end
-  for k = 1, self.upvalue_count, 3 do
-    local _, value = get(upvalues[k], upvalues[k + 1])
-    if upvalues[k + 2] ~= value then return false end
-  end
-  for t, size in next, self.sizes do
-    if size_of(t) ~= size then return false end
-  end
-  return true
-end
+function watch.holds(self) return self ~= nil and core.snapshot_holds(self.facts, self.length) end
 
 return watch

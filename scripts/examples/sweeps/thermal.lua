@@ -1,6 +1,7 @@
--- A boson's thermal tadpole over temperature and mass: rille [--jobs N] thermal.lua
+-- A boson's tadpole, cut off at q = k, over temperature and mass: rille [--jobs N] thermal.lua
 local loop = rille.thermal.integrator(
-  function(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m ^ 2) end
+  function(q, q0, _, p) return 1 / (q0 ^ 2 + q ^ 2 + p.m ^ 2) end,
+  { x_extent = 1 }
 )
 
 local grid = { T = rille.linspace(0.05, 1, 20), m = rille.linspace(0.1, 1, 10) }

@@ -24,7 +24,6 @@ flow.schema = {
 local schema =
   options.merge(flow.schema, { flux = "callable", initial = "callable", parameters = "table" })
 local settings = { "from", "to", "range", "source", "tolerance" }
-local checked = setmetatable({}, { __mode = "k" })
 
 local class = public.class("flow", {}, function(self)
   if type(self.sigma) ~= "number" then
@@ -62,11 +61,9 @@ end
 ---@param trace userdata
 ---@return table
 local function trace_nodes(opts, signature, trace)
-  checked[opts.flux] = checked[opts.flux] or {}
   local variables, values = inputs.record(signature, {
     trace = trace,
     real = "float64",
-    checked = checked[opts.flux],
     f = function(field, k, pion, sigma, ...)
       local p = inputs.table(signature, ...)
       return (opts.flux(k, field, pion, sigma, p)), (opts.initial(field, p))

@@ -6,25 +6,25 @@ local tracing = require "rille.tracing"
 
 local inputs = {}
 
---- What a trace depends on. A number or an array may change freely, if it stays real or complex.
+--- What a trace depends on. A number or an array may change freely, if it keeps its kind.
 ---@class rille.thermal.Signature
 ---@field names string[] those that are numbers or arrays
 ---@field place table<string, integer> of each among them
----@field is_complex boolean[]
+---@field kinds string[] of each: "real", "complex" or "mask"
 ---@field others table<string, any> what reaches the function as it is
 ---@field count integer of both kinds
 
---- An operand and whether it is complex; nil for a value that is neither a number nor an array.
+--- An operand and its kind; nil for a value that is neither a number nor an array.
 ---@param value any
 ---@param device? rille.Device
----@return any, boolean?
+---@return any, string?
 local function operand_of(value, device)
   local first = core.kind(value) == "table" and value[1]
   if first and type(first) ~= "string" and type(first) ~= "function" then
     value = core.from_table(value, nil, device)
   end
-  local is_complex = core.is_complex(value)
-  if is_complex ~= nil then return value, is_complex end
+  local kind = core.operand_kind(value)
+  if kind then return value, kind end
 end
 
 --- Only a plain number is refused: in a batch, a negative T spoils just its own item.
@@ -49,21 +49,21 @@ end
 ---@param leading string[] names that must be there, and that come first
 ---@return rille.thermal.Signature
 function inputs.signature(values, leading)
-  local self = { names = {}, place = {}, is_complex = {}, others = {}, count = 0 }
+  local self = { names = {}, place = {}, kinds = {}, others = {}, count = 0 }
   local names = { table.unpack(leading) }
   table.move(check.sorted_keys(values), 1, #check.sorted_keys(values), #names + 1, names)
   for k, name in ipairs(names) do
     if type(name) ~= "string" then check.fail "parameters have names, as in {k = 1, T = 0.1}" end
     if values[name] == nil then check.fail("the parameter '%s' is missing", name) end
-    local operand, is_complex = operand_of(values[name], "cpu")
-    if k <= #leading and is_complex ~= false then
+    local operand, kind = operand_of(values[name], "cpu")
+    if k <= #leading and kind ~= "real" then
       check.fail_type(name, "a real number or an array", values[name])
     end
     if not self.place[name] then self.count = self.count + 1 end
     if not operand then
       self.others[name] = values[name]
     elseif not self.place[name] then
-      self.names[#self.names + 1], self.is_complex[#self.names + 1] = name, is_complex
+      self.names[#self.names + 1], self.kinds[#self.names + 1] = name, kind
       self.place[name] = #self.names
     end
   end
@@ -79,11 +79,11 @@ function inputs.operands(self, values)
   for name, value in pairs(values) do
     local place = self.place[name]
     if place then
-      local is_complex = core.is_complex(value)
-      if is_complex == nil then
-        value, is_complex = operand_of(value, inputs.context(values))
+      local kind = core.operand_kind(value)
+      if kind == nil then
+        value, kind = operand_of(value, inputs.context(values))
       end
-      if is_complex ~= self.is_complex[place] then return nil end
+      if kind ~= self.kinds[place] then return nil end
       operands[place] = value
     elseif not rawequal(value, self.others[name]) then
       return nil
@@ -111,29 +111,19 @@ function inputs.table(self, ...)
   })
 end
 
---- Traces f(four coordinates, the parameters), which gives any number of values, and checks it for
---- branches. `adjust` gets the list of inputs, and gives the arguments for f.
+--- Traces f(four coordinates, the parameters), which gives any number of values.
 ---@param self rille.thermal.Signature
----@param job {trace: userdata, f: function, real: string, checked: table, adjust?: function}
----@return any[], table the inputs, and the packed results
+---@param job {trace: userdata, f: function, real: string}
+---@return any[], table, rille.TracingNotes the inputs, the packed results, and the notes
 function inputs.record(self, job)
-  local samples, variables = table.pack(0, 0, 0, 0), {}
-  for k, is_complex in ipairs(self.is_complex) do
-    samples[4 + k], samples.n = is_complex and 0.7 + 0.4 * core.i or 0, 4 + k
+  local variables, arguments = {}, {}
+  for k = 1, 4 + #self.kinds do
+    local kind = self.kinds[k - 4]
+    local dtype = kind == "complex" and core.promote(job.real, "complex64") or job.real
+    variables[k] = core.variable(core.traced(job.trace, 0, dtype))
+    arguments[k] = kind == "mask" and core.cast(variables[k], "bool") or variables[k]
   end
-  local function body(...)
-    for k, sample in ipairs { ... } do
-      local dtype = type(sample) == "number" and job.real or core.promote(job.real, "complex64")
-      variables[k] = core.variable(core.traced(job.trace, sample, dtype))
-    end
-    return job.f(table.unpack(job.adjust and job.adjust(variables) or variables))
-  end
-  return variables,
-    tracing.record_checked(
-      { body = body, original = job.f, checked = job.checked },
-      job.trace,
-      samples
-    )
+  return variables, tracing.record(job.f, job.trace, table.pack(table.unpack(arguments)))
 end
 
 --- A result as a traced value.

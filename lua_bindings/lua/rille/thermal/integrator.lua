@@ -14,19 +14,18 @@ local watch = require "rille.watch"
 ---@field opts table as the engine takes them
 ---@field context? rille.Context
 ---@field plans rille.thermal.Plan[] the latest first
----@field checked table<integer, boolean>
 local Integrator = {}
 
 ---@class rille.thermal.Future: rille.Future
 ---@field handle userdata
----@field plan rille.thermal.Plan
----@field opts table
+---@field call rille.thermal.Call
 ---@field outcome? table
 local Future = {}
 
 local schema = options.merge(rules.schema, {
   d = "number",
   x_extent = "number",
+  quiet = "boolean",
   angles = "integer",
   constant = "number|complex|function|table",
   breaks = "function|table",
@@ -71,11 +70,21 @@ end
 ---@param self rille.thermal.Integrator
 ---@param given any
 ---@param wish rille.thermal.Wish
+---@return rille.thermal.Call, any[] and its operands
+local function start_call(self, given, wish)
+  local began, plan, operands = core.clock(), plan_for(self, given, wish)
+  local quiet = plan.signature.others.quiet
+  if quiet == nil then quiet = self.opts.quiet end
+  return { plan = plan, dtype = self.opts.dtype, began = began, quiet = quiet }, operands
+end
+
+---@param self rille.thermal.Integrator
+---@param given any
+---@param wish rille.thermal.Wish
 ---@return any ...
 local function integrate(self, given, wish)
-  local began = core.clock()
-  local plan, operands = plan_for(self, given, wish)
-  return results.of_integral(plan, self.opts, began, core.integrate(plan.handle, operands))
+  local call, operands = start_call(self, given, wish)
+  return results.of_integral(call, core.integrate(call.plan.handle, operands))
 end
 
 ---@param names any
@@ -111,10 +120,10 @@ function Future:ready() return self.outcome ~= nil or core.request_is_ready(self
 ---@return any ...
 function Future:get()
   if not self.outcome then
-    self.outcome = table.pack(core.finish_request(self.handle))
+    self.outcome = table.pack(results.of_integral(self.call, core.finish_request(self.handle)))
     core.release(self.handle)
   end
-  return results.of_integral(self.plan, self.opts, self.began, table.unpack(self.outcome, 1, 3))
+  return table.unpack(self.outcome, 1, self.outcome.n)
 end
 
 local future_class = public.class(
@@ -127,9 +136,9 @@ local future_class = public.class(
 ---@param names? string|string[]
 ---@return rille.thermal.Future
 function Integrator:request(given, names)
-  local plan, operands = plan_for(self, given, names and wish_for(names, 1) or value_alone)
+  local call, operands = start_call(self, given, names and wish_for(names, 1) or value_alone)
   return setmetatable(
-    { handle = core.request(plan.handle, operands), plan = plan, opts = self.opts, began = core.clock() },
+    { handle = core.request(call.plan.handle, operands), call = call },
     future_class
   )
 end
@@ -143,11 +152,12 @@ end
 
 local class = public.class("integrator", Integrator, function(self)
   local opts = self.opts
-  return ("%s integrator in d = %g, up to x = %g, %s"):format(
+  local is_fixed = opts.rule > 0 or opts.radial or opts.theta_nodes or opts.phi_nodes
+  return ("%s integrator in d = %g, %s, %s"):format(
     opts.is_fermionic and "fermionic" or "bosonic",
     opts.d,
-    opts.x_extent,
-    opts.rule == 0 and ("to %g"):format(opts.tolerance) or "with a fixed rule"
+    opts.x_extent and ("up to x = %g"):format(opts.x_extent) or "with no cutoff",
+    is_fixed and "with a fixed rule" or ("to %g"):format(opts.tolerance)
   )
 end)
 class.__call = public.guard(
@@ -156,21 +166,15 @@ class.__call = public.guard(
   true
 )
 
+--- A wide rule with no count takes its size from the tolerance.
 ---@param opts table
 local function check_fixed(opts)
-  local is_fixed = opts.rule
-    or opts.radial
-    or opts.frequencies
-    or opts.theta_nodes
-    or opts.phi_nodes
-  if
-    is_fixed
-    and opts.tolerance
-    and (opts.frequencies or (opts.rule or opts.window and "wide") ~= "wide")
-  then
+  local has_count = opts.frequencies or opts.rule and opts.rule ~= "wide"
+  local has_angles = (opts.angles < 1 or opts.theta_nodes) and (opts.angles < 2 or opts.phi_nodes)
+  if opts.tolerance and opts.radial and has_count and has_angles then
     check.fail "a fixed rule has no tolerance; give node counts, or a tolerance, but not both"
   end
-  rules.for_engine(opts, is_fixed ~= nil)
+  rules.for_engine(opts, opts.frequencies ~= nil)
 end
 
 ---@param integrand function
@@ -178,11 +182,9 @@ end
 ---@return rille.thermal.Integrator
 return function(integrand, given)
   check.callable(integrand, "the integrand")
-  local opts = options.merge(
-    { d = 4, x_extent = 1, angles = 0, dtype = "float64" },
-    options.read(given, schema)
-  )
+  local opts = options.merge({ d = 4, angles = 0, dtype = "float64" }, options.read(given, schema))
   check_fixed(opts)
+  if opts.x_extent ~= math.huge then check.positive(opts.x_extent or 1, "x_extent") end
   if opts.max_nodes ~= math.huge then check.positive(opts.max_nodes or 1, "max_nodes") end
   opts.tolerance = opts.tolerance or opts.dtype == "float32" and 1e-4 or 1e-10
   for _, x in ipairs(type(opts.breaks) == "table" and opts.breaks or {}) do
@@ -190,8 +192,5 @@ return function(integrand, given)
   end
   core.check_integrator(opts, opts.dtype)
   local context = opts.device and check.context(opts.device)
-  return setmetatable(
-    { integrand = integrand, opts = opts, context = context, plans = {}, checked = {} },
-    class
-  )
+  return setmetatable({ integrand = integrand, opts = opts, context = context, plans = {} }, class)
 end

@@ -1,12 +1,8 @@
 -- From an integrand to the engine's integrator, with any derivatives.
 local check = require "rille.check"
 local core = require "rille.core"
-local edges = require "rille.thermal.edges"
 local inputs = require "rille.thermal.inputs"
-local options = require "rille.options"
 local watch = require "rille.watch"
-
-local op = core.operations
 
 ---@class rille.thermal.Wish which derivatives are wanted
 ---@field names string[]
@@ -23,6 +19,7 @@ local op = core.operations
 ---@field count integer how many it gives
 ---@field is_complex boolean[] for each result, and then for each of their derivatives
 ---@field components integer
+---@field is_fixed boolean in any axis
 
 --- Several values, or one table of them, as a list with its keys.
 ---@param ... any
@@ -92,15 +89,9 @@ local function flattened(loop, plan)
     local constant_p = inputs.table(plan.signature, k, ...)
     if loop.opts.angles >= 1 then p.cos_theta = cos_theta end
     if loop.opts.angles == 2 then p.phi = phi end
-    local met, returned = edges.of(loop.integrand, q, q0, k, p)
-    local values, keys = listed(table.unpack(returned, 1, returned.n))
-    for _, edge in ipairs(met) do
-      edges.check(edge, values, options.merge(p, { q0 }), plan.wish)
-    end
+    local values, keys = listed(loop.integrand(q, q0, k, p))
     if #values == 0 then check.fail "the integrand returns nothing" end
-    if not plan.count then
-      plan.count, plan.keys = #values, keys
-    end
+    plan.count, plan.keys = #values, keys
     local constants, breaks =
       constants_of(loop.opts.constant, keys, k, constant_p),
       breaks_of(loop.opts.breaks, k, constant_p)
@@ -109,51 +100,42 @@ local function flattened(loop, plan)
   end
 end
 
---- Gives each parameter that is differentiated by an identity of its own. As k or T varies, the
---- nodes move with it, and the measure grows.
----@param variables any[]
----@param plan rille.thermal.Plan
----@param dimension number
----@return any[], any, any[] the arguments, the growth of the measure, and the variables
-local function vary(variables, plan, dimension)
-  local arguments, growth, chosen = { table.unpack(variables) }, 1, {}
-  for k, name in ipairs(plan.wish.names) do
-    local place = plan.signature.place[name]
-      or check.fail("there is no parameter %s to differentiate by", core.describe(name))
-    local fixed = variables[4 + place]
-    chosen[k] = core.variable(fixed)
-    arguments[4 + place] = chosen[k]
-    if place <= 2 then
-      local ratio = 1
-        + op.where(op.gt(fixed, 0), (chosen[k] - fixed) / op.where(op.gt(fixed, 0), fixed, 1), 0)
-      arguments[place], growth =
-        arguments[place] * ratio, growth * ratio ^ (place == 1 and dimension - 1 or 1)
-    end
+--- The values, the constants and the breaks, from the list of them all.
+---@param trace userdata
+---@param results table packed
+---@param count integer of values
+---@param real string
+---@return any[], any[], any[]
+local function parts_of(trace, results, count, real)
+  local parts, names = { {}, {}, {} }, { "what the integrand returns", "the constant", "a break" }
+  for k = 1, results.n do
+    local part = math.min((k - 1) // count + 1, 3)
+    table.insert(parts[part], inputs.traced(trace, results[k], names[part], real))
   end
-  return arguments, growth, chosen
+  return table.unpack(parts)
 end
 
---- The values; then their derivatives by each variable; then by each pair.
----@param values any[]
----@param chosen any[]
----@param order integer
----@return any[]
-local function with_derivatives(values, chosen, order)
-  local count, all = #values, { table.unpack(values) }
-  local function add(first, variable)
-    for k = 1, count do
-      all[#all + 1] = core.derivative(all[first + k], variable)
-    end
+--- Those that the engine takes, and the furthest extent of any.
+---@param notes rille.TracingNotes
+---@return rille.Profile[], number
+local function profiles_of(notes)
+  local profiles, extent = {}, 0
+  for _, profile in ipairs(notes.profiles) do
+    profiles[#profiles + 1] = profile.kind and profile or nil
+    extent = math.max(extent, profile.x_extent or 0)
   end
-  for _, variable in ipairs(chosen) do
-    add(0, variable)
+  return profiles, extent
+end
+
+---@param plan rille.thermal.Plan
+---@return integer[]
+local function places_to_vary(plan)
+  local places = {}
+  for k, name in ipairs(plan.wish.names) do
+    places[k] = plan.signature.place[name]
+      or check.fail("there is no parameter %s to differentiate by", core.describe(name))
   end
-  for a = 1, order == 2 and #chosen or 0 do
-    for b = a, #chosen do
-      add(a * count, chosen[b])
-    end
-  end
-  return all
+  return places
 end
 
 ---@param loop rille.thermal.Integrator
@@ -165,43 +147,26 @@ return function(loop, values, wish, context)
   local opts, trace <close> = loop.opts, core.trace()
   local plan =
     { signature = inputs.signature(values, { "k", "T" }), wish = wish, context = context }
-  local growth, chosen
-  local variables, results = inputs.record(plan.signature, {
-    trace = trace,
-    f = flattened(loop, plan),
-    real = opts.dtype,
-    checked = loop.checked,
-    adjust = function(given)
-      given, growth, chosen = vary(given, plan, opts.d)
-      return given
-    end,
-  })
-  local parts = { {}, {}, {} }
-  for k = 1, results.n do
-    local part = math.min((k - 1) // plan.count + 1, 3)
-    local value = inputs.traced(
-      trace,
-      results[k],
-      ({ "what the integrand returns", "the constant", "a break" })[part],
-      opts.dtype
-    )
-    table.insert(parts[part], part == 1 and value * growth or value)
-  end
-  plan.handle, plan.is_complex = core.integrator(trace, {
+  local variables, results, notes =
+    inputs.record(plan.signature, { trace = trace, f = flattened(loop, plan), real = opts.dtype })
+  local nodes = {
     q = variables[1],
     q0 = variables[2],
     cos_theta = variables[3],
     phi = variables[4],
     parameters = { table.unpack(variables, 5) },
-    results = with_derivatives(parts[1], chosen, wish.order),
-    constants = with_derivatives(parts[2], chosen, wish.order),
-    breaks = parts[3],
-  }, opts, context)
+    order = wish.order,
+    by = places_to_vary(plan),
+    names = wish.names,
+  }
+  nodes.results, nodes.constants, nodes.breaks = parts_of(trace, results, plan.count, opts.dtype)
+  nodes.profiles, nodes.x_extent = profiles_of(notes)
+  plan.handle, plan.is_complex, plan.is_fixed = core.integrator(trace, nodes, opts, context)
   plan.components = 0
   for _, is_complex in ipairs(plan.is_complex) do
     plan.components = plan.components + (is_complex and 2 or 1)
   end
   local roots = { loop.integrand, opts.constant, opts.breaks, plan.signature.others }
-  plan.snapshot = watch.take(roots)
+  plan.snapshot = watch.take(roots, notes)
   return plan
 end

@@ -1,10 +1,10 @@
 -- Regulators and thermal factors, written so that neither they nor their derivatives overflow.
 local check = require "rille.check"
 local core = require "rille.core"
-local edges = require "rille.thermal.edges"
 local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
 local public = require "rille.public"
+local tracing = require "rille.tracing"
 
 local op = core.operations
 local regulators = {}
@@ -20,11 +20,7 @@ local function power(x, b) return op.minimum(x, vanishes ^ (1 / b)) ^ b end
 ---@type table<string, fun(x: any, own: table): any, any>
 local shapes = {}
 
-function shapes.flat(x)
-  local step = op.where(op.lt(x, 1), 2, 0 * x)
-  edges.note(x, step)
-  return op.maximum(1 - x, 0), step
-end
+function shapes.flat(x) return op.maximum(1 - x, 0), op.where(op.lt(x, 1), 2, 0 * x) end
 
 function shapes.exp(x, own)
   local y = power(x, own.b)
@@ -65,14 +61,31 @@ end
 ---@class rille.thermal.Regulator: rille.Regulator
 local Regulator = {}
 
+--- Tells an integrator how far the regulator reaches. Only the flat one has true edges.
+---@param self rille.thermal.Regulator
+---@param x any
+---@param ... any the shape's values
+local function note_shape(self, x, ...)
+  local kind, argument = self.name ~= "flat" and "peak" or nil, x * (16 / self.x_extent)
+  for _, value in ipairs { ... } do
+    tracing.note_profile {
+      kind = kind,
+      value = value,
+      argument = argument,
+      x_extent = self.x_extent,
+    }
+  end
+end
+
 ---@param self rille.thermal.Regulator
 ---@param square any
 ---@param k any
 ---@return any, any
 local function evaluate(self, square, k)
   if not k then check.fail "a regulator takes the squared momentum and k" end
-  local scale = op.multiply(k, k)
-  local r, rate = shapes[self.name](op.divide(square, op.square(k)), self)
+  local scale, x = op.multiply(k, k), op.divide(square, op.square(k))
+  local r, rate = shapes[self.name](x, self)
+  if core.kind(x) == "traced" then note_shape(self, x, r, rate) end
   return op.multiply(scale, r), op.multiply(scale, rate)
 end
 
@@ -125,7 +138,15 @@ function regulators.tanh(energy, temperature)
   if not temperature then check.fail "it takes an energy and T" end
   inputs.check_temperature(temperature)
   local width = op.where(op.lt(temperature, 0), 0 / 0, 2 * op.maximum(temperature, 1e-30))
-  return op.tanh(op.clip(op.divide(energy, width), -40, 40))
+  local value = op.tanh(op.clip(op.divide(energy, width), -40, 40))
+  if core.kind(value) == "traced" then
+    tracing.note_profile {
+      kind = "step",
+      value = value,
+      argument = op.divide(energy, 2 * temperature),
+    }
+  end
+  return value
 end
 
 ---@param energy any

@@ -81,24 +81,30 @@ local function outputs_of(plan, rows, before, join, dtype)
   return outputs
 end
 
----@param plan rille.thermal.Plan
----@param opts table
----@param began number
+--- One call of an integrator.
+---@class rille.thermal.Call
+---@field plan rille.thermal.Plan
+---@field dtype string
+---@field began number
+---@field quiet? boolean
+
+---@param call rille.thermal.Call
 ---@param rows any[] numbers for a lone item, else arrays
 ---@param reason string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(plan, opts, began, rows, reason, message)
-  local count, is_adaptive = plan.components, opts.rule == 0
-  local info = results.record(rows[count + 1], reason, message, began)
-  if is_adaptive then
+function results.of_integral(call, rows, reason, message)
+  local plan, count = call.plan, call.plan.components
+  local info = results.record(rows[count + 1], reason, message, call.began)
+  record.warn("the integral", info, call.quiet)
+  if not plan.is_fixed then
     info.error, info.slope_errors, info.curvature_errors =
       arrange(plan, outputs_of(plan, rows, count + 1, op.add, "float64"))
     info.absolute, info.slope_absolutes, info.curvature_absolutes =
       arrange(plan, outputs_of(plan, rows, 2 * count + 1, op.maximum, "float64"))
     info.nodes = rows[3 * count + 2]
   end
-  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, opts.dtype))
+  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, call.dtype))
   if plan.wish.order == 0 then return value, info end
   if plan.wish.order == 1 then return value, slopes, info end
   return value, slopes, curvatures, info

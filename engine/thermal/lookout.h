@@ -1,0 +1,220 @@
+/* Looking along an axis for edges, spikes and scales, before the integrand is summed there.
+ * features.h defines those words, and the functions that show them. */
+#ifndef RILLE_THERMAL_LOOKOUT_H
+#define RILLE_THERMAL_LOOKOUT_H
+
+#include "thermal/item.h"
+
+#define RILLE_NEARLY_ZERO 1e-15 /* times k; at 0 itself, a divisor may vanish */
+#define RILLE_SHARP_BEND                                                                           \
+    0.25 /* a change in the slope of a logarithm, from one point of a survey to the next */
+
+typedef struct {
+    double signature[RILLE_HELD], contour[RILLE_HELD], landscape[RILLE_HELD];
+} rille_sight;
+
+/* An angle's variable runs from 0 to 1. This gives the coordinate there, and the mean's weights. */
+RILLE_ELEMENT rille_rule_node rille_on_axis(const rille_loop_job *job, int axis,
+                                            rille_rule_node node) {
+    const double t = node.node;
+    if (axis < RILLE_AT_COS_THETA) return node;
+    if (!RILLE_KNOWN(job, is_polar)) {
+        node.node = axis == RILLE_AT_PHI ? 2 * RILLE_PI * t : 2 * t - 1;
+        return node;
+    }
+    const rille_polar_weight own = job->polar[axis - RILLE_AT_COS_THETA];
+    const double near = 2 * fmin(t, 1 - t), rise = pow(near, own.crowding - 1),
+                 from_pole = RILLE_PI / 2 * near * rise;
+    const double factor =
+                     own.density * RILLE_PI * own.crowding * rise * pow(sin(from_pole), own.power),
+                 angle = t < 0.5 ? from_pole : RILLE_PI - from_pole;
+    const rille_rule_node placed = {axis == RILLE_AT_PHI ? angle : -cos(angle),
+                                    factor * node.weight, factor * node.check};
+    return placed;
+}
+
+/* The axes within `axis` are put at one of their ends. Where an edge leaves their range through
+ * that end, the integral over them has its kink. */
+RILLE_ELEMENT void rille_go_to_corner(const rille_integral *self, int axis, int corner,
+                                      double *at) {
+    for (int k = 0; k < RILLE_AXES; k++) at[k] = self->at[k];
+    if (axis == RILLE_AT_Q0)
+        at[RILLE_AT_Q] = corner ? self->high : fmax(self->low, RILLE_NEARLY_ZERO * self->k);
+    if (axis < RILLE_AT_COS_THETA) at[RILLE_AT_COS_THETA] = 2 * corner - 1;
+    if (axis < RILLE_AT_PHI) at[RILLE_AT_PHI] = RILLE_PI * corner;
+}
+
+/* At a place for each lane. The landscape is costly, so it is 0 unless this is a survey. */
+RILLE_ELEMENT void rille_look(rille_integral *self, int axis, const double *places, bool is_survey,
+                              rille_sight *sight) {
+    rille_team *team = self->team;
+    const int angles_outside = axis == RILLE_AT_Q ? 0 : axis - RILLE_AT_Q0;
+    const int corners =
+        axis == RILLE_AT_Q0 || RILLE_KNOWN(self->job, angle_count) > angles_outside ? 2 : 1;
+    double clash = 0;
+    RILLE_EACH_LANE(lane)
+    sight->signature[RILLE_OWN(lane)] = sight->contour[RILLE_OWN(lane)] =
+        sight->landscape[RILLE_OWN(lane)] = 0;
+    RILLE_ROLLED for (int corner = 0; corner < corners; corner++) {
+        double at[RILLE_AXES];
+        rille_go_to_corner(self, axis, corner, at);
+        RILLE_EACH_LANE(lane) {
+            const rille_rule_node node = {places[RILLE_OWN(lane)], 0, 0};
+            at[axis] = rille_on_axis(self->job, axis, node).node;
+            rille_team_aim(team, RILLE_TO_LOOK, lane, at);
+            if (is_survey) rille_team_aim(team, RILLE_TO_SURVEY, lane, at);
+        }
+        rille_team_look(team, RILLE_TO_LOOK);
+        if (is_survey) rille_team_look(team, RILLE_TO_SURVEY);
+        RILLE_EACH_LANE(lane) {
+            const int own = RILLE_OWN(lane);
+            sight->signature[own] =
+                RILLE_PI * sight->signature[own] + rille_team_output(team, RILLE_SIGNATURE, lane);
+            sight->contour[own] += rille_team_output(team, RILLE_CONTOUR, lane);
+            if (is_survey) sight->landscape[own] += rille_team_output(team, RILLE_LANDSCAPE, lane);
+            clash += rille_team_output(team, RILLE_CLASH, lane);
+        }
+    }
+    self->is_singular |= rille_team_is_any(clash > 0);
+    self->nodes += RILLE_TILE * corners;
+}
+
+/* Two places on an axis. */
+typedef struct {
+    double low, high;
+} rille_span;
+
+/* The lowest of the places whose signature is not that of the lane `first`; else infinity. */
+RILLE_ELEMENT double rille_first_change(const double *places, const rille_sight *sight, int first) {
+    const double signature = rille_team_read(sight->signature, first);
+    double place = INFINITY;
+    RILLE_EACH_LANE(lane)
+    if (sight->signature[RILLE_OWN(lane)] != signature)
+        place = fmin(place, places[RILLE_OWN(lane)]);
+    return rille_team_is_any(rille_is_finite(place)) ? rille_team_least(place) : INFINITY;
+}
+
+/* An edge between two places whose signatures differ, to within `grain`. */
+RILLE_ELEMENT double rille_locate_edge(rille_integral *self, int axis, rille_span span,
+                                       double grain) {
+    while (span.high - span.low > grain) {
+        const double step = (span.high - span.low) * (1.0 / RILLE_TILE);
+        double places[RILLE_HELD];
+        rille_sight sight;
+        RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = span.low + lane * step;
+        rille_look(self, axis, places, false, &sight);
+        span.high = fmin(span.high, rille_first_change(places, &sight, 0));
+        span.low = span.high - step;
+    }
+    return span.high;
+}
+
+/* Whether the two rules of a tile disagree on a sum of logarithms. They might agree by chance
+ * across a spike, but hardly on its first moment too. */
+RILLE_ELEMENT bool rille_has_spike(const rille_rule_node *tile, const double *values,
+                                   double noise) {
+    double mean = 0, moment = 0;
+    RILLE_EACH_LANE(lane) {
+        const double term = (tile[lane].weight - tile[lane].check) * values[RILLE_OWN(lane)];
+        mean += term, moment += (2 * tile[lane].node - 1) * term;
+    }
+    return fabs(rille_team_add(mean)) + fabs(rille_team_add(moment)) > 1e-6 + noise;
+}
+
+typedef struct {
+    rille_span edge; /* an edge lies within this, unless its high end is infinite */
+    bool has_spike;
+} rille_finding;
+
+/* At T = 0, a second derivative by T has a term from wherever a divisor vanishes at q0 = 0. */
+RILLE_ELEMENT bool rille_needs_gap(const rille_integral *self) {
+    return RILLE_KNOWN(self->job, order_in_temperature) == 2 && self->temperature == 0;
+}
+
+/* What lies within a span, whose coordinates have the size `unit`. An edge that is within rounding
+ * of an end belongs to that end. */
+RILLE_ELEMENT rille_finding rille_inspect(rille_integral *self, int axis, rille_span span,
+                                          double unit) {
+    const rille_loop_job *job = self->job;
+    const rille_rule_node *tile = job->nodes + (int64_t)(RILLE_PANEL_TILES + 3) * RILLE_TILE;
+    const bool is_gap = axis != RILLE_AT_Q0 && rille_needs_gap(self),
+               may_have_edge = RILLE_KNOWN(job, edge_axes) >> axis & 1,
+               may_have_spike = is_gap || RILLE_KNOWN(job, spike_axes) >> axis & 1;
+    const double margin = job->rounding * unit, width = span.high - span.low - 2 * margin;
+    rille_finding found = {{span.low + margin, INFINITY}, false};
+    if (!(may_have_edge || may_have_spike) || !(width > 0) || !rille_may_look(self)) return found;
+    double places[RILLE_HELD];
+    rille_sight sight;
+    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = found.edge.low + width * tile[lane].node;
+    rille_look(self, axis, places, is_gap, &sight);
+    if (may_have_edge) found.edge.high = rille_first_change(places, &sight, RILLE_HIGH_NODES);
+    RILLE_EACH_LANE(lane)
+    if (is_gap) sight.contour[RILLE_OWN(lane)] = sight.landscape[RILLE_OWN(lane)];
+    found.has_spike =
+        may_have_spike && rille_has_spike(tile, sight.contour,
+                                          job->rounding * (16 + unit / 64 * RILLE_INVERSE(width)));
+    return found;
+}
+
+/* The last scales along an axis; 0 where there is none. */
+typedef struct {
+    double of_features, of_all;
+} rille_reach;
+
+RILLE_ELEMENT bool rille_is_bent(const double *values, int lane) {
+    const double before = rille_team_read(values, lane > 0 ? lane - 1 : lane),
+                 after = rille_team_read(values, lane < RILLE_TILE - 1 ? lane + 1 : lane);
+    const double bend = before - 2 * values[RILLE_OWN(lane)] + after;
+    return lane > 0 && lane < RILLE_TILE - 1 && rille_is_finite(bend) &&
+           fabs(bend) > RILLE_SHARP_BEND;
+}
+
+/* Looks at places that rise from `first` by factors of 4. */
+RILLE_ELEMENT rille_reach rille_survey(rille_integral *self, int axis, double first) {
+    double places[RILLE_HELD], features = 0, all = 0;
+    rille_sight sight;
+    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = first * (double)((int64_t)1 << 2 * lane);
+    rille_look(self, axis, places, true, &sight);
+    RILLE_EACH_LANE(lane) {
+        const int own = RILLE_OWN(lane);
+        const bool has_edge = rille_team_read(sight.signature, lane > 0 ? lane - 1 : 0) !=
+                              sight.signature[own],
+                   has_spike = rille_is_bent(sight.contour, lane),
+                   has_scale = rille_is_bent(sight.landscape, lane);
+        if (has_edge || has_spike) features = places[own];
+        if (has_edge || has_scale) all = places[own];
+    }
+    const rille_reach reach = {-rille_team_least(-features), -rille_team_least(-all)};
+    return reach;
+}
+
+/* The lowest frequency at which the landscape starts to change; infinity if none is found. It looks
+ * at the shell's outer radius, since a massless mode has little weight near the origin. */
+RILLE_ELEMENT double rille_lowest_frequency_scale(rille_integral *self) {
+    const double low = self->low,
+                 first = self->temperature > 0 ? self->temperature : 0x1p-62 * self->high;
+    double places[RILLE_HELD], scale = INFINITY;
+    rille_sight sight;
+    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = first * (double)((int64_t)1 << 2 * lane);
+    self->low = self->high;
+    rille_look(self, RILLE_AT_Q0, places, true, &sight);
+    self->low = low;
+    const double flat = rille_team_read(sight.landscape, 0);
+    RILLE_EACH_LANE(lane)
+    if (fabs(sight.landscape[RILLE_OWN(lane)] - flat) > RILLE_SHARP_BEND)
+        scale = fmin(scale, places[RILLE_OWN(lane)]);
+    return rille_team_least(scale);
+}
+
+/* Whether a divisor or a soft edge vanishes at q = q0 = 0, as a massless mode's does. */
+RILLE_ELEMENT bool rille_is_gapless_at_origin(rille_integral *self) {
+    double places[RILLE_HELD];
+    rille_sight sight;
+    self->at[RILLE_AT_Q0] = RILLE_NEARLY_ZERO * self->k;
+    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = (lane + 1) * RILLE_NEARLY_ZERO * self->k;
+    rille_look(self, RILLE_AT_Q, places, true, &sight);
+    return fabs(rille_team_read(sight.landscape, RILLE_TILE - 1) -
+                rille_team_read(sight.landscape, 0)) > RILLE_SHARP_BEND;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Checking a snapshot, which watch.lua takes. An integrator does so at every call, so it is in C.
+ */
+#include "bindings.h"
+
+/* In the order of watch.lua's numbers. */
+enum { FIELD = 1, UPVALUE, SIZE, METATABLE };
+
+/* Pushes what the holder now has. The key is on top of the stack, and the holder below it. */
+static void push_present(lua_State *L, lua_Integer what) {
+    lua_Integer size = 0;
+    switch (what) {
+    case FIELD: lua_rawget(L, -2); break;
+    case UPVALUE: lua_getupvalue(L, -2, (int)lua_tointeger(L, -1)); break;
+    case SIZE:
+        for (lua_pushnil(L); lua_next(L, -3); lua_pop(L, 1)) size++;
+        lua_pushinteger(L, size);
+        break;
+    default:
+        if (!lua_getmetatable(L, -2)) lua_pushnil(L);
+    }
+}
+
+/* (a snapshot or nil, its length). Each fact is four entries: what, a holder, a key and a value. */
+static int core_snapshot_holds(lua_State *L) {
+    const lua_Integer length = lua_tointeger(L, 2);
+    bool holds = lua_istable(L, 1);
+    for (lua_Integer k = 0; holds && k < length; k += 4) {
+        lua_settop(L, 1);
+        for (int part = 1; part <= 3; part++) lua_rawgeti(L, 1, k + part);
+        push_present(L, lua_tointeger(L, 2));
+        lua_rawgeti(L, 1, k + 4);
+        holds = lua_rawequal(L, -1, -2) && lua_isinteger(L, -1) == lua_isinteger(L, -2);
+    }
+    lua_pushboolean(L, holds);
+    return 1;
+}
+
+void open_snapshot(lua_State *L) {
+    luaL_setfuncs(L, (luaL_Reg[]){{"snapshot_holds", core_snapshot_holds}, {NULL}}, 0);
+}
