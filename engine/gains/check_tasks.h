@@ -8,7 +8,7 @@
 #define RILLE_DISTURBANCE 0.1 /* of each gain, at most */
 
 /* From -1 to 1, by the output function of splitmix64. */
-RILLE_ELEMENT double rille_scatter(uint64_t number) {
+RILLE_ELEMENT double rille_jitter(uint64_t number) {
     uint64_t z = (number + 1) * 0x9E3779B97F4A7C15U;
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9U;
     z = (z ^ z >> 27) * 0x94D049BB133111EBU;
@@ -23,10 +23,10 @@ RILLE_ELEMENT void rille_task_disturb(const rille_gains_job *job, int64_t soluti
     rille_jones factor = {{{0}}};
     for (int k = 0; k < job->entries; k++) {
         const uint64_t number = first + (rille_is_scalar(job) ? 0 : 2 * k);
-        const double size = job->opts.phase_only ? 0 : RILLE_DISTURBANCE * rille_scatter(number),
+        const double size = job->opts.phase_only ? 0 : RILLE_DISTURBANCE * rille_jitter(number),
                      angle = job->opts.amplitude_only
                                  ? 0
-                                 : RILLE_DISTURBANCE * rille_scatter(number + 1);
+                                 : RILLE_DISTURBANCE * rille_jitter(number + 1);
         factor.at[k] = k == 0 || k == job->entries - 1
                            ? rille_z_scale(rille_z_polar(angle), 1 + size)
                            : rille_z(size, angle);
