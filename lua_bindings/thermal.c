@@ -238,10 +238,13 @@ static int core_flow(lua_State *L) {
     rille_flow flow = {graph,
                        .parameter_count = get_nodes(L, graph, "parameters", parameters,
                                                     RILLE_THERMAL_MAX_PARAMETERS),
-                       parameters, .cells = get_count(L, 2, "cells"), get_count(L, 2, "max_steps")};
+                       parameters,
+                       .cells = get_count(L, 2, "cells"),
+                       get_count(L, 2, "max_steps"),
+                       get_boolean(L, 2, "may_widen")};
 #define READ(name) flow.name = get_node(L, graph, #name)
     READ(field), READ(scale), READ(pion), READ(sigma), READ(flux), READ(initial);
-    READ(from), READ(to), READ(range), READ(source), READ(tolerance);
+    READ(from), READ(to), READ(range), READ(source), READ(tolerance), READ(accuracy);
 #undef READ
     rille_batch_result result = {0};
     rille_error err;

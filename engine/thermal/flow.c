@@ -3,57 +3,21 @@
 #include "expr/source.h"
 #include <stdlib.h>
 
-enum { FIELD = 1, SCALE = 2, MASS = 4 };                  /* the loops */
 enum { AT_ONCE_ON_PROCESSOR = 64, AT_ONCE_ON_CPU = 256 }; /* between looks for an interrupt */
-enum { KERNELS_OWN_BYTES = 256 };                         /* of shared memory */
-
-rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_error *err) {
-    rille_graph *graph = flow->graph;
-    const rille_node coordinates[] = {flow->field, flow->scale, flow->pion, flow->sigma},
-                     by_pion = rille_graph_derivative(graph, flow->flux, flow->pion),
-                     by_sigma = rille_graph_derivative(graph, flow->flux, flow->sigma),
-                     outputs[] = {flow->flux, by_pion,     by_sigma,     flow->initial,  flow->from,
-                                  flow->to,   flow->range, flow->source, flow->tolerance};
-    const int loops[] = {FIELD, SCALE, MASS, MASS};
-    RILLE_SCRATCH rille_ref_pair *known = NULL;
-    rille_graph_usable(graph, RILLE_COUNT_OF(coordinates), coordinates);
-    if (!rille_graph_usable(graph, RILLE_FLOW_OUTPUTS, outputs))
-        return rille_graph_status(graph, err);
-    RILLE_TRY(rille_host_allocate(graph->node_count, sizeof *known, &known, err));
-    stage->real = RILLE_FLOAT64;
-    for (int k = 0; k < RILLE_COUNT_OF(loops); k++)
-        known[coordinates[k]] = (rille_ref_pair){rille_stage_coordinate(stage, loops[k]), 0, true};
-    rille_stage_bind(stage, graph, flow->parameter_count, flow->parameters, known);
-    for (int k = 0; k < RILLE_FLOW_OUTPUTS; k++) {
-        const rille_ref_pair value = rille_stage_lower(stage, graph, known, outputs[k]);
-        if (value.im != 0)
-            return RILLE_INVALID(err, "the flux and the start must be real; take rille.real");
-        rille_stage_output(stage, value.re);
-    }
-    RILLE_TRY(rille_stage_finish(stage));
-    for (int k = RILLE_INITIAL; k < RILLE_FLOW_OUTPUTS; k++)
-        if (stage->steps[stage->outputs[k]].loops > (k == RILLE_INITIAL ? FIELD : 0))
-            return RILLE_INVALID(err, "only the flux may depend on the scale and the masses");
-    rille_stage_arrange(stage,
-                        (int[]){RILLE_PER_FLOW, RILLE_PER_FIELD, RILLE_PER_SCALE, RILLE_PER_SCALE,
-                                RILLE_PER_MASS, RILLE_PER_MASS, RILLE_PER_MASS, RILLE_PER_MASS},
-                        -1);
-    return RILLE_OK;
-}
+enum { FEWEST_CELLS = 64 };        /* on which the runs' differences are a guide to the error */
+enum { KERNELS_OWN_BYTES = 2048 }; /* of shared memory */
 
 static int threads_for(int cells) { return (int)rille_parts(cells + 1, 32) * 32; }
 
 /* A few sizes of block serve all grids. */
+static int most_threads_for(int cells) { return cells < 320 ? 320 : cells < 640 ? 640 : 1024; }
+
 rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared, char **out,
                                rille_error *err) {
     char ending[128];
-    const int threads = threads_for(cells);
     snprintf(ending, sizeof ending,
              "#define IN_SHARED %d\n#define THREADS %d\n#include \"thermal/flow_kernel.cuh\"\n",
-             in_shared,
-             threads <= 320   ? 320
-             : threads <= 640 ? 640
-                              : 1024);
+             in_shared, most_threads_for(cells));
     return rille_source_stage(stage, ending, out, err);
 }
 
@@ -69,10 +33,10 @@ static void clear_plan(launch_plan *plan) { rille_array_release(plan->vectors); 
 static rille_status plan_for_gpu(const rille_stage *stage, rille_flow_job *job, launch_plan *plan,
                                  rille_error *err) {
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(stage->context);
-    const int bytes = RILLE_FLOW_VECTORS * (job->cells + 1) * (int)sizeof(double);
+    const int bytes = RILLE_FLOW_VECTORS * most_threads_for(job->own_cells) * (int)sizeof(double);
     const bool in_shared = bytes + KERNELS_OWN_BYTES <= gpu->shared_bytes(stage->context);
     RILLE_SCRATCH char *source = NULL;
-    RILLE_TRY(rille_flow_source(stage, job->cells, in_shared, &source, err));
+    RILLE_TRY(rille_flow_source(stage, job->own_cells, in_shared, &source, err));
     RILLE_TRY(gpu->load(stage->context, source, &plan->kernel, err));
     plan->at_once = rille_smaller(job->items, gpu->processors(stage->context) *
                                                   (int64_t)(in_shared ? AT_ONCE_ON_PROCESSOR : 4));
@@ -89,9 +53,10 @@ static rille_status run_items(const rille_stage *stage, rille_flow_job *job, ril
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(context);
     __attribute__((cleanup(clear_plan))) launch_plan plan = {.at_once = AT_ONCE_ON_CPU};
     if (gpu) RILLE_TRY(plan_for_gpu(stage, job, &plan, err));
+    job->first_item = 0;
     for (int64_t count; job->first_item < job->items; job->first_item += count) {
         count = rille_smaller(job->items - job->first_item, plan.at_once);
-        RILLE_TRY(gpu ? gpu->launch(context, plan.kernel, count, threads_for(job->cells),
+        RILLE_TRY(gpu ? gpu->launch(context, plan.kernel, count, threads_for(job->own_cells),
                                     plan.shared_bytes, job, err)
                       : rille_flow_run_cpu(stage, job, count, err));
         RILLE_TRY(rille_context_sync(context, err));
@@ -100,21 +65,73 @@ static rille_status run_items(const rille_stage *stage, rille_flow_job *job, ril
     return RILLE_OK;
 }
 
+static rille_status has_inaccurate(const rille_batch *batch, bool *found, rille_error *err) {
+    RILLE_SCRATCH double *outcomes = NULL;
+    *found = false;
+    if (!*batch->has_failed) return RILLE_OK;
+    RILLE_TRY(rille_host_allocate(batch->items, sizeof *outcomes, &outcomes, err));
+    RILLE_TRY(rille_batch_read(batch, outcomes, batch->results + RILLE_OUTCOME_ROW * batch->items,
+                               batch->items * (int64_t)sizeof *outcomes, err));
+    for (int64_t k = 0; k < batch->items; k++) *found |= outcomes[k] == RILLE_FLOW_INACCURATE;
+    return RILLE_OK;
+}
+
+/* Items that stay inaccurate on one number of cells are taken up again on the next. */
+static rille_status run_passes(const rille_stage *stage, const rille_batch *batch,
+                               rille_flow_job *job, rille_error *err) {
+    static const int cells[] = {319, RILLE_FLOW_MAX_CELLS};
+    job->own_cells = (int32_t)rille_larger(job->cells, FEWEST_CELLS);
+    RILLE_TRY(run_items(stage, job, err));
+    for (int pass = 0; pass < RILLE_COUNT_OF(cells); pass++) {
+        if (cells[pass] < 1.25 * job->own_cells) continue;
+        RILLE_TRY(has_inaccurate(batch, &job->is_repeat, err));
+        if (!job->is_repeat) break;
+        job->own_cells = cells[pass], *job->has_failed = false;
+        RILLE_TRY(run_items(stage, job, err));
+    }
+    return RILLE_OK;
+}
+
+static const struct {
+    rille_stop reason;
+    const char *text;
+} causes[] = {
+    [RILLE_FLOW_ENDED] = {RILLE_STOP_CONVERGED},
+    [RILLE_FLOW_INACCURATE] =
+        {RILLE_STOP_INACCURATE,
+         "even the finest grid leaves more error than 'accuracy' allows, as at "
+         "a phase transition or a kink; see info.errors, and try a higher "
+         "'to', a source, or a range nearer to the condensate"},
+    [RILLE_FLOW_DEEPER_BEYOND] = {RILLE_STOP_NO_MINIMUM,
+                                  "the potential falls below its minimum beyond the range of the "
+                                  "field; widen 'range'"},
+    [RILLE_FLOW_NO_MINIMUM] = {RILLE_STOP_NO_MINIMUM,
+                               "the potential has no minimum within the range of the field; widen "
+                               "'range'"},
+    [RILLE_FLOW_SHORT] =
+        {RILLE_STOP_NO_MINIMUM,
+         "the potential falls all the way to the end of the field's range; widen 'range'"},
+    [RILLE_FLOW_LIMIT] = {RILLE_STOP_ITERATION_LIMIT, "it took max_steps; raise that, or 'to'"},
+    [RILLE_FLOW_SINGULAR] = {RILLE_STOP_SINGULAR,
+                             "the flux is not finite, or a mass has reached its pole, as where "
+                             "k^2 + m^2 is 0; end the flow above that k"},
+    [RILLE_FLOW_BAD_START] = {RILLE_STOP_NOT_FINITE,
+                              "the flow cannot start: a parameter is out of range, the initial "
+                              "potential is not finite, or a mass is beyond the flux's pole, as "
+                              "where k^2 + m^2 is not positive"},
+    [RILLE_FLOW_ODD_FLUX] = {RILLE_STOP_BAD_INPUT,
+                             "the flux is not even in the field; if that is a radius, write "
+                             "rille.abs(sigma)"},
+    [RILLE_FLOW_ODD_START] =
+        {RILLE_STOP_BAD_INPUT,
+         "the initial potential is not even in the field; give a linear term as "
+         "'source', and if the field is a radius, write rille.abs(sigma)"},
+    [RILLE_FLOW_BAD_INPUT] = {RILLE_STOP_BAD_INPUT,
+                              "it needs from >= to > 0, both within 1e-150 to 1e150; a positive "
+                              "range, tolerance and accuracy; and a source of 0 or more"}};
+
 static rille_status diagnose(const rille_batch *batch, rille_batch_result *result,
                              rille_error *err) {
-    static const struct {
-        rille_stop reason;
-        const char *text;
-    } causes[] = {
-        {RILLE_STOP_CONVERGED},
-        {RILLE_STOP_NO_MINIMUM, "the potential has no minimum within the range of the field"},
-        {RILLE_STOP_ITERATION_LIMIT, "it took max_steps"},
-        {RILLE_STOP_SINGULAR, "the flux is not finite, or k^2 + m^2 has reached 0"},
-        {RILLE_STOP_NOT_FINITE,
-         "the flow cannot start: a parameter is out of range, the initial potential "
-         "is not even or not finite, or k^2 + m^2 is not positive"},
-        {RILLE_STOP_BAD_INPUT,
-         "it needs from >= to > 0, a positive range and tolerance, and a source of 0 or more"}};
     int64_t item;
     int outcome;
     double k;
@@ -135,14 +152,19 @@ static rille_status create_curves(const rille_batch *batch, int cells, rille_arr
     return rille_array_create(batch->arena.context, RILLE_FLOAT64, shape, out, err);
 }
 
+static bool varies(const rille_stage *stage, int output) {
+    return stage->steps[stage->outputs[output]].kind != RILLE_NODE_CONSTANT;
+}
+
 rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
                               rille_context *context, rille_batch_result *result,
                               rille_array **curves, rille_error *err) {
     __attribute__((cleanup(rille_stage_clear))) rille_stage stage = {.context = context, err};
     __attribute__((cleanup(rille_batch_clear))) rille_batch batch = {0};
-    RILLE_OWNED rille_array *own_curves = NULL;
+    RILLE_OWNED rille_array *own_curves = NULL, *plans = NULL;
     rille_signature signature;
-    rille_flow_job job = {.cells = flow->cells, flow->most_steps};
+    rille_flow_job job = {
+        .cells = flow->cells, .most_steps = flow->most_steps, .may_widen = flow->may_widen};
     if (flow->cells < 4 || flow->cells > RILLE_FLOW_MAX_CELLS || flow->most_steps < 1)
         return RILLE_INVALID(err, "cells must be from 4 to %d, and max_steps at least 1",
                              RILLE_FLOW_MAX_CELLS);
@@ -154,8 +176,12 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
                                job.words, err));
     RILLE_TRY(create_curves(&batch, flow->cells, &own_curves, err));
     job.items = batch.items, job.results = batch.results, job.has_failed = batch.has_failed;
-    job.curves = (double *)own_curves->data;
-    RILLE_TRY(run_items(&stage, &job, err));
+    RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(batch.items, sizeof *job.plans),
+                                 &plans, err));
+    job.curves = (double *)own_curves->data, job.plans = (rille_flow_plan *)plans->data;
+    job.may_be_odd = varies(&stage, RILLE_ODD_FLUX);
+    job.is_undamped = varies(&stage, RILLE_BY_PION) && !varies(&stage, RILLE_BY_SIGMA);
+    RILLE_TRY(run_passes(&stage, &batch, &job, err));
     RILLE_TRY(diagnose(&batch, result, err));
     RILLE_TRY(rille_batch_table(&batch, &result->table, err));
     return rille_array_to(own_curves, batch.home, curves, err);

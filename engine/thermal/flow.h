@@ -5,9 +5,10 @@
 #include "thermal/batch.h"
 #include "thermal/flow_job.h"
 
-/* flow.c. The stage starts zeroed but for its context and `err`. Release the source with free. */
+/* flow_stage.c. The stage starts zeroed but for its context and `err`. */
 RILLE_PRIVATE rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage,
                                             rille_error *err);
+/* flow.c. Release the source with free. */
 RILLE_PRIVATE rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared,
                                              char **out, rille_error *err);
 

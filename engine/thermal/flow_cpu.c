@@ -8,27 +8,32 @@ typedef struct {
     int64_t item;
     const rille_runner *runner;
     char *registers;
-    rille_flow_vectors v;
+    double *vectors;
+    rille_flow_findings *found;
 } rille_team;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
-#define RILLE_EACH_NODE(i, team) for (int i = 0, last_ = (team)->job->cells; i <= last_; i++)
+#define RILLE_EACH_NODE(i, last) for (int i = 0, last_ = (last); i <= last_; i++)
 #define RILLE_MEET()
+#define RILLE_VECTOR(team, which) ((team)->vectors + (int64_t)(which) * (team)->runner->lanes)
+#define RILLE_FLOW_UNROLLED _Pragma("GCC unroll 6")
 
 static void rille_team_set(rille_team *team, int coordinate, int i, double value) {
     ((double *)(team->registers + (int64_t)coordinate * team->runner->coordinate_bytes))[i] = value;
 }
 
-static void rille_team_run(rille_team *team, int level) {
-    rille_runner_run(team->runner, level, team->registers, team->job->words, team->item,
-                     team->runner->lanes);
+static void rille_team_run(rille_team *team, int level, int last) {
+    rille_runner_run(team->runner, level, team->registers, team->job->words, team->item, last + 1);
 }
 
 static double rille_team_output(const rille_team *team, int k, int i) {
     return ((const double *)(team->registers + team->runner->outputs[k]))[i];
 }
 
-static double rille_team_largest(RILLE_UNUSED rille_team *team, double own) { return own; }
+static double rille_team_inverse(double x) { return 1 / x; }
+static void rille_team_largest(RILLE_UNUSED rille_team *team, RILLE_UNUSED const double *sizes,
+                               RILLE_UNUSED int count) {}
+#define rille_team_total rille_team_largest /* one thread has all the nodes */
 static bool rille_team_leads(RILLE_UNUSED const rille_team *team) { return true; }
 static bool rille_team_is_stopped(RILLE_UNUSED const rille_team *team) {
     return rille_interrupt_pending();
@@ -37,23 +42,23 @@ static void rille_team_fail(const rille_team *team) {
     __atomic_store_n(team->job->has_failed, true, __ATOMIC_RELAXED);
 }
 
-static void rille_team_solve(rille_team *team) {
-    const rille_flow_vectors v = team->v;
-    const int last = team->job->cells;
+static void rille_team_solve(rille_team *team, int last) {
+    const double *lower = RILLE_VECTOR(team, RILLE_LOWER);
+    double *upper = RILLE_VECTOR(team, RILLE_UPPER), *values = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
     for (int i = 1; i <= last; i++) {
-        const double scale = 1 / (1 - v.lower[i] * v.upper[i - 1]);
-        v.upper[i] *= scale;
-        v.right_side[i] = scale * (v.right_side[i] - v.lower[i] * v.right_side[i - 1]);
+        const double scale = 1 / (1 - lower[i] * upper[i - 1]);
+        upper[i] *= scale;
+        values[i] = scale * (values[i] - lower[i] * values[i - 1]);
     }
-    for (int i = last; i > 0; i--) v.right_side[i - 1] -= v.upper[i - 1] * v.right_side[i];
+    for (int i = last; i > 0; i--) values[i - 1] -= upper[i - 1] * values[i];
 }
 
-#include "thermal/stepper.h"
+#include "thermal/flow_item.h"
 
 rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *job, int64_t count,
                                 rille_error *err) {
     __attribute__((cleanup(rille_runner_clear))) rille_runner runner = {0};
-    RILLE_TRY(rille_runner_plan(&runner, stage, job->cells + 1, err));
+    RILLE_TRY(rille_runner_plan(&runner, stage, job->own_cells + 1, err));
     const int threads = (int)rille_smaller(omp_get_max_threads(), count);
     const int64_t bytes = runner.bytes + (int64_t)RILLE_FLOW_VECTORS * runner.coordinate_bytes;
     RILLE_SCRATCH void *block = NULL;
@@ -62,9 +67,9 @@ rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
     for (int64_t k = 0; k < count; k++) {
         char *own = memory + omp_get_thread_num() * bytes;
-        rille_flow_item(
-            &(rille_team){job, job->first_item + k, &runner, own,
-                          rille_flow_vectors_in((double *)(own + runner.bytes), runner.lanes)});
+        rille_flow_findings found[RILLE_FLOW_RUNS] = {0};
+        rille_flow_item(&(rille_team){job, job->first_item + k, &runner, own,
+                                      (double *)(own + runner.bytes), found});
     }
     return RILLE_OK;
 }

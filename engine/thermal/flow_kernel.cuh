@@ -5,12 +5,16 @@
 struct rille_team {
     const rille_flow_job *job;
     int64_t item;
-    rille_flow_vectors v;
+    double *vectors;
+    rille_flow_findings *found;
     stage values;
 };
 
-#define RILLE_EACH_NODE(i, team) if (const int i = threadIdx.x; i <= (team)->job->cells)
+#define RILLE_EACH_NODE(i, last) if (const int i = threadIdx.x; i <= (last))
 #define RILLE_MEET() __syncthreads()
+// At a constant distance, the vectors need no registers for their addresses.
+#define RILLE_VECTOR(team, which) ((team)->vectors + (which)*THREADS)
+#define RILLE_FLOW_UNROLLED _Pragma("unroll")
 
 RILLE_ELEMENT void rille_team_set(rille_team *team, int coordinate, int, double value) {
     if (coordinate == RILLE_AT_FIELD) team->values.v0 = value;
@@ -19,10 +23,10 @@ RILLE_ELEMENT void rille_team_set(rille_team *team, int coordinate, int, double 
     if (coordinate == RILLE_AT_SIGMA) team->values.v3 = value;
 }
 
-RILLE_ELEMENT void rille_team_run(rille_team *team, int level) {
+RILLE_ELEMENT void rille_team_run(rille_team *team, int level, int last) {
     const uint64_t *words = team->job->words;
     if (level == RILLE_PER_FLOW) team->values.run<RILLE_PER_FLOW>(words, team->item);
-    if (threadIdx.x > team->job->cells) return;
+    if (int(threadIdx.x) > last) return;
     if (level == RILLE_PER_FIELD) team->values.run<RILLE_PER_FIELD>(words, team->item);
     if (level == RILLE_PER_SCALE) team->values.run<RILLE_PER_SCALE>(words, team->item);
     if (level == RILLE_PER_MASS && !team->values.run<RILLE_PER_MASS, true>(words, team->item))
@@ -32,54 +36,91 @@ RILLE_ELEMENT void rille_team_run(rille_team *team, int level) {
 RILLE_ELEMENT double rille_team_output(const rille_team *team, int k, int) {
     return team->values.output(k);
 }
+RILLE_ELEMENT double rille_team_inverse(double x) { return rille_reciprocal(x); }
 RILLE_ELEMENT bool rille_team_leads(const rille_team *) { return threadIdx.x == 0; }
 RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
-RILLE_ELEMENT void rille_team_fail(const rille_team *team) { *team->job->has_failed = true; }
+RILLE_ELEMENT void rille_team_fail(const rille_team *team) {
+    if (threadIdx.x == 0) *team->job->has_failed = true;
+}
 
 // Parallel cyclic reduction. A row's coupling past either end is zero, so any neighbour will do.
-RILLE_ELEMENT void rille_team_solve(rille_team *team) {
-    const int last = team->job->cells, i = min(int(threadIdx.x), last);
-    const rille_flow_vectors &v = team->v;
+RILLE_ELEMENT void rille_team_solve(rille_team *team, int last) {
+    const int i = threadIdx.x;
+    const bool has_row = i <= last;
+    double *lowers = RILLE_VECTOR(team, RILLE_LOWER), *uppers = RILLE_VECTOR(team, RILLE_UPPER),
+           *values = RILLE_VECTOR(team, RILLE_RIGHT_SIDE), lower = 0, upper = 0, value = 0;
     __syncthreads();
-    double lower = v.lower[i], upper = v.upper[i], value = v.right_side[i];
+    if (has_row) lower = lowers[i], upper = uppers[i], value = values[i];
     for (int apart = 1; apart <= last; apart *= 2) {
-        const int before = max(i - apart, 0), after = min(i + apart, last);
-        // Rows are scaled to a diagonal of 1, so a pivot is far from overflow. One of 0 gives NaN.
-        const double pivot = 1 - lower * v.upper[before] - upper * v.lower[after];
-        bool is_sound = true;
-        const double scale = rille_try_reciprocal<true>(pivot, is_sound);
-        value = scale * (value - lower * v.right_side[before] - upper * v.right_side[after]);
-        lower *= -scale * v.lower[before], upper *= -scale * v.upper[after];
+        if (has_row) {
+            const int before = max(i - apart, 0), after = min(i + apart, last);
+            // Rows are scaled to a diagonal of 1, so a pivot is far from overflow. One of 0 gives
+            // NaN.
+            const double pivot = 1 - lower * uppers[before] - upper * lowers[after];
+            bool is_sound = true;
+            const double scale = rille_try_reciprocal<true>(pivot, is_sound);
+            value = scale * (value - lower * values[before] - upper * values[after]);
+            lower *= -scale * lowers[before], upper *= -scale * uppers[after];
+        }
         __syncthreads();
-        if (threadIdx.x <= last) v.lower[i] = lower, v.upper[i] = upper, v.right_side[i] = value;
+        if (has_row) lowers[i] = lower, uppers[i] = upper, values[i] = value;
         __syncthreads();
     }
 }
 
-RILLE_ELEMENT double largest_of_warp(double own) {
-    for (int apart = 16; apart > 0; apart /= 2) own = fmax(own, __shfl_xor_sync(~0u, own, apart));
+RILLE_ELEMENT int largest_of_warp(int own) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(~0u, own);
+#else
+    for (int apart = 16; apart > 0; apart /= 2) own = max(own, __shfl_xor_sync(~0u, own, apart));
+    return own;
+#endif
+}
+
+// Sizes are not negative, so they are in the order of their upper words.
+RILLE_ELEMENT void rille_team_largest(rille_team *, double *sizes, int count) {
+    __shared__ int of_warp[3][32];
+    const int lane = threadIdx.x % 32;
+    __syncthreads();
+    RILLE_FLOW_UNROLLED for (int k = 0; k < count; k++) {
+        const int largest = largest_of_warp(__double2hiint(sizes[k]) & 0x7FFFFFFF);
+        if (lane == 0) of_warp[k][threadIdx.x / 32] = largest;
+    }
+    __syncthreads();
+    RILLE_FLOW_UNROLLED for (int k = 0; k < count; k++) sizes[k] =
+        __hiloint2double(largest_of_warp(lane < blockDim.x / 32 ? of_warp[k][lane] : 0), 0);
+}
+
+RILLE_ELEMENT float total_of_warp(float own) {
+    for (int apart = 16; apart > 0; apart /= 2) own += __shfl_xor_sync(~0u, own, apart);
     return own;
 }
 
-RILLE_ELEMENT double rille_team_largest(rille_team *, double own) {
-    __shared__ double of_warp[32];
-    own = largest_of_warp(own);
+// Every thread gets the same bits, since each pair adds the same two numbers.
+RILLE_ELEMENT void rille_team_total(rille_team *, double *sizes, int count) {
+    __shared__ float of_warp[3][32];
+    const int lane = threadIdx.x % 32;
     __syncthreads();
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = own;
+    RILLE_FLOW_UNROLLED for (int k = 0; k < count; k++) {
+        const float total = total_of_warp(float(sizes[k]));
+        if (lane == 0) of_warp[k][threadIdx.x / 32] = total;
+    }
     __syncthreads();
-    return largest_of_warp(threadIdx.x % 32 < blockDim.x / 32 ? of_warp[threadIdx.x % 32] : 0);
+    RILLE_FLOW_UNROLLED for (int k = 0; k < count; k++) sizes[k] =
+        total_of_warp(lane < blockDim.x / 32 ? of_warp[k][lane] : 0);
 }
 
-#include "thermal/stepper.h"
+#include "thermal/flow_item.h"
 
 extern "C" __global__ void __launch_bounds__(THREADS, THREADS <= 320 ? 2 : 1)
     kernel(const __grid_constant__ rille_flow_job job) {
     extern __shared__ double memory[];
+    __shared__ rille_flow_findings found[RILLE_FLOW_RUNS];
     rille_team team;
     team.job = &job;
     team.item = job.first_item + blockIdx.x;
-    const int64_t nodes = job.cells + 1;
-    team.v = rille_flow_vectors_in(
-        IN_SHARED ? memory : job.vectors + blockIdx.x * nodes * RILLE_FLOW_VECTORS, nodes);
+    team.vectors =
+        IN_SHARED ? memory : job.vectors + int64_t(blockIdx.x) * THREADS * RILLE_FLOW_VECTORS;
+    team.found = found;
     rille_flow_item(&team);
 }

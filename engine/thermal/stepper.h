@@ -1,256 +1,438 @@
-/* One flow, for both devices: a two-stage SDIRK method with Newton's iteration and error control.
- * The file that includes this defines `rille_team`, with `job`, `item` and the vectors `v`, and:
+/* One run of a flow, for both devices; flow_item.h says what a team provides.
  *
- *   RILLE_EACH_NODE(i, team)   this thread's share of the nodes, and so of the faces
- *   RILLE_MEET()               waits for the other threads
- *   void rille_team_set(team, int coordinate, int i, double value)
- *   void rille_team_run(team, int level)
- *   double rille_team_output(team, int output, int i)
- *   void rille_team_solve(team)                    in `right_side`; it meets before and after
- *   double rille_team_largest(team, double own)    it meets
- *   void rille_team_fail(team)
- *   bool rille_team_leads(team), rille_team_is_stopped(team) */
+ * In the field it is a scheme of finite volumes, of second order. In the scale it is Gear's
+ * backward differentiation, of orders 1 to 5 and with variable steps, written in Krogh's modified
+ * divided differences. The steps are taken in s = k^2: where a potential turns convex, u tends to
+ * -k^2 sigma and the flux is nearly singular, and in s that part is extrapolated exactly. */
 #ifndef RILLE_THERMAL_STEPPER_H
 #define RILLE_THERMAL_STEPPER_H
 
-#include "thermal/flow_job.h"
+#include "thermal/flow_grid.h"
 
-#define RILLE_SDIRK 0.29289321881345248 /* 1 - sqrt(1/2) */
-enum { RILLE_MOST_NEWTON_STEPS = 12 };
+#define RILLE_EPSILON 2.2e-16
+#define RILLE_EACH_ORDER(j) RILLE_FLOW_UNROLLED for (int j = 1; j <= RILLE_FLOW_MOST_ORDER; j++)
+
+enum { RILLE_MOST_NEWTON_STEPS = 10, RILLE_FLOW_DIFFERENCES = RILLE_FLOW_MOST_ORDER + 1 };
 
 typedef struct {
     rille_team *team;
-    int cells, steps;
-    double k, cell, per_cell, tolerance;
+    int cells;
+    int steps; /* that were tried */
+    int known; /* how many of u's divided differences are, after the first step */
+    int order; /* of the next step */
+    int most_order;
+    int since;      /* steps that were taken since the order changed */
+    int rejections; /* in a row */
+    double tolerance;
+    double stride; /* the largest share of s that a step may take */
+    double s;
+    double back[RILLE_FLOW_MOST_ORDER]; /* s, less its values at the steps before */
+    double by_last, by_second_last;     /* give u beyond the edge, from the last two nodes */
+    double moved;                       /* the integral of the flux's size, for its rounding */
 } rille_stepper;
+
+typedef struct {
+    double length;                         /* in s, and negative */
+    double k;                              /* at its end */
+    double reach;                          /* u = base + reach du/dk */
+    double growth[RILLE_FLOW_DIFFERENCES]; /* brings each divided difference to the new step */
+    double errors[3]; /* over the one allowed, at the order below, at this one and above */
+} rille_flow_step;
 
 /* NaN counts as infinite. */
 RILLE_ELEMENT double rille_larger_size(double largest, double value) {
     return value != value ? INFINITY : fabs(value) > largest ? fabs(value) : largest;
 }
 
-/* Sets the masses of `trial` at face i. Gives 0, or NaN if one is below -k^2. They are never
- * clamped: the NaN shortens the step. */
-RILLE_ELEMENT double rille_set_masses(rille_stepper *self, int i, double k) {
-    rille_team *team = self->team;
-    const double *u = team->v.trial + (i < self->cells ? i : i - 1),
-                 pion = (u[0] + u[1]) * team->v.per_field[i],
-                 sigma = (u[1] - u[0]) * self->per_cell;
-    rille_team_set(team, RILLE_AT_PION, i, pion);
-    rille_team_set(team, RILLE_AT_SIGMA, i, sigma);
-    return k * k + pion > 0 && k * k + sigma > 0 ? 0 : NAN;
+/* The value at the node after i, which may be beyond the edge. */
+RILLE_ELEMENT double rille_next(const rille_stepper *self, const double *values, int i) {
+    if (i < self->cells) return values[i + 1];
+    return self->by_last * values[i] + self->by_second_last * values[i - 1];
 }
 
-RILLE_ELEMENT void rille_find_fluxes(rille_stepper *self, double k) {
+typedef struct {
+    double pion, sigma;
+} rille_masses;
+
+RILLE_ELEMENT rille_masses rille_masses_at(const rille_stepper *self, const double *u, int face) {
+    const double next = rille_next(self, u, face);
+    const rille_masses masses = {(u[face] + next) * RILLE_VECTOR(self->team, RILLE_PER_SUM)[face],
+                                 (next - u[face]) * RILLE_VECTOR(self->team, RILLE_PER_CELL)[face]};
+    return masses;
+}
+
+/* How far the masses of the trial are above the flux's poles. */
+RILLE_ELEMENT rille_masses rille_room_at(const rille_team *team, rille_masses masses, int face) {
+    const rille_masses room = {masses.pion - rille_team_output(team, RILLE_PION_POLE, face),
+                               masses.sigma - rille_team_output(team, RILLE_SIGMA_POLE, face)};
+    return room;
+}
+
+/* The fluxes of the trial. A mass is never clamped: beyond a pole the flux is NaN. */
+RILLE_ELEMENT void rille_find_fluxes(const rille_stepper *self) {
     rille_team *team = self->team;
-    RILLE_EACH_NODE(i, team) team->v.flux[i] = rille_set_masses(self, i, k);
-    rille_team_run(team, RILLE_PER_MASS);
-    RILLE_EACH_NODE(i, team) {
-        const double mean = rille_team_output(team, RILLE_BY_PION, i) * team->v.per_field[i],
-                     slope = rille_team_output(team, RILLE_BY_SIGMA, i) * self->per_cell;
-        team->v.flux[i] += rille_team_output(team, RILLE_FLUX, i);
-        team->v.by_left[i] = mean - slope, team->v.by_right[i] = mean + slope;
+    double *flux = RILLE_VECTOR(team, RILLE_FACE_FLUX);
+    RILLE_MEET();
+    RILLE_EACH_NODE(i, self->cells) {
+        const rille_masses masses = rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), i),
+                           room = rille_room_at(team, masses, i);
+        rille_team_set(team, RILLE_AT_PION, i, masses.pion);
+        rille_team_set(team, RILLE_AT_SIGMA, i, masses.sigma);
+        flux[i] = room.pion > 0 && room.sigma > 0 ? 0 : NAN;
+    }
+    rille_team_run(team, RILLE_PER_MASS, self->cells);
+    RILLE_EACH_NODE(i, self->cells) {
+        const double mean = rille_team_output(team, RILLE_BY_PION, i) *
+                            RILLE_VECTOR(team, RILLE_PER_SUM)[i],
+                     slope = rille_team_output(team, RILLE_BY_SIGMA, i) *
+                             RILLE_VECTOR(team, RILLE_PER_CELL)[i];
+        flux[i] += rille_team_output(team, RILLE_FLUX, i);
+        RILLE_VECTOR(team, RILLE_BY_LEFT)[i] = mean - slope;
+        RILLE_VECTOR(team, RILLE_BY_RIGHT)[i] = mean + slope;
     }
     RILLE_MEET();
 }
 
-/* Row i of (1 - reach J) x = value, for the Jacobian of the last fluxes. u stays 0 at node 0. */
-RILLE_ELEMENT void rille_set_row(rille_stepper *self, int i, double reach, double value) {
-    const rille_flow_vectors *v = &self->team->v;
-    v->lower[i] = v->upper[i] = v->right_side[i] = 0;
-    if (i == 0) return;
+/* Row i of Newton's system, and the error that is allowed there. That is relative to the present u
+ * and sigma u', which do not vanish together, and is never below the rounding of the fluxes. */
+RILLE_ELEMENT void rille_set_row(const rille_stepper *self, int i, double reach) {
+    rille_team *team = self->team;
+    const double *flux = RILLE_VECTOR(team, RILLE_FACE_FLUX),
+                 *left = RILLE_VECTOR(team, RILLE_BY_LEFT),
+                 *right = RILLE_VECTOR(team, RILLE_BY_RIGHT),
+                 *trial = RILLE_VECTOR(team, RILLE_TRIAL), *u = RILLE_VECTOR(team, RILLE_U);
     const bool is_last = i == self->cells;
-    const double factor = reach * self->per_cell, own = (is_last ? v->by_right : v->by_left)[i],
-                 scale = 1 / (1 - factor * (own - v->by_right[i - 1]));
-    v->lower[i] = scale * factor * (v->by_left[i - 1] - (is_last ? v->by_left[i] : 0));
-    v->upper[i] = is_last ? 0 : -scale * factor * v->by_right[i];
-    v->right_side[i] = scale * value;
+    const double factor = reach * RILLE_VECTOR(team, RILLE_PER_VOLUME)[i],
+                 change = factor * (flux[i] - flux[i - 1]),
+                 own = left[i] - right[i - 1] + (is_last ? self->by_last * right[i] : 0),
+                 before = (is_last ? self->by_second_last * right[i] : 0) - left[i - 1],
+                 scale = rille_team_inverse(1 - factor * own),
+                 residual = scale * (RILLE_VECTOR(team, RILLE_BASE)[i] - trial[i] + change);
+    RILLE_VECTOR(team, RILLE_LOWER)[i] = -scale * factor * before;
+    RILLE_VECTOR(team, RILLE_UPPER)[i] = is_last ? 0 : -scale * factor * right[i];
+    RILLE_VECTOR(team, RILLE_RIGHT_SIDE)[i] = residual;
+    const double per_field = RILLE_VECTOR(team, RILLE_NODE_FIELD)[i] *
+                             RILLE_VECTOR(team, RILLE_PER_CELL)[i],
+                 size = fabs(trial[i]) + fabs(trial[i] - trial[i - 1]) * per_field +
+                        fabs(trial[i] + residual - u[i]);
+    RILLE_VECTOR(team, RILLE_PER_ERROR)
+    [i] = rille_team_inverse(self->tolerance * size + 16 * RILLE_EPSILON * fabs(factor * flux[i]) +
+                             1e-300);
 }
 
-/* Solves slope = f(k, base + reach slope), from the slope as it is. */
-RILLE_ELEMENT bool rille_solve_stage(rille_stepper *self, double k, double reach) {
+/* Newton's update, in the right side. u stays 0 at the origin. */
+RILLE_ELEMENT void rille_find_update(const rille_stepper *self, double reach) {
     rille_team *team = self->team;
-    const rille_flow_vectors *v = &team->v;
-    RILLE_EACH_NODE(i, team) rille_team_set(team, RILLE_AT_SCALE, i, k);
-    rille_team_run(team, RILLE_PER_SCALE);
-    for (int iteration = 0; iteration < RILLE_MOST_NEWTON_STEPS; iteration++) {
-        double update = 0;
-        RILLE_EACH_NODE(i, team) v->trial[i] = v->base[i] + reach * v->slope[i];
-        RILLE_MEET();
-        rille_find_fluxes(self, k);
-        RILLE_EACH_NODE(i, team)
-        rille_set_row(self, i, reach,
-                      i > 0 ? (v->flux[i] - v->flux[i - 1]) * self->per_cell - v->slope[i] : 0);
-        rille_team_solve(team);
-        RILLE_EACH_NODE(i, team) {
-            v->slope[i] += v->right_side[i];
-            update = rille_larger_size(update, reach * v->right_side[i]);
+    rille_find_fluxes(self);
+    RILLE_EACH_NODE(i, self->cells) {
+        if (i > 0) {
+            rille_set_row(self, i, reach);
+        } else {
+            RILLE_VECTOR(team, RILLE_LOWER)[0] = RILLE_VECTOR(team, RILLE_UPPER)[0] = 0;
+            RILLE_VECTOR(team, RILLE_RIGHT_SIDE)[0] = RILLE_VECTOR(team, RILLE_PER_ERROR)[0] = 0;
         }
-        update = rille_team_largest(team, update);
-        if (update < self->tolerance / 100 || update == INFINITY) return update != INFINITY;
+    }
+    rille_team_solve(team, self->cells);
+}
+
+/* An update's size over the error that is allowed; and the largest share of a mass's room by which
+ * it changes that mass, and by which it lowers one. */
+enum { RILLE_UPDATE_SIZE, RILLE_UPDATE_CHANGE, RILLE_UPDATE_FALL };
+
+RILLE_ELEMENT void rille_measure_update(const rille_stepper *self, double *sizes) {
+    rille_team *team = self->team;
+    const double *update = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
+    double size = 0, rise = 0, fall = 0;
+    RILLE_EACH_NODE(i, self->cells) {
+        const rille_masses change = rille_masses_at(self, update, i),
+                           room = rille_room_at(
+                               team, rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), i), i);
+        const double pion = change.pion * rille_team_inverse(room.pion),
+                     sigma = change.sigma * rille_team_inverse(room.sigma),
+                     higher = pion > sigma ? pion : sigma, lower = pion > sigma ? sigma : pion;
+        size = rille_larger_size(size, update[i] * RILLE_VECTOR(team, RILLE_PER_ERROR)[i]);
+        rise = higher > rise ? higher : rise;
+        fall = -lower > fall ? -lower : fall;
+    }
+    sizes[RILLE_UPDATE_SIZE] = size;
+    sizes[RILLE_UPDATE_CHANGE] = fmax(rise, fall);
+    sizes[RILLE_UPDATE_FALL] = fall;
+    rille_team_largest(team, sizes, 3);
+}
+
+/* The first step has no earlier ones to predict from. It is judged against Euler's explicit step,
+ * for which the fluxes are at hand. */
+RILLE_ELEMENT void rille_predict_first(const rille_stepper *self, double reach) {
+    rille_team *team = self->team;
+    const double *flux = RILLE_VECTOR(team, RILLE_FACE_FLUX);
+    RILLE_EACH_NODE(i, self->cells) {
+        const double change =
+            i > 0 ? reach * RILLE_VECTOR(team, RILLE_PER_VOLUME)[i] * (flux[i] - flux[i - 1]) : 0;
+        RILLE_VECTOR(team, RILLE_U + 1)[i] = change;
+        RILLE_VECTOR(team, RILLE_PREDICTED)[i] = RILLE_VECTOR(team, RILLE_U)[i] + change;
+    }
+}
+
+/* Newton's iteration. From a good prediction one update is enough: what it leaves is of second
+ * order in the error of the step. */
+RILLE_ELEMENT bool rille_correct(const rille_stepper *self, const rille_flow_step *step) {
+    rille_team *team = self->team;
+    double *trial = RILLE_VECTOR(team, RILLE_TRIAL);
+    RILLE_EACH_NODE(i, self->cells) rille_team_set(team, RILLE_AT_SCALE, i, step->k);
+    rille_team_run(team, RILLE_PER_SCALE, self->cells);
+    for (int iteration = 0; iteration < RILLE_MOST_NEWTON_STEPS; iteration++) {
+        double sizes[3];
+        rille_find_update(self, step->reach);
+        if (iteration == 0 && self->known == 0) rille_predict_first(self, step->reach);
+        rille_measure_update(self, sizes);
+        const double size = sizes[RILLE_UPDATE_SIZE], change = sizes[RILLE_UPDATE_CHANGE],
+                     fall = sizes[RILLE_UPDATE_FALL];
+        if (size == INFINITY) {
+            if (iteration > 0 || self->known == 0) return false;
+            /* The prediction may lie beyond a pole. Masses that shrink as k^2 does stay above. */
+            const double shrinking = 1 + step->length / self->s;
+            RILLE_EACH_NODE(i, self->cells) trial[i] = shrinking * RILLE_VECTOR(team, RILLE_U)[i];
+            continue;
+        }
+        /* This much of an update is exact for a simple pole, and never reaches it. */
+        const double share = fall > 0.3 ? 1 / (1 + fall) : 1;
+        RILLE_EACH_NODE(i, self->cells) trial[i] += share * RILLE_VECTOR(team, RILLE_RIGHT_SIDE)[i];
+        if (change < 0.2 && size * fmax(change, 0.01) < 30) return true;
     }
     return false;
 }
 
-/* Gives the error over the tolerance, which is infinite if a stage failed. The new u is left in
- * `trial`. `first_slope` keeps a sound slope to begin the next attempt from. */
-RILLE_ELEMENT double rille_try_step(rille_stepper *self, double step) {
+/* Extrapolates u to the end of the step, and sets up the equation that corrects it. */
+RILLE_ELEMENT void rille_predict(const rille_stepper *self, rille_flow_step *step) {
     rille_team *team = self->team;
-    const rille_flow_vectors *v = &team->v;
-    const double reach = RILLE_SDIRK * step;
-    double error = 0;
-    for (int stage = 0; stage < 2; stage++) {
-        RILLE_EACH_NODE(i, team) {
-            if (stage == 1) v->first_slope[i] = v->slope[i];
-            v->base[i] = v->u[i] + stage * (step - reach) * v->first_slope[i];
-            v->slope[i] = v->first_slope[i];
+    double slopes[RILLE_FLOW_DIFFERENCES] = {0}, slope = 0;
+    step->growth[0] = 1;
+    RILLE_EACH_ORDER(j) {
+        const double span = step->length + (j > 1 ? self->back[j - 2] : 0);
+        step->growth[j] = j <= self->known
+                              ? step->growth[j - 1] * span * rille_team_inverse(self->back[j - 1])
+                              : 0;
+        if (j <= self->order) slopes[j] = slope += rille_team_inverse(span);
+    }
+    const double per_slope = rille_team_inverse(slope);
+    step->reach = 0.5 * per_slope * rille_team_inverse(step->k);
+    RILLE_EACH_NODE(i, self->cells) {
+        double change = 0, rate = 0;
+        RILLE_EACH_ORDER(j) {
+            const double term =
+                j <= self->order ? step->growth[j] * RILLE_VECTOR(team, RILLE_U + j)[i] : 0;
+            change += term, rate += slopes[j] * term;
         }
-        if (!rille_solve_stage(self, self->k + (stage == 0 ? reach : step), reach)) return INFINITY;
+        const double predicted = RILLE_VECTOR(team, RILLE_U)[i] + change;
+        RILLE_VECTOR(team, RILLE_TRIAL)[i] = RILLE_VECTOR(team, RILLE_PREDICTED)[i] = predicted;
+        RILLE_VECTOR(team, RILLE_BASE)[i] = predicted - rate * per_slope;
     }
-    RILLE_EACH_NODE(i, team) {
-        v->trial[i] = v->base[i] + reach * v->slope[i];
-        rille_set_row(self, i, reach, reach * (v->slope[i] - v->first_slope[i]));
-    }
-    rille_team_solve(team);
-    RILLE_EACH_NODE(i, team)
-    error = rille_larger_size(error, v->right_side[i] + rille_set_masses(self, i, self->k + step));
-    return rille_team_largest(team, error) / self->tolerance;
 }
 
-RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double end) {
+/* The error at an order is the next divided difference, times a constant. Its mean over the nodes
+ * counts: what a front leaves at a few of them is soon smoothed out. */
+RILLE_ELEMENT void rille_find_errors(const rille_stepper *self, rille_flow_step *step) {
     rille_team *team = self->team;
-    const double start = self->k;
-    for (double step = -1e-3 * start; self->k > end; self->steps++) {
-        if (self->steps == team->job->most_steps || rille_team_is_stopped(team))
-            return RILLE_FLOW_LIMIT;
-        if (-step < 1e-13 * self->k)
-            return self->k == start ? RILLE_FLOW_BAD_START : RILLE_FLOW_SINGULAR;
-        const bool is_last = self->k + step <= end;
-        if (is_last) step = end - self->k;
-        const double error = rille_try_step(self, step);
-        if (error <= 1) {
-            RILLE_EACH_NODE(i, team)
-            team->v.u[i] = team->v.trial[i], team->v.first_slope[i] = team->v.slope[i];
-            self->k = is_last ? end : self->k + step;
+    const int order = self->order, above = order + (order < RILLE_FLOW_MOST_ORDER);
+    double growth = 0, growth_above = 0, below = 0, own = 0, beyond = 0;
+    RILLE_EACH_ORDER(j) {
+        if (j == order) growth = step->growth[j];
+        if (j == above) growth_above = step->growth[j];
+    }
+    RILLE_EACH_NODE(i, self->cells) {
+        const double per_error = RILLE_VECTOR(team, RILLE_PER_ERROR)[i],
+                     miss = RILLE_VECTOR(team, RILLE_TRIAL)[i] -
+                            RILLE_VECTOR(team, RILLE_PREDICTED)[i];
+        below += fabs(per_error * (miss + growth * RILLE_VECTOR(team, RILLE_U + order)[i]));
+        own += fabs(per_error * miss);
+        beyond += fabs(per_error * (miss - growth_above * RILLE_VECTOR(team, RILLE_U + above)[i]));
+    }
+    step->errors[0] = below * rille_team_inverse(order * self->cells);
+    step->errors[1] = own * rille_team_inverse((order + 1) * self->cells);
+    step->errors[2] = beyond * rille_team_inverse((order + 2) * self->cells);
+    rille_team_total(team, step->errors, 3);
+}
+
+RILLE_ELEMENT void rille_accept(rille_stepper *self, const rille_flow_step *step) {
+    rille_team *team = self->team;
+    const bool is_first = self->known == 0; /* Euler's step then stands for one before it */
+    RILLE_EACH_NODE(i, self->cells) {
+        double difference = RILLE_VECTOR(team, RILLE_TRIAL)[i];
+        RILLE_FLOW_UNROLLED for (int j = 0; j < RILLE_FLOW_DIFFERENCES; j++) {
+            double *kept = RILLE_VECTOR(team, RILLE_U + j) + i;
+            const double older = step->growth[j] * *kept;
+            *kept = difference, difference -= older;
         }
-        step *= error == INFINITY ? 0.25 : fmax(0.2, fmin(2.0, 0.9 / sqrt(error)));
+    }
+    RILLE_EACH_ORDER(j) {
+        const int last = RILLE_FLOW_MOST_ORDER - j;
+        self->back[last] = step->length + (last > 0 ? self->back[last - 1] : 0);
+    }
+    self->known = is_first ? 1 : self->known + (self->known < RILLE_FLOW_MOST_ORDER);
+    self->moved += fabs(RILLE_VECTOR(team, RILLE_FACE_FLUX)[0] * step->reach);
+    self->s += step->length;
+}
+
+/* By what factor a step of this order could grow. It needs no precision. */
+RILLE_ELEMENT float rille_stretch_for(double error, int order) {
+    return 0.8F * exp2f(-log2f((float)error + 1e-20F) / (float)(order + 1));
+}
+
+/* Chooses the next order, and gives the factor for the next step. */
+RILLE_ELEMENT double rille_adapt(rille_stepper *self, const rille_flow_step *step, bool is_taken) {
+    const int order = self->order;
+    self->rejections = is_taken ? 0 : self->rejections + 1;
+    self->since += is_taken;
+    const bool may_rise =
+        is_taken && order < self->most_order && order < self->known && self->since > 1;
+    const float own = rille_stretch_for(step->errors[1], order),
+                below = order > 1 ? rille_stretch_for(step->errors[0], order - 1) : 0,
+                above = may_rise ? rille_stretch_for(step->errors[2], order + 1) : 0,
+                best = fmaxf(own, fmaxf(below, above));
+    if (best > own) self->order += best == above ? 1 : -1, self->since = 0;
+    if (self->rejections > 2) self->order = 1; /* the flux has a jump */
+    return fmaxf(0.2F, fminf(best, !is_taken ? 0.8F : self->order == 1 ? 8 : 2));
+}
+
+/* Whether the last flux differed at -sigma by more than rounding. One that is NaN there is taken to
+ * be written for a radius. */
+RILLE_ELEMENT bool rille_is_flux_odd(const rille_stepper *self) {
+    double sizes[2] = {0, 0};
+    RILLE_EACH_NODE(i, self->cells) {
+        sizes[0] = fmax(sizes[0], fabs(rille_team_output(self->team, RILLE_ODD_FLUX, i)));
+        sizes[1] = fmax(sizes[1], fabs(rille_team_output(self->team, RILLE_FLUX, i)));
+    }
+    rille_team_largest(self->team, sizes, 2);
+    return sizes[0] > 1e-11 * sizes[1];
+}
+
+/* Whether a mass at the edge has come most of the way to its pole. The flow there is then governed
+ * by what lies beyond, and to go on would be slow and meaningless. */
+RILLE_ELEMENT bool rille_is_edge_flat(const rille_stepper *self) {
+    double is_flat = 0;
+    RILLE_EACH_NODE(i, self->cells) {
+        if (i == self->cells) {
+            const double *trial = RILLE_VECTOR(self->team, RILLE_TRIAL),
+                         pole = fmax(rille_team_output(self->team, RILLE_PION_POLE, i),
+                                     rille_team_output(self->team, RILLE_SIGMA_POLE, i));
+            is_flat = rille_masses_at(self, trial, i).pion < 0.9 * pole;
+        }
+    }
+    rille_team_largest(self->team, &is_flat, 1);
+    return is_flat > 0;
+}
+
+RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double last_k) {
+    const rille_flow_job *job = self->team->job;
+    /* No step is so long that it could pass over a feature of the flux unseen. */
+    const double end = last_k * last_k,
+                 longest = self->stride * (self->s - end) / 4 + 1e-12 * self->s,
+                 first = fmin(0.1 * sqrt(self->tolerance) * self->s, longest);
+    for (double length = first; self->s > end; self->steps++) {
+        if (self->steps == job->most_steps || rille_team_is_stopped(self->team))
+            return RILLE_FLOW_LIMIT;
+        if (length < 1e-14 * self->s)
+            return self->known == 0 ? RILLE_FLOW_BAD_START : RILLE_FLOW_SINGULAR;
+        length = fmin(length, fmin(longest, self->stride * self->s));
+        const double left = self->s - end,
+                     next = left <= length ? end : self->s - fmin(length, left / 2);
+        rille_flow_step step;
+        step.length = next - self->s, step.k = sqrt(next), length = -step.length;
+        rille_predict(self, &step);
+        if (!rille_correct(self, &step)) {
+            length /= 4;
+            continue;
+        }
+        rille_find_errors(self, &step);
+        const bool is_taken = step.errors[1] <= 1;
+        if (is_taken && job->may_be_odd && rille_is_flux_odd(self)) return RILLE_FLOW_ODD_FLUX;
+        if (is_taken && self->steps % 32 == 31 && rille_is_edge_flat(self)) return RILLE_FLOW_SHORT;
+        if (is_taken) rille_accept(self, &step), self->s = next;
+        length *= rille_adapt(self, &step, is_taken);
     }
     return RILLE_FLOW_ENDED;
 }
 
-/* The natural cubic spline of u: its second derivatives times cell^2 / 6, in `right_side`. */
-RILLE_ELEMENT void rille_fit_spline(rille_stepper *self) {
-    const rille_flow_vectors *v = &self->team->v;
-    RILLE_MEET();
-    RILLE_EACH_NODE(i, self->team) {
-        const bool is_inner = i > 0 && i < self->cells;
-        v->lower[i] = v->upper[i] = is_inner ? 0.25 : 0;
-        v->right_side[i] = is_inner ? (v->u[i - 1] - 2 * v->u[i] + v->u[i + 1]) / 4 : 0;
-    }
-    rille_team_solve(self->team);
-}
-
-/* The spline in cell i is the sum of these times the powers of the share of the cell. */
-typedef struct {
-    double of[4];
-} rille_cubic;
-
-RILLE_ELEMENT rille_cubic rille_cubic_in(const rille_flow_vectors *v, int i) {
-    const double left = v->right_side[i], right = v->right_side[i + 1];
-    const rille_cubic cubic = {
-        {v->u[i], v->u[i + 1] - v->u[i] - 2 * left - right, 3 * left, right - left}};
-    return cubic;
-}
-
-RILLE_ELEMENT double rille_cubic_area(rille_cubic c, double t) {
-    return t * (c.of[0] + t * (c.of[1] / 2 + t * (c.of[2] / 3 + t * c.of[3] / 4)));
-}
-
-/* Where it rises through `level`. */
-RILLE_ELEMENT double rille_cubic_root(rille_cubic c, double level) {
-    double t = 0, half = 0.5;
-    for (int k = 0; k < 50; k++, half /= 2) {
-        const double x = t + half;
-        if (c.of[0] + x * (c.of[1] + x * (c.of[2] + x * c.of[3])) <= level) t = x;
-    }
-    return t;
-}
-
-/* Integrates u into U, in `base`, and finds the global minimum of U - source * field. */
-RILLE_ELEMENT bool rille_find_minimum(const rille_stepper *self, double source, double *found) {
-    const rille_flow_vectors *v = &self->team->v;
-    double lowest = INFINITY;
-    v->base[0] = 0;
-    for (int i = 0; i < self->cells; i++) {
-        const rille_cubic c = rille_cubic_in(v, i);
-        v->base[i + 1] = v->base[i] + self->cell * rille_cubic_area(c, 1);
-        if (!(v->u[i] <= source && v->u[i + 1] > source)) continue;
-        const double t = rille_cubic_root(c, source), field = (i + t) * self->cell,
-                     value = v->base[i] + self->cell * rille_cubic_area(c, t) - source * field;
-        if (value >= lowest) continue;
-        lowest = value;
-        found[RILLE_CONDENSATE_ROW] = field;
-        found[RILLE_SIGMA_ROW] =
-            sqrt((c.of[1] + t * (2 * c.of[2] + 3 * t * c.of[3])) * self->per_cell);
-        found[RILLE_PION_ROW] = field > 0 ? sqrt(source / field) : found[RILLE_SIGMA_ROW];
-    }
-    return lowest <= v->base[self->cells] - source * self->cells * self->cell;
-}
-
-RILLE_ELEMENT void rille_store_flow(rille_stepper *self, double source,
-                                    rille_flow_outcome outcome) {
+/* Lays out the nodes, and starts u on them. */
+RILLE_ELEMENT void rille_place_nodes(const rille_stepper *self, const rille_flow_grid *grid) {
     rille_team *team = self->team;
-    const rille_flow_job *job = team->job;
-    const bool has_ended = outcome == RILLE_FLOW_ENDED;
-    if (has_ended) rille_fit_spline(self);
-    if (rille_team_leads(team)) {
-        double rows[RILLE_FLOW_ROWS] = {0};
-        if (has_ended && !rille_find_minimum(self, source, rows)) outcome = RILLE_FLOW_NO_MINIMUM;
-        rows[RILLE_OUTCOME_ROW] = outcome, rows[RILLE_STEPS_ROW] = self->steps,
-        rows[RILLE_SCALE_ROW] = self->k;
-        for (int row = 0; row < RILLE_FLOW_ROWS; row++)
-            job->results[row * job->items + team->item] =
-                row < RILLE_OUTCOME_ROW && outcome != RILLE_FLOW_ENDED ? NAN : rows[row];
-        if (outcome != RILLE_FLOW_ENDED) rille_team_fail(team);
+    RILLE_MEET();
+    RILLE_EACH_NODE(i, self->cells) {
+        const double field = rille_grid_field(grid, i);
+        RILLE_VECTOR(team, RILLE_NODE_FIELD)[i] = field;
+        rille_team_set(team, RILLE_AT_FIELD, i, field);
+    }
+    rille_team_run(team, RILLE_PER_FIELD, self->cells);
+    RILLE_EACH_NODE(i, self->cells) {
+        RILLE_VECTOR(team, RILLE_U)[i] = i > 0 ? rille_team_output(team, RILLE_INITIAL, i) : 0;
+        RILLE_EACH_ORDER(j) RILLE_VECTOR(team, RILLE_U + j)[i] = 0;
     }
     RILLE_MEET();
-    RILLE_EACH_NODE(i, team) {
-        job->curves[team->item * (self->cells + 1) + i] = has_ended ? team->v.u[i] : NAN;
-        job->curves[(job->items + team->item) * (self->cells + 1) + i] =
-            has_ended ? team->v.base[i] : NAN;
-    }
 }
 
-RILLE_ELEMENT void rille_place_fields(rille_stepper *self, double offset) {
-    RILLE_EACH_NODE(i, self->team)
-    rille_team_set(self->team, RILLE_AT_FIELD, i, (i + offset) * self->cell);
-    rille_team_run(self->team, RILLE_PER_FIELD);
+RILLE_ELEMENT rille_flow_outcome rille_check_start(const rille_stepper *self) {
+    const double *u = RILLE_VECTOR(self->team, RILLE_U);
+    double faults[2] = {0, 0};
+    RILLE_EACH_NODE(i, self->cells) {
+        const double size = i > 0 ? fabs(u[i]) + i * fabs(u[i] - u[i - 1]) : INFINITY;
+        if (!rille_is_finite(u[i])) faults[0] = 1;
+        if (fabs(rille_team_output(self->team, RILLE_ODD_INITIAL, i)) > 1e-9 * size) faults[1] = 1;
+    }
+    rille_team_largest(self->team, faults, 2);
+    return faults[0] > 0   ? RILLE_FLOW_BAD_START
+           : faults[1] > 0 ? RILLE_FLOW_ODD_START
+                           : RILLE_FLOW_ENDED;
 }
 
-RILLE_ELEMENT void rille_flow_item(rille_team *team) {
-    rille_team_run(team, RILLE_PER_FLOW);
-    const int cells = team->job->cells;
-    const double end = rille_team_output(team, RILLE_TO, 0),
-                 source = rille_team_output(team, RILLE_SOURCE, 0),
-                 cell = rille_team_output(team, RILLE_RANGE, 0) / cells;
-    rille_stepper self = {team,
-                          cells,
-                          0,
-                          rille_team_output(team, RILLE_FROM, 0),
-                          cell,
-                          1 / cell,
-                          rille_team_output(team, RILLE_FLOW_TOLERANCE, 0)};
-    const bool is_sound = end > 0 && self.k >= end && cell > 0 && source >= 0 &&
-                          self.tolerance > 0 &&
-                          rille_is_finite(self.k + cell + source + self.tolerance);
-    rille_place_fields(&self, 0);
-    RILLE_EACH_NODE(i, team) {
-        team->v.u[i] = i > 0 ? rille_team_output(team, RILLE_INITIAL, i) : 0;
-        team->v.first_slope[i] = 0;
-        team->v.per_field[i] = self.per_cell / (i < cells ? 2 * i + 1 : 2 * i - 1);
+/* Beyond the edge u continues as a sigma + b sigma^3, which is exact for a quartic potential and
+ * leaves both masses free to change there; or else as a straight line. The fluxes are differenced
+ * in sigma^2, which keeps an uneven grid exact at the origin. */
+RILLE_ELEMENT void rille_place_faces(rille_stepper *self, const rille_flow_grid *grid,
+                                     bool is_straight) {
+    rille_team *team = self->team;
+    const double *field = RILLE_VECTOR(team, RILLE_NODE_FIELD), last = field[self->cells],
+                 second_last = field[self->cells - 1],
+                 beyond = rille_grid_field(grid, self->cells + 1),
+                 straight = (beyond - last) / (last - second_last),
+                 bent = straight * (beyond + last) / (last + second_last);
+    self->by_last = is_straight ? 1 + straight : (1 + bent) * beyond / last;
+    self->by_second_last = is_straight ? -straight : -bent * beyond / second_last;
+    RILLE_EACH_NODE(i, self->cells) {
+        const double own = field[i], next = i < self->cells ? field[i + 1] : beyond,
+                     before = i > 0 ? field[i - 1] : 0;
+        RILLE_VECTOR(team, RILLE_PER_SUM)[i] = 1 / (own + next);
+        RILLE_VECTOR(team, RILLE_PER_CELL)[i] = 1 / (next - own);
+        RILLE_VECTOR(team, RILLE_PER_VOLUME)
+        [i] = 8 * own / ((next - before) * (before + 2 * own + next));
+        rille_team_set(team, RILLE_AT_FIELD, i, (own + next) / 2);
     }
-    rille_place_fields(&self, 0.5);
-    rille_store_flow(&self, source, is_sound ? rille_step_to(&self, end) : RILLE_FLOW_BAD_INPUT);
+    rille_team_run(team, RILLE_PER_FIELD, self->cells);
+}
+
+/* Leaves u and its spline in the vectors, if the flow ends. Whatever limits a step differs between
+ * the runs, so that they share no error. */
+RILLE_ELEMENT rille_flow_outcome rille_run_flow(rille_stepper *self, rille_team *team,
+                                                const rille_flow_grid *grid, double tolerance,
+                                                int run) {
+    const double from = rille_team_output(team, RILLE_FROM, 0),
+                 slack = run == RILLE_FINE_RUN     ? 1
+                         : run == RILLE_COARSE_RUN ? 16
+                                                   : 8,
+                 stride = run == RILLE_FINE_RUN     ? 0.2
+                          : run == RILLE_COARSE_RUN ? 0.35
+                                                    : 0.3;
+    /* Orders above 2 let undamped waves grow where the cells are small. */
+    const int most_order = team->job->is_undamped && grid->width > 0 ? 2 : RILLE_FLOW_MOST_ORDER;
+    const rille_stepper start = {team, grid->cells,       0,      0,          1, most_order, 0,
+                                 0,    slack * tolerance, stride, from * from};
+    *self = start;
+    rille_place_nodes(self, grid);
+    rille_flow_outcome outcome = rille_check_start(self);
+    rille_place_faces(self, grid, run == RILLE_WIDE_RUN);
+    if (outcome == RILLE_FLOW_ENDED)
+        outcome = rille_step_to(self, rille_team_output(team, RILLE_TO, 0));
+    if (outcome == RILLE_FLOW_ENDED) rille_fit_spline(team, self->cells);
+    return outcome;
 }
 
 #endif

@@ -187,24 +187,30 @@ function rille.thermal.tanh(energy, T) end
 ---@field sigma any the condensate: the global minimum of U − source × σ
 ---@field m_pi any sqrt(source / σ) there
 ---@field m_sigma any sqrt(U″) there
----@field steps any how many were tried
+---@field steps any how many were tried on the grid that gave the result
 ---@field k any the last scale
----@field field rille.Array the grid of σ
+---@field field rille.Array the even grid of σ on which the curves are given; one for each item, if their ranges differ
 ---@field u rille.Array dU/dσ, with that grid as its last axis
 ---@field potential rille.Array U − U(0), likewise
 
+---@class rille.FlowInfo: rille.ThermalInfo
+---@field error any the largest of the errors of sigma, m_pi and m_sigma
+---@field errors table the absolute error of `sigma`, `m_pi` and `m_sigma`, and the largest along `u`
+
 ---@class rille.FlowGridOptions
----@field tolerance? any the error of u in one step (default 1e-6 times the cube of `from`)
----@field cells? integer of the grid, up to 1023 (default 300)
----@field max_steps? integer for each item (default 20000)
+---@field accuracy? any the largest relative error that counts as converged; the solver aims for a tenth of it (default 0.01)
+---@field tolerance? any the error of u in one step, relative to its present size; it is lowered where that is needed (default 1e-6)
+---@field cells? integer of the curves' grid, up to 1023; a finer one is solved on where that is needed (default 300)
+---@field max_steps? integer on any one grid (default 100000)
+---@field quiet? boolean do not warn if an item fails (default false)
 ---@field device? rille.Device where to compute (default that of any arrays, else `rille.use()`)
 
 ---@class rille.ThermalFlowOptions: rille.FlowGridOptions
 ---@field flux function dU/dk, of k, σ, the squared masses U′/σ and U″, and the table of parameters
----@field initial function U at the start, of σ and the parameters
+---@field initial function U at the start, of σ and the parameters; it and the flux must be even in σ
 ---@field from any the first k
 ---@field to any the last
----@field range any the largest σ
+---@field range any the largest σ of the curves and of the condensate
 ---@field source? any c, of the term −cσ that breaks the symmetry (default 0)
 ---@field parameters? table by name (default none)
 
@@ -218,7 +224,7 @@ function rille.thermal.tanh(energy, T) end
 ---     flow.sigma ^ 2 --> { 1, 0.94 }
 ---@param opts rille.ThermalFlowOptions
 ---@return rille.Flow flow
----@return rille.ThermalInfo info
+---@return rille.FlowInfo info
 function rille.thermal.flow(opts) end
 
 ---@class rille.FlowModelOptions: rille.FlowGridOptions
@@ -233,14 +239,14 @@ function rille.thermal.flow(opts) end
 ---@field h? any the Yukawa coupling (default the set's)
 ---@field source? any c (default the set's)
 ---@field to? any the last k (default the set's)
----@field range? any the largest σ (default 0.3)
+---@field range? any the largest σ (default 0.3, doubled until it holds the condensate)
 
 --- The flow of the two-flavour quark-meson model, with the flat regulator.
 ---
 ---     rille.thermal.quark_meson({ T = 0.15 }).sigma --> 0.061814
 ---@param opts? rille.ThermalQuarkMesonOptions
 ---@return rille.Flow flow
----@return rille.ThermalInfo info
+---@return rille.FlowInfo info
 function rille.thermal.quark_meson(opts) end
 
 ---@class rille.ThermalONOptions: rille.FlowModelOptions
@@ -249,12 +255,12 @@ function rille.thermal.quark_meson(opts) end
 ---@field N? any the number of fields (default 4)
 ---@field source? any c (default 0)
 ---@field to? any the last k (default 0.04)
----@field range? any the largest σ (default 0.5)
+---@field range? any the largest σ (default 0.5, doubled until it holds the condensate)
 
 --- The flow of the O(N) model, with the flat regulator.
 ---
 ---     rille.thermal.o_n({ m2 = -0.35, lambda = 8, T = 0.5 }).sigma --> 0
 ---@param opts rille.ThermalONOptions
 ---@return rille.Flow flow
----@return rille.ThermalInfo info
+---@return rille.FlowInfo info
 function rille.thermal.o_n(opts) end

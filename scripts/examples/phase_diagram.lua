@@ -13,6 +13,7 @@ local flows, info = rille.thermal.quark_meson {
 local sigma = 1000 * flows.sigma
 print(flows)
 print(info)
+print(("the condensate is good to %.2g MeV everywhere"):format(1000 * info.errors.sigma:max()))
 print(
   ("in the vacuum: f_pi = %.2f MeV, m_pi = %.2f MeV, m_sigma = %.2f MeV"):format(
     sigma[{ 1, 1 }],

@@ -2,6 +2,7 @@ local expect = require "support.expect"
 local on_each_device = require "support.devices"
 local options = require "rille.options"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local thermal = rille.thermal
 
@@ -14,6 +15,7 @@ local function flow(opts)
     from = 3,
     to = 2,
     range = 2,
+    quiet = true,
     parameters = { m2 = -1 },
   }
   return thermal.flow(options.merge(usual, opts))
@@ -38,7 +40,7 @@ on_each_device("a flow", function()
   end)
 
   it("meets its tolerance on a nonlinear flux, with any number of cells", function()
-    -- For U = m sigma^2 / 2 this gives dm/dk = k m^2, but at the last node, where m is held.
+    -- For U = m sigma^2 / 2 this gives dm/dk = k m^2.
     local function riccati(k, field, pion) return k * (field * pion) ^ 2 / 2 end
     for _, cells in ipairs { 31, 32, 100, 1023 } do
       local result = flow {
@@ -64,7 +66,8 @@ on_each_device("a flow", function()
   end)
 
   it("stops an item where k^2 + m^2 reaches 0, and spoils no other", function()
-    local flows, info = flow { parameters = { m2 = { -1, -6.25 } }, range = 4 }
+    local function faint(k, _, pion) return 1e-30 / (k ^ 2 + pion) end
+    local flows, info = flow { flux = faint, parameters = { m2 = { -1, -6.25 } }, range = 4 }
     expect.equal({ true, false }, info:met())
     expect.near({ 1, rille.nan }, flows.sigma, 1e-6)
     assert.matches("item %[2%]: at k = 2%.4999", info.message)
@@ -75,8 +78,80 @@ on_each_device("a flow", function()
     expect.failure("must be real", flow, { flux = function(k) return rille.i * k end })
     expect.failure("T must be 0 or more", thermal.quark_meson, { T = -0.1 })
     expect.failure("cannot start", flow, { parameters = { m2 = 0 / 0 } })
-    info = select(2, thermal.quark_meson { T = { 0.3, -1, 0 / 0 }, cells = 30 })
+    info = select(2, thermal.quark_meson { T = { 0.3, -1, 0 / 0 }, cells = 30, quiet = true })
     expect.equal({ true, false, false }, info:met())
+  end)
+
+  it("finds the flux's own poles, and no others", function()
+    expect.near(2.5, flow({ parameters = { m2 = -6.25 }, range = 4 }).sigma, 1e-6)
+    for _, power in ipairs { 0.5, 1, 2 } do
+      local function scaled(k, _, _, sigma, p) return 1e-30 / (p.Z * k ^ 2 + sigma) ^ power end
+      local flows, info = flow { flux = scaled, parameters = { m2 = -5, Z = { 2, 0.8 } }, range = 4 }
+      assert.equal("singular", info.reason)
+      expect.near({ 5 ^ 0.5, rille.nan }, flows.sigma, 1e-6)
+      expect.near({ 2, 2.5 }, flows.k, 1e-2)
+    end
+  end)
+
+  it("refuses a potential or a flux that is not even", function()
+    local function cubic(s) return s ^ 2 / 20 - s ^ 3 / 2 + s ^ 4 / 4 end
+    expect.failure("potential is not even", flow, { initial = cubic })
+    expect.failure("potential is not even", flow, { initial = function(s) return s ^ 4 + 1e-6 * s ^ 5 end })
+    local function late(k, s) return s ^ 2 + rille.where(rille.lt(k, 2.5), s ^ 3, 0) end
+    expect.failure("flux is not even", flow, { flux = late })
+    local radial = flow { initial = function(s) return cubic(rille.abs(s)) end }
+    expect.near((1.5 + 1.85 ^ 0.5) / 2, radial.sigma, 1e-6)
+    -- These are even, though not by their form.
+    local function wells(s) return (s - 1) ^ 2 * (s + 1) ^ 2 end
+    local result, info = flow { initial = wells, flux = function(_, s) return -wells(s) end }
+    assert.is_true(info.converged)
+    expect.near({ 1, 4 }, { result.sigma, result.m_sigma }, 1e-4)
+  end)
+
+  it("takes the same steps in any units", function()
+    local unit = rille.array { 2 ^ -20, 1, 2 ^ 20 }
+    local flows = thermal.o_n {
+      m2 = -0.2 * unit ^ 2, lambda = 8, T = 0.2 * unit, from = unit, to = unit / 16, range = unit / 2,
+    }
+    expect.relative(flows.m_sigma[2], flows.m_sigma / unit, 1e-9)
+    expect.relative(flows.steps[2], flows.steps, 0)
+  end)
+
+  it("is not pulled by a near edge, and widens a range of its own choosing", function()
+    local near, info = thermal.quark_meson { range = 0.1 }
+    assert.is_true(info.converged and math.abs(near.sigma - 0.093378) <= info.errors.sigma)
+    expect.near(0.1, near.field[-1], 1e-15)
+    local m2 = rille.array { -0.01, -0.81 }
+    local flows = thermal.o_n { m2 = m2, lambda = 1, to = 1 }
+    expect.near({ 0.1, 0.9 }, flows.sigma, 1e-6)
+    expect.near(flows.field * (m2:reshape { 2, 1 } + flows.field ^ 2), flows.u, 1e-5)
+    expect.near({ 0.5, 1 }, flows.field[{ {}, -1 }], 1e-15)
+  end)
+
+  it("follows a potential that has turned convex", function()
+    local frozen, info = thermal.quark_meson { to = 0.001 }
+    assert.is_true(info.converged and math.abs(frozen.sigma - 0.093378) <= info.error)
+    expect.relative(-1e-6 * frozen.field[30], frozen.u[30], 1e-6)
+  end)
+
+  it("warns once, of what it cannot tell or reach", function()
+    local function wells(s, p) return s ^ 2 * (s ^ 2 - 1) ^ 2 + p.tilt * s ^ 2 end
+    local function reason(opts) return select(2, flow(opts)).reason end
+    local heard = warnings(function()
+      local _, info = flow { initial = wells, parameters = { tilt = { 0, 0.1, 0 } }, quiet = false }
+      expect.equal({ false, true, false }, info:met())
+      assert.is_true(info.errors.sigma[1] > 0.99)
+    end)
+    assert.equal(1, select(2, heard:gsub("flow did not converge %(inaccurate%)", "")))
+    assert.equal("no minimum", reason { initial = wells, parameters = { tilt = -0.01 }, range = 0.7 })
+    -- Beside so large a constant, the part of the flux that depends on the field rounds away.
+    assert.equal("inaccurate", reason { flux = function(_, s) return 1e20 + s ^ 2 end })
+  end)
+
+  it("needs no potential beyond its range", function()
+    local function bounded(s) return -s ^ 2 - rille.sqrt(1 - s ^ 2) end
+    local result, info = flow { initial = bounded, range = 0.95 }
+    assert.is_true(info.converged and math.abs(result.sigma - 0.75 ^ 0.5) <= info.error)
   end)
 
   it("has the O(N) model's perturbative mass", function()

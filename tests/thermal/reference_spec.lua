@@ -216,6 +216,7 @@ on_each_device("loop integrals of the reference tables", function()
       assert.is_true(info.converged)
       for k, row in ipairs(rows) do
         assert.is_true(math.abs(1000 * flows.sigma[k] - row.sigma) < 0.05)
+        assert.is_true(math.abs(flows.sigma[k] - row.sigma / 1000) <= info.errors.sigma[k] + 1e-6)
         expect.near(row.m_pi, 1000 * flows.m_pi[k], 1e-3)
         assert.is_true(
           math.abs(1000 * flows.m_sigma[k] - row.m_sigma) < 0.5 or row.m_sigma_change > 1

@@ -127,14 +127,19 @@ typedef struct {
     rille_node field, scale, pion, sigma; /* the last two are the squared masses */
     int parameter_count;
     const rille_node *parameters;
-    rille_node flux, initial;                      /* the latter is u(field) at the start */
-    rille_node from, to, range, source, tolerance; /* these depend on the parameters alone */
+    rille_node flux, initial; /* the latter is u(field) at the start */
+    /* These depend on the parameters alone. */
+    rille_node from, to, range, source;
+    rille_node tolerance; /* of one step, relative to the present u; 1e-6 is usual */
+    rille_node accuracy;  /* the largest relative error of a result that succeeds; 0.01 is usual */
     int cells, most_steps;
+    bool may_widen; /* an item's range is doubled until it holds the minimum */
 } rille_flow;
 
-/* The table's rows are the condensate, m_pi, m_sigma, 0 where the item succeeded, the steps and the
- * last k. `curves` is
- * [u, U][the common shape][cells + 1]. Release both. */
+/* docs/flows.md says how the error is found. The table's rows are the condensate, m_pi, m_sigma, 0
+ * where the item succeeded, the steps, the last k and the range; and then the errors of the first
+ * three, and of u. `curves` is [u, U][the common shape][cells + 1], evenly from 0 to the item's
+ * range. Release both. */
 RILLE_API rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
                                         rille_context *context, rille_batch_result *result,
                                         rille_array **curves, rille_error *err);

@@ -4,8 +4,10 @@ local core = require "rille.core"
 local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
 local public = require "rille.public"
+local record = require "rille.record"
 local results = require "rille.thermal.results"
 
+local op = core.operations
 local flow = {}
 
 local batched = "number|array|table"
@@ -17,13 +19,15 @@ flow.schema = {
   range = batched,
   source = batched,
   tolerance = batched,
+  accuracy = batched,
   cells = "count",
   max_steps = "count",
+  quiet = "boolean",
   device = options.device,
 }
 local schema =
   options.merge(flow.schema, { flux = "callable", initial = "callable", parameters = "table" })
-local settings = { "from", "to", "range", "source", "tolerance" }
+local settings = { "from", "to", "range", "source", "tolerance", "accuracy" }
 
 local class = public.class("flow", {}, function(self)
   if type(self.sigma) ~= "number" then
@@ -46,9 +50,7 @@ end)
 ---@return table<string, any>, string[]
 local function values_of(opts)
   local values, leading = options.merge(opts.parameters or {}), {}
-  local from = opts.from ---@type any
-  if core.kind(from) == "table" then from = check.array(from, "from") end
-  opts.source, opts.tolerance = opts.source or 0, opts.tolerance or (1e-6 * from ^ 3)
+  opts = options.merge({ source = 0, tolerance = 1e-6, accuracy = 0.01 }, opts)
   for k, name in ipairs(settings) do
     leading[k] = ("option '%s'"):format(name)
     values[leading[k]] = opts[name]
@@ -81,7 +83,7 @@ local function trace_nodes(opts, signature, trace)
       variables[1]
     ),
     cells = opts.cells or 300,
-    max_steps = opts.max_steps or 20000,
+    max_steps = opts.max_steps or 100000,
   }
   for k, name in ipairs(settings) do
     nodes[name] = variables[4 + k]
@@ -89,31 +91,54 @@ local function trace_nodes(opts, signature, trace)
   return nodes
 end
 
+--- The grid of the curves. It has the batch's shape only where the ranges may differ.
+---@param asked any the range that was given
+---@param used any each item's
+---@param curves rille.Array
+---@return rille.Array
+local function field_of(asked, used, curves)
+  local cells = curves.shape[curves.ndim] - 1
+  local shares = core.sequence(cells + 1, "float64", curves.context, 0, 1) / cells
+  if type(used) == "number" then return shares * used end
+  local range = op.gt(used, asked):any() and used or asked
+  return shares * (type(range) == "number" and range or range:expand_dims { axis = -1 })
+end
+
+--- For `flow` and the models. With `may_widen` the range is only a first guess.
+---@param name string the function, as the user typed it
 ---@param given table
+---@param may_widen boolean
 ---@return rille.Flow, rille.thermal.Record
-function flow.flow(given)
+function flow.solve(name, given, may_widen)
   local began, opts = core.clock(), options.read(given, schema)
   options.require(opts, "flux", "initial", "from", "to", "range")
   local values, leading = values_of(opts)
   local signature, home, trace <close> =
     inputs.signature(values, leading), inputs.context(values), core.trace()
   local nodes = trace_nodes(opts, signature, trace)
+  nodes.may_widen = may_widen
   local operands = inputs.operands(signature, values) --[[@as any[] ]]
   local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
-  local range = operands[3]
-  local info = results.record(rows[4], reason, message, began)
-  local shares = core.sequence(nodes.cells + 1, "float64", curves.context, 0, 1) / nodes.cells
+  local sigma, m_pi, m_sigma, outcomes, steps, k, range = table.unpack(rows)
+  local info = results.record(outcomes, reason, message, began)
+  info.errors = { sigma = rows[8], m_pi = rows[9], m_sigma = rows[10], u = rows[11] }
+  info.error = op.maximum(rows[8], op.maximum(rows[9], rows[10]))
+  record.warn(name, info, opts.quiet)
   return setmetatable({
-    sigma = rows[1],
-    m_pi = rows[2],
-    m_sigma = rows[3],
-    steps = rows[5],
-    k = rows[6],
-    field = shares * (type(range) == "number" and range or range:expand_dims { axis = -1 }),
+    sigma = sigma,
+    m_pi = m_pi,
+    m_sigma = m_sigma,
+    steps = steps,
+    k = k,
+    field = field_of(operands[3], range, curves),
     u = curves[1],
     potential = curves[2],
   }, class),
     info
 end
+
+---@param given table
+---@return rille.Flow, rille.thermal.Record
+function flow.flow(given) return flow.solve("flow", given, false) end
 
 return flow

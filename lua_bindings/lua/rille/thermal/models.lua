@@ -1,5 +1,5 @@
 -- The quark-meson and O(N) models in the local potential approximation, with the flat regulator in
--- d = 4. They are recipes for rille.thermal.flow, and use nothing that a script could not.
+-- d = 4. They are recipes for rille.thermal.flow, whose range is widened if it has to be.
 local check = require "rille.check"
 local core = require "rille.core"
 local flow = require "rille.thermal.flow"
@@ -31,11 +31,12 @@ local sets = {
   B = { m2 = 0.52987, lambda = 11.23, h = 3.41, source = 0.001695, to = 0.05 },
 }
 
+---@param model string
 ---@param flux function
 ---@param defaults table
 ---@param opts table
 ---@return rille.Flow, rille.thermal.Record
-local function run(flux, defaults, opts)
+local function run(model, flux, defaults, opts)
   inputs.check_temperature(opts.T)
   local job = { flux = flux, initial = potential, parameters = {} }
   local settings = options.merge({ from = 1, range = 0.3, T = 0, N = 4 }, defaults, opts)
@@ -46,7 +47,7 @@ local function run(flux, defaults, opts)
     local holder = flow.schema[name] and job or job.parameters
     holder[name] = value
   end
-  return flow.flow(job)
+  return flow.solve(model, job, opts.range == nil)
 end
 
 local batched = flow.schema.from
@@ -59,7 +60,7 @@ function models.quark_meson(given)
     given,
     options.merge(shared_schema, { mu = batched, h = batched, set = { "A", "B" } })
   )
-  return run(mesons_and_quarks, options.merge({ mu = 0 }, sets[opts.set or "A"]), opts)
+  return run("quark_meson", mesons_and_quarks, options.merge({ mu = 0 }, sets[opts.set or "A"]), opts)
 end
 
 ---@param given? table
@@ -67,7 +68,7 @@ end
 function models.o_n(given)
   local opts = options.read(given, options.merge(shared_schema, { N = batched }))
   options.require(opts, "m2", "lambda")
-  return run(mesons, { to = 0.04, range = 0.5 }, opts)
+  return run("o_n", mesons, { to = 0.04, range = 0.5 }, opts)
 end
 
 return models
