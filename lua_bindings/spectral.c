@@ -24,10 +24,11 @@ rille_lookup_opts check_lookup_opts(lua_State *L, int table) {
 }
 
 void push_lookup_report(lua_State *L, rille_lookup_report report) {
-    lua_createtable(L, 0, 5);
+    lua_createtable(L, 0, 9);
     set_string(L, "method", methods[report.method]);
     set_integer(L, "order", report.order);
     set_number(L, "error", report.error);
+    set_number(L, "bound", report.bound);
     set_boolean(L, "reused", report.was_kept);
     set_integer(L, "bytes", report.bytes);
 }

@@ -28,6 +28,37 @@ static double axis_error(const rille_band *band, int axis, int order, int32_t ce
     return worst;
 }
 
+/* The sum of the aliases' amplitudes over the wave's, with an integral for the far ones. */
+static double alias_size(double x, int order) {
+    double sum = 2 * __builtin_powi(x, order) / ((order - 1) * __builtin_powi(4.5 - x, order - 1));
+    for (int shift = 1; shift <= 4; shift++)
+        sum += __builtin_powi(x / (shift + x), order) + __builtin_powi(x / (shift - x), order);
+    return sum;
+}
+
+/* The error at a point where all aliases of all waves are in phase. Those of one axis have aliases
+ * of their own on the next. */
+double rille_spline_bound(const rille_band *band, const rille_table_layout *layout) {
+    const rille_harmonics *harmonics = &band->harmonics;
+    const int width = band->waves.width;
+    double bounds[RILLE_BAND] = {0}, worst = 0, growth = 1;
+    for (int axis = 0; axis < band->waves.axes && layout->order > 0; axis++) {
+        double largest = 0;
+        if (layout->cells[axis] == 1) continue;
+        for (int64_t place = harmonics->first[axis]; place < harmonics->first[axis + 1]; place++) {
+            const double alias = alias_size(fabs((double)harmonics->numbers[place]) /
+                                                band->repeats[axis] / layout->cells[axis],
+                                            layout->order);
+            largest = fmax(largest, alias);
+            for (int set = 0; set < width; set++)
+                bounds[set] += growth * alias * harmonics->sizes[place * width + set];
+        }
+        growth *= 1 + largest;
+    }
+    for (int set = 0; set < width; set++) worst = fmax(worst, bounds[set]);
+    return worst;
+}
+
 /* The highest wave number, in cycles over the part of the axis that does not repeat. */
 static int32_t highest_cycles(const rille_band *band, int axis) {
     const rille_harmonics *harmonics = &band->harmonics;

@@ -104,6 +104,7 @@ static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
                                                 job.points.count));
         if (band == series->bands) report->method = choice.method, report->order = job.layout.order;
         report->error = fmax(report->error, choice.error);
+        report->bound = fmax(report->bound, rille_spline_bound(band, &choice.layout));
         report->bytes += rille_band_kept_bytes(band);
         job.results =
             (char *)job.results + (int64_t)job.waves.width * rille_dtype_size(series->dtype);

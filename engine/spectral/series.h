@@ -12,6 +12,7 @@ typedef struct {
     int32_t *numbers;
     int32_t *of_wave; /* [wave][axis]: places among them */
     double *powers;   /* [place][dataset]: shares of the mean square */
+    double *sizes;    /* likewise: the waves' amplitudes together, over the root mean square */
 } rille_harmonics;
 
 typedef struct {
@@ -96,6 +97,7 @@ typedef struct {
     double error, seconds;
 } rille_choice;
 
+double rille_spline_bound(const rille_band *band, const rille_table_layout *layout);
 rille_status rille_check_lookup_opts(const rille_lookup_opts *opts, rille_error *err);
 rille_status rille_band_choose(const rille_series *series, rille_band *band,
                                const rille_demand *demand, rille_choice *choice, rille_error *err);

@@ -152,7 +152,8 @@ static rille_status find_harmonics_of(rille_band *band, int axis, int32_t length
 static void find_powers(rille_band *band, int set) {
     const rille_waves *waves = &band->waves;
     const rille_complex128 *own = waves->coefficients + set;
-    double *powers = band->harmonics.powers + set, total = 0, largest = 0;
+    double *powers = band->harmonics.powers + set, *sizes = band->harmonics.sizes + set, total = 0,
+           largest = 0;
     for (int64_t at = 0; at < waves->count * waves->width; at += waves->width)
         largest = fmax(largest, fmax(fabs(own[at].re), fabs(own[at].im)));
     band->largest[set] = largest;
@@ -162,15 +163,16 @@ static void find_powers(rille_band *band, int set) {
         bool is_mean = true;
         for (int axis = 0; axis < waves->axes; axis++)
             is_mean = is_mean && waves->numbers[wave * waves->axes + axis] == 0;
-        const double power =
-            rille_z_power(rille_z(c.re / largest, c.im / largest)) * (is_mean ? 2 : 1);
+        const double square = rille_z_power(rille_z(c.re / largest, c.im / largest)),
+                     power = square * (is_mean ? 2 : 1), size = sqrt(square);
         total += power;
-        for (int axis = 0; axis < waves->axes; axis++)
-            powers[(int64_t)band->harmonics.of_wave[wave * waves->axes + axis] * waves->width] +=
-                power;
+        for (int axis = 0; axis < waves->axes; axis++) {
+            const int64_t place = band->harmonics.of_wave[wave * waves->axes + axis];
+            powers[place * waves->width] += power, sizes[place * waves->width] += size;
+        }
     }
     for (int64_t place = 0; place < band->harmonics.first[waves->axes]; place++)
-        powers[place * waves->width] /= total;
+        powers[place * waves->width] /= total, sizes[place * waves->width] /= sqrt(total / 2);
 }
 
 static rille_status find_harmonics(rille_band *band, rille_shape grid, rille_error *err) {
@@ -181,6 +183,7 @@ static rille_status find_harmonics(rille_band *band, rille_shape grid, rille_err
         most += rille_smaller(grid.length[axis] + 1, waves->count);
     RILLE_TRY(RILLE_TAKE(&band->host_memory, most, &harmonics->numbers, err));
     RILLE_TRY(RILLE_TAKE(&band->host_memory, most * waves->width, &harmonics->powers, err));
+    RILLE_TRY(RILLE_TAKE(&band->host_memory, most * waves->width, &harmonics->sizes, err));
     RILLE_TRY(RILLE_TAKE(&band->host_memory, waves->count * grid.rank, &harmonics->of_wave, err));
     for (int axis = 0; axis < grid.rank; axis++)
         RILLE_TRY(find_harmonics_of(band, axis, (int32_t)grid.length[axis], err));

@@ -10,7 +10,7 @@ rille.spectral = {}
 ---@field starts number[] the coordinates of the first sample
 ---@field ends number[] one period further
 ---@field rows integer how many; the most, if each dataset has its own
----@field errors table<string,number> by name, a bound on the relative error from the rows that are known to be missing
+---@field errors table<string,number> by name, the relative error from the rows that Rille has left out
 ---@field material? table a crystal's `lattice`, `m` and `gdot0`, if they are known
 ---@field dtype string of the results
 ---@field device string where lookups run
@@ -20,6 +20,10 @@ local Database = {}
 ---@field method "sum"|"slice"|"table" the one that was used; with more than nine datasets, for the first nine
 ---@field order integer of the spline, or 0 if nothing was interpolated
 ---@field error number the spline's estimated error, in the sense of `tolerance`
+---@field bound number the most that the spline can be off at any one point, relative to each dataset's root mean square
+---@field converged boolean true: a lookup meets its tolerance, or is refused
+---@field reason string "converged"
+---@field seconds number for the call; a GPU may then still be at work
 ---@field reused boolean whether an earlier call had built the table
 ---@field bytes integer of the tables that are now kept
 local LookupInfo = {}

@@ -51,6 +51,7 @@ typedef struct {
     double error;               /* its estimate, in the sense of the tolerance */
     bool was_kept;              /* whether earlier calls had made the tables */
     int64_t bytes;              /* of all the tables that are now kept */
+    double bound; /* on the spline's error at any one point, over the root mean square */
 } rille_lookup_report;
 
 /* Both take [point][axis] on the series' device and give a new [point][dataset]. Indices count from

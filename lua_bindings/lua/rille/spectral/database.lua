@@ -185,18 +185,27 @@ local info_class = record.class("lookup_info", {}, function(self)
   )
 end)
 
+--- A lookup meets its tolerance, or is refused.
+---@param info table
+---@param began number
+---@return table
+local function finish(info, began)
+  info.reason = "converged"
+  return record.finish(info, began, info_class)
+end
+
 ---@param self rille.spectral.Database
 ---@param given any
 ---@param opts table
 ---@param base? integer nil for coordinates
 ---@return rille.Array, table
 local function look_up(self, given, opts, base)
-  local points = check.array(given, "the points", self.context)
+  local began, points = core.clock(), check.array(given, "the points", self.context)
   local shape, axes = points.shape, #self.shape
   opts.memory = opts.memory or self.memory
   if #shape == 2 or #shape > 0 and shape[#shape] ~= axes and axes > 1 then
     local values, info = core.look_up(self.series, points, opts, base)
-    return values, setmetatable(info, info_class)
+    return values, finish(info, began)
   end
   -- On one axis, a list is of points, and a number is one.
   if axes == 1 and #shape < 2 then shape[#shape + 1] = 1 end
@@ -204,7 +213,7 @@ local function look_up(self, given, opts, base)
   local values, info =
     core.look_up(self.series, core.reshape(points, { points.size // axes, axes }), opts, base)
   shape[#shape] = #self.names
-  return core.reshape(values, shape), setmetatable(info, info_class)
+  return core.reshape(values, shape), finish(info, began)
 end
 
 local on_grid_schema = options.merge(database.lookup_schema, { base = "base" })
