@@ -46,7 +46,9 @@ static int core_taylor(lua_State *L) {
     lua_toclose(L, -1);
     rille_taylor_opts opts = {check_material(L, 2), check_dtype(L, 4),
                               .database_gdot0 = get_number(L, 3, "database_gdot0", 0),
-                              .lookup = check_lookup_opts(L, 3)};
+                              .lookup = check_lookup_opts(L, 3),
+                              .accuracy = get_number(L, 3, "accuracy", 0)};
+    opts.reference = get_array(L, 3, "reference");
     opts.gradients = get_array(L, 3, "gradients");
     opts.durations = get_array(L, 3, "durations");
     opts.database = lua_isnil(L, 5) ? NULL : check_series(L, 5);
@@ -56,6 +58,13 @@ static int core_taylor(lua_State *L) {
     rille_error err;
     check(L, rille_taylor_run(&grains, &opts, result, &err), &err);
     push_lookup_report(L, result->lookup);
+    set_string(L, "reason", rille_stop_name(result->reason));
+    set_number(L, "stress_error", result->error);
+    set_number(L, "mean_error", result->mean_error);
+    set_number(L, "flow_error", result->flow_error);
+    set_number(L, "texture_error", result->texture_error);
+    set_integer(L, "worst_step", result->worst_step + 1);
+    give_array(L, "reference", &result->reference);
     give_array(L, "quaternions", &result->orientations);
     give_array(L, "resistance", &result->resistance);
     give_array(L, "failed", &result->failed);
@@ -63,7 +72,8 @@ static int core_taylor(lua_State *L) {
     return 1;
 }
 
-/* (path, format, options) gives the rows, the count of blocks and that of dropped points. */
+/* (path, format, options) gives the rows; the counts of blocks, dropped points and surplus rows;
+ * and whether the rows end with resistances. */
 static int core_read_texture(lua_State *L) {
     static const char *const formats[] = {"vpsc", "ang", "ctf", "euler", "quaternions", NULL};
     lua_settop(L, 3);
@@ -83,7 +93,8 @@ static int core_read_texture(lua_State *L) {
     lua_pushinteger(L, facts.blocks);
     lua_pushinteger(L, facts.dropped);
     lua_pushinteger(L, facts.surplus);
-    return 4;
+    lua_pushboolean(L, facts.has_resistance);
+    return 5;
 }
 
 static int core_write_texture(lua_State *L) {

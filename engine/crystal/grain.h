@@ -136,6 +136,25 @@ RILLE_ELEMENT void rille_task_find_key(const rille_key_job *job, int64_t grain) 
     job->keys[grain] = key;
 }
 
+/* Draws a grain from each of `count` equal shares of the weight, and deals the shares to the groups
+ * in turn. The place within a share is scrambled, so that no pattern in the grains' order can match
+ * it. */
+RILLE_ELEMENT void rille_task_pick_grain(const rille_pick_job *job, int64_t share) {
+    uint64_t bits = (uint64_t)(share + 1) * 0x9E3779B97F4A7C15U;
+    bits = (bits ^ bits >> 31) * 0xBF58476D1CE4E5B9U;
+    const double place = (double)share + (double)(bits >> 40) / (1 << 24),
+                 goal = job->totals[job->grains - 1] * place / (double)job->count;
+    int64_t low = 0, high = job->grains - 1;
+    while (low < high) {
+        const int64_t middle = (low + high) / 2;
+        if (job->totals[middle] > goal)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    job->picks[share % job->groups * (job->count / job->groups) + share / job->groups] = low;
+}
+
 RILLE_ELEMENT void rille_task_move_row(const rille_move_job *job, int64_t row) {
     const int64_t to = job->is_return ? job->order[row] : row,
                   from = job->is_return ? row : job->order[row], quads = job->row_bytes / 16;

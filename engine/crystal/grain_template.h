@@ -74,11 +74,10 @@ RILLE_ELEMENT void TYPED(rille_grain_respond)(const rille_respond_job *job, int6
     ((REAL *)job->values)[grain * RILLE_CRYSTAL_VALUES + k] = converged ? values[k] : (REAL)NAN;
 }
 
-/* Begins from the grain's last solution. */
-RILLE_ELEMENT bool TYPED(rille_grain_solve)(const rille_step_job *job, int64_t grain, QUATERNION q,
-                                            REAL *values) {
-    REAL rotation[3][3], stretching[3][3], *kept = (REAL *)job->unknowns + grain;
-    TYPED(rille_slip) slip = {{0}};
+/* Solves a grain whose orientation is given in the step's frame, from the unknowns as they are. */
+RILLE_ELEMENT bool TYPED(rille_solve_in_frame)(const rille_step_job *job, QUATERNION q,
+                                               TYPED(rille_slip) * slip, REAL *values) {
+    REAL rotation[3][3], stretching[3][3];
     TYPED(rille_rotation)(q, rotation);
     RILLE_EACH(k, 9) {
         stretching[k / 3][k % 3] = -(REAL)0;
@@ -86,10 +85,19 @@ RILLE_ELEMENT bool TYPED(rille_grain_solve)(const rille_step_job *job, int64_t g
         stretching[k / 3][k % 3] +=
             (REAL)job->load.stretching[axis] * rotation[axis][k / 3] * rotation[axis][k % 3];
     }
+    const bool converged = TYPED(rille_slip_solve)(slip, stretching, (REAL)job->law.exponent);
+    TYPED(rille_grain_values)(slip, q, (REAL)job->law.spin_sign, values);
+    return converged;
+}
+
+/* Begins from the grain's last solution. */
+RILLE_ELEMENT bool TYPED(rille_grain_solve)(const rille_step_job *job, int64_t grain, QUATERNION q,
+                                            REAL *values) {
+    REAL *kept = (REAL *)job->unknowns + grain;
+    TYPED(rille_slip) slip = {{0}};
     RILLE_EACH(k, RILLE_UNKNOWNS) slip.unknowns[k] = kept[k * job->grains];
-    const bool converged = TYPED(rille_slip_solve)(&slip, stretching, (REAL)job->law.exponent);
+    const bool converged = TYPED(rille_solve_in_frame)(job, q, &slip, values);
     RILLE_EACH(k, RILLE_UNKNOWNS) kept[k * job->grains] = slip.unknowns[k];
-    TYPED(rille_grain_values)(&slip, q, (REAL)job->law.spin_sign, values);
     return converged;
 }
 

@@ -83,6 +83,12 @@ typedef struct {
 } rille_key_job;
 
 typedef struct {
+    const double *totals; /* of the weights, up to each grain */
+    int64_t grains, count, groups;
+    int64_t *picks; /* [group][member] */
+} rille_pick_job;
+
+typedef struct {
     const void *from;
     void *to;
     const int64_t *order;

@@ -18,6 +18,12 @@ rille_status rille_material_check(const rille_material *material, rille_error *e
         if (!rules[k].is_good)
             return RILLE_INVALID(err, "the material's %s must be %s, not %g", rules[k].name,
                                  rules[k].range, rules[k].value);
+    if (material->h0 > 0 && material->s0 > material->s_s)
+        return RILLE_INVALID(
+            err,
+            "the material cannot harden, since its s0 of %g is above its s_s of %g; "
+            "give a higher s_s, or h0 = 0",
+            material->s0, material->s_s);
     return RILLE_OK;
 }
 

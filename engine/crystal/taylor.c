@@ -1,5 +1,5 @@
 /* The time steps of a Taylor polycrystal, by the direct model or from a database. */
-#include "crystal/working_set.h"
+#include "crystal/sample.h"
 #include "expr/copy.h"
 #include "spectral/series.h"
 
@@ -16,7 +16,8 @@ typedef struct {
     rille_context *context;
     const rille_loading *loads;
     int64_t steps;
-    rille_step_job job;
+    rille_step_job job, sample_job; /* the latter only if the sample is not the whole */
+    rille_sample *sample;
     int64_t piece, batch; /* grains in a call, and steps in a batch */
     rille_demand demand;
     rille_choice choice;
@@ -90,8 +91,8 @@ static rille_status step_by_list(const stepper *run, rille_step_job job) {
     return RILLE_RUN(crystal, run->context, run->err, step, &job);
 }
 
-static rille_status take_step(stepper *run, const rille_loading *load, double *parts) {
-    rille_step_job job = run->job;
+static rille_status take_step(stepper *run, rille_step_job job, const rille_loading *load,
+                              double *parts) {
     job.load = *load;
     job.parts = parts;
     if (!is_stretched(load)) job.source = RILLE_BY_LIST; /* of no values: the grains only turn */
@@ -112,24 +113,42 @@ static rille_status take_step(stepper *run, const rille_loading *load, double *p
     return RILLE_OK;
 }
 
-static rille_status take_batch(stepper *run, int64_t first, int64_t count, double *history) {
-    RILLE_OWNED rille_array *parts = NULL, *sums = NULL;
-    const int64_t part_count = run->job.part_count * rille_parts(run->job.grains, run->piece);
-    double fetched[MOST_BATCH][RILLE_STEP_SUMS];
+/* Queues a batch of steps. Gives their sums, and the sample's for each of its groups. */
+static rille_status queue_batch(stepper *run, int64_t first, int64_t count, rille_array **sums,
+                                rille_error *err) {
+    RILLE_OWNED rille_array *parts = NULL;
+    const int64_t part_count = run->job.part_count * rille_parts(run->job.grains, run->piece),
+                  groups = run->sample_job.part_count;
     RILLE_TRY(rille_array_create(run->context, RILLE_FLOAT64,
-                                 RILLE_SHAPE(count, part_count, RILLE_STEP_SUMS), &parts,
-                                 run->err));
-    RILLE_TRY(rille_array_create(run->context, RILLE_FLOAT64, RILLE_SHAPE(count, RILLE_STEP_SUMS),
-                                 &sums, run->err));
-    for (int64_t k = 0; k < count; k++)
-        RILLE_TRY(take_step(run, &run->loads[first + k],
+                                 RILLE_SHAPE(count, part_count, RILLE_STEP_SUMS), &parts, err));
+    RILLE_TRY(rille_array_create(run->context, RILLE_FLOAT64,
+                                 RILLE_SHAPE(count * (1 + groups), RILLE_STEP_SUMS), sums, err));
+    double *totals = (double *)(*sums)->data;
+    for (int64_t k = 0; k < count; k++) {
+        const rille_loading *load = &run->loads[first + k];
+        RILLE_TRY(take_step(run, run->job, load,
                             (double *)parts->data + k * part_count * RILLE_STEP_SUMS));
-    const rille_total_job job = {(const double *)parts->data, part_count, (double *)sums->data};
-    RILLE_TRY(RILLE_RUN(crystal, run->context, run->err, add_parts, &job, sums->size, 32));
-    RILLE_TRY(rille_array_to_host(sums, fetched, run->err));
-    for (int64_t k = 0; k < count; k++)
-        rille_loading_record(&run->loads[first + k], fetched[k],
+        if (groups > 0)
+            RILLE_TRY(take_step(run, run->sample_job, load,
+                                totals + (count + k * groups) * RILLE_STEP_SUMS));
+    }
+    const rille_total_job job = {(const double *)parts->data, part_count, totals};
+    return RILLE_RUN(crystal, run->context, err, add_parts, &job, count * RILLE_STEP_SUMS, 32);
+}
+
+static rille_status take_batch(stepper *run, int64_t first, int64_t count, double *history) {
+    RILLE_OWNED rille_array *sums = NULL, *fetched = NULL;
+    const int64_t groups = run->sample_job.part_count;
+    RILLE_TRY(queue_batch(run, first, count, &sums, run->err));
+    RILLE_TRY(rille_sample_follow(run->sample, run->loads, first, count, run->err));
+    RILLE_TRY(rille_array_fetch(sums, RILLE_FLOAT64, &fetched, run->err));
+    const double(*rows)[RILLE_STEP_SUMS] = (const double(*)[RILLE_STEP_SUMS])fetched->data;
+    for (int64_t k = 0; k < count; k++) {
+        rille_loading_record(&run->loads[first + k], rows[k],
                              history + (first + k) * RILLE_TAYLOR_COLUMNS);
+        rille_sample_compare(run->sample, run->loads, first, k,
+                             rows[groups > 0 ? count + k * groups : k]);
+    }
     return rille_progress_report("polycrystal", first + count, run->steps, run->err);
 }
 
@@ -146,23 +165,64 @@ static void plan_pieces(stepper *run) {
     run->batch = is_slow ? 1 : MOST_BATCH;
 }
 
-static rille_status take_steps(stepper *run, const rille_working_set *set, rille_array *history) {
-    RILLE_OWNED rille_array *unknowns = NULL;
-    rille_step_job *job = &run->job;
-    if (job->source == RILLE_BY_SOLVING) {
-        RILLE_TRY(rille_array_zeros(run->context, run->opts->dtype,
-                                    RILLE_SHAPE(RILLE_UNKNOWNS, job->grains), &unknowns, run->err));
-        job->unknowns = unknowns->data;
-    }
+static void bind_grains(rille_step_job *job, const rille_working_set *set) {
+    job->grains = set->weights->size;
     job->orientations = set->orientations->data;
     job->resistance = set->resistance->data;
     job->weights = set->weights->data;
     job->failed = (bool *)set->failed->data;
+    job->unknowns = set->unknowns ? set->unknowns->data : NULL;
+}
+
+static rille_status take_steps(stepper *run, const rille_working_set *set, rille_array *history) {
+    bind_grains(&run->job, set);
     plan_pieces(run);
+    if (!run->sample->is_whole) {
+        run->sample_job = run->job;
+        run->sample_job.part_count = run->sample->groups;
+        bind_grains(&run->sample_job, &run->sample->set);
+    }
     for (int64_t first = 0; first < run->steps; first += run->batch)
         RILLE_TRY(take_batch(run, first, rille_smaller(run->batch, run->steps - first),
                              (double *)history->data));
     return RILLE_OK;
+}
+
+static rille_status check_list(const rille_array *list, const char *name,
+                               const rille_array *orientations, rille_error *err) {
+    if (!rille_shape_equal(list->shape, RILLE_SHAPE(orientations->shape.length[0])))
+        return RILLE_INVALID(err, "the %s have shape %s, but there are %lld grains", name,
+                             rille_shape_phrase(list->shape).text,
+                             (long long)orientations->shape.length[0]);
+    return rille_array_check_device(list, orientations->context, err);
+}
+
+/* Grains that another material has hardened may be beyond this one's law. */
+static rille_status check_resistance(const rille_array *resistance, const rille_material *material,
+                                     rille_error *err) {
+    RILLE_OWNED rille_array *largest = NULL, *fetched = NULL;
+    const rille_reduce_opts all = rille_reduce_defaults();
+    if (!resistance || material->h0 == 0 || material->s_s == INFINITY) return RILLE_OK;
+    RILLE_TRY(rille_array_reduce(resistance, RILLE_MAX, &all, &largest, err));
+    RILLE_TRY(rille_array_fetch(largest, RILLE_FLOAT64, &fetched, err));
+    const double value = *(const double *)fetched->data;
+    if (!(value > material->s_s * (1 + 1e-6))) return RILLE_OK; /* float32 may round it up */
+    return RILLE_INVALID(
+        err,
+        "a grain cannot harden, since its resistance of %g is above the material's "
+        "s_s of %g; give a material with a higher s_s, or with h0 = 0",
+        value, material->s_s);
+}
+
+static rille_stop reason_of(const rille_taylor_opts *opts, const rille_taylor_result *result) {
+    const double *history = (const double *)result->history->data,
+                 usual = opts->database ? RILLE_SPECTRAL_ACCURACY : RILLE_DIRECT_ACCURACY;
+    for (int64_t at = RILLE_TAYLOR_FAILURES; at < result->history->size; at += RILLE_TAYLOR_COLUMNS)
+        if (history[at] > 0) return RILLE_STOP_ITERATION_LIMIT;
+    return fmax(result->flow_error, result->mean_error) <=
+                   (opts->accuracy > 0 ? opts->accuracy : usual)
+               ? RILLE_STOP_CONVERGED
+               : RILLE_STOP_INACCURATE;
 }
 
 static rille_status check_run(const rille_grains *grains, const rille_taylor_opts *opts,
@@ -171,12 +231,17 @@ static rille_status check_run(const rille_grains *grains, const rille_taylor_opt
         return RILLE_INVALID(err, "dtype must be float32 or float64");
     RILLE_TRY(rille_material_check(&opts->material, err));
     RILLE_TRY(rille_check_orientations(grains->orientations, err));
+    RILLE_TRY(check_list(grains->weights, "weights", grains->orientations, err));
+    if (grains->resistance)
+        RILLE_TRY(check_list(grains->resistance, "resistances", grains->orientations, err));
+    RILLE_TRY(check_resistance(grains->resistance, &opts->material, err));
     return opts->database ? check_database(opts, grains->orientations, err) : RILLE_OK;
 }
 
 rille_status rille_taylor_run(const rille_grains *grains, const rille_taylor_opts *opts,
                               rille_taylor_result *result, rille_error *err) {
     __attribute__((cleanup(rille_working_set_clear))) rille_working_set set = {0};
+    __attribute__((cleanup(rille_sample_clear))) rille_sample sample = {0};
     RILLE_SCRATCH rille_loading *loads = NULL;
     RILLE_TRY(check_run(grains, opts, err));
     const rille_material *material = &opts->material;
@@ -185,19 +250,23 @@ rille_status rille_taylor_run(const rille_grains *grains, const rille_taylor_opt
                    .job = {rille_slip_law_of(material), material->h0, 1 / material->s_s,
                            material->a, .is_wide = opts->dtype == RILLE_FLOAT64,
                            .grains = grains->orientations->shape.length[0]},
-                   .err = err};
+                   .sample = &sample, .err = err};
     RILLE_TRY(rille_loadings_make(opts, &loads, &run.steps, err));
     run.loads = loads;
     if (opts->database) RILLE_TRY(choose_lookup(&run, &result->lookup));
     const bool is_worth_sorting = run.job.grains >= LEAST_SORTED &&
                                   run.steps >= LEAST_SORTED_STEPS &&
                                   run.job.source != RILLE_BY_LIST;
+    RILLE_TRY(rille_sample_make(grains, opts, rille_smaller(run.steps, MOST_BATCH), &sample, err));
     RILLE_TRY(rille_working_set_make(grains, opts, is_worth_sorting, &set, err));
     RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(run.steps, RILLE_TAYLOR_COLUMNS),
                                       &result->history, err));
     RILLE_TRY(take_steps(&run, &set, result->history));
     if (opts->database) result->lookup.bytes = rille_band_kept_bytes(opts->database->bands);
-    return rille_working_set_finish(&set, result, err);
+    RILLE_TRY(rille_working_set_finish(&set, result, err));
+    RILLE_TRY(rille_sample_finish(&sample, result, err));
+    result->reason = reason_of(opts, result);
+    return RILLE_OK;
 }
 
 void rille_taylor_result_clear(rille_taylor_result *result) {
@@ -205,5 +274,6 @@ void rille_taylor_result_clear(rille_taylor_result *result) {
     rille_array_release(result->resistance);
     rille_array_release(result->failed);
     rille_array_release(result->history);
+    rille_array_release(result->reference);
     *result = (rille_taylor_result){0};
 }

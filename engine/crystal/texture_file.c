@@ -16,9 +16,9 @@ rille_status rille_texture_add(rille_texture_file *file, int64_t line, const dou
     if (!(weight >= 0 && weight < INFINITY))
         return RILLE_INVALID(err, "line %lld: the weight must be finite, and 0 or more; it is %g",
                              (long long)line, weight);
-    RILLE_TRY(rille_host_reserve(file->count + 1, file->width * sizeof *file->rows, &file->rows,
-                                 &file->capacity, err));
-    double *row = file->rows + file->count++ * file->width;
+    RILLE_TRY(rille_host_reserve((file->count + 1) * rille_texture_stride(file), sizeof *file->rows,
+                                 &file->rows, &file->capacity, err));
+    double *row = rille_texture_grain(file, file->count++);
     memcpy(row, orientation, (file->width - 1) * sizeof *row);
     row[file->width - 1] = weight;
     return RILLE_OK;
@@ -46,7 +46,7 @@ rille_status rille_texture_convert(rille_texture_file *file, bool in_degrees, in
                                  ? "check the file's columns"
                                  : "if the angles are degrees, give unit = \"degrees\"");
     for (int64_t grain = 0; grain < file->count; grain++)
-        for (int k = 0; k < 3; k++) file->rows[grain * file->width + k] *= factor;
+        for (int k = 0; k < 3; k++) rille_texture_grain(file, grain)[k] *= factor;
     return RILLE_OK;
 }
 
@@ -117,8 +117,9 @@ static rille_status read_file(const char *path, const rille_texture_opts *opts, 
     rille_context *host;
     RILLE_TRY(rille_context_shared("cpu", &host, err));
     *facts = file.facts;
-    return rille_array_from_host(host, RILLE_FLOAT64, RILLE_SHAPE(file.count, file.width),
-                                 file.rows, rows, err);
+    return rille_array_from_host(host, RILLE_FLOAT64,
+                                 RILLE_SHAPE(file.count, rille_texture_stride(&file)), file.rows,
+                                 rows, err);
 }
 
 rille_status rille_texture_read(const char *path, const rille_texture_opts *opts,

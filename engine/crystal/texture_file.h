@@ -13,12 +13,21 @@ typedef struct {
     const rille_texture_opts *opts;
     int width; /* of a grain's row, with its weight */
     double *rows;
-    int64_t count, capacity;
-    double largest_angle; /* by magnitude */
-    int64_t largest_line; /* where that stands */
-    bool has_fraction;    /* some angle is not whole */
+    int64_t count, capacity; /* in grains, and in numbers */
+    double largest_angle;    /* by magnitude */
+    int64_t largest_line;    /* where that stands */
+    bool has_fraction;       /* some angle is not whole */
     rille_texture_facts facts;
 } rille_texture_file;
+
+/* A resistance follows the weight. */
+static inline int rille_texture_stride(const rille_texture_file *file) {
+    return file->width + file->facts.has_resistance;
+}
+
+static inline double *rille_texture_grain(const rille_texture_file *file, int64_t grain) {
+    return file->rows + grain * rille_texture_stride(file);
+}
 
 /* Checks a grain, and adds it. */
 rille_status rille_texture_add(rille_texture_file *file, int64_t line, const double *orientation,

@@ -1,4 +1,7 @@
-/* VPSC's texture files. Each block has three free lines, a line such as "B 500", and its grains. */
+/* VPSC's texture files. Each block has three free lines, a line such as "B 500", and its grains.
+ * VPSC reads four numbers of a grain's line, and passes over the rest. So a fifth can hold the
+ * grain's slip resistance. Other programs keep other things there, so a free line must announce it.
+ */
 #include "crystal/texture_file.h"
 #include "expr/copy.h"
 #include <ctype.h>
@@ -8,6 +11,7 @@
 enum { FREE_LINES = 3, FREE_BYTES = 4096 };
 
 static const char between[] = " \t,;\"";
+static const char announcement[] = "the fifth column is the slip resistance";
 
 typedef struct {
     char convention; /* 'B', 'K' or 'R'; 0 if the line is no such heading */
@@ -42,21 +46,26 @@ static rille_status add_grain(rille_texture_file *file, rille_texture_row *row, 
                               rille_error *err) {
     static const char *const names[] = {"angle 1", "angle 2", "angle 3", "the weight"};
     const int has_weight = row->fields.count > 3 ? 1 : -1;
-    double given[4] = {[3] = 1};
+    double given[4] = {[3] = 1}, resistance = 0;
     for (int k = 0; k < (has_weight > 0 ? 4 : 3); k++)
         RILLE_TRY(rille_texture_number(row, k, names[k], &given[k], err));
     if (!*weighed) *weighed = has_weight;
     if (has_weight != *weighed)
         return RILLE_INVALID(err, "line %lld: give every grain a weight, or none",
                              (long long)row->line);
-    return rille_texture_add(file, row->line, given, given[3], err);
+    if (file->facts.has_resistance)
+        RILLE_TRY(rille_texture_number(row, 4, "the slip resistance", &resistance, err));
+    RILLE_TRY(rille_texture_add(file, row->line, given, given[3], err));
+    if (file->facts.has_resistance) rille_texture_grain(file, file->count - 1)[4] = resistance;
+    return RILLE_OK;
 }
 
 static rille_status read_block(rille_text *text, rille_texture_file *file, heading block,
-                               rille_error *err) {
+                               bool has_resistance, rille_error *err) {
     rille_texture_row row = {0};
     int weighed = 0;
     rille_texture_restart(file);
+    file->facts.has_resistance = has_resistance;
     while (file->count < block.grains) {
         char *line;
         RILLE_TRY(rille_text_next_line(text, &line, err));
@@ -82,7 +91,7 @@ static rille_status convert_block(rille_texture_file *file, char convention,
             stated ? "its titles speak of radians" : "none of these is more than 2 pi");
     RILLE_TRY(rille_texture_convert(file, !opts->in_radians, 2, err));
     for (int64_t grain = 0; grain < file->count && convention != 'B'; grain++) {
-        double *angles = file->rows + 4 * grain;
+        double *angles = rille_texture_grain(file, grain);
         angles[0] += RILLE_PI / 2;
         angles[2] = convention == 'R' ? angles[2] - RILLE_PI / 2 : RILLE_PI / 2 - angles[2];
     }
@@ -103,6 +112,7 @@ typedef struct {
     int64_t surplus;            /* further grains, with no title before them */
     int64_t strays, stray_line; /* lines like grains below a title, and the first of them */
     bool has_title;
+    bool has_resistance;         /* by what a title says */
     const rille_form_unit *unit; /* that a title speaks of */
 } interlude;
 
@@ -111,6 +121,7 @@ static void note_line(const char *line, int64_t number, interlude *passed) {
     if (!*start) return;
     const rille_form_unit *unit = rille_prose_unit(line, strchr(line, '\0'), rille_form_angles);
     if (unit) passed->unit = unit;
+    passed->has_resistance |= strstr(line, announcement) != NULL;
     if (!rille_text_looks_like_row(line) || !strchr("+-.0123456789", *start))
         passed->has_title |= *start != '#';
     else if (!passed->has_title)
@@ -157,7 +168,8 @@ rille_status rille_texture_read_vpsc(rille_text *text, rille_texture_file *file,
         rille_texture_file other = {file->opts, file->width};
         is_wanted = ++file->facts.blocks == wanted || wanted == 0;
         if (is_wanted) convention = next.convention, stated = passed.unit;
-        const rille_status status = read_block(text, is_wanted ? file : &other, next, err);
+        const rille_status status =
+            read_block(text, is_wanted ? file : &other, next, passed.has_resistance, err);
         free(other.rows);
         RILLE_TRY(status);
     }
@@ -175,12 +187,15 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     const rille_array *rows = content;
     RILLE_CLOSED FILE *file = fopen(path, "we");
     if (!file) return rille_file_failure(err);
-    fprintf(file, "Texture written by Rille\nBunge angles in degrees, and weights\n*\nB %lld\n",
-            (long long)rows->shape.length[0]);
-    for (int64_t at = 0; at < rows->size; at += 4) {
+    const int64_t width = rows->shape.length[1];
+    fprintf(file, "Texture written by Rille\nBunge angles in degrees, and weights\n*%s%s\nB %lld\n",
+            width > 4 ? " " : "", width > 4 ? announcement : "", (long long)rows->shape.length[0]);
+    for (int64_t at = 0; at < rows->size; at += width) {
         const double *row = (const double *)rows->data + at;
-        fprintf(file, "%13.8f %13.8f %13.8f %16.9e\n", row[0] / RILLE_DEGREE, row[1] / RILLE_DEGREE,
+        fprintf(file, "%13.8f %13.8f %13.8f %16.9e", row[0] / RILLE_DEGREE, row[1] / RILLE_DEGREE,
                 row[2] / RILLE_DEGREE, row[3]);
+        if (width > 4) fprintf(file, " %23.16e", row[4]);
+        fputc('\n', file);
         RILLE_TRY(rille_interrupt_check(err));
     }
     return rille_file_flush(file, err);
@@ -188,8 +203,8 @@ static rille_status write_file(const char *path, const void *content, rille_erro
 
 rille_status rille_texture_write(const char *path, const rille_array *rows, rille_error *err) {
     RILLE_OWNED rille_array *host = NULL;
-    if (rows->shape.rank != 2 || rows->shape.length[1] != 4)
-        return RILLE_INVALID(err, "the rows have shape %s, not [grain, 4]",
+    if (rows->shape.rank != 2 || rows->shape.length[1] < 4 || rows->shape.length[1] > 5)
+        return RILLE_INVALID(err, "the rows have shape %s, not [grain, 4 or 5]",
                              rille_shape_phrase(rows->shape).text);
     RILLE_TRY(rille_array_fetch(rows, RILLE_FLOAT64, &host, err));
     return rille_error_about(path, rille_file_replace(path, write_file, host, err), err);

@@ -26,14 +26,9 @@ static rille_status reorder(rille_array **array, const rille_array *order, bool 
     return RILLE_OK;
 }
 
-static rille_status copy_list(const rille_array *list, const char *name,
-                              const rille_working_set *set, rille_array **out, rille_error *err) {
+static rille_status copy_list(const rille_array *list, const rille_working_set *set,
+                              rille_array **out, rille_error *err) {
     const rille_array *orientations = set->orientations;
-    if (!rille_shape_equal(list->shape, RILLE_SHAPE(orientations->shape.length[0])))
-        return RILLE_INVALID(err, "the %s have shape %s, but there are %lld grains", name,
-                             rille_shape_phrase(list->shape).text,
-                             (long long)orientations->shape.length[0]);
-    RILLE_TRY(rille_array_check_device(list, orientations->context, err));
     RILLE_TRY(rille_array_copy(list, orientations->dtype, out, err));
     RILLE_TRY(rille_array_move(out, orientations->context, err));
     return reorder(out, set->order, false, err);
@@ -47,10 +42,13 @@ rille_status rille_working_set_make(const rille_grains *grains, const rille_tayl
     RILLE_TRY(rille_array_copy(grains->orientations, opts->dtype, &set->orientations, err));
     if (is_worth_sorting) RILLE_TRY(find_order(set->orientations, &set->order, err));
     RILLE_TRY(reorder(&set->orientations, set->order, false, err));
-    RILLE_TRY(copy_list(grains->weights, "weights", set, &set->weights, err));
+    RILLE_TRY(copy_list(grains->weights, set, &set->weights, err));
     RILLE_TRY(rille_array_zeros(context, RILLE_BOOL, shape, &set->failed, err));
-    if (grains->resistance)
-        return copy_list(grains->resistance, "resistances", set, &set->resistance, err);
+    if (!opts->database)
+        RILLE_TRY(rille_array_zeros(context, opts->dtype,
+                                    RILLE_SHAPE(RILLE_UNKNOWNS, shape.length[0]), &set->unknowns,
+                                    err));
+    if (grains->resistance) return copy_list(grains->resistance, set, &set->resistance, err);
     return rille_array_full(context, opts->dtype, shape, rille_scalar_real(opts->material.s0),
                             &set->resistance, err);
 }
@@ -58,6 +56,7 @@ rille_status rille_working_set_make(const rille_grains *grains, const rille_tayl
 rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_result *result,
                                       rille_error *err) {
     rille_array_replace(&set->weights, NULL);
+    rille_array_replace(&set->unknowns, NULL);
     RILLE_TRY(reorder(&set->orientations, set->order, true, err));
     RILLE_TRY(reorder(&set->resistance, set->order, true, err));
     RILLE_TRY(reorder(&set->failed, set->order, true, err));
@@ -67,7 +66,7 @@ rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_resul
 }
 
 void rille_working_set_clear(rille_working_set *set) {
-    rille_array *arrays[] = {set->orientations, set->resistance, set->weights, set->failed,
-                             set->order};
+    rille_array *arrays[] = {set->orientations, set->resistance, set->weights,
+                             set->failed,       set->unknowns,   set->order};
     for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
 }

@@ -8,7 +8,8 @@
 /* Starts zeroed. */
 typedef struct {
     rille_array *orientations, *resistance, *weights, *failed;
-    rille_array *order; /* or NULL */
+    rille_array *unknowns; /* for the direct model: where each grain's last solve ended */
+    rille_array *order;    /* or NULL */
 } rille_working_set;
 
 rille_status rille_working_set_make(const rille_grains *grains, const rille_taylor_opts *opts,

@@ -24,7 +24,7 @@ local Material = {}
 ---@field gdot0? number in 1/s (default 0.001)
 ---@field s0? number in MPa, which is then the unit of all stresses (default 16)
 ---@field h0? number likewise (default 180)
----@field s_s? number likewise; it may be `math.huge` (default 148)
+---@field s_s? number likewise; at least `s0` unless `h0` is 0, and it may be `math.huge` (default 148)
 ---@field a? number 0 or more (default 2.25)
 
 --- A material that slips at gdot0 |τ/s|^(1/m), and hardens by h0 (1 − s/s_s)^a for each unit of slip.
@@ -91,7 +91,7 @@ function rille.crystal.random_texture(count, opts) end
 ---@return rille.Texture grains
 function rille.crystal.read_texture(path, opts) end
 
---- Writes the orientations and weights as a VPSC file, which has no place for the resistances.
+--- Writes a VPSC file. Any resistances go in a fifth column, which VPSC passes over and `read_texture` reads.
 ---
 ---     rille.crystal.random_texture(20):save "twenty.tex"
 ---@param path string
@@ -198,6 +198,7 @@ local Response = {}
 ---@class rille.TextureResponseOptions
 ---@field L rille.ArrayLike the velocity gradient: 3x3, or one for each grain
 ---@field material? rille.Material of the grains (default copper)
+---@field quiet? boolean do not warn if a grain does not converge (default false)
 
 --- Solves each grain under a velocity gradient, and so gives the Taylor factor.
 ---
@@ -218,15 +219,19 @@ function Texture:response(opts) end
 local Run = {}
 
 ---@class rille.TaylorInfo
----@field converged boolean whether every grain did in every step
----@field reason string "converged" or "grains failed"
----@field failed rille.Array the grains that did not
+---@field converged boolean whether every grain was solved in every step, and `mean_error` and `flow_error` are within `accuracy`
+---@field reason string "converged", "inaccurate", or "iteration limit" if a grain was not solved
+---@field failed rille.Array the grains that were not
 ---@field seconds number for the whole call
----@field message? string how many, and from which step
+---@field message? string what went wrong, and what to try
 ---@field model "direct"|"spectral" which it was
 ---@field method? "sum"|"slice" of the spectral model
 ---@field order integer of the slice's spline, or 0
----@field error number the estimated error of that spline
+---@field spline_error number the estimated error of that spline, in the sense of `tolerance`
+---@field error number of `stress`, relative to its size, at the worst step; it covers the steps, the precision and a database
+---@field mean_error number the same, averaged over the strain
+---@field flow_error number of the stress along the stretching, at its worst step
+---@field texture_error number the mean angle by which the last orientations are off, in radians
 local TaylorInfo = {}
 
 ---@class rille.TaylorModelOptions
@@ -237,6 +242,8 @@ local TaylorInfo = {}
 ---@field tolerance? number lets the spectral model interpolate a slice, as in `db:evaluate` (default 0, the exact sum)
 ---@field method? "auto"|"sum"|"slice" of the spectral model (default "auto")
 ---@field memory? number bytes for that slice (default the database's)
+---@field accuracy? number the largest relative error that counts as converged (default 0.1, or 0.25 with a database)
+---@field quiet? boolean do not warn if the run does not converge (default false)
 
 ---@class rille.CrystalTaylorOptions: rille.TaylorModelOptions
 ---@field L rille.ArrayLike the velocity gradient, L[i][j] = ∂v_i/∂x_j: 3x3, or [step, 3, 3]
@@ -265,7 +272,7 @@ function rille.crystal.taylor(grains, opts) end
 ---     run:continue({ dt = 10, steps = 1 }).time --> { 20, 40, 50 }
 ---@param opts? rille.RunContinueOptions
 ---@return rille.Run run
----@return rille.TaylorInfo info of the new steps
+---@return rille.TaylorInfo info of the new steps, whose errors include what the earlier ones left
 function Run:continue(opts) end
 
 --- The von Mises stress against the strain.
@@ -280,7 +287,7 @@ function Run:plot(opts) end
 ---@field size? integer samples on each of the four axes: a multiple of 4, from 8 to 256 (default 128)
 ---@field rows? integer the strongest to keep (default 65536)
 
---- Generates a material's database for the spectral model. It serves any hardening and any `gdot0`.
+--- Generates a material's database for the spectral model. It records its material, and serves any hardening and any `gdot0`.
 ---
 ---     rille.crystal.database(rille.crystal.copper, { size = 16, rows = 100 }).rows --> 100
 ---@param material? rille.Material

@@ -243,7 +243,7 @@ function rille.thermal.flow(opts) end
 
 --- The flow of the two-flavour quark-meson model, with the flat regulator.
 ---
----     rille.thermal.quark_meson({ T = 0.15 }).sigma --> 0.061814
+---     rille.round(1e4 * rille.thermal.quark_meson({ T = 0.15 }).sigma) --> 618
 ---@param opts? rille.ThermalQuarkMesonOptions
 ---@return rille.Flow flow
 ---@return rille.FlowInfo info

@@ -188,7 +188,7 @@
 ---@field check_material fun(material: table)
 ---@field respond fun(material: table, quaternions: rille.Array, directions: rille.Array): rille.Array
 ---@field taylor fun(texture: table, material: table, settings: table, dtype: string, series?: userdata): table
----@field read_texture fun(path: string, format: string, options: table): rille.Array, integer, integer, integer
+---@field read_texture fun(path: string, format: string, options: table): rille.Array, integer, integer, integer, boolean
 ---@field write_texture fun(path: string, rows: rille.Array)
 local core = {}
 

@@ -6,7 +6,12 @@ local support = require "support.spectral"
 local warnings = require "support.warnings"
 
 local crystal, matmul = rille.crystal, rille.linalg.matmul
-local taylor, tension = crystal.taylor, { { -0.5, 0, 0 }, { 0, -0.5, 0 }, { 0, 0, 1 } }
+local tension = { { -0.5, 0, 0 }, { 0, -0.5, 0 }, { 0, 0, 1 } }
+
+--- Most of these runs are too coarse to be accurate, and test something else.
+local function taylor(grains, opts)
+  return crystal.taylor(grains, require("rille.options").merge({ quiet = true }, opts))
+end
 
 local function single(angles) return crystal.texture { euler = angles, unit = "degrees" } end
 
@@ -202,7 +207,7 @@ on_each_device("a Taylor polycrystal", function()
     for _, tolerance in ipairs { 0.1, 3e-3, 1e-5 } do
       opts.tolerance, opts.method = tolerance, "slice"
       local run, info = taylor(grains, opts)
-      assert.is_true(info.error <= tolerance)
+      assert.is_true(info.spline_error <= tolerance)
       expect.image(exact.stress, run.stress, tolerance)
       assert.is_true(run.texture:disorientation(exact.texture):max() < 0.2 * tolerance)
     end
@@ -231,15 +236,15 @@ on_each_device("a Taylor polycrystal", function()
     local sound = taylor(grains, opts)
     grains.quaternions[4] = 0 / 0
     local heard = warnings(function()
-      local run, info = taylor(grains, opts)
+      local run, info = crystal.taylor(grains, opts)
       assert.same(
-        { false, "grains failed", { 4 } },
+        { false, "iteration limit", { 4 } },
         { info.converged, info.reason, info.failed:totable() }
       )
       expect.equal(sound.texture.quaternions[5], run.texture.quaternions[5])
     end)
     assert.matches("1 grain did not converge, from step 1 on; the first is grain 4", heard)
-    assert.is_false(grains:response({ L = tension }).converged)
+    assert.is_false(grains:response({ L = tension, quiet = true }).converged)
   end)
 
   it("reports grains that are no rotations, instead of looking them up", function()

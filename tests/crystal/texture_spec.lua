@@ -292,7 +292,7 @@ on_each_device("a texture", function()
   it("draws many grains as the exact sum would #slow", function()
     local grains = crystal.taylor(
       crystal.random_texture(8000),
-      { L = { { 1, 0, 0 }, { 0, 0, 0 }, { 0, 0, -1 } }, dt = 0.1, steps = 8, dtype = "float32" }
+      { L = rille.eye(3) * { 1, 0, -1 }, dt = 0.1, steps = 8, dtype = "float32", quiet = true }
     ).texture
     local values, centres = image_of(function() return grains:pole_figure { 1, 1, 1 } end)
     local x, y = centres[{ { 20, 160 } }], centres[100]

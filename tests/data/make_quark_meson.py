@@ -1,4 +1,4 @@
-"""Writes quark_meson.csv: flows of the quark-meson model by SciPy, for tests/honesty/flows_spec.lua.
+"""Writes quark_meson.csv: flows of the quark-meson model by SciPy, for the test of honesty.
 
 It evolves y = U'/sigma by central differences on two grids, whose edge is at five times the
 condensate, and extrapolates. `doubt` is a relative bound on what error is left.

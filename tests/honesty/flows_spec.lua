@@ -58,7 +58,7 @@ end
 function kinds.zero_dimensions()
   local n, m2, l4, l6 = one_of { 1, 2, 4, 10 }, between(-2, 2), decades(0.1, 3), one_of { 0, 0.05 }
   local current, to = one_of { 0, decades(1e-3, 2) }, decades(1e-6, 1e-2)
-  -- The mean of exp(J.phi) over directions is a series in J^2, whose terms are moments of the radius.
+  -- The mean of exp(J.phi) over directions is a series in J^2, of the moments of the radius.
   local action, sums, factor = { m2 = m2 + to ^ 2, l4 = l4, l6 = l6 }, { 0, 0, 0 }, 1
   local radius = rille.logspace(-15, 1.3, 4000, { device = "cpu" })
   local weight = rille.exp(-polynomial(radius, action)) * radius ^ n
@@ -98,8 +98,8 @@ end
 
 local function pions(k, _, pion, _, p) return p.g * k ^ (p.d + 1) / (k ^ 2 + pion) end
 
---- With infinitely many pions, each value y of U' / sigma travels along a characteristic. Those come
---- in through the edge, and a small y lies at the kink of a potential that has turned convex.
+--- With infinitely many pions, each value y of U' / sigma travels along a characteristic. Those
+--- come in through the edge, and a small y lies at the kink of a convex potential.
 function kinds.large_n()
   local d, from = one_of { 3, 4 }, decades(1e-3, 1e3)
   local to, y = from * decades(0.01, 0.5), from ^ 2 * decades(1e-3, 1)
@@ -151,7 +151,7 @@ end
 
 local function heat(k, _, _, sigma, p) return -p.rate * k * sigma end
 
---- Diffusion keeps a sextic potential one. It ends near a transition of first order, on either side.
+--- Diffusion keeps a sextic potential one. It ends on either side of a first-order transition.
 function kinds.two_wells()
   local field, unit, from = decades(1e-4, 1e4), decades(1e-6, 1e6), decades(1e-3, 1e3)
   local tilt, t = one_of { -1, 1 } * decades(1e-4, 0.1), decades(1e-4, 0.03) * field ^ 2
@@ -180,7 +180,8 @@ local table_of_scipy
 
 --- The quark-meson model by SciPy, in other units and on other grids.
 function kinds.quark_meson()
-  table_of_scipy = table_of_scipy or rille.load("tests/data/quark_meson.csv", { device = "cpu" })
+  table_of_scipy = table_of_scipy
+    or rille.load("tests/data/quark_meson.csv", { device = "cpu" })
   local row, unit = math.random(#table_of_scipy.T), decades(1e-2, 1e3)
   local opts, exact = { from = unit }, {}
   for name, power in pairs { T = 1, mu = 1, m2 = 2, lambda = 0, h = 0, source = 3, to = 1 } do
@@ -189,7 +190,8 @@ function kinds.quark_meson()
   for k, name in ipairs { "sigma", "m_pi", "m_sigma" } do
     exact[k] = table_of_scipy[name][row] * unit
   end
-  exact.doubt, opts.range = table_of_scipy.doubt[row], one_of { false, unit * decades(0.11, 1) } or nil
+  exact.doubt = table_of_scipy.doubt[row]
+  opts.range = one_of { false, unit * decades(0.11, 1) } or nil
   return opts, exact
 end
 

@@ -86,7 +86,8 @@ on_each_device("a flow", function()
     expect.near(2.5, flow({ parameters = { m2 = -6.25 }, range = 4 }).sigma, 1e-6)
     for _, power in ipairs { 0.5, 1, 2 } do
       local function scaled(k, _, _, sigma, p) return 1e-30 / (p.Z * k ^ 2 + sigma) ^ power end
-      local flows, info = flow { flux = scaled, parameters = { m2 = -5, Z = { 2, 0.8 } }, range = 4 }
+      local flows, info =
+        flow { flux = scaled, parameters = { m2 = -5, Z = { 2, 0.8 } }, range = 4 }
       assert.equal("singular", info.reason)
       expect.near({ 5 ^ 0.5, rille.nan }, flows.sigma, 1e-6)
       expect.near({ 2, 2.5 }, flows.k, 1e-2)
@@ -96,7 +97,8 @@ on_each_device("a flow", function()
   it("refuses a potential or a flux that is not even", function()
     local function cubic(s) return s ^ 2 / 20 - s ^ 3 / 2 + s ^ 4 / 4 end
     expect.failure("potential is not even", flow, { initial = cubic })
-    expect.failure("potential is not even", flow, { initial = function(s) return s ^ 4 + 1e-6 * s ^ 5 end })
+    local function quintic(s) return s ^ 4 + 1e-6 * s ^ 5 end
+    expect.failure("potential is not even", flow, { initial = quintic })
     local function late(k, s) return s ^ 2 + rille.where(rille.lt(k, 2.5), s ^ 3, 0) end
     expect.failure("flux is not even", flow, { flux = late })
     local radial = flow { initial = function(s) return cubic(rille.abs(s)) end }
@@ -111,7 +113,12 @@ on_each_device("a flow", function()
   it("takes the same steps in any units", function()
     local unit = rille.array { 2 ^ -20, 1, 2 ^ 20 }
     local flows = thermal.o_n {
-      m2 = -0.2 * unit ^ 2, lambda = 8, T = 0.2 * unit, from = unit, to = unit / 16, range = unit / 2,
+      m2 = -0.2 * unit ^ 2,
+      lambda = 8,
+      T = 0.2 * unit,
+      from = unit,
+      to = unit / 16,
+      range = unit / 2,
     }
     expect.relative(flows.m_sigma[2], flows.m_sigma / unit, 1e-9)
     expect.relative(flows.steps[2], flows.steps, 0)
@@ -143,7 +150,8 @@ on_each_device("a flow", function()
       assert.is_true(info.errors.sigma[1] > 0.99)
     end)
     assert.equal(1, select(2, heard:gsub("flow did not converge %(inaccurate%)", "")))
-    assert.equal("no minimum", reason { initial = wells, parameters = { tilt = -0.01 }, range = 0.7 })
+    local short = { initial = wells, parameters = { tilt = -0.01 }, range = 0.7 }
+    assert.equal("no minimum", reason(short))
     -- Beside so large a constant, the part of the flux that depends on the field rounds away.
     assert.equal("inaccurate", reason { flux = function(_, s) return 1e20 + s ^ 2 end })
   end)

@@ -5,9 +5,12 @@
 #define RILLE_CRYSTAL_H
 
 #include "rille/spectral.h"
+#include "rille/stop.h"
 
 #define RILLE_CRYSTAL_VALUES 9
 #define RILLE_TAYLOR_MAX_STEPS 1000000
+#define RILLE_DIRECT_ACCURACY 0.1 /* the usual limits for a run's error */
+#define RILLE_SPECTRAL_ACCURACY 0.25
 
 typedef struct {
     bool is_bcc;   /* {110}<111> slip, and not {111}<110> */
@@ -15,7 +18,7 @@ typedef struct {
     double gdot0;  /* reference slip rate */
     double s0;     /* the first slip resistance */
     double h0;     /* ds = h0 (1 - s / s_s)^a d(slip) */
-    double s_s, a; /* s_s may be infinite */
+    double s_s, a; /* s_s may be infinite, and is at least s0 unless h0 is 0 */
 } rille_material;
 
 RILLE_API rille_status rille_material_check(const rille_material *material, rille_error *err);
@@ -45,6 +48,11 @@ typedef struct {
     rille_series *database;
     double database_gdot0;
     rille_lookup_opts lookup;
+    double accuracy; /* the largest mean or flow error that counts as converged; 0 for the model's
+                        usual one */
+    /* That of the run which this one continues, so that the error counts from its start; or NULL.
+     */
+    const rille_array *reference;
 } rille_taylor_opts;
 
 /* The columns of a history. */
@@ -61,6 +69,16 @@ typedef struct {
     rille_array *failed;                    /* bool [grain]: in any step */
     rille_array *history;                   /* float64 [step][column], on the CPU */
     rille_lookup_report lookup;
+    /* Some of the grains are also solved directly, and more exactly in time. The errors are against
+     * that reference, and so cover the steps, the precision and a database's truncation. */
+    double error;           /* of the mean stress, relative to its size, at the worst step */
+    int64_t worst_step;     /* from 0 */
+    double mean_error;      /* the same, averaged over the strain */
+    double flow_error;      /* of the stress along D, at its worst step */
+    double texture_error;   /* the mean angle by which the last orientations are off, in radians */
+    rille_array *reference; /* those grains at the end */
+    rille_stop
+        reason; /* the iteration limit if any grain failed, else by the mean and flow errors */
 } rille_taylor_result;
 
 RILLE_API rille_status rille_taylor_run(const rille_grains *grains, const rille_taylor_opts *opts,
@@ -90,13 +108,15 @@ typedef struct {
     int64_t dropped; /* points of a map that are unindexed, doubtful or of another phase */
     int64_t missing; /* points that a map's header promises, and the file lacks */
     int64_t surplus; /* rows of a VPSC block beyond its count, which are not read */
+    bool has_resistance;
 } rille_texture_facts;
 
-/* Gives float64 rows on the CPU: Bunge angles in radians, or a quaternion; and then a weight. */
+/* Gives float64 rows on the CPU: Bunge angles in radians, or a quaternion; then a weight; and
+ * then a slip resistance, if the facts say so. */
 RILLE_API rille_status rille_texture_read(const char *path, const rille_texture_opts *opts,
                                           rille_array **rows, rille_texture_facts *facts,
                                           rille_error *err);
-/* Writes rows of Bunge angles and a weight as a VPSC file. */
+/* Writes rows of Bunge angles, a weight and perhaps a slip resistance as a VPSC file. */
 RILLE_API rille_status rille_texture_write(const char *path, const rille_array *rows,
                                            rille_error *err);
 

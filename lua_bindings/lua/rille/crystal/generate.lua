@@ -54,10 +54,7 @@ local function solve(own, size, device)
       axis < 4 and core.broadcast(along, { shape[1], shape[2], shape[3], 1 }) or along
     ):flatten()
   end
-  local directions = core.full({ shape[4], 3, 3 }, "float64", device, 0)
-  for k, shift in ipairs { -math.pi / 3, math.pi / 3, math.pi } do
-    directions[{ {}, k, k }] = math.sqrt(2 / 3) * op.cos(angles[4] + shift)
-  end
+  local directions = rotations.stretchings(angles[4])
   local turns = core.reshape(rotations.from_bunge(angles[1], angles[2], angles[3]), { -1, 1, 4 })
   turns = core.reshape(core.broadcast(turns, { #turns, shape[4], 4 }), { -1, 4 })
   local values = core.respond(own, turns, directions)

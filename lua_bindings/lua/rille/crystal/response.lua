@@ -4,6 +4,7 @@ local core = require "rille.core"
 local material = require "rille.crystal.material"
 local options = require "rille.options"
 local public = require "rille.public"
+local record = require "rille.record"
 local rotations = require "rille.crystal.rotations"
 
 local op = core.operations
@@ -49,7 +50,7 @@ end)
 ---@param opts table
 ---@return table
 function response.response(self, opts)
-  opts = options.read(opts, { L = "table|array", material = "material" })
+  opts = options.read(opts, { L = "table|array", material = "material", quiet = "boolean" })
   options.require(opts, "L")
   local own, quaternions = opts.material or material.copper, self.quaternions
   local _, stretching, rate = response.gradients(opts.L, "grain", quaternions.context)
@@ -67,13 +68,19 @@ function response.response(self, opts)
   end
   local unit, none = (rate / own.gdot0) ^ own.m * (self.resistance or own.s0), 0 * slip
   local factors = math.sqrt(1.5) * slip
+  local converged = op.isfinite(slip):all()
+  record.warn("response", {
+    converged = converged,
+    reason = "iteration limit",
+    message = "the values of some grains are NaN; check their quaternions",
+  }, opts.quiet)
   return setmetatable({
     stress = tensors(unit, s00, s01, s02, s01, s11, s12, s02, s12, -s00 - s11),
     spin = tensors(rate, none, w01, w02, -w01, none, w12, -w02, -w12, none),
     slip = rate * slip,
     taylor_factor = factors,
     mean_taylor_factor = (self.weights * factors):sum(),
-    converged = op.isfinite(slip):all(),
+    converged = converged,
   }, class)
 end
 

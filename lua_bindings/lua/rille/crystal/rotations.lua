@@ -139,4 +139,15 @@ function rotations.direction(given, what, device)
   return all[1]
 end
 
+--- D / |D| in its principal frame, for each of a database's angles theta.
+---@param theta rille.Array
+---@return rille.Array [angle, 3, 3]
+function rotations.stretchings(theta)
+  local directions = core.full({ #theta, 3, 3 }, "float64", theta.context, 0)
+  for k, shift in ipairs { -math.pi / 3, math.pi / 3, math.pi } do
+    directions[{ {}, k, k }] = math.sqrt(2 / 3) * op.cos(theta + shift)
+  end
+  return directions
+end
+
 return rotations

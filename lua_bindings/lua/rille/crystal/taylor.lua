@@ -1,7 +1,7 @@
 -- Runs of a Taylor polycrystal.
 local check = require "rille.check"
 local core = require "rille.core"
-local database = require "rille.spectral.database"
+local match = require "rille.crystal.match"
 local material = require "rille.crystal.material"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -21,6 +21,7 @@ local taylor = {}
 ---@field taylor_factor rille.Array
 ---@field texture rille.crystal.Texture
 ---@field settings table what a continuation inherits
+---@field reference rille.Array the grains by which the error is found, as they should now be
 local Run = {}
 local class
 
@@ -36,28 +37,9 @@ local schema = {
   tolerance = "amount",
   method = { "auto", "sum", "slice" },
   memory = "bytes",
+  accuracy = "positive",
+  quiet = "boolean",
 }
-
---- The database with just the nine datasets, in their order.
----@param db rille.spectral.Database
----@param own rille.Material
----@return rille.spectral.Database
-local function fit_database(db, own)
-  local made = check.live(db).material or own
-  if made.lattice ~= own.lattice or math.abs(made.m / own.m - 1) > 1e-9 then
-    local text = "the database is for %s with m = %g, but the material is %s with m = %g"
-    check.fail(text, made.lattice, made.m, own.lattice, own.m)
-  end
-  if database.is_crystal(db.names) then return db end
-  local found = database.by_name(db)
-  for _, name in ipairs(database.crystal_names) do
-    if not found[name] then
-      check.fail("the database has no '%s', so it is not a crystal's", name)
-    end
-  end
-  db.in_crystal_order = db.in_crystal_order or db:with { names = database.crystal_names }
-  return db.in_crystal_order
-end
 
 --- A gradient, its rate and a duration for each step, on the CPU.
 ---@param opts table
@@ -88,48 +70,66 @@ end
 
 local info_class = record.class("taylor_info", {}, function(self)
   local way = self.model == "direct" and "the direct model"
-    or self.order > 0 and ("the spectral model, by a slice with an error of %.1e"):format(
-      self.error
-    )
+    or self.order > 0 and "the spectral model, by a slice"
     or "the spectral model, by the sum"
-  return way .. (self.message and "; " .. self.message or "")
+  if self.message then return ("%s; %s: %s"):format(way, self.reason, self.message) end
+  return ("%s, with stresses within %.2g %%"):format(way, 100 * self.error)
 end)
+
+--- What went wrong, and what to try.
+---@param made table
+---@param info table
+---@return string?
+local function message_of(made, info)
+  if info.reason == "inaccurate" then
+    return ("the stress may be off by %.0f %% at step %d; take shorter steps%s"):format(
+      100 * info.error,
+      made.worst_step,
+      info.model == "spectral" and ", a database with more rows, or the direct model"
+        or made.quaternions.dtype == "float32" and ", or use float64"
+        or ""
+    )
+  end
+  if info.reason == "converged" then return nil end
+  return ("%s did not converge, from step %d on; the first is grain %d"):format(
+    units.count_text(#info.failed, "grain"),
+    made.history[{ {}, 11 }]:nonzero()[1],
+    info.failed[1]
+  )
+end
 
 ---@param made table
 ---@param is_spectral boolean
 ---@param began number
 ---@return table
 local function info_of(made, is_spectral, began)
-  local steps = made.history[{ {}, 11 }]:nonzero()
   local info = {
-    reason = #steps == 0 and "converged" or "grains failed",
+    reason = made.reason,
     model = is_spectral and "spectral" or "direct",
     method = is_spectral and made.method or nil,
     order = made.order,
-    error = made.error,
-    failed = #steps > 0 and made.failed:nonzero() or core.full(0, "int64", made.failed.context),
+    error = made.stress_error,
+    mean_error = made.mean_error,
+    flow_error = made.flow_error,
+    texture_error = made.texture_error,
+    spline_error = made.error,
+    failed = made.reason == "iteration limit" and made.failed:nonzero()
+      or core.full(0, "int64", made.failed.context),
   }
-  if #steps > 0 then
-    local grains = units.count_text(#info.failed, "grain")
-    info.message = ("%s did not converge, from step %d on; the first is grain %d"):format(
-      grains,
-      steps[1],
-      info.failed[1]
-    )
-    warn(info.message)
-  end
+  info.message = message_of(made, info)
   return record.finish(info, began, info_class)
 end
 
 ---@param grains rille.crystal.Texture
 ---@param opts table checked
+---@param before? rille.crystal.Run the one that it continues
 ---@return rille.crystal.Run, table
-local function run(grains, opts)
+local function run(grains, opts, before)
   local began, own = core.clock(), opts.material or material.copper
-  local db = opts.database and fit_database(opts.database, own) or nil
+  local db = opts.database and match.database(opts.database, own) or nil
   for _, name in ipairs(db and {} or { "tolerance", "method", "memory" }) do
     if opts[name] then
-      check.fail("option '%s' is for a database; the direct model is exact", name)
+      check.fail("option '%s' is for a database; the direct model has no use for it", name)
     end
   end
   local gradients, rate, durations = steps_of(opts)
@@ -137,6 +137,8 @@ local function run(grains, opts)
     gradients = gradients,
     durations = durations,
     database_gdot0 = (db and db.material or own).gdot0,
+    accuracy = opts.accuracy,
+    reference = before and before.reference,
     tolerance = opts.tolerance,
     method = opts.method,
     memory = opts.memory or db and db.memory,
@@ -153,11 +155,14 @@ local function run(grains, opts)
     self[name] = core.to(self[name], made.quaternions.context)
   end
   self.texture = texture.wrap(made.quaternions, grains.weights, made.resistance)
+  self.reference = made.reference
   self.settings = options.merge(
     opts,
     { material = own, L = check.reals(opts.L, "L", "cpu"), dt = check.reals(opts.dt, "dt", "cpu") }
   )
-  return setmetatable(self, class), info_of(made, db ~= nil, began)
+  local info = info_of(made, db ~= nil, began)
+  record.warn(before and "continue" or "taylor", info, opts.quiet)
+  return setmetatable(self, class), info
 end
 
 ---@param grains rille.crystal.Texture
@@ -183,7 +188,7 @@ function Run:continue(opts)
   if opts.database == false then
     inherited.tolerance, inherited.method, inherited.memory = nil, nil, nil
   end
-  local next_run, info = run(self.texture, options.merge(inherited, opts))
+  local next_run, info = run(self.texture, options.merge(inherited, opts), self)
   next_run.strain, next_run.time = next_run.strain + self.strain[-1], next_run.time + self.time[-1]
   for _, name in ipairs(histories) do
     next_run[name] = core.concatenate({ self[name], next_run[name] }, 1)

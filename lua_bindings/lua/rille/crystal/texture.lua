@@ -220,13 +220,14 @@ function texture.read_texture(path, opts)
   local format = format_of(path, opts)
   check.finite(opts.min_confidence or 0, "min_confidence")
   opts.in_degrees, opts.in_radians = opts.unit == "degrees", opts.unit == "radians"
-  local rows, blocks, dropped, surplus = core.read_texture(path, format, opts)
+  local rows, blocks, dropped, surplus, has_resistance = core.read_texture(path, format, opts)
   if surplus > 0 then
     local message = "%s has %s beyond the count of its grains; as in VPSC, those are not read"
     warn(message:format(path, units.count_text(surplus, "row")))
   end
   rows = core.to(rows, opts.device)
-  opts.weights = rows[{ {}, -1 }]
+  opts.weights = rows[{ {}, has_resistance and -2 or -1 }]
+  opts.resistance = has_resistance and rows[{ {}, -1 }] or nil
   local quaternions = format == "quaternions" and rows[{ {}, { 1, 4 } }]
     or rotations.from_bunge(rotations.parts(rows[{ {}, { 1, 3 } }]))
   local self = check.about(path, new, quaternions, opts)
@@ -269,7 +270,9 @@ function Texture:save(path, opts)
     check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
   end
   local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
-  local rows = core.concatenate({ angles, core.reshape(self.weights, { -1, 1 }) }, 2)
+  local columns = { angles, core.reshape(self.weights, { -1, 1 }) }
+  columns[3] = self.resistance and core.reshape(self.resistance, { -1, 1 })
+  local rows = core.concatenate(columns, 2)
   local function write() core.write_texture(path, rows) end
   saving.replace(path, "vpsc", overwrite, write, function() return further_blocks(path) end)
 end

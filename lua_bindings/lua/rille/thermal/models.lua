@@ -60,7 +60,8 @@ function models.quark_meson(given)
     given,
     options.merge(shared_schema, { mu = batched, h = batched, set = { "A", "B" } })
   )
-  return run("quark_meson", mesons_and_quarks, options.merge({ mu = 0 }, sets[opts.set or "A"]), opts)
+  local defaults = options.merge({ mu = 0 }, sets[opts.set or "A"])
+  return run("quark_meson", mesons_and_quarks, defaults, opts)
 end
 
 ---@param given? table
