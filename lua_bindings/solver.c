@@ -1,5 +1,6 @@
 /* Sparse solvers and wells. Their tables arrive checked, with handles in place of objects. */
 #include "sparse.h"
+#include <math.h>
 
 #define SOLVER "rille.solver_handle"
 #define WELLS "rille.wells_handle"
@@ -129,12 +130,14 @@ static int core_solver_facts(lua_State *L) {
     return 1;
 }
 
-/* (solver, b, guess or nil, tolerance, max iterations) gives x, the history and the rest of the
- * record. */
+/* (solver, b, guess or nil, tolerance, max iterations, rule, absolute tolerance) gives x, the
+ * history and the rest of the record. */
 static int core_iterate(lua_State *L) {
-    static const char *const reasons[] = {NULL,        "converged",  "iteration limit",
-                                          "breakdown", "stagnation", "not finite"};
-    lua_settop(L, 5);
+    static const char *const rules[] = {"error", "residual", "flow", NULL};
+    lua_settop(L, 7);
+    const rille_stopping stopping = {
+        check_number(L, 4, "tolerance"), check_small(L, 5, "max_iterations"),
+        check_choice(L, 6, "rule", rules), check_number(L, 7, "absolute_tolerance")};
     rille_array **x = push_array(L), **history = push_array(L);
     rille_context *host;
     rille_solution result;
@@ -142,32 +145,35 @@ static int core_iterate(lua_State *L) {
     check(L, rille_context_shared("cpu", &host, &err), &err);
     check(L,
           rille_solver_solve(check_handle(L, 1, SOLVER), check_array(L, 2), to_array(L, 3),
-                             check_number(L, 4, "tolerance"), check_small(L, 5, "max_iterations"),
-                             x, &result, &err),
+                             &stopping, x, &result, &err),
           &err);
     check(L,
           rille_array_from_host(host, RILLE_FLOAT64, (rille_shape){1, {result.steps}},
                                 result.history, history, &err),
           &err);
     lua_newtable(L);
-    set_string(L, "reason", reasons[result.ending]);
+    set_string(L, "reason", rille_stop_name(result.stop));
     set_number(L, "iterations", result.iterations);
     set_number(L, "reduction", result.reduction);
     set_number(L, "true_reduction", result.true_reduction);
+    if (!isnan(result.error)) set_number(L, "error", result.error);
+    set_number(L, "check_iterations", result.check_iterations);
     set_integer(L, "restarts", result.restarts);
     set_number(L, "seconds", result.seconds);
     return 3;
 }
 
-/* (solver, x, whether to precondition rather than multiply) */
+/* (solver, x, what to do) */
 static int core_apply_solver(lua_State *L) {
+    static const char *const names[] = {"multiply", "precondition", "scale rows", NULL};
+    static rille_status (*const maps[])(rille_solver *, const rille_array *, rille_array **,
+                                        rille_error *) = {
+        rille_solver_multiply, rille_solver_precondition, rille_solver_scale_rows};
     lua_settop(L, 3);
     rille_array **box = push_array(L);
+    const int action = check_choice(L, 3, "action", names);
     rille_error err;
-    check(L,
-          (lua_toboolean(L, 3) ? rille_solver_precondition : rille_solver_multiply)(
-              check_handle(L, 1, SOLVER), check_array(L, 2), box, &err),
-          &err);
+    check(L, maps[action](check_handle(L, 1, SOLVER), check_array(L, 2), box, &err), &err);
     return 1;
 }
 

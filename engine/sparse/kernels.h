@@ -3,7 +3,7 @@
 #define RILLE_SPARSE_KERNELS_H
 
 #include "core/array.h"
-#include "sparse/krylov_tasks.h"
+#include "sparse/condition_tasks.h"
 #include "sparse/pressure_tasks.h"
 #include "sparse/well_tasks.h"
 

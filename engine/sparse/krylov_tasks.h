@@ -1,5 +1,8 @@
 /* The vector work of the Krylov methods, and what becomes of each sum. Their scalars stay on the
- * device, so that the host can queue several iterations before it looks. */
+ * device, so that the host can queue several iterations before it looks.
+ *
+ * Residuals are multiplied by the rows' scales in every norm, and in the inner products of BiCGSTAB
+ * and GMRES. The iterates are then the same however the caller has scaled the equations. */
 #ifndef RILLE_SPARSE_KRYLOV_TASKS_H
 #define RILLE_SPARSE_KRYLOV_TASKS_H
 
@@ -8,16 +11,41 @@
 
 #define RILLE_RECENT_STEPS 16 /* the host looks at least so often */
 
+/* A residual has diverged when it has been above a ceiling for so many steps since it was least, or
+ * when it is far above. The ceiling is a multiple of the first residual. Brief peaks are normal for
+ * BiCGSTAB and CG. */
+#define RILLE_CEILING 1e4
+#define RILLE_STEPS_ABOVE 60
+#define RILLE_FAR_ABOVE 1e8
+
+/* The lengths of one residual. */
+typedef struct {
+    double scaled, plain;
+} rille_residual_norms;
+
 typedef struct {
     rille_faults faults;
-    int32_t ending;  /* 0 while it runs; then queued work does nothing */
-    int32_t columns; /* of GMRES's basis */
+    int32_t has_ended; /* then queued work does nothing */
+    rille_stop stop;   /* why it has */
+    int32_t columns;   /* of GMRES's basis */
     int64_t steps, most_steps;
-    double
-        scale; /* the power of two by which b and x are multiplied, so that squares stay in range */
-    double goal, true_norm;
+    double scale;      /* the power of two on b and x that keeps squares in range */
+    double plain_unit; /* the further factor on a plain residual, for the same purpose */
+    double goal;       /* for `norm` */
+    double ceiling;    /* likewise */
+    int32_t steps_above;
+    int32_t is_best; /* x has the least norm of this cycle, and is not yet copied to `best` */
+    double norm;     /* the latest length of the scaled residual */
+    double least;    /* the least of this cycle */
+    rille_residual_norms of_b, of_x; /* the true residuals of zero and of x */
+    double gain;       /* the largest ratio seen of a change in x to that in the scaled residual */
+    double size;       /* |x| */
+    double spread;     /* the same without its mean */
+    double rounding;   /* the scaled residual that relative errors of 1 in A would leave */
+    double trial_end;  /* a trial, whose exact x is zero, ends when x is so small; else 0 */
+    int32_t is_closed; /* every row sums to zero, so the mean of x does not count */
     double rho, alpha, omega, beta, length;
-    double recent[RILLE_RECENT_STEPS]; /* |r| after each step */
+    double recent[RILLE_RECENT_STEPS]; /* `norm` after each step */
 } rille_krylov_state;
 
 typedef enum {
@@ -32,51 +60,101 @@ typedef struct {
     rille_krylov_state *state;
     rille_krylov_stage stage;
     bool single;
-    void *x, *r, *p, *shadow;
+    int64_t length;
+    void *x, *r, *p, *shadow, *best;
+    const void *row_scales; /* NULL for ones */
     const void *z, *v;
 } rille_krylov_job;
 
-RILLE_ELEMENT void rille_krylov_record(rille_krylov_state *state, double norm) {
-    state->recent[state->steps++ % RILLE_RECENT_STEPS] = norm;
-    if (!rille_is_finite(norm))
-        state->ending = RILLE_NOT_FINITE;
-    else if (norm < state->goal || norm == 0)
-        state->ending = RILLE_CONVERGED;
-    else if (state->steps >= state->most_steps)
-        state->ending = RILLE_ITERATION_LIMIT;
+RILLE_ELEMENT double rille_row_scale(const void *row_scales, bool single, int64_t i) {
+    return row_scales ? rille_load(row_scales, single, i) : 1;
 }
 
-/* The magnitudes of b, which is z, and of any guess, which is v. */
+RILLE_ELEMENT void rille_krylov_end(rille_krylov_state *state, rille_stop stop) {
+    state->has_ended = true;
+    state->stop = stop;
+}
+
+RILLE_ELEMENT void rille_krylov_record(rille_krylov_state *state, double norm) {
+    state->norm = state->recent[state->steps++ % RILLE_RECENT_STEPS] = norm;
+    state->is_best = norm < state->least;
+    if (state->is_best) state->least = norm;
+    state->steps_above = state->is_best ? 0 : state->steps_above + (norm > state->ceiling);
+    if (!rille_is_finite(norm))
+        rille_krylov_end(state, RILLE_STOP_NOT_FINITE);
+    else if (norm < state->goal || norm == 0)
+        rille_krylov_end(state, RILLE_STOP_CONVERGED);
+    else if (state->steps_above >= RILLE_STEPS_ABOVE || norm > RILLE_FAR_ABOVE * state->ceiling)
+        rille_krylov_end(state, RILLE_STOP_DIVERGED);
+    else if (state->steps >= state->most_steps)
+        rille_krylov_end(state, RILLE_STOP_ITERATION_LIMIT);
+}
+
+/* The magnitude of b, which is z. The second sum is its plain one if rows are scaled, and else that
+ * of any guess v, which stands in where b is zero. */
 RILLE_ELEMENT rille_sums rille_task_measure(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                             int64_t i) {
-    const rille_sums sizes = {fabs(rille_load(job->z, job->single, i)),
-                              job->v ? fabs(rille_load(job->v, job->single, i)) : 0};
+    const double b = fabs(rille_load(job->z, job->single, i));
+    const double guess = job->v ? fabs(rille_load(job->v, job->single, i)) : 0;
+    const rille_sums sizes = {b * rille_row_scale(job->row_scales, job->single, i),
+                              job->row_scales ? b : guess};
     return sizes;
+}
+
+/* The power of two that brings a size near 1. */
+RILLE_ELEMENT double rille_unit_for(double size) {
+    int exponent;
+    frexp(fmin(fmax(size, 1e-300), 1e300), &exponent);
+    return ldexp(1.0, -exponent);
 }
 
 RILLE_ELEMENT void rille_task_measure_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                           rille_sums total) {
-    int exponent;
-    frexp(fmin(fmax(total.first > 0 ? total.first : total.second, 1e-300), 1e300), &exponent);
-    job->state->scale = ldexp(1.0, -exponent);
+    rille_krylov_state *state = job->state;
+    state->scale = rille_unit_for(total.first > 0 ? total.first : total.second);
+    state->plain_unit = job->row_scales ? rille_unit_for(total.second * state->scale) : 1;
 }
 
-/* r = z - v, where v is float64 or absent; p and the shadow start from it. */
+/* r = z - v, where v is float64 and either may be absent; p and the shadow start from it. */
 RILLE_ELEMENT rille_sums rille_task_residual(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                              int64_t i) {
-    const double r =
-        rille_load(job->z, job->single, i) - (job->v ? rille_load(job->v, false, i) : 0);
+    const double r = (job->z ? rille_load(job->z, job->single, i) : 0) -
+                     (job->v ? rille_load(job->v, false, i) : 0);
+    const double scaled = r * rille_row_scale(job->row_scales, job->single, i),
+                 plain = r * job->state->plain_unit;
     rille_store(job->r, job->single, i, r);
     if (job->p) rille_store(job->p, job->single, i, r);
-    if (job->shadow) rille_store(job->shadow, job->single, i, r);
-    const rille_sums square = {r * r};
-    return square;
+    if (job->shadow) rille_store(job->shadow, job->single, i, scaled);
+    const rille_sums squares = {scaled * scaled, plain * plain};
+    return squares;
 }
 
 RILLE_ELEMENT void rille_task_residual_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                            rille_sums total) {
-    job->state->rho = total.first;
-    job->state->true_norm = job->state->length = sqrt(total.first);
+    rille_krylov_state *state = job->state;
+    state->rho = total.first;
+    state->norm = state->length = state->of_x.scaled = sqrt(total.first);
+    state->of_x.plain = sqrt(total.second) / state->plain_unit;
+    if (!job->v) state->of_b = state->of_x;
+}
+
+/* The size of x. In a trial x is the error itself, so it shows how much error a residual hides. */
+RILLE_ELEMENT rille_sums rille_task_watch(const rille_krylov_job *job, RILLE_UNUSED int sum,
+                                          int64_t i) {
+    const double x = rille_load(job->x, job->single, i);
+    const rille_sums powers = {x, x * x};
+    return powers;
+}
+
+RILLE_ELEMENT void rille_task_watch_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
+                                        rille_sums total) {
+    rille_krylov_state *state = job->state;
+    state->size = sqrt(total.second);
+    state->spread = sqrt(fabs(total.second - total.first * total.first / (double)job->length));
+    if (state->trial_end == 0) return;
+    const double error = state->is_closed ? state->spread : state->size;
+    if (state->norm > 0) state->gain = fmax(state->gain, error / state->norm);
+    if (error <= state->trial_end) rille_krylov_end(state, RILLE_STOP_CONVERGED);
 }
 
 /* p = z + beta (p - omega v), where v may be absent. */
@@ -87,12 +165,16 @@ RILLE_ELEMENT void rille_task_turn(const rille_krylov_job *job, int64_t i) {
                     job->state->beta * (rille_load(job->p, job->single, i) - back));
 }
 
-/* z . v and v . v */
+/* z . v, and in the second half v . v. The shadow is stored scaled, and CG's products must stay
+ * unscaled to be symmetric. */
 RILLE_ELEMENT rille_sums rille_task_dot(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                         int64_t i) {
-    const double v = rille_load(job->v, job->single, i);
-    const rille_sums products = {rille_load(job->z, job->single, i) * v,
-                                 job->stage == RILLE_SECOND_HALF ? v * v : 0};
+    const bool is_second = job->stage == RILLE_SECOND_HALF;
+    const double scale =
+        job->stage >= RILLE_CG_WEIGHT ? 1 : rille_row_scale(job->row_scales, job->single, i);
+    const double z = rille_load(job->z, job->single, i) * (is_second ? scale : 1),
+                 v = rille_load(job->v, job->single, i) * scale;
+    const rille_sums products = {z * v, is_second ? v * v : 0};
     return products;
 }
 
@@ -101,9 +183,9 @@ RILLE_ELEMENT void rille_task_dot_end(const rille_krylov_job *job, RILLE_UNUSED 
     rille_krylov_state *state = job->state;
     const double divisor = job->stage == RILLE_SECOND_HALF ? total.second : total.first;
     if (!rille_is_finite(total.first + total.second)) {
-        state->ending = RILLE_NOT_FINITE;
+        rille_krylov_end(state, RILLE_STOP_NOT_FINITE);
     } else if (job->stage >= RILLE_CG_WEIGHT ? divisor <= 0 : divisor == 0) {
-        state->ending = RILLE_BREAKDOWN;
+        rille_krylov_end(state, RILLE_STOP_BREAKDOWN);
     } else if (job->stage == RILLE_CG_WEIGHT) {
         state->beta = total.first / state->rho;
         state->rho = total.first;
@@ -114,15 +196,19 @@ RILLE_ELEMENT void rille_task_dot_end(const rille_krylov_job *job, RILLE_UNUSED 
     }
 }
 
-/* x += step z and r -= step v. */
+/* x += step z and r -= step v. The old x is kept if it is the best so far, which costs no pass of
+ * its own. The second sum is BiCGSTAB's next rho, or else the square of the change in x. */
 RILLE_ELEMENT rille_sums rille_task_advance(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                             int64_t i) {
     const bool single = job->single, is_second = job->stage == RILLE_SECOND_HALF;
     const double step = is_second ? job->state->omega : job->state->alpha;
-    const double x = rille_load(job->x, single, i) + step * rille_load(job->z, single, i),
-                 r = rille_load(job->r, single, i) - step * rille_load(job->v, single, i);
-    const rille_sums products = {r * r, is_second ? r * rille_load(job->shadow, single, i) : 0};
-    rille_store(job->x, single, i, x);
+    const double x = rille_load(job->x, single, i), change = step * rille_load(job->z, single, i),
+                 r = rille_load(job->r, single, i) - step * rille_load(job->v, single, i),
+                 scaled = r * rille_row_scale(job->row_scales, single, i);
+    const rille_sums products = {
+        scaled * scaled, is_second ? scaled * rille_load(job->shadow, single, i) : change * change};
+    if (job->state->is_best) rille_store(job->best, single, i, x);
+    rille_store(job->x, single, i, x + change);
     rille_store(job->r, single, i, r);
     return products;
 }
@@ -130,10 +216,13 @@ RILLE_ELEMENT rille_sums rille_task_advance(const rille_krylov_job *job, RILLE_U
 RILLE_ELEMENT void rille_task_advance_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
                                           rille_sums total) {
     rille_krylov_state *state = job->state;
-    rille_krylov_record(state, sqrt(total.first));
-    if (state->ending || job->stage != RILLE_SECOND_HALF) return;
+    const double norm = sqrt(total.first);
+    if (job->stage != RILLE_SECOND_HALF)
+        state->gain = fmax(state->gain, sqrt(total.second) / (state->norm + norm));
+    rille_krylov_record(state, norm);
+    if (state->has_ended || job->stage != RILLE_SECOND_HALF) return;
     if (state->omega == 0 || total.second == 0) {
-        state->ending = RILLE_BREAKDOWN;
+        rille_krylov_end(state, RILLE_STOP_BREAKDOWN);
         return;
     }
     state->beta = total.second / state->rho * (state->alpha / state->omega);
@@ -147,6 +236,7 @@ typedef struct {
     int column, restart;
     int64_t length;
     void *basis, *w;
+    const void *row_scales;
     double *triangle; /* [restart][restart], a column to a row */
     double *weights, *cosines, *sines, *rotated;
 } rille_gmres_job;
@@ -158,8 +248,9 @@ RILLE_ELEMENT void rille_task_normalise(const rille_gmres_job *job, int64_t i) {
 }
 
 RILLE_ELEMENT rille_sums rille_task_project(const rille_gmres_job *job, int sum, int64_t i) {
-    const rille_sums product = {rille_load(job->basis, job->single, sum * job->length + i) *
-                                rille_load(job->w, job->single, i)};
+    const double scale = rille_row_scale(job->row_scales, job->single, i);
+    const rille_sums product = {scale * rille_load(job->basis, job->single, sum * job->length + i) *
+                                (scale * rille_load(job->w, job->single, i))};
     return product;
 }
 
@@ -181,7 +272,8 @@ RILLE_ELEMENT rille_sums rille_task_deflate(const rille_gmres_job *job, RILLE_UN
     const double w =
         rille_load(job->w, job->single, i) - rille_gmres_combination(job, job->column + 1, i);
     rille_store(job->w, job->single, i, w);
-    const rille_sums square = {w * w};
+    const double scaled = w * rille_row_scale(job->row_scales, job->single, i);
+    const rille_sums square = {scaled * scaled};
     return square;
 }
 
@@ -198,7 +290,7 @@ RILLE_ELEMENT void rille_task_deflate_end(const rille_gmres_job *job, RILLE_UNUS
     }
     const double length = sqrt(total.first), diagonal = hypot(h[last], length);
     if (diagonal == 0) {
-        job->state->ending = RILLE_BREAKDOWN;
+        rille_krylov_end(job->state, RILLE_STOP_BREAKDOWN);
         return;
     }
     job->cosines[last] = h[last] / diagonal;

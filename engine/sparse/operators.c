@@ -48,6 +48,23 @@ void rille_solver_invert(const rille_solver *solver, rille_queue *queue, const v
         (solver->opts.preconditioner == RILLE_CPR ? apply_cpr : sweep)(solver, queue, from, to);
 }
 
+rille_rows_job rille_solver_rows(rille_solver *solver, rille_queue *queue) {
+    const rille_rows_job job = {solver->matrix.layout, solver->matrix.blocks, solver->row_scales,
+                                solver->state, solver->x};
+    if (!solver->has_row_scales)
+        solver->has_row_scales =
+            RILLE_QUEUE(queue, find_row_scales, &job, solver->length) == RILLE_OK;
+    return job;
+}
+
+static void scale_rows(const rille_solver *solver, rille_queue *queue, const void *from, void *to) {
+    RILLE_QUEUE(
+        queue, scale_rows,
+        &(rille_rows_job){
+            .blocks = solver->matrix.blocks, .scales = solver->row_scales, .x = from, .to = to},
+        solver->length);
+}
+
 typedef void linear_map(const rille_solver *, rille_queue *, const void *, void *);
 
 static rille_status apply(rille_solver *solver, linear_map *map, const rille_array *x,
@@ -65,6 +82,7 @@ static rille_status apply(rille_solver *solver, linear_map *map, const rille_arr
         &queue, copy,
         &(rille_copy_job){rille_solver_vector(solver, solver->r), {packed->data, solver->single}},
         solver->length);
+    if (map == scale_rows) rille_solver_rows(solver, &queue);
     map(solver, &queue, solver->r, solver->z);
     RILLE_QUEUE(
         &queue, copy,
@@ -83,4 +101,9 @@ rille_status rille_solver_multiply(rille_solver *solver, const rille_array *x, r
 rille_status rille_solver_precondition(rille_solver *solver, const rille_array *x,
                                        rille_array **out, rille_error *err) {
     return apply(solver, rille_solver_invert, x, out, err);
+}
+
+rille_status rille_solver_scale_rows(rille_solver *solver, const rille_array *x, rille_array **out,
+                                     rille_error *err) {
+    return apply(solver, scale_rows, x, out, err);
 }

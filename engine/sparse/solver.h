@@ -10,6 +10,14 @@ typedef struct {
     rille_array *start, *column;
 } rille_pattern;
 
+/* What a trial has shown of the system as it is now; see condition.c. */
+typedef struct {
+    int64_t most_steps; /* that the trial was allowed; 0 if there has been none */
+    rille_stop stop;
+    double gain;    /* the most error in x that a scaled residual of 1 can hide */
+    bool is_closed; /* every row sums to zero */
+} rille_condition;
+
 struct rille_solver {
     rille_solver_opts opts;
     rille_solver_facts facts;
@@ -33,6 +41,10 @@ struct rille_solver {
 
     rille_krylov_state *state;
     void *b, *x, *r, *z, *p, *v, *t, *shadow;
+    void *best;          /* the iterate of BiCGSTAB or CG with the least residual */
+    void *row_scales;    /* one over the sum of each row's magnitudes */
+    bool has_row_scales; /* they are found when a solve first needs them */
+    rille_condition condition;
     double *exact; /* (A - W) x, for the true residual */
     rille_gmres_job gmres;
     void *preconditioned; /* flexible GMRES's second basis */
@@ -52,6 +64,8 @@ rille_status rille_solver_check_ready(const rille_solver *solver, rille_error *e
 rille_vector rille_solver_vector(const rille_solver *solver, const void *data);
 /* to = (A - W) x, in float64 if `to` is the vector `exact`. */
 void rille_solver_operate(const rille_solver *solver, rille_queue *queue, const void *x, void *to);
+/* The job for the tasks on rows, whose scales are queued first if they are out of date. */
+rille_rows_job rille_solver_rows(rille_solver *solver, rille_queue *queue);
 /* to = inv(M) from */
 void rille_solver_invert(const rille_solver *solver, rille_queue *queue, const void *from,
                          void *to);

@@ -213,14 +213,17 @@ local Solver = {}
 
 --- The record of a solve.
 ---@class rille.SolveInfo
----@field converged boolean whether the recomputed residual meets the tolerance
----@field reason string "converged", "iteration limit", "breakdown", "stagnation" or "not finite"
+---@field converged boolean whether x has passed the stopping rule
+---@field reason string why the solve ended
+---@field message? string if it did not converge, what to try
+---@field error? number an estimated bound of ‖x − exact‖ / ‖x‖; only the rule "error" gives one
 ---@field iterations number BiCGSTAB counts halves
----@field reduction number the last residual of the recurrence, over the first
----@field true_reduction number the same for b − (A − W) x, recomputed in float64
+---@field check_iterations number those of the trial behind `error`, which is made once for each update
+---@field reduction number the scaled residual of x, over that of zero; by Flow's rule, as the next
+---@field true_reduction number ‖b − (A − W) x‖ over ‖b‖, or by Flow's rule over the guess's residual
 ---@field rate number the mean reduction in one iteration
----@field restarts integer after a breakdown, or a residual that was not confirmed
----@field seconds number for the solve alone
+---@field restarts integer of the method, from the recomputed residual
+---@field seconds number for the solve and its trial
 ---@field history? rille.Array the reduction after each half or whole iteration
 ---@field method string the solver's
 ---@field preconditioner string likewise
@@ -233,6 +236,9 @@ local SolveInfo = {}
 
 ---@class rille.LimitOptions
 ---@field tolerance? number the reduction of the residual to reach (default the solver's: 1e-8, or 1e-4 in float32)
+---@field absolute_tolerance? number also stop once ‖b − (A − W) x‖ is this small; `tolerance` may then be 0 (default 0)
+---@field rule? "error"|"residual"|"flow" test the error of x too; only the scaled residual; or the plain one, as OPM Flow does (default "error")
+---@field quiet? boolean give no warning if it does not converge (default false)
 ---@field max_iterations? integer when to give up (default the solver's: 1000)
 ---@field history? boolean keep `info.history` (default true)
 
@@ -259,7 +265,7 @@ local SolveInfo = {}
 function rille.sparse.solver(A, opts) end
 
 ---@class rille.SolveOptions: rille.LimitOptions
----@field guess? rille.ArrayLike where to start; the tolerance is relative to its residual (default zeros)
+---@field guess? rille.ArrayLike where to start, unless zeros are better (default zeros)
 
 ---@class rille.SolveOnceOptions: rille.SolverOptions, rille.SolveOptions
 
@@ -274,7 +280,7 @@ function rille.sparse.solver(A, opts) end
 ---@return rille.SolveInfo info
 function rille.sparse.solve(A, b, opts) end
 
---- Solves for one right-hand side. x is the last iterate even if it has not converged.
+--- Solves for one right-hand side. If it does not converge, it warns and gives the best iterate.
 ---
 ---     local solver = rille.sparse.solver(rille.sparse.from_dense { { 4, 1 }, { 0, 3 } })
 ---     solver:solve({ 6, 6 }, { tolerance = 1e-12 }) --> { 1, 2 }

@@ -180,8 +180,8 @@
 ---@field solver fun(system: table, ...): userdata
 ---@field update_solver fun(solver: userdata, system: table)
 ---@field solver_facts fun(solver: userdata): table
----@field iterate fun(solver: userdata, b: rille.Array, guess: rille.Array?, ...: number): rille.Array, rille.Array, table
----@field apply_solver fun(solver: userdata, x: rille.Array, precondition: boolean): rille.Array
+---@field iterate fun(solver: userdata, b: rille.Array, guess: rille.Array?, ...: number|string): rille.Array, rille.Array, table
+---@field apply_solver fun(solver: userdata, x: rille.Array, action: string): rille.Array
 ---@field series fun(grid: table, lists: table[], dtype: string, device: rille.Device): userdata
 ---@field look_up fun(series: userdata, points: rille.Array, options: table, base?: integer): rille.Array, table
 ---@field forget_tables fun(series: userdata)

@@ -1,4 +1,5 @@
 -- The sparse solvers, to 1e-6 in double precision. The rivals get the same systems, through files.
+-- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed under the default rule.
 local harness = require "harness"
 
 local sparse, duration = rille.sparse, require("rille.units").duration_text
@@ -27,10 +28,13 @@ local function measure(work, system)
     local a, b = systems[system]()
     local cpr = { preconditioner = "cpr", pressure = system == "spe9" and 2 or 1 }
     local solver <close> = sparse.solver(a, work == "cpr" and cpr or nil)
-    local x, info = solver:solve(b, { tolerance = 1e-6 })
+    local by_flow = { tolerance = 1e-6, rule = "flow" }
+    local timed = work == "iteration" and { tolerance = 1e-6 } or by_flow
+    local x, info = solver:solve(b, by_flow)
+    local iterations = work == "iteration" and select(2, solver:solve(b, timed)).iterations or 1
     local seconds = harness.time(1, function()
       if work ~= "iteration" then solver:update(a.values) end
-      if work ~= "update" then solver:solve(b, { tolerance = 1e-6 }):free() end
+      if work ~= "update" then solver:solve(b, timed):free() end
     end)
     local note = ("%g iterations; analysis %s, aggregation %s; uses %.2f times the matrix"):format(
       info.iterations,
@@ -38,7 +42,7 @@ local function measure(work, system)
       duration(solver.aggregation_seconds),
       solver.bytes / (8 * a.values.size + 4 * a.blocks)
     )
-    return seconds / (work == "iteration" and info.iterations or 1),
+    return seconds / iterations,
       rille.linalg.norm(a * x - b) / rille.linalg.norm(b),
       note
   end

@@ -1,7 +1,8 @@
 -- Compares preconditioners on a system in Matrix Market files: rille solve.lua A.mm b.mm
 -- With `ones` for b.mm, b is the matrix times a vector of ones.
 -- block=N overrides the file's block size. CPR is tried with each unknown of a block as the
--- pressure, unless pressure=N says which. The convergence figure goes into the current folder.
+-- pressure, unless pressure=N says which. rule=flow stops as OPM Flow does.
+-- The convergence figure goes into the current folder.
 local args = rille.args {
   "matrix",
   "rhs",
@@ -10,6 +11,7 @@ local args = rille.args {
   method = "bicgstab",
   tolerance = 1e-6,
   max_iterations = 1000,
+  rule = "error",
   out = "convergence.png",
 }
 
@@ -45,13 +47,15 @@ local figure = rille.plot.figure { title = args.matrix:match "[^/]*$" }
 local function try(name, opts)
   opts.method, opts.tolerance, opts.max_iterations =
     args.method, args.tolerance, args.max_iterations
+  opts.rule, opts.quiet = args.rule, true
   local solver <close> = rille.sparse.solver(a, opts)
   solver:solve(b, { max_iterations = 1 })
   local _, info = solver:update(a):solve(b)
   info:plot { figure = figure, label = name }
-  return ("%10g %9.1e %11.2f %10.2f %10.2f  %s"):format(
+  return ("%10g %9.1e %9s %11.2f %10.2f %10.2f  %s"):format(
     info.iterations,
-    info.true_reduction,
+    info.reduction,
+    info.error and ("%.1e"):format(info.error) or "",
     1e3 * (solver.analysis_seconds + solver.aggregation_seconds),
     1e3 * solver.update_seconds,
     1e3 * info.seconds,
@@ -61,10 +65,11 @@ end
 
 print(a)
 print(
-  ("%-18s %10s %9s %11s %10s %10s"):format(
+  ("%-18s %10s %9s %9s %11s %10s %10s"):format(
     "",
     "iterations",
     "residual",
+    "error",
     "set-up, ms",
     "update, ms",
     "solve, ms"

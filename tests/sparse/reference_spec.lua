@@ -22,7 +22,7 @@ end
 
 local function check_counts(expected, solver, b, is_cpr)
   for _, tolerance in ipairs { "1e-2", "1e-6" } do
-    local _, info = solver:solve(b, { tolerance = tonumber(tolerance) })
+    local _, info = solver:solve(b, { tolerance = tonumber(tolerance), rule = "flow" })
     local low, high = table.unpack(expected[tolerance].range)
     low, high = is_cpr and 0 or 0.75 * low - 1, (is_cpr and 1.5 or 1.25) * high + 1
     assert.is_true(
@@ -41,6 +41,8 @@ end
 local function check_solution(name, expected, a, b, x)
   local path = rille.glob(data(name .. "_x.npy"))[1]
   local exact = (path and rille.load(path) or ramp(#x)):reshape { -1, a.block }
+  local by_default, info = sparse.solve(a, b)
+  assert.is_true(info.converged and support.error(exact:flatten(), by_default) <= info.error)
   assert.is_true(norm(b - a * x) <= 1.1e-6 * norm(b))
   local errors = norm(x:reshape(exact.shape) - exact, { axis = 1 }) / norm(exact, { axis = 1 })
   assert.is_true(errors:max() <= math.max(100 * expected["x_error_at_1e-6"], 1e-10))
@@ -62,7 +64,7 @@ local function check_system(name, expected)
   if name ~= "spe9" then
     assert.is_true(support.error(rille.load(data(name .. "_z.npy")), ilu0:precondition(b)) < 1e-8)
   end
-  local x, info = ilu0:solve(b, { tolerance = 1e-6 })
+  local x, info = ilu0:solve(b, { tolerance = 1e-6, rule = "flow" })
   check_history(expected.history, info)
   check_solution(name, expected, a, b, x)
   check_counts(expected.ilu0, ilu0, b)
@@ -84,7 +86,7 @@ local function check_system(name, expected)
     ["cg_1e-6"] = { method = "cg", preconditioner = "none" },
     ["cg_ilu0_1e-6"] = { method = "cg" },
   } do
-    opts.tolerance = 1e-6
+    opts.tolerance, opts.rule = 1e-6, "flow"
     if expected[key] then
       expect.near(0, select(2, sparse.solve(a, b, opts)).iterations - expected[key], 1, key)
     end
@@ -98,7 +100,7 @@ local function check_reservoir(cells)
   assert.same({ expected.blocks, expected.levels }, { a.blocks, ilu0.levels })
   close(expected.norm_A, norm(a.values), 1e-12)
   close(expected.norm_b, norm(b), 1e-12)
-  local x, info = ilu0:solve(b, { tolerance = 1e-6 })
+  local x, info = ilu0:solve(b, { tolerance = 1e-6, rule = "flow" })
   check_history(expected.history, info)
   close(expected.norm_x, norm(x), 1e-4)
   check_counts(expected.ilu0, ilu0, b)
@@ -162,7 +164,7 @@ on_each_device("the reference system", function(device)
       )
       for _, entry in ipairs(solvers) do
         local solver = entry[2]:update { wells = wells }
-        local x, info = solver:solve(b, { tolerance = 1e-11 })
+        local x, info = solver:solve(b, { tolerance = 1e-11, rule = "flow" })
         assert.is_true(support.error(y, solver:multiply(u)) < 1e-12)
         assert.is_true(support.error(rille.load(data("wells/x_" .. kinds .. ".npy")), x) < 1e-7)
         check_history(expected[entry[1]].history, info)

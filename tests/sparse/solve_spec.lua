@@ -7,7 +7,9 @@ local support = require "support.sparse"
 local sparse, norm = rille.sparse, rille.linalg.norm
 local methods = { "bicgstab", "gmres", "fgmres", "cg" }
 
-local function record(a, b, opts) return select(2, sparse.solve(a, b, opts)) end
+local function record(a, b, opts)
+  return select(2, sparse.solve(a, b, require("rille.options").merge({ quiet = true }, opts)))
+end
 
 local function symmetric(rows, block)
   local a = support.scattered(rows, block)
@@ -18,7 +20,7 @@ on_each_device("a sparse solve", function()
   it("in float32 is judged by the system that was given", function()
     local a, b = sparse.from_dense { { 1, 1 }, { 1, 1.0001 } }, rille.array { 0, 1 }
     local solver = sparse.solver(a * 2, { precision = "float" }):update(a.values)
-    local x, info = solver:solve(b)
+    local x, info = solver:solve(b, { quiet = true })
     expect.near(norm(a * x:astype "float64" - b), info.true_reduction, 1e-12)
     assert.equal("stagnation", info.reason)
     assert.is_false(record(a:astype "float32", { 1e-50, 1e-50 }).converged)
@@ -96,8 +98,8 @@ on_each_device("a sparse solve", function()
       { info.converged, info.reason, info.iterations, #info.history, info.restarts }
     )
     expect.near(
-      { info.reduction, info.reduction, info.reduction },
-      { info.history[6], info.rate ^ 3, info.true_reduction },
+      { info.reduction, info.reduction },
+      { info.history:min(), info.rate ^ 3 },
       1e-12
     )
     assert.is_true(picture(info:plot()).at(1.5, info.history[3]) ~= 0)
@@ -164,7 +166,7 @@ on_each_device("a sparse solve", function()
     local a = symmetric(50, 2)
     local b = rille.ones(100)
     for _, method in ipairs(methods) do
-      local solver, spoilt = sparse.solver(a, { method = method }), b:copy()
+      local solver, spoilt = sparse.solver(a, { method = method, quiet = true }), b:copy()
       local x = solver:solve(b)
       spoilt[7] = string.unpack("d", ("\255"):rep(8))
       assert.is_true(solver:precondition(spoilt):isnan():any())
@@ -180,7 +182,7 @@ on_each_device("a sparse solve", function()
 
   it("does not claim what single precision cannot reach", function()
     local a, b = sparse.reservoir({ 8, 7, 6 }, { dtype = "float32" })
-    local x, info = sparse.solve(a, b, { tolerance = 1e-10 })
+    local x, info = sparse.solve(a, b, { tolerance = 1e-10, quiet = true })
     assert.same({ false, "stagnation" }, { info.converged, info.reason })
     expect.near(1, norm(b - a:astype "float64" * x) / norm(b) / info.true_reduction, 1e-5)
   end)

@@ -32,6 +32,38 @@ function sparse.scattered(rows, block)
   return sparse.random(rows, block, function() return math.random() < 3 / rows end)
 end
 
+--- Diffusion on nx by ny cells, which are numbered along x first. `conductivity(i, j)` is that of a
+--- cell (default 1). `edge` ties the cells at i = 1 to zero (default their conductivity), `shift`
+--- is added to the diagonal, and `wind` blows along x.
+function sparse.diffusion(nx, ny, opts)
+  opts = opts or {}
+  local row, col, values, own = {}, {}, {}, {}
+  local function add(i, j, value)
+    row[#row + 1], col[#col + 1], values[#values + 1] = i, j, value
+  end
+  local function link(p, q, wind)
+    local flow = 2 / (1 / own[p] + 1 / own[q])
+    add(p, p, flow + wind)
+    add(p, q, -flow - wind)
+    add(q, q, flow)
+    add(q, p, -flow)
+  end
+  for k = 1, nx * ny do
+    local i, j = (k - 1) % nx + 1, (k - 1) // nx + 1
+    own[k] = opts.conductivity and opts.conductivity(i, j) or 1
+    add(k, k, (opts.shift or 0) + (i == 1 and (opts.edge or own[k]) or 0))
+    if i > 1 then link(k, k - 1, opts.wind or 0) end
+    if j > 1 then link(k, k - nx, 0) end
+  end
+  return rille.sparse.coo { row = row, col = col, values = values }
+end
+
+--- The matrix with a factor on each row and on each column.
+function sparse.scaled(a, rows, columns)
+  local row, col, values = a:triplets()
+  return a:with(values * rows[row] * (columns and columns[col] or 1))
+end
+
 --- M = (I + L)(D + U), by incomplete elimination in the natural order.
 function sparse.incomplete(a, diagonal_only)
   local size, rows = a.block, a.shape[1] // a.block

@@ -4,6 +4,7 @@
 #define RILLE_SOLVER_H
 
 #include "rille/sparse.h"
+#include "rille/stop.h"
 
 #define RILLE_MAX_WELL_WIDTH 8
 #define RILLE_MAX_RESTART 500
@@ -93,36 +94,47 @@ typedef struct {
 
 RILLE_API rille_solver_facts rille_solver_describe(const rille_solver *solver);
 
+/* The scaled residual is b - (A - W) x with each row divided by the sum of its magnitudes in A. */
 typedef enum {
-    RILLE_CONVERGED = 1,
-    RILLE_ITERATION_LIMIT,
-    RILLE_BREAKDOWN,
-    RILLE_STAGNATION,
-    RILLE_NOT_FINITE
-} rille_ending;
+    RILLE_RULE_ERROR,    /* as the next, and then until the estimated error of x is small too */
+    RILLE_RULE_RESIDUAL, /* the scaled residual falls to the tolerance times that of x = 0 */
+    RILLE_RULE_FLOW      /* OPM Flow's: the plain one falls to the tolerance times the guess's */
+} rille_stopping_rule;
 
-/* Reductions are relative to the first residual's norm. */
 typedef struct {
-    rille_ending ending;
-    double iterations;     /* BiCGSTAB counts in halves */
-    double reduction;      /* by the method's recurrence */
-    double true_reduction; /* recomputed from x, in float64 */
-    int restarts;          /* after a breakdown, or a test that the true residual failed */
+    double tolerance;
+    int max_iterations;
+    rille_stopping_rule rule;
+    double absolute_tolerance; /* a plain residual of this length ends a solve under any rule */
+} rille_stopping;
+
+/* Reductions are relative to the residual of x = 0, or under Flow's rule to that of the guess. */
+typedef struct {
+    rille_stop stop;
+    double iterations;       /* BiCGSTAB counts in halves */
+    double reduction;        /* of the residual that the rule tests, for the x that is returned */
+    double true_reduction;   /* of the plain residual; both are recomputed from x in float64 */
+    double error;            /* an estimated bound of |x - exact| / |x|; NaN if none was made */
+    double check_iterations; /* spent on the trial system that this estimate needs */
+    int restarts;            /* of the method, from the true residual */
     double seconds;
     const double *history; /* the reduction after each step; valid until the next solve */
     int64_t steps;
 } rille_solution;
 
-/* `guess` may be NULL for zeros. Not converging is no failure: see result->ending. */
+/* `guess` may be NULL for zeros. Not converging is no failure: result->stop says why, and x is the
+ * best iterate. */
 RILLE_API rille_status rille_solver_solve(rille_solver *solver, const rille_array *b,
-                                          const rille_array *guess, double tolerance,
-                                          int max_iterations, rille_array **x,
-                                          rille_solution *result, rille_error *err);
+                                          const rille_array *guess, const rille_stopping *stopping,
+                                          rille_array **x, rille_solution *result,
+                                          rille_error *err);
 
-/* (A - W) x, and M^-1 x. */
+/* (A - W) x; M^-1 x; and x with its rows divided as those of the scaled residual are. */
 RILLE_API rille_status rille_solver_multiply(rille_solver *solver, const rille_array *x,
                                              rille_array **out, rille_error *err);
 RILLE_API rille_status rille_solver_precondition(rille_solver *solver, const rille_array *x,
                                                  rille_array **out, rille_error *err);
+RILLE_API rille_status rille_solver_scale_rows(rille_solver *solver, const rille_array *x,
+                                               rille_array **out, rille_error *err);
 
 #endif

@@ -54,10 +54,11 @@ int main(void) {
     rille_solver *solver;
     rille_solution solution;
     check(rille_solver_create(&(rille_system){.matrix = matrix}, &opts, &solver, &err));
-    check(rille_solver_solve(solver, b, NULL, 1e-10, 1000, &x, &solution, &err));
+    const rille_stopping stopping = {.tolerance = 1e-10, .max_iterations = 1000};
+    check(rille_solver_solve(solver, b, NULL, &stopping, &x, &solution, &err));
     check(rille_array_to_host(x, answer, &err));
 
-    bool is_right = solution.ending == RILLE_CONVERGED;
+    bool is_right = solution.stop == RILLE_STOP_CONVERGED;
     for (int i = 1; i <= N; i++) is_right &= fabs(answer[i - 1] - i * (N + 1 - i)) <= 1e-6;
     printf("the middle value is %.3f\n", answer[N / 2]);
 

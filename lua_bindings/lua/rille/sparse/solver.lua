@@ -18,7 +18,14 @@ local solver = {}
 local Solver = {}
 local class
 
-local limit_schema = { tolerance = "amount", max_iterations = "natural", history = "boolean" }
+local limit_schema = {
+  tolerance = "amount",
+  absolute_tolerance = "amount",
+  rule = { "error", "residual", "flow" },
+  max_iterations = "natural",
+  history = "boolean",
+  quiet = "boolean",
+}
 local solve_schema = options.merge(limit_schema, { guess = "array|table" })
 local system_schema = { P = "sparse_matrix", wells = "wells|false", weights = "array|table" }
 local schema = options.merge(limit_schema, system_schema, {
@@ -40,13 +47,10 @@ local Record = {}
 ---@return rille.plot.Figure
 function Record:plot(opts) return require("rille.sparse.pictures").convergence(self, opts) end
 
-local record_class = record.class(
-  "solve_info",
-  Record,
-  function(self)
-    return ("%s; the residual fell to %.2g"):format(record.text(self), self.true_reduction)
-  end
-)
+local record_class = record.class("solve_info", Record, function(self)
+  local bound = self.error and (", and the error is below %.2g"):format(self.error) or ""
+  return ("%s; the residual fell to %.2g%s"):format(record.text(self), self.reduction, bound)
+end)
 
 --- What the engine takes: handles in place of objects.
 ---@param a rille.sparse.Matrix?
@@ -92,7 +96,10 @@ local function new(a, opts)
     limits = {
       tolerance = opts.tolerance or a.dtype == "float32" and 1e-4 or 1e-8,
       max_iterations = opts.max_iterations or 1000,
+      absolute_tolerance = opts.absolute_tolerance or 0,
+      rule = opts.rule or "error",
       history = opts.history,
+      quiet = opts.quiet,
     },
   }
   local ordering = opts.ordering or "natural"
@@ -136,52 +143,95 @@ function Solver:update(values, opts)
   return refresh(self)
 end
 
---- The engine has judged the system as it rounded it. This judges the caller's own.
+--- The engine has judged the system as it rounded it to float32. This judges the caller's own.
 ---@param self rille.sparse.Solver
 ---@param b rille.Array
----@param guess rille.Array?
 ---@param x rille.Array
----@return number
-local function unrounded_reduction(self, b, guess, x)
+---@param opts table with the guess as an array
+---@param info table
+local function judge_unrounded(self, b, x, opts, info)
   local function residual(vector)
     vector = core.reshape(core.copy(vector, "float64"), b.shape)
     local product = self.exact and self.exact * vector or self:multiply(vector)
     if self.exact and self.wells then product = product - self.wells * vector end
-    return linalg.norm(b - product)
+    return b - product
   end
-  local first = guess and residual(guess) or linalg.norm(b)
-  return first == 0 and 0 or residual(x) / first
+  local is_flow = opts.rule == "flow"
+  local first, last = is_flow and opts.guess and residual(opts.guess) or b, residual(x)
+  local function reduction(scales)
+    local before = linalg.norm(first * scales)
+    return before == 0 and 0 or linalg.norm(last * scales) / before
+  end
+  local ones = core.full(b.shape, "float32", self.context, 1)
+  local scales = core.copy(core.apply_solver(self.handle, ones, "scale rows"), "float64")
+  info.true_reduction, info.reduction = reduction(1), reduction(is_flow and 1 or scales)
+  local agrees = info.reduction <= 1.1 * opts.tolerance
+    or linalg.norm(last) <= opts.absolute_tolerance
+  if info.reason == "converged" and not agrees then
+    info.reason, info.error = "stagnation", nil
+  end
+end
+
+local cures = {
+  ["iteration limit"] = "raise max_iterations, choose a stronger preconditioner, or for a "
+    .. "positive definite matrix try method = 'cg'",
+  stagnation = "rounding allows no less; raise the tolerance, or solve in float64",
+  diverged = "it then grew, so x is the best iterate; try method = 'gmres' or another "
+    .. "preconditioner, and check that the system has a solution",
+  breakdown = "the method then divided by zero; try method = 'gmres' (CG needs a positive "
+    .. "definite matrix and preconditioner), and check that the system has a solution",
+  ["not finite"] = "look for NaN, infinity or overflow in the matrix and in b",
+  singular = "but the matrix is singular to working precision, so other x do as well; if any "
+    .. "will do, give rule = 'residual'",
+  inaccurate = "but that may hide a large error in x; try float64, a stronger preconditioner, "
+    .. "method = 'cg' or more iterations, or give rule = 'residual' if only the residual matters",
+}
+
+---@param self rille.sparse.Solver
+---@param name string the function, for a warning
+---@param b rille.ArrayLike
+---@param opts table checked
+---@return rille.Array, table
+local function solve(self, name, b, opts)
+  opts = options.merge(self.limits, opts)
+  opts.guess = opts.guess and check.array(opts.guess, "the guess", self.context)
+  b = check.array(b, "b", self.context)
+  local x, history, info = core.iterate(
+    self.handle,
+    b,
+    opts.guess,
+    opts.tolerance,
+    opts.max_iterations,
+    opts.rule,
+    opts.absolute_tolerance
+  )
+  if self.exact or x.dtype == "float32" and b.dtype ~= "float32" then
+    judge_unrounded(self, b, x, opts, info)
+  end
+  info.history = opts.history ~= false and history or nil
+  info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
+  info.method, info.preconditioner = self.method, self.preconditioner
+  info.message = cures[info.reason]
+    and ("the residual fell to %.2g; %s"):format(info.reduction, cures[info.reason])
+  record.warn(name, record.finish(info, nil, record_class), opts.quiet)
+  return x, info
 end
 
 ---@param b rille.ArrayLike
 ---@param opts? table
 ---@return rille.Array, table
-function Solver:solve(b, opts)
-  opts = options.merge(self.limits, options.read(opts, solve_schema))
-  local guess = opts.guess and check.array(opts.guess, "the guess", self.context)
-  b = check.array(b, "b", self.context)
-  local x, history, info = core.iterate(self.handle, b, guess, opts.tolerance, opts.max_iterations)
-  if self.exact or x.dtype == "float32" and b.dtype ~= "float32" then
-    info.true_reduction = unrounded_reduction(self, b, guess, x)
-    local agrees = info.true_reduction <= 1.1 * opts.tolerance
-    if info.reason == "converged" and not agrees then info.reason = "stagnation" end
-  end
-  info.history = opts.history ~= false and history or nil
-  info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
-  info.method, info.preconditioner = self.method, self.preconditioner
-  return x, record.finish(info, nil, record_class)
-end
+function Solver:solve(b, opts) return solve(self, "solve", b, options.read(opts, solve_schema)) end
 
 ---@param x rille.ArrayLike
 ---@return rille.Array
 function Solver:multiply(x)
-  return core.apply_solver(self.handle, check.array(x, "x", self.context), false)
+  return core.apply_solver(self.handle, check.array(x, "x", self.context), "multiply")
 end
 
 ---@param r rille.ArrayLike
 ---@return rille.Array
 function Solver:precondition(r)
-  return core.apply_solver(self.handle, check.array(r, "r", self.context), true)
+  return core.apply_solver(self.handle, check.array(r, "r", self.context), "precondition")
 end
 
 function Solver:free()
@@ -214,7 +264,7 @@ function solver.solver(a, opts) return new(a, options.read(opts, schema)) end
 function solver.solve(a, b, opts)
   opts = options.read(opts, options.merge(schema, solve_schema))
   local once <close> = new(a, opts)
-  return Solver.solve(once, b, { guess = opts.guess })
+  return solve(once, "sparse.solve", b, { guess = opts.guess })
 end
 
 return solver

@@ -1,0 +1,59 @@
+/* One run of a Krylov method, on the caller's system or on a trial. krylov.c has the methods,
+ * solve.c the rules by which they restart and stop, and condition.c the trial. */
+#ifndef RILLE_SPARSE_KRYLOV_H
+#define RILLE_SPARSE_KRYLOV_H
+
+#include "sparse/solver.h"
+#include <float.h>
+
+#define RILLE_PROGRESS_STEPS 1000
+
+typedef struct {
+    rille_solver *solver;
+    rille_queue queue;
+    const void *b;              /* NULL for zeros */
+    const void *row_scales;     /* NULL under Flow's rule */
+    rille_krylov_state state;   /* as last seen */
+    rille_residual_norms first; /* what reductions are relative to */
+    int64_t recorded;           /* steps in the history */
+    int progress;
+} rille_krylov;
+
+static inline int rille_steps_per_iteration(const rille_solver *solver) {
+    return solver->opts.method == RILLE_BICGSTAB ? 2 : 1;
+}
+
+static inline double rille_solver_epsilon(const rille_solver *solver) {
+    return solver->single ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* CG lowers the error at every step, though its residual may rise. So where it has merely run out
+ * of iterations, its last iterate is its best. */
+static inline bool rille_krylov_keeps_last(const rille_krylov *self) {
+    return self->solver->opts.method == RILLE_CG &&
+           self->state.stop == RILLE_STOP_ITERATION_LIMIT &&
+           self->state.norm <= self->state.ceiling;
+}
+
+rille_krylov_job rille_krylov_job_for(const rille_krylov *self, rille_krylov_stage stage,
+                                      const void *z, const void *v);
+/* Queues a copy of one of the solver's vectors; of zeros if `from` is NULL. */
+void rille_krylov_copy(rille_krylov *self, void *to, const void *from);
+/* Queues r = b - (A - W) x, from which a method can start. `is_zero` takes x as zero. */
+void rille_krylov_find_residual(rille_krylov *self, bool is_zero);
+/* Waits for the queued work, and takes in the steps that it made. */
+rille_status rille_krylov_look(rille_krylov *self);
+/* Both of those. */
+rille_status rille_krylov_measure(rille_krylov *self);
+/* Runs the method from the true residual until it ends, or until GMRES's basis is full. It leaves
+ * the best x that it reached, if any improved on the start, and measures that. */
+rille_status rille_krylov_cycle(rille_krylov *self, double goal);
+
+/* The scaled residual that rounding the terms of A x leaves. */
+rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm);
+/* Whether the solver's `condition` is up to date. */
+bool rille_krylov_knows_condition(const rille_krylov *self);
+/* Makes it so, and gives the steps that this took. It overwrites x and the residual. */
+rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps);
+
+#endif

@@ -1,0 +1,290 @@
+/* A solve: when its method restarts, when it stops, and what it can then claim.
+ *
+ * A method tests the residual of its own recurrence, which rounding draws away from the true one.
+ * So each cycle ends with the true residual, and that alone is judged. */
+#include "sparse/krylov.h"
+#include <omp.h>
+
+#define SLACK 1.1     /* by which the true residual may exceed the goal */
+#define SAFETY 10     /* on the gain, which is found from below */
+#define ERROR_AIM 100 /* for the stated error, in tolerances */
+
+typedef struct {
+    rille_krylov run;
+    const rille_stopping *stopping;
+    void *kept;       /* the x with the least true residual, in the solver's order */
+    double kept_norm; /* that residual */
+    double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
+    double error;
+    int64_t trial_steps;
+    int restarts;
+    rille_stop stop;
+} search;
+
+static double absolute_goal(const search *self) {
+    return self->stopping->absolute_tolerance * self->run.state.scale;
+}
+
+static bool meets_absolute(const search *self) {
+    return absolute_goal(self) > 0 && self->run.state.of_x.plain <= absolute_goal(self);
+}
+
+/* Flow's rule asks for a reduction, so it takes at least one step. */
+static bool meets(const search *self, double goal) {
+    const rille_krylov_state *state = &self->run.state;
+    const bool may_end = self->run.row_scales || state->steps > 0;
+    return isfinite(state->norm) &&
+           (state->norm == 0 || meets_absolute(self) || (may_end && state->norm <= SLACK * goal));
+}
+
+/* A method sees only the scaled residual, so an absolute goal is converted at the present ratio. */
+static double goal_of_cycle(const search *self, double goal) {
+    const rille_residual_norms now = self->run.state.of_x;
+    const double ratio = self->run.row_scales ? now.scaled / now.plain / 2 : 1;
+    return fmax(goal, absolute_goal(self) * ratio);
+}
+
+/* Whether to go on from a true residual that misses the goal. If not, it sets the reason. `before`
+ * is that residual at the start of the last cycle. */
+static bool goes_on(search *self, double before) {
+    const rille_krylov_state *state = &self->run.state;
+    const double norm = state->norm;
+    const bool has_ended = state->has_ended,
+               passed = has_ended && state->stop == RILLE_STOP_CONVERGED,
+               broke = has_ended && state->stop == RILLE_STOP_BREAKDOWN,
+               grew = has_ended && state->stop == RILLE_STOP_DIVERGED;
+    /* GMRES's own residual never grows, so only the true one shows that it has gone wrong. */
+    const bool is_far_out =
+        !self->run.solver->best && norm > RILLE_CEILING * self->run.first.scaled;
+    if (!isfinite(norm) || (has_ended && state->stop == RILLE_STOP_NOT_FINITE))
+        self->stop = RILLE_STOP_NOT_FINITE;
+    else if (grew ? norm > before / 2 : is_far_out)
+        self->stop = RILLE_STOP_DIVERGED;
+    else if (passed && norm > self->norm_at_test / 2)
+        self->stop = RILLE_STOP_STAGNATION;
+    else if (broke &&
+             (self->run.solver->opts.method == RILLE_CG || norm >= self->norm_at_breakdown))
+        self->stop = RILLE_STOP_BREAKDOWN;
+    else if (state->steps >= state->most_steps)
+        self->stop = RILLE_STOP_ITERATION_LIMIT;
+    else {
+        if (passed) self->norm_at_test = norm;
+        if (broke) self->norm_at_breakdown = norm;
+        self->restarts += has_ended;
+        return true;
+    }
+    return false;
+}
+
+static void keep(search *self) {
+    rille_krylov_copy(&self->run, self->kept, self->run.solver->x);
+    self->kept_norm = self->run.state.norm;
+}
+
+static rille_status restore(search *self) {
+    rille_krylov_copy(&self->run, self->run.solver->x, self->kept);
+    return rille_krylov_measure(&self->run);
+}
+
+/* Iterates until the true residual meets the goal, or else leaves the best x. */
+static rille_status pursue(search *self, double goal) {
+    rille_krylov *run = &self->run;
+    run->state.has_ended = false;
+    self->kept_norm = self->norm_at_test = self->norm_at_breakdown = INFINITY;
+    for (double before = INFINITY; !meets(self, goal);) {
+        if (!goes_on(self, before)) {
+            const bool is_worse =
+                self->kept_norm < INFINITY && !(run->state.norm <= self->kept_norm);
+            return is_worse && !rille_krylov_keeps_last(run) ? restore(self) : RILLE_OK;
+        }
+        before = run->state.norm;
+        if (before < self->kept_norm) keep(self);
+        RILLE_TRY(rille_krylov_cycle(run, goal_of_cycle(self, goal)));
+    }
+    self->stop = RILLE_STOP_CONVERGED;
+    return RILLE_OK;
+}
+
+/* The trial needs the solver's vectors, so x steps aside. */
+static rille_status find_condition(search *self) {
+    if (rille_krylov_knows_condition(&self->run)) return RILLE_OK;
+    keep(self);
+    RILLE_TRY(rille_krylov_find_condition(&self->run, &self->trial_steps));
+    return restore(self);
+}
+
+/* Sets the error, and gives the residual below which it would not fall. Since each scaled row sums
+ * to 1, rounding leaves about epsilon |x| at most, and is measured only where that matters. */
+static rille_status estimate_error(search *self, double *rounding) {
+    const rille_condition *condition = &self->run.solver->condition;
+    const rille_krylov_state *state = &self->run.state;
+    const double size = condition->is_closed ? state->spread : state->size;
+    const double gain = fmax(fmax(condition->gain, state->gain), size / state->of_b.scaled);
+    *rounding = rille_solver_epsilon(self->run.solver) * state->size;
+    if (state->norm < SAFETY * *rounding)
+        RILLE_TRY(rille_krylov_find_rounding(&self->run, rounding));
+    /* Rounding to float32 is noise, which does not lean towards the slow modes, and the residual is
+     * summed in float64. So that much of it needs no factor of safety. */
+    const double total = state->norm + *rounding,
+                 noise = self->run.solver->single ? fmin(total, 2 * *rounding) : 0;
+    self->error = gain * (SAFETY * (total - noise) + noise) / size;
+    return RILLE_OK;
+}
+
+/* Goes on from a small residual until the error is small too. Where rounding or the limit of
+ * iterations prevents that, half the digits of the tolerance must at least be right. */
+static rille_status refine(search *self, double first_goal) {
+    const rille_krylov_state *state = &self->run.state;
+    const double most = sqrt(self->stopping->tolerance),
+                 aim = fmin(ERROR_AIM * self->stopping->tolerance, most);
+    RILLE_TRY(find_condition(self));
+    self->stop = self->run.solver->condition.stop;
+    if (self->stop != RILLE_STOP_CONVERGED) return RILLE_OK;
+    for (double rounding;;) {
+        RILLE_TRY(estimate_error(self, &rounding));
+        if (self->error <= aim || self->stop != RILLE_STOP_CONVERGED || state->norm <= rounding)
+            break;
+        const double goal = fmax(state->norm * aim / self->error, rounding) / 2;
+        self->restarts += state->steps > 0;
+        RILLE_TRY(pursue(self, goal));
+        if (meets_absolute(self)) return estimate_error(self, &rounding);
+    }
+    if (self->error <= most && meets(self, first_goal))
+        self->stop = RILLE_STOP_CONVERGED;
+    else if (self->stop != RILLE_STOP_ITERATION_LIMIT)
+        self->stop = RILLE_STOP_INACCURATE;
+    return RILLE_OK;
+}
+
+/* A guess that is worse than zero is dropped, since rounding in it would limit the accuracy. */
+static rille_status begin(search *self, bool has_guess) {
+    rille_krylov *run = &self->run;
+    const bool is_flow = !run->row_scales;
+    if (!has_guess || !is_flow) rille_krylov_find_residual(run, true);
+    if (has_guess) rille_krylov_find_residual(run, false);
+    RILLE_TRY(rille_krylov_look(run));
+    run->first = is_flow ? run->state.of_x : run->state.of_b;
+    if (!has_guess || is_flow || run->state.norm < run->first.scaled) return RILLE_OK;
+    rille_krylov_copy(run, run->solver->x, NULL);
+    return rille_krylov_measure(run);
+}
+
+static rille_status find_solution(search *self, bool has_guess) {
+    RILLE_TRY(begin(self, has_guess));
+    const double goal = self->stopping->tolerance * self->run.first.scaled;
+    RILLE_TRY(pursue(self, goal));
+    if (self->stopping->rule != RILLE_RULE_ERROR || self->stop != RILLE_STOP_CONVERGED ||
+        meets_absolute(self))
+        return RILLE_OK;
+    if (self->run.first.scaled > 0) return refine(self, goal);
+    /* x = 0 is exact, unless the scaled b has merely underflowed. */
+    if (self->run.first.plain > 0)
+        self->stop = RILLE_STOP_STAGNATION;
+    else
+        self->error = 0;
+    return RILLE_OK;
+}
+
+/* Brings b and the guess into the solver's order and scale. */
+static rille_status take_in(rille_krylov *self, const rille_array *b, const rille_array *guess) {
+    const rille_solver *s = self->solver;
+    rille_queue *queue = &self->queue;
+    const rille_dtype dtype = s->single ? RILLE_FLOAT32 : RILLE_FLOAT64;
+    RILLE_OWNED rille_array *right = NULL;
+    RILLE_OWNED rille_array *start = NULL;
+    if (b->shape.rank == 2 && b->shape.length[0] > 1 && b->shape.length[1] > 1 &&
+        b->shape.length[1] != s->matrix.layout.block)
+        return RILLE_INVALID(queue->err, "b has shape %s, but must be a vector or [cell, unknown]",
+                             rille_shape_phrase(b->shape).text);
+    RILLE_TRY(rille_sparse_operand(b, queue->context, dtype, s->length, "b", &right, queue->err));
+    if (guess)
+        RILLE_TRY(rille_sparse_operand(guess, queue->context, dtype, s->length, "the guess", &start,
+                                       queue->err));
+    const rille_krylov_job job =
+        rille_krylov_job_for(self, RILLE_FIRST_HALF, s->b, start ? start->data : NULL);
+    const rille_vector own_b = {s->b, s->single};
+    rille_queue_upload(queue, s->state, &self->state, sizeof self->state);
+    RILLE_QUEUE(queue, copy,
+                &(rille_copy_job){rille_solver_vector(s, s->b), {right->data, s->single}},
+                s->length);
+    RILLE_QUEUE(queue, measure, &job, s->length, 1);
+    RILLE_QUEUE(queue, copy, &(rille_copy_job){own_b, own_b, &s->state->scale}, s->length);
+    const rille_vector x = start ? rille_solver_vector(s, s->x) : (rille_vector){s->x, s->single};
+    RILLE_QUEUE(queue, copy, &(rille_copy_job){x, {(void *)job.v, s->single}, &s->state->scale},
+                s->length);
+    return queue->status;
+}
+
+/* Scaling x back may overflow, or lose digits among the subnormal numbers. So what is returned is
+ * measured, and must be as good as what was judged. */
+static rille_status give_out(search *self, rille_array *x) {
+    rille_krylov *run = &self->run;
+    const rille_solver *s = run->solver;
+    const rille_vector own = rille_solver_vector(s, s->x), given = {x->data, s->single};
+    RILLE_QUEUE(&run->queue, copy, &(rille_copy_job){given, own, &s->state->scale, .divide = true},
+                s->length);
+    if (fabs(log2(run->state.scale)) < (s->single ? 20 : 200)) return run->queue.status;
+    const double judged = run->state.norm;
+    RILLE_QUEUE(&run->queue, copy, &(rille_copy_job){own, given, &s->state->scale}, s->length);
+    RILLE_TRY(rille_krylov_measure(run));
+    if (self->stop != RILLE_STOP_CONVERGED || run->state.norm <= SLACK * judged) return RILLE_OK;
+    self->stop = isfinite(run->state.norm) ? RILLE_STOP_STAGNATION : RILLE_STOP_NOT_FINITE;
+    self->error = NAN;
+    return RILLE_OK;
+}
+
+static rille_status check_stopping(const rille_stopping *stopping, rille_error *err) {
+    const double relative = stopping->tolerance, absolute = stopping->absolute_tolerance;
+    if (!(absolute >= 0 && isfinite(absolute)))
+        return RILLE_INVALID(err, "absolute_tolerance must be finite and 0 or more, not %g",
+                             absolute);
+    if (!((relative > 0 || (relative == 0 && absolute > 0)) && relative < 1))
+        return RILLE_INVALID(err, "tolerance must be between 0 and 1, not %g", relative);
+    if (stopping->max_iterations < 0)
+        return RILLE_INVALID(err, "max_iterations cannot be negative");
+    return RILLE_OK;
+}
+
+static rille_solution summarise(const search *self, double seconds) {
+    const rille_krylov *run = &self->run;
+    const double per_iteration = rille_steps_per_iteration(run->solver);
+    const bool is_zero = run->first.plain == 0;
+    return (rille_solution){.stop = self->stop,
+                            .iterations = (double)run->recorded / per_iteration,
+                            .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
+                            .true_reduction =
+                                is_zero ? 0 : run->state.of_x.plain / run->first.plain,
+                            .error = self->error,
+                            .check_iterations = (double)self->trial_steps / per_iteration,
+                            .restarts = self->restarts,
+                            .seconds = seconds,
+                            .history = run->solver->history,
+                            .steps = run->recorded};
+}
+
+rille_status rille_solver_solve(rille_solver *solver, const rille_array *b,
+                                const rille_array *guess, const rille_stopping *stopping,
+                                rille_array **x, rille_solution *result, rille_error *err) {
+    RILLE_TRY(check_stopping(stopping, err));
+    RILLE_TRY(rille_solver_check_ready(solver, err));
+    const double start = omp_get_wtime();
+    const int64_t most_steps =
+        (int64_t)rille_steps_per_iteration(solver) * stopping->max_iterations;
+    search self = {
+        {solver, rille_solver_queue(solver, err), solver->b, .state = {.most_steps = most_steps}},
+        stopping,
+        .error = NAN};
+    RILLE_OWNED rille_array *solution = NULL;
+    if (stopping->rule != RILLE_RULE_FLOW)
+        self.run.row_scales = rille_solver_rows(solver, &self.run.queue).scales;
+    RILLE_TRY(take_in(&self.run, b, guess));
+    RILLE_TRY(rille_array_create(self.run.queue.context,
+                                 solver->single ? RILLE_FLOAT32 : RILLE_FLOAT64, b->shape,
+                                 &solution, err));
+    self.kept = solution->data; /* it is free until the end */
+    RILLE_TRY(find_solution(&self, guess != NULL));
+    RILLE_TRY(give_out(&self, solution));
+    RILLE_TRY(rille_progress_report("solving", RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS, err));
+    *result = summarise(&self, omp_get_wtime() - start);
+    return rille_array_give(&solution, x);
+}

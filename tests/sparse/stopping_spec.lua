@@ -1,0 +1,106 @@
+local expect = require "support.expect"
+local on_each_device = require "support.devices"
+local rille = require "rille"
+local support = require "support.sparse"
+local warnings = require "support.warnings"
+
+local sparse, norm = rille.sparse, rille.linalg.norm
+local methods = { "bicgstab", "gmres", "fgmres", "cg" }
+
+local function record(a, b, opts) return select(2, sparse.solve(a, b, opts)) end
+local function wave(count) return rille.cos(rille.arange(count) * (3 / count)) end
+
+on_each_device("the stopping rule", function()
+  it("gives the same iterates however the rows are scaled", function()
+    local a, b = support.diffusion(12, 9, { wind = 2 }), wave(108)
+    local rows = 2.0 ^ (rille.arange(108) * 37 % 201 - 100)
+    for _, method in ipairs { "bicgstab", "gmres" } do
+      local x, info = sparse.solve(a, b, { method = method })
+      local same, other = sparse.solve(support.scaled(a, rows), b * rows, { method = method })
+      expect.equal({ x, info.history, true }, { same, other.history, other.converged })
+    end
+  end)
+
+  it("is not misled by penalty rows", function()
+    local a, place = support.diffusion(20, 8, { edge = 1e25 }), rille.arange(0, 159) % 20
+    local b = rille.where(place:eq(0), 3e25, 1)
+    for _, method in ipairs(methods) do
+      local x, info = sparse.solve(a, b, { method = method })
+      assert.is_true(info.converged)
+      expect.near(3 + place * (39 - place) / 2, x, 1e-6)
+    end
+  end)
+
+  it("ends at once on a good guess, and is not loosened by a bad one", function()
+    local a, exact = support.diffusion(15, 15), wave(225)
+    for _, method in ipairs(methods) do
+      local solver = sparse.solver(a, { method = method })
+      local x, first = solver:solve(a * exact)
+      assert.is_true(first.check_iterations > 0 and support.error(exact, x) <= first.error)
+      for _, guess in ipairs { x, exact * (1 + 1e-12) } do
+        local _, info = solver:solve(a * exact, { guess = guess })
+        expect.equal({ true, 0, 0 }, { info.converged, info.iterations, info.check_iterations })
+      end
+      for _, size in ipairs { 1e9, 1e300, rille.nan } do
+        expect.equal(x, (solver:solve(a * exact, { guess = rille.full(225, size) })))
+      end
+      expect.equal(exact * 0, (solver:solve(exact * 0, { guess = exact })))
+    end
+  end)
+
+  it("finds the error that a small residual hides", function()
+    -- The far cells hang on one weak link, so their level hardly shows in the residual.
+    local a = support.diffusion(40, 1, { conductivity = function(i) return i > 20 and 1e7 or 1 end })
+    local exact = rille.ones(40)
+    local b = a * exact
+    local opts = { guess = 1 + rille.minimum(rille.arange(40) / 20.5, 1), tolerance = 1e-6 }
+    opts.rule = "residual"
+    local x, info = sparse.solve(a, b, opts)
+    assert.is_true(info.converged and not info.error and support.error(exact, x) > 0.1)
+    opts.rule = nil
+    x, info = sparse.solve(a, b, opts)
+    assert.is_true(info.converged and support.error(exact, x) <= info.error and info.error <= 1e-4)
+  end)
+
+  it("leaves out the constant of a closed system, and reports any other freedom", function()
+    local a, exact = support.diffusion(12, 12, { edge = 0 }), wave(144)
+    local x, info = sparse.solve(a, a * exact)
+    assert.is_true(info.converged)
+    expect.near(exact - exact:mean(), x - x:mean(), 1e-6)
+    a = support.scaled(a, rille.ones(144), 2 + exact)
+    assert.equal("singular", record(a, a * exact, { quiet = true }).reason)
+    assert.is_true(record(a, a * exact, { rule = "residual" }).converged)
+  end)
+
+  it("takes an absolute tolerance, and Flow's rule", function()
+    local a, b = sparse.reservoir { 8, 7, 6 }
+    for _, rule in ipairs { "error", "residual", "flow" } do
+      local goal = 1e-3 * norm(b)
+      local x, info = sparse.solve(a, b, { rule = rule, tolerance = 0, absolute_tolerance = goal })
+      local residual = norm(a * x - b)
+      assert.is_true(info.converged and residual <= goal and residual > goal / 1000)
+    end
+    local guess = sparse.solve(a, b, { tolerance = 1e-4 })
+    local x, info = sparse.solve(a, b, { rule = "flow", tolerance = 1e-2, guess = guess })
+    expect.near(norm(a * x - b) / norm(a * guess - b), info.reduction, 1e-6)
+    assert.is_true(info.converged and info.reduction <= 1.1e-2)
+    expect.failure("between 0 and 1", sparse.solve, a, b, { tolerance = 0 })
+  end)
+
+  it("calls divergence that, early, and gives the best iterate", function()
+    local a, b = support.diffusion(30, 30, { edge = 0 }), wave(900) / 10 + 1 -- there is no solution
+    local x, info = sparse.solve(a, b, { rule = "flow", quiet = true })
+    assert.same({ "diverged", true }, { info.reason, info.iterations < 500 })
+    assert.is_true(norm(a * x - b) / norm(b) <= 1.001 * math.min(1, info.history:min()))
+    assert.equal("diverged", record(a, b, { quiet = true }).reason)
+  end)
+
+  it("warns once when it fails, unless it is quiet", function()
+    local a, b = sparse.reservoir { 5, 4, 3 }
+    local heard = warnings(function() sparse.solve(a, b, { max_iterations = 1 }) end)
+    assert.matches("^[^\n]*solve did not converge %(iteration limit%)[^\n]*max_iter[^\n]*$", heard)
+    local solver = sparse.solver(a, { max_iterations = 1, quiet = true })
+    assert.equal("", warnings(function() solver:solve(b) end))
+    assert.matches("converge", warnings(function() solver:solve(b, { quiet = false }) end))
+  end)
+end)
