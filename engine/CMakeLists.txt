@@ -1,10 +1,8 @@
 # librille, and the plug-ins that it loads on first use.
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio erfa fftw3 fftw3f hdf5 lapacke
-                  libsixel libzip openblas sleef sqlite3>=3.31 zlib)
-# GSL names a BLAS of its own, which must come after OpenBLAS.
-pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
+pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio cminpack erfa fftw3 fftw3f hdf5
+                  lapacke libsixel libzip nlopt openblas sleef sqlite3>=3.31 zlib)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_path(RANDOM123 Random123/philox.h REQUIRED)
@@ -35,7 +33,7 @@ add_library(rille SHARED ${sources})
 target_include_directories(rille PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:include>)
 target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS}
-                      PkgConfig::ENGINE PkgConfig::GSL OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+                      PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
 target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
 set_target_properties(rille PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})

@@ -48,13 +48,15 @@ static void read_search(lua_State *L, callback *call) {
     const lua_Integer count = luaL_len(L, START);
     if (count > RILLE_MAX_PARAMETERS)
         fail(L, "there are at most %d parameters", RILLE_MAX_PARAMETERS);
+    double *numbers = lua_newuserdatauv(L, 2 * count * sizeof(double), 0);
     call->search = (rille_search){(int)count,
-                                  lua_newuserdatauv(L, count * sizeof(double), 0),
+                                  numbers,
                                   evaluate,
                                   call,
                                   check_number(L, TOLERANCE, "tolerance"),
                                   check_integer(L, LIMIT, "max_iterations"),
-                                  lua_tonumber(L, STEP)};
+                                  lua_tonumber(L, STEP),
+                                  numbers + count};
     for (int k = 0; k < count; k++) {
         lua_rawgeti(L, START, k + 1);
         call->search.parameters[k] = check_number(L, -1, "each parameter");
@@ -69,8 +71,9 @@ static void push_results(const callback *call, rille_status status,
     check(L, status, err);
     push_numbers(L, call->search.parameters, call->search.count);
     lua_newtable(L);
-    set_boolean(L, "converged", result->converged);
-    set_string(L, "reason", result->reason);
+    push_numbers(L, call->search.errors, call->search.count);
+    lua_setfield(L, -2, "error");
+    set_string(L, "reason", rille_stop_name(result->stop));
     set_integer(L, "iterations", result->iterations);
     set_integer(L, "evaluations", result->evaluations);
     set_number(L, "value", result->value);

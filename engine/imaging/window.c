@@ -1,12 +1,21 @@
 #include "imaging/window.h"
 #include <float.h>
-#include <gsl/gsl_sf_bessel.h>
+
+/* The modified Bessel function I0, as the sum of ((x / 2)^k / k!)^2. No terms cancel. */
+static double bessel_i0(double x) {
+    long double sum = 1, term = 1;
+    for (int k = 1; term > LDBL_EPSILON * sum; k++) {
+        term *= (long double)x * x / (4.0L * k * k);
+        sum += term;
+    }
+    return (double)sum;
+}
 
 /* Beatty, Nishimura and Pauly (2005): the first alias falls just past the main lobe. */
 static rille_window shape(int support, double oversampling) {
     const double reach = support * (1 - 0.5 / oversampling),
                  beta = RILLE_PI * sqrt(reach * reach - 0.8);
-    return (rille_window){support, beta, 1 / gsl_sf_bessel_I0(beta)};
+    return (rille_window){support, beta, 1 / bessel_i0(beta)};
 }
 
 /* Both errors are worst at the image's edge, where the transform is least. The aliases there are
@@ -33,7 +42,7 @@ static void fit_cell(const rille_window *window, int cell, int terms, long doubl
     for (int k = 0; k < terms; k++) {
         nodes[k] = cos(RILLE_PI * (k + 0.5) / terms);
         const double t = (2 * cell + 1 + (double)nodes[k]) / window->support - 1;
-        powers[k] = window->scale * gsl_sf_bessel_I0(window->beta * sqrt(1 - t * t));
+        powers[k] = window->scale * bessel_i0(window->beta * sqrt(1 - t * t));
     }
     for (int order = 1; order < terms; order++)
         for (int k = terms - 1; k >= order; k--)

@@ -2,11 +2,16 @@
 #include "expr/copy.h"
 #include "expr/fold.h"
 #include "numeric/dense.h"
+#include "numeric/linear_system.h"
 #include "rille/numeric.h"
 #include <float.h>
 
 static rille_dtype in_double(rille_dtype dtype) {
     return rille_dtype_promote(dtype, RILLE_FLOAT64);
+}
+
+static double epsilon_of(rille_dtype dtype) {
+    return rille_dtype_inexact(dtype) == in_double(dtype) ? DBL_EPSILON : FLT_EPSILON;
 }
 
 static rille_status check_shape(const rille_array *a, bool square, rille_error *err) {
@@ -78,21 +83,18 @@ static rille_status by_rows(const rille_array *columns, rille_dtype dtype, rille
     return rille_array_regroup(rows, shape, out, err);
 }
 
-typedef rille_status (*factorisation)(rille_array *a, rille_array *other, int *info,
-                                      rille_error *err);
-
-static rille_status for_each_matrix(factorisation run, rille_array *a, rille_array *other,
-                                    const char *failure, rille_error *err) {
+/* Replaces each matrix of a stack by its eigenvectors. */
+static rille_status diagonalise_each(rille_array *a, rille_array *values, rille_error *err) {
     for (int64_t k = 0; k < a->shape.length[0]; k++) {
-        RILLE_OWNED rille_array *matrix = NULL, *partner = NULL;
+        RILLE_OWNED rille_array *matrix = NULL, *own = NULL;
         int info = 0;
         RILLE_TRY(rille_interrupt_check(err));
         RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
-        RILLE_TRY(rille_array_pick(other, 0, k, &partner, err));
-        RILLE_TRY(run(matrix, partner, &info, err));
-        if (info != 0 && a->shape.length[0] == 1)
-            return RILLE_INVALID(err, "the matrix %s", failure);
-        if (info != 0) return RILLE_INVALID(err, "matrix %lld %s", (long long)k + 1, failure);
+        RILLE_TRY(rille_array_pick(values, 0, k, &own, err));
+        RILLE_TRY(RILLE_KERNELS(dense, a->context)->eigh(matrix, own, &info, err));
+        if (info != 0)
+            return RILLE_INVALID(err, "the eigenvalues of matrix %lld did not converge",
+                                 (long long)k + 1);
     }
     return RILLE_OK;
 }
@@ -126,14 +128,13 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     RILLE_OWNED rille_array *matrices = rille_array_retain(a), *sides = rille_array_retain(b);
-    RILLE_OWNED rille_array *factors = NULL, *x = NULL;
+    RILLE_OWNED rille_array *columns = NULL, *right = NULL, *x = NULL;
     RILLE_TRY(check_shape(a, true, err));
     RILLE_TRY(match_stacks(&matrices, &sides, err));
     RILLE_TRY(check_finite(a, err));
-    RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &factors, err));
-    RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &x, err));
-    RILLE_TRY(for_each_matrix(RILLE_KERNELS(dense, a->context)->solve, factors, x,
-                              "is singular; lstsq gives the shortest solution", err));
+    RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &columns, err));
+    RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &right, err));
+    RILLE_TRY(rille_solve_stack(columns, right, epsilon_of(a->dtype), &x, err));
     rille_shape shape = sides->shape;
     shape.rank -= b->shape.rank == 1;
     return by_rows(x, dtype, shape, out, err);
@@ -162,8 +163,7 @@ rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array 
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
                                  RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),
                                  &exact, err));
-    RILLE_TRY(for_each_matrix(RILLE_KERNELS(dense, a->context)->eigh, columns, exact,
-                              "has eigenvalues that did not converge", err));
+    RILLE_TRY(diagonalise_each(columns, exact, err));
     rille_shape shape = a->shape;
     shape.rank--;
     RILLE_TRY(rille_array_regroup(exact, shape, &shaped, err));
@@ -208,14 +208,93 @@ static rille_status decompose(const rille_array *a, rille_dtype dtype, decomposi
     return conjugate(wide ? u : vh, wide, &parts->v, err);
 }
 
-static rille_status apply_pseudoinverse(const decomposition *parts, const rille_array *b,
-                                        double least, rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *projected = NULL, *scaled = NULL;
-    RILLE_TRY(rille_matmul(parts->uh, b, &projected, err));
-    RILLE_TRY(rille_compute(
-        "where(gt(s, least), v / s, 0)",
-        RILLE_TERMS({"s", parts->s}, {"v", parts->v}, {"least", .number = least}), &scaled, err));
-    return rille_matmul(scaled, projected, out, err);
+/* Counts the singular values above a share of the largest. */
+static rille_status find_rank(const decomposition *parts, double cutoff, int64_t *rank,
+                              rille_error *err) {
+    RILLE_OWNED rille_array *fetched = NULL;
+    RILLE_TRY(rille_array_fetch(parts->s, RILLE_FLOAT64, &fetched, err));
+    const double *s = (const double *)fetched->data;
+    for (*rank = 0; *rank < fetched->size && s[*rank] > cutoff * s[0];) ++*rank;
+    return RILLE_OK;
+}
+
+/* x = columns pinv(scaled) rows b, where either scale may be NULL. The pseudoinverse keeps `rank`
+ * singular values. */
+static rille_status apply_pseudoinverse(const decomposition *parts, int64_t rank,
+                                        const rille_array *rows, const rille_array *columns,
+                                        const rille_array *b, rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *place = NULL, *left = NULL, *right = NULL, *projected = NULL;
+    RILLE_OWNED rille_array *by_row = NULL, *by_column = NULL;
+    if (rows) RILLE_TRY(rille_array_regroup(rows, RILLE_SHAPE(rows->size), &by_row, err));
+    if (columns)
+        RILLE_TRY(rille_array_regroup(columns, RILLE_SHAPE(columns->size, 1), &by_column, err));
+    RILLE_TRY(rille_array_offsets(b->context, parts->s->shape, NULL, &place, err));
+    if (rows)
+        RILLE_TRY(
+            rille_compute("uh * r", RILLE_TERMS({"uh", parts->uh}, {"r", by_row}), &left, err));
+    RILLE_TRY(rille_matmul(rows ? left : parts->uh, b, &projected, err));
+    RILLE_TRY(rille_compute("where(lt(k, rank), v / s * c, 0)",
+                            RILLE_TERMS({"k", place}, {"rank", .number = (double)rank},
+                                        {"s", parts->s}, {"v", parts->v}, {"c", by_column, 1}),
+                            &right, err));
+    return rille_matmul(right, projected, out, err);
+}
+
+/* A matrix with its rows, its columns or both scaled to unit sums, and its decomposition. */
+typedef struct {
+    rille_array *rows, *columns;
+    decomposition parts;
+} balanced;
+
+static void release_balanced(balanced *self) {
+    rille_array_release(self->rows);
+    rille_array_release(self->columns);
+    release_decomposition(&self->parts);
+}
+
+static rille_status balance(const rille_array *a, rille_dtype dtype, bool with_rows,
+                            bool with_columns, balanced *out, rille_error *err) {
+    RILLE_OWNED rille_array *scaled = NULL;
+    if (with_rows) RILLE_TRY(rille_find_scales(a, NULL, 1, &out->rows, err));
+    if (with_columns) RILLE_TRY(rille_find_scales(a, out->rows, 0, &out->columns, err));
+    RILLE_TRY(rille_compute("a * r * c",
+                            RILLE_TERMS({"a", a}, {"r", out->rows, 1}, {"c", out->columns, 1}),
+                            &scaled, err));
+    return decompose(scaled, dtype, &out->parts, err);
+}
+
+/* Small singular values may come from the units of rows or columns alone, and must then not be cut
+ * off. At full rank, scaling a tall matrix's columns or a wide one's rows does not change x, so
+ * that is tried. Otherwise *x stays NULL, unless the rank that was found is plainly too low. */
+static rille_status solve_balanced(const rille_array *a, const rille_array *b, rille_dtype dtype,
+                                   double cutoff, int64_t *rank, rille_array **x,
+                                   rille_error *err) {
+    const int64_t m = a->shape.length[0], n = a->shape.length[1];
+    __attribute__((cleanup(release_balanced))) balanced harmless = {0}, both = {0};
+    int64_t found;
+    RILLE_TRY(balance(a, dtype, m <= n, m >= n, &harmless, err));
+    RILLE_TRY(find_rank(&harmless.parts, cutoff, &found, err));
+    if (found == rille_smaller(m, n)) {
+        *rank = found;
+        return apply_pseudoinverse(&harmless.parts, found, harmless.rows, harmless.columns, b, x,
+                                   err);
+    }
+    if (m != n) RILLE_TRY(balance(a, dtype, true, true, &both, err));
+    RILLE_TRY(find_rank(m != n ? &both.parts : &harmless.parts, sqrt(cutoff), &found, err));
+    if (found <= *rank) return RILLE_OK;
+    return RILLE_INVALID(
+        err,
+        "the matrix has a rank of %lld or more, but its rows or columns differ so much in size "
+        "that only %lld shows; scale them alike, or give rcond to drop the small ones",
+        (long long)found, (long long)*rank);
+}
+
+/* The elements' own rounding, or that of the decomposition in double precision. Only the second
+ * grows with the longer side; else a long fit in float32 would lose sound singular values. */
+static double default_cutoff(const rille_array *a) {
+    const int64_t m = a->shape.length[0], n = a->shape.length[1];
+    return fmax(epsilon_of(a->dtype) * sqrt((double)rille_smaller(m, n)),
+                DBL_EPSILON * (double)rille_larger(m, n));
 }
 
 rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cutoff,
@@ -231,17 +310,15 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
         return unsuitable(a, b, err);
     RILLE_TRY(check_finite(a, err));
     RILLE_TRY(decompose(a, in_double(dtype), &parts, err));
-    if (cutoff < 0)
-        cutoff = (dtype == in_double(dtype) ? DBL_EPSILON : FLT_EPSILON) *
-                 (double)rille_larger(a->shape.length[0], a->shape.length[1]);
-    rille_scalar largest, kept;
-    RILLE_TRY(rille_array_item(parts.s, 0, &largest, err));
-    const double least = cutoff * largest.re;
-    RILLE_TRY(rille_total("gt(s, least)", RILLE_TERMS({"s", parts.s}, {"least", .number = least}),
-                          &kept, err));
-    RILLE_TRY(apply_pseudoinverse(&parts, b, least, &x, err));
+    const bool is_given = cutoff >= 0;
+    if (!is_given) cutoff = default_cutoff(a);
+    int64_t clear; /* singular values that no scaling would much improve */
+    RILLE_TRY(find_rank(&parts, cutoff, rank, err));
+    RILLE_TRY(find_rank(&parts, 1e-3, &clear, err));
+    if (!is_given && clear < parts.s->size)
+        RILLE_TRY(solve_balanced(a, b, in_double(dtype), cutoff, rank, &x, err));
+    if (!x) RILLE_TRY(apply_pseudoinverse(&parts, *rank, NULL, NULL, b, &x, err));
     RILLE_TRY(rille_array_prepare(parts.s, a->context, rille_dtype_part(dtype), &values, err));
     RILLE_TRY(rille_array_prepare(x, a->context, dtype, out, err));
-    *rank = kept.integer;
     return rille_array_give(&values, singular_values);
 }

@@ -2,8 +2,10 @@
 -- Roots, minima, fits, interpolation and histograms.
 
 ---@class rille.SearchInfo
----@field converged boolean whether the tolerance was met
+---@field converged boolean whether the result is right, within `error`
 ---@field reason string why the search ended
+---@field message? string if it did not converge, what to try
+---@field error any how far the result may be from the true one, in the result's form; infinite if that is unknown
 ---@field iterations integer how many it took
 ---@field seconds number for the whole call
 
@@ -15,6 +17,7 @@
 ---@field bracket table {low, high}, numbers or arrays between which `f` changes sign
 ---@field tolerance? number relative, in x (default rounding error)
 ---@field max_iterations? integer at most (default 200)
+---@field quiet? boolean give no warning if it does not converge (default false)
 
 --- Finds where a function is zero, for one number or for each element of an array (Chandrupatla's method).
 ---
@@ -22,7 +25,7 @@
 ---     rille.root(function(x) return x * x - squares end, { bracket = { 0, 10 } }) --> { 2, 3 }
 ---@param f function of a number, or of an array element by element
 ---@param opts rille.RootOptions
----@return any x NaN where there is no change of sign, or a pole
+---@return any x NaN where there is no change of sign, or only a pole or a jump
 ---@return rille.RootInfo info
 function rille.root(f, opts) end
 
@@ -31,8 +34,9 @@ function rille.root(f, opts) end
 ---@field value number the function at the minimum
 
 ---@class rille.MinimizeOptions
----@field tolerance? number the relative size of the last simplex (default 1e-8)
+---@field tolerance? number relative, in the parameters, as far as rounding allows (default 1e-8)
 ---@field max_iterations? integer at most (default 2000 for each parameter and 2000 more)
+---@field quiet? boolean give no warning if it does not converge (default false)
 
 --- Finds a local minimum without derivatives (Nelder and Mead's simplex).
 ---
@@ -45,7 +49,7 @@ function rille.root(f, opts) end
 function rille.minimize(f, start, opts) end
 
 ---@class rille.FitInfo: rille.SearchInfo
----@field stderr any standard errors in the form of `start`; infinite for what the data do not fix
+---@field stderr any standard errors in the form of `start`; infinite unless the data fix every parameter
 ---@field covariance rille.Array of the parameters
 ---@field names? any[] their keys, in the order of the covariance
 ---@field chi_square number the sum of the squared residuals
@@ -54,8 +58,9 @@ function rille.minimize(f, start, opts) end
 
 ---@class rille.FitOptions
 ---@field absolute_sigma? boolean trust sigma, and do not scale the errors by chi_square / dof (default false)
----@field tolerance? number relative, in the parameters (default 1e-10)
+---@field tolerance? number relative, in the parameters, as far as rounding allows (default 1e-10)
 ---@field max_iterations? integer at most (default 500)
+---@field quiet? boolean give no warning if it does not converge (default false)
 
 --- Fits parameters by nonlinear least squares (Levenberg and Marquardt's method).
 ---

@@ -19,7 +19,8 @@ function rille.linalg.matmul(a, b) end
 ---@return any product
 function rille.linalg.dot(a, b) end
 
---- Solves the linear system a x = b. Stacks of matrices broadcast, and a singular one is an error.
+--- Solves the linear system a x = b. Stacks of matrices broadcast. One that is singular to its own precision is an
+--- error, but rows and columns may differ in size by any factor.
 ---
 ---     rille.linalg.solve({ { 2, 1 }, { 1, 3 } }, { 4, 7 }) --> { 1, 2 }
 ---@param a rille.ArrayLike square
@@ -27,7 +28,7 @@ function rille.linalg.dot(a, b) end
 ---@return rille.Array x
 function rille.linalg.solve(a, b) end
 
---- The inverse of a square matrix, or of each in a stack.
+--- The inverse of a square matrix, or of each in a stack. It refuses what `solve` does.
 ---
 ---     rille.linalg.inv { { 1, 2 }, { 0, 1 } } --> { { 1, -2 }, { 0, 1 } }
 ---@param a rille.ArrayLike
@@ -37,9 +38,12 @@ function rille.linalg.inv(a) end
 ---@class rille.LeastSquaresInfo
 ---@field rank integer of the matrix
 ---@field singular_values rille.Array falling
+---@field converged boolean always true
+---@field reason string always "converged"
+---@field seconds number for the whole call
 
 ---@class rille.LinalgLstsqOptions
----@field rcond? number singular values below this share of the largest count as zero (default rounding error)
+---@field rcond? number singular values below this share of the largest count as zero (default rounding error, in units that suit each column)
 
 --- The shortest x that solves a x = b in the sense of least squares.
 ---

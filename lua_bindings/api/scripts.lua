@@ -35,6 +35,7 @@ function rille.mkdir(path) end
 ---@field runs integer how many were timed
 ---@field min number the shortest
 ---@field max number the longest
+---@field seconds number for the whole call
 
 ---@class rille.TimeOptions
 ---@field runs? integer how many (default 3 to 1000, to fill 0.2 s)

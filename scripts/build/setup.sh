@@ -18,7 +18,8 @@ libfftw3-dev              pkg-config --exists fftw3 fftw3f
 libopenblas-openmp-dev    pkg-config --exists openblas
 liblapacke-dev            pkg-config --exists lapacke
 libsleef-dev              pkg-config --exists sleef
-libgsl-dev                pkg-config --exists gsl
+libcminpack-dev           pkg-config --exists cminpack
+libnlopt-dev              pkg-config --exists nlopt
 libhdf5-dev               pkg-config --exists hdf5
 libzip-dev                pkg-config --exists libzip
 zlib1g-dev                pkg-config --exists zlib

@@ -6,10 +6,21 @@
 #include "rille/rille.h"
 #include <cmath>
 #include <cstring>
-#include <gsl/gsl_integration.h>
 
 constexpr int radial_nodes = 64, frequencies = 32, nodes = radial_nodes * frequencies,
               threads = 256;
+
+// Node i of Gauss and Legendre's rule on [0, end], by Newton's method on the polynomial.
+static void legendre_node(int i, double end, double *node, double *weight) {
+    constexpr int n = radial_nodes;
+    double x = -cos(M_PI * (i + 0.75) / (n + 0.5)), slope = 0;
+    for (int step = 0; step < 8; step++) {
+        slope = n * (x * std::legendre(n, x) - std::legendre(n - 1, x)) / (x * x - 1);
+        x -= std::legendre(n, x) / slope;
+    }
+    *node = end * (1 + x) / 2;
+    *weight = end / ((1 - x * x) * slope * slope);
+}
 
 struct setting {
     double k, temperature, mu;
@@ -65,10 +76,8 @@ static rules *make_rules(setting s) {
     CHECK(rille_matsubara_rule(&opts, &table, &err));
     const double *rows = static_cast<const double *>(rille_array_data(table));
     for (int j = 0; j < frequencies; j++) own.q0[j] = rows[2 * j], own.weight[j] = rows[2 * j + 1];
-    const gsl_integration_glfixed_table *legendre =
-        gsl_integration_glfixed_table_alloc(radial_nodes);
     for (int i = 0; i < radial_nodes; i++) {
-        gsl_integration_glfixed_point(0, s.k * sqrt(2), i, &own.q[i], &own.measure[i], legendre);
+        legendre_node(i, s.k * sqrt(2), &own.q[i], &own.measure[i]);
         own.measure[i] *= own.q[i] * own.q[i] / (2 * M_PI * M_PI);
     }
     CHECK(cudaMalloc(&shared, sizeof own));

@@ -3,6 +3,7 @@ local on_each_device = require "support.devices"
 local rille = require "rille"
 
 local nan = 0 / 0
+local quiet = { quiet = true }
 
 on_each_device("interp and histogram", function()
   it("interpolate linearly, and hold the ends", function()
@@ -75,15 +76,12 @@ on_each_device("root", function()
 
   it("works on each element, and one failure spoils no other", function()
     local squares = rille.array { 2, 1e-6, -1, 81 }
-    local x, info = rille.root(function(t) return t * t - squares end, { bracket = { 0, 10 } })
+    local opts = { bracket = { 0, 10 }, quiet = true }
+    local x, info = rille.root(function(t) return t * t - squares end, opts)
     expect.near({ math.sqrt(2), 1e-3, nan, 9 }, x, 1e-15)
     assert.same(
-      { false, "no change of sign in the bracket", { true, true, false, true } },
+      { false, "no root", { true, true, false, true } },
       { info.converged, info.reason, info.found:totable() }
-    )
-    assert.equal(
-      "a pole, not a root",
-      select(2, rille.root(math.tan, { bracket = { 1, 2 } })).reason
     )
   end)
 
@@ -106,8 +104,6 @@ on_each_device("root", function()
       rille.root(function(t) return t * t - squares end, { bracket = { 0, 1e15 } }),
       1e-6
     )
-    local _, info = rille.root(function(t) return 1 / t end, { bracket = { -1, 2 } })
-    assert.equal("a pole, not a root", info.reason)
   end)
 end)
 
@@ -124,7 +120,7 @@ on_each_device("minimize and fit", function()
       rille.minimize(function(a) return ((a - { 3, 4 }) ^ 2):sum() end, rille.zeros(2)),
       1e-6
     )
-    assert.is_false(select(2, rille.minimize(function(x) return x end, 1)).converged)
+    assert.is_false(select(2, rille.minimize(function(x) return x end, 1, quiet)).converged)
   end)
 
   it("give the textbook line and its errors", function()
@@ -157,7 +153,7 @@ on_each_device("minimize and fit", function()
     expect.near({ 3, 2 }, { p.size / 1e20, p.life / 1e-9 }, 1e-8)
     assert.equal(
       math.huge,
-      select(2, rille.fit(function(q) return q[1] + q[2] - t end, { 1, 2 })).stderr[1]
+      select(2, rille.fit(function(q) return q[1] + q[2] - t end, { 1, 2 }, quiet)).stderr[1]
     )
   end)
 

@@ -84,6 +84,37 @@ on_each_device("dense algebra", function()
     expect.failure("NaN", linalg.eigh, { { 0 / 0 } })
   end)
 
+  it("refuses a matrix that is singular to its own precision, and names it in a stack", function()
+    local tenths = rille.arange(9):reshape { 3, 3 } / 10
+    local column, row = rille.meshgrid(rille.arange(13), rille.arange(13))
+    local hilbert = 1 / (row + column - 1)
+    for _, a in ipairs { tenths, tenths:astype "float32", tenths * (1 + 2 * i), hilbert } do
+      expect.failure("singular to working precision", linalg.inv, a)
+      expect.failure("singular to working precision", linalg.solve, a, a[1])
+    end
+    expect.failure("matrix 2 is singular", linalg.inv, rille.stack { rille.eye(3), tenths })
+    hilbert = hilbert[{ { 1, 9 }, { 1, 9 } }]
+    expect.near(rille.ones(9), linalg.solve(hilbert, hilbert:sum { axis = 2 }), 1e-3)
+  end)
+
+  it("solves a matrix that is only badly scaled", function()
+    local chain = { { 1, 1e20, 0, 0 }, { 0, 1, 1e20, 0 }, { 0, 0, 1, 1e20 }, { 0, 0, 0, 1 } }
+    local sizes = rille.array { 1e60, 1e40, 1e20, 1 }
+    expect.near(rille.ones(4), linalg.solve(chain, { 2e60, 2e40, 2e20, 1 }) / sizes, 1e-14)
+    expect.near({ 2, 3 }, linalg.solve({ { 1e-200, 2e-200 }, { 3e200, 1e200 } }, { 8e-200, 9e200 }), 1e-14)
+  end)
+
+  it("keeps small columns in least squares, or says that it cannot", function()
+    local t = rille.linspace(0, 1e7, 20)
+    local powers = rille.stack({ t ^ 0, t, t ^ 2, t ^ 3 }, { axis = 2 })
+    local exact = rille.array { 1, 2e-7, 3e-14, 4e-21 }
+    local b = linalg.matmul(powers, exact)
+    local x, info = linalg.lstsq(powers, b)
+    expect.near({ rille.ones(4), 4 }, { x / exact, info.rank }, 1e-11)
+    assert.is_true(select(2, linalg.lstsq(powers, b, { rcond = 1e-12 })).rank < 4)
+    expect.failure("give rcond", linalg.lstsq, { { 1e30, 1e30 }, { 1, 2 }, { 1, 3 } }, { 0, 1, 2 })
+  end)
+
   it("takes norms without overflow", function()
     expect.near({ 5, 7, 4, 5e200, 0 }, {
       linalg.norm { 3, 4 * i },

@@ -131,6 +131,18 @@ add("CPR with GMRES", function()
   return function() return (rille.sparse.solve(a, b, opts)) end
 end)
 
+add("a minimum", function()
+  local opts = { max_iterations = 9, quiet = true }
+  local function height(p) return (p[1] - 1) ^ 2 + math.abs(p[2]) end
+  return function() return rille.array((rille.minimize(height, { 2, 1 }, opts))) end
+end)
+
+add("a badly scaled dense system", function()
+  local a = rille.array { { 1, 1e20, 0 }, { 0, 1, 1e20 }, { 0, 0, 1 } }
+  local tall = rille.array { { 1, 1e-20 }, { 1, 2e-20 }, { 1, 4e-20 } }
+  return function() return (rille.linalg.lstsq(tall, rille.linalg.solve(a, { 1, 2, 3 }))) end
+end)
+
 add("a kept sparse solver", function()
   local a, b = rille.sparse.reservoir { 8, 8, 4 }
   local solver = rille.sparse.solver(a, { preconditioner = "cpr", pressure = 1 })

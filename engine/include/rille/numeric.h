@@ -4,6 +4,7 @@
 #define RILLE_NUMERIC_H
 
 #include "rille/expr.h"
+#include "rille/stop.h"
 
 /* Arrays that choose elements, as in NumPy's advanced indexing. index[k] is NULL to take all of
  * axis k, or whole numbers, or a bool mask over axis k and as many following axes as it has. */
@@ -63,7 +64,8 @@ RILLE_API rille_status rille_matmul(const rille_array *a, const rille_array *b, 
 
 /* Factorisations work in double precision, and round their results to the operands' own. */
 
-/* x with a x = b, for square a. b is a vector or a matrix, and stacks of matrices broadcast. */
+/* x with a x = b, for square a. b is a vector or a matrix, and stacks of matrices broadcast. A
+ * matrix that is singular to its own precision, however it is scaled, is RILLE_EINVAL. */
 RILLE_API rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                                    rille_error *err);
 /* Of a square matrix, or of each in a stack. */
@@ -72,12 +74,13 @@ RILLE_API rille_status rille_inverse(const rille_array *a, rille_array **out, ri
 RILLE_API rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
                                   rille_error *err);
 /* The shortest x that minimises |a x - b|. Singular values below `cutoff` times the largest count
- * as zero; a negative cutoff means the precision's epsilon times the longer side of a. */
+ * as zero; a negative cutoff means rounding error, and keeps those that are small only
+ * because of a's scaling. */
 RILLE_API rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cutoff,
                                    rille_array **out, rille_array **singular_values, int64_t *rank,
                                    rille_error *err);
 
-/* Optimisers, through GSL. They run on the host, and call back for each value. A callback's failure
+/* Optimisers. They run on the host, and call back for each value. A callback's failure
  * ends the search and is passed on. Failure to converge is a result. */
 typedef rille_status (*rille_objective)(const double *parameters, double *values, void *user,
                                         rille_error *err);
@@ -90,18 +93,18 @@ typedef struct {
     double tolerance; /* of each parameter, relative to its size */
     int64_t max_iterations;
     double difference_step; /* for a fit's derivatives, relative likewise */
+    double *errors;         /* gets how far each parameter may be from the minimum; or NULL */
 } rille_search;
 #define RILLE_MAX_PARAMETERS 1000
 
 typedef struct {
-    bool converged;
-    const char *reason; /* static */
+    rille_stop stop;
     int64_t iterations, evaluations;
     double value; /* the minimum, or the sum of squares */
 } rille_search_result;
 
-/* Nelder and Mead's simplex on one value, begun again until that brings no gain. NaN counts as
- * high. */
+/* Nelder and Mead's simplex on one value, begun again along the valley's own axes until the minimum
+ * is bracketed. NaN counts as high. */
 RILLE_API rille_status rille_minimize(const rille_search *search, rille_search_result *result,
                                       rille_error *err);
 /* Levenberg and Marquardt's least squares on `residuals` values. `covariance`, of count by count,

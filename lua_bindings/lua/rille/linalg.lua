@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local record = require "rille.record"
 local reductions = require "rille.reductions"
 
 local op = core.operations
@@ -40,9 +41,11 @@ function linalg.eigh(a) return core.eigh(check.array(a)) end
 ---@return rille.Array, {rank: integer, singular_values: rille.Array}
 function linalg.lstsq(a, b, opts)
   a, b = check.arrays(a, b)
+  local began = core.clock()
   local x, singular_values, rank =
     core.lstsq(a, b, options.read(opts, { rcond = "number" }).rcond or -1)
-  return x, options.second_result { rank = rank, singular_values = singular_values }
+  local info = { reason = "converged", rank = rank, singular_values = singular_values }
+  return x, record.finish(info, began)
 end
 
 --- Scaling by the largest magnitude keeps the powers from overflowing or vanishing.

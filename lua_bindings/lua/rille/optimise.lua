@@ -40,7 +40,41 @@ local function flatten(start)
     keys
 end
 
-local schema = { tolerance = "positive", max_iterations = "count" }
+local schema = { tolerance = "positive", max_iterations = "count", quiet = "boolean" }
+
+local cures = {
+  minimize = {
+    ["iteration limit"] = "raise max_iterations, or start nearer",
+    ["no minimum"] = "the function goes on falling; start nearer, or check its sign",
+    singular = "the function is flat along some direction; start nearer, or drop a parameter "
+      .. "that it does not use",
+    inaccurate = "rounding hides where the function is least (see info.error); drop a redundant "
+      .. "parameter, subtract a large constant, or compute in float64",
+    ["not finite"] = "the lowest point lies against a wall that involves several parameters; "
+      .. "choose parameters that have a bound each, or none",
+  },
+  fit = {
+    ["iteration limit"] = "raise max_iterations, or start nearer",
+    singular = "here the data do not fix every parameter; start nearer, or drop a redundant one",
+    stagnation = "no step lowers the residuals, though their slopes say that one should; start "
+      .. "nearer, and check that the model is smooth",
+    ["not finite"] = "the best point lies at the edge of where the residuals are finite; choose "
+      .. "parameters that have no bounds, such as a logarithm",
+  },
+}
+
+--- Completes a search's record, and warns if it failed.
+---@param name "minimize"|"fit"
+---@param info table
+---@param shape fun(list: number[]): any
+---@param began number
+---@param quiet? boolean
+---@return table
+local function conclude(name, info, shape, began, quiet)
+  info.error, info.message = shape(info.error), cures[name][info.reason]
+  record.warn(name, record.finish(info, began), quiet)
+  return info
+end
 
 ---@param f function
 ---@param start any
@@ -55,7 +89,7 @@ function optimise.minimize(f, start, opts)
   end
   local limit = opts.max_iterations or (2000 * (#values + 1))
   local best, info = core.minimize(height, values, opts.tolerance or 1e-8, limit)
-  return shape(best), record.finish(info, began)
+  return shape(best), conclude("minimize", info, shape, began, opts.quiet)
 end
 
 --- Complex residuals count as two each.
@@ -90,7 +124,7 @@ function optimise.fit(residuals, start, opts)
   info.covariance = op.where(op.isfinite(covariance), covariance * variance, covariance)
   info.stderr =
     shape(core.totable(op.sqrt(core.reshape(info.covariance, -1)[{ { 1, -1, #values + 1 } }])))
-  return shape(best), record.finish(info, began)
+  return shape(best), conclude("fit", info, shape, began, opts.quiet)
 end
 
 return optimise

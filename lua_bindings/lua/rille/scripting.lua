@@ -52,6 +52,7 @@ end)
 function scripting.time(f, opts)
   opts = options.read(opts, { runs = "count", warm_up = "boolean" })
   check.callable(f, "the first argument")
+  local began = core.clock()
   if opts.warm_up ~= false then f() end
   local times, total, runs = {}, 0, opts.runs
   repeat
@@ -63,8 +64,8 @@ function scripting.time(f, opts)
     total = total + times[#times]
   until #times == (runs or 1000) or (not runs and total > 0.2 and #times >= 3)
   table.sort(times)
-  local info = setmetatable({ runs = #times, min = times[1], max = times[#times] }, timing_class)
-  return times[(#times + 1) // 2], info
+  local info = { runs = #times, min = times[1], max = times[#times], seconds = core.clock() - began }
+  return times[(#times + 1) // 2], setmetatable(info, timing_class)
 end
 
 ---@param items any
