@@ -157,6 +157,7 @@ static int core_iterate(lua_State *L) {
     set_number(L, "reduction", result.reduction);
     set_number(L, "true_reduction", result.true_reduction);
     if (!isnan(result.error)) set_number(L, "error", result.error);
+    set_boolean(L, "closed", result.is_closed);
     set_number(L, "check_iterations", result.check_iterations);
     set_integer(L, "restarts", result.restarts);
     set_number(L, "seconds", result.seconds);

@@ -97,12 +97,12 @@ static void size_axis(rille_valley *self, int j, double level) {
             return;
         }
     }
-    double trial = multiple, last = self->gentle[j], gentle = last, steep = self->steep[j];
+    double gentle = self->gentle[j], steep = self->steep[j];
     for (int tries = 0; tries < 12 && level > 0 && gentle > 16 * level && multiple > 2 * too_short;
          tries++) {
-        trial = too_short > 0
-                    ? sqrt(too_short) * sqrt(multiple)
-                    : multiple * fmax(sqrt(4 * level / gentle), isinf(gentle) ? 0.01 : 1e-12);
+        const double trial =
+            too_short > 0 ? sqrt(too_short) * sqrt(multiple)
+                          : multiple * fmax(sqrt(4 * level / gentle), isinf(gentle) ? 0.01 : 1e-12);
         look_along(self, j, trial);
         if (self->gentle[j] > level)
             multiple = trial, gentle = self->gentle[j], steep = self->steep[j];

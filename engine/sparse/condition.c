@@ -57,11 +57,19 @@ static double next_goal(const rille_krylov *trial, double rounding) {
     return fmax(2 * rounding, trial->solver->best ? 0 : trial->state.norm / GMRES_STRIDE);
 }
 
+/* The constant that a closed system leaves in y would drown the rest in its rounding. */
+static rille_status remove_mean(rille_krylov *trial) {
+    const rille_krylov_job job = rille_krylov_job_for(trial, RILLE_FIRST_HALF, NULL, NULL);
+    RILLE_QUEUE(&trial->queue, remove_mean, &job, job.length);
+    return rille_krylov_measure(trial);
+}
+
 /* If y is not small though its residual is mere rounding, it is a null vector. */
 static rille_status run(rille_krylov *trial, rille_stop *stop) {
     const rille_krylov_state *state = &trial->state;
     for (int setbacks = 0; !(error_of(trial) <= state->trial_end);) {
         double rounding;
+        if (state->is_closed) RILLE_TRY(remove_mean(trial));
         RILLE_TRY(rille_krylov_find_rounding(trial, &rounding));
         const double before = state->norm;
         if (before <= 4 * rounding) {

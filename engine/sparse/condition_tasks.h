@@ -89,6 +89,10 @@ RILLE_ELEMENT void rille_task_find_rounding_end(const rille_rows_job *job, RILLE
     job->state->rounding = sqrt(total.first);
 }
 
+RILLE_ELEMENT void rille_task_remove_mean(const rille_krylov_job *job, int64_t i) {
+    rille_store(job->x, job->single, i, rille_load(job->x, job->single, i) - job->state->mean);
+}
+
 /* x = 1 + spread times a number in [-1, 1) that looks random. */
 typedef struct {
     rille_vector x;

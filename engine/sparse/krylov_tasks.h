@@ -40,7 +40,8 @@ typedef struct {
     rille_residual_norms of_b, of_x; /* the true residuals of zero and of x */
     double gain;       /* the largest ratio seen of a change in x to that in the scaled residual */
     double size;       /* |x| */
-    double spread;     /* the same without its mean */
+    double mean;       /* of its elements */
+    double spread;     /* |x - mean| */
     double rounding;   /* the scaled residual that relative errors of 1 in A would leave */
     double trial_end;  /* a trial, whose exact x is zero, ends when x is so small; else 0 */
     int32_t is_closed; /* every row sums to zero, so the mean of x does not count */
@@ -150,10 +151,12 @@ RILLE_ELEMENT void rille_task_watch_end(const rille_krylov_job *job, RILLE_UNUSE
                                         rille_sums total) {
     rille_krylov_state *state = job->state;
     state->size = sqrt(total.second);
-    state->spread = sqrt(fabs(total.second - total.first * total.first / (double)job->length));
+    state->mean = total.first / (double)job->length;
+    state->spread = sqrt(fabs(total.second - total.first * state->mean));
     if (state->trial_end == 0) return;
     const double error = state->is_closed ? state->spread : state->size;
-    if (state->norm > 0) state->gain = fmax(state->gain, error / state->norm);
+    const double doubt = state->is_closed ? 1e-6 * state->size : 0; /* the spread cancels digits */
+    if (state->norm > 0) state->gain = fmax(state->gain, (error - doubt) / state->norm);
     if (error <= state->trial_end) rille_krylov_end(state, RILLE_STOP_CONVERGED);
 }
 

@@ -119,7 +119,8 @@ static rille_status estimate_error(search *self, double *rounding) {
     const rille_condition *condition = &self->run.solver->condition;
     const rille_krylov_state *state = &self->run.state;
     const double size = condition->is_closed ? state->spread : state->size;
-    const double gain = fmax(fmax(condition->gain, state->gain), size / state->of_b.scaled);
+    const double own = condition->is_closed ? 0 : state->gain; /* its steps may move the constant */
+    const double gain = fmax(fmax(condition->gain, own), size / state->of_b.scaled);
     *rounding = rille_solver_epsilon(self->run.solver) * state->size;
     if (state->norm < SAFETY * *rounding)
         RILLE_TRY(rille_krylov_find_rounding(&self->run, rounding));
@@ -249,17 +250,18 @@ static rille_solution summarise(const search *self, double seconds) {
     const rille_krylov *run = &self->run;
     const double per_iteration = rille_steps_per_iteration(run->solver);
     const bool is_zero = run->first.plain == 0;
-    return (rille_solution){.stop = self->stop,
-                            .iterations = (double)run->recorded / per_iteration,
-                            .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
-                            .true_reduction =
-                                is_zero ? 0 : run->state.of_x.plain / run->first.plain,
-                            .error = self->error,
-                            .check_iterations = (double)self->trial_steps / per_iteration,
-                            .restarts = self->restarts,
-                            .seconds = seconds,
-                            .history = run->solver->history,
-                            .steps = run->recorded};
+    return (rille_solution){
+        .stop = self->stop,
+        .iterations = (double)run->recorded / per_iteration,
+        .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
+        .true_reduction = is_zero ? 0 : run->state.of_x.plain / run->first.plain,
+        .error = self->error,
+        .is_closed = !isnan(self->error) && run->solver->condition.is_closed && !is_zero,
+        .check_iterations = (double)self->trial_steps / per_iteration,
+        .restarts = self->restarts,
+        .seconds = seconds,
+        .history = run->solver->history,
+        .steps = run->recorded};
 }
 
 rille_status rille_solver_solve(rille_solver *solver, const rille_array *b,

@@ -217,6 +217,7 @@ local Solver = {}
 ---@field reason string why the solve ended
 ---@field message? string if it did not converge, what to try
 ---@field error? number an estimated bound of ‖x − exact‖ / ‖x‖; only the rule "error" gives one
+---@field closed boolean whether `error` leaves out a constant, because every row sums to zero
 ---@field iterations number BiCGSTAB counts halves
 ---@field check_iterations number those of the trial behind `error`, which is made once for each update
 ---@field reduction number the scaled residual of x, over that of zero; by Flow's rule, as the next

@@ -1,5 +1,5 @@
 -- The sparse solvers, to 1e-6 in double precision. The rivals get the same systems, through files.
--- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed under the default rule.
+-- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed by the default rule.
 local harness = require "harness"
 
 local sparse, duration = rille.sparse, require("rille.units").duration_text

@@ -1,5 +1,6 @@
--- Matrices of a known condition, with their rows and columns scaled at random. An answer may lose what
--- that condition explains, and nothing to the scaling. A few are singular, and must be refused.
+-- Matrices of a known condition, with their rows and columns scaled at random. An answer may lose
+-- what that condition explains, and nothing to the scaling. A few are singular, and must be
+-- refused.
 local honesty = require "support.honesty"
 local on_each_device = require "support.devices"
 local rille = require "rille"
@@ -12,13 +13,7 @@ local function normal(shape, dtype)
   return rille.random.normal(shape, { dtype = dtype, seed = math.random(1 << 30) })
 end
 
-local function factors(count, range)
-  local list = {}
-  for k = 1, count do
-    list[k] = decades(1 / range, range)
-  end
-  return rille.array(list)
-end
+local function factors(count, range) return rille.array(honesty.factors(count, range)) end
 
 local function reflection(n, dtype)
   local v = normal({ n, 1 }, dtype)
@@ -45,13 +40,16 @@ local function attempt(seed)
   local dtype = one_of { "float64", "float64", "complex128", "float32" }
   local is_single, wide = dtype == "float32", dtype == "complex128" and dtype or "float64"
   local kind = is_singular and "full" or one_of { "full", "full", "banded", "triangular" }
-  local condition = is_singular and math.huge or kind == "full" and decades(1, is_single and 1e5 or 1e13) or 10
+  local condition = kind == "full" and decades(1, is_single and 1e5 or 1e13) or 10
+  if is_singular then condition = math.huge end
   local core = kind == "full" and full(n, wide, condition) or banded(n, wide, kind == "triangular")
   local range = is_single and 1e6 or 1e40
-  local rows, columns = factors(n, one_of { 1, decades(1, range) }), factors(n, one_of { 1, decades(1, range) })
+  local rows = factors(n, one_of { 1, decades(1, range) })
+  local columns = factors(n, one_of { 1, decades(1, range) })
   local a, exact = (core * columns * rows:reshape { n, 1 }):astype(dtype), normal(n, wide)
   local b = (matmul(core, exact) * rows):astype(dtype)
-  local way = one_of { "solve", "stack", "inv", not is_singular and kind == "full" and "lstsq" or "solve" }
+  local has_one_answer = kind == "full" and not is_singular
+  local way = one_of { "solve", "stack", "inv", has_one_answer and "lstsq" or "solve" }
   local is_solved, x = pcall(function()
     if way == "inv" then return linalg.inv(a) end
     if way ~= "stack" then return (linalg[way](a, b)) end

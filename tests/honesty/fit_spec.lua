@@ -1,4 +1,4 @@
--- Fits whose least-squares answer is known: the noise is made orthogonal to the model's slopes there.
+-- Fits whose least-squares answer is known: the noise is orthogonal to the model's slopes there.
 local honesty = require "support.honesty"
 local on_each_device = require "support.devices"
 local rille = require "rille"
@@ -94,7 +94,11 @@ local function attempt(seed)
   local range = rille.linalg.norm(name == "decay" and clean - answer[3] or clean)
   local data = clean + noise * range * orthogonal_noise(slopes, seed)
   local weight = one_of { 1, 1 / size }
-  local best, info = rille.fit(function(p) return (model(p) - data) * weight end, start, { quiet = true })
+  local best, info = rille.fit(
+    function(p) return (model(p) - data) * weight end,
+    start,
+    { quiet = true }
+  )
   local worst = 0
   for k, exact in ipairs(answer) do
     local is_even = name == "line" and k == 3 or name == "saturation" and k == 2
@@ -102,7 +106,10 @@ local function attempt(seed)
     worst = rille.maximum(worst, off == 0 and 0 or off / info.error[k])
   end
   local about = "%s of size %.0e with noise %.0e from %.0e: %s after %d"
-  return info.converged, worst, 1, about:format(name, size, noise, start[1], info.reason, info.iterations)
+  return info.converged,
+    worst,
+    1,
+    about:format(name, size, noise, start[1], info.reason, info.iterations)
 end
 
 on_each_device("a converged fit", function()

@@ -19,9 +19,13 @@ local shapes = {
   bowl = sum_of(function(z) return z * z end),
   quartic = sum_of(function(z) return z ^ 4 end),
   lopsided = sum_of(function(z) return math.exp(z) - z - 1 end),
-  cone = function(z) return math.sqrt(sum_of(function(v) return v * v end)(z)) end,
+  cone = function(z)
+    return math.sqrt(sum_of(function(v) return v * v end)(z))
+  end,
   kinked = sum_of(math.abs),
-  well = function(z) return 1 - 1 / (1 + sum_of(function(v) return v * v end)(z)) end,
+  well = function(z)
+    return 1 - 1 / (1 + sum_of(function(v) return v * v end)(z))
+  end,
   banana = function(z)
     local sum = z[1] ^ 2
     for k = 2, #z do
@@ -79,7 +83,10 @@ local function attempt()
   end
   local about = "%s in %d, lifted by %.0e%s: %s after %d values"
   local precision = is_single and " in float32" or ""
-  return info.converged, worst, 1, about:format(name, n, lift, precision, info.reason, info.evaluations)
+  return info.converged,
+    worst,
+    1,
+    about:format(name, n, lift, precision, info.reason, info.evaluations)
 end
 
 describe("a converged minimum", function()

@@ -1,4 +1,5 @@
--- Functions that change sign at a known place. A few do so at a pole or a jump, and must not converge.
+-- Functions that change sign at a known place. A few do so at a pole or a jump, and must not
+-- converge.
 local honesty = require "support.honesty"
 local on_each_device = require "support.devices"
 local rille = require "rille"
@@ -34,7 +35,8 @@ local function attempt(seed)
   local root, size = one_of { -1, 1 } * decades(1 / range, range), decades(1 / range, range)
   local c = between(0.1, form == "float32" and 1 or 3)
   size = size * one_of { -1, 1 }
-  local bracket = { root * decades(1e-9, 0.9), root * decades(1.5, form == "float32" and 30 or 1e9) }
+  local bracket =
+    { root * decades(1e-9, 0.9), root * decades(1.5, form == "float32" and 30 or 1e9) }
   if form ~= "number" then bracket[1] = rille.array({ bracket[1] }, { dtype = form }) end
   local tolerance = math.random(3) == 1 and decades(1e-12, 1e-2) or nil
   local x, info = rille.root(
@@ -46,7 +48,10 @@ local function attempt(seed)
     x, allowed = x[1], allowed[1]
   end
   local about = ("%s of %.2f as %s to %.0e: %s"):format(name, c, form, tolerance or 0, info.reason)
-  return info.converged, is_trap and math.huge or math.abs(x - root), math.min(allowed, 1e300), about
+  return info.converged,
+    is_trap and math.huge or math.abs(x - root),
+    math.min(allowed, 1e300),
+    about
 end
 
 on_each_device("a converged root", function()

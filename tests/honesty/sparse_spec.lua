@@ -25,22 +25,18 @@ local kinds = {
   end,
   layers = function(nx, _, hard)
     local contrast = decades(10, hard)
-    return { conductivity = function(i) return i * 5 // (nx + 1) % 2 == 1 and 1 / contrast or 1 end }
+    local function conductivity(i) return i * 5 // (nx + 1) % 2 == 1 and 1 / contrast or 1 end
+    return { conductivity = conductivity }
   end,
   ["nearly closed"] = function(_, _, hard) return { edge = 0, shift = 1 / decades(10, hard) } end,
   resonant = function(nx, _, hard) -- beside the second eigenvalue of the closed grid
     return { edge = 0, shift = 2 * math.cos(math.pi / nx) - 2 + 1 / decades(1e3, 10 * hard + 1e3) }
   end,
 }
-local names = { "plain", "time step", "penalty", "convection", "rough", "islands", "layers", "nearly closed" }
+local names =
+  { "plain", "time step", "penalty", "convection", "rough", "islands", "layers", "nearly closed" }
 
-local function factors(count, range)
-  local list = {}
-  for k = 1, count do
-    list[k] = decades(1 / range, range)
-  end
-  return rille.array(list)
-end
+local function factors(count, range) return rille.array(honesty.factors(count, range)) end
 
 local function draw_matrix(is_single)
   local name = math.random(12) == 1 and not is_single and "resonant" or one_of(names)
@@ -50,7 +46,8 @@ local function draw_matrix(is_single)
   end
   local nx = math.random(6, is_single and 14 or 40)
   local ny = math.random(1, nx - 2)
-  return support.diffusion(nx, ny, kinds[name](nx, ny, is_single and 30 or one_of { 1e5, 1e9 })), name
+  local hard = is_single and 30 or one_of { 1e5, 1e9 }
+  return support.diffusion(nx, ny, kinds[name](nx, ny, hard)), name
 end
 
 --- CPR adds equations together, so it is for rows in their natural scale.

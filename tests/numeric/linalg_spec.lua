@@ -101,7 +101,8 @@ on_each_device("dense algebra", function()
     local chain = { { 1, 1e20, 0, 0 }, { 0, 1, 1e20, 0 }, { 0, 0, 1, 1e20 }, { 0, 0, 0, 1 } }
     local sizes = rille.array { 1e60, 1e40, 1e20, 1 }
     expect.near(rille.ones(4), linalg.solve(chain, { 2e60, 2e40, 2e20, 1 }) / sizes, 1e-14)
-    expect.near({ 2, 3 }, linalg.solve({ { 1e-200, 2e-200 }, { 3e200, 1e200 } }, { 8e-200, 9e200 }), 1e-14)
+    local far_apart = { { 1e-200, 2e-200 }, { 3e200, 1e200 } }
+    expect.near({ 2, 3 }, linalg.solve(far_apart, { 8e-200, 9e200 }), 1e-14)
   end)
 
   it("keeps small columns in least squares, or says that it cannot", function()

@@ -62,18 +62,34 @@ describe("a minimum", function()
 
   it("is found at scales far from the start's", function()
     for _, start in ipairs { { 1, 1 }, { 0, 0 } } do
-      check({ 2e25, 3e-15 }, function(p) return (p[1] / 1e25 - 2) ^ 2 + (p[2] / 1e-15 - 3) ^ 2 + 1 end, start)
+      check(
+        { 2e25, 3e-15 },
+        function(p) return (p[1] / 1e25 - 2) ^ 2 + (p[2] / 1e-15 - 3) ^ 2 + 1 end,
+        start
+      )
     end
   end)
 
   it("is found from a saddle, from flat ground, at kinks and at bounds", function()
-    check({ 0, 1 }, function(p) return p[1] ^ 2 + (p[2] ^ 2 - 1) ^ 2 + math.max(-p[2], 0) ^ 3 * 9 end, { 0, 0 })
+    check(
+      { 0, 1 },
+      function(p) return p[1] ^ 2 + (p[2] ^ 2 - 1) ^ 2 + math.max(-p[2], 0) ^ 3 * 9 end,
+      { 0, 0 }
+    )
     check({ 3, 0.5 }, function(p) -- Beale's function, which is flat in x at the start
       local x, y = p[1], p[2]
       return (1.5 - x + x * y) ^ 2 + (2.25 - x + x * y ^ 2) ^ 2 + (2.625 - x + x * y ^ 3) ^ 2
     end, { 1, 1 })
-    check({ 1, 1 }, function(p) return 100 * math.abs(p[1] - p[2]) + math.abs(p[1] + p[2] - 2) end, { 5, 5 })
-    check({ 1, 3 }, function(p) return p[1] < 1 and math.huge or p[1] + (p[2] - p[1] - 2) ^ 2 end, { 3, 1 })
+    check(
+      { 1, 1 },
+      function(p) return 100 * math.abs(p[1] - p[2]) + math.abs(p[1] + p[2] - 2) end,
+      { 5, 5 }
+    )
+    check(
+      { 1, 3 },
+      function(p) return p[1] < 1 and math.huge or p[1] + (p[2] - p[1] - 2) ^ 2 end,
+      { 3, 1 }
+    )
   end)
 
   it("is not claimed where there is none, or no single one", function()
@@ -90,13 +106,24 @@ on_each_device("a fit", function()
     local t = rille.linspace(0, 1, 30)
     for _, size in ipairs { 1e-40, 7e22, 1e80 } do
       local data = size * (3 * rille.exp(-t / 0.2) + 0.5)
-      local best, info = rille.fit(function(p) return p[1] * rille.exp(-t / p[2]) + p[3] - data end, { 1, 1, 0 })
-      expect.near({ 3, 0.2, 0.5, true }, { best[1] / size, best[2], best[3] / size, info.converged }, 1e-9)
+      local best, info = rille.fit(
+        function(p) return p[1] * rille.exp(-t / p[2]) + p[3] - data end,
+        { 1, 1, 0 }
+      )
+      expect.near(
+        { 3, 0.2, 0.5, true },
+        { best[1] / size, best[2], best[3] / size, info.converged },
+        1e-9
+      )
     end
   end)
 
   it("leaves a maximum, and the edge of its model's domain", function()
-    expect.near(math.sqrt(0.5), math.abs((rille.fit(function(p) return { p, 1 - p * p } end, 0))), 1e-7)
+    expect.near(
+      math.sqrt(0.5),
+      math.abs((rille.fit(function(p) return { p, 1 - p * p } end, 0))),
+      1e-7
+    )
     expect.near(4, (rille.fit(function(p) return { math.sqrt(p) - 2 } end, 0)), 1e-9)
   end)
 
@@ -108,7 +135,10 @@ on_each_device("a fit", function()
 
   it("has not converged if the data leave a parameter open", function()
     local t = rille.linspace(0, 1, 30)
-    assert.equal("singular", reason(rille.fit, function(p) return p[1] * p[2] * t - t ^ 2 end, { 1, 1 }))
+    assert.equal(
+      "singular",
+      reason(rille.fit, function(p) return p[1] * p[2] * t - t ^ 2 end, { 1, 1 })
+    )
     assert.equal("singular", reason(rille.fit, function() return t end, 1))
   end)
 end)
@@ -117,8 +147,12 @@ describe("a search that fails", function()
   it("warns once, unless it is quiet", function()
     for name, call in pairs {
       root = function(is_quiet) rille.root(math.cos, { bracket = { 0, 1 }, quiet = is_quiet }) end,
-      minimize = function(is_quiet) rille.minimize(math.cos, 1, { max_iterations = 2, quiet = is_quiet }) end,
-      fit = function(is_quiet) rille.fit(function() return { 1 } end, 1, { quiet = is_quiet }) end,
+      minimize = function(is_quiet)
+        rille.minimize(math.cos, 1, { max_iterations = 2, quiet = is_quiet })
+      end,
+      fit = function(is_quiet)
+        rille.fit(function() return { 1 } end, 1, { quiet = is_quiet })
+      end,
     } do
       assert.matches("^[^\n]*" .. name .. " did not converge %b(): [^\n]+$", warnings(call))
       assert.equal("", warnings(function() call(true) end))

@@ -97,11 +97,7 @@ on_each_device("a sparse solve", function()
       { false, "iteration limit", 3, 6, 0 },
       { info.converged, info.reason, info.iterations, #info.history, info.restarts }
     )
-    expect.near(
-      { info.reduction, info.reduction },
-      { info.history:min(), info.rate ^ 3 },
-      1e-12
-    )
+    expect.near({ info.reduction, info.reduction }, { info.history:min(), info.rate ^ 3 }, 1e-12)
     assert.is_true(picture(info:plot()).at(1.5, info.history[3]) ~= 0)
     assert.is_nil(record(a, b, { history = false }).history)
   end)

@@ -50,7 +50,8 @@ on_each_device("the stopping rule", function()
 
   it("finds the error that a small residual hides", function()
     -- The far cells hang on one weak link, so their level hardly shows in the residual.
-    local a = support.diffusion(40, 1, { conductivity = function(i) return i > 20 and 1e7 or 1 end })
+    local a =
+      support.diffusion(40, 1, { conductivity = function(i) return i > 20 and 1e7 or 1 end })
     local exact = rille.ones(40)
     local b = a * exact
     local opts = { guess = 1 + rille.minimum(rille.arange(40) / 20.5, 1), tolerance = 1e-6 }
@@ -65,8 +66,12 @@ on_each_device("the stopping rule", function()
   it("leaves out the constant of a closed system, and reports any other freedom", function()
     local a, exact = support.diffusion(12, 12, { edge = 0 }), wave(144)
     local x, info = sparse.solve(a, a * exact)
-    assert.is_true(info.converged)
+    assert.is_true(info.converged and info.closed)
     expect.near(exact - exact:mean(), x - x:mean(), 1e-6)
+    assert.is_true(record(a, a * exact, { precision = "float" }).converged)
+    local leaky = support.diffusion(12, 12, { edge = 0, shift = 1e-9 })
+    info = record(leaky, leaky * exact, { precision = "float", quiet = true })
+    assert.equal("inaccurate", info.reason)
     a = support.scaled(a, rille.ones(144), 2 + exact)
     assert.equal("singular", record(a, a * exact, { quiet = true }).reason)
     assert.is_true(record(a, a * exact, { rule = "residual" }).converged)

@@ -9,6 +9,15 @@ function honesty.decades(low, high) return low * (high / low) ^ math.random() en
 
 function honesty.between(low, high) return low + (high - low) * math.random() end
 
+--- A list of such numbers, from 1 / range to range.
+function honesty.factors(count, range)
+  local list = {}
+  for k = 1, count do
+    list[k] = honesty.decades(1 / range, range)
+  end
+  return list
+end
+
 function honesty.one_of(list) return list[math.random(#list)] end
 
 --- Tries `count` problems, by default 500, or only the first `quick` unless the run is full.

@@ -115,6 +115,7 @@ typedef struct {
     double reduction;        /* of the residual that the rule tests, for the x that is returned */
     double true_reduction;   /* of the plain residual; both are recomputed from x in float64 */
     double error;            /* an estimated bound of |x - exact| / |x|; NaN if none was made */
+    bool is_closed;          /* all rows sum to zero, so that error leaves out the mean of x */
     double check_iterations; /* spent on the trial system that this estimate needs */
     int restarts;            /* of the method, from the true residual */
     double seconds;

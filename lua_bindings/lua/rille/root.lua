@@ -145,8 +145,8 @@ local function close_in(search, bracketed, tolerance, limit)
   return limit
 end
 
---- The function at a distance to each side of the best point, with the signs that make both positive
---- round a root. A side beyond the first bracket is infinite, since it has nothing more to show.
+--- The function at a distance to each side of the best point, with the signs that make both
+--- positive round a root. A side beyond the first bracket is infinite: it has no more to show.
 ---@param search rille.RootSearch
 ---@param distance any
 ---@return any, any
@@ -160,7 +160,7 @@ local function sides_at(search, distance)
   return side(-1), side(1)
 end
 
---- Steps outwards until the function has grown on both sides twice running, which noise seldom does.
+--- Steps outwards until the function has grown on both sides twice running, as noise seldom does.
 ---@param search rille.RootSearch
 ---@param first any the distance to start from
 ---@param wanted any the elements to follow
@@ -174,8 +174,11 @@ local function follow_outwards(search, first, wanted)
     if all(op.logical_not(is_open)) then break end
     distance = op.where(is_open, 16 * distance, distance)
     local new_left, new_right = sides_at(search, distance)
-    local has_grown =
-      both(op.gt(op.minimum(left, right), 0), op.ge(new_left, 1.25 * left), op.ge(new_right, 1.25 * right))
+    local has_grown = both(
+      op.gt(op.minimum(left, right), 0),
+      op.ge(new_left, 1.25 * left),
+      op.ge(new_right, 1.25 * right)
+    )
     is_prompt = both(is_prompt, either(has_grown, op.logical_not(is_open)))
     streak = op.where(is_open, op.where(has_grown, streak + 1, 0), streak)
     left, right = new_left, new_right
@@ -183,8 +186,8 @@ local function follow_outwards(search, first, wanted)
   return distance, is_prompt
 end
 
---- Judges the brackets that have closed. A function that does not grow at once still has a root if its
---- step there is mere rounding: tiny beside its change over a hundredth of x.
+--- Judges the brackets that have closed. A function that does not grow at once still has a root if
+--- its step there is mere rounding: tiny beside its change over a hundredth of x.
 ---@param search rille.RootSearch
 ---@param closed any
 ---@return any is_root
@@ -276,7 +279,11 @@ local function root(f, opts)
     { search.over, "iteration limit", "raise max_iterations, or narrow the bracket" },
     { either(is_root, op.logical_not(is_pole)), "singular", "the sign changes at a pole" },
     { is_root, "no root", "the function jumps across zero" },
-    { found, "inaccurate", "the function is zero or mere noise over much of the bracket; narrow it" },
+    {
+      found,
+      "inaccurate",
+      "the function is zero or mere noise over much of the bracket; narrow it",
+    },
   }
   record.warn("root", record.finish(info, began), opts.quiet)
   local has_answer = either(is_root, op.logical_not(search.over))

@@ -64,7 +64,8 @@ function scripting.time(f, opts)
     total = total + times[#times]
   until #times == (runs or 1000) or (not runs and total > 0.2 and #times >= 3)
   table.sort(times)
-  local info = { runs = #times, min = times[1], max = times[#times], seconds = core.clock() - began }
+  local info = { runs = #times, min = times[1], max = times[#times] }
+  info.seconds = core.clock() - began
   return times[(#times + 1) // 2], setmetatable(info, timing_class)
 end
 

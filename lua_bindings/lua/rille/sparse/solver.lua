@@ -150,14 +150,13 @@ end
 ---@param opts table with the guess as an array
 ---@param info table
 local function judge_unrounded(self, b, x, opts, info)
-  local function residual(vector)
+  local function multiply(vector)
     vector = core.reshape(core.copy(vector, "float64"), b.shape)
     local product = self.exact and self.exact * vector or self:multiply(vector)
-    if self.exact and self.wells then product = product - self.wells * vector end
-    return b - product
+    return self.exact and self.wells and product - self.wells * vector or product
   end
   local is_flow = opts.rule == "flow"
-  local first, last = is_flow and opts.guess and residual(opts.guess) or b, residual(x)
+  local first, last = is_flow and opts.guess and b - multiply(opts.guess) or b, b - multiply(x)
   local function reduction(scales)
     local before = linalg.norm(first * scales)
     return before == 0 and 0 or linalg.norm(last * scales) / before
@@ -169,6 +168,11 @@ local function judge_unrounded(self, b, x, opts, info)
     or linalg.norm(last) <= opts.absolute_tolerance
   if info.reason == "converged" and not agrees then
     info.reason, info.error = "stagnation", nil
+  elseif info.closed and self.exact then -- rounding may have lost what fixes the constant
+    local row_sums = multiply(ones) * scales
+    if linalg.norm(row_sums) > 1e-15 * math.sqrt(b.size) then
+      info.reason, info.error, info.closed = "inaccurate", nil, false
+    end
   end
 end
 
