@@ -18,7 +18,8 @@ enum { STEADY_RUN = 4, IDLE_EXPOSURES = 10 };
 typedef struct {
     const double *points;
     int64_t count; /* of spacings */
-    double usual, ratio;
+    double usual;  /* infinite if there is no gap */
+    double ratio;
 } spacings;
 
 /* Between the points k and k + 1; infinite where there are none. */
@@ -33,7 +34,12 @@ static rille_status measure(const rille_array *points, double ratio, spacings *a
     *axis = (spacings){(const double *)points->data, points->size - 1, INFINITY, ratio};
     if (axis->count < 1) return RILLE_OK;
     RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(axis->count), &sizes, err));
-    for (int64_t k = 0; k < axis->count; k++) ((double *)sizes->data)[k] = spacing_at(axis, k);
+    double *size = (double *)sizes->data, least = INFINITY, most = 0;
+    for (int64_t k = 0; k < axis->count; k++) {
+        size[k] = spacing_at(axis, k);
+        least = size[k] < least ? size[k] : least, most = size[k] > most ? size[k] : most;
+    }
+    if (most <= ratio * least) return RILLE_OK; /* no gap, and nothing to sort */
     RILLE_TRY(rille_array_argsort(sizes, 0, &order, err));
     axis->usual = spacing_at(axis, ((const int64_t *)order->data)[(axis->count - 1) / 4]);
     return RILLE_OK;
@@ -52,6 +58,7 @@ static bool is_steady(const spacings *axis, int64_t k) {
 }
 
 static bool is_gap(const spacings *axis, int64_t k) {
+    if (isinf(axis->usual)) return false;
     const double least = spacing_at(axis, k) / axis->ratio;
     return least > fmax(spacing_at(axis, k - 1), spacing_at(axis, k - 2)) ||
            least > fmax(spacing_at(axis, k + 1), spacing_at(axis, k + 2)) ||

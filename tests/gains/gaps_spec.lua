@@ -5,6 +5,7 @@ local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
+local counting = gains.counting
 local start, hour = 5.2e9, 3600
 
 local function observe(seconds, megahertz, antennas)
@@ -13,13 +14,6 @@ local function observe(seconds, megahertz, antennas)
     time = (start + rille.array(seconds)):totable(),
     frequency = 1e6 * rille.array(megahertz or { 100 }),
   }
-end
-
---- A solution whose gains are 1, 2, 3 and so on, by interval and then by block.
-local function counting(vis, opts)
-  local shape = rille.gains.solution(vis, 1, opts).gains.shape
-  local values = rille.arange(shape[1] * shape[2]):reshape { shape[1], shape[2], 1, 1, 1 }
-  return rille.gains.solution(vis, values, opts)
 end
 
 local function given(solution, vis, opts)

@@ -5,6 +5,7 @@ local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
+local counting = gains.counting
 local path = files.scratch "matching.h5"
 
 local function through_file(solution)
@@ -16,13 +17,6 @@ end
 local function observe(megahertz, time)
   local frequency = rille.array(megahertz) * 1e6
   return rille.radio.simulate { antennas = 2, frequency = frequency, time = time or { 5e9 } }
-end
-
---- A solution whose gains are 1, 2, 3 and so on, by interval and then by block.
-local function counting(vis, opts)
-  local shape = rille.gains.solution(vis, 1, opts).gains.shape
-  local values = rille.arange(shape[1] * shape[2]):reshape { shape[1], shape[2], 1, 1, 1 }
-  return rille.gains.solution(vis, values, opts)
 end
 
 --- The gain that each sample gets.

@@ -113,6 +113,14 @@ on_each_device("CLEAN", function()
     end
   end)
 
+  it("does not take the sidelobes of a source outside the image for noise", function()
+    local vis = observe({ { 3, 65, -35 }, { 0.5, 65, 65 } }, { noise = 0.1 })
+    local _, info = imaging.clean(vis, field)
+    assert.equal("stagnation", info.reason)
+    assert.matches("make the image or the mask larger", info.message)
+    assert.equal("noise", select(2, imaging.clean(vis, merge(field, { size = 256 }))).reason)
+  end)
+
   it("self-calibrates beside dead and weak antennas, with any weighting", function()
     local vis, sizes = pair { antennas = 16, steps = 6 }, rille.ones { 16, 1, 1 }
     sizes[3], sizes[9], sizes[12] = 0, 1e-3, 0.05

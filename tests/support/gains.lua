@@ -27,6 +27,13 @@ end
 --- g[a] conj(g[1]), which has no free phase; antennas are the third axis.
 function gains.products(g) return g * g[{ {}, {}, { 1, 1 } }]:conj() end
 
+--- A solution whose gains are 1, 2, 3 and so on, by interval and then by block.
+function gains.counting(vis, opts)
+  local shape = rille.gains.solution(vis, 1, opts).gains.shape
+  local values = rille.arange(shape[1] * shape[2]):reshape { shape[1], shape[2], 1, 1, 1 }
+  return rille.gains.solution(vis, values, opts)
+end
+
 --- The slot of each time step of one interval, for each direction.
 local function slots_of(slots, steps)
   local table_of, before = {}, 0

@@ -103,6 +103,11 @@ add("gains from a sky", function()
   return function() return rille.gains.solve(vis, sky, opts).gains end
 end)
 
+add("gains that are checked", function()
+  local vis = observe()
+  return function() return rille.gains.solve(vis, 2, { method = "plain", step = 0.5 }).gains end
+end)
+
 add("a kept solver of full Jones gains", function()
   local vis = observe()
   local solver = rille.gains.solver(vis, 2, { mode = "full_jones", max_iterations = 3 })

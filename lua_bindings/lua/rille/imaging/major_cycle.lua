@@ -11,7 +11,8 @@ local op = core.operations
 
 local most_scatter = 1.5 -- times the thermal noise, for both are estimates
 local least_explained = 0.1 -- of the visibilities' power beyond noise, when the peak is halved
-local most_coherence = 2 -- scatter that is no emission, over that of independent errors
+local most_unexplained = 3 -- times the thermal noise, for scatter that CLEAN cannot lower
+local negligible = 1e-3 -- of the dirty peak, likewise
 local significant = 7 -- times the noise, which no pixel of any image reaches by chance
 
 --- What a major cycle leaves.
@@ -21,8 +22,7 @@ local significant = 7 -- times the noise, which no pixel of any image reaches by
 ---@field known rille.Array the pixels, with 0 for NaN
 ---@field scatter number
 ---@field power number the sum of the squares of the pixels
----@field thermal? number this and the next three are from `ThermalNoise:measure`, once needed
----@field incoherent? number
+---@field thermal? number this and the next two are from `ThermalNoise:measure`, once needed
 ---@field mean_square? number
 ---@field excess? number
 
@@ -44,8 +44,7 @@ local significant = 7 -- times the noise, which no pixel of any image reaches by
 ---@field cycles integer
 ---@field floor number the peak that rounding leaves
 ---@field is_masking boolean the automatic mask is still growing
----@field trusts_scatter boolean
----@field doubt? string why the scatter is no noise, though CLEAN cannot lower it
+---@field trusts_scatter boolean it is cautious, or cannot lower the scatter
 ---@field gauge? rille.imaging.ThermalNoise
 ---@field last? rille.imaging.Checkpoint
 local Major = {}
@@ -72,7 +71,7 @@ function Major:measured()
   local own = self.residual
   if not own.thermal then
     self.gauge = self.gauge or thermal_noise(self.start.vis, self.start.samples, self.opts)
-    own.thermal, own.incoherent, own.mean_square, own.excess = self.gauge:measure(own.values)
+    own.thermal, own.mean_square, own.excess = self.gauge:measure(own.values)
   end
   return own
 end
@@ -101,8 +100,7 @@ function Major:undo()
 end
 
 --- Emission in the image accounts for the visibilities as it is removed. If the last cycle hardly
---- did, it has only dug into what no image can explain. That is noise too if its samples add up as
---- independent errors do.
+--- did, it has only dug into what no image can explain.
 function Major:judge_trial()
   local before = self.last.residual
   if before.mean_square - self:measured().mean_square >= least_explained * before.excess then
@@ -110,11 +108,18 @@ function Major:judge_trial()
   end
   self:undo()
   self.trusts_scatter = true
-  if before.scatter <= most_coherence * before.incoherent then return end
-  self.doubt = (
-    "the residual's scatter is %s, but the thermal noise at most %s, and further components do not "
-    .. "fit the visibilities; make the image or the mask larger, calibrate, or give a threshold"
-  ):format(units.flux_text(before.scatter), units.flux_text(before.thermal))
+end
+
+--- Why scatter that CLEAN could not lower is no noise, if it is not.
+---@return string?
+function Major:doubt()
+  if not self.trusts_scatter or self.opts.is_cautious then return end
+  local own = self:measured()
+  if own.scatter <= most_unexplained * own.thermal then return end
+  if op.abs(own.known):max() <= negligible * self.floor / self.opts.epsilon then return end
+  local text = "the residual's scatter is %s, well above the thermal noise, and more components do "
+    .. "not fit the visibilities; make the image or the mask larger, calibrate, or give a threshold"
+  return text:format(units.flux_text(own.scatter))
 end
 
 --- Whether the peak is at its level; and if not, whether a cycle that halves it would dig below
@@ -140,7 +145,8 @@ function Major:verdict()
   if reason == "noise" then
     level, reason = self:level(self:noise())
   end
-  if reason == "noise" and self.doubt then return "stagnation", self.doubt end
+  local doubt = reason == "noise" and self:doubt()
+  if doubt then return "stagnation", doubt end
   local has_points, inside = self.minor.scales[1].size == 0, (mask and sizes * mask or sizes):max()
   local function stands_out(peak) return peak > 2 * level and peak > significant * self:noise() end
   if not has_points and stands_out(inside) then

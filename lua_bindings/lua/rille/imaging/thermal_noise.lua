@@ -33,10 +33,9 @@ local function variance_of(values, weight)
 end
 
 --- Gives the thermal noise of the image, or a bound on it that falls as the emission is removed;
---- the noise that it would have if all of the residual were noise; and the mean of the samples'
---- squares, with its part that is beyond the thermal noise.
+--- the mean of the samples' squares; and the part of that which is beyond the thermal noise.
 ---@param residual rille.Array [row, channel]
----@return number, number, number, number
+---@return number, number, number
 function Thermal:measure(residual)
   local values, weight = core.reshape(residual, -1)[self.places], self.weight
   local power = (op.abs(values) ^ 2 * weight):mean() / 2
@@ -51,10 +50,7 @@ function Thermal:measure(residual)
     -- Between neighbours that are plainly alike, what differs may still be emission.
     variance = share < 1 and math.min(variance, share * unlike) or math.min(unlike, overall)
   end
-  return math.sqrt(variance * self.to_image),
-    math.sqrt(power * self.to_image),
-    power,
-    power - variance
+  return math.sqrt(variance * self.to_image), power, power - variance
 end
 
 --- Pairs of samples that share a uv cell of half the usual width.

@@ -31,18 +31,27 @@ function gaps.windows(channels, widths)
   return core.totable(core.find_windows(on_host(channels), widths and on_host(widths)) + 1)
 end
 
---- How far each point is from its nearer neighbour in its own part, or 0 if it has none.
+--- How far a point is from its nearer neighbour in its own part, or 0 if it has none.
+---@param points number[]
+---@param k integer
+---@param first integer of the part
+---@param last integer
+---@return number
+local function spacing_at(points, k, first, last)
+  local before = k > first and math.abs(points[k] - points[k - 1]) or math.huge
+  local after = k < last and math.abs(points[k + 1] - points[k]) or math.huge
+  return first < last and math.min(before, after) or 0
+end
+
+--- That spacing, for each point.
 ---@param points number[]
 ---@param starts integer[]
 ---@return number[]
 function gaps.spacings(points, starts)
   local spacings = {}
   for part = 1, #starts - 1 do
-    local first, last = starts[part], starts[part + 1] - 1
-    for k = first, last do
-      local before = k > first and math.abs(points[k] - points[k - 1]) or math.huge
-      local after = k < last and math.abs(points[k + 1] - points[k]) or math.huge
-      spacings[k] = first < last and math.min(before, after) or 0
+    for k = starts[part], starts[part + 1] - 1 do
+      spacings[k] = spacing_at(points, k, starts[part], starts[part + 1] - 1)
     end
   end
   return spacings
@@ -55,11 +64,10 @@ end
 ---@return number[]
 function gaps.edges(points, starts, widths)
   local ranges, edges = {}, {}
-  widths = widths or gaps.spacings(points, starts)
   for part = 1, #starts - 1 do
-    local low, high = math.huge, -math.huge
-    for k = starts[part], starts[part + 1] - 1 do
-      local half = math.abs(widths[k]) / 2
+    local low, high, first, last = math.huge, -math.huge, starts[part], starts[part + 1] - 1
+    for _, k in ipairs { first, last } do
+      local half = math.abs(widths and widths[k] or spacing_at(points, k, first, last)) / 2
       if half ~= half then half = 0 end
       low, high = math.min(low, points[k] - half), math.max(high, points[k] + half)
     end
