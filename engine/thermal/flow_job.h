@@ -18,7 +18,8 @@ enum {
     RILLE_PION_POLE, /* the squared mass at which the flux is singular, or minus infinity */
     RILLE_SIGMA_POLE,
     RILLE_ODD_FLUX, /* F(sigma) - F(-sigma) */
-    RILLE_INITIAL,
+    RILLE_INITIAL_POTENTIAL,
+    RILLE_INITIAL,     /* u */
     RILLE_ODD_INITIAL, /* u(sigma) + u(-sigma) */
     RILLE_FROM,
     RILLE_TO,

@@ -148,14 +148,15 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
     const rille_node inputs[] = {flow->field, flow->scale, flow->pion, flow->sigma, flow->flux};
     rille_node outputs[RILLE_FLOW_OUTPUTS] = {[RILLE_FLUX] = flow->flux,
                                               [RILLE_ODD_FLUX] = flow->flux,
-                                              [RILLE_INITIAL] = flow->initial,
-                                              [RILLE_ODD_INITIAL] = flow->initial,
+                                              [RILLE_INITIAL_POTENTIAL] = flow->initial,
                                               [RILLE_FROM] = flow->from,
                                               [RILLE_TO] = flow->to,
                                               [RILLE_RANGE] = flow->range,
                                               [RILLE_SOURCE] = flow->source,
                                               [RILLE_FLOW_TOLERANCE] = flow->tolerance,
                                               [RILLE_FLOW_ACCURACY] = flow->accuracy};
+    outputs[RILLE_INITIAL] = outputs[RILLE_ODD_INITIAL] =
+        rille_graph_derivative(graph, flow->initial, flow->field);
     outputs[RILLE_BY_PION] = rille_graph_derivative(graph, flow->flux, flow->pion);
     outputs[RILLE_BY_SIGMA] = rille_graph_derivative(graph, flow->flux, flow->sigma);
     if (rille_graph_usable(graph, RILLE_COUNT_OF(inputs), inputs))
@@ -163,7 +164,7 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
     if (!rille_graph_usable(graph, RILLE_FLOW_OUTPUTS, outputs))
         return rille_graph_status(graph, err);
     RILLE_TRY(lower_outputs(flow, outputs, stage, err));
-    for (int k = RILLE_INITIAL; k < RILLE_FLOW_OUTPUTS; k++)
+    for (int k = RILLE_INITIAL_POTENTIAL; k < RILLE_FLOW_OUTPUTS; k++)
         if (stage->steps[stage->outputs[k]].loops > (k < RILLE_FROM ? FIELD : 0))
             return RILLE_INVALID(err, "only the flux may depend on the scale and the masses");
     rille_stage_arrange(stage,

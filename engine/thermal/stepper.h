@@ -10,6 +10,7 @@
 #include "thermal/flow_grid.h"
 
 #define RILLE_EPSILON 2.2e-16
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define RILLE_EACH_ORDER(j) RILLE_FLOW_UNROLLED for (int j = 1; j <= RILLE_FLOW_MOST_ORDER; j++)
 
 enum { RILLE_MOST_NEWTON_STEPS = 10, RILLE_FLOW_DIFFERENCES = RILLE_FLOW_MOST_ORDER + 1 };
@@ -326,7 +327,7 @@ RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double last_
     const rille_flow_job *job = self->team->job;
     /* No step is so long that it could pass over a feature of the flux unseen. */
     const double end = last_k * last_k,
-                 longest = self->stride * (self->s - end) / 4 + 1e-12 * self->s,
+                 longest = self->stride * (self->s - end) / 2 + 1e-12 * self->s,
                  first = fmin(0.1 * sqrt(self->tolerance) * self->s, longest);
     for (double length = first; self->s > end; self->steps++) {
         if (self->steps == job->most_steps || rille_team_is_stopped(self->team))
@@ -409,6 +410,37 @@ RILLE_ELEMENT void rille_place_faces(rille_stepper *self, const rille_flow_grid 
     rille_team_run(team, RILLE_PER_FIELD, self->cells);
 }
 
+/* Where U has a kink, a step or a narrow well, u at a node does not stand for its cell, and would
+ * leave an error of first order. Such a node gets the cell's mean. The fields are those of the
+ * faces. */
+RILLE_ELEMENT void rille_average_rough_cells(const rille_stepper *self) {
+    rille_team *team = self->team;
+    double *u = RILLE_VECTOR(team, RILLE_U), *chosen = RILLE_VECTOR(team, RILLE_TRIAL),
+           *potential = RILLE_VECTOR(team, RILLE_FACE_FLUX);
+    RILLE_EACH_NODE(i, self->cells)
+    potential[i] = rille_team_output(team, RILLE_INITIAL_POTENTIAL, i);
+    RILLE_MEET();
+    RILLE_EACH_NODE(i, self->cells) {
+        chosen[i] = u[i];
+        if (i > 0 && i < self->cells) {
+            const double per_volume = RILLE_VECTOR(team, RILLE_PER_VOLUME)[i],
+                         mean = (potential[i] - potential[i - 1]) * per_volume,
+                         smooth = 0.01 * (fabs(u[i + 1] - u[i]) + fabs(u[i] - u[i - 1])),
+                         rounding = 1e-13 * fabs(potential[i]) * per_volume;
+            if (fabs(mean - u[i]) > smooth + rounding) chosen[i] = mean;
+        }
+    }
+    RILLE_MEET();
+    RILLE_EACH_NODE(i, self->cells) u[i] = chosen[i];
+}
+
+/* The fine run looks at the flux at least every 4 % of k, and more often for a smaller tolerance.
+ */
+RILLE_ELEMENT double rille_stride_for(double tolerance, int run) {
+    const double usual = run == RILLE_FINE_RUN ? 0.08 : run == RILLE_COARSE_RUN ? 0.14 : 0.11;
+    return usual * fmax(0.1, fmin(1.0, sqrt(sqrt(1e6 * tolerance))));
+}
+
 /* Leaves u and its spline in the vectors, if the flow ends. Whatever limits a step differs between
  * the runs, so that they share no error. */
 RILLE_ELEMENT rille_flow_outcome rille_run_flow(rille_stepper *self, rille_team *team,
@@ -418,9 +450,7 @@ RILLE_ELEMENT rille_flow_outcome rille_run_flow(rille_stepper *self, rille_team 
                  slack = run == RILLE_FINE_RUN     ? 1
                          : run == RILLE_COARSE_RUN ? 16
                                                    : 8,
-                 stride = run == RILLE_FINE_RUN     ? 0.2
-                          : run == RILLE_COARSE_RUN ? 0.35
-                                                    : 0.3;
+                 stride = rille_stride_for(tolerance, run);
     /* Orders above 2 let undamped waves grow where the cells are small. */
     const int most_order = team->job->is_undamped && grid->width > 0 ? 2 : RILLE_FLOW_MOST_ORDER;
     const rille_stepper start = {team, grid->cells,       0,      0,          1, most_order, 0,
@@ -429,6 +459,7 @@ RILLE_ELEMENT rille_flow_outcome rille_run_flow(rille_stepper *self, rille_team 
     rille_place_nodes(self, grid);
     rille_flow_outcome outcome = rille_check_start(self);
     rille_place_faces(self, grid, run == RILLE_WIDE_RUN);
+    rille_average_rough_cells(self);
     if (outcome == RILLE_FLOW_ENDED)
         outcome = rille_step_to(self, rille_team_output(team, RILLE_TO, 0));
     if (outcome == RILLE_FLOW_ENDED) rille_fit_spline(team, self->cells);

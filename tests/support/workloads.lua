@@ -200,10 +200,19 @@ add("a polycrystal", function()
   return function() return rille.crystal.taylor(grains, opts).stress end
 end)
 
+add("a polycrystal with a sample", function()
+  local grains = rille.crystal.texture {
+    quaternions = rille.crystal.random_texture(520, { seed = 1 }).quaternions,
+    resistance = 20,
+  }
+  local opts = { L = rolling, dt = 1, steps = 1, material = rille.crystal.material { m = 1 } }
+  return function() return rille.crystal.taylor(grains, opts).stress end
+end)
+
 add("a spectral polycrystal", function()
   local grains = rille.crystal.random_texture(4, { seed = 1 })
   local db = rille.crystal.database(rille.crystal.copper, { size = 8, rows = 20 })
-  local opts = { L = rolling, dt = 20, steps = 2, database = db }
+  local opts = { L = rolling, dt = 20, steps = 2, database = db, quiet = true }
   return function() return rille.crystal.taylor(grains, opts).stress end
 end)
 

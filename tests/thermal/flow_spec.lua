@@ -156,6 +156,24 @@ on_each_device("a flow", function()
     assert.equal("inaccurate", reason { flux = function(_, s) return 1e20 + s ^ 2 end })
   end)
 
+  it("meets a narrow peak of the flux, and a kink of the potential", function()
+    local function peak(k, s, _, _, p)
+      return s ^ 2 / 2 * rille.exp(-((k - p.at) / 0.02) ^ 2) / (0.02 * math.pi ^ 0.5)
+    end
+    local at = rille.linspace(2, 3, 9)
+    local flows = flow { flux = peak, from = 10, to = 1, parameters = { m2 = -1, at = at } }
+    expect.relative(2 ^ 0.5, flows.sigma, 1e-3)
+    -- O(3) in zero dimensions, where U''(0) is 3 over the mean of sigma^2.
+    local function ledge(s)
+      return rille.maximum(-s ^ 2 / 2, -2) + rille.maximum(s ^ 2 - 9, 0) / 2
+    end
+    local function loops(k, _, pion, sigma) return 2 * k / (k ^ 2 + pion) + k / (k ^ 2 + sigma) end
+    local result = flow { flux = loops, initial = ledge, from = 1e4, to = 1e-5, range = 10 }
+    local radius = rille.linspace(0, 12, 12001)
+    local weight = radius ^ 2 * rille.exp(-ledge(radius))
+    expect.relative(3 * weight:sum() / (weight * radius ^ 2):sum(), result.m_sigma ^ 2, 1e-3)
+  end)
+
   it("needs no potential beyond its range", function()
     local function bounded(s) return -s ^ 2 - rille.sqrt(1 - s ^ 2) end
     local result, info = flow { initial = bounded, range = 0.95 }

@@ -127,7 +127,7 @@ typedef struct {
     rille_node field, scale, pion, sigma; /* the last two are the squared masses */
     int parameter_count;
     const rille_node *parameters;
-    rille_node flux, initial; /* the latter is u(field) at the start */
+    rille_node flux, initial; /* the latter is U(field) at the start */
     /* These depend on the parameters alone. */
     rille_node from, to, range, source;
     rille_node tolerance; /* of one step, relative to the present u; 1e-6 is usual */

@@ -78,10 +78,7 @@ local function trace_nodes(opts, signature, trace)
     sigma = variables[4],
     parameters = { table.unpack(variables, 5) },
     flux = inputs.traced(trace, values[1], "the flux", "float64"),
-    initial = core.derivative(
-      inputs.traced(trace, values[2], "the initial potential", "float64"),
-      variables[1]
-    ),
+    initial = inputs.traced(trace, values[2], "the initial potential", "float64"),
     cells = opts.cells or 300,
     max_steps = opts.max_steps or 100000,
   }
