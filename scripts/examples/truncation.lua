@@ -48,7 +48,7 @@ for _, rows in ipairs { 1024, 8192, 65536 } do
     local weights = rille.array(load)
     local opts = { L = 0.001 * weights, dt = 20, steps = args.steps, material = material }
     local exact = crystal.taylor(grains, opts)
-    opts.database = database
+    opts.database, opts.quiet = database, true -- its error is what is measured here
     local rough = crystal.taylor(grains, opts)
     local expected, actual = exact.stress:reshape { -1, 9 }, rough.stress:reshape { -1, 9 }
     local plotted = weights:reshape { 9, 1 }

@@ -5,7 +5,7 @@ local tension = { { -0.0005, 0, 0 }, { 0, -0.0005, 0 }, { 0, 0, 0.001 } }
 ---@param constants table
 ---@return rille.Array
 local function flow_curve(constants)
-  local opts = { material = rille.crystal.material(constants), L = tension, dt = 40, steps = 20 }
+  local opts = { material = rille.crystal.material(constants), L = tension, dt = 16, steps = 50 }
   return rille.crystal.taylor(grains, opts).von_mises
 end
 
