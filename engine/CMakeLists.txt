@@ -88,7 +88,7 @@ rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
   expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
   expr/fold_kernel.cuh expr/parameters.h expr/stage_support.cuh thermal/job.h thermal/integral.h
-  thermal/item.h thermal/lookout.h thermal/space.h thermal/frequencies.h
+  thermal/item.h thermal/lookout.h thermal/space.h thermal/frequencies.h thermal/shells.h
   thermal/loop_kernel.cuh thermal/flow_job.h thermal/flow_grid.h thermal/stepper.h
   thermal/flow_item.h thermal/flow_kernel.cuh
   imaging/cell.h imaging/fft_stages.cuh imaging/small_fft.cuh imaging/cell_fft_kernel.cuh)

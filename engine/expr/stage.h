@@ -63,6 +63,8 @@ rille_ref rille_stage_product(rille_stage *stage, rille_ref a, rille_ref b);
 enum { RILLE_STEEP_DIVISOR = 1 };
 rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a, bool is_steep);
 rille_ref rille_stage_abs(rille_stage *stage, rille_ref a);
+/* With this in its slot, a GPU takes a float64 logarithm only to within 2e-7, in far less code. */
+enum { RILLE_ROUGH_LOGARITHM = 1 };
 /* Any other step, whose operands have these types. */
 rille_ref rille_stage_step(rille_stage *stage, rille_step step, const rille_ref *operands,
                            const rille_dtype *dtypes);

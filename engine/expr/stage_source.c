@@ -12,6 +12,8 @@ static void write_step(FILE *source, const rille_stage *stage, int s) {
     else if (step->kind == RILLE_OP_divide)
         fprintf(source, "rille_try_reciprocal<%s>(v%d, is_sound)",
                 step->slot == RILLE_STEEP_DIVISOR ? "false" : "quick", step->operands[1]);
+    else if (step->kind == RILLE_OP_log && step->slot == RILLE_ROUGH_LOGARITHM)
+        fprintf(source, "rille_rough_logarithm(v%d)", step->operands[0]);
     else
         rille_source_value(source, stage->steps, step);
     fputs(";\n", source);

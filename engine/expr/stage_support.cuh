@@ -44,6 +44,16 @@ RILLE_ELEMENT Real rille_try_reciprocal(Real x, bool &is_sound) {
     return rille_reciprocal(x);
 }
 
+// The exponent, and the hardware's logarithm of the rest. All but a positive normal x gives
+// infinity.
+RILLE_ELEMENT double rille_rough_logarithm(double x) {
+    const int high = __double2hiint(x), exponent = high >> 20;
+    const float rest = float(__hiloint2double((high & 0xFFFFF) | 0x3FF00000, __double2loint(x)));
+    return exponent > 0 && exponent < 0x7FF
+               ? (exponent - 1023 + double(__log2f(rest))) * 0.6931471805599453
+               : INFINITY;
+}
+
 // Outside the table every bit is set, which is NaN.
 template <typename Element>
 RILLE_ELEMENT Element rille_table_entry(const uint64_t *words, int64_t position) {

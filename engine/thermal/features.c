@@ -42,9 +42,13 @@ rille_node rille_add_logarithm(rille_graph *graph, rille_node sum, rille_node x,
 /* The integrand changes its course where this passes 0, or changes its own. */
 static void add_scale(rille_study *study, rille_node node) {
     if (!rille_axes_of(study, node)) return;
-    study->landscape =
-        rille_add_logarithm(&study->graph, study->landscape, RILLE_APPLY(&study->graph, abs, node),
-                            rille_form_of(study, node).is_steep);
+    study->landscape = rille_add_logarithm(&study->graph, study->landscape,
+                                           RILLE_FORMULA(&study->graph,
+                                                         is_of_kind(study, node, RILLE_COMPLEX)
+                                                             ? "square(real(x)) + square(imag(x))"
+                                                             : "abs(x)",
+                                                         {"x", node}),
+                                           rille_form_of(study, node).is_steep);
 }
 
 /* Takes the outermost operation off a peak's or a soft edge's level, if the width can take it up.

@@ -6,7 +6,7 @@
  *
  * The integrator looks along each axis with three functions, which it never integrates:
  * - The *signature* is constant between edges, and differs from one side of an edge to the other.
- * - The *contour* is the sum of log |level + i width| over the peaks and soft edges. Near each it
+ * - The *contour* is the sum of log(level^2 + width^2) over the peaks and soft edges. Near each it
  * has a logarithm's spike, however narrow that feature is and whatever stands beside it.
  * - The *landscape* also has the logarithm of each divisor. Against log q it is a straight line
  * beyond the last of the integrand's scales. */
@@ -82,6 +82,7 @@ void rille_study_clear(rille_study *study);
 
 typedef struct {
     rille_node signature, contour, landscape;
+    rille_node core_width; /* of the narrowest peak at q = 0, which the contour leaves out */
 } rille_lookouts;
 /* lookouts.c. It also tells the job what depends on which axis. Call it after the derivatives have
  * been made.

@@ -14,12 +14,6 @@
 /* A block that is this much longer than a pole is far from q0 = 0 still feels its flank. */
 #define RILLE_SHOWING_POLE 1e4
 
-RILLE_ELEMENT int64_t rille_bits_of(double x) {
-    int64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
 /* To a power of two. */
 RILLE_ELEMENT double rille_round_down(double x) {
     const int64_t bits = rille_bits_of(x) & 0x7FF0000000000000;
@@ -38,31 +32,44 @@ typedef struct {
 /* The power of two of frequencies that covers an energy. */
 RILLE_ELEMENT double rille_count_below(double energy, double spacing) {
     const double count =
-        fmax(energy * RILLE_INVERSE(spacing), 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1)));
+        fmax(energy * RILLE_ROUGH_INVERSE(spacing), 1.0 * (1 << (RILLE_SHORTEST_BLOCK - 1)));
     return 2 * rille_round_down(fmin(count, 0x1p500));
 }
 
-/* The first block suits the shell's least momentum and its lightest mode, and octaves lead on to
- * its greatest energy. T = 0 is taken as a temperature that is too low to show. */
+/* Where the first block must end, and where the tail may start. The tail's own error shows a pole
+ * that is well beyond its start, but not a peak that falls off steeply. The lightest mode is sought
+ * at the shell's outer radius alone, since a massless one has little weight near the origin. */
+RILLE_ELEMENT rille_span rille_frequency_range(rille_integral *self, double least) {
+    const double low = self->low, lowest = fmax(self->temperature, 0x1p-62 * self->high);
+    const int surveys = RILLE_SHOWING_POLE * self->temperature < least ? 2 : 1;
+    rille_span range = {least, fmax(fmax(least, self->high / 8), self->job->heaviest)};
+    RILLE_ROLLED for (int k = 0; k < surveys && !RILLE_KNOWN(self->job, has_fixed_frequencies);
+                      k++) {
+        const rille_scales scales = rille_survey(self, RILLE_AT_Q0, k == 0 ? least * 0.3 : lowest);
+        if (k == 0) range.high = fmax(range.high, fmax(2 * scales.last_feature, scales.last / 32));
+        if (k == 1) range.low = fmin(least, RILLE_SHOWING_POLE * scales.first);
+        self->low = self->high;
+    }
+    self->low = low;
+    return range;
+}
+
+/* The first block suits the shell's least momentum, and octaves lead on to its greatest energy. T =
+ * 0 is taken as a temperature that is too low to show. */
 RILLE_ELEMENT rille_walk rille_start_walk(rille_integral *self) {
     const double least = 1.5 * fmax(self->k, self->low);
     const bool is_cold = self->temperature < 0x1p-120 * least,
                has_zero = !is_cold && !self->job->is_fermionic;
     const double spacing = is_cold ? 0x1p-120 * least : 2 * RILLE_PI * self->temperature;
-    const bool may_hide_pole = !RILLE_KNOWN(self->job, has_fixed_frequencies) &&
-                               RILLE_SHOWING_POLE * self->temperature < least;
-    const double first = may_hide_pole
-                             ? fmin(least, RILLE_SHOWING_POLE * rille_lowest_frequency_scale(self))
-                             : least;
-    const rille_walk walk = {
-        spacing,
-        has_zero ? 0.5 : 0,
-        0,
-        rille_count_below(first, spacing),
-        rille_count_below(fmax(fmax(least, self->high / 8), self->heaviest), spacing),
-        is_cold,
-        has_zero,
-        false};
+    const rille_span range = rille_frequency_range(self, least);
+    const rille_walk walk = {spacing,
+                             has_zero ? 0.5 : 0,
+                             0,
+                             rille_count_below(range.low, spacing),
+                             rille_count_below(range.high, spacing),
+                             is_cold,
+                             has_zero,
+                             false};
     return walk;
 }
 
@@ -138,7 +145,8 @@ RILLE_ELEMENT void rille_sum_part(rille_integral *self, const rille_stretch *fre
  * block is summed exactly, but at T = 0 that sum is not the integral. */
 RILLE_ELEMENT bool rille_judge_part(const rille_integral *self, const rille_walk *walk,
                                     rille_loop_sums *part, const rille_loop_sums *sums) {
-    const double noise = self->job->rounding / 512 * walk->first * RILLE_INVERSE(walk->length);
+    const double noise =
+        self->job->rounding / 512 * walk->first * RILLE_ROUGH_INVERSE(walk->length);
     bool is_good = true;
     RILLE_EACH_COMPONENT(c, self->job) {
         const double error = walk->is_cold && walk->length <= RILLE_TILE

@@ -1,9 +1,9 @@
 /* The state of one item's integral, for both devices. The file that includes integral.h defines
  * `rille_team`, with `job` and `item`, and these for it:
  *
- *   void rille_team_start(team, double *breaks)   computes what depends on the item alone
- *   double rille_team_constant(team, int component)
- *   void rille_team_sum_rule(team, radial, frequencies, sums)   over whole fixed rules
+ *   void rille_team_start(team)                  computes what depends on the item alone
+ *   double rille_team_output(team, int output, int lane)
+ *   void rille_team_sum_rule(team, radial, frequencies, sums)    over whole fixed rules
  *   void rille_team_store(team, int row, double value)
  *   void rille_team_fail(team)
  *   bool rille_team_is_stopped(team)
@@ -13,12 +13,15 @@
  * array of RILLE_HELD, at RILLE_OWN(lane).
  *
  *   void rille_team_aim(team, int set, int lane, const double *coordinates)
- *   void rille_team_look(team, int set)           computes that set's level
- *   double rille_team_output(team, int output, int lane)
- *   void rille_team_sum_tile(team, held nodes, frequencies, sums)   at the coordinates RILLE_TO_SUM
- *   double rille_team_read(held values, int lane) any lane's; all threads call this and the next
- * three double rille_team_add(double), rille_team_least(double)         over the threads bool
- * rille_team_is_any(bool)
+ *   void rille_team_look(team, int set)          computes that set's level
+ *   void rille_team_sum_tile(team, held nodes, frequencies, sums)    at the set RILLE_TO_SUM
+ *
+ * All threads call these together:
+ *
+ *   double rille_team_read(held values, int lane)    any lane's
+ *   double rille_team_add(double)                    the sum over the threads
+ *   double rille_team_least(double)
+ *   uint32_t rille_team_vote(bool, int lane)         that lane's bit, and the other threads' bits
  *
  * RILLE_ROLLED comes before a loop that a GPU's compiler must not unroll. */
 #ifndef RILLE_THERMAL_ITEM_H
@@ -30,11 +33,10 @@ typedef struct {
     rille_team *team;
     const rille_loop_job *job;
     double k, temperature;
-    double breaks[RILLE_MOST_BREAKS];
+
     double low, high;          /* the shell of radii at hand */
     rille_stretch frequencies; /* those at hand */
     double at[RILLE_AXES];     /* where the outer axes stand; for q0, the lowest of those */
-    double heaviest;           /* the frequencies' tail starts above this */
     double share;              /* of the size, that one part's error may be */
     double scale[RILLE_MOST_COMPONENTS]; /* the whole size, as far as it is known */
     double nodes, budget;
@@ -78,8 +80,10 @@ RILLE_ELEMENT bool rille_may_refine(const rille_integral *self) {
 
 /* The first break beyond `start`, else `end`. One that is NaN never counts. */
 RILLE_ELEMENT double rille_next_break(const rille_integral *self, double start, double end) {
-    for (int k = 0; k < RILLE_KNOWN(self->job, breaks); k++)
-        if (self->breaks[k] > start && self->breaks[k] < end) end = self->breaks[k];
+    for (int k = 0; k < RILLE_KNOWN(self->job, breaks); k++) {
+        const double place = rille_team_output(self->team, RILLE_FIRST_BREAK + k, 0);
+        if (place > start && place < end) end = place;
+    }
     return end;
 }
 
@@ -97,6 +101,12 @@ RILLE_ELEMENT rille_stretch rille_fixed_frequencies(const rille_integral *self) 
                                        0,
                                        0};
     return frequencies;
+}
+
+RILLE_ELEMENT int64_t rille_bits_of(double x) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
 }
 
 /* The longest part that bisection can have left to begin at `first`, after one of `length`. */

@@ -24,7 +24,8 @@ enum { RILLE_MOST_BREAKS = 8 };
 enum {
     RILLE_MEASURE,
     RILLE_FIRST_BREAK,
-    RILLE_SIGNATURE = RILLE_FIRST_BREAK + RILLE_MOST_BREAKS,
+    RILLE_CORE_WIDTH = RILLE_FIRST_BREAK + RILLE_MOST_BREAKS,
+    RILLE_SIGNATURE,
     RILLE_CONTOUR,
     RILLE_CLASH,
     RILLE_LANDSCAPE,
@@ -44,15 +45,18 @@ enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
     X(is_adaptive)                                                                                 \
     X(is_open)                                                                                     \
     X(has_fixed_radii)                                                                             \
-    X(has_fixed_frequencies) X(adapts_theta) X(adapts_phi) X(is_polar) X(edge_axes) X(spike_axes)  \
-        X(is_entangled) X(has_loose_edges) X(order_in_temperature)
+    X(has_fixed_frequencies)                                                                       \
+    X(adapts_theta) X(adapts_phi) X(is_polar) X(edge_axes) X(spike_axes) X(is_entangled)           \
+        X(has_loose_edges) X(order_in_temperature)
 
 #ifdef __CUDACC_RTC__
 #define RILLE_EACH_COMPONENT(c, job)                                                               \
     _Pragma("unroll") for (int c = 0; c < RILLE_MOST_COMPONENTS; c++)
 #define RILLE_KNOWN(job, name) known_##name
-#define RILLE_INVERSE(x) rille_reciprocal(x) /* a division is slow to compile, too */
+#define RILLE_INVERSE(x) rille_reciprocal(x)                /* a division is slow to compile, too */
+#define RILLE_ROUGH_INVERSE(x) rille_estimate_reciprocal(x) /* to 1e-6 */
 #else
+#define RILLE_ROUGH_INVERSE(x) (1 / (x))
 #define RILLE_KNOWN(job, name) ((job)->name)
 #define RILLE_INVERSE(x) (1 / (x))
 #define RILLE_MOST_COMPONENTS 64

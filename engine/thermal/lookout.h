@@ -51,6 +51,8 @@ RILLE_ELEMENT void rille_look(rille_integral *self, int axis, const double *plac
     const int angles_outside = axis == RILLE_AT_Q ? 0 : axis - RILLE_AT_Q0;
     const int corners =
         axis == RILLE_AT_Q0 || RILLE_KNOWN(self->job, angle_count) > angles_outside ? 2 : 1;
+    const bool has_features =
+        (RILLE_KNOWN(self->job, edge_axes) | RILLE_KNOWN(self->job, spike_axes)) >> axis & 1;
     double clash = 0;
     RILLE_EACH_LANE(lane)
     sight->signature[RILLE_OWN(lane)] = sight->contour[RILLE_OWN(lane)] =
@@ -64,18 +66,19 @@ RILLE_ELEMENT void rille_look(rille_integral *self, int axis, const double *plac
             rille_team_aim(team, RILLE_TO_LOOK, lane, at);
             if (is_survey) rille_team_aim(team, RILLE_TO_SURVEY, lane, at);
         }
-        rille_team_look(team, RILLE_TO_LOOK);
+        if (has_features) rille_team_look(team, RILLE_TO_LOOK);
         if (is_survey) rille_team_look(team, RILLE_TO_SURVEY);
         RILLE_EACH_LANE(lane) {
             const int own = RILLE_OWN(lane);
+            if (is_survey) sight->landscape[own] += rille_team_output(team, RILLE_LANDSCAPE, lane);
+            if (!has_features) continue;
             sight->signature[own] =
                 RILLE_PI * sight->signature[own] + rille_team_output(team, RILLE_SIGNATURE, lane);
             sight->contour[own] += rille_team_output(team, RILLE_CONTOUR, lane);
-            if (is_survey) sight->landscape[own] += rille_team_output(team, RILLE_LANDSCAPE, lane);
             clash += rille_team_output(team, RILLE_CLASH, lane);
         }
     }
-    self->is_singular |= rille_team_is_any(clash > 0);
+    if (has_features) self->is_singular |= rille_team_vote(clash > 0, 0) != 0;
     self->nodes += RILLE_TILE * corners;
 }
 
@@ -91,7 +94,7 @@ RILLE_ELEMENT double rille_first_change(const double *places, const rille_sight 
     RILLE_EACH_LANE(lane)
     if (sight->signature[RILLE_OWN(lane)] != signature)
         place = fmin(place, places[RILLE_OWN(lane)]);
-    return rille_team_is_any(rille_is_finite(place)) ? rille_team_least(place) : INFINITY;
+    return rille_team_vote(rille_is_finite(place), 0) ? rille_team_least(place) : INFINITY;
 }
 
 /* An edge between two places whose signatures differ, to within `grain`. */
@@ -151,15 +154,18 @@ RILLE_ELEMENT rille_finding rille_inspect(rille_integral *self, int axis, rille_
     RILLE_EACH_LANE(lane)
     if (is_gap) sight.contour[RILLE_OWN(lane)] = sight.landscape[RILLE_OWN(lane)];
     found.has_spike =
-        may_have_spike && rille_has_spike(tile, sight.contour,
-                                          job->rounding * (16 + unit / 64 * RILLE_INVERSE(width)));
+        may_have_spike &&
+        rille_has_spike(tile, sight.contour,
+                        (is_gap ? 1e-5 : 0) +
+                            job->rounding * (16 + unit / 64 * RILLE_ROUGH_INVERSE(width)));
     return found;
 }
 
-/* The last scales along an axis; 0 where there is none. */
+/* Along an axis: the first place where the landscape has changed, or infinity; and the last scales,
+ * or 0. */
 typedef struct {
-    double of_features, of_all;
-} rille_reach;
+    double first, last_feature, last;
+} rille_scales;
 
 RILLE_ELEMENT bool rille_is_bent(const double *values, int lane) {
     const double before = rille_team_read(values, lane > 0 ? lane - 1 : lane),
@@ -169,41 +175,39 @@ RILLE_ELEMENT bool rille_is_bent(const double *values, int lane) {
            fabs(bend) > RILLE_SHARP_BEND;
 }
 
-/* Looks at places that rise from `first` by factors of 4. */
-RILLE_ELEMENT rille_reach rille_survey(rille_integral *self, int axis, double first) {
-    double places[RILLE_HELD], features = 0, all = 0;
+RILLE_ELEMENT double rille_survey_place(double start, int lane) {
+    return start * (double)((int64_t)1 << 2 * lane);
+}
+
+/* That of the highest of some lanes; 0 if there are none. */
+RILLE_ELEMENT double rille_last_place(double start, uint32_t lanes) {
+    return lanes ? rille_survey_place(start, (int)(rille_bits_of(lanes) >> 52) - 1023) : 0;
+}
+
+/* Looks at places that rise from `start` by factors of 4. */
+RILLE_ELEMENT rille_scales rille_survey(rille_integral *self, int axis, double start) {
+    double places[RILLE_HELD];
     rille_sight sight;
-    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = first * (double)((int64_t)1 << 2 * lane);
+    uint32_t changed = 0, featured = 0, bent = 0; /* a bit for each lane */
+    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = rille_survey_place(start, lane);
     rille_look(self, axis, places, true, &sight);
     RILLE_EACH_LANE(lane) {
         const int own = RILLE_OWN(lane);
-        const bool has_edge = rille_team_read(sight.signature, lane > 0 ? lane - 1 : 0) !=
-                              sight.signature[own],
-                   has_spike = rille_is_bent(sight.contour, lane),
-                   has_scale = rille_is_bent(sight.landscape, lane);
-        if (has_edge || has_spike) features = places[own];
-        if (has_edge || has_scale) all = places[own];
+        const bool has_edge = RILLE_KNOWN(self->job, edge_axes) >> axis & 1 &&
+                              rille_team_read(sight.signature, lane > 0 ? lane - 1 : 0) !=
+                                  sight.signature[own],
+                   has_spike = RILLE_KNOWN(self->job, spike_axes) >> axis & 1 &&
+                               rille_is_bent(sight.contour, lane);
+        changed |= rille_team_vote(
+            fabs(sight.landscape[own] - rille_team_read(sight.landscape, 0)) > RILLE_SHARP_BEND,
+            lane);
+        featured |= rille_team_vote(has_edge || has_spike, lane);
+        bent |= rille_team_vote(rille_is_bent(sight.landscape, lane), lane);
     }
-    const rille_reach reach = {-rille_team_least(-features), -rille_team_least(-all)};
-    return reach;
-}
-
-/* The lowest frequency at which the landscape starts to change; infinity if none is found. It looks
- * at the shell's outer radius, since a massless mode has little weight near the origin. */
-RILLE_ELEMENT double rille_lowest_frequency_scale(rille_integral *self) {
-    const double low = self->low,
-                 first = self->temperature > 0 ? self->temperature : 0x1p-62 * self->high;
-    double places[RILLE_HELD], scale = INFINITY;
-    rille_sight sight;
-    RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = first * (double)((int64_t)1 << 2 * lane);
-    self->low = self->high;
-    rille_look(self, RILLE_AT_Q0, places, true, &sight);
-    self->low = low;
-    const double flat = rille_team_read(sight.landscape, 0);
-    RILLE_EACH_LANE(lane)
-    if (fabs(sight.landscape[RILLE_OWN(lane)] - flat) > RILLE_SHARP_BEND)
-        scale = fmin(scale, places[RILLE_OWN(lane)]);
-    return rille_team_least(scale);
+    const rille_scales scales = {
+        changed ? rille_last_place(start, changed & (~changed + 1)) : INFINITY,
+        rille_last_place(start, featured), rille_last_place(start, featured | bent)};
+    return scales;
 }
 
 /* Whether a divisor or a soft edge vanishes at q = q0 = 0, as a massless mode's does. */

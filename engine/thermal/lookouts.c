@@ -27,9 +27,15 @@ static void add_spike(rille_study *study, rille_lookouts *lookouts, rille_loop_j
                              rille_node_at(study, feature->width).kind != RILLE_NODE_CONSTANT &&
                              !feature->is_loose && job->order_in_temperature < 2 &&
                              !is_entangled(axes);
-    const rille_node distance =
-        rille_graph_parse(graph, "where(isinf(width), 1, hypot(level, width))", names, false);
+    const rille_node distance = rille_graph_parse(
+        graph, "where(isinf(width), 1, level * level + width * width)", names, false);
     lookouts->landscape = rille_add_logarithm(graph, lookouts->landscape, distance, false);
+    if (feature->level == study->integrand->q && !feature->is_loose &&
+        job->order_in_temperature < 2) {
+        lookouts->core_width = RILLE_FORMULA(graph, "where(gt(width, 0), fmin(width, core), core)",
+                                             names[1], {"core", lookouts->core_width});
+        return;
+    }
     lookouts->contour = rille_add_logarithm(
         graph, lookouts->contour,
         may_be_cold ? RILLE_FORMULA(graph, "where(eq(width, 0), 1, x)", names[1], {"x", distance})
@@ -88,7 +94,8 @@ static bool is_repeated(const rille_study *study, int64_t place) {
 
 rille_lookouts rille_study_lookouts(rille_study *study, rille_loop_job *job) {
     const rille_node zero = rille_graph_literal(&study->graph, 0);
-    rille_lookouts lookouts = {zero, zero, study->landscape};
+    rille_lookouts lookouts = {zero, zero, study->landscape,
+                               rille_graph_literal(&study->graph, INFINITY)};
     for (int64_t k = 0; k < study->feature_count; k++) {
         const rille_feature *feature = &study->features[k];
         if (is_repeated(study, k)) continue;

@@ -42,14 +42,8 @@ static void run(rille_team *team, int level, int lanes) {
                      lanes);
 }
 
-static void rille_team_start(rille_team *team, double *breaks) {
+static void rille_team_start(rille_team *team) {
     run(team, RILLE_PER_ITEM, team->loop->runner.lanes);
-    for (int k = 0; k < RILLE_MOST_BREAKS; k++)
-        breaks[k] = rille_team_output(team, RILLE_FIRST_BREAK + k, 0);
-}
-
-static double rille_team_constant(const rille_team *team, int c) {
-    return rille_team_output(team, RILLE_OUTPUT(RILLE_CONSTANT_OF, c), 0);
 }
 
 static void rille_team_store(const rille_team *team, int row, double value) {
@@ -201,7 +195,7 @@ static void rille_team_look(rille_team *team, int set) {
 static double rille_team_read(const double *held, int lane) { return held[lane]; }
 static double rille_team_add(double x) { return x; }
 static double rille_team_least(double x) { return x; }
-static bool rille_team_is_any(bool is) { return is; }
+static uint32_t rille_team_vote(bool is, int lane) { return (uint32_t)is << lane; }
 
 #include "thermal/integral.h"
 

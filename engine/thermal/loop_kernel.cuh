@@ -29,14 +29,12 @@ RILLE_ELEMENT double add_lanes(double x) {
     return x;
 }
 
-RILLE_ELEMENT void rille_team_start(rille_team *team, double *breaks) {
+RILLE_ELEMENT void rille_team_start(rille_team *team) {
     team->values.run<RILLE_PER_ITEM>(team->job->words, team->item);
-#pragma unroll
-    for (int k = 0; k < known_breaks; k++) breaks[k] = team->values.output(RILLE_FIRST_BREAK + k);
 }
 
-RILLE_ELEMENT double rille_team_constant(const rille_team *team, int c) {
-    return team->values.output(RILLE_OUTPUT(RILLE_CONSTANT_OF, c));
+RILLE_ELEMENT double rille_team_output(const rille_team *team, int output, int) {
+    return team->values.output(output);
 }
 
 RILLE_ELEMENT void rille_team_store(const rille_team *team, int row, double value) {
@@ -169,9 +167,10 @@ RILLE_ELEMENT void rille_team_sum_rule(rille_team *team, const rille_stretch *ra
     }
 }
 
+#if known_is_adaptive
 #define RILLE_HELD 1
 #define RILLE_OWN(lane) 0
-#define RILLE_EACH_LANE(lane) if (const int lane = this_lane(); true)
+#define RILLE_EACH_LANE(lane) for (int lane = this_lane(), once = 0; once < 1; once++)
 #define RILLE_ROLLED _Pragma("unroll 1")
 
 RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *nodes,
@@ -206,20 +205,18 @@ RILLE_ELEMENT void rille_team_look(rille_team *team, int set) {
     if (set == RILLE_TO_SURVEY) team->values.run<RILLE_PER_SURVEY>(team->job->words, team->item);
 }
 
-RILLE_ELEMENT double rille_team_output(const rille_team *team, int output, int) {
-    return team->values.output(output);
-}
 RILLE_ELEMENT double rille_team_read(const double *held, int lane) {
     return __shfl_sync(~0u, *held, lane);
 }
 RILLE_ELEMENT double rille_team_add(double x) { return add_lanes(x); }
-RILLE_ELEMENT bool rille_team_is_any(bool is) { return __any_sync(~0u, is); }
+RILLE_ELEMENT uint32_t rille_team_vote(bool is, int) { return __ballot_sync(~0u, is); }
 
 RILLE_ELEMENT double rille_team_least(double x) {
 #pragma unroll 1
     for (int apart = lanes / 2; apart > 0; apart /= 2) x = fmin(x, __shfl_xor_sync(~0u, x, apart));
     return x;
 }
+#endif
 
 #include "thermal/integral.h"
 

@@ -87,8 +87,13 @@ static rille_ref check_divisors(builder *self) {
     const rille_graph *graph = &self->study.graph;
     rille_stage *stage = self->stage;
     const rille_ref energy = rille_stage_sum(stage, self->parameters[0].re, self->parameters[1].re);
+    const rille_ref one = rille_stage_constant(stage, stage->real, rille_scalar_real(1));
     rille_ref sum = 0;
     bind_coordinates(self, (rille_ref[RILLE_AXES]){energy, energy});
+    for (int k = 0; k < self->study.integrand->profile_count;
+         k++) /* these are of a modest size, and costly */
+        if (self->study.integrand->profiles[k].kind != RILLE_PROFILE_TABLE)
+            self->known[self->study.integrand->profiles[k].value] = (rille_ref_pair){one, 0, true};
     for (rille_node n = 0;
          n < self->study.integrand->graph->node_count && stage->real == RILLE_FLOAT64; n++) {
         if (graph->nodes[n].kind != RILLE_OP_divide || graph->nodes[n].dtype != RILLE_COMPLEX128)
@@ -113,6 +118,7 @@ static rille_ref check_divisors(builder *self) {
 
 static void output_lookouts(builder *self, rille_lookouts lookouts) {
     bind_coordinates(self, self->coordinates[RILLE_TO_LOOK]);
+    rille_stage_output(self->stage, lower(self, lookouts.core_width, false).re);
     output_both_signs(self, lookouts.signature, sqrt(3));
     output_both_signs(self, lookouts.contour, 1);
     output_both_signs(self, self->study.clash, 1);
@@ -152,6 +158,9 @@ static int level_of_loops(int loops) {
 static void arrange_levels(rille_stage *stage) {
     int level_of[RILLE_LOOP_SETS];
     for (int loops = 0; loops < RILLE_LOOP_SETS; loops++) level_of[loops] = level_of_loops(loops);
+    for (rille_step *step = stage->steps; step < stage->steps + stage->step_count; step++)
+        if (step->loops == SURVEY && step->kind == RILLE_OP_log && step->dtype == RILLE_FLOAT64)
+            step->slot = RILLE_ROUGH_LOGARITHM;
     rille_stage_arrange(stage, level_of, RILLE_PER_FREQUENCY);
     if (stage->spread_count <= MOST_SPREAD) return;
     for (int s = RILLE_AXES; s < stage->step_count; s++)
@@ -197,7 +206,8 @@ static rille_status extend_graph(rille_study *study, rille_integrator *loop, out
     loop->output_count = rille_study_outputs(
         study, loop->opts.dimension, job->is_open ? 0 : job->extent, out->values, out->constants);
     out->lookouts = rille_study_lookouts(study, job);
-    if (!job->is_adaptive) out->lookouts = (rille_lookouts){zero, zero, zero}, study->clash = zero;
+    if (!job->is_adaptive)
+        out->lookouts = (rille_lookouts){zero, zero, zero, zero}, study->clash = zero;
     return rille_graph_status(&study->graph, err);
 }
 
@@ -240,7 +250,7 @@ rille_status rille_integrator_program(rille_integrator *self, const rille_integr
                              self->job.is_adaptive ? RILLE_TILE : RILLE_LOOP_LANES, err);
 }
 
-#define KNOWN_FORMAT(name) "constexpr int known_" #name " = %d;\n"
+#define KNOWN_FORMAT(name) "#define known_" #name " %d\n"
 #define KNOWN_VALUE(name) self->job.name,
 
 rille_status rille_integrator_source(const rille_integrator *self, char **out, rille_error *err) {

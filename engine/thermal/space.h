@@ -13,7 +13,8 @@
 /* An inner sweep is one of many, so that a node's share of the whole error is this much less than
  * its weight. */
 #define RILLE_DILUTION 32.0
-#define RILLE_NARROW 0x1p-5 /* of a piece */
+#define RILLE_CORE_PANEL 16.0 /* widths of a peak at the origin */
+#define RILLE_NARROW 0x1p-5   /* of a piece */
 
 typedef struct {
     int axis;
@@ -85,6 +86,12 @@ RILLE_ELEMENT bool rille_avoid_features(rille_integral *self, rille_sweep *sweep
                           rille_locate_edge(self, sweep->axis, found.edge, grain));
         return true;
     }
+    /* A peak at the origin needs no looking for. The panels double from its width, and so meet any
+     * wider one. */
+    const bool is_too_wide =
+        sweep->axis == RILLE_AT_Q && panel.low == 0 &&
+        panel.high > RILLE_CORE_PANEL * rille_team_output(self->team, RILLE_CORE_WIDTH, 0);
+    if (is_too_wide && !found.has_spike) return rille_halve_panel(self, sweep, 0x1p-200);
     if (!found.has_spike) return false;
     /* Nodes cannot resolve this one, so they would miss its delta function. */
     if (RILLE_KNOWN(job, has_loose_edges) || RILLE_KNOWN(job, order_in_temperature) == 2) {
@@ -156,7 +163,7 @@ RILLE_ELEMENT void rille_settle_panel(rille_integral *self, rille_sweep *sweep,
     const bool is_fixed = rille_is_fixed(self, sweep);
     const double noise = is_fixed ? 0
                                   : self->job->rounding / 64 * rille_unit_of(sweep) *
-                                        RILLE_INVERSE(rille_panel_width(sweep));
+                                        RILLE_ROUGH_INVERSE(rille_panel_width(sweep));
     bool is_good = true;
     RILLE_EACH_COMPONENT(c, self->job) {
         const double error = rille_panel_error(&part[c]);

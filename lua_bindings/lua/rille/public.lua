@@ -45,10 +45,11 @@ function public.on_first_use(folder, names)
   for module, list in pairs(names) do
     local path = folder .. "." .. module
     for name in list:gmatch "%S+" do
-      local guarded
+      local loaded, guarded
       functions[name] = function(...)
-        if not guarded then
-          local loaded = require(path)
+        -- A traced function that calls `require` must be traced again at every call.
+        if not loaded or loaded ~= package.loaded[path] then
+          loaded = require(path)
           guarded = public.guard(name, type(loaded) == "table" and loaded[name] or loaded)
         end
         return guarded(...)
