@@ -1,5 +1,6 @@
 -- The sparse solvers, to 1e-6 in double precision. The rivals get the same systems, through files.
--- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed by the default rule.
+-- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed by the default rule,
+-- and so is "checked", which is a whole solve with its bound of the error.
 local harness = require "harness"
 
 local sparse, duration = rille.sparse, require("rille.units").duration_text
@@ -20,16 +21,16 @@ local systems = {
   end,
 }
 
----@param work "iteration"|"update"|"cpr"
+---@param work "iteration"|"update"|"cpr"|"checked"
 ---@param system string
 ---@return fun(): number, number, string
 local function measure(work, system)
   return function()
     local a, b = systems[system]()
     local cpr = { preconditioner = "cpr", pressure = system == "spe9" and 2 or 1 }
-    local solver <close> = sparse.solver(a, work == "cpr" and cpr or nil)
+    local solver <close> = sparse.solver(a, (work == "cpr" or work == "checked") and cpr or nil)
     local by_flow = { tolerance = 1e-6, rule = "flow" }
-    local timed = work == "iteration" and { tolerance = 1e-6 } or by_flow
+    local timed = work == "cpr" and by_flow or { tolerance = 1e-6 }
     local x, info = solver:solve(b, by_flow)
     local iterations = work == "iteration" and select(2, solver:solve(b, timed)).iterations or 1
     local seconds = harness.time(1, function()
@@ -42,9 +43,7 @@ local function measure(work, system)
       duration(solver.aggregation_seconds),
       solver.bytes / (8 * a.values.size + 4 * a.blocks)
     )
-    return seconds / iterations,
-      rille.linalg.norm(a * x - b) / rille.linalg.norm(b),
-      note
+    return seconds / iterations, rille.linalg.norm(a * x - b) / rille.linalg.norm(b), note
   end
 end
 
@@ -71,6 +70,12 @@ local function rival(program, system)
 end
 
 local benchmarks = {
+  {
+    name = "sparse.checked.large",
+    device = "cuda",
+    measure = measure("checked", "large"),
+    tolerance = 1.1e-6,
+  },
   {
     name = "sparse.iteration_cpu",
     device = "cpu",
