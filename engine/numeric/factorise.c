@@ -61,6 +61,32 @@ static rille_status check_finite(const rille_array *a, rille_error *err) {
     return RILLE_OK;
 }
 
+/* The lower triangle is what counts. An upper one that is neither empty nor its mirror image shows
+ * that the caller means another matrix. */
+static rille_status check_hermitian(const rille_array *a, rille_error *err) {
+    const int rank = a->shape.rank;
+    const int64_t side = a->shape.length[rank - 1];
+    int order[RILLE_MAX_RANK];
+    RILLE_OWNED rille_array *column = NULL, *row = NULL, *mirror = NULL, *size = NULL;
+    rille_scalar filled, unlike;
+    for (int k = 0; k < rank; k++) order[k] = k < rank - 2 ? k : 2 * rank - 3 - k;
+    RILLE_TRY(rille_array_transpose(a, order, &mirror, err));
+    RILLE_TRY(rille_array_sequence(a->context, RILLE_INT64, side, rille_scalar_integer(0),
+                                   rille_scalar_integer(1), &column, err));
+    RILLE_TRY(rille_array_add_axis(column, 1, &row, err));
+    RILLE_TRY(rille_sum_formula("abs(a / n)", RILLE_TERMS({"a", a}, {"n", NULL, (double)side}),
+                                3U << (rank - 2), &size, err));
+    RILLE_TRY(rille_total("logical_and(gt(j, i), ne(a, 0))",
+                          RILLE_TERMS({"a", a}, {"i", row}, {"j", column}), &filled, err));
+    RILLE_TRY(rille_total("gt(abs(a / 2 - conj(b / 2)), e * size)",
+                          RILLE_TERMS({"a", a}, {"b", mirror}, {"size", size},
+                                      {"e", NULL, sqrt(epsilon_of(a->dtype))}),
+                          &unlike, err));
+    if (filled.integer == 0 || unlike.integer == 0) return RILLE_OK;
+    return RILLE_INVALID(err, "the matrix is not Hermitian; give its mean with its conjugate "
+                              "transpose, or its lower triangle with zeros above");
+}
+
 /* A copy of [..., row][column] as [matrix][column][row]. */
 static rille_status by_columns(const rille_array *array, rille_context *context, rille_dtype dtype,
                                rille_array **out, rille_error *err) {
@@ -159,6 +185,7 @@ rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array 
     RILLE_TRY(check_shape(a, true, err));
     RILLE_TRY(check_eigh_size(a, err));
     RILLE_TRY(check_finite(a, err));
+    RILLE_TRY(check_hermitian(a, err));
     RILLE_TRY(by_columns(a, a->context, in_double(dtype), &columns, err));
     RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
                                  RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),

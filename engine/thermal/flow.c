@@ -179,6 +179,7 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
     RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(batch.items, sizeof *job.plans),
                                  &plans, err));
     job.curves = (double *)own_curves->data, job.plans = (rille_flow_plan *)plans->data;
+    job.has_features = varies(&stage, RILLE_NEARNESS);
     job.may_be_odd = varies(&stage, RILLE_ODD_FLUX);
     job.is_undamped = varies(&stage, RILLE_BY_PION) && !varies(&stage, RILLE_BY_SIGMA);
     RILLE_TRY(run_passes(&stage, &batch, &job, err));

@@ -18,6 +18,7 @@ enum {
     RILLE_PION_POLE, /* the squared mass at which the flux is singular, or minus infinity */
     RILLE_SIGMA_POLE,
     RILLE_ODD_FLUX, /* F(sigma) - F(-sigma) */
+    RILLE_NEARNESS, /* 1 over the distance to the nearest feature in k alone */
     RILLE_INITIAL_POTENTIAL,
     RILLE_INITIAL,     /* u */
     RILLE_ODD_INITIAL, /* u(sigma) + u(-sigma) */
@@ -115,10 +116,11 @@ typedef struct {
     int32_t cells;     /* of the caller's grid */
     int32_t own_cells; /* of the grid that is solved on; no fewer */
     int32_t most_steps;
-    bool may_widen;   /* the range */
-    bool may_be_odd;  /* the flux, which is not even by its form */
-    bool is_undamped; /* the flux depends on m_pi but not on m_sigma, so nothing diffuses */
-    bool is_repeat;   /* only items that were inaccurate are solved */
+    bool may_widen;    /* the range */
+    bool may_be_odd;   /* the flux, which is not even by its form */
+    bool has_features; /* in k alone */
+    bool is_undamped;  /* the flux depends on m_pi but not on m_sigma, so nothing diffuses */
+    bool is_repeat;    /* only items that were inaccurate are solved */
     uint64_t words[RILLE_STAGE_WORDS];
 } rille_flow_job;
 

@@ -1,4 +1,5 @@
 /* From the graph of a flux to a flow's stage: with its derivatives, its poles, and its odd part. */
+#include "thermal/features.h"
 #include "thermal/flow.h"
 #include <stdlib.h>
 
@@ -100,6 +101,26 @@ static rille_status find_poles(const rille_flow *flow, rille_node *outputs, rill
     return RILLE_OK;
 }
 
+/* 1 over the distance in k to the nearest edge or peak that lies at one k for all fields. No error
+ * estimate shows such a feature to a step that passes over it. */
+static rille_node nearness_of(rille_study *study) {
+    rille_graph *graph = &study->graph;
+    rille_study_features(study);
+    const rille_node zero = rille_graph_literal(graph, 0);
+    rille_node nearness = zero;
+    for (const rille_feature *own = study->features; own < study->features + study->feature_count;
+         own++) {
+        if (rille_axes_of(study, own->level) != RILLE_ON_Q || own->level == study->integrand->q)
+            continue;
+        nearness =
+            RILLE_FORMULA(graph, "fmax(n, abs(slope) / (abs(level) + width / 8))", {"n", nearness},
+                          {"level", own->level},
+                          {"slope", rille_graph_derivative(graph, own->level, study->integrand->q)},
+                          {"width", rille_is_hard(own) ? zero : own->width});
+    }
+    return nearness;
+}
+
 /* The graph is lowered three times: as it is, at -sigma, and without masses. The stage shares what
  * these have in common, so the odd part of a function that is even by its form costs nothing. */
 enum { AS_GIVEN, MIRRORED, MASSLESS, VIEWS };
@@ -118,9 +139,8 @@ static void bind_inputs(const rille_flow *flow, rille_stage *stage, rille_ref_pa
     known[MASSLESS][flow->pion].re = known[MASSLESS][flow->sigma].re = 0;
 }
 
-static rille_status lower_outputs(const rille_flow *flow, const rille_node *outputs,
-                                  rille_stage *stage, rille_error *err) {
-    const rille_graph *graph = flow->graph;
+static rille_status lower_outputs(const rille_flow *flow, const rille_graph *graph,
+                                  const rille_node *outputs, rille_stage *stage, rille_error *err) {
     RILLE_SCRATCH rille_ref_pair *memory = NULL;
     RILLE_TRY(
         rille_host_allocate((int64_t)VIEWS * graph->node_count, sizeof *memory, &memory, err));
@@ -143,6 +163,27 @@ static rille_status lower_outputs(const rille_flow *flow, const rille_node *outp
     return rille_stage_finish(stage);
 }
 
+/* The flux is studied as an integrand would be, with k for the radius. That takes its first two
+ * parameters for positive, so k stands in for those too. */
+static rille_status study_and_lower(const rille_flow *flow, rille_node *outputs, rille_stage *stage,
+                                    rille_error *err) {
+    rille_node parameters[2 + RILLE_THERMAL_MAX_PARAMETERS] = {flow->scale, flow->scale};
+    const rille_integrand integrand = {
+        flow->graph, flow->scale, flow->field, flow->pion, flow->sigma, 2 + flow->parameter_count,
+        1,           0,           parameters,  &flow->flux};
+    RILLE_SCRATCH rille_study *study = NULL;
+    RILLE_TRY(rille_host_allocate(1, sizeof *study, &study, err));
+    memcpy(parameters + 2, flow->parameters, flow->parameter_count * sizeof *parameters);
+    study->integrand = &integrand;
+    rille_status status = rille_graph_extend(&study->graph, flow->graph, err);
+    if (status == RILLE_OK)
+        outputs[RILLE_NEARNESS] = nearness_of(study),
+        status = rille_graph_status(&study->graph, err);
+    if (status == RILLE_OK) status = lower_outputs(flow, &study->graph, outputs, stage, err);
+    rille_study_clear(study);
+    return status;
+}
+
 rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_error *err) {
     rille_graph *graph = flow->graph;
     const rille_node inputs[] = {flow->field, flow->scale, flow->pion, flow->sigma, flow->flux};
@@ -163,7 +204,7 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
         RILLE_TRY(find_poles(flow, outputs, err));
     if (!rille_graph_usable(graph, RILLE_FLOW_OUTPUTS, outputs))
         return rille_graph_status(graph, err);
-    RILLE_TRY(lower_outputs(flow, outputs, stage, err));
+    RILLE_TRY(study_and_lower(flow, outputs, stage, err));
     for (int k = RILLE_INITIAL_POTENTIAL; k < RILLE_FLOW_OUTPUTS; k++)
         if (stage->steps[stage->outputs[k]].loops > (k < RILLE_FROM ? FIELD : 0))
             return RILLE_INVALID(err, "only the flux may depend on the scale and the masses");

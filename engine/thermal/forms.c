@@ -64,7 +64,7 @@ static rille_form find_form(const rille_study *study, rille_node n) {
             return (rille_form){.axes = 1 << k, .sign = (int8_t)(k == RILLE_AT_Q)};
     for (int k = 0; k < integrand->parameter_count; k++)
         if (n == integrand->parameters[k])
-            return (rille_form){1ULL << k, .sign = (int8_t)(k < 2)}; /* k and T */
+            return (rille_form){1ULL << k % 64, .sign = (int8_t)(k < 2)}; /* k and T */
 
     const rille_form a = study->forms[node->operands[0]], b = study->forms[node->operands[1]];
     rille_form own = {.sign = (int8_t)sign_of(node, a, b), .is_steep = is_steep(node, a)};

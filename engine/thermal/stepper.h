@@ -323,9 +323,22 @@ RILLE_ELEMENT bool rille_is_edge_flat(const rille_stepper *self) {
     return is_flat > 0;
 }
 
+/* The longest step in k^2 that cannot pass over a feature in k alone. A sharp edge is crossed by a
+ * very short one. */
+RILLE_ELEMENT double rille_clear_length(const rille_stepper *self) {
+    const double k = sqrt(self->s);
+    double nearness = 0;
+    RILLE_EACH_NODE(i, self->cells) rille_team_set(self->team, RILLE_AT_SCALE, i, k);
+    rille_team_run(self->team, RILLE_PER_SCALE, self->cells);
+    RILLE_EACH_NODE(i, self->cells)
+    nearness = fmax(nearness, rille_team_output(self->team, RILLE_NEARNESS, i));
+    rille_team_largest(self->team, &nearness, 1);
+    return fmax(k * rille_team_inverse(nearness), 1e-10 * self->s);
+}
+
 RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double last_k) {
     const rille_flow_job *job = self->team->job;
-    /* No step is so long that it could pass over a feature of the flux unseen. */
+    /* No step is so long that it could pass over a broad feature of the flux unseen. */
     const double end = last_k * last_k,
                  longest = self->stride * (self->s - end) / 2 + 1e-12 * self->s,
                  first = fmin(0.1 * sqrt(self->tolerance) * self->s, longest);
@@ -335,6 +348,7 @@ RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double last_
         if (length < 1e-14 * self->s)
             return self->known == 0 ? RILLE_FLOW_BAD_START : RILLE_FLOW_SINGULAR;
         length = fmin(length, fmin(longest, self->stride * self->s));
+        if (job->has_features) length = fmin(length, rille_clear_length(self));
         const double left = self->s - end,
                      next = left <= length ? end : self->s - fmin(length, left / 2);
         rille_flow_step step;

@@ -55,7 +55,7 @@ function rille.linalg.inv(a) end
 ---@return rille.LeastSquaresInfo info
 function rille.linalg.lstsq(a, b, opts) end
 
---- The eigenvalues and eigenvectors of a Hermitian matrix, from its lower triangle.
+--- The eigenvalues and eigenvectors of a Hermitian matrix. It may be given as its lower triangle, with zeros above.
 ---
 ---     rille.linalg.eigh { { 2, 1 }, { 1, 2 } } --> { 1, 3 }
 ---@param a rille.ArrayLike

@@ -264,7 +264,7 @@ local function compute(loop, at, by, order)
   return { { given[1], info.error }, { given[2][by], info.slope_errors[by] }, second }, info
 end
 
-on_each_device("the honesty of loop integrals", function(device)
+on_each_device("the honesty of loop integrals", function()
   it("holds for every kind of feature", function()
     honesty.judge(
       "Loop integrals on " .. device,

@@ -66,7 +66,14 @@ on_each_device("dense algebra", function()
   end)
 
   it("finds known eigenvalues from the lower triangle", function()
-    expect.near({ 1, 3 }, linalg.eigh { { 2, 99 }, { i, 2 } }, 1e-15)
+    expect.near({ 1, 3 }, linalg.eigh { { 2, 0 }, { i, 2 } }, 1e-15)
+    expect.near({ 1, 3 }, linalg.eigh { { 2, 1e-12 - i }, { i, 2 } }, 1e-15)
+    expect.failure("not Hermitian", linalg.eigh, { { 2, i }, { i, 2 } })
+    expect.failure(
+      "not Hermitian",
+      linalg.eigh,
+      { { { 1e9, 0 }, { 0, 1 } }, { { 1, 2 }, { 0, 1 } } }
+    )
   end)
 
   it("fits a line, and takes the shortest of many solutions", function()

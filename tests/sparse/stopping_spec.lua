@@ -13,7 +13,9 @@ local function wave(count) return rille.cos(rille.arange(count) * (3 / count)) e
 on_each_device("the stopping rule", function()
   it("gives the same iterates however the rows are scaled", function()
     local a, b = support.diffusion(12, 9, { wind = 2 }), wave(108)
-    local rows = 2.0 ^ (rille.arange(108) * 37 % 201 - 100)
+    -- A GPU's powers of two are not exact.
+    local powers = 2.0 ^ (rille.arange(108, { device = "cpu" }) * 37 % 201 - 100)
+    local rows = powers:to(b.device)
     for _, method in ipairs { "bicgstab", "gmres" } do
       local x, info = sparse.solve(a, b, { method = method })
       local same, other = sparse.solve(support.scaled(a, rows), b * rows, { method = method })

@@ -22,6 +22,28 @@ local function flow(opts)
 end
 
 on_each_device("a flow", function()
+  it("passes over no peak or window in k, however narrow", function()
+    for area, shape in pairs {
+      [math.sqrt(math.pi)] = function(x) return rille.exp(-x ^ 2) end,
+      [2] = function(x) return rille.where(rille.lt(rille.abs(x), 1), 1, 0) end,
+    } do
+      local flows, info = thermal.flow {
+        flux = function(k, sigma, _, _, p)
+          return shape((k - 0.7) / p.w) / (area * p.w) * sigma ^ 2 / 2
+        end,
+        initial = function(sigma) return sigma ^ 4 / 4 end,
+        from = 1,
+        to = 0.1,
+        range = 2,
+        cells = 100,
+        parameters = { w = { 1e-2, 1e-4, 1e-6 } },
+      }
+      assert.is_true(
+        info.converged and rille.le(rille.abs(flows.sigma - 1), info.errors.sigma):all()
+      )
+    end
+  end)
+
   it("follows a flux that has a closed solution", function()
     -- With dU/dk = -(a m_sigma^2 + b m_pi^2), m^2 grows by 6 a + 2 b for each unit of k.
     local function diffusion(_, _, pion, sigma, p) return -p.a * sigma - p.b * pion end
@@ -165,7 +187,8 @@ on_each_device("a flow", function()
     expect.relative(2 ^ 0.5, flows.sigma, 1e-3)
     -- O(3) in zero dimensions, where U''(0) is 3 over the mean of sigma^2.
     local function ledge(s)
-      return rille.maximum(-s ^ 2 / 2, -2) + rille.maximum(s ^ 2 - 9, 0) / 2
+      local wall = rille.maximum(s ^ 2 - 9, 0) / 2
+      return rille.maximum(-s ^ 2 / 2, -2) + wall
     end
     local function loops(k, _, pion, sigma) return 2 * k / (k ^ 2 + pion) + k / (k ^ 2 + sigma) end
     local result = flow { flux = loops, initial = ledge, from = 1e4, to = 1e-5, range = 10 }
