@@ -16,10 +16,11 @@ enum {
     RILLE_FIRST_PLAIN = 3,
     RILLE_PATIENCE = 20,
     RILLE_LONGEST_WAIT = 50,
-    RILLE_MIXER_SUMS = RILLE_HISTORY + 1 + RILLE_HISTORY / 2
+    RILLE_MIXER_SUMS = RILLE_HISTORY + 1
 };
 
 #define RILLE_SETTLED 0.01 /* a measure */
+#define RILLE_ROAMING 0.2  /* likewise */
 #define RILLE_UPHILL 2     /* steps that a leap goes back by */
 
 /* Before the step is taken, so that the iteration's number gives the place in the history. */
@@ -64,35 +65,27 @@ RILLE_ELEMENT rille_complex128 rille_change_of(const rille_gains_job *job,
     return rille_c_widen(history[rille_place_by_age(state, age) * job->history_stride + at]);
 }
 
-/* A sum is [mixer][nth]. First comes each age's change of the step, times the newest and times the
- * step; then the step times itself; and then two ages' changes of `next`, times the step. A
- * direction counts by its power, as its errors do in the residual. */
+/* A sum is [mixer][age]: that change of `next`, and of the step, each times the step. After the
+ * last age come the squares of the step's newest change and of the step. A direction counts by its
+ * power, as its errors do in the residual. */
 RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, int sum,
                                                   int64_t item) {
     const int mixer = sum / RILLE_MIXER_SUMS, nth = sum % RILLE_MIXER_SUMS,
-              age = nth > RILLE_HISTORY ? 2 * (nth - RILLE_HISTORY - 1) : nth % RILLE_HISTORY,
-              interval = mixer / job->mixers_each, depth = job->mixers[mixer].depth;
+              age = nth % RILLE_HISTORY, interval = mixer / job->mixers_each;
     const rille_gains_state *state = &job->states[interval];
     rille_sums sums = {0};
-    if (!state->has_stepped || age > depth) return sums;
+    if (!state->has_stepped || age > job->mixers[mixer].depth) return sums;
     const int64_t solution =
         interval * rille_solutions_each(job) + item * job->mixers_each + mixer % job->mixers_each;
     for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
-        const rille_complex128 step = job->last_step[at];
-        if (nth < RILLE_HISTORY) {
-            const rille_complex128 change = rille_change_of(job, job->step_changes, state, age, at);
-            sums.first +=
-                rille_real_dot(change, rille_change_of(job, job->step_changes, state, 0, at));
-            sums.second += rille_real_dot(change, step);
-        } else if (nth == RILLE_HISTORY) {
-            sums.second += rille_z_power(step);
-        } else {
-            sums.first +=
-                rille_real_dot(rille_change_of(job, job->next_changes, state, age, at), step);
-            if (age < depth)
-                sums.second += rille_real_dot(
-                    rille_change_of(job, job->next_changes, state, age + 1, at), step);
+        const rille_complex128 step = job->last_step[at],
+                               change = rille_change_of(job, job->step_changes, state, age, at);
+        if (nth == RILLE_HISTORY) {
+            sums.first += rille_z_power(change), sums.second += rille_z_power(step);
+            continue;
         }
+        sums.first += rille_real_dot(rille_change_of(job, job->next_changes, state, age, at), step);
+        sums.second += rille_real_dot(change, step);
     }
     const double strength =
         job->strength[interval * job->plan.slots + (int32_t)(solution % rille_solutions_each(job)) /
@@ -101,24 +94,22 @@ RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, in
     return sums;
 }
 
+/* An older change times the newest is its product with this step, less that with the one before. */
 RILLE_ELEMENT void rille_task_compare_steps_end(const rille_gains_job *job, int sum,
                                                 rille_sums total) {
     rille_gains_mixer *mixer = &job->mixers[sum / RILLE_MIXER_SUMS];
     const rille_gains_state *state = &job->states[sum / RILLE_MIXER_SUMS / job->mixers_each];
     const int age = sum % RILLE_MIXER_SUMS;
     if (!state->has_stepped) return;
-    if (age > RILLE_HISTORY) {
-        const int first = 2 * (age - RILLE_HISTORY - 1);
-        mixer->moved[first] = total.first, mixer->moved[first + 1] = total.second;
-        return;
-    }
-    if (age == RILLE_HISTORY) {
-        mixer->size = sqrt(total.second);
-        return;
-    }
     const int place = rille_place_by_age(state, age), newest = rille_newest_place(state);
-    mixer->gram[place][newest] = mixer->gram[newest][place] = total.first;
-    mixer->along[age] = total.second;
+    if (age == RILLE_HISTORY) {
+        mixer->gram[newest][newest] = total.first, mixer->size = sqrt(total.second);
+        return;
+    }
+    if (age > 0)
+        mixer->gram[place][newest] = mixer->gram[newest][place] =
+            total.second - mixer->along[place];
+    mixer->along[place] = total.second, mixer->moved[age] = total.first;
 }
 
 /* The shares, by age, of the changes that best cancel the step. The system is positive definite. */
@@ -129,7 +120,7 @@ RILLE_ELEMENT bool rille_find_shares(const rille_gains_state *state, rille_gains
         for (int k = 0; k < count; k++)
             system[row][k] =
                 mixer->gram[rille_place_by_age(state, row)][rille_place_by_age(state, k)];
-        share[row] = mixer->along[row];
+        share[row] = mixer->along[rille_place_by_age(state, row)];
         trace += system[row][row];
     }
     for (int pivot = 0; pivot < count; pivot++) {
@@ -147,9 +138,11 @@ RILLE_ELEMENT bool rille_find_shares(const rille_gains_state *state, rille_gains
 }
 
 /* Half of such a leap the other way takes the gains half as far again from the saddle. */
-RILLE_ELEMENT void rille_shun_saddle(rille_gains_mixer *mixer) {
+RILLE_ELEMENT void rille_shun_saddle(const rille_gains_state *state, rille_gains_mixer *mixer) {
     double against = 0;
     for (int age = 0; age < mixer->depth; age++) against += mixer->share[age] * mixer->moved[age];
+    if (state->measure < RILLE_SETTLED && mixer->size > 0)
+        mixer->slowness = fmax(mixer->slowness, -against / (mixer->size * mixer->size));
     if (against <= RILLE_UPHILL * mixer->size * mixer->size) return;
     for (int age = 0; age < mixer->depth; age++) mixer->share[age] *= -0.5;
 }
@@ -164,10 +157,12 @@ RILLE_ELEMENT void rille_watch_progress(const rille_gains_state *state, rille_ga
     }
 }
 
-/* The phases of several directions have other minima nearby, into which an early leap may fall. */
+/* An early leap may fall into a false minimum. The plain steps of one direction's gains go round
+ * those, as a power iteration does; the phases of several directions have them nearby. */
 RILLE_ELEMENT bool rille_is_too_early(const rille_gains_job *job, const rille_gains_state *state) {
-    return job->opts.phase_only && job->plan.directions > 1 && !job->is_checking &&
-           state->iteration < RILLE_LONGEST_WAIT && state->measure > RILLE_SETTLED;
+    if (job->is_checking || state->iteration >= RILLE_LONGEST_WAIT) return false;
+    if (job->plan.directions == 1) return state->measure > RILLE_ROAMING;
+    return job->opts.phase_only && state->measure > RILLE_SETTLED;
 }
 
 RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item) {
@@ -188,7 +183,7 @@ RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item
     mixer->has_leapt = is_running && !rille_is_too_early(job, state) &&
                        state->iteration > RILLE_FIRST_PLAIN &&
                        state->iteration > mixer->plain_until && rille_find_shares(state, mixer);
-    if (mixer->has_leapt) rille_shun_saddle(mixer);
+    if (mixer->has_leapt) rille_shun_saddle(state, mixer);
 }
 
 RILLE_ELEMENT void rille_task_leap(const rille_gains_job *job, int64_t solution) {

@@ -2,26 +2,36 @@
  *
  * A small step does not mean a small error. Between directions that look alike, or groups of
  * antennas that few baselines join, the gains creep; and where the data leave them open they do not
- * move at all. So the gains are disturbed and solved for a second time, to a tighter goal. If the
- * two solves agree, but for the phase that is always free, the first is right. If not, both go on
- * to ever tighter goals, and gains that still differ then are not determined by the data.
+ * move at all. For an ordinary problem bound.c rules that out, and bounds the error.
+ *
+ * Any other's gains are disturbed and solved for a second time, to a tighter goal. If the two
+ * solves agree, but for the phase that is always free, the first is right. If not, both go on to
+ * ever tighter goals, and gains that still differ then are not determined by the data.
  *
  * The second solve only judges. The result is always the first's, with the phases of its start. */
 #include "expr/copy.h"
 #include "gains/solver.h"
 #include <string.h>
 
-#define LOOSEST_CHECKED 0.01  /* a tolerance that the disturbance would hardly exceed */
+#define WIDEST_BOUND 1000     /* tolerances */
+#define USELESS 0.01          /* an error */
+#define LOOSEST 1e-4          /* tolerance at which what is left of a disturbance would show */
 #define PROMISED 10           /* tolerances */
 #define PROMISED_IF_PLAIN 200 /* which lets it stop where DP3 does, unless that is far off */
+#define NEAR 100              /* tolerances, for solves that rounding keeps from agreeing better */
+#define UNSEEN 6              /* times as slow as the leaps show may the slowest way be */
 #define SECOND_GOAL 0.2       /* of the first solve's */
 #define TIGHTEST 1e-4         /* of the tolerance */
 #define FINEST 1e-12          /* goal that rounding allows */
 #define ROUNDING 1e-6         /* that samples in float32 leave in the gains */
 
 enum { LEAST_ITERATIONS = 500 }; /* that the second solve may take */
+enum { SLOWEST = 200 };          /* iterations of a solve that counts as ordinary */
+enum { MOST_BOUNDS = 3 };        /* that are tried, with more iterations between them */
 
-static double tolerance_of(const rille_gains_job *job) { return fmax(job->opts.tolerance, FINEST); }
+static double tolerance_of(const rille_gains_job *job) {
+    return fmin(fmax(job->opts.tolerance, FINEST), LOOSEST);
+}
 
 static double allowed_error(const rille_gains_job *job) {
     return tolerance_of(job) * (job->opts.anderson ? PROMISED : PROMISED_IF_PLAIN);
@@ -40,36 +50,38 @@ static void close_as(rille_gains_outcome *outcome, rille_stop reason) {
 
 /* A fixed number of iterations is the caller's way to bound the work, so it gets no check.
  * Smoothing may turn the free phase for ever, and then only the check can tell that all else has
- * settled. TEC that was fitted to unsettled phases may be in a false minimum. */
+ * settled. */
 static void open_outcomes(rille_gains_run *run) {
     const rille_gains_opts *opts = &run->job.opts;
     for (int32_t k = 0; k < run->job.intervals; k++) {
         const rille_gains_state *state = &run->solver->states[k];
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
-        const bool has_poor_start = rille_fits_tec(opts) && opts->anderson && !run->is_free &&
-                                    outcome->reason == RILLE_STOP_ITERATION_LIMIT;
-        *outcome = (rille_gains_outcome){state->iteration, state->reason, NAN};
+        const bool has_poor_start = outcome->has_poor_start && !run->is_free;
+        *outcome = (rille_gains_outcome){state->iteration, state->reason, NAN,
+                                         .has_poor_start = outcome->has_poor_start};
         const bool may_drift = state->reason == RILLE_STOP_ITERATION_LIMIT && opts->anderson &&
                                opts->smoothness.width > 0 &&
                                state->iteration >= RILLE_LONGEST_PLATEAU;
         if (state->reason != RILLE_STOP_CONVERGED && !may_drift) continue;
-        const bool is_loose = opts->tolerance >= LOOSEST_CHECKED && !may_drift;
+        const bool is_loose = opts->tolerance >= 1 && !may_drift; /* it asks for no digit */
         if (has_poor_start || (!is_loose && opts->min_iterations == opts->max_iterations))
             outcome->reason = RILLE_STOP_ITERATION_LIMIT;
-        else if (is_loose)
-            outcome->error = PROMISED * opts->tolerance;
-        else
+        else if (!is_loose)
             outcome->goal = tolerance_of(&run->job);
     }
 }
 
+static bool goes_on(const rille_gains_outcome *outcome, bool for_bound) {
+    return for_bound ? outcome->wants_bound : outcome->goal > 0;
+}
+
 /* Iterates the open intervals from `next`. Sums that were taken about a centre stay so. */
-static rille_status go_on(rille_gains_run *run, double share_of_goal) {
+static rille_status go_on(rille_gains_run *run, double share_of_goal, bool for_bound) {
     const bool keeps_centres = run->job.opts.strategy == RILLE_BY_SUMS;
     for (int32_t k = 0; k < run->job.intervals; k++) {
         const rille_gains_outcome *outcome = &run->solver->outcomes[k];
         rille_gains_state *state = &run->solver->states[k];
-        *state = (rille_gains_state){outcome->goal > 0 ? RILLE_RUNNING : RILLE_ENDED,
+        *state = (rille_gains_state){goes_on(outcome, for_bound) ? RILLE_RUNNING : RILLE_ENDED,
                                      .earlier = run->is_second ? 0 : outcome->iterations,
                                      .centres = keeps_centres && state->centres > 0,
                                      .has_converged = true,
@@ -93,28 +105,30 @@ static rille_status solve_second(rille_gains_run *run) {
     job->measures = NULL;
     job->tec = run->solver->second_tec;
     RILLE_TRY(swap_solves(run));
-    RILLE_TRY(go_on(run, SECOND_GOAL));
+    RILLE_TRY(go_on(run, SECOND_GOAL, false));
     job->opts = first.opts, job->measures = first.measures, job->tec = first.tec;
     run->is_second = false;
     return swap_solves(run);
 }
 
-static rille_status solve_first_further(rille_gains_run *run) {
-    RILLE_TRY(go_on(run, 1));
+static rille_status solve_first_further(rille_gains_run *run, bool for_bound) {
+    RILLE_TRY(go_on(run, 1, for_bound));
     for (int32_t k = 0; k < run->job.intervals; k++) {
         const rille_gains_state *state = &run->solver->states[k];
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
-        if (outcome->goal == 0) continue;
+        if (!goes_on(outcome, for_bound)) continue;
         outcome->iterations += state->iteration;
-        outcome->is_stuck = state->reason != RILLE_STOP_CONVERGED;
+        outcome->is_stuck = !for_bound && state->reason != RILLE_STOP_CONVERGED;
     }
     return RILLE_OK;
 }
 
 /* Closes the outcomes in which the solves agree. The second has an error too, so thrice the
- * distance between the two stands for that of the first. */
+ * distance between the two stands for that of the first. A fit of TEC rests on one or two blocks,
+ * and magnifies their errors in the others. */
 static rille_status compare_solves(rille_gains_run *run) {
     const rille_gains_job *job = &run->job;
+    const double least = PROMISED * tolerance_of(job) * (rille_fits_tec(&job->opts) ? 3 : 1);
     RILLE_QUEUE(&run->queue, find_free_factor, job,
                 rille_batch_solutions(job) / job->plan.antennas);
     RILLE_QUEUE(&run->queue, compare_solves, job, rille_solutions_each(job), job->intervals);
@@ -125,7 +139,9 @@ static rille_status compare_solves(rille_gains_run *run) {
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         const double error = 3 * state->distance;
         if (outcome->goal == 0) continue;
-        outcome->error = fmax(fmax(error, PROMISED * tolerance_of(job)), ROUNDING);
+        outcome->error = fmax(fmax(error, least), ROUNDING);
+        outcome->slowness = fmax(outcome->slowness, job->opts.step * state->slowness);
+        outcome->shared = UNSEEN * (state->worst + state->floor) * outcome->slowness;
         if (state->reason == RILLE_STOP_DIVERGED)
             close_as(outcome, RILLE_STOP_DIVERGED);
         else if (error <= allowed_error(job))
@@ -141,13 +157,67 @@ static void tighten_goals(rille_gains_run *run) {
     const double tightest = fmax(TIGHTEST * tolerance_of(&run->job), FINEST);
     for (int32_t k = 0; k < run->job.intervals; k++) {
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
-        const bool has_settled = run->solver->states[k].worst <= TIGHTEST * outcome->error;
+        const bool has_settled = run->solver->states[k].worst <= TIGHTEST * outcome->error,
+                   is_near = outcome->error <= NEAR * tolerance_of(&run->job);
         const double factor = fmin(allowed_error(&run->job) / outcome->error, 1) / 2;
         if (outcome->goal == 0) continue;
         if (outcome->goal <= tightest || outcome->is_stuck)
-            close_as(outcome, has_settled ? RILLE_STOP_SINGULAR : RILLE_STOP_STAGNATION);
+            close_as(outcome, has_settled ? RILLE_STOP_SINGULAR
+                              : is_near   ? RILLE_STOP_CONVERGED
+                                          : RILLE_STOP_STAGNATION);
         else
             outcome->goal = fmax(outcome->goal * fmax(factor, 0.01), tightest);
+    }
+}
+
+/* Two solves that creep may stop side by side, short of the answer or where rounding has moved it.
+ */
+static void add_shared_errors(rille_gains_run *run) {
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        outcome->error += outcome->shared;
+        if (outcome->reason == RILLE_STOP_CONVERGED && outcome->shared > USELESS)
+            outcome->reason = RILLE_STOP_STAGNATION;
+    }
+}
+
+/* Closes the outcomes whose bound is small enough, and gives a goal to those that may get there. */
+static bool judge_bounds(rille_gains_run *run, bool is_last) {
+    const double widest = fmin(WIDEST_BOUND * tolerance_of(&run->job), USELESS);
+    bool any_goes_on = false;
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        if (!outcome->wants_bound) continue;
+        if (outcome->error <= widest) {
+            outcome->error = fmax(outcome->error, ROUNDING);
+            close_as(outcome, RILLE_STOP_CONVERGED);
+        }
+        outcome->wants_bound = outcome->goal > 0 && isfinite(outcome->error) && !is_last &&
+                               outcome->iterations < run->job.opts.max_iterations;
+        if (outcome->wants_bound)
+            outcome->goal = fmax(outcome->worst * widest / outcome->error / 2, FINEST);
+        else if (outcome->goal > 0)
+            outcome->goal = tolerance_of(&run->job);
+        any_goes_on |= outcome->wants_bound;
+    }
+    return any_goes_on;
+}
+
+/* A bound reads the sums, or else samples that are all at hand. It does not hold for the phases of
+ * several directions, whose normal equations depend on the data's amplitudes. */
+static rille_status try_bounds(rille_gains_run *run) {
+    rille_gains_job *job = &run->job;
+    if (!run->solver->can_bound || (job->opts.phase_only && job->plan.directions > 1) ||
+        (job->opts.strategy == RILLE_BY_DATA && run->loaded.first != job->batch.first))
+        return RILLE_OK;
+    for (int32_t k = 0; k < job->intervals; k++)
+        run->solver->outcomes[k].wants_bound =
+            run->solver->outcomes[k].goal > 0 && run->solver->outcomes[k].iterations <= SLOWEST;
+    for (int round = 1;; round++) {
+        RILLE_TRY(rille_gains_bound_errors(run));
+        if (!judge_bounds(run, round == MOST_BOUNDS)) return RILLE_OK;
+        job->has_start = true;
+        RILLE_TRY(solve_first_further(run, true));
     }
 }
 
@@ -169,19 +239,22 @@ rille_status rille_gains_check(rille_gains_run *run) {
     if (!any_is_open(run)) return RILLE_OK;
     RILLE_TRY(rille_gains_need_check(run));
     RILLE_TRY(share_polarised(run));
-    job->has_start = job->is_checking = true;
+    job->is_checking = true, job->checked_tec = job->tec;
     job->opts.min_iterations = 0, job->opts.stall = 0;
-    RILLE_QUEUE(&run->queue, disturb, job, rille_batch_solutions(job));
+    RILLE_TRY(try_bounds(run));
+    job->has_start = true;
+    if (any_is_open(run)) RILLE_QUEUE(&run->queue, disturb, job, rille_batch_solutions(job));
     /* The first disagreement may be the second solve's fault alone. */
     for (int round = 0; any_is_open(run); round++) {
         RILLE_TRY(solve_second(run));
         RILLE_TRY(compare_solves(run));
         if (round > 0 && any_is_open(run)) {
-            RILLE_TRY(solve_first_further(run));
+            RILLE_TRY(solve_first_further(run, false));
             RILLE_TRY(compare_solves(run));
         }
         tighten_goals(run);
     }
+    add_shared_errors(run);
     job->opts = opts, job->is_checking = false;
     return RILLE_OK;
 }

@@ -131,7 +131,11 @@ RILLE_ELEMENT rille_sums rille_task_compare_solves(const rille_gains_job *job, i
 
 RILLE_ELEMENT void rille_task_compare_solves_end(const rille_gains_job *job, int interval,
                                                  rille_sums total) {
-    job->states[interval].distance = rille_largest(total);
+    rille_gains_state *state = &job->states[interval];
+    state->distance = rille_largest(total), state->slowness = 0;
+    for (int32_t k = 0; k < job->mixers_each; k++)
+        state->slowness =
+            fmax(state->slowness, job->mixers[interval * job->mixers_each + k].slowness);
 }
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "gains/job.h"
 
-#define RILLE_MOST_TEC 4.73 /* TECU between an antenna and the reference */
+#define RILLE_MOST_TEC 4.73 /* TECU between an antenna and the reference, as a rule */
+#define RILLE_WIDER 20 /* times as far goes the search for a TEC that does not fit within that */
 
 /* An item is [interval][group][slot, block and entry]. */
 RILLE_ELEMENT void rille_task_tie_group(const rille_gains_job *job, int64_t item) {
@@ -159,17 +160,58 @@ RILLE_ELEMENT rille_tec_trial rille_search_tec(const rille_gains_job *job,
     return best;
 }
 
-/* Windows are tried outwards from 0, so that of equal fits the smaller TEC wins. */
-RILLE_ELEMENT double rille_survey_tec(const rille_gains_job *job, const rille_complex128 *phases,
-                                      double weight) {
+/* Windows are tried outwards from the middle, so that of equal fits the nearer wins. */
+RILLE_ELEMENT rille_tec_trial rille_survey_tec(const rille_gains_job *job,
+                                               const rille_complex128 *phases, double weight,
+                                               double middle, double reach) {
     rille_tec_trial best = {0, INFINITY};
-    for (int k = 0, out = 0; (out - 0.5) * job->tec_window < RILLE_MOST_TEC;
-         k++, out = (k + 1) / 2) {
+    for (int k = 0, out = 0; (out - 0.5) * job->tec_window < reach; k++, out = (k + 1) / 2) {
         const rille_tec_trial trial =
-            rille_search_tec(job, phases, (k % 2 ? out : -out) * job->tec_window, 14, 0);
+            rille_search_tec(job, phases, middle + (k % 2 ? out : -out) * job->tec_window, 14, 0);
         if (trial.cost < best.cost - 2e-4 * weight) best = trial;
     }
-    return best.tec;
+    return best;
+}
+
+/* The cost that noise would give, by the second differences of the phases that a TEC leaves. */
+RILLE_ELEMENT double rille_tec_roughness(const rille_gains_job *job, const rille_complex128 *phases,
+                                         double tec) {
+    double sum = 0, earlier = 0, latest = 0;
+    for (int32_t block = 0, seen = 0; block < job->plan.blocks; block++) {
+        if (phases[block].im == 0) continue;
+        const double now = (phases[block].re - rille_tec_phase(job, block, tec)) / (2 * RILLE_PI),
+                     bend = now - 2 * latest + earlier;
+        if (seen++ >= 2) sum += phases[block].im * fabs(bend - rint(bend));
+        earlier = latest, latest = now;
+    }
+    return sum / sqrt(6.0);
+}
+
+/* The usual range serves unless it leaves more than noise would, or a twentieth of a turn. A TEC
+ * beyond it must then fit so much better that chance would do so once in a thousand times. */
+RILLE_ELEMENT double rille_find_tec(const rille_gains_job *job, const rille_complex128 *phases,
+                                    double weight) {
+    const double usual = rille_survey_tec(job, phases, weight, 0, RILLE_MOST_TEC).tec;
+    const double cost = rille_search_tec(job, phases, usual, 30, 20).cost;
+    int32_t spare = job->opts.mode == RILLE_TEC_AND_PHASE ? -2 : -1; /* blocks */
+    for (int32_t block = 0; block < job->plan.blocks; block++) spare += phases[block].im > 0;
+    if (spare < 1 || cost < 1e-4 * weight ||
+        cost < fmin(2 * rille_tec_roughness(job, phases, usual), 0.05 * weight))
+        return usual;
+    const double far = rille_survey_tec(job, phases, weight, 0, RILLE_WIDER * RILLE_MOST_TEC).tec;
+    return rille_search_tec(job, phases, far, 30, 20).cost <
+                   cost * pow(1e-3 / RILLE_WIDER, 1.0 / spare)
+               ? far
+               : usual;
+}
+
+/* A check's disturbed phases could not prove a TEC beyond the usual range, so it looks about the
+ * one that it checks. */
+RILLE_ELEMENT double rille_first_tec(const rille_gains_job *job, const rille_complex128 *phases,
+                                     double weight, int64_t at) {
+    if (!job->is_checking || !rille_is_finite(job->checked_tec[at]))
+        return rille_find_tec(job, phases, weight);
+    return rille_survey_tec(job, phases, weight, job->checked_tec[at], RILLE_MOST_TEC).tec;
 }
 
 /* An item is [interval][antenna][slot]. After the first, a fit looks only near the one before. */
@@ -178,16 +220,15 @@ RILLE_ELEMENT void rille_task_fit_tec(const rille_gains_job *job, int64_t item) 
     const rille_gains_place place = rille_place_of(job, first);
     if (!rille_is_running(job, place.interval)) return;
     const rille_complex128 *phases = job->spare + first;
-    double *tec = job->tec + (int64_t)job->first_interval * job->plan.antennas * job->plan.slots +
-                  item,
-           weight = 0, offset = 0;
+    const int64_t at = (int64_t)job->first_interval * job->plan.antennas * job->plan.slots + item;
+    double *tec = job->tec + at, weight = 0, offset = 0;
     for (int32_t block = 0; block < job->plan.blocks; block++) weight += phases[block].im;
     if (weight == 0 || place.antenna == job->states[place.interval].reference) {
         *tec = weight == 0 ? NAN : 0;
     } else {
         *tec = rille_search_tec(job, phases,
                                 job->is_first || !rille_is_finite(*tec)
-                                    ? rille_survey_tec(job, phases, weight)
+                                    ? rille_first_tec(job, phases, weight, at)
                                     : *tec,
                                 46, 34)
                    .tec;

@@ -4,6 +4,9 @@
 #include <string.h>
 
 enum { USUAL_QUEUE = 4, LONGEST_QUEUE = 64 };
+enum {
+    FREE_PATIENCE = 4
+}; /* times the iterations, as free amplitudes creep between like directions */
 
 static rille_status begin(rille_gains_run *run) {
     rille_gains_job *job = &run->job;
@@ -104,18 +107,32 @@ rille_status rille_gains_resume(rille_gains_run *run) {
     return run_to_end(run);
 }
 
-/* TEC has many false minima, so its fit starts from phases that were solved freely. */
-static rille_status solve_free_phases(rille_gains_run *run) {
+static rille_status check_start(rille_gains_run *run) {
+    RILLE_TRY(rille_gains_check(run));
+    for (int32_t k = 0; k < run->job.intervals; k++) {
+        rille_gains_outcome *outcome = &run->solver->outcomes[k];
+        outcome->has_poor_start |=
+            outcome->reason == RILLE_STOP_ITERATION_LIMIT ||
+            (outcome->reason == RILLE_STOP_STAGNATION && run->job.plan.directions > 1);
+    }
+    return RILLE_OK;
+}
+
+/* A solve with fewer constraints, whose result is the start of the real one. */
+static rille_status solve_freely(rille_gains_run *run, bool phase_only) {
     rille_gains_job *job = &run->job;
     const rille_gains_opts opts = job->opts;
     double *measures = job->measures;
+    job->opts.phase_only = phase_only;
     job->opts.smoothness.width = 0;
     job->opts.min_iterations = 0;
-    job->opts.tolerance = fmax(opts.tolerance, opts.anderson ? 1e-4 : 1e-3);
+    job->opts.tolerance = opts.anderson ? 1e-4 : 1e-3;
+    if (!phase_only) job->opts.max_iterations *= FREE_PATIENCE;
+    if (phase_only) job->opts.tolerance = fmax(job->opts.tolerance, opts.tolerance);
     job->measures = NULL;
     run->is_free = true;
     RILLE_TRY(converge(run));
-    if (opts.anderson) RILLE_TRY(rille_gains_check(run));
+    if (opts.anderson && (phase_only || job->plan.directions > 1)) RILLE_TRY(check_start(run));
     run->is_free = false;
     job->opts = opts;
     job->measures = measures;
@@ -123,8 +140,15 @@ static rille_status solve_free_phases(rille_gains_run *run) {
     return run->any_centre ? rille_gains_read_batch(run) : RILLE_OK;
 }
 
+/* The phases of several directions have false minima, which gains with free amplitudes go round.
+ * TEC has many more, so its fit starts from phases that were solved freely. */
 rille_status rille_gains_iterate(rille_gains_run *run) {
+    const rille_gains_job *job = &run->job;
+    const bool is_rugged =
+        job->opts.phase_only && (job->plan.directions > 1 || rille_fits_tec(&job->opts));
+    memset(run->solver->outcomes, 0, job->intervals * sizeof *run->solver->outcomes);
     RILLE_TRY(rille_gains_read_batch(run));
-    if (rille_fits_tec(&run->job.opts)) RILLE_TRY(solve_free_phases(run));
+    if (job->opts.anderson && is_rugged && !job->has_start) RILLE_TRY(solve_freely(run, false));
+    if (rille_fits_tec(&job->opts)) RILLE_TRY(solve_freely(run, true));
     return converge(run);
 }

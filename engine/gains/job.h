@@ -35,6 +35,13 @@ typedef struct {
     int32_t first, end;
 } rille_range;
 
+enum { RILLE_TRIANGLES = 64 }; /* of baselines, drawn for each interval */
+
+typedef struct {
+    int32_t cell[3];  /* a first of -1 ends a short list */
+    int32_t reversed; /* a bit for each cell that runs against the way round */
+} rille_gains_triangle;
+
 /* What follows from the rows and the options alone. */
 typedef struct {
     int32_t antennas, directions, slots, blocks, channels;
@@ -49,6 +56,7 @@ typedef struct {
     const int32_t *direction_of; /* each slot */
     const int32_t *block_start, *block_of;
     const double *frequency; /* of each channel */
+    const rille_gains_triangle *triangles;
 } rille_gains_plan;
 
 /* One of the caller's arrays, as [direction][row][channel][product]. */
@@ -86,15 +94,18 @@ typedef struct {
     double best;        /* what it was when it last halved */
     int32_t since_best; /* iterations */
     double distance;    /* the largest relative one between the two solves' gains */
+    double slowness;    /* the greatest of its mixers */
 } rille_gains_state;
 
 enum { RILLE_HISTORY = 8 };
 
 /* Anderson acceleration's record of one group of solutions. */
 typedef struct {
-    double gram[RILLE_HISTORY][RILLE_HISTORY], along[RILLE_HISTORY], share[RILLE_HISTORY];
+    double gram[RILLE_HISTORY][RILLE_HISTORY], along[RILLE_HISTORY]; /* by place */
+    double share[RILLE_HISTORY];
     double moved[RILLE_HISTORY];       /* each change of `next`, times the step */
     double size, last_size, best_size; /* of the step */
+    double slowness;                   /* the most steps that a late leap has stood for */
     int32_t depth, since_best, plain_until, setbacks;
     bool has_previous, has_leapt, goes_back;
 } rille_gains_mixer;
@@ -111,6 +122,32 @@ typedef struct {
     int32_t spectral_window;
     int32_t nth_lowest; /* the block that has this place in that order */
 } rille_gains_band;
+
+/* For each polarisation of a solution, the square of its gain and the reciprocal of the power that
+ * its normal equation has. */
+typedef struct {
+    alignas(16) double size[2];
+    double over_power[2];
+} rille_gains_node;
+
+/* Likewise, of its baselines: their share of that power, the sum of the squares of their scaled
+ * weights, and how many matter. */
+typedef struct {
+    float share[2], squares[2];
+    int32_t count[2];
+} rille_gains_partners;
+
+/* Of all antennas' gains in one slot and block; see bound_tasks.h. */
+typedef struct {
+    double amplitude;  /* of what they predict */
+    double worst, gap; /* the largest relative step, and the least eigenvalue */
+    double twist, tie; /* what the phase between the polarisations lacks, and its eigenvalue */
+    bool is_doubtful;
+} rille_gains_sheet;
+
+typedef struct {
+    double error, worst; /* relative ones of a block's gains, and of its last step */
+} rille_gains_bound;
 
 typedef struct {
     rille_gains_plan plan;
@@ -150,11 +187,16 @@ typedef struct {
     double *fill;       /* [interval][block]: what replaces a start that is not finite */
     rille_gains_state *states;
     double *measures;
-    bool is_first, is_satisfied, has_start, is_checking;
+    bool is_first, is_satisfied, has_start, is_checking, is_probing;
 
     rille_complex128 *other;   /* in a check, the gains of the solve that is not being iterated */
     rille_jones *free_factors; /* [interval][slot][block] */
     bool *is_polarised;        /* of each direction */
+
+    rille_gains_node *nodes; /* a probe fills these */
+    rille_gains_partners *partners;
+    rille_gains_sheet *sheets;
+    rille_gains_bound *bounds; /* [interval][block] */
 
     int32_t mixers_each; /* of an interval: one for each block, or one for them all */
     rille_gains_mixer *mixers;
@@ -167,7 +209,8 @@ typedef struct {
     const rille_gains_band *bands;
     const double *direction_factors, *antenna_factors;
     double *tec;
-    double tec_window; /* TECU over which the cost has one minimum */
+    const double *checked_tec; /* in a check, that of the first solve */
+    double tec_window;         /* TECU over which the cost has one minimum */
 } rille_gains_job;
 
 typedef struct {

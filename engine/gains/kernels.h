@@ -4,6 +4,7 @@
 
 #include "gains/anderson_tasks.h"
 #include "gains/apply_tasks.h"
+#include "gains/bound_tasks.h"
 #include "gains/check_tasks.h"
 #include "gains/constraint_tasks.h"
 #include "gains/proposal.h"

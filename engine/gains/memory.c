@@ -26,7 +26,7 @@ static int64_t unit_bytes(const rille_gains_solver *self) {
 }
 
 static int64_t solution_bytes(const rille_gains_solver *self) {
-    const int64_t histories = self->job.opts.anderson ? 32 + 16 * RILLE_HISTORY : 0;
+    const int64_t histories = self->job.opts.anderson ? 60 + 16 * RILLE_HISTORY : 0;
     return self->job.entries * (88 + histories) +
            (self->job.opts.strategy == RILLE_BY_DATA ? (int64_t)sizeof(rille_gains_normal) : 0);
 }
@@ -222,6 +222,20 @@ rille_status rille_gains_need_check(rille_gains_run *run) {
              &self->second_tec);
     run->job.other = kept->other, run->job.free_factors = kept->free_factors;
     run->job.is_polarised = kept->is_polarised;
+    return run->queue.status;
+}
+
+rille_status rille_gains_need_bound(rille_gains_run *run) {
+    rille_gains_solver *self = run->solver;
+    rille_gains_job *kept = &self->job;
+    const int64_t blocks = (int64_t)self->most_intervals * self->plan.blocks;
+    if (!self->bounds) RILLE_TRY(RILLE_RESERVE(&self->host, blocks, &self->bounds, run->queue.err));
+    NEED(run, most_solutions(self), &kept->nodes);
+    NEED(run, most_solutions(self), &kept->partners);
+    NEED(run, blocks * self->plan.slots, &kept->sheets);
+    NEED(run, blocks, &kept->bounds);
+    run->job.nodes = kept->nodes, run->job.partners = kept->partners;
+    run->job.sheets = kept->sheets, run->job.bounds = kept->bounds;
     return run->queue.status;
 }
 

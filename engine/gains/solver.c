@@ -92,6 +92,7 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     RILLE_TRY(rille_gains_plan_constraints(self, opts, err));
     RILLE_TRY(rille_gains_choose_strategy(self, &rows, err));
     RILLE_TRY(rille_gains_plan_cells(self, &rows, &scratch, err));
+    RILLE_TRY(rille_gains_plan_bound(self, &scratch, err));
     job->opts.slots = job->opts.groups = job->opts.channel_width =
         job->opts.smoothness.direction_factors = job->opts.smoothness.antenna_factors = NULL;
     return rille_gains_allocate(self, err);

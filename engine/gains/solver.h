@@ -9,9 +9,13 @@
 typedef struct {
     int32_t iterations;
     rille_stop reason;
-    double error;
-    double goal;   /* while it is being checked; else 0 */
-    bool is_stuck; /* the first solve did not reach that goal */
+    double error, worst; /* relative ones of its gains, and of their last step */
+    double slowness;     /* the most that a check has seen an error exceed its step by */
+    double shared;       /* the error that both solves of a check may have */
+    double goal;         /* while it is being checked; else 0 */
+    bool is_stuck;       /* the first solve did not reach that goal */
+    bool wants_bound;
+    bool has_poor_start; /* a free solve did not settle, so this one may be in a false minimum */
 } rille_gains_outcome;
 
 struct rille_gains_solver {
@@ -33,7 +37,9 @@ struct rille_gains_solver {
     rille_array *next, *survey;    /* the arrays behind those of the job */
     rille_gains_state *states;     /* on the CPU */
     rille_gains_outcome *outcomes; /* likewise */
+    rille_gains_bound *bounds;     /* likewise */
     double *second_tec;
+    bool can_bound; /* the options and the rows allow it */
 };
 
 /* One call of rille_gains_solve. */
@@ -47,7 +53,7 @@ typedef struct {
     rille_range loaded; /* the cells whose samples are at hand */
     rille_array *start;
     bool any_centre, was_satisfied;
-    bool is_free;   /* phases are being solved before TEC is fitted to them */
+    bool is_free;   /* a solve with fewer constraints is finding the start */
     bool is_second; /* the solve that is being iterated is the one that checks */
     bool is_raw;    /* the caller's arrays serve as the samples */
 } rille_gains_run;
@@ -78,6 +84,7 @@ rille_status rille_gains_need_pieces(rille_gains_run *run);
 rille_status rille_gains_need_residual(rille_gains_run *run);
 rille_status rille_gains_need_history(rille_gains_run *run);
 rille_status rille_gains_need_check(rille_gains_run *run);
+rille_status rille_gains_need_bound(rille_gains_run *run);
 
 /* constraints.c */
 rille_status rille_gains_plan_constraints(rille_gains_solver *self, const rille_gains_opts *opts,
@@ -95,6 +102,11 @@ rille_status rille_gains_take_centre(rille_gains_run *run);
 rille_status rille_gains_iterate(rille_gains_run *run);
 /* Goes on from `next`, with the states that are on the CPU. */
 rille_status rille_gains_resume(rille_gains_run *run);
+
+/* bound.c: the second gives the outcomes that want a bound their error, which may be infinite. */
+rille_status rille_gains_plan_bound(rille_gains_solver *self, rille_arena *scratch,
+                                    rille_error *err);
+rille_status rille_gains_bound_errors(rille_gains_run *run);
 
 /* check.c: fills the batch's outcomes, and may take its gains further. */
 rille_status rille_gains_check(rille_gains_run *run);

@@ -101,6 +101,10 @@ RILLE_ELEMENT void rille_propose_diagonal(const rille_gains_job *job, rille_gain
                                ratio =
                                    rille_z_scale(sums.pull[k], is_solved ? 1 / sums.power[k] : NAN);
         if (is_solved && !rille_z_is_finite(ratio)) job->states[place.interval].is_lost = true;
+        if (job->is_probing) {
+            job->nodes[solution].size[k] = is_solved ? rille_z_power(gain) : 0;
+            job->nodes[solution].over_power[k] = is_solved ? 1 / sums.power[k] : 0;
+        }
         const rille_complex128 goal = is_relative ? rille_z_add(gain, ratio) : ratio;
         /* That sum cancels for a dead antenna, and leaves it a phase that is only rounding. */
         const bool is_dead = is_relative && job->opts.phase_only && job->opts.anderson &&

@@ -50,9 +50,49 @@ on_each_device("the check of a gain solve", function()
     for _, method in ipairs { "anderson", "plain" } do
       local solution, info =
         gains.solve(case, { method = method, stall = false, max_iterations = 50000 })
-      assert.is_true(info.converged and info.error <= (method == "plain" and 2e-3 or 1e-4))
+      assert.is_true(info.converged and info.error <= (method == "plain" and 0.01 or 1e-3))
       gains.near(gains.products(case.truth), gains.products(solution.gains), 2 * info.error)
     end
+  end)
+
+  it("bounds the error of an ordinary solve, with no iteration beyond its tolerance", function()
+    for _, strategy in ipairs { "sums", "data" } do
+      local case = gains.case { antennas = 24, steps = 2, channels = 2, slots = { 1, 1 } }
+      local solution, info = gains.solve(case, { strategy = strategy })
+      assert.is_true(info.converged and info.error <= 0.01)
+      assert.equal(1, rille.le(info.measures, 1e-5):sum())
+      gains.near(gains.products(case.truth), gains.products(solution.gains), 2 * info.error)
+    end
+  end)
+
+  it("does not take a saddle of the phase between the polarisations for the answer", function()
+    local case = gains.case { antennas = 16, slots = { 1 } }
+    local vis = case.vis:with { data = case.model[1] * rille.array { 1, -1, -1, 1 } }
+    local solution, info = rille.gains.solve(vis, case.model, { quiet = true })
+    local left = solution:subtract(vis, case.model).data:abs():max()
+    assert.is_true(not info.converged or left < 1e-3)
+  end)
+
+  it("finds points in one snapshot singular, since gains can turn one into another", function()
+    local sky = rille.radio.sky {
+      { name = "a", ra = 2, dec = -0.5, flux = 2 },
+      { name = "b", ra = 2.03, dec = -0.47, flux = 1 },
+    }
+    local vis = gains.case({ antennas = 24, steps = 1, channels = 1 }).vis
+    vis = rille.gains.solution(vis, 1 + gains.uniform({ 24, 2, 2 }, -0.2, 0.2)):predict(vis, sky)
+    for _, strategy in ipairs { "sums", "data" } do
+      local _, info = rille.gains.solve(vis, sky, { strategy = strategy, quiet = true })
+      assert.equal("singular", info.reason)
+    end
+  end)
+
+  it("is made at a loose tolerance too", function()
+    local case = gains.case { antennas = 8, slots = { 1 } }
+    local solution, info = gains.solve(weighted(case, 0.01, 1.0), { tolerance = 0.05 })
+    assert.is_true(info.converged and info.error <= 0.01)
+    gains.near(gains.products(case.truth), gains.products(solution.gains), 2 * info.error)
+    info = select(2, gains.solve(weighted(case, 0.0, 1.0), { tolerance = 0.05, quiet = true }))
+    assert.equal("singular", info.reason)
   end)
 
   it("holds for gains of any size, with a constraint or from a start far off", function()

@@ -139,7 +139,7 @@ on_each_device("rille.gains.solve", function(device)
     gains.near(case.model[1], solution:apply(vis).data, 1e-5)
   end)
 
-  it("accelerates three or more directions at least threefold", function()
+  it("accelerates three or more directions at least fourfold", function()
     for _, count in ipairs { 3, 10 } do
       local case = gains.case { antennas = 24, steps = 4, channels = 2, slots = { 1 } }
       local sources = {}
@@ -158,7 +158,7 @@ on_each_device("rille.gains.solve", function(device)
       local solution, quick = rille.gains.solve(vis, sky)
       assert.is_true(plain.converged and quick.converged)
       assert.is_true(
-        3 * quick.iterations <= plain.iterations,
+        4 * quick.iterations <= plain.iterations,
         quick.iterations .. " against " .. plain.iterations
       )
       assert.is_true(solution:subtract(vis, sky).data:abs():max() < 1e-3 * vis.data:abs():max())
@@ -324,16 +324,15 @@ on_each_device("rille.gains.solve", function(device)
         case.model,
         { start = truth, solint = 3, nchan = 1, mode = mode }
       )
-      assert.is_true(info.iterations <= 2)
+      assert.equal(1, info.iterations)
     end
-    for _, propagate in ipairs { true, "converged" } do
+    for propagate, later in pairs { [true] = 1, converged = 1 } do
       local _, info = rille.gains.solve(
         case.vis,
         case.model,
         { solint = 1, nchan = 3, propagate = propagate, tolerance = 1e-4 }
       )
-      local later = math.max(info.intervals[2].iterations, info.intervals[6].iterations)
-      assert.is_true(info.converged and 2 * later < info.intervals[1].iterations)
+      assert.same({ later, later }, { info.intervals[2].iterations, info.intervals[6].iterations })
     end
     local opts = { solint = 3, max_iterations = 2 }
     local afresh = rille.gains.solve(case.vis, case.model, opts).gains

@@ -67,10 +67,9 @@ local function draw_gains(plan, frequency)
     * (kind == "phase" and 1 or uniform(shape, 0.5, 1.5))
   if plan.mode:find "^tec" then
     local offset = uniform({ count, 1, 1, 1 }, -1, 1) * (plan.mode == "tec" and 0 or 1)
-    values = turn(
-      offset
-        - 8.44797245e9 * uniform({ count, 1, 1, 1 }, -0.3, 0.3) / frequency:reshape { -1, 1, 1 }
-    )
+    local most = plan.most_tec or 0.3
+    local tec = uniform({ count, 1, 1, 1 }, -most, most)
+    values = turn(offset - 8.44797245e9 * tec / frequency:reshape { -1, 1, 1 })
   end
   local leakage = plan.mode == "full_jones" and 0.15 * scattered { count, shape[2], 2, 2 } or 0
   local jones = (values * (rille.eye(2) + leakage))
@@ -98,7 +97,7 @@ end
 local function observe(plan)
   local vis = rille.radio.simulate {
     antennas = plan.antennas,
-    steps = 3 * plan.directions,
+    steps = plan.steps or 3 * plan.directions,
     frequency = 120e6 + 5e6 * rille.arange(plan.channels),
     products = { "XX", "XY", "YX", "YY" },
   }
@@ -126,7 +125,7 @@ local function draw_options(plan)
     nchan = 1,
     quiet = true,
     tolerance = one_of { 1e-5, 1e-5, decades(1e-6, 1e-4) },
-    step = one_of { 0.2, 0.2, decades(0.01, 0.3) },
+    step = plan.step or one_of { 0.2, 0.2, decades(0.01, 0.3) },
     strategy = plan.mode ~= "full_jones" and one_of { "sums", "data" } or nil,
     phase_only = kind == "phase" and not is_tec,
     amplitude_only = kind == "amplitude",
@@ -158,29 +157,66 @@ local function error_of(plan, found, truth)
   return errors:max()
 end
 
+--- Solves the problem of a plan, and gives what the judge needs.
+local function attempt(plan)
+  local vis, models, truth = observe(plan)
+  local opts = draw_options(plan)
+  local solution, info = rille.gains.solve(vis, models, opts)
+  local worst, size = 0, plan.constraint == "phase" and 1 or plan.size
+  for d = 1, plan.directions do
+    local own = error_of(plan, solution.gains[{ 1, {}, {}, d }] / size, truth[d])
+    worst = own <= worst and worst or own
+  end
+  local about = ("%s, %d directions, size %.0e, step %.2g (%s; %s; crossed %.2g): %s"):format(
+    plan.mode,
+    plan.directions,
+    plan.size,
+    opts.step,
+    plan.constraint,
+    plan.hardship,
+    plan.crossed,
+    info
+  )
+  return info.converged, worst, info.error, about
+end
+
+--- Larger arrays without constraints, most of which get a bound and no second solve.
+local function draw_ordinary()
+  local plan = draw_plan()
+  plan.mode, plan.constraint = one_of { "diagonal", "diagonal", "scalar" }, "none"
+  plan.antennas, plan.directions, plan.channels = math.random(12, 28), one_of { 1, 1, 2, 4 }, 2
+  plan.step = 0.2
+  plan.steps = math.random(plan.directions > 2 and 2 or 1, 4)
+  return plan
+end
+
+--- Phases alone have false minima where directions look alike.
+local function draw_alike()
+  local plan = draw_plan()
+  plan.mode, plan.constraint, plan.hardship = one_of { "diagonal", "scalar" }, "phase", "alike"
+  plan.directions, plan.channels, plan.size = math.random(2, 3), 1, 1
+  return plan
+end
+
+--- Two antennas' TEC may differ by far more than the range that is searched first.
+local function draw_far_tec()
+  local plan = draw_plan()
+  plan.mode, plan.constraint = one_of { "tec", "tec_and_phase" }, "phase"
+  plan.most_tec = decades(1, 40)
+  plan.directions, plan.channels, plan.antennas = 1, 8, 7
+  return plan
+end
+
 on_each_device("honesty of gains", function()
-  it("holds for every mode, constraint and size of gain", function()
-    honesty.judge("Gains", { quick = 40 }, function()
-      local plan = draw_plan()
-      local vis, models, truth = observe(plan)
-      local opts = draw_options(plan)
-      local solution, info = rille.gains.solve(vis, models, opts)
-      local worst, size = 0, plan.constraint == "phase" and 1 or plan.size
-      for d = 1, plan.directions do
-        local own = error_of(plan, solution.gains[{ 1, {}, {}, d }] / size, truth[d])
-        worst = own <= worst and worst or own
-      end
-      local about = ("%s, %d directions, size %.0e, step %.2g (%s; %s; crossed %.2g): %s"):format(
-        plan.mode,
-        plan.directions,
-        plan.size,
-        opts.step,
-        plan.constraint,
-        plan.hardship,
-        plan.crossed,
-        info
-      )
-      return info.converged, worst, 10 * opts.tolerance, about
+  for _, family in ipairs {
+    { "Gains", "every mode, constraint and size of gain", draw_plan, { quick = 40 } },
+    { "Gains of larger arrays", "errors that are bounded", draw_ordinary, { quick = 20 } },
+    { "Phases of like directions", "directions that look alike", draw_alike, { quick = 10 } },
+    { "TEC up to 80 TECU", "a large TEC", draw_far_tec, { quick = 4, count = 100 } },
+  } do
+    local name, subject, draw, sizes = table.unpack(family)
+    it("holds for " .. subject, function()
+      honesty.judge(name, sizes, function() return attempt(draw()) end)
     end)
-  end)
+  end
 end)

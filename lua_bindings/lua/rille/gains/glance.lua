@@ -9,6 +9,7 @@ local glance = {}
 
 --- Cross-hands with less of a model's power than this hardly tie the polarisations together.
 local least_crossed_share = 1e-4
+local enough_rows = 32 -- to judge that by
 
 --- Samples on the CPU.
 ---@class rille.gains.Glance
@@ -21,7 +22,7 @@ local least_crossed_share = 1e-4
 ---@return rille.gains.Glance
 function glance.take(own, vis)
   local shape = vis.data.shape
-  local rows, channels = { 1, -1, shape[1] // 251 + 1 }, { 1, -1, shape[2] // 3 + 1 }
+  local rows, channels = { 1, -1, shape[1] // 127 + 1 }, { 1, -1, shape[2] // 3 + 1 }
   local few = options.merge(vis, { frequency = vis.frequency[{ channels }] })
   for name in ("data weight flag uvw time antenna1 antenna2"):gmatch "%w+" do
     few[name] = vis[name] and vis[name][vis[name].ndim == 3 and { rows, channels } or { rows }]
@@ -52,7 +53,10 @@ end
 ---@param vis rille.Visibilities
 ---@return rille.Array
 function glance.polarised(few, vis)
-  local power, axes = core.copy(op.abs(few.parts), "float64") ^ 2 * few.weight, { 2, 3, 4 }
+  local rows = op.gt(few.weight, 0):any({ axis = { 2, 3 } }):nonzero()
+  rows = #rows > 0 and rows[{ { 1, -1, #rows // enough_rows + 1 } }] or { 1, 1 }
+  local parts, axes = few.parts[{ {}, rows }], { 2, 3, 4 }
+  local power = core.copy(op.abs(parts), "float64") ^ 2 * few.weight[{ rows }]
   power = op.where(op.isfinite(power), power, 0)
   local crossed = power:take(core.from_table(model.cross_hands(vis), "int64", "cpu"), { axis = 4 })
   return op.gt(crossed:sum { axis = axes }, least_crossed_share * power:sum { axis = axes })

@@ -225,7 +225,7 @@ local function prepare(opts, vis, own, start)
   if not (needs_scale or may_tie) then return vis, start end
   local few = glance.take(own, vis)
   local scale = needs_scale and glance.gain_scale(few) or 1
-  if is_phase and scale < 0.5 then
+  if is_phase and (scale < 0.5 or scale > 2 and opts.mode:find "^tec") then
     vis = options.merge(vis, { data = vis.data * scale ^ -2 })
   elseif not is_phase and (scale > 2 or scale < 0.5) then
     start = scale
