@@ -13,7 +13,19 @@ _Static_assert(LUA_VERSION_NUM == 504, "the instructions below are those of Lua 
 /* The notes on the function that is being traced; tracing.lua describes them. */
 #define NOTES "rille.tracing_notes"
 
-enum { GETUPVAL = 9, GETTABLE = 12, NOT = 51, EQ = 57, EQK = 60, EQI, TEST = 66, TESTSET };
+enum {
+    GETUPVAL = 9,
+    GETTABLE = 12,
+    SETTABLE = 16,
+    NOT = 51,
+    EQ = 57,
+    EQK = 60,
+    EQI,
+    TEST = 66,
+    TESTSET
+};
+
+enum { EVENTS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT };
 
 typedef struct {
     int opcode, a, b, c;
@@ -144,6 +156,10 @@ static void check_instruction(lua_State *L, lua_Debug *frame) {
     case TESTSET:
     case NOT: check_truth(L, push_register(L, frame, next.b)); break;
     case GETTABLE: check_index(L, frame, next); break;
+    case SETTABLE:
+        if (is_traced(L, push_register(L, frame, next.b)))
+            refuse(L, 0, "value, as the key of a table");
+        break;
     case GETUPVAL: check_upvalue(L, frame, next.b); break;
     default: break;
     }
@@ -155,17 +171,45 @@ static bool is_called_by_rille(lua_State *L) {
            is_ours(caller.source + 1);
 }
 
-/* Some of Lua's own functions answer by a value without asking it. `type` is given a plain value
- * in place of one that stands for such, so that it answers as it would without tracing. */
+/* Some of Lua's own functions answer by a value without asking it. Those that tell its type are
+ * given a plain value in place of one that stands for such, so that they answer as they would
+ * without tracing. */
 static void check_arguments(lua_State *L, const lua_Debug *frame, const char *name) {
+    const bool tells_type = strcmp(name, "type") == 0 || strcmp(name, "getmetatable") == 0,
+               is_assert = strcmp(name, "assert") == 0;
     for (int k = 1; lua_getlocal(L, frame, k); k++, lua_pop(L, 1)) {
-        if (!is_traced(L, -1) || is_called_by_rille(L)) continue;
-        if (strcmp(name, "type") != 0) refuse(L, 1, lua_pushfstring(L, "value, with %s", name));
+        if (!is_traced(L, -1) || is_called_by_rille(L) ||
+            (is_assert && traced_type(L, -1, false) != LUA_TBOOLEAN))
+            continue;
+        if (!tells_type) refuse(L, 1, lua_pushfstring(L, "value, with %s", name));
         const int type = traced_type(L, -1, true);
         if (type == LUA_TUSERDATA) continue;
         type == LUA_TNUMBER ? lua_pushnumber(L, 0) : lua_pushboolean(L, true);
         lua_setlocal(L, frame, k);
     }
+}
+
+/* Whether the function that is returning is the metamethod of a comparison, whose result Lua tests.
+ */
+static bool returns_to_comparison(lua_State *L) {
+    lua_Debug caller;
+    if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller) || *caller.what == 'C')
+        return false;
+    const int opcode = next_instruction(&caller).opcode;
+    return opcode >= EQ && opcode < TEST;
+}
+
+/* To catch an error that plain numbers would not raise is a branch too. */
+static void check_return(lua_State *L, lua_Debug *frame) {
+    lua_getinfo(L, "r", frame);
+    if (frame->ntransfer == 0) return;
+    const int first = push_register(L, frame, frame->ftransfer - 1);
+    if (traced_type(L, first, false) == LUA_TBOOLEAN && returns_to_comparison(L))
+        refuse(L, 1, "condition, from a metamethod");
+    if (frame->ntransfer != 2 || !lua_isboolean(L, first) || lua_toboolean(L, first)) return;
+    const int cause = push_register(L, frame, frame->ftransfer);
+    if (lua_type(L, cause) == LUA_TSTRING && strstr(lua_tostring(L, cause), "traced"))
+        refuse(L, 1, "value, by catching its error");
 }
 
 static void hook(lua_State *L, lua_Debug *frame);
@@ -176,8 +220,7 @@ static void follow_coroutines(lua_State *L, const lua_Debug *frame, int function
     for (int k = 1; k <= 2 && lua_getupvalue(L, function, k); k++) {
     }
     for (int k = function + 1; k <= lua_gettop(L); k++)
-        if (lua_isthread(L, k))
-            lua_sethook(lua_tothread(L, k), hook, LUA_MASKCALL | LUA_MASKCOUNT, 1);
+        if (lua_isthread(L, k)) lua_sethook(lua_tothread(L, k), hook, EVENTS, 1);
 }
 
 static void check_call(lua_State *L, lua_Debug *frame) {
@@ -199,6 +242,8 @@ static void hook(lua_State *L, lua_Debug *frame) {
         lua_sethook(L, NULL, 0, 0); /* a coroutine has outlived the tracing */
     else if (frame->event == LUA_HOOKCOUNT)
         check_instruction(L, frame);
+    else if (frame->event == LUA_HOOKRET)
+        check_return(L, frame);
     else
         check_call(L, frame);
 }
@@ -211,7 +256,7 @@ static int core_call_reading(lua_State *L) {
     lua_pushvalue(L, 1);
     lua_setfield(L, LUA_REGISTRYINDEX, NOTES);
     lua_replace(L, 1);
-    lua_sethook(L, hook, LUA_MASKCALL | LUA_MASKCOUNT, 1);
+    lua_sethook(L, hook, EVENTS, 1);
     const int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
     const bool has_read_all = lua_gethook(L) == hook; /* Ctrl-C puts its own hook there */
     if (has_read_all) lua_sethook(L, outer, mask, count);

@@ -1,6 +1,7 @@
 /* Checking a snapshot, which watch.lua takes. An integrator does so at every call, so it is in C.
  */
 #include "bindings.h"
+#include <math.h>
 
 /* In the order of watch.lua's numbers. */
 enum { FIELD = 1, UPVALUE, SIZE, METATABLE };
@@ -20,6 +21,15 @@ static void push_present(lua_State *L, lua_Integer what) {
     }
 }
 
+/* The two values on top of the stack. Lua takes 1 for 1.0 and 0.0 for -0.0, but a function can tell
+ * them apart. */
+static bool are_same(lua_State *L) {
+    if (!lua_rawequal(L, -1, -2)) return false;
+    return lua_type(L, -1) != LUA_TNUMBER ||
+           (lua_isinteger(L, -1) == lua_isinteger(L, -2) &&
+            !signbit(lua_tonumber(L, -1)) == !signbit(lua_tonumber(L, -2)));
+}
+
 /* (a snapshot or nil, its length). Each fact is four entries: what, a holder, a key and a value. */
 static int core_snapshot_holds(lua_State *L) {
     const lua_Integer length = lua_tointeger(L, 2);
@@ -29,7 +39,7 @@ static int core_snapshot_holds(lua_State *L) {
         for (int part = 1; part <= 3; part++) lua_rawgeti(L, 1, k + part);
         push_present(L, lua_tointeger(L, 2));
         lua_rawgeti(L, 1, k + 4);
-        holds = lua_rawequal(L, -1, -2) && lua_isinteger(L, -1) == lua_isinteger(L, -2);
+        holds = are_same(L);
     }
     lua_pushboolean(L, holds);
     return 1;

@@ -98,12 +98,14 @@ static void get_profiles(lua_State *L, rille_integrand *integrand) {
     lua_getfield(L, 2, "profiles");
     const int list = lua_gettop(L), count = (int)luaL_len(L, list);
     rille_profile *profiles = lua_newuserdatauv(L, count * sizeof *profiles, 0);
-    for (int k = 0; k < count; k++, lua_pop(L, 4)) {
+    for (int k = 0; k < count; k++, lua_pop(L, 5)) {
         lua_rawgeti(L, list, k + 1);
         lua_getfield(L, -1, "kind"), lua_getfield(L, -2, "value"), lua_getfield(L, -3, "argument");
         profiles[k].kind = check_choice(L, list + 3, "kind", kinds);
         profiles[k].value = check_node(L, integrand->graph, list + 4);
         profiles[k].argument = check_node(L, integrand->graph, list + 5);
+        const bool has_position = lua_getfield(L, list + 2, "position") != LUA_TNIL;
+        profiles[k].position = check_node(L, integrand->graph, list + 5 + has_position);
     }
     integrand->profiles = profiles, integrand->profile_count = count;
 }

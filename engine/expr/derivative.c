@@ -1,6 +1,7 @@
 /* Forward differentiation. Derivatives are nodes of the same graph, so they share its
  * subexpressions and can be differentiated again. */
 #include "expr/formula.h"
+#include "expr/size.h"
 #include <string.h>
 
 typedef struct {
@@ -8,7 +9,30 @@ typedef struct {
     rille_node zero, one;
     rille_node slope[RILLE_EXTENDED_NODES];
     bool needed[RILLE_EXTENDED_NODES];
+    rille_size sizes[RILLE_EXTENDED_NODES]; /* found only as far as a divisor needs */
+    int size_count;
 } sweep;
+
+static bool is_steep(sweep *s, rille_node node) {
+    for (; s->size_count <= node; s->size_count++) {
+        const rille_graph_node *own = &s->graph->nodes[s->size_count];
+        rille_size operands[3] = {0};
+        for (int k = 0; k < own->arity; k++) operands[k] = s->sizes[own->operands[k]];
+        s->sizes[s->size_count] = rille_size_of(own, operands);
+    }
+    return !rille_size_has_square(s->sizes[node]);
+}
+
+/* The slope of a divisor such as exp(x / T) overflows a little before the divisor does. By then the
+ * quotient, and its slope, are nothing. */
+static rille_node guard_quotient(sweep *s, rille_node y, rille_node slope) {
+    const rille_node divisor = s->graph->nodes[y].operands[1];
+    if (s->slope[divisor] == s->zero || !is_steep(s, divisor)) return slope;
+    return RILLE_FORMULA(
+        s->graph,
+        "where(logical_or(isfinite(slope), logical_or(isfinite(b * b), ne(y * y, 0))), slope, 0)",
+        {"slope", slope}, {"b", divisor}, {"y", y});
+}
 
 static rille_node apply_rule(sweep *s, rille_node y) {
     const rille_graph_node node = s->graph->nodes[y];
@@ -31,8 +55,8 @@ static rille_node slope_of(sweep *s, rille_node y) {
     /* Integers and look-ups change in steps, and so are flat wherever they have a slope. */
     if (!varies || rille_dtype_kind(node.dtype) < RILLE_REAL || node.kind == RILLE_NODE_LOOKUP)
         return s->zero;
-    const rille_node slope =
-        node.kind < RILLE_OP_COUNT ? apply_rule(s, y) : s->slope[node.operands[0]];
+    rille_node slope = node.kind < RILLE_OP_COUNT ? apply_rule(s, y) : s->slope[node.operands[0]];
+    if (node.kind == RILLE_OP_divide) slope = guard_quotient(s, y, slope);
     if (slope == s->zero || slope == s->one) return slope;
     return rille_graph_cast(s->graph, slope, node.dtype);
 }
@@ -56,7 +80,8 @@ rille_node rille_graph_rate(rille_graph *graph, rille_node value, int count,
                             const rille_motion *motions) {
     sweep s; /* too large to clear at each call */
     rille_node first = value;
-    s.graph = graph, s.zero = rille_graph_literal(graph, 0), s.one = rille_graph_literal(graph, 1);
+    s.graph = graph, s.size_count = 0, s.zero = rille_graph_literal(graph, 0),
+    s.one = rille_graph_literal(graph, 1);
     if (!rille_graph_usable(graph, 1, &value)) return RILLE_NO_NODE;
     for (int k = 0; k < count; k++) first = (rille_node)rille_smaller(first, motions[k].variable);
     mark_needed(graph, value, first, s.needed);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #define STEEP(slope) "where(logical_and(eq(da, 0), isinf(" slope ")), 0, da * (" slope "))"
+#define FLAT(slope) "where(eq(" slope ", 0), 0, da * (" slope "))"
 
 /* NONE expands to two arguments, which moves `false` into second place. */
 #define NONE ~, false

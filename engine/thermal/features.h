@@ -60,6 +60,7 @@ typedef struct {
     /* True where a delta function cannot be summed: two edges meet that a derivative moves at
      * different speeds, or a peak is too narrow for the spacing of floats. */
     rille_node clash;
+    bool tests_frequency; /* for equality with a number that is not 0, which rounding would spoil */
 } rille_study;
 
 /* forms.c */
@@ -75,7 +76,21 @@ static inline rille_graph_node rille_node_at(const rille_study *study, rille_nod
     return node == RILLE_NO_NODE ? (rille_graph_node){-1} : study->graph.nodes[node];
 }
 
+static inline bool rille_is_of_kind(const rille_study *study, rille_node node, rille_kind kind) {
+    return rille_dtype_kind(rille_node_at(study, node).dtype) == kind;
+}
+
+enum { RILLE_DEEPEST_FACTOR = 6 }; /* a product is taken apart no further */
+
+/* peaks.c. Each adds the features of the node `source`: of a steep function's argument, of an
+ * edge's level, and of a divisor or what is under a root. */
+void rille_add_argument(rille_study *study, rille_feature_kind kind, rille_node source,
+                        rille_node argument);
+void rille_add_window(rille_study *study, rille_node source, rille_node level);
+void rille_add_near_zeros(rille_study *study, rille_node source, rille_node node);
+
 /* features.c. A failure stays in the graph. */
+void rille_add_feature(rille_study *study, rille_feature feature);
 rille_node rille_add_logarithm(rille_graph *graph, rille_node sum, rille_node x, bool may_overflow);
 void rille_study_features(rille_study *study);
 void rille_study_clear(rille_study *study);

@@ -39,6 +39,7 @@ static int imaginary_axes_of(const rille_graph *graph, const rille_graph_node *n
         return rille_dtype_kind(graph->nodes[node->operands[0]].dtype) == RILLE_COMPLEX
                    ? a.imaginary_axes
                    : 0;
+    case RILLE_OP_complex: return b.axes;
     case RILLE_OP_negative:
     case RILLE_OP_conj: return a.imaginary_axes;
     case RILLE_OP_add:

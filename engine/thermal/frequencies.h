@@ -47,7 +47,11 @@ RILLE_ELEMENT rille_span rille_frequency_range(rille_integral *self, double leas
                       k++) {
         const rille_scales scales = rille_survey(self, RILLE_AT_Q0, k == 0 ? least * 0.3 : lowest);
         if (k == 0) range.high = fmax(range.high, fmax(2 * scales.last_feature, scales.last / 32));
-        if (k == 1) range.low = fmin(least, RILLE_SHOWING_POLE * scales.first);
+        /* A change from the very start comes from a mode that is lighter still. */
+        if (k == 1)
+            range.low = fmin(least, RILLE_SHOWING_POLE * (scales.first > 4 * lowest
+                                                              ? scales.first
+                                                              : fmin(scales.first, self->k)));
         self->low = self->high;
     }
     self->low = low;
@@ -58,9 +62,9 @@ RILLE_ELEMENT rille_span rille_frequency_range(rille_integral *self, double leas
  * 0 is taken as a temperature that is too low to show. */
 RILLE_ELEMENT rille_walk rille_start_walk(rille_integral *self) {
     const double least = 1.5 * fmax(self->k, self->low);
-    const bool is_cold = self->temperature < 0x1p-120 * least,
+    const bool is_cold = self->temperature < 0x1p-120 * self->k,
                has_zero = !is_cold && !self->job->is_fermionic;
-    const double spacing = is_cold ? 0x1p-120 * least : 2 * RILLE_PI * self->temperature;
+    const double spacing = is_cold ? 0x1p-120 * self->k : 2 * RILLE_PI * self->temperature;
     const rille_span range = rille_frequency_range(self, least);
     const rille_walk walk = {spacing,
                              has_zero ? 0.5 : 0,

@@ -64,9 +64,10 @@ static rille_status check_integrand(rille_integrator *self, const rille_integran
                              RILLE_MOST_BREAKS);
     RILLE_TRY(check_derivatives(self, integrand, err));
     for (int k = 0; k < integrand->profile_count; k++)
-        rille_graph_usable(
-            graph, 2,
-            (rille_node[]){integrand->profiles[k].value, integrand->profiles[k].argument});
+        rille_graph_usable(graph, 3,
+                           (rille_node[]){integrand->profiles[k].value,
+                                          integrand->profiles[k].argument,
+                                          integrand->profiles[k].position});
     rille_graph_usable(
         graph, 4,
         (rille_node[]){integrand->q, integrand->q0, integrand->cos_theta, integrand->phi});

@@ -97,17 +97,16 @@ RILLE_ELEMENT double rille_first_change(const double *places, const rille_sight 
     return rille_team_vote(rille_is_finite(place), 0) ? rille_team_least(place) : INFINITY;
 }
 
-/* An edge between two places whose signatures differ, to within `grain`. */
-RILLE_ELEMENT double rille_locate_edge(rille_integral *self, int axis, rille_span span,
-                                       double grain) {
-    while (span.high - span.low > grain) {
+/* An edge between two places whose signatures differ, to within rounding. */
+RILLE_ELEMENT double rille_locate_edge(rille_integral *self, int axis, rille_span span) {
+    while (span.high - span.low > self->job->rounding / 64 * (axis == RILLE_AT_Q ? span.high : 1)) {
         const double step = (span.high - span.low) * (1.0 / RILLE_TILE);
         double places[RILLE_HELD];
         rille_sight sight;
         RILLE_EACH_LANE(lane) places[RILLE_OWN(lane)] = span.low + lane * step;
         rille_look(self, axis, places, false, &sight);
         span.high = fmin(span.high, rille_first_change(places, &sight, 0));
-        span.low = span.high - step;
+        span.low = fmax(span.low, span.high - step);
     }
     return span.high;
 }
@@ -144,7 +143,10 @@ RILLE_ELEMENT rille_finding rille_inspect(rille_integral *self, int axis, rille_
                may_have_edge = RILLE_KNOWN(job, edge_axes) >> axis & 1,
                may_have_spike = is_gap || RILLE_KNOWN(job, spike_axes) >> axis & 1;
     const double margin = job->rounding * unit, width = span.high - span.low - 2 * margin;
-    rille_finding found = {{span.low + margin, INFINITY}, false};
+    rille_finding found = {
+        {axis == RILLE_AT_Q && span.low == 0 ? margin * job->rounding : span.low + margin,
+         INFINITY},
+        false};
     if (!(may_have_edge || may_have_spike) || !(width > 0) || !rille_may_look(self)) return found;
     double places[RILLE_HELD];
     rille_sight sight;

@@ -16,6 +16,29 @@ static void add_side(rille_study *study, rille_lookouts *lookouts, rille_loop_jo
     job->is_entangled |= is_entangled(axes);
 }
 
+/* A window between two edges has the same sides at both its ends. But its level turns within it, so
+ * the axis is cut there too. A slope of mere rounding counts as none. This holds `when` that does.
+ */
+static void add_turns(rille_study *study, rille_lookouts *lookouts, rille_loop_job *job,
+                      rille_node level, rille_node when) {
+    const rille_integrand *own = study->integrand;
+    const rille_node coordinates[] = {own->q, own->q0, own->cos_theta, own->phi};
+    rille_graph *graph = &study->graph;
+    for (int axis = 0; axis < RILLE_AXES; axis++) {
+        if (!(rille_axes_of(study, level) >> axis & 1)) continue;
+        const rille_node slope = rille_graph_derivative(graph, level, coordinates[axis]);
+        if (!(rille_axes_of(study, slope) >> axis & 1) || rille_form_of(study, slope).sign != 0)
+            continue;
+        add_side(study, lookouts, job,
+                 RILLE_FORMULA(
+                     graph,
+                     axis <= RILLE_AT_Q0 ? "logical_and(when, lt(x * slope, -least * abs(level)))"
+                                         : "logical_and(when, lt(slope, -least * abs(level)))",
+                     {"when", when}, {"x", coordinates[axis]}, {"slope", slope}, {"level", level},
+                     {"least", rille_graph_literal(graph, job->finest)}));
+    }
+}
+
 /* A cold edge is found by its side, in far fewer steps than its spike would take. That is left to
  * the spike where the spike must show that a derivative cannot be trusted. */
 static void add_spike(rille_study *study, rille_lookouts *lookouts, rille_loop_job *job,
@@ -41,9 +64,13 @@ static void add_spike(rille_study *study, rille_lookouts *lookouts, rille_loop_j
         may_be_cold ? RILLE_FORMULA(graph, "where(eq(width, 0), 1, x)", names[1], {"x", distance})
                     : distance,
         false);
-    if (may_be_cold)
-        add_side(study, lookouts, job,
-                 rille_graph_parse(graph, "logical_and(eq(width, 0), lt(level, 0))", names, false));
+    if (may_be_cold) {
+        const rille_node is_cold = RILLE_FORMULA(graph, "eq(width, 0)", names[1]);
+        add_side(
+            study, lookouts, job,
+            RILLE_FORMULA(graph, "logical_and(cold, lt(level, 0))", names[0], {"cold", is_cold}));
+        add_turns(study, lookouts, job, feature->level, is_cold);
+    }
     job->spike_axes |= axes;
     job->has_loose_edges |= feature->is_loose;
 }
@@ -101,6 +128,9 @@ rille_lookouts rille_study_lookouts(rille_study *study, rille_loop_job *job) {
         if (is_repeated(study, k)) continue;
         if (rille_is_hard(feature)) {
             add_side(study, &lookouts, job, feature->side);
+            if (rille_node_at(study, feature->side).kind != RILLE_OP_floor)
+                add_turns(study, &lookouts, job, feature->level,
+                          rille_graph_literal(&study->graph, 1));
             continue;
         }
         add_spike(study, &lookouts, job, feature);

@@ -203,6 +203,9 @@ static rille_status extend_graph(rille_study *study, rille_integrator *loop, out
     const rille_node zero = rille_graph_literal(&study->graph, 0);
     out->measure = measure_of(&study->graph, integrand->q, loop->opts.dimension);
     if (job->is_adaptive || integrand->order > 0) rille_study_features(study);
+    if (study->tests_frequency)
+        return RILLE_INVALID(err, "rounding would spoil eq between q0 and a number that is not 0; "
+                                  "pick a mode with rille.lt(rille.abs(q0 - p0), T)");
     loop->output_count = rille_study_outputs(
         study, loop->opts.dimension, job->is_open ? 0 : job->extent, out->values, out->constants);
     out->lookouts = rille_study_lookouts(study, job);

@@ -8,13 +8,16 @@
 
 /* It is not whole, as a Fermi surface at a simple multiple of k must not lie between two shells. */
 #define RILLE_SHELL_RATIO 4.0123
+#define RILLE_SLOWEST_FALL 0.95 /* from one shell to the next, of an integral that converges */
 #define RILLE_ROUGH_SHARE 1e-5
 enum { RILLE_MOST_SHELLS = 64, RILLE_DIVERGING_SHELLS = 3 };
 
 /* How an integral with no cutoff goes on beyond its first shell. */
 typedef struct {
     double reach;                       /* the integrand's last scale */
-    double last[RILLE_MOST_COMPONENTS]; /* the size of the last shell's value */
+    double last[RILLE_MOST_COMPONENTS]; /* the last shell's value */
+    double
+        rest[RILLE_MOST_COMPONENTS]; /* all beyond that, if the shells go on falling as they did */
     /* Quiet shells after the first. Where loops cancel, they would only add to the size and the
      * error. */
     rille_loop_sums spare[RILLE_MOST_COMPONENTS];
@@ -22,26 +25,47 @@ typedef struct {
     bool is_quiet;
 } rille_outskirts;
 
-RILLE_ELEMENT void rille_add_outer_shell(const rille_integral *self, rille_outskirts *outskirts,
+/* A power of q gives a geometric series of shells. Its rest is known once a further shell confirms
+ * it. This gives that rest with its error, which is infinite if the shells are no such series. */
+RILLE_ELEMENT rille_loop_sums rille_rest_of_series(const rille_loop_sums *shell, double last,
+                                                   double last_rest) {
+    const double ratio = shell->value * RILLE_INVERSE(last),
+                 factor = ratio * RILLE_INVERSE(1 - ratio);
+    rille_loop_sums rest = {factor * shell->value, 0, 0, 0, 0, INFINITY};
+    if (ratio > 0 && ratio < RILLE_SLOWEST_FALL)
+        rest.size = fabs(rest.value),
+        rest.error =
+            (1 + factor) * (fabs(shell->value + rest.value - last_rest) + factor * shell->error);
+    return rest;
+}
+
+/* Gives whether that was the last shell. */
+RILLE_ELEMENT bool rille_add_outer_shell(const rille_integral *self, rille_outskirts *outskirts,
                                          rille_loop_sums *shell, rille_loop_sums *total) {
     const rille_loop_job *job = self->job;
     const bool was_quiet = outskirts->is_quiet;
-    bool is_rising = false;
+    rille_loop_sums rest[RILLE_MOST_COMPONENTS];
+    bool is_rising = false, is_last = self->high >= outskirts->reach;
     outskirts->is_quiet = true;
     RILLE_EACH_COMPONENT(c, job) {
-        const double value = fabs(shell[c].value);
-        const bool is_quiet =
-            value <= (self->share / 2 + job->rounding) * (shell[c].size + total[c].size);
-        is_rising |= !is_quiet && value >= 0.95 * outskirts->last[c];
-        outskirts->is_quiet &= is_quiet, outskirts->last[c] = value;
+        const double value = fabs(shell[c].value), size = shell[c].size + total[c].size;
+        const bool is_quiet = value <= (self->share / 8 + job->rounding) * size;
+        const rille_loop_sums unknown = {0, 0, 0, 0, 0, 16 * value};
+        rest[c] = rille_rest_of_series(&shell[c], outskirts->last[c], outskirts->rest[c]);
+        is_last &=
+            is_quiet || (self->low >= outskirts->reach && rest[c].error <= self->share * size);
+        is_rising |= !is_quiet && value >= RILLE_SLOWEST_FALL * fabs(outskirts->last[c]);
+        outskirts->is_quiet &= is_quiet, outskirts->last[c] = shell[c].value,
+                                         outskirts->rest[c] = rest[c].value;
+        if (is_quiet) rest[c] = unknown;
     }
     outskirts->rising = is_rising && self->low >= outskirts->reach ? outskirts->rising + 1 : 0;
-    /* If it is the last, the rest is at most a geometric series. */
-    RILLE_EACH_COMPONENT(c, job) shell[c].error += outskirts->is_quiet ? 4 * outskirts->last[c] : 0;
+    if (is_last || outskirts->is_quiet) rille_add_sums(job, shell, rest);
     rille_add_sums(job, outskirts->spare, shell);
-    if (outskirts->is_quiet && was_quiet) return;
+    if (outskirts->is_quiet && was_quiet) return is_last;
     rille_add_sums(job, total, outskirts->spare);
     rille_clear_sums(job, outskirts->spare);
+    return is_last;
 }
 
 /* Up to the cutoff `top`, which is infinite if there is none. Gives false if the integrand does not
@@ -53,7 +77,7 @@ RILLE_ELEMENT bool rille_sum_shells(rille_integral *self, double top, double rea
     rille_loop_sums shell[RILLE_MOST_COMPONENTS];
     rille_outskirts outskirts;
     outskirts.reach = reach, outskirts.rising = 0, outskirts.is_quiet = false;
-    RILLE_EACH_COMPONENT(c, job) outskirts.last[c] = INFINITY;
+    RILLE_EACH_COMPONENT(c, job) outskirts.last[c] = outskirts.rest[c] = INFINITY;
     rille_clear_sums(job, outskirts.spare), rille_clear_sums(job, total);
     self->low = 0, self->high = self->k * job->first_shell;
     for (int count = 1;; count++) {
@@ -61,11 +85,11 @@ RILLE_ELEMENT bool rille_sum_shells(rille_integral *self, double top, double rea
         rille_sum_shell(self, shell);
         /* Far out, a user's formula may overflow where it has long been nothing. */
         if (!self->is_finite) return (self->is_finite = outskirts.is_quiet), true;
-        if (is_open && count > 1)
-            rille_add_outer_shell(self, &outskirts, shell, total);
-        else
+        if (!is_open || count == 1)
             rille_add_sums(job, total, shell);
-        if (self->high == top || (outskirts.is_quiet && self->high >= reach)) return true;
+        else if (rille_add_outer_shell(self, &outskirts, shell, total))
+            return true;
+        if (self->high == top) return true;
         if (is_open && !rille_has_budget(self)) return true;
         if (is_open && (outskirts.rising == RILLE_DIVERGING_SHELLS || count == RILLE_MOST_SHELLS))
             return outskirts.is_quiet;

@@ -80,10 +80,7 @@ RILLE_ELEMENT bool rille_avoid_features(rille_integral *self, rille_sweep *sweep
     const rille_span panel = rille_panel_of(sweep);
     const rille_finding found = rille_inspect(self, sweep->axis, panel, unit);
     if (rille_is_finite(found.edge.high)) {
-        const double grain =
-            job->rounding / 0x1p7 * (sweep->axis == RILLE_AT_Q ? found.edge.high / 0x1p10 : 1);
-        rille_start_piece(self, sweep, panel.low,
-                          rille_locate_edge(self, sweep->axis, found.edge, grain));
+        rille_start_piece(self, sweep, panel.low, rille_locate_edge(self, sweep->axis, found.edge));
         return true;
     }
     /* A peak at the origin needs no looking for. The panels double from its width, and so meet any

@@ -84,6 +84,20 @@ describe("a branch on a traced value", function()
       end,
       function(x) return assert(rille.gt(x, 0)) and x end,
       function(x) return inherited[x] or x end,
+      function(x)
+        return pcall(function() return x < 3 end) and 0 or x
+      end,
+      function(x) return pcall(math.floor, x) and 0 or x end,
+      function(x) return ({ [x] = 5 })[2] or x end,
+      function(x)
+        local is_large = rille.gt(x, 3)
+        return rille.where(assert(is_large), x, 0)
+      end,
+      function(x)
+        local is_large = rille.gt(x, 3)
+        local box = setmetatable({}, { __lt = function() return is_large end })
+        return rille.where(is_large, box < 1 and 1 or 2, 0)
+      end,
       function(x) return tonumber(x) or x end,
       function(x) return math.tointeger(x) or x end,
       function(x) return tostring(x) == "4" and 0 or x end,
@@ -123,13 +137,14 @@ describe("a branch on a traced value", function()
 
   it("is told from a choice that no value could change", function()
     local function f(x)
-      local seen = { [x] = 2 }
+      local seen = { x = 2 }
       if x == nil or x == "four" or x == seen or not x or type(x) == "table" then return 0 end
-      return (x or 1) * seen[x]
+      return assert(x or 1) * (seen[x] or seen.x)
     end
     expect.equal({ 2, 2 }, tracers[1](f))
     expect.near(8, tracers[3](f), 1e-10)
     expect.near(4, tracers[3](function(x) return type(x) == "number" and x or 0 end), 1e-10)
+    expect.near(4, tracers[3](function(x) return getmetatable(x) and 0 or x end), 1e-10)
     local both = rille.fuse(function(x) return -x, rille.lt(x, 0) end)
     expect.equal({ -1, -1 }, tracers[1](function(x) return (both(x)) end))
   end)
@@ -164,6 +179,7 @@ on_each_device("an integrand", function()
     finally(function()
       package.loaded.settings_of_spec = nil
       set(math, "weight_of_spec")(nil)
+      set(string, "weight_of_spec")(nil)
     end)
     package.loaded.settings_of_spec = settings
     for place, case in ipairs {
@@ -175,6 +191,12 @@ on_each_device("an integrand", function()
       { within "return math.weight_of_spec", set(math, "weight_of_spec") },
       { within "return math['weight_of_' .. ('spec'):lower()]", set(math, "weight_of_spec") },
       { within "return load('return weight_1', '', 't', _ENV)()", set(world, "weight_1") },
+      {
+        within "return ('GeV'):weight_of_spec()",
+        function(value)
+          set(string, "weight_of_spec")(function() return value end)
+        end,
+      },
       { function() return yielding() end, set(settings, "weight") },
       { function(p) return derived(p.T) end, set(settings, "weight") },
       {
@@ -188,6 +210,14 @@ on_each_device("an integrand", function()
         expect.near(value, loop {}, 1e-10, "case " .. place)
       end
     end
+  end)
+
+  it("tells the two zeros apart", function()
+    local zero = 0.0
+    local loop = integrator(function() return 1 / zero > 0 and 1 or 2 end)
+    expect.near(1, loop {}, 1e-10)
+    zero = -zero
+    expect.near(2, loop {}, 1e-10)
   end)
 
   it("is not traced again while nothing changes", function()

@@ -168,6 +168,8 @@ function kinds.narrow_peak(k)
   local shape, area = table.unpack(one_of {
     { function(x) return rille.exp(-x ^ 2) end, math.sqrt(pi) },
     { function(x) return 1 / rille.cosh(x) ^ 2 end, 2 },
+    { function(x) return 1 / (1 + x ^ 2) ^ 6 end, 63 * pi / 256 },
+    { function(x) return 1 / (1 + x ^ 16) end, pi / 8 / math.sin(pi / 16) },
     { function(x) return rille.where(rille.lt(x ^ 2, 1), 1, 0) end, 2 },
     { function(x) return rille.maximum(1 - rille.abs(x), 0) end, 1 },
   })
@@ -235,6 +237,21 @@ function kinds.endless_range(k)
   return f, { d = d }, { T = 0, m = m, power = power }, { exact }
 end
 
+function kinds.slow_tail(k)
+  local function f(q, q0, own_k, p) return unit(q0, own_k) * (1 + q / p.m) ^ -p.s end
+  local m, s = k * decades(1e-3, 1e3), 1 + decades(0.1, 3)
+  return f, { d = 2 }, { T = 0, m = m, s = s }, { m / (s - 1) / pi }
+end
+
+function kinds.gap_on_a_background(k)
+  local function f(q, q0, own_k, p)
+    local pairing = p.gap ^ 6 / (q0 ^ 2 + (q - p.a) ^ 2 + p.gap ^ 2) ^ 4
+    return pairing + unit(q0, own_k) * rille.exp(-q / own_k) / own_k
+  end
+  local a = k * decades(0.01, 100)
+  return f, { d = 2 }, { T = 0, a = a, gap = a * decades(1e-5, 5e-3) }, { (7 / 6) / pi }
+end
+
 function kinds.step_in_angle(k)
   local function f(q, q0, own_k, p)
     return unit(q0, own_k)
@@ -266,23 +283,19 @@ end
 
 on_each_device("the honesty of loop integrals", function()
   it("holds for every kind of feature", function()
-    honesty.judge(
-      "Loop integrals on " .. device,
-      { count = 50 * #names, quick = 2 * #names },
-      function(n)
-        local name, k = names[(n - 1) % #names + 1], decades(1e-4, 1e4)
-        local f, opts, at, exact, by = kinds[name](k)
-        at.k, at.quiet = k, true
-        local loop <close> = thermal.integrator(f, opts)
-        local ran, results, info = pcall(compute, loop, at, by, #exact - 1)
-        if not ran then return false, 0, 0, name .. " (" .. results .. ")" end
-        local worst = 0
-        for place, result in ipairs(results) do
-          local wrong = rille.abs(result[1] - exact[place])
-          worst = rille.maximum(worst, wrong == 0 and 0 or wrong / result[2])
-        end
-        return info.converged, worst, 1, name .. " (" .. info.reason .. ")"
+    honesty.judge("Loop integrals", { count = 50 * #names, quick = 2 * #names }, function(n)
+      local name, k = names[(n - 1) % #names + 1], decades(1e-4, 1e4)
+      local f, opts, at, exact, by = kinds[name](k)
+      at.k, at.quiet = k, true
+      local loop <close> = thermal.integrator(f, opts)
+      local ran, results, info = pcall(compute, loop, at, by, #exact - 1)
+      if not ran then return false, 0, 0, name .. " (" .. results .. ")" end
+      local worst = 0
+      for place, result in ipairs(results) do
+        local wrong = rille.abs(result[1] - exact[place])
+        worst = rille.maximum(worst, wrong == 0 and 0 or wrong / result[2])
       end
-    )
+      return info.converged, worst, 1, name .. " (" .. info.reason .. ")"
+    end)
   end)
 end)

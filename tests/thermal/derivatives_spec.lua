@@ -71,6 +71,49 @@ on_each_device("a derivative of an integral", function()
     end
   end)
 
+  it("follows a step however it is written", function()
+    for place, step in ipairs {
+      function(x) return rille.arctan2(0, x) / pi end,
+      function(x) return rille.angle(rille.complex(x, 0)) / pi end,
+      function(x) return rille.imag(rille.log(rille.complex(x, 0))) / pi end,
+      function(x) return rille.where(rille.isnan(rille.sqrt(x)), 1, 0) end,
+      function(x, zero) return (1 - x / rille.sqrt(x ^ 2 + zero ^ 2)) / 2 end,
+      function(x, zero) return (1 - rille.tanh(x / zero)) / 2 end,
+      function(x, zero) return rille.erfc(x / zero) / 2 end,
+      function(x, zero) return 1 / (rille.exp2(x / zero) + 1) end,
+      function(x, zero) return 1 / (rille.expm1(x / zero) + 2) end,
+    } do
+      local loop = spatial(
+        function(q, p) return q * step(q - p.a, p.T) end,
+        { d = 2, x_extent = 1 }
+      )
+      local _, slopes, info = loop:gradient({ k = 1, T = 0, a = 0.3 }, "a")
+      expect.near({ 0.3, true }, { pi * slopes.a, info.converged }, 1e-9, "form " .. place)
+    end
+    local _, slopes = spatial(function(q, p) return below(q, p.a) end, { d = 2 }):gradient(
+      { k = 1, T = 0, a = 1e-20 },
+      "a"
+    )
+    relative(1 / pi, slopes.a, 1e-10)
+  end)
+
+  it("is finite where a thermal weight overflows", function()
+    local loop = spatial(function(q, p) return q ^ 3 / rille.expm1(q / p.t) end, { d = 2 })
+    local t = rille.logspace(-6, 0, 13)
+    local _, slopes, curvatures = loop:hessian({ k = 1, T = 0, t = t }, "t")
+    relative(4 * pi ^ 3 / 15 * t ^ 3, slopes.t, 1e-10)
+    relative(12 * pi ^ 3 / 15 * t ^ 2, curvatures.t.t, 1e-9)
+  end)
+
+  it("takes a table of a shifted momentum to first order", function()
+    local places, values = rille.array { 0, 0.25, 9 }, rille.array { 0.25, 0, 0 }
+    local function dressing(q, p)
+      return rille.interp((q ^ 2 + 0.04 + 0.4 * q * p.cos_theta) / p.a ^ 2, places, values)
+    end
+    local _, slopes = spatial(dressing, { angles = 1 }):gradient({ k = 1, T = 0, a = 1 }, "a")
+    relative(0.5 ^ 5 / (5 * pi ^ 2), slopes.a, 1e-10)
+  end)
+
   it("is singular where two edges meet that move apart", function()
     local function fillings(q, p)
       return 4 - thermal.tanh(q - p.a, p.t) - 3 * thermal.tanh(q - p.b, p.t)

@@ -138,6 +138,53 @@ on_each_device("the adaptive rule", function()
     expect.equal({ { false, false }, { math.huge, math.huge } }, { info:met(), info.error })
   end)
 
+  it("finds each window that a step or a kink closes", function()
+    local function shell(q, q0, k)
+      return pi * q * rille.maximum(k ^ 2 - q0 ^ 2 - (q ^ 2 - 1) ^ 2, 0)
+    end
+    local function ball(q, q0, k) return rille.maximum(k ^ 2 - q ^ 2 - (q0 + 3) ^ 2, 0) end
+    local function shifted(q, q0, k, p)
+      return rille.maximum(k ^ 2 - q ^ 2 - 9 - 6 * q * p.cos_theta, 0) / (q0 ^ 2 + 1)
+    end
+    local function disc(q, q0, k)
+      return 2 * pi * rille.lt((q - 0.37) ^ 2 + q0 ^ 2, k ^ 2):astype "float64"
+    end
+    local function comb(q, q0)
+      return 2 * pi * rille.gt(rille.sin(40 * q), 0.999):astype "float64" / (q0 ^ 2 + 1)
+    end
+    for place, case in ipairs {
+      { shell, { d = 2 }, 0.1 ^ 4 / 8 },
+      { ball, {}, 0.1 ^ 6 / (96 * pi ^ 2) },
+      { shifted, { angles = 1 }, 0.1 ^ 5 / (30 * pi ^ 2) },
+      { disc, { d = 2 }, 0.1 ^ 2 },
+      { comb, { d = 2, x_extent = 100 }, 7 * math.acos(0.999) / 20 },
+    } do
+      local value, info = thermal.integrator(case[1], case[2]) { k = 0.1, T = 0 }
+      assert.is_true(info.converged and math.abs(value - case[3]) <= info.error, "case " .. place)
+    end
+  end)
+
+  it("refuses to pick a mode by eq, unless that is the zero mode", function()
+    local function picking(test)
+      return thermal.integrator(
+        function(_, q0, _, p) return rille.where(test(q0, p.T), pi, 0) end,
+        { d = 2, x_extent = 1 }
+      )
+    end
+    local at = { k = 1, T = 0.125 }
+    expect.failure(
+      "pick a mode with",
+      picking(function(q0, T) return rille.eq(q0 + 128 * pi * T, 0) end),
+      at
+    )
+    relative(0.125, picking(function(q0) return rille.eq(q0, 0) end)(at), 1e-12)
+    relative(
+      0.125,
+      picking(function(q0, T) return rille.eq(rille.round(q0 / (2 * pi * T)), 512) end)(at),
+      1e-12
+    )
+  end)
+
   it("finds a far bump, and refuses a peak that is as narrow as rounding", function()
     local function bump(q, q0)
       return 2 / (q0 ^ 2 + 1) * (rille.exp(-q ^ 2) + rille.exp(-1e6 / q - q / 1e6))

@@ -57,12 +57,13 @@ RILLE_API rille_status rille_loop_check(const rille_loop_opts *opts, rille_dtype
 typedef enum {
     RILLE_PROFILE_PEAK, /* smooth, and changing mostly where the argument is within about 8 of 0 */
     RILLE_PROFILE_STEP, /* the same, but a step if the argument is infinitely steep */
-    RILLE_PROFILE_TABLE /* continuous, with a kink wherever the argument is whole */
+    RILLE_PROFILE_TABLE /* continuous, with a kink wherever `position` is whole */
 } rille_profile_kind;
 
 typedef struct {
     rille_profile_kind kind;
     rille_node value, argument;
+    rille_node position; /* in a table, as a fraction; else the argument again */
 } rille_profile;
 
 /* The outputs are the values; then their derivatives by each of `by`; then, to second order, those

@@ -48,7 +48,7 @@ local interpolate = fuse.fuse(function(x, tables)
   local value =
     op.where(op.le(x, from), low, op.where(op.ge(x, to), high, low + (high - low) * share))
   local position = place + op.clip(share, -0.5, 1.5)
-  tracing.note_profile { kind = "table", value = value, argument = position }
+  tracing.note_profile { kind = "table", value = value, argument = x, position = position }
   if tables.left then value = op.where(op.lt(x, xp[1]), tables.left, value) end
   return tables.right and op.where(op.gt(x, xp[-1]), tables.right, value) or value
 end)

@@ -20,6 +20,7 @@ local core = require "rille.core"
 ---@field kind "peak"|"step"|"table"|nil without one, it only brings an extent
 ---@field value any
 ---@field argument any
+---@field position? any
 ---@field x_extent? number
 
 ---@class rille.Tracing
@@ -28,6 +29,8 @@ local tracing = {}
 
 local blind_functions = {
   [type] = "type",
+  [getmetatable] = "getmetatable",
+  [assert] = "assert",
   [tonumber] = "tonumber",
   [tostring] = "tostring",
   [rawequal] = "rawequal",
@@ -67,7 +70,7 @@ function tracing.record(body, trace, arguments)
   end
   local results = table.pack(core.call_reading(notes, body, table.unpack(traced, 1, arguments.n)))
   if notes.refusal then check.fail("%s", notes.refusal) end
-  -- A C function, such as assert, tests a condition where no instruction shows it.
+  -- A C function, such as table.sort, tests a condition where no instruction shows it.
   if core.take_up(trace, table.unpack(results, 1, results.n)) > 0 then
     check.fail(
       "the function computes a traced condition and never uses it, or gives it to a function that "

@@ -78,11 +78,11 @@ local function visit_function(self, f)
 end
 
 ---@param self rille.Snapshot
----@param t table
+---@param t any
 local function visit_metatable(self, t)
   local own = debug.getmetatable(t)
   add_fact(self, metatable, t, nil, own)
-  if core.kind(t) == "table" then visit(self, own) end
+  if type(t) ~= "table" or core.kind(t) == "table" then visit(self, own) end
 end
 
 ---@param self rille.Snapshot
@@ -158,6 +158,8 @@ function watch.take(roots, notes)
   for _, root in pairs(roots) do
     visit(self, root)
   end
+  self.shelves[string] = true -- where any string finds its methods
+  visit_metatable(self, 0)
   visit_shelves(self)
   return not self.is_blind and { facts = self.facts, length = self.length } or nil
 end
