@@ -88,6 +88,8 @@ void rille_add_argument(rille_study *study, rille_feature_kind kind, rille_node 
                         rille_node argument);
 void rille_add_window(rille_study *study, rille_node source, rille_node level);
 void rille_add_near_zeros(rille_study *study, rille_node source, rille_node node);
+/* The size of the terms of a sum that depend on no coordinate. */
+rille_node rille_constant_part(rille_study *study, rille_node sum);
 
 /* features.c. A failure stays in the graph. */
 void rille_add_feature(rille_study *study, rille_feature feature);

@@ -138,11 +138,14 @@ RILLE_ELEMENT void rille_sum_part(rille_integral *self, const rille_stretch *fre
             job->nodes + (int64_t)RILLE_ZERO_TILE * RILLE_TILE, 1, node.node, 2, 0, 0};
         self->frequencies = is_each ? alone : *frequencies;
         self->at[RILLE_AT_Q0] = rille_needs_gap(self) ? RILLE_NEARLY_ZERO * self->k : node.node;
-        if (!is_each) node.weight = node.check = 1;
+        if (!is_each) node.weight = node.check = 1, node.tilt = 0;
         rille_sum_space(self, fmax(node.weight, node.check), part);
         rille_add_node(job, sums, part, node);
     }
-    RILLE_EACH_COMPONENT(c, job) sums[c].frequency_gap += sums[c].value - sums[c].value_check;
+    RILLE_EACH_COMPONENT(c, job) {
+        sums[c].frequency_gap += sums[c].value - sums[c].value_check;
+        sums[c].frequency_tilt += sums[c].value_tilt;
+    }
 }
 
 /* Adds the frequencies' error to the part's, and gives whether that is small enough. The shortest
@@ -153,9 +156,10 @@ RILLE_ELEMENT bool rille_judge_part(const rille_integral *self, const rille_walk
         self->job->rounding / 512 * walk->first * RILLE_ROUGH_INVERSE(walk->length);
     bool is_good = true;
     RILLE_EACH_COMPONENT(c, self->job) {
-        const double error = walk->is_cold && walk->length <= RILLE_TILE
-                                 ? part[c].size
-                                 : rille_error_of_gap(part[c].frequency_gap, part[c].size);
+        const double error =
+            walk->is_cold && walk->length <= RILLE_TILE
+                ? part[c].size
+                : rille_error_of_gap(part[c].frequency_gap, part[c].frequency_tilt, part[c].size);
         part[c].error += noise * part[c].size;
         is_good &= error <= part[c].error ||
                    error <= self->share * fmax(sums[c].size + part[c].size, self->scale[c]);

@@ -46,7 +46,7 @@ typedef struct {
 } rille_integral;
 
 RILLE_ELEMENT void rille_clear_sums(RILLE_UNUSED const rille_loop_job *job, rille_loop_sums *sums) {
-    const rille_loop_sums none = {0, 0, 0, 0, 0, 0};
+    const rille_loop_sums none = {0};
     RILLE_EACH_COMPONENT(c, job) sums[c] = none;
 }
 
@@ -56,7 +56,9 @@ RILLE_ELEMENT void rille_add_node(RILLE_UNUSED const rille_loop_job *job, rille_
     RILLE_EACH_COMPONENT(c, job) {
         to[c].value += node.weight * from[c].value, to[c].value_check += node.check * from[c].value;
         to[c].size += node.weight * from[c].size, to[c].size_check += node.check * from[c].size;
-        to[c].frequency_gap += node.weight * from[c].frequency_gap;
+        to[c].value_tilt += node.tilt * from[c].value;
+        to[c].frequency_gap += node.weight * from[c].frequency_gap,
+            to[c].frequency_tilt += node.weight * from[c].frequency_tilt;
         to[c].error += fmax(node.weight, node.check) * from[c].error;
     }
 }

@@ -46,8 +46,10 @@ enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
     X(is_open)                                                                                     \
     X(has_fixed_radii)                                                                             \
     X(has_fixed_frequencies)                                                                       \
-    X(adapts_theta) X(adapts_phi) X(is_polar) X(edge_axes) X(spike_axes) X(is_entangled)           \
-        X(has_loose_edges) X(order_in_temperature)
+    X(adapts_theta)                                                                                \
+    X(adapts_phi)                                                                                  \
+    X(is_polar)                                                                                    \
+    X(edge_axes) X(spike_axes) X(is_entangled) X(has_loose_edges) X(order_in_temperature)
 
 #ifdef __CUDACC_RTC__
 #define RILLE_EACH_COMPONENT(c, job)                                                               \
@@ -78,9 +80,10 @@ typedef enum {
 } rille_loop_outcome;
 
 /* `check` is the weight in a rule of lower order, whose difference gives the error. A fixed rule
- * has its own weight there. */
+ * has its own weight there. `tilt` is that difference times the node's place from -1 to 1. Two
+ * rules may agree on a sum by chance, but hardly on its tilt too. */
 typedef struct {
-    double node, weight, check;
+    double node, weight, check, tilt;
 } rille_rule_node;
 
 /* A *tile* is a rule of 19 nodes on (0, 1) together with one of 13. These are the tiles of the
@@ -168,9 +171,9 @@ typedef struct {
 /* Over some nodes, for one component. */
 typedef struct {
     double value, size;
-    double value_check, size_check; /* those two by the low rule of the outermost axis so far */
-    double frequency_gap;           /* the value, less that by the low rule of the frequencies */
-    double error;                   /* of the axes that are finished */
+    double value_check, size_check, value_tilt; /* by the low rule of the outermost axis so far */
+    double frequency_gap, frequency_tilt;       /* between the frequencies' two rules */
+    double error;                               /* of the axes that are finished */
 } rille_loop_sums;
 
 RILLE_ELEMENT bool rille_is_usable_scale(const rille_loop_job *job, double k) {
@@ -186,7 +189,7 @@ RILLE_ELEMENT rille_rule_node rille_stretch_node(const rille_stretch *stretch, i
         scale *= stretch->reach * far * far;
         place = stretch->beyond + stretch->reach * place * far;
     }
-    const rille_rule_node node = {place, scale * own.weight, scale * own.check};
+    const rille_rule_node node = {place, scale * own.weight, scale * own.check, scale * own.tilt};
     return node;
 }
 

@@ -29,17 +29,19 @@ RILLE_ELEMENT rille_rule_node rille_on_axis(const rille_loop_job *job, int axis,
                      own.density * RILLE_PI * own.crowding * rise * pow(sin(from_pole), own.power),
                  angle = t < 0.5 ? from_pole : RILLE_PI - from_pole;
     const rille_rule_node placed = {axis == RILLE_AT_PHI ? angle : -cos(angle),
-                                    factor * node.weight, factor * node.check};
+                                    factor * node.weight, factor * node.check, factor * node.tilt};
     return placed;
 }
 
 /* The axes within `axis` are put at one of their ends. Where an edge leaves their range through
- * that end, the integral over them has its kink. */
+ * that end, the integral over them has its kink. The outer radius is overstepped, as an edge often
+ * lies just there. */
 RILLE_ELEMENT void rille_go_to_corner(const rille_integral *self, int axis, int corner,
                                       double *at) {
     for (int k = 0; k < RILLE_AXES; k++) at[k] = self->at[k];
     if (axis == RILLE_AT_Q0)
-        at[RILLE_AT_Q] = corner ? self->high : fmax(self->low, RILLE_NEARLY_ZERO * self->k);
+        at[RILLE_AT_Q] = corner ? self->high * (1 + self->job->rounding)
+                                : fmax(self->low, RILLE_NEARLY_ZERO * self->k);
     if (axis < RILLE_AT_COS_THETA) at[RILLE_AT_COS_THETA] = 2 * corner - 1;
     if (axis < RILLE_AT_PHI) at[RILLE_AT_PHI] = RILLE_PI * corner;
 }
@@ -111,14 +113,13 @@ RILLE_ELEMENT double rille_locate_edge(rille_integral *self, int axis, rille_spa
     return span.high;
 }
 
-/* Whether the two rules of a tile disagree on a sum of logarithms. They might agree by chance
- * across a spike, but hardly on its first moment too. */
+/* Whether the two rules of a tile disagree on a sum of logarithms. */
 RILLE_ELEMENT bool rille_has_spike(const rille_rule_node *tile, const double *values,
                                    double noise) {
     double mean = 0, moment = 0;
     RILLE_EACH_LANE(lane) {
-        const double term = (tile[lane].weight - tile[lane].check) * values[RILLE_OWN(lane)];
-        mean += term, moment += (2 * tile[lane].node - 1) * term;
+        mean += (tile[lane].weight - tile[lane].check) * values[RILLE_OWN(lane)];
+        moment += tile[lane].tilt * values[RILLE_OWN(lane)];
     }
     return fabs(rille_team_add(mean)) + fabs(rille_team_add(moment)) > 1e-6 + noise;
 }

@@ -17,7 +17,8 @@ static void add_side(rille_study *study, rille_lookouts *lookouts, rille_loop_jo
 }
 
 /* A window between two edges has the same sides at both its ends. But its level turns within it, so
- * the axis is cut there too. A slope of mere rounding counts as none. This holds `when` that does.
+ * the axis is cut there too. A slope of mere rounding counts as none, and the turn of an even level
+ * at 0 does not show. This holds `when` that does.
  */
 static void add_turns(rille_study *study, rille_lookouts *lookouts, rille_loop_job *job,
                       rille_node level, rille_node when) {
@@ -30,12 +31,13 @@ static void add_turns(rille_study *study, rille_lookouts *lookouts, rille_loop_j
         if (!(rille_axes_of(study, slope) >> axis & 1) || rille_form_of(study, slope).sign != 0)
             continue;
         add_side(study, lookouts, job,
-                 RILLE_FORMULA(
-                     graph,
-                     axis <= RILLE_AT_Q0 ? "logical_and(when, lt(x * slope, -least * abs(level)))"
-                                         : "logical_and(when, lt(slope, -least * abs(level)))",
-                     {"when", when}, {"x", coordinates[axis]}, {"slope", slope}, {"level", level},
-                     {"least", rille_graph_literal(graph, job->finest)}));
+                 RILLE_FORMULA(graph,
+                               axis <= RILLE_AT_Q0
+                                   ? "logical_and(when, lt((x + k * k / x) * slope, -least * size))"
+                                   : "logical_and(when, lt(slope, -least * size))",
+                               {"when", when}, {"x", coordinates[axis]}, {"k", own->parameters[0]},
+                               {"slope", slope}, {"size", rille_constant_part(study, level)},
+                               {"least", rille_graph_literal(graph, job->finest)}));
     }
 }
 

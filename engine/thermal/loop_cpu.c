@@ -5,7 +5,7 @@
 enum { LANES = RILLE_LOOP_LANES };
 
 typedef struct {
-    double value[LANES], gap[LANES], size[LANES];
+    double value[LANES], gap[LANES], tilt[LANES], size[LANES];
 } lane_sums;
 
 typedef struct {
@@ -117,6 +117,7 @@ static void add_frequencies(rille_team *team, const chunk *frequencies, int lane
             if (!team->job->is_adaptive) continue;
             add_output(team, team->sums[c].gap, own->weight - own->check,
                        RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
+            add_output(team, team->sums[c].tilt, own->tilt, RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
             add_output(team, team->sums[c].size, own->weight, RILLE_OUTPUT(RILLE_SIZE_OF, c),
                        lanes);
         }
@@ -133,7 +134,8 @@ static void add_lanes(const rille_team *team, const rille_rule_node *nodes, int 
                          high = measure * nodes[k].weight, low = measure * nodes[k].check;
             total.value += high * own->value[k], total.value_check += low * own->value[k];
             total.size += high * own->size[k], total.size_check += low * own->size[k];
-            total.frequency_gap += high * own->gap[k];
+            total.value_tilt += measure * nodes[k].tilt * own->value[k];
+            total.frequency_gap += high * own->gap[k], total.frequency_tilt += high * own->tilt[k];
         }
         sums[c] = total;
     }

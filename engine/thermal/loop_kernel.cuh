@@ -10,6 +10,10 @@ constexpr int lanes = 32, unrolled = UNROLLED, most_shared = known_is_adaptive ?
 
 struct alignas(16) frequency {
     real weight, check;
+#if known_is_adaptive
+    real tilt;
+#endif
+
     spread values;
 };
 
@@ -55,6 +59,9 @@ RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stre
         team->values.run<RILLE_PER_FREQUENCY>(team->job->words, team->item);
         team->shared[k].weight = real(node.weight),
         team->shared[k].check = real(node.weight - node.check);
+#if known_is_adaptive
+        team->shared[k].tilt = real(node.tilt);
+#endif
         stage::copy(team->shared[k].values, team->values);
     }
     __syncwarp();
@@ -65,7 +72,8 @@ struct span {
 };
 
 struct frequency_sums {
-    real value[RILLE_MOST_COMPONENTS], gap[RILLE_MOST_COMPONENTS], size[RILLE_MOST_COMPONENTS];
+    real value[RILLE_MOST_COMPONENTS], gap[RILLE_MOST_COMPONENTS], tilt[RILLE_MOST_COMPONENTS],
+        size[RILLE_MOST_COMPONENTS];
 };
 
 // False if a quick run has met a divisor that it cannot take (see stage_support.cuh).
@@ -80,22 +88,27 @@ RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums 
         is_sound &= team->values.run<RILLE_PER_NODE, quick>(team->job->words, team->item);
         RILLE_EACH_COMPONENT(c, team->job) {
             own.value[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
-            if (!known_is_adaptive) continue;
+#if known_is_adaptive
+            own.tilt[c] += mode.tilt * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
             own.gap[c] += mode.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
             own.size[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
+#endif
         }
     }
     return is_sound;
 }
 
 // Adds some of the shared frequencies at one radial node and angle.
-RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double weight, double check,
-                                   rille_loop_sums *sums) {
+RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double measure,
+                                   rille_rule_node lane, rille_loop_sums *sums) {
+    const double weight = measure * lane.weight, check = measure * lane.check;
     frequency_sums own;
     if (!sum_frequencies<true>(team, modes, own)) sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
         sums[c].value += weight * own.value[c], sums[c].value_check += check * own.value[c];
-        sums[c].frequency_gap += weight * own.gap[c];
+        sums[c].value_tilt += measure * lane.tilt * own.value[c];
+        sums[c].frequency_gap += weight * own.gap[c],
+            sums[c].frequency_tilt += weight * own.tilt[c];
         sums[c].size += weight * own.size[c], sums[c].size_check += check * own.size[c];
     }
 }
@@ -123,7 +136,7 @@ RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node lane, span modes
             measure *= theta.weight * phi.weight;
         }
         team->values.run<RILLE_PER_ANGLE>(job->words, team->item);
-        add_frequencies(team, modes, measure * lane.weight, measure * lane.check, sums);
+        add_frequencies(team, modes, measure, lane, sums);
     }
 }
 
@@ -184,7 +197,8 @@ RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *
         const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
         RILLE_EACH_COMPONENT(c, team->job) {
             add(sums[c].value), add(sums[c].value_check), add(sums[c].frequency_gap);
-            add(sums[c].size), add(sums[c].size_check);
+            add(sums[c].size), add(sums[c].size_check), add(sums[c].value_tilt),
+                add(sums[c].frequency_tilt);
         }
     }
 }

@@ -110,21 +110,24 @@ void rille_add_argument(rille_study *study, rille_feature_kind kind, rille_node 
     add_soft(study, (rille_feature){is_real ? kind : RILLE_PEAK, source, level, width});
 }
 
+rille_node rille_constant_part(rille_study *study, rille_node sum) {
+    terms list = {.count = 0};
+    list_terms(study, sum, false, MOST_TERMS, &list);
+    return RILLE_APPLY(&study->graph, abs, sum_of_terms(study, &list, 0));
+}
+
 /* A narrow window such as (q - a)^2 - w^2 < 0 may lie between the nodes of an outer axis. It shows
  * as a peak. */
 void rille_add_window(rille_study *study, rille_node source, rille_node level) {
     terms list = {.count = 0};
     list_terms(study, level, false, MOST_TERMS, &list);
-    const rille_node bound = sum_of_terms(study, &list, 0);
-    if (bound == rille_graph_literal(&study->graph, 0)) return;
+    if (sum_of_terms(study, &list, 0) == rille_graph_literal(&study->graph, 0)) return;
     rille_feature peak = {RILLE_PEAK, source,
                           sum_of_terms(study, &list, rille_axes_of(study, level)),
-                          RILLE_APPLY(&study->graph, abs, bound)};
+                          rille_constant_part(study, level)};
     while (peel(study, &peak)) {
     }
-    if (!is_coordinate(study, peak.level) && !separate(study, peak) &&
-        rille_axes_of(study, peak.level) != RILLE_ON_Q)
-        rille_add_feature(study, peak);
+    if (!is_coordinate(study, peak.level) && !separate(study, peak)) rille_add_feature(study, peak);
 }
 
 /* A term of a sum as a peak of this width. It is of the kind RILLE_PEAK if the term is a square or
@@ -132,9 +135,11 @@ void rille_add_window(rille_study *study, rille_node source, rille_node level) {
 static rille_feature peak_of_term(rille_study *study, rille_node source, rille_node term,
                                   rille_node width) {
     rille_feature peak = {RILLE_SOFT_EDGE, source, term, width};
-    while (peel(study, &peak)) {
+    for (;;) {
+        const int kind = rille_node_at(study, peak.level).kind;
+        if (kind == RILLE_OP_maximum || kind == RILLE_OP_minimum || !peel(study, &peak))
+            return peak;
     }
-    return peak;
 }
 
 static bool is_off_centre(rille_study *study, rille_feature peak) {
@@ -151,7 +156,7 @@ static void add_sum_of_squares(rille_study *study, rille_node source, rille_node
     rille_feature peaks[MOST_TERMS];
     int count = 0, squares = 0, off_centre = 0;
     list_terms(study, sum, false, MOST_TERMS, &list);
-    const rille_node rest = RILLE_APPLY(graph, abs, sum_of_terms(study, &list, 0));
+    const rille_node rest = rille_constant_part(study, sum);
     for (int k = 0; k < list.count; k++) {
         if (!rille_axes_of(study, list.nodes[k])) continue;
         peaks[count] = peak_of_term(study, source, list.nodes[k], rest);

@@ -31,7 +31,8 @@ RILLE_ELEMENT rille_loop_sums rille_rest_of_series(const rille_loop_sums *shell,
                                                    double last_rest) {
     const double ratio = shell->value * RILLE_INVERSE(last),
                  factor = ratio * RILLE_INVERSE(1 - ratio);
-    rille_loop_sums rest = {factor * shell->value, 0, 0, 0, 0, INFINITY};
+    rille_loop_sums rest = {factor * shell->value};
+    rest.error = INFINITY;
     if (ratio > 0 && ratio < RILLE_SLOWEST_FALL)
         rest.size = fabs(rest.value),
         rest.error =
@@ -50,14 +51,14 @@ RILLE_ELEMENT bool rille_add_outer_shell(const rille_integral *self, rille_outsk
     RILLE_EACH_COMPONENT(c, job) {
         const double value = fabs(shell[c].value), size = shell[c].size + total[c].size;
         const bool is_quiet = value <= (self->share / 8 + job->rounding) * size;
-        const rille_loop_sums unknown = {0, 0, 0, 0, 0, 16 * value};
+
         rest[c] = rille_rest_of_series(&shell[c], outskirts->last[c], outskirts->rest[c]);
         is_last &=
             is_quiet || (self->low >= outskirts->reach && rest[c].error <= self->share * size);
         is_rising |= !is_quiet && value >= RILLE_SLOWEST_FALL * fabs(outskirts->last[c]);
         outskirts->is_quiet &= is_quiet, outskirts->last[c] = shell[c].value,
                                          outskirts->rest[c] = rest[c].value;
-        if (is_quiet) rest[c] = unknown;
+        if (is_quiet) rest[c].value = rest[c].size = 0, rest[c].error = 16 * value;
     }
     outskirts->rising = is_rising && self->low >= outskirts->reach ? outskirts->rising + 1 : 0;
     if (is_last || outskirts->is_quiet) rille_add_sums(job, shell, rest);
@@ -113,6 +114,7 @@ RILLE_ELEMENT double rille_finish_round(rille_integral *self, rille_loop_sums *t
     RILLE_EACH_COMPONENT(c, self->job) {
         total[c].error = 2 * total[c].error + self->job->rounding * total[c].size +
                          self->job->tolerance / 8 * fabs(total[c].value);
+        self->is_finite &= rille_is_finite(total[c].error);
         if (total[c].error > 0)
             excess =
                 fmax(excess, total[c].error * RILLE_INVERSE(self->job->tolerance * total[c].size));

@@ -142,14 +142,16 @@ RILLE_ELEMENT rille_rule_node rille_panel_node(const rille_integral *self, const
 }
 
 /* While two rules are far apart, as across a step, the high one is no better than the low. */
-RILLE_ELEMENT double rille_error_of_gap(double gap, double size) {
-    return fabs(gap) * (fabs(gap) > 1e-5 * size ? 16 : 1);
+RILLE_ELEMENT double rille_error_of_gap(double gap, double tilt, double size) {
+    const double apart = fabs(gap) + 2 * fabs(tilt);
+    return apart * (apart > 1e-5 * size ? 8 : 1);
 }
 
 /* They may even agree on a signed sum that cancels, while they differ on its size. */
 RILLE_ELEMENT double rille_panel_error(const rille_loop_sums *part) {
     const double size = fmax(part->size, part->size_check),
-                 error = rille_error_of_gap(part->value - part->value_check, size);
+                 error =
+                     rille_error_of_gap(part->value - part->value_check, part->value_tilt, size);
     return fabs(part->size - part->size_check) > size / 4 ? fmax(error, size / 8) : error;
 }
 

@@ -33,6 +33,7 @@ static rille_status make_panel(rille_rule_node *tile, bool has_start, bool has_e
     matrix.diagonal[RILLE_LOW_NODES - 1] = start - square * last_ratio(&matrix, start);
     matrix.beside[RILLE_LOW_NODES - 2] = sqrt(square);
     RILLE_TRY(rille_gauss_rule(&matrix, tile + RILLE_HIGH_NODES, err));
+    tile[RILLE_HIGH_NODES].node = start; /* exactly, since a look starts there */
     mark_low(tile);
     return rille_block_rule(INFINITY, RILLE_HIGH_NODES, tile, err);
 }
@@ -74,6 +75,14 @@ static rille_status make_tail(rille_rule_node *tiles, int power, double offset, 
     return RILLE_OK;
 }
 
+/* A tail's nodes are above 1, and its variable is their inverse. */
+static void add_tilts(rille_rule_node *tiles) {
+    for (rille_rule_node *own = tiles; own < tile_at(tiles, RILLE_ZERO_TILE); own++) {
+        const double place = own < tile_at(tiles, RILLE_TAIL_TILES) ? own->node : 1 / own->node;
+        own->tilt = (own->weight - own->check) * (2 * place - 1);
+    }
+}
+
 static rille_status make_tiles(rille_rule_node *tiles, bool is_fermionic, rille_error *err) {
     for (int k = 0; k < 4; k++)
         RILLE_TRY(make_panel(tile_at(tiles, RILLE_PANEL_TILES + k), k & 1, k & 2, err));
@@ -81,6 +90,7 @@ static rille_status make_tiles(rille_rule_node *tiles, bool is_fermionic, rille_
         RILLE_TRY(make_block(tile_at(tiles, RILLE_BLOCK_TILES + k), RILLE_SHORTEST_BLOCK + k, err));
     for (int k = 0; k < RILLE_BLOCK_LENGTHS; k++)
         RILLE_TRY(make_tail(tiles, RILLE_SHORTEST_BLOCK + k, is_fermionic ? 0 : 0.5, err));
+    add_tilts(tiles);
     *tile_at(tiles, RILLE_ZERO_TILE) = (rille_rule_node){0, 0.5, 0.5};
     return RILLE_OK;
 }
