@@ -90,7 +90,7 @@ rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   expr/fold_kernel.cuh expr/parameters.h expr/stage_support.cuh thermal/job.h thermal/integral.h
   thermal/item.h thermal/lookout.h thermal/space.h thermal/frequencies.h thermal/shells.h
   thermal/loop_kernel.cuh thermal/flow_job.h thermal/flow_grid.h thermal/stepper.h
-  thermal/flow_item.h thermal/flow_kernel.cuh
+  thermal/flow_scan.h thermal/flow_item.h thermal/flow_kernel.cuh
   imaging/cell.h imaging/fft_stages.cuh imaging/small_fft.cuh imaging/cell_fft_kernel.cuh)
 set_target_properties(rille_kernels PROPERTIES CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)

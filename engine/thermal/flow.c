@@ -12,12 +12,25 @@ static int threads_for(int cells) { return (int)rille_parts(cells + 1, 32) * 32;
 /* A few sizes of block serve all grids. */
 static int most_threads_for(int cells) { return cells < 320 ? 320 : cells < 640 ? 640 : 1024; }
 
+static bool varies(const rille_stage *stage, int output) {
+    return stage->steps[stage->outputs[output]].kind != RILLE_NODE_CONSTANT;
+}
+
+static bool is_given(const rille_stage *stage, int output) {
+    return varies(stage, output) || stage->words[stage->steps[stage->outputs[output]].slot] != 0;
+}
+
+bool rille_flow_has_field_features(const rille_stage *stage) {
+    return is_given(stage, RILLE_WAVENUMBER) || is_given(stage, RILLE_FIELD_NEARNESS);
+}
+
 rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared, char **out,
                                rille_error *err) {
-    char ending[128];
+    char ending[192];
     snprintf(ending, sizeof ending,
-             "#define IN_SHARED %d\n#define THREADS %d\n#include \"thermal/flow_kernel.cuh\"\n",
-             in_shared, most_threads_for(cells));
+             "#define IN_SHARED %d\n#define THREADS %d\n"
+             "#define RILLE_HAS_FIELD_FEATURES(team) %d\n#include \"thermal/flow_kernel.cuh\"\n",
+             in_shared, most_threads_for(cells), rille_flow_has_field_features(stage));
     return rille_source_stage(stage, ending, out, err);
 }
 
@@ -72,7 +85,7 @@ static rille_status has_inaccurate(const rille_batch *batch, bool *found, rille_
     RILLE_TRY(rille_host_allocate(batch->items, sizeof *outcomes, &outcomes, err));
     RILLE_TRY(rille_batch_read(batch, outcomes, batch->results + RILLE_OUTCOME_ROW * batch->items,
                                batch->items * (int64_t)sizeof *outcomes, err));
-    for (int64_t k = 0; k < batch->items; k++) *found |= outcomes[k] == RILLE_FLOW_INACCURATE;
+    for (int64_t k = 0; k < batch->items; k++) *found |= RILLE_FLOW_WANTS_CELLS(outcomes[k]);
     return RILLE_OK;
 }
 
@@ -102,9 +115,17 @@ static const struct {
          "even the finest grid leaves more error than 'accuracy' allows, as at "
          "a phase transition or a kink; see info.errors, and try a higher "
          "'to', a source, or a range nearer to the condensate"},
+    [RILLE_FLOW_UNCOVERED] = {RILLE_STOP_INACCURATE,
+                              "the potential or the flux far beyond the range of the field bears "
+                              "on the result, and no grid could both reach and resolve it; try a "
+                              "higher 'to', or a range that holds all of its structure"},
+    [RILLE_FLOW_UNRESOLVED] =
+        {RILLE_STOP_INACCURATE,
+         "the initial potential or the flux has more ripples, wells or steps in the field than the "
+         "finest grid can resolve; smooth them, or narrow 'range'"},
     [RILLE_FLOW_DEEPER_BEYOND] = {RILLE_STOP_NO_MINIMUM,
                                   "the potential falls below its minimum beyond the range of the "
-                                  "field; widen 'range'"},
+                                  "field; widen 'range', or bound the potential from below"},
     [RILLE_FLOW_NO_MINIMUM] = {RILLE_STOP_NO_MINIMUM,
                                "the potential has no minimum within the range of the field; widen "
                                "'range'"},
@@ -114,7 +135,8 @@ static const struct {
     [RILLE_FLOW_LIMIT] = {RILLE_STOP_ITERATION_LIMIT, "it took max_steps; raise that, or 'to'"},
     [RILLE_FLOW_SINGULAR] = {RILLE_STOP_SINGULAR,
                              "the flux is not finite, or a mass has reached its pole, as where "
-                             "k^2 + m^2 is 0; end the flow above that k"},
+                             "k^2 + m^2 is 0; end the flow above that k, or widen 'range' if the "
+                             "potential still falls at its end"},
     [RILLE_FLOW_BAD_START] = {RILLE_STOP_NOT_FINITE,
                               "the flow cannot start: a parameter is out of range, the initial "
                               "potential is not finite, or a mass is beyond the flux's pole, as "
@@ -152,10 +174,6 @@ static rille_status create_curves(const rille_batch *batch, int cells, rille_arr
     return rille_array_create(batch->arena.context, RILLE_FLOAT64, shape, out, err);
 }
 
-static bool varies(const rille_stage *stage, int output) {
-    return stage->steps[stage->outputs[output]].kind != RILLE_NODE_CONSTANT;
-}
-
 rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
                               rille_context *context, rille_batch_result *result,
                               rille_array **curves, rille_error *err) {
@@ -180,6 +198,8 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
                                  &plans, err));
     job.curves = (double *)own_curves->data, job.plans = (rille_flow_plan *)plans->data;
     job.has_features = varies(&stage, RILLE_NEARNESS);
+    job.has_ripples = is_given(&stage, RILLE_WAVENUMBER);
+    job.is_flux_shaped = is_given(&stage, RILLE_FLUX_IS_SHAPED);
     job.may_be_odd = varies(&stage, RILLE_ODD_FLUX);
     job.is_undamped = varies(&stage, RILLE_BY_PION) && !varies(&stage, RILLE_BY_SIGMA);
     RILLE_TRY(run_passes(&stage, &batch, &job, err));

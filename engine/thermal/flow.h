@@ -3,12 +3,23 @@
 #define RILLE_THERMAL_FLOW_H
 
 #include "thermal/batch.h"
+#include "thermal/features.h"
 #include "thermal/flow_job.h"
 
 /* flow_stage.c. The stage starts zeroed but for its context and `err`. */
 RILLE_PRIVATE rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage,
                                             rille_error *err);
-/* flow.c. Release the source with free. */
+/* Whether the node is singular, or is a divisor that vanishes, where its operand k is 0. */
+bool rille_feels_zero(const rille_graph *graph, const rille_graph_node *node, bool is_divisor,
+                      int k);
+
+/* flow_features.c. It makes the outputs from RILLE_NEARNESS to RILLE_FLUX_IS_SHAPED in the study's
+ * graph, where a failure stays. */
+void rille_flow_read_features(const rille_flow *flow, rille_study *study, rille_node *outputs);
+
+/* flow.c */
+bool rille_flow_has_field_features(const rille_stage *stage);
+/* Release the source with free. */
 RILLE_PRIVATE rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shared,
                                              char **out, rille_error *err);
 

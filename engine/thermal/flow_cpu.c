@@ -10,13 +10,18 @@ typedef struct {
     char *registers;
     double *vectors;
     rille_flow_findings *found;
+    rille_flow_notes *notes;
+    bool has_field_features;
 } rille_team;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define RILLE_EACH_NODE(i, last) for (int i = 0, last_ = (last); i <= last_; i++)
 #define RILLE_MEET()
+#define RILLE_HAS_FIELD_FEATURES(team) ((team)->has_field_features)
 #define RILLE_VECTOR(team, which) ((team)->vectors + (int64_t)(which) * (team)->runner->lanes)
 #define RILLE_FLOW_UNROLLED _Pragma("GCC unroll 6")
+/* Its loops are vectorised only if all that they call is inlined, and it is not deep in others. */
+#define RILLE_FLOW_HOT static __attribute__((flatten, noinline))
 
 static void rille_team_set(rille_team *team, int coordinate, int i, double value) {
     ((double *)(team->registers + (int64_t)coordinate * team->runner->coordinate_bytes))[i] = value;
@@ -68,8 +73,10 @@ rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *
     for (int64_t k = 0; k < count; k++) {
         char *own = memory + omp_get_thread_num() * bytes;
         rille_flow_findings found[RILLE_FLOW_RUNS] = {0};
+        rille_flow_notes notes = {0};
         rille_flow_item(&(rille_team){job, job->first_item + k, &runner, own,
-                                      (double *)(own + runner.bytes), found});
+                                      (double *)(own + runner.bytes), found, &notes,
+                                      rille_flow_has_field_features(stage)});
     }
     return RILLE_OK;
 }

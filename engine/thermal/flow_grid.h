@@ -5,26 +5,59 @@
 
 #include "thermal/flow_job.h"
 
-/* Node i lies at centre + width sinh(i pitch - offset), or at i pitch if the width is 0. */
+/* Nodes lie a pitch apart in a *stretched* field. That is asinh((field - centre) / width) + offset,
+ * or the field itself if the width is 0. Each spot adds such a term, and one for its mirror image.
+ */
 typedef struct {
     double centre, width, offset, pitch;
-    int cells;
+    double weight; /* of a spot's terms */
+    const rille_flow_spot *spots;
+    int spot_count, cells;
 } rille_flow_grid;
 
-RILLE_ELEMENT double rille_grid_field(const rille_flow_grid *grid, int i) {
-    if (grid->width == 0 || i == 0) return i * grid->pitch;
-    return grid->centre + grid->width * sinh(i * grid->pitch - grid->offset);
-}
-
-/* The inverse: a number of cells. */
+/* A field's place, as a number of cells. */
 RILLE_ELEMENT double rille_grid_place(const rille_flow_grid *grid, double field) {
-    if (grid->width == 0) return field / grid->pitch;
-    return (asinh((field - grid->centre) / grid->width) + grid->offset) / grid->pitch;
+    double stretched =
+        grid->width == 0 ? field : asinh((field - grid->centre) / grid->width) + grid->offset;
+    for (int k = 0; k < 2 * grid->spot_count; k++) {
+        const rille_flow_spot spot = grid->spots[k / 2];
+        stretched +=
+            grid->weight * asinh((field + (k % 2 ? spot.centre : -spot.centre)) / spot.width);
+    }
+    return stretched / grid->pitch;
 }
 
-RILLE_ELEMENT rille_flow_grid rille_grid_of(const rille_flow_plan *plan, int cells) {
-    rille_flow_grid grid = {plan->centre, plan->width,
-                            plan->width > 0 ? asinh(plan->centre / plan->width) : 0, 1, cells};
+/* The inverse. Spots draw a node inwards, so bisection starts from where it would be without. */
+RILLE_ELEMENT double rille_grid_field(const rille_flow_grid *grid, int i) {
+    const double plain =
+        grid->width == 0 || i == 0
+            ? i * grid->pitch
+            : grid->centre + grid->width * sinh(fmin(i * grid->pitch - grid->offset, 60.0));
+    if (grid->spot_count == 0 || i == 0) return plain;
+    double low = 0, high = plain;
+    for (int k = 0; k < 200 && high - low > 1e-15 * high; k++) {
+        const double middle = (low + high) / 2;
+        if (rille_grid_place(grid, middle) < i)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+/* A spot's terms grow by some 15 over the grid, so a lone one gets about half of the nodes. */
+RILLE_ELEMENT rille_flow_grid rille_grid_of(const rille_flow_plan *plan,
+                                            const rille_flow_spot *spots, int spot_count,
+                                            int cells) {
+    rille_flow_grid grid = {plan->centre,
+                            plan->width,
+                            plan->width > 0 ? asinh(plan->centre / plan->width) : 0,
+                            1,
+                            0,
+                            spots,
+                            0,
+                            cells};
+    grid.weight = rille_grid_place(&grid, plan->reach) / 15, grid.spot_count = spot_count;
     grid.pitch = rille_grid_place(&grid, plan->reach) / cells;
     return grid;
 }

@@ -6,15 +6,18 @@
  * from grid and steps. It also predicts the wide run's change, and what that prediction misses is
  * due to the edge, or to a grid too coarse for the error to fall as its square. An attempt that is
  * not accurate enough is followed by one that reaches further, takes shorter steps, and crowds its
- * nodes round the condensate.
+ * nodes round the condensate. What all three runs would miss, flow_scan.h looks for.
  *
- * The file that includes this defines `rille_team`, with `job`, `item` and `found`, one
- * rille_flow_findings for each run that all threads share; and these, in which `last` is a node:
+ * The file that includes this defines `rille_team`, with `job`, `item`, and two things that all
+ * threads share: `found`, with an entry for each run, and `notes`. It also defines these, in which
+ * `last` is a node:
  *
  *   RILLE_EACH_NODE(i, last)   this thread's share of the nodes, and so of the faces
  *   RILLE_MEET()               waits for the other threads
  *   RILLE_VECTOR(team, which)  one of the working vectors
  *   RILLE_FLOW_UNROLLED        before a short loop
+ *   RILLE_HAS_FIELD_FEATURES(team)  whether there are any features or ripples in the field
+ *   RILLE_FLOW_HOT             before the function that takes the steps
  *   void rille_team_set(team, int coordinate, int i, double value)
  *   void rille_team_run(team, int level, int last)
  *   double rille_team_output(team, int output, int i)
@@ -27,6 +30,7 @@
 #ifndef RILLE_THERMAL_FLOW_ITEM_H
 #define RILLE_THERMAL_FLOW_ITEM_H
 
+#include "thermal/flow_scan.h"
 #include "thermal/stepper.h"
 
 #define RILLE_WIDENING 1.6
@@ -36,7 +40,12 @@
 /* m_sigma is a second derivative, and at a kink cannot be had as well as the rest. */
 #define RILLE_CURVATURE_ALLOWANCE 5
 
-enum { RILLE_MOST_ATTEMPTS = 5, RILLE_MOST_PULLS = 8, RILLE_MOST_DOUBLINGS = 24 };
+enum {
+    RILLE_MOST_ATTEMPTS = 5,
+    RILLE_MOST_PULLS = 8,
+    RILLE_MOST_EXTENSIONS = 12,
+    RILLE_MOST_DOUBLINGS = 24
+};
 
 typedef struct {
     rille_team *team;
@@ -49,13 +58,16 @@ typedef struct {
     int steps;      /* these three are the fine run's */
     double k, moved;
     double errors[RILLE_OBSERVABLES + 1]; /* the last is the curve's */
+    double needed_reach;
+    int spot_count;
 } rille_attempt;
 
 RILLE_ELEMENT double rille_coarsening(int cells) { return cells / floor(cells / 2.0); }
 
 RILLE_ELEMENT rille_flow_grid rille_grid_for(const rille_attempt *self, int run) {
     const int cells = self->team->job->own_cells;
-    rille_flow_grid grid = rille_grid_of(&self->plan, run == RILLE_COARSE_RUN ? cells / 2 : cells);
+    rille_flow_grid grid = rille_grid_of(&self->plan, self->team->notes->spots, self->spot_count,
+                                         run == RILLE_COARSE_RUN ? cells / 2 : cells);
     if (run != RILLE_WIDE_RUN) return grid;
     grid.pitch *= RILLE_WIDENING;
     const double place =
@@ -68,7 +80,9 @@ RILLE_ELEMENT rille_flow_grid rille_grid_for(const rille_attempt *self, int run)
 RILLE_ELEMENT double rille_error_from(const rille_attempt *self, double coarse, double wide) {
     const double ratio = rille_coarsening(self->team->job->own_cells),
                  predicted = coarse * (RILLE_WIDENING * RILLE_WIDENING - 1) / (ratio * ratio - 1);
-    return rille_larger_size(0, fabs(coarse) + 2 * fabs(wide - predicted));
+    /* The coarse grid barely resolves a spot, so its error need not yet follow the square law. */
+    const double margin = self->spot_count > 0 ? 2.5 : 1;
+    return rille_larger_size(0, margin * (fabs(coarse) + 2 * fabs(wide - predicted)));
 }
 
 /* Keeps the fine run's curves on the caller's grid, and compares the others' with them. */
@@ -145,8 +159,10 @@ RILLE_ELEMENT void rille_grade(rille_attempt *self, double largest_u) {
         is_met &= own <= accuracy * (k == RILLE_SIGMA_ROW ? RILLE_CURVATURE_ALLOWANCE : 1);
     }
     /* Errors from different parts of the grid can cancel in the differences by chance. So none is
-     * claimed to be far below the other observables', or below the aim. */
-    const double least = fmax(fmin(worst, aim) / 2, fmin(aim, 1e-3) / 5);
+     * claimed to be far below the other observables', or below the aim. The two sides of a feature
+     * make that chance greater. */
+    const double least = fmax(fmin(worst, aim) / 2,
+                              fmin(aim, 1e-3) / (RILLE_HAS_FIELD_FEATURES(self->team) ? 1 : 5));
     for (int k = 0; k < RILLE_OBSERVABLES; k++)
         self->errors[k] = fmax(self->errors[k], least * values[k]);
     self->plan.excess = rille_larger_size(worst / aim, of_curve);
@@ -176,6 +192,23 @@ RILLE_ELEMENT void rille_judge(rille_attempt *self) {
     rille_grade(self, largest_u);
 }
 
+/* After the fine run. A change in u diffuses over a length sqrt(2 * the integral of dF/dm_sigma^2),
+ * and the pions carry it inwards. The observables are wanted more exactly than the curve. */
+RILLE_ELEMENT void rille_look_beyond(rille_attempt *self, const rille_stepper *stepper) {
+    rille_team *team = self->team;
+    const double *field = RILLE_VECTOR(team, RILLE_NODE_FIELD) + stepper->cells,
+                 length = sqrt(team->notes->spread * (field[0] - field[-1]) / 2),
+                 drift = sqrt(team->notes->drift * (field[0] + field[-1]) / 2),
+                 condensate = team->found[RILLE_FINE_RUN].observables[RILLE_CONDENSATE_ROW],
+                 horizon = fmax(hypot(self->plan.range, drift) + 4 * length,
+                                hypot(condensate, drift) + 8 * length);
+    self->needed_reach = rille_needed_reach(team, self->plan.reach, horizon,
+                                            RILLE_VECTOR(team, RILLE_KEPT_U)[team->job->cells]);
+    if (self->needed_reach > 1.001 * self->plan.reach)
+        self->outcome =
+            self->needed_reach < INFINITY ? RILLE_FLOW_UNCOVERED : RILLE_FLOW_DEEPER_BEYOND;
+}
+
 /* Notes what a run has shown, and gives whether the attempt can go on. */
 RILLE_ELEMENT bool rille_note_run(rille_attempt *self, const rille_stepper *stepper, int run,
                                   rille_flow_outcome outcome) {
@@ -195,19 +228,36 @@ RILLE_ELEMENT bool rille_note_run(rille_attempt *self, const rille_stepper *step
     if (run == RILLE_WIDE_RUN && has_ended && !found->has_minimum)
         self->is_pulled = !self->is_narrow;
     if (!has_ended || !found->has_minimum) return false;
-    if (found->is_lower_beyond) self->outcome = RILLE_FLOW_DEEPER_BEYOND, self->is_short = true;
-    return !found->is_lower_beyond;
+    if (run == RILLE_FINE_RUN) rille_look_beyond(self, stepper);
+    if (found->is_lower_beyond && self->outcome != RILLE_FLOW_UNCOVERED)
+        self->outcome = RILLE_FLOW_DEEPER_BEYOND, self->is_short = true;
+    return self->outcome == RILLE_FLOW_INACCURATE;
+}
+
+/* A straight edge can hold u at its first value, which on a ripple is far from the mean. */
+RILLE_ELEMENT rille_flow_edge rille_edge_for(const rille_attempt *self, int run, bool is_cubic) {
+    if (run == RILLE_WIDE_RUN && (self->is_narrow || !self->team->job->has_ripples))
+        return RILLE_STRAIGHT_EDGE;
+    return is_cubic ? RILLE_CUBIC_EDGE : RILLE_PROPORTIONAL_EDGE;
 }
 
 /* The runs share one loop, so that a GPU compiles the stepper once. */
 RILLE_ELEMENT void rille_make_attempt(rille_attempt *self) {
     self->plan.excess = INFINITY, self->is_narrow = self->is_tied = self->is_pulled = false;
+    const rille_flow_job *job = self->team->job;
+    const bool is_cubic = rille_fit_quartic(self->team, self->plan.reach, 0).is_exact &&
+                          !self->plan.shuns_cubic && !job->is_flux_shaped;
+    self->spot_count = RILLE_HAS_FIELD_FEATURES(self->team)
+                           ? rille_find_spots(self->team, &self->plan, job->own_cells / 2)
+                           : 0;
+    if (self->spot_count < 0) self->outcome = RILLE_FLOW_UNRESOLVED, self->is_short = false;
     int run = RILLE_FINE_RUN;
-    while (run < RILLE_FLOW_RUNS) {
+    while (run < RILLE_FLOW_RUNS && self->spot_count >= 0) {
         const rille_flow_grid grid = rille_grid_for(self, run);
         rille_stepper stepper;
         const rille_flow_outcome outcome =
-            rille_run_flow(&stepper, self->team, &grid, self->plan.tolerance, run);
+            rille_run_flow(&stepper, self->team, &grid, rille_edge_for(self, run, is_cubic),
+                           self->plan.tolerance, run);
         if (outcome == RILLE_FLOW_ENDED) rille_survey(self, &grid, run);
         if (rille_note_run(self, &stepper, run, outcome))
             run++;
@@ -260,6 +310,20 @@ RILLE_ELEMENT bool rille_plan_longer(rille_attempt *self, int doublings) {
     return true;
 }
 
+/* Gives whether the attempt has shown a fault of the edge, which the next can mend. */
+RILLE_ELEMENT bool rille_plan_other_edge(rille_attempt *self) {
+    rille_flow_plan *plan = &self->plan;
+    if (self->outcome == RILLE_FLOW_SINGULAR && !plan->shuns_cubic) {
+        plan->shuns_cubic = true;
+        return true;
+    }
+    if (self->outcome != RILLE_FLOW_UNCOVERED) return false;
+    plan->reach = 1.25 * self->needed_reach;
+    if (plan->width == 0 && plan->reach > 4 * plan->range && !self->team->job->has_ripples)
+        plan->centre = 0, plan->width = 2 * plan->range;
+    return true;
+}
+
 /* Only a feature at the condensate calls for crowding. For a tie, all between the minima counts. */
 RILLE_ELEMENT void rille_plan_finer(rille_attempt *self) {
     rille_flow_plan *plan = &self->plan;
@@ -285,13 +349,17 @@ RILLE_ELEMENT bool rille_supersedes(const rille_attempt *self, rille_flow_outcom
 RILLE_ELEMENT rille_flow_outcome rille_refine(rille_attempt *self) {
     const bool is_repeat = self->team->job->is_repeat;
     double least = self->plan.excess;
-    rille_flow_outcome kept = is_repeat ? RILLE_FLOW_INACCURATE : RILLE_FLOW_BAD_INPUT;
-    for (int attempts = 0, pulls = 0, doublings = 0;;) {
+    rille_flow_outcome kept = self->outcome;
+    for (int attempts = 0, pulls = 0, doublings = 0, extensions = 0;;) {
         rille_make_attempt(self);
         const bool is_better = self->plan.excess < least;
         if (rille_supersedes(self, kept, least))
             rille_store_attempt(self), kept = self->outcome, least = self->plan.excess;
         if (self->is_short && rille_plan_longer(self, doublings++)) continue;
+        if (extensions < RILLE_MOST_EXTENSIONS && rille_plan_other_edge(self)) {
+            extensions++;
+            continue;
+        }
         if (self->outcome > RILLE_FLOW_INACCURATE) return kept;
         if (kept == RILLE_FLOW_ENDED && (least <= 1 || is_repeat)) return kept;
         /* While the edge is too near, moving it need not lessen the error. */
@@ -305,10 +373,12 @@ RILLE_ELEMENT rille_flow_outcome rille_refine(rille_attempt *self) {
 
 RILLE_ELEMENT void rille_flow_item(rille_team *team) {
     const rille_flow_job *job = team->job;
-    if (job->is_repeat &&
-        job->results[RILLE_OUTCOME_ROW * job->items + team->item] != RILLE_FLOW_INACCURATE) {
-        if (job->results[RILLE_OUTCOME_ROW * job->items + team->item] != RILLE_FLOW_ENDED)
-            rille_team_fail(team);
+    const rille_flow_outcome earlier =
+        job->is_repeat
+            ? (rille_flow_outcome)(int)job->results[RILLE_OUTCOME_ROW * job->items + team->item]
+            : RILLE_FLOW_BAD_INPUT;
+    if (job->is_repeat && !RILLE_FLOW_WANTS_CELLS(earlier)) {
+        if (earlier != RILLE_FLOW_ENDED) rille_team_fail(team);
         return;
     }
     rille_team_run(team, RILLE_PER_FLOW, job->own_cells);
@@ -321,14 +391,10 @@ RILLE_ELEMENT void rille_flow_item(rille_team *team) {
     /* With longer steps than these, the runs' differences would not be a guide. */
     const rille_flow_plan first = {range,   range, 0, 0, fmax(1e-13, fmin(tolerance, 1e-5)),
                                    INFINITY};
-    rille_attempt self = {team,
-                          job->is_repeat ? job->plans[team->item] : first,
-                          RILLE_FLOW_BAD_INPUT,
-                          false,
-                          false,
-                          false,
-                          false,
-                          0,
+    rille_attempt self = {team,    job->is_repeat ? job->plans[team->item] : first,
+                          earlier, false,
+                          false,   false,
+                          false,   0,
                           from};
     const bool is_sound = to > 1e-150 && from >= to && from < 1e150 && range > 0 && source >= 0 &&
                           tolerance > 0 && accuracy > 0 && rille_is_finite(range + source);

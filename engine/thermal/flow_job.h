@@ -18,7 +18,11 @@ enum {
     RILLE_PION_POLE, /* the squared mass at which the flux is singular, or minus infinity */
     RILLE_SIGMA_POLE,
     RILLE_ODD_FLUX, /* F(sigma) - F(-sigma) */
-    RILLE_NEARNESS, /* 1 over the distance to the nearest feature in k alone */
+    RILLE_NEARNESS, /* 1 over the distance in k to the nearest feature that a step could miss */
+    RILLE_FIELD_NEARNESS, /* likewise in the field, for the flux and the initial potential */
+    RILLE_SHARPNESS,      /* 1 over the width of the feature that the field is in, or 0 */
+    RILLE_WAVENUMBER,     /* of the finest ripple */
+    RILLE_FLUX_IS_SHAPED, /* the constant 1 if any of those in the field is the flux's, else 0 */
     RILLE_INITIAL_POTENTIAL,
     RILLE_INITIAL,     /* u */
     RILLE_ODD_INITIAL, /* u(sigma) + u(-sigma) */
@@ -49,8 +53,10 @@ enum {
 typedef enum {
     RILLE_FLOW_ENDED,
     RILLE_FLOW_INACCURATE,
+    RILLE_FLOW_UNCOVERED,     /* something beyond the edge matters */
     RILLE_FLOW_DEEPER_BEYOND, /* the last that has observables */
     RILLE_FLOW_NO_MINIMUM,    /* the last that has curves */
+    RILLE_FLOW_UNRESOLVED,    /* the cells are too few for the features */
     RILLE_FLOW_SHORT,         /* the edge lies where the potential is turning flat */
     RILLE_FLOW_LIMIT,
     RILLE_FLOW_SINGULAR,
@@ -60,7 +66,24 @@ typedef enum {
     RILLE_FLOW_BAD_INPUT
 } rille_flow_outcome;
 
-enum { RILLE_FLOW_MOST_ORDER = 5 };
+/* Whether more cells may help. */
+#define RILLE_FLOW_WANTS_CELLS(outcome)                                                            \
+    ((outcome) == RILLE_FLOW_INACCURATE || (outcome) == RILLE_FLOW_UNCOVERED ||                    \
+     (outcome) == RILLE_FLOW_UNRESOLVED)
+
+enum { RILLE_FLOW_MOST_ORDER = 5, RILLE_MOST_SPOTS = 8 };
+
+/* A *spot* is a narrow feature of the problem, round which nodes crowd. */
+typedef struct {
+    double centre, width;
+} rille_flow_spot;
+
+/* What the threads of an item share, besides the runs' findings. */
+typedef struct {
+    rille_flow_spot spots[RILLE_MOST_SPOTS];
+    double spread; /* at the edge: 4 times the integral of |dF/dm_sigma^2| over k, over the cell */
+    double drift;  /* and of |dF/dm_pi^2|, over twice the field */
+} rille_flow_notes;
 
 /* A flow's working vectors, each with an entry for each node. */
 enum {
@@ -91,7 +114,8 @@ typedef struct {
     double reach;         /* of the grid that is solved on */
     double centre, width; /* where that is finest, and over what length; 0 for an even grid */
     double tolerance;
-    double excess; /* the attempt's error over the one that is aimed for */
+    double excess;    /* the attempt's error over the one that is aimed for */
+    bool shuns_cubic; /* a run has failed with u continued as a cubic beyond the edge */
 } rille_flow_plan;
 
 /* What a run's potential shows. */
@@ -118,9 +142,11 @@ typedef struct {
     int32_t most_steps;
     bool may_widen;    /* the range */
     bool may_be_odd;   /* the flux, which is not even by its form */
-    bool has_features; /* in k alone */
-    bool is_undamped;  /* the flux depends on m_pi but not on m_sigma, so nothing diffuses */
-    bool is_repeat;    /* only items that were inaccurate are solved */
+    bool has_features; /* in k */
+    bool has_ripples;
+    bool is_flux_shaped; /* it has ripples or features in the field */
+    bool is_undamped;    /* the flux depends on m_pi but not on m_sigma, so nothing diffuses */
+    bool is_repeat;      /* only items that want more cells are solved */
     uint64_t words[RILLE_STAGE_WORDS];
 } rille_flow_job;
 

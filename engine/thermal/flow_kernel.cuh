@@ -1,5 +1,7 @@
 // A flow on a GPU, compiled by NVRTC after its stage. A block takes an item, and a thread a node.
 // The source defines THREADS, the most in a block, and whether its vectors are IN_SHARED memory.
+// It defines RILLE_HAS_FIELD_FEATURES as a constant, so that a plain flow compiles no search for
+// them.
 #include "thermal/flow_job.h"
 
 struct rille_team {
@@ -7,6 +9,7 @@ struct rille_team {
     int64_t item;
     double *vectors;
     rille_flow_findings *found;
+    rille_flow_notes *notes;
     stage values;
 };
 
@@ -15,6 +18,7 @@ struct rille_team {
 // At a constant distance, the vectors need no registers for their addresses.
 #define RILLE_VECTOR(team, which) ((team)->vectors + (which)*THREADS)
 #define RILLE_FLOW_UNROLLED _Pragma("unroll")
+#define RILLE_FLOW_HOT RILLE_ELEMENT
 
 RILLE_ELEMENT void rille_team_set(rille_team *team, int coordinate, int, double value) {
     if (coordinate == RILLE_AT_FIELD) team->values.v0 = value;
@@ -116,11 +120,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, THREADS <= 320 ? 2 : 1)
     kernel(const __grid_constant__ rille_flow_job job) {
     extern __shared__ double memory[];
     __shared__ rille_flow_findings found[RILLE_FLOW_RUNS];
+    __shared__ rille_flow_notes notes;
     rille_team team;
     team.job = &job;
     team.item = job.first_item + blockIdx.x;
     team.vectors =
         IN_SHARED ? memory : job.vectors + int64_t(blockIdx.x) * THREADS * RILLE_FLOW_VECTORS;
-    team.found = found;
+    team.found = found, team.notes = &notes;
     rille_flow_item(&team);
 }

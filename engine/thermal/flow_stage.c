@@ -1,5 +1,4 @@
 /* From the graph of a flux to a flow's stage: with its derivatives, its poles, and its odd part. */
-#include "thermal/features.h"
 #include "thermal/flow.h"
 #include <stdlib.h>
 
@@ -35,9 +34,8 @@ static int dependence_of(const rille_graph_node *node, const node_facts *facts) 
     }
 }
 
-/* Whether the node is singular, or is a divisor that vanishes, where its operand k is 0. */
-static bool feels_zero(const rille_graph *graph, const rille_graph_node *node, bool is_divisor,
-                       int k) {
+bool rille_feels_zero(const rille_graph *graph, const rille_graph_node *node, bool is_divisor,
+                      int k) {
     switch (node->kind) {
     case RILLE_OP_sqrt:
     case RILLE_OP_log:
@@ -69,7 +67,7 @@ static void study_flux(const rille_flow *flow, node_facts *facts) {
         for (int k = 0; k < arity_of(node); k++) {
             node_facts *operand = &facts[node->operands[k]];
             operand->is_used = true;
-            operand->is_divisor |= feels_zero(graph, node, facts[n].is_divisor, k);
+            operand->is_divisor |= rille_feels_zero(graph, node, facts[n].is_divisor, k);
         }
     }
 }
@@ -99,26 +97,6 @@ static rille_status find_poles(const rille_flow *flow, rille_node *outputs, rill
     outputs[RILLE_PION_POLE] = pole_of(flow, facts, LINEAR_IN_PION);
     outputs[RILLE_SIGMA_POLE] = pole_of(flow, facts, LINEAR_IN_SIGMA);
     return RILLE_OK;
-}
-
-/* 1 over the distance in k to the nearest edge or peak that lies at one k for all fields. No error
- * estimate shows such a feature to a step that passes over it. */
-static rille_node nearness_of(rille_study *study) {
-    rille_graph *graph = &study->graph;
-    rille_study_features(study);
-    const rille_node zero = rille_graph_literal(graph, 0);
-    rille_node nearness = zero;
-    for (const rille_feature *own = study->features; own < study->features + study->feature_count;
-         own++) {
-        if (rille_axes_of(study, own->level) != RILLE_ON_Q || own->level == study->integrand->q)
-            continue;
-        nearness =
-            RILLE_FORMULA(graph, "fmax(n, abs(slope) / (abs(level) + width / 8))", {"n", nearness},
-                          {"level", own->level},
-                          {"slope", rille_graph_derivative(graph, own->level, study->integrand->q)},
-                          {"width", rille_is_hard(own) ? zero : own->width});
-    }
-    return nearness;
 }
 
 /* The graph is lowered three times: as it is, at -sigma, and without masses. The stage shares what
@@ -163,22 +141,23 @@ static rille_status lower_outputs(const rille_flow *flow, const rille_graph *gra
     return rille_stage_finish(stage);
 }
 
-/* The flux is studied as an integrand would be, with k for the radius. That takes its first two
+/* The flow is studied as an integrand would be, with k for the radius. That takes its first two
  * parameters for positive, so k stands in for those too. */
 static rille_status study_and_lower(const rille_flow *flow, rille_node *outputs, rille_stage *stage,
                                     rille_error *err) {
     rille_node parameters[2 + RILLE_THERMAL_MAX_PARAMETERS] = {flow->scale, flow->scale};
+    const rille_node values[] = {flow->flux, flow->initial};
     const rille_integrand integrand = {
         flow->graph, flow->scale, flow->field, flow->pion, flow->sigma, 2 + flow->parameter_count,
-        1,           0,           parameters,  &flow->flux};
+        2,           0,           parameters,  values};
     RILLE_SCRATCH rille_study *study = NULL;
     RILLE_TRY(rille_host_allocate(1, sizeof *study, &study, err));
     memcpy(parameters + 2, flow->parameters, flow->parameter_count * sizeof *parameters);
     study->integrand = &integrand;
     rille_status status = rille_graph_extend(&study->graph, flow->graph, err);
     if (status == RILLE_OK)
-        outputs[RILLE_NEARNESS] = nearness_of(study),
-        status = rille_graph_status(&study->graph, err);
+        rille_flow_read_features(flow, study, outputs),
+            status = rille_graph_status(&study->graph, err);
     if (status == RILLE_OK) status = lower_outputs(flow, &study->graph, outputs, stage, err);
     rille_study_clear(study);
     return status;

@@ -254,6 +254,15 @@ RILLE_ELEMENT void rille_find_errors(const rille_stepper *self, rille_flow_step 
     rille_team_total(team, step->errors, 3);
 }
 
+/* Adds a step's part to how far the flow has carried u at the edge. */
+RILLE_ELEMENT void rille_note_transport(const rille_stepper *self, const rille_flow_step *step) {
+    const double left = RILLE_VECTOR(self->team, RILLE_BY_LEFT)[self->cells - 1],
+                 right = RILLE_VECTOR(self->team, RILLE_BY_RIGHT)[self->cells - 1],
+                 per_k = step->length * rille_team_inverse(step->k);
+    self->team->notes->spread += fabs((right - left) * per_k);
+    self->team->notes->drift += fabs((right + left) * per_k);
+}
+
 RILLE_ELEMENT void rille_accept(rille_stepper *self, const rille_flow_step *step) {
     rille_team *team = self->team;
     const bool is_first = self->known == 0; /* Euler's step then stands for one before it */
@@ -271,6 +280,7 @@ RILLE_ELEMENT void rille_accept(rille_stepper *self, const rille_flow_step *step
     }
     self->known = is_first ? 1 : self->known + (self->known < RILLE_FLOW_MOST_ORDER);
     self->moved += fabs(RILLE_VECTOR(team, RILLE_FACE_FLUX)[0] * step->reach);
+    if (rille_team_leads(team)) rille_note_transport(self, step);
     self->s += step->length;
 }
 
@@ -323,7 +333,7 @@ RILLE_ELEMENT bool rille_is_edge_flat(const rille_stepper *self) {
     return is_flat > 0;
 }
 
-/* The longest step in k^2 that cannot pass over a feature in k alone. A sharp edge is crossed by a
+/* The longest step in k^2 that cannot pass over a feature. A sharp edge is crossed by a
  * very short one. */
 RILLE_ELEMENT double rille_clear_length(const rille_stepper *self) {
     const double k = sqrt(self->s);
@@ -336,7 +346,7 @@ RILLE_ELEMENT double rille_clear_length(const rille_stepper *self) {
     return fmax(k * rille_team_inverse(nearness), 1e-10 * self->s);
 }
 
-RILLE_ELEMENT rille_flow_outcome rille_step_to(rille_stepper *self, double last_k) {
+RILLE_FLOW_HOT rille_flow_outcome rille_step_to(rille_stepper *self, double last_k) {
     const rille_flow_job *job = self->team->job;
     /* No step is so long that it could pass over a broad feature of the flux unseen. */
     const double end = last_k * last_k,
@@ -399,17 +409,22 @@ RILLE_ELEMENT rille_flow_outcome rille_check_start(const rille_stepper *self) {
                            : RILLE_FLOW_ENDED;
 }
 
-/* Beyond the edge u continues as a sigma + b sigma^3, which is exact for a quartic potential and
- * leaves both masses free to change there; or else as a straight line. The fluxes are differenced
- * in sigma^2, which keeps an uneven grid exact at the origin. */
+/* How u continues beyond the edge. A cubic, a sigma + b sigma^3, is exact for a quartic potential
+ * and leaves both masses free to change there. Fitted to any other it may bend down, and drive a
+ * mass to its pole, which a u in proportion to sigma does not. */
+typedef enum { RILLE_CUBIC_EDGE, RILLE_STRAIGHT_EDGE, RILLE_PROPORTIONAL_EDGE } rille_flow_edge;
+
+/* The fluxes are differenced in sigma^2, which keeps an uneven grid exact at the origin. */
 RILLE_ELEMENT void rille_place_faces(rille_stepper *self, const rille_flow_grid *grid,
-                                     bool is_straight) {
+                                     rille_flow_edge edge) {
+    const bool is_straight = edge == RILLE_STRAIGHT_EDGE;
     rille_team *team = self->team;
     const double *field = RILLE_VECTOR(team, RILLE_NODE_FIELD), last = field[self->cells],
                  second_last = field[self->cells - 1],
                  beyond = rille_grid_field(grid, self->cells + 1),
                  straight = (beyond - last) / (last - second_last),
-                 bent = straight * (beyond + last) / (last + second_last);
+                 bent = edge == RILLE_CUBIC_EDGE ? straight * (beyond + last) / (last + second_last)
+                                                 : 0;
     self->by_last = is_straight ? 1 + straight : (1 + bent) * beyond / last;
     self->by_second_last = is_straight ? -straight : -bent * beyond / second_last;
     RILLE_EACH_NODE(i, self->cells) {
@@ -425,9 +440,9 @@ RILLE_ELEMENT void rille_place_faces(rille_stepper *self, const rille_flow_grid 
 }
 
 /* Where U has a kink, a step or a narrow well, u at a node does not stand for its cell, and would
- * leave an error of first order. Such a node gets the cell's mean. The fields are those of the
- * faces. */
-RILLE_ELEMENT void rille_average_rough_cells(const rille_stepper *self) {
+ * leave an error of first order. Such a node gets the cell's mean. Among spots all do, since a
+ * mixture would give an error that follows no law. The fields are those of the faces. */
+RILLE_ELEMENT void rille_average_rough_cells(const rille_stepper *self, bool has_spots) {
     rille_team *team = self->team;
     double *u = RILLE_VECTOR(team, RILLE_U), *chosen = RILLE_VECTOR(team, RILLE_TRIAL),
            *potential = RILLE_VECTOR(team, RILLE_FACE_FLUX);
@@ -441,7 +456,7 @@ RILLE_ELEMENT void rille_average_rough_cells(const rille_stepper *self) {
                          mean = (potential[i] - potential[i - 1]) * per_volume,
                          smooth = 0.01 * (fabs(u[i + 1] - u[i]) + fabs(u[i] - u[i - 1])),
                          rounding = 1e-13 * fabs(potential[i]) * per_volume;
-            if (fabs(mean - u[i]) > smooth + rounding) chosen[i] = mean;
+            if (fabs(mean - u[i]) > (has_spots ? 0 : smooth) + rounding) chosen[i] = mean;
         }
     }
     RILLE_MEET();
@@ -458,22 +473,25 @@ RILLE_ELEMENT double rille_stride_for(double tolerance, int run) {
 /* Leaves u and its spline in the vectors, if the flow ends. Whatever limits a step differs between
  * the runs, so that they share no error. */
 RILLE_ELEMENT rille_flow_outcome rille_run_flow(rille_stepper *self, rille_team *team,
-                                                const rille_flow_grid *grid, double tolerance,
-                                                int run) {
+                                                const rille_flow_grid *grid, rille_flow_edge edge,
+                                                double tolerance, int run) {
     const double from = rille_team_output(team, RILLE_FROM, 0),
                  slack = run == RILLE_FINE_RUN     ? 1
                          : run == RILLE_COARSE_RUN ? 16
                                                    : 8,
                  stride = rille_stride_for(tolerance, run);
     /* Orders above 2 let undamped waves grow where the cells are small. */
-    const int most_order = team->job->is_undamped && grid->width > 0 ? 2 : RILLE_FLOW_MOST_ORDER;
+    const int most_order = team->job->is_undamped && (grid->width > 0 || grid->spot_count > 0)
+                               ? 2
+                               : RILLE_FLOW_MOST_ORDER;
     const rille_stepper start = {team, grid->cells,       0,      0,          1, most_order, 0,
                                  0,    slack * tolerance, stride, from * from};
     *self = start;
     rille_place_nodes(self, grid);
+    if (rille_team_leads(team)) team->notes->spread = team->notes->drift = 0;
     rille_flow_outcome outcome = rille_check_start(self);
-    rille_place_faces(self, grid, run == RILLE_WIDE_RUN);
-    rille_average_rough_cells(self);
+    rille_place_faces(self, grid, edge);
+    rille_average_rough_cells(self, grid->spot_count > 0);
     if (outcome == RILLE_FLOW_ENDED)
         outcome = rille_step_to(self, rille_team_output(team, RILLE_TO, 0));
     if (outcome == RILLE_FLOW_ENDED) rille_fit_spline(team, self->cells);

@@ -2,6 +2,7 @@
 -- sigma, m_pi and m_sigma; some also give the true curve u.
 local honesty = require "support.honesty"
 local on_each_device = require "support.devices"
+local options = require "rille.options"
 local rille = require "rille"
 
 local between, decades, one_of = honesty.between, honesty.decades, honesty.one_of
@@ -94,6 +95,73 @@ function kinds.zero_dimensions()
     math.sqrt(mass2 * (current > 0 and source / sigma or curvature)),
     math.sqrt(mass2 * curvature),
   }
+end
+
+--- Each is of size 1, and changes where x is near 0.
+local shapes = {
+  function(x) return rille.exp(-x ^ 2) end,
+  function(x) return 1 / (1 + x ^ 2) end,
+  function(x) return 1 - rille.tanh(x) ^ 2 end,
+  function(x) return rille.tanh(x) end,
+}
+
+--- One field in zero dimensions, in a parabola with one or two wells, barriers or ledges of any
+--- width, within the range or far beyond it; or with ripples, a rounded kink or a distant wall.
+function kinds.landscapes()
+  local field, current = decades(1e-3, 1e3), one_of { 0, decades(1e-3, 0.5) }
+  local shape, other = one_of(shapes), one_of(shapes)
+  local p = { at = decades(0.1, 7), width = decades(2e-3, 1), size = between(-3, 4) }
+  p.size = p.size + one_of { 0, p.at ^ 2 / 2 }
+  p.other_at, p.other_width, p.wavenumber = between(0, 3), decades(2e-3, 1), decades(1, 30)
+  local function well(s, q)
+    return -q.size * (shape((s - q.at) / q.width) + shape((-s - q.at) / q.width))
+  end
+  local structure = one_of {
+    well,
+    well,
+    function(s, q) return well(s, q) + other((s ^ 2 - q.other_at ^ 2) / q.other_width) end,
+    function(s, q) return q.other_at / 3 * rille.cos(q.wavenumber * s) end,
+    function(s, q) return q.at * rille.hypot(s, q.width) end,
+    function(s, q) return (s / (1 + q.other_at)) ^ 12 end,
+  }
+  local function action(s, q) return s ^ 2 / 2 + structure(s, q) end
+  local s = rille.linspace(-16, 16, 128001, { device = "cpu" })
+  local exponent = current * s - action(s, p)
+  local weight = rille.exp(exponent - exponent:max())
+  local sigma = current > 0 and (weight * s):sum() / weight:sum() or 0
+  local curvature = weight:sum() / (weight * (s - sigma) ^ 2):sum()
+  return {
+    flux = function(k, _, _, mass2) return k / (k ^ 2 + mass2) end,
+    initial = function(x, q) return action(x / q.field, q) end,
+    from = 1e6 / field,
+    to = 1e-6 / field,
+    range = field * (1.3 * sigma + decades(0.3, 8)),
+    source = current / field,
+    parameters = options.merge(p, { field = field }),
+  }, {
+    sigma * field,
+    math.sqrt(current > 0 and current / sigma or curvature) / field,
+    math.sqrt(curvature) / field,
+  }
+end
+
+--- A flux that does not feel the masses digs a well, or finds it there. The well holds the minimum.
+function kinds.narrow_well()
+  local field = decades(1e-3, 1e3)
+  local p = { at = field * between(0.1, 1.2), width = field * decades(1e-6, 0.03), field = field }
+  local shape = shapes[math.random(3)]
+  local function parabola(s, q) return (s / q.field) ^ 2 / 2 end
+  local function well(s, q) return -shape((rille.abs(s) - q.at) / q.width) end
+  local is_dug = one_of { true, false }
+  return {
+    flux = function(_, s, _, _, q) return is_dug and -well(s, q) or 0 end,
+    initial = function(s, q) return parabola(s, q) + (is_dug and 0 or well(s, q)) end,
+    from = 2,
+    to = 1,
+    range = field * decades(1.5, 10),
+    source = p.at / field ^ 2, -- it holds the parabola's minimum at the well's centre
+    parameters = p,
+  }, { p.at, 1 / field, math.sqrt(1 / field ^ 2 + 2 / p.width ^ 2) }
 end
 
 local function pions(k, _, pion, _, p) return p.g * k ^ (p.d + 1) / (k ^ 2 + pion) end
@@ -195,11 +263,20 @@ function kinds.quark_meson()
   return opts, exact
 end
 
-local names = { "zero_dimensions", "large_n", "mean_field", "two_wells", "quark_meson" }
+local names = {
+  "zero_dimensions",
+  "large_n",
+  "mean_field",
+  "two_wells",
+  "quark_meson",
+  "landscapes",
+  "narrow_well",
+  "landscapes",
+}
 
 on_each_device("flows", function()
   it("are within their errors", function()
-    honesty.judge("Flows", { quick = 20 }, function(k)
+    honesty.judge("Flows", { quick = 24, count = 800 }, function(k)
       local kind = names[k % #names + 1]
       local opts, exact, curve = kinds[kind]()
       opts.quiet, opts.cells = true, one_of { 300, 300, 300, math.random(10, 400) }

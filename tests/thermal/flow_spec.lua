@@ -197,6 +197,100 @@ on_each_device("a flow", function()
     expect.relative(3 * weight:sum() / (weight * radius ^ 2):sum(), result.m_sigma ^ 2, 1e-3)
   end)
 
+  --- Checks one field in zero dimensions against its path integral.
+  local function expect_path_integral(action, range)
+    local result, info = flow {
+      flux = function(k, _, _, mass2) return k / (k ^ 2 + mass2) end,
+      initial = action,
+      from = 1e6,
+      to = 1e-6,
+      range = range,
+      source = 0.1,
+    }
+    local s = rille.linspace(-14, 14, 56001)
+    local weight = rille.exp(0.1 * s - action(s))
+    local mean = (weight * s):sum() / weight:sum()
+    local mass = math.sqrt(weight:sum() / (weight * (s - mean) ^ 2):sum())
+    assert.is_true(info.converged, info.message)
+    assert.is_true(math.abs(result.sigma - mean) <= info.errors.sigma)
+    assert.is_true(math.abs(result.m_sigma - mass) <= info.errors.m_sigma)
+  end
+
+  local function bump(s, at, width) return rille.exp(-((rille.abs(s) - at) / width) ^ 2) end
+
+  local function window(s, low, high)
+    local radius = rille.abs(s)
+    return rille.where(rille.gt(radius, low), rille.where(rille.lt(radius, high), 1, 0), 0)
+  end
+
+  it("resolves a well that lies between its nodes", function()
+    expect_path_integral(function(s) return s ^ 2 / 2 - 3 * bump(s, 2, 0.01) end, 8)
+    expect_path_integral(function(s) return s ^ 2 / 2 - window(s, 1.50025, 1.51025) end, 8)
+    local function tent(s)
+      local x = (rille.abs(s) - 1.013) / 0.005
+      return s ^ 2 / 2 - 3 * rille.maximum(rille.minimum(1 + x, 1 - x), 0)
+    end
+    expect_path_integral(tent, 8)
+    local function parabola(s) return s ^ 2 / 2 end
+    for _, opts in ipairs {
+      { initial = function(s) return parabola(s) - bump(s, 0.71, 1e-4) end },
+      { initial = parabola, flux = function(_, s) return bump(s, 0.71, 1e-4) end },
+    } do
+      local result, info = flow(opts)
+      assert.is_true(info.converged)
+      expect.near(0.71, result.sigma, 1e-6)
+    end
+  end)
+
+  it("takes a potential from a table, and sees each entry", function()
+    local fields = rille.linspace(0, 4, 4001)
+    local values = quartic(fields, { m2 = -1 })
+    local function tabulated(s) return rille.interp(rille.abs(s), fields, values) end
+    local function heat(_, _, _, mass2) return -0.01 * mass2 end
+    local result, info = flow { initial = tabulated, flux = heat, source = 0.06 }
+    assert.is_true(info.converged and math.abs(result.sigma - 1) <= info.errors.sigma)
+    values[505] = -10
+    result, info = flow { initial = tabulated }
+    assert.is_false(info.converged) -- the minimum is at a kink, and has no mass
+    expect.near(0.504, result.sigma, 1e-3)
+  end)
+
+  it("meets a peak of the flux that moves through the field", function()
+    -- It passes each field once, and adds sigma^2 there.
+    local function sweep(k, s)
+      return -s ^ 2 * rille.exp(-((k - 2.2 - s ^ 2 / 1e4) / 1e-4) ^ 2) / (1e-4 * math.pi ^ 0.5)
+    end
+    local result, info = flow { flux = sweep, parameters = { m2 = -3 }, cells = 64 }
+    assert.is_true(info.converged and math.abs(result.sigma - 1) <= info.errors.sigma)
+  end)
+
+  it("says so if no grid resolves its ripples", function()
+    local function rippled(s) return s ^ 2 / 2 + 1e-3 * rille.cos(1e5 * s) end
+    local result, info = flow { initial = rippled }
+    assert.is_true(info.reason == "inaccurate" and result.sigma ~= result.sigma)
+    assert.matches("ripples", info.message)
+  end)
+
+  it("feels a well or a wall far beyond its range", function()
+    expect_path_integral(function(s) return s ^ 2 / 2 - 14 * bump(s, 5, 0.4) end, 1.5)
+    expect_path_integral(function(s) return s ^ 2 / 2 - 58 * bump(s, 11, 0.1) end, 1)
+    expect_path_integral(function(s) return s ^ 2 / 2 + (s / 2) ^ 14 end, 0.2)
+    for _, opts in ipairs {
+      { initial = function(s) return s ^ 2 / 2 - 2000 * bump(s, 50, 0.01) end },
+      { initial = function(s) return s ^ 2 / 2 - 1e-9 * s ^ 6 end },
+      { flux = function(_, s) return 3000 * bump(s, 10, 0.01) end },
+    } do
+      assert.equal("no minimum", select(2, flow(opts)).reason)
+    end
+  end)
+
+  it("is not driven to a pole by its edge", function()
+    for _, range in ipairs { 1, 4 } do
+      expect_path_integral(function(s) return s ^ 2 / 2 + rille.log(rille.cosh(3 * s)) end, range)
+    end
+    expect_path_integral(function(s) return s ^ 2 / 2 + 0.3 * rille.cos(5 * s) end, 8)
+  end)
+
   it("needs no potential beyond its range", function()
     local function bounded(s) return -s ^ 2 - rille.sqrt(1 - s ^ 2) end
     local result, info = flow { initial = bounded, range = 0.95 }
