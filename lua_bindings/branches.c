@@ -16,7 +16,9 @@ _Static_assert(LUA_VERSION_NUM == 504, "the instructions below are those of Lua 
 enum {
     GETUPVAL = 9,
     GETTABLE = 12,
+    GETFIELD = 14,
     SETTABLE = 16,
+    SELF = 20,
     NOT = 51,
     EQ = 57,
     EQK = 60,
@@ -138,6 +140,12 @@ static void check_index(lua_State *L, const lua_Debug *frame, instruction next) 
         refuse(L, 0, "value, as the key of a table that is no array");
 }
 
+/* A string or a number finds its fields through a metatable that all of its type share. */
+static void note_indexed(lua_State *L, int value) {
+    if (lua_istable(L, value) || lua_isuserdata(L, value) || !lua_getmetatable(L, value)) return;
+    add_to_note(L, "metatables", lua_gettop(L));
+}
+
 /* With the environment in hand, it can read globals that it does not name. */
 static void check_upvalue(lua_State *L, lua_Debug *frame, int number) {
     lua_getinfo(L, "f", frame);
@@ -155,7 +163,9 @@ static void check_instruction(lua_State *L, lua_Debug *frame) {
     case TEST: check_truth(L, push_register(L, frame, next.a)); break;
     case TESTSET:
     case NOT: check_truth(L, push_register(L, frame, next.b)); break;
-    case GETTABLE: check_index(L, frame, next); break;
+    case GETTABLE: check_index(L, frame, next); __attribute__((fallthrough));
+    case GETFIELD:
+    case SELF: note_indexed(L, push_register(L, frame, next.b)); break;
     case SETTABLE:
         if (is_traced(L, push_register(L, frame, next.b)))
             refuse(L, 0, "value, as the key of a table");

@@ -62,7 +62,7 @@ local GainSolver = {}
 ---@field smearing? boolean average a sky's model over each channel's width (default false)
 ---@field method? "anderson"|"plain" accelerated, or with DP3's iterates (default "anderson")
 ---@field step? number the share of each proposed change that is taken (default 0.2)
----@field tolerance? number for the mean relative change, over the step; the gains are then checked, and `info.error` bounds their error (default 1e-5)
+---@field tolerance? number for the mean relative change, over the step; `info.error` then bounds the error of the gains (default 1e-5)
 ---@field max_iterations? integer for each interval (default 500)
 ---@field min_iterations? integer likewise (default 0)
 ---@field stall? number|boolean stop when the measures' mean is below this times their deviation (default 0.1 if plain, else false)

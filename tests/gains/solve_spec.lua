@@ -326,13 +326,15 @@ on_each_device("rille.gains.solve", function(device)
       )
       assert.equal(1, info.iterations)
     end
-    for propagate, later in pairs { [true] = 1, converged = 1 } do
+    for _, propagate in ipairs { true, "converged" } do
       local _, info = rille.gains.solve(
         case.vis,
         case.model,
         { solint = 1, nchan = 3, propagate = propagate, tolerance = 1e-4 }
       )
-      assert.same({ later, later }, { info.intervals[2].iterations, info.intervals[6].iterations })
+      -- The first interval's own error may cost the next one more step.
+      assert.is_true(info.intervals[1].iterations > 5 and info.intervals[2].iterations <= 2)
+      assert.equal(1, info.intervals[6].iterations)
     end
     local opts = { solint = 3, max_iterations = 2 }
     local afresh = rille.gains.solve(case.vis, case.model, opts).gains

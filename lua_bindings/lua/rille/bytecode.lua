@@ -2,6 +2,7 @@
 local bytecode = {}
 
 local header_size = 32 -- with the count of upvalues that follows it
+local get_table_upvalue = 11 -- an opcode
 
 ---@class rille.bytecode.Reader
 ---@field text string
@@ -53,6 +54,20 @@ local readers = {
   [20] = take_string,
 }
 
+--- The places of the constants that are looked up in an upvalue, as a global is in `_ENV`.
+---@param self rille.bytecode.Reader
+---@return table<integer, boolean>
+local function take_global_places(self)
+  local places = {}
+  for _ = 1, take_count(self) do
+    local instruction = take(self, "I4")
+    if instruction & 0x7F == get_table_upvalue then
+      places[(instruction >> 24) + 1] = true
+    end
+  end
+  return places
+end
+
 --- Gives its own constants, and adds its strings and those of the functions within it to `strings`.
 ---@param self rille.bytecode.Reader
 ---@param strings table<string, boolean>
@@ -63,11 +78,13 @@ local function take_function(self, strings)
   take_count(self) -- its first line
   take_count(self) -- its last
   take(self, "c3") -- its parameters and registers
-  skip_list(self, 4) -- its instructions
+  local is_global = take_global_places(self)
   for k = 1, take_count(self) do
     local read = readers[take(self, "B")]
     constants[k] = read and read(self)
-    if type(constants[k]) == "string" then strings[constants[k]] = true end
+    if type(constants[k]) == "string" then
+      strings[constants[k]] = strings[constants[k]] or is_global[k] or false
+    end
   end
   skip_list(self, 3) -- its upvalues
   for _ = 1, take_count(self) do
@@ -77,8 +94,8 @@ local function take_function(self, strings)
   return constants
 end
 
---- The function's constants by their places; and as a set, the strings that it or a function within
---- it has, among which is each global and field that they name.
+--- The function's constants by their places; and the strings that it or a function within it has,
+--- each with whether it may name a global.
 ---@param f function written in Lua
 ---@return table<integer, any>, table<string, boolean>
 function bytecode.constants(f)

@@ -4,12 +4,13 @@ local check = require "rille.check"
 local core = require "rille.core"
 
 --- What is learnt of a function while it is traced. branches.c reads the first two fields, and
---- fills the next four.
+--- fills the next five.
 ---@class rille.TracingNotes
 ---@field constants_of fun(f: function): table<integer, any>
 ---@field blind_functions table<function, string> Lua's own that take a userdata for what it is
 ---@field called table<function, boolean> the C functions that it called
 ---@field keys table<string, boolean> the computed strings by which it indexed tables
+---@field metatables table<table, boolean> those of the strings and numbers that it indexed
 ---@field has_environment? boolean it held `_ENV` itself
 ---@field refusal? string why it cannot be traced
 ---@field trace userdata which fused functions that it calls join
@@ -60,6 +61,7 @@ function tracing.record(body, trace, arguments)
     blind_functions = blind_functions,
     called = {},
     keys = {},
+    metatables = {},
     trace = trace,
     profiles = {},
   }

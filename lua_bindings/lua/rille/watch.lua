@@ -8,8 +8,8 @@ local watch = {}
 ---@class rille.Snapshot
 ---@field facts any[] four entries for each, as snapshot.c reads them
 ---@field length integer of that list
----@field names table<string, boolean> each string by which the functions may index a table
----@field shelves table<table, boolean> environments and libraries, of which only those names count
+---@field names table<string, boolean> each string that may index a table: may it be a global?
+---@field shelves table<table, string> environments and libraries, of which only those names count
 ---@field seen table<any, boolean>
 ---@field is_blind? boolean something can change unseen, as an array can
 
@@ -63,14 +63,14 @@ end
 local function visit_function(self, f)
   local facts = debug.getinfo(f, "Su")
   if facts.what == "C" or facts.source:find "^.%[rille%] " then return end
-  for name in pairs((select(2, bytecode.constants(f)))) do
-    self.names[name] = true
+  for name, may_be_global in pairs((select(2, bytecode.constants(f)))) do
+    self.names[name] = self.names[name] or may_be_global
   end
   for position = 1, facts.nups do
     local name, value = debug.getupvalue(f, position)
     add_fact(self, upvalue, f, position, value)
     if name == "_ENV" and type(value) == "table" then
-      self.shelves[value] = true
+      self.shelves[value] = self.shelves[value] or "environment"
     else
       visit(self, value)
     end
@@ -78,11 +78,11 @@ local function visit_function(self, f)
 end
 
 ---@param self rille.Snapshot
----@param t any
+---@param t table
 local function visit_metatable(self, t)
   local own = debug.getmetatable(t)
   add_fact(self, metatable, t, nil, own)
-  if type(t) ~= "table" or core.kind(t) == "table" then visit(self, own) end
+  if core.kind(t) == "table" then visit(self, own) end
 end
 
 ---@param self rille.Snapshot
@@ -90,7 +90,7 @@ end
 local function visit_table(self, t)
   for name in pairs(libraries) do
     if rawequal(t, package.loaded[name]) then
-      self.shelves[t] = true
+      self.shelves[t] = "library"
       return
     end
   end
@@ -124,13 +124,14 @@ local function visit_shelves(self)
   local done = {} ---@type table<table, table<string, boolean>>
   repeat
     local waiting = {}
-    for shelf in pairs(self.shelves) do
+    for shelf, kind in pairs(self.shelves) do
       if not done[shelf] then
         waiting[#waiting + 1], done[shelf] = { shelf }, {}
       end
-      for name in pairs(self.names) do
-        if not done[shelf][name] then waiting[#waiting + 1] = { shelf, name } end
-        done[shelf][name] = true
+      for name, may_be_global in pairs(self.names) do
+        if (may_be_global or kind == "library") and not done[shelf][name] then
+          waiting[#waiting + 1], done[shelf][name] = { shelf, name }, true
+        end
       end
     end
     for _, entry in ipairs(waiting) do
@@ -158,8 +159,9 @@ function watch.take(roots, notes)
   for _, root in pairs(roots) do
     visit(self, root)
   end
-  self.shelves[string] = true -- where any string finds its methods
-  visit_metatable(self, 0)
+  for shared in pairs(notes.metatables) do
+    visit(self, shared)
+  end
   visit_shelves(self)
   return not self.is_blind and { facts = self.facts, length = self.length } or nil
 end

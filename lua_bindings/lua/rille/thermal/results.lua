@@ -30,7 +30,10 @@ function results.record(outcomes, reason, message, began)
   if type(outcomes) == "number" and (reason == "bad input" or reason == "not finite") then
     check.fail("%s", message)
   end
-  return record.finish({ reason = reason, message = message, outcomes = outcomes }, began, class)
+  -- With room for all its fields the table need not grow, which a small integral would feel.
+  local info =
+    { reason = reason, message = message, outcomes = outcomes, converged = false, seconds = nil }
+  return record.finish(info, began, class)
 end
 
 --- Arranges a list of outputs as the value, and any slopes and curvatures by name.
