@@ -113,9 +113,10 @@ static rille_status prepare_vectors(rille_solver *self, rille_error *err) {
     const bool is_gmres = method == RILLE_GMRES || method == RILLE_FGMRES;
     const size_t bytes = self->single ? 4 : 8;
     const int sums = is_gmres ? self->opts.restart : 1;
-    void **vectors[] = {&self->b,          &self->x, &self->r,    &self->z, &self->v,
-                        &self->row_scales, &self->p, &self->best, &self->t, &self->shadow};
-    for (int k = 0; k < (is_gmres ? 6 : method == RILLE_CG ? 8 : 10); k++)
+    void **vectors[] = {&self->b,    &self->x,          &self->r,     &self->z,
+                        &self->v,    &self->row_scales, &self->probe, &self->p,
+                        &self->best, &self->t,          &self->shadow};
+    for (int k = 0; k < (is_gmres ? 7 : method == RILLE_CG ? 9 : 11); k++)
         RILLE_TRY(rille_arena_take(arena, self->length, bytes, vectors[k], err));
     self->exact = self->v;
     if (self->single) RILLE_TRY(RILLE_TAKE(arena, self->length, &self->exact, err));

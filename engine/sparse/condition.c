@@ -2,16 +2,27 @@
  *
  * The error of x is inv(A) r. If A nearly annuls some vector, such as the level of an island of
  * high permeability, an error along it leaves almost no residual, and a solve can end without ever
- * meeting it. So the solver is tried on a system whose error is known at every step: A y = 0, from
- * a start that has some of every vector. The largest ratio of |y| to its scaled residual is the
- * *gain*, an estimate of the norm of the scaled matrix's inverse. What is hidden from the residual
- * stays in y, so the trial goes on until y itself is small.
+ * meeting it. So the solver is run on a *probe*, A y = v, whose scaled right-hand side has some of
+ * every vector. The size of y gives the *gain*, the error that a scaled residual of 1 can hide.
  *
- * The start is positive on average, because so are the slowest modes of a diffusion. */
+ * - The inverse of an M-matrix, such as that of a diffusion, has no negative element. So with v = 1
+ *   the error is at most y times the residual's largest element. A positive y with a positive A y
+ *   proves both that and the kind of matrix, however loosely it is solved (Varga 1962, chapter 3).
+ * - For any other matrix v is random, and |y| estimates the Frobenius norm of the inverse (Kenney
+ *   and Laub 1994).
+ *
+ * A singular system has no such y. So where a probe fails, a *trial* solves A y = 0 from a random
+ * start. There y is itself the error, and it either vanishes or ends as a null vector. */
 #include "sparse/krylov.h"
 
-#define TRIAL_REDUCTION 1e-5 /* of y; a mode with a smaller share of the start is missed */
-#define INVERSE_ITERATIONS 2
+#define TRIAL_REDUCTION 1e-5  /* a mode with a smaller share of v, or of a start, is missed */
+#define LOOSEST_PROBE 1e-2    /* the residual that is accepted where the method gets no further */
+#define MONOTONE_GOAL 0.3     /* the residual that is sought for v = 1, */
+#define MONOTONE_PEAK 0.8     /* and its largest element that is accepted */
+#define LEAST_SHARE 0.01      /* of the slowest mode in v, that the gain makes up for */
+#define SECOND_REDUCTION 0.01 /* for a step of inverse iteration */
+#define SMALL_SYSTEM 10000    /* unknowns, for which that step costs little */
+#define PROBE_HEADROOM 1e6    /* a probe's residual peaks far higher than a solve's may */
 /* GMRES forms y only at the end of a cycle. So a cycle aims to lower the residual by only this
  * factor, by which the gain may then be missed. */
 #define GMRES_STRIDE 8
@@ -26,27 +37,29 @@ rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm) {
     return RILLE_OK;
 }
 
-static rille_status start(rille_krylov *trial, double spread) {
-    const rille_solver *s = trial->solver;
-    rille_queue_upload(&trial->queue, s->state, &trial->state, sizeof trial->state);
-    RILLE_QUEUE(&trial->queue, start_trial,
-                &(rille_trial_job){rille_solver_vector(s, s->x), spread}, s->length);
-    return rille_krylov_measure(trial);
+rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *rounding) {
+    const rille_rows_job rows = rille_solver_rows(self->solver, &self->queue);
+    const rille_krylov_job job = rille_krylov_job_for(self, RILLE_FIRST_HALF, NULL, NULL);
+    RILLE_QUEUE(&self->queue, find_residual_peak, &job, job.length, 1);
+    RILLE_QUEUE(&self->queue, find_rounding, &rows, job.length, 1);
+    RILLE_QUEUE(&self->queue, find_rounding_peak, &rows, job.length, 1);
+    RILLE_TRY(rille_krylov_look(self));
+    *peak = self->state.peak;
+    *rounding = rille_solver_epsilon(self->solver) * self->state.rounding_peak;
+    return RILLE_OK;
 }
 
-/* A trial removes the slow modes that M resolves before they show. So they are sought by inverse
- * iteration, with M in place of A. */
-static rille_status invert(rille_krylov *trial, double *gain) {
-    rille_solver *s = trial->solver;
-    rille_rows_job job = rille_solver_rows(s, &trial->queue);
-    job.to = s->r;
-    for (int k = 0; k < INVERSE_ITERATIONS; k++) {
-        RILLE_QUEUE(&trial->queue, unscale_rows, &job, s->length);
-        rille_solver_invert(s, &trial->queue, s->r, s->x);
-        RILLE_TRY(rille_krylov_measure(trial));
-        *gain = fmax(*gain, trial->state.size);
-    }
-    return RILLE_OK;
+/* Queues a fresh state, and x = mean + spread times noise. */
+static void start(rille_krylov *check, double mean, double spread) {
+    const rille_solver *s = check->solver;
+    rille_queue_upload(&check->queue, s->state, &check->state, sizeof check->state);
+    RILLE_QUEUE(&check->queue, start_trial,
+                &(rille_trial_job){rille_solver_vector(s, s->x), mean, spread}, s->length);
+}
+
+static void find_imbalance(rille_krylov *check, const void *vector) {
+    const rille_krylov_job job = rille_krylov_job_for(check, RILLE_FIRST_HALF, vector, NULL);
+    RILLE_QUEUE(&check->queue, find_imbalance, &job, job.length, 1);
 }
 
 static double error_of(const rille_krylov *trial) {
@@ -65,7 +78,7 @@ static rille_status remove_mean(rille_krylov *trial) {
 }
 
 /* If y is not small though its residual is mere rounding, it is a null vector. */
-static rille_status run(rille_krylov *trial, rille_stop *stop) {
+static rille_status follow_trial(rille_krylov *trial, rille_stop *stop) {
     const rille_krylov_state *state = &trial->state;
     for (int setbacks = 0; !(error_of(trial) <= state->trial_end);) {
         double rounding;
@@ -87,40 +100,168 @@ static rille_status run(rille_krylov *trial, rille_stop *stop) {
     return RILLE_OK;
 }
 
+/* The start is positive on average, because so are the slowest modes of a diffusion. */
+static rille_status run_trial(rille_krylov trial, rille_condition *found, int64_t *steps) {
+    trial.state.trial_end = TRIAL_REDUCTION * sqrt((double)trial.solver->length);
+    start(&trial, 1, 1);
+    RILLE_TRY(rille_krylov_measure(&trial));
+    trial.first = trial.state.of_x;
+    RILLE_TRY(follow_trial(&trial, &found->stop));
+    found->gain = fmax(found->gain, trial.state.gain * (trial.solver->best ? 1 : GMRES_STRIDE));
+    *steps += trial.state.steps;
+    return RILLE_OK;
+}
+
+/* Makes v from the x that `start` left. That of a closed system must sum to zero. */
+static rille_status load_probe(rille_krylov *probe, bool is_signed) {
+    rille_solver *s = probe->solver;
+    rille_rows_job job = rille_solver_rows(s, &probe->queue);
+    job.to = s->probe;
+    job.is_signed = is_signed;
+    RILLE_QUEUE(&probe->queue, load_probe, &job, s->length);
+    if (probe->state.is_closed) {
+        find_imbalance(probe, s->probe);
+        RILLE_QUEUE(&probe->queue, load_probe, &job, s->length);
+    }
+    probe->b = s->probe;
+    rille_krylov_copy(probe, s->x, NULL);
+    rille_krylov_find_residual(probe, true);
+    RILLE_TRY(rille_krylov_look(probe));
+    probe->first.scaled = PROBE_HEADROOM * probe->state.norm;
+    return RILLE_OK;
+}
+
+/* Goes on to the goal, or until rounding, setbacks or the limit of steps prevent that. */
+static rille_status solve_probe(rille_krylov *probe, double goal, bool *is_rounded) {
+    const rille_krylov_state *state = &probe->state;
+    *is_rounded = false;
+    for (int setbacks = 0; state->norm > goal && !*is_rounded && setbacks < MOST_SETBACKS &&
+                           state->steps < state->most_steps;) {
+        const double before = state->norm;
+        double rounding = 0;
+        RILLE_TRY(rille_krylov_cycle(probe, goal));
+        setbacks += state->has_ended && !(state->norm < before / 2);
+        if (state->norm > goal) RILLE_TRY(rille_krylov_find_rounding(probe, &rounding));
+        *is_rounded = state->norm <= 2 * rounding;
+        if (state->is_closed) RILLE_TRY(remove_mean(probe));
+    }
+    return RILLE_OK;
+}
+
+/* For a matrix with the signs of an M-matrix. It stays unproved unless y is positive. */
+static rille_status probe_with_ones(rille_krylov probe, rille_condition *found, int64_t *steps) {
+    double peak, rounding;
+    bool is_rounded;
+    start(&probe, 1, 0);
+    RILLE_TRY(load_probe(&probe, true));
+    RILLE_TRY(solve_probe(&probe, MONOTONE_GOAL, &is_rounded));
+    RILLE_TRY(rille_krylov_find_peaks(&probe, &peak, &rounding));
+    *steps += probe.state.steps;
+    found->is_monotone = peak + rounding <= MONOTONE_PEAK && probe.state.not_positive == 0;
+    if (found->is_monotone) found->gain = probe.state.size / (1 - peak - rounding);
+    return RILLE_OK;
+}
+
+/* A step of inverse iteration, with the last y as v. It finds a slow mode that had a small share.
+ */
+static rille_status probe_again(rille_krylov probe, rille_condition *found, int64_t *steps) {
+    bool is_rounded;
+    rille_queue_upload(&probe.queue, probe.solver->state, &probe.state, sizeof probe.state);
+    RILLE_TRY(load_probe(&probe, false));
+    const double size = probe.state.norm;
+    RILLE_TRY(solve_probe(&probe, SECOND_REDUCTION * size, &is_rounded));
+    found->gain = fmax(found->gain, 2 * error_of(&probe) / size);
+    *steps += probe.state.steps;
+    return RILLE_OK;
+}
+
+/* The elements of v have a variance of 1, and so has the share of each mode. Where one mode makes
+ * up y, its share is the part of v along y, so a share that is small by chance is made up for. */
+static rille_status probe_with_noise(rille_krylov probe, rille_condition *found, bool *is_rounded,
+                                     int64_t *steps) {
+    const rille_krylov_state *state = &probe.state;
+    start(&probe, 0, sqrt(3));
+    RILLE_TRY(load_probe(&probe, false));
+    const double goal = fmin(TRIAL_REDUCTION * state->norm, LOOSEST_PROBE);
+    RILLE_TRY(solve_probe(&probe, goal, is_rounded));
+    const rille_krylov_job job = rille_krylov_job_for(&probe, RILLE_FIRST_HALF, probe.b, NULL);
+    RILLE_QUEUE(&probe.queue, find_overlap, &job, job.length, 1);
+    RILLE_TRY(rille_krylov_look(&probe));
+    const double size = error_of(&probe), share = fabs(state->overlap) / size;
+    found->gain = size / fmin(fmax(share, LEAST_SHARE), 1);
+    if (!state->is_closed) found->gain = fmax(found->gain, state->gain);
+    found->stop = state->norm <= LOOSEST_PROBE ? RILLE_STOP_CONVERGED : RILLE_STOP_INACCURATE;
+    *steps += state->steps;
+    return RILLE_OK;
+}
+
+/* What the product with ones shows: whether the system is closed, and the signs of its rows. */
+static rille_status read_rows(rille_krylov check, bool *is_closed, bool *has_signs) {
+    rille_solver *s = check.solver;
+    rille_rows_job job = rille_solver_rows(s, &check.queue);
+    job.x = s->r;
+    start(&check, 1, 0);
+    rille_krylov_find_residual(&check, false);
+    RILLE_QUEUE(&check.queue, count_wrong_signs, &job, s->length, 1);
+    RILLE_TRY(rille_krylov_look(&check));
+    *is_closed = check.state.norm <= rille_solver_epsilon(s) / 2 * sqrt((double)s->length);
+    *has_signs = !*is_closed && !s->wells && check.state.wrong_signs == 0;
+    return RILLE_OK;
+}
+
+/* Whether the columns sum to zero, as they do where a flow is conserved. Only then is it known
+ * which right-hand sides a closed system can meet. */
+static rille_status check_columns(rille_krylov check, bool *is_conserved) {
+    start(&check, 0, 1);
+    rille_krylov_find_residual(&check, false);
+    find_imbalance(&check, check.solver->r);
+    RILLE_TRY(rille_krylov_look(&check));
+    *is_conserved = fabs(check.state.imbalance) <= 4 * rille_solver_epsilon(check.solver);
+    return RILLE_OK;
+}
+
+/* Each test gets its own copy of the unused run `fresh`. */
+static rille_status examine(rille_krylov fresh, rille_condition *found, int64_t *steps) {
+    bool has_signs, can_probe = true, is_rounded = false;
+    RILLE_TRY(read_rows(fresh, &found->is_closed, &has_signs));
+    fresh.state.is_closed = found->is_closed;
+    if (has_signs) RILLE_TRY(probe_with_ones(fresh, found, steps));
+    if (found->is_monotone) return RILLE_OK;
+    if (found->is_closed) RILLE_TRY(check_columns(fresh, &can_probe));
+    if (!can_probe) return run_trial(fresh, found, steps);
+    RILLE_TRY(probe_with_noise(fresh, found, &is_rounded, steps));
+    /* Each step of BiCGSTAB or CG shows a gain of its own, unless it may move a free constant. */
+    const bool has_seen_steps = fresh.solver->best && !found->is_closed;
+    if (found->stop == RILLE_STOP_CONVERGED)
+        return has_seen_steps && fresh.solver->length > SMALL_SYSTEM
+                   ? RILLE_OK
+                   : probe_again(fresh, found, steps);
+    /* A trial may pass a slow mode unseen, so it vouches only for a probe that rounding ended. */
+    RILLE_TRY(run_trial(fresh, found, steps));
+    if (!is_rounded && found->stop == RILLE_STOP_CONVERGED) found->stop = RILLE_STOP_INACCURATE;
+    return RILLE_OK;
+}
+
 static int64_t most_steps_for(const rille_krylov *self) {
     return rille_larger(self->state.most_steps,
                         (int64_t)LEAST_ITERATIONS * rille_steps_per_iteration(self->solver));
 }
 
-/* A trial that did not end is worth repeating with more steps. */
+/* A probe that did not end is worth repeating with more steps. */
 bool rille_krylov_knows_condition(const rille_krylov *self) {
     const rille_condition *known = &self->solver->condition;
     return known->most_steps >= (known->stop == RILLE_STOP_INACCURATE ? most_steps_for(self) : 1);
 }
 
 /* A closed system, such as a reservoir with no boundary, fixes x only up to a constant. That is by
- * design, so the trial leaves the constant out. */
+ * design, so the constant is left out. */
 rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps) {
     rille_solver *solver = self->solver;
-    const int64_t most_steps = most_steps_for(self);
-    const double root = sqrt((double)solver->length);
-    rille_krylov trial = {
-        solver, self->queue, .row_scales = self->row_scales,
-        .state = {.most_steps = most_steps, .plain_unit = 1, .trial_end = TRIAL_REDUCTION * root}};
-    rille_stop stop = RILLE_STOP_INACCURATE;
-    RILLE_TRY(start(&trial, 0));
-    trial.state.is_closed = trial.state.norm <= rille_solver_epsilon(solver) / 2 * root;
-    double gain = 0;
-    if (!trial.state.is_closed && solver->opts.preconditioner != RILLE_PLAIN) {
-        RILLE_TRY(start(&trial, 1));
-        RILLE_TRY(invert(&trial, &gain));
-    }
-    trial.state.gain = gain;
-    RILLE_TRY(start(&trial, 1));
-    trial.first = trial.state.of_x;
-    RILLE_TRY(run(&trial, &stop));
-    gain = trial.state.gain * (solver->best ? 1 : GMRES_STRIDE);
-    solver->condition = (rille_condition){most_steps, stop, gain, trial.state.is_closed};
-    *steps = trial.state.steps;
+    rille_condition found = {most_steps_for(self), RILLE_STOP_CONVERGED};
+    const rille_krylov fresh = {solver, self->queue, .row_scales = self->row_scales,
+                                .state = {.most_steps = found.most_steps, .plain_unit = 1},
+                                .is_check = true};
+    RILLE_TRY(examine(fresh, &found, steps));
+    solver->condition = found;
     return rille_queue_upload(&self->queue, solver->state, &self->state, sizeof self->state);
 }

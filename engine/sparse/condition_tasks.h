@@ -1,4 +1,4 @@
-/* The sizes of a matrix's rows, and the start of a trial; see condition.c. */
+/* The sizes of a matrix's rows, and the vector work of probes and trials; see condition.c. */
 #ifndef RILLE_SPARSE_CONDITION_TASKS_H
 #define RILLE_SPARSE_CONDITION_TASKS_H
 
@@ -12,6 +12,8 @@ typedef struct {
     rille_krylov_state *state;
     const void *x;
     void *to;
+    bool has_wells;
+    bool is_signed; /* a probe's rows take the signs of the diagonal */
 } rille_rows_job;
 
 /* The sum of |a| |x| along one row of a block, whose entries are `step` apart. Without x, of |a|.
@@ -60,12 +62,75 @@ RILLE_ELEMENT void rille_task_find_row_scales(const rille_rows_job *job, int64_t
     rille_store(job->scales, single, i, has_size ? fmin(1 / sum, single ? 1e38 : 1e308) : 1);
 }
 
-/* The right-hand side whose scaled form is x, at unit length. */
-RILLE_ELEMENT void rille_task_unscale_rows(const rille_rows_job *job, int64_t i) {
+/* Adds the magnitudes of x, which is float64, to the sizes of the rows. */
+RILLE_ELEMENT void rille_task_widen_rows(const rille_rows_job *job, int64_t i) {
     const bool single = job->blocks.single;
+    const double more = fabs(rille_load(job->x, false, i));
+    if (more > 0 && rille_is_finite(more))
+        rille_store(job->scales, single, i, 1 / (1 / rille_load(job->scales, single, i) + more));
+}
+
+RILLE_ELEMENT double rille_diagonal_element(const rille_rows_job *job, int32_t i) {
+    const rille_slicing *layout = &job->layout;
+    const int size = layout->block, within = layout->interleaved ? i / layout->rows : i % size;
+    const int32_t row = layout->interleaved ? i % layout->rows : i / size;
+    return rille_load(job->blocks.diagonal, job->blocks.single,
+                      rille_entry(layout, row, within * (size + 1), size * size));
+}
+
+/* x holds the rows' sums, negated. A scaled row whose other elements all oppose its diagonal d sums
+ * to |d| - (1 - |d|) in the direction of d, and any other to more. */
+RILLE_ELEMENT rille_sums rille_task_count_wrong_signs(const rille_rows_job *job,
+                                                      RILLE_UNUSED int sum, int64_t i) {
+    const bool single = job->blocks.single;
+    const double scale = rille_load(job->scales, single, i),
+                 diagonal = scale * rille_diagonal_element(job, (int32_t)i),
+                 total = (diagonal < 0 ? scale : -scale) * rille_load(job->x, single, i);
+    const rille_sums count = {total - (2 * fabs(diagonal) - 1) <= (single ? 3e-7 : 1e-15) ? 0.0
+                                                                                          : 1};
+    return count;
+}
+
+RILLE_ELEMENT void rille_task_count_wrong_signs_end(const rille_rows_job *job, RILLE_UNUSED int sum,
+                                                    rille_sums total) {
+    job->state->wrong_signs = total.first;
+}
+
+/* The right-hand side whose scaled form is x, less the imbalance. */
+RILLE_ELEMENT void rille_task_load_probe(const rille_rows_job *job, int64_t i) {
+    const bool single = job->blocks.single;
+    const double sign = job->is_signed && rille_diagonal_element(job, (int32_t)i) < 0 ? -1 : 1;
     rille_store(job->to, single, i,
-                rille_load(job->x, single, i) / job->state->size /
+                sign * (rille_load(job->x, single, i) - job->state->imbalance) /
                     rille_load(job->scales, single, i));
+}
+
+/* Of the unscaled vector z. */
+RILLE_ELEMENT rille_sums rille_task_find_imbalance(const rille_krylov_job *job,
+                                                   RILLE_UNUSED int sum, int64_t i) {
+    const rille_sums sums = {rille_load(job->z, job->single, i),
+                             1 / rille_load(job->row_scales, job->single, i)};
+    return sums;
+}
+
+RILLE_ELEMENT void rille_task_find_imbalance_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
+                                                 rille_sums total) {
+    job->state->imbalance = total.first / total.second;
+}
+
+/* With the right-hand side z. The mean is left out only of a closed system's x. */
+RILLE_ELEMENT rille_sums rille_task_find_overlap(const rille_krylov_job *job, RILLE_UNUSED int sum,
+                                                 int64_t i) {
+    const bool single = job->single;
+    const double x = rille_load(job->x, single, i) - (job->state->is_closed ? job->state->mean : 0);
+    const rille_sums product = {
+        x * (rille_load(job->z, single, i) * rille_load(job->row_scales, single, i))};
+    return product;
+}
+
+RILLE_ELEMENT void rille_task_find_overlap_end(const rille_krylov_job *job, RILLE_UNUSED int sum,
+                                               rille_sums total) {
+    job->state->overlap = total.first;
 }
 
 RILLE_ELEMENT void rille_task_scale_rows(const rille_rows_job *job, int64_t i) {
@@ -74,12 +139,19 @@ RILLE_ELEMENT void rille_task_scale_rows(const rille_rows_job *job, int64_t i) {
                 rille_load(job->x, single, i) * rille_load(job->scales, single, i));
 }
 
-/* The length of |A| |x|, scaled as a residual is. */
+/* A row of |A| |x|, scaled as a residual is. What A leaves of the row's size is the wells'. */
+RILLE_ELEMENT double rille_scaled_terms(const rille_rows_job *job, int32_t i) {
+    const double scale = rille_load(job->scales, job->blocks.single, i);
+    double terms = 0, own = 0;
+    RILLE_WITH_SIZE(job->layout.block, terms = rille_row_magnitude(job, size, job->x, i));
+    if (!job->has_wells) return scale * terms;
+    RILLE_WITH_SIZE(job->layout.block, own = rille_row_magnitude(job, size, NULL, i));
+    return scale * terms + fabs((1 - scale * own) * rille_load(job->x, job->blocks.single, i));
+}
+
 RILLE_ELEMENT rille_sums rille_task_find_rounding(const rille_rows_job *job, RILLE_UNUSED int sum,
                                                   int64_t i) {
-    double terms = 0;
-    RILLE_WITH_SIZE(job->layout.block, terms = rille_row_magnitude(job, size, job->x, (int32_t)i));
-    terms *= rille_load(job->scales, job->blocks.single, i);
+    const double terms = rille_scaled_terms(job, (int32_t)i);
     const rille_sums square = {terms * terms};
     return square;
 }
@@ -89,14 +161,53 @@ RILLE_ELEMENT void rille_task_find_rounding_end(const rille_rows_job *job, RILLE
     job->state->rounding = sqrt(total.first);
 }
 
+/* A vector's norm of order 32 is a sum, and is at most twice its largest element and never less.
+ * The elements are taken as shares of its length, which keeps their powers in range. */
+RILLE_ELEMENT double rille_peak_term(double element, double length) {
+    double power = length > 0 ? element / length : 0;
+    for (int k = 0; k < 5; k++) power *= power;
+    return power;
+}
+
+RILLE_ELEMENT double rille_peak_of(double terms, double length) {
+    return length * pow(terms, 1.0 / 32);
+}
+
+RILLE_ELEMENT rille_sums rille_task_find_rounding_peak(const rille_rows_job *job,
+                                                       RILLE_UNUSED int sum, int64_t i) {
+    const rille_sums term = {
+        rille_peak_term(rille_scaled_terms(job, (int32_t)i), job->state->rounding)};
+    return term;
+}
+
+RILLE_ELEMENT void rille_task_find_rounding_peak_end(const rille_rows_job *job,
+                                                     RILLE_UNUSED int sum, rille_sums total) {
+    job->state->rounding_peak = rille_peak_of(total.first, job->state->rounding);
+}
+
+RILLE_ELEMENT rille_sums rille_task_find_residual_peak(const rille_krylov_job *job,
+                                                       RILLE_UNUSED int sum, int64_t i) {
+    const bool single = job->single;
+    const double scaled = rille_load(job->r, single, i) * rille_load(job->row_scales, single, i);
+    const rille_sums sums = {rille_peak_term(scaled, job->state->norm),
+                             rille_load(job->x, single, i) > 0 ? 0.0 : 1};
+    return sums;
+}
+
+RILLE_ELEMENT void rille_task_find_residual_peak_end(const rille_krylov_job *job,
+                                                     RILLE_UNUSED int sum, rille_sums total) {
+    job->state->peak = rille_peak_of(total.first, job->state->norm);
+    job->state->not_positive = total.second;
+}
+
 RILLE_ELEMENT void rille_task_remove_mean(const rille_krylov_job *job, int64_t i) {
     rille_store(job->x, job->single, i, rille_load(job->x, job->single, i) - job->state->mean);
 }
 
-/* x = 1 + spread times a number in [-1, 1) that looks random. */
+/* x = mean + spread times a number in [-1, 1) that looks random. */
 typedef struct {
     rille_vector x;
-    double spread;
+    double mean, spread;
 } rille_trial_job;
 
 /* Each multiplication carries low bits upwards, and each shift brings high ones back. */
@@ -107,7 +218,7 @@ RILLE_ELEMENT void rille_task_start_trial(const rille_trial_job *job, int64_t i)
         bits ^= bits >> 29;
     }
     const double uniform = (double)(bits >> 32) / 2147483648.0 - 1;
-    rille_vector_set(&job->x, (int32_t)i, 1 + job->spread * uniform);
+    rille_vector_set(&job->x, (int32_t)i, job->mean + job->spread * uniform);
 }
 
 #endif

@@ -90,9 +90,17 @@ RILLE_SIZED void rille_row_begin(const rille_factor_job *job, int size, int32_t 
     rille_pivot_store(job, size, row, pivot);
 }
 
+/* Elimination is complete on a chain or a tree, so the last pivot of a closed one cancels. Its own
+ * diagonal stands in, which ties that cell down in M alone. */
+RILLE_SIZED void rille_replace_cancelled(const rille_factor_job *job, int32_t row, double *pivot) {
+    const double own = rille_load(job->blocks.diagonal, job->blocks.single, row);
+    if (fabs(*pivot) < (job->blocks.single ? 1e-7 : 2e-16) * fabs(own)) *pivot = own;
+}
+
 RILLE_SIZED void rille_row_end(const rille_factor_job *job, int size, int32_t row) {
     double pivot[RILLE_BLOCK_ROOM], inverse[RILLE_BLOCK_ROOM];
     rille_diagonal_load(job, size, job->inverse, row, pivot);
+    if (size == 1) rille_replace_cancelled(job, row, pivot);
     if (!rille_block_invert(size, job->blocks.single, pivot, inverse))
         rille_report_singular(job->faults, job->order[row]);
     rille_pivot_store(job, size, row, inverse);

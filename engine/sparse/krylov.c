@@ -19,7 +19,7 @@ rille_status rille_krylov_look(rille_krylov *self) {
     rille_error *err = self->queue.err;
     RILLE_TRY(rille_queue_download(&self->queue, &self->state, solver->state, sizeof self->state));
     RILLE_TRY(rille_solver_check_faults(solver, self->state.faults, err));
-    if (is_trial(self)) return rille_interrupt_check(err);
+    if (self->is_check) return rille_interrupt_check(err);
     RILLE_TRY(rille_host_reserve(self->state.steps, sizeof *solver->history, &solver->history,
                                  &solver->history_capacity, err));
     for (; self->recorded < self->state.steps; self->recorded++)

@@ -1,5 +1,5 @@
-/* One run of a Krylov method, on the caller's system or on a trial. krylov.c has the methods,
- * solve.c the rules by which they restart and stop, and condition.c the trial. */
+/* One run of a Krylov method, on the caller's system or on one that tests it. krylov.c has the
+ * methods, solve.c the rules by which they restart and stop, and condition.c the tests. */
 #ifndef RILLE_SPARSE_KRYLOV_H
 #define RILLE_SPARSE_KRYLOV_H
 
@@ -17,6 +17,7 @@ typedef struct {
     rille_residual_norms first; /* what reductions are relative to */
     int64_t recorded;           /* steps in the history */
     int progress;
+    bool is_check; /* a probe or a trial, which has no history */
 } rille_krylov;
 
 static inline int rille_steps_per_iteration(const rille_solver *solver) {
@@ -51,6 +52,8 @@ rille_status rille_krylov_cycle(rille_krylov *self, double goal);
 
 /* The scaled residual that rounding the terms of A x leaves. */
 rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm);
+/* Bounds of the largest element of the scaled residual, and of what rounding leaves in it. */
+rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *rounding);
 /* Whether the solver's `condition` is up to date. */
 bool rille_krylov_knows_condition(const rille_krylov *self);
 /* Makes it so, and gives the steps that this took. It overwrites x and the residual. */

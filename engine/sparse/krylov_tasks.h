@@ -38,13 +38,19 @@ typedef struct {
     double norm;     /* the latest length of the scaled residual */
     double least;    /* the least of this cycle */
     rille_residual_norms of_b, of_x; /* the true residuals of zero and of x */
-    double gain;       /* the largest ratio seen of a change in x to that in the scaled residual */
-    double size;       /* |x| */
-    double mean;       /* of its elements */
-    double spread;     /* |x - mean| */
-    double rounding;   /* the scaled residual that relative errors of 1 in A would leave */
-    double trial_end;  /* a trial, whose exact x is zero, ends when x is so small; else 0 */
-    int32_t is_closed; /* every row sums to zero, so the mean of x does not count */
+    double gain;     /* the largest ratio seen of a change in x to that in the scaled residual */
+    double size;     /* |x| */
+    double mean;     /* of its elements */
+    double spread;   /* |x - mean| */
+    double rounding; /* the scaled residual that relative errors of 1 in A would leave */
+    double peak;     /* a bound of the largest element of the scaled residual, */
+    double rounding_peak; /* and of that which `rounding` measures */
+    double not_positive;  /* how many elements of x are so */
+    double wrong_signs;   /* rows that an M-matrix cannot have */
+    double imbalance;     /* the scaled residual that, in every row, has the sum of a given one */
+    double overlap;       /* of x - mean with a probe's scaled right-hand side */
+    double trial_end;     /* a trial, whose exact x is zero, ends when x is so small; else 0 */
+    int32_t is_closed;    /* every row sums to zero, so the mean of x does not count */
     double rho, alpha, omega, beta, length;
     double recent[RILLE_RECENT_STEPS]; /* `norm` after each step */
 } rille_krylov_state;

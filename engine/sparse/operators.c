@@ -48,12 +48,32 @@ void rille_solver_invert(const rille_solver *solver, rille_queue *queue, const v
         (solver->opts.preconditioner == RILLE_CPR ? apply_cpr : sweep)(solver, queue, from, to);
 }
 
+/* W is never formed, so the sizes of its rows come from two products: with ones, and with noise in
+ * case those cancel. */
+static void add_wells_to_rows(const rille_solver *solver, rille_queue *queue, rille_rows_job job) {
+    const rille_vector from = rille_solver_vector(solver, solver->z),
+                       to = rille_solver_vector(solver, solver->exact);
+    job.x = solver->exact;
+    for (int spread = 0; spread < 2; spread++) {
+        RILLE_QUEUE(queue, start_trial, &(rille_trial_job){from, 1 - spread, spread},
+                    solver->length);
+        RILLE_QUEUE(queue, copy, &(rille_copy_job){{solver->exact}}, solver->length);
+        rille_wells_add(solver->wells, queue, 1, from, to);
+        RILLE_QUEUE(queue, widen_rows, &job, solver->length);
+    }
+}
+
 rille_rows_job rille_solver_rows(rille_solver *solver, rille_queue *queue) {
-    const rille_rows_job job = {solver->matrix.layout, solver->matrix.blocks, solver->row_scales,
-                                solver->state, solver->x};
-    if (!solver->has_row_scales)
-        solver->has_row_scales =
-            RILLE_QUEUE(queue, find_row_scales, &job, solver->length) == RILLE_OK;
+    const rille_rows_job job = {solver->matrix.layout,
+                                solver->matrix.blocks,
+                                solver->row_scales,
+                                solver->state,
+                                solver->x,
+                                .has_wells = solver->wells != NULL};
+    if (solver->has_row_scales) return job;
+    RILLE_QUEUE(queue, find_row_scales, &job, solver->length);
+    if (solver->wells) add_wells_to_rows(solver, queue, job);
+    solver->has_row_scales = queue->status == RILLE_OK;
     return job;
 }
 

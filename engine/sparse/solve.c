@@ -6,7 +6,7 @@
 #include <omp.h>
 
 #define SLACK 1.1     /* by which the true residual may exceed the goal */
-#define SAFETY 10     /* on the gain, which is found from below */
+#define SAFETY 5      /* on a gain that is only estimated */
 #define ERROR_AIM 100 /* for the stated error, in tolerances */
 
 typedef struct {
@@ -105,7 +105,7 @@ static rille_status pursue(search *self, double goal) {
     return RILLE_OK;
 }
 
-/* The trial needs the solver's vectors, so x steps aside. */
+/* A probe needs the solver's vectors, so x steps aside. */
 static rille_status find_condition(search *self) {
     if (rille_krylov_knows_condition(&self->run)) return RILLE_OK;
     keep(self);
@@ -113,11 +113,22 @@ static rille_status find_condition(search *self) {
     return restore(self);
 }
 
+/* For an M-matrix: sets the error, and gives the residual below which it would hardly fall. */
+static rille_status bound_error(search *self, double *least) {
+    double peak, rounding;
+    RILLE_TRY(rille_krylov_find_peaks(&self->run, &peak, &rounding));
+    const rille_krylov_state *state = &self->run.state;
+    self->error = self->run.solver->condition.gain * (peak + rounding) / state->size;
+    *least = peak > 0 ? state->norm * rounding / peak : 0;
+    return RILLE_OK;
+}
+
 /* Sets the error, and gives the residual below which it would not fall. Since each scaled row sums
  * to 1, rounding leaves about epsilon |x| at most, and is measured only where that matters. */
 static rille_status estimate_error(search *self, double *rounding) {
     const rille_condition *condition = &self->run.solver->condition;
     const rille_krylov_state *state = &self->run.state;
+    if (condition->is_monotone) return bound_error(self, rounding);
     const double size = condition->is_closed ? state->spread : state->size;
     const double own = condition->is_closed ? 0 : state->gain; /* its steps may move the constant */
     const double gain = fmax(fmax(condition->gain, own), size / state->of_b.scaled);
@@ -170,8 +181,27 @@ static rille_status begin(search *self, bool has_guess) {
     return rille_krylov_measure(run);
 }
 
+/* Flow's rule asks for a reduction, which a guess that is exact but for rounding does not allow.
+ * The magnitudes of b sum to about 1, so other guesses are told at no cost. */
+static rille_status check_guess(search *self, bool *is_exact) {
+    rille_krylov *run = &self->run;
+    double rounding;
+    if (!(run->state.norm < 1000 * rille_solver_epsilon(run->solver))) return RILLE_OK;
+    run->row_scales = rille_solver_rows(run->solver, &run->queue).scales;
+    rille_krylov_find_residual(run, false);
+    RILLE_TRY(rille_krylov_find_rounding(run, &rounding));
+    *is_exact = run->state.norm <= rounding;
+    run->row_scales = NULL;
+    return rille_krylov_measure(run);
+}
+
 static rille_status find_solution(search *self, bool has_guess) {
     RILLE_TRY(begin(self, has_guess));
+    bool is_exact = false;
+    if (has_guess && self->stopping->rule == RILLE_RULE_FLOW)
+        RILLE_TRY(check_guess(self, &is_exact));
+    self->stop = RILLE_STOP_CONVERGED;
+    if (is_exact) return RILLE_OK;
     const double goal = self->stopping->tolerance * self->run.first.scaled;
     RILLE_TRY(pursue(self, goal));
     if (self->stopping->rule != RILLE_RULE_ERROR || self->stop != RILLE_STOP_CONVERGED ||

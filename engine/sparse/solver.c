@@ -192,7 +192,7 @@ rille_status rille_solver_update(rille_solver *self, const rille_system *system,
         rille_wells_release(self->wells);
         self->wells = system->wells;
     }
-    self->has_row_scales &= !values;
+    self->has_row_scales &= !values && !system->wells && !system->without_wells;
     self->condition = (rille_condition){0};
     const double start = omp_get_wtime();
     self->facts.update_seconds = 0;

@@ -10,12 +10,13 @@ typedef struct {
     rille_array *start, *column;
 } rille_pattern;
 
-/* What a trial has shown of the system as it is now; see condition.c. */
+/* What probing has shown of the system as it is now; see condition.c. */
 typedef struct {
-    int64_t most_steps; /* that the trial was allowed; 0 if there has been none */
+    int64_t most_steps; /* that a probe was allowed; 0 if there has been none */
     rille_stop stop;
-    double gain;    /* the most error in x that a scaled residual of 1 can hide */
-    bool is_closed; /* every row sums to zero */
+    double gain;      /* the most error in x that a scaled residual of 1 can hide */
+    bool is_monotone; /* an M-matrix, whose gain is for the residual's largest element */
+    bool is_closed;   /* every row sums to zero */
 } rille_condition;
 
 struct rille_solver {
@@ -44,6 +45,7 @@ struct rille_solver {
     void *best;          /* the iterate of BiCGSTAB or CG with the least residual */
     void *row_scales;    /* one over the sum of each row's magnitudes */
     bool has_row_scales; /* they are found when a solve first needs them */
+    void *probe;         /* the right-hand side by which the condition is found */
     rille_condition condition;
     double *exact; /* (A - W) x, for the true residual */
     rille_gmres_job gmres;

@@ -219,12 +219,12 @@ local Solver = {}
 ---@field error? number an estimated bound of ‖x − exact‖ / ‖x‖; only the rule "error" gives one
 ---@field closed boolean whether `error` leaves out a constant, because every row sums to zero
 ---@field iterations number BiCGSTAB counts halves
----@field check_iterations number those of the trial behind `error`, which is made once for each update
+---@field check_iterations number those of the probe behind `error`, which is made once for each update
 ---@field reduction number the scaled residual of x, over that of zero; by Flow's rule, as the next
 ---@field true_reduction number ‖b − (A − W) x‖ over ‖b‖, or by Flow's rule over the guess's residual
 ---@field rate number the mean reduction in one iteration
 ---@field restarts integer of the method, from the recomputed residual
----@field seconds number for the solve and its trial
+---@field seconds number for the solve and its probe
 ---@field history? rille.Array the reduction after each half or whole iteration
 ---@field method string the solver's
 ---@field preconditioner string likewise

@@ -98,9 +98,67 @@ local function attempt()
   return info.converged, support.error(exact, x), info.error or 0, about
 end
 
+--- Conductivities of a small grid, on which a method ends so abruptly that it shows little.
+local patterns = {
+  scattered = function(_, contrast)
+    local share = between(0.05, 0.6)
+    return function() return math.random() < share and contrast or 1 end
+  end,
+  pair = function(side, contrast)
+    local x, y = math.random(2, side - 1), math.random(2, side - 1)
+    return function(i, j) return (i == x or i == x + 1) and j == y and contrast or 1 end
+  end,
+  strata = function(side, contrast)
+    local of_layer = honesty.factors(side, math.sqrt(contrast))
+    return function(i) return of_layer[i] end
+  end,
+}
+
+--- A well that ties one cell down, and is kept apart from the matrix.
+local function draw_well(cells)
+  local index = decades(1e-2, 1e12)
+  local well = { ptr = { 1, 2 }, cells = { math.random(cells) }, Dinv = { { { 1 } } } }
+  well.B, well.C = { { { 1 } } }, { { { -index } } }
+  return rille.sparse.wells { standard = well, device = rille.use() }
+end
+
+--- Flipping the signs of unknowns keeps the matrix definite, but its slow modes are then not
+--- positive. One problem in forty is at or past the edge of what float64 can resolve.
+local function attempt_contrast(seed)
+  local name, side = one_of { "scattered", "scattered", "pair", "strata" }, math.random(4, 8)
+  local form, n = one_of { "open", "open", "flipped", "flipped", "closed", "well" }, side * side
+  local contrast = seed % 40 == 0 and decades(1e9, 1e15) or decades(1e3, 1e9)
+  local a = support.diffusion(side, side, {
+    conductivity = patterns[name](side, contrast),
+    edge = (form == "closed" or form == "well") and 0 or one_of { 1, 1, 1e20 },
+  })
+  local signs = form == "flipped" and rille.sign(factors(n, 2) - 1) or rille.ones(n)
+  a = support.scaled(a, signs, signs)
+  local level = form == "closed" and 0 or one_of { 0, 1, 1 } -- the error leaves a free one out
+  local exact = signs * (level + decades(1e-6, 1) * rille.log(factors(n, 3)))
+  local opts = {
+    method = one_of { "bicgstab", "cg", "gmres" },
+    restart = 64,
+    tolerance = one_of { 1e-8, 1e-6, 1e-4 },
+    wells = form == "well" and draw_well(n) or nil,
+    quiet = true,
+  }
+  local x, info = rille.sparse.solve(a, (opts.wells and opts.wells:merge(a) or a) * exact, opts)
+  if info.closed then
+    x, exact = x - x:mean(), exact - exact:mean()
+  end
+  local about = ("%s %s of %.0e, %s: %s"):format(form, name, contrast, info.method, info)
+  return info.converged, support.error(x, exact), info.error or 0, about
+end
+
 on_each_device("a converged sparse solve", function()
   it(
     "is within its stated error",
     function() honesty.judge("Sparse systems", { quick = 100, count = 2000 }, attempt) end
   )
+
+  it("is so on small grids of high contrast", function()
+    local sizes = { quick = 400, count = 4000 }
+    honesty.judge("Sparse systems of high contrast", sizes, attempt_contrast)
+  end)
 end)

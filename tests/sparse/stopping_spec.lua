@@ -79,6 +79,46 @@ on_each_device("the stopping rule", function()
     assert.is_true(record(a, a * exact, { rule = "residual" }).converged)
   end)
 
+  it("solves a closed chain, whose last pivot cancels", function()
+    for _, contrast in ipairs { 1, 3.7 } do
+      local function conductivity(i) return contrast ^ (i % 3) end
+      local a, exact = support.diffusion(30, 1, { edge = 0, conductivity = conductivity }), wave(30)
+      local x, info = sparse.solve(a, a * exact)
+      assert.is_true(info.converged and info.closed)
+      expect.near(exact - exact:mean(), x - x:mean(), 1e-9)
+    end
+  end)
+
+  it("does not let a strong well outweigh the other rows", function()
+    local a, exact = support.diffusion(12, 12, { edge = 0 }), 200 + wave(144)
+    local well = { ptr = { 1, 2 }, cells = { 7 }, B = { { { 1 } } }, Dinv = { { { 1 } } } }
+    well.C = { { { -1e10 } } }
+    local wells, solver = sparse.wells { standard = well, device = a.context }, sparse.solver(a)
+    solver:solve(a * exact) -- so that it has scales without the well
+    solver:update { wells = wells }
+    for _, rule in ipairs { "residual", "error" } do
+      local x, info = solver:solve(wells:merge(a) * exact, { rule = rule })
+      assert.is_true(info.converged and support.error(exact, x) <= (info.error or 1e-4))
+    end
+  end)
+
+  it("ends at once on an exact guess under Flow's rule", function()
+    local a, exact = support.diffusion(15, 15, { wind = 0.3 }), wave(225)
+    local x, info = sparse.solve(a, a * exact, { guess = exact, rule = "flow" })
+    expect.equal({ exact, true, 0 }, { x, info.converged, info.iterations })
+  end)
+
+  it("advises nothing that has already been tried", function()
+    -- Kershaw's matrix is positive definite, and its incomplete factors are not.
+    local a =
+      sparse.from_dense { { 3, -2, 0, 2 }, { -2, 3, -2, 0 }, { 0, -2, 3, -2 }, { 2, 0, -2, 3 } }
+    local b = { 0, 0, 0, 1 }
+    assert.matches("= 'jacobi'", record(a, b, { method = "cg", quiet = true }).message)
+    assert.is_true(record(a, b, { method = "cg", preconditioner = "jacobi" }).converged)
+    local info = record(support.diffusion(9, 9), wave(81), { tolerance = 1e-20, quiet = true })
+    assert.same({ "stagnation" }, { info.reason, info.message:find "float64" })
+  end)
+
   it("takes an absolute tolerance, and Flow's rule", function()
     local a, b = sparse.reservoir { 8, 7, 6 }
     for _, rule in ipairs { "error", "residual", "flow" } do

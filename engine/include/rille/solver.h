@@ -94,7 +94,7 @@ typedef struct {
 
 RILLE_API rille_solver_facts rille_solver_describe(const rille_solver *solver);
 
-/* The scaled residual is b - (A - W) x with each row divided by the sum of its magnitudes in A. */
+/* The scaled residual is b - (A - W) x with each row divided by the sum of its magnitudes. */
 typedef enum {
     RILLE_RULE_ERROR,    /* as the next, and then until the estimated error of x is small too */
     RILLE_RULE_RESIDUAL, /* the scaled residual falls to the tolerance times that of x = 0 */
@@ -116,7 +116,7 @@ typedef struct {
     double true_reduction;   /* of the plain residual; both are recomputed from x in float64 */
     double error;            /* an estimated bound of |x - exact| / |x|; NaN if none was made */
     bool is_closed;          /* all rows sum to zero, so that error leaves out the mean of x */
-    double check_iterations; /* spent on the trial system that this estimate needs */
+    double check_iterations; /* spent on the probes that this estimate needs */
     int restarts;            /* of the method, from the true residual */
     double seconds;
     const double *history; /* the reduction after each step; valid until the next solve */

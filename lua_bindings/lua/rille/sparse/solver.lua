@@ -176,20 +176,51 @@ local function judge_unrounded(self, b, x, opts, info)
   end
 end
 
-local cures = {
-  ["iteration limit"] = "raise max_iterations, choose a stronger preconditioner, or for a "
-    .. "positive definite matrix try method = 'cg'",
-  stagnation = "rounding allows no less; raise the tolerance, or solve in float64",
-  diverged = "it then grew, so x is the best iterate; try method = 'gmres' or another "
-    .. "preconditioner, and check that the system has a solution",
-  breakdown = "the method then divided by zero; try method = 'gmres' (CG needs a positive "
-    .. "definite matrix and preconditioner), and check that the system has a solution",
-  ["not finite"] = "look for NaN, infinity or overflow in the matrix and in b",
-  singular = "but the matrix is singular to working precision, so other x do as well; if any "
-    .. "will do, give rule = 'residual'",
-  inaccurate = "but that may hide a large error in x; try float64, a stronger preconditioner, "
-    .. "method = 'cg' or more iterations, or give rule = 'residual' if only the residual matters",
-}
+--- What to try where the method makes no headway. Incomplete factors can be unstable, or indefinite
+--- though the matrix is not, and Jacobi's cannot.
+---@param self rille.sparse.Solver
+---@return string
+local function other_ways(self)
+  local is_incomplete = self.preconditioner ~= "jacobi" and self.preconditioner ~= "none"
+  local other = ("preconditioner = '%s'"):format(is_incomplete and "jacobi" or "ilu0")
+  if self.method == "cg" then
+    return ("if the matrix is positive definite try %s, and else method = 'gmres'"):format(other)
+  end
+  local general = self.method == "bicgstab" and "method = 'gmres'" or "a larger restart"
+  local text = "for a positive definite matrix try method = 'cg', with preconditioner = 'ilu0' or "
+    .. "else 'jacobi'; for another try %s, or %s"
+  return text:format(general, other)
+end
+
+--- The cause of a failure, and its cure.
+---@param self rille.sparse.Solver
+---@param info table
+---@param is_single boolean
+---@return string?
+local function message_of(self, info, is_single)
+  if info.reason == "converged" then return nil end
+  local ways, wider = other_ways(self), is_single and "solve in float64, or " or ""
+  local hidden = "the error of x could not be bounded; "
+  if info.error then
+    hidden = ("x may be off by %.2g of its size; "):format(info.error)
+    local enough = ("if that will do, give tolerance = %.0e; else "):format(4 * info.error ^ 2)
+    hidden = hidden .. (info.error < 0.1 and enough or "")
+  end
+  local cures = {
+    ["iteration limit"] = "raise max_iterations, or " .. ways,
+    stagnation = ("rounding allows no less; %sraise the tolerance above that"):format(wider),
+    diverged = "it then grew, so x is the best iterate; check that there is a solution; " .. ways,
+    breakdown = self.method == "cg"
+        and "the matrix or its preconditioner is not positive definite; " .. ways
+      or "the method then divided by zero; check that there is a solution; " .. ways,
+    ["not finite"] = "look for NaN, infinity or overflow in the matrix and in b",
+    singular = "but the matrix is singular to working precision, so other x do as well; if any "
+      .. "will do, give rule = 'residual'",
+    inaccurate = ("but the matrix is so ill-conditioned that %s%s%s"):format(hidden, wider, ways)
+      .. "; if only the residual matters, give rule = 'residual'",
+  }
+  return ("the residual fell to %.2g; %s"):format(info.reduction, cures[info.reason])
+end
 
 ---@param self rille.sparse.Solver
 ---@param name string the function, for a warning
@@ -215,8 +246,7 @@ local function solve(self, name, b, opts)
   info.history = opts.history ~= false and history or nil
   info.rate = info.iterations > 0 and info.reduction ^ (1 / info.iterations) or 0
   info.method, info.preconditioner = self.method, self.preconditioner
-  info.message = cures[info.reason]
-    and ("the residual fell to %.2g; %s"):format(info.reduction, cures[info.reason])
+  info.message = message_of(self, info, x.dtype == "float32")
   record.warn(name, record.finish(info, nil, record_class), opts.quiet)
   return x, info
 end
