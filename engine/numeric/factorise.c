@@ -54,11 +54,27 @@ static rille_status check_svd_size(const rille_array *a, rille_dtype dtype, rill
     return check_workspace(a, 3 * n * n + 7 * n, "the shorter side is at most 26753", err);
 }
 
+static rille_status count_not_finite(const rille_array *a, rille_scalar *count, rille_error *err) {
+    return rille_total("logical_not(isfinite(a))", RILLE_TERMS({"a", a}), count, err);
+}
+
 static rille_status check_finite(const rille_array *a, rille_error *err) {
     rille_scalar bad;
-    RILLE_TRY(rille_total("logical_not(isfinite(a))", RILLE_TERMS({"a", a}), &bad, err));
+    RILLE_TRY(count_not_finite(a, &bad, err));
     if (bad.integer > 0) return RILLE_INVALID(err, "the matrix holds NaN or infinity");
     return RILLE_OK;
+}
+
+/* Only a right-hand side that is not finite excuses such an answer. */
+static rille_status check_overflow(const rille_array *x, const rille_array *b, rille_error *err) {
+    rille_scalar bad;
+    RILLE_TRY(count_not_finite(x, &bad, err));
+    if (bad.integer == 0) return RILLE_OK;
+    RILLE_TRY(count_not_finite(b, &bad, err));
+    if (bad.integer > 0) return RILLE_OK;
+    return RILLE_INVALID(err, "the answer is too large for %s; %s", rille_dtype_name(x->dtype),
+                         x->dtype == in_double(x->dtype) ? "choose other units"
+                                                         : "compute it in double precision");
 }
 
 /* The lower triangle is what counts. An upper one that is neither empty nor its mirror image shows
@@ -75,7 +91,7 @@ static rille_status check_hermitian(const rille_array *a, rille_error *err) {
                                    rille_scalar_integer(1), &column, err));
     RILLE_TRY(rille_array_add_axis(column, 1, &row, err));
     RILLE_TRY(rille_sum_formula("abs(a / n)", RILLE_TERMS({"a", a}, {"n", NULL, (double)side}),
-                                3U << (rank - 2), &size, err));
+                                3U << rille_larger(rank - 2, 0), &size, err));
     RILLE_TRY(rille_total("logical_and(gt(j, i), ne(a, 0))",
                           RILLE_TERMS({"a", a}, {"i", row}, {"j", column}), &filled, err));
     RILLE_TRY(rille_total("gt(abs(a / 2 - conj(b / 2)), e * size)",
@@ -154,7 +170,7 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     RILLE_OWNED rille_array *matrices = rille_array_retain(a), *sides = rille_array_retain(b);
-    RILLE_OWNED rille_array *columns = NULL, *right = NULL, *x = NULL;
+    RILLE_OWNED rille_array *columns = NULL, *right = NULL, *x = NULL, *answer = NULL;
     RILLE_TRY(check_shape(a, true, err));
     RILLE_TRY(match_stacks(&matrices, &sides, err));
     RILLE_TRY(check_finite(a, err));
@@ -163,7 +179,9 @@ rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array
     RILLE_TRY(rille_solve_stack(columns, right, epsilon_of(a->dtype), &x, err));
     rille_shape shape = sides->shape;
     shape.rank -= b->shape.rank == 1;
-    return by_rows(x, dtype, shape, out, err);
+    RILLE_TRY(by_rows(x, dtype, shape, &answer, err));
+    RILLE_TRY(check_overflow(answer, b, err));
+    return rille_array_give(&answer, out);
 }
 
 rille_status rille_inverse(const rille_array *a, rille_array **out, rille_error *err) {
@@ -306,8 +324,12 @@ static rille_status solve_balanced(const rille_array *a, const rille_array *b, r
         return apply_pseudoinverse(&harmless.parts, found, harmless.rows, harmless.columns, b, x,
                                    err);
     }
-    if (m != n) RILLE_TRY(balance(a, dtype, true, true, &both, err));
-    RILLE_TRY(find_rank(m != n ? &both.parts : &harmless.parts, sqrt(cutoff), &found, err));
+    /* Any scaling moves the singular values a little, and so some across the cutoff. */
+    RILLE_TRY(find_rank(&harmless.parts, 10 * cutoff, &found, err));
+    if (found <= *rank && m != n) {
+        RILLE_TRY(balance(a, dtype, true, true, &both, err));
+        RILLE_TRY(find_rank(&both.parts, sqrt(cutoff), &found, err));
+    }
     if (found <= *rank) return RILLE_OK;
     return RILLE_INVALID(
         err,
@@ -329,7 +351,7 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
     __attribute__((cleanup(release_decomposition))) decomposition parts = {0};
-    RILLE_OWNED rille_array *x = NULL, *values = NULL;
+    RILLE_OWNED rille_array *x = NULL, *values = NULL, *answer = NULL;
     RILLE_TRY(check_shape(a, false, err));
     RILLE_TRY(check_svd_size(a, dtype, err));
     if (b->shape.rank < 1 || b->shape.rank > 2 || b->shape.length[0] != a->shape.length[0] ||
@@ -346,6 +368,8 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
         RILLE_TRY(solve_balanced(a, b, in_double(dtype), cutoff, rank, &x, err));
     if (!x) RILLE_TRY(apply_pseudoinverse(&parts, *rank, NULL, NULL, b, &x, err));
     RILLE_TRY(rille_array_prepare(parts.s, a->context, rille_dtype_part(dtype), &values, err));
-    RILLE_TRY(rille_array_prepare(x, a->context, dtype, out, err));
+    RILLE_TRY(rille_array_prepare(x, a->context, dtype, &answer, err));
+    RILLE_TRY(check_overflow(answer, b, err));
+    RILLE_TRY(rille_array_give(&answer, out));
     return rille_array_give(&values, singular_values);
 }

@@ -7,7 +7,10 @@
  *
  * Rows and then columns are first scaled to unit sums. Where that leaves a large condition, the
  * sizes of those solutions scale the columns anew. This is a step of the power method on
- * |inv(A)| |A|, whose leading eigenvector gives the best scaling of all (Bauer 1963). */
+ * |inv(A)| |A|, whose leading eigenvector gives the best scaling of all (Bauer 1963).
+ *
+ * Partial pivoting lets the factors of some well-conditioned matrices grow like 2^n. The residuals
+ * show that, and such a matrix is solved by its singular values instead. */
 #include "numeric/linear_system.h"
 #include "expr/copy.h"
 #include "expr/fold.h"
@@ -18,6 +21,8 @@
 
 enum { COLUMN_AXIS = 1, ROW_AXIS = 2, BOTH_AXES = 1 << COLUMN_AXIS | 1 << ROW_AXIS };
 enum { PROBES = 6, MOST_RESCALINGS = 6 };
+enum { MOST_CHECKED = 2 * PROBES }; /* solutions whose residuals are found */
+enum { MOST_DECOMPOSED = 20000 };   /* a side for which LAPACK can count the workspace */
 
 /* A new scaling is tried for a condition above the first number, if it changes the rows unevenly by
  * more than the second. */
@@ -83,6 +88,102 @@ static rille_status solve_each(rille_array *a, rille_array *sides, rille_error *
     return RILLE_OK;
 }
 
+/* out = rows times the conjugate transpose of the factor, as that lies in memory. */
+static rille_status apply_adjoint(const rille_array *rows, const rille_array *factor,
+                                  rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *view = NULL, *adjoint = NULL;
+    RILLE_TRY(rille_array_move_axis(factor, 0, 1, &view, err));
+    RILLE_TRY(rille_compute("conj(x)", RILLE_TERMS({"x", view}), &adjoint, err));
+    return rille_matmul(rows, adjoint, out, err);
+}
+
+/* Replaces one matrix's sides by the solutions, or by NaN if it cannot be decomposed. */
+static rille_status solve_by_svd(rille_array *a, rille_array *sides, rille_error *err) {
+    RILLE_OWNED rille_array *u = NULL, *s = NULL, *vh = NULL, *projected = NULL, *x = NULL;
+    const int64_t n = a->shape.length[0];
+    int info = 1;
+    if (n <= MOST_DECOMPOSED) {
+        RILLE_TRY(rille_array_create(a->context, a->dtype, a->shape, &u, err));
+        RILLE_TRY(rille_array_create(a->context, a->dtype, a->shape, &vh, err));
+        RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64, RILLE_SHAPE(n), &s, err));
+        RILLE_TRY(RILLE_KERNELS(dense, a->context)->svd(a, u, s, vh, &info, err));
+    }
+    if (info != 0)
+        return rille_array_assign(sides, (rille_operand){.number = rille_scalar_plain(NAN)}, err);
+    RILLE_TRY(apply_adjoint(sides, u, &projected, err));
+    RILLE_TRY(rille_compute("p / s", RILLE_TERMS({"p", projected}, {"s", s}), &projected, err));
+    RILLE_TRY(apply_adjoint(projected, vh, &x, err));
+    return rille_array_assign(sides, (rille_operand){.array = x}, err);
+}
+
+/* A stack of systems, and one scaling of it. */
+typedef struct {
+    const rille_array *a, *b, *rows, *columns;
+} scaling;
+
+static rille_status scale_system(const scaling *by, rille_array **scaled, rille_array **sides,
+                                 rille_error *err) {
+    const rille_array *a = by->a;
+    RILLE_TRY(rille_array_create(a->context, a->dtype, a->shape, scaled, err));
+    RILLE_TRY(rille_compute("a * r * c", RILLE_TERMS({"a", a}, {"r", by->rows}, {"c", by->columns}),
+                            scaled, err));
+    return gather_sides(by->b, by->rows, sides, err);
+}
+
+/* A view of the probes, and of the last few sides before them. */
+static rille_status last_sides(const rille_array *sides, int64_t most, rille_array **out,
+                               rille_error *err) {
+    const int64_t all = sides->shape.length[COLUMN_AXIS], count = rille_smaller(all, most);
+    return rille_array_slice(sides, COLUMN_AXIS, all - count, count, 1, out, err);
+}
+
+/* For each matrix, on the host: 0 if its residuals are no more than rounding explains. `given` is
+ * what the last sides were. */
+static rille_status find_unstable(const scaling *by, const rille_array *given,
+                                  const rille_array *solved, const rille_array *entries,
+                                  rille_array **out, rille_error *err) {
+    const int64_t *length = solved->shape.length;
+    RILLE_OWNED rille_array *y = NULL, *units = NULL, *x = NULL, *product = NULL, *misses = NULL,
+                            *sizes = NULL, *place = NULL, *counts = NULL;
+    RILLE_TRY(last_sides(solved, MOST_CHECKED, &y, err));
+    RILLE_TRY(rille_array_regroup(by->columns, RILLE_SHAPE(length[0], 1, length[2]), &units, err));
+    RILLE_TRY(rille_compute("y * c", RILLE_TERMS({"y", y}, {"c", units}), &x, err));
+    RILLE_TRY(rille_matmul(x, by->a, &product, err));
+    RILLE_TRY(rille_sum_formula("square(abs(b - p * r))",
+                                RILLE_TERMS({"b", given}, {"p", product}, {"r", by->rows}),
+                                1U << ROW_AXIS, &misses, err));
+    RILLE_TRY(
+        rille_sum_formula("square(abs(y))", RILLE_TERMS({"y", y}), 1U << ROW_AXIS, &sizes, err));
+    const int64_t count = y->shape.length[COLUMN_AXIS];
+    RILLE_TRY(rille_array_offsets(y->context, RILLE_SHAPE(count, 1), NULL, &place, err));
+    /* NaN counts only in a probe, since the caller's sides may hold it. */
+    RILLE_TRY(rille_sum_formula(
+        "logical_or(gt(m, limit * e * s), logical_and(ge(k, own), logical_not(isfinite(s))))",
+        RILLE_TERMS({"m", misses}, {"e", entries}, {"s", sizes}, {"k", place},
+                    {"own", .number = (double)(count - PROBES)},
+                    {"limit", .number = 4 * (double)length[2] * DBL_EPSILON * DBL_EPSILON}),
+        BOTH_AXES, &counts, err));
+    return rille_array_fetch(counts, RILLE_FLOAT64, out, err);
+}
+
+/* Solves anew each matrix that find_unstable has marked. */
+static rille_status mend_unstable(const scaling *by, const rille_array *marks, rille_array *solved,
+                                  rille_error *err) {
+    RILLE_OWNED rille_array *scaled = NULL, *sides = NULL;
+    for (int64_t k = 0; k < marks->size; k++) {
+        RILLE_OWNED rille_array *matrix = NULL, *own = NULL, *place = NULL;
+        if (((const double *)marks->data)[k] == 0) continue;
+        RILLE_TRY(rille_interrupt_check(err));
+        if (!scaled) RILLE_TRY(scale_system(by, &scaled, &sides, err));
+        RILLE_TRY(rille_array_pick(scaled, 0, k, &matrix, err));
+        RILLE_TRY(rille_array_pick(sides, 0, k, &own, err));
+        RILLE_TRY(rille_array_pick(solved, 0, k, &place, err));
+        RILLE_TRY(solve_by_svd(matrix, own, err));
+        RILLE_TRY(rille_array_assign(place, (rille_operand){.array = own}, err));
+    }
+    return RILLE_OK;
+}
+
 /* `entries` is the sum of the scaled matrix's squares. Over n it is the square of a row's length,
  * and random errors in the elements have about that norm. `by_column` gets the sizes of the
  * unknowns. */
@@ -138,15 +239,18 @@ static rille_status suggest_rows(const rille_array *a, const rille_array *sizes,
 static rille_status solve_scaled(const rille_array *a, const rille_array *b,
                                  const rille_array *rows, attempt *out, rille_error *err) {
     RILLE_OWNED rille_array *sizes = NULL, *columns = NULL, *scaled = NULL, *entries = NULL,
-                            *sides = NULL;
+                            *sides = NULL, *checked = NULL, *given = NULL, *marks = NULL;
     RILLE_TRY(rille_find_scales(a, rows, ROW_AXIS, &columns, err));
-    RILLE_TRY(rille_array_create(a->context, a->dtype, a->shape, &scaled, err));
-    RILLE_TRY(rille_compute("a * r * c", RILLE_TERMS({"a", a}, {"r", rows}, {"c", columns}),
-                            &scaled, err));
+    const scaling by = {a, b, rows, columns};
+    RILLE_TRY(scale_system(&by, &scaled, &sides, err));
     RILLE_TRY(
         rille_sum_formula("square(abs(a))", RILLE_TERMS({"a", scaled}), BOTH_AXES, &entries, err));
-    RILLE_TRY(gather_sides(b, rows, &sides, err));
+    RILLE_TRY(last_sides(sides, MOST_CHECKED, &checked, err));
+    RILLE_TRY(rille_array_create(a->context, a->dtype, checked->shape, &given, err));
+    RILLE_TRY(rille_array_assign(given, (rille_operand){.array = checked}, err));
     RILLE_TRY(solve_each(scaled, sides, err));
+    RILLE_TRY(find_unstable(&by, given, sides, entries, &marks, err));
+    RILLE_TRY(mend_unstable(&by, marks, sides, err));
     RILLE_TRY(read_solutions(sides, columns, entries, out, &sizes, err));
     return suggest_rows(a, sizes, rows, out, err);
 }

@@ -35,14 +35,29 @@ local function banded(n, dtype, is_triangular)
   return rille.eye(n) + 0.4 * is_beside * entries / (0.5 + rille.abs(entries))
 end
 
+--- Wilkinson's matrix, whose last column partial pivoting doubles at each step. Its condition is
+--- about its side.
+local function growing(n, dtype)
+  local column, row = rille.meshgrid(rille.arange(n), rille.arange(n))
+  local last = 1 + rille.tanh(normal({ n, 1 }, "float64")) / 10
+  return rille.where(column:eq(n), last, rille.eye(n) - column:lt(row) * 1.0):astype(dtype)
+end
+
 local function attempt(seed)
   local is_singular, n = seed % 40 == 0, math.floor(decades(2, 60))
   local dtype = one_of { "float64", "float64", "complex128", "float32" }
   local is_single, wide = dtype == "float32", dtype == "complex128" and dtype or "float64"
-  local kind = is_singular and "full" or one_of { "full", "full", "banded", "triangular" }
+  local kind = is_singular and "full"
+    or one_of { "full", "full", "banded", "triangular", "growing" }
   local condition = kind == "full" and decades(1, is_single and 1e5 or 1e13) or 10
   if is_singular then condition = math.huge end
-  local core = kind == "full" and full(n, wide, condition) or banded(n, wide, kind == "triangular")
+  if kind == "growing" then
+    n = math.random(10, 70)
+    condition = n
+  end
+  local core = kind == "full" and full(n, wide, condition)
+    or kind == "growing" and growing(n, wide)
+    or banded(n, wide, kind == "triangular")
   local range = is_single and 1e6 or 1e40
   local rows = factors(n, one_of { 1, decades(1, range) })
   local columns = factors(n, one_of { 1, decades(1, range) })

@@ -112,6 +112,20 @@ on_each_device("dense algebra", function()
     expect.near({ 2, 3 }, linalg.solve(far_apart, { 8e-200, 9e200 }), 1e-14)
   end)
 
+  it("refuses an answer that overflows, but passes on the caller's NaN", function()
+    local tiny = rille.array({ { 1e-30, 0 }, { 0, 1 } }, { dtype = "float32" })
+    expect.failure("too large for float32", linalg.solve, tiny, tiny[2] + 1e10)
+    expect.failure("too large for float64", linalg.inv, { { 1e-310 } })
+    expect.failure("too large for float64", linalg.lstsq, { { 1e-200 } }, { 1e200 })
+    assert.is_true(rille.isnan(linalg.solve(tiny, { 0 / 0, 1 })[1]))
+  end)
+
+  it("does not let the sizes of columns hide a part of a deficient rank", function()
+    local years = rille.linspace(1990, 2020, 31):reshape { 31, 1 }
+    local powers = years ^ rille.arange(0, 6)
+    expect.failure("rank of 6 or more", linalg.lstsq, powers, rille.sin(years / 5))
+  end)
+
   it("keeps small columns in least squares, or says that it cannot", function()
     local t = rille.linspace(0, 1e7, 20)
     local powers = rille.stack({ t ^ 0, t, t ^ 2, t ^ 3 }, { axis = 2 })
