@@ -60,6 +60,7 @@ static int core_taylor(lua_State *L) {
     push_lookup_report(L, result->lookup);
     set_string(L, "reason", rille_stop_name(result->reason));
     set_number(L, "stress_error", result->error);
+    set_number(L, "free_error", result->free_error);
     set_number(L, "mean_error", result->mean_error);
     set_number(L, "flow_error", result->flow_error);
     set_number(L, "texture_error", result->texture_error);

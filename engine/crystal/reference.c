@@ -5,6 +5,10 @@
 
 enum { MOST_PARTS = 256 }; /* a step that needs more is plainly too long */
 
+#define LOST_RATE 1e-14  /* of slip, as a share of the largest, that rounding can hide */
+#define IDLE_RATE 1e-9   /* and that of a system which takes no part in the flow */
+#define LEAST_STRAY 0.03 /* of a stress that has a free part */
+
 double rille_stress_size(const double *stress) {
     return sqrt(2 * (stress[0] * stress[0] + stress[0] * stress[1] + stress[1] * stress[1] +
                      stress[2] * stress[2] + stress[3] * stress[3] + stress[4] * stress[4]));
@@ -45,6 +49,57 @@ static bool is_undetermined(const rille_slip_double *slip) {
     return size > 1e11;
 }
 
+/* The size of the stress that has these unknowns, but for a constant factor. */
+static double size_of_unknowns(const double *u) {
+    return sqrt((u[0] * u[0] + u[0] * u[1] + u[1] * u[1]) / 3 + u[2] * u[2] + u[3] * u[3] +
+                u[4] * u[4]);
+}
+
+/* How many times a free step the stress can go, one way or the other, before an idle system slips
+ * at a rate that shows. */
+static double room_along(const rille_slip_double *slip, const double *step, double m) {
+    double top = 0, room[2] = {INFINITY, INFINITY};
+    for (int system = 0; system < RILLE_SLIP_SYSTEMS; system++)
+        top = fmax(top, fabs(slip->resolved[system]));
+    const double idle = top * pow(IDLE_RATE, m), lost = top * pow(LOST_RATE, m);
+    for (int system = 0; system < RILLE_SLIP_SYSTEMS; system++) {
+        const double resolved = slip->resolved[system], change = rille_resolve_double(system, step),
+                     cap = fmax(lost, fmin(1.001 * fabs(resolved), idle));
+        if (fabs(resolved) > idle || change == 0) continue;
+        room[change > 0] = fmin(room[change > 0], (cap - resolved) / fabs(change));
+        room[change < 0] = fmin(room[change < 0], (cap + resolved) / fabs(change));
+    }
+    return isfinite(room[0]) ? fmax(room[0], room[1]) : 0;
+}
+
+/* Only the idle systems fix the free part of a stress, and their rates are lost in rounding. So
+ * that part may lie anywhere between them, and wanders from solve to solve. This gives the farthest
+ * that it can go, as a share of the stress. */
+static double stray_of(const rille_slip_double *slip, double m) {
+    double farthest = 0;
+    for (int k = 0; k < RILLE_UNKNOWNS; k++) {
+        double force[RILLE_UNKNOWNS] = {0}, step[RILLE_UNKNOWNS];
+        force[k] = 1;
+        rille_slip_newton_double(slip, 1, force, step);
+        const double size = size_of_unknowns(step);
+        if (size > 1 / IDLE_RATE) farthest = fmax(farthest, size * room_along(slip, step, m));
+    }
+    return fmax(LEAST_STRAY, farthest / size_of_unknowns(slip->unknowns));
+}
+
+/* How far off a free part is, as a share of the stress. Symmetry often holds it still; it does not
+ * once the stress has moved from what it was `before` the step. */
+static double free_share(rille_reference_grain *grain, const double *before, double m) {
+    if (!grain->is_solved || !is_undetermined(&grain->slip)) {
+        grain->wanders = false;
+        return 0;
+    }
+    double change[RILLE_STRESSES];
+    for (int k = 0; k < RILLE_STRESSES; k++) change[k] = grain->values[k] - before[k];
+    grain->wanders |= rille_stress_size(change) > 1e-7 * rille_stress_size(before);
+    return grain->wanders ? stray_of(&grain->slip, m) : LEAST_STRAY;
+}
+
 static bool is_same_stretching(const rille_loading *a, const rille_loading *b) {
     bool is_same = true;
     for (int k = 0; k < 4; k++) is_same &= a->frame[k] == b->frame[k];
@@ -71,6 +126,8 @@ RILLE_VECTORISED void rille_reference_step(const rille_material *material,
     job.load.strain /= parts;
     for (int k = 0; k < 3; k++) job.load.turn[k] /= parts;
     if (!before || !is_same_stretching(before, load)) solve_at(&job, grain->orientation, grain);
+    double first[RILLE_STRESSES];
+    memcpy(first, grain->values, sizeof first);
     for (int part = 0; part < parts; part++) {
         double mean[RILLE_CRYSTAL_VALUES];
         memcpy(mean, grain->values, sizeof mean);
@@ -82,6 +139,6 @@ RILLE_VECTORISED void rille_reference_step(const rille_material *material,
     }
     const double scale = grain->weight * grain->resistance;
     for (int k = 0; k < RILLE_STRESSES; k++) sums->stress[k] += scale * grain->values[k];
-    if (grain->is_solved && is_undetermined(&grain->slip))
-        sums->undetermined += scale * rille_stress_size(grain->values);
+    const double share = free_share(grain, first, material->m);
+    if (share > 0) sums->undetermined += scale * share * rille_stress_size(grain->values);
 }

@@ -16,12 +16,13 @@ typedef struct {
     rille_slip_double slip;              /* its last solution, */
     double values[RILLE_CRYSTAL_VALUES]; /* and the nine values of that */
     bool is_solved;                      /* whether that solution converged */
+    bool wanders;                        /* whether a part of its stress is free, and has moved */
 } rille_reference_grain;
 
 /* Sums over grains by weight, at the end of a step. */
 typedef struct {
     double stress[RILLE_STRESSES]; /* in the principal frame, over (|D| / gdot0)^m */
-    double undetermined;           /* the size of the stresses of which rounding decides a part */
+    double undetermined;           /* how far off the parts of stresses are that rounding decides */
 } rille_reference_sums;
 
 /* The size of the deviator that has these five components. */

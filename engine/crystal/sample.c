@@ -161,13 +161,14 @@ void rille_sample_compare(rille_sample *sample, const rille_loading *loads, int6
      * free part of a stress strays. */
     const sizes scatter = sample->is_whole ? (sizes){0} : scatter_of(&miss, load, sample->groups);
     const double error = share_of(1.25 * rille_stress_size(miss.total) + 2 * scatter.whole +
-                                      0.03 * undetermined,
+                                      undetermined,
                                   rille_stress_size(stress)),
                  flow_error = share_of(1.25 * fabs(along(load, miss.total)) + 3 * scatter.flow,
                                        along(load, stress)),
                  strain = load->strain + 1e-100; /* steps that take no time count if all are so */
     if (error > sample->error) sample->error = error, sample->worst_step = first + k;
     sample->flow_error = fmax(sample->flow_error, flow_error);
+    sample->summed_free += strain * share_of(undetermined, rille_stress_size(stress));
     sample->summed_error += strain * error, sample->summed_strain += strain;
 }
 
@@ -197,6 +198,7 @@ rille_status rille_sample_finish(const rille_sample *sample, rille_taylor_result
     const double rounding = sample->opts->dtype == RILLE_FLOAT32 ? 1e-5 : 1e-10;
     result->error = sample->error + rounding;
     result->mean_error = sample->summed_error / sample->summed_strain + rounding;
+    result->free_error = sample->summed_free / sample->summed_strain;
     result->flow_error = sample->flow_error + rounding;
     result->worst_step = sample->worst_step;
     return RILLE_OK;

@@ -22,6 +22,7 @@ typedef struct {
     int64_t worst_step;   /* and where */
     double flow_error;    /* the largest of its part along D, which does not jump as grains turn */
     double summed_error;  /* over the strain, */
+    double summed_free;   /* its part that rounding decides, */
     double summed_strain; /* and that strain */
 } rille_sample;
 void rille_sample_clear(rille_sample *sample);

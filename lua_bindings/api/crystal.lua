@@ -193,6 +193,9 @@ function Texture:inverse_pole_figure(direction, opts) end
 ---@field taylor_factor rille.Array that over the von Mises strain rate
 ---@field mean_taylor_factor number by weight
 ---@field converged boolean whether every grain did
+---@field reason string "converged", or "iteration limit"
+---@field message? string what went wrong
+---@field seconds number for the whole call
 local Response = {}
 
 ---@class rille.TextureResponseOptions

@@ -52,6 +52,24 @@ on_each_device("a polycrystal's run", function()
     assert.is_true(math.abs(run.von_mises[2] / 16 / 2.42852 - 1) < info.error) -- by mpmath
   end)
 
+  it("covers a free stress that wanders, in one grain or many", function()
+    -- Each solve moves that part a little, so very many steps take it as far as it can go.
+    local brass, shear = single { 35.26, 45, 0 }, { { 0, 2e-3, 0 }, { 0, 0, 0 }, { 0, 0, 0 } }
+    local fine = crystal.taylor(brass, { L = shear, dt = 0.01, steps = 8000, quiet = true })
+    local exact = fine.stress[1000 * rille.arange(8)]
+    for _, count in ipairs { 1, 100 } do
+      local grains = crystal.texture { quaternions = brass.quaternions:broadcast_to { count, 4 } }
+      local run, info = crystal.taylor(grains, { L = shear, dt = 10, steps = 8, quiet = true })
+      assert.is_true(stress_error(exact, run.stress) <= info.error)
+      assert.matches("fewer than five systems", info.message)
+    end
+  end)
+
+  it("gives a response the fields of every record", function()
+    local response = single({ 10, 20, 30 }):response { L = tension }
+    assert.same({ "converged", true }, { response.reason, response.seconds >= 0 })
+  end)
+
   it("counts its error from the start of a run that it continues", function()
     for _, count in ipairs { 30, 600 } do
       local grains, opts = crystal.random_texture(count), { L = support.shear, dt = 20, steps = 4 }

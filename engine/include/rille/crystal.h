@@ -74,6 +74,7 @@ typedef struct {
     double error;           /* of the mean stress, relative to its size, at the worst step */
     int64_t worst_step;     /* from 0 */
     double mean_error;      /* the same, averaged over the strain */
+    double free_error;      /* the part of that from grains with fewer than five systems slipping */
     double flow_error;      /* of the stress along D, at its worst step */
     double texture_error;   /* the mean angle by which the last orientations are off, in radians */
     rille_array *reference; /* those grains at the end */

@@ -52,6 +52,7 @@ end)
 function response.response(self, opts)
   opts = options.read(opts, { L = "table|array", material = "material", quiet = "boolean" })
   options.require(opts, "L")
+  local began = core.clock()
   local own, quaternions = opts.material or material.copper, self.quaternions
   local _, stretching, rate = response.gradients(opts.L, "grain", quaternions.context)
   if #rate ~= 1 and #rate ~= #quaternions then
@@ -69,19 +70,17 @@ function response.response(self, opts)
   local unit, none = (rate / own.gdot0) ^ own.m * (self.resistance or own.s0), 0 * slip
   local factors = math.sqrt(1.5) * slip
   local converged = op.isfinite(slip):all()
-  record.warn("response", {
-    converged = converged,
-    reason = "iteration limit",
-    message = "the values of some grains are NaN; check their quaternions",
-  }, opts.quiet)
-  return setmetatable({
+  local info = record.finish({
     stress = tensors(unit, s00, s01, s02, s01, s11, s12, s02, s12, -s00 - s11),
     spin = tensors(rate, none, w01, w02, -w01, none, w12, -w02, -w12, none),
     slip = rate * slip,
     taylor_factor = factors,
     mean_taylor_factor = (self.weights * factors):sum(),
-    converged = converged,
-  }, class)
+    reason = converged and "converged" or "iteration limit",
+    message = not converged and "the values of some grains are NaN; check their quaternions" or nil,
+  }, began, class)
+  record.warn("response", info, opts.quiet)
+  return info
 end
 
 return response

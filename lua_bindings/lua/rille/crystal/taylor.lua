@@ -81,7 +81,12 @@ end)
 ---@param info table
 ---@return string?
 local function message_of(made, info)
-  if info.reason == "inaccurate" then
+  local is_free = made.free_error > math.max(info.mean_error / 3, info.flow_error)
+  if info.reason == "inaccurate" and is_free then
+    local text = "the stress may be off by %.0f %%, since fewer than five systems slip and "
+      .. "rounding decides a part of it; use only its part along D, or scatter the grains a little"
+    return text:format(100 * info.error)
+  elseif info.reason == "inaccurate" then
     return ("the stress may be off by %.0f %% at step %d; take shorter steps%s"):format(
       100 * info.error,
       made.worst_step,
