@@ -33,8 +33,16 @@ local shapes = {
     end
     return sum
   end,
+  ["kinked banana"] = function(z)
+    local sum = z[1] ^ 2
+    for k = 2, #z do
+      sum = sum + 100 * math.abs(z[k] - z[1] ^ 2)
+    end
+    return sum
+  end,
 }
-local names = { "bowl", "bowl", "quartic", "lopsided", "cone", "kinked", "well", "banana" }
+local names =
+  { "bowl", "bowl", "quartic", "lopsided", "cone", "kinked", "well", "banana", "kinked banana" }
 
 --- A reflection in a random plane, and then a stretch of each axis.
 local function mixing(n, narrowness)
@@ -57,8 +65,9 @@ end
 
 local function attempt()
   local name, n = one_of(names), math.random(6)
+  if name == "kinked banana" then n = math.random(2, 3) end
   local is_single = name ~= "quartic" and math.random(10) == 1
-  local is_plain = is_single or name == "quartic" or name == "banana"
+  local is_plain = is_single or name == "quartic" or name:find "banana"
   local mix = mixing(n, is_plain and 2 or decades(1, 1e3))
   local size, lift = decades(1e-30, 1e30), one_of { 0, decades(1e-3, is_plain and 1 or 1e3) }
   local answer, units, start = {}, {}, {}

@@ -17,6 +17,10 @@ local roots = {
   vertical = function(u) return rille.cbrt(u - 1) end,
   kinked = function(u, c) return rille.maximum(u - 1, (u - 1) * 1e-3 ^ c) end,
   cancelling = function(u, c) return (u + 100 ^ c) - 100 ^ c - 1 end,
+  rounded = function(u, c)
+    local unit = 10 ^ -(3 + math.floor(2 * c))
+    return (rille.floor(u / unit + 0.5) + 0.3) * unit - 1
+  end,
   hump = function(u) return (u - 1) / (1 + u ^ 4) end,
 }
 local traps = {
@@ -37,6 +41,9 @@ local function attempt(seed)
   size = size * one_of { -1, 1 }
   local bracket =
     { root * decades(1e-9, 0.9), root * decades(1.5, form == "float32" and 30 or 1e9) }
+  if name == "logarithm" and form ~= "float32" then
+    bracket = { root * decades(1e-150, 0.9), root * decades(1.5, 1e150) }
+  end
   if form ~= "number" then bracket[1] = rille.array({ bracket[1] }, { dtype = form }) end
   local tolerance = math.random(3) == 1 and decades(1e-12, 1e-2) or nil
   local x, info = rille.root(

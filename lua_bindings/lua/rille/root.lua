@@ -16,13 +16,26 @@ local op = core.operations
 --- The share of the way from a to b at which to look next.
 ---@param s rille.Bracket
 ---@param least any
----@return any
+---@return any share
+---@return any is_interpolated
 local function next_share(s, least)
   local xi, phi = (s.a - s.b) / (s.c - s.b), (s.fa - s.fb) / (s.fc - s.fb)
   local safe = op.logical_and(op.lt(phi * phi, xi), op.lt((1 - phi) * (1 - phi), 1 - xi))
   local quadratic = s.fa / (s.fb - s.fa) * s.fc / (s.fb - s.fc)
     + (s.c - s.a) / (s.b - s.a) * s.fa / (s.fc - s.fa) * s.fb / (s.fc - s.fb)
-  return op.clip(op.where(safe, quadratic, 0.5), least, 1 - least)
+  return op.clip(op.where(safe, quadratic, 0.5), least, 1 - least), safe
+end
+
+--- Halving takes three steps for each decade. So where the ends have one sign and lie decades
+--- apart, the decades are halved. An end at 0 counts as 1e-20 of the other.
+---@param s rille.Bracket
+---@return any point
+---@return any is_wide
+local function middle_decade(s)
+  local near, far = op.minimum(op.abs(s.a), op.abs(s.b)), op.maximum(op.abs(s.a), op.abs(s.b))
+  local is_wide = op.logical_and(op.ge(op.sign(s.a) * op.sign(s.b), 0), op.lt(near, far / 1000))
+  local size = op.where(op.eq(near, 0), far * 1e-10, op.sqrt(near) * op.sqrt(far))
+  return op.sign(s.a + s.b) * size, is_wide
 end
 
 --- Halving never reaches a root at 0, so 0 is tried once a bracket around it is `slight`. Rounding
@@ -30,9 +43,15 @@ end
 ---@param s rille.Bracket
 ---@param least any
 ---@param slight any
+---@param is_slow boolean whether the search has gone on for longer than most do
 ---@return any
-local function next_point(s, least, slight)
-  local x = s.a + next_share(s, least) * (s.b - s.a)
+local function next_point(s, least, slight, is_slow)
+  local share, is_interpolated = next_share(s, least)
+  local x = s.a + share * (s.b - s.a)
+  if is_slow then
+    local middle, is_wide = middle_decade(s)
+    x = op.where(op.logical_and(is_wide, op.logical_not(is_interpolated)), middle, x)
+  end
   local inside = op.lt(op.sign(x - s.a) * op.sign(x - s.b), 0)
   local around_zero = op.logical_and(slight, op.lt(op.sign(s.a) * op.sign(s.b), 0))
   return op.where(around_zero, 0, op.where(inside, x, s.a / 2 + s.b / 2))
@@ -139,7 +158,7 @@ local function close_in(search, bracketed, tolerance, limit)
     local over = either(is_pole, rough, op.logical_not(is_open))
     search.s, search.best, search.value, search.over, search.rough = s, best, value, over, rough
     if all(over) or iterations == limit then return iterations end
-    local x = op.where(over, best, next_point(s, least, slight))
+    local x = op.where(over, best, next_point(s, least, slight, iterations >= 12))
     s = narrowed(s, x, value_at(search.f, x), over)
   end
   return limit
@@ -187,17 +206,21 @@ local function follow_outwards(search, first, wanted)
 end
 
 --- Judges the brackets that have closed. A function that does not grow at once still has a root if
---- its step there is mere rounding: tiny beside its change over a hundredth of x.
+--- its step there is mere rounding: tiny beside its change over a hundredth of x. A function
+--- that is rounded to a few digits is level beside its step, and has more such steps on both sides.
 ---@param search rille.RootSearch
 ---@param closed any
+---@param tolerance number
 ---@return any is_root
 ---@return any is_pole
 ---@return any error infinite where the function stays near zero over most of the first bracket
-local function examine(search, closed)
+local function examine(search, closed, tolerance)
   local s, span = search.s, search.high - search.low
   local is_zero, width = op.eq(search.value, 0), op.abs(s.a - s.b)
   local wanted = both(closed, op.logical_not(search.rough))
-  if all(op.logical_not(wanted)) then return closed, false, width end
+  -- Noise can look straight over three points, so an early end claims no more than was asked.
+  local rough_error = op.maximum(width, tolerance * op.abs(search.best))
+  if all(op.logical_not(wanted)) then return closed, false, rough_error end
   local size = op.maximum(op.abs(search.best), 1e-8 * op.minimum(span, 1))
   local nearest = 4 * search.epsilon * op.where(op.eq(search.best, 0), size, op.abs(search.best))
   local distance, is_prompt = follow_outwards(search, nearest, wanted)
@@ -210,11 +233,13 @@ local function examine(search, closed)
     local left, right = sides_at(search, op.minimum(size / 100, span / 4))
     local around = op.minimum(op.abs(left), op.abs(right))
     is_root = either(is_root, op.le(step, math.max(1e-4, 1000 * search.epsilon) * around))
+    left, right = sides_at(search, nearest)
+    is_root = either(is_root, both(op.eq(left + right, step), op.le(2 * step, around)))
     is_pole = op.gt(step, 100 * around)
   end
   local is_placed = either(is_prompt, has_room, op.lt(span, size / 100))
   local error = op.where(is_placed, op.minimum(distance, span), math.huge)
-  return both(closed, is_root), both(closed, is_pole), op.where(search.rough, width, error)
+  return both(closed, is_root), both(closed, is_pole), op.where(search.rough, rough_error, error)
 end
 
 --- Why the worst element failed, if any did.
@@ -267,9 +292,11 @@ local function root(f, opts)
   local search = begin(f, ends)
   local signs = op.sign(search.s.fa) * op.sign(search.s.fb)
   local bracketed = op.le(signs, 0)
-  local iterations = close_in(search, bracketed, opts.tolerance or 0, opts.max_iterations or 200)
+  local tolerance = opts.tolerance or 0
+  local iterations = close_in(search, bracketed, tolerance, opts.max_iterations or 200)
   local is_number = op.logical_not(either(op.isnan(signs), op.isnan(search.value)))
-  local is_root, is_pole, error = examine(search, both(bracketed, search.over, is_number))
+  local closed = both(bracketed, search.over, is_number)
+  local is_root, is_pole, error = examine(search, closed, tolerance)
   local found = both(is_root, op.isfinite(error))
   local info = { iterations = iterations, found = found, value = search.value }
   info.error = op.where(found, error, math.huge)
