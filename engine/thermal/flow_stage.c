@@ -188,8 +188,9 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
         if (stage->steps[stage->outputs[k]].loops > (k < RILLE_FROM ? FIELD : 0))
             return RILLE_INVALID(err, "only the flux may depend on the scale and the masses");
     rille_stage_arrange(stage,
-                        (int[]){RILLE_PER_FLOW, RILLE_PER_FIELD, RILLE_PER_SCALE, RILLE_PER_SCALE,
-                                RILLE_PER_MASS, RILLE_PER_MASS, RILLE_PER_MASS, RILLE_PER_MASS},
+                        (int[RILLE_LOOP_SETS]){RILLE_PER_FLOW, RILLE_PER_FIELD, RILLE_PER_SCALE,
+                                               RILLE_PER_SCALE, RILLE_PER_MASS, RILLE_PER_MASS,
+                                               RILLE_PER_MASS, RILLE_PER_MASS},
                         -1);
     return RILLE_OK;
 }
