@@ -1,17 +1,15 @@
 -- A solution's gains at other times, frequencies and antennas than its own.
 local bands = require "rille.gains.bands"
+local blending = require "rille.gains.blending"
 local check = require "rille.check"
 local core = require "rille.core"
-local fuse = require "rille.fuse"
 local grid = require "rille.gains.grid"
 local options = require "rille.options"
 
 local op = core.operations
 local sampling = {}
 
----@param phase any
----@return any
-function sampling.turn(phase) return op.complex(op.cos(phase), op.sin(phase)) end
+sampling.turn = blending.turn
 
 --- Radians for one unit of each kind of delay.
 ---@type table<string, fun(frequency: any): any>
@@ -81,35 +79,6 @@ function sampling.like_gains(delay)
   return core.reshape(delay, { shape[1], 1, shape[2], shape[3], -1 })
 end
 
---- The phase goes the shorter way round, which is to unwrap it.
-local blend_gains = fuse.fuse(function(near, far, share)
-  local size = op.abs(near) + share * (op.abs(far) - op.abs(near))
-  local between = size * sampling.turn(op.angle(near) + share * op.angle(far * op.conj(near)))
-  return op.where(op.isfinite(far) & op.gt(share, 0), between, near)
-end)
-
-local blend_delays = fuse.fuse(
-  function(near, far, share)
-    return op.where(op.isfinite(far), near + share * (far - near), near)
-  end
-)
-
----@param values rille.Array
----@param axis integer
----@param located rille.gains.Located
----@param blend rille.Fused
----@return rille.Array
-local function resample(values, axis, located, blend)
-  local function take(places)
-    return values:take(core.from_table(places, "int64", values.context), { axis = axis })
-  end
-  if not located.far then return take(located.near) end
-  local shape = { 1, 1, 1, 1 }
-  shape[axis] = -1
-  local share = core.reshape(core.from_table(located.share, "float64", values.context), shape)
-  return blend(take(located.near), take(located.far), share)
-end
-
 --- The factor that the solution's delays make, given each as the gains are, at frequencies along
 --- the second axis.
 ---@param delays table<string, rille.Array>
@@ -173,9 +142,10 @@ function sampling.at(solution, times, frequencies, direction, opts)
   if next(delays) then
     gains = gains / sampling.delay_factor(delays, along_blocks(grid.frequencies(own)))
   end
-  gains = resample(resample(gains, 1, in_time, blend_gains), 2, in_frequency, blend_gains)
+  gains = blending.resample(gains, 1, in_time, blending.gains)
+  gains = blending.resample(gains, 2, in_frequency, blending.gains)
   for kind, delay in pairs(delays) do
-    delays[kind] = resample(delay, 1, in_time, blend_delays)
+    delays[kind] = blending.resample(delay, 1, in_time, blending.delays)
   end
   return next(delays) and gains * sampling.delay_factor(delays, along_blocks(frequencies)) or gains
 end
