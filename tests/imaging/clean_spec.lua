@@ -138,6 +138,37 @@ on_each_device("CLEAN", function()
     )
   end)
 
+  it("does not take relative weights for the noise of a sparse array", function()
+    local centre = { ra = "60deg", dec = "-50deg" }
+    local opts = { size = 48, pixel = 2e-3, scales = true, quiet = true }
+    local array = { antennas = 8, radius = 300, centre = centre, sources = { { flux = 0 } } }
+    local noise = rille.radio.simulate(merge(array, { noise = 0.01, seed = 3 }))
+    local blob = merge(centre, { flux = 5, major = "900arcsec", minor = "900arcsec" })
+    local data, sigma = noise.data + rille.radio.sky({ blob }):predict(noise)[1], 0.01 / 28 ^ 0.5
+    for _, weight in ipairs { 0.99, 2, 10, 100 } do
+      local result, info = imaging.clean(noise:with { data = data, weight = weight }, opts)
+      assert.is_true(not info.converged or result.residual.data:abs():max() < 10 * sigma)
+    end
+    -- True weights are borne out, but for noise that by chance looks like something else.
+    local believed = 0
+    for seed = 1, 10 do
+      local point = merge(array, { antennas = 10, noise = 0.01, seed = seed })
+      point.sources = { { flux = 1 } }
+      local vis = rille.radio.simulate(point):with { weight = 1e4 }
+      local _, info = imaging.clean(vis, merge(opts, { scales = false }))
+      believed = believed + (info.reason == "noise" and 1 or 0)
+    end
+    assert.is_true(believed >= 7)
+  end)
+
+  it("finds only noise in noise, whatever the size of the weights", function()
+    local vis = observe({}, { antennas = 27, steps = 1, noise = 0.1 })
+    for _, weight in ipairs { 1e-2, 1e2, 1e6 } do
+      local _, info = imaging.clean(vis:with { weight = weight }, field)
+      assert.is_true(info.reason == "noise" and info.iterations < 100)
+    end
+  end)
+
   it("undoes a cycle that makes things worse", function()
     -- Far from the centre, w makes a source look nothing like the PSF that the minor cycle takes.
     local vis = rille.radio.simulate {

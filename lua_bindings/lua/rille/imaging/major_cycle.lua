@@ -71,7 +71,7 @@ function Major:measured()
   local own = self.residual
   if not own.thermal then
     self.gauge = self.gauge or thermal_noise(self.start.vis, self.start.samples, self.opts)
-    own.thermal, own.mean_square, own.excess = self.gauge:measure(own.values)
+    own.thermal, own.mean_square, own.excess = self.gauge:measure(own.values, self.minor.model)
   end
   return own
 end
@@ -116,6 +116,7 @@ function Major:doubt()
   if not self.trusts_scatter or self.opts.is_cautious then return end
   local own = self:measured()
   if own.scatter <= most_unexplained * own.thermal then return end
+  if self.gauge and self.gauge:explains_rest(own.scatter, own.mean_square) then return end
   if op.abs(own.known):max() <= negligible * self.floor / self.opts.epsilon then return end
   local text = "the residual's scatter is %s, well above the thermal noise, and more components do "
     .. "not fit the visibilities; make the image or the mask larger, calibrate, or give a threshold"
@@ -179,6 +180,9 @@ function Major:run_cycle(choice, is_trial, subtract)
   local minor, own, peak = self.minor, self.residual, choice.peak
   local level = is_trial and math.max(peak / 2, (self:level(0))) or self:level(own.scatter)
   local goal = math.max(0.995 * level, is_trial and 0 or (1 - self.opts.major_gain) * peak)
+  -- A pause at the noise that the weights state lets the residual show whether that is true.
+  local stated = self.gauge and self.gauge:unproven_noise(minor.model)
+  if stated and peak > self:level(stated) then goal = math.max(goal, 0.995 * self:level(stated)) end
   local iterations = minor.iterations
   self.last = { residual = own, peak = peak, restore = minor:checkpoint(), is_trial = is_trial }
   minor:run(own.known, choice, goal)
