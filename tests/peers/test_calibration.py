@@ -79,3 +79,17 @@ def test_a_set_that_dp3_compressed_takes_a_column(rille, unpack):
     for name, values in (before | {"CORRECTED_DATA": 2 * before["DATA"]}).items():
         np.testing.assert_array_equal(column("a.ms", name), values)
     dp3("msin=a.ms", "msin.datacolumn=CORRECTED_DATA", "msout=b.ms", "steps=[average]", "average.freqstep=2")
+
+
+def test_further_rounds_scale_the_weights_once(rille, unpack):
+    remove_columns(unpack("raw_radio/tNDPPP-generic.MS.tgz", "a.ms"), "CORRECTED_DATA")
+    raw, good = column("a.ms", "WEIGHT_SPECTRUM"), ~column("a.ms", "FLAG").any(axis=2)
+    # Gains of 2 divide the data by 4. Only a round that starts from the last one adds to it.
+    for source, gain, total in [("DATA", 2, 2), ("DATA", 3, 3), ("CORRECTED_DATA", 2, 6), ("DATA", 1, 1)]:
+        rille(f"""local vis = rille.radio.read("a.ms", {{ column = "{source}" }})
+            local solution = rille.gains.solve(vis, vis.data / {gain}^2, {{ quiet = true }})
+            solution:apply(vis):save("a.ms", {{ column = "CORRECTED_DATA", overwrite = true }})""")
+        left = good & ~column("a.ms", "FLAG").any(axis=2)
+        assert left.sum() > 0.9 * good.sum()
+        np.testing.assert_allclose(column("a.ms", "WEIGHT_SPECTRUM")[left], raw[left] * total**4, rtol=0.01)
+        np.testing.assert_allclose(column("a.ms", "SIGMA_SPECTRUM")[left] ** -2.0, raw[left], rtol=1e-5)
