@@ -13,7 +13,7 @@
 #define LIKE_RATIO 1.25
 #define LONG_PAUSE 120.0 /* seconds */
 
-enum { STEADY_RUN = 4, IDLE_EXPOSURES = 10 };
+enum { STEADY_RUN = 4 };
 
 typedef struct {
     const double *points;
@@ -88,7 +88,7 @@ rille_status rille_find_scans(const rille_array *times, double exposure, rille_a
     RILLE_TRY(start_list(host->size, &list, err));
     /* Scans of one step each may come at even times, and then only the exposure shows the pauses.
      */
-    const double idle = exposure > 0 ? fmax(IDLE_EXPOSURES * exposure, LONG_PAUSE) : INFINITY;
+    const double idle = exposure > 0 ? fmax(SCAN_RATIO * exposure, LONG_PAUSE) : INFINITY;
     int64_t *first = (int64_t *)list->data, scans = host->size > 0;
     for (int64_t k = 0; k < axis.count; k++)
         if (is_gap(&axis, k) || spacing_at(&axis, k) > idle) first[scans++] = k + 1;
@@ -115,7 +115,9 @@ rille_status rille_find_windows(const rille_array *frequency, const rille_array 
         const bool turns_back = k > first[windows - 1] && (f[k + 1] > f[k]) != (f[k] > f[k - 1]),
                    repeats = spacing <= 1e-12 * f[k],
                    jumps = mean_width > 0 ? spacing > WINDOW_RATIO * mean_width : is_gap(&axis, k);
-        if (turns_back || repeats || jumps) first[windows++] = k + 1;
+        /* A caller that knows where a window starts gives that channel an infinite width. */
+        const bool is_marked = w && isinf(w[k + 1]);
+        if (turns_back || repeats || jumps || is_marked) first[windows++] = k + 1;
     }
     return end_list(list, windows, starts, err);
 }

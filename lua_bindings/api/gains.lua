@@ -31,7 +31,7 @@ local GainSolution = {}
 ---@field message? string if it did not converge, why, and what to try
 ---@field error? number a bound on the relative error of any gain; infinite if it is not known
 ---@field iterations integer the most of any interval
----@field intervals table[] for each, its `iterations`, `reason` and `error`, and any `results` of the constraint
+---@field intervals table[] for each, its `iterations`, `reason` and `error`, any `failed_blocks`, and any `results` of the constraint
 ---@field measures rille.Array [interval, iteration]: what the tolerance is compared with; NaN after an interval's end
 ---@field seconds number for the whole call
 ---@field method string as chosen

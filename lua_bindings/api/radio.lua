@@ -36,10 +36,12 @@ rille.radio = {}
 ---@field time rille.Array [row], UTC in seconds since MJD 0
 ---@field time_offset? number the seconds by which the file's own times are ahead of UTC
 ---@field exposure? rille.Array [row], the seconds of integration
+---@field scan? rille.Array [row], whole numbers; a scan ends where they change, as it does at a gap
 ---@field antenna1 rille.Array [row], positions in `antennas`
 ---@field antenna2 rille.Array likewise
 ---@field frequency rille.Array [channel], in hertz
 ---@field channel_width? rille.Array likewise
+---@field window? rille.Array [channel], whole numbers; a spectral window ends where they change
 ---@field spectral_frame? string of the frequencies, as FITS names it: TOPOCENT, LSRK, BARYCENT and so on
 ---@field rest_frequency? number of a spectral line, in hertz
 ---@field products string[] from I Q U V RR LL RL LR XX YY XY YX

@@ -4,6 +4,7 @@ local files = require "support.files"
 local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
+local warnings = require "support.warnings"
 
 local counting = gains.counting
 local start, hour = 5.2e9, 3600
@@ -93,6 +94,40 @@ on_each_device("gaps between scans and windows", function()
     assert.equal(2, #rille.gains.solution(mean, 1).frequency)
   end)
 
+  it("outlast averages that leave one step or channel of each", function()
+    local seconds, megahertz = {}, {}
+    for k = 0, 31 do
+      seconds[k + 1], megahertz[k + 1] = 10 * (k + k // 8 * 3), 100 + k + k // 8 * 2
+    end
+    local clear = observe(seconds, megahertz, 4)
+    local vis = rille.gains.solution(clear, gains.uniform({ 4, 4, 4, 1, 1 }, 0.5, 2)):corrupt(clear)
+    local mean = vis:average { seconds = 80, channels = 8 }
+    for _, each in ipairs { mean, mean:average { seconds = 1000, channels = 4 } } do
+      local solution = rille.gains.solve(each, 1)
+      assert.same({ 4, 4, 4, 1, 1 }, solution.gains.shape)
+      gains.near(clear.data, solution:apply(vis).data, 3e-4)
+    end
+    local some = mean:select { time = { start + 100, start + 500 }, channels = { 2, 3 } }
+    assert.same({ 3, 2, 4, 1, 1 }, rille.gains.solve(some, 1).gains.shape)
+    assert.same({ 1, 1, 4, 1, 1 }, rille.gains.solve(mean, 1, { combine = "both" }).gains.shape)
+    expect.failure("one value for each", mean.with, mean, { scan = { 1, 2 } })
+  end)
+
+  it("of an average outlast UVFITS, or saving says so", function()
+    local function scans_after(pause)
+      local seconds, path = {}, files.scratch "mean.uvfits"
+      for k = 0, 23 do
+        seconds[k + 1] = start + 30 * k + k // 8 * pause
+      end
+      local vis =
+        rille.radio.simulate { antennas = 3, time = seconds, centre = { ra = 1, dec = -0.5 } }
+      local said = warnings(function() vis:average({ seconds = 240 }):save(path) end)
+      return #rille.gains.solution(rille.radio.read(path), 1).time, said
+    end
+    assert.same({ 3, "" }, { scans_after(600) })
+    assert.matches("where each scan", (select(2, scans_after(90))))
+  end)
+
   it("must be where a solver's were", function()
     local solver <close> = rille.gains.solver(observe({ 0, 10, 20, 30 }, nil, 3), 1)
     expect.failure("other gaps", solver.solve, solver, observe({ 0, 10, 900, 910 }, nil, 3), 1)
@@ -134,6 +169,13 @@ on_each_device("the reach of gains", function()
     end
     local wide = observe({ 0 }, { 30, 50, 70, 90 })
     expect_reach(counting(wide:average { channels = 4 }), wide, observe({ 0 }, { 150 }))
+  end)
+
+  it("is no wider for combining what lies far apart", function()
+    local apart = observe({ 0, 10, 700 * hour, 700 * hour + 10 }, { 100, 101, 800, 801 })
+    local solution = counting(apart, { combine = "both" })
+    expect_reach(solution, apart, observe({ 350 * hour }, { 100 }))
+    expect_reach(solution, observe({ hour }, { 102 }), observe({ 0 }, { 450 }))
   end)
 
   it("is unbounded along an axis that a file lacks", function()

@@ -3,6 +3,7 @@
 -- An *axis* has `points`, rising: the times or frequencies that were solved for. Each belongs to a
 -- *cell*, which has a centre and a `place` along the gains.
 local core = require "rille.core"
+local gaps = require "rille.radio.gaps"
 local runs = require "rille.runs"
 
 local grid = {}
@@ -25,6 +26,8 @@ local grid = {}
 ---@field blocks integer
 ---@field block_starts integer[] the first channel of each, and then the one after the last
 ---@field windows number[] the edges of the spectral windows
+---@field combined_scans? number[] if `scans` takes several as one, the edges of those
+---@field combined_windows? number[] likewise
 ---@field is_averaged? boolean each channel is the mean of finer ones
 ---@field is_interleaved? boolean the channels are of overlapping windows, sorted for an H5parm
 ---@field follows_delay? boolean the blocks differ only by a delay, which holds at any frequency
@@ -34,19 +37,6 @@ local grid = {}
 ---@field near integer[]
 ---@field far? integer[] for interpolation, a second place
 ---@field share? number[] and its share
-
---- The part that holds each position.
----@param starts integer[]
----@return integer[]
-local function owners(starts)
-  local owner_of = {}
-  for part = 1, #starts - 1 do
-    for k = starts[part], starts[part + 1] - 1 do
-      owner_of[k] = part
-    end
-  end
-  return owner_of
-end
 
 --- The mean frequency of each block.
 ---@param self rille.gains.Grid
@@ -67,7 +57,7 @@ end
 ---@param self rille.gains.Grid
 ---@return number[]
 function grid.middles(self)
-  local middles, first, interval_of = {}, 0, owners(self.interval_starts)
+  local middles, first, interval_of = {}, 0, gaps.owners(self.interval_starts)
   for k, time in ipairs(self.times) do
     local interval = interval_of[self.step_of and self.step_of[k] or k]
     if not middles[interval] then first = time end
@@ -111,7 +101,7 @@ end
 ---@return rille.gains.Axis
 function grid.time_axis(self, direction)
   local slots, starts = self.slots[direction], self.interval_starts
-  local interval_of = owners(starts)
+  local interval_of = gaps.owners(starts)
   return grid.axis(self.times, function(k)
     local step = self.step_of and self.step_of[k] or k
     local interval = interval_of[step]

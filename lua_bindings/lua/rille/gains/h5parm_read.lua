@@ -323,6 +323,8 @@ local function grid_of(axes, has_frequencies, notes, fields)
   local own = layout.for_file(times, axes.freq, #fields.directions, {
     scans = noted_edges(notes.rille_scans, times) or grid.same(times, { 0 }) and unbounded or nil,
     windows = not has_frequencies and unbounded or noted_edges(notes.rille_windows, axes.freq),
+    combined_scans = noted_edges(notes.rille_combined_scans, times),
+    combined_windows = noted_edges(notes.rille_combined_windows, axes.freq),
   })
   own.is_interleaved = notes.rille_interleaved ~= nil
   own.follows_delay = #axes.freq == 1 and (fields.tec or fields.clock) ~= nil

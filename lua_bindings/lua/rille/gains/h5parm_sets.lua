@@ -19,6 +19,8 @@ local own_parts = {
 }
 local own_attributes = {
   h5parm_version = true,
+  rille_combined_scans = true,
+  rille_combined_windows = true,
   rille_format = true,
   rille_interleaved = true,
   rille_scans = true,

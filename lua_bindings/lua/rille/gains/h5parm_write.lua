@@ -72,6 +72,8 @@ local function add_edges(file, own, axes)
   if #windows > 2 or #guessed.windows > 2 or #axes.freq == 1 or windows[2] == math.huge then
     note("rille_windows", windows)
   end
+  if own.combined_scans then note("rille_combined_scans", own.combined_scans) end
+  if own.combined_windows then note("rille_combined_windows", own.combined_windows) end
 end
 
 --- The axis of times, and for each a time of its slot. An H5parm names no time scale, and DP3

@@ -1,6 +1,9 @@
 -- The record of a solve.
 local core = require "rille.core"
 local record = require "rille.record"
+local units = require "rille.units"
+
+local records = {}
 
 --- The whole solve has the gravest reason of any interval, which is the last here.
 local reasons = { "no data", "converged", "singular", "stagnation", "iteration limit", "diverged" }
@@ -8,6 +11,11 @@ local gravity = {}
 for rank, reason in ipairs(reasons) do
   gravity[reason] = rank
 end
+
+---@param a string
+---@param b string
+---@return string
+function records.graver(a, b) return gravity[b] > gravity[a] and b or a end
 
 local causes = {
   ["no data"] = "no sample is usable in all its products; look at the flags, weights and uv cuts, "
@@ -22,17 +30,45 @@ local causes = {
   diverged = "the gains overflowed; give a start of about their size, or a smaller step",
 }
 
+local causes_in_one_direction = {
+  singular = "the data do not determine the gains, as when no baseline joins two groups of "
+    .. "antennas or a group has no triangle of baselines; solve such groups apart, or raise "
+    .. "solint or nchan",
+  stagnation = "the gains stopped improving before they were within the tolerance, as when there "
+    .. "is too little signal; flag such data, or raise solint, nchan or the tolerance",
+}
+
+--- The cause, for the blocks of an interval that failed while its others did not.
+---@param cause string
+---@param failed integer[]
+---@param frequencies number[] of all the blocks
+---@return string
+local function in_blocks(cause, failed, frequencies)
+  if #failed == 0 or #failed == #frequencies then return cause end
+  return ("in %d of %d blocks, first in block %d at %s, %s; or flag the channels there"):format(
+    #failed,
+    #frequencies,
+    failed[1],
+    units.frequency_text(frequencies[failed[1]]),
+    cause
+  )
+end
+
 --- Where a solve failed, why, and what to try.
 ---@param info table
+---@param found rille.gains.Solution
 ---@return string?
-local function message_of(info)
+local function message_of(info, found)
   local first, count = nil, 0
   for k, interval in ipairs(info.intervals) do
     if interval.reason == info.reason then
       first, count = first or k, count + 1
     end
   end
-  local cause = causes[info.reason]
+  local cause = #found.directions == 1 and causes_in_one_direction[info.reason]
+    or causes[info.reason]
+  local failed = cause and first and info.intervals[first].failed_blocks
+  if failed then cause = in_blocks(cause, failed, core.totable(found.frequency)) end
   if not cause or count == #info.intervals then return cause end
   return ("in %d of %d intervals, first in number %d, %s"):format(
     count,
@@ -77,9 +113,10 @@ end)
 ---@param result table from the engine
 ---@param fields table what the solver knows
 ---@param results table<integer, table> those of the constraint, by interval
+---@param found rille.gains.Solution
 ---@param began number
 ---@return rille.gains.Record
-return function(result, fields, results, began)
+function records.new(result, fields, results, found, began)
   local errors = core.totable(result.errors)
   fields.intervals, fields.iterations, fields.reason = result.intervals, 0, "no data"
   for k, interval in ipairs(fields.intervals) do
@@ -90,9 +127,11 @@ return function(result, fields, results, began)
       fields.error = math.max(fields.error or 0, interval.error)
     end
     fields.iterations = math.max(fields.iterations, interval.iterations)
-    if gravity[reason] > gravity[fields.reason] then fields.reason = reason end
+    fields.reason = records.graver(fields.reason, reason)
   end
-  fields.message = message_of(fields)
+  fields.message = message_of(fields, found)
   fields.measures = result.measures[{ {}, { 1, fields.iterations } }]
   return record.finish(fields, began, class)
 end
+
+return records

@@ -48,14 +48,15 @@ local function divide_windows(windows, nchan)
   return starts
 end
 
---- The starts and the edges of the parts, which become one if they are combined.
+--- The starts and the edges of the parts, which become one if they are combined; and then
+--- also the edges that they had.
 ---@param starts integer[]
 ---@param edges number[]
 ---@param is_combined boolean
----@return integer[], number[]
+---@return integer[], number[], number[]?
 local function combined(starts, edges, is_combined)
   if not is_combined then return starts, edges end
-  return { 1, starts[#starts] }, { edges[1], edges[#edges] }
+  return { 1, starts[#starts] }, { edges[1], edges[#edges] }, #edges > 2 and edges or nil
 end
 
 --- The grid of a solve, for options that the engine or the caller has checked.
@@ -68,8 +69,9 @@ end
 function layout.for_solve(vis, times, step_of, directions, opts)
   local own = { times = times, step_of = step_of, slots = {}, is_averaged = vis.averaged }
   local middles = steps.middles(times, step_of)
-  local scans = gaps.scans(middles, gaps.exposure(vis))
-  scans, own.scans = combined(scans, gaps.edges(middles, scans), layout.combines(opts, "scans"))
+  local scans = gaps.scans_of(vis, times, step_of)
+  scans, own.scans, own.combined_scans =
+    combined(scans, gaps.edges(middles, scans), layout.combines(opts, "scans"))
   local starts, longest = divide_scans(scans, opts.solint or 0)
   own.interval_starts = starts
   for k = 1, directions do
@@ -78,9 +80,10 @@ function layout.for_solve(vis, times, step_of, directions, opts)
 
   own.channels = core.totable(vis.frequency)
   own.widths = vis.channel_width and core.totable(vis.channel_width)
-  local windows = gaps.windows(own.channels, own.widths)
+  local windows = gaps.windows_of(vis)
   local edges = gaps.edges(own.channels, windows, own.widths)
-  windows, own.windows = combined(windows, edges, layout.combines(opts, "windows"))
+  windows, own.windows, own.combined_windows =
+    combined(windows, edges, layout.combines(opts, "windows"))
   own.block_starts = divide_windows(windows, opts.nchan or 0)
   own.blocks = #own.block_starts - 1
   return own
@@ -108,7 +111,7 @@ end
 ---@param times number[]
 ---@param frequencies number[]
 ---@param directions integer
----@param known {scans?: number[], windows?: number[]} the edges, if the file gives them
+---@param known table<string, number[]> those of the grid's edges that the file gives
 ---@return rille.gains.Grid
 function layout.for_file(times, frequencies, directions, known)
   return {
@@ -120,6 +123,8 @@ function layout.for_file(times, frequencies, directions, known)
     blocks = #frequencies,
     block_starts = divide_windows({ 1, #frequencies + 1 }, 1),
     windows = known.windows or guess_windows(frequencies),
+    combined_scans = known.combined_scans,
+    combined_windows = known.combined_windows,
   }
 end
 

@@ -27,7 +27,7 @@ end
 function reach.check_times(own, times)
   local margin = time_margin(own)
   for _, time in ipairs(times) do
-    local low, high = grid.part_near(own.scans, time)
+    local low, high = grid.part_near(own.combined_scans or own.scans, time)
     if time < low - margin or time > high + margin then
       check.fail(
         "the gains are for %s to %s, but the data have a row at %s, over %.3g hours from any that "
@@ -65,7 +65,7 @@ function reach.check_frequencies(own, frequencies)
   table.sort(centres)
   local lowest, highest = grid.reach(centres)
   for _, frequency in ipairs(frequencies) do
-    local low, high = grid.part_near(own.windows, frequency)
+    local low, high = grid.part_near(own.combined_windows or own.windows, frequency)
     local outside = math.max(low - frequency, frequency - high)
     local is_beyond = frequency < lowest or frequency > highest
     if outside > 0 and (is_beyond or outside > frequency_margin(centres, low, high)) then

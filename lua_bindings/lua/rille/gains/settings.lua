@@ -103,7 +103,7 @@ function settings.for_engine(opts, vis, directions)
     combine_scans = layout.combines(opts, "scans"),
     combine_windows = layout.combines(opts, "windows"),
     exposure = gaps.exposure(vis),
-    channel_width = vis.channel_width,
+    channel_width = vis.window and gaps.marked_widths(gaps.windows_of(vis)) or vis.channel_width,
     mode = options.number_of(opts.mode, settings.schema.mode),
     hands = options.number_of(opts.correlations, settings.schema.correlations),
     strategy = options.number_of(opts.strategy, settings.schema.strategy),

@@ -1,14 +1,16 @@
 -- Solvers, which keep their plan and their memory from one solve to the next.
 local check = require "rille.check"
 local core = require "rille.core"
+local gaps = require "rille.radio.gaps"
 local glance = require "rille.gains.glance"
 local grid = require "rille.gains.grid"
 local layout = require "rille.gains.layout"
+local lone_blocks = require "rille.gains.lone_blocks"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local public = require "rille.public"
-local info_of = require "rille.gains.info"
 local record = require "rille.record"
+local records = require "rille.gains.info"
 local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
 local sky = require "rille.radio.sky"
@@ -34,7 +36,8 @@ local most_directions = 1024
 local polarisations_of = { diagonal = 2, full_jones = 4 }
 
 --- The engine's plan, the distinct times, and the step of each. The engine takes rows of equal time
---- for a step, so where a step has several times it plans anew with the middle of each.
+--- for a step, so where a step has several times it plans anew with the middle of each. It
+--- finds scans by their gaps, so for rows with labels it plans anew with times that show them.
 ---@param vis rille.Visibilities
 ---@param engine_opts table
 ---@param device rille.Device
@@ -43,9 +46,13 @@ local function plan(vis, engine_opts, device)
   local handle = core.gains_solver(vis, engine_opts, device)
   local times = core.totable(core.gains_facts(handle).steps)
   local step_of = steps.join(vis, times)
-  if not step_of then return handle, times end
+  if not (step_of or vis.scan) then return handle, times end
   core.release(handle)
-  local middles = core.from_table(steps.middles(times, step_of), "float64", vis.time.context)
+  local planned = steps.middles(times, step_of)
+  if vis.scan then
+    planned, engine_opts.exposure = gaps.marked_times(gaps.scans_of(vis, times, step_of))
+  end
+  local middles = core.from_table(planned, "float64", vis.time.context)
   local time = middles[steps.of_rows(steps.distinct_times(vis.time), step_of)]
   handle = core.gains_solver(options.merge(vis, { time = time }), engine_opts, device)
   return handle, times, step_of
@@ -77,6 +84,8 @@ local function new(vis, own, opts)
       exposure = vis.exposure,
       channel_width = vis.channel_width,
       averaged = vis.averaged,
+      scan = vis.scan,
+      window = vis.window,
       antennas = #vis.antennas,
     },
     directions = #own.directions,
@@ -128,7 +137,7 @@ end
 local function grid_for(self, vis)
   local times, step_of = steps_for(self, vis)
   local is_planned = true
-  for _, name in ipairs { "time", "exposure", "channel_width", "averaged" } do
+  for _, name in ipairs { "time", "exposure", "channel_width", "averaged", "scan", "window" } do
     is_planned = is_planned and rawequal(vis[name], self.planned[name])
   end
   if is_planned then return options.merge(self.grid) end
@@ -233,6 +242,39 @@ local function prepare(opts, vis, own, start)
   return vis, start, may_tie and glance.polarised(few, vis) or nil
 end
 
+--- The engine's result.
+---@param self rille.gains.Solver
+---@param vis rille.Visibilities
+---@param own rille.gains.Model
+---@param given any the start
+---@param fields table the grid and the directions
+---@param results table<integer, table> gets those of the constraint
+---@return table
+local function iterate(self, vis, own, given, fields, results)
+  local opts = self.opts
+  local data, start, polarised = prepare(opts, vis, own, given)
+  return core.solve_gains(self.handle, data, {
+    polarised = polarised,
+    model = own.array,
+    sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
+    start = start and start_of(self, start, vis, fields),
+    propagation = opts.propagate == "converged" and 2 or opts.propagate and 1 or 0,
+    constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
+  })
+end
+
+--- The engine's result for the channels of one block.
+---@param opts table of the whole solve
+---@param vis rille.Visibilities
+---@param own rille.gains.Model
+---@param start? rille.Array
+---@return table
+local function solve_block(opts, vis, own, start)
+  local combine = layout.combines(opts, "scans") and "both" or "windows"
+  local once <close> = new(vis, own, options.merge(opts, { nchan = 0, combine = combine }))
+  return iterate(once, vis, own, start, { directions = own.directions, grid = once.grid }, {})
+end
+
 ---@param self rille.gains.Solver
 ---@param vis rille.Visibilities
 ---@param own rille.gains.Model
@@ -249,15 +291,17 @@ local function run(self, vis, own, call, began)
     )
   end
   local fields = { directions = own.directions, grid = grid_for(self, vis) }
-  local data, start, polarised = prepare(opts, vis, own, call.start)
-  local result = core.solve_gains(self.handle, data, {
-    polarised = polarised,
-    model = own.array,
-    sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
-    start = start and start_of(self, start, vis, fields),
-    propagation = opts.propagate == "converged" and 2 or opts.propagate and 1 or 0,
-    constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
-  })
+  local result = iterate(self, vis, own, call.start, fields, results)
+  local failed = lone_blocks.failed_intervals(result, vis, opts)
+  if #failed > 0 then
+    local start = call.start
+      and core.broadcast(start_of(self, call.start, vis, fields), result.gains.shape)
+    lone_blocks.solve(result, failed, function(block)
+      local starts = fields.grid.block_starts
+      local part, its_model = lone_blocks.part(vis, own, starts[block], starts[block + 1] - 1)
+      return solve_block(opts, part, its_model, start and start[{ {}, { block, block } }])
+    end)
+  end
   fields.gains, fields.tec = result.gains, result.tec
   fields.grid.follows_delay = result.tec ~= nil
   fields.lacks_cross_hands = model.lacks_cross_hands(own, vis, opts.reference ~= nil)
@@ -265,7 +309,7 @@ local function run(self, vis, own, call, began)
   self.bytes = core.gains_facts(self.handle).bytes
   local facts = { method = opts.method, strategy = self.strategy, step = opts.step }
   found = opts.reference and found:reference(opts.reference) or found
-  local info = info_of(result, facts, results, began)
+  local info = records.new(result, facts, results, found, began)
   record.warn("gains.solve", info, call.quiet)
   return found, info
 end

@@ -78,7 +78,7 @@ end
 local function over_channels(vis, size)
   local frequency, width =
     core.totable(vis.frequency), vis.channel_width and core.totable(vis.channel_width)
-  local windows, keys = gaps.windows(frequency, width), {}
+  local windows, keys = gaps.windows_of(vis), {}
   for window = 1, #windows - 1 do
     for k = windows[window], windows[window + 1] - 1 do
       keys[k] = k - (k - windows[window]) % size
@@ -91,6 +91,8 @@ local function over_channels(vis, size)
   local widths =
     core.from_table(width or gaps.spacings(frequency, windows), "float64", vis.data.context)
   changes.channel_width = (width or widths:min() > 0) and sum_groups(widths, groups, 1)
+  changes.window = #windows > 2
+    and core.from_table(gaps.owners(windows), "int32", vis.data.context)[groups.order[groups.first]]
   changes.averaged = true
   return vis:with(changes)
 end
@@ -125,16 +127,17 @@ local function interval_times(time, interval, leaders)
   return middles[starts:cumsum()]
 end
 
---- Each row's interval, as a rising number. Intervals are counted afresh in each scan.
+--- Each row's interval, as a rising number. Intervals are counted afresh in each scan. Where there
+--- are several scans, it also gives each row's, and the shortest time between two steps of one.
 ---@param vis rille.Visibilities
 ---@param seconds number
----@return rille.Array
+---@return rille.Array, rille.Array?, number?
 local function intervals_of(vis, seconds)
   local span = check.finite(vis.time:max() - vis.time:min(), "every time")
   if span / seconds > 2 ^ 33 then check.fail "the data span more than 2^33 intervals" end
   local positions, times = steps.distinct_times(vis.time)
   local step_of = steps.join(vis, times)
-  local scans = gaps.scans(steps.middles(times, step_of), gaps.exposure(vis))
+  local scans = gaps.scans_of(vis, times, step_of)
   -- Recorded times jitter, so an interval starts a little before its first time.
   local numbers, scan, start, before, slack = {}, 0, 0, 0, math.min(0.01 * seconds, 0.05)
   for k, time in ipairs(times) do
@@ -143,7 +146,14 @@ local function intervals_of(vis, seconds)
     end
     numbers[k] = before + math.floor((time - start + slack) / seconds)
   end
-  return core.from_table(numbers, "int64", vis.time.context)[positions]
+  local interval = core.from_table(numbers, "int64", vis.time.context)[positions]
+  if #scans == 2 then return interval end
+  local shortest
+  for _, spacing in ipairs(gaps.spacings(steps.middles(times, step_of), scans)) do
+    if spacing > 0 then shortest = math.min(shortest or spacing, spacing) end
+  end
+  local of_steps = core.from_table(gaps.owners(scans), "int32", vis.time.context)
+  return interval, of_steps[steps.of_rows(positions, step_of)], shortest
 end
 
 --- Each baseline's rows in each interval become one.
@@ -151,13 +161,16 @@ end
 ---@param seconds number
 ---@return rille.Visibilities
 local function over_time(vis, seconds)
-  local interval, antennas = intervals_of(vis, seconds), #vis.antennas + 1
+  local antennas, interval, scan, cadence = #vis.antennas + 1, intervals_of(vis, seconds)
   local groups = group_by((interval * antennas + vis.antenna1) * antennas + vis.antenna2)
   local weight, leaders = usable_weight(vis), groups.order[groups.first]
   local changes = average_samples(vis, weight, groups, 1)
   changes.uvw = vis.uvw and average_uvw(vis.uvw, weight, groups)
   changes.time = interval_times(vis.time, interval, leaders)
+  changes.scan = scan and scan[leaders]
+  -- In a file, only the exposure can show the pauses between scans of one step each.
   changes.exposure = vis.exposure and sum_groups(vis.exposure, groups, 1)
+    or cadence and cadence * groups.count
   changes.antenna1, changes.antenna2 = vis.antenna1[leaders], vis.antenna2[leaders]
   changes.averaged = true
   return vis:with(changes)

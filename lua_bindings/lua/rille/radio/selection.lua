@@ -151,8 +151,8 @@ function selection.select(vis, criteria)
       if a and positions then changes[name] = a:take(positions, { axis = axis }) end
     end
   end
-  narrow("uvw time exposure antenna1 antenna2 data weight flag", rows, 1)
-  narrow("frequency channel_width", channels, 1)
+  narrow("uvw time exposure scan antenna1 antenna2 data weight flag", rows, 1)
+  narrow("frequency channel_width window", channels, 1)
   narrow("data weight flag", channels, 2)
   narrow("data weight flag", products, 3)
   return vis:with(changes)

@@ -1,10 +1,12 @@
 -- Saving visibilities as UVFITS: what the engine's writer needs, and what an old file would lose.
 local check = require "rille.check"
 local core = require "rille.core"
+local gaps = require "rille.radio.gaps"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local saving = require "rille.files.saving"
 local stations = require "rille.radio.stations"
+local steps = require "rille.radio.steps"
 
 local most_number = 2047
 
@@ -28,6 +30,18 @@ local function numbered_antennas(vis)
   return antennas, origin
 end
 
+--- Whether the labels tell of scans or windows that the gaps alone do not show.
+---@param vis rille.Visibilities
+---@return boolean
+local function needs_labels(vis)
+  local bare = options.merge(vis, { scan = false, window = false })
+  if vis.window and #gaps.windows_of(vis) > #gaps.windows_of(bare) then return true end
+  if not vis.scan then return false end
+  local _, times = steps.distinct_times(vis.time)
+  local step_of = steps.join(vis, times)
+  return #gaps.scans_of(vis, times, step_of) > #gaps.scans_of(bare, times, step_of)
+end
+
 ---@param vis rille.Visibilities
 ---@param path string
 ---@param opts table
@@ -46,4 +60,9 @@ return function(vis, path, opts)
     function() core.write_uvfits(path, fields) end,
     function() return core.uvfits_surplus(path) end
   )
+  if needs_labels(vis) then
+    local text = "%s does not show where each scan and spectral window ends; average less, or "
+      .. "give solint and nchan when you solve from it"
+    warn(text:format(path))
+  end
 end

@@ -23,11 +23,13 @@ local schema = {
   uvw = "array|table|boolean",
   time = "array|table|number|string",
   exposure = optional,
+  scan = optional,
   time_offset = "number|boolean",
   antenna1 = "array|table",
   antenna2 = "array|table",
   frequency = "array|table|number|string",
   channel_width = optional,
+  window = optional,
   spectral_frame = {
     "TOPOCENT",
     "GEOCENTR",
@@ -81,6 +83,19 @@ local function conform(fields, name, dtype, shape, spread)
   fields[name] = (repeats or a.dtype ~= dtype) and core.copy(a, dtype) or a
 end
 
+--- As `conform`, for a field that has a value for each row or for each channel.
+---@param fields table
+---@param name string
+---@param dtype string
+---@param count integer
+---@param what string
+local function conform_each(fields, name, dtype, count, what)
+  conform(fields, name, dtype, { count })
+  if fields[name] and (fields[name].ndim ~= 1 or #fields[name] ~= count) then
+    check.fail("%s needs one value for each of the %d %s", name, count, what)
+  end
+end
+
 ---@param fields table
 local function conform_arrays(fields)
   fields.data = check.array(fields.data, "data", fields.device)
@@ -97,15 +112,11 @@ local function conform_arrays(fields)
   conform(fields, "flag", "bool", shape, true)
   conform(fields, "uvw", "float64")
   conform(fields, "time", "float64", { shape[1] })
-  conform(fields, "exposure", "float64", { shape[1] })
-  if fields.exposure and table.concat(fields.exposure.shape) ~= tostring(shape[1]) then
-    check.fail("exposure needs one value for each of the %d rows", shape[1])
-  end
+  conform_each(fields, "exposure", "float64", shape[1], "rows")
+  conform_each(fields, "scan", "int32", shape[1], "rows")
   conform(fields, "frequency", "float64", { 1 })
-  conform(fields, "channel_width", "float64", { shape[2] })
-  if fields.channel_width and table.concat(fields.channel_width.shape) ~= tostring(shape[2]) then
-    check.fail("channel_width needs one value for each of the %d channels", shape[2])
-  end
+  conform_each(fields, "channel_width", "float64", shape[2], "channels")
+  conform_each(fields, "window", "int32", shape[2], "channels")
   if not (op.gt(fields.frequency, 0) & op.isfinite(fields.frequency)):all() then
     check.fail "every frequency must be a positive number of hertz"
   end
@@ -186,8 +197,10 @@ function Visibilities:with(changes)
   if fields.base and not (fields.antenna1 and fields.antenna2) then
     check.fail "base applies to antenna1 and antenna2, which must then both be given"
   end
-  -- Other times are other rows, whose lengths are not known.
+  -- Other times are other rows, whose lengths and scans are not known.
   if fields.time and fields.exposure == nil then fields.exposure = false end
+  if fields.time and fields.scan == nil then fields.scan = false end
+  if fields.frequency and fields.window == nil then fields.window = false end
   for name in pairs(schema) do
     if fields[name] == nil and name ~= "base" and name ~= "device" then
       fields[name] = self[name]
