@@ -84,8 +84,8 @@ static void compile_thermal(rille_dtype dtype, rille_loop_opts opts) {
                rille_integrator_source(integrator, &loop_source, &err) == RILLE_OK &&
                rille_cuda_compile(loop_source, 80, true, &binary, &err) == RILLE_OK,
            "an integrator");
-    const rille_flow flow = {graph, in[0], in[1], in[2], in[3], 2,     in + 4,
-                             value, in[0], in[4], in[4], in[4], in[5], in[5], in[5]};
+    const rille_flow flow = {graph, in[0], in[1], in[2], in[3], 2,     in + 4, value,
+                             in[0], in[4], in[4], in[4], in[5], in[5], in[5]};
     rille_stage stage = {RILLE_FLOAT64, host, &err};
     expect(dtype != RILLE_FLOAT64 ||
                (rille_flow_build(&flow, &stage, &err) == RILLE_OK &&
