@@ -111,7 +111,7 @@ end
 ---@param times number[]
 ---@param frequencies number[]
 ---@param directions integer
----@param known table<string, number[]> those of the grid's edges that the file gives
+---@param known table<string, number[]?> those of the grid's edges that the file gives
 ---@return rille.gains.Grid
 function layout.for_file(times, frequencies, directions, known)
   return {

@@ -112,7 +112,7 @@ local function parts_of(trace, results, count, real)
     local part = math.min((k - 1) // count + 1, 3)
     table.insert(parts[part], inputs.traced(trace, results[k], names[part], real))
   end
-  return table.unpack(parts)
+  return parts[1], parts[2], parts[3]
 end
 
 --- Those that the engine takes, and the furthest extent of any.

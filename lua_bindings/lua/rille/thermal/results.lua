@@ -9,6 +9,7 @@ local results = {}
 
 ---@class rille.thermal.Record: rille.ThermalInfo
 ---@field outcomes any
+---@field errors? table of a flow
 local Record = {}
 
 ---@return any
