@@ -52,6 +52,7 @@ static __global__ void __launch_bounds__(waiting_threads)
         rille_replace_zeros(size, job.replace_zeros && share.is_writer, pivot);
         reduce_pivot<size, Real>(job, slice, share, pivot);
         if (!share.is_writer) continue;
+        if (size == 1) rille_replace_cancelled(&job, share.row, pivot);
         if (!rille_block_invert(size, sizeof(Real) == 4, pivot, inverse))
             rille_report_singular(job.faults, job.order[share.row]);
 #pragma unroll

@@ -82,7 +82,7 @@ end
 ---@param k any
 ---@return any, any
 local function evaluate(self, square, k)
-  if not k then check.fail "a regulator takes the squared momentum and k" end
+  if k == nil then check.fail "a regulator takes the squared momentum and k" end
   local scale, x = op.multiply(k, k), op.divide(square, op.square(k))
   local r, rate = shapes[self.name](x, self)
   if core.kind(x) == "traced" then note_shape(self, x, r, rate) end
@@ -135,7 +135,7 @@ end
 ---@param temperature any
 ---@return any
 function regulators.tanh(energy, temperature)
-  if not temperature then check.fail "it takes an energy and T" end
+  if temperature == nil then check.fail "it takes an energy and T" end
   inputs.check_temperature(temperature)
   local width = op.where(op.lt(temperature, 0), 0 / 0, 2 * op.maximum(temperature, 1e-30))
   local value = op.tanh(op.clip(op.divide(energy, width), -40, 40))
