@@ -2,7 +2,7 @@
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio cminpack erfa fftw3 fftw3f hdf5
-                  lapacke libsixel libzip nlopt openblas sleef sqlite3>=3.31 zlib)
+                  lapacke libsixel libxxhash>=0.8 libzip nlopt openblas sleef sqlite3>=3.31 zlib)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_path(RANDOM123 Random123/philox.h REQUIRED)

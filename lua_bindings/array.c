@@ -11,6 +11,7 @@ static const char array_mark;
 typedef struct {
     rille_array *array;
     const char *mark;
+    bool is_pinned;
 } array_box;
 
 rille_array **to_array_box(lua_State *L, int index) {
@@ -26,6 +27,13 @@ static int release_array(lua_State *L) {
     *box = NULL;
     return 0;
 }
+
+static int close_array(lua_State *L) {
+    const array_box *box = (array_box *)to_array_box(L, 1);
+    return box && box->is_pinned ? 0 : release_array(L);
+}
+
+void pin_array(rille_array **box) { ((array_box *)box)->is_pinned = true; }
 
 rille_array **push_array(lua_State *L) {
     array_box *box = lua_newuserdatauv(L, sizeof *box, 0);
@@ -269,6 +277,7 @@ static int core_promote(lua_State *L) {
 void open_array(lua_State *L) {
     define_type(L, ARRAY, release_array);
     luaL_getmetatable(L, ARRAY);
+    luaL_setfuncs(L, (luaL_Reg[]){{"__close", close_array}, {NULL}}, 0);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &array_mark);
     set_guarded(L, (luaL_Reg[]){{"item", core_item},
                                 {"full", core_full},

@@ -46,7 +46,8 @@ void open_crystal(lua_State *L);
 void open_casacore(lua_State *L);
 void open_packets(lua_State *L);
 void open_store(lua_State *L);
-void open_replay(lua_State *L);
+void open_storage(lua_State *L);
+void open_digests(lua_State *L);
 void open_team(lua_State *L);
 
 /* guard.c */
@@ -127,6 +128,8 @@ rille_array **push_array(lua_State *L);
 rille_array **to_array_box(lua_State *L, int index);
 rille_array *to_array(lua_State *L, int index);
 rille_array *check_array(lua_State *L, int index);
+/* Leaves it to the collector alone to free the array, which all points of a sweep use. */
+void pin_array(rille_array **box);
 /* Replaces an array of rank 0 on top of the stack by its element. */
 void unwrap_scalar(lua_State *L);
 /* Refuses an array with a value beyond the range of an integer dtype, or with an integer that
@@ -137,6 +140,16 @@ bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape
 
 /* Moves the array, unless it is NULL, into a field of the table on top of the stack. */
 void give_array(lua_State *L, const char *key, rille_array **array);
+
+/* storage.c */
+
+/* Called before an array's elements are written. It may run Lua code. */
+void announce_write(lua_State *L, int index);
+
+/* digests.c */
+
+/* check_path for a file that is about to be read. It may run Lua code. */
+const char *check_loaded_path(lua_State *L, int index);
 
 /* tables.c */
 

@@ -104,7 +104,7 @@ static int core_read_npz(lua_State *L) {
     rille_bundle *arrays = push_bundle(L);
     arrays->chosen = check_names(L, 2);
     rille_error err;
-    check(L, rille_npz_read(check_path(L, 1), arrays, &err), &err);
+    check(L, rille_npz_read(check_loaded_path(L, 1), arrays, &err), &err);
     push_items(L, arrays);
     return 1;
 }
@@ -127,7 +127,7 @@ static int core_read_fits(lua_State *L) {
     rille_error err;
     check(L,
           (lua_toboolean(L, 5) ? rille_fits_read_unchecked : rille_fits_read)(
-              check_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
+              check_loaded_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
           &err);
     if (!*image) push_items(L, columns);
     push_cards(L, header);
@@ -149,8 +149,8 @@ static int core_read_hdf5(lua_State *L) {
     attributes->chosen = check_names(L, 4);
     rille_error err;
     check(L,
-          rille_hdf5_read(check_path(L, 1), check_string(L, 2, "dataset"), datasets, attributes,
-                          &err),
+          rille_hdf5_read(check_loaded_path(L, 1), check_string(L, 2, "dataset"), datasets,
+                          attributes, &err),
           &err);
     push_items(L, datasets);
     push_items(L, attributes);
@@ -207,7 +207,7 @@ static int core_read_csv(lua_State *L) {
     rille_bundle *columns = push_bundle(L);
     bool headed;
     rille_error err;
-    check(L, rille_csv_read(check_path(L, 1), &opts, columns, &headed, &err), &err);
+    check(L, rille_csv_read(check_loaded_path(L, 1), &opts, columns, &headed, &err), &err);
     push_items(L, columns);
     lua_pushboolean(L, headed);
     push_items(L, opts.found_units);

@@ -47,7 +47,7 @@ static int release_set(lua_State *L) {
 /* (path, for writing) */
 static int core_open_set(lua_State *L) {
     lua_settop(L, 2);
-    const char *path = check_path(L, 1);
+    const char *path = lua_toboolean(L, 2) ? check_path(L, 1) : check_loaded_path(L, 1);
     rille_table **box = push_object(L, SET, sizeof(rille_table *));
     rille_error err;
     check(L, rille_table_open(path, lua_toboolean(L, 2), box, &err), &err);

@@ -83,14 +83,16 @@ static int core_device_name(lua_State *L) {
     return 1;
 }
 
-/* Gives the name of the device in use, without starting one, and whether a GPU is lost. */
+/* Gives the name of the device in use, without starting one, whether a GPU is lost, and whether the
+ * default has been chosen. */
 static int core_device_in_use(lua_State *L) {
     bool is_lost;
     const char *busy = rille_context_busy_device(&is_lost);
     const rille_context *chosen = *default_context(L);
     lua_pushstring(L, chosen ? rille_context_name(chosen) : busy);
     lua_pushboolean(L, is_lost);
-    return 2;
+    lua_pushboolean(L, chosen != NULL);
+    return 3;
 }
 
 static int core_sync(lua_State *L) {

@@ -89,7 +89,7 @@ static int core_read_texture(lua_State *L) {
                                      .min_confidence = get_number(L, 3, "min_confidence", 0)};
     rille_texture_facts facts;
     rille_error err;
-    check(L, rille_texture_read(check_path(L, 1), &opts, box, &facts, &err), &err);
+    check(L, rille_texture_read(check_loaded_path(L, 1), &opts, box, &facts, &err), &err);
     lua_settop(L, 4);
     lua_pushinteger(L, facts.blocks);
     lua_pushinteger(L, facts.dropped);

@@ -168,6 +168,7 @@ static int set(lua_State *L) {
     const rille_dtype dtype = rille_array_dtype(check_array(L, TARGET));
     if (lua_type(L, KEY) == LUA_TSTRING)
         fail(L, "an array's fields cannot be set, so neither can '%.40s'", lua_tostring(L, KEY));
+    announce_write(L, TARGET);
     check_not_rounded(L, VALUE, dtype);
     check_range(L, VALUE, dtype);
     convert_table(L, VALUE, rille_array_context(check_array(L, TARGET)), dtype);

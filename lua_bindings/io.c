@@ -32,7 +32,7 @@ static int core_read_npy(lua_State *L) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
     rille_error err;
-    check(L, rille_npy_read(check_path(L, 1), check_context(L, 2), box, &err), &err);
+    check(L, rille_npy_read(check_loaded_path(L, 1), check_context(L, 2), box, &err), &err);
     return 1;
 }
 
@@ -94,7 +94,8 @@ static int core_read_fits_headers(lua_State *L) {
     lua_settop(L, 2);
     rille_header *cards = push_header(L);
     rille_error err;
-    check(L, rille_fits_read_headers(check_path(L, 1), check_small(L, 2, "most"), cards, &err),
+    check(L,
+          rille_fits_read_headers(check_loaded_path(L, 1), check_small(L, 2, "most"), cards, &err),
           &err);
     push_cards(L, cards);
     return 1;

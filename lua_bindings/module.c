@@ -1,6 +1,7 @@
 /* `require "rille"`: the bindings as rille.core, and the embedded Lua files that stand on it. */
 #include "module.h"
 #include "bindings.h"
+#include "sweep/team.h"
 #include <string.h>
 
 extern const rille_embedded_file rille_lua_modules[], rille_lua_definitions[];
@@ -15,12 +16,13 @@ static int core_definitions(lua_State *L) {
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        open_guard,    open_values,     open_context, open_array,        open_tables, open_index,
-        open_trace,    open_arithmetic, open_numeric, open_optimise,     open_kernel, open_system,
-        open_terminal, open_io,         open_bundles, open_destinations, open_radio,  open_imaging,
-        open_plot,     open_sparse,     open_solver,  open_sky,          open_gains,  open_thermal,
-        open_spectral, open_crystal,    open_packets, open_store,        open_replay, open_team,
-        open_casacore, open_branches,   open_snapshot};
+        open_guard,        open_values,   open_context,    open_array,   open_tables,
+        open_index,        open_trace,    open_arithmetic, open_numeric, open_optimise,
+        open_kernel,       open_system,   open_terminal,   open_io,      open_bundles,
+        open_destinations, open_radio,    open_imaging,    open_plot,    open_sparse,
+        open_solver,       open_sky,      open_gains,      open_thermal, open_spectral,
+        open_crystal,      open_packets,  open_store,      open_storage, open_digests,
+        open_team,         open_casacore, open_branches,   open_snapshot};
     lua_newtable(L);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
     luaL_setfuncs(L, (luaL_Reg[]){{"definitions", core_definitions}, {NULL}}, 0);
@@ -55,11 +57,28 @@ void preload_embedded(lua_State *L, const rille_embedded_file *files) {
     }
 }
 
-int luaopen_rille(lua_State *L) {
+int open_rille(lua_State *L) {
     luaL_checkversion(L);
     luaL_requiref(L, "rille.core", open_core, false);
     preload_embedded(L, rille_lua_modules);
     lua_getfield(L, -1, "rille");
     lua_call(L, 0, 1);
+    return 1;
+}
+
+int join_team(lua_State *L) {
+    rille_error err;
+    if (rille_team_join(&err) != RILLE_OK) return luaL_error(L, "rille: %s", err.message);
+    if (!rille_team_place().is_worker) return 0;
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "rille.sweep.worker");
+    lua_call(L, 1, 1);
+    lua_call(L, 0, 0);
+    return 0;
+}
+
+int luaopen_rille(lua_State *L) {
+    luaL_requiref(L, "rille", open_rille, false);
+    join_team(L);
     return 1;
 }

@@ -1,5 +1,6 @@
 /* Lists and arrays as bytes. */
 #include "packets.h"
+#include "core/array.h"
 #include "core/hash.h"
 
 #define PACKET "rille.packet"
@@ -15,7 +16,13 @@ rille_packet *push_packet(lua_State *L) {
     return packet;
 }
 
-/* Of the value on top of the stack, which it pops. The list keeps any string alive. */
+static rille_packed_value bytes_of(lua_State *L, const rille_array *array) {
+    if (!rille_array_is_contiguous(array) || !rille_context_is_host(array->context))
+        fail(L, "only a contiguous array on the CPU can be packed");
+    return (rille_packed_value){RILLE_PACKED_BLOB, {rille_array_bytes(array)}, array->data};
+}
+
+/* Of the value on top of the stack, which it pops. The list keeps any string or array alive. */
 static rille_packed_value take_value(lua_State *L) {
     rille_packed_value value = {lua_toboolean(L, -1) ? RILLE_PACKED_TRUE : RILLE_PACKED_NULL};
     const int top = lua_gettop(L), type = lua_type(L, top);
@@ -23,6 +30,8 @@ static rille_packed_value take_value(lua_State *L) {
         value = (rille_packed_value){RILLE_PACKED_INTEGER, .integer = lua_tointeger(L, top)};
     } else if (type == LUA_TNUMBER) {
         value = (rille_packed_value){RILLE_PACKED_REAL, .real = lua_tonumber(L, top)};
+    } else if (type == LUA_TUSERDATA) {
+        value = bytes_of(L, check_array(L, top));
     } else if (type != LUA_TBOOLEAN) {
         size_t size;
         if (type == LUA_TTABLE) lua_rawgeti(L, top, 1);

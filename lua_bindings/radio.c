@@ -183,7 +183,8 @@ static int core_read_uvfits(lua_State *L) {
                                     lua_isnil(L, 5) ? NULL : check_string(L, 5, "source"),
                                     lua_isnil(L, 6) ? 0 : check_small(L, 6, "setup")};
     rille_error err;
-    check(L, rille_uvfits_read(check_path(L, 1), &opts, check_context(L, 2), observation, &err),
+    check(L,
+          rille_uvfits_read(check_loaded_path(L, 1), &opts, check_context(L, 2), observation, &err),
           &err);
     push_observation(L, observation);
     lua_pushstring(L, observation->unapplied);
@@ -259,7 +260,7 @@ static int core_read_antennas(lua_State *L) {
     lua_settop(L, 1);
     rille_observation *owner = push_object(L, OBSERVATION, sizeof *owner);
     rille_error err;
-    check(L, rille_antennas_read(check_path(L, 1), &owner->antennas, &err), &err);
+    check(L, rille_antennas_read(check_loaded_path(L, 1), &owner->antennas, &err), &err);
     push_antennas(L, &owner->antennas);
     return 1;
 }
@@ -268,7 +269,7 @@ static int core_read_gains(lua_State *L) {
     lua_settop(L, 1);
     rille_array **box = push_array(L);
     rille_error err;
-    check(L, rille_gains_read_text(check_path(L, 1), box, &err), &err);
+    check(L, rille_gains_read_text(check_loaded_path(L, 1), box, &err), &err);
     return 1;
 }
 

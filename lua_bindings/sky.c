@@ -64,7 +64,7 @@ static int core_read_sky(lua_State *L) {
     rille_sky *sky = push_object(L, SKY, sizeof *sky);
     rille_error err;
     lua_toclose(L, -1);
-    check(L, rille_sky_read(check_path(L, 1), sky, &err), &err);
+    check(L, rille_sky_read(check_loaded_path(L, 1), sky, &err), &err);
     lua_newtable(L);
     for (int64_t k = 0; k < sky->source_count; k++) {
         push_source(L, sky, &sky->sources[k]);

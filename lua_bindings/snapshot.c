@@ -1,5 +1,5 @@
-/* Checking a snapshot, which watch.lua takes. An integrator does so at every call, so it is in C.
- */
+/* Checking a snapshot, which watch.lua and sweep/undo.lua take. An integrator does so at every
+ * call, and a sweep after every point, so it is in C. */
 #include "bindings.h"
 #include <math.h>
 
@@ -24,27 +24,31 @@ static void push_present(lua_State *L, lua_Integer what) {
 /* The two values on top of the stack. Lua takes 1 for 1.0 and 0.0 for -0.0, but a function can tell
  * them apart. */
 static bool are_same(lua_State *L) {
-    if (!lua_rawequal(L, -1, -2)) return false;
-    return lua_type(L, -1) != LUA_TNUMBER ||
-           (lua_isinteger(L, -1) == lua_isinteger(L, -2) &&
-            !signbit(lua_tonumber(L, -1)) == !signbit(lua_tonumber(L, -2)));
+    if (lua_type(L, -1) != LUA_TNUMBER || lua_type(L, -2) != LUA_TNUMBER)
+        return lua_rawequal(L, -1, -2);
+    const lua_Number first = lua_tonumber(L, -2), second = lua_tonumber(L, -1);
+    return (lua_rawequal(L, -1, -2) || (isnan(first) && isnan(second))) &&
+           lua_isinteger(L, -1) == lua_isinteger(L, -2) && !signbit(first) == !signbit(second);
 }
 
-/* (a snapshot or nil, its length). Each fact is four entries: what, a holder, a key and a value. */
-static int core_snapshot_holds(lua_State *L) {
+/* (facts, their length, entries to pass over) gives the number of entries before the first fact
+ * that no longer holds, or nothing. Each fact is four entries: what, a holder, a key and a value.
+ */
+static int core_broken_fact(lua_State *L) {
     const lua_Integer length = lua_tointeger(L, 2);
-    bool holds = lua_istable(L, 1);
-    for (lua_Integer k = 0; holds && k < length; k += 4) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    for (lua_Integer k = lua_tointeger(L, 3); k < length; k += 4) {
         lua_settop(L, 1);
         for (int part = 1; part <= 3; part++) lua_rawgeti(L, 1, k + part);
         push_present(L, lua_tointeger(L, 2));
         lua_rawgeti(L, 1, k + 4);
-        holds = are_same(L);
+        if (are_same(L)) continue;
+        lua_pushinteger(L, k);
+        return 1;
     }
-    lua_pushboolean(L, holds);
-    return 1;
+    return 0;
 }
 
 void open_snapshot(lua_State *L) {
-    luaL_setfuncs(L, (luaL_Reg[]){{"snapshot_holds", core_snapshot_holds}, {NULL}}, 0);
+    luaL_setfuncs(L, (luaL_Reg[]){{"broken_fact", core_broken_fact}, {NULL}}, 0);
 }

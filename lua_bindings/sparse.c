@@ -68,7 +68,9 @@ static int core_read_market(lua_State *L) {
     rille_sparse **matrix = push_sparse(L, 2);
     rille_array **vector = push_array(L);
     rille_error err;
-    check(L, rille_market_read(check_path(L, 1), check_small(L, 2, "block"), matrix, vector, &err),
+    check(L,
+          rille_market_read(check_loaded_path(L, 1), check_small(L, 2, "block"), matrix, vector,
+                            &err),
           &err);
     lua_pop(L, *matrix ? 1 : 0);
     return 1;

@@ -76,6 +76,11 @@ static int core_look_up(lua_State *L) {
     return 2;
 }
 
+static int core_start_afresh(lua_State *L) {
+    rille_series_start_afresh(check_series(L, 1));
+    return 0;
+}
+
 static int core_forget_tables(lua_State *L) {
     rille_series_forget(check_series(L, 1));
     return 0;
@@ -85,6 +90,7 @@ void open_spectral(lua_State *L) {
     define_type(L, SERIES, release_series);
     set_guarded(L, (luaL_Reg[]){{"series", core_series},
                                 {"look_up", core_look_up},
+                                {"start_afresh", core_start_afresh},
                                 {"forget_tables", core_forget_tables},
                                 {NULL}});
 }

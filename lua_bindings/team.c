@@ -3,7 +3,7 @@
 #include "packets.h"
 #include <string.h>
 
-/* Gives the rank, the number of workers, and whether they are MPI's. */
+/* Gives the rank, the number of workers that it deals to, and whether they are MPI's. */
 static int core_team_place(lua_State *L) {
     const rille_place place = rille_team_place();
     lua_pushinteger(L, place.rank);
@@ -12,9 +12,8 @@ static int core_team_place(lua_State *L) {
     return 3;
 }
 
-static int core_team_join(lua_State *L) {
-    rille_error err;
-    check(L, rille_team_join(&err), &err);
+static int core_team_kill(lua_State *L) {
+    rille_team_kill(check_small(L, 1, "the rank"));
     return 0;
 }
 
@@ -34,14 +33,15 @@ static int core_team_send(lua_State *L) {
     return 0;
 }
 
-/* (most_seconds) gives nothing; or a rank and its message; or a rank that has left, nil, and the
- * name of the signal or else the exit code that ended it. */
+/* (most_seconds, from_dealer) gives nothing; or a rank and its message; or a rank that has left,
+ * nil, and the name of the signal or else the exit code that ended it. */
 static int core_team_receive(lua_State *L) {
     const double most_seconds = check_number(L, 1, "a time");
+    const bool from_dealer = lua_toboolean(L, 2);
     rille_packet *message = push_packet(L);
     rille_arrival arrival;
     rille_error err;
-    check(L, rille_team_receive(most_seconds, &arrival, message, &err), &err);
+    check(L, rille_team_receive(from_dealer, most_seconds, &arrival, message, &err), &err);
     if (arrival.from < 0) return 0;
     lua_pushinteger(L, arrival.from);
     arrival.has_left ? lua_pushnil(L) : push_unpacked(L, message);
@@ -60,7 +60,7 @@ static int core_is_interrupted(lua_State *L) {
 void open_team(lua_State *L) {
     rille_team_place(); /* before any GPU is chosen */
     set_guarded(L, (luaL_Reg[]){{"team_place", core_team_place},
-                                {"team_join", core_team_join},
+                                {"team_kill", core_team_kill},
                                 {"team_start", core_team_start},
                                 {"team_send", core_team_send},
                                 {"team_receive", core_team_receive},

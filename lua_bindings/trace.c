@@ -149,10 +149,12 @@ static int core_evaluate(lua_State *L) {
         fail(L, "an expression has at most %d arrays, results included", RILLE_GRAPH_MAX_ARRAYS);
     luaL_checkstack(L, count + LUA_MINSTACK, NULL);
     for (int k = 1; k <= count; k++) {
-        if (lua_isnil(L, 3))
+        if (lua_isnil(L, 3)) {
             push_array(L);
-        else
+        } else {
             lua_rawgeti(L, 3, k);
+            announce_write(L, 3 + k);
+        }
     }
     rille_graph *graph = check_graph(L, 1);
     rille_node nodes[RILLE_GRAPH_MAX_ARRAYS];

@@ -67,12 +67,9 @@ static outcome plan_jobs(const command *line) {
     _Static_assert(RILLE_MOST_JOBS == 1024, "the message says so");
     if (*end || jobs < 1 || jobs > RILLE_MOST_JOBS)
         return refuse_jobs("takes a number of workers from 1 to 1024");
-    if (line->interactive ||
-        (line->script < line->count && strcmp(line->words[line->script], "-") == 0))
-        return refuse_jobs("needs a script's file or -e, and no prompt: each worker runs it too");
     if (rille_team_place().is_mpi)
         return refuse_jobs("is not for MPI, where the launcher starts the workers");
-    rille_team_plan((int)jobs, line->words);
+    rille_team_plan((int)jobs);
     return SUCCEEDED;
 }
 
@@ -105,8 +102,19 @@ static outcome run_script(lua_State *L, const command *line) {
     return run_loaded(L, status, count);
 }
 
+/* Of points of a sweep; sweep/report.lua keeps the list. */
+static bool has_unseen_failures(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    if (lua_getfield(L, -1, "rille.sweep.report") != LUA_TTABLE) return false;
+    lua_getfield(L, -1, "unseen");
+    lua_pushnil(L);
+    return lua_next(L, -2);
+}
+
 static outcome run_command(lua_State *L, const command *line) {
-    outcome result = line->device ? choose_device(L, line->device) : SUCCEEDED;
+    lua_pushcfunction(L, join_team);
+    outcome result = run_loaded(L, LUA_OK, 0);
+    if (result == SUCCEEDED && line->device) result = choose_device(L, line->device);
     if (result != SUCCEEDED) return result;
     if (line->interactive && isatty(STDIN_FILENO)) interrupt_spare_prompt();
     for (const char **code = line->code; *code && result == SUCCEEDED; code++) {
@@ -115,14 +123,16 @@ static outcome run_command(lua_State *L, const command *line) {
             run_loaded(L, luaL_loadbufferx(L, *code, strlen(*code), "=(command line)", "t"), 0);
     }
     if (result == SUCCEEDED && line->script < line->count) result = run_script(L, line);
-    return line->interactive ? prompt_run(L) : result;
+    if (line->interactive) return prompt_run(L);
+    return result == SUCCEEDED && has_unseen_failures(L) ? FAILED : result;
 }
 
 static int protected_main(lua_State *L) {
     const command *line = lua_touserdata(L, 1);
     lua_gc(L, LUA_GCGEN, 0, 0); /* the incremental mode falls ever further behind with finalisers */
     luaL_openlibs(L);
-    luaL_requiref(L, "rille", luaopen_rille, true);
+    interrupt_prepare(L); /* first, so that Rille takes its functions for Lua's own */
+    luaL_requiref(L, "rille", open_rille, true);
     set_arguments(L, line);
     run_prepare(L);
     lua_pushinteger(L, run_command(L, line));
@@ -150,6 +160,7 @@ int main(int count, char **words) {
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, NULL);
     command line = {count, words, .code = calloc(count + 1, sizeof(char *))};
     outcome result = line.code ? parse(&line) : FAILED;
+    rille_team_plan(0);
     if (result == SUCCEEDED && !line.answered && line.jobs) result = plan_jobs(&line);
     if (result == SUCCEEDED && !line.answered) result = run_lua(&line);
     free(line.code);

@@ -27,9 +27,8 @@ static void print_warning(void *mid_message, const char *piece, int continued) {
 
 void run_prepare(lua_State *L) {
     static bool mid_message;
-    interrupt_prepare(L);
     lua_setwarnf(L, print_warning, &mid_message);
-    if (rille_team_place().rank == 0) progress_start(L);
+    if (!rille_team_place().is_worker) progress_start(L);
 }
 
 /* Adds the user's own calls to the message, unless it already names the only one. */
@@ -79,7 +78,7 @@ static outcome run_call(lua_State *L, int arguments) {
     rille_interrupt_set(false);
     progress_reset();
     lua_remove(L, handler);
-    if (interrupted && rille_team_place().rank > 0) exit(INTERRUPTED); /* the dealer tells of it */
+    if (interrupted && rille_team_place().is_worker) exit(INTERRUPTED); /* the dealer tells of it */
     if (status != LUA_OK) report(L, result);
     if (interrupt_is_final()) exit(TERMINATED);
     return result;

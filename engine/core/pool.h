@@ -10,6 +10,7 @@ typedef struct rille_block {
     void *memory;
     int64_t bytes;
     int references; /* arrays that view it */
+    int64_t writes; /* that users have made, by which a sweep sees that an array has changed */
     void
         *last_array; /* while pooled: the host memory of the array that held it, for the next one */
     struct rille_block *next;

@@ -3,7 +3,6 @@
  * name or an owner that a new file could not have; or it is poured into a pipe or a device. */
 #include "core/portable.h"
 #include "io/draft.h"
-#include "io/replay.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -203,7 +202,6 @@ static const char *temporary_folder(void) {
 /* `is_taken` is NULL if an old file is to be replaced. */
 static rille_status save(const char *path, rille_file_writer write, const void *content,
                          bool *is_taken, rille_error *err) {
-    if (rille_replay_spares(path)) return RILLE_OK;
     RILLE_WRITES_MAY_FAIL;
     RILLE_LOCAL_DRAFT(draft);
     destination to;

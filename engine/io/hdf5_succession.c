@@ -1,4 +1,5 @@
 #include "io/hdf5_succession.h"
+#include "io/hdf5_checksum.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,6 +127,7 @@ rille_status rille_hdf5_succeed(hid_t file, const char *name, hid_t type, hid_t 
                                   settings = H5Pcreate(H5P_DATASET_CREATE);
     RILLE_HDF5_CLOSED hid_t holder = H5I_INVALID_HID;
     RILLE_TRY(take_over(file, name, own_space, settings, &holder, err));
+    rille_hdf5_add_checksum(settings, type, own_space);
     RILLE_TRY(rille_hdf5_check(H5Ldelete(file, name, H5P_DEFAULT), err));
     *dataset = H5Dcreate2(file, name, type, own_space, linking, settings, H5P_DEFAULT);
     RILLE_TRY(rille_hdf5_check(*dataset, err));

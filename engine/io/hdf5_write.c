@@ -2,8 +2,8 @@
 #include "expr/copy.h"
 #include "io/draft.h"
 #include "io/hdf5_change.h"
+#include "io/hdf5_checksum.h"
 #include "io/hdf5_succession.h"
-#include "io/replay.h"
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -87,10 +87,13 @@ static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_
     RILLE_TRY(find_kind(file, name, &old, err));
     if (old == H5I_GROUP) return RILLE_INVALID(err, "a group has that name; choose another");
     RILLE_HDF5_CLOSED hid_t id = H5I_INVALID_HID;
-    if (old == H5I_DATASET)
+    if (old == H5I_DATASET) {
         RILLE_TRY(rille_hdf5_succeed(file, name, type, space, linking, &id, err));
-    else
-        id = H5Dcreate2(file, name, type, space, linking, H5P_DEFAULT, H5P_DEFAULT);
+    } else {
+        RILLE_HDF5_CLOSED const hid_t settings = H5Pcreate(H5P_DATASET_CREATE);
+        rille_hdf5_add_checksum(settings, type, space);
+        id = H5Dcreate2(file, name, type, space, linking, settings, H5P_DEFAULT);
+    }
     RILLE_TRY(rille_hdf5_check(id, err));
     return rille_hdf5_transfer(id, type, (void *)elements, true, err);
 }
@@ -218,7 +221,6 @@ static bool is_file(const char *path) {
 /* Readers go on with the old file. But what a writer went on to add to it would be lost. */
 static rille_status replace_file(const char *path, const content *given, rille_error *err) {
     RILLE_DESCRIPTOR int lock = -1;
-    if (rille_replay_spares(path)) return RILLE_OK;
     if (is_file(path)) RILLE_TRY(rille_file_lock(path, false, &lock, err));
     return rille_file_replace(path, write_file, given, err);
 }

@@ -149,7 +149,7 @@ static void consider(search *state, rille_choice choice) {
     rille_table_arrange(&choice.layout, band->waves.axes);
     const double reading = read_seconds(state, &choice.layout);
     double building = build_seconds(state, &choice.layout);
-    if (demand->on_grid && rille_table_is_kept(band, demand, &choice)) building = 0;
+    if (demand->on_grid && rille_table_is_free(band, demand, &choice)) building = 0;
     if (demand->on_grid && choice.method == RILLE_LOOKUP_TABLE) {
         building = fmax(0, building - band->spent);
         if (state->best.seconds < INFINITY) band->spent += fmax(0, state->best.seconds - reading);

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     rille_build_job job;
     bool is_filled;
+    bool is_paid_for; /* so that choosing it again counts as free */
     rille_arena memory;
 } rille_kept_table;
 
@@ -113,6 +114,7 @@ int64_t rille_table_layer_cells(const rille_table_layout *layout, int axes);
 /* With what it takes to build it. */
 double rille_table_bytes(const rille_series *series, const rille_band *band,
                          const rille_table_layout *layout);
+bool rille_table_is_free(rille_band *band, const rille_demand *demand, const rille_choice *choice);
 bool rille_table_is_kept(rille_band *band, const rille_demand *demand, const rille_choice *choice);
 /* Builds the chosen table unless it is kept. It stays valid until the band's next call. */
 rille_status rille_table_provide(rille_series *series, rille_band *band, const rille_demand *demand,

@@ -207,6 +207,10 @@ bool rille_table_is_kept(rille_band *band, const rille_demand *demand, const ril
     return kept->is_filled && has_layout(kept, &choice->layout);
 }
 
+bool rille_table_is_free(rille_band *band, const rille_demand *demand, const rille_choice *choice) {
+    return slot_of(band, choice)->is_paid_for && rille_table_is_kept(band, demand, choice);
+}
+
 rille_status rille_table_provide(rille_series *series, rille_band *band, const rille_demand *demand,
                                  const rille_choice *choice, const void **table, rille_error *err) {
     rille_kept_table *kept = slot_of(band, choice);
@@ -225,6 +229,7 @@ rille_status rille_table_provide(rille_series *series, rille_band *band, const r
         RILLE_TRY(fill_table(series, kept->job, err));
         kept->is_filled = true;
     }
+    kept->is_paid_for = true;
     *table = kept->job.table;
     return RILLE_OK;
 }
@@ -233,6 +238,13 @@ int64_t rille_band_kept_bytes(const rille_band *band) {
     int64_t bytes = 0;
     for (int k = 0; k < 4; k++) bytes += band->kept[k / 2][k % 2].memory.bytes;
     return bytes;
+}
+
+void rille_series_start_afresh(rille_series *series) {
+    for (rille_band *band = series->bands; band < series->bands + series->band_count; band++) {
+        for (int k = 0; k < 4; k++) band->kept[k / 2][k % 2].is_paid_for = false;
+        band->spent = 0;
+    }
 }
 
 void rille_band_forget(rille_band *band) {

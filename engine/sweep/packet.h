@@ -1,5 +1,5 @@
 /* Lists of plain values as bytes: messages between processes, and statements and rows of SQL. They
- * pass only between processes of one build, and are never stored. */
+ * pass only between processes of one build. Stores hold digests of them. */
 #ifndef RILLE_SWEEP_PACKET_H
 #define RILLE_SWEEP_PACKET_H
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { KEPT_STATEMENTS = 16, STEPS_BETWEEN_LOOKS = 100000 };
 enum { NAP = 2, QUERY_PATIENCE = 60000, PATIENCE_WHEN_INTERRUPTED = 300 }; /* in milliseconds */
@@ -51,6 +52,25 @@ static int should_stop(void *user) {
     return !store->is_committing && rille_interrupt_pending();
 }
 
+/* The SQL function checksum(value, ...), which covers each value's type too. It has 40 bits, so
+ * that sum() can add millions of them. Stores hold these, so they must never change. */
+static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
+    uint64_t hash = 0;
+    for (int k = 0; k < count; k++) {
+        const int type = sqlite3_value_type(values[k]);
+        const uint64_t seed = hash + type;
+        if (type == SQLITE_INTEGER) {
+            hash = XXH3_64bits_withSeed(&(int64_t){sqlite3_value_int64(values[k])}, 8, seed);
+        } else if (type == SQLITE_FLOAT) {
+            hash = XXH3_64bits_withSeed(&(double){sqlite3_value_double(values[k])}, 8, seed);
+        } else {
+            const void *bytes = sqlite3_value_blob(values[k]);
+            hash = XXH3_64bits_withSeed(bytes, bytes ? sqlite3_value_bytes(values[k]) : 0, seed);
+        }
+    }
+    sqlite3_result_int64(call, (int64_t)(hash >> 24));
+}
+
 /* SQLite has far less room for a path than the system, and on refusing one gives a stale errno. */
 static rille_status check_path_length(const char *path, rille_error *err) {
     const int most = sqlite3_vfs_find(NULL)->mxPathname - (int)strlen("-journal");
@@ -74,7 +94,9 @@ static rille_status connect(rille_store *store, const char *path, bool may_creat
     sqlite3_db_config(store->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_busy_handler(store->connection, wait_for_lock, store);
     sqlite3_progress_handler(store->connection, STEPS_BETWEEN_LOOKS, should_stop, store);
-    return RILLE_OK;
+    const int refusal = sqlite3_create_function(store->connection, "checksum", -1, SQLITE_UTF8,
+                                                NULL, checksum, NULL, NULL);
+    return refusal ? failure(store, err) : RILLE_OK;
 }
 
 rille_status rille_store_open(const char *path, bool may_create, rille_store **out,

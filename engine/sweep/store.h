@@ -1,5 +1,6 @@
 /* A connection to an SQLite file, which any thread may use. A script is a packed list in which each
- * statement's text is followed by the values of its parameters. */
+ * statement's text is followed by the values of its parameters. Statements may call
+ * checksum(), which store.c defines. */
 #ifndef RILLE_SWEEP_STORE_H
 #define RILLE_SWEEP_STORE_H
 

@@ -9,8 +9,8 @@
 #define RANK_IS_TAKEN "RILLE_INSIDE_RANK"
 
 static rille_place place;
-static char **command_line;
-static const rille_transport *transport;
+static bool can_start_workers;
+static const rille_transport *transport; /* between the dealer and its workers */
 
 /* The number in the first of these variables that is set, or -1. */
 static int launcher_says(const char *const *names) {
@@ -29,71 +29,72 @@ static void find_launcher(void) {
               on_node = launcher_says((const char *[]){"OMPI_COMM_WORLD_LOCAL_RANK",
                                                        "MPI_LOCALRANKID", "SLURM_LOCALID", NULL});
     if (rank < 0 || size == 1 || getenv(RANK_IS_TAKEN)) return;
-    place = (rille_place){rank, .is_mpi = true, .launched = size};
+    place = (rille_place){rank, .is_worker = rank > 0, .is_mpi = true, .launched = size,
+                          .turn = (int)rille_larger(on_node, 0)};
     setenv(RANK_IS_TAKEN, "1", true);
-    rille_device_set_turn((int)rille_larger(on_node, 0));
-}
-
-static void share_cores(int cores) {
-    if (!getenv("OMP_NUM_THREADS")) omp_set_num_threads((int)rille_larger(cores, 1));
 }
 
 rille_place rille_team_place(void) {
     static bool is_known;
     if (is_known) return place;
     is_known = true;
-    if (!rille_local_find_dealer(&place)) {
-        find_launcher();
-        return place;
-    }
-    rille_device_set_turn(place.rank - 1);
-    share_cores(omp_get_num_procs() / place.workers);
+    if (!rille_local_find_dealer(&place)) find_launcher();
+    rille_device_set_turn(place.turn);
     return place;
 }
 
-void rille_team_plan(int jobs, char **words) {
-    if (rille_team_place().rank > 0) return;
-    place.workers = jobs;
-    command_line = words;
+void rille_team_plan(int jobs) {
+    can_start_workers = true;
+    if (!rille_team_place().is_mpi) place.workers = jobs;
 }
 
 rille_status rille_team_join(rille_error *err) {
     if (transport) return RILLE_OK;
     const void *way = &rille_local_transport;
-    int cores = 0;
     if (rille_team_place().is_mpi) RILLE_TRY(rille_plugin_load("mpi", &way, err));
-    RILLE_TRY(((const rille_transport *)way)->join(&place, &cores, err));
+    RILLE_TRY(((const rille_transport *)way)->join(&place, err));
     transport = way;
-    if (place.is_mpi && place.rank > 0) share_cores(cores);
-    struct rlimit files; /* a dealer holds one for each worker and each sweep */
-    if (place.rank == 0 && place.workers > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0)
+    if (place.is_worker && !getenv("OMP_NUM_THREADS"))
+        omp_set_num_threads((int)rille_larger(place.cores, 1));
+    struct rlimit files; /* a dealer holds one for each worker */
+    if (place.workers > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     return RILLE_OK;
 }
 
-static rille_status check_rank(int rank, rille_error *err) {
-    if (transport && rank >= 0 && rank <= place.workers && (rank == 0) != (place.rank == 0))
-        return RILLE_OK;
+/* NULL if this process has no link to that rank. */
+static const rille_transport *way_to(int rank) {
+    if (rank == 0) return place.is_worker ? transport : NULL;
+    if (place.workers == 0) return rank == 1 ? &rille_local_transport : NULL;
+    return rank > 0 && rank <= place.workers ? transport : NULL;
+}
+
+static rille_status refuse_rank(int rank, rille_error *err) {
     return RILLE_INVALID(err, "this process has no link to rank %d", rank);
 }
 
 rille_status rille_team_start(int rank, rille_error *err) {
-    RILLE_TRY(check_rank(rank, err));
-    if (!command_line) return RILLE_INVALID(err, "only the dealer of --jobs starts workers");
-    return rille_local_start(rank, place.workers, command_line, err);
+    if (rank == 0 || way_to(rank) != &rille_local_transport) return refuse_rank(rank, err);
+    if (!can_start_workers)
+        return RILLE_INVALID(err, "only the rille program can end a point at its timeout");
+    const rille_place deputy = {place.rank, .turn = place.turn, .cores = omp_get_max_threads()};
+    if (place.workers == 0) return rille_local_start(rank, deputy, err);
+    const rille_place worker = {rank, .turn = rank - 1,
+                                .cores = omp_get_num_procs() / place.workers};
+    return rille_local_start(rank, worker, err);
 }
 
 rille_status rille_team_send(int rank, rille_span message, rille_error *err) {
-    RILLE_TRY(check_rank(rank, err));
-    return transport->send(rank, message, err);
+    return way_to(rank) ? way_to(rank)->send(rank, message, err) : refuse_rank(rank, err);
 }
 
-rille_status rille_team_receive(double most_seconds, rille_arrival *arrival, rille_packet *message,
-                                rille_error *err) {
-    RILLE_TRY(check_rank(place.rank == 0, err));
+rille_status rille_team_receive(bool from_dealer, double most_seconds, rille_arrival *arrival,
+                                rille_packet *message, rille_error *err) {
     static bool is_dismissed; /* a worker hears so at every later wait too */
+    const rille_transport *way = way_to(!from_dealer);
+    if (!way) return refuse_rank(!from_dealer, err);
     *arrival = is_dismissed ? (rille_arrival){0, true} : (rille_arrival){-1};
-    if (!is_dismissed) RILLE_TRY(transport->receive(most_seconds, arrival, message, err));
+    if (!is_dismissed) RILLE_TRY(way->receive(from_dealer, most_seconds, arrival, message, err));
     is_dismissed = arrival->from == 0 && arrival->has_left;
     return RILLE_OK;
 }

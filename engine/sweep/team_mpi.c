@@ -52,8 +52,8 @@ static rille_status take_pieces(const MPI_Status *first, rille_packet *message, 
     return RILLE_OK;
 }
 
-static rille_status receive(double most_seconds, rille_arrival *arrival, rille_packet *message,
-                            rille_error *err) {
+static rille_status receive(RILLE_UNUSED bool from_dealer, double most_seconds,
+                            rille_arrival *arrival, rille_packet *message, rille_error *err) {
     static double last_arrival;
     const double start = rille_clock();
     MPI_Status facts;
@@ -80,7 +80,7 @@ static void leave(int exit_code, RILLE_UNUSED void *nothing) {
     for (int rank = own_rank == 0; rank < (own_rank == 0 ? rank_count : 1); rank++)
         send_farewell(rank);
     for (; peers_present > 0; ignored.size = 0)
-        if (receive(1, &(rille_arrival){0}, &ignored, &err) != RILLE_OK) return;
+        if (receive(own_rank > 0, 1, &(rille_arrival){0}, &ignored, &err) != RILLE_OK) return;
     rille_packet_clear(&ignored);
     MPI_Waitall(rank_count, farewells, MPI_STATUSES_IGNORE);
     MPI_Finalize();
@@ -117,13 +117,13 @@ static rille_status start_mpi(const rille_place *place, rille_error *err) {
                               "launcher, or build again with this one loaded");
 }
 
-static rille_status join(rille_place *place, int *cores, rille_error *err) {
+static rille_status join(rille_place *place, rille_error *err) {
     RILLE_TRY(start_mpi(place, err));
     RILLE_TRY(rille_host_allocate(rank_count, sizeof(MPI_Request), &farewells, err));
     for (int rank = 0; rank < rank_count; rank++) farewells[rank] = MPI_REQUEST_NULL;
-    place->workers = rank_count - 1;
+    place->workers = own_rank == 0 ? rank_count - 1 : 0;
     peers_present = own_rank == 0 ? place->workers : 1;
-    *cores = count_cores();
+    place->cores = count_cores();
     on_exit(leave, NULL);
     return RILLE_OK;
 }

@@ -3,13 +3,15 @@
 
 ---@class rille.SweepOptions
 ---@field store? string an SQLite file, which keeps each result as it comes (default none)
----@field depends? any what else the results depend on; those stored under another value are not reused (default {})
----@field retry? boolean run the stored points that failed again (default false)
+---@field depends? any what Rille cannot see that the results depend on; another value starts a new sweep (default {})
+---@field reuse? boolean keep the stored points although the function, what it reaches or its files have changed (default false)
+---@field retry? boolean run the stored points that failed or are damaged again (default false)
+---@field timeout? number seconds after which a point is ended, and recorded as failed (default none)
 ---@field progress? boolean show how far it is (default true)
 
 --- Calls `f(p, seed)` for each point `p` that the store lacks. It returns values by name: numbers, text, booleans or
 --- arrays. An error is recorded, and the sweep goes on. `seed` depends on the point alone, and also seeds `math.random`
---- and `rille.random`.
+--- and `rille.random`. Each point starts from a copy of all that `f` reaches, as it was when the sweep began.
 ---
 ---     local results = rille.sweep({ a = { 1, 2 }, b = { 10, 20, 30 } }, function(p) return { sum = p.a + p.b } end)
 ---     results:grid "sum" --> { { 11, 21, 31 }, { 12, 22, 32 } }
@@ -43,19 +45,21 @@ function rille.samples(ranges, opts) end
 ---@class rille.ResultsOptions
 ---@field depends? any that of the sweep wanted (default any)
 ---@field parameters? string[] its parameters' names (default any)
+---@field sweep? integer its number in the store, as a warning or `results.sweep` gives it (default any)
 
 --- All the points of the sweep that was last run in a store, in the order of their parameters. It may still be running.
+--- Several stores of one sweep are read as one.
 ---
 ---     rille.sweep({ x = { 3, 1 } }, function(p) return p.x ^ 2 end, { store = "squares.db" })
 ---     rille.results("squares.db"):column "value" --> { 1, 9 }
----@param path string
+---@param path string|string[]
 ---@param opts? rille.ResultsOptions
 ---@return rille.Results results
 function rille.results(path, opts) end
 
---- In a worker of a parallel sweep, its number. It is nil in the process that deals, and in a script that runs alone.
+--- Inside a point, the number of the worker that computes it. It is nil in the script itself, and if there are no workers.
 ---
----     if not rille.worker() then os.execute "mkdir -p frames" end
+---     rille.sweep({ x = 1 }, function() return rille.worker() or 0 end)[1].value --> 0
 ---@return integer? number
 function rille.worker() end
 
@@ -68,7 +72,8 @@ function rille.worker() end
 ---@class rille.Results
 ---@field parameters string[] their names, sorted
 ---@field names string[] those of the results, sorted
----@field failed rille.Results the points that are not "done"
+---@field failed rille.Results the points that are not "done"; unless the script looks at it, any of those makes the exit code 1
+---@field sweep? integer its number in the store
 ---@field [integer] table<string,any>
 ---@operator len: integer
 local Results = {}

@@ -20,7 +20,7 @@
 ---@field context fun(device: rille.Device?, limit: integer): rille.Context
 ---@field devices fun(): {name: string, model: string, memory: integer}[]
 ---@field device_name fun(device?: rille.Device): string
----@field device_in_use fun(): string, boolean
+---@field device_in_use fun(): string, boolean, boolean
 ---@field hash fun(bytes: string): integer
 ---@field to_bytes fun(a: rille.Array, most_bytes: integer): string?
 ---@field from_bytes fun(bytes: string, dtype: string, shape: rille.Shape, device?: rille.Device): rille.Array
@@ -33,13 +33,23 @@
 ---@field store_mark fun(store: userdata, slot: integer, sweep: integer, seed: integer)
 ---@field store_clear_marks fun(store: userdata)
 ---@field team_place fun(): integer, integer, boolean
----@field team_join fun()
+---@field team_kill fun(rank: integer)
 ---@field team_start fun(rank: integer)
 ---@field team_send fun(rank: integer, message: any[])
----@field team_receive fun(most_seconds: number): integer?, any[]?, (string|integer)?
----@field replay_set fun(is_replaying: boolean)
----@field replay_spares fun(path: string): boolean
----@field replay_own fun(path: string)
+---@field team_receive fun(most_seconds: number, from_dealer?: boolean): integer?, any[]?, (string|integer)?
+---@field digest fun(values: any[]|rille.Array): string
+---@field digest_file fun(path: string): string
+---@field stamp_file fun(path: string): string, number
+---@field next_file_time fun(): number
+---@field on_load fun(listener: fun(path: string))
+---@field on_write fun(listener?: fun(storage: integer): boolean): function?
+---@field announce_write fun(a: rille.Array)
+---@field writes fun(a: rille.Array): integer
+---@field layout fun(a: rille.Array): rille.sweep.Placed
+---@field view fun(base: rille.Array, origin: integer, dtype: string, shape: integer[], strides: integer[], is_pinned?: boolean): rille.Array
+---@field overwrite fun(a: rille.Array, bytes: string|rille.Array)
+---@field new_table fun(length: integer, others: integer): table
+---@field start_afresh fun(series: userdata)
 ---@field is_interrupted fun(): boolean
 ---@field most_peaks integer
 ---@field gridder fun(uvw: rille.Array, frequency: rille.Array, used: rille.Array?, options: table): userdata, table
@@ -80,7 +90,7 @@
 ---@field take_up fun(trace: userdata, ...): integer
 ---@field call_reading fun(notes: rille.TracingNotes, f: function, ...: any): ...
 ---@field code_of fun(f: function): function
----@field snapshot_holds fun(facts: any[], length: integer): boolean
+---@field broken_fact fun(facts: any[], length: integer, passed?: integer): integer?
 ---@field evaluate fun(trace: userdata, values: any[], targets?: rille.Array[]): ...
 ---@field reduce fun(a: rille.Array, name: string, axes: integer[], ...): any
 ---@field cumsum fun(a: rille.Array, axis: integer): rille.Array

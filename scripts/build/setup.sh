@@ -27,6 +27,7 @@ libcairo2-dev             pkg-config --exists cairo
 libsixel-dev              pkg-config --exists libsixel
 fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
 libsqlite3-dev            pkg-config --exists sqlite3
+libxxhash-dev             pkg-config --exists libxxhash
 libopenmpi-dev            command -v mpicc || ! command -v apt-get
 openmpi-bin               command -v mpirun || ! command -v apt-get
 casacore-dev              pkg-config --exists casacore || ! command -v apt-get

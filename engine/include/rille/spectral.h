@@ -66,5 +66,8 @@ RILLE_API rille_status rille_series_evaluate(rille_series *series, const rille_a
 
 /* Releases the tables that have been kept. */
 RILLE_API void rille_series_forget(rille_series *series);
+/* Later lookups choose their methods as those of a new series would, and so give the same bits. A
+ * table that is kept still serves if it is chosen. */
+RILLE_API void rille_series_start_afresh(rille_series *series);
 
 #endif

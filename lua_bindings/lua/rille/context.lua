@@ -2,6 +2,7 @@
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local sharing = require "rille.sharing"
 
 local methods = {}
 
@@ -12,7 +13,9 @@ function methods.sync(context) core.sync(context) end
 function methods.trim(context) core.trim(context) end
 
 ---@param context rille.Context
-function methods.close(context) core.release(context) end
+function methods.close(context)
+  if not sharing.pinned[context] then core.release(context) end
+end
 
 ---@param context rille.Context
 ---@param opts? {reset_peak?: boolean}
@@ -40,7 +43,13 @@ function context.devices() return core.devices() end
 
 ---@param device? rille.Device
 ---@return rille.Context
-function context.use(device) return core.use(device) end
+function context.use(device)
+  local former = sharing.undos and device ~= nil and core.use()
+  if former then sharing.undo_later("default device", function() core.use(former) end) end
+  local chosen = core.use(device)
+  if type(device) == "string" and not former then sharing.names_gpu = device:find ":" ~= nil end
+  return chosen
+end
 
 ---@param device? rille.Device
 ---@param opts? {memory_limit?: integer}

@@ -28,4 +28,6 @@ do
   rille[name] = public.add({}, (require("rille." .. name)))
 end
 
+require("rille.libraries").note(rille)
+
 return rille

@@ -33,6 +33,7 @@ local function read_parameter(text)
   local type_name, name = plain:gsub("%*", " "):gsub("%s+", " "):match "^ ?(.-) ([%w_]+) ?$"
   local parameter =
     options.merge(types[type_name] or {}, { name = name, is_pointer = plain:find "%*" ~= nil })
+  parameter.is_written = not text:find "^[^*]*%f[%w_]const%f[^%w_]"
   if not parameter.dtype and not (name and parameter.is_pointer) then
     check.fail(
       "the parameter '%s' must be a pointer, or a number of a plain C type",
@@ -80,6 +81,7 @@ local function convert(parameter, value)
     if value.dtype ~= (parameter.dtype or value.dtype) then
       check.fail("%s points to %s, but the array is %s", what, parameter.dtype, value.dtype)
     end
+    if parameter.is_written then core.announce_write(value) end
     return value
   end
   local z = core.kind(value) == "complex" and value or { re = value, im = 0 }

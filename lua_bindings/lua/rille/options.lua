@@ -1,6 +1,7 @@
 -- Tables of options. A schema gives each option's kinds, as "count|table", or a list of choices.
 local check = require "rille.check"
 local core = require "rille.core"
+local sharing = require "rille.sharing"
 
 local options = {}
 
@@ -51,9 +52,7 @@ local kinds = {
   },
   callable = {
     wording = "a function",
-    read = function(value)
-      return check.is_callable(value) and value or nil
-    end,
+    read = function(value) return check.is_callable(value) and value or nil end,
   },
   ["false"] = {
     wording = "false",
@@ -149,6 +148,7 @@ function options.number_of(value, choices)
 end
 
 local second_results = setmetatable(core.second_results, { __mode = "k" })
+sharing.attachments["second result"] = second_results
 
 --- Marks a table that a function returns beside its result. Lua passes such a table on when one
 --- call is the last argument of another, where it must not be taken for options, nor refused

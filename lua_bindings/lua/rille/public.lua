@@ -1,12 +1,17 @@
 -- Making functions and classes public. Only guarded functions reach users (see guard.c).
 local check = require "rille.check"
 local core = require "rille.core"
+local sharing = require "rille.sharing"
 
 local public = {}
 
 --- The methods of each kind of object, for help to find.
 ---@type table<string, table<string, function>>
 public.kinds = {}
+
+--- Each kind's metatable and summary, by which a sweep finds the class again in a worker.
+---@type table<string, table>, table<string, function>
+public.classes, public.summaries = {}, {}
 
 --- How many parameters a function names; nil if it takes `...`, and so counts for itself.
 ---@param f function
@@ -87,7 +92,7 @@ local function until_freed(methods)
     own[name] = function(self, ...) return method(check.live(self), ...) end
   end
   function own.free(self)
-    if rawget(self, "is_freed") then return end
+    if rawget(self, "is_freed") or sharing.pinned[self] then return end
     methods.free(self)
     rawset(self, "is_freed", true)
   end
@@ -101,7 +106,8 @@ end
 ---@return table
 function public.class(kind, methods, summary)
   local checked = public.methods(kind, methods, methods.free and until_freed(methods))
-  return {
+  public.summaries[kind] = summary
+  public.classes[kind] = {
     __name = "rille." .. kind,
     __index = checked,
     __close = checked.free and function(self) checked.free(self) end, -- without the error
@@ -112,6 +118,7 @@ function public.class(kind, methods, summary)
       end
     ),
   }
+  return public.classes[kind]
 end
 
 return public

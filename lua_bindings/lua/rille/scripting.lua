@@ -2,6 +2,7 @@
 local arguments = require "rille.arguments"
 local check = require "rille.check"
 local core = require "rille.core"
+local inputs = require "rille.sweep.inputs"
 local options = require "rille.options"
 local record = require "rille.record"
 local running_script = require "rille.running_script"
@@ -22,6 +23,7 @@ end
 ---@return string[]
 function scripting.glob(pattern)
   local paths, keys = core.glob(pattern), {}
+  inputs.note("pattern", pattern)
   for _, path in ipairs(paths) do
     keys[path] = natural_key(path)
   end
@@ -96,7 +98,7 @@ function scripting.provenance()
   local facts =
     { version = core.version, date = os.date "!%Y-%m-%dT%H:%M:%SZ", device = core.device_name() }
   facts.host, facts.folder = core.host()
-  facts.script, facts.script_hash, facts.arguments = running_script()
+  facts.script, facts.script_hash, facts.arguments = running_script.describe()
   for _, device in ipairs(core.devices()) do
     if device.name == facts.device then facts.model = device.model end
   end

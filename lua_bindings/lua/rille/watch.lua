@@ -63,7 +63,7 @@ end
 local function visit_function(self, f)
   local facts = debug.getinfo(f, "Su")
   if facts.what == "C" or facts.source:find "^.%[rille%] " then return end
-  for name, may_be_global in pairs((select(2, bytecode.constants(f)))) do
+  for name, may_be_global in pairs(bytecode.add_strings(bytecode.read(f), {})) do
     self.names[name] = self.names[name] or may_be_global
   end
   for position = 1, facts.nups do
@@ -168,6 +168,6 @@ end
 
 ---@param self rille.Snapshot?
 ---@return boolean
-function watch.holds(self) return self ~= nil and core.snapshot_holds(self.facts, self.length) end
+function watch.holds(self) return self ~= nil and not core.broken_fact(self.facts, self.length) end
 
 return watch

@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
+local sharing = require "rille.sharing"
 
 local material = {}
 
@@ -14,7 +15,7 @@ for name in pairs(copper) do
 end
 
 ---@type table<rille.Material, table>
-local values = setmetatable({}, { __mode = "k" })
+local values = sharing.attachment "constants"
 
 local class = public.class("material", {}, function(self)
   local text = "%s material: m = %g, gdot0 = %g, s0 = %g, h0 = %g, s_s = %g, a = %g"

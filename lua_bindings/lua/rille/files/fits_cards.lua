@@ -4,17 +4,18 @@
 local check = require "rille.check"
 local fits_columns = require "rille.files.fits_columns"
 local options = require "rille.options"
+local sharing = require "rille.sharing"
 
 local fits_cards = {}
 
 local commentary = { COMMENT = true, HISTORY = true }
 
 ---@type table<rille.Header, table[]>
-local sources = setmetatable({}, { __mode = "k" })
+local sources = sharing.attachment "cards"
 
 --- The headers that `image:save` made without a card of the user's.
 ---@type table<rille.Header, boolean>
-fits_cards.is_generated = setmetatable({}, { __mode = "k" })
+fits_cards.is_generated = sharing.attachment "generated header"
 
 ---@param cards table[]
 ---@return rille.Header

@@ -4,11 +4,12 @@ local check = require "rille.check"
 local core = require "rille.core"
 local nulls = require "rille.files.nulls"
 local options = require "rille.options"
+local sharing = require "rille.sharing"
 
 local items = {}
 
 --- The order in which a loaded table's names stood in its file, so that saving keeps it.
-local orders = setmetatable({}, { __mode = "k" })
+local orders = sharing.attachment "order of names"
 
 ---@param value any
 ---@return boolean

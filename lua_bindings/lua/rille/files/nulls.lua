@@ -3,12 +3,13 @@
 -- their nulls keep that number. Such arrays are remembered, so that no save makes it a value.
 local check = require "rille.check"
 local core = require "rille.core"
+local sharing = require "rille.sharing"
 local units = require "rille.units"
 
 local nulls = {}
 
 ---@type table<rille.Array, integer>
-local null_of = setmetatable({}, { __mode = "k" })
+local null_of = sharing.attachment "null"
 
 --- Warns of any nulls in an array that was loaded, and remembers them.
 ---@param path string

@@ -6,6 +6,7 @@
 -- size and time of change, and the kind of object. A file without one counts as another program's.
 local check = require "rille.check"
 local core = require "rille.core"
+local inputs = require "rille.sweep.inputs"
 local names = require "rille.files.names"
 local running_script = require "rille.running_script"
 
@@ -21,15 +22,13 @@ saving.schema = { overwrite = "boolean" }
 ---@field kind? string of the object that alone fills it, if it is Rille's own
 ---@field run? string
 
-local this_run = ("%x-%x"):format(os.time(), core.hash(tostring(core.clock())))
-
 --- The marks that this run has left, since not every file system keeps them.
 ---@type table<string, string>
 local marks = {}
 
 ---@return string "-" at the prompt, where nothing is run again
 local function this_script()
-  local _, digest, arguments = running_script()
+  local _, digest, arguments = running_script.describe()
   return digest and ("%s%x"):format(digest, core.hash(arguments or "")) or "-"
 end
 
@@ -44,7 +43,7 @@ function saving.origin(path)
   local script, run, marked_state, kind = text:match "^(%S+) (%S+) (%S+) (%S*)$"
   local is_own = marked_state == state and kind ~= "foreign"
   return {
-    is_rerun = script ~= "-" and script == this_script() and run ~= this_run,
+    is_rerun = script ~= "-" and script == this_script() and run ~= running_script.run,
     is_unchanged = marked_state == state,
     is_own = is_own,
     kind = is_own and kind or nil,
@@ -119,13 +118,13 @@ end
 ---@param write fun()
 function saving.add(path, format, overwrite, write)
   names.check(path, format)
-  if core.replay_spares(path) then return end
+  local _ <close> = inputs.during_save(path)
   check_absent(path, overwrite)
   local origin = saving.origin(path)
   write()
   if not origin then
-    mark(path, this_run)
-  elseif origin.is_unchanged and (origin.is_rerun or origin.run == this_run) then
+    mark(path, running_script.run)
+  elseif origin.is_unchanged and (origin.is_rerun or origin.run == running_script.run) then
     mark(path, origin.run, not origin.is_own and "foreign" or nil)
   end
 end
@@ -144,7 +143,7 @@ end
 ---@param how? rille.Replacement
 function saving.replace(path, format, overwrite, write, find_loss, how)
   names.check(path, format)
-  if core.replay_spares(path) then return end
+  local _ <close> = inputs.during_save(path, true)
   check_absent(path, overwrite)
   how = how or {}
   local origin = not overwrite and saving.origin(path)
@@ -161,7 +160,9 @@ function saving.replace(path, format, overwrite, write, find_loss, how)
     )
   end
   write()
-  if find_loss then mark(path, this_run, origin and not origin.is_own and "foreign" or how.kind) end
+  if find_loss then
+    mark(path, running_script.run, origin and not origin.is_own and "foreign" or how.kind)
+  end
 end
 
 return saving

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local hdf5 = require "rille.files.hdf5"
+local inputs = require "rille.sweep.inputs"
 local names = require "rille.files.names"
 local options = require "rille.options"
 local saving = require "rille.files.saving"
@@ -124,7 +125,8 @@ end
 ---@return string
 function sets.save(path, file, opts)
   names.check(path, "hdf5")
-  local origin = opts.overwrite == nil and not core.replay_spares(path) and saving.origin(path)
+  local _ <close> = inputs.during_save(path)
+  local origin = opts.overwrite == nil and saving.origin(path)
   if opts.set == first_set then -- so that a later save without a name does not take it for its own
     file.attributes[#file.attributes + 1] = { "\nrille_named", opts.set, width = 1 }
   end

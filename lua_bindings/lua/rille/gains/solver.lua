@@ -13,6 +13,7 @@ local record = require "rille.record"
 local records = require "rille.gains.info"
 local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
+local sharing = require "rille.sharing"
 local sky = require "rille.radio.sky"
 local solution = require "rille.gains.solution"
 local steps = require "rille.radio.steps"
@@ -35,6 +36,16 @@ local solve_schema = { start = "any", quiet = "boolean" }
 local most_directions = 1024
 local polarisations_of = { diagonal = 2, full_jones = 4 }
 
+---@param vis rille.Visibilities
+---@param engine_opts table
+---@param device rille.Device
+---@return userdata
+local function new_handle(vis, engine_opts, device)
+  local recipe = visibilities.recipe("gains_solver", vis, engine_opts, device)
+  recipe.labels.uvw = nil
+  return sharing.note_recipe(core.gains_solver(vis, engine_opts, device), recipe)
+end
+
 --- The engine's plan, the distinct times, and the step of each. The engine takes rows of equal time
 --- for a step, so where a step has several times it plans anew with the middle of each. It
 --- finds scans by their gaps, so for rows with labels it plans anew with times that show them.
@@ -43,7 +54,7 @@ local polarisations_of = { diagonal = 2, full_jones = 4 }
 ---@param device rille.Device
 ---@return userdata, number[], integer[]?
 local function plan(vis, engine_opts, device)
-  local handle = core.gains_solver(vis, engine_opts, device)
+  local handle = new_handle(vis, engine_opts, device)
   local times = core.totable(core.gains_facts(handle).steps)
   local step_of = steps.join(vis, times)
   if not (step_of or vis.scan) then return handle, times end
@@ -54,7 +65,7 @@ local function plan(vis, engine_opts, device)
   end
   local middles = core.from_table(planned, "float64", vis.time.context)
   local time = middles[steps.of_rows(steps.distinct_times(vis.time), step_of)]
-  handle = core.gains_solver(options.merge(vis, { time = time }), engine_opts, device)
+  handle = new_handle(options.merge(vis, { time = time }), engine_opts, device)
   return handle, times, step_of
 end
 
@@ -344,6 +355,7 @@ class = public.class(
     )
   end
 )
+class.__send = sharing.all_but()
 
 ---@param vis rille.Visibilities
 ---@param given any the model

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
+local sharing = require "rille.sharing"
 
 local gridding = {}
 
@@ -22,7 +23,18 @@ end
 ---@return table plan
 function gridding.plan(vis, used, ...)
   if not vis.uvw then check.fail "the visibilities have no uvw" end
-  return core.gridder(vis.uvw, vis.frequency, used, options.merge(...))
+  local given = options.merge(...)
+  local gridder, plan = core.gridder(vis.uvw, vis.frequency, used, given)
+  local opts = {
+    dtype = given.dtype,
+    epsilon = given.epsilon,
+    memory = given.memory,
+    size = given.size,
+    pixel = given.pixel,
+  }
+  local recipe =
+    { maker = "gridder", uvw = vis.uvw, frequency = vis.frequency, used = used, opts = opts }
+  return sharing.note_recipe(gridder, recipe), plan
 end
 
 return gridding

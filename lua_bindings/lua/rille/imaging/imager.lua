@@ -8,6 +8,7 @@ local options = require "rille.options"
 local prediction = require "rille.imaging.prediction"
 local public = require "rille.public"
 local request = require "rille.imaging.request"
+local sharing = require "rille.sharing"
 local visibilities = require "rille.radio.visibilities"
 local weights = require "rille.imaging.weights"
 
@@ -159,6 +160,7 @@ class = public.class("imager", Imager, function(self)
     self.support
   )
 end)
+class.__send = sharing.all_but "predictor"
 
 ---@param vis rille.Visibilities
 ---@param opts table checked

@@ -5,6 +5,7 @@ local image = require "rille.imaging.image"
 local options = require "rille.options"
 local public = require "rille.public"
 local request = require "rille.imaging.request"
+local sharing = require "rille.sharing"
 local visibilities = require "rille.radio.visibilities"
 
 local snapshot = {}
@@ -167,7 +168,7 @@ local class = public.class("snapshot_imager", Imager, function(self)
     self.cell[2]
   )
 end)
-class.__call = class.__index.image
+class.__call, class.__send = class.__index.image, sharing.all_but()
 
 --- Turns the options into those of the engine.
 ---@param opts table
@@ -202,7 +203,10 @@ function snapshot.snapshot_imager(vis, given)
   local shared, ny, nx = request.band(vis, opts), table.unpack(opts.size)
   shared.cell, shared.pixel =
     { plan.cell_v, plan.cell_u }, { 1 / (ny * plan.cell_v), 1 / (nx * plan.cell_u) }
-  shared.origin, shared.weighting = { ny // 2 + 1, nx // 2 + 1 }, opts.weighting or "natural"
+  shared.origin, shared.weighting =
+    { ny // 2 + 1, nx // 2 + 1 }, opts.weighting or "natural"
+  local planned = options.merge(opts, { cell = shared.cell })
+  sharing.note_recipe(engine, visibilities.recipe("snapshot_imager", vis, planned, opts.device))
   opts.product = shared.product
   return setmetatable({
     cell = shared.cell,

@@ -14,14 +14,8 @@ local units = require "rille.units"
 local Set = {}
 local class = {
   __index = Set,
-  __close = function(self)
-    local _ <close> = self.handle
-  end,
+  __close = function(self) local _ <close> = self.handle end,
 }
-
---- By a set's path, the columns that this run has read from it.
----@type table<string, table<string, true>>
-Set.columns_read = {}
 
 --- By casacore's codes.
 local product_names = { "I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY" }

@@ -3,7 +3,6 @@ local Set = require "rille.radio.set"
 local check = require "rille.check"
 local core = require "rille.core"
 local join_windows = require "rille.radio.set_windows"
-local options = require "rille.options"
 local read_antennas = require "rille.radio.set_antennas"
 local read_centre = require "rille.radio.set_centre"
 local runs = require "rille.runs"
@@ -112,7 +111,8 @@ local function read_window(set, name, window, first, last)
   local fields = set:labels(rows) --[[@as table]]
   fields.data = set:column(cells)
   fields.weight = weights.read(set, cells, fields.data.shape)
-  fields.flag = set:column(Set.beside(cells, "FLAG")) | (set:row_flags(rows) | window.is_flagged)
+  fields.flag = set:column(Set.beside(cells, "FLAG"))
+    | (set:row_flags(rows) | window.is_flagged)
   fields.exposure = set:optional { name = "EXPOSURE", rows = rows, unit = "s" }
     or core.full(#rows, "float64", "cpu", 0)
   fields.frequency, fields.channel_width = window.frequency[range], window.width[range]
@@ -199,6 +199,5 @@ return function(path, channels, opts)
   fields.unit = set:unit(column)
   fields.rest_frequency = #windows == 1 and rest_frequency(set, field, windows[1]) or nil
   fields.time_offset, fields.device = set:time_offset(), opts.device or core.use()
-  Set.columns_read[path] = options.merge(Set.columns_read[path] or {}, { [column] = true })
   return fields
 end

@@ -4,7 +4,7 @@ local Set = require "rille.radio.set"
 local check = require "rille.check"
 local core = require "rille.core"
 local find_pieces = require "rille.radio.set_pieces"
-local history = require "rille.sweep.history"
+local inputs = require "rille.sweep.inputs"
 local options = require "rille.options"
 local weights = require "rille.radio.set_weights"
 
@@ -118,7 +118,6 @@ end
 ---@param given rille.Array
 ---@param replaces boolean
 ---@return integer the samples that stay flagged though the visibilities have them unflagged
----@return boolean whether any flag has changed
 local function write_flags(set, pieces, given, replaces)
   local of_samples, of_rows, kept =
     { name = "FLAG", dtype = "bool" }, { name = "FLAG_ROW", dtype = "bool" }, 0
@@ -134,7 +133,7 @@ local function write_flags(set, pieces, given, replaces)
     end
     if op.ne(new, old):any() then set:put(of_samples, piece.rows, new) end
   end
-  return kept, of_samples.is_started or of_rows.is_started
+  return kept
 end
 
 ---@param vis rille.Visibilities
@@ -142,7 +141,7 @@ end
 ---@param opts table
 return function(vis, path, opts)
   check_request(path, vis, opts)
-  if core.replay_spares(path) then return end
+  local _ <close> = inputs.during_save(path)
   vis = vis:to "cpu"
   local column, replaces = opts.column, opts.flags == "replace"
   local set <close> = Set.open(path, true)
@@ -158,16 +157,9 @@ return function(vis, path, opts)
   draft.keyword, draft.value = weight_plan.keyword, weight_plan.value
   write_data(set, draft, pieces, vis.data)
   local flag = vis.flag or replaces and core.full(vis.data.shape, "bool", "cpu", false)
-  local kept, has_new_flags = 0, false
-  if flag then
-    kept, has_new_flags = write_flags(set, pieces, flag, replaces)
-  end
+  local kept = flag and write_flags(set, pieces, flag, replaces) or 0
   weights.write(set, weight_plan, pieces)
   set:ask("commit", {})
-  local read = Set.columns_read[path]
-  if read and (read[column] or has_new_flags or weight_plan.given) then
-    history.changed_input(path)
-  end
   if kept > 0 and not is_model(column) then
     local text = "%s keeps its flags on %d samples that are unflagged here; %s clears them"
     warn(text:format(path, kept, 'flags = "replace"'))

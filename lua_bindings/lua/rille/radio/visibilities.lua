@@ -183,6 +183,29 @@ function visibilities.new(given)
   return setmetatable(fields, class)
 end
 
+--- The recipe (see sharing.lua) of an object that the engine plans for the rows and channels of
+--- `vis`.
+---@param maker string
+---@param vis rille.Visibilities
+---@param opts table
+---@param device? rille.Device
+---@return table
+function visibilities.recipe(maker, vis, opts, device)
+  local labels, data = {}, vis.data
+  for _, name in ipairs { "products", "time", "antenna1", "antenna2", "frequency", "uvw" } do
+    labels[name] = vis[name]
+  end
+  local context = device and check.context(device) or data.context
+  return {
+    maker = maker,
+    labels = labels,
+    shape = data.shape,
+    dtype = data.dtype,
+    opts = opts,
+    context = context,
+  }
+end
+
 ---@param value any
 ---@return rille.Visibilities
 function visibilities.check(value)

@@ -5,7 +5,9 @@ local linalg = require "rille.linalg"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 local public = require "rille.public"
+local recipe = require "rille.sparse.recipe"
 local record = require "rille.record"
+local sharing = require "rille.sharing"
 
 local solver = {}
 
@@ -103,7 +105,7 @@ local function new(a, opts)
     },
   }
   local ordering = opts.ordering or "natural"
-  self.handle = core.solver(
+  self.handle = recipe.new_solver(
     system_of(a, opts, self.context),
     self.method,
     self.preconditioner,
@@ -122,6 +124,23 @@ local function new(a, opts)
   return refresh(setmetatable(self, class))
 end
 
+--- A point of a sweep is about to update a solver that all points share. New aggregates or weights
+--- cannot be taken back, so for those the point gets a solver of its own.
+---@param self rille.sparse.Solver
+---@param system table
+local function undo_later(self, system)
+  local shared, exact, wells = self.handle, self.exact, self.wells
+  local before = sharing.recipes[shared]
+  sharing.undo_later(self, function()
+    if self.handle ~= shared then core.release(self.handle) end
+    self.handle, self.exact, self.wells = shared, exact, wells
+    recipe.restore(shared, before)
+    refresh(self)
+  end)
+  local is_lasting = system.aggregate or system.weights and not before.present.weights
+  if is_lasting and sharing.pinned[shared] then self.handle = recipe.make(before) end
+end
+
 ---@param values? any
 ---@param opts? table
 ---@return rille.sparse.Solver
@@ -134,7 +153,8 @@ function Solver:update(values, opts)
     system_of(core.kind(values) == "sparse_matrix" and values or nil, opts, self.context)
   system.values = not system.matrix and values and check.array(values, "the values", self.context)
     or nil
-  core.update_solver(self.handle, system)
+  if sharing.pinned[self] then undo_later(self, system) end
+  recipe.update(self.handle, system)
   if opts.wells ~= nil then self.wells = opts.wells end
   if self.exact and values then
     local given = system.values or values.values
@@ -285,6 +305,7 @@ class = public.class("solver", Solver, function(self)
     grids
   )
 end)
+class.__send = sharing.all_but()
 
 ---@param a rille.sparse.Matrix
 ---@param opts? table

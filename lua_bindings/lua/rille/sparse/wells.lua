@@ -6,6 +6,7 @@ local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 local public = require "rille.public"
 local shaping = require "rille.shaping"
+local sharing = require "rille.sharing"
 
 ---@class rille.sparse.Wells: rille.Wells
 ---@field handle userdata
@@ -54,7 +55,10 @@ local function new(given)
   end
   local first = (opts.standard or opts.multisegment and opts.multisegment[1] or {}).B
   self.context = check.context(opts.device or check.is_array(first) and first.context or nil)
-  self.handle = core.wells(self.groups, self.base, self.context)
+  self.handle = sharing.note_recipe(
+    core.wells(self.groups, self.base, self.context),
+    { maker = "wells", groups = self.groups, base = self.base, context = self.context }
+  )
   for _, group in ipairs(self.groups) do
     local kind, rows = group.D and "multisegment" or "standard", #group.ptr - 1
     self[kind], self.unknowns =

@@ -5,6 +5,7 @@ local options = require "rille.options"
 local public = require "rille.public"
 local record = require "rille.record"
 local rows = require "rille.spectral.rows"
+local sharing = require "rille.sharing"
 local units = require "rille.units"
 
 local database = {}
@@ -87,7 +88,14 @@ function database.new(content, opts)
   self.dtype, self.memory = opts.dtype or "float64", opts.memory
   self.context = check.context(opts.device)
   self.device = self.context.name
-  self.series = core.series(self, self.lists, self.dtype, self.context)
+  local grid = { shape = self.shape, starts = self.starts, ends = self.ends }
+  self.series = sharing.note_recipe(core.series(grid, self.lists, self.dtype, self.context), {
+    maker = "series",
+    grid = grid,
+    lists = self.lists,
+    dtype = self.dtype,
+    context = self.context,
+  })
   measure(self)
   return self
 end
@@ -266,5 +274,6 @@ local function summary(self)
 end
 
 class = public.class("database", Database, summary)
+class.__send = sharing.all_but "in_crystal_order"
 
 return database

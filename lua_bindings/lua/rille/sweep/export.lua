@@ -72,9 +72,8 @@ local function save_hdf5(view, path, content, overwrite)
     end
     datasets[name:gsub("[%%/]", { ["%"] = "%25", ["/"] = "%2F" }):gsub("^%.$", "%%2E")] = own
   end
-  local depends =
-    view.source.query({ "SELECT depends FROM sweeps WHERE id = ?", view.source.sweep })[1]
-  local attributes = { parameters = view.parameters, depends = depends, version = core.version }
+  local attributes =
+    { parameters = view.parameters, depends = view.source.depends, version = core.version }
   hdf5.save(path, datasets, { attributes = attributes, overwrite = overwrite, kind = "results" })
 end
 

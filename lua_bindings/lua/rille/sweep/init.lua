@@ -15,8 +15,4 @@ function sweep.worker()
   return rank > 0 and rank or nil
 end
 
--- A dealer on this machine has run the script's set-up before it starts a worker.
-local rank, _, is_mpi = core.team_place()
-if rank > 0 and not is_mpi then require("rille.sweep.replay").set(true) end
-
 return sweep

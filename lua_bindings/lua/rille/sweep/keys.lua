@@ -82,17 +82,22 @@ local function table_text(value, depth)
   return "{" .. table.concat(table.move(keys.sort(named), 1, #named, #list + 1, list), ", ") .. "}"
 end
 
+---@param a string
+---@param b string
+---@return boolean
+local function by_bytes(a, b)
+  local k = 1
+  while k <= #a and a:byte(k) == b:byte(k) do
+    k = k + 1
+  end
+  return (a:byte(k) or -1) < (b:byte(k) or -1)
+end
+
 --- Sorts strings by their bytes, where Lua's < would go by the locale.
 ---@param list string[]
 ---@return string[] list
 function keys.sort(list)
-  table.sort(list, function(a, b)
-    local k = 1
-    while k <= #a and a:byte(k) == b:byte(k) do
-      k = k + 1
-    end
-    return (a:byte(k) or -1) < (b:byte(k) or -1)
-  end)
+  table.sort(list, os.setlocale(nil, "collate") ~= "C" and by_bytes or nil)
   return list
 end
 

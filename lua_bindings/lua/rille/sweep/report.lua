@@ -1,6 +1,16 @@
 -- Telling how a sweep is going: a bar on a terminal, and now and then a line in a job's log.
 local core = require "rille.core"
+local sharing = require "rille.sharing"
 local units = require "rille.units"
+
+local report = {}
+
+--- The sweeps with failed points that the script has not looked at. The rille program fails if any
+--- are left at its end.
+---@type table<any, true>
+report.unseen = {}
+
+local keys = setmetatable({}, { __mode = "k" })
 
 local first_line, between_lines, failures_shown = 10, 60, 3 -- seconds, seconds, and a count
 
@@ -9,6 +19,7 @@ local first_line, between_lines, failures_shown = 10, 60, 3 -- seconds, seconds,
 ---@field due integer of those that this run computes
 ---@field failed integer
 ---@field shown integer failures
+---@field has_warned? boolean of a change to a variable
 ---@field shows_progress boolean
 ---@field start number
 ---@field next_line number
@@ -38,8 +49,40 @@ function Report:failure(point, fault)
   warn((("the point %s failed: %s"):format(point, fault):gsub("%c", " ")))
 end
 
-function Report:conclude()
+---@param name string
+function Report:change(name)
+  if self.has_warned then return end
+  self.has_warned = true
+  local text = "the sweep's function changes '%s', but neither the next point nor the script "
+    .. "sees that; return what is to be kept, or make it local to the function"
+  warn((text:format(name):gsub("%c", "?")))
+end
+
+--- What a source goes by in `unseen`. A store's sweep has one key however it is opened.
+---@param source rille.sweep.Source
+---@return any
+local function key_of(source)
+  if source.path and source.sweep then return source.sweep .. " " .. source.path end
+  keys[source] = keys[source] or {}
+  return keys[source]
+end
+
+--- The script has looked at the points that failed.
+---@param source rille.sweep.Source
+function report.acknowledge(source)
+  report.unseen[key_of(source)] = nil
+  for _, member in ipairs(source.members or {}) do
+    report.acknowledge(member)
+  end
+end
+
+--- The failures of a sweep within a point are that point's affair.
+---@param source rille.sweep.Source
+---@param has_retried? boolean
+function Report:conclude(source, has_retried)
+  if has_retried then report.acknowledge(source) end
   if self.failed == 0 then return end
+  if not sharing.undos then report.unseen[key_of(source)] = true end
   local text = "%d of %s failed; results.failed has them, and retry = true runs them again"
   warn(text:format(self.failed, units.count_text(self.count, "point")))
 end
@@ -55,7 +98,7 @@ end
 ---@param failed integer among the others
 ---@param shows_progress boolean
 ---@return rille.sweep.Report
-return function(count, due, failed, shows_progress)
+function report.new(count, due, failed, shows_progress)
   local start = core.clock()
   local self = setmetatable({
     count = count,
@@ -69,3 +112,5 @@ return function(count, due, failed, shows_progress)
   self:advance(due)
   return self
 end
+
+return report

@@ -3,14 +3,13 @@ local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
 local export = require "rille.sweep.export"
-local history = require "rille.sweep.history"
+local joining = require "rille.sweep.joining"
 local keys = require "rille.sweep.keys"
 local options = require "rille.options"
 local public = require "rille.public"
-local schema = require "rille.sweep.schema"
+local report = require "rille.sweep.report"
 local units = require "rille.units"
 local view = require "rille.sweep.view"
-local worker = require "rille.sweep.worker"
 
 local results = {}
 
@@ -18,6 +17,7 @@ local results = {}
 ---@field view rille.sweep.View
 ---@field parameters string[]
 ---@field names string[]
+---@field sweep? integer
 ---@field failed rille.sweep.Results
 local Results = {}
 local class ---@type any
@@ -26,7 +26,7 @@ local class ---@type any
 ---@return rille.sweep.Results
 local function wrap(own)
   local parameters, names = options.merge(own.parameters), options.merge(own.results)
-  local self = { view = own, parameters = parameters, names = names }
+  local self = { view = own, parameters = parameters, names = names, sweep = own.source.sweep }
   return setmetatable(self, class) --[[@as rille.sweep.Results]]
 end
 
@@ -34,43 +34,23 @@ end
 ---@return rille.sweep.Results
 function results.new(source) return wrap(view.new(source)) end
 
-local latest = [[SELECT sweep FROM runs JOIN sweeps ON sweeps.id = sweep
-  WHERE (?1 IS NULL OR depends = ?1) AND (?2 IS NULL OR parameters = ?2)
-  ORDER BY runs.id DESC LIMIT 1]]
-
----@param store userdata
----@return string
-local function list_sweeps(store)
-  local each = "SELECT 'parameters = ' || parameters || ', depends = ' || depends FROM sweeps"
-  return table.concat(core.store_query(store, { each }), "; ")
-end
-
----@param path string
----@param opts table
----@return rille.sweep.Source
-local function open_source(path, opts)
-  local store, is_empty = schema.open(path, false)
-  local listed = opts.parameters and check.list(opts.parameters, "parameters", check.string)
-  local names = listed and keys.text(keys.sort(listed))
-  local depends = opts.depends ~= nil and keys.text(opts.depends)
-  local sweep = not is_empty and core.store_query(store, { latest, depends, names or false })[1]
-  if not sweep and (is_empty or not next(opts)) then check.fail("%s: it has no sweep yet", path) end
-  if not sweep then check.fail("%s: it has no such sweep, only %s", path, list_sweeps(store)) end
-  local choose = "INSERT INTO chosen SELECT NULL, id FROM points WHERE sweep = ? ORDER BY key"
-  core.store_query(store, { choose, sweep })
-  return view.source(store, sweep, path)
-end
-
----@param path string
+---@param paths string|string[]
 ---@param opts? table
 ---@return rille.sweep.Results
-function results.open(path, opts)
-  opts = options.read(opts, { depends = "any", parameters = "table" })
-  if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
-  local role, signature = history.role(), "results " .. keys.text(opts)
-  local function open() return open_source(path, opts) end
-  if role == "worker" then return results.new(worker.follow(signature, { path })) end
-  return results.new(role and history.record(signature, { path }, open) or open())
+function results.open(paths, opts)
+  opts = options.read(opts, { depends = "any", parameters = "table", sweep = "count" })
+  if type(paths) == "string" then return results.new((joining.open_one(paths, opts))) end
+  if core.kind(paths) ~= "table" or not paths[1] then
+    check.fail_type("the first argument", "a store's name, or a list of one or more", paths)
+  end
+  return results.new(joining.open_several(check.list(paths, "the stores", check.string), opts))
+end
+
+---@param own rille.sweep.View
+---@return rille.sweep.View
+local function failures_of(own)
+  local statuses = own:values(own.fields.status)
+  return own:subset(function(k) return statuses[k] ~= "done" end)
 end
 
 --- It serves as an iterator, and as a list.
@@ -184,7 +164,7 @@ function Results:plot(name, opts)
 end
 
 class = public.class("results", Results, function(self)
-  local own, failed = self.view, #self.failed
+  local own, failed = self.view, failures_of(self.view).count
   return ("results of %s%s%s\n  over %s: %s"):format(
     units.count_text(#self, "point"),
     own.source.path and " in " .. own.source.path or "",
@@ -198,14 +178,23 @@ local methods = class.__index
 
 class.__index = core.guard("results", function(self, key)
   if key == "failed" then
-    local statuses = self.view:values(self.view.fields.status)
-    self.failed = wrap(self.view:subset(function(k) return statuses[k] ~= "done" end))
+    report.acknowledge(self.view.source)
+    self.failed = wrap(failures_of(self.view))
     return self.failed
   end
   if not check.is_whole(key) then return methods[key] end
   local k = math.tointeger(key < 0 and key + #self + 1 or key)
   return k >= 1 and k <= #self and self.view:row(k) or nil
 end)
+
+function class.__send(self)
+  return {
+    view = self.view:held(),
+    parameters = self.parameters,
+    names = self.names,
+    sweep = rawget(self, "sweep"),
+  }
+end
 
 function class.__len(self) return self.view.count end
 

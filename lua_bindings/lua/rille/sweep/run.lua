@@ -1,38 +1,45 @@
--- rille.sweep: what every process does on reaching one.
+-- rille.sweep.
 local check = require "rille.check"
+local copy = require "rille.sweep.copy"
 local core = require "rille.core"
 local dealer = require "rille.sweep.dealer"
 local design = require "rille.sweep.design"
-local evaluate = require "rille.sweep.evaluate"
-local history = require "rille.sweep.history"
 local keys = require "rille.sweep.keys"
 local new_schedule = require "rille.sweep.schedule"
 local options = require "rille.options"
+local parcel = require "rille.sweep.parcel"
 local results = require "rille.sweep.results"
-local running_script = require "rille.running_script"
-local view = require "rille.sweep.view"
-local worker = require "rille.sweep.worker"
+local sources = require "rille.sweep.sources"
+local versions = require "rille.sweep.versions"
 local writer = require "rille.sweep.writer"
 
-local schema = { store = "string", depends = "any", retry = "boolean", progress = "boolean" }
+local schema = {
+  store = "string",
+  depends = "any",
+  reuse = "boolean",
+  retry = "boolean",
+  timeout = "positive",
+  progress = "boolean",
+}
 local long_point = 0.5 -- seconds, whose result the next point must not take down with it
 
 ---@class rille.sweep.Job
 ---@field design rille.sweep.Design
----@field f function
+---@field parcel rille.sweep.Parcel
 ---@field opts table
 ---@field depends string
 
 ---@param schedule rille.sweep.Schedule
 ---@param job rille.sweep.Job
 local function compute_here(schedule, job)
+  local own <close> = copy.open(job.parcel, job.design.names)
   for point in schedule.next, schedule, true do
     schedule.writer:mark(0, point)
-    local outcome = evaluate(job.f, job.design.names, point.values, point.seed)
+    local outcome = own:compute(point.values, point.seed)
     schedule.writer:mark(0)
     schedule:finish(point, outcome)
-    if outcome[2] > long_point or outcome[4] then schedule.writer:flush() end
-    if outcome[4] and schedule.left > 0 then
+    if outcome.seconds > long_point or outcome.is_lost then schedule.writer:flush() end
+    if outcome.is_lost and schedule.left > 0 then
       local text = "the GPU was lost at %s; run it again to go on, or use --jobs to outlive that"
       check.fail(text, schedule:describe(point))
     end
@@ -40,83 +47,51 @@ local function compute_here(schedule, job)
 end
 
 ---@param job rille.sweep.Job
----@param compute fun(schedule: rille.sweep.Schedule, job: rille.sweep.Job)
 ---@return rille.sweep.Source
-local function lead(job, compute)
+local function lead(job)
+  local _, workers, is_mpi = core.team_place()
+  local is_dealt = workers > 0 or job.opts.timeout ~= nil
   local own <close> = writer.open(job.opts.store)
-  local is_mpi = select(3, core.team_place())
-  own:begin(
-    job.design.names,
-    job.depends,
-    compute == compute_here and "alone" or is_mpi and "mpi" or "jobs"
-  )
-  local schedule = new_schedule(own, job.design, job.opts)
+  own:claim(not is_dealt and "alone" or workers > 0 and is_mpi and "mpi" or "jobs")
+  local version = versions.choose(own, job)
+  own:begin(version.sweep, job.design.names, job.opts.retry)
+  local schedule = new_schedule(own, job.design, job.opts, version)
   local report <close> = schedule.report
-  compute(schedule, job)
+  if schedule.left > 0 then (is_dealt and dealer.deal or compute_here)(schedule, job) end
   own:flush()
-  report:conclude()
-  return view.source(own.store, own.sweep, job.opts.store, job.design.is_grid)
+  local source = sources.of_store(own:give_up(), own.sweep, job.opts.store)
+  source.is_grid = job.design.is_grid
+  report:conclude(source, job.opts.retry)
+  return source
 end
 
---- A few points stand for all.
----@param job rille.sweep.Job
----@return string
-local function signature_of(job)
-  local count, sample = job.design.count, {}
-  for k = 0, 7 do
-    sample[k + 1] = select(2, job.design.point(1 + (count - 1) * k // 7))
-  end
-  local script_hash = select(2, running_script()) or ""
-  return keys.text { job.design.names, job.depends, count, sample, script_hash }
-end
-
---- What tells apart the sweeps of a loop, but may also differ between processes.
----@param job rille.sweep.Job
----@return string[]
-local function hints_of(job)
-  local facts = debug.getinfo(job.f, "Su")
-  local hints = { job.opts.store or "", tostring(facts.linedefined) }
-  for k = 1, facts.nups do
-    local _, value = debug.getupvalue(job.f, k)
-    local is_plain = type(value) == "number" or type(value) == "string" or type(value) == "boolean"
-    hints[#hints + 1] = is_plain and tostring(value):sub(1, 200) or ""
-  end
-  return hints
-end
-
---- Afterwards the script's own random numbers go on alike in every process.
+--- Afterwards the script's own random numbers go on alike, whoever has computed the points.
 ---@return table
-local function enter()
-  local was_inside, seed = history.is_inside_sweep, math.random(0)
-  history.is_inside_sweep = true
-  return setmetatable({}, {
-    __close = function()
-      history.is_inside_sweep = was_inside
-      math.randomseed(seed)
-    end,
-  })
+local function keep_random_numbers()
+  local seed = math.random(0)
+  return setmetatable({}, { __close = function() math.randomseed(seed) end })
 end
+
+--- The parcel's spans would keep an array's memory after the script has freed it.
+local job_class = {
+  __close = function(job)
+    for _, span in ipairs(job.parcel and job.parcel.spans or {}) do
+      core.release(span)
+    end
+  end,
+}
 
 ---@param points any
 ---@param f function
 ---@param opts? table
 ---@return rille.sweep.Results
 return function(points, f, opts)
-  local job = { design = design.read(points), f = f, opts = options.read(opts, schema) }
+  local job <close> =
+    setmetatable({ design = design.read(points), opts = options.read(opts, schema) }, job_class)
   if type(f) ~= "function" then check.fail_type("the second argument", "a function", f) end
   if job.opts.store == "" then check.fail_type("option 'store'", "a file's name", "") end
   job.depends = keys.text(job.opts.depends == nil and {} or job.opts.depends)
-  if not history.is_inside_sweep then core.team_join() end
-  local role = history.role()
-  local _ <close> = enter()
-  if not role then return results.new(lead(job, compute_here)) end
-  local signature, hints = signature_of(job), hints_of(job)
-  if role == "worker" then return results.new(worker.follow(signature, hints, job)) end
-  local compute = dealer.deal
-  if history.unrepeatable then
-    local text = "this sweep runs without workers, which would read %s as it is after the save"
-    warn(text:format(history.unrepeatable))
-    compute = compute_here
-  end
-  return results.new(history.record(signature, hints, function() return lead(job, compute) end))
+  job.parcel = parcel.pack(f)
+  local _ <close> = keep_random_numbers()
+  return results.new(lead(job))
 end

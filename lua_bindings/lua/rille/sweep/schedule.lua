@@ -2,9 +2,9 @@
 -- died may be innocent, so it is put off until the others are safe, then run alone, and only then
 -- given up.
 local cells = require "rille.sweep.cells"
+local check = require "rille.check"
 local keys = require "rille.sweep.keys"
 local report = require "rille.sweep.report"
-local running_script = require "rille.running_script"
 local units = require "rille.units"
 local writer = require "rille.sweep.writer"
 
@@ -34,34 +34,39 @@ Schedule.__index = Schedule
 
 local joined = " FROM chosen JOIN points ON points.id = point "
 
---- Gives the number of points that are kept, and how many of those had failed.
----@param retry? boolean
----@return integer, integer
-function Schedule:match_stored(retry)
-  local own, sweep = self.writer, self.writer.sweep
-  if not own:query({ "SELECT 1 FROM points WHERE sweep = ? LIMIT 1", sweep })[1] then
-    return 0, 0
-  end
+--- Leaves in `chosen` those of the design's points that a sweep has, and gives their number.
+---@param sweep integer
+---@return integer
+function Schedule:choose(sweep)
+  local own = self.writer
+  local any_point = "SELECT 1 FROM points WHERE sweep = ? LIMIT 1"
+  if not own:query({ "DELETE FROM chosen", any_point, sweep })[1] then return 0 end
   for position = 1, self.design.count do
     own:queue { writer.choose, position, sweep, { (select(2, self.design.point(position))) } }
   end
   own:flush()
-  local _, hash, arguments = running_script()
-  local condition = retry and "WHERE status = 'done' " or "WHERE 1 "
-  local kept, failed, older = table.unpack(own:query {
-    "SELECT count(*), count(nullif(status, 'done')), "
-      .. "count(nullif(script_hash IS NOT ? OR arguments IS NOT ?, 0))"
-      .. (joined .. "JOIN runs ON runs.id = run " .. condition),
-    hash or false,
-    arguments or false,
-  })
-  if older > 0 then
-    local text = "%s has %s from another version of the script, or other arguments; "
-      .. "to compute afresh, change 'depends'"
-    warn(text:format(own.path, units.count_text(older, "point")))
+  return own:query({ "SELECT count(*) FROM chosen" })[1]
+end
+
+--- Gives the number of points that are kept, and how many of those had failed.
+---@param version rille.sweep.Version
+---@param retry? boolean
+---@return integer, integer
+function Schedule:match_stored(version, retry)
+  local before = version.former and self:choose(version.former) or 0
+  local now = self:choose(version.sweep)
+  if before > now then
+    local text = "%s: %s, so %s will be computed again; "
+      .. "reuse = true would keep the old, which stay as sweep %d"
+    local count = units.count_text(before - now, "point")
+    warn((text:format(self.writer.path, version.change, count, version.former):gsub("%c", "?")))
   end
+  if now == 0 then return 0, 0 end
+  local condition = retry and "WHERE status = 'done' " or "WHERE 1 "
   self.kept = "SELECT position" .. joined .. condition .. "AND position BETWEEN ? AND ?"
-  return kept, failed
+  return table.unpack(
+    self.writer:query { "SELECT count(*), count(nullif(status, 'done'))" .. joined .. condition }
+  )
 end
 
 ---@param position integer
@@ -76,18 +81,41 @@ function Schedule:is_kept(position)
   return self.skipped[position]
 end
 
+---@param fault string
+---@param seconds number|false
+---@param device string|false
+---@return rille.sweep.Outcome
+local function failure(fault, seconds, device)
+  return { fault = fault, seconds = seconds, device = device, inputs = {}, cells = {} }
+end
+
 ---@param point rille.sweep.Point
 ---@param outcome rille.sweep.Outcome
 ---@param status? "crashed"
 function Schedule:finish(point, outcome, status)
+  if outcome.is_carried then
+    local text = "the function adds to '%s' from point to point, but points are computed "
+      .. "apart and in any order; return each point's part, and add up results:column afterwards"
+    check.fail(text, outcome.changed)
+  end
   if not self.writer:admit_names(outcome) then
     local fault = ("a sweep's results have at most %d names"):format(cells.most_names)
-    outcome = { fault, outcome[2], outcome[3] }
+    outcome = failure(fault, outcome.seconds, outcome.device)
   end
-  self.writer:record(point, status or outcome[1] and "failed" or "done", outcome)
+  self.writer:record(point, status or outcome.fault and "failed" or "done", outcome)
   self.left = self.left - 1
-  if outcome[1] then self.report:failure(self:describe(point), outcome[1]) end
+  if outcome.fault then self.report:failure(self:describe(point), outcome.fault) end
+  if outcome.changed then self.report:change(outcome.changed) end
   self.report:advance(self.left)
+end
+
+---@param point rille.sweep.Point
+---@param timeout number
+function Schedule:time_out(point, timeout)
+  self:finish(
+    point,
+    failure(("it timed out, at the timeout of %g s"):format(timeout), timeout, false)
+  )
 end
 
 ---@param point rille.sweep.Point
@@ -100,7 +128,7 @@ function Schedule:put_off(point)
   local fault = ("its process died %d times"):format(point.crashes)
   self:finish(
     point,
-    { point.ending and fault .. ": " .. point.ending or fault, false, false },
+    failure(point.ending and fault .. ": " .. point.ending or fault, false, false),
     "crashed"
   )
 end
@@ -137,8 +165,9 @@ end
 ---@param own rille.sweep.Writer
 ---@param design rille.sweep.Design
 ---@param opts table
+---@param version rille.sweep.Version
 ---@return rille.sweep.Schedule
-return function(own, design, opts)
+return function(own, design, opts, version)
   local self = setmetatable({
     writer = own,
     design = design,
@@ -152,8 +181,8 @@ return function(own, design, opts)
   for k = 1, #counts, 2 do
     self.crashes[counts[k]] = counts[k + 1]
   end
-  local kept, failed = self:match_stored(opts.retry)
+  local kept, failed = self:match_stored(version, opts.retry)
   self.left = design.count - kept
-  self.report = report(design.count, self.left, failed, opts.progress ~= false)
+  self.report = report.new(design.count, self.left, failed, opts.progress ~= false)
   return self
 end

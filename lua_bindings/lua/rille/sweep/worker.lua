@@ -1,21 +1,20 @@
--- A process that computes the points that it is dealt. dealer.lua has the messages.
-local check = require "rille.check"
+-- A process that computes the points that it is dealt, and runs no script. messages.lua has what
+-- it says.
+local copy = require "rille.sweep.copy"
 local core = require "rille.core"
-local evaluate = require "rille.sweep.evaluate"
-local replay = require "rille.sweep.replay"
+local messages = require "rille.sweep.messages"
 
-local worker = {}
+local time_to_linger, deputy = 0.8, 1
 
-local time_to_linger = 0.8
-local reached = 0
+--- Raised when the dealer no longer needs this worker for the job that it is loading.
+local called_off = {}
 
---- A worker that is dismissed leaves the rest of the script to the dealer.
 ---@param request any[]
 ---@return any[] answer
 local function ask(request)
   core.team_send(0, request)
   while true do
-    local rank, answer = core.team_receive(0.05)
+    local rank, answer = core.team_receive(0.05, true)
     if rank then return answer or os.exit(0) end
   end
 end
@@ -27,43 +26,77 @@ local farewell = setmetatable({}, {
     if not core.is_interrupted() then return end
     local deadline = core.clock() + time_to_linger
     repeat
-      core.team_send(0, { "stopped", reached }) -- again, as the dealer's own interrupt may drop one
-      local rank, answer = core.team_receive(0.05)
+      core.team_send(0, { "stopped" }) -- again, as the dealer's own interrupt may drop one
+      local rank, answer = core.team_receive(0.05, true)
     until rank and not answer or core.clock() > deadline
   end,
 })
 
---- The dealer alone has the store open, so it runs the queries.
----@param number integer
----@return fun(script: any[]): any[]
-local function forward_queries(number)
-  return function(script)
-    local answer = ask(table.move(script, 1, #script, 3, { "query", number }))
-    if table.remove(answer, 1) == "fault" then check.fail("%s", answer[1]) end
-    return answer
+---@param span integer
+---@param first integer
+---@return string
+local function fetch(span, first) return ask({ "chunk", span, first })[2] or error(called_off) end
+
+---@param job any[]
+---@return rille.sweep.Copy
+local function load_job(job) return copy.open(messages.read_job(job, fetch)) end
+
+---@param job any[]
+local function compute(job)
+  local is_loaded, loaded = pcall(load_job, job)
+  if not is_loaded and core.is_interrupted() then error(loaded, 0) end
+  if not is_loaded then return loaded == called_off or ask { "fault", tostring(loaded) } end
+  local own <close> = loaded
+  local order = ask { "loaded" }
+  while order[1] == "point" do
+    order = ask(messages.result(own:compute({ table.unpack(order, 3) }, order[2])))
   end
 end
 
---- Computes the points of the call, if it is the sweep being dealt, and gives its source.
----@param signature string
----@param hints string[]
----@param job? rille.sweep.Job
----@return rille.sweep.Source
-function worker.follow(signature, hints, job)
+--- What the deputy says next, or else how it has ended.
+---@param most_seconds number
+---@return any[]
+local function hear_deputy(most_seconds)
+  local deadline = core.clock() + most_seconds
+  repeat
+    local rank, request, ending = core.team_receive(0.05)
+    if rank then return request or { "died", ending } end
+  until core.clock() > deadline
+  return { "died", false }
+end
+
+local kills_deputy = setmetatable({}, { __close = function() core.team_kill(deputy) end })
+
+--- Killing one of MPI's ranks would end them all. So where points have a timeout, a rank passes
+--- messages between the dealer and a deputy.
+---@param job any[]
+---@param timeout number
+local function relay(job, timeout)
+  local _ <close> = kills_deputy
+  core.team_start(deputy)
+  local request, order = hear_deputy(math.huge), job
+  job[3] = false -- the deputy's own timeout
+  if request[1] == "died" then order = ask(request) end
+  while order[1] ~= "end" do
+    core.team_send(deputy, order)
+    request = hear_deputy(order[1] == "point" and timeout or math.huge)
+    if request[1] == "died" then core.team_kill(deputy) end
+    order = ask(request)
+  end
+end
+
+--- It ends only with the process.
+return function()
   local _ <close> = farewell
-  core.team_join()
-  local answer = ask { "ready", reached + 1, signature, table.unpack(hints) }
-  replay.set(false)
-  while job and answer[1] == "point" do
-    reached = answer[2]
-    local outcome = evaluate(job.f, job.design.names, { table.unpack(answer, 4) }, answer[3])
-    answer = ask(table.move(outcome, 1, #outcome, 3, { "result", reached }))
+  while true do
+    local job = ask { "ready" }
+    local timeout = messages.timeout_of(job)
+    if timeout then
+      relay(job, timeout)
+    else
+      compute(job)
+    end
+    job = nil -- luacheck: ignore 311
+    collectgarbage() -- the next job may need the memory, and another worker the GPU's
   end
-  replay.set(true)
-  reached = answer[2]
-  if answer[1] == "fault" then check.fail("%s", answer[3]) end
-  local sweep, path, is_grid = table.unpack(answer, 3)
-  return { query = forward_queries(reached), sweep = sweep, path = path or nil, is_grid = is_grid }
 end
-
-return worker

@@ -62,8 +62,7 @@ local function plan_for(self, given, wish)
     if operands then break end
   end
   local plan = make_plan(check.live(self), values, wish, context)
-  table.insert(self.plans, 1, plan)
-  self.plans[most_plans + 1] = nil
+  self.plans = { plan, table.unpack(self.plans, 1, math.min(#self.plans, most_plans - 1)) }
   return plan, inputs.operands(plan.signature, values) --[[@as any[] ]]
 end
 
@@ -160,6 +159,7 @@ local class = public.class("integrator", Integrator, function(self)
     is_fixed and "with a fixed rule" or ("to %g"):format(opts.tolerance)
   )
 end)
+function class.__send(self) return options.merge(self, { plans = {} }) end
 class.__call = public.guard(
   "integrator",
   function(self, given) return integrate(self, given, value_alone) end,

@@ -1,0 +1,125 @@
+-- What a sweep's function finds in place of some of Lua's own functions. They do the same, but note
+-- the point's inputs, keep to the function's own globals, or go through tables in a fixed order.
+local inputs = require "rille.sweep.inputs"
+local libraries = require "rille.libraries"
+local ordered = require "rille.sweep.ordered"
+local sharing = require "rille.sharing"
+
+local substitutes = {}
+
+--- Those of the function that is running, or else the script's.
+substitutes.globals = _G
+
+local base, files, system =
+  libraries.originals[_G], libraries.originals[io], libraries.originals[os]
+
+local globals = { next = ordered.next, pairs = ordered.pairs }
+
+function globals.load(chunk, name, mode, ...)
+  if select("#", ...) > 0 then return base.load(chunk, name, mode, ...) end
+  return base.load(chunk, name, mode, substitutes.globals)
+end
+
+function globals.loadfile(path, mode, ...)
+  inputs.note("file", path)
+  if select("#", ...) > 0 then return base.loadfile(path, mode, ...) end
+  return base.loadfile(path, mode, substitutes.globals)
+end
+
+function globals.dofile(path) return assert(globals.loadfile(path))() end
+
+--- A module that the dealer has not loaded is loaded for one point, so that it keeps no state.
+function globals.require(name)
+  if package.loaded[name] or package.preload[name] or type(name) ~= "string" then
+    return base.require(name)
+  end
+  inputs.note("module", name)
+  sharing.undo_later("module " .. name, function() package.loaded[name] = nil end)
+  local path = package.searchpath(name, package.path)
+  if not path then return base.require(name) end
+  local module = assert(base.loadfile(path, "bt", substitutes.globals))(name, path)
+  package.loaded[name] = module or package.loaded[name] or true
+  return package.loaded[name], path
+end
+
+--- They take their places in Lua's own tables while a sweep runs.
+---@type table<table, table<string, function>>
+substitutes.in_libraries = { [io] = {}, [os] = {} }
+local for_io, for_os = substitutes.in_libraries[io], substitutes.in_libraries[os]
+
+function for_io.open(path, mode)
+  local letters = type(mode) == "string" and mode or "r"
+  if letters:find "[wa+]" then inputs.note_write(path, letters:find "w" ~= nil) end
+  if letters:find "[r+]" then inputs.note("file", path) end
+  return files.open(path, mode)
+end
+
+for _, name in ipairs { "lines", "input" } do
+  for_io[name] = function(...)
+    inputs.note("file", (...))
+    return files[name](...)
+  end
+end
+
+function for_io.output(...)
+  inputs.note_write((...), true)
+  return files.output(...)
+end
+
+function for_io.popen(...)
+  inputs.note_program()
+  return files.popen(...)
+end
+
+function for_os.execute(...)
+  inputs.note_program()
+  return system.execute(...)
+end
+
+function for_os.getenv(name)
+  inputs.note("variable", name)
+  return system.getenv(name)
+end
+
+function for_os.tmpname()
+  local path = system.tmpname()
+  inputs.note_write(path, true)
+  return path
+end
+
+function for_os.remove(path)
+  inputs.note_write(path)
+  return system.remove(path)
+end
+
+function for_os.rename(from, to)
+  inputs.note("file", from)
+  inputs.note_write(from)
+  inputs.note_write(to, true)
+  return system.rename(from, to)
+end
+
+--- Each substitute by its original, and the reverse.
+---@type table<function, function>, table<function, function>
+substitutes.of, substitutes.original = {}, {}
+for library, functions in pairs { [_G] = globals, [io] = for_io, [os] = for_os } do
+  for name, substitute in pairs(functions) do
+    local original = libraries.originals[library][name]
+    if original then
+      substitutes.of[original], substitutes.original[substitute] = substitute, original
+    end
+  end
+end
+
+--- A table of globals that has only Lua's own.
+---@return table
+function substitutes.new_globals()
+  local own = {}
+  for name, value in pairs(base) do
+    own[name] = substitutes.of[value] or value
+  end
+  own._G = own
+  return own
+end
+
+return substitutes
