@@ -1,12 +1,19 @@
 /* What lua/rille/files/saving.lua needs to know of a file that a save would replace. */
 #include "bindings.h"
 #include "io/file.h"
+#include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#define TURN "rille.turn"
+
+enum { NAP = 1000 /* microseconds */, MOST_NAPS = 60000 };
 
 static const char mark_name[] = "user.rille.origin";
 
@@ -72,8 +79,35 @@ static int core_read_link(lua_State *L) {
     return 1;
 }
 
+/* Its descriptor plus one, so that a zeroed turn is none. */
+static int end_turn(lua_State *L) {
+    int *turn = luaL_checkudata(L, 1, TURN);
+    if (*turn > 0) close(*turn - 1);
+    *turn = 0;
+    return 0;
+}
+
+/* (path) waits until no other process has its turn in that file's folder, and gives this one's,
+ * which lasts until it is closed. Where folders cannot be locked, nobody waits. */
+static int core_take_turn(lua_State *L) {
+    char folder[PATH_MAX];
+    rille_error err;
+    snprintf(folder, sizeof folder, "%s", check_path(L, 1));
+    int *turn = push_object(L, TURN, sizeof *turn);
+    *turn = 1 + open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int naps = 0;
+         naps < MOST_NAPS && flock(*turn - 1, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         naps++) {
+        check(L, rille_interrupt_check(&err), &err);
+        usleep(NAP);
+    }
+    return 1;
+}
+
 void open_destinations(lua_State *L) {
+    define_type(L, TURN, end_turn);
     set_guarded(L, (luaL_Reg[]){{"file_state", core_file_state},
+                                {"take_turn", core_take_turn},
                                 {"file_start", core_file_start},
                                 {"hdf5_start", core_hdf5_start},
                                 {"read_link", core_read_link},

@@ -113,10 +113,9 @@ static int count_parts(const rille_loading *load, double longest) {
     return (int)fmax(1, fmin(ceil(fmax(load->strain, turn) / longest), MOST_PARTS));
 }
 
-RILLE_VECTORISED void rille_reference_step(const rille_material *material,
-                                           const rille_loading *before, const rille_loading *load,
-                                           double longest, rille_reference_grain *grain,
-                                           rille_reference_sums *sums) {
+static RILLE_VECTORISED void take_step(const rille_material *material, const rille_loading *before,
+                                       const rille_loading *load, double longest,
+                                       rille_reference_grain *grain, rille_reference_sums *sums) {
     rille_step_job job = {rille_slip_law_of(material), .load = *load};
     if (load->stress_unit == 0) {
         grain->orientation = turned(&job, grain->orientation, (double[RILLE_CRYSTAL_VALUES]){0});
@@ -141,4 +140,11 @@ RILLE_VECTORISED void rille_reference_step(const rille_material *material,
     for (int k = 0; k < RILLE_STRESSES; k++) sums->stress[k] += scale * grain->values[k];
     const double share = free_share(grain, first, material->m);
     if (share > 0) sums->undetermined += scale * share * rille_stress_size(grain->values);
+}
+
+/* clang gives a function with several vector forms no symbol under its own name. */
+void rille_reference_step(const rille_material *material, const rille_loading *before,
+                          const rille_loading *load, double longest, rille_reference_grain *grain,
+                          rille_reference_sums *sums) {
+    take_step(material, before, load, longest, grain, sums);
 }

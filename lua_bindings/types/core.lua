@@ -119,6 +119,7 @@
 ---@field hdf5_start fun(path: string): integer? the size of the user block, if it is an HDF5 file
 ---@field read_link fun(path: string): string?
 ---@field file_state fun(path: string): string?, string? size and time of change, and any mark
+---@field take_turn fun(path: string): userdata
 ---@field file_start fun(path: string): string
 ---@field mark_file fun(path: string, mark: string)
 ---@field read_npz fun(path: string, chosen?: string[]): table[]

@@ -1,5 +1,7 @@
 """HDF5 both ways with h5py."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -124,3 +126,17 @@ def test_an_attribute_named_like_a_path_does_not_stop_a_load(rille):
         file["x"].attrs["u"], file.attrs["/x"], file.attrs["/y"] = 1, "note", "kept"
     printed = rille('local _, about = rille.load "in.h5" print(about["/x"].u, about["/y"])')
     assert printed.split() == ["1", "kept"]
+
+
+def test_datasets_have_checksums(rille):
+    rille("""local content = { cube = rille.arange(3 * 70 * 501):reshape { 3, 70, 501 }, one = 7 }
+    for _ = 1, 2 do rille.save("out.h5", content) end
+    rille.save("out.h5", { 0.25, 0.5 }, { dataset = "pair" })
+    rille.save("out.h5", { 1 / 3, 0.5, 1 }, { dataset = "pair" })""")
+    with h5py.File("out.h5") as file:
+        assert file["cube"].fletcher32 and file["pair"].fletcher32 and file["one"][()] == 7
+        np.testing.assert_array_equal(file["cube"][()].ravel(), np.arange(1, 3 * 70 * 501 + 1))
+    path = Path("out.h5")
+    path.write_bytes(path.read_bytes().replace(np.float64(1 / 3).tobytes(), np.float64(2).tobytes()))
+    with h5py.File(path) as file, pytest.raises(OSError):
+        file["pair"][()]

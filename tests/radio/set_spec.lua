@@ -263,8 +263,23 @@ on_each_device("a Measurement Set", function()
     local path, vis = small_set()
     local script = files.quote(files.write("in_place.lua", code))
     local output = files.run(("%s --device cpu --jobs 2 %s %s"):format(files.program, script, path))
-    assert.matches("runs without workers", output)
-    expect.near(vis.data:abs():max(), tonumber(output:match "([%d.]+)%s*$"), 1e-6)
+    expect.near(vis.data:abs():max(), tonumber(output), 1e-6)
+  end)
+
+  with_casacore("is an input of the point that read it, as that point left it", function()
+    local path, store = small_set(), files.scratch "sets.db"
+    local function version()
+      return rille.sweep(
+        { k = 1 },
+        function() rille.radio.read(path):save(path, { column = "NEW", overwrite = true }) end,
+        { store = store }
+      ).sweep
+    end
+    assert.equal(1, version())
+    local vis = rille.radio.read(path)
+    assert.equal(1, version())
+    vis:with({ data = 2 * vis.data }):save(path, { column = "DATA", overwrite = true })
+    assert.matches("changed, so 1 point", require "support.warnings"(version))
   end)
 
   with_casacore("keeps its old column when the disk fills up #slow", function()

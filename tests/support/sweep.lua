@@ -64,13 +64,20 @@ function Place:meanwhile(way, condition, command)
   return self:shell(line:format(self:command(way), condition, command))
 end
 
+sweep.has_mpi = io.open(files.build .. "/lib/librille_mpi.so") ~= nil
+  and select(2, files.run "command -v mpirun") == 0
+
+--- Calls `body` with options that compute the points in this process, and in a worker.
+function sweep.in_and_out(title, body)
+  busted.it(title .. " (here)", function() body {} end)
+  busted.it(title .. " (in a worker)", function() body { timeout = 600 } end)
+end
+
 --- Calls `body` with each way of running. MPI's needs its plug-in, and leaks by design.
 function sweep.each_way(title, ways, body)
   for way in ways:gmatch "%a+" do
     local name = ("%s (%s)%s"):format(title, way, way == "mpi" and " #slow" or "")
-    local is_possible = way ~= "mpi"
-      or io.open(files.build .. "/lib/librille_mpi.so")
-        and select(2, files.run "command -v mpirun") == 0
+    local is_possible = way ~= "mpi" or sweep.has_mpi
     busted[is_possible and "it" or "pending"](name, function() body(way) end)
   end
 end

@@ -7,12 +7,12 @@ local function nothing() end
 
 --- How many points a sweep computes, and its results.
 local function computed(points, opts, f)
-  local count = 0
+  local log = files.write("calls.txt", "")
   local results = rille.sweep(points, function(p, seed)
-    count = count + 1
+    io.open(log, "a"):write("x"):close()
     return (f or nothing)(p, seed)
   end, opts)
-  return count, results
+  return #files.read(log), results
 end
 
 local function fresh_store()
@@ -113,7 +113,8 @@ describe("a sweep's points", function()
     local opts = fresh_store()
     local function under(depends)
       opts.depends = depends
-      return (computed({ x = { 1, 2 } }, opts, function() return depends.cutoff end))
+      local cutoff = depends.cutoff + 0.0
+      return (computed({ x = { 1, 2 } }, opts, function() return cutoff end))
     end
     local mask = rille.arange(3)
     assert.same({ 2, 2, 0, 2, 2, 0 }, {
@@ -137,16 +138,13 @@ describe("a sweep's points", function()
   it("that fail are recorded, and run again only on request", function()
     local opts, grid = fresh_store(), { x = { 1, 2, 3 } }
     local heard = warnings(function()
-      local _, results = computed(
-        grid,
-        opts,
-        function(p) return assert(p.x ~= 2 and p.x, "two") end
-      )
+      local function f(p) return p.x ~= 2 and p.x or error "two" end
+      local _, results = computed(grid, opts, f)
       expect.equal({ 1, 0 / 0, 3 }, results:column "value")
       assert.same({ 1, 2, "failed" }, { #results.failed, results.failed[1].x, results[2].status })
       assert.matches("two$", results[2].error)
-      assert.equal(0, (computed(grid, opts)))
-      opts.retry = true
+      assert.equal(0, (computed(grid, opts, f)))
+      opts.retry, opts.reuse = true, true
       local count, again = computed(grid, opts, function() return 9 end)
       assert.same({ 1, 0, nil }, { count, #again.failed, again[2].error })
       expect.equal({ 1, 9, 3 }, again:column "value")
@@ -187,9 +185,9 @@ end)
 
 it("a sweep's log says when it should end", function()
   local place = require("support.sweep").place [[
-    local core, now = require "rille.core", 0
-    core.clock, os.time = function() return now end, function() return now end
-    rille.sweep({ k = { 1, 2, 3 } }, function() now = now + 3600 end)]]
+    local function now() return 3600 * #rille.glob "*.hour" end
+    require("rille.core").clock, os.time = now, now
+    rille.sweep({ k = { 1, 2, 3 } }, function(p) io.open(p.k .. ".hour", "w"):close() end)]]
   local line = "sweep: %d of 3 points; it should end at 1970-01-01 03:00:00 UTC\n"
   local log = place:shell("TZ=UTC " .. place:command "alone")
   assert.equal(line:format(1) .. line:format(2), log)

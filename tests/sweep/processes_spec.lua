@@ -36,41 +36,26 @@ describe("a sweep's processes", function()
     assert.same({ "between\nwritten\ntrue\ttrue\t9545.0\n", 0 }, { place:run(way) })
   end)
 
-  sweep.each_way("follow a script that skips sweeps and reads stores", "jobs mpi", function(way)
-    local place = sweep.place [[
-      local sums = {}
-      for size = 1, 3 do
-        local known, stored = pcall(rille.results, "s.db")
-        local before = known and #stored or 0
-        if not io.open(size .. ".csv") then
-          local opts = { store = "s.db" }
-          local grid = { k = rille.arange(size) }
-          local results = rille.sweep(grid, function() return 10 * size + before end, opts)
-          results:save(size .. ".csv")
-          sums[size] = results:column("value"):sum()
-        end
-      end
-      print(table.concat(sums, " "))]]
-    assert.same({ "10 31 63\n", 0 }, { place:run(way) })
-    place:write [[
-      for size = 1, 3 do
-        if not io.open(size .. ".txt") then
-          local results = rille.sweep({ k = { 1, 2, 3 } }, function() return size end)
-          results:save(size .. ".txt")
-          print(results:column("value"):sum())
-        end
-      end]]
-    assert.same({ "3\n6\n9\n", 0 }, { place:run(way) })
+  sweep.each_way("run the script once, even without a sweep", "jobs mpi", function(way)
+    local place = sweep.place [[os.execute "echo once >>log" print "once"]]
+    assert.same({ "once\n", 0 }, { place:run(way) })
+    assert.equal("once\n", files.read(place:path "log"))
   end)
 
-  sweep.each_way("do not take the dealer's new set for a clash", "jobs mpi", function(way)
+  sweep.each_way("have one run's name, and so keep each other's saves", "jobs mpi", function(way)
     local place = sweep.place [[
-      rille.sweep({ k = { 1, 2, 3 } }, function() return 0 end)
-      local solution = rille.gains.solution(rille.radio.simulate { antennas = 2 }, 2)
-      solution:save("gains.h5", { set = "mine" })
-      local function gain() return rille.gains.read("gains.h5").gains:real():max() end
-      print(rille.sweep({ k = { 1, 2, 3 } }, gain):column("value"):sum())]]
-    assert.same({ "6.0\n", 0 }, { place:run(way) })
+      local vis = rille.radio.simulate { antennas = 2 }
+      rille.sweep({ k = rille.arange(6) }, function(p)
+        rille.gains.solution(vis, p.k):save("gains.h5", { set = ("set%d"):format(p.k) })
+      end)
+      local sum = 0
+      for k = 1, 6 do
+        sum = sum + rille.gains.read("gains.h5", { set = "set" .. k }).gains:real():max()
+      end
+      print(sum)]]
+    for _ = 1, 2 do
+      assert.same({ "21.0\n", 0 }, { place:run(way) })
+    end
   end)
 
   -- Under MPI, a message of more than 32 MiB goes in pieces.
@@ -107,10 +92,7 @@ describe("a sweep's processes", function()
   sweep.each_way("end as if undisturbed after 20 kills #slow", all, function(way)
     local place = sweep.place [[
       rille.sweep({ a = rille.linspace(-1, 1, 41), b = rille.arange(100) }, function(p)
-        if not io.open "quick" then
-          io.open("running", "w"):close()
-          os.execute "sleep 0.01"
-        end
+        os.execute "test -e quick || { touch running; sleep 0.01; }"
         return { x = math.random() * p.a, v = rille.random.normal(50) }
       end, { store = arg[1] or "s.db", progress = false })]]
     place:shell("touch quick; " .. place:command "alone" .. " calm.db; rm quick")
@@ -148,9 +130,9 @@ describe("a sweep's processes", function()
   sweep.each_way("give up a point that kills them, and no other", all, function(way)
     local place = sweep.place [[
       rille.sweep({ k = rille.arange(12) }, function(p)
-        os.execute(p.k == 5 and not arg[1] and "kill -KILL $PPID" or "sleep 0.03")
+        os.execute(p.k == 5 and "test -e mended || kill -KILL $PPID" or "sleep 0.03")
         return p.k
-      end, { store = "s.db", retry = arg[1] ~= nil })]]
+      end, { store = "s.db", retry = io.open "mended" ~= nil }).failed:rows()]]
     local runs = 1
     while select(2, place:run(way)) ~= 0 and runs < 9 do
       runs = runs + 1
@@ -158,20 +140,64 @@ describe("a sweep's processes", function()
     local results = rille.results(place:path "s.db")
     assert.same({ way == "jobs" and 1 or 4, 12, 1 }, { runs, #results, #results.failed })
     assert.same({ 5, "crashed" }, { results.failed[1].k, results.failed[1].status })
-    place:run(way, "mended")
+    place:shell("touch mended; " .. place:command(way))
     expect.equal(rille.arange(12), rille.results(place:path "s.db"):column "value")
   end)
 
-  sweep.each_way("stop if the workers reach another sweep, or none", "jobs mpi", function(way)
-    local place = sweep.place "rille.sweep({ k = 1 }, print, { depends = { rille.worker() } })"
-    assert.matches("no worker is left: a worker found another script", (place:run(way)))
-    if way == "mpi" then return end
-    place:write "assert(not rille.worker(), 'no input') rille.sweep({ k = 1 }, print)"
-    assert.matches("no input.*they ended before they reached this sweep", (place:run(way)))
+  sweep.each_way("end a point at its timeout, with what it started", all, function(way)
+    local place = sweep.place [[
+      warn "@off"
+      local results = rille.sweep({ k = rille.arange(6) }, function(p)
+        if p.k == 2 then os.execute "echo $$ >child; exec sleep 600" end
+        while p.k == 4 do end
+        return p.k
+      end, { store = "s.db", timeout = 3 })
+      for _, row in results.failed:rows() do print(row.k, row.status, row.error) end
+      print(results:column("value"):sum { skip_nan = true })]]
+    local line = "%d.0\tfailed\tit timed out, at the timeout of 3 s\n"
+    assert.same({ line:format(2) .. line:format(4) .. "15.0\n", 0 }, { place:run(way) })
+    assert.matches("^Z?%s*$", (place:shell "ps -o state= -p $(cat child)"))
   end)
 
-  it("are not started for a prompt or a senseless count", function()
-    for _, words in ipairs { "--jobs 2", "--jobs 2 -", "--jobs 0 -e x=1", "--jobs two -e x=1" } do
+  sweep.each_way("fail if the script has not looked at failed points", all, function(way)
+    local failing =
+      'local results = rille.sweep({ k = 1 }, error, { store = "s.db" }) print(results) '
+    local place = sweep.place(failing)
+    assert.same({ 1, 1 }, { select(2, place:run(way)), select(2, place:run(way)) })
+    for _, look in ipairs {
+      "local _ = results.failed",
+      'local _ = rille.results("s.db").failed',
+      'rille.sweep({ k = 1 }, print, { store = "s.db", retry = true, reuse = true })',
+    } do
+      place:write(failing .. look)
+      assert.equal(0, select(2, place:run(way)))
+    end
+  end)
+
+  sweep.each_way("go on with the next sweep after one has stopped", "jobs mpi", function(way)
+    local place = sweep.place [[
+      local total = 0
+      print((pcall(rille.sweep, { k = rille.arange(9) }, function(p)
+        os.execute("sleep 0." .. math.tointeger(p.k))
+        total = total + 1
+      end)))
+      local results = rille.sweep({ k = rille.arange(9) }, function(p) return p.k end)
+      print(results:column("value"):sum())]]
+    assert.same({ "false\n45.0\n", 0 }, { place:run(way) })
+  end)
+
+  it("serve -e, standard input and the prompt", function()
+    local code = "local n = 5\nlocal function f() return n + rille.worker() end\n"
+      .. "print(rille.sweep({ k = 1 }, f)[1].value)\n"
+    local program = files.program .. " --device cpu --jobs 1 "
+    local piped = ("printf %%s %s | %s"):format(files.quote(code), program)
+    for _, command in ipairs { program .. "-e " .. files.quote(code), piped .. "-", piped } do
+      assert.same({ "6\n", 0 }, { files.run(command) })
+    end
+  end)
+
+  it("are not started for a senseless count", function()
+    for _, words in ipairs { "--jobs 0 -e x=1", "--jobs two -e x=1" } do
       local output, status = files.run(files.program .. " " .. words .. " </dev/null")
       assert.same({ "rille: --jobs", 2 }, { output:sub(1, 13), status })
     end
@@ -187,7 +213,7 @@ on_each_device("a point that loses its GPU", function(device)
       local a = rille.full(4, p.k, { device = "cuda" })
       if p.k == 3 then return wreck(a) end
       return a:sum()
-    end, { store = arg[1] })]]
+    end, { store = arg[1] }).failed:rows()]]
     local program = files.run("realpath " .. files.program):match "[^\n]+"
     assert.equal(0, select(2, place:shell(files.quote(program) .. " --jobs 2 s.lua jobs.db")))
     assert.matches(

@@ -147,11 +147,8 @@ on_each_device("a sweep's results", function(device)
     )
     results:save(hdf5)
     expect.equal({ 2, 30 }, rille.load(hdf5).pair[2])
-    rille
-      .sweep({ n = { 1, 2 } }, function(p)
-        return { ["a/b"] = rille.ones(p.n), z = p.n * rille.i }
-      end)
-      :save(hdf5)
+    local function f(p) return { ["a/b"] = rille.ones(p.n), z = p.n * rille.i } end
+    rille.sweep({ n = { 1, 2 } }, f):save(hdf5)
     expect.equal({ 1, 1 }, rille.load(hdf5, { dataset = "a%2Fb/2" }))
     rille
       .sweep({ n = 2 }, function() return { z = 1 + 2 * rille.i } end)
@@ -175,18 +172,19 @@ on_each_device("a sweep's results", function(device)
 
   it("take no more memory for more points", function()
     local function held_at_end(count)
-      local context <close>, usual, held = rille.context(), rille.use(), nil
+      local context <close>, usual = rille.context(), rille.use()
       rille.use(context)
-      rille.sweep({ a = rille.arange(50), b = rille.arange(count) }, function(p)
+      local results = rille.sweep({ a = rille.arange(50), b = rille.arange(count) }, function(p)
+        local held
         if p.a == 50 and p.b == count then
           collectgarbage()
           collectgarbage() -- the first only finalises dead arrays, however many there are
           held = collectgarbage "count"
         end
-        return { a = p.a, sums = rille.ones({ 2, 2 ^ 14 }):sum { axis = 2 } }
+        return { held = held, a = p.a, sums = rille.ones({ 2, 2 ^ 14 }):sum { axis = 2 } }
       end)
       rille.use(usual)
-      return held, context:memory().peak
+      return results[-1].held, context:memory().peak
     end
     local few, many, peak = held_at_end(2), held_at_end(80)
     assert.is_true(many - few < 100, "kilobytes of Lua")

@@ -24,9 +24,7 @@ describe("a store", function()
     )
     local run =
       sql(path, "SELECT version, script, length(script_hash) FROM runs", "PRAGMA user_version")
-    assert.same({ rille.version, "s.lua", 16, 1 }, run)
-    place:write(files.read(place:path "s.lua") .. " -- edited")
-    assert.matches("has 2 points from another version of the script", (place:run "alone"))
+    assert.same({ rille.version, "s.lua", 16, 2 }, run)
     assert.equal(":memory:\ns.lua\n", (place:shell "LC_ALL=C ls"))
   end)
 
@@ -82,8 +80,8 @@ describe("a store", function()
     local path = files.scratch "busy.db"
     local results = rille.sweep({ x = { 1, 2 } }, function(p)
       if p.x == 1 then return 5 end
-      expect.failure("another sweep is writing it", rille.sweep, { y = 1 }, print, { store = path })
-      return rille.results(path)[1].value + 1
+      local _, fault = pcall(rille.sweep, { y = 1 }, print, { store = path })
+      return fault:find "another sweep is writing it" and rille.results(path)[1].value + 1
     end, { store = path })
     expect.equal({ 5, 6 }, results:column "value")
   end)
@@ -93,13 +91,13 @@ describe("a store", function()
       files.write("text.db", "T,mu\n1,2\n"), files.scratch "other.db", files.scratch "later.db"
     sql(other, "CREATE TABLE points (x)")
     rille.sweep({ x = 1 }, function() end, { store = later })
-    sql(later, "PRAGMA user_version = 2")
+    sql(later, "PRAGMA user_version = 3")
     local newer_syntax = files.read(later):gsub("WITHOUT ROWID", "LATER FEATURE")
     files.write("later.db", newer_syntax)
     for path, message in pairs {
       [text] = "not a store",
       [other] = "not a store",
-      [later] = "its format is 2, and Rille " .. rille.version .. " knows only 1; use a later",
+      [later] = "its format is 3, and Rille " .. rille.version .. " knows only 1 to 2; use a later",
     } do
       local before = files.read(path)
       expect.failure(message, rille.sweep, { x = 1 }, print, { store = path })

@@ -111,6 +111,26 @@ local function other_container(path, format)
   return format ~= "hdf5" and core.hdf5_start(path) and "HDF5 data" or nil
 end
 
+local has_turn = false
+
+local turn_class = {
+  __close = function(self)
+    local _ <close> = self.lock
+    has_turn = false
+  end,
+}
+
+--- Workers that add to one file take turns, each until it closes the result. Otherwise one could
+--- find the file changed and not yet marked by another, and take that for a stranger's work.
+---@param path string
+---@return table?
+function saving.take_turn(path)
+  if has_turn or core.team_place() == 0 then return nil end
+  local turn = setmetatable({ lock = core.take_turn(path) }, turn_class)
+  has_turn = true
+  return turn
+end
+
 --- Has `write` add to a file. Its mark stays good if this script left it, or starts it.
 ---@param path string
 ---@param format string
@@ -119,6 +139,7 @@ end
 function saving.add(path, format, overwrite, write)
   names.check(path, format)
   local _ <close> = inputs.during_save(path)
+  local _ <close> = saving.take_turn(path)
   check_absent(path, overwrite)
   local origin = saving.origin(path)
   write()

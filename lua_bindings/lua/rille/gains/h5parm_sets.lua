@@ -126,6 +126,7 @@ end
 function sets.save(path, file, opts)
   names.check(path, "hdf5")
   local _ <close> = inputs.during_save(path)
+  local _ <close> = saving.take_turn(path)
   local origin = opts.overwrite == nil and saving.origin(path)
   if opts.set == first_set then -- so that a later save without a name does not take it for its own
     file.attributes[#file.attributes + 1] = { "\nrille_named", opts.set, width = 1 }

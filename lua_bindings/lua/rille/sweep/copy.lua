@@ -104,6 +104,9 @@ function Copy:__close()
   local restored = pcall(self.undo.restore_arrays, self.undo)
   self.undo:close()
   if restored then self:undo_effects() end
+  for _, object in pairs(self.objects) do -- or they would keep arrays that the script frees
+    if check.is_array(object) then getmetatable(object).__gc(object) end
+  end
 end
 
 ---@param list any[]

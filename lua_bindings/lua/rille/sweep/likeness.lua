@@ -21,13 +21,17 @@ local describe
 ---@param depth integer
 ---@return any[]
 local function contents(self, object, depth)
+  object = self.reached.recipes[object] or object
   local list, fields, code = {}, self.reached.fields[object], self.reached.codes[object]
   if core.kind(object) == "complex" then return { object.re, object.im } end
   if core.kind(object) == "array" and not core.is_released(object) then
     return { core.digest(object), object.dtype, table.unpack(object.shape) }
   end
+  if self.reached:is_incidental(object) then return list end
   for key, value in next, fields or {} do
-    list[#list + 1] = describe(self, key, depth) .. describe(self, value, depth)
+    if not self.reached:is_incidental(object, key) then
+      list[#list + 1] = describe(self, key, depth) .. describe(self, value, depth)
+    end
   end
   keys.sort(list)
   if fields then list[#list + 1] = describe(self, debug.getmetatable(object), depth) end

@@ -18,7 +18,6 @@ local builtins = require "rille.sweep.builtins"
 local check = require "rille.check"
 local core = require "rille.core"
 local likeness = require "rille.sweep.likeness"
-local options = require "rille.options"
 local ordered = require "rille.sweep.ordered"
 local reach = require "rille.sweep.reach"
 local sharing = require "rille.sharing"
@@ -110,14 +109,6 @@ local function write_incidental(_, node, values)
   node.values, node.fingerprint = values, { values[1] }
 end
 
---- Rille's objects and records say how long something took, and where, which differs in each run.
----@param key any
----@return boolean
-function Packer:is_incidental(key)
-  local is_time = type(key) == "string" and key:find "seconds$"
-  return is_time and self.reached.strings[key] == nil or key == "device" or key == "bytes"
-end
-
 --- Nil unless the node's fields are few enough to be named one by one.
 ---@param node rille.sweep.Node
 ---@param key any
@@ -135,12 +126,11 @@ end
 ---@param keys any[]
 function Packer:put_entries(node, t, keys)
   local fields, waiting = self.reached.fields[t], {}
-  local is_own = core.kind(t) ~= "table" or options.is_second_result(t)
   for _, key in ipairs(keys) do
     local value = rawget(fields, key)
     if not is_plain(key) then
       waiting[#waiting + 1], node.leaves = key, nil
-    elseif is_own and is_plain(value) and self:is_incidental(key) then
+    elseif self.reached:is_incidental(t, key) then
       self:put(node, key)
       link(node, self:number({ "incidental", value }, node.label, write_incidental))
     else
@@ -188,7 +178,7 @@ function Packer:write_table(node, t)
     self:put(node, rawget(fields, k), label_of(node, k))
   end
   self:put_entries(node, t, keys)
-  if sharing.incidental[t] and self.reached.strings.seconds == nil then
+  if self.reached:is_incidental(t) then
     node.fingerprint, node.leaves = { "table" }, nil
   end
 end

@@ -5,6 +5,7 @@ local bytecode = require "rille.bytecode"
 local core = require "rille.core"
 local libraries = require "rille.libraries"
 local makers = require "rille.sweep.makers"
+local options = require "rille.options"
 local sharing = require "rille.sharing"
 local substitutes = require "rille.sweep.substitutes"
 local usage = require "rille.sweep.usage"
@@ -256,6 +257,21 @@ function Reach:visit_userdata(value)
   self.is_whole[value], self.recipes[value] = true, makers.recipe_of(value)
   self:want(self.recipes[value], whole)
   self:want_attached(value)
+end
+
+--- Whether the digest leaves out a field, or with no key a whole table. Rille's objects and records
+--- say how long something took and where, which differs in each run. A time counts if it is named.
+---@param t table
+---@param key? any
+---@return boolean
+function Reach:is_incidental(t, key)
+  if key == nil then return sharing.incidental[t] and self.strings.seconds == nil or false end
+  if type(key) ~= "string" or core.kind(t) == "table" and not options.is_second_result(t) then
+    return false
+  end
+  local kind = type(self.fields[t][key])
+  if key:find "seconds$" then return kind == "number" and self.strings[key] == nil end
+  return key == "bytes" and kind == "number" or key == "device" and kind == "string"
 end
 
 local visitors = {

@@ -9,22 +9,30 @@ local schema = {}
 local application = 0x52696C65 -- "Rile"
 schema.format = 2
 
---- Of a row of `sweeps`, with its names and runs; and of a row of `points`, with its cells and
---- inputs.
-schema.sweep_checksum = [[checksum(id, parameters, depends, digest,
-  (SELECT sum(checksum(name, role)) FROM names WHERE sweep = sweeps.id),
-  (SELECT sum(checksum(runs.id)) FROM runs WHERE sweep = sweeps.id))]]
+schema.last_run = "(SELECT max(id) FROM runs WHERE sweep = sweeps.id)"
+
+--- Of a row of `sweeps`, with its names and its last run; and of a row of `points`, with its cells
+--- and inputs.
+schema.sweep_checksum = ([[checksum(id, parameters, depends, digest, %s,
+  (SELECT sum(checksum(name, role)) FROM names WHERE sweep = sweeps.id))]]):format(schema.last_run)
 local point_checksum = [[checksum(sweep, key, status, error, seconds, device, seed, run,
-  (SELECT sum(checksum(name, kind, value)) FROM cells WHERE point = points.id),
+  (SELECT sum(checksum(cells.name, kind, value)) FROM %s),
   (SELECT sum(checksum(kind, name, digest)) FROM inputs WHERE point = points.id))]]
 
 --- The second wants a condition after it.
 schema.seal_sweep = ("UPDATE sweeps SET checksum = %s WHERE id = ?"):format(schema.sweep_checksum)
-schema.seal_points = ("UPDATE points SET checksum = %s WHERE "):format(point_checksum)
+schema.seal_points = ("UPDATE points SET checksum = %s WHERE "):format(
+  point_checksum:format "cells WHERE point = points.id"
+)
 
---- SQLite takes a point's sweep and key from their index, so the row's own are compared with those.
+--- A damaged index can hide a cell from one search and not from another, so this looks each up by
+--- name, as readers do. SQLite takes a point's sweep and key from their index, so the row's own are
+--- compared with those.
 schema.is_sound = ([[(checksum IS %s AND (sweep, key) IS
-  (SELECT own.sweep, own.key FROM points AS own WHERE own.id = points.id))]]):format(point_checksum)
+  (SELECT own.sweep, own.key FROM points AS own WHERE own.id = points.id))]]):format(
+  point_checksum:format [[names CROSS JOIN cells ON point = points.id AND cells.name = names.name
+    WHERE names.sweep = points.sweep]]
+)
 
 local sweeps = [[CREATE TABLE sweeps (id INTEGER PRIMARY KEY, parameters TEXT NOT NULL,
   depends TEXT NOT NULL, digest TEXT, parts TEXT, count INTEGER NOT NULL, checksum INTEGER)]]

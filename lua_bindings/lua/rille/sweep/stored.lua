@@ -41,15 +41,16 @@ function stored.refuse_damage(path, count)
   )
 end
 
-local latest = [[SELECT sweep FROM runs JOIN sweeps ON sweeps.id = sweep
-  WHERE depends = coalesce(?1, depends) AND parameters = coalesce(?2, parameters)
-  AND sweep = coalesce(?3, sweep) ORDER BY runs.id DESC LIMIT 1]]
+local latest = ([[SELECT id FROM sweeps WHERE depends = coalesce(?1, depends)
+  AND parameters = coalesce(?2, parameters) AND id = coalesce(?3, id)
+  AND %s ORDER BY %s DESC LIMIT 1]]):format(schema.last_run, schema.last_run)
 
 ---@param store userdata
 ---@return string
 local function list_sweeps(store)
   local each = [[SELECT 'parameters = ' || parameters || ', depends = ' || depends
-    || ' (sweep ' || group_concat(id, ', ') || ')' FROM sweeps GROUP BY parameters, depends]]
+    || ' (sweep ' || group_concat(id, ', ') || ')' FROM sweeps GROUP BY parameters, depends
+    ORDER BY min(id)]]
   return table.concat(core.store_query(store, { each }), "; ")
 end
 

@@ -212,8 +212,8 @@ function Search:succeed(former)
   return { sweep = self:add_sweep(), former = former, change = change .. " changed" }
 end
 
-local latest_first = [[SELECT id, digest FROM sweeps WHERE parameters = ? AND depends = ?
-  ORDER BY (SELECT max(id) FROM runs WHERE sweep = sweeps.id) DESC]]
+local latest_first = ([[SELECT id, digest FROM sweeps WHERE parameters = ? AND depends = ?
+  ORDER BY %s DESC]]):format(schema.last_run)
 
 --- What it changes in the store is staged, to be committed with the run's own record.
 ---@param own rille.sweep.Writer
