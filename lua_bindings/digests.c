@@ -41,14 +41,14 @@ static int core_digest_file(lua_State *L) {
     return 1;
 }
 
-/* (path) gives its stamp and the time of its last change, as sweep/digest.h defines them. */
+/* (path) gives its stamp and when it was last written, as sweep/digest.h defines them. */
 static int core_stamp_file(lua_State *L) {
     rille_digest stamp;
-    double changed = 0;
+    double written = 0;
     rille_error err;
-    check(L, rille_stamp_file(check_path(L, 1), &stamp, &changed, &err), &err);
+    check(L, rille_stamp_file(check_path(L, 1), &stamp, &written, &err), &err);
     lua_pushstring(L, stamp.text);
-    lua_pushnumber(L, changed);
+    lua_pushnumber(L, written);
     return 2;
 }
 

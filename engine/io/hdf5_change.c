@@ -141,9 +141,9 @@ static rille_status run_editor(change *state, rille_hdf5_editor edit, const void
     RILLE_TRY(rille_hdf5_check(H5Pset_driver(settings, driver, (const void *)&state), err));
     RILLE_TRY(
         rille_hdf5_check(H5Pset_libver_bounds(settings, H5F_LIBVER_V18, H5F_LIBVER_LATEST), err));
-    const hid_t file = state->old_size > 0
-                           ? H5Fopen("rille", H5F_ACC_RDWR, settings)
-                           : H5Fcreate("rille", H5F_ACC_TRUNC, H5P_DEFAULT, settings);
+    RILLE_HDF5_CLOSED const hid_t creation = rille_hdf5_undated(H5P_FILE_CREATE);
+    const hid_t file = state->old_size > 0 ? H5Fopen("rille", H5F_ACC_RDWR, settings)
+                                           : H5Fcreate("rille", H5F_ACC_TRUNC, creation, settings);
     RILLE_TRY(rille_hdf5_check(file, err));
     const rille_status status = edit(file, content, err);
     const herr_t result = H5Fclose(file);

@@ -40,6 +40,12 @@ rille_status rille_hdf5_find(hid_t file, const char *path, hid_t *object, rille_
     return RILLE_INVALID(err, "'%.200s' is a link into another file; name that file itself", path);
 }
 
+hid_t rille_hdf5_undated(hid_t class) {
+    const hid_t settings = H5Pcreate(class);
+    H5Pset_obj_track_times(settings, false);
+    return settings;
+}
+
 void rille_hdf5_chunk_shape(hid_t dataset, hsize_t *lengths) {
     RILLE_HDF5_CLOSED const hid_t settings = H5Dget_create_plist(dataset);
     memset(lengths, 0, H5S_MAX_RANK * sizeof *lengths);

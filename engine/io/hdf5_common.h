@@ -28,4 +28,8 @@ rille_status rille_hdf5_transfer(hid_t dataset, hid_t type, void *elements, bool
 /* A new identifier for a type in memory. The names are those of a complex one's members. */
 hid_t rille_hdf5_type(rille_dtype dtype, const char *real, const char *imaginary);
 
+/* Settings for a new file, group or dataset that records no times, so that equal content gives
+ * equal bytes. The caller closes them. */
+hid_t rille_hdf5_undated(hid_t class);
+
 #endif

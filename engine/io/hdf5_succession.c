@@ -124,7 +124,7 @@ static rille_status take_over(hid_t file, const char *name, hid_t space, hid_t s
 rille_status rille_hdf5_succeed(hid_t file, const char *name, hid_t type, hid_t space,
                                 hid_t linking, hid_t *dataset, rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t own_space = H5Scopy(space),
-                                  settings = H5Pcreate(H5P_DATASET_CREATE);
+                                  settings = rille_hdf5_undated(H5P_DATASET_CREATE);
     RILLE_HDF5_CLOSED hid_t holder = H5I_INVALID_HID;
     RILLE_TRY(take_over(file, name, own_space, settings, &holder, err));
     rille_hdf5_add_checksum(settings, type, own_space);

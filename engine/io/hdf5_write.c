@@ -66,7 +66,6 @@ static hid_t space_of(const rille_item *item) {
 
 static hid_t create_linking(void) {
     const hid_t linking = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(linking, true);
     H5Pset_char_encoding(linking, H5T_CSET_UTF8);
     return linking;
 }
@@ -80,6 +79,20 @@ static rille_status find_kind(hid_t file, const char *name, H5I_type_t *kind, ri
     return RILLE_OK;
 }
 
+/* Those that are missing along a path, up to its last slash. What goes wrong shows afterwards. */
+static rille_status make_groups(hid_t file, const char *path, rille_error *err) {
+    RILLE_HDF5_CLOSED const hid_t linking = create_linking(),
+                                  settings = rille_hdf5_undated(H5P_GROUP_CREATE);
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        RILLE_SCRATCH char *name = NULL;
+        RILLE_HDF5_CLOSED hid_t group = H5I_INVALID_HID;
+        RILLE_TRY(rille_name_print(&name, err, "%.*s", (int)(slash - path), path));
+        RILLE_TRY(rille_hdf5_find(file, name, &group, err));
+        if (group < 0) group = H5Gcreate2(file, name, linking, settings, H5P_DEFAULT);
+    }
+    return RILLE_OK;
+}
+
 static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_t space,
                                   const void *elements, rille_error *err) {
     RILLE_HDF5_CLOSED const hid_t linking = create_linking();
@@ -90,7 +103,8 @@ static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_
     if (old == H5I_DATASET) {
         RILLE_TRY(rille_hdf5_succeed(file, name, type, space, linking, &id, err));
     } else {
-        RILLE_HDF5_CLOSED const hid_t settings = H5Pcreate(H5P_DATASET_CREATE);
+        RILLE_HDF5_CLOSED const hid_t settings = rille_hdf5_undated(H5P_DATASET_CREATE);
+        RILLE_TRY(make_groups(file, name, err));
         rille_hdf5_add_checksum(settings, type, space);
         id = H5Dcreate2(file, name, type, space, linking, settings, H5P_DEFAULT);
     }
@@ -103,10 +117,11 @@ static rille_status write_attribute(hid_t file, const char *full_name, hid_t typ
     const char *mark = strstr(full_name, RILLE_ATTRIBUTE_MARK);
     if (!mark) return RILLE_INVALID(err, "an attribute's name lacks its owner");
     RILLE_SCRATCH char *path = NULL;
-    RILLE_HDF5_CLOSED hid_t linking = create_linking(), owner = H5I_INVALID_HID;
-    RILLE_TRY(rille_name_print(&path, err, "%.*s", (int)(mark - full_name), full_name));
+    RILLE_HDF5_CLOSED hid_t owner = H5I_INVALID_HID;
+    RILLE_TRY(rille_name_print(&path, err, "%.*s/", (int)(mark - full_name), full_name));
+    RILLE_TRY(make_groups(file, path, err));
+    path[mark - full_name] = '\0';
     RILLE_TRY(rille_hdf5_find(file, path, &owner, err));
-    if (owner < 0) owner = H5Gcreate2(file, path, linking, H5P_DEFAULT, H5P_DEFAULT);
     if (owner < 0) return RILLE_INVALID(err, "there is no '%.200s' to hold the attribute", path);
     H5Adelete(owner, mark + 1);
     RILLE_HDF5_CLOSED const hid_t id =

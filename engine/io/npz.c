@@ -101,7 +101,9 @@ static rille_status add_member(zip_t *archive, const rille_item *item, char *hea
     zip_source_t *source = zip_source_buffer_fragment(archive, parts, 2, false);
     const zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_ENC_GUESS) : -1;
     if (index < 0) zip_source_free(source);
-    return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0
+    /* Dated 1 January 1980, as NumPy's are, so that equal arrays give equal files. */
+    return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+                   zip_file_set_dostime(archive, index, 0, 1 << 5 | 1, 0) == 0
                ? RILLE_OK
                : zip_failure(zip_get_error(archive), err);
 }

@@ -61,7 +61,7 @@ rille_status rille_digest_array(const rille_array *array, rille_digest *digest, 
 typedef struct {
     XXH3_state_t state;
     char *buffer;   /* for a file's content; NULL for a stamp */
-    double changed; /* the latest time of a change */
+    double written; /* the latest time at which content changed */
     double settled; /* the time after which another change would show in a stamp */
 } walk;
 
@@ -69,13 +69,17 @@ static void add_text(walk *self, const char *text) {
     XXH3_128bits_update(&self->state, text, strlen(text) + 1);
 }
 
+static double seconds_of(struct timespec time) {
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
 static void add_stamp(walk *self, const struct stat *facts) {
     const int64_t fields[] = {facts->st_size,        (int64_t)facts->st_ino,
                               facts->st_mtim.tv_sec, facts->st_mtim.tv_nsec,
                               facts->st_ctim.tv_sec, facts->st_ctim.tv_nsec};
-    const double changed = (double)facts->st_ctim.tv_sec + 1e-9 * (double)facts->st_ctim.tv_nsec;
+    const double changed = seconds_of(facts->st_ctim);
     XXH3_128bits_update(&self->state, fields, sizeof fields);
-    self->changed = fmax(self->changed, changed);
+    self->written = fmax(self->written, seconds_of(facts->st_mtim));
     self->settled =
         fmax(self->settled, changed + (facts->st_ctim.tv_nsec ? fine_tick : coarse_tick));
 }
@@ -148,7 +152,7 @@ rille_status rille_digest_file(const char *path, rille_digest *digest, rille_err
 static double read_clock(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return seconds_of(now);
 }
 
 double rille_next_file_time(void) {
@@ -158,13 +162,13 @@ double rille_next_file_time(void) {
     return now;
 }
 
-rille_status rille_stamp_file(const char *path, rille_digest *stamp, double *changed,
+rille_status rille_stamp_file(const char *path, rille_digest *stamp, double *written,
                               rille_error *err) {
     const double now = read_clock(CLOCK_REALTIME);
     walk self = {0};
     XXH3_128bits_reset(&self.state);
     RILLE_TRY(add_path(&self, path, 0, err));
     *stamp = now > self.settled ? spell(XXH3_128bits_digest(&self.state)) : (rille_digest){""};
-    *changed = self.changed;
+    *written = self.written;
     return RILLE_OK;
 }

@@ -22,9 +22,9 @@ RILLE_PRIVATE rille_status rille_digest_array(const rille_array *array, rille_di
 RILLE_PRIVATE rille_status rille_digest_file(const char *path, rille_digest *digest,
                                              rille_error *err);
 /* A *stamp* covers only sizes, inodes and times, and so is quick. It is empty while the last change
- * is so recent that another could come in the same tick of the file system's clock. `changed` is
- * the time of that change, in seconds since 1970, or 0 if nothing has the name. */
-RILLE_PRIVATE rille_status rille_stamp_file(const char *path, rille_digest *stamp, double *changed,
+ * is so recent that another could come in the same tick of the file system's clock. `written` is
+ * when its content last changed, in seconds since 1970, or 0 if nothing has the name. */
+RILLE_PRIVATE rille_status rille_stamp_file(const char *path, rille_digest *stamp, double *written,
                                             rille_error *err);
 /* A time that every later change of a file reaches and no earlier one does. It waits for the clock
  * of files to tick, which takes a few milliseconds. */

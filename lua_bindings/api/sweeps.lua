@@ -4,7 +4,7 @@
 ---@class rille.SweepOptions
 ---@field store? string an SQLite file, which keeps each result as it comes (default none)
 ---@field depends? any what Rille cannot see that the results depend on; another value starts a new sweep (default {})
----@field reuse? boolean keep the stored points although the function, what it reaches or its files have changed (default false)
+---@field reuse? boolean|integer keep the stored points, or those of the sweep of that number, whatever has changed (default false)
 ---@field retry? boolean run the stored points that failed or are damaged again (default false)
 ---@field timeout? number seconds after which a point is ended, and recorded as failed (default none)
 ---@field progress? boolean show how far it is (default true)

@@ -99,7 +99,7 @@ describe("stored points", function()
     first(2)
     place:shell "echo return 20 >model2.lua; touch a.dat"
     assert.same(
-      { warning("the module model2, the list of *.dat and first.db", "3 points", 1) .. "23\n", 3 },
+      { warning("./model2.lua, the list of *.dat and first.db", "3 points", 1) .. "23\n", 3 },
       { run(place, "alone") }
     )
     assert.equal(
@@ -143,6 +143,76 @@ describe("stored points", function()
         assert.same({ 15, 15 }, { sum(7, grid, true), sum(7, grid) })
       end)
     )
+  end)
+end)
+
+describe("a changed sweep", function()
+  it("reuses the points of its own version among several, or asks which", function()
+    local loop = [[
+      for mass = 1, 3 do
+        local opts = { store = "s.db", reuse = arg[1] and true }
+        local results = rille.sweep({ x = { %s } }, function(p) return %s end, opts)
+        io.write(results:column("value"):sum(), " ")
+      end]]
+    local place = sweep.place(loop:format("1", "mass * p.x"))
+    place:run "alone"
+    for count, expected in ipairs { "1 2 3 ", "-1 0 1 " } do
+      place:write(loop:format(count == 1 and "1" or "1, 2", "-p.x + 0 * mass"))
+      assert.same({ expected, 0 }, { place:run("alone", "reuse") })
+    end
+    local pair = [[
+      local function value(f, reuse)
+        return rille.sweep({ y = 1 }, f, { store = "s.db", reuse = reuse })[1].value
+      end
+      io.write(value(function() return %d end, %s), " ", value(function() return -100 end))]]
+    place:write(pair:format(2, "false"))
+    place:run "alone"
+    place:write(pair:format(3, "true"))
+    assert.matches("may be those of its sweep 4 or 5; give 'reuse' that", (place:run "alone"))
+    place:write(pair:format(3, "4"))
+    assert.same({ "2 -100", 0 }, { place:run "alone" })
+  end)
+
+  it("follows a file that its own program has only linked", function()
+    local place = sweep.place(
+      script [[
+      local function f(p) os.execute "ln -f k.txt link" return p.k * io.open("k.txt"):read "n" end]]
+    )
+    place:shell "echo 1 >k.txt"
+    run(place, "alone")
+    place:shell "echo 2 >k.txt"
+    assert.equal(warning("k.txt", "3 points", 1) .. "12\n", (run(place, "alone")))
+  end)
+
+  it("is unchanged by saving the same data again, or by an earlier sweep's timings", function()
+    local place = sweep.place(script [[
+      rille.save("d.h5", { group = { a = { 1 } } }, { attributes = { ["/other"] = { b = 2 } } })
+      rille.save("d.npz", { a = { 2 } })
+      local best = rille.sweep({ j = 3 }, function(p) return p.j end):best "value"
+      local function value_of(row) return row.value end
+      local function f()
+        count()
+        return rille.load("d.h5")["group/a"][1] + rille.load("d.npz").a[1] + value_of(best)
+      end]])
+    assert.same({ "18.0\n", 3 }, { run(place, "alone") })
+    place:shell "sleep 2.1" -- a zip file's dates have steps of two seconds
+    assert.same({ "18.0\n", 0 }, { run(place, "alone") })
+  end)
+
+  sweep.each_way("runs a module only in the points that ask for it", "alone jobs", function(way)
+    local place = sweep.place(
+      script [[
+      warn "@off"
+      mass = 1
+      local function f(p) count() if p.k == 2 then require "heavy" end return mass end]]
+        .. " print(mass)"
+    )
+    place:shell "echo mass = 50 >heavy.lua"
+    assert.same({ "52\n1\n", 3 }, { run(place, way) })
+    place:shell "echo -- a comment >>heavy.lua"
+    assert.same({ "52\n1\n", 0 }, { run(place, way) })
+    place:shell "echo mass = 60 >heavy.lua"
+    assert.same({ "62\n1\n", 3 }, { run(place, way) })
   end)
 end)
 

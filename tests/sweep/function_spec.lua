@@ -50,6 +50,42 @@ describe("a sweep's function", function()
     assert.same({ 0, 0, 0 }, { total, stats.calls, #list })
   end)
 
+  it("may use a counter or a generator that it resets", function()
+    local state = 0
+    local function draw()
+      state = state * 3 + 1
+      return state
+    end
+    expect.equal({ 17, 29, 41 }, (values(function(p)
+      state = p.k
+      return draw() + draw()
+    end)))
+  end)
+
+  it("keeps the script's default files apart from a point's", function()
+    local path = files.scratch "default.txt"
+    values(function(p) return io.output(path):write(p.k) and 0 end)
+    assert.same({ io.stdout, "3" }, { io.output(), files.read(path) })
+    io.input(path)
+    local _, fault = pcall(rille.sweep, three, function() return io.read "n" end)
+    io.input(io.stdin)
+    assert.matches("an open file through io.input()", fault, 1, true)
+  end)
+
+  it("goes through a set of its own objects by what they hold", function()
+    local column = values(function()
+      local set, text = {}, ""
+      for _, name in ipairs { "d", "b", "e", "a", "c" } do
+        set[{ name = name }] = true
+      end
+      for member in pairs(set) do
+        text = text .. member.name
+      end
+      return text
+    end)
+    assert.same({ "abcde", "abcde", "abcde" }, column)
+  end)
+
   it("is checked for changes only if it could make one", function()
     local parcel, outer = require "rille.sweep.parcel", {}
     local function may_write(body)

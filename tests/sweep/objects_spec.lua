@@ -80,8 +80,9 @@ jobs["an integrator"] = function()
     local r, rate = regulator(q ^ 2, k)
     return rate / (q0 ^ 2 + q ^ 2 + r + p.m2)
   end)
-  loop { k = 1, T = 0.1, m2 = 1 }
-  return function(k) return (loop { k = 1, T = 0.1 * k, m2 = 1 }) end
+  local request = loop:request { k = 1, T = 0.1, m2 = 1 }
+  request:get()
+  return function(k) return loop { k = 1, T = 0.1 * k, m2 = 1 } + request:get() end
 end
 
 jobs["a database"] = function()

@@ -68,12 +68,11 @@ describe("a sweep's processes", function()
     assert.same({ "0\t0\n", 0 }, { place:run(way) })
   end)
 
-  sweep.each_way("refuse the launcher of another MPI, each time", "mpi", function()
-    local place = sweep.place [[
-      for _ = 1, 2 do print(select(2, pcall(rille.sweep, { k = 1 }, print))) end]]
+  sweep.each_way("refuse the launcher of another MPI", "mpi", function()
+    local place = sweep.place "print(1)"
     local alone = "OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self"
     local output = place:shell(alone .. " PMI_RANK=0 PMI_SIZE=2 " .. place:command "alone")
-    assert.equal(2, select(2, output:gsub("launcher is of another MPI", "")), output)
+    assert.matches("^rille: the launcher is of another MPI", output)
   end)
 
   it("blame no point for the dealer's death, and stop at Ctrl-C in a command", function()

@@ -57,6 +57,15 @@ describe("several stores", function()
     } do
       expect.failure(text, rille.results, { first, other })
     end
+    local input = files.write("input.txt", "1")
+    local function read() return io.open(input):read "n" end
+    local old = store("g.db", { x = 1 }, read)
+    files.write("input.txt", "2")
+    expect.failure(
+      "but differ in " .. input,
+      rille.results,
+      { old, store("h.db", { x = 1 }, read) }
+    )
     expect.failure("a list of one or more", rille.results, {})
   end)
 end)

@@ -23,8 +23,9 @@ end
 ---@type table<any, true>
 sharing.pinned = weak_keys()
 
---- Tables that a sweep sends but leaves out of its digest, such as timings.
----@type table<table, true>
+--- What a sweep sends but leaves out of its digest, such as timings: a whole table, or a set of its
+--- keys.
+---@type table<table, true|table<string, true>>
 sharing.incidental = weak_keys()
 
 --- Whether the user has chosen the default GPU by its number, which then holds for workers too.

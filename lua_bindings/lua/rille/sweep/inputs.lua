@@ -1,4 +1,4 @@
--- A point's *inputs* are what it reads from outside its process: files, modules, stores, lists of
+-- A point's *inputs* are what it reads from outside its process: files, stores, lists of
 -- files and environment variables. Each is stored with a digest, and the point is stale once that
 -- has changed.
 local core = require "rille.core"
@@ -14,6 +14,7 @@ local most_known = 10000
 ---@field touched table<string, true> files that it has changed in part
 ---@field saves integer under way, whose look at the old file is no input
 ---@field program_start? number the time at which it first ran another program
+---@field commands? string of all those programs
 ---@field outer? rille.sweep.Reading that of a point whose function runs this sweep
 local Reading = {}
 Reading.__index = Reading
@@ -43,25 +44,29 @@ end
 ---@type table<string, fun(name: string, stored?: table): string, string?>
 local digests = { file = digest_file }
 
-function digests.module(name, stored)
-  return digest_file(package.searchpath(name, package.path .. ";" .. package.cpath) or "", stored)
-end
-
 function digests.pattern(pattern) return core.digest(core.glob(pattern)) end
 
 function digests.variable(name) return core.digest { getenv(name) } end
 
 function digests.store(path) return require("rille.sweep.stored").digest(path) end
 
+--- Whether a program that the point ran has written the file. Its command must have named it.
+---@param path string
+---@return boolean
+function Reading:is_output(path)
+  return self.program_start ~= nil
+    and self.commands:find(path:match "[^/]*/*$", 1, true) ~= nil
+    and select(2, core.stamp_file(path)) >= self.program_start
+end
+
 --- Says that the present point, if there is one, is about to read something.
----@param kind "file"|"module"|"pattern"|"variable"|"store"
+---@param kind "file"|"pattern"|"variable"|"store"
 ---@param name any
 function inputs.note(kind, name)
   if not current or current.saves > 0 or type(name) ~= "string" or name:find "%z" then return end
   if current.seen[kind .. name] then return end
   current.seen[kind .. name] = true
-  local start = kind == "file" and current.program_start
-  if start and select(2, core.stamp_file(name)) >= start then return end -- that program's output
+  if kind == "file" and current:is_output(name) then return end
   local digest, stamp = digests[kind](name)
   table.move({ kind, name, digest, stamp or "" }, 1, 4, #current.list + 1, current.list)
 end
@@ -78,9 +83,11 @@ function inputs.note_write(path, is_made)
 end
 
 --- Says that the point starts another program, whose output files are no inputs either.
-function inputs.note_program()
-  if not current or current.program_start then return end
-  current.program_start = core.next_file_time()
+---@param command any
+function inputs.note_program(command)
+  if not current or type(command) ~= "string" then return end
+  current.program_start = current.program_start or core.next_file_time()
+  current.commands = (current.commands or "") .. command
 end
 
 local ends_save = {
@@ -115,10 +122,12 @@ function Reading:finish()
   local list = self.list
   current = self.outer
   for k = 1, #list, 4 do
-    if list[k] == "file" and self.touched[list[k + 1]] then
-      list[k + 2], list[k + 3] = digest_file(list[k + 1])
+    local is_file, name = list[k] == "file", list[k + 1]
+    local is_removed = is_file and self.commands and select(2, core.stamp_file(name)) == 0
+    if is_file and self.touched[name] or is_removed then
+      list[k + 2], list[k + 3] = digest_file(name)
     end
-    inputs.note(list[k], list[k + 1])
+    inputs.note(list[k], name)
   end
   return list
 end
@@ -139,8 +148,7 @@ end
 ---@param name string
 ---@return string
 function inputs.describe(kind, name)
-  local wordings =
-    { module = "the module %s", pattern = "the list of %s", variable = "the environment's %s" }
+  local wordings = { pattern = "the list of %s", variable = "the environment's %s" }
   return (wordings[kind] or "%s"):format(name)
 end
 

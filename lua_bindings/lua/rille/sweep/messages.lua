@@ -75,7 +75,10 @@ function messages.job(own, names, timeout)
   for k, span in ipairs(own.spans) do
     sizes[2 * k - 1], sizes[2 * k] = #span, spans.token(own.contexts, span.context)
   end
-  add(message, { timeout or false, default, package.path, package.cpath, own.may_write })
+  add(
+    message,
+    { timeout or false, default, package.path, package.cpath, own.may_write, os.setlocale() }
+  )
   for _, list in ipairs { running_script.list(), names, own.exposed, own.carried, sizes } do
     add(message, list)
   end
@@ -91,14 +94,16 @@ end
 ---@return number|false
 function messages.timeout_of(job) return reader(job)()[1] end
 
---- Makes this process stand in for the dealer's: its script, its modules and its default device.
+--- Makes this process stand in for the dealer's: its script, its modules, its locale and its
+--- default device.
 ---@param message any[]
 ---@param fetch fun(span: integer, first: integer): string
 ---@return rille.sweep.Parcel, string[] and the parameters' names
 function messages.read_job(message, fetch)
   local take, own = reader(message), { nodes = {}, spans = {}, contexts = {}, handles = {} }
-  local default
-  default, package.path, package.cpath, own.may_write = table.unpack(take(), 2)
+  local default, locale
+  default, package.path, package.cpath, own.may_write, locale = table.unpack(take(), 2)
+  os.setlocale(locale)
   if default then core.use(spans.context(own.contexts, default)) end
   running_script.adopt(take())
   local names = take()

@@ -8,11 +8,31 @@ local ordered = {}
 ---@type table<any, integer>
 ordered.ranks = setmetatable({}, { __mode = "k" })
 
----@param key any
----@return number
-local function rank_of(key)
-  if type(key) == "boolean" then return key and -1 or -2 end
-  return ordered.ranks[key] or math.huge
+--- A text that is the same for tables that hold the same, so many levels deep.
+---@param value any
+---@param depth integer
+---@return string
+local function content_of(value, depth)
+  local kind, parts = type(value), {}
+  if kind == "number" or kind == "string" or kind == "boolean" then return ("%q"):format(value) end
+  if kind ~= "table" or depth == 0 then return kind end
+  for key, entry in next, value do
+    parts[#parts + 1] = content_of(key, 0) .. "=" .. content_of(entry, depth - 1)
+  end
+  return "{" .. table.concat(keys.sort(parts), ",") .. "}"
+end
+
+--- Keys that were sent keep their order. Those that the point has made go by what they hold.
+---@param list any[]
+---@param t table
+local function sort_objects(list, t)
+  local texts = {}
+  for _, key in ipairs(list) do
+    local rank = ordered.ranks[key]
+    texts[key] = rank and ("%012d"):format(rank)
+      or content_of(key, 2) .. content_of(rawget(t, key), 2)
+  end
+  table.sort(list, function(a, b) return texts[a] < texts[b] end)
 end
 
 --- Numbers, then strings, then the rest.
@@ -27,7 +47,7 @@ function ordered.keys(t)
     list[#list + 1] = key
   end
   if not is_rising then table.sort(numbers) end
-  table.sort(others, function(a, b) return rank_of(a) < rank_of(b) end)
+  if #others > 1 then sort_objects(others, t) end
   table.move(keys.sort(strings), 1, #strings, #numbers + 1, numbers)
   return table.move(others, 1, #others, #numbers + 1, numbers)
 end

@@ -130,7 +130,7 @@ function Packer:put_entries(node, t, keys)
     local value = rawget(fields, key)
     if not is_plain(key) then
       waiting[#waiting + 1], node.leaves = key, nil
-    elseif self.reached:is_incidental(t, key) then
+    elseif is_plain(value) and self.reached:is_incidental(t, key) then
       self:put(node, key)
       link(node, self:number({ "incidental", value }, node.label, write_incidental))
     else
@@ -363,7 +363,11 @@ function parcel.pack(f)
   self:put(self.nodes[1], f)
   for _, name in ipairs(ordered.keys(reached.patches)) do
     self:put(self.nodes[1], name)
-    self:put(self.nodes[1], reached.patches[name], name == "package.loaded" and "" or name)
+    self:put(
+      self.nodes[1],
+      reached.patches[name],
+      (name == "package.loaded" or name == "package.preload") and "" or name
+    )
   end
   self:write_all()
   self:place_arrays()

@@ -2,6 +2,7 @@
 -- so on from those. Of a table that is read only by constant keys, it reaches only those fields.
 local builtins = require "rille.sweep.builtins"
 local bytecode = require "rille.bytecode"
+local check = require "rille.check"
 local core = require "rille.core"
 local libraries = require "rille.libraries"
 local makers = require "rille.sweep.makers"
@@ -28,6 +29,7 @@ local reach = {}
 ---@field may_write boolean false if it surely changes no upvalue and no table that it reaches
 ---@field carried table<string, true> the variables and fields that it reads and then assigns to;
 --- and "#", if it may add to a list
+---@field resets table<string, true> those that it also assigns to unread, which are not carried
 ---@field by_dump table<string, rille.sweep.Code>
 ---@field waiting any[] values, each followed by its use
 local Reach = {}
@@ -57,6 +59,11 @@ local writers = set_of(
   debugging.setupvalue
 )
 local loaders = set_of(base.dofile, base.load, base.loadfile, base.require)
+local files = libraries.originals[io]
+local default_files = {
+  [files.read] = { name = "io.input()", present = files.input, usual = io.stdin },
+  [files.write] = { name = "io.output()", present = files.output, usual = io.stdout },
+}
 local reads_arguments = libraries.originals[libraries.tables.rille].args
 
 ---@param t table
@@ -85,12 +92,19 @@ function Reach:want_attached(object)
   end
 end
 
---- The dealer loads a module that the function would, so that it is sent like any other value.
+--- A module that the script has not loaded is compiled here, and sent as an entry of
+--- package.preload. It runs only when a point asks for it.
 ---@param name string
 function Reach:want_module(name)
-  if not package.loaded[name] then pcall(require, name) end
-  builtins.find_modules()
-  self:want_field(package.loaded, name, whole)
+  if package.loaded[name] then return self:want_field(package.loaded, name, whole) end
+  if package.preload[name] then return self:want_field(package.preload, name, whole) end
+  local patches = self.patches["package.preload"] or {}
+  if patches[name] then return end
+  local path = libraries.originals[package].searchpath(name, package.path)
+  local chunk = path and base.loadfile(path, "bt", substitutes.globals)
+  if not chunk then return self:want(substitutes.globals, whole) end
+  patches[name], self.patches["package.preload"], self.fields[patches] = chunk, patches, patches
+  self:want(chunk, whole)
 end
 
 --- Code that is loaded during a point may use any global and any module.
@@ -99,6 +113,13 @@ end
 function Reach:visit_builtin(f, use)
   self.may_write = self.may_write or writers[f] or false
   if f == tables.insert then self.carried["#"] = true end
+  if default_files[f] and default_files[f].present() ~= default_files[f].usual then
+    check.fail(
+      "the function reaches an open file through %s, and that cannot be sent; "
+        .. "open it inside the function",
+      default_files[f].name
+    )
+  end
   if f == reads_arguments then self:want_field(substitutes.globals, "arg", whole) end
   if f == base.require and not use.is_whole then
     for name in pairs(use.calls) do
@@ -150,7 +171,8 @@ end
 ---@param name any
 ---@param use rille.sweep.Use
 function Reach:note_carried(name, use)
-  if use.is_carried then self.carried[name] = true end
+  if use.is_reset then self.resets[name] = true end
+  if use.is_reset or use.is_carried then self.carried[name] = not self.resets[name] or nil end
   for key, inner in pairs(use.fields) do
     self:note_carried(key, inner)
   end
@@ -265,7 +287,9 @@ end
 ---@param key? any
 ---@return boolean
 function Reach:is_incidental(t, key)
-  if key == nil then return sharing.incidental[t] and self.strings.seconds == nil or false end
+  local marked = sharing.incidental[t]
+  if key == nil then return marked == true and self.strings.seconds == nil end
+  if type(marked) == "table" then return marked[key] and self.strings[key] == nil or false end
   if type(key) ~= "string" or core.kind(t) == "table" and not options.is_second_result(t) then
     return false
   end
@@ -284,12 +308,23 @@ local visitors = {
 ---@param f function
 ---@return rille.sweep.Reach
 function reach.from(f)
-  local self = setmetatable({ may_write = false }, Reach)
-  for name in
-    ("fields is_whole codes recipes patches exposed strings carried by_dump waiting"):gmatch "%S+"
-  do
-    self[name] = {}
-  end
+  local self = setmetatable(
+    {
+      fields = {},
+      is_whole = {},
+      codes = {},
+      recipes = {},
+      patches = {},
+      exposed = {},
+      strings = {},
+      carried = {},
+      resets = {},
+      may_write = false,
+      by_dump = {},
+      waiting = {},
+    },
+    Reach
+  )
   builtins.find_modules()
   self:want(getmetatable "", whole)
   self:want(f, whole)

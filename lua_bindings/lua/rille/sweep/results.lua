@@ -39,7 +39,7 @@ function results.new(source) return wrap(view.new(source)) end
 ---@return rille.sweep.Results
 function results.open(paths, opts)
   opts = options.read(opts, { depends = "any", parameters = "table", sweep = "count" })
-  if type(paths) == "string" then return results.new((joining.open_one(paths, opts))) end
+  if type(paths) == "string" then return results.new(joining.open_one(paths, opts).source) end
   if core.kind(paths) ~= "table" or not paths[1] then
     check.fail_type("the first argument", "a store's name, or a list of one or more", paths)
   end

@@ -55,7 +55,7 @@ schema.upgrades[0] = {
   ("PRAGMA application_id = %d"):format(application),
   sweeps,
   [[CREATE TABLE runs (id INTEGER PRIMARY KEY, sweep INTEGER NOT NULL, started TEXT,
-    version TEXT, host TEXT, script TEXT, script_hash TEXT, arguments TEXT)]],
+    version TEXT, host TEXT, script TEXT, script_hash TEXT, arguments TEXT, process TEXT)]],
   [[CREATE TABLE names (sweep INTEGER, name TEXT, role TEXT,
     PRIMARY KEY (sweep, name)) WITHOUT ROWID]],
   [[CREATE TABLE points (id INTEGER PRIMARY KEY, sweep INTEGER NOT NULL,
@@ -74,6 +74,7 @@ schema.upgrades[1] = {
   sweeps,
   [[INSERT INTO sweeps SELECT id, parameters, depends, NULL, NULL,
     (SELECT count(*) FROM points WHERE sweep = old_sweeps.id), NULL FROM old_sweeps]],
+  "ALTER TABLE runs ADD COLUMN process TEXT",
   "ALTER TABLE points ADD COLUMN checksum INTEGER",
   table.unpack(additions),
 }

@@ -2,6 +2,7 @@
 -- the point's inputs, keep to the function's own globals, or go through tables in a fixed order.
 local inputs = require "rille.sweep.inputs"
 local libraries = require "rille.libraries"
+local options = require "rille.options"
 local ordered = require "rille.sweep.ordered"
 local sharing = require "rille.sharing"
 
@@ -28,15 +29,38 @@ end
 
 function globals.dofile(path) return assert(globals.loadfile(path))() end
 
---- A module that the dealer has not loaded is loaded for one point, so that it keeps no state.
+--- Each place that is tried is an input.
+---@param name string
+---@param path string
+---@param ... string
+---@return string?, string?
+local function search_path(name, path, ...)
+  local search = libraries.originals[package].searchpath
+  for template in path:gmatch "[^;]+" do
+    local found, message = search(name, template, ...)
+    inputs.note("file", found or message:match "no file '(.*)'")
+    if found then break end
+  end
+  return search(name, path, ...)
+end
+
+--- A module that the script has not loaded is loaded for one point, so that it keeps no state.
 function globals.require(name)
-  if package.loaded[name] or package.preload[name] or type(name) ~= "string" then
+  if
+    package.loaded[name]
+    or type(name) ~= "string"
+    or libraries.is_c_function(package.preload[name])
+  then
     return base.require(name)
   end
-  inputs.note("module", name)
   sharing.undo_later("module " .. name, function() package.loaded[name] = nil end)
-  local path = package.searchpath(name, package.path)
-  if not path then return base.require(name) end
+  if package.preload[name] then return base.require(name) end
+  inputs.note("variable", "LUA_PATH")
+  local path = search_path(name, package.path)
+  if not path then
+    search_path(name, package.cpath)
+    return base.require(name)
+  end
   local module = assert(base.loadfile(path, "bt", substitutes.globals))(name, path)
   package.loaded[name] = module or package.loaded[name] or true
   return package.loaded[name], path
@@ -44,7 +68,7 @@ end
 
 --- They take their places in Lua's own tables while a sweep runs.
 ---@type table<table, table<string, function>>
-substitutes.in_libraries = { [io] = {}, [os] = {} }
+substitutes.in_libraries = { [io] = {}, [os] = {}, [package] = { searchpath = search_path } }
 local for_io, for_os = substitutes.in_libraries[io], substitutes.in_libraries[os]
 
 function for_io.open(path, mode)
@@ -54,26 +78,47 @@ function for_io.open(path, mode)
   return files.open(path, mode)
 end
 
-for _, name in ipairs { "lines", "input" } do
-  for_io[name] = function(...)
-    inputs.note("file", (...))
-    return files[name](...)
-  end
+function for_io.lines(...)
+  inputs.note("file", (...))
+  return files.lines(...)
+end
+
+--- The default file that a point chooses holds for that point.
+---@param choose function io.input or io.output
+local function restore_later(choose)
+  local former = choose()
+  sharing.undo_later(choose, function()
+    if io.type(choose()) == "file" then choose():flush() end
+    if io.type(former) == "file" then choose(former) end
+  end)
+end
+
+function for_io.input(...)
+  inputs.note("file", (...))
+  restore_later(files.input)
+  return files.input(...)
 end
 
 function for_io.output(...)
   inputs.note_write((...), true)
+  restore_later(files.output)
   return files.output(...)
 end
 
 function for_io.popen(...)
-  inputs.note_program()
+  inputs.note_program((...))
   return files.popen(...)
 end
 
 function for_os.execute(...)
-  inputs.note_program()
+  inputs.note_program((...))
   return system.execute(...)
+end
+
+function for_os.setlocale(locale, ...)
+  local former = locale and system.setlocale()
+  if former then sharing.undo_later("locale", function() system.setlocale(former) end) end
+  return system.setlocale(locale, ...)
 end
 
 function for_os.getenv(name)
@@ -102,7 +147,7 @@ end
 --- Each substitute by its original, and the reverse.
 ---@type table<function, function>, table<function, function>
 substitutes.of, substitutes.original = {}, {}
-for library, functions in pairs { [_G] = globals, [io] = for_io, [os] = for_os } do
+for library, functions in pairs(options.merge(substitutes.in_libraries, { [_G] = globals })) do
   for name, substitute in pairs(functions) do
     local original = libraries.originals[library][name]
     if original then

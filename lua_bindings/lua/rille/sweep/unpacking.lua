@@ -56,6 +56,14 @@ function shells.array(values, own)
   return core.view(own.spans[span], origin, dtype, shape, strides, true)
 end
 
+local ranks_given = 0
+
+---@return integer
+local function next_rank()
+  ranks_given = ranks_given + 1
+  return ranks_given
+end
+
 ---@param t table
 ---@param values any[]
 ---@param first integer
@@ -63,8 +71,12 @@ end
 local function fill_entries(t, values, first, last)
   for k = first, last, 2 do
     rawset(t, values[k], values[k + 1])
-    if type(values[k]) ~= "string" and type(values[k]) ~= "number" then
-      ordered.ranks[values[k]] = k
+    if
+      type(values[k]) ~= "string"
+      and type(values[k]) ~= "number"
+      and type(values[k]) ~= "boolean"
+    then
+      ordered.ranks[values[k]] = ordered.ranks[values[k]] or next_rank()
     end
   end
 end

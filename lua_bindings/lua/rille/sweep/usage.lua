@@ -10,6 +10,7 @@ local usage = {}
 ---@field calls table<string, true> the constant strings that it is called with, as `require` is
 ---@field is_written? boolean a field of it is assigned to
 ---@field is_carried? boolean it is assigned to after it has been read, as a running sum is
+---@field is_reset? boolean it is assigned to before it is read
 
 local opcodes = [[LOADK 3 LFALSESKIP 6 GETUPVAL 9 SETUPVAL 10 GETTABUP 11 GETI 13 GETFIELD 14
   SETTABUP 15 SETTABLE 16 SETI 17 SETFIELD 18 NEWTABLE 19 ADDI 21 LEN 52 JMP 56 EQ 57 TESTSET 67
@@ -79,7 +80,7 @@ local function add_uses(own, uses)
       or code == op.SETTABUP and field_of(uses[a + 1], own.constants[b + 1])
     if code == op.SETTABUP then uses[a + 1].is_written = true end
     if read then follow(own, at + 1, a, read) end
-    if written and first_is_read[written] then written.is_carried = true end
+    if written then written[first_is_read[written] and "is_carried" or "is_reset"] = true end
     local named = read or written
     if named and first_is_read[named] == nil then first_is_read[named] = named == read end
   end

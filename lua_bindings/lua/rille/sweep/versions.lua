@@ -1,9 +1,11 @@
 -- Which of a store's sweeps a run adds its points to. Sweeps with the same parameters and `depends`
 -- are *versions* of one another: they differ in their function's digest, or in their points'
 -- inputs.
+local check = require "rille.check"
 local identity = require "rille.sweep.identity"
 local inputs = require "rille.sweep.inputs"
 local keys = require "rille.sweep.keys"
+local predecessor = require "rille.sweep.predecessor"
 local running_script = require "rille.running_script"
 local schema = require "rille.sweep.schema"
 local stored = require "rille.sweep.stored"
@@ -21,6 +23,7 @@ local versions = {}
 ---@field parameters string
 ---@field digest string|false
 ---@field parts string|false
+---@field listed rille.sweep.Stored[] the versions, the latest first
 local Search = {}
 Search.__index = Search
 
@@ -140,18 +143,39 @@ function Search:accept_inputs(sweep)
   }
 end
 
+--- The version that `reuse` means. If it gives a number, that is the one.
+---@param before? integer a run, before which the version last ran
+---@return integer?
+function Search:version_to_reuse(before)
+  local wanted, ids = self.job.opts.reuse, {}
+  for k, version in ipairs(self.listed) do
+    if version.id == wanted then return wanted end
+    ids[k] = version.id
+  end
+  if wanted == true then
+    wanted, ids = predecessor(self.writer, self.listed, self.parts --[[@as string]], before)
+    if before or not ids then return not ids and wanted or nil end
+  end
+  table.sort(ids)
+  local text = "%s: the points to keep may be those of its sweep %s; give 'reuse' that number"
+  return check.fail(text, self.writer.path, table.concat(ids, " or "))
+end
+
 --- A run without `reuse` may have begun the new version already, which then gets the rest.
 ---@param same? integer the latest version with this digest
----@param other? integer the latest other one
 ---@return rille.sweep.Version
-function Search:reuse(same, other)
+function Search:reuse(same)
+  local own = self.writer
+  local other = self:version_to_reuse(
+    same and own:query({ "SELECT min(id) FROM runs WHERE sweep = ?", same })[1]
+  )
   local sweep = same or other --[[@as integer]]
   self:check(sweep)
-  if same and other then
+  if other and other ~= sweep then
     self:check(other)
-    self:copy_points(other, same, "1")
-    self.writer:stage { schema.seal_sweep, same }
-    self.writer:commit()
+    self:copy_points(other, sweep, "1")
+    own:stage { schema.seal_sweep, sweep }
+    own:commit()
   end
   self:relabel(sweep)
   self:accept_inputs(sweep)
@@ -161,18 +185,26 @@ end
 local is_fresh = [[NOT EXISTS (SELECT 1 FROM inputs JOIN stale USING (kind, name, digest)
   WHERE point = points.id)]]
 
---- The latest version whose inputs are all as they were; or else a new one, with those points of
---- the latest that the change does not touch.
+--- The latest version whose inputs are all as they were; or else a new one, with the points that
+--- the change does not touch, from the version that has most of those.
 ---@param same integer[] the versions with this digest
 ---@return rille.sweep.Version
 function Search:among(same)
+  local best, most = same[1], -1
   for _, sweep in ipairs(same) do
     self:check(sweep)
     if not self:find_stale(sweep)[1] then return { sweep = sweep } end
+    local count = self.writer:query({
+      "SELECT count(*) FROM points WHERE sweep = ? AND " .. is_fresh,
+      sweep,
+    })[1]
+    if count > most then
+      best, most = sweep, count
+    end
   end
-  local names, sweep = self:find_stale(same[1]), self:add_sweep()
-  self:copy_points(same[1], sweep, is_fresh)
-  return { sweep = sweep, former = same[1], change = identity.listing(names) .. " changed" }
+  local names, sweep = self:find_stale(best), self:add_sweep()
+  self:copy_points(best, sweep, is_fresh)
+  return { sweep = sweep, former = best, change = identity.listing(names) .. " changed" }
 end
 
 local of_this_script = "run IN (SELECT id FROM runs WHERE script_hash = ?3 AND arguments = ?4)"
@@ -202,9 +234,9 @@ function Search:inherit(old)
   return { sweep = sweep, former = old, change = "the script or its arguments changed" }
 end
 
----@param former integer
 ---@return rille.sweep.Version
-function Search:succeed(former)
+function Search:succeed()
+  local former = predecessor(self.writer, self.listed, self.parts --[[@as string]])
   local parts = self.writer:query({ "SELECT parts FROM sweeps WHERE id = ?", former })[1]
   local change = parts
       and identity.listing(identity.differences(parts, self.parts --[[@as string]]))
@@ -212,8 +244,10 @@ function Search:succeed(former)
   return { sweep = self:add_sweep(), former = former, change = change .. " changed" }
 end
 
-local latest_first = ([[SELECT id, digest FROM sweeps WHERE parameters = ? AND depends = ?
-  ORDER BY %s DESC]]):format(schema.last_run)
+local latest_first = ([[SELECT sweeps.id, digest, runs.id, process FROM sweeps JOIN runs
+  ON runs.id = %s WHERE parameters = ? AND depends = ? ORDER BY runs.id DESC]]):format(
+  schema.last_run
+)
 
 --- What it changes in the store is staged, to be committed with the run's own record.
 ---@param own rille.sweep.Writer
@@ -226,19 +260,22 @@ function versions.choose(own, job)
     parameters = keys.text(job.design.names),
     digest = false,
     parts = false,
+    listed = {},
   }, Search)
   if own.path then
     self.digest, self.parts = identity.of(job.parcel)
   end
   local rows, same, old = own:query { latest_first, self.parameters, job.depends }, {}, nil
   if not rows[1] then return { sweep = self:add_sweep() } end
-  for k = 1, #rows, 2 do
-    if rows[k + 1] == self.digest then table.insert(same, rows[k]) end
-    if not rows[k + 1] then old = rows[k] end
+  for k = 1, #rows, 4 do
+    local id, digest, run, process = table.unpack(rows, k, k + 3)
+    table.insert(self.listed, { id = id, digest = digest, run = run, process = process })
+    if digest == self.digest then table.insert(same, id) end
+    if not digest then old = id end
   end
-  if job.opts.reuse then return self:reuse(same[1], rows[1] ~= same[1] and rows[1] or rows[3]) end
+  if job.opts.reuse then return self:reuse(same[1]) end
   if same[1] then return self:among(same) end
-  return old and self:inherit(old) or self:succeed(rows[1])
+  return old and self:inherit(old) or self:succeed()
 end
 
 return versions

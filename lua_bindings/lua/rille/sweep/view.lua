@@ -3,6 +3,7 @@ local cells = require "rille.sweep.cells"
 local keys = require "rille.sweep.keys"
 local options = require "rille.options"
 local schema = require "rille.sweep.schema"
+local sharing = require "rille.sharing"
 local sources = require "rille.sweep.sources"
 
 local batch_size = 256
@@ -15,6 +16,7 @@ local batch_size = 256
 ---@field parameters string[]
 ---@field results string[]
 ---@field fields table<string, string> the name that each of the store's fields goes by
+---@field incidental table<string, true> those of them that differ from run to run
 local View = {}
 View.__index = View
 
@@ -38,6 +40,7 @@ function View.new(source)
     end
   end
   self.fields = schema.field_names(taken)
+  self.incidental = { [self.fields.seconds] = true, [self.fields.device] = true }
   return setmetatable(self, View)
 end
 
@@ -150,6 +153,7 @@ end
 ---@return table<string, any>
 function View:row(k)
   local first, row = k - (k - 1) % batch_size, {}
+  sharing.incidental[row] = self.incidental
   for name, found in pairs(self:batch(first)) do
     local kind, stored = found[2 * (k - first) + 1], found[2 * (k - first) + 2]
     if not stored and cells.is_blob(kind) then

@@ -106,7 +106,7 @@ function Writer:add_run()
   local script, hash, arguments = running_script.describe()
   self.run = self:query({ "SELECT coalesce(max(id), 0) + 1 FROM runs" })[1]
   self:stage {
-    "INSERT INTO runs VALUES (?, ?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?)",
+    "INSERT INTO runs VALUES (?, ?, strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, ?, ?, ?, ?, ?)",
     self.run,
     self.sweep,
     core.version,
@@ -114,6 +114,7 @@ function Writer:add_run()
     script or false,
     hash or false,
     arguments or false,
+    running_script.run,
   }
 end
 

@@ -131,6 +131,9 @@ local future_class = public.class(
   function(self) return Future.ready(self) and "future, ready" or "future, running" end
 )
 
+--- One that has given its result needs the engine no more.
+function future_class.__send(self) return self.outcome and { outcome = self.outcome } or self end
+
 ---@param given table
 ---@param names? string|string[]
 ---@return rille.thermal.Future
