@@ -1,6 +1,9 @@
 ---@meta rille.core
 -- What the C bindings provide, for the type checker and for editors. It is never run.
 
+--- An object of the engine's, which `<close>` releases.
+---@class rille.Handle: userdata
+
 ---@class rille.core
 ---@field version string
 ---@field i rille.Complex
@@ -178,7 +181,7 @@
 ---@field draw_text fun(canvas: userdata, text: string, x: number, y: number, ...)
 ---@field measure_text fun(canvas: userdata, text: string, size: number): number
 ---@field contour fun(z: rille.Array, level: number): rille.Array
----@field sparse fun(ptr: rille.Array, col: rille.Array, values: rille.Array, columns: integer, base: integer): userdata
+---@field sparse fun(ptr: rille.Array, col: rille.Array, values: rille.Array, columns: integer, base: integer): rille.Handle
 ---@field assemble fun(row: rille.Array, col: rille.Array, values: rille.Array, ...: integer): userdata
 ---@field sparse_with fun(matrix: userdata, values: rille.Array): userdata
 ---@field sparse_parts fun(matrix: userdata): rille.Array, rille.Array, rille.Array, integer

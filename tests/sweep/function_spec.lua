@@ -110,6 +110,39 @@ describe("a sweep's function", function()
     end
   end)
 
+  it("has a table restored however it was reached", function()
+    for _, body in ipairs {
+      "outer[k] = 2",
+      "local t = outer t[k] = 2",
+      "outer[k + 1][k] = 2",
+      "outer[k + 1].up[k] = 2",
+      "table.move({ 2 }, 1, 1, 1, outer)",
+      "local t local function set() t[k] = 2 end t = outer set() t = t[k]",
+      "local t = {} t[k] = outer t[k][k] = 2",
+      "for t in next, { [outer] = true } do t[k] = 2 end",
+    } do
+      local outer = { 1, { 1 } }
+      outer[2].up = outer
+      local code =
+        "local outer, k = ..., 1 return function() local sum = outer[k] + outer[k + 1][k] "
+      local f = load(code .. body .. " return sum end")(outer)
+      assert.same({ 2, 2, 2 }, values(f):totable(), body)
+    end
+  end)
+
+  it("has no table compared that it only looks into", function()
+    local list = { 1, 2 }
+    local own = require("rille.sweep.parcel").pack(function(p)
+      p.found = list[p.k] + #list
+      return p.found
+    end)
+    local writable = {}
+    for _, node in ipairs(own.nodes) do
+      if node.values[1] == "table" then writable[node.label] = node.is_writable end
+    end
+    assert.same({ true, false }, { own.may_write, writable.list })
+  end)
+
   it("is refused, by the variable's name, for what cannot be sent", function()
     local log <close> = io.tmpfile()
     local config, numbers, words =

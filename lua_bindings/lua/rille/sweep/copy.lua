@@ -90,7 +90,7 @@ function Copy:undo_effects()
   local undos = sharing.undos
   sharing.undos = self.outer.undos
   if undos == self.outer.undos then return end
-  for _, own in pairs(undos) do
+  for _, own in pairs(undos or {}) do
     own()
   end
 end

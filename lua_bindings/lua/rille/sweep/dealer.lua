@@ -117,20 +117,27 @@ function Round:dismiss(member, trouble)
 end
 
 --- By a request's verb, for a member that has this round's job.
----@type table<string, fun(self: rille.sweep.Round, member: rille.sweep.Member, request: any[])>
 local answers = {}
 
+---@param self rille.sweep.Round
+---@param member rille.sweep.Member
+---@param request any[]
 function answers.chunk(self, member, request)
   local chunk <close> = spans.chunk(self.spans[request[2]], request[3])
   local here <close> = core.to(chunk, "cpu")
   core.team_send(member.rank, { "bytes", here })
 end
 
+---@param self rille.sweep.Round
+---@param member rille.sweep.Member
 function answers.loaded(self, member)
   member.false_starts = 0
   table.insert(self.idle, member)
 end
 
+---@param self rille.sweep.Round
+---@param member rille.sweep.Member
+---@param request any[]
 function answers.result(self, member, request)
   local outcome = messages.read_result(request)
   if not outcome.is_lost then table.insert(self.idle, member) end
@@ -138,11 +145,17 @@ function answers.result(self, member, request)
   if outcome.is_lost then self:dismiss(member, "they lost their GPUs") end
 end
 
+---@param self rille.sweep.Round
+---@param member rille.sweep.Member
+---@param request any[]
 function answers.fault(self, member, request)
   table.insert(self.idle, member)
   check.fail("a worker could not take the function: %s", request[2])
 end
 
+---@param self rille.sweep.Round
+---@param member rille.sweep.Member
+---@param request any[]
 function answers.died(self, member, request)
   self:note_death(member, request[2])
   self:disengage(member)

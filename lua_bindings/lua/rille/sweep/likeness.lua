@@ -36,7 +36,7 @@ local function contents(self, object, depth)
   keys.sort(list)
   if fields then list[#list + 1] = describe(self, debug.getmetatable(object), depth) end
   for k = 1, code and #code.uses or 0 do
-    list[k] = describe(self, select(2, debug.getupvalue(object, k)), depth)
+    list[k] = describe(self, select(2, debug.getupvalue(object --[[@as function]], k)), depth)
   end
   list[#list + 1] = code and code.text
   return list

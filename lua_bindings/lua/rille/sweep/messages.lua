@@ -43,7 +43,7 @@ local outcome_fields = { "fault", "seconds", "device", "is_lost", "changed", "is
 ---@param outcome rille.sweep.Outcome
 ---@return any[]
 function messages.result(outcome)
-  local message = { "result", #outcome_fields }
+  local message = { "result", #outcome_fields } ---@type any[]
   for k, name in ipairs(outcome_fields) do
     message[2 + k] = outcome[name] or false
   end
@@ -83,7 +83,7 @@ function messages.job(own, names, timeout)
     add(message, list)
   end
   for _, node in ipairs(own.nodes) do
-    add(message, { node.label })
+    add(message, { node.label, node.is_writable or false })
     add(message, node.values)
     add(message, node.links)
   end
@@ -110,9 +110,12 @@ function messages.read_job(message, fetch)
   own.exposed = take()
   own.carried = take()
   local sizes = take()
-  for label in take do
+  for head in take do
     local values = take()
-    table.insert(own.nodes, { label = label[1], values = values, links = take() })
+    table.insert(
+      own.nodes,
+      { label = head[1], is_writable = head[2], values = values, links = take() }
+    )
   end
   for k = 1, #sizes // 2 do
     local context = spans.context(own.contexts, sizes[2 * k])

@@ -31,6 +31,7 @@ local most_labelled_fields, most_labels = 50, 500
 ---@field values any[] with false in place of another node, and of nil
 ---@field links integer[] each such place, and the number of the node there or 0
 ---@field label string the variable or the field through which it was first reached
+---@field is_writable? boolean a point could change this table
 ---@field leaves? table<string, any> the plain values of its fields by label, if each has a label
 ---@field fingerprint? any[] what the digest takes in place of `values`
 ---@field array? rille.Array whose elements it takes too
@@ -173,6 +174,7 @@ function Packer:write_table(node, t)
       node.leaves, self.labels = {}, self.labels + count
     end
   end
+  node.is_writable = self.reached.is_writable[t] or metatable ~= nil
   self:put(node, metatable)
   for k = 1, length do
     self:put(node, rawget(fields, k), label_of(node, k))

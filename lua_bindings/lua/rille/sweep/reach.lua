@@ -4,6 +4,7 @@ local builtins = require "rille.sweep.builtins"
 local bytecode = require "rille.bytecode"
 local check = require "rille.check"
 local core = require "rille.core"
+local instructions = require "rille.sweep.instructions"
 local libraries = require "rille.libraries"
 local makers = require "rille.sweep.makers"
 local options = require "rille.options"
@@ -21,6 +22,7 @@ local reach = {}
 ---@class rille.sweep.Reach
 ---@field fields table<table, table> of each table, the entries that are reached
 ---@field is_whole table<any, true>
+---@field is_writable table<table, true> the others are only read, unless through a metatable
 ---@field codes table<function, rille.sweep.Code>
 ---@field recipes table<userdata, table>
 ---@field patches table<string, table> by library, the reached entries that the script has set
@@ -48,9 +50,10 @@ local function set_of(...)
 end
 
 local tables, debugging = libraries.originals[table], libraries.originals[debug]
+
+--- Each changes only its first argument.
 local writers = set_of(
   tables.insert,
-  tables.move,
   tables.remove,
   tables.sort,
   base.rawset,
@@ -74,6 +77,7 @@ function reach.is_globals(t) return rawequal(t, _G) or rawequal(t, substitutes.g
 ---@param use rille.sweep.Use
 function Reach:want(value, use)
   local kind = type(value)
+  if kind == "table" and (use.escapes or use.is_written) then self.is_writable[value] = true end
   if (kind == "table" or kind == "function" or kind == "userdata") and not self.is_whole[value] then
     local last = #self.waiting
     self.waiting[last + 1], self.waiting[last + 2] = value, use
@@ -111,7 +115,7 @@ end
 ---@param f function
 ---@param use rille.sweep.Use
 function Reach:visit_builtin(f, use)
-  self.may_write = self.may_write or writers[f] or false
+  self.may_write = self.may_write or f == tables.move or writers[f] and use.escapes or false
   if f == tables.insert then self.carried["#"] = true end
   if default_files[f] and default_files[f].present() ~= default_files[f].usual then
     check.fail(
@@ -137,9 +141,9 @@ function Reach:code_of(f)
   if not self.by_dump[dump] then
     local own = bytecode.read(f)
     self.by_dump[dump] = { dump = dump, text = own.text, uses = usage.of_upvalues(own) }
-    self.may_write = self.may_write or usage.may_write(own)
+    self.may_write = self.may_write or instructions.may_write(own)
     bytecode.add_strings(own, self.strings)
-    if usage.may_append(own) then self.carried["#"] = true end
+    if instructions.may_append(own) then self.carried["#"] = true end
   end
   return self.by_dump[dump]
 end
@@ -308,23 +312,21 @@ local visitors = {
 ---@param f function
 ---@return rille.sweep.Reach
 function reach.from(f)
-  local self = setmetatable(
-    {
-      fields = {},
-      is_whole = {},
-      codes = {},
-      recipes = {},
-      patches = {},
-      exposed = {},
-      strings = {},
-      carried = {},
-      resets = {},
-      may_write = false,
-      by_dump = {},
-      waiting = {},
-    },
-    Reach
-  )
+  local self = setmetatable({
+    fields = {},
+    is_whole = {},
+    is_writable = {},
+    codes = {},
+    recipes = {},
+    patches = {},
+    exposed = {},
+    strings = {},
+    carried = {},
+    resets = {},
+    may_write = false,
+    by_dump = {},
+    waiting = {},
+  }, Reach)
   builtins.find_modules()
   self:want(getmetatable "", whole)
   self:want(f, whole)

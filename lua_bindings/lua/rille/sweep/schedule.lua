@@ -64,9 +64,9 @@ function Schedule:match_stored(version, retry)
   if now == 0 then return 0, 0 end
   local condition = retry and "WHERE status = 'done' " or "WHERE 1 "
   self.kept = "SELECT position" .. joined .. condition .. "AND position BETWEEN ? AND ?"
-  return table.unpack(
+  local counts =
     self.writer:query { "SELECT count(*), count(nullif(status, 'done'))" .. joined .. condition }
-  )
+  return counts[1], counts[2]
 end
 
 ---@param position integer

@@ -75,7 +75,8 @@ end
 ---@param positions? integer[]
 ---@return rille.sweep.Source
 function sources.hold(source, positions)
-  local listed, columns = positions or {}, { [".key"] = false }
+  local listed = positions or {}
+  local columns = { [".key"] = false } ---@type table<string, any>
   for k = 1, positions and 0 or source.count do
     listed[k] = k
   end
@@ -112,7 +113,7 @@ end
 local stores_kept = 0
 
 --- The points that a connection has chosen. It takes the connection over.
----@param store userdata
+---@param store rille.Handle
 ---@param sweep integer
 ---@param path? string
 ---@return rille.sweep.Source

@@ -16,17 +16,28 @@ local base, files, system =
 
 local globals = { next = ordered.next, pairs = ordered.pairs }
 
+---@param chunk string|function
+---@param name? string
+---@param mode? string
+---@param ... table the environment, which may be given as nil
+---@return function?, string?
 function globals.load(chunk, name, mode, ...)
   if select("#", ...) > 0 then return base.load(chunk, name, mode, ...) end
   return base.load(chunk, name, mode, substitutes.globals)
 end
 
+---@param path? string
+---@param mode? string
+---@param ... table
+---@return function?, string?
 function globals.loadfile(path, mode, ...)
   inputs.note("file", path)
   if select("#", ...) > 0 then return base.loadfile(path, mode, ...) end
   return base.loadfile(path, mode, substitutes.globals)
 end
 
+---@param path? string
+---@return any ...
 function globals.dofile(path) return assert(globals.loadfile(path))() end
 
 --- Each place that is tried is an input.
@@ -45,6 +56,8 @@ local function search_path(name, path, ...)
 end
 
 --- A module that the script has not loaded is loaded for one point, so that it keeps no state.
+---@param name string
+---@return any, any?
 function globals.require(name)
   if
     package.loaded[name]
@@ -71,6 +84,9 @@ end
 substitutes.in_libraries = { [io] = {}, [os] = {}, [package] = { searchpath = search_path } }
 local for_io, for_os = substitutes.in_libraries[io], substitutes.in_libraries[os]
 
+---@param path string
+---@param mode? string
+---@return file*?, string?
 function for_io.open(path, mode)
   local letters = type(mode) == "string" and mode or "r"
   if letters:find "[wa+]" then inputs.note_write(path, letters:find "w" ~= nil) end
@@ -78,6 +94,8 @@ function for_io.open(path, mode)
   return files.open(path, mode)
 end
 
+---@param ... any
+---@return function
 function for_io.lines(...)
   inputs.note("file", (...))
   return files.lines(...)
@@ -93,50 +111,69 @@ local function restore_later(choose)
   end)
 end
 
+---@param ... string|file*
+---@return file*
 function for_io.input(...)
   inputs.note("file", (...))
   restore_later(files.input)
   return files.input(...)
 end
 
+---@param ... string|file*
+---@return file*
 function for_io.output(...)
   inputs.note_write((...), true)
   restore_later(files.output)
   return files.output(...)
 end
 
+---@param ... string
+---@return file*?, string?
 function for_io.popen(...)
   inputs.note_program((...))
   return files.popen(...)
 end
 
+---@param ... string
+---@return boolean?, string?, integer?
 function for_os.execute(...)
   inputs.note_program((...))
   return system.execute(...)
 end
 
+---@param locale? string
+---@param ... string
+---@return string?
 function for_os.setlocale(locale, ...)
   local former = locale and system.setlocale()
   if former then sharing.undo_later("locale", function() system.setlocale(former) end) end
   return system.setlocale(locale, ...)
 end
 
+---@param name string
+---@return string?
 function for_os.getenv(name)
   inputs.note("variable", name)
   return system.getenv(name)
 end
 
+---@return string
 function for_os.tmpname()
   local path = system.tmpname()
   inputs.note_write(path, true)
   return path
 end
 
+---@param path string
+---@return boolean?, string?
 function for_os.remove(path)
   inputs.note_write(path)
   return system.remove(path)
 end
 
+---@param from string
+---@param to string
+---@return boolean?, string?
 function for_os.rename(from, to)
   inputs.note("file", from)
   inputs.note_write(from)

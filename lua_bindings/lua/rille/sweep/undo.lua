@@ -57,10 +57,9 @@ function Undo:add_values(own, objects)
       self.labels[debug.upvalueid(object.f, object.place)] = node.label
     elseif kind == "globals" then
       self:add_table(object, "")
-    elseif
-      kind == "table" and (core.kind(object) == "table" or not getmetatable(object).__send)
-    then
-      self:add_table(object, node.label)
+    elseif kind == "table" and node.is_writable then
+      local is_sent_by_itself = core.kind(object) ~= "table" and getmetatable(object).__send
+      if not is_sent_by_itself then self:add_table(object, node.label) end
     end
   end
   for _, name in ipairs(own.exposed) do

@@ -153,8 +153,11 @@ function Search:version_to_reuse(before)
     ids[k] = version.id
   end
   if wanted == true then
-    wanted, ids = predecessor(self.writer, self.listed, self.parts --[[@as string]], before)
-    if before or not ids then return not ids and wanted or nil end
+    local former, rivals =
+      predecessor(self.writer, self.listed, self.parts --[[@as string]], before)
+    if not rivals then return former end
+    if before then return nil end
+    ids = rivals
   end
   table.sort(ids)
   local text = "%s: the points to keep may be those of its sweep %s; give 'reuse' that number"

@@ -85,18 +85,21 @@ local function relay(job, timeout)
   end
 end
 
+local function take_job()
+  local job = ask { "ready" }
+  local timeout = messages.timeout_of(job)
+  if timeout then
+    relay(job, timeout)
+  else
+    compute(job)
+  end
+end
+
 --- It ends only with the process.
 return function()
   local _ <close> = farewell
   while true do
-    local job = ask { "ready" }
-    local timeout = messages.timeout_of(job)
-    if timeout then
-      relay(job, timeout)
-    else
-      compute(job)
-    end
-    job = nil -- luacheck: ignore 311
+    take_job()
     collectgarbage() -- the next job may need the memory, and another worker the GPU's
   end
 end
