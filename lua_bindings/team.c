@@ -33,6 +33,11 @@ static int core_team_send(lua_State *L) {
     return 0;
 }
 
+static int core_team_lend_cores(lua_State *L) {
+    rille_team_lend_cores(lua_toboolean(L, 1));
+    return 0;
+}
+
 /* (most_seconds, from_dealer) gives nothing; or a rank and its message; or a rank that has left,
  * nil, and the name of the signal or else the exit code that ended it. */
 static int core_team_receive(lua_State *L) {
@@ -62,6 +67,7 @@ void open_team(lua_State *L) {
     set_guarded(L, (luaL_Reg[]){{"team_place", core_team_place},
                                 {"team_kill", core_team_kill},
                                 {"team_start", core_team_start},
+                                {"team_lend_cores", core_team_lend_cores},
                                 {"team_send", core_team_send},
                                 {"team_receive", core_team_receive},
                                 {"is_interrupted", core_is_interrupted},

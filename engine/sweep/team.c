@@ -10,6 +10,7 @@
 
 static rille_place place;
 static bool can_start_workers;
+static int lent_cores;
 static const rille_transport *transport; /* between the dealer and its workers */
 
 /* The number in the first of these variables that is set, or -1. */
@@ -62,6 +63,12 @@ rille_status rille_team_join(rille_error *err) {
     return RILLE_OK;
 }
 
+void rille_team_lend_cores(bool lends) {
+    if (lends) lent_cores = omp_get_max_threads();
+    omp_set_num_threads(lends ? 1 : lent_cores);
+    if (!lends) lent_cores = 0;
+}
+
 /* NULL if this process has no link to that rank. */
 static const rille_transport *way_to(int rank) {
     if (rank == 0) return place.is_worker ? transport : NULL;
@@ -77,7 +84,8 @@ rille_status rille_team_start(int rank, rille_error *err) {
     if (rank == 0 || way_to(rank) != &rille_local_transport) return refuse_rank(rank, err);
     if (!can_start_workers)
         return RILLE_INVALID(err, "only the rille program can end a point at its timeout");
-    const rille_place deputy = {place.rank, .turn = place.turn, .cores = omp_get_max_threads()};
+    const rille_place deputy = {place.rank, .turn = place.turn,
+                                .cores = lent_cores ? lent_cores : omp_get_max_threads()};
     if (place.workers == 0) return rille_local_start(rank, deputy, err);
     const rille_place worker = {rank, .turn = rank - 1,
                                 .cores = omp_get_num_procs() / place.workers};

@@ -36,6 +36,9 @@ RILLE_PRIVATE rille_place rille_team_place(void);
 RILLE_PRIVATE void rille_team_plan(int jobs);
 /* Starts MPI if that is the way, and waits for all ranks. The team is dismissed at exit. */
 RILLE_PRIVATE rille_status rille_team_join(rille_error *err);
+/* A dealer keeps to one thread while its workers have the cores. Otherwise each of its parallel
+ * copies from a GPU would wait several milliseconds for a thread that has none. */
+RILLE_PRIVATE void rille_team_lend_cores(bool lends);
 
 /* Starts a worker on this machine, for the first time or after it has left. */
 RILLE_PRIVATE rille_status rille_team_start(int rank, rille_error *err);

@@ -38,6 +38,7 @@
 ---@field team_place fun(): integer, integer, boolean
 ---@field team_kill fun(rank: integer)
 ---@field team_start fun(rank: integer)
+---@field team_lend_cores fun(lends: boolean)
 ---@field team_send fun(rank: integer, message: any[])
 ---@field team_receive fun(most_seconds: number, from_dealer?: boolean): integer?, any[]?, (string|integer)?
 ---@field digest fun(values: any[]|rille.Array): string

@@ -58,6 +58,14 @@ describe("a sweep's processes", function()
     end
   end)
 
+  it("leave a deputy all the threads, and the dealer too afterwards", function()
+    local place = sweep.place [[
+      local function model() return rille.devices()[1].model end
+      print(rille.sweep({ k = 1 }, model, { timeout = 60 })[1].value, model())]]
+    local output = place:shell("OMP_NUM_THREADS=3 " .. place:command "alone")
+    assert.equal("CPU, 3 threads\tCPU, 3 threads\n", output)
+  end)
+
   -- Under MPI, a message of more than 32 MiB goes in pieces.
   sweep.each_way("pass large results to the dealer and back", "jobs mpi", function(way)
     local place = sweep.place [[

@@ -240,6 +240,7 @@ end
 ---@param fault any
 function Round:__close(fault)
   local team = self.team
+  core.team_lend_cores(false)
   if team.is_mpi and core.is_interrupted() then self:hear_last_words() end
   for _, member in ipairs(team.members) do
     member.point, member.round = nil, nil
@@ -269,6 +270,7 @@ function dealer.deal(schedule, job)
     busy = 0,
     trouble = "they went in an earlier sweep",
   }, Round)
+  core.team_lend_cores(true)
   local next_look = timeout and not team.is_mpi and 0 or math.huge
   while schedule.left > 0 do
     self:recruit()
