@@ -1,4 +1,4 @@
-# librille, and the plug-ins that it loads on first use.
+# The engine's libraries, and the plug-ins that they load on first use.
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio cminpack erfa fftw3 fftw3f hdf5
@@ -7,7 +7,7 @@ find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_path(RANDOM123 Random123/philox.h REQUIRED)
 
-# The library and its plug-ins share private structures, so a build is known by its headers.
+# The libraries and their plug-ins share private structures, so a build is known by its headers.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h *.def)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 set(build ${PROJECT_VERSION})
@@ -15,7 +15,7 @@ foreach(header IN LISTS headers)
   file(SHA1 ${header} digest)
   string(SHA1 build ${build}${digest})
 endforeach()
-set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/table.c
+set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/files/table.c
                             radio/casacore/main.cpp PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
 
 add_library(rille_settings INTERFACE)
@@ -27,17 +27,41 @@ target_compile_definitions(rille_settings INTERFACE RILLE_VERSION="${PROJECT_VER
 target_compile_options(rille_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
-add_library(rille SHARED ${sources})
-target_include_directories(rille PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:include>)
-target_link_libraries(rille PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS}
-                      PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
-target_link_options(rille PRIVATE LINKER:--no-undefined,-Bsymbolic-functions)
-set_target_properties(rille PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                      INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
-rille_binary(rille lib EXPORT RilleTargets)
+# rille_part(NAME SOURCE...) makes librille_NAME. Every part is offered all the outside libraries,
+# and the linker keeps those that it uses. The parts call each other's private functions, so all
+# names that start with rille_ are exported; only those in include/ are promised.
+function(rille_part name)
+  set(target rille_${name})
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:include>)
+  foreach(lower IN LISTS ${name}_stands_on)
+    target_link_libraries(${target} PUBLIC rille_${lower})
+  endforeach()
+  target_link_libraries(${target} PRIVATE rille_settings ${FFTW_THREADS} ${FFTWF_THREADS}
+                        PkgConfig::ENGINE OpenMP::OpenMP_C ${CMAKE_DL_LIBS} m)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined,--as-needed,-Bsymbolic-functions
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${target} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME ${name}
+    C_VISIBILITY_PRESET default INTERPROCEDURAL_OPTIMIZATION_RELEASE ${link_time_optimisation})
+  rille_binary(${target} lib EXPORT RilleTargets)
+  target_link_libraries(rille INTERFACE ${target})
+  rille_offer_part(${name} ${${name}_stands_on})
+endfunction()
+
+add_library(rille INTERFACE)
+install(TARGETS rille EXPORT RilleTargets)
+
+include(layers.cmake)
+foreach(part IN LISTS rille_parts)
+  list(TRANSFORM ${part}_folders APPEND /*.c OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
+  rille_part(${part} ${sources})
+endforeach()
+rille_offer_whole(${rille_parts})
 
 # Gridding promises no bits.
 set_source_files_properties(imaging/gridding_cpu.c PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
@@ -48,10 +72,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_definitions(rille_avx2 PRIVATE RILLE_FOR_AVX2)
   target_compile_options(rille_avx2 PRIVATE -mavx2 -mfma -funroll-loops)
   target_link_libraries(rille_avx2 PRIVATE rille_settings PkgConfig::ENGINE OpenMP::OpenMP_C)
-  target_link_libraries(rille PRIVATE rille_avx2)
+  target_link_libraries(rille_core PRIVATE rille_avx2)
 endif()
 
-# rille_plugin(TARGET SOURCE...). core/plugin.c looks for it beside the library.
+# rille_plugin(TARGET SOURCE...). core/plugin.c looks for it beside the libraries.
 function(rille_plugin target)
   add_library(${target} MODULE ${ARGN})
   target_link_libraries(${target} PRIVATE rille rille_settings)
@@ -67,7 +91,7 @@ endif()
 
 pkg_check_modules(CASACORE QUIET casacore)
 if(CASACORE_FOUND)
-  # A program of its own, which radio/table.c looks for beside the library.
+  # A program of its own, which radio/files/table.c looks for beside the library.
   file(GLOB server CONFIGURE_DEPENDS radio/casacore/*.cpp)
   add_executable(rille_casacore ${server})
   set_target_properties(rille_casacore PROPERTIES OUTPUT_NAME rille-casacore)

@@ -1,7 +1,7 @@
 /* Open Measurement Sets. A request is a table with the fields of rille_table_request that it needs,
  * and with `rows` and `cells`. */
 #include "bindings.h"
-#include "radio/table.h"
+#include "radio/files/table.h"
 
 #define SET "rille.set"
 

@@ -1,5 +1,5 @@
 # rille_binary(TARGET FOLDER [INSTALL_OPTION...]) puts a binary in the same FOLDER of the build and
-# of an install. It finds librille by a relative path, and other libraries where they were linked.
+# of an install. It finds Rille's libraries by a relative path, and others where they were linked.
 # The build has that final search path too: one that CMake means to rewrite is padded with empty
 # entries, which the loader takes for the current folder.
 function(rille_binary target folder)

@@ -7,12 +7,14 @@ if(NOT CPACK_GENERATOR STREQUAL "DEB")
 endif()
 
 set(lib ${CPACK_RILLE_BUILD_FOLDER}/lib)
+file(GLOB parts ${lib}/librille_*.so.${CPACK_PACKAGE_VERSION_MAJOR})
 
 # Sets `result` to the packages whose libraries the binaries link, with `others` before them.
 function(packages_linked result others)
   set(folder ${CPACK_RILLE_BUILD_FOLDER}/shlibdeps)
   file(WRITE ${folder}/debian/control "") # the tool will not run without one
-  file(WRITE ${folder}/debian/shlibs.local "librille ${CPACK_PACKAGE_VERSION_MAJOR}\n")
+  list(TRANSFORM parts REPLACE ".*/(.*)\\.so\\.(.*)" "\\1 \\2\n" OUTPUT_VARIABLE own)
+  file(WRITE ${folder}/debian/shlibs.local ${own})
   set(found "")
   if(ARGN)
     execute_process(COMMAND dpkg-shlibdeps -O -l${lib} ${ARGN} WORKING_DIRECTORY ${folder}
@@ -30,5 +32,5 @@ endfunction()
 file(GLOB plugins ${lib}/librille_mpi.so ${lib}/rille-casacore)
 # Of Debian's builds of OpenBLAS, only this one shares our threads.
 packages_linked(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-openmp, fonts-dejavu-core"
-                ${CPACK_RILLE_BUILD_FOLDER}/bin/rille ${lib}/librille.so ${lib}/lua/5.4/rille.so)
+                ${CPACK_RILLE_BUILD_FOLDER}/bin/rille ${parts} ${lib}/lua/5.4/rille.so)
 packages_linked(CPACK_DEBIAN_PACKAGE_SUGGESTS "lua5.4, mpi-default-bin" ${plugins})

@@ -14,9 +14,6 @@ install(FILES README.md CHANGELOG.md DESTINATION share/doc/rille)
 configure_file(repl/rille.1.in rille.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rille.1 DESTINATION share/man/man1)
 
-configure_file(scripts/build/rille.pc.in rille.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/rille.pc DESTINATION lib/pkgconfig)
-
 write_basic_package_version_file(RilleConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT RilleTargets NAMESPACE Rille:: DESTINATION lib/cmake/Rille)
 install(FILES scripts/build/RilleConfig.cmake ${PROJECT_BINARY_DIR}/RilleConfigVersion.cmake

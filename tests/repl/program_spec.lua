@@ -98,7 +98,7 @@ describe("a plug-in that cannot be used", function()
   --- A copy of the program, with that file or none as its MPI plug-in, starts a sweep as a rank.
   local function complaint(plugin)
     local copy = "rm -rf $to; mkdir -p $to/lib $to/bin; cp $from/bin/rille $to/bin; "
-      .. "cp -P $from/lib/librille.so* $to/lib; "
+      .. "cp -P $from/lib/librille_*.so.* $to/lib; "
       .. (plugin and "cp " .. plugin .. " $to/lib/librille_mpi.so; " or "")
     local sweep = "PMI_RANK=0 $to/bin/rille --device cpu -e 'rille.sweep({ k = 1 }, print)'"
     local folders = ("from=%s to=%s; "):format(quote(files.build), quote(files.scratch "copy"))

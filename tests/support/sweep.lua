@@ -14,7 +14,7 @@ local mpirun = "mpirun -n 4 -H localhost --oversubscribe --bind-to none --mca pm
 
 local function copy_build()
   local copy =
-    "mkdir -p %s/{bin,lib} && cp %s/bin/rille %s/bin && cp %s/lib/librille{.so.1,_mpi.so} %s/lib"
+    "mkdir -p %s/{bin,lib} && cp %s/bin/rille %s/bin && cp %s/lib/librille_{*.so.1,mpi.so} %s/lib"
   local from, to = quote(files.build), quote(files.scratch "build")
   if not io.open(files.scratch "build/bin/rille") then
     files.run("bash -c " .. quote(copy:format(to, from, to, from, to)))

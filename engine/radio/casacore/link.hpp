@@ -2,7 +2,7 @@
 #ifndef RILLE_RADIO_CASACORE_LINK_HPP
 #define RILLE_RADIO_CASACORE_LINK_HPP
 
-#include "radio/table_messages.h"
+#include "radio/files/table_messages.h"
 #include <casacore/tables/Tables.h>
 #include <cstdio>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 // rille-casacore BUILD read|write SET: serves one Measurement Set to the library, over the socket
-// that is its standard input (see radio/table_messages.h).
+// that is its standard input (see radio/files/table_messages.h).
 //
 // A child does the work. The first process only watches it, stops it when the library goes, and
 // clears away the drafts that it leaves, however it ended.

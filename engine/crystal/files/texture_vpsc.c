@@ -2,7 +2,7 @@
  * VPSC reads four numbers of a grain's line, and passes over the rest. So a fifth can hold the
  * grain's slip resistance. Other programs keep other things there, so a free line must announce it.
  */
-#include "crystal/texture_file.h"
+#include "crystal/files/texture_file.h"
 #include "expr/copy.h"
 #include <ctype.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #define RILLE_RADIO_TABLE_H
 
 #include "core/array.h"
-#include "radio/table_messages.h"
+#include "radio/files/table_messages.h"
 
 typedef struct rille_table rille_table;
 

@@ -2,7 +2,7 @@
 #ifndef RILLE_RADIO_UVFITS_WRITER_H
 #define RILLE_RADIO_UVFITS_WRITER_H
 
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <erfa.h>
 #include <erfam.h>
 

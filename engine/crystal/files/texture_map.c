@@ -1,7 +1,7 @@
 /* Orientation maps from EBSD: EDAX's .ang, in radians, and Oxford's .ctf, in degrees unless it is
  * a block of several layers. */
-#include "crystal/texture_file.h"
-#include "crystal/texture_header.h"
+#include "crystal/files/texture_file.h"
+#include "crystal/files/texture_header.h"
 #include <string.h>
 
 enum { PHASE = 3, CONFIDENCE, FIELDS }; /* after the three angles */

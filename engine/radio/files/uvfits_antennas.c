@@ -1,6 +1,6 @@
 /* The tables of antennas (AN). A position there, STABXYZ, counts from the array's centre, on axes
  * that are turned to its longitude. With a centre of 0 it is geocentric. */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <erfa.h>
 #include <string.h>
 

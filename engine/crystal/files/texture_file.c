@@ -1,5 +1,5 @@
 /* Reading a texture file of any format. */
-#include "crystal/texture_file.h"
+#include "crystal/files/texture_file.h"
 #include "core/array.h"
 #include <stdlib.h>
 #include <string.h>

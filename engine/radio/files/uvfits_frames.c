@@ -1,5 +1,5 @@
 /* The keywords that say what a file's directions, frequencies, times and data mean. */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <stdlib.h>
 #include <string.h>
 

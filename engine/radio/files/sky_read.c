@@ -1,6 +1,6 @@
 /* Reading makesourcedb's text format. */
 #include "core/portable.h"
-#include "radio/sky_row.h"
+#include "radio/files/sky_row.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "radio/table.h"
+#include "radio/files/table.h"
 #include "core/backend.h"
 #include "io/file.h"
 #include <errno.h>

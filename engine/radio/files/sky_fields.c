@@ -1,4 +1,4 @@
-#include "radio/sky_fields.h"
+#include "radio/files/sky_fields.h"
 #include "core/portable.h"
 #include <ctype.h>
 #include <stdlib.h>

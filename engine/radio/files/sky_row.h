@@ -2,7 +2,7 @@
 #ifndef RILLE_RADIO_SKY_ROW_H
 #define RILLE_RADIO_SKY_ROW_H
 
-#include "radio/sky_format.h"
+#include "radio/files/sky_format.h"
 
 /* In J2000. A coordinate that the row leaves empty is NaN. */
 rille_status rille_sky_row_position(const rille_sky_row *row, double *ra, double *dec,

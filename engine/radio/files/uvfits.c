@@ -1,5 +1,5 @@
 /* Reading UVFITS: first every row's parameters, to choose the rows, and then their data. */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include "expr/copy.h"
 #include <string.h>
 

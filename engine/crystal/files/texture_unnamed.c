@@ -1,6 +1,6 @@
 /* Four columns without names are Bunge's angles and a weight, as a rule. But the first may be an
  * index or a phase, with the angles after it, and the last may be a phase. */
-#include "crystal/texture_file.h"
+#include "crystal/files/texture_file.h"
 
 enum { COLUMNS = 4, MOST_PHASES = 5 };
 

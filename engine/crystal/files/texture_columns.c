@@ -1,6 +1,6 @@
 /* Textures as plain tables of Bunge angles or quaternions. Such a file declares no format, so
  * whatever in its heading, its comments or its numbers points to another meaning is refused. */
-#include "crystal/texture_file.h"
+#include "crystal/files/texture_file.h"
 #include <string.h>
 
 /* The fields after those of the orientation. */

@@ -1,5 +1,5 @@
 /* Writing the tables of antennas (AN) and of bands (FQ). */
-#include "radio/uvfits_writer.h"
+#include "radio/files/uvfits_writer.h"
 #include <string.h>
 
 /* CASA adds STABXYZ to the array's centre without turning its axes, as the memo would have it. Only

@@ -1,5 +1,5 @@
 /* What the primary header says about a row, and reading a row's parameters by it. */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <string.h>
 
 #define MJD_ZERO 2400000.5

@@ -1,6 +1,6 @@
 /* The table of flags (FG). Each entry names a source, a subarray, a set-up, a baseline or an
  * antenna, and ranges of time, IFs and channels; 0 stands for all. AIPS uses the newest version. */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <erfa.h>
 #include <erfam.h>
 #include <float.h>

@@ -1,4 +1,4 @@
-#include "crystal/texture_header.h"
+#include "crystal/files/texture_header.h"
 #include "core/portable.h"
 #include "io/sheet_cells.h"
 #include <ctype.h>

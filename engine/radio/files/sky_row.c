@@ -1,4 +1,4 @@
-#include "radio/sky_row.h"
+#include "radio/files/sky_row.h"
 #include "radio/predict.h"
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "radio/sky_format.h"
+#include "radio/files/sky_format.h"
 #include <ctype.h>
 #include <string.h>
 

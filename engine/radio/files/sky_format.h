@@ -3,7 +3,7 @@
 #ifndef RILLE_RADIO_SKY_FORMAT_H
 #define RILLE_RADIO_SKY_FORMAT_H
 
-#include "radio/sky_fields.h"
+#include "radio/files/sky_fields.h"
 
 /* Each column's constant, and its name in a header. Up to Orientation, these are also the columns
  * of a file that has no header. A coordinate's parts are hours, degrees, minutes and seconds. */

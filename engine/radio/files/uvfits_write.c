@@ -1,7 +1,7 @@
 /* Writing UVFITS: the header, and the rows as random groups. */
 #include "core/complex.h"
 #include "expr/copy.h"
-#include "radio/uvfits_writer.h"
+#include "radio/files/uvfits_writer.h"
 #include <ctype.h>
 #include <erfa.h>
 #include <erfam.h>

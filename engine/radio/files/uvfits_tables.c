@@ -1,5 +1,5 @@
 /* The tables that follow the rows: finding them, and those of sources (SU) and set-ups (FQ). */
-#include "radio/uvfits.h"
+#include "radio/files/uvfits.h"
 #include <stdlib.h>
 #include <string.h>
 
