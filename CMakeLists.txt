@@ -37,6 +37,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
 if(RILLE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers};-g;-fno-omit-frame-pointer>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-DRILLE_ASSERTIONS;-UNDEBUG>")
   add_link_options(${sanitizers})
 endif()
 

@@ -21,7 +21,8 @@ set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/
 add_library(rille_settings INTERFACE)
 target_include_directories(rille_settings INTERFACE . include)
 target_include_directories(rille_settings SYSTEM INTERFACE ${RANDOM123})
-target_compile_definitions(rille_settings INTERFACE RILLE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(rille_settings INTERFACE RILLE_VERSION="${PROJECT_VERSION}"
+                           RILLE_SOVERSION="${PROJECT_VERSION_MAJOR}")
 # Without contraction, results do not depend on which loops the compiler fuses. The other two let
 # it vectorise, and change no value.
 target_compile_options(rille_settings INTERFACE

@@ -11,6 +11,11 @@ rille_embed(rille_bindings rille_lua_definitions ${CMAKE_CURRENT_SOURCE_DIR}/api
 set_target_properties(rille_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(rille_bindings PUBLIC . ${PROJECT_SOURCE_DIR}/engine)
 target_include_directories(rille_bindings SYSTEM PUBLIC ${LUA_INCLUDE_DIRS})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/engine
+     ${PROJECT_SOURCE_DIR}/engine/*/options.def)
+list(TRANSFORM modules REPLACE /.* "")
+list(JOIN modules " " modules)
+set_source_files_properties(modules.c PROPERTIES COMPILE_DEFINITIONS RILLE_MODULES="${modules}")
 target_link_libraries(rille_bindings PUBLIC rille m)
 
 add_library(rille_module MODULE)

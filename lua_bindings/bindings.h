@@ -49,6 +49,8 @@ void open_store(lua_State *L);
 void open_storage(lua_State *L);
 void open_digests(lua_State *L);
 void open_team(lua_State *L);
+void open_contract(lua_State *L);
+void open_modules(lua_State *L);
 
 /* guard.c */
 

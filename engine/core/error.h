@@ -22,6 +22,14 @@ RILLE_PRIVATE void rille_error_set(rille_error *err, const char *format, ...)
         if (tried_ != RILLE_OK) return tried_;                                                     \
     } while (0)
 
+/* What must hold whatever the caller does. Only the sanitizers' build checks it. */
+#ifdef RILLE_ASSERTIONS
+#include <assert.h>
+#define RILLE_ASSERT(condition) assert(condition)
+#else
+#define RILLE_ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define RILLE_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* Puts "subject: " before the message of a failure, and passes the status on. */

@@ -3,12 +3,12 @@
 #include "sparse/layout.h"
 #include "sparse/solver.h"
 
-static int slice_height(const rille_solver *self) {
+static int slice_height(const rille_sparse_solver *self) {
     return ((const rille_sparse_kernels *)self->queue.kernels)->slice_height;
 }
 
-static bool is_factorised(const rille_solver *self) {
-    return self->opts.preconditioner != RILLE_PLAIN;
+static bool is_factorised(const rille_sparse_solver *self) {
+    return self->opts.preconditioner != rille_preconditioner_none;
 }
 
 static rille_status check_diagonal(const rille_csr *pattern, const char *name, rille_error *err) {
@@ -21,11 +21,11 @@ static rille_status check_diagonal(const rille_csr *pattern, const char *name, r
 
 /* The blocks within the parts of a partition, or for block Jacobi the diagonal ones. *source gets
  * the place of each among them all. */
-static rille_status keep_within_parts(const rille_solver *self, const rille_csr *all,
+static rille_status keep_within_parts(const rille_sparse_solver *self, const rille_csr *all,
                                       rille_ordered *kept, rille_error *err) {
     RILLE_OWNED rille_array *labels = NULL;
     const rille_array *partition =
-        self->opts.preconditioner == RILLE_JACOBI ? NULL : self->opts.partition;
+        self->opts.preconditioner == rille_preconditioner_jacobi ? NULL : self->opts.partition;
     if (partition && partition->size != all->rows)
         return RILLE_INVALID(err, "the partition needs a label for each of %d block rows",
                              all->rows);
@@ -54,15 +54,15 @@ static rille_status put_in_order(const rille_csr *pattern, const int32_t *source
 }
 
 /* `ordered` is P, and `is_matrix` says that this is A itself. */
-static rille_status prepare_factors(rille_solver *self, const rille_ordered *ordered,
+static rille_status prepare_factors(rille_sparse_solver *self, const rille_ordered *ordered,
                                     bool is_matrix, const rille_row_order *rows, rille_error *err) {
     rille_arena *arena = &self->arena;
     rille_factor_job *job = &self->factors;
     const int block = self->matrix.layout.block;
     const size_t bytes = self->single ? 4 : 8;
     *job = self->matrix;
-    job->diagonal_only =
-        self->opts.preconditioner == RILLE_DILU || !rille_has_triangles(&ordered->pattern);
+    job->diagonal_only = self->opts.preconditioner == rille_preconditioner_dilu ||
+                         !rille_has_triangles(&ordered->pattern);
     if (!is_matrix)
         RILLE_TRY(rille_slicing_create(arena, ordered, rows, block, slice_height(self),
                                        &job->layout, err));
@@ -73,12 +73,12 @@ static rille_status prepare_factors(rille_solver *self, const rille_ordered *ord
     RILLE_TRY(rille_arena_take(arena, self->length, bytes, &job->between, err));
     self->swept = job->blocks;
     self->swept.diagonal = job->inverse;
-    return self->opts.mixed && !self->single
+    return self->opts.precision == rille_precision_mixed
                ? rille_blocks_create(arena, &job->layout, true, &self->swept, err)
                : RILLE_OK;
 }
 
-static rille_status prepare_pressure(rille_solver *self, const rille_ordered *ordered,
+static rille_status prepare_pressure(rille_sparse_solver *self, const rille_ordered *ordered,
                                      rille_error *err) {
     rille_arena *arena = &self->arena;
     RILLE_TRY(rille_multigrid_create(&self->multigrid, arena, &ordered->pattern,
@@ -91,7 +91,7 @@ static rille_status prepare_pressure(rille_solver *self, const rille_ordered *or
     return rille_arena_take(arena, self->length, self->single ? 4 : 8, &self->rest, err);
 }
 
-static rille_status prepare_gmres(rille_solver *self, size_t bytes, rille_error *err) {
+static rille_status prepare_gmres(rille_sparse_solver *self, size_t bytes, rille_error *err) {
     rille_arena *arena = &self->arena;
     rille_gmres_job *job = &self->gmres;
     const int64_t restart = self->opts.restart;
@@ -101,22 +101,22 @@ static rille_status prepare_gmres(rille_solver *self, size_t bytes, rille_error 
     for (int k = 0; k < RILLE_COUNT_OF(lists); k++)
         RILLE_TRY(RILLE_TAKE(arena, restart + 1, lists[k], err));
     RILLE_TRY(RILLE_TAKE(arena, restart * restart, &job->triangle, err));
-    if (self->opts.method == RILLE_FGMRES)
+    if (self->opts.method == rille_method_fgmres)
         RILLE_TRY(
             rille_arena_take(arena, restart * self->length, bytes, &self->preconditioned, err));
     return rille_arena_take(arena, restart * self->length, bytes, &job->basis, err);
 }
 
-static rille_status prepare_vectors(rille_solver *self, rille_error *err) {
+static rille_status prepare_vectors(rille_sparse_solver *self, rille_error *err) {
     rille_arena *arena = &self->arena;
-    const rille_method method = self->opts.method;
-    const bool is_gmres = method == RILLE_GMRES || method == RILLE_FGMRES;
+    const int method = self->opts.method;
+    const bool is_gmres = method == rille_method_gmres || method == rille_method_fgmres;
     const size_t bytes = self->single ? 4 : 8;
     const int sums = is_gmres ? self->opts.restart : 1;
     void **vectors[] = {&self->b,    &self->x,          &self->r,     &self->z,
                         &self->v,    &self->row_scales, &self->probe, &self->p,
                         &self->best, &self->t,          &self->shadow};
-    for (int k = 0; k < (is_gmres ? 7 : method == RILLE_CG ? 9 : 11); k++)
+    for (int k = 0; k < (is_gmres ? 7 : method == rille_method_cg ? 9 : 11); k++)
         RILLE_TRY(rille_arena_take(arena, self->length, bytes, vectors[k], err));
     self->exact = self->v;
     if (self->single) RILLE_TRY(RILLE_TAKE(arena, self->length, &self->exact, err));
@@ -126,7 +126,7 @@ static rille_status prepare_vectors(rille_solver *self, rille_error *err) {
     return is_gmres ? prepare_gmres(self, bytes, err) : RILLE_OK;
 }
 
-static rille_status prepare_matrix(rille_solver *self, const rille_ordered *ordered,
+static rille_status prepare_matrix(rille_sparse_solver *self, const rille_ordered *ordered,
                                    const rille_row_order *rows, int block, rille_error *err) {
     rille_arena *arena = &self->arena;
     rille_factor_job *job = &self->matrix;
@@ -137,31 +137,32 @@ static rille_status prepare_matrix(rille_solver *self, const rille_ordered *orde
     RILLE_TRY(
         rille_slicing_create(arena, ordered, rows, block, slice_height(self), &job->layout, err));
     RILLE_TRY(rille_blocks_create(arena, &job->layout, self->single, &job->blocks, err));
-    return self->opts.preconditioner == RILLE_CPR ? prepare_pressure(self, ordered, err) : RILLE_OK;
+    return self->opts.preconditioner == rille_preconditioner_cpr
+               ? prepare_pressure(self, ordered, err)
+               : RILLE_OK;
 }
 
-rille_status rille_solver_analyse(rille_solver *self, const rille_system *system,
-                                  rille_error *err) {
-    const rille_csr matrix = rille_csr_of(system->matrix);
-    rille_csr approximation = system->approximation ? rille_csr_of(system->approximation) : matrix;
+rille_status rille_solver_analyse(rille_sparse_solver *self, const rille_sparse *a,
+                                  const rille_sparse *p, rille_error *err) {
+    const rille_csr matrix = rille_csr_of(a);
+    rille_csr approximation = p ? rille_csr_of(p) : matrix;
     RILLE_ORDERED rille_ordered kept = {0};
     RILLE_ORDERED rille_ordered ordered = {0};
     __attribute__((cleanup(rille_row_order_clear))) rille_row_order rows = {0};
-    if (is_factorised(self))
-        RILLE_TRY(check_diagonal(&approximation, system->approximation ? "P" : "the matrix", err));
-    if (self->opts.preconditioner == RILLE_CPR)
+    if (is_factorised(self)) RILLE_TRY(check_diagonal(&approximation, p ? "P" : "the matrix", err));
+    if (self->opts.preconditioner == rille_preconditioner_cpr)
         RILLE_TRY(check_diagonal(&matrix, "the matrix", err));
-    if (self->opts.partition || self->opts.preconditioner == RILLE_JACOBI) {
+    if (self->opts.partition || self->opts.preconditioner == rille_preconditioner_jacobi) {
         RILLE_TRY(keep_within_parts(self, &approximation, &kept, err));
         approximation = kept.pattern;
     }
     RILLE_TRY(rille_order_rows(&approximation, &self->opts, slice_height(self) > 1, &rows, err));
-    self->facts.levels = rows.forward_levels;
+    self->levels = rows.forward_levels;
     RILLE_TRY(put_in_order(&matrix, NULL, &rows, &ordered, err));
     RILLE_TRY(prepare_vectors(self, err));
-    RILLE_TRY(prepare_matrix(self, &ordered, &rows, system->matrix->block, err));
+    RILLE_TRY(prepare_matrix(self, &ordered, &rows, a->block, err));
     if (!is_factorised(self)) return RILLE_OK;
-    const bool is_matrix = !system->approximation && !kept.source;
+    const bool is_matrix = !p && !kept.source;
     if (!is_matrix) {
         rille_ordered_clear(&ordered);
         RILLE_TRY(put_in_order(&approximation, kept.source, &rows, &ordered, err));

@@ -51,7 +51,7 @@ rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *r
 
 /* Queues a fresh state, and x = mean + spread times noise. */
 static void start(rille_krylov *check, double mean, double spread) {
-    const rille_solver *s = check->solver;
+    const rille_sparse_solver *s = check->solver;
     rille_queue_upload(&check->queue, s->state, &check->state, sizeof check->state);
     RILLE_QUEUE(&check->queue, start_trial,
                 &(rille_trial_job){rille_solver_vector(s, s->x), mean, spread}, s->length);
@@ -114,7 +114,7 @@ static rille_status run_trial(rille_krylov trial, rille_condition *found, int64_
 
 /* Makes v from the x that `start` left. That of a closed system must sum to zero. */
 static rille_status load_probe(rille_krylov *probe, bool is_signed) {
-    rille_solver *s = probe->solver;
+    rille_sparse_solver *s = probe->solver;
     rille_rows_job job = rille_solver_rows(s, &probe->queue);
     job.to = s->probe;
     job.is_signed = is_signed;
@@ -197,7 +197,7 @@ static rille_status probe_with_noise(rille_krylov probe, rille_condition *found,
 
 /* What the product with ones shows: whether the system is closed, and the signs of its rows. */
 static rille_status read_rows(rille_krylov check, bool *is_closed, bool *has_signs) {
-    rille_solver *s = check.solver;
+    rille_sparse_solver *s = check.solver;
     rille_rows_job job = rille_solver_rows(s, &check.queue);
     job.x = s->r;
     start(&check, 1, 0);
@@ -205,7 +205,7 @@ static rille_status read_rows(rille_krylov check, bool *is_closed, bool *has_sig
     RILLE_QUEUE(&check.queue, count_wrong_signs, &job, s->length, 1);
     RILLE_TRY(rille_krylov_look(&check));
     *is_closed = check.state.norm <= rille_solver_epsilon(s) / 2 * sqrt((double)s->length);
-    *has_signs = !*is_closed && !s->wells && check.state.wrong_signs == 0;
+    *has_signs = !*is_closed && !rille_solver_has_unformed(s) && check.state.wrong_signs == 0;
     return RILLE_OK;
 }
 
@@ -256,7 +256,7 @@ bool rille_krylov_knows_condition(const rille_krylov *self) {
 /* A closed system, such as a reservoir with no boundary, fixes x only up to a constant. That is by
  * design, so the constant is left out. */
 rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps) {
-    rille_solver *solver = self->solver;
+    rille_sparse_solver *solver = self->solver;
     rille_condition found = {most_steps_for(self), RILLE_STOP_CONVERGED};
     const rille_krylov fresh = {solver, self->queue, .row_scales = self->row_scales,
                                 .state = {.most_steps = found.most_steps, .plain_unit = 1},

@@ -1,4 +1,10 @@
-/* BiCGSTAB, GMRES and CG, all preconditioned so that they test the norm of the residual itself. */
+/* Krylov methods for A x = b. Each builds x from b, A inv(M) b, (A inv(M))^2 b, ..., with M on the
+ * right, so that the residual that it tests is b - A x itself.
+ *
+ * - BiCGSTAB: van der Vorst, SIAM J. Sci. Stat. Comput. 13 (1992) 631.
+ * - GMRES: Saad and Schultz, ibid. 7 (1986) 856, with classical Gram-Schmidt done twice. Its
+ *   flexible form is that of Saad, SIAM J. Sci. Comput. 14 (1993) 461.
+ * - Conjugate gradients: Hestenes and Stiefel, J. Res. Natl. Bur. Stand. 49 (1952) 409. */
 #include "sparse/krylov.h"
 
 /* The share of the work that is done, by the steps or by the decades of the residual. */
@@ -14,36 +20,45 @@ static rille_status report_progress(rille_krylov *self) {
 
 static bool is_trial(const rille_krylov *self) { return self->state.trial_end > 0; }
 
+static rille_status record_step(rille_krylov *self) {
+    const double reduction =
+        self->state.recent[self->recorded % RILLE_RECENT_STEPS] / self->first.scaled;
+    self->solver->history[self->recorded++] = reduction;
+    if (!self->monitor.hear) return RILLE_OK;
+    return self->monitor.hear((double)self->recorded / rille_steps_per_iteration(self->solver),
+                              reduction, self->monitor.user, self->queue.err);
+}
+
 rille_status rille_krylov_look(rille_krylov *self) {
-    rille_solver *solver = self->solver;
+    rille_sparse_solver *solver = self->solver;
     rille_error *err = self->queue.err;
     RILLE_TRY(rille_queue_download(&self->queue, &self->state, solver->state, sizeof self->state));
     RILLE_TRY(rille_solver_check_faults(solver, self->state.faults, err));
     if (self->is_check) return rille_interrupt_check(err);
     RILLE_TRY(rille_host_reserve(self->state.steps, sizeof *solver->history, &solver->history,
                                  &solver->history_capacity, err));
-    for (; self->recorded < self->state.steps; self->recorded++)
-        solver->history[self->recorded] =
-            self->state.recent[self->recorded % RILLE_RECENT_STEPS] / self->first.scaled;
+    RILLE_ASSERT(self->state.steps - self->recorded <= RILLE_RECENT_STEPS);
+    while (self->recorded < self->state.steps) RILLE_TRY(record_step(self));
     return self->recorded > 0 ? report_progress(self) : rille_interrupt_check(err);
 }
 
 /* Looking leaves a GPU idle for a moment, but work queued past the end costs its launches. */
 static rille_status look_if_due(rille_krylov *self, int64_t iterations) {
     const bool is_costly = rille_context_is_host(self->queue.context) ||
-                           self->solver->opts.preconditioner == RILLE_CPR;
+                           self->solver->callbacks.x ||
+                           self->solver->opts.preconditioner == rille_preconditioner_cpr;
     return is_costly || iterations % 4 == 0 ? rille_krylov_look(self) : RILLE_OK;
 }
 
 rille_krylov_job rille_krylov_job_for(const rille_krylov *self, rille_krylov_stage stage,
                                       const void *z, const void *v) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     return (rille_krylov_job){s->state, stage,     s->single, s->length,        s->x, s->r,
                               s->p,     s->shadow, s->best,   self->row_scales, z,    v};
 }
 
 void rille_krylov_copy(rille_krylov *self, void *to, const void *from) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     RILLE_QUEUE(&self->queue, copy, &(rille_copy_job){{to, s->single}, {(void *)from, s->single}},
                 s->length);
 }
@@ -65,7 +80,7 @@ static void turn(rille_krylov *self, const void *z, const void *v) {
 }
 
 static rille_status run_bicgstab(rille_krylov *self) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     for (int64_t k = 1; !self->state.has_ended; k++) {
         if (k > 1) turn(self, s->r, s->v);
         rille_solver_invert(s, &self->queue, s->p, s->z);
@@ -82,7 +97,7 @@ static rille_status run_bicgstab(rille_krylov *self) {
 }
 
 static rille_status run_cg(rille_krylov *self) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     for (int64_t k = 1; !self->state.has_ended; k++) {
         void *z = k == 1 ? s->p : s->z;
         rille_solver_invert(s, &self->queue, s->r, z);
@@ -97,7 +112,7 @@ static rille_status run_cg(rille_krylov *self) {
 }
 
 static void extend_basis(rille_krylov *self, int column) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     const int64_t offset = column * s->length * (s->single ? 4 : 8);
     void *z = s->preconditioned ? (char *)s->preconditioned + offset : s->z;
     rille_gmres_job job = s->gmres;
@@ -115,7 +130,7 @@ static void extend_basis(rille_krylov *self, int column) {
 
 /* One cycle. It may leave the search without an ending. */
 static rille_status run_gmres(rille_krylov *self) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     for (int column = 0; column < s->gmres.restart && !self->state.has_ended; column++) {
         extend_basis(self, column);
         RILLE_TRY(column + 1 == s->gmres.restart ? rille_krylov_look(self)
@@ -135,7 +150,7 @@ static rille_status run_gmres(rille_krylov *self) {
 }
 
 void rille_krylov_find_residual(rille_krylov *self, bool is_zero) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     const rille_krylov_job job =
         rille_krylov_job_for(self, RILLE_FIRST_HALF, self->b, is_zero ? NULL : s->exact);
     if (is_zero) {
@@ -160,10 +175,13 @@ static bool has_passed_its_best(const rille_krylov *self, double first_norm) {
 }
 
 rille_status rille_krylov_cycle(rille_krylov *self, double goal) {
-    static rille_status (*const methods[])(rille_krylov *) = {run_bicgstab, run_gmres, run_gmres,
-                                                              run_cg};
+    static rille_status (*const methods[])(rille_krylov *) = {[rille_method_bicgstab] =
+                                                                  run_bicgstab,
+                                                              [rille_method_gmres] = run_gmres,
+                                                              [rille_method_fgmres] = run_gmres,
+                                                              [rille_method_cg] = run_cg};
     rille_krylov_state *state = &self->state;
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     const double first_norm = state->norm;
     state->has_ended = state->columns = state->steps_above = state->is_best = 0;
     state->goal = goal;

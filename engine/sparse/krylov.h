@@ -9,7 +9,7 @@
 #define RILLE_PROGRESS_STEPS 1000
 
 typedef struct {
-    rille_solver *solver;
+    rille_sparse_solver *solver;
     rille_queue queue;
     const void *b;              /* NULL for zeros */
     const void *row_scales;     /* NULL under Flow's rule */
@@ -17,21 +17,22 @@ typedef struct {
     rille_residual_norms first; /* what reductions are relative to */
     int64_t recorded;           /* steps in the history */
     int progress;
+    rille_bound_monitor monitor;
     bool is_check; /* a probe or a trial, which has no history */
 } rille_krylov;
 
-static inline int rille_steps_per_iteration(const rille_solver *solver) {
-    return solver->opts.method == RILLE_BICGSTAB ? 2 : 1;
+static inline int rille_steps_per_iteration(const rille_sparse_solver *solver) {
+    return solver->opts.method == rille_method_bicgstab ? 2 : 1;
 }
 
-static inline double rille_solver_epsilon(const rille_solver *solver) {
+static inline double rille_solver_epsilon(const rille_sparse_solver *solver) {
     return solver->single ? FLT_EPSILON : DBL_EPSILON;
 }
 
 /* CG lowers the error at every step, though its residual may rise. So where it has merely run out
  * of iterations, its last iterate is its best. */
 static inline bool rille_krylov_keeps_last(const rille_krylov *self) {
-    return self->solver->opts.method == RILLE_CG &&
+    return self->solver->opts.method == rille_method_cg &&
            self->state.stop == RILLE_STOP_ITERATION_LIMIT &&
            self->state.norm <= self->state.ceiling;
 }

@@ -46,7 +46,7 @@ static rille_status coarsen(rille_multigrid *self, int level, const rille_csr *m
     RILLE_TRY(rille_host_allocate(rille_csr_entries(matrix), sizeof *entry, &entry, err));
     RILLE_TRY(rille_aggregate(matrix, aggregate, entry, &coarse, err));
     if (coarse.rows == 0 || coarse.rows > LEAST_SHRINKAGE * (double)rows ||
-        self->count == RILLE_MAX_AMG_LEVELS)
+        self->count == RILLE_MOST_AMG_LEVELS)
         return RILLE_OK;
     rille_amg_level *next = &self->levels[level + 1];
     RILLE_TRY(make_level(arena, &coarse, next, err));

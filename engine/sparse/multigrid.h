@@ -5,9 +5,11 @@
 
 #include "sparse/csr.h"
 
+enum { RILLE_MOST_AMG_LEVELS = 32 };
+
 /* Starts zeroed. */
 typedef struct {
-    rille_amg_level levels[RILLE_MAX_AMG_LEVELS];
+    rille_amg_level levels[RILLE_MOST_AMG_LEVELS];
     int count; /* 0 until it has been aggregated */
     double correction;
     double *inverse, *work; /* NULL if the last level is too large, and is only smoothed */

@@ -1,23 +1,93 @@
 /* Applying a solver's operator and its preconditioner. */
+#include "expr/formula.h"
 #include "sparse/solver.h"
 
-rille_vector rille_solver_vector(const rille_solver *solver, const void *data) {
+rille_vector rille_solver_vector(const rille_sparse_solver *solver, const void *data) {
     const rille_slicing *layout = &solver->matrix.layout;
     return (rille_vector){(void *)data,        solver->single && data != solver->exact,
                           layout->interleaved, layout->rows,
                           layout->block,       solver->position};
 }
 
-void rille_solver_operate(const rille_solver *solver, rille_queue *queue, const void *x, void *to) {
+static rille_status check_callbacks(const rille_sparse_solver *solver,
+                                    const rille_sparse_settings *opts, rille_error *err) {
+    if (solver->is_matrix_free && !opts->multiply.apply)
+        return RILLE_INVALID(err, "a solver without a matrix needs the option 'multiply'");
+    if (opts->multiply.apply && solver->single)
+        return RILLE_INVALID(err, "with 'multiply' the solver must work in float64, since the "
+                                  "error of x is found from exact products");
+    if (opts->precondition.apply && opts->preconditioner != rille_preconditioner_none)
+        return RILLE_INVALID(err, "'precondition' needs a solver whose preconditioner is 'none'");
+    return RILLE_OK;
+}
+
+/* The caller's operator may differ at each call, so nothing that was learnt of it is kept. */
+static void forget_operator(rille_sparse_solver *solver) {
+    if (!solver->callbacks.multiply.apply) return;
+    solver->has_row_scales = false;
+    solver->condition = (rille_condition){0};
+}
+
+rille_status rille_solver_enter(rille_sparse_solver *solver, const rille_sparse_settings *opts,
+                                rille_shape shape, rille_sparse_solver **entered,
+                                rille_error *err) {
+    RILLE_TRY(rille_solver_check_idle(solver, err));
+    if (!solver->has_matrix || !solver->has_factors)
+        return RILLE_INVALID(err,
+                             "the solver's last update failed; update it with new values first");
+    RILLE_TRY(check_callbacks(solver, opts, err));
+    *entered = solver;
+    solver->is_busy = true;
+    rille_callbacks *own = &solver->callbacks;
+    *own = (rille_callbacks){opts->multiply, opts->precondition};
+    forget_operator(solver);
+    if (!own->multiply.apply && !own->precondition.apply) return RILLE_OK;
+    rille_context *context = solver->arena.context;
+    RILLE_TRY(rille_array_create(context, rille_solver_dtype(solver), shape, &own->x, err));
+    if (own->x->size != solver->length)
+        return RILLE_INVALID(err, "the vector has %lld elements, but needs %lld",
+                             (long long)own->x->size, (long long)solver->length);
+    return rille_array_create(context, rille_solver_dtype(solver), shape, &own->y, err);
+}
+
+void rille_solver_leave(rille_sparse_solver **entered) {
+    rille_sparse_solver *solver = *entered;
+    if (!solver) return;
+    forget_operator(solver);
+    rille_array_release(solver->callbacks.x);
+    rille_array_release(solver->callbacks.y);
+    solver->callbacks = (rille_callbacks){0};
+    solver->is_busy = false;
+    if (solver->is_abandoned) rille_sparse_solver_destroy(solver);
+}
+
+/* Once a method has ended its copies do nothing, so the callback then sees an earlier vector. */
+static void call_back(const rille_sparse_solver *solver, rille_bound_map map, rille_queue *queue,
+                      const void *from, void *to) {
+    const rille_callbacks *own = &solver->callbacks;
+    RILLE_ASSERT(own->x->size == solver->length);
+    const rille_vector x = {own->x->data, solver->single}, y = {own->y->data, solver->single};
+    RILLE_QUEUE(queue, copy, &(rille_copy_job){x, rille_solver_vector(solver, from)},
+                solver->length);
+    if (queue->status == RILLE_OK) queue->status = map.apply(own->x, own->y, map.user, queue->err);
+    RILLE_QUEUE(queue, copy, &(rille_copy_job){rille_solver_vector(solver, to), y}, solver->length);
+}
+
+void rille_solver_operate(const rille_sparse_solver *solver, rille_queue *queue, const void *x,
+                          void *to) {
     const rille_vector result = rille_solver_vector(solver, to);
-    RILLE_QUEUE(
-        queue, multiply,
-        &(rille_product_job){solver->matrix.layout, solver->matrix.blocks, x, to, result.single});
+    if (solver->callbacks.multiply.apply)
+        call_back(solver, solver->callbacks.multiply, queue, x, to);
+    else
+        RILLE_QUEUE(queue, multiply,
+                    &(rille_product_job){solver->matrix.layout, solver->matrix.blocks, x, to,
+                                         result.single});
     if (solver->wells)
         rille_wells_add(solver->wells, queue, -1, rille_solver_vector(solver, x), result);
 }
 
-static void sweep(const rille_solver *solver, rille_queue *queue, const void *from, void *to) {
+static void sweep(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
+                  void *to) {
     const rille_factor_job *factors = &solver->factors;
     RILLE_QUEUE(queue, sweep,
                 &(rille_sweep_job){factors->layout, solver->swept, solver->single, from,
@@ -25,7 +95,8 @@ static void sweep(const rille_solver *solver, rille_queue *queue, const void *fr
 }
 
 /* The pressure is solved for first, and ILU0 takes the residual that this leaves. */
-static void apply_cpr(const rille_solver *solver, rille_queue *queue, const void *from, void *to) {
+static void apply_cpr(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
+                      void *to) {
     rille_pressure_job job = solver->pressure;
     job.vector = (void *)from;
     RILLE_QUEUE(queue, weigh_vector, &job, job.top.matrix.rows);
@@ -38,46 +109,87 @@ static void apply_cpr(const rille_solver *solver, rille_queue *queue, const void
     RILLE_QUEUE(queue, add_pressure, &job, job.top.matrix.rows);
 }
 
-void rille_solver_invert(const rille_solver *solver, rille_queue *queue, const void *from,
+void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                          void *to) {
-    if (solver->opts.preconditioner == RILLE_PLAIN)
+    if (solver->callbacks.precondition.apply)
+        call_back(solver, solver->callbacks.precondition, queue, from, to);
+    else if (solver->opts.preconditioner == rille_preconditioner_none)
         RILLE_QUEUE(queue, copy,
                     &(rille_copy_job){{to, solver->single}, {(void *)from, solver->single}},
                     solver->length);
     else
-        (solver->opts.preconditioner == RILLE_CPR ? apply_cpr : sweep)(solver, queue, from, to);
+        (solver->opts.preconditioner == rille_preconditioner_cpr ? apply_cpr : sweep)(solver, queue,
+                                                                                      from, to);
 }
 
-/* W is never formed, so the sizes of its rows come from two products: with ones, and with noise in
- * case those cancel. */
-static void add_wells_to_rows(const rille_solver *solver, rille_queue *queue, rille_rows_job job) {
-    const rille_vector from = rille_solver_vector(solver, solver->z),
-                       to = rille_solver_vector(solver, solver->exact);
-    job.x = solver->exact;
-    for (int spread = 0; spread < 2; spread++) {
-        RILLE_QUEUE(queue, start_trial, &(rille_trial_job){from, 1 - spread, spread},
-                    solver->length);
+/* Neither W nor the caller's operator is ever formed, so the sizes of their rows come from two
+ * products: with ones, and with noise in case those cancel. */
+static void multiply_trial(const rille_sparse_solver *solver, rille_queue *queue, int is_noise) {
+    const rille_vector from = rille_solver_vector(solver, solver->z);
+    RILLE_QUEUE(queue, start_trial, &(rille_trial_job){from, 1 - is_noise, is_noise},
+                solver->length);
+    if (solver->callbacks.multiply.apply) {
+        rille_solver_operate(solver, queue, solver->z, solver->exact);
+    } else {
         RILLE_QUEUE(queue, copy, &(rille_copy_job){{solver->exact}}, solver->length);
-        rille_wells_add(solver->wells, queue, 1, from, to);
+        rille_wells_add(solver->wells, queue, 1, from, rille_solver_vector(solver, solver->exact));
+    }
+}
+
+static void widen_rows(const rille_sparse_solver *solver, rille_queue *queue, rille_rows_job job) {
+    job.x = solver->exact;
+    for (int is_noise = 0; is_noise < 2; is_noise++) {
+        multiply_trial(solver, queue, is_noise);
         RILLE_QUEUE(queue, widen_rows, &job, solver->length);
     }
 }
 
-rille_rows_job rille_solver_rows(rille_solver *solver, rille_queue *queue) {
+rille_status rille_sparse_peak(const rille_array *vector, double *peak, rille_error *err) {
+    const rille_reduce_opts all = rille_reduce_defaults();
+    RILLE_OWNED rille_array *sizes = NULL;
+    RILLE_OWNED rille_array *largest = NULL;
+    rille_scalar value;
+    RILLE_TRY(rille_compute("abs(v)", RILLE_TERMS({"v", vector}), &sizes, err));
+    RILLE_TRY(rille_array_reduce(sizes, RILLE_MAX, &all, &largest, err));
+    RILLE_TRY(rille_array_item(largest, 0, &value, err));
+    *peak = value.re;
+    return RILLE_OK;
+}
+
+/* Both products of a row may be small by chance. With no matrix to make up for that, every row
+ * starts from the size of the largest. */
+static void size_rows_alike(const rille_sparse_solver *solver, rille_queue *queue) {
+    double size = 0, peak = 0;
+    for (int is_noise = 0; is_noise < 2; is_noise++, size += peak) {
+        multiply_trial(solver, queue, is_noise);
+        if (queue->status == RILLE_OK)
+            queue->status = rille_sparse_peak(solver->callbacks.y, &peak, queue->err);
+    }
+    const rille_vector scales = rille_solver_vector(solver, solver->row_scales);
+    RILLE_QUEUE(queue, start_trial, &(rille_trial_job){scales, isnormal(size) ? 1 / size : 1},
+                solver->length);
+}
+
+rille_rows_job rille_solver_rows(rille_sparse_solver *solver, rille_queue *queue) {
     const rille_rows_job job = {solver->matrix.layout,
                                 solver->matrix.blocks,
                                 solver->row_scales,
                                 solver->state,
                                 solver->x,
-                                .has_wells = solver->wells != NULL};
+                                .has_wells = rille_solver_has_unformed(solver)};
     if (solver->has_row_scales) return job;
-    RILLE_QUEUE(queue, find_row_scales, &job, solver->length);
-    if (solver->wells) add_wells_to_rows(solver, queue, job);
+    if (solver->is_matrix_free)
+        size_rows_alike(solver, queue);
+    else
+        RILLE_QUEUE(queue, find_row_scales, &job, solver->length);
+    if (solver->is_matrix_free ? solver->wells != NULL : job.has_wells)
+        widen_rows(solver, queue, job);
     solver->has_row_scales = queue->status == RILLE_OK;
     return job;
 }
 
-static void scale_rows(const rille_solver *solver, rille_queue *queue, const void *from, void *to) {
+void rille_solver_scale_rows(const rille_sparse_solver *solver, rille_queue *queue,
+                             const void *from, void *to) {
     RILLE_QUEUE(
         queue, scale_rows,
         &(rille_rows_job){
@@ -85,16 +197,13 @@ static void scale_rows(const rille_solver *solver, rille_queue *queue, const voi
         solver->length);
 }
 
-typedef void linear_map(const rille_solver *, rille_queue *, const void *, void *);
-
-static rille_status apply(rille_solver *solver, linear_map *map, const rille_array *x,
-                          rille_array **out, rille_error *err) {
+rille_status rille_solver_apply(rille_sparse_solver *solver, rille_solver_map *map,
+                                const rille_array *x, rille_array **out, rille_error *err) {
     rille_queue queue = rille_solver_queue(solver, err);
-    const rille_dtype dtype = solver->single ? RILLE_FLOAT32 : RILLE_FLOAT64;
+    const rille_dtype dtype = rille_solver_dtype(solver);
     RILLE_OWNED rille_array *packed = NULL;
     RILLE_OWNED rille_array *y = NULL;
     rille_faults faults;
-    RILLE_TRY(rille_solver_check_ready(solver, err));
     RILLE_TRY(
         rille_sparse_operand(x, queue.context, dtype, solver->length, "the vector", &packed, err));
     RILLE_TRY(rille_array_create(queue.context, dtype, x->shape, &y, err));
@@ -102,7 +211,7 @@ static rille_status apply(rille_solver *solver, linear_map *map, const rille_arr
         &queue, copy,
         &(rille_copy_job){rille_solver_vector(solver, solver->r), {packed->data, solver->single}},
         solver->length);
-    if (map == scale_rows) rille_solver_rows(solver, &queue);
+    if (map == rille_solver_scale_rows) rille_solver_rows(solver, &queue);
     map(solver, &queue, solver->r, solver->z);
     RILLE_QUEUE(
         &queue, copy,
@@ -113,17 +222,24 @@ static rille_status apply(rille_solver *solver, linear_map *map, const rille_arr
     return rille_array_give(&y, out);
 }
 
-rille_status rille_solver_multiply(rille_solver *solver, const rille_array *x, rille_array **out,
-                                   rille_error *err) {
-    return apply(solver, rille_solver_operate, x, out, err);
+static rille_status apply_for_caller(rille_sparse_solver *solver, rille_solver_map *map,
+                                     const rille_array *x, const rille_options *options,
+                                     rille_array **out, rille_error *err) {
+    rille_sparse_settings opts = solver->opts;
+    RILLE_ENTERED rille_sparse_solver *entered = NULL;
+    RILLE_TRY(rille_settings_read(&rille_sparse_module, "CallbackOptions", options, &opts, err));
+    RILLE_TRY(rille_solver_enter(solver, &opts, x->shape, &entered, err));
+    return rille_solver_apply(solver, map, x, out, err);
 }
 
-rille_status rille_solver_precondition(rille_solver *solver, const rille_array *x,
-                                       rille_array **out, rille_error *err) {
-    return apply(solver, rille_solver_invert, x, out, err);
+rille_status rille_sparse_solver_multiply(rille_sparse_solver *solver, const rille_array *x,
+                                          const rille_options *options, rille_array **out,
+                                          rille_error *err) {
+    return apply_for_caller(solver, rille_solver_operate, x, options, out, err);
 }
 
-rille_status rille_solver_scale_rows(rille_solver *solver, const rille_array *x, rille_array **out,
-                                     rille_error *err) {
-    return apply(solver, scale_rows, x, out, err);
+rille_status rille_sparse_solver_precondition(rille_sparse_solver *solver, const rille_array *x,
+                                              const rille_options *options, rille_array **out,
+                                              rille_error *err) {
+    return apply_for_caller(solver, rille_solver_invert, x, options, out, err);
 }

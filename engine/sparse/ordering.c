@@ -86,7 +86,7 @@ static rille_status order_by_band(const rille_csr *graph, int32_t *order, rille_
     return RILLE_OK;
 }
 
-static rille_status order_elimination(const rille_csr *pattern, const rille_solver_opts *opts,
+static rille_status order_elimination(const rille_csr *pattern, const rille_sparse_settings *opts,
                                       int32_t **order, rille_error *err) {
     if (opts->permutation) {
         if (opts->permutation->size != pattern->rows)
@@ -96,10 +96,11 @@ static rille_status order_elimination(const rille_csr *pattern, const rille_solv
     }
     RILLE_TRY(rille_host_allocate(pattern->rows, sizeof **order, order, err));
     for (int32_t row = 0; row < pattern->rows; row++) (*order)[row] = row;
-    if (opts->ordering == RILLE_NATURAL) return RILLE_OK;
+    if (opts->ordering == rille_ordering_natural) return RILLE_OK;
     RILLE_CSR rille_csr graph = {0};
     RILLE_TRY(find_neighbours(pattern, &graph, err));
-    return (opts->ordering == RILLE_RCM ? order_by_band : order_by_colour)(&graph, *order, err);
+    return (opts->ordering == rille_ordering_rcm ? order_by_band : order_by_colour)(&graph, *order,
+                                                                                    err);
 }
 
 static rille_status invert_order(rille_row_order *rows, int32_t count, rille_error *err) {
@@ -149,7 +150,7 @@ static rille_status sort_by_level(const rille_csr *pattern, rille_row_order *row
     return invert_order(rows, pattern->rows, err);
 }
 
-rille_status rille_order_rows(const rille_csr *pattern, const rille_solver_opts *opts,
+rille_status rille_order_rows(const rille_csr *pattern, const rille_sparse_settings *opts,
                               bool by_level, rille_row_order *out, rille_error *err) {
     RILLE_TRY(order_elimination(pattern, opts, &out->order, err));
     RILLE_TRY(rille_host_allocate(pattern->rows, sizeof *out->position, &out->position, err));

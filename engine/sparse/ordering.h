@@ -3,6 +3,7 @@
 #define RILLE_SPARSE_ORDERING_H
 
 #include "sparse/csr.h"
+#include "sparse/settings.h"
 
 /* On the host. Starts zeroed. */
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
 } rille_row_order;
 
 /* With `by_level` the rows are stored level by level, which leaves the factors as they were. */
-rille_status rille_order_rows(const rille_csr *pattern, const rille_solver_opts *opts,
+rille_status rille_order_rows(const rille_csr *pattern, const rille_sparse_settings *opts,
                               bool by_level, rille_row_order *out, rille_error *err);
 void rille_row_order_clear(rille_row_order *rows);
 

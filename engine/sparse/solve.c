@@ -2,27 +2,28 @@
  *
  * A method tests the residual of its own recurrence, which rounding draws away from the true one.
  * So each cycle ends with the true residual, and that alone is judged. */
+#include "rille/expr.h"
 #include "sparse/krylov.h"
+#include "sparse/outcome.h"
 #include <omp.h>
 
-#define SLACK 1.1     /* by which the true residual may exceed the goal */
 #define SAFETY 5      /* on a gain that is only estimated */
 #define ERROR_AIM 100 /* for the stated error, in tolerances */
 
 typedef struct {
     rille_krylov run;
-    const rille_stopping *stopping;
+    const rille_sparse_settings *opts;
     void *kept;       /* the x with the least true residual, in the solver's order */
     double kept_norm; /* that residual */
     double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
-    double error;
-    int64_t trial_steps;
+    double error;        /* the estimated bound of |x - exact| / |x|; NaN until one is made */
+    int64_t trial_steps; /* spent on probes */
     int restarts;
     rille_stop stop;
 } search;
 
 static double absolute_goal(const search *self) {
-    return self->stopping->absolute_tolerance * self->run.state.scale;
+    return self->opts->absolute_tolerance * self->run.state.scale;
 }
 
 static bool meets_absolute(const search *self) {
@@ -33,8 +34,8 @@ static bool meets_absolute(const search *self) {
 static bool meets(const search *self, double goal) {
     const rille_krylov_state *state = &self->run.state;
     const bool may_end = self->run.row_scales || state->steps > 0;
-    return isfinite(state->norm) &&
-           (state->norm == 0 || meets_absolute(self) || (may_end && state->norm <= SLACK * goal));
+    return isfinite(state->norm) && (state->norm == 0 || meets_absolute(self) ||
+                                     (may_end && state->norm <= RILLE_SLACK * goal));
 }
 
 /* A method sees only the scaled residual, so an absolute goal is converted at the present ratio. */
@@ -63,7 +64,7 @@ static bool goes_on(search *self, double before) {
     else if (passed && norm > self->norm_at_test / 2)
         self->stop = RILLE_STOP_STAGNATION;
     else if (broke &&
-             (self->run.solver->opts.method == RILLE_CG || norm >= self->norm_at_breakdown))
+             (self->run.solver->opts.method == rille_method_cg || norm >= self->norm_at_breakdown))
         self->stop = RILLE_STOP_BREAKDOWN;
     else if (state->steps >= state->most_steps)
         self->stop = RILLE_STOP_ITERATION_LIMIT;
@@ -147,8 +148,8 @@ static rille_status estimate_error(search *self, double *rounding) {
  * iterations prevents that, half the digits of the tolerance must at least be right. */
 static rille_status refine(search *self, double first_goal) {
     const rille_krylov_state *state = &self->run.state;
-    const double most = sqrt(self->stopping->tolerance),
-                 aim = fmin(ERROR_AIM * self->stopping->tolerance, most);
+    const double most = sqrt(self->opts->tolerance),
+                 aim = fmin(ERROR_AIM * self->opts->tolerance, most);
     RILLE_TRY(find_condition(self));
     self->stop = self->run.solver->condition.stop;
     if (self->stop != RILLE_STOP_CONVERGED) return RILLE_OK;
@@ -198,13 +199,12 @@ static rille_status check_guess(search *self, bool *is_exact) {
 static rille_status find_solution(search *self, bool has_guess) {
     RILLE_TRY(begin(self, has_guess));
     bool is_exact = false;
-    if (has_guess && self->stopping->rule == RILLE_RULE_FLOW)
-        RILLE_TRY(check_guess(self, &is_exact));
+    if (has_guess && self->opts->rule == rille_rule_flow) RILLE_TRY(check_guess(self, &is_exact));
     self->stop = RILLE_STOP_CONVERGED;
     if (is_exact) return RILLE_OK;
-    const double goal = self->stopping->tolerance * self->run.first.scaled;
+    const double goal = self->opts->tolerance * self->run.first.scaled;
     RILLE_TRY(pursue(self, goal));
-    if (self->stopping->rule != RILLE_RULE_ERROR || self->stop != RILLE_STOP_CONVERGED ||
+    if (self->opts->rule != rille_rule_error || self->stop != RILLE_STOP_CONVERGED ||
         meets_absolute(self))
         return RILLE_OK;
     if (self->run.first.scaled > 0) return refine(self, goal);
@@ -218,13 +218,13 @@ static rille_status find_solution(search *self, bool has_guess) {
 
 /* Brings b and the guess into the solver's order and scale. */
 static rille_status take_in(rille_krylov *self, const rille_array *b, const rille_array *guess) {
-    const rille_solver *s = self->solver;
+    const rille_sparse_solver *s = self->solver;
     rille_queue *queue = &self->queue;
-    const rille_dtype dtype = s->single ? RILLE_FLOAT32 : RILLE_FLOAT64;
+    const rille_dtype dtype = rille_solver_dtype(s);
     RILLE_OWNED rille_array *right = NULL;
     RILLE_OWNED rille_array *start = NULL;
-    if (b->shape.rank == 2 && b->shape.length[0] > 1 && b->shape.length[1] > 1 &&
-        b->shape.length[1] != s->matrix.layout.block)
+    if (!s->callbacks.multiply.apply && b->shape.rank == 2 && b->shape.length[0] > 1 &&
+        b->shape.length[1] > 1 && b->shape.length[1] != s->matrix.layout.block)
         return RILLE_INVALID(queue->err, "b has shape %s, but must be a vector or [cell, unknown]",
                              rille_shape_phrase(b->shape).text);
     RILLE_TRY(rille_sparse_operand(b, queue->context, dtype, s->length, "b", &right, queue->err));
@@ -250,7 +250,7 @@ static rille_status take_in(rille_krylov *self, const rille_array *b, const rill
  * measured, and must be as good as what was judged. */
 static rille_status give_out(search *self, rille_array *x) {
     rille_krylov *run = &self->run;
-    const rille_solver *s = run->solver;
+    const rille_sparse_solver *s = run->solver;
     const rille_vector own = rille_solver_vector(s, s->x), given = {x->data, s->single};
     RILLE_QUEUE(&run->queue, copy, &(rille_copy_job){given, own, &s->state->scale, .divide = true},
                 s->length);
@@ -258,65 +258,81 @@ static rille_status give_out(search *self, rille_array *x) {
     const double judged = run->state.norm;
     RILLE_QUEUE(&run->queue, copy, &(rille_copy_job){own, given, &s->state->scale}, s->length);
     RILLE_TRY(rille_krylov_measure(run));
-    if (self->stop != RILLE_STOP_CONVERGED || run->state.norm <= SLACK * judged) return RILLE_OK;
+    if (self->stop != RILLE_STOP_CONVERGED || run->state.norm <= RILLE_SLACK * judged)
+        return RILLE_OK;
     self->stop = isfinite(run->state.norm) ? RILLE_STOP_STAGNATION : RILLE_STOP_NOT_FINITE;
     self->error = NAN;
     return RILLE_OK;
 }
 
-static rille_status check_stopping(const rille_stopping *stopping, rille_error *err) {
-    const double relative = stopping->tolerance, absolute = stopping->absolute_tolerance;
-    if (!(absolute >= 0 && isfinite(absolute)))
-        return RILLE_INVALID(err, "absolute_tolerance must be finite and 0 or more, not %g",
-                             absolute);
-    if (!((relative > 0 || (relative == 0 && absolute > 0)) && relative < 1))
-        return RILLE_INVALID(err, "tolerance must be between 0 and 1, not %g", relative);
-    if (stopping->max_iterations < 0)
-        return RILLE_INVALID(err, "max_iterations cannot be negative");
-    return RILLE_OK;
-}
-
-static rille_solution summarise(const search *self, double seconds) {
+static rille_outcome summarise(const search *self) {
     const rille_krylov *run = &self->run;
     const double per_iteration = rille_steps_per_iteration(run->solver);
     const bool is_zero = run->first.plain == 0;
-    return (rille_solution){
-        .stop = self->stop,
-        .iterations = (double)run->recorded / per_iteration,
-        .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
-        .true_reduction = is_zero ? 0 : run->state.of_x.plain / run->first.plain,
-        .error = self->error,
-        .is_closed = !isnan(self->error) && run->solver->condition.is_closed && !is_zero,
-        .check_iterations = (double)self->trial_steps / per_iteration,
-        .restarts = self->restarts,
-        .seconds = seconds,
-        .history = run->solver->history,
-        .steps = run->recorded};
+    return (rille_outcome){.stop = self->stop,
+                           .iterations = (double)run->recorded / per_iteration,
+                           .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
+                           .true_reduction = is_zero ? 0 : run->state.of_x.plain / run->first.plain,
+                           .error = self->error,
+                           .is_closed =
+                               !isnan(self->error) && run->solver->condition.is_closed && !is_zero,
+                           .check_iterations = (double)self->trial_steps / per_iteration,
+                           .restarts = self->restarts,
+                           .steps = run->recorded};
 }
 
-rille_status rille_solver_solve(rille_solver *solver, const rille_array *b,
-                                const rille_array *guess, const rille_stopping *stopping,
-                                rille_array **x, rille_solution *result, rille_error *err) {
-    RILLE_TRY(check_stopping(stopping, err));
-    RILLE_TRY(rille_solver_check_ready(solver, err));
-    const double start = omp_get_wtime();
-    const int64_t most_steps =
-        (int64_t)rille_steps_per_iteration(solver) * stopping->max_iterations;
-    search self = {
-        {solver, rille_solver_queue(solver, err), solver->b, .state = {.most_steps = most_steps}},
-        stopping,
-        .error = NAN};
-    RILLE_OWNED rille_array *solution = NULL;
-    if (stopping->rule != RILLE_RULE_FLOW)
+/* `solution` is contiguous, and shares no memory with b or the guess. */
+static rille_status solve(rille_sparse_solver *solver, const rille_array *b,
+                          const rille_sparse_settings *opts, rille_array *solution,
+                          rille_outcome *outcome, rille_error *err) {
+    const int64_t most_steps = (int64_t)rille_steps_per_iteration(solver) * opts->max_iterations;
+    search self = {{solver, rille_solver_queue(solver, err), solver->b,
+                    .state = {.most_steps = most_steps}, .monitor = opts->monitor},
+                   opts,
+                   .kept = solution->data, /* it is free until the end */
+                   .error = NAN};
+    if (opts->rule != rille_rule_flow)
         self.run.row_scales = rille_solver_rows(solver, &self.run.queue).scales;
-    RILLE_TRY(take_in(&self.run, b, guess));
-    RILLE_TRY(rille_array_create(self.run.queue.context,
-                                 solver->single ? RILLE_FLOAT32 : RILLE_FLOAT64, b->shape,
-                                 &solution, err));
-    self.kept = solution->data; /* it is free until the end */
-    RILLE_TRY(find_solution(&self, guess != NULL));
+    RILLE_TRY(take_in(&self.run, b, opts->guess));
+    RILLE_TRY(find_solution(&self, opts->guess != NULL));
     RILLE_TRY(give_out(&self, solution));
-    RILLE_TRY(rille_progress_report("solving", RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS, err));
-    *result = summarise(&self, omp_get_wtime() - start);
-    return rille_array_give(&solution, x);
+    *outcome = summarise(&self);
+    if (solver->unrounded || (solver->single && b->dtype != RILLE_FLOAT32))
+        RILLE_TRY(rille_outcome_judge_unrounded(outcome, solver, b, solution, opts, err));
+    return rille_progress_report("solving", RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS, err);
+}
+
+static rille_status check_request(const rille_sparse_solver *solver, const rille_array *b,
+                                  const rille_array *x, const rille_sparse_settings *opts,
+                                  rille_error *err) {
+    if (opts->tolerance >= 1 || (opts->tolerance == 0 && opts->absolute_tolerance == 0))
+        return RILLE_INVALID(err, "tolerance must be between 0 and 1, not %g", opts->tolerance);
+    if (x->dtype != rille_solver_dtype(solver) || !rille_shape_equal(x->shape, b->shape))
+        return RILLE_INVALID(err, "x must be %s, with the shape of b",
+                             rille_dtype_name(rille_solver_dtype(solver)));
+    RILLE_TRY(rille_array_check_device(x, solver->arena.context, err));
+    return rille_array_check_writable(x, err);
+}
+
+rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b, rille_array *x,
+                                const rille_options *options, rille_info *info, rille_error *err) {
+    const double start = omp_get_wtime();
+    rille_sparse_settings opts = solver->opts;
+    rille_outcome outcome;
+    RILLE_ENTERED rille_sparse_solver *entered = NULL;
+    RILLE_OWNED rille_array *right = rille_array_retain(b); /* a callback might release it */
+    RILLE_OWNED rille_array *solution = NULL;
+    rille_info_start(info, &rille_sparse_module, "SolveInfo");
+    RILLE_TRY(rille_settings_read(&rille_sparse_module, "SolveOptions", options, &opts, err));
+    RILLE_TRY(check_request(solver, right, x, &opts, err));
+    RILLE_TRY(rille_solver_enter(solver, &opts, right->shape, &entered, err));
+    RILLE_TRY(rille_array_create(solver->arena.context, x->dtype, x->shape, &solution, err));
+    RILLE_TRY(solve(solver, right, &opts, solution, &outcome, err));
+    if (opts.history)
+        RILLE_TRY(rille_info_set_list(info, "history", RILLE_FLOAT64, outcome.steps,
+                                      solver->history, err));
+    RILLE_TRY(rille_array_assign(x, (rille_operand){solution}, err));
+    rille_outcome_record(&outcome, solver, info);
+    info->seconds = omp_get_wtime() - start;
+    return RILLE_OK;
 }

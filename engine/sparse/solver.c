@@ -5,38 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-rille_solver_opts rille_solver_defaults(void) {
-    return (rille_solver_opts){.restart = 30, .correction = 1.5};
-}
+#define SINGLE_TOLERANCE 1e-4 /* the default in float32 */
 
-void rille_solver_destroy(rille_solver *solver) {
-    if (!solver) return;
+void rille_sparse_solver_destroy(rille_sparse_solver *solver) {
+    if (solver) solver->is_abandoned = true;
+    if (!solver || solver->is_busy) return;
     rille_array *arrays[] = {solver->pattern.start, solver->pattern.column,
                              solver->approximate_pattern.start, solver->approximate_pattern.column};
     for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
     rille_wells_release(solver->wells);
+    rille_sparse_destroy(solver->unrounded);
     rille_arena_clear(&solver->multigrid.coarse);
     rille_arena_clear(&solver->arena);
     free(solver->history);
     free(solver);
 }
 
-rille_solver_facts rille_solver_describe(const rille_solver *solver) {
-    rille_solver_facts facts = solver->facts;
-    facts.bytes = solver->arena.bytes + solver->multigrid.coarse.bytes;
-    facts.amg_levels = solver->multigrid.count;
-    for (int k = 0; k < facts.amg_levels; k++)
-        facts.amg_rows[k] = solver->multigrid.levels[k].matrix.rows;
-    return facts;
-}
-
-rille_queue rille_solver_queue(const rille_solver *solver, rille_error *err) {
+rille_queue rille_solver_queue(const rille_sparse_solver *solver, rille_error *err) {
     rille_queue queue = solver->queue;
     queue.err = err;
     return queue;
 }
 
-rille_status rille_solver_check_faults(rille_solver *solver, rille_faults faults,
+rille_status rille_solver_check_faults(rille_sparse_solver *solver, rille_faults faults,
                                        rille_error *err) {
     if (!faults.stuck && !faults.singular) return RILLE_OK;
     solver->has_factors = false;
@@ -50,9 +41,9 @@ rille_status rille_solver_check_faults(rille_solver *solver, rille_faults faults
                                    : "; if an equation is all zeros, replace_zeros rescues it");
 }
 
-rille_status rille_solver_check_ready(const rille_solver *solver, rille_error *err) {
-    if (solver->has_matrix && solver->has_factors) return RILLE_OK;
-    return RILLE_INVALID(err, "the solver's last update failed; update it with new values first");
+rille_status rille_solver_check_idle(const rille_sparse_solver *solver, rille_error *err) {
+    if (!solver->is_busy) return RILLE_OK;
+    return RILLE_INVALID(err, "a callback cannot use the solver that called it; make a second one");
 }
 
 static bool is_same(const rille_array *a, const rille_array *b) {
@@ -61,7 +52,7 @@ static bool is_same(const rille_array *a, const rille_array *b) {
 }
 
 /* Checks a matrix against its pattern, and gives its values in the solver's type. */
-static rille_status take_values(const rille_solver *self, const rille_sparse *matrix,
+static rille_status take_values(const rille_sparse_solver *self, const rille_sparse *matrix,
                                 rille_pattern pattern, const char *name, rille_array **out,
                                 rille_error *err) {
     if (!matrix) return RILLE_OK;
@@ -71,20 +62,19 @@ static rille_status take_values(const rille_solver *self, const rille_sparse *ma
         !is_same(matrix->start, pattern.start) || !is_same(matrix->column, pattern.column))
         return RILLE_INVALID(
             err, "%s has another pattern than the solver was made for; make a new solver", name);
-    return rille_array_prepare(matrix->values, self->arena.context,
-                               self->single ? RILLE_FLOAT32 : RILLE_FLOAT64, out, err);
+    return rille_array_prepare(matrix->values, self->arena.context, rille_solver_dtype(self), out,
+                               err);
 }
 
-static rille_status take_bare_values(const rille_solver *self, const rille_array *values,
+static rille_status take_bare_values(const rille_sparse_solver *self, const rille_array *values,
                                      rille_array **out, rille_error *err) {
     const int64_t block = self->matrix.layout.block,
                   count = self->pattern.column->size * block * block;
-    return rille_sparse_operand(values, self->arena.context,
-                                self->single ? RILLE_FLOAT32 : RILLE_FLOAT64, count,
+    return rille_sparse_operand(values, self->arena.context, rille_solver_dtype(self), count,
                                 "the array of values", out, err);
 }
 
-static rille_status check_wells(const rille_solver *self, const rille_wells *wells,
+static rille_status check_wells(const rille_sparse_solver *self, const rille_wells *wells,
                                 rille_error *err) {
     if (wells->arena.context != self->arena.context)
         return RILLE_INVALID(err, "the wells are in another context than the matrix, on %s",
@@ -102,7 +92,7 @@ static void narrow(rille_queue *queue, float *to, double *from, int64_t count) {
                     rille_smaller(part, count - done));
 }
 
-static void factorise(rille_solver *self, rille_queue *queue, const rille_array *values) {
+static void factorise(rille_sparse_solver *self, rille_queue *queue, const rille_array *values) {
     rille_factor_job job = self->factors;
     const int64_t area = (int64_t)job.layout.block * job.layout.block;
     job.values = values->data;
@@ -117,7 +107,7 @@ static void factorise(rille_solver *self, rille_queue *queue, const rille_array 
     narrow(queue, self->swept.diagonal, job.inverse, job.layout.rows * area);
 }
 
-static void weigh(rille_solver *self, rille_queue *queue, const rille_array *values,
+static void weigh(rille_sparse_solver *self, rille_queue *queue, const rille_array *values,
                   const rille_array *weights) {
     rille_pressure_job job = self->pressure;
     const int32_t rows = job.top.matrix.rows;
@@ -130,31 +120,33 @@ static void weigh(rille_solver *self, rille_queue *queue, const rille_array *val
     RILLE_QUEUE(queue, weigh_matrix, &job, rows, rille_lanes_for(job.top.entries, rows));
 }
 
-static rille_status fetch_faults(rille_solver *self, rille_queue *queue, rille_faults *faults) {
+static rille_status fetch_faults(rille_sparse_solver *self, rille_queue *queue,
+                                 rille_faults *faults) {
     RILLE_TRY(rille_queue_download(queue, faults, self->matrix.faults, sizeof *faults));
     return rille_solver_check_faults(self, *faults, queue->err);
 }
 
-static rille_status update_multigrid(rille_solver *self, rille_queue *queue, bool aggregate) {
+static rille_status update_multigrid(rille_sparse_solver *self, rille_queue *queue,
+                                     bool aggregate) {
     if (aggregate || self->multigrid.count == 0) {
         /* Bad values must not replace good aggregates. */
         RILLE_TRY(fetch_faults(self, queue, &(rille_faults){0}));
         const double start = omp_get_wtime();
         RILLE_TRY(rille_multigrid_aggregate(&self->multigrid, queue));
-        self->facts.aggregation_seconds = omp_get_wtime() - start;
-        self->facts.update_seconds -= self->facts.aggregation_seconds;
+        self->aggregation_seconds = omp_get_wtime() - start;
+        self->update_seconds -= self->aggregation_seconds;
     }
     rille_multigrid_update(&self->multigrid, queue);
     return queue->status;
 }
 
 /* `of_factors` are the values that M is made from, if they are new. */
-static rille_status load(rille_solver *self, const rille_array *values,
+static rille_status load(rille_sparse_solver *self, const rille_array *values,
                          const rille_array *of_factors, const rille_array *weights, bool aggregate,
                          rille_error *err) {
     rille_queue queue = rille_solver_queue(self, err);
-    const bool is_cpr = self->opts.preconditioner == RILLE_CPR,
-               is_plain = self->opts.preconditioner == RILLE_PLAIN;
+    const bool is_cpr = self->opts.preconditioner == rille_preconditioner_cpr,
+               is_plain = self->opts.preconditioner == rille_preconditioner_none;
     const bool had_matrix = self->has_matrix, had_factors = self->has_factors;
     rille_faults faults = {0};
     rille_factor_job job = self->matrix;
@@ -167,60 +159,118 @@ static rille_status load(rille_solver *self, const rille_array *values,
     if (values && is_cpr) weigh(self, &queue, values, weights);
     if (is_cpr && (values || aggregate)) RILLE_TRY(update_multigrid(self, &queue, aggregate));
     RILLE_TRY(fetch_faults(self, &queue, &faults));
-    if (of_factors) self->facts.replaced_zeros = faults.zeros;
+    if (of_factors) self->replaced_zeros = faults.zeros;
     self->has_matrix = had_matrix || values;
     self->has_factors = had_factors || of_factors;
     return RILLE_OK;
 }
 
-rille_status rille_solver_update(rille_solver *self, const rille_system *system, rille_error *err) {
+/* Keeps a copy of the values in float64, by which unrounded.c judges each solve. */
+static rille_status keep_unrounded(rille_sparse_solver *self, const rille_array *values,
+                                   rille_error *err) {
+    RILLE_OWNED rille_array *copy = NULL;
+    RILLE_OWNED rille_array *flat = NULL;
+    rille_sparse *kept;
+    RILLE_TRY(rille_array_copy(values, RILLE_FLOAT64, &copy, err));
+    RILLE_TRY(rille_array_regroup(copy, RILLE_SHAPE(copy->size), &flat, err));
+    RILLE_TRY(rille_sparse_with(self->unrounded, flat, &kept, err));
+    rille_sparse_destroy(self->unrounded);
+    self->unrounded = kept;
+    return RILLE_OK;
+}
+
+static void replace_wells(rille_sparse_solver *self, rille_wells *wells) {
+    if (wells) wells->references++;
+    rille_wells_release(self->wells);
+    self->wells = wells;
+    self->has_row_scales = false;
+}
+
+/* What an update brings. Whatever is NULL stays as it was. */
+typedef struct {
+    const rille_sparse *matrix;
+    const rille_array *values; /* in place of that */
+    rille_sparse_settings opts;
+    bool has_wells; /* the options name them, if only to remove them */
+} news;
+
+static rille_status update(rille_sparse_solver *self, const news *given, rille_error *err) {
+    const rille_sparse_settings *opts = &given->opts;
     RILLE_OWNED rille_array *values = NULL;
     RILLE_OWNED rille_array *approximate = NULL;
     RILLE_OWNED rille_array *weights = NULL;
-    RILLE_TRY(take_values(self, system->matrix, self->pattern, "the matrix", &values, err));
-    if (!values && system->values) RILLE_TRY(take_bare_values(self, system->values, &values, err));
-    RILLE_TRY(take_values(self, system->approximation, self->approximate_pattern, "P", &approximate,
-                          err));
-    if (system->wells) RILLE_TRY(check_wells(self, system->wells, err));
-    if (system->weights && (!values || self->opts.preconditioner != RILLE_CPR))
+    RILLE_TRY(take_values(self, given->matrix, self->pattern, "the matrix", &values, err));
+    if (!values && given->values) RILLE_TRY(take_bare_values(self, given->values, &values, err));
+    RILLE_TRY(take_values(self, opts->P, self->approximate_pattern, "P", &approximate, err));
+    if (opts->wells) RILLE_TRY(check_wells(self, opts->wells, err));
+    if (opts->weights && (!values || self->opts.preconditioner != rille_preconditioner_cpr))
         return RILLE_INVALID(err, "weights are for CPR, and come with the matrix's values");
-    if (system->weights)
-        RILLE_TRY(rille_sparse_operand(system->weights, self->arena.context, RILLE_FLOAT64,
+    if (opts->weights)
+        RILLE_TRY(rille_sparse_operand(opts->weights, self->arena.context, RILLE_FLOAT64,
                                        self->length, "weights", &weights, err));
-    if (system->wells) system->wells->references++;
-    if (system->wells || system->without_wells) {
-        rille_wells_release(self->wells);
-        self->wells = system->wells;
-    }
-    self->has_row_scales &= !values && !system->wells && !system->without_wells;
+    if (values && self->unrounded)
+        RILLE_TRY(keep_unrounded(self, given->matrix ? given->matrix->values : given->values, err));
+    if (given->has_wells) replace_wells(self, opts->wells);
+    self->has_row_scales &= !values;
     self->condition = (rille_condition){0};
     const double start = omp_get_wtime();
-    self->facts.update_seconds = 0;
+    self->update_seconds = 0;
     const rille_status status =
         load(self, values, self->approximate_pattern.start ? approximate : values, weights,
-             system->aggregate, err);
-    self->facts.update_seconds += omp_get_wtime() - start;
+             opts->aggregate, err);
+    self->update_seconds += omp_get_wtime() - start;
     return status;
 }
 
-static rille_status check_problem(const rille_system *system, const rille_solver_opts *opts,
+rille_status rille_sparse_solver_update(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                        const rille_array *values, const rille_options *options,
+                                        rille_error *err) {
+    news given = {matrix, values, .has_wells = rille_options_has(options, "wells")};
+    RILLE_TRY(rille_solver_check_idle(solver, err));
+    RILLE_TRY(
+        rille_settings_read(&rille_sparse_module, "UpdateOptions", options, &given.opts, err));
+    if (solver->is_matrix_free && (matrix || values))
+        return RILLE_INVALID(err, "the solver was made without a matrix");
+    return update(solver, &given, err);
+}
+
+/* The options, with the defaults that depend on the matrix or on each other. */
+static rille_status read_settings(const rille_sparse *matrix, bool is_matrix_free,
+                                  const rille_options *options, rille_sparse_settings *opts,
                                   rille_error *err) {
-    const rille_sparse *a = system->matrix, *p = system->approximation;
-    if (!a || a->start->size - 1 != a->block_columns)
+    rille_settings_reset(&rille_sparse_module, opts);
+    opts->base = rille_options_first(options);
+    if (matrix->values->dtype == RILLE_FLOAT32) opts->precision = rille_precision_float;
+    if (rille_options_has(options, "precondition") ||
+        (is_matrix_free && !rille_options_has(options, "P")))
+        opts->preconditioner = rille_preconditioner_none;
+    RILLE_TRY(rille_settings_read(&rille_sparse_module, "SolverOptions", options, opts, err));
+    if (opts->precision == rille_precision_float && !rille_options_has(options, "tolerance"))
+        opts->tolerance = SINGLE_TOLERANCE;
+    return RILLE_OK;
+}
+
+static rille_status check_cpr(const rille_sparse *a, const rille_options *options,
+                              const rille_sparse_settings *opts, rille_error *err) {
+    const int first = rille_options_first(options);
+    if (a->block > 1 && !rille_options_has(options, "pressure"))
+        return RILLE_INVALID(
+            err, "CPR needs the option 'pressure': its place in a block, %d in OPM Flow's dumps",
+            first + 1);
+    if (opts->method == rille_method_cg)
+        return RILLE_INVALID(err, "CPR is not symmetric, so CG cannot use it");
+    if (opts->pressure < a->block) return RILLE_OK;
+    return RILLE_INVALID(err, "pressure is its place in a block, from %d to %d", first,
+                         first + a->block - 1);
+}
+
+static rille_status check_sizes(const rille_sparse *a, const rille_sparse *p, rille_error *err) {
+    if (a->start->size - 1 != a->block_columns)
         return RILLE_INVALID(err, "the matrix must be square");
     if (p && (p->block != a->block || p->block_columns != a->block_columns ||
               p->start->size != a->start->size))
         return RILLE_INVALID(err, "P must have the size and the block size of the matrix");
-    if (opts->restart < 1 || opts->restart > RILLE_MAX_RESTART)
-        return RILLE_INVALID(err, "restart must be from 1 to %d", RILLE_MAX_RESTART);
-    if (opts->preconditioner != RILLE_CPR) return RILLE_OK;
-    if (opts->method == RILLE_CG)
-        return RILLE_INVALID(err, "CPR is not symmetric, so CG cannot use it");
-    if (opts->pressure < 0 || opts->pressure >= a->block)
-        return RILLE_INVALID(err, "pressure is its place in a block, from 1 to %d", a->block);
-    return opts->correction > 0 && isfinite(opts->correction)
-               ? RILLE_OK
-               : RILLE_INVALID(err, "correction must be positive");
+    return RILLE_OK;
 }
 
 static rille_pattern pattern_of(const rille_sparse *matrix) {
@@ -229,32 +279,69 @@ static rille_pattern pattern_of(const rille_sparse *matrix) {
                   : (rille_pattern){0};
 }
 
-static rille_status start(rille_solver *self, const rille_system *system, rille_error *err) {
-    const rille_sparse *matrix = system->matrix;
+static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix, rille_error *err) {
     const double began = omp_get_wtime();
+    const news first = {matrix, NULL, self->opts, true};
     self->arena.context = matrix->values->context;
     self->queue = RILLE_QUEUE_FOR(sparse, self->arena.context, NULL);
     self->pattern = pattern_of(matrix);
-    self->approximate_pattern = pattern_of(system->approximation);
-    self->single = matrix->values->dtype == RILLE_FLOAT32;
+    self->approximate_pattern = pattern_of(self->opts.P);
+    self->single = self->opts.precision == rille_precision_float;
     self->length = (int64_t)matrix->block_columns * matrix->block;
-    RILLE_TRY(rille_solver_analyse(self, system, err));
+    RILLE_TRY(rille_solver_analyse(self, matrix, self->opts.P, err));
     RILLE_TRY(rille_context_sync(self->arena.context, err));
-    self->opts.partition = self->opts.permutation = NULL;
-    self->facts.analysis_seconds = omp_get_wtime() - began;
-    return rille_solver_update(self, system, err);
+    self->opts.partition = self->opts.permutation = self->opts.weights = NULL;
+    self->opts.P = NULL, self->opts.wells = NULL;
+    self->analysis_seconds = omp_get_wtime() - began;
+    if (self->single && matrix->values->dtype == RILLE_FLOAT64)
+        RILLE_TRY(rille_sparse_with(matrix, matrix->values, &self->unrounded, err));
+    return update(self, &first, err);
 }
 
-rille_status rille_solver_create(const rille_system *system, const rille_solver_opts *opts,
-                                 rille_solver **out, rille_error *err) {
-    rille_solver *self;
-    RILLE_TRY(check_problem(system, opts, err));
+static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
+                           const rille_options *options, rille_sparse_solver **out,
+                           rille_error *err) {
+    rille_sparse_settings opts;
+    rille_sparse_solver *self;
+    RILLE_TRY(read_settings(matrix, is_matrix_free, options, &opts, err));
+    RILLE_TRY(check_sizes(matrix, opts.P, err));
+    const bool is_cpr = opts.preconditioner == rille_preconditioner_cpr,
+               lacks_p = !opts.P && opts.preconditioner != rille_preconditioner_none;
+    if (is_matrix_free && (is_cpr || lacks_p))
+        return RILLE_INVALID(err, "that preconditioner needs a matrix; give one that is near the "
+                                  "operator, and the operator as the option 'multiply'");
+    if (is_cpr) RILLE_TRY(check_cpr(matrix, options, &opts, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
-    self->opts = *opts;
-    const rille_status status = start(self, system, err);
+    self->opts = opts;
+    self->is_matrix_free = is_matrix_free;
+    const rille_status status = start(self, matrix, err);
     if (status == RILLE_OK)
         *out = self;
     else
-        rille_solver_destroy(self);
+        rille_sparse_solver_destroy(self);
     return status;
+}
+
+rille_status rille_sparse_solver_create(const rille_sparse *matrix, const rille_options *options,
+                                        rille_sparse_solver **out, rille_error *err) {
+    return create(matrix, false, options, out, err);
+}
+
+/* It stands on a diagonal matrix of zeros, so that its vectors are laid out as any solver's. */
+rille_status rille_sparse_solver_create_matrix_free(rille_context *context, int64_t size,
+                                                    const rille_options *options,
+                                                    rille_sparse_solver **out, rille_error *err) {
+    rille_context *host;
+    RILLE_OWNED rille_array *starts = NULL;
+    RILLE_OWNED rille_array *columns = NULL;
+    RILLE_OWNED rille_array *zeros = NULL;
+    RILLE_SPARSE rille_sparse *matrix = NULL;
+    RILLE_TRY(rille_sparse_check_shape((int64_t[]){size, size}, 1, err));
+    RILLE_TRY(rille_context_shared("cpu", &host, err));
+    RILLE_TRY(rille_array_sequence(host, RILLE_INT32, size + 1, rille_scalar_integer(0),
+                                   rille_scalar_integer(1), &starts, err));
+    RILLE_TRY(rille_array_slice(starts, 0, 0, size, 1, &columns, err));
+    RILLE_TRY(rille_array_zeros(context, RILLE_FLOAT64, RILLE_SHAPE(size), &zeros, err));
+    RILLE_TRY(rille_sparse_create(starts, columns, zeros, size, 0, &matrix, err));
+    return create(matrix, true, options, out, err);
 }

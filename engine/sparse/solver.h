@@ -3,6 +3,7 @@
 #define RILLE_SPARSE_SOLVER_H
 
 #include "sparse/multigrid.h"
+#include "sparse/settings.h"
 #include "sparse/wells.h"
 
 /* What a later matrix must match. */
@@ -19,57 +20,102 @@ typedef struct {
     bool is_closed;   /* every row sums to zero */
 } rille_condition;
 
-struct rille_solver {
-    rille_solver_opts opts;
-    rille_solver_facts facts;
-    rille_arena arena;
-    rille_queue queue;
-    rille_pattern pattern, approximate_pattern;
-    bool single;
+/* The caller's own A and M, for as long as one call lasts. */
+typedef struct {
+    rille_bound_map multiply, precondition;
+    rille_array *x, *y; /* what they read and write, in the caller's order; NULL without them */
+} rille_callbacks;
+
+struct rille_sparse_solver {
+    rille_sparse_settings opts; /* it holds none of the arrays and objects that were among them */
+    rille_arena arena;          /* owns every vector and job below */
+    rille_queue queue;          /* the pattern for those that calls make */
+    rille_pattern pattern, approximate_pattern; /* of A, and of P if there is one */
+    int64_t length;                             /* the number of unknowns */
+    int32_t *position;   /* on the device: the solver's place for each of the caller's block rows */
+    bool single;         /* the vectors and A are float32 */
+    bool is_matrix_free; /* A holds zeros, and only the caller's function is real */
     bool has_matrix, has_factors; /* false after an update that failed */
     bool has_weights;             /* the caller's, for CPR */
-    int64_t length;
-    int32_t *position;
+    bool is_busy;                 /* in a call, whose callbacks might use the solver again */
+    bool is_abandoned;            /* destroyed while busy, so the end of that call frees it */
+    rille_callbacks callbacks;
 
     rille_factor_job matrix;  /* its layout and blocks are A */
     rille_factor_job factors; /* whose blocks are A's own, where that is possible */
     rille_blocks swept;       /* what the sweeps read: those, or a copy in float32 */
-    rille_wells *wells;
+    rille_wells *wells;       /* a reference, or NULL */
+    rille_sparse *unrounded;  /* the caller's float64 matrix, if the solver rounds that */
 
     rille_multigrid multigrid;
     rille_pressure_job pressure;
     void *rest; /* the residual that CPR leaves for ILU0 */
 
-    rille_krylov_state *state;
-    void *b, *x, *r, *z, *p, *v, *t, *shadow;
-    void *best;          /* the iterate of BiCGSTAB or CG with the least residual */
-    void *row_scales;    /* one over the sum of each row's magnitudes */
-    bool has_row_scales; /* they are found when a solve first needs them */
-    void *probe;         /* the right-hand side by which the condition is found */
+    rille_krylov_state *state; /* on the device */
+    void *b, *x, *r;           /* right-hand side, iterate and residual, times state->scale */
+    void *z, *p, *v, *t;       /* inv(M) of a vector; the direction; the products of A with z */
+    void *shadow;              /* BiCGSTAB's first residual */
+    void *best;                /* the iterate of BiCGSTAB or CG with the least residual */
+    void *row_scales;          /* one over the sum of each row's magnitudes */
+    bool has_row_scales;       /* they are found when a solve first needs them */
+    void *probe;               /* the right-hand side by which the condition is found */
     rille_condition condition;
     double *exact; /* (A - W) x, for the true residual */
     rille_gmres_job gmres;
     void *preconditioned; /* flexible GMRES's second basis */
-    double *history;
+    double *history;      /* on the host: the reduction after each step */
     int64_t history_capacity;
+
+    int64_t levels, replaced_zeros; /* these and the times are as options.def describes them */
+    double analysis_seconds, aggregation_seconds, update_seconds;
 };
 
-rille_status rille_solver_analyse(rille_solver *solver, const rille_system *system,
-                                  rille_error *err);
+static inline rille_dtype rille_solver_dtype(const rille_sparse_solver *solver) {
+    return solver->single ? RILLE_FLOAT32 : RILLE_FLOAT64;
+}
+
+/* Whether a part of the operator is known only by its products: wells, or the caller's function. */
+static inline bool rille_solver_has_unformed(const rille_sparse_solver *solver) {
+    return solver->wells || solver->callbacks.multiply.apply;
+}
+
+/* `approximation` is P, or NULL. */
+rille_status rille_solver_analyse(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                  const rille_sparse *approximation, rille_error *err);
+
+/* Starts a call on vectors of that shape, with the callbacks of its settings. It sets *entered,
+ * which must be marked RILLE_ENTERED so that the call ends when it leaves scope. */
+rille_status rille_solver_enter(rille_sparse_solver *solver, const rille_sparse_settings *opts,
+                                rille_shape shape, rille_sparse_solver **entered, rille_error *err);
+void rille_solver_leave(rille_sparse_solver **entered);
+#define RILLE_ENTERED __attribute__((cleanup(rille_solver_leave)))
 
 /* A new queue of work, which does not look at the solver's state. */
-rille_queue rille_solver_queue(const rille_solver *solver, rille_error *err);
-rille_status rille_solver_check_faults(rille_solver *solver, rille_faults faults, rille_error *err);
-rille_status rille_solver_check_ready(const rille_solver *solver, rille_error *err);
+rille_queue rille_solver_queue(const rille_sparse_solver *solver, rille_error *err);
+rille_status rille_solver_check_faults(rille_sparse_solver *solver, rille_faults faults,
+                                       rille_error *err);
+rille_status rille_solver_check_idle(const rille_sparse_solver *solver, rille_error *err);
 
 /* One of the solver's vectors, in the caller's numbering. */
-rille_vector rille_solver_vector(const rille_solver *solver, const void *data);
+rille_vector rille_solver_vector(const rille_sparse_solver *solver, const void *data);
 /* to = (A - W) x, in float64 if `to` is the vector `exact`. */
-void rille_solver_operate(const rille_solver *solver, rille_queue *queue, const void *x, void *to);
+void rille_solver_operate(const rille_sparse_solver *solver, rille_queue *queue, const void *x,
+                          void *to);
 /* The job for the tasks on rows, whose scales are queued first if they are out of date. */
-rille_rows_job rille_solver_rows(rille_solver *solver, rille_queue *queue);
+rille_rows_job rille_solver_rows(rille_sparse_solver *solver, rille_queue *queue);
 /* to = inv(M) from */
-void rille_solver_invert(const rille_solver *solver, rille_queue *queue, const void *from,
+void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                          void *to);
+/* Divides each row by the sum of its magnitudes, as those of the scaled residual are. */
+void rille_solver_scale_rows(const rille_sparse_solver *solver, rille_queue *queue,
+                             const void *from, void *to);
+
+/* One of those three, from the caller's array to a new one. */
+typedef void rille_solver_map(const rille_sparse_solver *, rille_queue *, const void *, void *);
+rille_status rille_solver_apply(rille_sparse_solver *solver, rille_solver_map *map,
+                                const rille_array *x, rille_array **out, rille_error *err);
+
+/* The largest magnitude among the elements. */
+rille_status rille_sparse_peak(const rille_array *vector, double *peak, rille_error *err);
 
 #endif

@@ -199,61 +199,11 @@ function Wells:recover(x, b_well) end
 function Wells:merge(A) end
 
 --- An analysed pattern, with its preconditioner and all its working memory.
----@class rille.Solver
----@field method string as chosen
----@field preconditioner string likewise
----@field levels integer the steps of the forward sweep that must follow each other
----@field amg_rows integer[] the rows of each level of CPR's multigrid
----@field replaced_zeros integer how many the last update replaced
----@field bytes integer its memory on the device
----@field analysis_seconds number for the pattern
----@field aggregation_seconds number for CPR's last choice of aggregates
----@field update_seconds number for the last update, less that
+---@class rille.Solver: rille.SolverFacts
 local Solver = {}
 
---- The record of a solve.
 ---@class rille.SolveInfo
----@field converged boolean whether x has passed the stopping rule
----@field reason string why the solve ended
----@field message? string if it did not converge, what to try
----@field error? number an estimated bound of ‖x − exact‖ / ‖x‖; only the rule "error" gives one
----@field closed boolean whether `error` leaves out a constant, because every row sums to zero
----@field iterations number BiCGSTAB counts halves
----@field check_iterations number those of the probe behind `error`, which is made once for each update
----@field reduction number the scaled residual of x, over that of zero; by Flow's rule, as the next
----@field true_reduction number ‖b − (A − W) x‖ over ‖b‖, or by Flow's rule over the guess's residual
----@field rate number the mean reduction in one iteration
----@field restarts integer of the method, from the recomputed residual
----@field seconds number for the solve and its probe
----@field history? rille.Array the reduction after each half or whole iteration
----@field method string the solver's
----@field preconditioner string likewise
 local SolveInfo = {}
-
----@class rille.SystemOptions
----@field wells? rille.Wells|false they join the operator, and not the preconditioner; false removes them (default no change)
----@field P? rille.SparseMatrix what to factorise in place of A; it has a pattern of its own (default A, or the last P)
----@field weights? rille.ArrayLike CPR's weights for each equation (default quasi-IMPES, or the last that were given)
-
----@class rille.LimitOptions
----@field tolerance? number the reduction of the residual to reach (default the solver's: 1e-8, or 1e-4 in float32)
----@field absolute_tolerance? number also stop once ‖b − (A − W) x‖ is this small; `tolerance` may then be 0 (default 0)
----@field rule? "error"|"residual"|"flow" test the error of x too; only the scaled residual; or the plain one, as OPM Flow does (default "error")
----@field quiet? boolean give no warning if it does not converge (default false)
----@field max_iterations? integer when to give up (default the solver's: 1000)
----@field history? boolean keep `info.history` (default true)
-
----@class rille.SolverOptions: rille.SystemOptions, rille.LimitOptions
----@field method? "bicgstab"|"gmres"|"fgmres"|"cg" "fgmres" is the flexible form; "cg" needs a positive definite system (default "bicgstab")
----@field preconditioner? "ilu0"|"dilu"|"jacobi"|"cpr"|"none" all work on whole blocks (default "ilu0")
----@field precision? "double"|"mixed"|"float" "mixed" keeps only the factors in float32 (default that of A)
----@field ordering? "natural"|"multicolor"|"rcm"|rille.ArrayLike or the block rows in the order wanted; it changes the factors (default "natural")
----@field partition? rille.ArrayLike a label for each block row; blocks between parts are left out of the factors (default none)
----@field base? integer what a given ordering counts from (default 1)
----@field restart? integer GMRES's basis, up to 500 (default 30)
----@field replace_zeros? boolean factorise with 1e-15 for each zero on the scalar diagonal (default false)
----@field pressure? integer its place in a block, which CPR needs; 2 in OPM Flow's dumps (default none, or 1 for blocks of 1)
----@field correction? number the factor on CPR's coarse corrections (default 1.5)
 
 --- Analyses a pattern and factorises the matrix, for any number of updates and solves.
 ---
@@ -265,16 +215,11 @@ local SolveInfo = {}
 ---@return rille.Solver solver
 function rille.sparse.solver(A, opts) end
 
----@class rille.SolveOptions: rille.LimitOptions
----@field guess? rille.ArrayLike where to start, unless zeros are better (default zeros)
-
----@class rille.SolveOnceOptions: rille.SolverOptions, rille.SolveOptions
-
---- Solves (A − W) x = b once.
+--- Solves (A − W) x = b once. In place of a matrix, A may be a function that gives A x for an x with the shape of b.
 ---
 ---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }
 ---     rille.sparse.solve(A, { 6, 6 }, { method = "gmres" }) --> { 1, 2 }
----@param A rille.SparseMatrix
+---@param A rille.SparseMatrix|function
 ---@param b rille.ArrayLike
 ---@param opts? rille.SolveOnceOptions
 ---@return rille.Array x
@@ -290,9 +235,6 @@ function rille.sparse.solve(A, b, opts) end
 ---@return rille.Array x
 ---@return rille.SolveInfo info
 function Solver:solve(b, opts) end
-
----@class rille.UpdateOptions: rille.SystemOptions
----@field aggregate? boolean choose CPR's aggregates afresh (default false)
 
 --- Takes new values on the same pattern, and factorises them.
 ---

@@ -192,11 +192,15 @@
 ---@field reservoir fun(nx: integer, ny: integer, nz: integer, seed: integer, stiff?: boolean): userdata, rille.Array
 ---@field wells fun(groups: table[], base: integer, device: rille.Device): userdata
 ---@field apply_wells fun(wells: userdata, action: string, of_cells: rille.Array, of_wells?: rille.Array): rille.Array
----@field solver fun(system: table, ...): userdata
----@field update_solver fun(solver: userdata, system: table)
+---@field solver fun(matrix: userdata?, opts: table, size: integer?, device: rille.Device?): userdata
+---@field update_solver fun(solver: userdata, values: any, opts: table)
 ---@field solver_facts fun(solver: userdata): table
----@field iterate fun(solver: userdata, b: rille.Array, guess: rille.Array?, ...: number|string): rille.Array, rille.Array, table
----@field apply_solver fun(solver: userdata, x: rille.Array, action: string): rille.Array
+---@field sparse_solve fun(solver: userdata, b: rille.Array, dtype: string, opts: table): rille.Array, table
+---@field apply_solver fun(solver: userdata, x: rille.Array, preconditions: boolean, opts: table): rille.Array
+---@field modules string the names of those that have an options.def
+---@field module_rows fun(module: string): rille.contract.Row[]
+---@field call fun(module: string, name: string, opts: table, ...: rille.Array): ...
+---@field suggestion fun(word: string, names: string[]): string
 ---@field series fun(grid: table, lists: table[], dtype: string, device: rille.Device): userdata
 ---@field look_up fun(series: userdata, points: rille.Array, options: table, base?: integer): rille.Array, table
 ---@field forget_tables fun(series: userdata)

@@ -1,9 +1,12 @@
--- Writes the reference pages from lua_bindings/api:
---   rille scripts/build/reference.lua docs/reference
+-- Writes the reference pages from lua_bindings/api and each module's options.def, and the latter's
+-- annotations for editors:
+--   rille scripts/build/reference.lua docs/reference lua_bindings/api/modules
+local annotations = require "rille.help.annotations"
 local catalogue = require "rille.help.catalogue"
 local outline = require "rille.help.outline"
 
-local folder = rille.mkdir(rille.args({ "folder" }).folder)
+local args = rille.args { "folder", "annotations" }
+local folder = rille.mkdir(args.folder)
 local notice = "<!-- Written by scripts/build/reference.lua from lua_bindings/api. -->"
 
 ---@param cells string[]
@@ -68,3 +71,10 @@ write("README", {
   "`?name` at the prompt shows the same text. In an example, `-->` gives the last line's value.",
   table.concat(index, "\n"),
 })
+
+for module in require("rille.core").modules:gmatch "%S+" do
+  local file <close> =
+    assert(io.open(("%s/%s.lua"):format(rille.mkdir(args.annotations), module), "w"))
+  local source = "\n-- Written by scripts/build/reference.lua from engine/%s/options.def.\n"
+  assert(file:write((annotations(module):gsub("\n", source:format(module), 1))))
+end

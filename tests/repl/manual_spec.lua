@@ -85,7 +85,8 @@ describe("the manual", function()
 
   it("is what the reference pages say", function()
     local folder = files.quote(files.scratch "reference")
-    local command = "%s --device cpu scripts/build/reference.lua %s && diff -r docs/reference %s"
-    assert.same({ "", 0 }, { files.run(command:format(files.program, folder, folder)) })
+    local command = 'to=%s; %s --device cpu scripts/build/reference.lua "$to/pages" "$to/modules" '
+      .. '&& diff -r docs/reference "$to/pages" && diff -r lua_bindings/api/modules "$to/modules"'
+    assert.same({ "", 0 }, { files.run(command:format(folder, files.program)) })
   end)
 end)

@@ -2,6 +2,7 @@
 #ifndef RILLE_RILLE_H
 #define RILLE_RILLE_H
 
+#include "rille/call.h"
 #include "rille/control.h"
 #include "rille/crystal.h"
 #include "rille/gains.h"

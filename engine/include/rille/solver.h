@@ -3,11 +3,11 @@
 #ifndef RILLE_SOLVER_H
 #define RILLE_SOLVER_H
 
+#include "rille/info.h"
+#include "rille/options.h"
 #include "rille/sparse.h"
-#include "rille/stop.h"
 
 #define RILLE_MAX_WELL_WIDTH 8
-#define RILLE_MAX_RESTART 500
 
 /* Standard wells, or else one multisegment well. Each row is a well of the one kind, or a segment
  * of the other, and has `width` unknowns. The arrays may be on any device, and are copied. */
@@ -37,105 +37,55 @@ RILLE_API rille_status rille_wells_recover(rille_wells *wells, const rille_array
                                            const rille_array *b_well, rille_array **out,
                                            rille_error *err);
 
-typedef enum { RILLE_BICGSTAB, RILLE_GMRES, RILLE_FGMRES, RILLE_CG } rille_method;
-typedef enum { RILLE_ILU0, RILLE_DILU, RILLE_JACOBI, RILLE_CPR, RILLE_PLAIN } rille_preconditioner;
-typedef enum { RILLE_NATURAL, RILLE_MULTICOLOUR, RILLE_RCM } rille_ordering;
+/* The options below are those of the module "sparse". These two set its "P" and its "wells", which
+ * NULL removes. The object need last only until the call that takes the options has returned. */
+RILLE_API rille_status rille_options_set_sparse(rille_options *options, const char *name,
+                                                const rille_sparse *matrix, rille_error *err);
+RILLE_API rille_status rille_options_set_wells(rille_options *options, const char *name,
+                                               rille_wells *wells, rille_error *err);
 
-typedef struct {
-    rille_method method;
-    rille_preconditioner preconditioner;
-    rille_ordering ordering;
-    const rille_array *permutation; /* block rows in the order of elimination, in place of that */
-    const rille_array *partition; /* a label for each block row; M drops the blocks between them */
-    int base;                     /* of the permutation */
-    int restart;                  /* of GMRES */
-    bool mixed;                   /* store a float64 matrix's factors in float32 */
-    bool replace_zeros;           /* by 1e-15, on the scalar diagonal of the factors' copy */
-    int pressure;                 /* CPR: its place in a block */
-    double correction;            /* CPR: the factor on each coarse correction */
-} rille_solver_opts;
+typedef struct rille_sparse_solver rille_sparse_solver; /* opaque */
 
-RILLE_API rille_solver_opts rille_solver_defaults(void);
+/* Analyses the pattern and factorises the matrix, in its context. Options that a solve takes become
+ * the defaults of its solves. Drop it with rille_sparse_solver_destroy, which accepts NULL. */
+RILLE_API rille_status rille_sparse_solver_create(const rille_sparse *matrix,
+                                                  const rille_options *options,
+                                                  rille_sparse_solver **out, rille_error *err);
+/* The same for an operator on `size` unknowns that is known only by the option "multiply". */
+RILLE_API rille_status rille_sparse_solver_create_matrix_free(rille_context *context, int64_t size,
+                                                              const rille_options *options,
+                                                              rille_sparse_solver **out,
+                                                              rille_error *err);
+RILLE_API void rille_sparse_solver_destroy(rille_sparse_solver *solver);
 
-/* What may change from one update to the next. Whatever is NULL stays as it was. */
-typedef struct {
-    const rille_sparse *matrix;
-    const rille_array *values;         /* in place of that: its values alone */
-    const rille_sparse *approximation; /* P: what M is made from, in place of the matrix */
-    const rille_array *weights;        /* CPR, with a matrix: in place of quasi-IMPES weights */
-    rille_wells *wells;
-    bool without_wells;
-    bool aggregate; /* CPR: choose the aggregates afresh */
-} rille_system;
+/* Takes a new matrix, or else its `values` alone. Both are NULL to change only what the options
+ * name. Another pattern is refused, and changes nothing. After a singular pivot, which is
+ * RILLE_EINVAL too, the solver refuses work until it has new values. */
+RILLE_API rille_status rille_sparse_solver_update(rille_sparse_solver *solver,
+                                                  const rille_sparse *matrix,
+                                                  const rille_array *values,
+                                                  const rille_options *options, rille_error *err);
 
-typedef struct rille_solver rille_solver;
+/* Fills a record with the fields that a solver has in Lua. */
+RILLE_API rille_status rille_sparse_solver_describe(const rille_sparse_solver *solver,
+                                                    rille_info *facts, rille_error *err);
 
-/* Analyses the patterns, and makes the first update. Drop it with rille_solver_destroy. */
-RILLE_API rille_status rille_solver_create(const rille_system *system,
-                                           const rille_solver_opts *opts, rille_solver **out,
-                                           rille_error *err);
-RILLE_API void rille_solver_destroy(rille_solver *solver); /* accepts NULL */
+/* Solves into x, which has the shape of b and the solver's type, and may be b or the guess itself.
+ * Not converging is no failure: the record says why it stopped, and x is the best iterate. After a
+ * failure x is unchanged. */
+RILLE_API rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b,
+                                          rille_array *x, const rille_options *options,
+                                          rille_info *info, rille_error *err);
 
-/* Another pattern is refused, and changes nothing. After a singular pivot, which is RILLE_EINVAL
- * too, the solver refuses work until it has new values. */
-RILLE_API rille_status rille_solver_update(rille_solver *solver, const rille_system *system,
-                                           rille_error *err);
-
-#define RILLE_MAX_AMG_LEVELS 32
-
-typedef struct {
-    int64_t levels;         /* of the forward sweep */
-    int64_t replaced_zeros; /* at the last update */
-    int64_t bytes;          /* on the device */
-    int amg_levels;
-    int64_t amg_rows[RILLE_MAX_AMG_LEVELS];
-    double analysis_seconds, aggregation_seconds, update_seconds;
-} rille_solver_facts;
-
-RILLE_API rille_solver_facts rille_solver_describe(const rille_solver *solver);
-
-/* The scaled residual is b - (A - W) x with each row divided by the sum of its magnitudes. */
-typedef enum {
-    RILLE_RULE_ERROR,    /* as the next, and then until the estimated error of x is small too */
-    RILLE_RULE_RESIDUAL, /* the scaled residual falls to the tolerance times that of x = 0 */
-    RILLE_RULE_FLOW      /* OPM Flow's: the plain one falls to the tolerance times the guess's */
-} rille_stopping_rule;
-
-typedef struct {
-    double tolerance;
-    int max_iterations;
-    rille_stopping_rule rule;
-    double absolute_tolerance; /* a plain residual of this length ends a solve under any rule */
-} rille_stopping;
-
-/* Reductions are relative to the residual of x = 0, or under Flow's rule to that of the guess. */
-typedef struct {
-    rille_stop stop;
-    double iterations;       /* BiCGSTAB counts in halves */
-    double reduction;        /* of the residual that the rule tests, for the x that is returned */
-    double true_reduction;   /* of the plain residual; both are recomputed from x in float64 */
-    double error;            /* an estimated bound of |x - exact| / |x|; NaN if none was made */
-    bool is_closed;          /* all rows sum to zero, so that error leaves out the mean of x */
-    double check_iterations; /* spent on the probes that this estimate needs */
-    int restarts;            /* of the method, from the true residual */
-    double seconds;
-    const double *history; /* the reduction after each step; valid until the next solve */
-    int64_t steps;
-} rille_solution;
-
-/* `guess` may be NULL for zeros. Not converging is no failure: result->stop says why, and x is the
- * best iterate. */
-RILLE_API rille_status rille_solver_solve(rille_solver *solver, const rille_array *b,
-                                          const rille_array *guess, const rille_stopping *stopping,
-                                          rille_array **x, rille_solution *result,
-                                          rille_error *err);
-
-/* (A - W) x; M^-1 x; and x with its rows divided as those of the scaled residual are. */
-RILLE_API rille_status rille_solver_multiply(rille_solver *solver, const rille_array *x,
-                                             rille_array **out, rille_error *err);
-RILLE_API rille_status rille_solver_precondition(rille_solver *solver, const rille_array *x,
-                                                 rille_array **out, rille_error *err);
-RILLE_API rille_status rille_solver_scale_rows(rille_solver *solver, const rille_array *x,
-                                               rille_array **out, rille_error *err);
+/* Each gives a new array: (A - W) x, and M^-1 x. Their options are "multiply" and "precondition".
+ */
+RILLE_API rille_status rille_sparse_solver_multiply(rille_sparse_solver *solver,
+                                                    const rille_array *x,
+                                                    const rille_options *options, rille_array **out,
+                                                    rille_error *err);
+RILLE_API rille_status rille_sparse_solver_precondition(rille_sparse_solver *solver,
+                                                        const rille_array *x,
+                                                        const rille_options *options,
+                                                        rille_array **out, rille_error *err);
 
 #endif

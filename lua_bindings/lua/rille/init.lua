@@ -1,4 +1,5 @@
 -- The public interface.
+local contract = require "rille.contract"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -26,6 +27,10 @@ for name in
   ("random fft linalg radio imaging gains plot sparse thermal spectral crystal"):gmatch "%a+"
 do
   rille[name] = public.add({}, (require("rille." .. name)))
+end
+
+for name in core.modules:gmatch "%S+" do
+  rille[name] = options.merge(rille[name] or {}, contract.functions(name))
 end
 
 require("rille.libraries").note(rille)

@@ -66,44 +66,11 @@ options.device = "string|context"
 options.real_dtypes = { "float32", "float64" }
 options.complex_dtypes = { "complex64", "complex128" }
 
---- How many letters must change, come or go to turn one word into the other.
----@param a string
----@param b string
----@return integer
-local function distance(a, b)
-  local above = {}
-  for j = 0, #b do
-    above[j] = j
-  end
-  for i = 1, #a do
-    local row = { [0] = i }
-    for j = 1, #b do
-      local change = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + change)
-    end
-    above = row
-  end
-  return above[#b]
-end
-
 --- "; did you mean 'x'?" for the nearest of the names, if one is near.
 ---@param word any
 ---@param names string[]
 ---@return string
-function options.suggestion(word, names)
-  word = tostring(word):sub(1, 40):lower()
-  local best, least = nil, math.max(2, #word // 3) + 1
-  for _, name in ipairs(names) do
-    local apart = distance(word, name:lower())
-    if #word > 2 and (name:find(word, 1, true) == 1 or word:find(name, 1, true) == 1) then
-      apart = math.min(apart, 2)
-    end
-    if apart < least and apart < #word then
-      best, least = name, apart
-    end
-  end
-  return best and ("; did you mean '%s'?"):format(best) or ""
-end
+function options.suggestion(word, names) return core.suggestion(tostring(word), names) end
 
 ---@param value any
 ---@param what string

@@ -31,6 +31,10 @@ local function class_name(kind) return "rille." .. ("_" .. kind):gsub("_(%l)", s
 function catalogue.manual()
   if manual then return manual end
   local sources = core.definitions()
+  for module in core.modules:gmatch "%S+" do
+    local page = module .. ".lua"
+    sources[page] = (sources[page] or "") .. "\n" .. require "rille.help.annotations"(module)
+  end
   manual = require "rille.help.definitions"(sources, check.sorted_keys(sources))
   for name, entry in pairs(manual.entries) do
     if name:find "^rille%." then described[value_of(name) or entry] = entry end

@@ -1,5 +1,6 @@
 -- A sparse solver's recipe (see sharing.lua). CPR's aggregates come from earlier values than the
 -- present ones, so it has two systems. In each, a part is a list of one, and is sealed by itself.
+local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
 local sharing = require "rille.sharing"
@@ -8,88 +9,102 @@ local recipe = {}
 
 ---@class rille.sparse.Recipe
 ---@field maker "solver"
----@field settings table the arguments of core.solver after the first, packed
+---@field settings table the options that it was made with, less the parts of the system
 ---@field pattern table
 ---@field present table<string, any[]> the system as it is now
 ---@field aggregated? table<string, any[]> as it was when CPR chose its aggregates
 
+--- The options that an update may replace.
+local parts = { "P", "weights", "wells" }
+
 --- An update leaves the parts that it does not name as they were.
 ---@param old table<string, any[]>
----@param system table as the engine takes it
+---@param values any a matrix's handle, an array or nil
+---@param given table options as the engine takes them
 ---@return table<string, any[]>
-local function updated(old, system)
-  local new = options.merge(old)
-  if system.matrix or system.values then new.values = { system.matrix or system.values } end
-  for _, name in ipairs { "P", "weights", "wells" } do
-    if system[name] ~= nil then new[name] = system[name] and { system[name] } or nil end
+local function updated(old, values, given)
+  local new = options.merge(old, { values = values and { values } })
+  for _, name in ipairs(parts) do
+    if given[name] ~= nil then new[name] = given[name] and { given[name] } or nil end
   end
   return new
 end
 
 --- Makes a solver, and notes how.
----@param system table
----@param ... any
+---@param matrix userdata
+---@param given table
 ---@return userdata
-function recipe.new_solver(system, ...)
-  local handle = core.solver(system, ...)
-  local values <close>, start, column, columns = core.sparse_parts(system.matrix)
+function recipe.new_solver(matrix, given)
+  local handle, settings = core.solver(matrix, given), options.merge(given)
+  local values <close>, start, column, columns = core.sparse_parts(matrix)
+  local is_widened = (given.precision or "float") ~= "float"
   local pattern = {
     start = start,
     column = column,
     columns = columns,
     shape = values.shape,
-    dtype = values.dtype,
+    dtype = is_widened and "float64" or values.dtype,
   }
+  for _, name in ipairs(parts) do
+    settings[name] = nil
+  end
+  settings.quiet = nil
   return sharing.note_recipe(handle, {
     maker = "solver",
-    settings = table.pack(...),
+    settings = settings,
     pattern = pattern,
-    present = updated({}, system),
+    present = updated({}, matrix, given),
   })
 end
 
 --- Updates a solver, and notes that.
 ---@param handle userdata
----@param system table
-function recipe.update(handle, system)
-  core.update_solver(handle, system)
+---@param values any
+---@param given table
+function recipe.update(handle, values, given)
+  core.update_solver(handle, values, given)
   local old = sharing.recipes[handle]
-  local new = options.merge(old, { present = updated(old.present, system) })
-  local keeps_aggregates = old.settings[2] == "cpr" and not system.aggregate
+  local new = options.merge(old, { present = updated(old.present, values, given) })
+  local keeps_aggregates = old.settings.preconditioner == "cpr" and not given.aggregate
   new.aggregated = keeps_aggregates and (old.aggregated or old.present) or nil
   sharing.note_recipe(handle, new)
 end
 
----@param parts table<string, any[]>
----@return table as the engine takes it
-local function system_of(parts)
-  local system = { wells = false }
-  for name, part in pairs(parts) do
-    system[core.kind(part[1]) == "sparse_handle" and name == "values" and "matrix" or name] =
-      part[1]
+--- The values and the options of an update that leads to this system.
+---@param system table<string, any[]>
+---@return any, table
+local function update_to(system)
+  local given = { wells = false }
+  for _, name in ipairs(parts) do
+    given[name] = system[name] and system[name][1] or given[name]
   end
-  return system
+  return system.values[1], given
 end
 
 --- Gives a solver back the system of a recipe. Its aggregates and weights must be unchanged.
 ---@param handle userdata
 ---@param own rille.sparse.Recipe
 function recipe.restore(handle, own)
-  core.update_solver(handle, system_of(own.present))
+  core.update_solver(handle, update_to(own.present))
   sharing.note_recipe(handle, own)
 end
 
+--- The first matrix decided the solver's precision, so later values are given its type.
 ---@param own rille.sparse.Recipe
 ---@return userdata
 function recipe.make(own)
-  local first, pattern = system_of(own.aggregated or own.present), own.pattern
-  local values = first.values
-    and core.reshape(core.copy(first.values, pattern.dtype), pattern.shape)
-  local made <close> = values
-    and core.sparse(pattern.start, pattern.column, values, pattern.columns, 0)
-  first.matrix, first.values = made or first.matrix, nil
-  local handle = core.solver(first, table.unpack(own.settings, 1, own.settings.n))
-  if own.aggregated then core.update_solver(handle, system_of(own.present)) end
+  local pattern, values, given = own.pattern, update_to(own.aggregated or own.present)
+  if not check.is_array(values) then values = core.sparse_parts(values) end
+  if values.dtype ~= pattern.dtype then values = core.copy(values, pattern.dtype) end
+  local matrix <close> = core.sparse(
+    pattern.start,
+    pattern.column,
+    core.reshape(values, pattern.shape),
+    pattern.columns,
+    0
+  )
+  local handle = core.solver(matrix, options.merge(own.settings, given))
+  if own.aggregated then core.update_solver(handle, update_to(own.present)) end
   return sharing.note_recipe(handle, own)
 end
 

@@ -1,0 +1,20 @@
+/* The constants of a module's choices, and the structure of its settings; see contract.h. */
+#include "core/contract.h"
+
+#define RILLE_NOTE(...)
+#define RILLE_MEMBER(...)
+#define RILLE_CONSTANTS(...) enum { __VA_ARGS__ };
+#include RILLE_ROWS
+#undef RILLE_MEMBER
+#undef RILLE_CONSTANTS
+
+#define RILLE_MEMBER(type, member, ...) type member;
+#define RILLE_CONSTANTS(...)
+typedef struct {
+#include RILLE_ROWS
+} RILLE_OF_MODULE(settings);
+#undef RILLE_NOTE
+#undef RILLE_MEMBER
+#undef RILLE_CONSTANTS
+
+extern const rille_module RILLE_OF_MODULE(module);
