@@ -1,11 +1,46 @@
 // The CUDA back end: devices, streams, memory and failure.
 #include "core/stream_cuda.cuh"
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 
 // Kernels wait for each other, which needs threads that are scheduled independently.
-constexpr int oldest_architecture = 70;
+constexpr int oldest_supported = 70;
+
+// nvcc lists the architectures that it compiles for, as 900 for sm_90. No older card can run them.
+constexpr int oldest_compiled = std::min({__CUDA_ARCH_LIST__}) / 10;
+
+static int attribute(int device, cudaDeviceAttr which) {
+    int value = 0;
+    cudaDeviceGetAttribute(&value, which, device);
+    return value;
+}
+
+static int architecture_of(int device) {
+    return 10 * attribute(device, cudaDevAttrComputeCapabilityMajor) +
+           attribute(device, cudaDevAttrComputeCapabilityMinor);
+}
+
+static bool is_usable(int device) {
+    return architecture_of(device) >= std::max(oldest_supported, oldest_compiled);
+}
+
+// "cuda:N" counts the usable cards alone. This gives N from CUDA's own number for a card.
+static int usable_before(int device) {
+    int usable = 0;
+    for (int earlier = 0; earlier < device; earlier++) usable += is_usable(earlier);
+    return usable;
+}
+
+// CUDA's own number for "cuda:N". Past the last usable card it gives one that CUDA refuses.
+static int device_at(int index) {
+    int cards = 0;
+    cudaGetDeviceCount(&cards);
+    for (int device = 0; device < cards; device++)
+        if (is_usable(device) && index-- == 0) return device;
+    return cards;
+}
 
 // The first failure that left CUDA unusable. Such errors are sticky for the whole process.
 static std::atomic<cudaError_t> fatal_error{cudaSuccess};
@@ -30,7 +65,7 @@ static rille_status lost(const rille_cuda *cuda, rille_error *err) {
     return RILLE_FAIL(err, RILLE_EDEVICE,
                       "cuda:%d is lost (%s); CPU arrays and the device \"cpu\" still work, and a "
                       "restart brings it back",
-                      cuda->device, cudaGetErrorString(fatal_error));
+                      usable_before(cuda->device), cudaGetErrorString(fatal_error));
 }
 
 rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const char *what,
@@ -46,9 +81,10 @@ rille_status rille_cuda_check(const rille_cuda *cuda, cudaError_t result, const 
         return RILLE_FAIL(err, RILLE_EDEVICE,
                           "this build has no code that cuda:%d and its driver can run; build it "
                           "afresh with CUDAARCHS=%d, or use \"cpu\"",
-                          cuda->device, cuda->architecture);
+                          usable_before(cuda->device), cuda->architecture);
     return RILLE_FAIL(err, result == cudaErrorMemoryAllocation ? RILLE_ENOMEM : RILLE_EDEVICE,
-                      "%s failed on cuda:%d: %s", what, cuda->device, cudaGetErrorString(result));
+                      "%s failed on cuda:%d: %s", what, usable_before(cuda->device),
+                      cudaGetErrorString(result));
 }
 
 static CUcontext current_context() {
@@ -76,28 +112,27 @@ rille_status rille_cuda_queued(const rille_cuda *cuda, cudaError_t result, const
     return wait ? rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), what, err) : RILLE_OK;
 }
 
-static int attribute(int device, cudaDeviceAttr which) {
-    int value = 0;
-    cudaDeviceGetAttribute(&value, which, device);
-    return value;
+static rille_status explain_old_card(int device, rille_error *err) {
+    const int architecture = architecture_of(device);
+    if (architecture < oldest_supported)
+        return RILLE_FAIL(err, RILLE_EDEVICE, "the GPU is of sm_%d, and Rille needs sm_%d or later",
+                          architecture, oldest_supported);
+    return RILLE_FAIL(err, RILLE_EDEVICE,
+                      "the GPU is of sm_%d, and this build has code for sm_%d or later; build it "
+                      "afresh with CUDAARCHS=%d%s",
+                      architecture, oldest_compiled, architecture,
+                      architecture < 75 ? " and CUDA 12" : "");
 }
 
-static int architecture_of(int device) {
-    return 10 * attribute(device, cudaDevAttrComputeCapabilityMajor) +
-           attribute(device, cudaDevAttrComputeCapabilityMinor);
-}
-
-static rille_status check_age(int device, rille_error *err) {
-    if (architecture_of(device) >= oldest_architecture) return RILLE_OK;
-    return RILLE_FAIL(err, RILLE_EDEVICE, "cuda:%d is of sm_%d, and Rille needs sm_%d or later",
-                      device, architecture_of(device), oldest_architecture);
-}
-
-// CUDA lists the fastest card first. If that is too old there is no GPU, and the CPU is the
-// default.
+// If every card is passed over there is no GPU, and the CPU is the default. CUDA lists the fastest
+// card first, so that is the one to explain.
 static rille_status count(int *devices, rille_error *err) {
-    const cudaError_t result = cudaGetDeviceCount(devices);
-    if (result == cudaSuccess) return check_age(0, err);
+    int cards = 0;
+    const cudaError_t result = cudaGetDeviceCount(&cards);
+    if (result == cudaSuccess) {
+        *devices = usable_before(cards);
+        return *devices > 0 ? RILLE_OK : explain_old_card(0, err);
+    }
     cudaGetLastError();
     const bool no_driver = result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary;
     return RILLE_FAIL(err, RILLE_EDEVICE, "%s",
@@ -108,8 +143,8 @@ static rille_status count(int *devices, rille_error *err) {
 static rille_status describe(int index, rille_device_info *info, rille_error *err) {
     cudaDeviceProp properties;
     rille_cuda cuda{};
-    cuda.device = index;
-    RILLE_TRY(rille_cuda_check(&cuda, cudaGetDeviceProperties(&properties, index),
+    cuda.device = device_at(index);
+    RILLE_TRY(rille_cuda_check(&cuda, cudaGetDeviceProperties(&properties, cuda.device),
                                "reading the properties", err));
     snprintf(info->model, sizeof info->model, "%s", properties.name);
     info->memory = int64_t(properties.totalGlobalMem);
@@ -146,7 +181,6 @@ static cudaError_t create_pool(rille_cuda *cuda) {
 }
 
 static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
-    RILLE_TRY(check_age(cuda->device, err));
     RILLE_TRY(rille_cuda_select(cuda, err));
     cuda->primary = current_context();
     read_limits(cuda);
@@ -173,7 +207,7 @@ static void close_stream(void *stream) {
 static rille_status open_stream(int index, void **stream, int64_t *memory, rille_error *err) {
     rille_cuda *cuda;
     RILLE_TRY(rille_host_allocate(1, sizeof *cuda, &cuda, err));
-    cuda->device = index;
+    cuda->device = device_at(index);
     const rille_status status = start(cuda, memory, err);
     if (status == RILLE_OK) *stream = cuda;
     if (status != RILLE_OK) close_stream(cuda);

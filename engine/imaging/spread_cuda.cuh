@@ -68,8 +68,9 @@ static __device__ void add_to(rille_complex128 *cell, rille_complex128 sum) {
     atomicAdd(&cell->re, sum.re), atomicAdd(&cell->im, sum.im);
 }
 
+// Hopper adds both parts at once, for which CUDA has a function from release 12.1.
 static __device__ void add_to(rille_complex64 *cell, rille_complex64 sum) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
     atomicAdd(reinterpret_cast<float2 *>(cell), make_float2(sum.re, sum.im));
 #else
     atomicAdd(&cell->re, sum.re), atomicAdd(&cell->im, sum.im);
