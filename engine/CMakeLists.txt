@@ -5,6 +5,7 @@ pkg_check_modules(ENGINE REQUIRED IMPORTED_TARGET cairo cfitsio cminpack erfa ff
                   lapacke libsixel libxxhash>=0.8 libzip nlopt openblas sleef sqlite3>=3.31 zlib)
 find_library(FFTW_THREADS fftw3_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
 find_library(FFTWF_THREADS fftw3f_threads REQUIRED HINTS ${ENGINE_LIBRARY_DIRS})
+find_path(DLPACK dlpack/dlpack.h REQUIRED)
 find_path(RANDOM123 Random123/philox.h REQUIRED)
 
 # The libraries and their plug-ins share private structures, so a build is known by its headers.
@@ -20,7 +21,7 @@ set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/
 
 add_library(rille_settings INTERFACE)
 target_include_directories(rille_settings INTERFACE . include)
-target_include_directories(rille_settings SYSTEM INTERFACE ${RANDOM123})
+target_include_directories(rille_settings SYSTEM INTERFACE ${DLPACK} ${RANDOM123})
 target_compile_definitions(rille_settings INTERFACE RILLE_VERSION="${PROJECT_VERSION}"
                            RILLE_SOVERSION="${PROJECT_VERSION_MAJOR}")
 # Without contraction, results do not depend on which loops the compiler fuses. The other two let

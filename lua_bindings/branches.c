@@ -274,7 +274,7 @@ static int core_call_reading(lua_State *L) {
     lua_pushvalue(L, 1);
     lua_setfield(L, LUA_REGISTRYINDEX, NOTES);
     if (status != LUA_OK) return lua_error(L);
-    if (!has_read_all && !rille_interrupt_pending())
+    if (!has_read_all && !rille_interrupt_pending(NULL))
         fail(L, "a function that is traced may not call debug.sethook");
     return lua_gettop(L) - 1;
 }

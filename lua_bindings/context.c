@@ -2,6 +2,7 @@
  */
 #include "core/context.h"
 #include "bindings.h"
+#include "core/context.h"
 
 #define DEFAULT_CONTEXT "rille.default_context"
 
@@ -60,6 +61,7 @@ static int core_context(lua_State *L) {
     rille_error err;
     const int64_t limit = check_integer(L, 2, "a memory limit");
     check(L, rille_context_create(rille_context_name(check_context(L, 1)), limit, box, &err), &err);
+    rille_context_follow_shared(*box);
     return 1;
 }
 

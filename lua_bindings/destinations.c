@@ -98,7 +98,7 @@ static int core_take_turn(lua_State *L) {
     for (int naps = 0;
          naps < MOST_NAPS && flock(*turn - 1, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
          naps++) {
-        check(L, rille_interrupt_check(&err), &err);
+        check(L, rille_interrupt_check(NULL, &err), &err);
         usleep(NAP);
     }
     return 1;

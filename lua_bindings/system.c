@@ -25,8 +25,9 @@ static int core_sync_all(lua_State *L) {
 static int core_progress(lua_State *L) {
     rille_error err;
     check(L,
-          rille_progress_report(check_string(L, 1, "the label"), check_integer(L, 2, "the count"),
-                                check_integer(L, 3, "the total"), &err),
+          rille_progress_report(NULL, check_string(L, 1, "the label"),
+                                check_integer(L, 2, "the count"), check_integer(L, 3, "the total"),
+                                &err),
           &err);
     return 0;
 }

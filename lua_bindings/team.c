@@ -58,7 +58,7 @@ static int core_team_receive(lua_State *L) {
 }
 
 static int core_is_interrupted(lua_State *L) {
-    lua_pushboolean(L, rille_interrupt_pending());
+    lua_pushboolean(L, rille_interrupt_pending(NULL));
     return 1;
 }
 

@@ -22,7 +22,7 @@ static bool is_protected_call(lua_State *L, lua_Debug *frame) {
 /* It raises again whenever a pcall returns, so that a loop round one stops too. Code that cleans up
  * on the way gets some time to run. */
 static void stop(lua_State *L, lua_Debug *event) {
-    if (!rille_interrupt_pending()) {
+    if (!rille_interrupt_pending(NULL)) {
         lua_sethook(L, NULL, 0, 0);
         return;
     }
@@ -49,14 +49,14 @@ void interrupt_handle(int number) {
     if (number == SIGTERM) {
         if (!is_final) alarm(LAST_SECONDS);
         is_final = true;
-        if (rille_interrupt_pending()) return;
-    } else if (rille_interrupt_pending() && has_prompt) {
+        if (rille_interrupt_pending(NULL)) return;
+    } else if (rille_interrupt_pending(NULL) && has_prompt) {
         explain_wait();
-    } else if (rille_interrupt_pending()) {
+    } else if (rille_interrupt_pending(NULL)) {
         signal(number, SIG_DFL);
         raise(number);
     }
-    rille_interrupt_set(true);
+    rille_interrupt_set(NULL, true);
     lua_sethook(running, stop, LUA_MASKCOUNT, 1); /* NOLINT(bugprone-signal-handler) */
 }
 
@@ -80,7 +80,7 @@ static int switch_to(lua_State *L) {
     lua_insert(L, 1);
     const int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
     running = L;
-    if (rille_interrupt_pending()) lua_sethook(L, stop, LUA_MASKCOUNT, 1);
+    if (rille_interrupt_pending(NULL)) lua_sethook(L, stop, LUA_MASKCOUNT, 1);
     return status == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 

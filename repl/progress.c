@@ -93,7 +93,7 @@ static int print_past_bar(lua_State *L) {
 
 void progress_start(lua_State *L) {
     if (!isatty(STDERR_FILENO)) return;
-    rille_progress_set_handler(report, NULL);
+    rille_progress_set_handler(NULL, report, NULL);
     lua_getglobal(L, "print");
     lua_pushcclosure(L, print_past_bar, 1);
     lua_setglobal(L, "print");

@@ -73,9 +73,9 @@ static outcome run_call(lua_State *L, int arguments) {
     const int status = lua_pcall(L, arguments, LUA_MULTRET, handler);
     sigaction(SIGINT, &usual[0], NULL);
     sigaction(SIGTERM, &usual[1], NULL);
-    const bool interrupted = rille_interrupt_pending();
+    const bool interrupted = rille_interrupt_pending(NULL);
     const outcome result = interrupted ? INTERRUPTED : status == LUA_OK ? SUCCEEDED : FAILED;
-    rille_interrupt_set(false);
+    rille_interrupt_set(NULL, false);
     progress_reset();
     lua_remove(L, handler);
     if (interrupted && rille_team_place().is_worker) exit(INTERRUPTED); /* the dealer tells of it */

@@ -4,6 +4,13 @@
 add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
 target_link_libraries(test_engine PRIVATE rille m)
 
+# These link only the parts that they use, as a simulator would.
+foreach(name IN ITEMS contract threads wrapping)
+  add_executable(test_${name} EXCLUDE_FROM_ALL c/${name}.c)
+  target_include_directories(test_${name} SYSTEM PRIVATE ${DLPACK})
+  target_link_libraries(test_${name} PRIVATE rille_sparse m)
+endforeach()
+
 add_executable(test_cgroup EXCLUDE_FROM_ALL c/cgroup.c)
 target_include_directories(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/engine)
 target_link_libraries(test_cgroup PRIVATE rille)
@@ -17,7 +24,8 @@ pkg_check_modules(TEST_HDF5 REQUIRED IMPORTED_TARGET hdf5)
 add_executable(make_hdf5 EXCLUDE_FROM_ALL c/make_hdf5.c)
 target_link_libraries(make_hdf5 PRIVATE PkgConfig::TEST_HDF5)
 
-add_custom_target(tests DEPENDS test_engine test_cgroup test_strike make_hdf5)
+add_custom_target(tests DEPENDS test_engine test_contract test_threads test_wrapping
+                  test_cgroup test_strike make_hdf5)
 
 if(TARGET rille_kernels)
   add_executable(test_kernels EXCLUDE_FROM_ALL c/kernels.cu)

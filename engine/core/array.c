@@ -69,12 +69,21 @@ rille_array *rille_array_retain(const rille_array *array) {
     return shared;
 }
 
+/* Queued work may still use the memory. If the device has failed, none does. */
+static void unwrap(rille_context *context, rille_block *block) {
+    rille_error ignored;
+    rille_context_sync(context, &ignored);
+    if (block->release) block->release(block->user);
+    free(block->last_array);
+    free(block);
+}
+
 void rille_array_release(rille_array *array) {
     if (!array || __atomic_sub_fetch(&array->references, 1, __ATOMIC_ACQ_REL) > 0) return;
     rille_context *context = array->context;
     if (array->block && __atomic_sub_fetch(&array->block->references, 1, __ATOMIC_ACQ_REL) == 0) {
         array->block->last_array = array;
-        rille_pool_give_back(context, array->block);
+        (array->block->is_wrapped ? unwrap : rille_pool_give_back)(context, array->block);
     } else {
         free(array);
     }

@@ -9,8 +9,12 @@ typedef struct {
     rille_status (*count)(int *devices, rille_error *err);
     /* Fills the model and the memory. */
     rille_status (*describe)(int index, rille_device_info *info, rille_error *err);
-    rille_status (*open)(int index, void **stream, int64_t *memory, rille_error *err);
+    /* The owner has its device and its choice of a stream, and outlives what this makes. */
+    rille_status (*open)(const rille_context *owner, void **stream, int64_t *memory,
+                         rille_error *err);
     void (*close)(void *stream);
+    void *(*handle)(const void *stream); /* GPUs only: the cudaStream_t, */
+    int (*ordinal)(const void *stream);  /* and CUDA's own number for the device */
 
     /* RILLE_ENOMEM needs no message: the pool writes one. */
     rille_status (*allocate)(void *stream, int64_t bytes, void **memory, rille_error *err);

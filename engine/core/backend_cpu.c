@@ -30,8 +30,8 @@ static rille_status describe(RILLE_UNUSED int index, rille_device_info *info, ri
     return rille_host_memory_limit(&info->memory, err);
 }
 
-static rille_status open_stream(RILLE_UNUSED int index, void **stream, int64_t *memory,
-                                rille_error *err) {
+static rille_status open_stream(RILLE_UNUSED const rille_context *owner, void **stream,
+                                int64_t *memory, rille_error *err) {
     *stream = NULL;
     return rille_host_memory_limit(memory, err);
 }

@@ -48,9 +48,11 @@ bool rille_errand_is_done(rille_errand *errand) {
     return is_done;
 }
 
-rille_status rille_errand_wait(rille_errand *errand, rille_error *err) {
+rille_status rille_errand_wait(const rille_context *context, rille_errand *errand,
+                               rille_error *err) {
     pthread_mutex_lock(&lock);
-    while (!errand->is_done && !rille_interrupt_pending()) rille_thread_wait(&change, &lock, 0.05);
+    while (!errand->is_done && !rille_interrupt_pending(context))
+        rille_thread_wait(&change, &lock, 0.05);
     const bool is_done = errand->is_done;
     pthread_mutex_unlock(&lock);
     return is_done ? RILLE_OK : RILLE_FAIL(err, RILLE_EINTERRUPTED, "interrupted");

@@ -13,7 +13,8 @@ typedef struct rille_errand {
 
 rille_status rille_errand_send(rille_errand *errand, rille_error *err);
 bool rille_errand_is_done(rille_errand *errand);
-rille_status rille_errand_wait(rille_errand *errand, rille_error *err); /* it can be interrupted */
+rille_status rille_errand_wait(const rille_context *context, rille_errand *errand,
+                               rille_error *err); /* it can be interrupted */
 /* Drops it if it has not begun, and else waits for its end. */
 void rille_errand_withdraw(rille_errand *errand);
 

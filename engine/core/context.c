@@ -5,15 +5,16 @@
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static rille_context *all_contexts;
 
-/* The caller holds list_lock. */
-static rille_status open_context(const rille_device *device, int64_t memory_limit,
+/* `wanted` has the device and the choice of a stream. The caller holds list_lock. */
+static rille_status open_context(const rille_context *wanted, int64_t memory_limit,
                                  rille_context **out, rille_error *err) {
     RILLE_SCRATCH rille_context *context = NULL;
     int64_t memory;
     RILLE_TRY(rille_host_allocate(1, sizeof *context, &context, err));
-    RILLE_TRY(device->backend->open(device->index, &context->stream, &memory, err));
+    *context = *wanted;
+    RILLE_TRY(context->device.backend->open(context, &context->stream, &memory, err));
     context->references = 1;
-    context->device = *device;
+    context->control = context->shared ? NULL : &context->own_control;
     rille_pool_init(&context->pool, memory_limit && memory_limit < memory ? memory_limit : memory);
     context->next = all_contexts;
     *out = all_contexts = context;
@@ -21,15 +22,31 @@ static rille_status open_context(const rille_device *device, int64_t memory_limi
     return RILLE_OK;
 }
 
-rille_status rille_context_create(const char *name, int64_t memory_limit, rille_context **out,
-                                  rille_error *err) {
+static rille_status create(const char *name, rille_context *wanted, int64_t memory_limit,
+                           rille_context **out, rille_error *err) {
     if (memory_limit < 0) return RILLE_INVALID(err, "a memory limit cannot be negative");
-    rille_device device;
-    RILLE_TRY(rille_device_find(name, &device, err));
+    RILLE_TRY(rille_device_find(name, &wanted->device, err));
+    if (wanted->is_on_callers_stream && rille_context_is_host(wanted))
+        return RILLE_INVALID(err, "only a GPU has streams");
     pthread_mutex_lock(&list_lock);
-    const rille_status status = open_context(&device, memory_limit, out, err);
+    const rille_status status = open_context(wanted, memory_limit, out, err);
     pthread_mutex_unlock(&list_lock);
     return status;
+}
+
+rille_status rille_context_create(const char *name, int64_t memory_limit, rille_context **out,
+                                  rille_error *err) {
+    return create(name, &(rille_context){0}, memory_limit, out, err);
+}
+
+rille_status rille_context_create_on_stream(const char *name, void *stream, int64_t memory_limit,
+                                            rille_context **out, rille_error *err) {
+    rille_context wanted = {.is_on_callers_stream = true, .callers_stream = stream};
+    return create(name, &wanted, memory_limit, out, err);
+}
+
+void *rille_context_stream(const rille_context *context) {
+    return rille_context_is_host(context) ? NULL : context->device.backend->handle(context->stream);
 }
 
 rille_status rille_context_shared(const char *name, rille_context **out, rille_error *err) {
@@ -39,11 +56,11 @@ rille_status rille_context_shared(const char *name, rille_context **out, rille_e
     rille_context *context = all_contexts;
     while (context && !(context->shared && strcmp(context->device.name, device.name) == 0))
         context = context->next;
-    const rille_status status = context ? RILLE_OK : open_context(&device, 0, &context, err);
-    if (status == RILLE_OK) {
-        context->shared = true;
-        *out = context;
-    }
+    const rille_status status =
+        context
+            ? RILLE_OK
+            : open_context(&(rille_context){.shared = true, .device = device}, 0, &context, err);
+    if (status == RILLE_OK) *out = context;
     pthread_mutex_unlock(&list_lock);
     return status;
 }

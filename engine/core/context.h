@@ -6,16 +6,30 @@
 
 typedef struct rille_cached rille_cached;
 
+/* What rille/control.h sets. */
+typedef struct {
+    bool is_interrupted; /* read and written atomically */
+    rille_progress_handler handler;
+    void *user;
+} rille_control;
+
 struct rille_context {
     int references;
     bool shared;
     bool failed; /* rille_sync_all has reported so */
     rille_device device;
-    void *stream; /* the back end's */
+    bool is_on_callers_stream;
+    void *callers_stream; /* a cudaStream_t, of which NULL is one too */
+    void *stream;         /* the back end's */
     rille_pool pool;
+    rille_control *control; /* its `own_control`, or NULL for that of the shared contexts */
+    rille_control own_control;
     rille_cached *cache; /* most recently used first */
     rille_context *next; /* in the list of all contexts */
 };
+
+/* For a host in which one Ctrl-C stops whatever runs, and one bar shows it. */
+static inline void rille_context_follow_shared(rille_context *context) { context->control = NULL; }
 
 static inline bool rille_context_is_host(const rille_context *context) {
     return context->device.backend->kernels == NULL;

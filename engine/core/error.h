@@ -48,7 +48,8 @@ rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64
 RILLE_PRIVATE void rille_scratch_free(void *pointer);
 #define RILLE_SCRATCH __attribute__((cleanup(rille_scratch_free)))
 
-RILLE_PRIVATE rille_status rille_interrupt_check(rille_error *err);
+/* Work that is skipped for a pending interrupt must be followed by this, for the same context. */
+RILLE_PRIVATE rille_status rille_interrupt_check(const rille_context *context, rille_error *err);
 
 /* A short text returned by value, for use inside a message. */
 typedef struct {

@@ -4,6 +4,7 @@
 #define RILLE_CORE_POOL_H
 
 #include "core/backend.h"
+#include "rille/array.h"
 #include <pthread.h>
 
 typedef struct rille_block {
@@ -14,6 +15,9 @@ typedef struct rille_block {
     void
         *last_array; /* while pooled: the host memory of the array that held it, for the next one */
     struct rille_block *next;
+    bool is_wrapped;              /* the memory is a caller's, and is never pooled */
+    rille_memory_release release; /* or NULL; it gives such memory back */
+    void *user;
 } rille_block;
 
 typedef struct {

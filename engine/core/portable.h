@@ -23,8 +23,9 @@ typedef unsigned long long uint64_t;
 #else
 #define RILLE_ELEMENT static inline
 #endif
-/* A CPU function that is also compiled for AVX2, which is chosen at run time. */
-#ifdef __x86_64__
+/* A CPU function that is also compiled for AVX2, which is chosen at run time. The choice is made
+ * before ThreadSanitizer has started, and would crash it. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define RILLE_VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define RILLE_VECTORISED

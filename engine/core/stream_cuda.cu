@@ -185,7 +185,10 @@ static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
     cuda->primary = current_context();
     read_limits(cuda);
     size_t available = 0, total = 0;
-    cudaError_t result = cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
+    cuda->stream = static_cast<cudaStream_t>(cuda->owner->callers_stream);
+    cudaError_t result = cuda->owner->is_on_callers_stream
+                             ? cudaSuccess
+                             : cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking);
     if (result == cudaSuccess) result = create_pool(cuda);
     if (result == cudaSuccess) result = cudaMemGetInfo(&available, &total);
     *memory = int64_t(total);
@@ -196,22 +199,33 @@ static rille_status start(rille_cuda *cuda, int64_t *memory, rille_error *err) {
 static void close_stream(void *stream) {
     rille_cuda *cuda = static_cast<rille_cuda *>(stream);
     cudaSetDevice(cuda->device);
-    if (cuda->stream) cudaStreamSynchronize(cuda->stream);
+    const bool is_callers = cuda->owner->is_on_callers_stream;
+    if (cuda->stream || is_callers) cudaStreamSynchronize(cuda->stream);
     rille_cuda_free_staging(cuda);
     if (cuda->pool) cudaMemPoolDestroy(cuda->pool);
-    if (cuda->stream) cudaStreamDestroy(cuda->stream);
+    if (cuda->stream && !is_callers) cudaStreamDestroy(cuda->stream);
     cudaGetLastError();
     free(cuda);
 }
 
-static rille_status open_stream(int index, void **stream, int64_t *memory, rille_error *err) {
+static rille_status open_stream(const rille_context *owner, void **stream, int64_t *memory,
+                                rille_error *err) {
     rille_cuda *cuda;
     RILLE_TRY(rille_host_allocate(1, sizeof *cuda, &cuda, err));
-    cuda->device = device_at(index);
+    cuda->owner = owner;
+    cuda->device = device_at(owner->device.index);
     const rille_status status = start(cuda, memory, err);
     if (status == RILLE_OK) *stream = cuda;
     if (status != RILLE_OK) close_stream(cuda);
     return status;
+}
+
+static void *handle_of(const void *stream) {
+    return static_cast<const rille_cuda *>(stream)->stream;
+}
+
+static int ordinal_of(const void *stream) {
+    return static_cast<const rille_cuda *>(stream)->device;
 }
 
 static rille_status allocate(void *stream, int64_t bytes, void **memory, rille_error *err) {
@@ -268,6 +282,8 @@ rille_backend rille_cuda_streams() {
     backend.describe = describe;
     backend.open = open_stream;
     backend.close = close_stream;
+    backend.handle = handle_of;
+    backend.ordinal = ordinal_of;
     backend.allocate = allocate;
     backend.deallocate = deallocate;
     backend.trim = trim;

@@ -12,6 +12,7 @@
     reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), #name))
 
 struct rille_cuda {
+    const rille_context *owner;
     int device;
     int architecture; // 90 for sm_90
     int processors;
@@ -47,6 +48,19 @@ inline rille_cuda *rille_cuda_of(const rille_context *context) {
 
 // The back end, without its lookup of kernel tables.
 rille_backend rille_cuda_streams();
+
+struct rille_kernel_offer {
+    rille_kernel_offer(const char *module, const void *kernels);
+    const char *module;
+    const void *kernels;
+    const rille_kernel_offer *next;
+};
+
+// Defines a module's table of kernels, for RILLE_KERNELS to find. Its initialiser follows.
+#define RILLE_CUDA_KERNELS(module)                                                                 \
+    extern const rille_##module##_kernels rille_##module##_cuda;                                   \
+    static const rille_kernel_offer offer_of_##module{#module, &rille_##module##_cuda};            \
+    const rille_##module##_kernels rille_##module##_cuda
 
 // Host memory that the device can reach. Release it with cudaFreeHost.
 rille_status rille_cuda_pin(const rille_cuda *cuda, size_t bytes, void **memory, rille_error *err);

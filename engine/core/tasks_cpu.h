@@ -62,11 +62,12 @@ static inline rille_sums add_sums(rille_sums a, rille_sums b) {
         for (int64_t part = 0; part < parts; part++) {                                             \
             const type job = *given;                                                               \
             const int64_t end = count * (part + 1) / parts;                                        \
-            for (int64_t i = count * part / parts; i < end && !rille_interrupt_pending();)         \
+            for (int64_t i = count * part / parts;                                                 \
+                 i < end && !rille_interrupt_pending(queue->context);)                             \
                 for (const int64_t look = rille_smaller(i + HEAVY_RUN, end); i < look; i++)        \
                     rille_task_##name(&job, i);                                                    \
         }                                                                                          \
-        return rille_interrupt_check(queue->err);                                                  \
+        return rille_interrupt_check(queue->context, queue->err);                                  \
     }
 #define RILLE_CPU_TOTAL(name, type)                                                                \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \

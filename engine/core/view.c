@@ -141,7 +141,8 @@ static void byte_range(const rille_array *array, const char **begin, const char 
 
 /* Interleaved views count as overlapping, which costs a copy but is never wrong. */
 bool rille_array_overlaps(const rille_array *a, const rille_array *b) {
-    if (!a->block || a->block != b->block || a->size == 0 || b->size == 0) return false;
+    if (!a->block || !b->block || a->size == 0 || b->size == 0) return false;
+    if (a->block != b->block && !a->block->is_wrapped && !b->block->is_wrapped) return false;
     const char *a_begin, *a_end, *b_begin, *b_end;
     byte_range(a, &a_begin, &a_end);
     byte_range(b, &b_begin, &b_end);

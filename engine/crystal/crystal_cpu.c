@@ -32,12 +32,14 @@ static rille_status step(const rille_queue *queue, const rille_step_job *given) 
     for (int64_t part = 0; part < given->part_count; part++) {
         const rille_step_job job = *given;
         const int64_t first = job.count * part / job.part_count,
-                      end = rille_interrupt_pending() ? 0 : job.count * (part + 1) / job.part_count;
+                      end = rille_interrupt_pending(queue->context)
+                                ? 0
+                                : job.count * (part + 1) / job.part_count;
         double sums[RILLE_STEP_SUMS] = {0};
         (job.is_wide ? step_double : step_float)(&job, first, end, sums);
         for (int k = 0; k < RILLE_STEP_SUMS; k++) job.parts[part * RILLE_STEP_SUMS + k] = sums[k];
     }
-    return rille_interrupt_check(queue->err);
+    return rille_interrupt_check(queue->context, queue->err);
 }
 
 #define RILLE_TASK RILLE_TASK_ON_CPU

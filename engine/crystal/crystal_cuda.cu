@@ -51,7 +51,7 @@ static rille_status step(const rille_queue *queue, const rille_step_job *job) {
     return job->is_wide ? step_in<double>(queue, job) : step_in<float>(queue, job);
 }
 
-extern const rille_crystal_kernels rille_crystal_cuda = {
+RILLE_CUDA_KERNELS(crystal) = {
     rille_block_threads,
     4e-12,
     step,

@@ -84,8 +84,9 @@ rille_status rille_sample_make(const rille_grains *grains, const rille_taylor_op
                             : draw_sample(sample, grains, err);
 }
 
-rille_status rille_sample_follow(rille_sample *sample, const rille_loading *loads, int64_t first,
-                                 int64_t count, rille_error *err) {
+rille_status rille_sample_follow(const rille_context *context, rille_sample *sample,
+                                 const rille_loading *loads, int64_t first, int64_t count,
+                                 rille_error *err) {
     /* A grain's stress jumps as it turns. Among few grains that does not average out, and short
      * parts cost little. */
     const double longest = fmax(0.002, 0.03 * fmin((double)sample->count / DIRECT_SAMPLE, 1));
@@ -93,7 +94,8 @@ rille_status rille_sample_follow(rille_sample *sample, const rille_loading *load
 #pragma omp parallel for schedule(dynamic) if (sample->groups > 1)
     for (int64_t group = 0; group < sample->groups; group++) {
         const int64_t end = rille_smaller((group + 1) * RILLE_GROUP, sample->count);
-        for (int64_t step = first; step < first + count && !rille_interrupt_pending(); step++) {
+        for (int64_t step = first; step < first + count && !rille_interrupt_pending(context);
+             step++) {
             rille_reference_sums sums = {0};
             for (int64_t k = group * RILLE_GROUP; k < end; k++)
                 rille_reference_step(&sample->opts->material, step > 0 ? &loads[step - 1] : NULL,
@@ -101,7 +103,7 @@ rille_status rille_sample_follow(rille_sample *sample, const rille_loading *load
             sample->sums[(step - first) * sample->groups + group] = sums;
         }
     }
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(context, err);
 }
 
 /* A stress's part along D. */

@@ -32,8 +32,9 @@ rille_status rille_sample_make(const rille_grains *grains, const rille_taylor_op
                                int64_t most_steps, rille_sample *sample, rille_error *err);
 /* Takes the reference through a batch of steps. It needs only the host, so a GPU works meanwhile.
  */
-rille_status rille_sample_follow(rille_sample *sample, const rille_loading *loads, int64_t first,
-                                 int64_t count, rille_error *err);
+rille_status rille_sample_follow(const rille_context *context, rille_sample *sample,
+                                 const rille_loading *loads, int64_t first, int64_t count,
+                                 rille_error *err);
 /* Compares step k of that batch with the model's sums: [group][sum], or the run's own if the sample
  * is the whole. */
 void rille_sample_compare(rille_sample *sample, const rille_loading *loads, int64_t first,

@@ -140,7 +140,7 @@ static rille_status take_batch(stepper *run, int64_t first, int64_t count, doubl
     RILLE_OWNED rille_array *sums = NULL, *fetched = NULL;
     const int64_t groups = run->sample_job.part_count;
     RILLE_TRY(queue_batch(run, first, count, &sums, run->err));
-    RILLE_TRY(rille_sample_follow(run->sample, run->loads, first, count, run->err));
+    RILLE_TRY(rille_sample_follow(run->context, run->sample, run->loads, first, count, run->err));
     RILLE_TRY(rille_array_fetch(sums, RILLE_FLOAT64, &fetched, run->err));
     const double(*rows)[RILLE_STEP_SUMS] = (const double(*)[RILLE_STEP_SUMS])fetched->data;
     for (int64_t k = 0; k < count; k++) {
@@ -149,7 +149,7 @@ static rille_status take_batch(stepper *run, int64_t first, int64_t count, doubl
         rille_sample_compare(run->sample, run->loads, first, k,
                              rows[groups > 0 ? count + k * groups : k]);
     }
-    return rille_progress_report("polycrystal", first + count, run->steps, run->err);
+    return rille_progress_report(run->context, "polycrystal", first + count, run->steps, run->err);
 }
 
 /* A list is made for a part of the grains at a time, to bound the memory. Slow steps are looked at

@@ -92,7 +92,6 @@ rille_status rille_cuda_compile(const char *source, int architecture, bool contr
     const std::vector<std::string> options = compiler_options(nearest, is_ptx, contracts);
     const std::string key = cache_key(source, options);
     if (rille_kernel_cache_read(key, binary)) return RILLE_OK;
-    RILLE_TRY(rille_interrupt_check(err));
     RILLE_TRY(run_nvrtc(source, options, is_ptx, binary, err));
     rille_kernel_cache_write(key, *binary);
     return RILLE_OK;

@@ -6,9 +6,9 @@ enum { MAP_TASK = 32 * RILLE_BLOCK_LENGTH, WORTH_THREADS = 1 << 17 /* elements t
 
 typedef void (*task_body)(rille_worker *worker, const rille_fold *fold, int64_t task);
 
-static rille_status run_tasks(const rille_program *program, const rille_layout *layout,
-                              const rille_fold *fold, int64_t tasks, task_body body,
-                              rille_error *err) {
+static rille_status run_tasks(const rille_context *context, const rille_program *program,
+                              const rille_layout *layout, const rille_fold *fold, int64_t tasks,
+                              task_body body, rille_error *err) {
     const bool large = tasks > 1 && layout->count > WORTH_THREADS / program->step_count;
     const int threads = large ? (int)rille_smaller(omp_get_max_threads(), tasks) : 1;
     __attribute__((cleanup(rille_interpreter_close))) rille_interpreter interpreter;
@@ -23,11 +23,11 @@ static rille_status run_tasks(const rille_program *program, const rille_layout *
         rille_worker worker = rille_worker_start(&interpreter, omp_get_thread_num());
         const int64_t share = rille_parts(tasks, omp_get_num_threads());
         const int64_t end = rille_smaller(tasks, share * (omp_get_thread_num() + 1));
-        for (int64_t task = share * omp_get_thread_num(); task < end && !rille_interrupt_pending();
-             task++)
+        for (int64_t task = share * omp_get_thread_num();
+             task < end && !rille_interrupt_pending(context); task++)
             body(&worker, fold, task);
     }
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(context, err);
 }
 
 static int block_count(int64_t first, int64_t end) {
@@ -40,9 +40,10 @@ static void map_task(rille_worker *worker, RILLE_UNUSED const rille_fold *fold, 
         rille_worker_run(worker, first, block_count(first, end));
 }
 
-static rille_status map(RILLE_UNUSED rille_context *context, const rille_program *program,
+static rille_status map(rille_context *context, const rille_program *program,
                         const rille_layout *layout, rille_error *err) {
-    return run_tasks(program, layout, NULL, rille_parts(layout->count, MAP_TASK), map_task, err);
+    return run_tasks(context, program, layout, NULL, rille_parts(layout->count, MAP_TASK), map_task,
+                     err);
 }
 
 /* Running results, one for each place in a block, kept in the worker's spare register. */
@@ -99,12 +100,12 @@ static void column_task(rille_worker *worker, const rille_fold *fold, int64_t ta
     store_lanes(&running, fold, chunk * fold->kept + column, count);
 }
 
-static rille_status fold_pass(RILLE_UNUSED rille_context *context, const rille_program *program,
+static rille_status fold_pass(rille_context *context, const rille_program *program,
                               const rille_layout *layout, const rille_fold *fold,
                               rille_error *err) {
     const int64_t across =
         fold->by_columns ? rille_parts(fold->kept, RILLE_BLOCK_LENGTH) : fold->kept;
-    return run_tasks(program, layout, fold, across * fold->chunks,
+    return run_tasks(context, program, layout, fold, across * fold->chunks,
                      fold->by_columns ? column_task : row_task, err);
 }
 

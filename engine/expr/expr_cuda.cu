@@ -119,4 +119,4 @@ static rille_status fold_pass(rille_context *context, const rille_program *progr
     return launch(context, program, layout, form, rille_smaller(blocks, 1 << 20), plan, err);
 }
 
-extern const rille_expr_kernels rille_expr_cuda = {map, fold_pass, rille_cuda_launch_source};
+RILLE_CUDA_KERNELS(expr) = {map, fold_pass, rille_cuda_launch_source};

@@ -16,6 +16,7 @@ rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const c
     static const auto get_kernel = RILLE_DRIVER(cuModuleGetFunction);
     std::string binary;
     CUmodule module;
+    RILLE_TRY(rille_interrupt_check(cuda->owner, err));
     RILLE_TRY(rille_cuda_compile(source, cuda->architecture, contracts, &binary, err));
     RILLE_TRY(checked(cuda, load_module(&module, binary.data()), "loading a kernel", err));
     return checked(cuda, get_kernel(kernel, module, name), "loading a kernel", err);

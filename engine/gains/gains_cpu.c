@@ -66,8 +66,9 @@ static rille_status for_each_with_scratch(const rille_queue *queue, const rille_
     RILLE_TRY(rille_host_allocate(omp_get_max_threads(), stride, &scratch, queue->err));
 #pragma omp parallel for schedule(dynamic, count / 1024 + 1) if (count > 1)
     for (int64_t item = 0; item < count; item++)
-        if (!rille_interrupt_pending()) work(job, item, scratch + omp_get_thread_num() * stride);
-    return rille_interrupt_check(queue->err);
+        if (!rille_interrupt_pending(queue->context))
+            work(job, item, scratch + omp_get_thread_num() * stride);
+    return rille_interrupt_check(queue->context, queue->err);
 }
 
 static void form_in(const rille_gains_job *job, int64_t unit, void *scratch) {

@@ -36,7 +36,7 @@ static rille_status collect_normals(const rille_queue *queue, const rille_gains_
                   *job);
 }
 
-extern const rille_gains_kernels rille_gains_cuda = {
+RILLE_CUDA_KERNELS(gains) = {
     warp_lanes,
     rille_cuda_can_pass,
     rille_cuda_form_sums,

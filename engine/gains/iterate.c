@@ -84,7 +84,7 @@ static rille_status run_to_end(rille_gains_run *run) {
     for (int32_t ended = 0, done = 0; ended < job->intervals;) {
         for (int64_t k = worth_queueing(run, done); k > 0; k--, done++) RILLE_TRY(step(run));
         RILLE_TRY(look(run, &ended));
-        RILLE_TRY(rille_progress_report("calibrating",
+        RILLE_TRY(rille_progress_report(run->queue.context, "calibrating",
                                         job->first_interval + (run->is_free ? 0 : ended),
                                         run->solver->intervals, run->queue.err));
     }

@@ -97,7 +97,7 @@ static rille_status for_each_piece(rille_gains_run *run, void (*work)(rille_gain
         if (!run->is_raw) run->loaded = piece;
         work(run);
         RILLE_TRY(run->queue.status);
-        RILLE_TRY(rille_interrupt_check(run->queue.err));
+        RILLE_TRY(rille_interrupt_check(run->queue.context, run->queue.err));
     }
     return RILLE_OK;
 }

@@ -20,6 +20,7 @@ static rille_status append(list *to, const void *item, size_t size, rille_error 
 typedef struct {
     const rille_baselines *baselines;
     const rille_snapshot_opts *opts;
+    const rille_context *context;
     int64_t fold;
     int64_t *order; /* the rows by time, or NULL if they are so already */
     list steps, tables, cells, entries;
@@ -56,9 +57,9 @@ static rille_status sort_rows(builder *state, const double *times, rille_error *
     RILLE_TRY(rille_host_allocate(rows, sizeof *state->order, &state->order, err));
     for (int64_t row = 0; row < rows; row++)
         keyed[row] = (rille_keyed){rille_sort_key(RILLE_FLOAT64, times, row), row};
-    rille_sort_keyed(keyed, keyed + rows, rows);
+    rille_sort_keyed(state->context, keyed, keyed + rows, rows);
     for (int64_t place = 0; place < rows; place++) state->order[place] = keyed[place].value;
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(state->context, err);
 }
 
 static bool same_baselines(const builder *state, run a, run b) {
@@ -129,8 +130,8 @@ static rille_status add_table(builder *state, run rows, int64_t first_channel, i
             if (rille_baseline_counts(state->baselines, row, first_channel + k))
                 keyed[count++] =
                     locate(state, row, first_channel + k, (row - first_row) * channels + k);
-    rille_sort_keyed(keyed, keyed + count, count);
-    RILLE_TRY(rille_interrupt_check(err));
+    rille_sort_keyed(state->context, keyed, keyed + count, count);
+    RILLE_TRY(rille_interrupt_check(state->context, err));
     return list_cells(state, keyed, count, err);
 }
 
@@ -155,7 +156,7 @@ static rille_status add_steps(builder *state, const double *times, rille_error *
         step.first_row = row_at(state, now.first);
         step.row_span = row_at(state, now.end - 1) - step.first_row + 1;
         RILLE_TRY(append(&state->steps, &step, sizeof step, err));
-        RILLE_TRY(rille_progress_report("finding uv cells", now.end, rows, err));
+        RILLE_TRY(rille_progress_report(state->context, "finding uv cells", now.end, rows, err));
     }
     return RILLE_OK;
 }
@@ -170,7 +171,7 @@ rille_status rille_cell_tables_build(const rille_baselines *baselines, const dou
                                      const rille_snapshot_opts *opts, int64_t fold,
                                      rille_context *context, rille_cell_tables *out,
                                      rille_error *err) {
-    __attribute__((cleanup(release_builder))) builder state = {baselines, opts, fold};
+    __attribute__((cleanup(release_builder))) builder state = {baselines, opts, context, fold};
     rille_context *host;
     RILLE_TRY(rille_context_shared("cpu", &host, err));
     if (opts->per_time) RILLE_TRY(sort_rows(&state, times, err));

@@ -114,7 +114,7 @@ static rille_status sum_image(const samples *list, const rille_direct_opts *opts
         RILLE_TRY(sum_pixels(list, opts, done, pixels, err));
         RILLE_TRY(rille_context_sync(image->context, err));
         done += pixels->size;
-        RILLE_TRY(rille_progress_report("direct sum", done, image->size, err));
+        RILLE_TRY(rille_progress_report(image->context, "direct sum", done, image->size, err));
     }
     return RILLE_OK;
 }

@@ -128,7 +128,7 @@ static rille_status take_peaks(const rille_queue *queue, const rille_peaks_job *
 #define RILLE_TASK RILLE_TASK_ON_GPU
 #include "imaging/tasks.def"
 
-extern const rille_gridding_kernels rille_gridding_cuda = {
+RILLE_CUDA_KERNELS(gridding) = {
     1.5e-11, 6e-12, spread, gather, turn, screen, take_peaks,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "imaging/tasks.def"

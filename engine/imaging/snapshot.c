@@ -205,7 +205,7 @@ rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities
         RILLE_TRY(slice_results(out, done, length, &part, err));
         RILLE_TRY(run_chunk(imager, vis, first + done, &part, err));
         done += length;
-        RILLE_TRY(rille_progress_report("imaging", done, count, err));
+        RILLE_TRY(rille_progress_report(context, "imaging", done, count, err));
     }
     return RILLE_OK;
 }

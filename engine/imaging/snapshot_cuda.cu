@@ -65,5 +65,4 @@ static rille_status fill_planes(rille_context *context, const rille_snapshot_job
     return rille_cuda_launched(cuda, "gridding", err);
 }
 
-extern const rille_snapshot_kernels rille_snapshot_cuda = {fill_planes, rille_cell_fft_rows,
-                                                           rille_cell_fft_run};
+RILLE_CUDA_KERNELS(snapshot) = {fill_planes, rille_cell_fft_rows, rille_cell_fft_run};

@@ -159,7 +159,7 @@ static rille_status visit_samples(const stacker *run, int64_t first_plane, int64
                                      run->planes->data};
         RILLE_TRY(run->is_back ? RILLE_RUN(gridding, run->context, run->err, gather, &job)
                                : RILLE_RUN(gridding, run->context, run->err, spread, &job));
-        RILLE_TRY(rille_interrupt_check(run->err));
+        RILLE_TRY(rille_interrupt_check(run->context, run->err));
     }
     return RILLE_OK;
 }
@@ -173,7 +173,8 @@ static rille_status stack_group(stacker *run, int64_t first, int64_t count) {
         if (rows.end > 0 && run->is_back) RILLE_TRY(transform_columns(run, first + k));
         if (rows.end > 0) RILLE_TRY(transform_rows(run, k, rows));
         if (rows.end > 0 && !run->is_back) RILLE_TRY(transform_columns(run, first + k));
-        RILLE_TRY(rille_progress_report("w planes", first + k + 1, run->gridder->planes, run->err));
+        RILLE_TRY(rille_progress_report(run->context, "w planes", first + k + 1,
+                                        run->gridder->planes, run->err));
     }
     return run->is_back ? visit_samples(run, first, count) : RILLE_OK;
 }

@@ -21,7 +21,7 @@ rille_status rille_csv_add_texts(const rille_csv_column *own, rille_bundle *colu
     for (int64_t row = 0; row < item->text_count; row++) {
         const char *cell = rille_sheet_unguard(own->sheet, rille_csv_cell(own, row));
         RILLE_TRY(rille_item_set_text(item, row, cell, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }
@@ -77,7 +77,7 @@ rille_status rille_csv_read_cells(const rille_csv_column *own, double *values,
         if (kind == RILLE_CELL_NUMBER) count_number(own, row, found);
         if (kind == RILLE_CELL_TEXT) count_text(own, rille_csv_cell(own, row), found);
         if (kind > RILLE_CELL_NUMBER && found->odd_row < 0) found->odd_row = row;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }
@@ -167,7 +167,7 @@ rille_status rille_csv_keep_integers(const rille_csv_column *own, rille_array *a
         const integer found = integer_at(own, row, values[row]);
         all_fit &= found.fits;
         if (found.is_rounded && rounded_row < 0) rounded_row = row;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     if (!all_fit && (rounded_row < 0 || own->is_forced)) return RILLE_OK;
     if (!all_fit)

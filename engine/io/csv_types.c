@@ -15,7 +15,7 @@ rille_status rille_csv_add_complex(const rille_csv_column *own, rille_dtype dtyp
             if (rille_cell_read(rille_csv_cell(own, row), '.', parts) > RILLE_CELL_NUMBER)
                 return rille_csv_refuse_odd_cell(own, row, err);
         }
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     RILLE_TRY(rille_array_copy(array, dtype, &typed, err));
     return rille_bundle_add(columns, own->name, typed, 0, NULL, err);

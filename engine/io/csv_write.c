@@ -225,7 +225,7 @@ static rille_status write_rows(FILE *file, const content *given, const rille_bun
         }
         fputs(is_lone ? "\r\n" : "\n", file);
         if (ferror(file)) return rille_file_failure(err);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return rille_file_flush(file, err);
 }

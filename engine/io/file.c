@@ -43,7 +43,7 @@ rille_status rille_file_read(FILE *file, void *to, int64_t bytes, rille_error *e
         count = rille_smaller(RILLE_FILE_PIECE, bytes - done);
         if ((int64_t)fread((char *)to + done, 1, count, file) != count)
             return ferror(file) ? rille_file_failure(err) : RILLE_INVALID(err, "it is truncated");
-        RILLE_TRY(rille_progress_report("reading", done + count, bytes, err));
+        RILLE_TRY(rille_progress_report(NULL, "reading", done + count, bytes, err));
     }
     return RILLE_OK;
 }
@@ -53,7 +53,7 @@ rille_status rille_file_write(FILE *file, const void *from, int64_t bytes, rille
         count = rille_smaller(RILLE_FILE_PIECE, bytes - done);
         if ((int64_t)fwrite((const char *)from + done, 1, count, file) != count)
             return rille_file_failure(err);
-        RILLE_TRY(rille_progress_report("writing", done + count, bytes, err));
+        RILLE_TRY(rille_progress_report(NULL, "writing", done + count, bytes, err));
     }
     return RILLE_OK;
 }

@@ -42,12 +42,12 @@ rille_status rille_file_lock(const char *path, bool writes, int *descriptor, ril
     for (bool has_waited = false;; has_waited = true, before = now) {
         RILLE_TRY(try_to_lock(path, writes, &now, descriptor, err));
         if (*descriptor >= 0)
-            return has_waited ? rille_progress_report(waiting, 1, 1, err) : RILLE_OK;
+            return has_waited ? rille_progress_report(NULL, waiting, 1, 1, err) : RILLE_OK;
         if (!is_unchanged(&before, &now)) last_change = rille_clock();
         if (rille_clock() > last_change + IDLE_SECONDS || rille_clock() > began + MOST_SECONDS)
             return RILLE_FAIL(err, RILLE_EIO,
                               "another program has it open and locked; close it there first");
-        RILLE_TRY(rille_progress_report(waiting, 0, 1, err));
+        RILLE_TRY(rille_progress_report(NULL, waiting, 0, 1, err));
         poll(NULL, 0, PAUSE_MILLISECONDS);
     }
 }

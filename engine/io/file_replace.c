@@ -79,10 +79,10 @@ static rille_status open_stream(const destination *to, int *stream, rille_error 
     }
     while ((*stream = open(to->path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0) {
         if (errno != ENXIO || !S_ISFIFO(to->facts.st_mode)) return rille_file_failure(err);
-        RILLE_TRY(rille_progress_report("waiting for the pipe's reader", 0, 1, err));
+        RILLE_TRY(rille_progress_report(NULL, "waiting for the pipe's reader", 0, 1, err));
         poll(NULL, 0, PAUSE_MILLISECONDS);
     }
-    return rille_progress_report("waiting for the pipe's reader", 1, 1, err);
+    return rille_progress_report(NULL, "waiting for the pipe's reader", 1, 1, err);
 }
 
 static rille_status pour(const char *draft, const destination *to, rille_error *err) {
@@ -95,7 +95,7 @@ static rille_status pour(const char *draft, const destination *to, rille_error *
     RILLE_TRY(open_stream(to, &stream, err));
     for (int64_t count; (count = (int64_t)fread(block, 1, sizeof block, source)) > 0;)
         for (int64_t done = 0; done < count;) {
-            RILLE_TRY(rille_interrupt_check(err));
+            RILLE_TRY(rille_interrupt_check(NULL, err));
             if (poll(&(struct pollfd){stream, POLLOUT}, 1, PAUSE_MILLISECONDS) <= 0) continue;
             const int64_t taken = write(stream, block + done, count - done);
             if (taken < 0 && errno != EAGAIN && errno != EINTR) return rille_file_failure(err);
@@ -175,7 +175,7 @@ static rille_status pack(const char *from, const char *to, rille_error *err) {
     rille_status status = RILLE_OK;
     for (size_t count; status == RILLE_OK && (count = fread(block, 1, sizeof block, source)) > 0;)
         status = gzwrite(packed, block, (unsigned)count) > 0
-                     ? rille_progress_report("packing", ftello(source), bytes, err)
+                     ? rille_progress_report(NULL, "packing", ftello(source), bytes, err)
                      : rille_file_failure(err);
     const bool is_whole = gzclose(packed) == Z_OK && !ferror(source);
     return status != RILLE_OK || is_whole ? status : rille_file_failure(err);

@@ -138,7 +138,7 @@ rille_status rille_fits_read_header(fitsfile *file, rille_header *header, rille_
         RILLE_TRY(rille_fits_check(fits_read_record(file, k, card, &status), err));
         if (!compressed || rewrite_for_image(card))
             RILLE_TRY(read_record(file, k, card, header, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     fits_clear_errmsg();
     return RILLE_OK;
@@ -304,7 +304,7 @@ rille_status rille_fits_write_header(fitsfile *file, const rille_header *header,
         rille_phrase subject;
         snprintf(subject.text, sizeof subject.text, "header key '%.60s'", header->cards[k].key);
         RILLE_TRY(rille_error_about(subject.text, write_card(file, &header->cards[k], err), err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }

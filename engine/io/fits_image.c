@@ -99,7 +99,7 @@ static rille_status read_pixels(fitsfile *file, int bitpix, rille_array *image, 
         fits_read_img(file, as_uint32 ? TUINT : codes[image->dtype].memory, done + 1, count, null,
                       image->data + done * size, &any_null, &status);
         RILLE_TRY(rille_fits_check(status, err));
-        RILLE_TRY(rille_progress_report("reading", done + count, image->size, err));
+        RILLE_TRY(rille_progress_report(NULL, "reading", done + count, image->size, err));
     }
     if (as_uint32) widen_uint32(image);
     return RILLE_OK;
@@ -162,7 +162,7 @@ static rille_status write_pixels(fitsfile *file, const rille_array *host, rille_
         RILLE_TRY(rille_fits_check(fits_write_img(file, codes[host->dtype].memory, done + 1, count,
                                                   host->data + done * size, &(int){0}),
                                    err));
-        RILLE_TRY(rille_progress_report("writing", done + count, host->size, err));
+        RILLE_TRY(rille_progress_report(NULL, "writing", done + count, host->size, err));
     }
     return RILLE_OK;
 }

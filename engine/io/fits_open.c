@@ -100,7 +100,7 @@ static rille_status check_header(raw_header *raw, rille_error *err) {
         is_spoilt |= spoils_tiles(raw);
         is_rice |= is_key(raw, "ZCMPTYPE") && strstr(raw->value, "RICE");
         lacks_block |= is_key(raw, "ZVAL1") && !(strtod(raw->value, NULL) >= 1);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     if (is_tiled && (is_spoilt || (is_rice && lacks_block)))
         return RILLE_INVALID(err, "its compressed tiles have no size, or a wrong seed");
@@ -149,7 +149,8 @@ static rille_status unpack(gzFile stream, int64_t bytes, FILE **copy, rille_erro
     for (int64_t count = 1; count > 0;) {
         RILLE_TRY(rille_file_inflate(stream, block, sizeof block, &count, err));
         if ((int64_t)fwrite(block, 1, count, *copy) != count) return rille_file_failure(err);
-        RILLE_TRY(rille_progress_report("unpacking", count ? gzoffset(stream) : bytes, bytes, err));
+        RILLE_TRY(
+            rille_progress_report(NULL, "unpacking", count ? gzoffset(stream) : bytes, bytes, err));
     }
     return rille_file_flush(*copy, err);
 }

@@ -118,7 +118,7 @@ static rille_status add_varying(column *source, rille_bundle *columns, rille_err
     for (int64_t row = 0; row < source->rows; total += source->lengths[row++]) {
         RILLE_TRY(rille_fits_heap_cell(source->file, source->number, row, &source->lengths[row],
                                        &place, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     RILLE_TRY(add_array(source, RILLE_SHAPE(total), columns, err));
     snprintf(name, sizeof name, "%s.lengths", source->name);
@@ -238,7 +238,7 @@ static rille_status read_rows(column *sources, int count, rille_error *err) {
         for (int k = 0; k < count; k++)
             RILLE_TRY(
                 rille_error_about(sources[k].name, read_part(&sources[k], first, part, err), err));
-        RILLE_TRY(rille_progress_report("reading", first + part, rows, err));
+        RILLE_TRY(rille_progress_report(NULL, "reading", first + part, rows, err));
     }
     return RILLE_OK;
 }

@@ -124,7 +124,7 @@ static rille_status write_rows(fitsfile *file, column *columns, int width, int64
         for (int k = 0; k < width; k++)
             RILLE_TRY(
                 rille_fits_check(write_cells(file, k + 1, &columns[k], first, count, rows), err));
-        RILLE_TRY(rille_progress_report("writing", first + count, rows, err));
+        RILLE_TRY(rille_progress_report(NULL, "writing", first + count, rows, err));
     }
     return RILLE_OK;
 }

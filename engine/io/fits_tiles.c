@@ -102,7 +102,7 @@ rille_status rille_fits_decode_tiles(fitsfile *file, rille_array *image, rille_e
             read_tile(file, facts->cn_compressed, row, bytes, part.size * facts->zbitpix / 8, err));
         scatter(facts, &part, bytes, (int64_t *)image->data);
         done += part.size;
-        RILLE_TRY(rille_progress_report("reading", done, image->size, err));
+        RILLE_TRY(rille_progress_report(NULL, "reading", done, image->size, err));
     }
     return RILLE_OK;
 }
@@ -182,7 +182,7 @@ rille_status rille_fits_decode_float_tiles(fitsfile *file, rille_array *image, r
     for (int64_t row = 0, done = 0; done < image->size; row++) {
         RILLE_TRY(read_float_tile(file, row, noise, bytes, (double *)image->data, err));
         done += place_tile(file->Fptr, row).size;
-        RILLE_TRY(rille_progress_report("reading", done, image->size, err));
+        RILLE_TRY(rille_progress_report(NULL, "reading", done, image->size, err));
     }
     return RILLE_OK;
 }

@@ -67,7 +67,7 @@ static rille_status search_prose(rille_form_file *file, rille_error *err) {
          line = rille_sheet_next_line(line)) {
         rille_sheet_row row;
         RILLE_TRY(rille_sheet_fit(sheet, line, file->form->required, &row, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         if (place_fields(file, &row, 0).required < file->form->required) continue;
         if (row.count < sheet->width && line[strspn(line, " \t")] != '#')
             return RILLE_INVALID(err,
@@ -302,7 +302,7 @@ rille_status rille_form_number(const rille_form_file *file, int64_t row, int fie
     /* Such files are often typed, and a slip of the mark must not pass for thousands. */
     if (rille_text_number(cell, sheet->decimal, value) ||
         (!rille_cell_may_be_thousands(cell) && rille_cell_number(cell, sheet->decimal, value)))
-        return rille_interrupt_check(err);
+        return rille_interrupt_check(NULL, err);
     return rille_text_blame(sheet->rows[row].line,
                             RILLE_INVALID(err, "%s is '%.60s', which is not a %snumber%s",
                                           file->form->fields[field].name, cell,

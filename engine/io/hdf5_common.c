@@ -68,7 +68,7 @@ rille_status rille_hdf5_transfer(hid_t dataset, hid_t type, void *elements, bool
     const int rank = H5Sget_simple_extent_dims(space, lengths, NULL);
     const int64_t count = H5Sget_simple_extent_npoints(space),
                   bytes = count * (int64_t)H5Tget_size(type);
-    RILLE_TRY(rille_interrupt_check(err));
+    RILLE_TRY(rille_interrupt_check(NULL, err));
     if (rank < 1 || count < 2 || bytes <= RILLE_FILE_PIECE)
         return transfer_part(dataset, type, H5S_ALL, H5S_ALL, elements, writes, err);
     int axis = 0;
@@ -86,7 +86,7 @@ rille_status rille_hdf5_transfer(hid_t dataset, hid_t type, void *elements, bool
             H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, lengths, NULL), err));
         RILLE_TRY(transfer_part(dataset, type, memory, space, (char *)elements + done * stride,
                                 writes, err));
-        RILLE_TRY(rille_progress_report(writes ? "writing" : "reading",
+        RILLE_TRY(rille_progress_report(NULL, writes ? "writing" : "reading",
                                         done + (int64_t)lengths[axis], total, err));
     }
     return RILLE_OK;

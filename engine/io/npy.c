@@ -124,7 +124,7 @@ static rille_status widen(description *stored, rille_array *array, rille_error *
         const rille_scalar value =
             stored->kind == 'f' ? rille_scalar_real(from_half(bits)) : rille_scalar_integer(whole);
         RILLE_TRY(rille_scalar_store(value, array->dtype, array->data + i * size, err));
-        if (i % 65536 == 0) RILLE_TRY(rille_interrupt_check(err));
+        if (i % 65536 == 0) RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }
@@ -136,7 +136,7 @@ static rille_status read_elements(FILE *file, description *stored, rille_array *
     for (int64_t done = 0; stored->big_endian && done < bytes; done += RILLE_FILE_PIECE) {
         swap_bytes(array->data + done, rille_smaller(RILLE_FILE_PIECE, bytes - done),
                    stored->size / (stored->kind == 'c' ? 2 : 1));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     const bool native = stored->size == rille_dtype_size(array->dtype) &&
                         stored->kind == formats[array->dtype].code[0];

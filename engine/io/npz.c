@@ -12,7 +12,7 @@ static void discard_archive(zip_t **archive) {
 
 static rille_status zip_failure(zip_error_t *cause, rille_error *err) {
     const int code = zip_error_code_zip(cause);
-    RILLE_TRY(rille_interrupt_check(err));
+    RILLE_TRY(rille_interrupt_check(NULL, err));
     if (code == ZIP_ER_CRC) return RILLE_INVALID(err, "it is damaged: its checksum is wrong");
     if (code == ZIP_ER_NOZIP) return RILLE_INVALID(err, "it is not a .npz file, or is truncated");
     const rille_status status = code == ZIP_ER_MEMORY ? RILLE_ENOMEM : RILLE_EIO;
@@ -50,7 +50,7 @@ static rille_status read_member(zip_t *archive, const zip_stat_t *facts, const c
     const rille_status status =
         rille_npy_read_stream(file, (int64_t)facts->size, &array, &is_foreign, &cause);
     while ((status == RILLE_OK || is_foreign) && fread(rest, sizeof rest, 1, file) == 1)
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     if (ferror(file)) return zip_failure(zip_file_get_error(member), err);
     if (is_foreign) return rille_bundle_omit(arrays, name, cause.message, err);
     if (status != RILLE_OK) return RILLE_FAIL(err, status, "%s", cause.message);
@@ -109,7 +109,7 @@ static rille_status add_member(zip_t *archive, const rille_item *item, char *hea
 }
 
 static int is_interrupted(RILLE_UNUSED zip_t *archive, RILLE_UNUSED void *user) {
-    return rille_interrupt_pending();
+    return rille_interrupt_pending(NULL);
 }
 
 static rille_status write_file(const char *path, const void *content, rille_error *err) {

@@ -188,7 +188,7 @@ static rille_status find_decimal(rille_sheet *sheet, rille_error *err) {
             const char *cell = rille_sheet_cell(sheet, &sheet->rows[row], column);
             if (strpbrk(cell, sheet->separator == ';' ? "., " : ".,"))
                 weigh_cell(sheet, &sheet->rows[row], cell, &found);
-            RILLE_TRY(rille_interrupt_check(err));
+            RILLE_TRY(rille_interrupt_check(NULL, err));
         }
     }
     sheet->decimal = found.mark == ',' ? ',' : '.';

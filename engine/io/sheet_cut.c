@@ -245,7 +245,7 @@ static rille_status cut_rows(rille_sheet *sheet, rille_error *err) {
         }
         /* A quoted cell may have held line ends. */
         for (; *line && line <= end; number++) line = rille_sheet_next_line(line);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }

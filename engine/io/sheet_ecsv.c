@@ -106,7 +106,7 @@ static rille_status gather(rille_sheet *sheet, const char *key, rille_sheet_row 
             end = rille_sheet_next_line(end);
         const rille_sheet_span span = find_value(line, line + strspn(line, "#- "), end, key);
         RILLE_TRY(rille_sheet_add_cell(sheet, &span, row, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         line = end;
     }
     return RILLE_OK;

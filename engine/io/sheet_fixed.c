@@ -120,7 +120,7 @@ static rille_status cut_rows(rille_sheet *sheet, const char *ruler, char gap, ri
         if (at.is_astray || is_far_shorter(line, length))
             return RILLE_INVALID(err, "line %d is not aligned with the bars of IPAC's heading",
                                  row->line);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }

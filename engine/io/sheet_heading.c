@@ -86,7 +86,7 @@ static rille_status check_earlier_comments(rille_sheet *sheet, rille_error *err)
         rille_sheet_row rival = {0};
         if (rille_sheet_is_comment(line))
             RILLE_TRY(rille_sheet_fit(sheet, line, sheet->width, &rival, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         if (!rival.written || own >= sheet->width || likeness_to_names(sheet, &rival) <= own)
             continue;
         const char *other = sheet->source + rival.source;

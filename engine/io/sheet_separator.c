@@ -196,7 +196,7 @@ rille_status rille_sheet_find_separator(rille_sheet *sheet, rille_error *err) {
         take_sample(sheet, *mark, &tried);
         const int64_t own = merit(&tried);
         if (own > best_merit) best = tried, best_merit = own;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     /* With decimal commas, commas can still be the separator if such numbers are quoted. */
     if (best_merit == 0 && sheet->opts.decimal == ',') {

@@ -118,7 +118,7 @@ static rille_status drop_totals_below(rille_sheet *sheet, column_tally *columns,
     for (int64_t row = 0; row < sheet->row_count; row++) {
         bool is_totals;
         RILLE_TRY(judge_row(sheet, row, columns, &is_totals, err));
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         if (!is_totals) {
             add_row(sheet, row, columns);
             sheet->rows[kept++] = sheet->rows[row];
@@ -144,7 +144,7 @@ static rille_status drop_totals_above(rille_sheet *sheet, column_tally *columns,
         rille_cell_label label = label_of(sheet, row, &text);
         if (label == RILLE_LABEL_TOTAL) label = RILLE_LABEL_MAYBE_SUM; /* of two rows at least */
         const comparison found = label ? compare(sheet, row, label, columns) : (comparison){0};
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         if (!found.has_proof || found.agreeing < found.numbers ||
             (label == RILLE_LABEL_MAYBE_MEAN && row > 0)) {
             add_row(sheet, row, columns);
@@ -164,7 +164,7 @@ rille_status rille_sheet_drop_totals(rille_sheet *sheet, rille_error *err) {
     const char *text;
     int64_t last = sheet->opts.totals < 0 ? -1 : sheet->row_count - 1;
     for (; last >= 0 && !label_of(sheet, last, &text); last--)
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     if (last < 0) return RILLE_OK;
     RILLE_TRY(rille_host_allocate(sheet->width, sizeof *columns, &columns, err));
     for (int64_t column = 0; column < sheet->width; column++)

@@ -23,7 +23,7 @@ static rille_status refill(rille_text *text, rille_error *err) {
     while (text->is_all_read && text->end > text->rest && text->end[-1] == DOS_END_MARK)
         text->end--;
     *text->end = '\0';
-    return rille_progress_report("reading",
+    return rille_progress_report(NULL, "reading",
                                  text->is_all_read ? text->stored_bytes : gzoffset(text->file),
                                  text->stored_bytes, err);
 }

@@ -32,7 +32,7 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_a
                   band = rille_larger(LEAST_BAND, BAND_PRODUCTS / rille_larger(1, n * k));
     for (int64_t matrix = 0; matrix < c->shape.length[0]; matrix++)
         for (int64_t row = 0; row < m; row += band) {
-            RILLE_TRY(rille_interrupt_check(err));
+            RILLE_TRY(rille_interrupt_check(c->context, err));
             multiply_one(c->dtype, (int)rille_smaller(band, m - row), (int)n, (int)k,
                          matrix_of(a, matrix) + row * k * size, matrix_of(b, matrix),
                          matrix_of(c, matrix) + row * n * size);

@@ -136,4 +136,4 @@ static rille_status svd(rille_array *a, rille_array *u, rille_array *s, rille_ar
 #undef PROBLEM
 }
 
-extern const rille_dense_kernels rille_dense_cuda = {multiply, solve, eigh, svd};
+RILLE_CUDA_KERNELS(dense) = {multiply, solve, eigh, svd};

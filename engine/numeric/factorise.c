@@ -130,7 +130,7 @@ static rille_status diagonalise_each(rille_array *a, rille_array *values, rille_
     for (int64_t k = 0; k < a->shape.length[0]; k++) {
         RILLE_OWNED rille_array *matrix = NULL, *own = NULL;
         int info = 0;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(a->context, err));
         RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
         RILLE_TRY(rille_array_pick(values, 0, k, &own, err));
         RILLE_TRY(RILLE_KERNELS(dense, a->context)->eigh(matrix, own, &info, err));

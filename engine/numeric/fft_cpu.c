@@ -66,11 +66,11 @@ static rille_status execute(rille_context *context, const rille_transform *trans
     const item_bytes bytes = measure(transform);
 #pragma omp parallel for if (transform->batch > 1 && transform->batch * bytes.in > 1 << 16)
     for (int64_t item = 0; item < transform->batch; item++)
-        if (!rille_interrupt_pending())
+        if (!rille_interrupt_pending(context))
             (transform->is_double ? fftw_run : fftwf_run)(plan, transform->kind,
                                                           (char *)in + item * bytes.in,
                                                           (char *)out + item * bytes.out);
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(context, err);
 }
 
 const rille_fft_kernels rille_fft_cpu = {execute};

@@ -69,4 +69,4 @@ static rille_status execute(rille_context *context, const rille_transform *trans
     return rille_cuda_launched(rille_cuda_of(context), "an FFT", err);
 }
 
-extern const rille_fft_kernels rille_fft_cuda = {execute};
+RILLE_CUDA_KERNELS(fft) = {execute};

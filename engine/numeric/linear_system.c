@@ -77,7 +77,7 @@ static rille_status solve_each(rille_array *a, rille_array *sides, rille_error *
     for (int64_t k = 0; k < a->shape.length[0]; k++) {
         RILLE_OWNED rille_array *matrix = NULL, *own = NULL;
         int info = 0;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(a->context, err));
         RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
         RILLE_TRY(rille_array_pick(sides, 0, k, &own, err));
         RILLE_TRY(RILLE_KERNELS(dense, a->context)->solve(matrix, own, &info, err));
@@ -173,7 +173,7 @@ static rille_status mend_unstable(const scaling *by, const rille_array *marks, r
     for (int64_t k = 0; k < marks->size; k++) {
         RILLE_OWNED rille_array *matrix = NULL, *own = NULL, *place = NULL;
         if (((const double *)marks->data)[k] == 0) continue;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(solved->context, err));
         if (!scaled) RILLE_TRY(scale_system(by, &scaled, &sides, err));
         RILLE_TRY(rille_array_pick(scaled, 0, k, &matrix, err));
         RILLE_TRY(rille_array_pick(sides, 0, k, &own, err));

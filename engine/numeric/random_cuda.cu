@@ -7,4 +7,4 @@ static rille_status fill(rille_context *context, const rille_random_job *job, ri
                                [=] __device__(int64_t pair) { rille_random_pair(&copy, pair); });
 }
 
-extern const rille_random_kernels rille_random_cuda = {fill};
+RILLE_CUDA_KERNELS(random) = {fill};

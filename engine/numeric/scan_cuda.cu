@@ -59,4 +59,4 @@ static rille_status compact(const rille_array *counts, rille_array *positions, r
         [=] __device__(int64_t i) { rille_compact_element(running, i, found); });
 }
 
-extern const rille_scan_kernels rille_scan_cuda = {scan_chunks, carry, compact};
+RILLE_CUDA_KERNELS(scan) = {scan_chunks, carry, compact};

@@ -8,4 +8,4 @@ static rille_status scatter(rille_context *context, const rille_scatter *job, ri
         [=] __device__(int64_t element) { rille_scatter_element(&copy, element); });
 }
 
-extern const rille_scatter_kernels rille_scatter_cuda = {scatter};
+RILLE_CUDA_KERNELS(scatter) = {scatter};

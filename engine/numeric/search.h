@@ -32,7 +32,7 @@ static inline void rille_searcher_evaluate(rille_searcher *self, const double *p
                                            double *values, int64_t count) {
     bool is_finite = true;
     for (int k = 0; k < self->search->count; k++) is_finite &= isfinite(point[k]) != 0;
-    if (self->status == RILLE_OK) self->status = rille_interrupt_check(self->err);
+    if (self->status == RILLE_OK) self->status = rille_interrupt_check(NULL, self->err);
     if (self->status == RILLE_OK && is_finite) {
         self->result->evaluations++;
         self->status = self->search->evaluate(point, values, self->search->user, self->err);

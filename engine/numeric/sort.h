@@ -47,7 +47,8 @@ typedef struct {
 } rille_keyed;
 
 /* A stable sort on the host, which needs as many spare items. An interrupt leaves it unfinished. */
-void rille_sort_keyed(rille_keyed *items, rille_keyed *spare, int64_t count);
+void rille_sort_keyed(const rille_context *context, rille_keyed *items, rille_keyed *spare,
+                      int64_t count);
 #endif
 
 #endif

@@ -21,7 +21,8 @@ static int leading_shift(const rille_keyed *items, int64_t count) {
     return differing ? (int)rille_larger(0, 64 - DIGIT_BITS - __builtin_clzll(differing)) : -1;
 }
 
-void rille_sort_keyed(rille_keyed *items, rille_keyed *spare, int64_t count) {
+void rille_sort_keyed(const rille_context *context, rille_keyed *items, rille_keyed *spare,
+                      int64_t count) {
     const int shift = count > SHORT_LIST ? leading_shift(items, count) : -1;
     if (shift < 0) {
         insertion_sort(items, count);
@@ -36,15 +37,16 @@ void rille_sort_keyed(rille_keyed *items, rille_keyed *spare, int64_t count) {
         const int64_t first = start[digit], length = start[digit + 1] - first;
         if (length > WORTH_THREADS) {
 #pragma omp task
-            rille_sort_keyed(items + first, spare + first, length);
-        } else if (length > 1 && !rille_interrupt_pending()) {
-            rille_sort_keyed(items + first, spare + first, length);
+            rille_sort_keyed(context, items + first, spare + first, length);
+        } else if (length > 1 && !rille_interrupt_pending(context)) {
+            rille_sort_keyed(context, items + first, spare + first, length);
         }
     }
 #pragma omp taskwait
 }
 
 static rille_status order(const rille_array *rows, rille_array *offsets, rille_error *err) {
+    const rille_context *context = rows->context;
     const int64_t count = rows->shape.length[0], length = rows->shape.length[1];
     const int lists = (int)rille_smaller(count, omp_get_max_threads());
     RILLE_OWNED rille_array *memory = NULL;
@@ -60,12 +62,12 @@ static rille_status order(const rille_array *rows, rille_array *offsets, rille_e
             for (int64_t i = 0; i < length; i++)
                 items[i] =
                     (rille_keyed){rille_sort_key(rows->dtype, rows->data, first + i), first + i};
-            rille_sort_keyed(items, items + length, length);
+            rille_sort_keyed(context, items, items + length, length);
             for (int64_t i = 0; i < length; i++)
                 ((int64_t *)offsets->data)[first + i] = items[i].value;
         }
     }
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(context, err);
 }
 
 const rille_sort_kernels rille_sort_cpu = {order};

@@ -66,4 +66,4 @@ static rille_status order(const rille_array *rows, rille_array *offsets, rille_e
                             "sort", err);
 }
 
-extern const rille_sort_kernels rille_sort_cuda = {order};
+RILLE_CUDA_KERNELS(sort) = {order};

@@ -97,7 +97,7 @@ static rille_status check_cairo(cairo_status_t status, rille_error *err) {
 rille_status rille_canvas_check(const rille_canvas *canvas, rille_error *err) {
     if (!canvas->cairo) return RILLE_INVALID(err, "the canvas is finished");
     RILLE_TRY(check_cairo(cairo_status(canvas->cairo), err));
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(NULL, err);
 }
 
 static bool spans(double from, double to) { return isfinite(to - from) && from != to; }

@@ -84,7 +84,7 @@ static rille_status follow(tracer *self, doorway at, rille_error *err) {
 static rille_status trace(tracer *self, rille_error *err) {
     for (int loops = 0; loops < 2; loops++)
         for (int64_t y = 0; y + 1 < self->rows; y++) {
-            RILLE_TRY(rille_interrupt_check(err));
+            RILLE_TRY(rille_interrupt_check(NULL, err));
             for (int64_t k = 0; k < 4 * (self->columns - 1); k++) {
                 const doorway at = {k / 4, y, (int)(k % 4)};
                 if (is_way_in(self, at) && (loops || !is_cell(self, other_side(at))))

@@ -150,7 +150,7 @@ static rille_status rasterise(rille_canvas *canvas, const path *line, rille_pen 
     const int64_t pixels = (int64_t)sheet.columns * sheet.rows;
     RILLE_TRY(rille_host_allocate(pixels, sizeof *marked, &marked, err));
     for (int64_t first = 1; first < line->count; first += SEGMENTS_AT_ONCE) {
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
 #pragma omp parallel for if (line->count > SEGMENTS_AT_ONCE)
         for (int64_t k = first; k < rille_smaller(first + SEGMENTS_AT_ONCE, line->count); k++) {
             rille_point a = line->points[k - 1], b = line->points[k];

@@ -74,7 +74,7 @@ static rille_status stamp(rille_canvas *canvas, const points *all, rille_error *
         if (pixel >= 0) tally[pixel].total++;
     }
     for (int64_t k = 0; k < all->count; k++) {
-        if (k % 4096 == 0) RILLE_TRY(rille_interrupt_check(err));
+        if (k % 4096 == 0) RILLE_TRY(rille_interrupt_check(NULL, err));
         const int64_t pixel = pixel_of(&sheet, all, k);
         if (pixel >= 0 && ++tally[pixel].seen == tally[pixel].total)
             rille_sheet_stamp(&sheet, pixel, colour_of(all, k), tally[pixel].total);

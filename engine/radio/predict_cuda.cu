@@ -49,7 +49,7 @@ static rille_status predict_points(const rille_queue *queue, const rille_predict
                   row_groups);
 }
 
-extern const rille_predict_kernels rille_predict_cuda = {
+RILLE_CUDA_KERNELS(predict) = {
     predict_points,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "radio/tasks.def"

@@ -8,4 +8,4 @@ static rille_status extract(rille_context *context, const rille_sample_job *job,
                                [=] __device__(int64_t index) { rille_sample_store(&copy, index); });
 }
 
-extern const rille_sample_kernels rille_sample_cuda = {extract};
+RILLE_CUDA_KERNELS(sample) = {extract};

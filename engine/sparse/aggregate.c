@@ -135,10 +135,11 @@ static rille_status find_coarse_pattern(const rille_csr *matrix, const int32_t *
     return RILLE_OK;
 }
 
-static rille_status make_pass(const rille_csr *matrix, bool drop_lone_rows, int32_t *aggregate,
-                              int32_t *entry, rille_csr *coarse, rille_error *err) {
+static rille_status make_pass(const rille_context *context, const rille_csr *matrix,
+                              bool drop_lone_rows, int32_t *aggregate, int32_t *entry,
+                              rille_csr *coarse, rille_error *err) {
     __attribute__((cleanup(clear_matching))) matching self = {matrix};
-    RILLE_TRY(rille_interrupt_check(err));
+    RILLE_TRY(rille_interrupt_check(context, err));
     RILLE_TRY(
         rille_host_allocate(rille_csr_entries(matrix), sizeof *self.strength, &self.strength, err));
     RILLE_TRY(rille_host_allocate(matrix->rows, sizeof *self.strongest, &self.strongest, err));
@@ -164,15 +165,16 @@ static void compose(int32_t *first, int32_t count, const int32_t *second) {
 }
 
 /* A pair with no neighbours keeps its coarse row, since smoothing alone would not find its mean. */
-rille_status rille_aggregate(const rille_csr *matrix, int32_t *aggregate, int32_t *entry,
-                             rille_csr *coarse, rille_error *err) {
+rille_status rille_aggregate(const rille_context *context, const rille_csr *matrix,
+                             int32_t *aggregate, int32_t *entry, rille_csr *coarse,
+                             rille_error *err) {
     RILLE_CSR rille_csr pairs = {0};
     RILLE_SCRATCH int32_t *pair_aggregate = NULL;
     RILLE_SCRATCH int32_t *pair_entry = NULL;
-    RILLE_TRY(make_pass(matrix, true, aggregate, entry, &pairs, err));
+    RILLE_TRY(make_pass(context, matrix, true, aggregate, entry, &pairs, err));
     RILLE_TRY(rille_host_allocate(pairs.rows, sizeof *pair_aggregate, &pair_aggregate, err));
     RILLE_TRY(rille_host_allocate(rille_csr_entries(&pairs), sizeof *pair_entry, &pair_entry, err));
-    RILLE_TRY(make_pass(&pairs, false, pair_aggregate, pair_entry, coarse, err));
+    RILLE_TRY(make_pass(context, &pairs, false, pair_aggregate, pair_entry, coarse, err));
     compose(aggregate, matrix->rows, pair_aggregate);
     compose(entry, rille_csr_entries(matrix), pair_entry);
     return RILLE_OK;

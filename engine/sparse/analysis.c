@@ -43,14 +43,14 @@ static rille_status keep_within_parts(const rille_sparse_solver *self, const ril
     return RILLE_OK;
 }
 
-static rille_status put_in_order(const rille_csr *pattern, const int32_t *source,
-                                 const rille_row_order *rows, rille_ordered *out,
-                                 rille_error *err) {
+static rille_status put_in_order(const rille_context *context, const rille_csr *pattern,
+                                 const int32_t *source, const rille_row_order *rows,
+                                 rille_ordered *out, rille_error *err) {
     RILLE_TRY(
         rille_csr_permute(pattern, rows->order, rows->position, &out->pattern, &out->source, err));
     for (int32_t k = 0; source && k < rille_csr_entries(pattern); k++)
         out->source[k] = source[out->source[k]];
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(context, err);
 }
 
 /* `ordered` is P, and `is_matrix` says that this is A itself. */
@@ -158,14 +158,15 @@ rille_status rille_solver_analyse(rille_sparse_solver *self, const rille_sparse 
     }
     RILLE_TRY(rille_order_rows(&approximation, &self->opts, slice_height(self) > 1, &rows, err));
     self->levels = rows.forward_levels;
-    RILLE_TRY(put_in_order(&matrix, NULL, &rows, &ordered, err));
+    RILLE_TRY(put_in_order(self->arena.context, &matrix, NULL, &rows, &ordered, err));
     RILLE_TRY(prepare_vectors(self, err));
     RILLE_TRY(prepare_matrix(self, &ordered, &rows, a->block, err));
     if (!is_factorised(self)) return RILLE_OK;
     const bool is_matrix = !p && !kept.source;
     if (!is_matrix) {
         rille_ordered_clear(&ordered);
-        RILLE_TRY(put_in_order(&approximation, kept.source, &rows, &ordered, err));
+        RILLE_TRY(
+            put_in_order(self->arena.context, &approximation, kept.source, &rows, &ordered, err));
     }
     return prepare_factors(self, &ordered, is_matrix, &rows, err);
 }

@@ -15,7 +15,8 @@ static rille_status report_progress(rille_krylov *self) {
              log(state->norm / self->first.scaled) / log(state->goal / self->first.scaled));
     if (share * RILLE_PROGRESS_STEPS > self->progress)
         self->progress = (int)fmin(share * RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS - 1);
-    return rille_progress_report("solving", self->progress, RILLE_PROGRESS_STEPS, self->queue.err);
+    return rille_progress_report(self->queue.context, "solving", self->progress,
+                                 RILLE_PROGRESS_STEPS, self->queue.err);
 }
 
 static bool is_trial(const rille_krylov *self) { return self->state.trial_end > 0; }
@@ -34,12 +35,13 @@ rille_status rille_krylov_look(rille_krylov *self) {
     rille_error *err = self->queue.err;
     RILLE_TRY(rille_queue_download(&self->queue, &self->state, solver->state, sizeof self->state));
     RILLE_TRY(rille_solver_check_faults(solver, self->state.faults, err));
-    if (self->is_check) return rille_interrupt_check(err);
+    if (self->is_check) return rille_interrupt_check(self->queue.context, err);
     RILLE_TRY(rille_host_reserve(self->state.steps, sizeof *solver->history, &solver->history,
                                  &solver->history_capacity, err));
     RILLE_ASSERT(self->state.steps - self->recorded <= RILLE_RECENT_STEPS);
     while (self->recorded < self->state.steps) RILLE_TRY(record_step(self));
-    return self->recorded > 0 ? report_progress(self) : rille_interrupt_check(err);
+    return self->recorded > 0 ? report_progress(self)
+                              : rille_interrupt_check(self->queue.context, err);
 }
 
 /* Looking leaves a GPU idle for a moment, but work queued past the end costs its launches. */

@@ -44,7 +44,7 @@ static rille_status coarsen(rille_multigrid *self, int level, const rille_csr *m
     RILLE_SCRATCH int32_t *entry = NULL;
     RILLE_TRY(rille_host_allocate(rows, sizeof *aggregate, &aggregate, err));
     RILLE_TRY(rille_host_allocate(rille_csr_entries(matrix), sizeof *entry, &entry, err));
-    RILLE_TRY(rille_aggregate(matrix, aggregate, entry, &coarse, err));
+    RILLE_TRY(rille_aggregate(arena->context, matrix, aggregate, entry, &coarse, err));
     if (coarse.rows == 0 || coarse.rows > LEAST_SHRINKAGE * (double)rows ||
         self->count == RILLE_MOST_AMG_LEVELS)
         return RILLE_OK;

@@ -299,7 +299,8 @@ static rille_status solve(rille_sparse_solver *solver, const rille_array *b,
     *outcome = summarise(&self);
     if (solver->unrounded || (solver->single && b->dtype != RILLE_FLOAT32))
         RILLE_TRY(rille_outcome_judge_unrounded(outcome, solver, b, solution, opts, err));
-    return rille_progress_report("solving", RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS, err);
+    return rille_progress_report(solver->arena.context, "solving", RILLE_PROGRESS_STEPS,
+                                 RILLE_PROGRESS_STEPS, err);
 }
 
 static rille_status check_request(const rille_sparse_solver *solver, const rille_array *b,

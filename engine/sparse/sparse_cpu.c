@@ -51,7 +51,7 @@ RILLE_SIZED void factorise_row(int size, const rille_factor_job *job, int32_t ro
 
 static rille_status factorise(const rille_queue *queue, const rille_factor_job *job) {
     for (int32_t row = 0; row < job->layout.rows; row++) {
-        if (row % 256 == 0) RILLE_TRY(rille_interrupt_check(queue->err));
+        if (row % 256 == 0) RILLE_TRY(rille_interrupt_check(queue->context, queue->err));
         RILLE_WITH_SIZE(job->layout.block, factorise_row(size, job, row));
     }
     return RILLE_OK;

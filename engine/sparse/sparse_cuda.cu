@@ -16,7 +16,7 @@ static rille_status invert_last(const rille_queue *queue, const rille_amg_job *j
     return launch(queue, "inverting the last level", invert_kernel, {1, inverting_threads}, *job);
 }
 
-extern const rille_sparse_kernels rille_sparse_cuda = {
+RILLE_CUDA_KERNELS(sparse) = {
     warp_lanes,           rille_cuda_multiply_bsr, rille_cuda_multiply,
     rille_cuda_factorise, rille_cuda_sweep,        invert_last,
 #define RILLE_TASK RILLE_TASK_NAME

@@ -101,7 +101,7 @@ static rille_status add_group(rille_wells *wells, const rille_well_group *group,
                                 !rille_context_is_host(wells->arena.context), &made->inverses, err)
             : add_given_inverses(group->inverse, wells->unknowns, &made->inverses.explicit, err));
     wells->unknowns += (int32_t)(group->start->size - 1) * width;
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(wells->arena.context, err);
 }
 
 static rille_status keep_matrix(rille_wells *wells, const rille_triplets *list, int32_t rows,

@@ -65,7 +65,8 @@ static rille_status sum_in_pieces(const rille_series *series, const rille_band *
         job.results =
             (char *)job.results + job.points.count * job.datasets * rille_dtype_size(series->dtype);
         RILLE_TRY(rille_context_sync(series->context, err));
-        RILLE_TRY(rille_progress_report("lookup", done + job.points.count, count, err));
+        RILLE_TRY(
+            rille_progress_report(series->context, "lookup", done + job.points.count, count, err));
     }
     return RILLE_OK;
 }

@@ -109,9 +109,9 @@ static rille_status sum(const rille_queue *queue, const rille_lookup_job *job,
     RILLE_TRY(rille_host_allocate(threads * places, sizeof *tables, &tables, queue->err));
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (int64_t first = 0; first < count; first += LANES)
-        if (!rille_interrupt_pending())
+        if (!rille_interrupt_pending(queue->context))
             sum_lanes(job, band, first, tables + omp_get_thread_num() * places);
-    return rille_interrupt_check(queue->err);
+    return rille_interrupt_check(queue->context, queue->err);
 }
 
 static void interleave_cell(const rille_build_job *job, int64_t cell) {

@@ -172,7 +172,7 @@ static rille_status gather(const rille_queue *queue, const rille_lookup_job *job
                   {blocks_for(job->points.count)}, *job, 65536u / job->waves.width + 1);
 }
 
-extern const rille_spectral_kernels rille_spectral_cuda = {
+RILLE_CUDA_KERNELS(spectral) = {
     {{6e-13, 6e-12}, {1.4e-11, 2.8e-11}, 5e-11, 3e-7, 4e-5, 5e-11}, survey, sum, interleave, gather,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "spectral/tasks.def"

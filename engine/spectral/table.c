@@ -111,8 +111,8 @@ static rille_status plan_shares(const rille_waves *waves, rille_kept_table *kept
     RILLE_SCRATCH int64_t *places = NULL;
     RILLE_TRY(rille_host_allocate(4 * waves->count, sizeof *items, &items, err));
     const int64_t count = list_shares(waves, &job->layout, items);
-    rille_sort_keyed(items, items + count, count);
-    RILLE_TRY(rille_interrupt_check(err));
+    rille_sort_keyed(kept->memory.context, items, items + count, count);
+    RILLE_TRY(rille_interrupt_check(kept->memory.context, err));
     RILLE_TRY(rille_host_allocate(count, sizeof *shares, &shares, err));
     RILLE_TRY(rille_host_allocate(2 * count + 1, sizeof *places, &places, err));
     int64_t *firsts = places + count;
@@ -182,7 +182,8 @@ static rille_status fill_table(const rille_series *series, rille_build_job job, 
         job.layers = rille_smaller(batch, layers - job.first_layer);
         RILLE_TRY(fill_batch(series, job, err));
         if (layers > batch)
-            RILLE_TRY(rille_progress_report("table", job.first_layer + job.layers, layers, err));
+            RILLE_TRY(rille_progress_report(series->context, "table", job.first_layer + job.layers,
+                                            layers, err));
     }
     return RILLE_OK;
 }

@@ -108,8 +108,8 @@ static rille_status make_waves(rille_band *band, const band_rows *rows, rille_er
     RILLE_SCRATCH rille_keyed *items = NULL;
     RILLE_TRY(rille_host_allocate(2 * count + 1, sizeof *items, &items, err));
     list_sources(rows, items);
-    rille_sort_keyed(items, items + count, count);
-    RILLE_TRY(rille_interrupt_check(err));
+    rille_sort_keyed(band->device_memory.context, items, items + count, count);
+    RILLE_TRY(rille_interrupt_check(band->device_memory.context, err));
     waves->count = 1;
     for (int64_t k = 1; k < count; k++) waves->count += items[k].key != items[k - 1].key;
     RILLE_TRY(RILLE_TAKE(&band->host_memory, waves->count * waves->axes, &waves->numbers, err));

@@ -37,7 +37,7 @@ rille_status rille_claim_take(const char *store, rille_claim *claim, rille_error
     for (int naps = 0; naps < MOST_NAPS; naps++) {
         RILLE_TRY(try_to_take(claim, err));
         if (claim->file >= 0) return RILLE_OK;
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
         usleep(NAP);
     }
     return RILLE_FAIL(err, RILLE_EIO,

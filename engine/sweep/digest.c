@@ -30,7 +30,7 @@ rille_digest rille_digest_bytes(rille_span bytes) {
 
 /* A piece at a time, so that no array is copied whole. NOLINTNEXTLINE(misc-no-recursion) */
 static rille_status add_elements(XXH3_state_t *state, const rille_array *array, rille_error *err) {
-    RILLE_TRY(rille_interrupt_check(err));
+    RILLE_TRY(rille_interrupt_check(NULL, err));
     if (rille_array_bytes(array) <= PIECE) {
         RILLE_OWNED rille_array *host = NULL;
         RILLE_TRY(rille_array_fetch(array, array->dtype, &host, err));
@@ -89,7 +89,7 @@ static rille_status add_content(walk *self, const char *path, rille_error *err) 
     ssize_t count = -1;
     while (file >= 0 && (count = read(file, self->buffer, PIECE)) > 0) {
         XXH3_128bits_update(&self->state, self->buffer, count);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     add_text(self, count < 0 ? "unreadable" : "end");
     return RILLE_OK;

@@ -40,7 +40,7 @@ static rille_status failure(const rille_store *store, rille_error *err) {
 static int wait_for_lock(void *user, int naps) {
     rille_store *store = user;
     if (naps == 0) store->waited_when_interrupted = 0;
-    if (rille_interrupt_pending()) store->waited_when_interrupted += NAP;
+    if (rille_interrupt_pending(NULL)) store->waited_when_interrupted += NAP;
     sqlite3_sleep(NAP);
     return store->waited_when_interrupted < PATIENCE_WHEN_INTERRUPTED &&
            (store->is_committing || naps < QUERY_PATIENCE / NAP);
@@ -49,7 +49,7 @@ static int wait_for_lock(void *user, int naps) {
 /* Only a query stops: finished points are committed after an interrupt too. */
 static int should_stop(void *user) {
     const rille_store *store = user;
-    return !store->is_committing && rille_interrupt_pending();
+    return !store->is_committing && rille_interrupt_pending(NULL);
 }
 
 /* The SQL function checksum(value, ...), which covers each value's type too. It has 40 bits, so

@@ -47,7 +47,7 @@ static void *serve(void *user) {
     double due = 0;
     pthread_mutex_lock(&writer->lock);
     while (!writer->is_stopping || writer->waiting.size > 0) {
-        const bool is_interrupted = rille_interrupt_pending();
+        const bool is_interrupted = rille_interrupt_pending(NULL);
         if (is_interrupted && writer->forgives) rille_claim_clear(&writer->claim);
         if (writer->waiting.size > 0 &&
             (writer->is_urgent || writer->is_stopping || is_interrupted || rille_clock() >= due)) {
@@ -90,6 +90,7 @@ void rille_writer_stop(rille_writer *writer) {
     pthread_mutex_unlock(&writer->lock);
     pthread_join(writer->thread, NULL);
     rille_claim_release(&writer->claim);
+    rille_packet_clear(&writer->waiting); /* an empty script has left room there */
     free(writer);
 }
 

@@ -73,7 +73,8 @@ static rille_status run_items(const rille_stage *stage, rille_flow_job *job, ril
                                     plan.shared_bytes, job, err)
                       : rille_flow_run_cpu(stage, job, count, err));
         RILLE_TRY(rille_context_sync(context, err));
-        RILLE_TRY(rille_progress_report("flowing", job->first_item + count, job->items, err));
+        RILLE_TRY(
+            rille_progress_report(context, "flowing", job->first_item + count, job->items, err));
     }
     return RILLE_OK;
 }

@@ -12,6 +12,7 @@ typedef struct {
     rille_flow_findings *found;
     rille_flow_notes *notes;
     bool has_field_features;
+    const rille_context *context;
 } rille_team;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
@@ -40,8 +41,8 @@ static void rille_team_largest(RILLE_UNUSED rille_team *team, RILLE_UNUSED const
                                RILLE_UNUSED int count) {}
 #define rille_team_total rille_team_largest /* one thread has all the nodes */
 static bool rille_team_leads(RILLE_UNUSED const rille_team *team) { return true; }
-static bool rille_team_is_stopped(RILLE_UNUSED const rille_team *team) {
-    return rille_interrupt_pending();
+static bool rille_team_is_stopped(const rille_team *team) {
+    return rille_interrupt_pending(team->context);
 }
 static void rille_team_fail(const rille_team *team) {
     __atomic_store_n(team->job->has_failed, true, __ATOMIC_RELAXED);
@@ -76,7 +77,7 @@ rille_status rille_flow_run_cpu(const rille_stage *stage, const rille_flow_job *
         rille_flow_notes notes = {0};
         rille_flow_item(&(rille_team){job, job->first_item + k, &runner, own,
                                       (double *)(own + runner.bytes), found, &notes,
-                                      rille_flow_has_field_features(stage)});
+                                      rille_flow_has_field_features(stage), stage->context});
     }
     return RILLE_OK;
 }

@@ -56,7 +56,7 @@ static void rille_team_fail(const rille_team *team) {
 
 static bool rille_team_is_stopped(const rille_team *team) {
     return team->is_cancelled ? __atomic_load_n(team->is_cancelled, __ATOMIC_RELAXED)
-                              : rille_interrupt_pending();
+                              : rille_interrupt_pending(team->loop->arena.context);
 }
 
 RILLE_VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
@@ -225,7 +225,7 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
             integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},
                       memory + omp_get_thread_num() * team_bytes(loop));
     }
-    return is_cancelled ? RILLE_OK : rille_interrupt_check(err);
+    return is_cancelled ? RILLE_OK : rille_interrupt_check(loop->arena.context, err);
 }
 
 rille_status rille_loop_find_fault(const rille_integrator *loop, const rille_loop_job *job,

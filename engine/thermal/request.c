@@ -47,7 +47,7 @@ static rille_status choose_rule(rille_request *self, known_rule *recent, double 
         *entry = own;
     }
     choice->place = entry->place;
-    return rille_interrupt_check(err);
+    return rille_interrupt_check(self->loop->arena.context, err);
 }
 
 /* Wide and finite rules depend on k and T, and are made on the host. */
@@ -101,11 +101,13 @@ static rille_status run_on_gpu(rille_request *self, rille_error *err) {
     for (; job->items - job->first_item > part; job->first_item += part) {
         RILLE_TRY(launch(self, part, err));
         RILLE_TRY(rille_context_sync(context, err));
-        RILLE_TRY(rille_progress_report("integrating", job->first_item + part, job->items, err));
+        RILLE_TRY(rille_progress_report(self->loop->arena.context, "integrating",
+                                        job->first_item + part, job->items, err));
     }
     RILLE_TRY(launch(self, job->items - job->first_item, err));
     RILLE_TRY(rille_batch_wait(&self->batch, err));
-    return job->first_item > 0 ? rille_progress_report("integrating", job->items, job->items, err)
+    return job->first_item > 0 ? rille_progress_report(self->loop->arena.context, "integrating",
+                                                       job->items, job->items, err)
                                : RILLE_OK;
 }
 
@@ -170,7 +172,7 @@ rille_status rille_request_finish(rille_request *self, rille_batch_result *resul
     rille_context *context = self->loop->arena.context;
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(context);
     RILLE_TRY(gpu ? gpu->wait(context, self->batch.box, err)
-                  : rille_errand_wait(&self->errand, err));
+                  : rille_errand_wait(context, &self->errand, err));
     if (self->status != RILLE_OK) *err = self->error;
     return self->status != RILLE_OK ? self->status : collect(self, result, err);
 }

@@ -84,5 +84,5 @@ static rille_status wait_for(rille_context *context, const rille_mailbox *box, r
                             "a request", err);
 }
 
-extern const rille_thermal_kernels rille_thermal_cuda = {
-    processors, most_shared_bytes, load, launch, open_box, seal, is_ready, wait_for, close_box};
+RILLE_CUDA_KERNELS(thermal) = {processors, most_shared_bytes, load,     launch,   open_box,
+                               seal,       is_ready,          wait_for, close_box};

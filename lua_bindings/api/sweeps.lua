@@ -59,6 +59,7 @@ function rille.results(path, opts) end
 
 --- Inside a point, the number of the worker that computes it. It is nil in the script itself, and if there are no workers.
 ---
+---     assert(rille.worker() == nil)
 ---     rille.sweep({ x = 1 }, function() return rille.worker() or 0 end)[1].value --> 0
 ---@return integer? number
 function rille.worker() end

@@ -31,6 +31,7 @@ libxxhash-dev             pkg-config --exists libxxhash
 libopenmpi-dev            command -v mpicc || ! command -v apt-get
 openmpi-bin               command -v mpirun || ! command -v apt-get
 casacore-dev              pkg-config --exists casacore || ! command -v apt-get
+libdlpack-dev             has_header dlpack/dlpack.h
 librandom123-dev          has_header Random123/philox.h'
 
 needed_to_test='

@@ -1,31 +1,6 @@
 /* The C interface with no Lua: what only a C caller can reach, on every device. */
+#include "expect.h"
 #include "rille/rille.h"
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-static rille_error err;
-
-#define EXPECT(condition)                                                                          \
-    do {                                                                                           \
-        if (condition) break;                                                                      \
-        fprintf(stderr, "%s:%d: %s is false (%s)\n", __FILE__, __LINE__, #condition, err.message); \
-        exit(1);                                                                                   \
-    } while (0)
-#define MUST(call) EXPECT((call) == RILLE_OK)
-
-static rille_array *upload(rille_context *context, rille_dtype dtype, rille_shape shape,
-                           const void *elements) {
-    rille_array *array;
-    MUST(rille_array_from_host(context, dtype, shape, elements, &array, &err));
-    return array;
-}
-
-static double element(const rille_array *array, int64_t position) {
-    rille_scalar value;
-    MUST(rille_array_item(array, position, &value, &err));
-    return value.re;
-}
 
 static void test_graph(rille_context *context) {
     rille_array *x = upload(context, RILLE_FLOAT64, (rille_shape){1, {2}}, (double[]){2, 3});
@@ -54,10 +29,12 @@ static void test_graph(rille_context *context) {
     rille_array_release(results[1]);
 }
 
+static int reports;
+
 static void interrupt_at_first_report(const char *task, int64_t done, int64_t total,
-                                      void *reports) {
+                                      void *context) {
     EXPECT(*task && done > 0 && done <= total);
-    rille_interrupt_set(++*(int *)reports == 1);
+    rille_interrupt_set(context, ++reports == 1);
 }
 
 /* One baseline of one wavelength eastwards, in three channels at one frequency. */
@@ -78,14 +55,14 @@ static void test_interrupted_imager(rille_context *context) {
         {1, 6}, {1, 1}, .per_channel = true, .chunk = 1, .samples = rille_sample_defaults()};
     rille_snapshot *imager;
     rille_snapshots made = {0};
-    int reports = 0;
+    reports = 0;
     MUST(rille_snapshot_create(&vis, &opts, context, &imager, &err));
-    rille_progress_set_handler(interrupt_at_first_report, &reports);
+    rille_progress_set_handler(context, interrupt_at_first_report, context);
     EXPECT(rille_snapshot_run(imager, &vis, 0, 3, false, &made, &err) == RILLE_EINTERRUPTED);
-    rille_interrupt_set(false);
+    rille_interrupt_set(context, false);
     rille_snapshots_clear(&made);
     MUST(rille_snapshot_run(imager, &vis, 0, 3, false, &made, &err));
-    rille_progress_set_handler(NULL, NULL);
+    rille_progress_set_handler(context, NULL, NULL);
     EXPECT(reports == 4 && fabs(element(made.images, 2 * 6 + 4) - 3 * cos(M_PI / 3)) < 1e-6);
     rille_snapshots_clear(&made);
     rille_snapshot_destroy(imager);
@@ -95,15 +72,7 @@ static void test_interrupted_imager(rille_context *context) {
 }
 
 int main(void) {
-    for (int device = 0; device < rille_device_count(); device++) {
-        rille_device_info info;
-        rille_context *context;
-        MUST(rille_device_describe(device, &info, &err));
-        MUST(rille_context_create(info.name, 0, &context, &err));
-        test_graph(context);
-        test_interrupted_imager(context);
-        EXPECT(rille_context_memory(context, false).live == 0);
-        rille_context_release(context);
-    }
+    on_each_device(test_graph);
+    on_each_device(test_interrupted_imager);
     return 0;
 }

@@ -29,7 +29,7 @@ static void *allocate(void *user, void *block, size_t old_size, size_t size) {
 }
 
 static int give_outcome(lua_State *L, bool has_struck, int status) {
-    rille_interrupt_set(false);
+    rille_interrupt_set(NULL, false);
     lua_pushboolean(L, has_struck);
     lua_pushboolean(L, status == LUA_OK);
     lua_rotate(L, -3, 2);
@@ -64,7 +64,7 @@ static int after(lua_State *L) {
     timer_settime(timer, 0, &times, NULL);
     const int status = lua_pcall(L, 0, 1, 0);
     timer_delete(timer);
-    return give_outcome(L, rille_interrupt_pending(), status);
+    return give_outcome(L, rille_interrupt_pending(NULL), status);
 }
 
 /* What the whole process holds from malloc, libraries included. */

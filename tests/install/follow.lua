@@ -1,5 +1,4 @@
--- lua5.4 follow.lua PAGE: writes each code block that starts with its file's name, and makes the
--- additions that the page's table lists.
+-- lua5.4 follow.lua PAGE: writes each code block that starts with its file's name.
 local function read(path)
   local file <close> = assert(io.open(path))
   return file:read "a"
@@ -15,11 +14,4 @@ local page = assert(read(arg[1]):match "## Adding a solver.*")
 
 for path, code in page:gmatch "```%a+\n[/%-][*%-] ([%w_/.]+)[^\n]*\n(.-)```" do
   write(path, code)
-end
-
-for path, anchor, addition, how in page:gmatch "\n| `(.-)` | `(.-)` | `(.-)`(.-)|" do
-  local text = read(path)
-  local last = assert(select(2, text:find(anchor, 1, true)), path .. " has no " .. anchor)
-  local gap = how:find "new line" and "\n" or " "
-  write(path, text:sub(1, last) .. gap .. addition .. text:sub(last + 1))
 end

@@ -130,6 +130,15 @@ add("ILU0 with wells", function()
   end
 end)
 
+add("a solve in float32, and one with callbacks", function()
+  local a, b = rille.sparse.reservoir { 2, 2, 1 }
+  local opts = { max_iterations = 1, quiet = true, precondition = function(r) return r end }
+  return function()
+    local rounded = rille.sparse.solve(a, b, { precision = "float", quiet = true })
+    return rounded + rille.sparse.solve(function(x) return a * x end, b, opts)
+  end
+end)
+
 add("CPR with GMRES", function()
   local a, b = rille.sparse.reservoir { 8, 8, 4 }
   local opts = { preconditioner = "cpr", pressure = 1, method = "gmres", max_iterations = 3 }

@@ -196,7 +196,7 @@ static rille_status write_file(const char *path, const void *content, rille_erro
                 row[2] / RILLE_DEGREE, row[3]);
         if (width > 4) fprintf(file, " %23.16e", row[4]);
         fputc('\n', file);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return rille_file_flush(file, err);
 }

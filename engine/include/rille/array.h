@@ -64,6 +64,33 @@ RILLE_API rille_status rille_array_create(rille_context *context, rille_dtype dt
 RILLE_API rille_status rille_array_from_host(rille_context *context, rille_dtype dtype,
                                              rille_shape shape, const void *elements,
                                              rille_array **out, rille_error *err);
+
+/* Tells the caller that Rille has finished with memory that it wrapped. */
+typedef void (*rille_memory_release)(void *user);
+
+/* The caller's own memory on the context's device, with no copy. `data` is the first element, at a
+ * multiple of its type's size. `strides` count elements, and NULL means row-major. The memory must
+ * last until the array, its views and all objects made from it have been dropped. Dropping the last
+ * waits for the context's work, and calls `release` unless that is NULL. A failure here does not.
+ */
+RILLE_API rille_status rille_array_wrap(rille_context *context, rille_dtype dtype,
+                                        rille_shape shape, const int64_t *strides, void *data,
+                                        rille_memory_release release, void *user, rille_array **out,
+                                        rille_error *err);
+
+/* DLPack is the common form in which array libraries lend each other memory; see dlpack/dlpack.h.
+ * Neither call copies. */
+struct DLManagedTensor;
+/* The tensor must be on the context's device, and ready for work on its stream. On success Rille
+ * takes it over, and calls its deleter in the end. */
+RILLE_API rille_status rille_array_from_dlpack(rille_context *context,
+                                               struct DLManagedTensor *tensor, rille_array **out,
+                                               rille_error *err);
+/* It waits for the array's context. The tensor keeps the array alive until its deleter is called,
+ * and the borrower's own work on it must have finished by then. */
+RILLE_API rille_status rille_array_to_dlpack(const rille_array *array, struct DLManagedTensor **out,
+                                             rille_error *err);
+
 RILLE_API rille_array *rille_array_retain(const rille_array *array); /* accepts NULL */
 RILLE_API void rille_array_release(rille_array *array);              /* accepts NULL */
 

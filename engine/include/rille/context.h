@@ -28,10 +28,17 @@ RILLE_API rille_status rille_context_shared(const char *name, rille_context **ou
  * Drop it with rille_context_release. */
 RILLE_API rille_status rille_context_create(const char *name, int64_t memory_limit,
                                             rille_context **out, rille_error *err);
+/* The same on a GPU, with all its work queued on the caller's cudaStream_t. The stream must be of
+ * that device's primary CUDA context, and must outlast this context and its arrays. */
+RILLE_API rille_status rille_context_create_on_stream(const char *name, void *stream,
+                                                      int64_t memory_limit, rille_context **out,
+                                                      rille_error *err);
 RILLE_API rille_context *rille_context_retain(rille_context *context);
 RILLE_API void rille_context_release(rille_context *context); /* accepts NULL */
 
 RILLE_API const char *rille_context_name(const rille_context *context);
+/* The cudaStream_t on which its work is queued; NULL on the CPU. */
+RILLE_API void *rille_context_stream(const rille_context *context);
 
 /* Waits for all queued work, and reports any failure of it. */
 RILLE_API rille_status rille_context_sync(rille_context *context, rille_error *err);

@@ -92,7 +92,7 @@ static rille_status lost(rille_table *table, rille_error *err) {
 static rille_status await(rille_table *table, short events, rille_error *err) {
     struct pollfd link = {table->link, events};
     do {
-        const rille_status status = rille_interrupt_check(err);
+        const rille_status status = rille_interrupt_check(NULL, err);
         if (status != RILLE_OK) return dismiss(table), status;
     } while (poll(&link, 1, 50) <= 0);
     return RILLE_OK;
@@ -139,8 +139,8 @@ static rille_status listen_to(rille_table *table, rille_array *target, rille_tab
             RILLE_TRY(receive(table, target->data + filled, reply->bytes, err));
             filled += reply->bytes;
         }
-        const rille_status status =
-            rille_progress_report(target ? "reading" : "writing", reply->done, reply->total, err);
+        const rille_status status = rille_progress_report(NULL, target ? "reading" : "writing",
+                                                          reply->done, reply->total, err);
         if (status != RILLE_OK) return dismiss(table), status;
     }
 }

@@ -21,8 +21,8 @@ rille_uvfits_opts rille_uvfits_defaults(void) { return (rille_uvfits_opts){.last
 
 static rille_status report(const char *task, int64_t done, int64_t total, rille_error *err) {
     return done % ROWS_PER_REPORT == 0 || done == total
-               ? rille_progress_report(task, done, total, err)
-               : rille_interrupt_check(err);
+               ? rille_progress_report(NULL, task, done, total, err)
+               : rille_interrupt_check(NULL, err);
 }
 
 static rille_status read_rows(reader *state, const rille_uvfits_opts *opts, rille_error *err) {

@@ -134,7 +134,7 @@ rille_status rille_uvfits_apply_flags(fitsfile *file, const rille_uvfits_layout 
              at++)
             if (covers(&own, &rows[dated[at].row]))
                 flag_row(&own, layout, dated[at].row, first_channel, flag);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     return RILLE_OK;
 }

@@ -96,7 +96,7 @@ static rille_status choose_key(fitsfile *file, const selector *by, const char *w
         if (used < 200)
             used += snprintf(list + used, sizeof list - used, "%s%s", k ? ", " : "",
                              *name.text ? name.text : number.text);
-        RILLE_TRY(rille_interrupt_check(err));
+        RILLE_TRY(rille_interrupt_check(NULL, err));
     }
     if (namesakes > 1)
         return RILLE_INVALID(

@@ -201,10 +201,10 @@ static rille_status write_rows(writer *self, rille_error *err) {
         write_parameters(self, row);
         fits_write_img_dbl(self->file, row + 1, 1, 3 * samples, stored, &self->status);
         RILLE_TRY(row % 4096 == 0
-                      ? rille_progress_report("writing visibilities", row, self->rows, err)
-                      : rille_interrupt_check(err));
+                      ? rille_progress_report(NULL, "writing visibilities", row, self->rows, err)
+                      : rille_interrupt_check(NULL, err));
     }
-    return rille_progress_report("writing visibilities", self->rows, self->rows, err);
+    return rille_progress_report(NULL, "writing visibilities", self->rows, self->rows, err);
 }
 
 static rille_status check_observation(const rille_observation *given, rille_error *err) {

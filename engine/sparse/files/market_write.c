@@ -16,24 +16,25 @@ static rille_status write_blocks(gzFile file, const content *what, rille_error *
     gzprintf(file, "%d %d %lld\n", pattern.rows * size, what->matrix->block_columns * size,
              (long long)what->values->size);
     for (int32_t row = 0; row < pattern.rows; row++) {
-        if (row % 1024 == 0) RILLE_TRY(rille_progress_report("writing", row, pattern.rows, err));
+        if (row % 1024 == 0)
+            RILLE_TRY(rille_progress_report(NULL, "writing", row, pattern.rows, err));
         for (int64_t k = (int64_t)pattern.start[row] * area;
              k < (int64_t)pattern.start[row + 1] * area; k++)
             gzprintf(file, "%d %d %.17g\n", row * size + (int)(k % area) / size + 1,
                      pattern.column[k / area] * size + (int)(k % size) + 1,
                      ((const double *)what->values->data)[k]);
     }
-    return rille_progress_report("writing", pattern.rows, pattern.rows, err);
+    return rille_progress_report(NULL, "writing", pattern.rows, pattern.rows, err);
 }
 
 static rille_status write_vector(gzFile file, const content *what, rille_error *err) {
     const int64_t count = what->values->size;
     gzprintf(file, "%lld 1\n", (long long)count);
     for (int64_t k = 0; k < count; k++) {
-        if (k % 65536 == 0) RILLE_TRY(rille_progress_report("writing", k, count, err));
+        if (k % 65536 == 0) RILLE_TRY(rille_progress_report(NULL, "writing", k, count, err));
         gzprintf(file, "%.17g\n", ((const double *)what->values->data)[k]);
     }
-    return rille_progress_report("writing", count, count, err);
+    return rille_progress_report(NULL, "writing", count, count, err);
 }
 
 static rille_status write_file(const char *path, const void *given, rille_error *err) {

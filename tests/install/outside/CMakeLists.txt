@@ -3,4 +3,4 @@ project(Solve LANGUAGES C)
 
 find_package(Rille 1.0 REQUIRED)
 add_executable(solve solve.c)
-target_link_libraries(solve PRIVATE Rille::rille)
+target_link_libraries(solve PRIVATE Rille::sparse)

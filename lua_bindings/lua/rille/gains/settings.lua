@@ -98,6 +98,7 @@ function settings.for_engine(opts, vis, directions)
   places.antenna_places(vis.antennas, opts.reference or {})
   local stall = opts.stall == nil and opts.method == "plain" or opts.stall
   return options.merge(opts, {
+    start = false, -- which is no part of the plan
     antennas = #vis.antennas,
     directions = directions,
     combine_scans = layout.combines(opts, "scans"),
