@@ -45,6 +45,7 @@ typedef enum {
 typedef rille_status rille_function(const rille_array *const *arguments, const void *settings,
                                     rille_array **results, rille_info *info, rille_error *err);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows give the first by position */
 typedef struct {
     rille_row_role role;
     const char *name; /* two options of different types may share one */

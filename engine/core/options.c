@@ -25,12 +25,13 @@ void rille_options_destroy(rille_options *options) {
     free(options);
 }
 
-static rille_status refuse_name(const rille_module *module, const char *name, rille_error *err) {
-    RILLE_SCRATCH const char **names = NULL;
-    RILLE_TRY(rille_host_allocate(module->count + 1, sizeof *names, (void *)&names, err));
-    for (int k = 0, count = 0; k < module->count; k++)
+static rille_phrase suggest_name(const rille_module *module, const char *name) {
+    const char *names[module->count + 1];
+    int count = 0;
+    for (int k = 0; k < module->count; k++)
         if (module->rows[k].role == RILLE_ROW_OPTION) names[count++] = module->rows[k].name;
-    return RILLE_INVALID(err, "unknown option '%.40s'%s", name, rille_suggestion(name, names).text);
+    names[count] = NULL;
+    return rille_suggestion(name, names);
 }
 
 /* The types that one function sets. */
@@ -46,7 +47,9 @@ static bool is_option(const rille_row *row, const char *name) {
 static rille_status find(const rille_options *options, const char *name, rille_row_type family,
                          const char *what, const rille_row **out, rille_error *err) {
     const rille_row *row = rille_module_row(options->module, RILLE_ROW_OPTION, name);
-    if (!row) return refuse_name(options->module, name, err);
+    if (!row)
+        return RILLE_INVALID(err, "unknown option '%.40s'%s", name,
+                             suggest_name(options->module, name).text);
     while (family_of(row->type) != family)
         if (!is_option(++row, name))
             return RILLE_INVALID(err, "option '%s' cannot be %s", name, what);
