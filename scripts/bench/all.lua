@@ -2,7 +2,9 @@
 -- Checks each benchmark's answer, and times it and its baseline. Those for a GPU need one.
 -- --on keeps those of one device, and --alone leaves out the baselines.
 package.path = (arg[0]:match "(.*)/" or ".") .. "/?.lua;" .. package.path
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 ---@return {json?: string, on?: string, alone?: boolean}, string[]
 local function read_arguments()
@@ -52,26 +54,6 @@ local function choose(prefixes)
   return chosen
 end
 
---- The best rival's seconds and name, if any is installed.
----@param benchmark rille.Benchmark
----@return number?, string?
-local function run_baseline(benchmark)
-  local baseline, best, name = benchmark.baseline, nil, nil
-  if not baseline then return nil end
-  local ran, output = pcall(
-    function()
-      return type(baseline) == "function" and baseline(benchmark.name)
-        or harness.run(baseline .. " " .. benchmark.name)
-    end
-  )
-  for rival, seconds in (ran and output or ""):gmatch "%S+ (%S+) (%S+)\n" do
-    if not best or tonumber(seconds) < best then
-      best, name = tonumber(seconds), rival
-    end
-  end
-  return best, name
-end
-
 --- In a context of its own, so that the peak is its own and the baseline finds the device empty.
 ---@param benchmark rille.Benchmark
 ---@return number, number, integer, string?
@@ -81,10 +63,8 @@ local function run_own(benchmark)
   local seconds, deviation, note = benchmark.measure()
   local peak = context:memory().peak
   rille.use "cpu"
-  if deviation > benchmark.tolerance or deviation ~= deviation then
-    error(("the answer is wrong by %g"):format(deviation), 0)
-  end
-  return seconds, deviation, peak, note
+  answers.within("the answer", deviation, benchmark.tolerance)
+  return harness.check_seconds(seconds, "Rille"), deviation, peak, note
 end
 
 --- Prints a line of the table, and gives the record as JSON.
@@ -94,9 +74,13 @@ end
 local function run(benchmark, model)
   local seconds, deviation, peak, note = run_own(benchmark)
   collectgarbage()
-  local baseline, rival = run_baseline(benchmark)
+  local baseline, rival
+  if benchmark.baseline then
+    baseline, rival = rivals.best(benchmark)
+  end
   local against = baseline
       and ("%5.2fx %s (%.5g us)"):format(baseline / seconds, rival, baseline * 1e6)
+    or benchmark.baseline and "baseline not installed"
     or "no baseline"
   print(
     ("%-22s %10.5g us  error %.0e  peak %5.0f MiB  %s"):format(

@@ -1,7 +1,9 @@
 -- Array arithmetic and start-up, on the workloads of tests/baselines/arrays.py.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
-local baseline = ("python3 %s/tests/baselines/arrays.py"):format(harness.root)
+local baseline = rivals.command("python3", harness.root .. "/tests/baselines/arrays.py")
 
 ---@param count integer
 ---@return rille.Array, rille.Array, rille.Array
@@ -23,6 +25,7 @@ local function elementwise(count, calls, f, exact)
     for k = count, 1, -(count // 97) do
       deviation = deviation + math.abs(result[k] / exact(a[k], b[k], c[k]) - 1) / 97
     end
+    answers.finite(result)
     result:free()
     return harness.time(calls, function() return f(a, b, c) end), deviation
   end

@@ -1,13 +1,16 @@
 -- CLEAN from a file to its images: 40 sources and noise, seen by 64 antennas at 30 times and 8
 -- channels, on 1024^2 pixels with Briggs weights, down to 20 mJy.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local opts = { size = 1024, pixel = "1arcmin", robust = 0, threshold = 0.02 }
 
---- Writes the observation, and gives the path and the sources' total flux.
----@return string, number
-local function observe()
-  local path, sources, total = os.tmpname(), {}, 0
+--- Writes the observation, and gives the sources' total flux.
+---@param path string
+---@return number
+local function observe(path)
+  local sources, total = {}, 0
   for k, draw in rille.random.uniform({ 40, 2 }, { seed = 1 }):rows() do
     sources[k], total =
       { flux = 10 / k, l = 0.26 * (draw[1] - 0.5), m = 0.26 * (draw[2] - 0.5) }, total + 10 / k
@@ -24,18 +27,19 @@ local function observe()
   setting.centre, setting.products = { ra = "90deg", dec = "-35deg" }, { "XX", "YY" }
   setting.frequency = 140e6 + 4e6 * rille.arange(0, 7)
   rille.radio.simulate(setting):save(path)
-  return path, total
+  return total
 end
 
 ---@return number, number, string
 local function measure()
-  local path, total = observe()
-  local result
+  local path = os.tmpname()
+  local total, result = observe(path), nil
   local seconds = rille.time(function()
     result = rille.imaging.clean(rille.radio.read(path), opts)
     result:save(path)
   end, { runs = 1, warm_up = rille.use().name ~= "cpu" })
   harness.run(("rm %s*"):format(harness.quote(path)))
+  answers.finite(result.restored.data)
   return seconds, math.abs(result.model.data:sum() / total - 1), (tostring(result):gsub("\n ", ";"))
 end
 
@@ -43,20 +47,22 @@ end
 ---@param name string
 ---@return string
 local function wsclean(name)
-  local path = harness.quote((observe()))
+  local make_set = harness.programs .. "/make_set"
+  if not (rivals.has_program "wsclean" and rivals.has_program(make_set)) then return "" end
   local command = "LD_LIBRARY_PATH=$(echo /usr/lib/*/openblas-pthread) "
     .. "OPENBLAS_NUM_THREADS=1 wsclean -quiet -name %s -size 1024 1024 -scale 1amin "
     .. "-weight briggs 0 "
     .. "-weighting-rank-filter 0 -use-wgridder -wgridder-accuracy 1e-5 -niter 1000000 -mgain 0.8 "
     .. "-threshold 0.02 -no-update-model-required %s.ms"
-  harness.run(("%s/make_set %s %s.ms 2>&1"):format(harness.programs, path, path))
-  local ran, seconds = pcall(
-    rille.time,
-    function() harness.run(command:format(path, path)) end,
-    { runs = 1, warm_up = false }
-  )
-  harness.run(("rm -r %s*"):format(path))
-  return ran and ("%s wsclean %g\n"):format(name, seconds) or ""
+  return harness.in_folder(function(folder)
+    observe(folder .. "/sky")
+    local path = harness.quote(folder .. "/sky")
+    harness.run(("%s %s %s.ms 2>&1"):format(make_set, path, path))
+    local function clean() harness.run(command:format(path, path)) end
+    local seconds = rille.time(clean, { runs = 1, warm_up = false })
+    answers.finite(rille.load(folder .. "/sky-image.fits", { device = "cpu" }))
+    return ("%s wsclean %g\n"):format(name, seconds)
+  end)
 end
 
 return {

@@ -1,16 +1,11 @@
 -- Fifty steps of copper in plane-strain compression, with all that a run needs to set up, and the
 -- making of its database.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local crystal, steps = rille.crystal, 50
 local rolling = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
-
----@param expected rille.Array
----@param actual rille.Array
----@return number
-local function relative(expected, actual)
-  return math.sqrt(((actual - expected) ^ 2):sum() / (expected ^ 2):sum())
-end
 
 --- The error is that of one step's turn of each grain, which is its looked-up spin, or of the mean
 --- stresses of a whole run if that is larger. It is against the exact sum or solve, in float64.
@@ -26,9 +21,13 @@ local function error_of(opts)
   local grains = crystal.random_texture(2048, { seed = 4 })
   local expected, actual = crystal.taylor(grains, exact), crystal.taylor(grains, own)
   local start = grains.quaternions
-  local wrong = relative(expected.texture.quaternions - start, actual.texture.quaternions - start)
+  local wrong =
+    answers.relative(actual.texture.quaternions - start, expected.texture.quaternions - start)
   local rest = { steps = steps - 1 }
-  return math.max(wrong, relative(expected:continue(rest).stress, actual:continue(rest).stress))
+  return answers.worse(
+    wrong,
+    answers.relative(actual:continue(rest).stress, expected:continue(rest).stress)
+  )
 end
 
 ---@param count integer
@@ -55,12 +54,14 @@ local function stepping(count, dtype, is_spectral)
     assert(info.converged, info.message)
     collectgarbage()
     local before = context:memory({ reset_peak = true }).live -- with the slice
-    crystal.taylor(grains, opts)
+    local whole = crystal.taylor(grains, opts)
     local note = ("%s (order %d); %.0f bytes a grain"):format(
       info,
       info.order,
       (context:memory().peak - before) / count
     )
+    answers.finite(whole.stress)
+    answers.finite(whole.texture.quaternions)
     return seconds, error_of(opts), note
   end
 end
@@ -77,10 +78,10 @@ local function generating()
     crystal.random_texture(4096, { even = true }), { L = rolling, dt = 0, steps = 1 }
   local exact = crystal.taylor(grains, opts).taylor_factor
   opts.database = db
-  return seconds, relative(exact, crystal.taylor(grains, opts).taylor_factor)
+  return seconds, answers.relative(crystal.taylor(grains, opts).taylor_factor, exact)
 end
 
-local baseline, benchmarks = harness.programs .. "/baseline_spectral", {}
+local baseline, benchmarks = rivals.built "spectral", {}
 for _, case in ipairs {
   { "database", generating },
   { "spectral_step", stepping(1 << 22, "float32", true), baseline },

@@ -1,5 +1,7 @@
 -- Gain calibration: exactly 50 plain iterations through rille.gains.solve, planning included.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local duration = require("rille.units").duration_text
 
@@ -88,9 +90,10 @@ local function many_points()
   return rille.radio.sky(sources)
 end
 
---- The error is the residual's rms over the data's; noise alone leaves 0.07 at most.
+--- The error is the residual's rms over the data's; noise alone leaves 0.07 at most. The
+--- gains must also lie within `variant.distance` of the true ones, in rms.
 ---@param array string
----@param variant {weighted?: boolean, short?: boolean, sky?: boolean}
+---@param variant {weighted?: boolean, short?: boolean, sky?: boolean, distance?: number}
 ---@return fun(): number, number, string
 local function measure(array, variant)
   return function()
@@ -111,8 +114,11 @@ local function measure(array, variant)
     local is_slow = info.seconds > 2 and vis.data.device == "cpu" -- and so steady
     local seconds = is_slow and info.seconds or harness.time(1, solve)
     assert(info.measures:isfinite():sum() == 50 * #info.intervals, "an interval ended early")
+    local distance = answers.gains_distance(solution.gains, truth.gains)
+    answers.within("the solution, against the true gains,", distance, variant.distance or 0.01)
     local residual = solution:subtract(vis, sky).data
-    local note = ("on the %s; %.0f MiB beyond inputs of %.0f MiB"):format(
+    local note = ("%.1e from the true gains; on the %s; %.0f MiB beyond inputs of %.0f MiB"):format(
+      distance,
       info.strategy,
       extra / 2 ^ 20,
       before.live / 2 ^ 20
@@ -135,7 +141,8 @@ local benchmarks = {}
 for _, case in ipairs {
   { "lofar", "lofar", {}, has_baseline = true },
   { "mwa", "mwa", {}, has_baseline = true },
-  { "short", "lofar", { short = true }, has_baseline = true },
+  -- Each of these gains rests on few samples. They come within 0.19, and gains of 1 within 0.8.
+  { "short", "lofar", { short = true, distance = 0.25 }, has_baseline = true },
   { "from_sky", "lofar", { sky = true } },
   { "weighted.lofar", "lofar", { weighted = true } },
   { "weighted.mwa", "mwa", { weighted = true } },
@@ -146,8 +153,7 @@ for _, case in ipairs {
       device = device,
       measure = measure(case[2], case[3]),
       tolerance = 0.1,
-      baseline = device == "cuda" and case.has_baseline and harness.programs .. "/baseline_gains"
-        or nil,
+      baseline = device == "cuda" and case.has_baseline and rivals.built "gains" or nil,
     }
   end
 end

@@ -1,6 +1,8 @@
 -- Wide-field imaging, on the workload "wide": 128 antennas, 30 times and 32 channels, on 2048^2
 -- pixels. Each time is of one call, with its plan.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local opts = { size = 2048, pixel = 2.2e-4, epsilon = 1e-5 }
 
@@ -36,13 +38,6 @@ local function observe()
   }
 end
 
----@param found rille.Array
----@param exact rille.Array
----@return number
-local function relative_error(found, exact)
-  return rille.linalg.norm(found - exact) / rille.linalg.norm(exact)
-end
-
 ---@param work function
 ---@return number
 local function time(work)
@@ -59,7 +54,10 @@ local function grid()
     vis,
     { size = opts.size, pixel = opts.pixel, method = "direct", region = region }
   )
-  local deviation = relative_error(rille.imaging.dirty(vis, opts).data[region], exact.data)
+  local image = rille.imaging.dirty(vis, opts).data
+  local deviation = answers.relative(image[region], exact.data)
+  answers.finite(image)
+  image:free()
   local note = tostring(rille.imaging.imager(vis, opts))
   return time(function() rille.imaging.dirty(vis, opts) end), deviation, note
 end
@@ -80,7 +78,7 @@ local function degrid()
   local function predict()
     return rille.imaging.predict(model, vis, { pixel = opts.pixel, epsilon = opts.epsilon })
   end
-  local deviation = relative_error(predict().data[{ {}, {}, 1 }], exact)
+  local deviation = answers.relative(predict().data[{ {}, {}, 1 }], exact)
   exact:free()
   return time(predict), deviation
 end
@@ -88,17 +86,14 @@ end
 ---@param name string
 ---@return string
 local function ducc(name)
-  local path, vis = os.tmpname(), observe():to "cpu"
-  rille.save(
-    path,
-    { uvw = vis.uvw, frequency = vis.frequency, data = vis.data },
-    { format = "npz" }
-  )
-  local threads = rille.devices()[1].model:match "(%d+) thread"
-  local command = "python3 %s/tests/baselines/gridding.py %s %s %s; rm %s"
-  return harness.run(
-    command:format(harness.root, harness.quote(path), threads, name, harness.quote(path))
-  )
+  if not rivals.has_python_module "ducc0" then return "" end
+  local vis, threads = observe():to "cpu", rille.devices()[1].model:match "(%d+) thread"
+  return harness.in_folder(function(folder)
+    local path = folder .. "/wide.npz"
+    rille.save(path, { uvw = vis.uvw, frequency = vis.frequency, data = vis.data })
+    local command = "python3 %s/tests/baselines/gridding.py %s %s %s"
+    return harness.run(command:format(harness.root, harness.quote(path), threads, name))
+  end)
 end
 
 return {

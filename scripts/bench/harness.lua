@@ -8,8 +8,10 @@ local harness = {}
 ---@field device "cpu"|"cuda"
 ---@field measure fun(): number, number, string? seconds for a unit of work, its error, and a note
 ---@field tolerance number the largest error with which a time counts
---- A command that takes the name and prints "name rival seconds", or a function that gives that.
----@field baseline? string|fun(name: string): string
+---@field baseline? rille.Baseline
+
+--- Gives a line "name rival seconds" for each rival that is installed, and raises their failures.
+---@alias rille.Baseline fun(name: string): string
 
 ---@param word string
 ---@return string
@@ -35,6 +37,25 @@ function harness.run(command)
   return output
 end
 
+--- Gives `work` a temporary folder, which is removed even if it fails.
+---@generic T
+---@param work fun(folder: string): T
+---@return T
+function harness.in_folder(work)
+  local folder = harness.run("mktemp -d"):match "[^\n]+"
+  local function remove() harness.run("rm -r " .. harness.quote(folder)) end
+  local _ <close> = setmetatable({}, { __close = remove })
+  return work(folder)
+end
+
+---@param seconds? number
+---@param whose string
+---@return number
+function harness.check_seconds(seconds, whose)
+  if seconds and seconds > 0 and seconds < math.huge then return seconds end
+  error(("the time of %s is not a positive number"):format(whose), 0)
+end
+
 --- Seconds a call: the median of five passes of `calls` calls, after one pass to warm up.
 --- A pass ends when the device has finished.
 ---@param calls integer
@@ -49,7 +70,7 @@ function harness.time(calls, work)
       work()
     end
     context:sync()
-    passes[math.max(pass, 1)] = (clock() - start) / calls
+    if pass > 0 then passes[pass] = (clock() - start) / calls end
   end
   table.sort(passes)
   return passes[3]

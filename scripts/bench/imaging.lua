@@ -1,5 +1,7 @@
 -- Snapshot imaging, on the workloads of tests/baselines/imaging.cu. Times are for one image.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local channels = 8
 
@@ -12,7 +14,8 @@ local sample = rille.fuse(function(index)
   z = (z ~ shift_down(z, 30)) * 0xBF58476D1CE4E5B9
   z = (z ~ shift_down(z, 27)) * 0x94D049BB133111EB
   z = z ~ shift_down(z, 31)
-  local value = rille.complex(shift_down(z, 40) / 2 ^ 23 - 1, (z >> 16 & 0xFFFFFF) / 2 ^ 23 - 1)
+  local value =
+    rille.complex(shift_down(z, 40) / 2 ^ 23 - 1, (z >> 16 & 0xFFFFFF) / 2 ^ 23 - 1)
   return rille.where(rille.eq(z & 1023, 0), rille.nan, value):astype "complex64"
 end)
 
@@ -59,7 +62,7 @@ local function image_error(load, vis, cube, time, channel)
   local terms = vis.data[{ rows, channel, 1 }] * rille.exp(2 * math.pi * rille.i * turns)
   local exact = terms:real():mean { axis = 2, skip_nan = true }
   local found = cube.data[{ time, channel, rille.array(y) + 1, rille.array(x) + 1 }]
-  return rille.linalg.norm(found - exact) / rille.linalg.norm(exact)
+  return answers.relative(found, exact)
 end
 
 ---@param name string
@@ -76,6 +79,7 @@ local function benchmark(name, load)
     local deviation = image_error(load, vis, cube, 1, 1)
       + image_error(load, vis, cube, imager.times // 2, 4)
       + image_error(load, vis, cube, imager.times, channels)
+    answers.finite(cube.data)
     cube.data:free()
     collectgarbage()
     rille.use():memory { reset_peak = true }
@@ -87,7 +91,7 @@ local function benchmark(name, load)
     device = "cuda",
     measure = measure,
     tolerance = 3e-6,
-    baseline = harness.programs .. "/baseline_imaging",
+    baseline = rivals.built "imaging",
   }
 end
 

@@ -1,7 +1,9 @@
 -- The sparse solvers, to 1e-6 in double precision. The rivals get the same systems, through files.
 -- Whole solves stop by Flow's rule, as the rivals' do. An iteration is timed by the default rule,
 -- and so is "checked", which is a whole solve with its bound of the error.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local sparse, duration = rille.sparse, require("rille.units").duration_text
 local data = os.getenv "RILLE_TEST_DATA"
@@ -37,35 +39,51 @@ local function measure(work, system)
       if work ~= "iteration" then solver:update(a.values) end
       if work ~= "update" then solver:solve(b, timed):free() end
     end)
+    answers.finite((solver:solve(b, timed))) -- by the timed rule, and after the timed updates
     local note = ("%g iterations; analysis %s, aggregation %s; uses %.2f times the matrix"):format(
       info.iterations,
       duration(solver.analysis_seconds),
       duration(solver.aggregation_seconds),
       solver.bytes / (8 * a.values.size + 4 * a.blocks)
     )
-    return seconds / iterations, rille.linalg.norm(a * x - b) / rille.linalg.norm(b), note
+    return seconds / iterations, answers.relative(a * x, b), note
   end
 end
 
----@param program string
+--- Runs a rival on a system's arrays, which it finds in a folder.
+---@param command string
 ---@param system string
----@return fun(name: string): string
-local function rival(program, system)
-  return function(name)
-    local a, b = systems[system] "cpu"
-    local folder = harness.run("mktemp -d"):match "[^\n]+"
-    local parts = {
-      ptr = (a.ptr - 1):astype "int32",
-      col = (a.col - 1):astype "int32",
-      values = a.values,
-      b = b,
-    }
+---@param name string
+---@return string
+local function run_rival(command, system, name)
+  local a, b = systems[system] "cpu"
+  local parts = {
+    ptr = (a.ptr - 1):astype "int32",
+    col = (a.col - 1):astype "int32",
+    values = a.values,
+    b = b,
+  }
+  return harness.in_folder(function(folder)
     for part, content in pairs(parts) do
       rille.save(("%s/%s.npy"):format(folder, part), content)
     end
-    return harness.run(
-      ("%s %s %s; rm -r %s"):format(program, harness.quote(folder), name, harness.quote(folder))
-    )
+    return harness.run(("%s %s %s"):format(command, harness.quote(folder), name))
+  end)
+end
+
+---@param name string
+---@return string
+local function petsc(name)
+  local command = "OMP_NUM_THREADS=1 python3 " .. harness.root .. "/tests/baselines/sparse.py"
+  return rivals.has_python_module "petsc4py" and run_rival(command, "small", name) or ""
+end
+
+---@param system string
+---@return rille.Baseline
+local function cusparse(system)
+  local program = harness.programs .. "/baseline_sparse"
+  return function(name)
+    return rivals.has_program(program) and run_rival(program, system, name) or ""
   end
 end
 
@@ -81,10 +99,7 @@ local benchmarks = {
     device = "cpu",
     measure = harness.on_one_thread("sparse.iteration_cpu", measure("iteration", "small")),
     tolerance = 1.1e-6,
-    baseline = rival(
-      "OMP_NUM_THREADS=1 python3 " .. harness.root .. "/tests/baselines/sparse.py",
-      "small"
-    ),
+    baseline = petsc,
   },
   -- The rival's ILU0 does not converge on this one.
   {
@@ -101,7 +116,7 @@ for _, work in ipairs { "iteration", "update", "cpr" } do
       device = "cuda",
       measure = measure(work, system),
       tolerance = 1.1e-6,
-      baseline = rival(harness.programs .. "/baseline_sparse", system),
+      baseline = cusparse(system),
     }
   end
 end

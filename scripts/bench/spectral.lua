@@ -1,6 +1,8 @@
 -- Nine datasets of 8192 rows on a grid of 128^4, at 4,194,304 points. Rows and points come from
 -- splitmix64, as in tests/baselines/spectral.cu.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local grid, rows, datasets = 128, 8192, 9
 local golden = 0x9e3779b97f4a7c15
@@ -28,7 +30,9 @@ local function make_file()
       key = bits & 0x7f7f7f | (bits >> 24) % 65 << 24
     end
     taken[key], numbers[row], values[row] =
-      true, { key & 127, key >> 8 & 127, key >> 16 & 127, key >> 24 }, {}
+      true,
+      { key & 127, key >> 8 & 127, key >> 16 & 127, key >> 24 },
+      {}
     for k = 1, 2 * datasets do
       values[row][k] = ((draw() >> 11) * 2 ^ -52 - 1) / row ^ 0.75
     end
@@ -52,9 +56,7 @@ end
 local function make_points(count, last)
   local bits = mix(2 + golden * rille.arange(count, { dtype = "int64" })):reshape { -1, 1 }
   local points = (bits >> rille.array({ 0, 8, 16, 24 }, { dtype = "int64" }) & 127):astype "int32"
-  if last then
-    points[{ {}, 4 }] = last
-  end
+  if last then points[{ {}, 4 }] = last end
   return points
 end
 
@@ -106,6 +108,7 @@ local function lookups(case)
       info and info.method == case.expected and info.reused == (case.expected == "table"),
       tostring(info)
     )
+    answers.finite(values)
     return seconds, error_of(file, points[turn], values), tostring(info)
   end
 end
@@ -137,7 +140,7 @@ for _, variant in ipairs {
       device = device,
       measure = lookups(case),
       tolerance = dtype == "float32" and 1e-5 or 1e-12,
-      baseline = suffix == "" and harness.programs .. "/baseline_spectral" or nil,
+      baseline = suffix == "" and rivals.built "spectral" or nil,
     }
   end
 end

@@ -1,5 +1,7 @@
 -- The quark-meson flux with 64 radial nodes and 32 frequencies, and a phase diagram.
+local answers = require "answers"
 local harness = require "harness"
+local rivals = require "rivals"
 
 local thermal, pi = rille.thermal, math.pi
 local regulator = thermal.regulator "poly8"
@@ -63,8 +65,9 @@ local function integrals(count, calls, opts)
     local values, wrong = loop(p), 0
     for item = 1, count, count // 16 | 1 do
       wrong =
-        math.max(wrong, math.abs((count == 1 and values or values[item]) / exact(p, item) - 1))
+        answers.worse(wrong, math.abs((count == 1 and values or values[item]) / exact(p, item) - 1))
     end
+    answers.finite(values)
     return harness.time(calls, function() loop(p) end), wrong
   end
 end
@@ -86,7 +89,7 @@ local function first_call(opts)
         end
         return flux(q, q0, scale, own)
       end
-      wrong = math.max(wrong, math.abs(thermal.integrator(fresh, opts)(p) / expected - 1))
+      wrong = answers.worse(wrong, math.abs(thermal.integrator(fresh, opts)(p) / expected - 1))
     end)
     return seconds, wrong
   end
@@ -102,12 +105,13 @@ local function phase_diagram(size)
     }
     local flows, info = thermal.quark_meson(job)
     assert(info.converged, info.message)
+    answers.finite(flows.sigma)
     return harness.time(1, function() thermal.quark_meson(job) end),
       math.abs(flows.sigma[{ 1, 1 }] - 0.093378)
   end
 end
 
-local baseline, benchmarks = harness.programs .. "/baseline_thermal", {}
+local baseline, benchmarks = rivals.built "thermal", {}
 for _, case in ipairs {
   { "batch65536", integrals(65536, 20, {}), baseline },
   { "batch256", integrals(256, 2000, { host = true }), baseline },

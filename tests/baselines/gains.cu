@@ -1,8 +1,11 @@
 // DP3's GPU method with everything resident: `baseline_gains NAME` prints "NAME resident SECONDS"
 // for 50 iterations. Each iteration is a graph over four streams, in which each block forms its
 // residual and then sums each direction's numerators and denominators with atomics, first within
-// the warp and in shared memory. The workload is that of scripts/bench/gains.lua.
+// the warp and in shared memory. The workload is that of scripts/bench/gains.lua. Two
+// iterations are checked against the same in float64 on the host, and all 50 against the true
+// gains.
 #include "harness.cuh"
+#include <complex>
 #include <cstdint>
 #include <cstring>
 #include <cuComplex.h>
@@ -30,7 +33,7 @@ struct problem {
 
 static __host__ __device__ int solutions(const problem &p) { return p.antennas * p.directions; }
 
-static __device__ float2 uniform(uint64_t stream, uint64_t position) {
+static __host__ __device__ float2 uniform(uint64_t stream, uint64_t position) {
     uint64_t z = (position * 4 + stream + 1) * 0x9E3779B97F4A7C15;
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
     z = (z ^ z >> 27) * 0x94D049BB133111EB;
@@ -38,13 +41,14 @@ static __device__ float2 uniform(uint64_t stream, uint64_t position) {
     return {(z >> 40) * 0x1p-23f - 1, (z & 0xFFFFFF) * 0x1p-23f - 1};
 }
 
-static __device__ float2 scaled(float2 z, float by) { return {z.x * by, z.y * by}; }
+static __host__ __device__ float2 scaled(float2 z, float by) { return {z.x * by, z.y * by}; }
 static __device__ float power(float2 z) { return z.x * z.x + z.y * z.y; }
 static __device__ float2 corrupted(float2 p, float2 model, float2 q) {
     return cuCmulf(cuCmulf(p, model), cuConjf(q));
 }
 
-static __device__ float2 true_gain(const problem &p, int block, int antenna, int d, int feed) {
+static __host__ __device__ float2 true_gain(const problem &p, int block, int antenna, int d,
+                                            int feed) {
     const float2 drawn = uniform(0, (block * solutions(p) + antenna * p.directions + d) * 2 + feed);
     return scaled({cosf(drawn.y), sinf(drawn.y)}, 1 + 0.3f * drawn.x);
 }
@@ -223,20 +227,85 @@ static cudaGraphExec_t capture_iteration(const problem &p) {
     return iteration;
 }
 
+using complex = std::complex<double>;
+
+static complex widened(float2 z) { return {z.x, z.y}; }
+
+// The place of a gain among those of its block.
+static int place(const problem &p, int antenna, int d, int feed) {
+    return (antenna * p.directions + d) * 2 + feed;
+}
+
+// One iteration for one block, whose `vectors` are the models and then the data.
+static void iterate_on_host(const problem &p, const std::vector<uint2> &ends,
+                            const std::vector<hands> &vectors, std::vector<complex> &gains) {
+    std::vector<complex> numerators(gains.size()), denominators(gains.size());
+    for (int k = 0; k < 4 * p.samples; k++) {
+        const int sample = k / 4, hand = k % 4;
+        const auto value = [&](int d) { return widened(vectors[d * p.samples + sample].at[hand]); };
+        const auto first = [&](int d) { return place(p, ends[sample].x, d, hand / 2); };
+        const auto second = [&](int d) { return place(p, ends[sample].y, d, hand % 2); };
+        complex residual = value(p.directions);
+        for (int d = 0; d < p.directions; d++)
+            residual -= gains[first(d)] * value(d) * conj(gains[second(d)]);
+        for (int d = 0; d < p.directions; d++) {
+            // This direction's data are g_a seen_by_a, and their conjugate is g_b seen_by_b.
+            const int a = first(d), b = second(d);
+            const complex seen_by_a = value(d) * conj(gains[b]),
+                          seen_by_b = conj(value(d) * gains[a]),
+                          data = residual + gains[a] * seen_by_a;
+            numerators[a] += data * conj(seen_by_a), denominators[a] += std::norm(seen_by_a);
+            numerators[b] += conj(data * seen_by_b), denominators[b] += std::norm(seen_by_b);
+        }
+    }
+    for (size_t k = 0; k < gains.size(); k++)
+        gains[k] += double(step_size) * (numerators[k] / denominators[k] - gains[k]);
+}
+
+// The last block's gains, after the device has made `count` iterations.
+static void check_iterates(const problem &p, int count) {
+    const int64_t last = p.blocks - 1, size = int64_t(p.directions + 1) * p.samples;
+    const auto ends = download<uint2>(p.antenna, p.samples);
+    const auto vectors = download<hands>(p.vectors + last * size, size);
+    const auto found = download<complex>(p.gains + last * 2 * solutions(p), 2 * solutions(p));
+    std::vector<complex> exact(found.size(), 1.0);
+    for (int k = 0; k < count; k++) iterate_on_host(p, ends, vectors, exact);
+    for (size_t k = 0; k < found.size(); k++)
+        require_within("an iterate", std::abs(found[k] / exact[k] - 1.0), 2e-5);
+}
+
+// The rms over all gains, as g_p conj(g_0), which drops the phase that the data leave free.
+static double distance_from_truth(const problem &p) {
+    const int each = 2 * solutions(p);
+    const auto found = download<complex>(p.gains, p.blocks * each);
+    double sum = 0;
+    for (int k = 0; k < p.blocks * each; k++) {
+        const int block = k / each, antenna = k % each / 2 / p.directions, d = k / 2 % p.directions,
+                  feed = k % 2;
+        const auto truth = [&](int a) { return widened(true_gain(p, block, a, d, feed)); };
+        const complex reference = found[block * each + place(p, 0, d, feed)];
+        sum += std::norm(found[k] * conj(reference) - truth(antenna) * conj(truth(0)));
+    }
+    return sqrt(sum / found.size());
+}
+
 int main(int count, char **words) {
     if (count != 2) return fputs("usage: baseline_gains NAME\n", stderr), 2;
     const problem p =
         create(strstr(words[1], "mwa") ? problem{128, 1, 384, 2, 14} : problem{62, 20, 24, 4, 32});
     const cudaGraphExec_t iteration = capture_iteration(p);
     const int entries = 2 * p.blocks * solutions(p);
-    double measure = 0;
-    const double seconds = median_seconds([&] {
+    const auto solve = [&](int steps) {
         start<<<parts(entries, threads), threads>>>(p);
-        for (int k = 0; k < iterations; k++) {
+        for (int k = 0; k < steps; k++) {
+            double measure; // a real solve needs it on the host, to know when to stop
             CHECK(cudaGraphLaunch(iteration, nullptr));
             CHECK(cudaMemcpy(&measure, p.measure, sizeof measure, cudaMemcpyDeviceToHost));
         }
-    });
-    if (!(measure / entries / step_size < 0.01)) return fputs("it did not settle\n", stderr), 1;
+    };
+    solve(2);
+    check_iterates(p, 2);
+    const double seconds = median_seconds([&] { solve(iterations); });
+    require_within("the gains", distance_from_truth(p), 0.01);
     printf("%s resident %.6g\n", words[1], seconds);
 }

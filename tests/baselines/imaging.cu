@@ -119,9 +119,8 @@ static double exact_pixel(const workload &load, const std::vector<float2> &uv, i
 // The relative L2 error of one image on the device, over 200 scattered pixels.
 static double image_error(const workload &load, const float *images, int image) {
     const std::vector<float2> uv = load.baselines();
-    std::vector<float> pixels(load.pixels());
-    CHECK(cudaMemcpy(pixels.data(), images + image * load.pixels(), sizeof(float) * load.pixels(),
-                     cudaMemcpyDeviceToHost));
+    const auto pixels = download<float>(images + image * load.pixels(), load.pixels());
+    require_finite(pixels);
     double wrong = 0, whole = 0;
     for (int trial = 0; trial < 200; trial++) {
         const int pixel = splitmix(977 * image + trial) % load.pixels();
@@ -141,7 +140,7 @@ struct on_device {
 
 static unsigned blocks_for(size_t count) { return unsigned((count + threads - 1) / threads); }
 
-static bool run(const workload &load) {
+static void run(const workload &load) {
     const std::vector<float2> host_uv = load.baselines();
     const size_t baselines = host_uv.size(), pixels = load.pixels(), batch = load.images;
     const on_device<float2> uv(baselines), samples(batch * baselines), grids(batch * pixels);
@@ -163,16 +162,12 @@ static bool run(const workload &load) {
     });
     CHECK(cufftDestroy(plan));
     for (const int image : {0, load.images / 2 + 3, load.images - 1})
-        if (!(image_error(load, images.data, image) < 1e-5)) return false;
+        require_within(load.name, image_error(load, images.data, image), 1e-5);
     printf("%s pacer %.6g\n", load.name, seconds / load.images);
-    return true;
 }
 
 int main(int count, char **names) {
     for (int k = 1; k < count; k++)
         for (const workload &load : workloads)
-            if (strcmp(names[k], load.name) == 0 && !run(load)) {
-                fprintf(stderr, "%s: the baseline's images are wrong\n", load.name);
-                return 1;
-            }
+            if (strcmp(names[k], load.name) == 0) run(load);
 }

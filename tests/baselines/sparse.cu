@@ -172,11 +172,11 @@ int main(int count, char **arguments) {
     solver baseline(arguments[1]);
     baseline.analyse();
     double seconds = median_seconds([&] { baseline.factorise(); }), iterations = 0;
-    if (!mentions("update")) {
-        const double solving = median_seconds([&] { iterations = baseline.solve(); });
-        CHECK(!(baseline.true_residual() <
-                1.1 * tolerance * sqrt(baseline.dot(baseline.b, baseline.b))));
+    // The solve also shows that the factors are right, so it runs even if it is not reported.
+    const double solving = median_seconds([&] { iterations = baseline.solve(); });
+    const double length = sqrt(baseline.dot(baseline.b, baseline.b));
+    require_within("the residual", baseline.true_residual() / length, 1.1 * tolerance);
+    if (!mentions("update"))
         seconds = mentions("iteration") ? solving / iterations : seconds + solving;
-    }
     printf("%s cusparse %.6g\n", name.c_str(), seconds);
 }

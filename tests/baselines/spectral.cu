@@ -134,9 +134,8 @@ int main(int words, char **word) {
         look_up<<<points / (2 * threads), threads>>>(device_terms, rows, device_indices,
                                                      device_results);
     });
-    CHECK(cudaMemcpy(results.data(), device_results, results.size() * sizeof(float),
-                     cudaMemcpyDeviceToHost));
-    if (!(error_of(results.data(), terms, indices) < 2e-5))
-        return fputs("the results are wrong\n", stderr), 1;
+    results = download<float>(device_results, results.size());
+    require_finite(results);
+    require_within("the lookups", error_of(results.data(), terms, indices), 2e-5);
     printf("%s hpp %.6g\n", word[1], seconds);
 }

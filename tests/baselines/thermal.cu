@@ -1,7 +1,7 @@
 // DiFfRG's present GPU method: one kernel writes every node of a batch to a buffer, and another
 // sums each integral. `baseline_thermal NAME` prints "NAME two-pass SECONDS". The largest batch
 // counts its kernels alone, and the others go from host to host. The workload is
-// scripts/bench/thermal.lua's.
+// scripts/bench/thermal.lua's. The results must be within 1e-10 of the closed form of the sum.
 #include "harness.cuh"
 #include "rille/rille.h"
 #include <cmath>
@@ -85,6 +85,35 @@ static rules *make_rules(setting s) {
     return shared;
 }
 
+// The sum over frequencies in closed form, and Simpson's rule in q. It shares no rule with the
+// kernels. The integrand is 0 at q = 0, and below 1e-30 at the other end.
+static double exact_integral(setting s, masses m) {
+    constexpr int steps = 4000;
+    const double step = s.k * sqrt(2) / steps;
+    const auto filled = [&](double energy) { return tanh(energy / (2 * s.temperature)); };
+    double total = 0;
+    for (int i = 1; i < steps; i++) {
+        const double q = i * step, x = q * q / (s.k * s.k);
+        double exponent = 0, slope = 0;
+        for (int n = 1; n <= 8; n++) exponent += pow(x, n) / n, slope += pow(x, n);
+        const double regulator = s.k * s.k * exp(-exponent), momentum = q * q + regulator,
+                     pion = sqrt(momentum + m.pion), sigma = sqrt(momentum + m.sigma),
+                     quark = sqrt(momentum + m.quark);
+        const double sum = 0.75 / (pion * filled(pion)) + 0.25 / (sigma * filled(sigma)) -
+                           3 * (filled(quark - s.mu) + filled(quark + s.mu)) / quark;
+        total += (i % 2 ? 4 : 2) * q * q * 2 * regulator * (1 + slope) * sum;
+    }
+    return total * step / 3 / (2 * M_PI * M_PI);
+}
+
+// About 256 results are compared, from the last one down.
+static void check_results(setting s, const masses *items, const std::vector<double> &results) {
+    require_finite(results);
+    const int count = int(results.size());
+    for (int k = count - 1; k >= 0; k -= count / 256 | 1)
+        require_within("an integral", fabs(results[k] / exact_integral(s, items[k]) - 1), 1e-10);
+}
+
 int main(int words, char **word) {
     if (words != 2) return fputs("usage: baseline_thermal NAME\n", stderr), 2;
     const int count = strstr(word[1], "65536") ? 65536
@@ -118,10 +147,9 @@ int main(int words, char **word) {
         CHECK(cudaStreamSynchronize(stream));
     };
     call(true);
-    if (!std::isfinite(host_results[count - 1]))
-        return fputs("a result is not finite\n", stderr), 1;
     const double seconds = median_seconds([&] {
         for (int k = 0; k < calls; k++) call(count <= 256);
     });
+    check_results(s, host_items, download<double>(results, count));
     printf("%s two-pass %.6g\n", word[1], seconds / calls);
 }
