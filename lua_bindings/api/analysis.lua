@@ -26,7 +26,7 @@
 ---@param f function of a number, or of an array element by element
 ---@param opts rille.RootOptions
 ---@return any x NaN where there is no change of sign, or only a pole or a jump
----@return rille.RootInfo info
+---@return rille.RootInfo info the record of the search
 function rille.root(f, opts) end
 
 ---@class rille.MinimumInfo: rille.SearchInfo
@@ -45,7 +45,7 @@ function rille.root(f, opts) end
 ---@param start any a number, a list, a table by name, or an array
 ---@param opts? rille.MinimizeOptions
 ---@return any best in the form of `start`
----@return rille.MinimumInfo info
+---@return rille.MinimumInfo info the record of the search
 function rille.minimize(f, start, opts) end
 
 ---@class rille.FitInfo: rille.SearchInfo
@@ -72,7 +72,7 @@ function rille.minimize(f, start, opts) end
 ---@param start any a number, a list, a table by name, or an array
 ---@param opts? rille.FitOptions
 ---@return any best in the form of `start`
----@return rille.FitInfo info
+---@return rille.FitInfo info the record of the fit
 function rille.fit(residuals, start, opts) end
 
 ---@class rille.InterpOptions
@@ -86,7 +86,7 @@ function rille.fit(residuals, start, opts) end
 ---@param xp rille.ArrayLike the table's places, rising
 ---@param fp rille.ArrayLike its values
 ---@param opts? rille.InterpOptions
----@return any y
+---@return any y in the form of `x`
 function rille.interp(x, xp, fp, opts) end
 
 ---@class rille.HistogramOptions
@@ -100,6 +100,6 @@ function rille.interp(x, xp, fp, opts) end
 ---     rille.histogram({ 1, 2, 2, 5 }, { bins = { 0, 2, 4, 6 } }) --> { 1, 2, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.HistogramOptions
----@return rille.Array counts
+---@return rille.Array counts one for each bin
 ---@return rille.Array edges one more than the counts
 function rille.histogram(a, opts) end

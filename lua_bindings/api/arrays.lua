@@ -66,7 +66,7 @@ local Array = {}
 ---     rille.array({ { 1, 2, 3 }, { 4, 5, 6 } }, { dtype = "float32" }).shape --> { 2, 3 }
 ---@param values rille.ArrayLike
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.array(values, opts) end
 
 --- An array of zeros.
@@ -74,7 +74,7 @@ function rille.array(values, opts) end
 ---     rille.zeros { 2, 1 } --> { { 0 }, { 0 } }
 ---@param shape rille.Shape a list of lengths, or one length
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.zeros(shape, opts) end
 
 --- An array of ones.
@@ -82,7 +82,7 @@ function rille.zeros(shape, opts) end
 ---     rille.ones(2) --> { 1, 1 }
 ---@param shape rille.Shape a list of lengths, or one length
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.ones(shape, opts) end
 
 --- An array of one value.
@@ -91,7 +91,7 @@ function rille.ones(shape, opts) end
 ---@param shape rille.Shape a list of lengths, or one length
 ---@param value rille.Scalar
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.full(shape, value, opts) end
 
 --- An array whose elements are not yet set.
@@ -99,7 +99,7 @@ function rille.full(shape, value, opts) end
 ---     rille.empty({ 2, 3 }).size --> 6
 ---@param shape rille.Shape a list of lengths, or one length
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.empty(shape, opts) end
 
 --- Zeros with the shape, type and device of another array.
@@ -107,7 +107,7 @@ function rille.empty(shape, opts) end
 ---     rille.zeros_like(rille.arange(2)) --> { 0, 0 }
 ---@param model rille.ArrayLike
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.zeros_like(model, opts) end
 
 --- Ones with the shape, type and device of another array.
@@ -115,7 +115,7 @@ function rille.zeros_like(model, opts) end
 ---     rille.ones_like(rille.arange(2)) --> { 1, 1 }
 ---@param model rille.ArrayLike
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.ones_like(model, opts) end
 
 --- One value with the shape, type and device of another array.
@@ -124,7 +124,7 @@ function rille.ones_like(model, opts) end
 ---@param model rille.ArrayLike
 ---@param value rille.Scalar
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.full_like(model, value, opts) end
 
 --- The identity matrix.
@@ -132,7 +132,7 @@ function rille.full_like(model, value, opts) end
 ---     rille.eye(2) --> { { 1, 0 }, { 0, 1 } }
 ---@param size integer
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.eye(size, opts) end
 
 --- A range of values in equal steps. `last` is included if the steps reach it to within rounding, and `arange(n)` is 1
@@ -143,7 +143,7 @@ function rille.eye(size, opts) end
 ---@param last? number|rille.CreationOptions
 ---@param step? number|rille.CreationOptions
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.arange(first, last, step, opts) end
 
 ---@class rille.LinspaceOptions: rille.CreationOptions
@@ -156,7 +156,7 @@ function rille.arange(first, last, step, opts) end
 ---@param last number
 ---@param count integer
 ---@param opts? rille.LinspaceOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.linspace(first, last, count, opts) end
 
 --- Powers of ten with evenly spaced exponents.
@@ -166,13 +166,13 @@ function rille.linspace(first, last, count, opts) end
 ---@param last number the last
 ---@param count integer
 ---@param opts? rille.CreationOptions
----@return rille.Array a
+---@return rille.Array a the new array
 function rille.logspace(first, last, count, opts) end
 
 --- A copy that shares nothing.
 ---
 ---     rille.arange(2):copy() --> { 1, 2 }
----@return rille.Array copy
+---@return rille.Array copy of the same shape
 function Array:copy() end
 
 --- A copy of another type. Reals become integers by truncation, NaN becomes 0, and `uint8` clips them to its range. Any
@@ -180,26 +180,26 @@ function Array:copy() end
 ---
 ---     rille.array({ 1.9, 300 }):astype "uint8" --> { 1, 255 }
 ---@param dtype rille.DType the new type
----@return rille.Array copy
+---@return rille.Array copy of the same shape
 function Array:astype(dtype) end
 
 --- The array on a device, or itself if it is there already.
 ---
 ---     rille.ones(3):to("cpu").device --> "cpu"
 ---@param device rille.Device
----@return rille.Array moved
+---@return rille.Array moved the array on that device
 function Array:to(device) end
 
 --- The elements as nested Lua tables, fetched together.
 ---
 ---     table.concat(rille.arange(3, { dtype = "int32" }):totable(), " ") --> "1 2 3"
----@return any values
+---@return any values a table, with a level for each axis
 function Array:totable() end
 
 --- The one element of an array of size 1.
 ---
 ---     rille.full({ 1, 1 }, 5):item() --> 5
----@return any value
+---@return any value a number, a boolean or a complex number
 function Array:item() end
 
 --- An iterator over the first axis. A vector's elements are fetched together.

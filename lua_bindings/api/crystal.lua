@@ -31,7 +31,7 @@ local Material = {}
 ---
 ---     rille.crystal.material({ base = rille.crystal.copper, h0 = 200 }).s_s --> 148
 ---@param opts? rille.CrystalMaterialOptions
----@return rille.Material material
+---@return rille.Material material for the option `material`
 function rille.crystal.material(opts) end
 
 --- Grains with orientations and weights. `#grains` counts them.
@@ -59,7 +59,7 @@ local Texture = {}
 ---     local grains = rille.crystal.texture { euler = { { 0, 0, 0 }, { 0, 45, 0 } }, unit = "degrees", weights = { 3, 1 } }
 ---     grains.weights --> { 0.75, 0.25 }
 ---@param opts rille.CrystalTextureOptions
----@return rille.Texture grains
+---@return rille.Texture grains their orientations and weights
 function rille.crystal.texture(opts) end
 
 ---@class rille.CrystalRandomOptions: rille.TexturePlaceOptions
@@ -71,7 +71,7 @@ function rille.crystal.texture(opts) end
 ---     #rille.crystal.random_texture(1000, { seed = 1 }) --> 1000
 ---@param count integer
 ---@param opts? rille.CrystalRandomOptions
----@return rille.Texture grains
+---@return rille.Texture grains their orientations and weights
 function rille.crystal.random_texture(count, opts) end
 
 ---@class rille.CrystalReadOptions: rille.TexturePlaceOptions
@@ -88,7 +88,7 @@ function rille.crystal.random_texture(count, opts) end
 ---     #rille.crystal.read_texture "twenty.tex" --> 20
 ---@param path string
 ---@param opts? rille.CrystalReadOptions
----@return rille.Texture grains
+---@return rille.Texture grains their orientations and weights
 function rille.crystal.read_texture(path, opts) end
 
 --- Writes a VPSC file. Any resistances go in a fifth column, which VPSC passes over and `read_texture` reads.
@@ -118,7 +118,7 @@ function Texture:matrices() end
 ---
 ---     #rille.crystal.random_texture(5):to "cpu" --> 5
 ---@param device rille.Device
----@return rille.Texture grains
+---@return rille.Texture grains their orientations and weights
 function Texture:to(device) end
 
 --- The texture with all its grains turned about an axis of the sample, by the right-hand rule.
@@ -127,7 +127,7 @@ function Texture:to(device) end
 ---     cube:rotate({ 0, 0, 1 }, "90deg"):matrices()[{ 1, {}, 1 }] --> { 0, 1, 0 }
 ---@param axis rille.ArrayLike
 ---@param angle rille.Angle radians, up to a turn; or text with a unit
----@return rille.Texture grains
+---@return rille.Texture grains their orientations and weights
 function Texture:rotate(axis, angle) end
 
 --- The least angle between each grain and its match in another texture, over the cube's symmetry.
@@ -135,7 +135,7 @@ function Texture:rotate(axis, angle) end
 ---     local grains = rille.crystal.random_texture(2)
 ---     grains:disorientation(grains:rotate({ 1, 2, 3 }, 0.1)) --> { 0.1, 0.1 }
 ---@param other rille.Texture of as many grains, or of one
----@return rille.Array radians
+---@return rille.Array radians one angle for each grain
 function Texture:disorientation(other) end
 
 ---@class rille.TextureFractionsOptions
@@ -159,7 +159,7 @@ function Texture:fractions(opts) end
 ---@param plane rille.ArrayLike its Miller indices
 ---@param directions rille.ArrayLike in the sample: one, or [..., 3]
 ---@param opts? rille.TextureDensityOptions
----@return any density
+---@return any density one value for each direction
 function Texture:pole_density(plane, directions, opts) end
 
 ---@class rille.TextureFigureOptions: rille.TextureDensityOptions, rille.ShadingOptions
@@ -174,7 +174,7 @@ function Texture:pole_density(plane, directions, opts) end
 ---     rille.crystal.random_texture(3):pole_figure({ 1, 1, 1 }, { labels = { "RD", "TD" } }):save "poles.png"
 ---@param plane rille.ArrayLike its Miller indices
 ---@param opts? rille.TexturePoleFigureOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Texture:pole_figure(plane, opts) end
 
 --- The density of the crystal directions that lie along one of the sample's, in the standard triangle.
@@ -182,7 +182,7 @@ function Texture:pole_figure(plane, opts) end
 ---     rille.crystal.random_texture(1):inverse_pole_figure({ 0, 0, 1 }):save "inverse.png"
 ---@param direction rille.ArrayLike in the sample
 ---@param opts? rille.TextureFigureOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Texture:inverse_pole_figure(direction, opts) end
 
 --- What each grain does at one moment. One that did not converge has NaN.
@@ -208,7 +208,7 @@ local Response = {}
 ---     local cube = rille.crystal.texture { euler = { 0, 0, 0 }, unit = "degrees" }
 ---     cube:response({ L = { { -1, 0, 0 }, { 0, -1, 0 }, { 0, 0, 2 } } }).mean_taylor_factor ^ 2 --> 6
 ---@param opts rille.TextureResponseOptions
----@return rille.Response response
+---@return rille.Response response each grain's stress, spin and slip
 function Texture:response(opts) end
 
 --- The course of a deformation. Each array has an entry for the end of each step.
@@ -259,8 +259,8 @@ local TaylorInfo = {}
 ---     math.abs(run.stress[{ -1, 1, 2 }] - 155) < 5 --> true
 ---@param grains rille.Texture
 ---@param opts rille.CrystalTaylorOptions
----@return rille.Run run
----@return rille.TaylorInfo info
+---@return rille.Run run the stress of each step, and the last texture
+---@return rille.TaylorInfo info the record of the run
 function rille.crystal.taylor(grains, opts) end
 
 ---@class rille.RunContinueOptions: rille.TaylorModelOptions
@@ -274,7 +274,7 @@ function rille.crystal.taylor(grains, opts) end
 ---     local run = rille.crystal.taylor(rille.crystal.random_texture(10), { L = roll, dt = 20, steps = 2 })
 ---     run:continue({ dt = 10, steps = 1 }).time --> { 20, 40, 50 }
 ---@param opts? rille.RunContinueOptions
----@return rille.Run run
+---@return rille.Run run the earlier steps and the new ones
 ---@return rille.TaylorInfo info of the new steps, whose errors include what the earlier ones left
 function Run:continue(opts) end
 
@@ -283,7 +283,7 @@ function Run:continue(opts) end
 ---     local roll = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
 ---     rille.crystal.taylor(rille.crystal.random_texture(10), { L = roll, dt = 20, steps = 9 }):plot():save "flow.png"
 ---@param opts? rille.CurveOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Run:plot(opts) end
 
 ---@class rille.CrystalDatabaseOptions: rille.DatabaseOptions
@@ -295,5 +295,5 @@ function Run:plot(opts) end
 ---     rille.crystal.database(rille.crystal.copper, { size = 16, rows = 100 }).rows --> 100
 ---@param material? rille.Material
 ---@param opts? rille.CrystalDatabaseOptions
----@return rille.Database db
+---@return rille.Database db for the option `database`
 function rille.crystal.database(material, opts) end

@@ -12,7 +12,7 @@
 --- Lists the CPU, and then each GPU.
 ---
 ---     rille.devices()[1].name --> "cpu"
----@return rille.DeviceInfo[] devices
+---@return rille.DeviceInfo[] devices a list, with the CPU first
 function rille.devices() end
 
 --- Sets where new arrays go. With no argument it only tells.
@@ -36,7 +36,7 @@ local Context = {}
 ---     (pcall(rille.zeros, 1e6, { device = small })) --> false
 ---@param device? rille.Device
 ---@param opts? rille.ContextOptions
----@return rille.Context context
+---@return rille.Context context for `rille.use`, or for the option `device`
 function rille.context(device, opts) end
 
 ---@class rille.Memory
@@ -53,7 +53,7 @@ function rille.context(device, opts) end
 ---
 ---     rille.context("cpu"):memory().live --> 0
 ---@param opts? rille.ContextMemoryOptions
----@return rille.Memory memory
+---@return rille.Memory memory the counts
 function Context:memory(opts) end
 
 --- Waits until the device has finished the context's work.

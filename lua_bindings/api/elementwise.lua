@@ -12,7 +12,7 @@ local Array = {}
 ---     rille.add({ 1, 2 }, 10) --> { 11, 12 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.add(a, b) end
 Array.add = rille.add
 
@@ -21,7 +21,7 @@ Array.add = rille.add
 ---     rille.subtract({ 1, 2 }, 1) --> { 0, 1 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.subtract(a, b) end
 Array.subtract = rille.subtract
 
@@ -30,7 +30,7 @@ Array.subtract = rille.subtract
 ---     rille.multiply({ 1, 2 }, 3) --> { 3, 6 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.multiply(a, b) end
 Array.multiply = rille.multiply
 
@@ -39,7 +39,7 @@ Array.multiply = rille.multiply
 ---     rille.divide({ 1, 2 }, 4) --> { 0.25, 0.5 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.divide(a, b) end
 Array.divide = rille.divide
 
@@ -48,7 +48,7 @@ Array.divide = rille.divide
 ---     rille.floor_divide({ 7, -7 }, 2) --> { 3, -4 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.floor_divide(a, b) end
 Array.floor_divide = rille.floor_divide
 
@@ -57,7 +57,7 @@ Array.floor_divide = rille.floor_divide
 ---     rille.remainder({ 7, -7 }, 3) --> { 1, 2 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.remainder(a, b) end
 Array.remainder = rille.remainder
 
@@ -66,7 +66,7 @@ Array.remainder = rille.remainder
 ---     rille.power(2, { 3, -1 }) --> { 8, 0.5 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.power(a, b) end
 Array.power = rille.power
 
@@ -74,7 +74,7 @@ Array.power = rille.power
 ---
 ---     rille.negative { 1, -2 } --> { -1, 2 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.negative(x) end
 Array.negative = rille.negative
 
@@ -82,7 +82,7 @@ Array.negative = rille.negative
 ---
 ---     rille.square { 3, -2 } --> { 9, 4 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.square(x) end
 Array.square = rille.square
 
@@ -90,7 +90,7 @@ Array.square = rille.square
 ---
 ---     rille.abs(3 + 4 * rille.i) --> 5
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.abs(x) end
 Array.abs = rille.abs
 
@@ -98,7 +98,7 @@ Array.abs = rille.abs
 ---
 ---     rille.sign { -3, 0, 2 } --> { -1, 0, 1 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.sign(x) end
 Array.sign = rille.sign
 
@@ -107,7 +107,7 @@ Array.sign = rille.sign
 ---     rille.copysign(2, -1) --> -2
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.copysign(a, b) end
 Array.copysign = rille.copysign
 
@@ -115,7 +115,7 @@ Array.copysign = rille.copysign
 ---
 ---     rille.floor { 1.5, -1.5 } --> { 1, -2 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.floor(x) end
 Array.floor = rille.floor
 
@@ -123,7 +123,7 @@ Array.floor = rille.floor
 ---
 ---     rille.ceil { 1.5, -1.5 } --> { 2, -1 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.ceil(x) end
 Array.ceil = rille.ceil
 
@@ -131,7 +131,7 @@ Array.ceil = rille.ceil
 ---
 ---     rille.trunc { 1.5, -1.5 } --> { 1, -1 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.trunc(x) end
 Array.trunc = rille.trunc
 
@@ -139,7 +139,7 @@ Array.trunc = rille.trunc
 ---
 ---     rille.round { 1.5, 2.5, 2.6 } --> { 2, 2, 3 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.round(x) end
 Array.round = rille.round
 
@@ -148,7 +148,7 @@ Array.round = rille.round
 ---     rille.minimum({ 1, 5 }, 3) --> { 1, 3 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.minimum(a, b) end
 Array.minimum = rille.minimum
 
@@ -157,7 +157,7 @@ Array.minimum = rille.minimum
 ---     rille.maximum({ 1, 5 }, 3) --> { 3, 5 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.maximum(a, b) end
 Array.maximum = rille.maximum
 
@@ -166,7 +166,7 @@ Array.maximum = rille.maximum
 ---     rille.fmin({ 1, rille.nan }, 3) --> { 1, 3 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.fmin(a, b) end
 Array.fmin = rille.fmin
 
@@ -175,7 +175,7 @@ Array.fmin = rille.fmin
 ---     rille.fmax({ 5, rille.nan }, 3) --> { 5, 3 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.fmax(a, b) end
 Array.fmax = rille.fmax
 
@@ -185,7 +185,7 @@ Array.fmax = rille.fmax
 ---@param condition rille.Operand
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.where(condition, a, b) end
 Array.where = rille.where
 
@@ -194,7 +194,7 @@ Array.where = rille.where
 ---     rille.lt({ 1, 2 }, 2) --> { true, false }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.lt(a, b) end
 Array.lt = rille.lt
 
@@ -203,7 +203,7 @@ Array.lt = rille.lt
 ---     rille.le({ 2, 3 }, 2) --> { true, false }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.le(a, b) end
 Array.le = rille.le
 
@@ -212,7 +212,7 @@ Array.le = rille.le
 ---     rille.gt({ 2, 3 }, 2) --> { false, true }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.gt(a, b) end
 Array.gt = rille.gt
 
@@ -221,7 +221,7 @@ Array.gt = rille.gt
 ---     rille.ge({ 1, 2 }, 2) --> { false, true }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.ge(a, b) end
 Array.ge = rille.ge
 
@@ -230,7 +230,7 @@ Array.ge = rille.ge
 ---     rille.eq({ 1, 2 }, 2) --> { false, true }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.eq(a, b) end
 Array.eq = rille.eq
 
@@ -239,7 +239,7 @@ Array.eq = rille.eq
 ---     rille.ne({ 1, 2 }, 2) --> { true, false }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.ne(a, b) end
 Array.ne = rille.ne
 
@@ -247,7 +247,7 @@ Array.ne = rille.ne
 ---
 ---     rille.isnan { 1, rille.nan } --> { false, true }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.isnan(x) end
 Array.isnan = rille.isnan
 
@@ -255,7 +255,7 @@ Array.isnan = rille.isnan
 ---
 ---     rille.isinf { 1, -rille.inf } --> { false, true }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.isinf(x) end
 Array.isinf = rille.isinf
 
@@ -263,7 +263,7 @@ Array.isinf = rille.isinf
 ---
 ---     rille.isfinite { 1, rille.nan } --> { true, false }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.isfinite(x) end
 Array.isfinite = rille.isfinite
 
@@ -272,7 +272,7 @@ Array.isfinite = rille.isfinite
 ---     rille.logical_and({ 0, 2 }, true) --> { false, true }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.logical_and(a, b) end
 Array.logical_and = rille.logical_and
 
@@ -281,7 +281,7 @@ Array.logical_and = rille.logical_and
 ---     rille.logical_or({ 0, 2 }, false) --> { false, true }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.logical_or(a, b) end
 Array.logical_or = rille.logical_or
 
@@ -290,7 +290,7 @@ Array.logical_or = rille.logical_or
 ---     rille.logical_xor({ 0, 2 }, true) --> { true, false }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.logical_xor(a, b) end
 Array.logical_xor = rille.logical_xor
 
@@ -298,7 +298,7 @@ Array.logical_xor = rille.logical_xor
 ---
 ---     rille.logical_not { 0, 2 } --> { true, false }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.logical_not(x) end
 Array.logical_not = rille.logical_not
 
@@ -307,7 +307,7 @@ Array.logical_not = rille.logical_not
 ---     rille.bitwise_and(rille.array({ 12 }, { dtype = "int32" }), 10) --> { 8 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.bitwise_and(a, b) end
 Array.bitwise_and = rille.bitwise_and
 
@@ -316,7 +316,7 @@ Array.bitwise_and = rille.bitwise_and
 ---     rille.bitwise_or(rille.array({ 12 }, { dtype = "int32" }), 10) --> { 14 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.bitwise_or(a, b) end
 Array.bitwise_or = rille.bitwise_or
 
@@ -325,7 +325,7 @@ Array.bitwise_or = rille.bitwise_or
 ---     rille.bitwise_xor(rille.array({ 12 }, { dtype = "int32" }), 10) --> { 6 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.bitwise_xor(a, b) end
 Array.bitwise_xor = rille.bitwise_xor
 
@@ -333,7 +333,7 @@ Array.bitwise_xor = rille.bitwise_xor
 ---
 ---     rille.invert { true, false } --> { false, true }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.invert(x) end
 Array.invert = rille.invert
 
@@ -342,7 +342,7 @@ Array.invert = rille.invert
 ---     rille.left_shift(rille.array({ 3 }, { dtype = "int32" }), 2) --> { 12 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.left_shift(a, b) end
 Array.left_shift = rille.left_shift
 
@@ -351,7 +351,7 @@ Array.left_shift = rille.left_shift
 ---     rille.right_shift(rille.array({ -12 }, { dtype = "int32" }), 2) --> { -3 }
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.right_shift(a, b) end
 Array.right_shift = rille.right_shift
 
@@ -360,7 +360,7 @@ Array.right_shift = rille.right_shift
 ---     rille.complex(3, 4).im --> 4
 ---@param re rille.Operand
 ---@param im rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.complex(re, im) end
 Array.complex = rille.complex
 
@@ -370,7 +370,7 @@ Array.complex = rille.complex
 ---@param x rille.Operand
 ---@param lo? rille.Operand the least value, or nil for none
 ---@param hi? rille.Operand the greatest
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.clip(x, lo, hi) end
 Array.clip = rille.clip
 
@@ -384,6 +384,6 @@ Array.clip = rille.clip
 ---@param a rille.Operand
 ---@param b rille.Operand
 ---@param opts? rille.IscloseOptions
----@return any mask
+---@return any mask true where they are close
 function rille.isclose(a, b, opts) end
 Array.isclose = rille.isclose

@@ -20,7 +20,7 @@ rille.fft = {}
 ---     rille.fft.fft({ 1, 1, 1, 1 }):real() --> { 4, 0, 0, 0 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.AxisTransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, with frequency 0 first
 function rille.fft.fft(a, opts) end
 
 --- The discrete Fourier transform over two axes.
@@ -28,7 +28,7 @@ function rille.fft.fft(a, opts) end
 ---     rille.fft.fft2(rille.ones { 2, 2 }):real() --> { { 4, 0 }, { 0, 0 } }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, with frequency 0 first
 function rille.fft.fft2(a, opts) end
 
 --- The discrete Fourier transform over any number of axes.
@@ -36,7 +36,7 @@ function rille.fft.fft2(a, opts) end
 ---     rille.fft.fftn(rille.ones { 2, 2 }):real() --> { { 4, 0 }, { 0, 0 } }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, with frequency 0 first
 function rille.fft.fftn(a, opts) end
 
 --- The inverse transform along one axis.
@@ -44,7 +44,7 @@ function rille.fft.fftn(a, opts) end
 ---     rille.fft.ifft({ 4, 0, 0, 0 }):real() --> { 1, 1, 1, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.AxisTransformOptions
----@return rille.Array result
+---@return rille.Array values complex
 function rille.fft.ifft(a, opts) end
 
 --- The inverse transform over two axes.
@@ -52,7 +52,7 @@ function rille.fft.ifft(a, opts) end
 ---     rille.fft.ifft2(rille.ones { 2, 2 }):real() --> { { 1, 0 }, { 0, 0 } }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array values complex
 function rille.fft.ifft2(a, opts) end
 
 --- The inverse transform over any number of axes.
@@ -60,7 +60,7 @@ function rille.fft.ifft2(a, opts) end
 ---     rille.fft.ifftn(rille.ones { 2, 2 }):real() --> { { 1, 0 }, { 0, 0 } }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array values complex
 function rille.fft.ifftn(a, opts) end
 
 --- The transform of real values along one axis. It keeps n // 2 + 1 frequencies.
@@ -68,7 +68,7 @@ function rille.fft.ifftn(a, opts) end
 ---     rille.fft.rfft({ 1, 0, -1, 0 }):real() --> { 0, 2, 0 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.AxisTransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, from frequency 0 upwards
 function rille.fft.rfft(a, opts) end
 
 --- The transform of real values over two axes. The last of them keeps n // 2 + 1 frequencies.
@@ -76,7 +76,7 @@ function rille.fft.rfft(a, opts) end
 ---     rille.fft.rfft2(rille.ones { 4, 6 }).shape --> { 4, 4 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, from frequency 0 upwards
 function rille.fft.rfft2(a, opts) end
 
 --- The transform of real values over any number of axes. The last of them keeps n // 2 + 1 frequencies.
@@ -84,7 +84,7 @@ function rille.fft.rfft2(a, opts) end
 ---     rille.fft.rfftn(rille.ones { 4, 6 }).shape --> { 4, 4 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array spectrum complex, from frequency 0 upwards
 function rille.fft.rfftn(a, opts) end
 
 --- Real values from their half spectrum, along one axis. An odd length must be asked for.
@@ -92,7 +92,7 @@ function rille.fft.rfftn(a, opts) end
 ---     rille.fft.irfft({ 3, 0 }, { n = 3 }) --> { 1, 1, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.AxisTransformOptions
----@return rille.Array result
+---@return rille.Array values real
 function rille.fft.irfft(a, opts) end
 
 --- Real values from their half spectrum, over two axes. An odd length must be asked for.
@@ -100,7 +100,7 @@ function rille.fft.irfft(a, opts) end
 ---     rille.fft.irfft2(rille.ones { 4, 4 }, { shape = { 4, 7 } }).shape --> { 4, 7 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array values real
 function rille.fft.irfft2(a, opts) end
 
 --- Real values from their half spectrum, over any number of axes. An odd length must be asked for.
@@ -108,7 +108,7 @@ function rille.fft.irfft2(a, opts) end
 ---     rille.fft.irfftn(rille.ones { 4, 4 }, { shape = { 4, 7 } }).shape --> { 4, 7 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.TransformOptions
----@return rille.Array result
+---@return rille.Array values real
 function rille.fft.irfftn(a, opts) end
 
 ---@class rille.ShiftOptions
@@ -119,7 +119,7 @@ function rille.fft.irfftn(a, opts) end
 ---     rille.fft.fftshift { 0, 1, -2, -1 } --> { -2, -1, 0, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.ShiftOptions
----@return rille.Array shifted
+---@return rille.Array shifted a copy of the same shape
 function rille.fft.fftshift(a, opts) end
 
 --- Moves the centre to the first place.
@@ -127,7 +127,7 @@ function rille.fft.fftshift(a, opts) end
 ---     rille.fft.ifftshift { -1, 0, 1 } --> { 0, 1, -1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.ShiftOptions
----@return rille.Array shifted
+---@return rille.Array shifted a copy of the same shape
 function rille.fft.ifftshift(a, opts) end
 
 ---@class rille.FrequencyOptions: rille.CreationOptions
@@ -138,7 +138,7 @@ function rille.fft.ifftshift(a, opts) end
 ---     rille.fft.fftfreq(4, { spacing = 0.25 }) --> { 0, 1, -2, -1 }
 ---@param length integer
 ---@param opts? rille.FrequencyOptions
----@return rille.Array frequencies
+---@return rille.Array frequencies in the transform's order
 function rille.fft.fftfreq(length, opts) end
 
 --- The frequency of each element of a real transform.
@@ -146,5 +146,5 @@ function rille.fft.fftfreq(length, opts) end
 ---     rille.fft.rfftfreq(4) --> { 0, 0.25, 0.5 }
 ---@param length integer that of the real values
 ---@param opts? rille.FrequencyOptions
----@return rille.Array frequencies
+---@return rille.Array frequencies in the transform's order
 function rille.fft.rfftfreq(length, opts) end

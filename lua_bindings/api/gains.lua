@@ -96,8 +96,8 @@ local GainSolver = {}
 ---@param vis rille.Visibilities
 ---@param model any a sky; an array [direction, row, channel, product]; visibilities of the same rows, or a list; or a central point's flux
 ---@param opts? rille.GainsSolveOptions
----@return rille.GainSolution solution
----@return rille.GainInfo info
+---@return rille.GainSolution solution the gains, with their times, frequencies, antennas and directions
+---@return rille.GainInfo info the record of the solve
 function rille.gains.solve(vis, model, opts) end
 
 --- Plans for many solves with the same baselines, channels and number of directions.
@@ -108,7 +108,7 @@ function rille.gains.solve(vis, model, opts) end
 ---@param vis rille.Visibilities
 ---@param model any as for `rille.gains.solve`; only its directions are counted
 ---@param opts? rille.GainsSolverOptions
----@return rille.GainSolver solver
+---@return rille.GainSolver solver for `solver:solve`
 function rille.gains.solver(vis, model, opts) end
 
 --- Solves for other data or another model. The times may have moved, if the same rows share them and the scans are as long.
@@ -118,8 +118,8 @@ function rille.gains.solver(vis, model, opts) end
 ---@param vis rille.Visibilities
 ---@param model any
 ---@param opts? rille.GainSolverSolveOptions
----@return rille.GainSolution solution
----@return rille.GainInfo info
+---@return rille.GainSolution solution the gains, with their times, frequencies, antennas and directions
+---@return rille.GainInfo info the record of the solve
 function GainSolver:solve(vis, model, opts) end
 
 --- Gives up the solver's memory now, as `<close>` does.
@@ -137,7 +137,7 @@ function GainSolver:free() end
 ---@param vis rille.Visibilities gives the antennas, times and channels
 ---@param gains rille.ArrayLike it must broadcast to [interval, block, antenna, slot, polarisation]
 ---@param opts? rille.GainsSolutionOptions
----@return rille.GainSolution solution
+---@return rille.GainSolution solution the gains, with their times, frequencies, antennas and directions
 function rille.gains.solution(vis, gains, opts) end
 
 ---@class rille.GainsReadOptions
@@ -151,7 +151,7 @@ function rille.gains.solution(vis, gains, opts) end
 ---     #rille.gains.read("gains.h5").antennas --> 32
 ---@param path string
 ---@param opts? rille.GainsReadOptions
----@return rille.GainSolution solution
+---@return rille.GainSolution solution the gains, with their times, frequencies, antennas and directions
 function rille.gains.read(path, opts) end
 
 ---@class rille.GainInterpolationOptions
@@ -173,7 +173,7 @@ function rille.gains.read(path, opts) end
 ---     rille.gains.solve(vis, 1):apply(vis).data:real():mean() --> 1
 ---@param vis rille.Visibilities
 ---@param opts? rille.GainApplyOptions
----@return rille.Visibilities corrected
+---@return rille.Visibilities corrected on the rows and channels of `vis`
 function GainSolution:apply(vis, opts) end
 
 --- Multiplies visibilities by one direction's gains, which is the reverse of `apply`.
@@ -182,7 +182,7 @@ function GainSolution:apply(vis, opts) end
 ---     rille.gains.solution(vis, 2):corrupt(vis).data:real():mean() --> 4
 ---@param vis rille.Visibilities
 ---@param opts? rille.GainApplyOptions
----@return rille.Visibilities corrupted
+---@return rille.Visibilities corrupted on the rows and channels of `vis`
 function GainSolution:corrupt(vis, opts) end
 
 ---@class rille.GainModelOptions: rille.GainInterpolationOptions, rille.GainMissingOptions
@@ -197,7 +197,7 @@ function GainSolution:corrupt(vis, opts) end
 ---@param vis rille.Visibilities
 ---@param model any as for `rille.gains.solve`
 ---@param opts? rille.GainModelOptions
----@return rille.Visibilities predicted
+---@return rille.Visibilities predicted on the rows and channels of `vis`
 function GainSolution:predict(vis, model, opts) end
 
 --- The visibilities less what `predict` gives.
@@ -207,7 +207,7 @@ function GainSolution:predict(vis, model, opts) end
 ---@param vis rille.Visibilities
 ---@param model any as for `rille.gains.solve`
 ---@param opts? rille.GainModelOptions
----@return rille.Visibilities residual
+---@return rille.Visibilities residual on the rows and channels of `vis`
 function GainSolution:subtract(vis, model, opts) end
 
 --- One direction's gains at any times and frequencies. Beyond those solved for, they are the outermost.
@@ -227,14 +227,14 @@ function GainSolution:at(time, frequency, opts) end
 ---     rille.gains.solution(rille.radio.simulate(), rille.i):reference(1).gains:real():min() --> 1
 ---@param antenna? any one, or a list in order of preference (default the first)
 ---@param opts? rille.GainReferenceOptions
----@return rille.GainSolution solution
+---@return rille.GainSolution solution a new one
 function GainSolution:reference(antenna, opts) end
 
 --- The solution with each direction's mean amplitude made 1, so that applying it keeps the flux scale. Dead and wild antennas are
 --- left out of the mean.
 ---
 ---     rille.gains.solution(rille.radio.simulate(), 3):normalise().gains:abs():mean() --> 1
----@return rille.GainSolution solution
+---@return rille.GainSolution solution a new one
 function GainSolution:normalise() end
 
 ---@class rille.GainSaveOptions
@@ -265,7 +265,7 @@ function GainSolution:save(path, opts) end
 ---     local vis = rille.radio.simulate { antennas = 8, steps = 20, noise = 0.2 }
 ---     rille.gains.solve(vis, 1, { solint = 1, reference = 1 }):plot():save "gains.png"
 ---@param opts? rille.GainPlotOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function GainSolution:plot(opts) end
 
 --- A row for each iteration of each interval, ready for `rille.save`.
@@ -279,5 +279,5 @@ function GainInfo:statistics() end
 ---
 ---     select(2, rille.gains.solve(rille.radio.simulate(), 2)):plot():save "progress.png"
 ---@param opts? rille.CurveOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function GainInfo:plot(opts) end

@@ -57,8 +57,8 @@ local Image = {}
 ---     { select(2, image:peak()) } --> { 65, 49 }
 ---@param vis rille.Visibilities
 ---@param opts rille.SnapshotOptions
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function rille.imaging.snapshot(vis, opts) end
 
 ---@class rille.GriddingOptions
@@ -83,8 +83,8 @@ function rille.imaging.snapshot(vis, opts) end
 ---     rille.imaging.dirty(rille.radio.simulate(), { size = 16, pixel = "1deg" }):peak() --> 1
 ---@param vis rille.Visibilities
 ---@param opts rille.DirtyOptions
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function rille.imaging.dirty(vis, opts) end
 
 --- The dirty image of a 1 Jy source at the phase centre.
@@ -92,8 +92,8 @@ function rille.imaging.dirty(vis, opts) end
 ---     { rille.imaging.psf(rille.radio.simulate(), { size = 16, pixel = "1deg", robust = 0 }):peak() } --> { 1, 9, 9 }
 ---@param vis rille.Visibilities
 ---@param opts rille.DirtyOptions
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function rille.imaging.psf(vis, opts) end
 
 ---@class rille.ImagingPredictOptions: rille.GriddingOptions
@@ -123,7 +123,7 @@ local Imager = {}
 ---     print(rille.imaging.imager(rille.radio.simulate(), { size = 64, pixel = "1deg" }))
 ---@param vis rille.Visibilities
 ---@param opts rille.ImagerOptions
----@return rille.Imager imager
+---@return rille.Imager imager the plan, whose methods make the images
 function rille.imaging.imager(vis, opts) end
 
 --- As `rille.imaging.dirty`.
@@ -131,23 +131,23 @@ function rille.imaging.imager(vis, opts) end
 ---     local vis = rille.radio.simulate()
 ---     rille.imaging.imager(vis, { size = 16, pixel = "1deg" }):dirty(vis:with { data = 3 * vis.data }):peak() --> 3
 ---@param vis? rille.Visibilities (default those that it was made with)
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function Imager:dirty(vis) end
 
 --- As `rille.imaging.psf`.
 ---
 ---     rille.imaging.imager(rille.radio.simulate(), { size = 16, pixel = "1deg" }):psf():peak() --> 1
 ---@param vis? rille.Visibilities (default those that it was made with)
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function Imager:psf(vis) end
 
 --- As `rille.imaging.predict`, for one image of the imager's size.
 ---
 ---     rille.imaging.imager(rille.radio.simulate(), { size = 1, pixel = "1deg" }):predict({ { 2 } }).data:real():mean() --> 2
 ---@param model rille.Image|rille.ArrayLike
----@return rille.Visibilities predicted
+---@return rille.Visibilities predicted on the imager's baselines and channels
 function Imager:predict(model) end
 
 --- As `rille.imaging.clean`.
@@ -156,8 +156,8 @@ function Imager:predict(model) end
 ---     rille.imaging.imager(vis, { size = 32, pixel = "1deg" }):clean(vis, { max_iterations = 2 }).model:peak() --> 0.19
 ---@param vis? rille.Visibilities|rille.DeconvolutionOptions it may be left out (default those that it was made with)
 ---@param opts? rille.DeconvolutionOptions
----@return rille.Cleaned result
----@return rille.CleanInfo info
+---@return rille.Cleaned result the images, the components and the beam
+---@return rille.CleanInfo info the record of the deconvolution
 function Imager:clean(vis, opts) end
 
 --- Releases its plan now, as `<close>` does.
@@ -216,8 +216,8 @@ local Cleaned = {}
 ---     rille.imaging.clean(vis, { size = 32, pixel = "1deg", threshold = "1mJy" }).restored:peak() --> 2
 ---@param vis rille.Visibilities
 ---@param opts rille.CleanOptions
----@return rille.Cleaned result
----@return rille.CleanInfo info
+---@return rille.Cleaned result the images, the components and the beam
+---@return rille.CleanInfo info the record of the deconvolution
 function rille.imaging.clean(vis, opts) end
 
 ---@class rille.SelfcalOptions: rille.CleanOptions
@@ -231,8 +231,8 @@ function rille.imaging.clean(vis, opts) end
 ---     print(rille.imaging.selfcal(vis, { size = 32, pixel = "1deg", rounds = 1 }).solution)
 ---@param vis rille.Visibilities
 ---@param opts rille.SelfcalOptions
----@return rille.Cleaned result
----@return rille.CleanInfo info
+---@return rille.Cleaned result the images, the components and the beam
+---@return rille.CleanInfo info the record of the deconvolution
 function rille.imaging.selfcal(vis, opts) end
 
 --- Writes PREFIX-restored.fits, and likewise -model, -residual, -dirty and -psf; and PREFIX-components.csv.
@@ -246,7 +246,7 @@ function Cleaned:save(prefix, opts) end
 ---
 ---     rille.imaging.clean(rille.radio.simulate(), { size = 32, pixel = "1deg", threshold = 0.1 }):plot():save "clean.png"
 ---@param opts? rille.ImagePlotOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Cleaned:plot(opts) end
 
 --- Samples sorted into cells once, for any visibilities with the same baselines and channels. `imager(vis)` is
@@ -264,7 +264,7 @@ local SnapshotImager = {}
 ---     rille.imaging.snapshot_imager(rille.radio.simulate { steps = 3 }, { size = 64, per = "time" }).times --> 3
 ---@param vis rille.Visibilities
 ---@param opts rille.SnapshotOptions
----@return rille.SnapshotImager imager
+---@return rille.SnapshotImager imager the plan, whose methods make the images
 function rille.imaging.snapshot_imager(vis, opts) end
 
 --- The image or the cube.
@@ -273,8 +273,8 @@ function rille.imaging.snapshot_imager(vis, opts) end
 ---     local imager = rille.imaging.snapshot_imager(vis, { size = 64 })
 ---     imager:image(vis:with { data = 3 * vis.data }):peak() --> 3
 ---@param vis rille.Visibilities
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image the pixels, with their coordinates
+---@return rille.ImagingInfo info the record of the imaging
 function SnapshotImager:image(vis) end
 
 --- The cube in parts, of which only one need fit in memory.
@@ -291,8 +291,8 @@ function SnapshotImager:chunks(vis) end
 ---     local vis = rille.radio.simulate { steps = 4 }
 ---     rille.imaging.snapshot_imager(vis, { size = 64, per = "time" }):mean(vis):peak() --> 1
 ---@param vis rille.Visibilities
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image a single one
+---@return rille.ImagingInfo info the record of the imaging
 function SnapshotImager:mean(vis) end
 
 ---@class rille.SnapshotStatisticsOptions
@@ -321,20 +321,20 @@ function SnapshotImager:free() end
 ---     local image = rille.imaging.snapshot(rille.radio.simulate(), { size = 128, cell = 0.5 })
 ---     image:plot({ title = "Zenith" }):save "sky.png"
 ---@param opts? rille.ImagePlotOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Image:plot(opts) end
 
 --- The largest value, and where it is.
 ---
 ---     { rille.imaging.snapshot(rille.radio.simulate(), { size = 64 }):peak() } --> { 1, 33, 33 }
----@return number flux
+---@return number flux the largest value
 ---@return integer ... its position along each axis
 function Image:peak() end
 
 --- 1.4826 times the median absolute deviation of the pixels, which sources hardly disturb. A cube gives one for each image.
 ---
 ---     print(rille.imaging.snapshot(rille.radio.simulate { noise = 1 }, { size = 64 }):noise())
----@return any noise
+---@return any noise in the pixels' unit
 function Image:noise() end
 
 --- The direction of a pixel. It is NaN beyond the horizon.
@@ -353,8 +353,8 @@ function Image:sky(y, x) end
 ---     { rille.imaging.snapshot(vis, { size = 64 }):locate("100deg", "-26deg") } --> { 33, 33 }
 ---@param ra number|string
 ---@param dec number|string
----@return number y
----@return number x
+---@return number y the row
+---@return number x the column
 function Image:locate(ra, dec) end
 
 --- One image of a cube, which shares its pixels.
@@ -362,15 +362,15 @@ function Image:locate(ra, dec) end
 ---     local cube = rille.imaging.snapshot(rille.radio.simulate { steps = 3 }, { size = 64, per = "time" })
 ---     cube:at(2).data.shape --> { 64, 64 }
 ---@param ... integer a position for each axis before y and x
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image a single one
+---@return rille.ImagingInfo info the record of the imaging
 function Image:at(...) end
 
 --- The mean of a cube's images, leaving out those without samples.
 ---
 ---     rille.imaging.snapshot(rille.radio.simulate { steps = 3 }, { size = 64, per = "time" }):mean():peak() --> 1
----@return rille.Image image
----@return rille.ImagingInfo info
+---@return rille.Image image a single one
+---@return rille.ImagingInfo info the record of the imaging
 function Image:mean() end
 
 ---@class rille.ImageSaveOptions

@@ -14,7 +14,7 @@ local Fused = {}
 ---     local bump = rille.fuse(function(x, width) return 1 / (1 + (x / width) ^ 2) end)
 ---     bump(rille.array { 0, 2 }, 2) --> { 1, 0.5 }
 ---@param f function|rille.Fused
----@return rille.Fused fused
+---@return rille.Fused fused it is called as `f` is
 function rille.fuse(f) end
 
 --- Calls the function, and writes its results into existing arrays.
@@ -24,7 +24,7 @@ function rille.fuse(f) end
 ---     a --> { 3, 3 }
 ---@param out rille.Array|rille.Array[] which may be among the arguments
 ---@param ... any
----@return rille.Array ...
+---@return rille.Array ... the arrays of `out`
 function Fused:into(out, ...) end
 
 ---@class rille.GradOptions
@@ -65,5 +65,5 @@ function rille.grad(f, opts) end
 ---     a --> { 2, 4, 6 }
 ---@param source string
 ---@param opts? rille.KernelOptions
----@return rille.Kernel kernel
+---@return rille.Kernel kernel call it to launch it
 function rille.kernel(source, opts) end

@@ -8,7 +8,7 @@ rille.linalg = {}
 ---     rille.linalg.matmul({ { 1, 2 }, { 3, 4 } }, { 1, 1 }) --> { 3, 7 }
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
----@return any product
+---@return any product an array, or a number for two vectors
 function rille.linalg.matmul(a, b) end
 
 --- The product of vectors or matrices. Nothing is conjugated.
@@ -16,7 +16,7 @@ function rille.linalg.matmul(a, b) end
 ---     rille.linalg.dot({ 1, 2 }, { 3, 4 }) --> 11
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
----@return any product
+---@return any product an array, or a number for two vectors
 function rille.linalg.dot(a, b) end
 
 --- Solves the linear system a x = b. Stacks of matrices broadcast. One that is singular to its own precision is an
@@ -25,14 +25,14 @@ function rille.linalg.dot(a, b) end
 ---     rille.linalg.solve({ { 2, 1 }, { 1, 3 } }, { 4, 7 }) --> { 1, 2 }
 ---@param a rille.ArrayLike square
 ---@param b rille.ArrayLike a vector or a matrix
----@return rille.Array x
+---@return rille.Array x the solution
 function rille.linalg.solve(a, b) end
 
 --- The inverse of a square matrix, or of each in a stack. It refuses what `solve` does.
 ---
 ---     rille.linalg.inv { { 1, 2 }, { 0, 1 } } --> { { 1, -2 }, { 0, 1 } }
 ---@param a rille.ArrayLike
----@return rille.Array inverse
+---@return rille.Array inverse in the shape of `a`
 function rille.linalg.inv(a) end
 
 ---@class rille.LeastSquaresInfo
@@ -51,8 +51,8 @@ function rille.linalg.inv(a) end
 ---@param a rille.ArrayLike
 ---@param b rille.ArrayLike
 ---@param opts? rille.LinalgLstsqOptions
----@return rille.Array x
----@return rille.LeastSquaresInfo info
+---@return rille.Array x the solution
+---@return rille.LeastSquaresInfo info the record of the solve
 function rille.linalg.lstsq(a, b, opts) end
 
 --- The eigenvalues and eigenvectors of a Hermitian matrix. It may be given as its lower triangle, with zeros above.
@@ -73,5 +73,5 @@ function rille.linalg.eigh(a) end
 ---     rille.linalg.norm { 3, 4 } --> 5
 ---@param a rille.ArrayLike
 ---@param opts? rille.LinalgNormOptions
----@return any length
+---@return any length a number, or an array if an axis is left
 function rille.linalg.norm(a, opts) end

@@ -9,7 +9,7 @@ local Array = {}
 ---
 ---     rille.real(3 + 4 * rille.i) --> 3
 ---@param z rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.real(z) end
 Array.real = rille.real
 
@@ -17,7 +17,7 @@ Array.real = rille.real
 ---
 ---     rille.imag(3 + 4 * rille.i) --> 4
 ---@param z rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.imag(z) end
 Array.imag = rille.imag
 
@@ -25,7 +25,7 @@ Array.imag = rille.imag
 ---
 ---     rille.conj(3 + 4 * rille.i).im --> -4
 ---@param z rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.conj(z) end
 Array.conj = rille.conj
 
@@ -33,7 +33,7 @@ Array.conj = rille.conj
 ---
 ---     rille.angle(rille.i) --> math.pi / 2
 ---@param z rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.angle(z) end
 Array.angle = rille.angle
 
@@ -41,7 +41,7 @@ Array.angle = rille.angle
 ---
 ---     rille.sqrt { 4, 9 } --> { 2, 3 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.sqrt(x) end
 Array.sqrt = rille.sqrt
 
@@ -49,7 +49,7 @@ Array.sqrt = rille.sqrt
 ---
 ---     rille.cbrt { 8, -27 } --> { 2, -3 }
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.cbrt(x) end
 Array.cbrt = rille.cbrt
 
@@ -58,7 +58,7 @@ Array.cbrt = rille.cbrt
 ---     rille.hypot(3, 4) --> 5
 ---@param a rille.Operand
 ---@param b rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.hypot(a, b) end
 Array.hypot = rille.hypot
 
@@ -66,7 +66,7 @@ Array.hypot = rille.hypot
 ---
 ---     rille.exp(1) --> 2.718282
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.exp(x) end
 Array.exp = rille.exp
 
@@ -74,7 +74,7 @@ Array.exp = rille.exp
 ---
 ---     rille.exp2(10) --> 1024
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.exp2(x) end
 Array.exp2 = rille.exp2
 
@@ -82,7 +82,7 @@ Array.exp2 = rille.exp2
 ---
 ---     rille.expm1(1e-20) * 1e20 --> 1
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.expm1(x) end
 Array.expm1 = rille.expm1
 
@@ -90,7 +90,7 @@ Array.expm1 = rille.expm1
 ---
 ---     rille.log(10) --> 2.302585
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.log(x) end
 Array.log = rille.log
 
@@ -98,7 +98,7 @@ Array.log = rille.log
 ---
 ---     rille.log2(1024) --> 10
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.log2(x) end
 Array.log2 = rille.log2
 
@@ -106,7 +106,7 @@ Array.log2 = rille.log2
 ---
 ---     rille.log10(1000) --> 3
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.log10(x) end
 Array.log10 = rille.log10
 
@@ -114,7 +114,7 @@ Array.log10 = rille.log10
 ---
 ---     rille.log1p(1e-20) * 1e20 --> 1
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.log1p(x) end
 Array.log1p = rille.log1p
 
@@ -122,7 +122,7 @@ Array.log1p = rille.log1p
 ---
 ---     rille.erf(1) --> 0.842701
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.erf(x) end
 Array.erf = rille.erf
 
@@ -130,7 +130,7 @@ Array.erf = rille.erf
 ---
 ---     rille.erfc(1) --> 0.157299
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.erfc(x) end
 Array.erfc = rille.erfc
 
@@ -138,7 +138,7 @@ Array.erfc = rille.erfc
 ---
 ---     rille.degrees(math.pi) --> 180
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.degrees(x) end
 Array.degrees = rille.degrees
 
@@ -146,7 +146,7 @@ Array.degrees = rille.degrees
 ---
 ---     rille.radians(180) --> math.pi
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.radians(x) end
 Array.radians = rille.radians
 
@@ -154,7 +154,7 @@ Array.radians = rille.radians
 ---
 ---     rille.sin(math.pi / 6) --> 0.5
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.sin(x) end
 Array.sin = rille.sin
 
@@ -162,7 +162,7 @@ Array.sin = rille.sin
 ---
 ---     rille.cos(math.pi / 3) --> 0.5
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.cos(x) end
 Array.cos = rille.cos
 
@@ -170,7 +170,7 @@ Array.cos = rille.cos
 ---
 ---     rille.tan(math.pi / 4) --> 1
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.tan(x) end
 Array.tan = rille.tan
 
@@ -178,7 +178,7 @@ Array.tan = rille.tan
 ---
 ---     rille.arcsin(0.5) --> math.pi / 6
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arcsin(x) end
 Array.arcsin = rille.arcsin
 
@@ -186,7 +186,7 @@ Array.arcsin = rille.arcsin
 ---
 ---     rille.arccos(0.5) --> math.pi / 3
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arccos(x) end
 Array.arccos = rille.arccos
 
@@ -194,7 +194,7 @@ Array.arccos = rille.arccos
 ---
 ---     rille.arctan(1) --> math.pi / 4
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arctan(x) end
 Array.arctan = rille.arctan
 
@@ -203,7 +203,7 @@ Array.arctan = rille.arctan
 ---     rille.arctan2(1, -1) --> 3 * math.pi / 4
 ---@param y rille.Operand
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arctan2(y, x) end
 Array.arctan2 = rille.arctan2
 
@@ -211,7 +211,7 @@ Array.arctan2 = rille.arctan2
 ---
 ---     rille.sinh(math.log(2)) --> 0.75
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.sinh(x) end
 Array.sinh = rille.sinh
 
@@ -219,7 +219,7 @@ Array.sinh = rille.sinh
 ---
 ---     rille.cosh(math.log(2)) --> 1.25
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.cosh(x) end
 Array.cosh = rille.cosh
 
@@ -227,7 +227,7 @@ Array.cosh = rille.cosh
 ---
 ---     rille.tanh(math.log(2)) --> 0.6
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.tanh(x) end
 Array.tanh = rille.tanh
 
@@ -235,7 +235,7 @@ Array.tanh = rille.tanh
 ---
 ---     rille.arcsinh(0.75) --> math.log(2)
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arcsinh(x) end
 Array.arcsinh = rille.arcsinh
 
@@ -243,7 +243,7 @@ Array.arcsinh = rille.arcsinh
 ---
 ---     rille.arccosh(1.25) --> math.log(2)
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arccosh(x) end
 Array.arccosh = rille.arccosh
 
@@ -251,6 +251,6 @@ Array.arccosh = rille.arccosh
 ---
 ---     rille.arctanh(0.6) --> math.log(2)
 ---@param x rille.Operand
----@return any y
+---@return any y an array, or a single value if every operand is one
 function rille.arctanh(x) end
 Array.arctanh = rille.arctanh

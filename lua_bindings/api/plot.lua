@@ -72,7 +72,7 @@ local Figure = {}
 ---@param x rille.ArrayLike it may be left out, for 1 to n
 ---@param y? rille.ArrayLike|rille.PlotLineOptions
 ---@param opts? rille.PlotLineOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.line(x, y, opts) end
 Figure.line = rille.plot.line
 
@@ -85,7 +85,7 @@ Figure.line = rille.plot.line
 ---@param x rille.ArrayLike it may be left out, for 1 to n
 ---@param y? rille.ArrayLike|rille.PlotScatterOptions
 ---@param opts? rille.PlotScatterOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.scatter(x, y, opts) end
 Figure.scatter = rille.plot.scatter
 
@@ -97,7 +97,7 @@ Figure.scatter = rille.plot.scatter
 ---@param low rille.ArrayLike one value, or one for each x
 ---@param high rille.ArrayLike likewise
 ---@param opts? rille.PlotBandOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.band(x, low, high, opts) end
 Figure.band = rille.plot.band
 
@@ -114,7 +114,7 @@ Figure.band = rille.plot.band
 ---     rille.plot.histogram(rille.random.normal(1000), { bins = 30 }):save "noise.png"
 ---@param a rille.ArrayLike
 ---@param opts? rille.PlotHistogramOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.histogram(a, opts) end
 Figure.histogram = rille.plot.histogram
 
@@ -126,7 +126,7 @@ Figure.histogram = rille.plot.histogram
 ---     rille.plot.image(x * y, { x = { -2, 2 }, y = { -1, 1 }, colorbar = "xy" }):save "saddle.png"
 ---@param a rille.ArrayLike
 ---@param opts? rille.PlotImageOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.image(a, opts) end
 Figure.image = rille.plot.image
 
@@ -142,7 +142,7 @@ Figure.image = rille.plot.image
 ---     rille.plot.contour(z, { levels = { 5, 10, 15 } }):save "rings.png"
 ---@param a rille.ArrayLike
 ---@param opts? rille.PlotContourOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.contour(a, opts) end
 Figure.contour = rille.plot.contour
 
@@ -157,7 +157,7 @@ Figure.contour = rille.plot.contour
 ---@param y number
 ---@param text string
 ---@param opts? rille.PlotTextOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.text(x, y, text, opts) end
 Figure.text = rille.plot.text
 
@@ -167,7 +167,7 @@ Figure.text = rille.plot.text
 ---     for n = 1, 3 do figure:line(x, x ^ n, { label = "x^{" .. n .. "}" }) end
 ---     figure:save "powers.png"
 ---@param opts? rille.AxesOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.figure(opts) end
 
 ---@class rille.PlotPanelsOptions
@@ -180,7 +180,7 @@ function rille.plot.figure(opts) end
 ---     rille.plot.panels({ rille.plot.line(noise), rille.plot.histogram(noise) }):save "panels.pdf"
 ---@param figures rille.Figure[] up to 100
 ---@param opts? rille.PlotPanelsOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function rille.plot.panels(figures, opts) end
 
 --- Changes the settings of the axes. A figure of panels has only a `title`.

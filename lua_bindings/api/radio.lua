@@ -65,7 +65,7 @@ local Visibilities = {}
 ---     }
 ---     #vis.antennas --> 2
 ---@param fields table those that `?Visibilities` lists; also `device`, and `base = 0` for antennas that count from 0
----@return rille.Visibilities vis
+---@return rille.Visibilities vis the samples, with their baselines, times and channels
 function rille.radio.visibilities(fields) end
 
 ---@class rille.RadioReadOptions
@@ -82,7 +82,7 @@ function rille.radio.visibilities(fields) end
 ---     print(rille.radio.read "observation.uvfits")
 ---@param path string
 ---@param opts? rille.RadioReadOptions
----@return rille.Visibilities vis
+---@return rille.Visibilities vis the samples, with their baselines, times and channels
 function rille.radio.read(path, opts) end
 
 ---@class rille.RadioReadCorrelationsOptions
@@ -113,14 +113,14 @@ function rille.radio.read(path, opts) end
 ---     }
 ---     rille.imaging.snapshot(vis, { size = 180, cell = 0.5 }):plot()
 ---@param opts rille.RadioReadCorrelationsOptions
----@return rille.Visibilities vis
+---@return rille.Visibilities vis the samples, with their baselines, times and channels
 function rille.radio.read_correlations(opts) end
 
 --- Reads a file with lines `name east north height [index]`.
 ---
 ---     print(#rille.radio.read_antennas "antennas.txt")
 ---@param path string
----@return rille.Antenna[] antennas
+---@return rille.Antenna[] antennas a list, with their names and positions
 function rille.radio.read_antennas(path) end
 
 ---@class rille.RadioSimulateOptions
@@ -143,7 +143,7 @@ function rille.radio.read_antennas(path) end
 ---
 ---     rille.radio.simulate({ antennas = 8, steps = 2, sources = { { flux = 2, l = 0.1 } } }).data.shape --> { 56, 1, 1 }
 ---@param opts? rille.RadioSimulateOptions
----@return rille.Visibilities vis
+---@return rille.Visibilities vis the samples, with their baselines, times and channels
 function rille.radio.simulate(opts) end
 
 --- The set with some fields replaced.
@@ -151,7 +151,7 @@ function rille.radio.simulate(opts) end
 ---     local vis = rille.radio.simulate()
 ---     vis:with({ data = 2 * vis.data }).data:abs():max() --> 2
 ---@param changes table fields by name; false removes an optional one
----@return rille.Visibilities vis
+---@return rille.Visibilities vis a new set
 function Visibilities:with(changes) end
 
 ---@class rille.Criteria
@@ -169,14 +169,14 @@ function Visibilities:with(changes) end
 ---
 ---     #rille.radio.simulate():select({ antennas = { 1, 2, 3 } }).data --> 3
 ---@param opts? rille.Criteria
----@return rille.Visibilities vis
+---@return rille.Visibilities vis a new set
 function Visibilities:select(opts) end
 
 --- Flags the samples that meet every criterion. A row is flagged if either of its antennas is listed.
 ---
 ---     rille.radio.simulate({ antennas = 8 }):add_flags({ antennas = 3 }).flag:sum() --> 7
 ---@param opts? rille.Criteria
----@return rille.Visibilities vis
+---@return rille.Visibilities vis a new set
 function Visibilities:add_flags(opts) end
 
 ---@class rille.VisibilitiesAverageOptions
@@ -188,21 +188,21 @@ function Visibilities:add_flags(opts) end
 ---
 ---     rille.radio.simulate({ frequency = { 1e8, 1.02e8 } }):average({ channels = 2 }).frequency --> { 1.01e8 }
 ---@param opts? rille.VisibilitiesAverageOptions
----@return rille.Visibilities vis
+---@return rille.Visibilities vis a new set
 function Visibilities:average(opts) end
 
 --- One product, formed as for imaging.
 ---
 ---     rille.radio.simulate({ products = { "XX", "YY" } }):stokes("I").products --> { "I" }
 ---@param product? string any that is stored, or I, Q, U or V (default "I")
----@return rille.Visibilities vis
+---@return rille.Visibilities vis a new set
 function Visibilities:stokes(product) end
 
 --- The set on another device.
 ---
 ---     rille.radio.simulate():to("cpu").data.device --> "cpu"
 ---@param device rille.Device
----@return rille.Visibilities vis
+---@return rille.Visibilities vis the set on that device
 function Visibilities:to(device) end
 
 ---@class rille.VisibilitiesSaveOptions
@@ -250,7 +250,7 @@ local Sky = {}
 ---
 ---     rille.radio.read_sky("model.skymodel").sources[1].flux --> 2
 ---@param path string
----@return rille.Sky sky
+---@return rille.Sky sky its sources and patches
 function rille.radio.read_sky(path) end
 
 --- Makes a sky model. A source has `ra`, `dec` and `flux`, and may have `name`, `patch`, `Q`, `U` and `V`; `spectrum`,
@@ -260,7 +260,7 @@ function rille.radio.read_sky(path) end
 ---     local source = { ra = "8h13m36s", dec = "48.2deg", flux = 83, spectrum = { -0.7 }, frequency = "150MHz" }
 ---     #rille.radio.sky({ source }).patches --> 1
 ---@param sources table[]
----@return rille.Sky sky
+---@return rille.Sky sky its sources and patches
 function rille.radio.sky(sources) end
 
 ---@class rille.SkyPredictOptions

@@ -17,7 +17,7 @@ local Array = {}
 ---     rille.sum({ { 1, 2 }, { 3, 4 } }, { axis = 1 }) --> { 4, 6 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any total a number, or an array if an axis is left
 function rille.sum(a, opts) end
 Array.sum = rille.sum
 
@@ -26,7 +26,7 @@ Array.sum = rille.sum
 ---     rille.prod { 2, 3, 4 } --> 24
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any product a number, or an array if an axis is left
 function rille.prod(a, opts) end
 Array.prod = rille.prod
 
@@ -35,7 +35,7 @@ Array.prod = rille.prod
 ---     rille.mean({ 1, rille.nan, 3 }, { skip_nan = true }) --> 2
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any mean a number, or an array if an axis is left
 function rille.mean(a, opts) end
 Array.mean = rille.mean
 
@@ -44,7 +44,7 @@ Array.mean = rille.mean
 ---     rille.median { 9, 1, 2, 3 } --> 2.5
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any median a number, or an array if an axis is left
 function rille.median(a, opts) end
 Array.median = rille.median
 
@@ -53,7 +53,7 @@ Array.median = rille.median
 ---     rille.var({ 1, 2, 3 }, { ddof = 1 }) --> 1
 ---@param a rille.ArrayLike
 ---@param opts? rille.SpreadOptions
----@return any result
+---@return any variance a number, or an array if an axis is left
 function rille.var(a, opts) end
 Array.var = rille.var
 
@@ -62,7 +62,7 @@ Array.var = rille.var
 ---     rille.std { 1, 5 } --> 2
 ---@param a rille.ArrayLike
 ---@param opts? rille.SpreadOptions
----@return any result
+---@return any deviation a number, or an array if an axis is left
 function rille.std(a, opts) end
 Array.std = rille.std
 
@@ -71,7 +71,7 @@ Array.std = rille.std
 ---     rille.min { 3, 1, 2 } --> 1
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any least a number, or an array if an axis is left
 function rille.min(a, opts) end
 Array.min = rille.min
 
@@ -80,7 +80,7 @@ Array.min = rille.min
 ---     rille.max { 3, 1, 2 } --> 3
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any greatest a number, or an array if an axis is left
 function rille.max(a, opts) end
 Array.max = rille.max
 
@@ -89,7 +89,7 @@ Array.max = rille.max
 ---     rille.argmin { 3, 1, 2 } --> 2
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any position a number, or an array if an axis is left
 function rille.argmin(a, opts) end
 Array.argmin = rille.argmin
 
@@ -98,7 +98,7 @@ Array.argmin = rille.argmin
 ---     rille.argmax { 3, 1, 2 } --> 1
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any position a number, or an array if an axis is left
 function rille.argmax(a, opts) end
 Array.argmax = rille.argmax
 
@@ -107,7 +107,7 @@ Array.argmax = rille.argmax
 ---     rille.any { false, true } --> true
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any truth a boolean, or an array if an axis is left
 function rille.any(a, opts) end
 Array.any = rille.any
 
@@ -116,7 +116,7 @@ Array.any = rille.any
 ---     rille.all { false, true } --> false
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any result
+---@return any truth a boolean, or an array if an axis is left
 function rille.all(a, opts) end
 Array.all = rille.all
 
@@ -128,7 +128,7 @@ Array.all = rille.all
 ---     rille.cumsum { 1, 2, 3 } --> { 1, 3, 6 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.CumsumOptions
----@return rille.Array sums
+---@return rille.Array sums one for each element
 function rille.cumsum(a, opts) end
 Array.cumsum = rille.cumsum
 
@@ -140,7 +140,7 @@ Array.cumsum = rille.cumsum
 ---     rille.sort { 3, 1, 2 } --> { 1, 2, 3 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.OrderOptions
----@return rille.Array sorted
+---@return rille.Array sorted rising
 function rille.sort(a, opts) end
 Array.sort = rille.sort
 
@@ -149,7 +149,7 @@ Array.sort = rille.sort
 ---     rille.argsort { 30, 10, 20 } --> { 2, 3, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.OrderOptions
----@return rille.Array positions
+---@return rille.Array positions counted from 1
 function rille.argsort(a, opts) end
 Array.argsort = rille.argsort
 

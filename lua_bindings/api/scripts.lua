@@ -13,7 +13,7 @@ function rille.help(subject) end
 ---     rille.args({ "file", size = 256, plot = false }, { "m87.uvfits", "--size=64" }).size --> 64
 ---@param spec table a list of names, where "sky?" may be left out; and each option's default, which gives its type
 ---@param words? string[] what to read (default the script's own arguments)
----@return table<string,any> values
+---@return table<string,any> values by name
 function rille.args(spec, words) end
 
 --- The paths that match a shell pattern, with run2 before run10.
@@ -21,14 +21,14 @@ function rille.args(spec, words) end
 ---     for _, name in ipairs { "run10.npy", "run2.npy" } do rille.save(name, { 1 }) end
 ---     rille.glob "run*.npy" --> { "run2.npy", "run10.npy" }
 ---@param pattern string
----@return string[] paths
+---@return string[] paths a list, which may be empty
 function rille.glob(pattern) end
 
 --- Makes a folder and those above it, unless they exist.
 ---
 ---     rille.save(rille.mkdir "results/night1" .. "/flux.npy", { 1, 2 })
 ---@param path string
----@return string path
+---@return string path as it was given
 function rille.mkdir(path) end
 
 ---@class rille.Timing
@@ -48,7 +48,7 @@ function rille.mkdir(path) end
 ---@param f function
 ---@param opts? rille.TimeOptions
 ---@return number seconds the median
----@return rille.Timing info
+---@return rille.Timing info the record of the runs
 function rille.time(f, opts) end
 
 ---@class rille.ProgressOptions
@@ -76,5 +76,5 @@ function rille.progress(items, opts) end
 --- A record of what is running and where, to save beside results as a header or as attributes.
 ---
 ---     rille.save("result.h5", { flux = { 1, 2 } }, { attributes = rille.provenance() })
----@return rille.Provenance record
+---@return rille.Provenance record a plain table
 function rille.provenance() end

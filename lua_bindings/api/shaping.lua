@@ -9,7 +9,7 @@ local Array = {}
 ---     rille.arange(4):reshape { 2, -1 } --> { { 1, 2 }, { 3, 4 } }
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape one length may be -1, for whatever is left
----@return rille.Array result
+---@return rille.Array reshaped a view or a copy
 function rille.reshape(a, shape) end
 Array.reshape = rille.reshape
 
@@ -17,7 +17,7 @@ Array.reshape = rille.reshape
 ---
 ---     rille.eye(2):flatten() --> { 1, 0, 0, 1 }
 ---@param a rille.ArrayLike
----@return rille.Array copy
+---@return rille.Array copy in row-major order
 function rille.flatten(a) end
 Array.flatten = rille.flatten
 
@@ -26,7 +26,7 @@ Array.flatten = rille.flatten
 ---     rille.zeros({ 2, 3, 4 }):transpose({ 2, 1, 3 }).shape --> { 3, 2, 4 }
 ---@param a rille.ArrayLike
 ---@param order? integer[] axis k of the view is axis `order[k]` (default reversed)
----@return rille.Array view
+---@return rille.Array view it shares the elements of `a`
 function rille.transpose(a, order) end
 Array.transpose = rille.transpose
 
@@ -38,7 +38,7 @@ Array.transpose = rille.transpose
 ---     rille.zeros({ 1, 3, 1 }):squeeze().shape --> { 3 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.SqueezeOptions
----@return rille.Array view
+---@return rille.Array view it shares the elements of `a`
 function rille.squeeze(a, opts) end
 Array.squeeze = rille.squeeze
 
@@ -50,7 +50,7 @@ Array.squeeze = rille.squeeze
 ---     rille.zeros(3):expand_dims({ axis = 2 }).shape --> { 3, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.ExpandDimsOptions
----@return rille.Array view
+---@return rille.Array view it shares the elements of `a`
 function rille.expand_dims(a, opts) end
 Array.expand_dims = rille.expand_dims
 
@@ -59,7 +59,7 @@ Array.expand_dims = rille.expand_dims
 ---     rille.broadcast_to({ 1, 2 }, { 2, 2 }) --> { { 1, 2 }, { 1, 2 } }
 ---@param a rille.ArrayLike
 ---@param shape rille.Shape
----@return rille.Array view
+---@return rille.Array view it shares the elements of `a`
 function rille.broadcast_to(a, shape) end
 Array.broadcast_to = rille.broadcast_to
 
@@ -71,7 +71,7 @@ Array.broadcast_to = rille.broadcast_to
 ---     rille.flip { 1, 2, 3 } --> { 3, 2, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.FlipOptions
----@return rille.Array view
+---@return rille.Array view it shares the elements of `a`
 function rille.flip(a, opts) end
 Array.flip = rille.flip
 
@@ -84,7 +84,7 @@ Array.flip = rille.flip
 ---@param a rille.ArrayLike
 ---@param shift integer how many places
 ---@param opts? rille.RollOptions
----@return rille.Array copy
+---@return rille.Array copy of the same shape
 function rille.roll(a, shift, opts) end
 Array.roll = rille.roll
 
@@ -97,7 +97,7 @@ Array.roll = rille.roll
 ---     rille.diff { 1, 4, 9 } --> { 3, 5 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.DiffOptions
----@return rille.Array differences
+---@return rille.Array differences each element less the one before it
 function rille.diff(a, opts) end
 Array.diff = rille.diff
 
@@ -109,7 +109,7 @@ Array.diff = rille.diff
 ---     rille.concatenate { { 1, 2 }, { 3 } } --> { 1, 2, 3 }
 ---@param list rille.ArrayLike[]
 ---@param opts? rille.ConcatenateOptions
----@return rille.Array joined
+---@return rille.Array joined a new array
 function rille.concatenate(list, opts) end
 
 ---@class rille.StackOptions
@@ -120,7 +120,7 @@ function rille.concatenate(list, opts) end
 ---     rille.stack({ { 1, 2 }, { 3, 4 } }, { axis = 2 }) --> { { 1, 3 }, { 2, 4 } }
 ---@param list rille.ArrayLike[]
 ---@param opts? rille.StackOptions
----@return rille.Array joined
+---@return rille.Array joined a new array
 function rille.stack(list, opts) end
 
 --- Two vectors as views of a grid [y, x].
@@ -129,8 +129,8 @@ function rille.stack(list, opts) end
 ---     x + y --> { { 11, 12 }, { 21, 22 } }
 ---@param x rille.ArrayLike
 ---@param y rille.ArrayLike
----@return rille.Array xs
----@return rille.Array ys
+---@return rille.Array xs each row is `x`
+---@return rille.Array ys each column is `y`
 function rille.meshgrid(x, y) end
 
 ---@class rille.PositionOptions
@@ -143,7 +143,7 @@ function rille.meshgrid(x, y) end
 ---@param a rille.ArrayLike
 ---@param positions rille.ArrayLike
 ---@param opts? rille.PositionOptions
----@return any values
+---@return any values one for each position
 function rille.take(a, positions, opts) end
 Array.take = rille.take
 

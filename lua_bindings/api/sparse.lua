@@ -49,7 +49,7 @@ function rille.sparse.read(path, opts) end
 ---     local A = rille.sparse.bsr { ptr = { 1, 3, 4 }, col = { 1, 2, 2 }, values = { 4, 1, 3 } }
 ---     A * { 1, 2 } --> { 6, 6 }
 ---@param opts rille.BsrOptions
----@return rille.SparseMatrix A
+---@return rille.SparseMatrix A the matrix
 function rille.sparse.bsr(opts) end
 
 ---@class rille.CooOptions: rille.SparseIndexOptions
@@ -62,7 +62,7 @@ function rille.sparse.bsr(opts) end
 ---     local A = rille.sparse.coo { row = { 1, 2, 2 }, col = { 1, 2, 2 }, values = { 4, 1, 2 } }
 ---     A:dense() --> { { 4, 0 }, { 0, 3 } }
 ---@param opts rille.CooOptions
----@return rille.SparseMatrix A
+---@return rille.SparseMatrix A the matrix
 function rille.sparse.coo(opts) end
 
 --- A matrix of the blocks that are not all zeros.
@@ -70,7 +70,7 @@ function rille.sparse.coo(opts) end
 ---     rille.sparse.from_dense(rille.eye(6), { block = 3 }).blocks --> 2
 ---@param dense rille.ArrayLike
 ---@param opts? rille.SparseOptions
----@return rille.SparseMatrix A
+---@return rille.SparseMatrix A the matrix
 function rille.sparse.from_dense(dense, opts) end
 
 ---@class rille.ReservoirOptions: rille.SparsePlaceOptions
@@ -83,49 +83,49 @@ function rille.sparse.from_dense(dense, opts) end
 ---     { A.blocks, #b } --> { 1780, 900 }
 ---@param cells integer[] {nx, ny, nz}
 ---@param opts? rille.ReservoirOptions
----@return rille.SparseMatrix A
----@return rille.Array b
+---@return rille.SparseMatrix A the Jacobian
+---@return rille.Array b the right-hand side
 function rille.sparse.reservoir(cells, opts) end
 
 --- Every stored entry, block by block.
 ---
 ---     select(3, rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):triplets()) --> { 4, 1, 3 }
----@return rille.Array row
----@return rille.Array col
----@return rille.Array values
+---@return rille.Array row each entry's row
+---@return rille.Array col each entry's column
+---@return rille.Array values each entry's value
 function SparseMatrix:triplets() end
 
 --- The matrix as an array.
 ---
 ---     rille.sparse.coo({ row = { 1 }, col = { 2 }, values = 5 }):dense() --> { { 0, 5 }, { 0, 0 } }
----@return rille.Array
+---@return rille.Array dense [row, column]
 function SparseMatrix:dense() end
 
 --- A matrix of the same pattern with other values, on their device.
 ---
 ---     rille.sparse.from_dense(rille.eye(2)):with { 5, 6 } * { 1, 1 } --> { 5, 6 }
 ---@param values rille.ArrayLike in the order of `A.values`
----@return rille.SparseMatrix
+---@return rille.SparseMatrix B the new matrix
 function SparseMatrix:with(values) end
 
 --- The matrix on another device.
 ---
 ---     rille.sparse.from_dense(rille.eye(2)):to("cpu").device --> "cpu"
 ---@param device rille.Device
----@return rille.SparseMatrix
+---@return rille.SparseMatrix moved the matrix on that device
 function SparseMatrix:to(device) end
 
 --- A copy in another precision.
 ---
 ---     rille.sparse.from_dense(rille.eye(2)):astype("float32").dtype --> "float32"
 ---@param dtype "float32"|"float64"
----@return rille.SparseMatrix
+---@return rille.SparseMatrix copy of the same pattern
 function SparseMatrix:astype(dtype) end
 
 --- The transpose, as a new matrix.
 ---
 ---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):transpose() * { 1, 0 } --> { 4, 1 }
----@return rille.SparseMatrix
+---@return rille.SparseMatrix transposed Aᵀ
 function SparseMatrix:transpose() end
 
 --- Writes Matrix Market, with 17 digits and the block size. A name that ends in .gz is compressed.
@@ -139,7 +139,7 @@ function SparseMatrix:save(path, opts) end
 ---
 ---     rille.sparse.reservoir({ 4, 4, 2 }):plot({ title = "Pattern" }):save "pattern.png"
 ---@param opts? rille.AxesOptions
----@return rille.Figure
+---@return rille.Figure figure to show, save or add to
 function SparseMatrix:plot(opts) end
 
 --- Gives up the matrix's memory now, as `<close>` does. A solver that was made from it goes on working.
@@ -168,7 +168,7 @@ local Wells = {}
 ---     local well = { ptr = { 1, 2 }, cells = { 2 }, B = { { { 3 } } }, C = { { { 2 } } }, Dinv = { { { 0.5 } } } }
 ---     rille.sparse.wells { standard = well } * { 1, 1 } --> { 0, 3 }
 ---@param opts rille.WellsOptions
----@return rille.Wells wells
+---@return rille.Wells wells for the option `wells`
 function rille.sparse.wells(opts) end
 
 --- The right-hand side once the wells' unknowns are eliminated: b − Cᵀ D⁻¹ b_well.
@@ -177,7 +177,7 @@ function rille.sparse.wells(opts) end
 ---     rille.sparse.wells({ standard = well }):reduce({ 1, 1 }, { 4 }) --> { 1, -3 }
 ---@param b rille.ArrayLike
 ---@param b_well rille.ArrayLike
----@return rille.Array
+---@return rille.Array reduced in the shape of `b`
 function Wells:reduce(b, b_well) end
 
 --- The wells' unknowns for a solution: D⁻¹ (b_well − B x).
@@ -186,7 +186,7 @@ function Wells:reduce(b, b_well) end
 ---     rille.sparse.wells({ standard = well }):recover({ 1, 1 }, { 4 }) --> { 0.5 }
 ---@param x rille.ArrayLike
 ---@param b_well rille.ArrayLike
----@return rille.Array
+---@return rille.Array x_well in the order of `b_well`
 function Wells:recover(x, b_well) end
 
 --- The matrix A − W, so that a preconditioner sees the wells. Each becomes a dense clique of its cells.
@@ -195,7 +195,7 @@ function Wells:recover(x, b_well) end
 ---     local A = rille.sparse.from_dense(rille.eye(2))
 ---     rille.sparse.wells({ standard = well }):merge(A):dense() --> { { 1, 0 }, { 0, -2 } }
 ---@param A rille.SparseMatrix
----@return rille.SparseMatrix
+---@return rille.SparseMatrix merged A − W
 function Wells:merge(A) end
 
 --- An analysed pattern, with its preconditioner and all its working memory.
@@ -212,7 +212,7 @@ local SolveInfo = {}
 ---     select(2, solver:solve(b)).converged --> true
 ---@param A rille.SparseMatrix
 ---@param opts? rille.SolverOptions
----@return rille.Solver solver
+---@return rille.Solver solver for `solver:solve` and `solver:update`
 function rille.sparse.solver(A, opts) end
 
 --- Solves (A − W) x = b once. In place of a matrix, A may be a function that gives A x for an x with the shape of b.
@@ -222,8 +222,8 @@ function rille.sparse.solver(A, opts) end
 ---@param A rille.SparseMatrix|function
 ---@param b rille.ArrayLike
 ---@param opts? rille.SolveOnceOptions
----@return rille.Array x
----@return rille.SolveInfo info
+---@return rille.Array x the solution
+---@return rille.SolveInfo info the record of the solve
 function rille.sparse.solve(A, b, opts) end
 
 --- Solves for one right-hand side. If it does not converge, it warns and gives the best iterate.
@@ -232,8 +232,8 @@ function rille.sparse.solve(A, b, opts) end
 ---     solver:solve({ 6, 6 }, { tolerance = 1e-12 }) --> { 1, 2 }
 ---@param b rille.ArrayLike
 ---@param opts? rille.SolveOptions
----@return rille.Array x
----@return rille.SolveInfo info
+---@return rille.Array x the solution
+---@return rille.SolveInfo info the record of the solve
 function Solver:solve(b, opts) end
 
 --- Takes new values on the same pattern, and factorises them.
@@ -249,7 +249,7 @@ function Solver:update(values, opts) end
 ---
 ---     rille.sparse.solver(rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }):multiply { 1, 2 } --> { 6, 6 }
 ---@param x rille.ArrayLike
----@return rille.Array
+---@return rille.Array product (A − W) x
 function Solver:multiply(x) end
 
 --- Applies the preconditioner: M⁻¹ r.
@@ -257,7 +257,7 @@ function Solver:multiply(x) end
 ---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 2 } }
 ---     rille.sparse.solver(A, { preconditioner = "jacobi" }):precondition { 4, 4 } --> { 1, 2 }
 ---@param r rille.ArrayLike
----@return rille.Array
+---@return rille.Array z M⁻¹ r
 function Solver:precondition(r) end
 
 --- Gives up the solver's memory now, as `<close>` does.
@@ -270,5 +270,5 @@ function Solver:free() end
 ---     local _, info = rille.sparse.solve(rille.sparse.reservoir { 10, 10, 3 })
 ---     info:plot({ title = "ILU0" }):save "convergence.png"
 ---@param opts? rille.CurveOptions
----@return rille.Figure
+---@return rille.Figure figure to show, save or add to
 function SolveInfo:plot(opts) end

@@ -51,7 +51,7 @@ local LookupInfo = {}
 ---     db.rows --> 2
 ---@param samples table<string,rille.ArrayLike> by name
 ---@param opts? rille.SpectralBuildOptions
----@return rille.Database db
+---@return rille.Database db for `db:lookup` and `db:evaluate`
 function rille.spectral.build(samples, opts) end
 
 ---@class rille.SpectralReadOptions: rille.TruncationOptions, rille.DatabaseOptions
@@ -64,7 +64,7 @@ function rille.spectral.build(samples, opts) end
 ---     rille.spectral.read("height.hdf5", { rows = 10, dtype = "float32" }).rows --> 10
 ---@param path string
 ---@param opts? rille.SpectralReadOptions
----@return rille.Database db
+---@return rille.Database db for `db:lookup` and `db:evaluate`
 function rille.spectral.read(path, opts) end
 
 ---@class rille.LookupMethodOptions
@@ -81,7 +81,7 @@ function rille.spectral.read(path, opts) end
 ---@param indices rille.ArrayLike [point, axis]; there may be more leading axes, or none
 ---@param opts? rille.DatabaseLookupOptions
 ---@return rille.Array values [point, dataset]
----@return rille.LookupInfo info
+---@return rille.LookupInfo info the record of the lookup
 function Database:lookup(indices, opts) end
 
 ---@class rille.DatabaseEvaluateOptions: rille.LookupMethodOptions
@@ -94,7 +94,7 @@ function Database:lookup(indices, opts) end
 ---@param x rille.ArrayLike [point, axis], in the units of `starts` and `ends`
 ---@param opts? rille.DatabaseEvaluateOptions
 ---@return rille.Array values [point, dataset]
----@return rille.LookupInfo info
+---@return rille.LookupInfo info the record of the lookup
 function Database:evaluate(x, opts) end
 
 --- A database of the first rows.
@@ -102,7 +102,7 @@ function Database:evaluate(x, opts) end
 ---     local db = rille.spectral.build { a = { 4, 2, 0, 2 } }
 ---     db:truncate({ rows = 1 }):lookup { 1 } --> { { 2 } }
 ---@param opts rille.TruncationOptions
----@return rille.Database db
+---@return rille.Database db a new one
 function Database:truncate(opts) end
 
 ---@class rille.DatabaseWithOptions: rille.DatabaseOptions
@@ -113,7 +113,7 @@ function Database:truncate(opts) end
 ---     local db = rille.spectral.build { a = { 1, 2 }, b = { 3, 4 } }
 ---     db:with({ names = { "b" }, dtype = "float32" }):lookup { 2 } --> { { 4 } }
 ---@param opts? rille.DatabaseWithOptions
----@return rille.Database db
+---@return rille.Database db a new one
 function Database:with(opts) end
 
 ---@class rille.DatabaseSaveOptions

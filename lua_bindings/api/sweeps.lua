@@ -39,7 +39,7 @@ function rille.sweep(points, f, opts) end
 ---     rille.floor(4 * x):sort() --> { 0, 1, 2, 3 }
 ---@param ranges table<string,table> {low, high} for each name, with `log = true` to spread its logarithm evenly
 ---@param opts rille.SamplesOptions
----@return rille.Samples samples
+---@return rille.Samples samples for `rille.sweep`
 function rille.samples(ranges, opts) end
 
 ---@class rille.ResultsOptions
@@ -54,14 +54,14 @@ function rille.samples(ranges, opts) end
 ---     rille.results("squares.db"):column "value" --> { 1, 9 }
 ---@param path string|string[]
 ---@param opts? rille.ResultsOptions
----@return rille.Results results
+---@return rille.Results results the stored points
 function rille.results(path, opts) end
 
 --- Inside a point, the number of the worker that computes it. It is nil in the script itself, and if there are no workers.
 ---
 ---     assert(rille.worker() == nil)
 ---     rille.sweep({ x = 1 }, function() return rille.worker() or 0 end)[1].value --> 0
----@return integer? number
+---@return integer? number nil outside a worker
 function rille.worker() end
 
 --- The points of a sweep. `#results` is their number, and `results[k]` a row: a table of the point's parameters, its results,
@@ -82,7 +82,7 @@ local Results = {}
 --- An iterator over each position and row. It can be indexed like a list, too.
 ---
 ---     for k, row in rille.sweep({ x = { 1, 2 } }, function(p) return -p.x end):rows() do print(k, row.x, row.value) end
----@return function iterator
+---@return function iterator gives each position and its row
 function Results:rows() end
 
 --- One value of each row, as an array [point, ...] with NaN where there is none. Text, and arrays of several shapes, come
@@ -90,7 +90,7 @@ function Results:rows() end
 ---
 ---     rille.sweep({ x = { 1, 2 } }, function(p) return { v = { p.x, 0 } } end):column "v" --> { { 1, 0 }, { 2, 0 } }
 ---@param name string of a parameter or a result, or such as "seconds"
----@return any values
+---@return any values in the order of the rows
 function Results:column(name) end
 
 ---@class rille.ResultsGridOptions
@@ -103,7 +103,7 @@ function Results:column(name) end
 ---     results:grid("value", { axes = { "b", "a" } }) --> { { 10, 20 }, { 20, 40 }, { 30, 60 } }
 ---@param name string
 ---@param opts? rille.ResultsGridOptions
----@return rille.Array values
+---@return rille.Array values with an axis for each parameter
 ---@return table<string,any> axes each one's values
 function Results:grid(name, opts) end
 
@@ -112,7 +112,7 @@ function Results:grid(name, opts) end
 ---     local results = rille.sweep({ a = { 1, 2 }, b = { 10, 20, 30 } }, function(p) return p.a * p.b end)
 ---     results:filter({ a = 2 }):filter(function(row) return row.value > 30 end):column "b" --> { 20, 30 }
 ---@param test table|function a value or a list of them for each name, or a function of a row
----@return rille.Results results
+---@return rille.Results results the points that pass
 function Results:filter(test) end
 
 ---@class rille.ResultsBestOptions
@@ -123,7 +123,7 @@ function Results:filter(test) end
 ---     rille.sweep({ x = { 1, 2, 3 } }, function(p) return { misfit = (p.x - 2) ^ 2 } end):best("misfit").x --> 2
 ---@param name string
 ---@param opts? rille.ResultsBestOptions
----@return table<string,any> row
+---@return table<string,any> row its parameters and results by name
 function Results:best(name, opts) end
 
 ---@class rille.ResultsSaveOptions
@@ -149,5 +149,5 @@ function Results:save(path, opts) end
 ---     results:plot("value", { x = "x", by = "n" }):save "powers.png"
 ---@param name? string|rille.ResultsPlotOptions it may be left out (default the only result)
 ---@param opts? rille.ResultsPlotOptions
----@return rille.Figure figure
+---@return rille.Figure figure to show, save or add to
 function Results:plot(name, opts) end

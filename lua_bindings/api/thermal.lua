@@ -60,7 +60,7 @@ local ThermalInfo = {}
 ---     8 * math.pi ^ 2 * loop { k = 1, T = 0 } --> 1
 ---@param integrand function of q, q0, k and the table of parameters, which has T too
 ---@param opts? rille.ThermalIntegratorOptions
----@return rille.Integrator loop
+---@return rille.Integrator loop call it with k, T and the parameters
 function rille.thermal.integrator(integrand, opts) end
 
 --- The value and its first derivatives by any parameters, k and T among them. They have the terms of steps and Fermi surfaces.
@@ -69,9 +69,9 @@ function rille.thermal.integrator(integrand, opts) end
 ---     select(2, loop:gradient({ k = math.pi, T = 0, m2 = 1 }, "m2")).m2 --> -0.25
 ---@param arguments table as for a call
 ---@param names string|string[]
----@return any value
+---@return any value the integral
 ---@return table slopes by name
----@return rille.ThermalInfo info
+---@return rille.ThermalInfo info the record of the integrals
 function Integrator:gradient(arguments, names) end
 
 --- The same with the second derivatives.
@@ -80,10 +80,10 @@ function Integrator:gradient(arguments, names) end
 ---     select(3, loop:hessian({ k = math.pi, T = 0, m2 = 1 }, { "m2", "k" })).m2.m2 --> 0.375
 ---@param arguments table
 ---@param names string|string[]
----@return any value
+---@return any value the integral
 ---@return table slopes by name
 ---@return table curvatures by one name and then the other
----@return rille.ThermalInfo info
+---@return rille.ThermalInfo info the record of the integrals
 function Integrator:hessian(arguments, names) end
 
 --- Starts a call and returns at once. The arguments may then be changed.
@@ -93,7 +93,7 @@ function Integrator:hessian(arguments, names) end
 ---     future:get() --> 0.5
 ---@param arguments table
 ---@param names? string|string[] to differentiate by, as `gradient` does
----@return rille.Future future
+---@return rille.Future future `future:get()` gives the results
 function Integrator:request(arguments, names) end
 
 --- Gives up its compiled integrals now, as `<close>` does. Requests that have started go on.
@@ -110,14 +110,14 @@ function Future:get() end
 --- Whether `get` would return without waiting.
 ---
 ---     print(rille.thermal.integrator(function(q, q0) return rille.exp(-q) / (q0 ^ 2 + 1) end):request({ k = 1, T = 1 }):ready())
----@return boolean ready
+---@return boolean ready true once the work is done
 function Future:ready() end
 
 --- Which items succeeded.
 ---
 ---     local _, info = rille.thermal.integrator(function(q, q0) return rille.exp(-q) / (q0 ^ 2 + 1) end) { k = 1, T = { 1, -1 } }
 ---     info:met() --> { true, false }
----@return any mask
+---@return any mask true for each item that did
 function ThermalInfo:met() end
 
 ---@class rille.ThermalRuleOptions: rille.ThermalRuleChoice
@@ -130,9 +130,9 @@ function ThermalInfo:met() end
 ---     local nodes, weights, zero = rille.thermal.rule { T = 0.1, window = { 0.5, 2 } }
 ---     zero + 2 * (weights / (nodes ^ 2 + 1)):sum() --> 0.5 / rille.tanh(5)
 ---@param opts rille.ThermalRuleOptions
----@return rille.Array nodes
----@return rille.Array weights
----@return number zero
+---@return rille.Array nodes the positive frequencies
+---@return rille.Array weights one for each node
+---@return number zero the weight of frequency 0
 function rille.thermal.rule(opts) end
 
 --- Call it with a squared momentum and k. It gives R and k dR/dk, for numbers, arrays and traced values.
@@ -154,7 +154,7 @@ local Regulator = {}
 ---     rille.thermal.regulator("poly8").x_extent --> 2
 ---@param name "flat"|"exp"|"exp2"|"bose"|"poly8"|"smooth_flat"
 ---@param opts? rille.ThermalRegulatorOptions
----@return rille.Regulator regulator
+---@return rille.Regulator regulator call it with a squared momentum and k
 function rille.thermal.regulator(name, opts) end
 
 --- The regulator for quarks, sqrt(q² + R) − q, and k times its derivative by k.
@@ -162,8 +162,8 @@ function rille.thermal.regulator(name, opts) end
 ---     (rille.thermal.regulator("flat"):fermionic(0.25, 1)) --> 0.75
 ---@param q any
 ---@param k any
----@return any regulator
----@return any rate
+---@return any regulator sqrt(q² + R) − q
+---@return any rate k times its derivative by k
 function Regulator:fermionic(q, k) end
 
 --- coth(E / 2T). It and its derivatives never overflow, down to T = 0.
@@ -171,7 +171,7 @@ function Regulator:fermionic(q, k) end
 ---     rille.thermal.coth(1, 0) --> 1
 ---@param energy any
 ---@param T any
----@return any factor
+---@return any factor an array, or a number if both arguments are numbers
 function rille.thermal.coth(energy, T) end
 
 --- tanh(E / 2T), likewise.
@@ -179,7 +179,7 @@ function rille.thermal.coth(energy, T) end
 ---     rille.thermal.tanh(-1, 0) --> -1
 ---@param energy any
 ---@param T any
----@return any factor
+---@return any factor an array, or a number if both arguments are numbers
 function rille.thermal.tanh(energy, T) end
 
 --- Where a flow ended. Each field has the batch's shape, and is NaN for an item that failed.
@@ -223,8 +223,8 @@ function rille.thermal.tanh(energy, T) end
 ---     }
 ---     flow.sigma ^ 2 --> { 1, 0.94 }
 ---@param opts rille.ThermalFlowOptions
----@return rille.Flow flow
----@return rille.FlowInfo info
+---@return rille.Flow flow the potential's slope at the end, its minimum and the masses
+---@return rille.FlowInfo info the record of the flows
 function rille.thermal.flow(opts) end
 
 ---@class rille.FlowModelOptions: rille.FlowGridOptions
@@ -245,8 +245,8 @@ function rille.thermal.flow(opts) end
 ---
 ---     rille.round(1e4 * rille.thermal.quark_meson({ T = 0.15 }).sigma) --> 618
 ---@param opts? rille.ThermalQuarkMesonOptions
----@return rille.Flow flow
----@return rille.FlowInfo info
+---@return rille.Flow flow the potential's slope at the end, its minimum and the masses
+---@return rille.FlowInfo info the record of the flows
 function rille.thermal.quark_meson(opts) end
 
 ---@class rille.ThermalONOptions: rille.FlowModelOptions
@@ -261,6 +261,6 @@ function rille.thermal.quark_meson(opts) end
 ---
 ---     rille.thermal.o_n({ m2 = -0.35, lambda = 8, T = 0.5 }).sigma --> 0
 ---@param opts rille.ThermalONOptions
----@return rille.Flow flow
----@return rille.FlowInfo info
+---@return rille.Flow flow the potential's slope at the end, its minimum and the masses
+---@return rille.FlowInfo info the record of the flows
 function rille.thermal.o_n(opts) end

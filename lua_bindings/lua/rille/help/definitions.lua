@@ -103,6 +103,18 @@ local function read_comment(manual, block, line)
   end
 end
 
+--- An array stands for the function's first argument. Any other owner, such as a figure, comes
+--- before all of the arguments.
+---@param entry rille.help.Entry
+---@param owner string
+---@param method string
+---@return string
+local function method_form(entry, owner, method)
+  local all, first, others = entry.signature:match "%((([%w_]*),? ?(.*))%)"
+  if owner == "Array" then return ("%s:%s(%s)"):format(first, method, others) end
+  return ("%s:%s(%s)"):format(owner:lower(), method, all)
+end
+
 ---@param manual rille.help.Manual
 ---@param block table
 ---@param line string
@@ -115,7 +127,7 @@ local function read_code(manual, block, line)
     owner, method = name:match "^(%u%a+):(.*)$"
   elseif original then
     block = manual.entries[original]
-    block.method = block.signature:gsub("^.*%(([%w_]+),? ?", "%1:" .. method .. "(")
+    block.method = method_form(block, owner, method)
   end
   if owner then class_named(manual, "rille." .. owner).methods[method] = block end
 end

@@ -44,7 +44,7 @@ function outline.sections(block)
   end
   for _, result in ipairs(block.results) do
     local class = catalogue.class_in(result.type)
-    results[#results + 1] = result.text ~= "" and result or nil
+    results[#results + 1] = result
     for _, field in ipairs(class and class.text == "" and catalogue.fields(class) or {}) do
       results[#results + 1] = setmetatable(
         { name = result.name .. "." .. field.name },
