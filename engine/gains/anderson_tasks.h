@@ -29,7 +29,12 @@ RILLE_ELEMENT void rille_task_record_step(const rille_gains_job *job, int64_t so
     if (!rille_is_running(job, place.interval)) return;
     const int64_t newest =
         job->states[place.interval].iteration % RILLE_HISTORY * job->history_stride;
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ == 12
+    /* If it may reason about this flag, the optimiser of nvcc 12.0 never finishes the loop. */
+    const volatile bool is_held = rille_is_held(job, place);
+#else
     const bool is_held = rille_is_held(job, place);
+#endif
     for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
         const rille_complex128 gain = job->gains[at],
                                next = rille_z_is_finite(job->next[at]) && !is_held ? job->next[at]
