@@ -71,7 +71,7 @@ local function single_crystals()
 end
 
 on_each_device("the crystal models", function(device)
-  with_data("solve single crystals #slow", function()
+  it("solve single crystals #slow", function()
     local _, values = single_crystals()
     assert.is_true(rille.abs(values - columns("taylor/single_crystal.csv", nine)):max() < 1e-7)
   end)

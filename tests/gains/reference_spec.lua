@@ -8,6 +8,38 @@ local rille = require "rille"
 
 local with_data = files.with_data
 
+on_each_device("calibration of a small problem", function()
+  local smoothness = { width = "40MHz", reference = "100MHz", truncate = false }
+  for name, opts in pairs {
+    diagonal = {},
+    scalar = { mode = "scalar" },
+    phase_only = { phase_only = true },
+    smooth = { smoothness = smoothness },
+    full_jones = { mode = "full_jones" },
+  } do
+    it("gives NumPy's iterates: " .. name, function()
+      local own = rille.load "tests/data/gain_iterates.npz"
+      local vis = rille.radio.visibilities {
+        data = own.data:reshape { #own.data, -1, 4 },
+        antenna1 = own.antenna1,
+        antenna2 = own.antenna2,
+        base = 0,
+        time = 5e9,
+        uvw = rille.ones { #own.data, 3 },
+        frequency = own.frequency,
+        products = { "XX", "XY", "YX", "YY" },
+      }
+      local model = own.model:reshape { 1, table.unpack(vis.data.shape) }
+      for _, strategy in ipairs(name == "full_jones" and { "auto" } or { "sums", "data" }) do
+        local plain = { method = "plain", nchan = 1, max_iterations = 4, quiet = true }
+        plain.strategy = strategy
+        local solution = rille.gains.solve(vis, model, options.merge(plain, opts))
+        gains.near(own[name], solution.gains[{ 1, {}, {}, 1 }], 1e-5)
+      end
+    end)
+  end
+end)
+
 on_each_device("calibration of the reference data", function()
   local function solve(dd, opts)
     local plain = { method = "plain", nchan = 3, slots = dd.intervals }

@@ -141,6 +141,12 @@ on_each_device("the reference system", function(device)
     )
   end
 
+  it("RES of 7 by 6 by 14 cells has NumPy's product and right-hand side", function()
+    local a, b = sparse.reservoir({ 7, 6, 14 }, { seed = 2 })
+    assert.is_true(support.error(rille.load(data "wells/y_none.npy"), a * ramp(#b)) < 1e-12)
+    assert.is_true(support.error(rille.load(data "wells/b.npy"), b) < 1e-13)
+  end)
+
   files.with_data("RES at Norne's size #slow", function() check_reservoir { 36, 56, 22 } end)
   if device ~= "cpu" or os.getenv "RILLE_TEST_LARGE" then
     files.with_data("RES at SPE10's size #slow", function() check_reservoir { 60, 220, 85 } end)
@@ -173,7 +179,7 @@ on_each_device("the reference system", function(device)
     end
   end)
 
-  files.with_data("of each dialect", function()
+  it("of each dialect", function()
     for name, expected in pairs(facts "dialects/expected.json") do
       local path = data("dialects/" .. name .. ".mtx")
       if expected.error_line then

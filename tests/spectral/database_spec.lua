@@ -200,7 +200,7 @@ on_each_device("a spectral database", function()
       end
     end
 
-    with_data("gives the reference values of HPP's layouts in " .. dtype, function()
+    it("gives the reference values of HPP's layouts in " .. dtype, function()
       for _, file in ipairs { "small_unified", "small_raw" } do
         check_table(file, "small_unified_on_grid", {
           [""] = {},
@@ -210,6 +210,9 @@ on_each_device("a spectral database", function()
         check_table(file, "small_unified_off_grid", { [""] = {} })
       end
       check_table("small_per_dataset", "small_per_dataset_on_grid", { [""] = {} })
+    end)
+
+    with_data("gives the reference values of copper's database in " .. dtype, function()
       check_table(
         "copper128_unified",
         "copper128_on_grid",
@@ -220,7 +223,7 @@ on_each_device("a spectral database", function()
     end)
   end
 
-  with_data("chooses the rows that the reference files have", function()
+  it("chooses the rows that the reference files have", function()
     for layout, file in pairs { unified = "small_unified", per_dataset = "small_per_dataset" } do
       local made = read(support.path "hpp/small_raw.hdf5", { layout = layout, rows = 40 })
       local given = read(support.path("hpp/" .. file .. ".hdf5"), { rows = 40 })

@@ -1,5 +1,6 @@
 -- Scratch files, outside data, and the programs of this build.
 local busted = require "busted"
+local lfs = require "lfs"
 
 local files = {}
 
@@ -37,7 +38,11 @@ end
 
 local data = os.getenv "RILLE_TEST_DATA"
 
-function files.data(name) return data .. "/" .. name end
+--- A reference file: the project's own if it has one of that name, else one of the outside data.
+function files.data(name)
+  local own = "tests/data/" .. name
+  return lfs.attributes(own) and own or data .. "/" .. name
+end
 
 --- `it`, but pending when there is no outside data.
 function files.with_data(title, body)

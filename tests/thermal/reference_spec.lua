@@ -1,10 +1,10 @@
--- The tables of 30-digit values, with default settings.
+-- The tables of tests/data/thermal, with default settings. docs/test-data.md says what they hold.
 local expect = require "support.expect"
 local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
-local thermal, with_data = rille.thermal, files.with_data
+local thermal = rille.thermal
 
 local function rows_of(name)
   local columns, rows = rille.load(files.data("thermal/" .. name .. ".csv"), { device = "cpu" }), {}
@@ -59,7 +59,7 @@ local function arguments(row, m2, is_covariant)
 end
 
 on_each_device("loop integrals of the reference tables", function()
-  with_data("sums", function()
+  it("sums", function()
     local function powers(_, q0, _, p)
       local g = math.pi / ((q0 + rille.i * p.mu) ^ 2 + p.E ^ 2)
       return g, g ^ 2 / math.pi, g ^ 3 / math.pi ^ 2
@@ -81,7 +81,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("closed forms", function()
+  it("closed forms", function()
     local cases = {
       volume = function(_, q0, _, p) return 1 / (q0 ^ 2 + p.a ^ 2) end,
       polynomial = function(q, q0, _, p)
@@ -97,7 +97,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("regulated loops and their derivatives", function()
+  it("regulated loops and their derivatives", function()
     for _, row in ipairs(rows_of "loops") do
       local loop = integrator(propagator, row)
       local value, slopes, curvatures, info = loop:hessian(arguments(row, row.m2), { "m2", "mu" })
@@ -115,7 +115,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("complex masses", function()
+  it("complex masses", function()
     for _, row in ipairs(rows_of "complex") do
       local value, slopes, info = integrator(propagator, row):gradient(
         arguments(row, rille.complex(row.m2_re, row.m2_im)),
@@ -133,7 +133,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("covariant regulators", function()
+  it("covariant regulators", function()
     for _, row in ipairs(rows_of "covariant") do
       local value, info = integrator(propagator, row)(arguments(row, row.m2, true))
       judge(row, row.value, value, info.error, info.absolute, info)
@@ -143,7 +143,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("angles", function()
+  it("angles", function()
     local function y(p) return rille.sqrt(1 - p.cos_theta ^ 2) * rille.cos(p.phi) end
     local cases = {
       c2 = function(_, _, p) return p.cos_theta ^ 2 end,
@@ -178,7 +178,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("the Gaussian and wide rules", function()
+  it("the Gaussian and wide rules", function()
     for _, row in ipairs(rows_of "rule_gauss") do
       local nodes, weights =
         thermal.rule { statistics = row.statistics, frequencies = row.N, T = 1 }
@@ -194,7 +194,7 @@ on_each_device("loop integrals of the reference tables", function()
       expect.near({ 1, 1 }, { nodes[row.i] / row.node, weights[row.i] / row.weight }, 1e-9)
     end
     local masses = rille.logspace(-2, 2, 41)
-    for _, row in ipairs(rows_of "rule_accuracy") do
+    for _, row in ipairs(rows_of "rule_sizes") do
       local nodes, weights, zero = thermal.rule { T = row.T, window = { 0.01, 100 }, digits = 14 }
       local sums = zero / masses ^ 2
         + 2 * (weights / (nodes ^ 2 + masses:reshape { -1, 1 } ^ 2)):sum { axis = 2 }
@@ -203,7 +203,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("the quark-meson model", function()
+  it("the quark-meson model", function()
     for _, set in ipairs { "A", "B" } do
       local rows, temperatures, potentials = {}, {}, {}
       for _, row in ipairs(rows_of "quark_meson") do
@@ -225,7 +225,7 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end)
 
-  with_data("its crossover, by the least m_sigma and the steepest sigma", function()
+  it("its crossover, by the least m_sigma and the steepest sigma", function()
     -- Of a parabola through three points 2 MeV apart, from the middle one.
     local function vertex(low, middle, high) return (low - high) / (low - 2 * middle + high) end
     local offsets = {
@@ -238,10 +238,10 @@ on_each_device("loop integrals of the reference tables", function()
       end,
     }
     local checked = 0
-    for _, row in ipairs(rows_of "quark_meson_published") do
+    for _, row in ipairs(rows_of "quark_meson_features") do
       local offset = offsets[row.quantity]
       if offset then
-        local around = (row.ours + rille.linspace(-3, 3, 7)) / 1000
+        local around = (row.value + rille.linspace(-3, 3, 7)) / 1000
         local flows = thermal.quark_meson { set = row.set, T = around, mu = 0 }
         assert.is_true(math.abs(offset(flows)) < 0.1) -- MeV, the table's last digit
         checked = checked + 1
@@ -250,19 +250,19 @@ on_each_device("loop integrals of the reference tables", function()
     assert.equal(4, checked)
   end)
 
-  local function published(set, quantity)
-    for _, row in ipairs(rows_of "quark_meson_published") do
-      if row.set == set and row.quantity == quantity then return row.ours end
+  local function feature(set, quantity)
+    for _, row in ipairs(rows_of "quark_meson_features") do
+      if row.set == set and row.quantity == quantity then return row.value end
     end
   end
 
-  with_data("its vacuum", function()
+  it("its vacuum", function()
     for set, yukawa in pairs { A = 3.2, B = 3.41 } do
       local flow = thermal.quark_meson { set = set }
-      assert.is_true(math.abs(1000 * flow.sigma - published(set, "f_pi")) < 0.05)
-      assert.is_true(math.abs(1000 * flow.m_pi - published(set, "m_pi")) < 0.05)
-      assert.is_true(math.abs(1000 * flow.m_sigma - published(set, "m_sigma")) < 0.5)
-      assert.is_true(math.abs(1000 * flow.sigma - published(set, "m_q") / yukawa) < 0.05)
+      assert.is_true(math.abs(1000 * flow.sigma - feature(set, "f_pi")) < 0.05)
+      assert.is_true(math.abs(1000 * flow.m_pi - feature(set, "m_pi")) < 0.05)
+      assert.is_true(math.abs(1000 * flow.m_sigma - feature(set, "m_sigma")) < 0.5)
+      assert.is_true(math.abs(1000 * flow.sigma - feature(set, "m_q") / yukawa) < 0.05)
     end
   end)
 
@@ -280,22 +280,22 @@ on_each_device("loop integrals of the reference tables", function()
     end
   end
 
-  with_data("its transition line", function()
+  it("its transition line", function()
     for _, row in ipairs(rows_of "quark_meson_line") do
       local around = (row.mu + rille.array { -0.1, 0.1 }) / 1000
       local sigma = 1000 * thermal.quark_meson({ T = row.T / 1000, mu = around }).sigma
       assert.is_true(sigma[1] > row.sigma_there - 0.5 and sigma[2] < row.sigma_there + 0.5)
     end
-    local mu = published("A", "mu_transition_at_T_10")
+    local mu = feature("A", "mu_transition_at_T_10")
     assert.is_true(math.abs(transition(10, mu) - mu) < 0.15)
   end)
 
-  with_data("its end point, where that curvature changes sign", function()
+  it("its end point, where that curvature changes sign", function()
     local cold_mu, cold = transition(6, 287.73)
     local warm_mu, warm = transition(7, 289.19)
     local share = cold / (cold - warm)
-    assert.is_true(math.abs(6 + share - published("A", "T_end_point")) < 0.1)
+    assert.is_true(math.abs(6 + share - feature("A", "T_end_point")) < 0.1)
     local mu = cold_mu + share * (warm_mu - cold_mu)
-    assert.is_true(math.abs(mu - published("A", "mu_end_point")) < 0.15)
+    assert.is_true(math.abs(mu - feature("A", "mu_end_point")) < 0.15)
   end)
 end)
