@@ -33,7 +33,8 @@ end
 ---@return number, number, string
 local function measure()
   local path = os.tmpname()
-  local total, result = observe(path), nil
+  local total = observe(path)
+  local result
   local seconds = rille.time(function()
     result = rille.imaging.clean(rille.radio.read(path), opts)
     result:save(path)
