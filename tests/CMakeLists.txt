@@ -30,6 +30,7 @@ add_custom_target(tests DEPENDS test_engine test_contract test_threads test_wrap
 if(TARGET rille_kernels)
   add_executable(test_kernels EXCLUDE_FROM_ALL c/kernels.cu)
   target_link_libraries(test_kernels PRIVATE rille_kernels)
+  add_dependencies(test_kernels rille_cuda)
   add_dependencies(tests test_kernels)
 
   add_executable(baseline_imaging EXCLUDE_FROM_ALL baselines/imaging.cu)

@@ -126,10 +126,22 @@ static void test_damaged_cache(const std::filesystem::path &folder) {
            "a damaged entry is compiled again");
 }
 
+// The plug-in loads with no GPU.
+static void test_offers() {
+    const rille_backend *backend;
+    expect(rille_cuda_backend(&backend, &err) == RILLE_OK, "loading the plug-in");
+    for (const char *module :
+         {"expr", "dense", "fft", "random", "scan", "scatter", "sort", "sample", "snapshot",
+          "sparse", "predict", "gains", "thermal", "spectral", "crystal", "gridding"})
+        expect(backend->kernels(module) != nullptr, module);
+    expect(backend->kernels("spars") == nullptr, "an unknown module has no kernels");
+}
+
 int main() {
     std::string folder = std::filesystem::temp_directory_path() / "rille-XXXXXX";
     expect(mkdtemp(folder.data()) && setenv("RILLE_CACHE", folder.c_str(), 1) == 0,
            "making a cache");
+    test_offers();
     test_damaged_cache(folder);
     test_unknown_architectures();
     for (uint8_t dtype = 0; dtype < RILLE_DTYPE_COUNT; dtype++) {
