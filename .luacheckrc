@@ -6,3 +6,4 @@ files["lua_bindings/api"] = { max_line_length = 150, globals = { "rille" }, unus
 files["scripts"] = { read_globals = { "rille" } }
 files["tests"] = { std = "+busted" }
 exclude_files = { "tests/data" }
+files["lua_bindings/api/modules"] = { max_line_length = false } -- a script writes them

@@ -76,6 +76,12 @@ typedef struct {
     void *user;
 } rille_bound_monitor;
 
+/* Leaves a message for a callback that fails without writing its own. */
+static inline rille_error *rille_error_for_callback(rille_error *err) {
+    rille_error_set(err, "a callback failed");
+    return err;
+}
+
 /* The value of one row. Its type says which member holds it. */
 typedef struct {
     bool is_set;

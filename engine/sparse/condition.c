@@ -148,6 +148,11 @@ static rille_status solve_probe(rille_krylov *probe, double goal, bool *is_round
     return RILLE_OK;
 }
 
+/* What is left when the steps run out is the slowest modes, whose gain is then unknown. */
+static bool has_run_out(const rille_krylov *probe, double goal) {
+    return probe->state.steps >= probe->state.most_steps && !(probe->state.norm <= goal);
+}
+
 /* For a matrix with the signs of an M-matrix. It stays unproved unless y is positive. */
 static rille_status probe_with_ones(rille_krylov probe, rille_condition *found, int64_t *steps) {
     double peak, rounding;
@@ -171,6 +176,7 @@ static rille_status probe_again(rille_krylov probe, rille_condition *found, int6
     const double size = probe.state.norm;
     RILLE_TRY(solve_probe(&probe, SECOND_REDUCTION * size, &is_rounded));
     found->gain = fmax(found->gain, 2 * error_of(&probe) / size);
+    if (has_run_out(&probe, SECOND_REDUCTION * size)) found->stop = RILLE_STOP_INACCURATE;
     *steps += probe.state.steps;
     return RILLE_OK;
 }
@@ -190,7 +196,8 @@ static rille_status probe_with_noise(rille_krylov probe, rille_condition *found,
     const double size = error_of(&probe), share = fabs(state->overlap) / size;
     found->gain = size / fmin(fmax(share, LEAST_SHARE), 1);
     if (!state->is_closed) found->gain = fmax(found->gain, state->gain);
-    found->stop = state->norm <= LOOSEST_PROBE ? RILLE_STOP_CONVERGED : RILLE_STOP_INACCURATE;
+    const bool is_solved = state->norm <= LOOSEST_PROBE && !has_run_out(&probe, goal);
+    found->stop = is_solved ? RILLE_STOP_CONVERGED : RILLE_STOP_INACCURATE;
     *steps += state->steps;
     return RILLE_OK;
 }
@@ -204,7 +211,9 @@ static rille_status read_rows(rille_krylov check, bool *is_closed, bool *has_sig
     rille_krylov_find_residual(&check, false);
     RILLE_QUEUE(&check.queue, count_wrong_signs, &job, s->length, 1);
     RILLE_TRY(rille_krylov_look(&check));
-    *is_closed = check.state.norm <= rille_solver_epsilon(s) / 2 * sqrt((double)s->length);
+    /* The order of the sums in a caller's function is unknown, and so is their rounding. */
+    const double rounding = rille_solver_epsilon(s) * (s->callbacks.multiply.apply ? 2 : 0.5);
+    *is_closed = check.state.norm <= rounding * sqrt((double)s->length);
     *has_signs = !*is_closed && !rille_solver_has_unformed(s) && check.state.wrong_signs == 0;
     return RILLE_OK;
 }

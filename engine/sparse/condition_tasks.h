@@ -208,11 +208,12 @@ RILLE_ELEMENT void rille_task_remove_mean(const rille_krylov_job *job, int64_t i
 typedef struct {
     rille_vector x;
     double mean, spread;
+    uint32_t seed; /* each gives other numbers */
 } rille_trial_job;
 
 /* Each multiplication carries low bits upwards, and each shift brings high ones back. */
 RILLE_ELEMENT void rille_task_start_trial(const rille_trial_job *job, int64_t i) {
-    uint64_t bits = (uint64_t)i + 1;
+    uint64_t bits = ((uint64_t)job->seed << 32) + (uint64_t)i + 1;
     for (int round = 0; round < 3; round++) {
         bits *= 0x9E3779B97F4A7C15ULL; /* 2^64 over the golden ratio */
         bits ^= bits >> 29;

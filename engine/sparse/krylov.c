@@ -27,7 +27,8 @@ static rille_status record_step(rille_krylov *self) {
     self->solver->history[self->recorded++] = reduction;
     if (!self->monitor.hear) return RILLE_OK;
     return self->monitor.hear((double)self->recorded / rille_steps_per_iteration(self->solver),
-                              reduction, self->monitor.user, self->queue.err);
+                              reduction, self->monitor.user,
+                              rille_error_for_callback(self->queue.err));
 }
 
 rille_status rille_krylov_look(rille_krylov *self) {

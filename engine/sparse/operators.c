@@ -1,5 +1,4 @@
 /* Applying a solver's operator and its preconditioner. */
-#include "expr/formula.h"
 #include "sparse/solver.h"
 
 rille_vector rille_solver_vector(const rille_sparse_solver *solver, const void *data) {
@@ -18,6 +17,8 @@ static rille_status check_callbacks(const rille_sparse_solver *solver,
                                   "error of x is found from exact products");
     if (opts->precondition.apply && opts->preconditioner != rille_preconditioner_none)
         return RILLE_INVALID(err, "'precondition' needs a solver whose preconditioner is 'none'");
+    if (opts->precondition.apply && solver->approximate_pattern.start)
+        return RILLE_INVALID(err, "give either 'precondition' or 'P', since each defines M");
     return RILLE_OK;
 }
 
@@ -69,7 +70,8 @@ static void call_back(const rille_sparse_solver *solver, rille_bound_map map, ri
     const rille_vector x = {own->x->data, solver->single}, y = {own->y->data, solver->single};
     RILLE_QUEUE(queue, copy, &(rille_copy_job){x, rille_solver_vector(solver, from)},
                 solver->length);
-    if (queue->status == RILLE_OK) queue->status = map.apply(own->x, own->y, map.user, queue->err);
+    if (queue->status == RILLE_OK)
+        queue->status = map.apply(own->x, own->y, map.user, rille_error_for_callback(queue->err));
     RILLE_QUEUE(queue, copy, &(rille_copy_job){rille_solver_vector(solver, to), y}, solver->length);
 }
 
@@ -122,52 +124,32 @@ void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, 
                                                                                       from, to);
 }
 
-/* Neither W nor the caller's operator is ever formed, so the sizes of their rows come from two
- * products: with ones, and with noise in case those cancel. */
-static void multiply_trial(const rille_sparse_solver *solver, rille_queue *queue, int is_noise) {
-    const rille_vector from = rille_solver_vector(solver, solver->z);
-    RILLE_QUEUE(queue, start_trial, &(rille_trial_job){from, 1 - is_noise, is_noise},
-                solver->length);
+/* Neither W nor the caller's operator is ever formed, so the sizes of their rows come from
+ * products: with ones, and with noise in case those cancel. This adds those of one. */
+static void widen_rows(const rille_sparse_solver *solver, rille_queue *queue, rille_rows_job job,
+                       rille_trial_job trial) {
+    trial.x = rille_solver_vector(solver, solver->z);
+    RILLE_QUEUE(queue, start_trial, &trial, solver->length);
     if (solver->callbacks.multiply.apply) {
         rille_solver_operate(solver, queue, solver->z, solver->exact);
     } else {
         RILLE_QUEUE(queue, copy, &(rille_copy_job){{solver->exact}}, solver->length);
-        rille_wells_add(solver->wells, queue, 1, from, rille_solver_vector(solver, solver->exact));
+        rille_wells_add(solver->wells, queue, 1, trial.x,
+                        rille_solver_vector(solver, solver->exact));
     }
-}
-
-static void widen_rows(const rille_sparse_solver *solver, rille_queue *queue, rille_rows_job job) {
     job.x = solver->exact;
-    for (int is_noise = 0; is_noise < 2; is_noise++) {
-        multiply_trial(solver, queue, is_noise);
-        RILLE_QUEUE(queue, widen_rows, &job, solver->length);
-    }
+    RILLE_QUEUE(queue, widen_rows, &job, solver->length);
 }
 
-rille_status rille_sparse_peak(const rille_array *vector, double *peak, rille_error *err) {
-    const rille_reduce_opts all = rille_reduce_defaults();
-    RILLE_OWNED rille_array *sizes = NULL;
-    RILLE_OWNED rille_array *largest = NULL;
-    rille_scalar value;
-    RILLE_TRY(rille_compute("abs(v)", RILLE_TERMS({"v", vector}), &sizes, err));
-    RILLE_TRY(rille_array_reduce(sizes, RILLE_MAX, &all, &largest, err));
-    RILLE_TRY(rille_array_item(largest, 0, &value, err));
-    *peak = value.re;
-    return RILLE_OK;
-}
-
-/* Both products of a row may be small by chance. With no matrix to make up for that, every row
- * starts from the size of the largest. */
-static void size_rows_alike(const rille_sparse_solver *solver, rille_queue *queue) {
-    double size = 0, peak = 0;
-    for (int is_noise = 0; is_noise < 2; is_noise++, size += peak) {
-        multiply_trial(solver, queue, is_noise);
-        if (queue->status == RILLE_OK)
-            queue->status = rille_sparse_peak(solver->callbacks.y, &peak, queue->err);
-    }
-    const rille_vector scales = rille_solver_vector(solver, solver->row_scales);
-    RILLE_QUEUE(queue, start_trial, &(rille_trial_job){scales, isnormal(size) ? 1 / size : 1},
-                solver->length);
+/* One product may be small by chance, which only a matrix makes up for. Eight with noise of half
+ * the size sum to about twice a row's length, and to less than a tenth of that once in 10^6 rows.
+ */
+static void size_rows_by_noise(const rille_sparse_solver *solver, rille_queue *queue,
+                               rille_rows_job job) {
+    const rille_trial_job unsized = {rille_solver_vector(solver, solver->row_scales), 1e300};
+    RILLE_QUEUE(queue, start_trial, &unsized, solver->length);
+    for (uint32_t seed = 1; seed <= 8; seed++)
+        widen_rows(solver, queue, job, (rille_trial_job){.spread = 0.5, .seed = seed});
 }
 
 rille_rows_job rille_solver_rows(rille_sparse_solver *solver, rille_queue *queue) {
@@ -179,11 +161,12 @@ rille_rows_job rille_solver_rows(rille_sparse_solver *solver, rille_queue *queue
                                 .has_wells = rille_solver_has_unformed(solver)};
     if (solver->has_row_scales) return job;
     if (solver->is_matrix_free)
-        size_rows_alike(solver, queue);
+        size_rows_by_noise(solver, queue, job);
     else
         RILLE_QUEUE(queue, find_row_scales, &job, solver->length);
-    if (solver->is_matrix_free ? solver->wells != NULL : job.has_wells)
-        widen_rows(solver, queue, job);
+    if (job.has_wells) widen_rows(solver, queue, job, (rille_trial_job){.mean = 1});
+    if (job.has_wells && !solver->is_matrix_free)
+        widen_rows(solver, queue, job, (rille_trial_job){.spread = 1});
     solver->has_row_scales = queue->status == RILLE_OK;
     return job;
 }

@@ -12,11 +12,12 @@ typedef struct {
     double iterations, check_iterations, reduction, true_reduction;
     double error; /* NaN if no bound was found */
     bool is_closed;
+    bool is_nonlinear; /* the caller's function gave another residual for x at its true scale */
     int restarts;
     int64_t steps; /* in the solver's history */
 } rille_outcome;
 
-/* A float32 solver has judged the system as it rounded it. This judges the caller's own. */
+/* The solver has judged the system as it rounded or scaled it. This judges the caller's own. */
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
                                            const rille_array *b, const rille_array *x,
                                            const rille_sparse_settings *opts, rille_error *err);

@@ -77,6 +77,11 @@ static void advise(const rille_outcome *outcome, const rille_sparse_solver *solv
                    rille_error *advice) {
     const rille_phrase ways = other_ways(solver);
     const char *wider = solver->single ? "solve in float64, or " : "";
+    if (outcome->is_nonlinear) {
+        ADVISE("the function is not linear in x: move any constant term, such as a boundary value, "
+               "into b, and scale the step of a finite difference by 1 / |x|");
+        return;
+    }
     switch (outcome->stop) {
     case RILLE_STOP_ITERATION_LIMIT: ADVISE("raise max_iterations, or %s", ways.text); break;
     case RILLE_STOP_STAGNATION:

@@ -297,7 +297,7 @@ static rille_status solve(rille_sparse_solver *solver, const rille_array *b,
     RILLE_TRY(find_solution(&self, opts->guess != NULL));
     RILLE_TRY(give_out(&self, solution));
     *outcome = summarise(&self);
-    if (solver->unrounded || (solver->single && b->dtype != RILLE_FLOAT32))
+    if (solver->unrounded || opts->multiply.apply || (solver->single && b->dtype != RILLE_FLOAT32))
         RILLE_TRY(rille_outcome_judge_unrounded(outcome, solver, b, solution, opts, err));
     return rille_progress_report(solver->arena.context, "solving", RILLE_PROGRESS_STEPS,
                                  RILLE_PROGRESS_STEPS, err);

@@ -304,12 +304,12 @@ static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
     rille_sparse_settings opts;
     rille_sparse_solver *self;
     RILLE_TRY(read_settings(matrix, is_matrix_free, options, &opts, err));
-    RILLE_TRY(check_sizes(matrix, opts.P, err));
     const bool is_cpr = opts.preconditioner == rille_preconditioner_cpr,
-               lacks_p = !opts.P && opts.preconditioner != rille_preconditioner_none;
-    if (is_matrix_free && (is_cpr || lacks_p))
-        return RILLE_INVALID(err, "that preconditioner needs a matrix; give one that is near the "
-                                  "operator, and the operator as the option 'multiply'");
+               is_plain = opts.preconditioner == rille_preconditioner_none;
+    if (is_matrix_free && !is_plain && (is_cpr || !opts.P || opts.P->block > 1))
+        return RILLE_INVALID(err, "that preconditioner needs a matrix as A; give one that is near "
+                                  "the operator, and the operator as the option 'multiply'");
+    RILLE_TRY(check_sizes(matrix, opts.P, err));
     if (is_cpr) RILLE_TRY(check_cpr(matrix, options, &opts, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
     self->opts = opts;

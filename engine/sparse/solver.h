@@ -115,7 +115,4 @@ typedef void rille_solver_map(const rille_sparse_solver *, rille_queue *, const 
 rille_status rille_solver_apply(rille_sparse_solver *solver, rille_solver_map *map,
                                 const rille_array *x, rille_array **out, rille_error *err);
 
-/* The largest magnitude among the elements. */
-rille_status rille_sparse_peak(const rille_array *vector, double *peak, rille_error *err);
-
 #endif

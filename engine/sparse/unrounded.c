@@ -1,5 +1,6 @@
-/* The verdict on a solve in float32 of a system that was given in float64. The residual
- * b - (A - W) x is formed again from the caller's own b and A. */
+/* The verdict on a solve that did not work on the caller's own system: one that rounded it to
+ * float32, or one that scaled x for a function that may not be linear. The residual b - (A - W) x
+ * is formed again, in float64, from the caller's own b and A and the x that is returned. */
 #include "expr/copy.h"
 #include "expr/formula.h"
 #include "sparse/outcome.h"
@@ -49,22 +50,30 @@ static rille_status find_residual(const judge *self, const rille_array *x, rille
     return rille_compute("b - y", RILLE_TERMS({"b", self->b}, {"y", product}), out, self->err);
 }
 
+static rille_status reduce(const judge *self, const rille_array *terms, rille_reduction how,
+                           double *value) {
+    const rille_reduce_opts all = rille_reduce_defaults();
+    RILLE_OWNED rille_array *reduced = NULL;
+    rille_scalar scalar;
+    RILLE_TRY(rille_array_reduce(terms, how, &all, &reduced, self->err));
+    RILLE_TRY(rille_array_item(reduced, 0, &scalar, self->err));
+    *value = scalar.re;
+    return RILLE_OK;
+}
+
 /* |weights vector|. The squares are of shares of the largest element, so they stay in range. */
 static rille_status norm(const judge *self, const rille_array *vector, const rille_array *weights,
                          double *length) {
-    const rille_reduce_opts all = rille_reduce_defaults();
     RILLE_OWNED rille_array *terms = NULL;
-    RILLE_OWNED rille_array *sum = NULL;
-    rille_scalar total;
+    double sum;
     RILLE_TRY(
-        rille_compute("v * w", RILLE_TERMS({"v", vector}, {"w", weights}), &terms, self->err));
-    RILLE_TRY(rille_sparse_peak(terms, length, self->err));
+        rille_compute("abs(v * w)", RILLE_TERMS({"v", vector}, {"w", weights}), &terms, self->err));
+    RILLE_TRY(reduce(self, terms, RILLE_MAX, length));
     if (*length == 0 || !isfinite(*length)) return RILLE_OK;
     RILLE_TRY(rille_compute("(t / peak) * (t / peak)",
                             RILLE_TERMS({"t", terms}, {"peak", NULL, *length}), &terms, self->err));
-    RILLE_TRY(rille_array_reduce(terms, RILLE_SUM, &all, &sum, self->err));
-    RILLE_TRY(rille_array_item(sum, 0, &total, self->err));
-    *length *= sqrt(total.re);
+    RILLE_TRY(reduce(self, terms, RILLE_SUM, &sum));
+    *length *= sqrt(sum);
     return RILLE_OK;
 }
 
@@ -101,6 +110,17 @@ static rille_status confirm_closed(const judge *self, rille_outcome *outcome) {
     return RILLE_OK;
 }
 
+/* Scaling by a power of two changes no bit of a linear function's answer. For any other, the error
+ * grows with the residual. This gives whether the solve may still pass. */
+static bool allow_for_scale(rille_outcome *outcome, double judged, bool is_small,
+                            const rille_sparse_settings *opts) {
+    const double growth = outcome->reduction / fmax(judged, DBL_EPSILON);
+    if (growth <= RILLE_SLACK || !isfinite(judged)) return true;
+    outcome->is_nonlinear = true;
+    outcome->error *= growth;
+    return is_small && (isnan(outcome->error) || outcome->error <= sqrt(opts->tolerance));
+}
+
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
                                            const rille_array *b, const rille_array *x,
                                            const rille_sparse_settings *opts, rille_error *err) {
@@ -108,6 +128,7 @@ rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_
     __attribute__((cleanup(clear))) judge self = {solver, .err = err};
     RILLE_OWNED rille_array *of_guess = NULL;
     RILLE_OWNED rille_array *last = NULL;
+    const double judged = outcome->reduction;
     double length;
     RILLE_TRY(start(&self, b));
     if (is_flow && opts->guess) RILLE_TRY(find_residual(&self, opts->guess, &of_guess));
@@ -117,8 +138,9 @@ rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_
     RILLE_TRY(
         find_reduction(&self, first, last, is_flow ? self.ones : self.scales, &outcome->reduction));
     RILLE_TRY(norm(&self, last, self.ones, &length));
-    const bool agrees =
+    bool agrees =
         outcome->reduction <= RILLE_SLACK * opts->tolerance || length <= opts->absolute_tolerance;
+    if (solver->callbacks.multiply.apply) agrees = allow_for_scale(outcome, judged, agrees, opts);
     if (outcome->stop == RILLE_STOP_CONVERGED && !agrees) {
         outcome->stop = RILLE_STOP_STAGNATION;
         outcome->error = NAN;

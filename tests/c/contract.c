@@ -104,7 +104,7 @@ static rille_status multiply(const rille_array *x, rille_array *y, void *user, r
     problem *self = user;
     rille_array *product;
     if (++self->products > self->most_products) {
-        snprintf(cause->message, sizeof cause->message, "enough");
+        if (self->most_products > 0) snprintf(cause->message, sizeof cause->message, "enough");
         return RILLE_EIO;
     }
     MUST(rille_sparse_multiply(self->matrix, x, &product, &err));
@@ -134,7 +134,9 @@ static void test_callbacks(rille_context *context) {
     self.products = 0, self.most_products = 9, self.last_iteration = 0;
     EXPECT(rille_sparse_solve(self.solver, self.b, self.x, NULL, self.info, &err) == RILLE_EIO);
     EXPECT(strcmp(err.message, "enough") == 0 && self.products == 10);
-    EXPECT(!rille_info_converged(self.info));
+    self.most_products = 0;
+    EXPECT(rille_sparse_solve(self.solver, self.b, self.x, NULL, self.info, &err) == RILLE_EIO);
+    EXPECT(strcmp(err.message, "a callback failed") == 0 && !rille_info_converged(self.info));
     expect_chain_solved(self.x);
     close_problem(&self);
 }

@@ -62,6 +62,43 @@ on_each_device("a solve with callbacks", function()
     assert.is_true(converged >= 20, converged)
   end)
 
+  it("fails, and says why, for a function that is not linear", function()
+    local b = chain(9) * 1000
+    for _, f in ipairs {
+      function(x) return second_difference(x) - rille.eye(9)[1] * 1e-3 end,
+      function(x) return second_difference(x) + 1e-9 * x ^ 2 end,
+    } do
+      local x, info = sparse.solve(f, b, { method = "gmres", quiet = true })
+      assert.equal("stagnation", info.reason)
+      assert.matches("not linear", info.message)
+      expect.near(norm(b - f(x)) / norm(b), info.true_reduction, 1e-10)
+    end
+  end)
+
+  it("sees a small row that fixes the constant, and a ring that has none", function()
+    local function ring(x) return 2 * x - rille.roll(x, 1) - rille.roll(x, -1) end
+    local exact, first = 5 + rille.sin(rille.arange(10)), rille.eye(10)[1]
+    local function pinned(x) return 1e20 * ring(x) * (1 - first) + first * x end
+    local x, info = sparse.solve(pinned, pinned(exact))
+    assert.same({ true, false }, { info.converged, info.closed })
+    expect.near(exact, x, 1e-6)
+    x, info = sparse.solve(ring, ring(exact), { method = "cg" })
+    assert.same({ true, true }, { info.converged, info.closed })
+    expect.near(exact - exact:mean(), x - x:mean(), 1e-6)
+  end)
+
+  -- The constant has an eigenvalue of 1e-6, and at these sizes a small share of the probe.
+  it("does not trust a probe whose steps ran out", function()
+    local function ring(x) return 2.000001 * x - rille.roll(x, 1) - rille.roll(x, -1) end
+    for _, count in ipairs { 257, 370 } do
+      local a = sparse.from_dense(rille.eye(count) * 4)
+      local exact = 1 + rille.cos(rille.arange(count) * (2 * math.pi * (count // 4) / count))
+      local opts = { multiply = ring, method = "gmres", tolerance = 1e-4, quiet = true }
+      local x, info = sparse.solve(a, ring(exact), opts)
+      assert.is_true(not info.converged or norm(x - exact) <= info.error * norm(x), count)
+    end
+  end)
+
   it("solves for the function, and preconditions with the matrix", function()
     local b, exact = chain(40)
     local shift = 0
@@ -131,6 +168,7 @@ on_each_device("a solve with callbacks", function()
     refused("must return float64", function(x) return x:astype "float32" end)
     refused("must work in float64", second_difference, { precision = "float" })
     refused("needs a matrix", second_difference, { preconditioner = "ilu0" })
+    refused("either 'precondition' or 'P'", a, { precondition = second_difference, P = a })
     refused("give the function once", second_difference, { multiply = second_difference })
     refused("is 'none'", a, { precondition = second_difference, preconditioner = "jacobi" })
     expect.failure("has 2 elements", solver.solve, solver, { 1, 2 }, { multiply = print })

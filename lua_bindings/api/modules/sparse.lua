@@ -8,7 +8,7 @@
 
 ---@class rille.CallbackOptions
 ---@field multiply? fun(x:rille.Array):rille.ArrayLike gives A x, in place of the matrix, which then serves only the preconditioner (default none)
----@field precondition? fun(x:rille.Array):rille.ArrayLike gives M⁻¹ r; `preconditioner` is then "none" (default none)
+---@field precondition? fun(x:rille.Array):rille.ArrayLike gives M⁻¹ r, for a solver that is made with it, or whose `preconditioner` is "none" (default none)
 
 ---@class rille.LimitOptions
 ---@field tolerance? number the reduction of the residual to reach (default the solver's: 1e-8, or 1e-4 in float32)
