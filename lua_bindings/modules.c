@@ -14,8 +14,9 @@ static const rille_module *check_module(lua_State *L, int index) {
 static void push_row(lua_State *L, const rille_row *row) {
     static const char *const roles[] = {"about", "options",  "record", "function", "option",
                                         "field", "argument", "result", "example"};
-    static const char *const types[] = {"flag",  "integer", "position", "number", "choice", "text",
-                                        "array", "list",    "object",   "map",    "monitor"};
+    static const char *const types[] = {"flag",    "integer", "position", "number", "choice",
+                                        "text",    "array",   "list",     "object", "map",
+                                        "monitor", "again",   "lua"};
     lua_newtable(L);
     for (int k = 0; row->words && row->words[k]; k++) {
         lua_pushstring(L, row->words[k]);
@@ -39,6 +40,14 @@ static int core_module_rows(lua_State *L) {
         push_row(L, &module->rows[k]);
         lua_rawseti(L, -2, k + 1);
     }
+    return 1;
+}
+
+/* (module). It spares the program's start the rows of a module that has none. */
+static int core_has_functions(lua_State *L) {
+    const rille_row *row = check_module(L, 1)->rows;
+    while (row->role != RILLE_ROW_END && row->role != RILLE_ROW_FUNCTION) row++;
+    lua_pushboolean(L, row->role == RILLE_ROW_FUNCTION);
     return 1;
 }
 
@@ -94,6 +103,7 @@ static int core_suggestion(lua_State *L) {
 void open_modules(lua_State *L) {
     set_string(L, "modules", RILLE_MODULES);
     set_guarded(L, (luaL_Reg[]){{"module_rows", core_module_rows},
+                                {"has_functions", core_has_functions},
                                 {"call", core_call},
                                 {"suggestion", core_suggestion},
                                 {NULL}});

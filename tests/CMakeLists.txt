@@ -27,6 +27,23 @@ target_link_libraries(make_hdf5 PRIVATE PkgConfig::TEST_HDF5)
 add_custom_target(tests DEPENDS test_engine test_contract test_threads test_wrapping
                   test_cgroup test_strike make_hdf5)
 
+# Each science's solvers with their defaults, for the specs to compare with Lua's results; and each
+# science's example, which links that science alone.
+file(GLOB sources CONFIGURE_DEPENDS c/defaults/*.c install/outside/*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(source MATCHES /defaults/[^/]*$)
+    set(target defaults_${name})
+    set(part rille)
+  else()
+    set(target example_${name})
+    string(REPLACE rille_solve rille_sparse part rille_${name})
+  endif()
+  add_executable(${target} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${target} PRIVATE ${part} m)
+  add_dependencies(tests ${target})
+endforeach()
+
 if(TARGET rille_kernels)
   add_executable(test_kernels EXCLUDE_FROM_ALL c/kernels.cu)
   target_link_libraries(test_kernels PRIVATE rille_kernels)

@@ -38,7 +38,9 @@ typedef enum {
     RILLE_TYPE_LIST,   /* an array on the CPU, which is a table in Lua */
     RILLE_TYPE_OBJECT, /* `words` are its type in C, without "rille_", and its kind in Lua */
     RILLE_TYPE_MAP,
-    RILLE_TYPE_MONITOR
+    RILLE_TYPE_MONITOR,
+    RILLE_TYPE_AGAIN, /* an option of an earlier group, which this group takes too */
+    RILLE_TYPE_LUA    /* it has no value here; `words` are its kinds in a schema, and its type */
 } rille_row_type;
 
 /* `settings` are those of the function's module. */
@@ -49,7 +51,7 @@ typedef rille_status rille_function(const rille_array *const *arguments, const v
 typedef struct {
     rille_row_role role;
     const char *name; /* two options of different types may share one */
-    const char *help; /* it may end with "(default ...)", where `initial` does not say all */
+    const char *help; /* it may end with "(required)", or with a "(default ...)" that says more */
     rille_row_type type;
     const char *const *words; /* they end with NULL */
     double least, most;       /* both are allowed */
@@ -155,6 +157,7 @@ struct rille_info {
 void rille_info_start(rille_info *info, const rille_module *module, const char *record);
 void rille_info_set_number(rille_info *info, const char *name, double value);
 void rille_info_set_text(rille_info *info, const char *name, const char *constant);
+void rille_info_set_array(rille_info *info, const char *name, const rille_array *array);
 /* A copy of a list, on the CPU. */
 rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype dtype,
                                  int64_t count, const void *elements, rille_error *err);
@@ -188,12 +191,21 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 #define RILLE_MAP(name, help) RILLE_MEMBER(rille_bound_map, name, #name, help, RILLE_TYPE_MAP)
 #define RILLE_MONITOR(name, help)                                                                  \
     RILLE_MEMBER(rille_bound_monitor, name, #name, help, RILLE_TYPE_MONITOR)
+/* An option of an earlier group, with what it means in this one. */
+#define RILLE_AGAIN(name, help) RILLE_NOTE(RILLE_ROW_OPTION, #name, help, RILLE_TYPE_AGAIN)
+/* What Lua takes and turns into something else, such as text with a unit. After a row of the same
+ * name it is that option's form, and has no help. Otherwise Lua alone has the option. */
+#define RILLE_IN_LUA(name, kinds, type, help)                                                      \
+    RILLE_NOTE(RILLE_ROW_OPTION, #name, help, RILLE_TYPE_LUA, RILLE_TEXTS(kinds, type))
 
 /* Every solver's record also has the fields of rille/info.h. */
 #define RILLE_RECORD(name, help) RILLE_NOTE(RILLE_ROW_RECORD, #name, help)
 #define RILLE_FIELD(type, name, help) RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type)
 #define RILLE_FIELD_IF_ANY(type, name, help)                                                       \
     RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type, .may_be_absent = true)
+/* One that Lua adds. Its name ends with "?" if it may be absent. */
+#define RILLE_FIELD_IN_LUA(name, type, help)                                                       \
+    RILLE_NOTE(RILLE_ROW_FIELD, name, help, RILLE_TYPE_LUA, RILLE_TEXTS("", type))
 
 /* It names a static rille_function of the file that has the table. */
 #define RILLE_FUNCTION(name, options, record, help)                                                \
@@ -216,6 +228,7 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 #define RILLE_EACH_2(f, a, word, ...) f(a, word) __VA_OPT__(f(a, __VA_ARGS__))
 #define RILLE_CONSTANT(name, word) rille_##name##_##word,
 #define RILLE_WORD(unused, word) #word,
+#define RILLE_TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RILLE_WORDS(...) ((const char *const[]){RILLE_EACH(RILLE_WORD, , __VA_ARGS__) NULL})
 
 #define RILLE_OF_MODULE(thing) RILLE_OF_(RILLE_MODULE, thing)

@@ -44,6 +44,10 @@ void rille_info_set_text(rille_info *info, const char *name, const char *constan
     set(info, name, (rille_value){true, .text = constant});
 }
 
+void rille_info_set_array(rille_info *info, const char *name, const rille_array *array) {
+    set(info, name, (rille_value){array != NULL, .array = rille_array_retain(array)});
+}
+
 rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype dtype,
                                  int64_t count, const void *elements, rille_error *err) {
     rille_array *list;

@@ -50,6 +50,8 @@ static rille_status find(const rille_options *options, const char *name, rille_r
     if (!row)
         return RILLE_INVALID(err, "unknown option '%.40s'%s", name,
                              suggest_name(options->module, name).text);
+    if (row->type == RILLE_TYPE_LUA)
+        return RILLE_INVALID(err, "only Lua has the option '%s'", name);
     while (family_of(row->type) != family)
         if (!is_option(++row, name))
             return RILLE_INVALID(err, "option '%s' cannot be %s", name, what);
@@ -180,8 +182,8 @@ void rille_settings_reset(const rille_module *module, void *settings) {
 static bool is_in_group(const rille_module *module, const char *group, const rille_row *option) {
     const rille_row *heading = rille_module_row(module, RILLE_ROW_OPTIONS, group);
     RILLE_ASSERT(heading);
-    if (option > heading && option <= heading + rille_row_count(heading, RILLE_ROW_OPTION))
-        return true;
+    for (const rille_row *row = heading + 1; !rille_row_is_heading(row); row++)
+        if (is_option(row, option->name)) return true;
     for (const char *const *included = heading->words; *included; included++)
         if (is_in_group(module, *included, option)) return true;
     return false;

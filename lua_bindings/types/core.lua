@@ -198,6 +198,7 @@
 ---@field sparse_solve fun(solver: userdata, b: rille.Array, dtype: string, opts: table): rille.Array, table
 ---@field apply_solver fun(solver: userdata, x: rille.Array, preconditions: boolean, opts: table): rille.Array
 ---@field modules string the names of those that have an options.def
+---@field has_functions fun(module: string): boolean
 ---@field module_rows fun(module: string): rille.contract.Row[]
 ---@field call fun(module: string, name: string, opts: table, ...: rille.Array): ...
 ---@field suggestion fun(word: string, names: string[]): string

@@ -18,6 +18,7 @@ local contract = {}
 ---@field initial number
 ---@field may_be_absent boolean
 ---@field rows rille.contract.Row[] those under a heading
+---@field original? rille.contract.Row[] the rows of the option that it repeats
 
 local is_heading = { about = true, options = true, record = true, ["function"] = true }
 
@@ -25,9 +26,15 @@ local is_heading = { about = true, options = true, record = true, ["function"] =
 ---@param module string
 ---@return rille.contract.Row[]
 function contract.headings(module)
-  local headings = {}
+  local headings, named = {}, {}
   for _, row in ipairs(core.module_rows(module)) do
-    row.rows = {}
+    row.rows, row.original = {}, row.type == "again" and named[row.name].rows or nil
+    if row.role == "option" and (row.help == "" or not named[row.name]) then
+      named[row.name] = named[row.name] or { heading = headings[#headings], rows = {} }
+      if named[row.name].heading == headings[#headings] then
+        table.insert(named[row.name].rows, row)
+      end
+    end
     table.insert(is_heading[row.role] and headings or headings[#headings].rows, row)
   end
   return headings
@@ -56,33 +63,42 @@ local kinds = {
 }
 
 ---@param row rille.contract.Row
----@param earlier? string|string[] the rule of a choice under the same name
+---@param earlier? string|string[] the rule of the row before, under the same name
 ---@return string|string[]
 local function rule_of(row, earlier)
-  if earlier then return "string|" .. kinds[row.type] end
+  if row.type == "lua" then return row[1] end
+  if type(earlier) == "table" then earlier = "string" end
+  if earlier then return earlier .. "|" .. kinds[row.type] end
   if row.type == "choice" then return { table.unpack(row) } end
   if row.type == "object" then return row[2] .. (row.may_be_absent and "|false" or "") end
   return kinds[row.type]
 end
 
---- The schema of each group of options, by its name.
+--- The schemas of a module's groups of options, by the groups' names: those of what users give, and
+--- those of what the engine takes.
 ---@param module string
----@return table<string, rille.Schema>
+---@return table<string, rille.Schema>, table<string, rille.Schema>
 function contract.schemas(module)
-  local schemas = {}
+  local schemas, engine_schemas, engine_rules = {}, {}, {}
   for _, heading in ipairs(contract.headings(module)) do
-    local schema = {}
+    local schema, engine_schema = {}, {}
     for _, row in ipairs(contract.rows_of(heading, "option")) do
-      schema[row.name] = rule_of(row, schema[row.name])
+      local name = row.name
+      for _, own in ipairs(row.original or { row }) do
+        schema[name] = rule_of(own, schema[name])
+      end
+      if row.type ~= "lua" and row.type ~= "again" then engine_rules[name] = schema[name] end
+      engine_schema[name] = engine_rules[name]
     end
     if heading.role == "options" then
       for _, included in ipairs(heading) do
         schema = options.merge(schemas[included], schema)
+        engine_schema = options.merge(engine_schemas[included], engine_schema)
       end
-      schemas[heading.name] = schema
+      schemas[heading.name], engine_schemas[heading.name] = schema, engine_schema
     end
   end
-  return schemas
+  return schemas, engine_schemas
 end
 
 --- Those of the checked options that a schema has, as the engine takes them: arrays in place of
@@ -139,10 +155,10 @@ end
 ---@param module string
 ---@return table<string, function>
 function contract.functions(module)
-  local functions, schemas = {}, nil
+  if not core.has_functions(module) then return {} end
+  local functions, schemas = {}, contract.schemas(module)
   for _, heading in ipairs(contract.headings(module)) do
     if heading.role == "function" then
-      schemas = schemas or contract.schemas(module)
       functions[heading.name] = bind(module, heading, schemas[heading[1]])
     end
   end

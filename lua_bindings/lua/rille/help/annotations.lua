@@ -24,6 +24,7 @@ local common_fields = [[
 local function type_of(row)
   if row.type == "choice" then return '"' .. table.concat(row, '"|"') .. '"' end
   if row.type == "array" then return "rille.ArrayLike" end
+  if row.type == "lua" then return row[2] end
   if row.type ~= "object" then return types[row.type] end
   local class = ("_" .. row[2]):gsub("_(%l)", string.upper)
   return "rille." .. class .. (row.may_be_absent and "|false" or "")
@@ -41,12 +42,27 @@ end
 
 --- A whole number's limit is worth telling where it is more than a matter of course.
 ---@param row rille.contract.Row an option
+---@param help string
 ---@return string
-local function text_of(row)
-  local meaning, default = row.help:match "^(.-) %(default (.*)%)$"
+local function text_of(row, help)
+  local meaning, default = help:match "^(.-) %(default (.*)%)$"
   local has_limit = row.type == "integer" and row.most > 1 and row.most < math.huge
   local limit = has_limit and (", up to %d"):format(row.most) or ""
-  return ("%s%s (default %s)"):format(meaning or row.help, limit, default or default_of(row))
+  return ("%s%s (default %s)"):format(meaning or help, limit, default or default_of(row))
+end
+
+--- From the rows of one option. Its form in Lua replaces the types before it.
+---@param rows rille.contract.Row[]
+---@param help string
+---@return string
+local function option_line(rows, help)
+  local kinds, required = {}, help:match "^(.*) %(required%)$"
+  for _, row in ipairs(rows) do
+    kinds = row.type == "lua" and {} or kinds
+    kinds[#kinds + 1] = type_of(row)
+  end
+  local name, kind = rows[1].name .. (required and "" or "?"), table.concat(kinds, "|")
+  return ("---@field %s %s %s"):format(name, kind, required or text_of(rows[1], help))
 end
 
 --- By a heading's role. Each adds its lines to a list.
@@ -65,11 +81,11 @@ function writers.options(lines, heading)
   local included = heading[1] and ": rille." .. table.concat(heading, ", rille.") or ""
   lines[#lines + 1] = "---@class rille." .. heading.name .. included
   for k, row in ipairs(heading.rows) do
-    local other = heading.rows[k + 1]
-    local kind = type_of(row) .. (other and other.name == row.name and "|" .. type_of(other) or "")
-    if row.help ~= "" then
-      lines[#lines + 1] = ("---@field %s? %s %s"):format(row.name, kind, text_of(row))
+    local rows = { row }
+    while (heading.rows[k + #rows] or {}).help == "" do
+      rows[#rows + 1] = heading.rows[k + #rows]
     end
+    if row.help ~= "" then lines[#lines + 1] = option_line(row.original or rows, row.help) end
   end
 end
 
@@ -82,7 +98,7 @@ function writers.record(lines, heading)
     or ("--- %s\n%s\n%s"):format(heading.help, class, common_fields)
   for _, row in ipairs(heading.rows) do
     local name = row.name .. (row.may_be_absent and "?" or "")
-    lines[#lines + 1] = ("---@field %s %s %s"):format(name, types[row.type], row.help)
+    lines[#lines + 1] = ("---@field %s %s %s"):format(name, types[row.type] or row[2], row.help)
   end
 end
 
