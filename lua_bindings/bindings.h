@@ -38,6 +38,7 @@ void open_radio(lua_State *L);
 void open_sky(lua_State *L);
 void open_gains(lua_State *L);
 void open_imaging(lua_State *L);
+void open_wide_field(lua_State *L);
 void open_sparse(lua_State *L);
 void open_solver(lua_State *L);
 void open_thermal(lua_State *L);

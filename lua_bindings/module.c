@@ -16,14 +16,14 @@ static int core_definitions(lua_State *L) {
 
 static int open_core(lua_State *L) {
     static void (*const parts[])(lua_State *) = {
-        open_guard,        open_values,   open_context,    open_array,    open_tables,
-        open_index,        open_trace,    open_arithmetic, open_numeric,  open_optimise,
-        open_kernel,       open_system,   open_terminal,   open_io,       open_bundles,
-        open_destinations, open_radio,    open_imaging,    open_plot,     open_sparse,
-        open_solver,       open_sky,      open_gains,      open_thermal,  open_spectral,
-        open_crystal,      open_packets,  open_store,      open_storage,  open_digests,
-        open_team,         open_casacore, open_branches,   open_snapshot, open_contract,
-        open_modules};
+        open_guard,        open_values,  open_context,    open_array,      open_tables,
+        open_index,        open_trace,   open_arithmetic, open_numeric,    open_optimise,
+        open_kernel,       open_system,  open_terminal,   open_io,         open_bundles,
+        open_destinations, open_radio,   open_imaging,    open_wide_field, open_plot,
+        open_sparse,       open_solver,  open_sky,        open_gains,      open_thermal,
+        open_spectral,     open_crystal, open_packets,    open_store,      open_storage,
+        open_digests,      open_team,    open_casacore,   open_branches,   open_snapshot,
+        open_contract,     open_modules};
     lua_newtable(L);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
     luaL_setfuncs(L, (luaL_Reg[]){{"definitions", core_definitions}, {NULL}}, 0);

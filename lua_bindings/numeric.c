@@ -1,6 +1,7 @@
 /* Reductions, ordering, random numbers, transforms and dense algebra. Axes arrive counted from 1;
  * positions leave counted from 0. */
 #include "bindings.h"
+#include "numeric/work.h"
 
 /* (array, name, axes, keep_axes, skip_nan, ddof) */
 static int core_reduce(lua_State *L) {
@@ -114,9 +115,19 @@ static int core_lstsq(lua_State *L) {
     return 3;
 }
 
+/* (terms, bounds) */
+static int core_range_sums(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **box = push_array(L);
+    rille_error err;
+    check(L, rille_range_sums(check_array(L, 1), check_array(L, 2), box, &err), &err);
+    return 1;
+}
+
 void open_numeric(lua_State *L) {
     set_guarded(L, (luaL_Reg[]){{"reduce", core_reduce},
                                 {"cumsum", core_cumsum},
+                                {"range_sums", core_range_sums},
                                 {"sort", core_sort},
                                 {"argsort", core_argsort},
                                 {"nonzero", core_nonzero},

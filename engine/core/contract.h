@@ -208,7 +208,7 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
     RILLE_NOTE(RILLE_ROW_FIELD, name, help, RILLE_TYPE_LUA, RILLE_TEXTS("", type))
 
 /* It names a static rille_function of the file that has the table. */
-#define RILLE_FUNCTION(name, options, record, help)                                                \
+#define RILLE_CALLABLE(name, options, record, help)                                                \
     RILLE_NOTE(RILLE_ROW_FUNCTION, #name, help, .words = RILLE_WORDS(options, record),             \
                .run = (name))
 #define RILLE_ARGUMENT(name, help) RILLE_NOTE(RILLE_ROW_ARGUMENT, #name, help, RILLE_TYPE_ARRAY)

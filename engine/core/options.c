@@ -72,7 +72,11 @@ static rille_status store(rille_options *options, const rille_row *row, rille_va
 
 static rille_phrase range_phrase(const rille_row *row, int first) {
     rille_phrase phrase;
-    if (isfinite(row->most))
+    if (isfinite(row->most) && row->least == RILLE_POSITIVE)
+        snprintf(phrase.text, sizeof phrase.text, "positive and at most %g", row->most);
+    else if (isinf(row->least))
+        snprintf(phrase.text, sizeof phrase.text, "finite");
+    else if (isfinite(row->most))
         snprintf(phrase.text, sizeof phrase.text, "from %g to %g", row->least + first,
                  row->most + first);
     else if (row->least == RILLE_POSITIVE)
@@ -87,7 +91,8 @@ rille_status rille_options_set_number(rille_options *options, const char *name, 
     const rille_row *row;
     RILLE_TRY(find(options, name, RILLE_TYPE_NUMBER, "a number", &row, err));
     const int first = row->type == RILLE_TYPE_POSITION ? options->first : 0;
-    if (!(isfinite(value) && value - first >= row->least && value - first <= row->most))
+    const bool is_number = isfinite(value) || value == row->initial; /* which may be infinite */
+    if (!(is_number && value - first >= row->least && value - first <= row->most))
         return RILLE_INVALID(err, "%s must be %s, not %g", name, range_phrase(row, first).text,
                              value);
     if (row->type != RILLE_TYPE_NUMBER && value != floor(value))

@@ -8,6 +8,16 @@
 #include "radio/sample.h"
 #include "rille/imaging.h"
 
+/* What a snapshot's options come to. Pairs are {y, x}. */
+typedef struct {
+    int64_t size[2];
+    double cell[2]; /* in wavelengths; 0 for the smallest that holds every baseline */
+    bool uniform;   /* give each occupied cell the same weight */
+    bool per_time, per_channel;
+    int64_t chunk; /* images made at a time; 0 lets the imager choose */
+    rille_sample_opts samples;
+} rille_snapshot_opts;
+
 /* One image's cells. An entry is twice a sample's place after the time's first, plus 1 if it is
  * mirrored. The place counts rows in a table of one channel, and else samples. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "expr/fold.h"
 #include "imaging/gridder_tasks.h"
 #include "imaging/imager.h"
+#include "imaging/settings.h"
 #include "rille/numeric.h"
 #include <stdlib.h>
 
@@ -12,15 +13,10 @@ enum { MOST_PLANES = 100000, LEAST_GRID = 2 * RILLE_LANES_double };
 
 static rille_status check_options(const rille_gridder_opts *opts, rille_error *err) {
     RILLE_TRY(rille_imaging_check_size(opts->size, err));
-    RILLE_TRY(rille_imaging_check_pixel(opts->pixel, err));
-    if (opts->dtype != RILLE_FLOAT32 && opts->dtype != RILLE_FLOAT64)
-        return RILLE_INVALID(err, "dtype must be float32 or float64");
-    if (!(opts->epsilon >= 1e-12 && opts->epsilon <= 0.1))
-        return RILLE_INVALID(err, "epsilon must be from 1e-12 to 0.1, not %g", opts->epsilon);
     if (opts->epsilon < 1e-5 && opts->dtype == RILLE_FLOAT32)
         return RILLE_INVALID(
             err, "float32 cannot reach an epsilon below 1e-5; give dtype = \"float64\"");
-    return opts->memory >= 0 ? RILLE_OK : RILLE_INVALID(err, "memory cannot be negative");
+    return RILLE_OK;
 }
 
 /* The next multiple of 8 that has no prime factor above 7. */
@@ -207,9 +203,9 @@ static rille_status copy_baselines(rille_gridder *self, const rille_array *uvw,
     return rille_array_copy(frequency, RILLE_FLOAT64, &self->frequency, err);
 }
 
-rille_status rille_gridder_create(const rille_array *uvw, const rille_array *frequency,
-                                  const rille_array *used, const rille_gridder_opts *opts,
-                                  rille_gridder **out, rille_error *err) {
+rille_status rille_gridder_open(const rille_array *uvw, const rille_array *frequency,
+                                const rille_array *used, const rille_gridder_opts *opts,
+                                rille_gridder **out, rille_error *err) {
     rille_gridder *self;
     RILLE_TRY(check_options(opts, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
@@ -219,6 +215,17 @@ rille_status rille_gridder_create(const rille_array *uvw, const rille_array *fre
     if (status == RILLE_OK) *out = self;
     if (status != RILLE_OK) rille_gridder_destroy(self);
     return status;
+}
+
+rille_status rille_gridder_create(const rille_array *uvw, const rille_array *frequency,
+                                  const rille_array *used, const rille_options *options,
+                                  rille_gridder **out, rille_error *err) {
+    rille_imaging_settings settings;
+    rille_gridder_opts opts;
+    RILLE_TRY(rille_imaging_read("GridderOptions", options, &settings, err));
+    RILLE_TRY(rille_imaging_size(&settings, opts.size, err));
+    RILLE_TRY(rille_imaging_gridding(&settings, options, RILLE_COMPLEX128, &opts, err));
+    return rille_gridder_open(uvw, frequency, used, &opts, out, err);
 }
 
 void rille_gridder_destroy(rille_gridder *gridder) {

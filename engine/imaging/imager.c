@@ -2,30 +2,18 @@
 #include "imaging/imager.h"
 #include "expr/copy.h"
 #include "expr/fold.h"
+#include "imaging/settings.h"
 #include <stdlib.h>
 
 /* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
-enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 32 << 20, LARGEST_CHUNK = 32768 };
+enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 32 << 20 };
 enum { FEWEST_FOR_OWN_FFT = 64 }; /* images */
 
-rille_snapshot_opts rille_snapshot_defaults(void) {
-    return (rille_snapshot_opts){.samples = rille_sample_defaults()};
-}
-
-rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t size[2],
-                                 rille_error *err) {
+rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err) {
     RILLE_TRY(rille_visibilities_check(vis, err));
     if (!vis->uvw) return RILLE_INVALID(err, "the visibilities have no uvw");
-    if (vis->data->size == 0)
-        return RILLE_INVALID(err, "the visibilities have no rows or no channels");
-    return rille_imaging_check_size(size, err);
-}
-
-rille_status rille_imaging_check_pixel(const double pixel[2], rille_error *err) {
-    for (int axis = 0; axis < 2; axis++)
-        if (!(pixel[axis] > 0 && isfinite(pixel[axis])))
-            return RILLE_INVALID(err, "a pixel is a positive angle, not %g", pixel[axis]);
-    return RILLE_OK;
+    if (vis->data->size > 0) return RILLE_OK;
+    return RILLE_INVALID(err, "the visibilities have no rows or no channels");
 }
 
 rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err) {
@@ -36,15 +24,28 @@ rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err) {
     return RILLE_OK;
 }
 
-static rille_status check_options(const rille_snapshot_opts *opts, rille_error *err) {
-    const bool automatic = opts->cell[0] == 0 && opts->cell[1] == 0;
-    for (int axis = 0; axis < 2 && !automatic; axis++)
-        if (!(opts->cell[axis] > 0 && isfinite(opts->cell[axis])))
-            return RILLE_INVALID(err, "a cell is a positive number of wavelengths, not %g",
-                                 opts->cell[axis]);
-    if (opts->chunk < 0 || opts->chunk > LARGEST_CHUNK)
-        return RILLE_INVALID(err, "a chunk has 1 to %d images, not %lld", LARGEST_CHUNK,
-                             (long long)opts->chunk);
+static rille_status read_options(const rille_options *options, rille_snapshot_opts *opts,
+                                 rille_error *err) {
+    rille_imaging_settings given;
+    double pixel[2];
+    RILLE_TRY(rille_imaging_read("SnapshotOptions", options, &given, err));
+    if (given.weighting == rille_weighting_briggs)
+        return RILLE_INVALID(err, "a snapshot's weighting is natural or uniform");
+    *opts = (rille_snapshot_opts){.uniform = given.weighting == rille_weighting_uniform,
+                                  given.per == rille_per_time || given.per == rille_per_both,
+                                  given.per == rille_per_channel || given.per == rille_per_both,
+                                  given.chunk,
+                                  rille_imaging_sample_opts(&given)};
+    RILLE_TRY(rille_imaging_size(&given, opts->size, err));
+    RILLE_TRY(rille_imaging_pair("cell", given.cell, given.cells, opts->cell, err));
+    RILLE_TRY(rille_imaging_pair("pixel", given.pixel, given.pixels, pixel, err));
+    if (pixel[0] == 0) return RILLE_OK;
+    if (opts->cell[0] > 0) return RILLE_INVALID(err, "give cell or pixel, not both");
+    for (int axis = 0; axis < 2; axis++) {
+        opts->cell[axis] = 1 / ((double)opts->size[axis] * pixel[axis]);
+        if (!isnormal(opts->cell[axis]))
+            return RILLE_INVALID(err, "a pixel of %g radians gives no cell", pixel[axis]);
+    }
     return RILLE_OK;
 }
 
@@ -125,7 +126,8 @@ static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibiliti
     const int64_t budget =
         rille_smaller(rille_context_is_host(imager->context) ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES,
                       rille_context_memory(imager->context, false).limit / 4);
-    const int64_t chunk = rille_larger(1, rille_smaller(budget / each, LARGEST_CHUNK));
+    const int64_t chunk =
+        rille_larger(1, rille_smaller(budget / each, RILLE_SNAPSHOT_LARGEST_CHUNK));
     const int64_t unit = chunk >= imager->tables_per_step ? imager->tables_per_step : 1;
     const int64_t even_share = rille_parts(images / unit, rille_parts(images / unit, chunk / unit));
     return even_share * unit;
@@ -145,13 +147,14 @@ static rille_status fill(rille_snapshot *imager, const rille_visibilities *vis, 
     return make_turns(opts->size[1], imager->context, &imager->turn_x, err);
 }
 
-rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_snapshot_opts *opts,
+rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_options *options,
                                    rille_context *context, rille_snapshot **out, rille_error *err) {
     rille_snapshot *imager;
-    RILLE_TRY(rille_imaging_check(vis, opts->size, err));
-    RILLE_TRY(check_options(opts, err));
+    rille_snapshot_opts opts;
+    RILLE_TRY(rille_imaging_check(vis, err));
+    RILLE_TRY(read_options(options, &opts, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *imager, &imager, err));
-    *imager = (rille_snapshot){rille_context_retain(context), *opts};
+    *imager = (rille_snapshot){rille_context_retain(context), opts};
     const rille_status status = fill(imager, vis, err);
     if (status == RILLE_OK)
         *out = imager;
@@ -188,8 +191,8 @@ static rille_status other_geometry(const char *what, rille_error *err) {
         err, "these visibilities differ from the imager's in their %s; make a new imager", what);
 }
 
-static rille_status check_equal(const char *what, const rille_array *planned,
-                                const rille_array *given, rille_error *err) {
+rille_status rille_imaging_check_same(const char *what, const rille_array *planned,
+                                      const rille_array *given, rille_error *err) {
     if (planned == given) return RILLE_OK;
     if (!rille_shape_equal(planned->shape, given->shape)) return other_geometry(what, err);
     RILLE_OWNED rille_array *moved = NULL;
@@ -213,19 +216,20 @@ static rille_status check_times(const rille_snapshot *imager, const rille_array 
                                 rille_error *err) {
     if (!imager->opts.per_time || time == imager->geometry.time) return RILLE_OK;
     if (!imager->tables.in_time_order)
-        return check_equal("times", imager->geometry.time, time, err);
+        return rille_imaging_check_same("times", imager->geometry.time, time, err);
     RILLE_OWNED rille_array *planned = NULL, *given = NULL;
     RILLE_TRY(time_changes(imager->geometry.time, &planned, err));
     RILLE_TRY(time_changes(time, &given, err));
-    return check_equal("rows for each time", planned, given, err);
+    return rille_imaging_check_same("rows for each time", planned, given, err);
 }
 
 rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,
                                            const rille_visibilities *vis, rille_error *err) {
-    RILLE_TRY(rille_imaging_check(vis, imager->opts.size, err));
-    RILLE_TRY(check_equal("uvw", imager->geometry.uvw, vis->uvw, err));
-    RILLE_TRY(check_equal("frequencies", imager->geometry.frequency, vis->frequency, err));
-    RILLE_TRY(check_equal("antennas", imager->geometry.antenna1, vis->antenna1, err));
-    RILLE_TRY(check_equal("antennas", imager->geometry.antenna2, vis->antenna2, err));
+    RILLE_TRY(rille_imaging_check(vis, err));
+    RILLE_TRY(rille_imaging_check_same("uvw", imager->geometry.uvw, vis->uvw, err));
+    RILLE_TRY(
+        rille_imaging_check_same("frequencies", imager->geometry.frequency, vis->frequency, err));
+    RILLE_TRY(rille_imaging_check_same("antennas", imager->geometry.antenna1, vis->antenna1, err));
+    RILLE_TRY(rille_imaging_check_same("antennas", imager->geometry.antenna2, vis->antenna2, err));
     return check_times(imager, vis->time, err);
 }

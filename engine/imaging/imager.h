@@ -14,12 +14,12 @@ struct rille_snapshot {
     rille_array *first_rows, *turn_y, *turn_x;
 };
 
-/* Refuses visibilities that cannot be imaged, and a size past the limit. */
-rille_status rille_imaging_check(const rille_visibilities *vis, const int64_t size[2],
-                                 rille_error *err);
-
+/* Refuses visibilities that cannot be imaged. */
+rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err);
 rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err);
-rille_status rille_imaging_check_pixel(const double pixel[2], rille_error *err);
+/* Refuses labels that differ from those which an imager was made for. */
+rille_status rille_imaging_check_same(const char *what, const rille_array *planned,
+                                      const rille_array *given, rille_error *err);
 
 /* Refuses visibilities that the imager's tables do not describe. */
 rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,

@@ -3,8 +3,8 @@
 #define RILLE_IMAGING_KERNELS_H
 
 #include "core/tasks.h"
+#include "imaging/gridder.h"
 #include "imaging/gridder_job.h"
-#include "rille/gridding.h"
 
 typedef struct {
     double cell_seconds, tap_seconds; /* to transform a cell of a plane; to spread to one */

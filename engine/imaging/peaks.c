@@ -17,7 +17,7 @@ static rille_status check_reach(const rille_array *offsets, int64_t reach, rille
 
 rille_status rille_clean_peaks(const rille_array *values, const rille_array *offsets,
                                const rille_array *psf, const rille_peaks_opts *opts,
-                               rille_array **fluxes, int64_t *iterations, rille_error *err) {
+                               int64_t *iterations, rille_array **fluxes, rille_error *err) {
     RILLE_OWNED rille_array *wide = NULL, *places = NULL, *beam = NULL, *taken = NULL,
                             *count = NULL;
     rille_context *context = values->context;

@@ -33,22 +33,6 @@ rille.imaging = {}
 ---@field weight_grid? rille.Array its weights
 local Image = {}
 
----@class rille.SampleOptions
----@field product? string any that is stored, or I, Q, U or V (default I, or the only one stored)
----@field min_uv? number use only longer baselines, in wavelengths (default none)
----@field max_uv? number use none that are longer (default none)
----@field autocorrelations? boolean use the rows whose two antennas are the same (default false)
-
----@class rille.SnapshotOptions: rille.SampleOptions
----@field size integer|integer[] pixels: one number or {ny, nx}, up to 32,768
----@field cell? number|number[] wavelengths: one number or {v, u}; 0.5 spans the horizon (default the smallest that holds every unflagged baseline)
----@field pixel? any an angle or two, in place of `cell` (default 1 / (size × cell))
----@field weighting? "natural"|"uniform" "uniform" gives each occupied cell the weight 1 (default "natural")
----@field per? string|string[] "time", "channel" or both: a cube with those axes, by rising time (default one image)
----@field grids? boolean keep `image.grid` and `image.weight_grid` (default false)
----@field device? rille.Device where to work, for visibilities on the CPU; the result comes back (default that of `vis`)
----@field chunk? integer images made at a time, up to 32,768 (default 1 GiB of work on a GPU, 32 MiB on the CPU)
-
 --- A fast image, or one for each time and channel. It drops w, rounds each baseline to the nearest uv cell, and takes
 --- an FFT.
 ---
@@ -60,23 +44,6 @@ local Image = {}
 ---@return rille.Image image the pixels, with their coordinates
 ---@return rille.ImagingInfo info the record of the imaging
 function rille.imaging.snapshot(vis, opts) end
-
----@class rille.GriddingOptions
----@field epsilon? number the relative L2 error: 0.1 to 1e-5, or to 1e-12 in float64 (default 1e-5; 1e-10 in float64)
----@field dtype? "float32"|"float64" the precision (default that of the data)
----@field memory? number bytes for uv planes, of which one is always held (default 2 GiB on a GPU, 1 GiB on the CPU)
-
----@class rille.ImagerOptions: rille.SampleOptions, rille.GriddingOptions
----@field size integer|integer[] pixels: one number or {ny, nx}
----@field pixel any an angle, or {y, x}
----@field weighting? "natural"|"uniform"|"briggs" of the samples (default "natural", or "briggs" if `robust` is given)
----@field robust? number Briggs's, from -2 (near uniform) to 2 (near natural) (default 0)
----@field taper? rille.Angle the full width at half maximum of a Gaussian that smooths the image (default none)
-
----@class rille.DirtyOptions: rille.ImagerOptions
----@field per? string|string[] "time", "channel" or both: a cube with those axes, each image weighted by itself (default one image)
----@field region? table[] two ranges {{first, last, step}, {first, last, step}}: only these pixels are given (default all)
----@field method? "grid"|"direct" w-gridding, or the exact sum in float64, which costs pixels times samples (default "grid")
 
 --- The dirty image, with the w term. Pixels beyond the horizon are NaN.
 ---
@@ -96,10 +63,6 @@ function rille.imaging.dirty(vis, opts) end
 ---@return rille.ImagingInfo info the record of the imaging
 function rille.imaging.psf(vis, opts) end
 
----@class rille.ImagingPredictOptions: rille.GriddingOptions
----@field pixel? any an angle, or {y, x}; an array needs it (default the image's)
----@field product? string what an array shows (default I, or the only one stored)
-
 --- The visibilities of a model in Jy per pixel, for all samples, flagged or not. The images of a cube each serve their
 --- own time or channel.
 ---
@@ -112,10 +75,7 @@ function rille.imaging.predict(model, vis, opts) end
 
 --- A plan for w-gridding, for any data on the same baselines and channels. Its methods may be given such data, in which
 --- more may be flagged, but not less.
----@class rille.Imager
----@field planes integer in w
----@field grid integer[] {v, u} cells of each
----@field support integer the kernel's width in cells
+---@class rille.Imager: rille.ImagerFacts
 local Imager = {}
 
 --- Sorts and weights the samples once, for many images.
@@ -154,8 +114,8 @@ function Imager:predict(model) end
 ---
 ---     local vis = rille.radio.simulate()
 ---     rille.imaging.imager(vis, { size = 32, pixel = "1deg" }):clean(vis, { max_iterations = 2 }).model:peak() --> 0.19
----@param vis? rille.Visibilities|rille.DeconvolutionOptions it may be left out (default those that it was made with)
----@param opts? rille.DeconvolutionOptions
+---@param vis? rille.Visibilities|rille.KeptCleanOptions it may be left out (default those that it was made with)
+---@param opts? rille.KeptCleanOptions
 ---@return rille.Cleaned result the images, the components and the beam
 ---@return rille.CleanInfo info the record of the deconvolution
 function Imager:clean(vis, opts) end
@@ -165,37 +125,11 @@ function Imager:clean(vis, opts) end
 ---     rille.imaging.imager(rille.radio.simulate(), { size = 16, pixel = "1deg" }):free()
 function Imager:free() end
 
----@class rille.DeconvolutionOptions
----@field threshold? number|string stop when the residual's peak is this low, in Jy or as "2mJy" (default none)
----@field sigma? number or this many times its noise (default 3; 1 with `auto_mask`; none if `threshold` is given)
----@field auto_mask? number clean freely down to this many times the noise, and then only where there are components (default none)
----@field mask? any where components may go: an array, an image or a file, which is not 0 there (default everywhere)
----@field gain? number the share of a peak that an iteration takes (default 0.1)
----@field major_gain? number the share by which the peak falls in a major cycle (default 0.8)
----@field max_iterations? integer over all cycles (default a million)
----@field max_cycles? integer major ones (default 50)
----@field scales? boolean|number[] true for several scales, or their full widths in pixels (default points alone)
----@field scale_bias? number less favours larger scales (default 0.6)
----@field beam? any one width, or {major, minor, angle} (default fitted to the PSF)
----@field quiet? boolean give no warning if it does not converge (default false)
-
----@class rille.CleanOptions: rille.ImagerOptions, rille.DeconvolutionOptions
-
 --- A Gaussian, in radians.
 ---@class rille.Beam
 ---@field major number its full width at half maximum
 ---@field minor number likewise
 ---@field angle number of the major axis, from north through east
-
----@class rille.CleanInfo
----@field converged boolean whether the reason is one of the first three
----@field reason string "threshold", "noise", "accuracy", "iteration limit", "stagnation" or "diverged"
----@field message? string if it did not converge, why, and what to try
----@field iterations integer of the minor cycles
----@field cycles integer major ones
----@field seconds number for the whole call
----@field noise number of the residual, in Jy per beam
----@field history? number[] after self-calibration, that noise before the first round and after each
 
 --- What CLEAN gives.
 ---@class rille.Cleaned: rille.CleanInfo
@@ -219,11 +153,6 @@ local Cleaned = {}
 ---@return rille.Cleaned result the images, the components and the beam
 ---@return rille.CleanInfo info the record of the deconvolution
 function rille.imaging.clean(vis, opts) end
-
----@class rille.SelfcalOptions: rille.CleanOptions
----@field rounds? integer of imaging and solving (default 6)
----@field phase_rounds? integer how many of them, at first, solve for phases alone (default 2)
----@field solve? table options for `rille.gains.solve`, such as {solint = 1} (default none)
 
 --- Images and calibrates by turns, and then cleans the corrected data.
 ---

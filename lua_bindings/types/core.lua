@@ -55,11 +55,16 @@
 ---@field new_table fun(length: integer, others: integer): table
 ---@field start_afresh fun(series: userdata)
 ---@field is_interrupted fun(): boolean
----@field most_peaks integer
----@field gridder fun(uvw: rille.Array, frequency: rille.Array, used: rille.Array?, options: table): userdata, table
----@field grid fun(gridder: userdata, values: rille.Array): rille.Array
----@field degrid fun(gridder: userdata, image: rille.Array): rille.Array
----@field clean_peaks fun(values: rille.Array, offsets: rille.Array, psf: rille.Array, gain: number, threshold: number, most: integer): rille.Array, integer
+---@field range_sums fun(terms: rille.Array, bounds: rille.Array): rille.Array
+---@field imager fun(vis: table, options: table): userdata, table, integer, number, integer
+---@field imager_image fun(imager: userdata, vis: table?, is_psf: boolean): rille.Array, integer, number, integer
+---@field imager_predict fun(imager: userdata, model: rille.Array): rille.Array
+---@field image_plane fun(vis: table, options: table, is_psf: boolean): rille.Array, integer, number, integer
+---@field predict_image fun(vis: table, options: table, model: rille.Array): rille.Array
+---@field image_noise fun(images: rille.Array): any
+---@field explain_no_samples fun(vis: table, options: table, outside: number, cure?: string)
+---@field check_clean fun(options: table)
+---@field clean fun(imager: userdata, vis: table?, options: table): table, table
 ---@field is_folder fun(path: string): boolean
 ---@field open_set fun(path: string, for_writing: boolean): userdata
 ---@field read_column fun(set: userdata, request: table): rille.Array?
@@ -167,7 +172,6 @@
 ---@field uvw_axes fun(latitude: number, longitude: number, time: number, ...): number[]
 ---@field snapshot_imager fun(vis: table, options: table, device: rille.Device): userdata, table
 ---@field snapshots fun(imager: userdata, vis: table, first: integer, ...): ...
----@field dirty_direct fun(vis: table, options: table): rille.Array, number, number, number
 ---@field definitions fun(): table<string, string>
 ---@field has_colour fun(stream: integer): boolean
 ---@field terminal_size fun(stream: integer): integer?, integer, integer, integer

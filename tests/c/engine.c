@@ -51,12 +51,19 @@ static void test_interrupted_imager(rille_context *context) {
         .frequency =
             upload(context, RILLE_FLOAT64, (rille_shape){1, {3}}, (double[]){hertz, hertz, hertz}),
         .products = {rille_product_find("I")}};
-    const rille_snapshot_opts opts = {
-        {1, 6}, {1, 1}, .per_channel = true, .chunk = 1, .samples = rille_sample_defaults()};
+    rille_array *size = upload(context, RILLE_INT32, (rille_shape){1, {2}}, (int32_t[]){1, 6});
+    rille_options *options;
+    MUST(rille_options_create("imaging", &options, &err));
+    MUST(rille_options_set_array(options, "size", size, &err));
+    MUST(rille_options_set_number(options, "cell", 1, &err));
+    MUST(rille_options_set_choice(options, "per", "channel", &err));
+    MUST(rille_options_set_number(options, "chunk", 1, &err));
+    rille_array_release(size);
     rille_snapshot *imager;
     rille_snapshots made = {0};
     reports = 0;
-    MUST(rille_snapshot_create(&vis, &opts, context, &imager, &err));
+    MUST(rille_snapshot_create(&vis, options, context, &imager, &err));
+    rille_options_destroy(options);
     rille_progress_set_handler(context, interrupt_at_first_report, context);
     EXPECT(rille_snapshot_run(imager, &vis, 0, 3, false, &made, &err) == RILLE_EINTERRUPTED);
     rille_interrupt_set(context, false);

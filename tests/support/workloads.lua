@@ -95,6 +95,13 @@ add("a kept imager's CLEAN", function()
   return function() return imager:clean(vis, { max_iterations = 2, beam = "2deg" }).model.data end
 end)
 
+add("CLEAN on two scales, with a fitted beam", function()
+  local vis = observe()
+  local opts = { size = 8, pixel = "1deg", scales = { 0, 3 }, auto_mask = 3, quiet = true }
+  opts.gain, opts.max_iterations = 1, 1
+  return function() return rille.imaging.clean(vis, opts).restored.data end
+end)
+
 add("gains from a sky", function()
   local vis = observe()
   local sky =

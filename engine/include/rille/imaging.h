@@ -1,8 +1,13 @@
 /* Sky images from visibilities. Pixel (y, x) looks at l = -(x - nx/2) dx, m = (y - ny/2) dy, with
- * whole division, and a 1 Jy point source on a pixel reads 1. Pairs of options are {y, x}. */
+ * whole division, and a 1 Jy point source on a pixel reads 1.
+ *
+ * Options are those of the module "imaging". Angles are radians, `product` is a code from
+ * rille_product_find, and `size`, `pixel` and `cell` are each one number or the array {y, x}. */
 #ifndef RILLE_IMAGING_H
 #define RILLE_IMAGING_H
 
+#include "rille/info.h"
+#include "rille/options.h"
 #include "rille/radio.h"
 
 #define RILLE_MAX_IMAGE_SIDE 32768
@@ -15,25 +20,15 @@ enum {
     RILLE_TALLY_COLUMNS
 };
 
-typedef struct {
-    int64_t size[2];
-    double cell[2]; /* in wavelengths; 0 for the smallest that holds every baseline */
-    bool uniform;   /* give each occupied cell the same weight */
-    bool per_time, per_channel;
-    int64_t chunk; /* images made at a time; 0 lets the imager choose */
-    rille_sample_opts samples;
-} rille_snapshot_opts;
-RILLE_API rille_snapshot_opts rille_snapshot_defaults(void); /* the size has no default */
-
 /* Nearest-cell gridding and an FFT, for one geometry and any number of data sets. */
 typedef struct rille_snapshot rille_snapshot;
 
 /* The work is done in `context`. The visibilities are there too, or else on the CPU, from where
- * they are brought a chunk at a time. Drop it with rille_snapshot_destroy, which accepts NULL. */
+ * they are brought a chunk at a time. The option `per` is "time", "channel" or "both". Drop it with
+ * rille_snapshot_destroy, which accepts NULL. */
 RILLE_API rille_status rille_snapshot_create(const rille_visibilities *vis,
-                                             const rille_snapshot_opts *opts,
-                                             rille_context *context, rille_snapshot **out,
-                                             rille_error *err);
+                                             const rille_options *options, rille_context *context,
+                                             rille_snapshot **out, rille_error *err);
 RILLE_API void rille_snapshot_destroy(rille_snapshot *imager);
 
 typedef struct {
@@ -66,18 +61,46 @@ RILLE_API rille_status rille_snapshot_run(rille_snapshot *imager, const rille_vi
                                           int64_t first, int64_t count, unsigned extras,
                                           rille_snapshots *out, rille_error *err);
 
-typedef struct {
-    int64_t size[2];
-    double pixel[2];                     /* radians */
-    int64_t first[2], step[2], count[2]; /* the pixels to compute; a count of 0 means all */
-    rille_sample_opts samples;
-} rille_direct_opts;
-RILLE_API rille_direct_opts rille_direct_defaults(void); /* size and pixel have no default */
+/* Wide fields, with the w term. Each image is a new array [y][x], which is NaN beyond the horizon.
+ * Each `tally` has RILLE_TALLY_COLUMNS entries, or is NULL. Having no usable sample is an error. */
 
-/* The naturally weighted dirty image by the exact sum, w term included, in float64. Pixels beyond
- * the horizon are NaN, and so are all if no sample was used. Drop it with rille_array_release. */
-RILLE_API rille_status rille_dirty_direct(const rille_visibilities *vis,
-                                          const rille_direct_opts *opts, rille_array **out,
-                                          double tally[RILLE_TALLY_COLUMNS], rille_error *err);
+/* The option `region` is the array {first, step, count} for y, and then the same for x. */
+RILLE_API rille_status rille_imaging_dirty(const rille_visibilities *vis,
+                                           const rille_options *options, rille_array **image,
+                                           double *tally, rille_error *err);
+RILLE_API rille_status rille_imaging_psf(const rille_visibilities *vis,
+                                         const rille_options *options, rille_array **image,
+                                         double *tally, rille_error *err);
+/* The visibilities [row][channel] of a model in Jy per pixel, for all samples, flagged or not. */
+RILLE_API rille_status rille_imaging_predict(const rille_array *model,
+                                             const rille_visibilities *vis,
+                                             const rille_options *options, rille_array **values,
+                                             rille_error *err);
+
+/* The samples of some visibilities, sorted and weighted once for many images. */
+typedef struct rille_imager rille_imager;
+
+/* It copies what it needs of `vis`. Drop it with rille_imager_destroy, which accepts NULL. */
+RILLE_API rille_status rille_imager_create(const rille_visibilities *vis,
+                                           const rille_options *options, rille_imager **out,
+                                           rille_error *err);
+RILLE_API void rille_imager_destroy(rille_imager *imager);
+/* The facts are `planes`, `grid`, `support` and `epsilon`. */
+RILLE_API rille_status rille_imager_describe(const rille_imager *imager, rille_info *facts,
+                                             double *tally, rille_error *err);
+
+/* `vis` is NULL for the data that the imager was made with. Others must have the same baselines and
+ * channels, and may have more flagged, but not less. */
+RILLE_API rille_status rille_imager_dirty(const rille_imager *imager, const rille_visibilities *vis,
+                                          rille_array **image, double *tally, rille_error *err);
+RILLE_API rille_status rille_imager_psf(const rille_imager *imager, const rille_visibilities *vis,
+                                        rille_array **image, double *tally, rille_error *err);
+RILLE_API rille_status rille_imager_predict(rille_imager *imager, const rille_array *model,
+                                            rille_array **values, rille_error *err);
+
+/* 1.4826 times the median absolute deviation over the last two axes, which sources hardly disturb.
+ */
+RILLE_API rille_status rille_image_noise(const rille_array *images, rille_array **noise,
+                                         rille_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #define RILLE_RILLE_H
 
 #include "rille/call.h"
+#include "rille/clean.h"
 #include "rille/control.h"
 #include "rille/crystal.h"
 #include "rille/gains.h"

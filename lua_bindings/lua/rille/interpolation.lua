@@ -4,7 +4,6 @@ local core = require "rille.core"
 local creation = require "rille.creation"
 local fuse = require "rille.fuse"
 local options = require "rille.options"
-local range_sums = require "rille.range_sums"
 local tracing = require "rille.tracing"
 
 local op = core.operations
@@ -121,7 +120,7 @@ function interpolation.histogram(a, opts)
     if #weights ~= #values then
       check.fail("there are %d weights for %d values", #weights, #values)
     end
-    counts = range_sums(core.copy(weights[order], "float64"), below)
+    counts = core.range_sums(core.copy(weights[order], "float64"), below)
   end
   return opts.density and counts / (counts:sum() * edges:diff()) or counts, edges
 end

@@ -41,14 +41,15 @@ local function default_of(row)
 end
 
 --- A whole number's limit is worth telling where it is more than a matter of course.
----@param row rille.contract.Row an option
+---@param row rille.contract.Row an option's last
+---@param first rille.contract.Row its first, which has the default
 ---@param help string
 ---@return string
-local function text_of(row, help)
+local function text_of(row, first, help)
   local meaning, default = help:match "^(.-) %(default (.*)%)$"
   local has_limit = row.type == "integer" and row.most > 1 and row.most < math.huge
   local limit = has_limit and (", up to %d"):format(row.most) or ""
-  return ("%s%s (default %s)"):format(meaning or help, limit, default or default_of(row))
+  return ("%s%s (default %s)"):format(meaning or help, limit, default or default_of(first))
 end
 
 --- From the rows of one option. Its form in Lua replaces the types before it.
@@ -62,7 +63,7 @@ local function option_line(rows, help)
     kinds[#kinds + 1] = type_of(row)
   end
   local name, kind = rows[1].name .. (required and "" or "?"), table.concat(kinds, "|")
-  return ("---@field %s %s %s"):format(name, kind, required or text_of(rows[1], help))
+  return ("---@field %s %s %s"):format(name, kind, required or text_of(rows[#rows], rows[1], help))
 end
 
 --- By a heading's role. Each adds its lines to a list.

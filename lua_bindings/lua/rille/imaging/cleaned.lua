@@ -1,5 +1,4 @@
 -- What CLEAN gives: its images, its components, and why it stopped.
-local beam = require "rille.imaging.beam"
 local check = require "rille.check"
 local core = require "rille.core"
 local files = require "rille.files"
@@ -29,31 +28,6 @@ local function add_directions(components, model)
   end
   components.ra = core.from_table(ra, "float64", model.data.context)
   components.dec = core.from_table(dec, "float64", model.data.context)
-end
-
---- The brightest first.
----@param scales rille.imaging.Scale[]
----@param model rille.imaging.Image
----@return table<string, rille.Array>
-local function list_components(scales, model)
-  local places, fluxes, widths = {}, {}, {}
-  for k, scale in ipairs(scales) do
-    local flat = core.reshape(scale.fluxes, -1)
-    places[k] = flat:nonzero()
-    fluxes[k] = core.copy(flat[places[k]], "float64")
-    widths[k] = core.full(#places[k], "float64", flat.context, scale.size)
-  end
-  local flux, width = core.concatenate(fluxes, 1), model.data.shape[2]
-  local order = op.negative(op.abs(flux)):argsort()
-  local place = core.concatenate(places, 1)[order] - 1
-  local components = {
-    y = place // width + 1,
-    x = place % width + 1,
-    flux = flux[order],
-    scale = core.concatenate(widths, 1)[order],
-  }
-  add_directions(components, model)
-  return components
 end
 
 ---@param prefix string
@@ -100,28 +74,20 @@ local class = public.class("cleaned", Cleaned, function(self)
   )
 end)
 
----@param dirty rille.imaging.Image with its beam
----@param psf rille.Array
----@param residual rille.Array
----@param minor rille.imaging.MinorCycle
----@param info table with the reason, any message, and the cycles
+---@param found table the engine's result
+---@param fields table what its images know
+---@param info table the engine's record, which this completes
 ---@param began number
----@return rille.imaging.Cleaned, table
-return function(dirty, psf, residual, minor, info, began)
-  local own = dirty.beam --[[@as rille.Beam]]
-  local self = { dirty = dirty, beam = own }
-  local restored = beam.smooth(minor.model, own, dirty.pixel) + residual
-  for name, pixels in pairs {
-    psf = psf,
-    residual = residual,
-    restored = restored,
-    model = minor.model,
-  } do
-    self[name] = image.with(dirty, { data = pixels })
+---@return rille.imaging.Cleaned
+return function(found, fields, info, began)
+  local self = { beam = found.beam }
+  for name in ("restored model residual dirty psf"):gmatch "%a+" do
+    fields.data, fields.beam = found[name], found.beam
+    self[name] = image.new(fields, table.unpack(found))
   end
   self.model.is_model, self.model.beam = true, nil
-  self.components = list_components(minor.scales, self.model)
-  info.iterations, info.noise = minor.iterations, image.noise(residual)
-  record.finish(info, began, info_class)
-  return setmetatable(options.merge(info, self), class), info
+  self.components = { y = found.y + 1, x = found.x + 1, flux = found.flux, scale = found.scale }
+  add_directions(self.components, self.model)
+  info.seconds = nil -- the engine's leaves out the making of the imager
+  return setmetatable(options.merge(record.finish(info, began, info_class), self), class)
 end

@@ -39,15 +39,6 @@ end
 ---@return rille.imaging.Image
 function image.with(like, changes) return setmetatable(options.merge(like, changes), class) end
 
---- 1.4826 times the median absolute deviation, over the last two axes.
----@param pixels rille.Array
----@return any
-function image.noise(pixels)
-  local opts = { axis = { -2, -1 }, skip_nan = true }
-  local middle = pixels:median(options.merge(opts, { keepdims = true }))
-  return 1.4826 * core.operations.abs(pixels - middle):median(opts)
-end
-
 --- The fields `start`, `finish` and `time` of one image that covers all these times.
 ---@param times rille.Array
 ---@return table
@@ -130,7 +121,7 @@ end
 
 --- The deviation of the pixels, which sources do not disturb; for each image of a cube.
 ---@return number|rille.Array
-function Image:noise() return image.noise(self.data) end
+function Image:noise() return core.image_noise(self.data) end
 
 local warned = setmetatable({}, { __mode = "k" })
 

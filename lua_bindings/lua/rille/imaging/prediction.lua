@@ -1,7 +1,6 @@
 -- Visibilities from a model image.
 local check = require "rille.check"
 local core = require "rille.core"
-local gridding = require "rille.imaging.gridding"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local request = require "rille.imaging.request"
@@ -19,19 +18,6 @@ local responses = {
   U = { U = 1, XY = 1, YX = 1, RL = core.i, LR = -core.i },
   V = { V = 1, XY = core.i, YX = -core.i, RR = 1, LL = -1 },
 }
-
----@param planned rille.Visibilities
----@param vis rille.Visibilities
-function prediction.check_baselines(planned, vis)
-  for _, name in ipairs { "uvw", "frequency" } do
-    local own, other = planned[name], vis[name]
-    local is_same = rawequal(own, other)
-      or other and #own == #other and (op.eq(own, other) | op.isnan(own) & op.isnan(other)):all()
-    if not is_same then
-      check.fail("these visibilities differ from the imager's in their %s; make a new imager", name)
-    end
-  end
-end
 
 ---@param model rille.imaging.Image
 ---@param vis rille.Visibilities
@@ -54,10 +40,6 @@ local function check_placing(model, vis, pixel)
   end
 end
 
-local beyond_horizon = require("rille.fuse").fuse(
-  function(y, x, dy, dx) return op.ge((y * dy) ^ 2 + (x * dx) ^ 2, 1 - 1e-15) end
-)
-
 --- Its pixels and its product.
 ---@param model any an image or an array
 ---@param vis rille.Visibilities
@@ -69,13 +51,6 @@ function prediction.read_model(model, vis, opts)
   local pixels = is_image and model.data or check.array(model, "the model", context)
   if pixels.ndim < 2 then check.fail "the model must be an image, or an array [y, x]" end
   local ny, nx = table.unpack(pixels.shape, pixels.ndim - 1)
-  local y = core.reshape(core.sequence(ny, "float64", context, -(ny // 2), 1), { -1, 1 })
-  local x = core.sequence(nx, "float64", context, -(nx // 2), 1)
-  if
-    not (op.isfinite(pixels) | beyond_horizon(y, x, table.unpack(opts.pixel or model.pixel))):all()
-  then
-    check.fail "the model has pixels that are not finite"
-  end
   if not is_image and pixels.size == ny * nx then pixels = core.reshape(pixels, { ny, nx }) end
   local only = #vis.products == 1 and vis.products[1]
   return pixels, (is_image and model.product or opts.product or only or "I"):upper()
@@ -101,9 +76,8 @@ end
 ---@param model rille.imaging.Image
 ---@param vis rille.Visibilities
 ---@param degrid fun(part: rille.Visibilities, pixels: rille.Array): rille.Array
----@param dtype string
 ---@return rille.Array
-local function from_cube(model, vis, degrid, dtype)
+local function from_cube(model, vis, degrid)
   local times, per_channel =
     check.is_array(model.time) and model.time or nil, check.is_array(model.frequency)
   for name, own in pairs {
@@ -116,16 +90,15 @@ local function from_cube(model, vis, degrid, dtype)
   end
   local ny, nx = table.unpack(model.data.shape, model.data.ndim - 1)
   local stack, done = core.reshape(model.data, { -1, ny, nx }), 0
-  local values =
-    core.full({ #vis.data, #vis.frequency }, core.promote(dtype, "complex64"), vis.data.context)
+  local values
   slices.each(vis, times, per_channel, function(part, index)
     done = done + 1
-    values[index] = degrid(part, stack[done])
+    local own = degrid(part, stack[done])
+    values = values or core.full({ #vis.data, #vis.frequency }, own.dtype, own.context)
+    values[index] = own
   end)
   return values
 end
-
-local schema = options.merge(gridding.schema, { pixel = "number|string|table", product = "string" })
 
 ---@param model rille.imaging.Image|rille.ArrayLike
 ---@param vis rille.Visibilities
@@ -133,18 +106,15 @@ local schema = options.merge(gridding.schema, { pixel = "number|string|table", p
 ---@return rille.Visibilities
 function prediction.predict(model, vis, given)
   check.object(vis, "the second argument", "visibilities", "visibilities")
-  local opts, is_image = options.read(given, schema), core.kind(model) == "image"
+  local opts = options.read(given, request.schemas.ImagingPredictOptions)
+  local is_image = core.kind(model) == "image"
   if not is_image then options.require(opts, "pixel") end
   opts.pixel = opts.pixel and request.pixel(opts.pixel) or model.pixel
-  gridding.complete(opts, vis)
   local pixels, product = prediction.read_model(model, vis, opts)
-  opts.size = { table.unpack(pixels.shape, pixels.ndim - 1) }
-  local function degrid(part, plane)
-    local gridder <close> = gridding.plan(part, nil, opts)
-    return core.degrid(gridder, plane)
-  end
+  local own = request.for_engine(opts, "ModelImageOptions")
+  local function degrid(part, plane) return core.predict_image(part, own, plane) end
   local is_cube = is_image and pixels.ndim > 2
-  local values = is_cube and from_cube(model --[[@as rille.imaging.Image]], vis, degrid, opts.dtype)
+  local values = is_cube and from_cube(model --[[@as rille.imaging.Image]], vis, degrid)
     or degrid(vis, pixels)
   return prediction.as_visibilities(vis, values, product)
 end

@@ -1,11 +1,15 @@
 -- What the imagers share: reading a request, and explaining what became of its samples.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local options = require "rille.options"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
 local request = {}
+
+local schemas, engine_schemas = contract.schemas "imaging"
+request.schemas = schemas
 
 --- {y, x} from one value or two.
 ---@param given any
@@ -28,30 +32,38 @@ function request.pixel(given)
   end)
 end
 
---- Sets `per_time` and `per_channel`.
----@param opts table
-function request.read_per(opts)
-  for _, axis in pairs(type(opts.per) == "table" and opts.per or { opts.per }) do
-    opts["per_" .. options.choice(axis, "axis in per", { "time", "channel" })] = true
-  end
-end
-
---- The checked options, with `size` as a pair.
+--- The checked options of a group in options.def, with pairs written out and angles in radians. For
+--- `per` it sets `per_time` and `per_channel`.
 ---@param vis any
 ---@param given any
----@param schema rille.Schema beyond those that every imager has
+---@param group string
 ---@return table<string, any>
-function request.read(vis, given, schema)
+function request.read(vis, given, group)
   visibilities.check(vis)
-  local common = { size = "integer|table", pixel = "number|string|table" }
-  local opts = options.read(given, options.merge(visibilities.sample_schema, common, schema))
+  local opts = options.read(given, schemas[group])
   options.require(opts, "size")
   opts.size = request.pair(
     opts.size,
     "size",
     function(value, what) return check.integer(value, what, 1) end
   )
+  opts.pixel = opts.pixel and request.pixel(opts.pixel)
+  opts.taper = opts.taper and units.angle(opts.taper, "taper")
+  for _, axis in pairs(type(opts.per) == "table" and opts.per or { opts.per }) do
+    opts["per_" .. options.choice(axis, "axis in per", { "time", "channel" })] = true
+  end
   return opts
+end
+
+--- Those of the options that the engine takes in a group, with the product as its code.
+---@param opts table
+---@param group string
+---@param vis? rille.Visibilities if the group has a product
+---@return table
+function request.for_engine(opts, group, vis)
+  local own = contract.for_engine(opts, engine_schemas[group], "cpu")
+  own.product = own.product and vis and select(2, core.product(vis, opts))
+  return own
 end
 
 --- What an image knows of the product and the band that it was made from.
@@ -82,26 +94,6 @@ function request.pointing(vis)
     fields[name] = vis[name]
   end
   return fields
-end
-
---- Fails with the reason why an image has no samples.
----@param vis rille.Visibilities
----@param opts table
----@param outside number
----@param cure string for samples that do not fit
-function request.fail_empty(vis, opts, outside, cure)
-  if outside > 0 then check.fail("none of the %d samples fits the image; %s", outside, cure) end
-  local function any_with(choice)
-    local _, weights = core.samples(vis, options.merge({ product = opts.product }, choice))
-    return weights:any()
-  end
-  if any_with { autocorrelations = opts.autocorrelations } then
-    check.fail "no sample lies between min_uv and max_uv, which are in wavelengths"
-  end
-  if any_with { autocorrelations = true } then
-    check.fail "the only usable samples are autocorrelations"
-  end
-  check.fail "no sample is usable: each is flagged, has no weight, or is not finite"
 end
 
 ---@param outside number

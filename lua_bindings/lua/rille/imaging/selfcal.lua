@@ -12,22 +12,16 @@ local visibilities = require "rille.radio.visibilities"
 
 local selfcal = {}
 
-local schema =
-  options.merge(clean.schema, { rounds = "count", phase_rounds = "natural", solve = "table" })
-
 --- Gains would take up any artefact that enters the model, and keep it. So early models have only
---- what stands far above the scatter, whether that is noise or artefacts.
----@param start rille.imaging.CleanStart
----@param responses rille.imaging.Responses
+--- what stands far above the scatter.
+---@param plan rille.imaging.WideImager
+---@param vis rille.Visibilities
 ---@param round integer
 ---@param opts table
 ---@return rille.imaging.Cleaned
-local function cautious_clean(start, responses, round, opts)
-  local contrast = start.dirty:peak() / image.noise(start.dirty.data) --[[@as number]]
-  if contrast <= 6 then check.fail "no source stands 6 sigma above the noise, to calibrate on" end
-  local level = math.max(6, math.min(contrast / 2, 60 / 2 ^ round))
-  local cautious = { auto_mask = level, sigma = 1, is_cautious = true, quiet = true }
-  local result = clean.run(start, options.merge(opts, cautious), responses)
+local function cautious_clean(plan, vis, round, opts)
+  local cautious = options.merge(opts, { caution = 60 / 2 ^ round, quiet = true })
+  local result = clean.run(plan, vis, cautious, core.clock())
   if result.iterations > 0 then return result end
   return check.fail("CLEAN found no model to calibrate on, and stopped by %s", result.reason)
 end
@@ -54,7 +48,7 @@ local function calibrate(vis, model, is_phase, opts)
     gains.solve(vis, core.reshape(model, { 1, table.unpack(model.shape) }), settings)
   if info.reason == "no data" then check.fail("no gains could be solved for: %s", info.message) end
   local solution = found:normalise()
-  if opts.weighting ~= "natural" then drop_weak_gains(solution) end
+  if opts.robust or (opts.weighting or "natural") ~= "natural" then drop_weak_gains(solution) end
   return solution, info
 end
 
@@ -64,27 +58,22 @@ end
 ---@param given table
 ---@return rille.imaging.Cleaned, table
 function selfcal.selfcal(vis, given)
-  local began, opts = core.clock(), clean.complete(imager.read(vis, given, schema))
+  local began, opts = core.clock(), clean.read(vis, given, "SelfcalOptions")
   local rounds, phase_rounds = opts.rounds or 6, opts.phase_rounds or 2
   if not visibilities.sees_intensity[core.product(vis, opts)] then
     check.fail "the product must be I or a parallel hand, since the model is unpolarised"
   end
   local plan <close> = imager.new(vis, opts)
   local corrected, solution, solved, noise = vis, nil, nil, {}
-  local start = clean.start(plan)
-  local responses = clean.responses(start, opts)
   for round = 1, rounds do
-    local result = cautious_clean(start, responses, round, opts)
+    local result = cautious_clean(plan, corrected, round, opts)
     local model =
       plan:predict(image.with(result.model --[[@as rille.imaging.Image]], { product = "I" })).data
     solution, solved = calibrate(vis, model, round <= phase_rounds, opts)
     corrected, noise[round] = solution:apply(vis), result.noise
-    start = clean.start(plan, corrected)
-    responses = clean.responses(start, opts, responses)
     core.progress("self-calibration", round, rounds)
   end
-  start.began = began
-  local result, info = clean.run(start, options.merge(opts, { quiet = true }), responses)
+  local result, info = clean.run(plan, corrected, options.merge(opts, { quiet = true }), began)
   noise[rounds + 1] = result.noise
   result.solution, result.corrected, info.history = solution, corrected, noise
   -- What the data leave open of the gains has no part in correcting those same data.

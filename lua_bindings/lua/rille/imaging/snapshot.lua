@@ -10,15 +10,6 @@ local visibilities = require "rille.radio.visibilities"
 
 local snapshot = {}
 
-local schema = {
-  cell = "number|table",
-  weighting = { "natural", "uniform" },
-  per = "string|table",
-  grids = "boolean",
-  chunk = "count",
-  device = options.device,
-}
-
 ---@class rille.imaging.Imager: rille.SnapshotImager
 ---@field package engine userdata
 ---@field package opts table
@@ -75,7 +66,7 @@ local function run(self, vis, fields, first, shape)
   for column = #tally + 1, 3 do
     tally[column] = core.reshape(tallies[{ {}, column }], shape)
   end
-  if tally[1] == 0 then request.fail_empty(vis, self.opts, tally[3], cure) end
+  if tally[1] == 0 then core.explain_no_samples(vis, self.opts, tally[3], cure) end
   if self.may_lose then
     local totals = core.totable(tallies:sum { axis = 1 })
     request.warn_outside(totals[3], totals[1], cure)
@@ -144,7 +135,7 @@ function Imager:statistics(vis, given)
     local flat <close> = core.reshape(images, { length, -1 })
     table.insert(parts[1], flat:max { axis = 2 })
     table.insert(parts[2], flat:argmax { axis = 2 } - 1)
-    table.insert(parts[3], is_robust and image.noise(images) or flat:std { axis = 2 })
+    table.insert(parts[3], is_robust and core.image_noise(images) or flat:std { axis = 2 })
   end
   local found = {}
   for k, name in ipairs { "peak", "x", "noise" } do
@@ -170,17 +161,15 @@ local class = public.class("snapshot_imager", Imager, function(self)
 end)
 class.__call, class.__send = class.__index.image, sharing.all_but()
 
---- Turns the options into those of the engine.
+--- The options as the engine takes them.
 ---@param opts table
-local function complete(opts)
-  if opts.cell and opts.pixel then check.fail "give cell or pixel, not both" end
-  opts.cell = opts.cell and request.pair(opts.cell, "cell", check.positive)
-  if opts.pixel then
-    local pixel = request.pixel(opts.pixel)
-    opts.cell = { 1 / (opts.size[1] * pixel[1]), 1 / (opts.size[2] * pixel[2]) }
-  end
-  request.read_per(opts)
-  opts.uniform = opts.weighting == "uniform"
+---@param vis rille.Visibilities
+---@return table
+local function for_engine(opts, vis)
+  local own = request.for_engine(options.merge(opts, { per = "none" }), "SnapshotOptions", vis)
+  if opts.per_time then own.per = "time" end
+  if opts.per_channel then own.per = opts.per_time and "both" or "channel" end
+  return own
 end
 
 --- A range where the rows are evenly spaced, since that needs no check on the device.
@@ -197,15 +186,16 @@ end
 ---@param given rille.SnapshotOptions
 ---@return rille.imaging.Imager
 function snapshot.snapshot_imager(vis, given)
-  local opts = request.read(vis, given, schema)
-  complete(opts)
-  local engine, plan = core.snapshot_imager(vis, opts, opts.device or vis.data.context)
+  local opts = request.read(vis, given, "SnapshotOptions")
+  opts.cell = opts.cell and request.pair(opts.cell, "cell", check.positive)
+  local planned = for_engine(opts, vis)
+  local engine, plan = core.snapshot_imager(vis, planned, opts.device or vis.data.context)
   local shared, ny, nx = request.band(vis, opts), table.unpack(opts.size)
   shared.cell, shared.pixel =
     { plan.cell_v, plan.cell_u }, { 1 / (ny * plan.cell_v), 1 / (nx * plan.cell_u) }
   shared.origin, shared.weighting =
     { ny // 2 + 1, nx // 2 + 1 }, opts.weighting or "natural"
-  local planned = options.merge(opts, { cell = shared.cell })
+  planned.cell, planned.pixel = check.array(shared.cell, nil, "cpu"), nil
   sharing.note_recipe(engine, visibilities.recipe("snapshot_imager", vis, planned, opts.device))
   opts.product = shared.product
   return setmetatable({

@@ -61,9 +61,6 @@ local schema = {
 
 visibilities.sees_intensity = { I = 1, XX = 1, YY = 1, RR = 1, LL = 1 }
 
-visibilities.sample_schema =
-  { product = "string", min_uv = "number", max_uv = "number", autocorrelations = "boolean" }
-
 --- Makes a field an array of a type, on the device if one is named. One value stands for all of
 --- `shape`, and `spread` lets any array broadcast to it.
 ---@param fields table

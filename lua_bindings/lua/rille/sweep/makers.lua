@@ -32,9 +32,7 @@ function by_name.series(recipe)
   return core.series(recipe.grid, recipe.lists, recipe.dtype, recipe.context)
 end
 
-function by_name.gridder(recipe)
-  return core.gridder(recipe.uvw, recipe.frequency, recipe.used, recipe.opts)
-end
+function by_name.imager(recipe) return core.imager(recipe.vis, recipe.opts) end
 
 function by_name.snapshot_imager(recipe)
   return core.snapshot_imager(blank_visibilities(recipe), recipe.opts, recipe.context)
