@@ -43,19 +43,20 @@ end
 
 --- The functions of modules that are loaded on first use, as most runs need few of them.
 ---@param folder string such as "rille.thermal"
----@param names table<string, string> by module, its functions; a module may be one function
+---@param names table<string, string> by module, its functions, each as "name" or as
+--- "name=its name in the module"; a module may be one function
 ---@return table<string, any>
 function public.on_first_use(folder, names)
   local functions = {}
   for module, list in pairs(names) do
     local path = folder .. "." .. module
-    for name in list:gmatch "%S+" do
-      local loaded, guarded
+    for name, other in list:gmatch "([%w_]+)=?(%S*)" do
+      local key, loaded, guarded = other ~= "" and other or name, nil, nil
       functions[name] = function(...)
         -- A traced function that calls `require` must be traced again at every call.
         if not loaded or loaded ~= package.loaded[path] then
           loaded = require(path)
-          guarded = public.guard(name, type(loaded) == "table" and loaded[name] or loaded)
+          guarded = public.guard(name, type(loaded) == "table" and loaded[key] or loaded)
         end
         return guarded(...)
       end

@@ -1,0 +1,30 @@
+-- Systems from a file, and generated ones.
+local check = require "rille.check"
+local core = require "rille.core"
+local market = require "rille.sparse.market"
+local matrix = require "rille.sparse.matrix"
+local options = require "rille.options"
+
+local sparse = {}
+
+---@param path string
+---@param opts? table
+---@return any
+function sparse.read(path, opts)
+  opts = options.read(opts, market.load_schema)
+  return market.load(path, opts)
+end
+
+---@param cells integer[]
+---@param opts? table
+---@return rille.sparse.Matrix, rille.Array
+function sparse.reservoir(cells, opts)
+  opts = options.read(opts, options.merge(matrix.schema, { seed = "integer", stiff = "boolean" }))
+  if core.kind(cells) ~= "table" or #cells ~= 3 then
+    check.fail_type("the first argument", "{nx, ny, nz}", cells)
+  end
+  local handle, b = core.reservoir(cells[1], cells[2], cells[3], opts.seed or 1, opts.stiff)
+  return matrix.new(handle, opts), matrix.place(b, opts)
+end
+
+return sparse
