@@ -57,6 +57,7 @@ typedef struct {
     double least, most;       /* both are allowed */
     double initial;           /* the default */
     bool may_be_absent;       /* a field of a record; an object that may be set to none */
+    bool may_be_infinite;     /* a number */
     size_t offset;            /* of an option's member in the settings */
     rille_function *run;
 } rille_row;
@@ -176,6 +177,10 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
     RILLE_MEMBER(int, name, #name, help, RILLE_TYPE_POSITION, .most = (count)-1)
 #define RILLE_NUMBER(name, least_, most_, initial_, help)                                          \
     RILLE_MEMBER(double, name, #name, help, RILLE_TYPE_NUMBER, NULL, least_, most_, initial_)
+/* A number that may be infinite. */
+#define RILLE_UNBOUNDED(name, least_, initial_, help)                                              \
+    RILLE_MEMBER(double, name, #name, help, RILLE_TYPE_NUMBER, NULL, least_, INFINITY, initial_,   \
+                 .may_be_infinite = true)
 /* It also defines rille_NAME_CHOICE for each choice. */
 #define RILLE_CHOICE(name, help, ...)                                                              \
     RILLE_CONSTANTS(RILLE_EACH(RILLE_CONSTANT, name, __VA_ARGS__))                                 \
@@ -203,7 +208,8 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 #define RILLE_FIELD(type, name, help) RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type)
 #define RILLE_FIELD_IF_ANY(type, name, help)                                                       \
     RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type, .may_be_absent = true)
-/* One that Lua adds. Its name ends with "?" if it may be absent. */
+/* One that Lua adds. Its name ends with "?" if it may be absent. After a field that has no help, it
+ * is that field's form in Lua. */
 #define RILLE_FIELD_IN_LUA(name, type, help)                                                       \
     RILLE_NOTE(RILLE_ROW_FIELD, name, help, RILLE_TYPE_LUA, RILLE_TEXTS("", type))
 

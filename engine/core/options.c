@@ -74,15 +74,15 @@ static rille_phrase range_phrase(const rille_row *row, int first) {
     rille_phrase phrase;
     if (isfinite(row->most) && row->least == RILLE_POSITIVE)
         snprintf(phrase.text, sizeof phrase.text, "positive and at most %g", row->most);
-    else if (isinf(row->least))
-        snprintf(phrase.text, sizeof phrase.text, "finite");
     else if (isfinite(row->most))
         snprintf(phrase.text, sizeof phrase.text, "from %g to %g", row->least + first,
                  row->most + first);
     else if (row->least == RILLE_POSITIVE)
-        snprintf(phrase.text, sizeof phrase.text, "positive and finite");
+        snprintf(phrase.text, sizeof phrase.text, "positive%s",
+                 row->may_be_infinite ? "" : " and finite");
     else
-        snprintf(phrase.text, sizeof phrase.text, "finite and %g or more", row->least + first);
+        snprintf(phrase.text, sizeof phrase.text, "%s%g or more",
+                 row->may_be_infinite ? "" : "finite and ", row->least + first);
     return phrase;
 }
 
@@ -91,8 +91,8 @@ rille_status rille_options_set_number(rille_options *options, const char *name, 
     const rille_row *row;
     RILLE_TRY(find(options, name, RILLE_TYPE_NUMBER, "a number", &row, err));
     const int first = row->type == RILLE_TYPE_POSITION ? options->first : 0;
-    const bool is_number = isfinite(value) || value == row->initial; /* which may be infinite */
-    if (!(is_number && value - first >= row->least && value - first <= row->most))
+    if (!((isfinite(value) || row->may_be_infinite) && value - first >= row->least &&
+          value - first <= row->most))
         return RILLE_INVALID(err, "%s must be %s, not %g", name, range_phrase(row, first).text,
                              value);
     if (row->type != RILLE_TYPE_NUMBER && value != floor(value))

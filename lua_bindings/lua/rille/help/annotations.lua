@@ -86,7 +86,8 @@ function writers.options(lines, heading)
     while (heading.rows[k + #rows] or {}).help == "" do
       rows[#rows + 1] = heading.rows[k + #rows]
     end
-    if row.help ~= "" then lines[#lines + 1] = option_line(row.original or rows, row.help) end
+    rows = #rows == 1 and row.original or rows
+    if row.help ~= "" then lines[#lines + 1] = option_line(rows, row.help) end
   end
 end
 
@@ -99,7 +100,8 @@ function writers.record(lines, heading)
     or ("--- %s\n%s\n%s"):format(heading.help, class, common_fields)
   for _, row in ipairs(heading.rows) do
     local name = row.name .. (row.may_be_absent and "?" or "")
-    lines[#lines + 1] = ("---@field %s %s %s"):format(name, types[row.type] or row[2], row.help)
+    local line = ("---@field %s %s %s"):format(name, types[row.type] or row[2], row.help)
+    lines[#lines + 1] = row.help ~= "" and line or nil
   end
 end
 
