@@ -1,5 +1,6 @@
 /* Single crystals, polycrystals and texture files. */
-#include "spectral.h"
+#include "contract.h"
+#include "crystal/settings.h"
 
 #define RESULT "rille.taylor_result"
 
@@ -8,69 +9,50 @@ static int release_result(lua_State *L) {
     return 0;
 }
 
-static rille_material check_material(lua_State *L, int table) {
-    lua_getfield(L, table, "lattice");
-    const bool is_bcc = check_choice(L, -1, "lattice", (const char *[]){"fcc", "bcc", NULL});
-    lua_pop(L, 1);
-    return (rille_material){is_bcc,
-                            get_number(L, table, "m", 0),
-                            get_number(L, table, "gdot0", 0),
-                            get_number(L, table, "s0", 0),
-                            get_number(L, table, "h0", 0),
-                            get_number(L, table, "s_s", 0),
-                            get_number(L, table, "a", 0)};
-}
-
-static int core_check_material(lua_State *L) {
-    const rille_material material = check_material(L, 1);
+/* Gives all the constants of the material that the options describe. */
+static int core_material(lua_State *L) {
+    rille_info *facts = push_info(L);
+    const rille_options *options = push_options(L, 1, &rille_crystal_module)->options;
     rille_error err;
-    check(L, rille_material_check(&material, &err), &err);
-    return 0;
-}
-
-/* (material, quaternions, directions) gives the nine values. */
-static int core_respond(lua_State *L) {
-    lua_settop(L, 3);
-    rille_array **box = push_array(L);
-    const rille_material material = check_material(L, 1);
-    rille_error err;
-    check(L, rille_crystal_respond(&material, check_array(L, 2), check_array(L, 3), box, &err),
-          &err);
+    check(L, rille_material_describe(options, facts, &err), &err);
+    push_fields(L, facts);
     return 1;
 }
 
-/* (texture, material, settings, dtype, series or nil) gives a table of the results. */
+/* (options, quaternions, directions) gives the nine values and the record. */
+static int core_respond(lua_State *L) {
+    lua_settop(L, 3);
+    rille_array **box = push_array(L);
+    rille_info *info = push_info(L);
+    const rille_options *options = push_options(L, 1, &rille_crystal_module)->options;
+    rille_error err;
+    check(L, rille_crystal_respond(check_array(L, 2), check_array(L, 3), options, box, info, &err),
+          &err);
+    lua_pushvalue(L, 4);
+    push_record(L, info);
+    return 2;
+}
+
+/* (texture, options) gives a table of the results, and the record. */
 static int core_taylor(lua_State *L) {
-    lua_settop(L, 5);
+    lua_settop(L, 2);
     rille_taylor_result *result = push_object(L, RESULT, sizeof *result);
     lua_toclose(L, -1);
-    rille_taylor_opts opts = {check_material(L, 2), check_dtype(L, 4),
-                              .database_gdot0 = get_number(L, 3, "database_gdot0", 0),
-                              .lookup = check_lookup_opts(L, 3),
-                              .accuracy = get_number(L, 3, "accuracy", 0)};
-    opts.reference = get_array(L, 3, "reference");
-    opts.gradients = get_array(L, 3, "gradients");
-    opts.durations = get_array(L, 3, "durations");
-    opts.database = lua_isnil(L, 5) ? NULL : check_series(L, 5);
+    rille_info *info = push_info(L);
+    const rille_options *options = push_options(L, 2, &rille_crystal_module)->options;
     const rille_grains grains = {get_array(L, 1, "quaternions"), get_array(L, 1, "weights"),
                                  get_array(L, 1, "resistance")};
     if (!grains.orientations || !grains.weights) fail(L, "the texture lacks its arrays");
     rille_error err;
-    check(L, rille_taylor_run(&grains, &opts, result, &err), &err);
-    push_lookup_report(L, result->lookup);
-    set_string(L, "reason", rille_stop_name(result->reason));
-    set_number(L, "stress_error", result->error);
-    set_number(L, "free_error", result->free_error);
-    set_number(L, "mean_error", result->mean_error);
-    set_number(L, "flow_error", result->flow_error);
-    set_number(L, "texture_error", result->texture_error);
-    set_integer(L, "worst_step", result->worst_step + 1);
+    check(L, rille_taylor_run(&grains, options, result, info, &err), &err);
+    lua_newtable(L);
     give_array(L, "reference", &result->reference);
     give_array(L, "quaternions", &result->orientations);
     give_array(L, "resistance", &result->resistance);
-    give_array(L, "failed", &result->failed);
-    give_array(L, "history", &result->history);
-    return 1;
+    give_array(L, "stress", &result->stress);
+    give_array(L, "taylor_factor", &result->taylor_factor);
+    push_record(L, info);
+    return 2;
 }
 
 /* (path, format, options) gives the rows; the counts of blocks, dropped points and surplus rows;
@@ -107,7 +89,7 @@ static int core_write_texture(lua_State *L) {
 
 void open_crystal(lua_State *L) {
     define_type(L, RESULT, release_result);
-    set_guarded(L, (luaL_Reg[]){{"check_material", core_check_material},
+    set_guarded(L, (luaL_Reg[]){{"material", core_material},
                                 {"respond", core_respond},
                                 {"taylor", core_taylor},
                                 {"read_texture", core_read_texture},

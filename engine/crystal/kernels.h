@@ -1,4 +1,4 @@
-/* What each device provides to the crystal models, and what their files share. */
+/* What each device provides to the crystal models. */
 #ifndef RILLE_CRYSTAL_KERNELS_H
 #define RILLE_CRYSTAL_KERNELS_H
 
@@ -15,16 +15,6 @@ typedef struct {
 
 #ifndef __cplusplus
 extern const rille_crystal_kernels rille_crystal_cpu;
-
-/* material.c */
-rille_slip_law rille_slip_law_of(const rille_material *material);
-rille_status rille_check_orientations(const rille_array *orientations, rille_error *err);
-
-/* load.c. One for each step, on the host; release them with free. */
-rille_status rille_loadings_make(const rille_taylor_opts *opts, rille_loading **loads,
-                                 int64_t *steps, rille_error *err);
-/* A row of the history, from a step's sums. */
-void rille_loading_record(const rille_loading *load, const double *sums, double *row);
 #endif
 
 #endif

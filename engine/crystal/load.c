@@ -1,6 +1,6 @@
 /* From a velocity gradient to its principal frame, and a step's stress back from there. */
 #include "crystal/grain.h"
-#include "crystal/kernels.h"
+#include "crystal/run.h"
 #include "expr/copy.h"
 #include <lapacke.h>
 #include <stdio.h>
@@ -86,22 +86,18 @@ static rille_status make_load(const double gradient[3][3], double duration,
 }
 
 rille_status rille_loadings_make(const rille_taylor_opts *opts, rille_loading **loads,
-                                 int64_t *steps, rille_error *err) {
+                                 rille_error *err) {
     RILLE_OWNED rille_array *gradients = NULL, *durations = NULL;
-    *steps = opts->durations->size;
-    if (*steps < 1 || *steps > RILLE_TAYLOR_MAX_STEPS)
-        return RILLE_INVALID(err, "a run has 1 to %d steps, not %lld", RILLE_TAYLOR_MAX_STEPS,
-                             (long long)*steps);
-    if (!rille_shape_equal(opts->gradients->shape, RILLE_SHAPE(*steps, 3, 3)))
-        return RILLE_INVALID(err, "L has shape %s, but there are %lld steps",
-                             rille_shape_phrase(opts->gradients->shape).text, (long long)*steps);
     RILLE_TRY(rille_array_fetch(opts->gradients, RILLE_FLOAT64, &gradients, err));
-    RILLE_TRY(rille_array_fetch(opts->durations, RILLE_FLOAT64, &durations, err));
-    RILLE_TRY(rille_host_allocate(*steps, sizeof **loads, loads, err));
-    for (int64_t step = 0; step < *steps; step++) {
+    if (opts->durations)
+        RILLE_TRY(rille_array_fetch(opts->durations, RILLE_FLOAT64, &durations, err));
+    RILLE_TRY(rille_host_allocate(opts->steps, sizeof **loads, loads, err));
+    for (int64_t step = 0; step < opts->steps; step++) {
         rille_loading *load = *loads + step;
-        const rille_status status = make_load((const double(*)[3])gradients->data + 3 * step,
-                                              ((double *)durations->data)[step], opts, load, err);
+        const double *gradient = (const double *)gradients->data + 9 * step % gradients->size,
+                     dt = durations ? ((const double *)durations->data)[step % durations->size]
+                                    : opts->duration;
+        const rille_status status = make_load((const double(*)[3])gradient, dt, opts, load, err);
         if (status != RILLE_OK) {
             char subject[32];
             snprintf(subject, sizeof subject, "step %lld", (long long)step + 1);
@@ -113,7 +109,7 @@ rille_status rille_loadings_make(const rille_taylor_opts *opts, rille_loading **
     return RILLE_OK;
 }
 
-void rille_loading_record(const rille_loading *load, const double *sums, double *row) {
+void rille_loading_stress(const rille_loading *load, const double *sums, double *components) {
     const rille_quaternion_double frame = {load->frame[0], load->frame[1], load->frame[2],
                                            load->frame[3]};
     double axes[3][3], stress[3][3] = {{sums[0], sums[4], sums[3]},
@@ -122,9 +118,6 @@ void rille_loading_record(const rille_loading *load, const double *sums, double 
     rille_rotation_double(frame, axes);
     for (int first = 0; first < 3; first++)
         for (int second = first; second < 3; second++)
-            row[RILLE_TAYLOR_STRESS + 3 * first + second] =
-                row[RILLE_TAYLOR_STRESS + 3 * second + first] =
-                    load->stress_unit * rille_between_double(axes[first], stress, axes[second]);
-    row[RILLE_TAYLOR_FACTOR] = sqrt(1.5) * sums[RILLE_SUM_SLIP];
-    row[RILLE_TAYLOR_FAILURES] = sums[RILLE_SUM_FAILURES];
+            components[3 * first + second] = components[3 * second + first] =
+                load->stress_unit * rille_between_double(axes[first], stress, axes[second]);
 }

@@ -1,29 +1,44 @@
 /* Materials, and single crystals of them. */
-#include "crystal/kernels.h"
+#include "core/threads.h"
 #include "expr/copy.h"
+#include "expr/formula.h"
 
-rille_status rille_material_check(const rille_material *material, rille_error *err) {
-    const struct {
-        const char *name, *range;
-        double value;
-        bool is_good;
-    } rules[] = {
-        {"m", "from 0.002 to 1", material->m, material->m >= 0.002 && material->m <= 1},
-        {"gdot0", "positive", material->gdot0, material->gdot0 > 0 && material->gdot0 < INFINITY},
-        {"s0", "positive", material->s0, material->s0 > 0 && material->s0 < INFINITY},
-        {"h0", "0 or more", material->h0, material->h0 >= 0 && material->h0 < INFINITY},
-        {"s_s", "positive", material->s_s, material->s_s > 0},
-        {"a", "0 or more", material->a, material->a >= 0 && material->a < INFINITY}};
-    for (int k = 0; k < RILLE_COUNT_OF(rules); k++)
-        if (!rules[k].is_good)
-            return RILLE_INVALID(err, "the material's %s must be %s, not %g", rules[k].name,
-                                 rules[k].range, rules[k].value);
+#include "crystal/settings.h" /* last, since expr/ has a RILLE_FUNCTION of its own */
+
+rille_status rille_material_read(const char *group, const rille_options *options,
+                                 rille_crystal_settings *settings, rille_material *material,
+                                 rille_error *err) {
+    rille_settings_reset(&rille_crystal_module, settings);
+    RILLE_TRY(rille_settings_read(&rille_crystal_module, group, options, settings, err));
+    *material = (rille_material){settings->lattice == rille_lattice_bcc,
+                                 settings->m,
+                                 settings->gdot0,
+                                 settings->s0,
+                                 settings->h0,
+                                 settings->s_s,
+                                 settings->a};
     if (material->h0 > 0 && material->s0 > material->s_s)
         return RILLE_INVALID(
             err,
             "the material cannot harden, since its s0 of %g is above its s_s of %g; "
             "give a higher s_s, or h0 = 0",
             material->s0, material->s_s);
+    return RILLE_OK;
+}
+
+rille_status rille_material_describe(const rille_options *options, rille_info *facts,
+                                     rille_error *err) {
+    rille_crystal_settings settings;
+    rille_material material;
+    rille_info_start(facts, &rille_crystal_module, "MaterialFacts");
+    RILLE_TRY(rille_material_read("CrystalMaterialOptions", options, &settings, &material, err));
+    rille_info_set_text(facts, "lattice", material.is_bcc ? "bcc" : "fcc");
+    rille_info_set_number(facts, "m", material.m);
+    rille_info_set_number(facts, "gdot0", material.gdot0);
+    rille_info_set_number(facts, "s0", material.s0);
+    rille_info_set_number(facts, "h0", material.h0);
+    rille_info_set_number(facts, "s_s", material.s_s);
+    rille_info_set_number(facts, "a", material.a);
     return RILLE_OK;
 }
 
@@ -40,12 +55,10 @@ rille_status rille_check_orientations(const rille_array *orientations, rille_err
                          rille_dtype_name(orientations->dtype), rille_shape_phrase(shape).text);
 }
 
-rille_status rille_crystal_respond(const rille_material *material, const rille_array *orientations,
-                                   const rille_array *directions, rille_array **out,
-                                   rille_error *err) {
+static rille_status respond(const rille_material *material, const rille_array *orientations,
+                            const rille_array *directions, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *turns = NULL, *tensors = NULL, *values = NULL;
     rille_context *context = orientations->context;
-    RILLE_TRY(rille_material_check(material, err));
     RILLE_TRY(rille_check_orientations(orientations, err));
     if (directions->size == 0 ||
         !rille_shape_equal(directions->shape, RILLE_SHAPE(directions->size / 9, 3, 3)))
@@ -64,5 +77,37 @@ rille_status rille_crystal_respond(const rille_material *material, const rille_a
                                    tensors->size / 9,
                                    values->data};
     RILLE_TRY(RILLE_RUN(crystal, context, err, respond, &job, count));
+    return rille_array_give(&values, out);
+}
+
+static rille_status judge(const rille_array *values, rille_info *info, rille_error *err) {
+    RILLE_OWNED rille_array *slip = NULL, *has_failed = NULL, *total = NULL;
+    rille_scalar failures;
+    RILLE_TRY(rille_array_pick(values, 1, RILLE_TOTAL_SLIP, &slip, err));
+    RILLE_TRY(
+        rille_compute("eq(isfinite(slip), 0)", RILLE_TERMS({"slip", slip}), &has_failed, err));
+    RILLE_TRY(
+        rille_array_reduce(has_failed, RILLE_SUM, &(rille_reduce_opts){.axes = 1}, &total, err));
+    RILLE_TRY(rille_array_item(total, 0, &failures, err));
+    rille_info_set_number(info, "failures", failures.re);
+    info->stop = failures.re > 0 ? RILLE_STOP_ITERATION_LIMIT : RILLE_STOP_CONVERGED;
+    if (failures.re > 0)
+        rille_error_set(&info->advice,
+                        "the values of some grains are NaN; check their quaternions");
+    return RILLE_OK;
+}
+
+rille_status rille_crystal_respond(const rille_array *orientations, const rille_array *directions,
+                                   const rille_options *options, rille_array **out,
+                                   rille_info *info, rille_error *err) {
+    const double began = rille_clock();
+    RILLE_OWNED rille_array *values = NULL;
+    rille_crystal_settings settings;
+    rille_material material;
+    rille_info_start(info, &rille_crystal_module, "ResponseFacts");
+    RILLE_TRY(rille_material_read("CrystalMaterialOptions", options, &settings, &material, err));
+    RILLE_TRY(respond(&material, orientations, directions, &values, err));
+    RILLE_TRY(judge(values, info, err));
+    info->seconds = rille_clock() - began;
     return rille_array_give(&values, out);
 }

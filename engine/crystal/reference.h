@@ -4,7 +4,7 @@
 #define RILLE_CRYSTAL_REFERENCE_H
 
 #include "crystal/grain.h"
-#include "crystal/kernels.h"
+#include "crystal/run.h"
 
 enum { RILLE_STRESSES = RILLE_SUM_SLIP };
 

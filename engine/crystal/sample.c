@@ -183,7 +183,7 @@ static double angle_between(rille_quaternion_double a, const double *b) {
 }
 
 rille_status rille_sample_finish(const rille_sample *sample, rille_taylor_result *result,
-                                 rille_error *err) {
+                                 rille_taylor_outcome *outcome, rille_error *err) {
     RILLE_OWNED rille_array *ends = NULL;
     RILLE_TRY(rille_array_fetch(sample->is_whole ? result->orientations : sample->set.orientations,
                                 RILLE_FLOAT64, &ends, err));
@@ -194,14 +194,14 @@ rille_status rille_sample_finish(const rille_sample *sample, rille_taylor_result
         const rille_quaternion_double q = grain->orientation;
         const double state[STATE] = {q.w, q.x, q.y, q.z, grain->resistance};
         memcpy((double *)result->reference->data + k * STATE, state, sizeof state);
-        result->texture_error +=
+        outcome->texture_error +=
             grain->weight * angle_between(q, (const double *)ends->data + 4 * k);
     }
     const double rounding = sample->opts->dtype == RILLE_FLOAT32 ? 1e-5 : 1e-10;
-    result->error = sample->error + rounding;
-    result->mean_error = sample->summed_error / sample->summed_strain + rounding;
-    result->free_error = sample->summed_free / sample->summed_strain;
-    result->flow_error = sample->flow_error + rounding;
-    result->worst_step = sample->worst_step;
+    outcome->error = sample->error + rounding;
+    outcome->mean_error = sample->summed_error / sample->summed_strain + rounding;
+    outcome->free_error = sample->summed_free / sample->summed_strain;
+    outcome->flow_error = sample->flow_error + rounding;
+    outcome->worst_step = sample->worst_step;
     return RILLE_OK;
 }

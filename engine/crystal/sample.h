@@ -39,8 +39,8 @@ rille_status rille_sample_follow(const rille_context *context, rille_sample *sam
  * is the whole. */
 void rille_sample_compare(rille_sample *sample, const rille_loading *loads, int64_t first,
                           int64_t k, const double *sums);
-/* Fills the result's errors and its reference. It comes after the result's orientations. */
+/* Fills the errors, and the result's reference. It comes after the result's orientations. */
 rille_status rille_sample_finish(const rille_sample *sample, rille_taylor_result *result,
-                                 rille_error *err);
+                                 rille_taylor_outcome *outcome, rille_error *err);
 
 #endif

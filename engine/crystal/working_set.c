@@ -61,8 +61,7 @@ rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_resul
     RILLE_TRY(reorder(&set->resistance, set->order, true, err));
     RILLE_TRY(reorder(&set->failed, set->order, true, err));
     rille_array_give(&set->orientations, &result->orientations);
-    rille_array_give(&set->resistance, &result->resistance);
-    return rille_array_give(&set->failed, &result->failed);
+    return rille_array_give(&set->resistance, &result->resistance);
 }
 
 void rille_working_set_clear(rille_working_set *set) {

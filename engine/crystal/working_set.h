@@ -3,7 +3,7 @@
 #ifndef RILLE_CRYSTAL_WORKING_SET_H
 #define RILLE_CRYSTAL_WORKING_SET_H
 
-#include "crystal/kernels.h"
+#include "crystal/run.h"
 
 /* Starts zeroed. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 rille_status rille_working_set_make(const rille_grains *grains, const rille_taylor_opts *opts,
                                     bool is_worth_sorting, rille_working_set *set,
                                     rille_error *err);
-/* Moves the grains into the result, in their first order. */
+/* Moves the grains into the result, in their first order. `failed` stays, in that order too. */
 rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_result *result,
                                       rille_error *err);
 void rille_working_set_clear(rille_working_set *set);

@@ -183,15 +183,14 @@ static void consider_tables(search *state, rille_lookup_method method, unsigned 
 
 int64_t rille_band_budget(const rille_series *series, const rille_band *band,
                           const rille_lookup_opts *opts) {
-    const int64_t whole =
-        opts->memory ? opts->memory : rille_context_memory(series->context, false).limit / 4;
+    int64_t whole = opts->memory ? opts->memory : series->memory;
+    if (whole == 0) whole = rille_context_memory(series->context, false).limit / 4;
     return whole / series->datasets * band->waves.width;
 }
 
 rille_status rille_check_lookup_opts(const rille_lookup_opts *opts, rille_error *err) {
     if (!(opts->tolerance >= 0 && opts->tolerance <= 0.1))
         return RILLE_INVALID(err, "the tolerance is %g, and may be 0 to 0.1", opts->tolerance);
-    if (opts->memory < 0) return RILLE_INVALID(err, "the memory cannot be negative");
     return RILLE_OK;
 }
 
@@ -202,8 +201,8 @@ static rille_status refuse(const search *state, rille_error *err) {
     const int64_t budget = rille_band_budget(state->series, state->band, &state->demand->opts);
     return RILLE_INVALID(
         err, "it needs %s, and the budget is %s; raise the option 'memory', or change the method",
-        rille_bytes_phrase((int64_t)fmin(state->least_bytes * bands, 0x1p62)).text,
-        rille_bytes_phrase((int64_t)fmin((double)budget * bands, 0x1p62)).text);
+        rille_bytes_phrase(rille_budget_of(state->least_bytes * bands)).text,
+        rille_bytes_phrase(rille_budget_of((double)budget * bands)).text);
 }
 
 rille_status rille_band_choose(const rille_series *series, rille_band *band,

@@ -1,8 +1,28 @@
 /* Values of a series at points, on and off the grid. */
+#include "core/threads.h"
 #include "expr/copy.h"
 #include "spectral/series.h"
+#include "spectral/settings.h"
 
 #define PIECE_SECONDS 0.25 /* of a sum, between looks for an interrupt */
+
+_Static_assert((int)RILLE_LOOKUP_SUM == rille_method_sum &&
+                   (int)RILLE_LOOKUP_SLICE == rille_method_slice &&
+                   (int)RILLE_LOOKUP_TABLE == rille_method_table,
+               "the methods are in one order");
+
+/* The fields of LookupInfo in options.def. */
+typedef struct {
+    rille_lookup_method method;
+    int order;
+    double error, bound;
+    bool was_kept;
+    int64_t bytes;
+} lookup_report;
+
+const char *rille_lookup_method_name(rille_lookup_method method) {
+    return rille_module_row(&rille_spectral_module, RILLE_ROW_OPTION, "method")->words[method];
+}
 
 rille_lookup_job rille_lookup_job_of(const rille_series *series, const rille_array *points,
                                      void *results) {
@@ -90,7 +110,7 @@ static rille_status prepare_band(rille_series *series, rille_band *band, rille_d
 }
 
 static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
-                                  const rille_demand *demand, rille_lookup_report *report,
+                                  const rille_demand *demand, lookup_report *report,
                                   rille_error *err) {
     report->was_kept = true;
     for (rille_band *band = series->bands; band < series->bands + series->band_count; band++) {
@@ -129,15 +149,14 @@ static rille_status prepare_points(const rille_series *series, const rille_array
 
 /* A negative base means coordinates. */
 static rille_status look_up(rille_series *series, const rille_array *given, int base,
-                            const rille_lookup_opts *opts, rille_array **out,
-                            rille_lookup_report *report, rille_error *err) {
+                            const rille_lookup_opts *opts, rille_array **out, lookup_report *report,
+                            rille_error *err) {
     RILLE_OWNED rille_array *points = NULL, *results = NULL;
     RILLE_TRY(rille_check_lookup_opts(opts, err));
     RILLE_TRY(prepare_points(series, given, &points, err));
     RILLE_TRY(rille_array_create(series->context, series->dtype,
                                  RILLE_SHAPE(points->shape.length[0], series->datasets), &results,
                                  err));
-    *report = (rille_lookup_report){RILLE_LOOKUP_SUM};
     if (results->size == 0) return rille_array_give(&results, out);
     rille_lookup_job job = rille_lookup_job_of(series, points, results->data);
     job.points.on_grid = base >= 0;
@@ -148,15 +167,38 @@ static rille_status look_up(rille_series *series, const rille_array *given, int 
     return rille_array_give(&results, out);
 }
 
-rille_status rille_series_lookup(rille_series *series, const rille_array *indices, int base,
-                                 const rille_lookup_opts *opts, rille_array **out,
-                                 rille_lookup_report *report, rille_error *err) {
-    if (base != 0 && base != 1) return RILLE_INVALID(err, "base must be 0 or 1, not %d", base);
-    return look_up(series, indices, base, opts, out, report, err);
+static rille_status look_up_and_record(rille_series *series, const rille_array *points,
+                                       bool on_grid, const rille_options *options,
+                                       rille_array **out, rille_info *info, rille_error *err) {
+    const double began = rille_clock();
+    rille_spectral_settings settings;
+    lookup_report report = {RILLE_LOOKUP_SUM};
+    rille_info_start(info, &rille_spectral_module, "LookupInfo");
+    RILLE_TRY(rille_spectral_settings_read(
+        on_grid ? "DatabaseLookupOptions" : "DatabaseEvaluateOptions", options, &settings, err));
+    if (!rille_options_has(options, "base")) settings.base = rille_options_first(options);
+    const rille_lookup_opts opts = {settings.method, fmax(settings.tolerance, 0),
+                                    rille_budget_of(settings.memory)};
+    RILLE_TRY(look_up(series, points, on_grid ? settings.base : -1, &opts, out, &report, err));
+    rille_info_set_text(info, "method", rille_lookup_method_name(report.method));
+    rille_info_set_number(info, "order", report.order);
+    rille_info_set_number(info, "error", report.error);
+    rille_info_set_number(info, "bound", report.bound);
+    rille_info_set_number(info, "reused", report.was_kept);
+    rille_info_set_number(info, "bytes", (double)report.bytes);
+    info->stop = RILLE_STOP_CONVERGED;
+    info->seconds = rille_clock() - began;
+    return RILLE_OK;
+}
+
+rille_status rille_series_lookup(rille_series *series, const rille_array *indices,
+                                 const rille_options *options, rille_array **out, rille_info *info,
+                                 rille_error *err) {
+    return look_up_and_record(series, indices, true, options, out, info, err);
 }
 
 rille_status rille_series_evaluate(rille_series *series, const rille_array *coordinates,
-                                   const rille_lookup_opts *opts, rille_array **out,
-                                   rille_lookup_report *report, rille_error *err) {
-    return look_up(series, coordinates, -1, opts, out, report, err);
+                                   const rille_options *options, rille_array **out,
+                                   rille_info *info, rille_error *err) {
+    return look_up_and_record(series, coordinates, false, options, out, info, err);
 }

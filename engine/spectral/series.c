@@ -1,9 +1,10 @@
-/* Making a series: checking its rows, and dealing its datasets into bands. */
+/* Making a series: checking and truncating its rows, and dealing its datasets into bands. */
 #include "spectral/series.h"
 #include "expr/copy.h"
+#include "spectral/rows.h"
 #include <stdlib.h>
 
-static rille_status check_grid(const rille_spectral_grid *grid, rille_error *err) {
+rille_status rille_spectral_check_grid(const rille_spectral_grid *grid, rille_error *err) {
     if (grid->shape.rank < 1 || grid->shape.rank > RILLE_MAX_RANK)
         return RILLE_INVALID(err, "a grid has 1 to %d axes, not %d", RILLE_MAX_RANK,
                              grid->shape.rank);
@@ -89,22 +90,37 @@ static rille_status make_band(rille_series *series, int64_t index, cursor *next,
     return rille_band_make(&series->bands[index], series->grid.shape, count, parts, err);
 }
 
-static rille_status make_bands(rille_series *series, const rille_spectral_rows *lists,
-                               rille_error *err) {
+static rille_status make_bands(rille_series *series, rille_error *err) {
     const int64_t count = rille_parts(series->datasets, RILLE_BAND);
     RILLE_TRY(rille_host_allocate(count, sizeof *series->bands, &series->bands, err));
     series->band_count = count;
-    cursor next = {lists};
+    cursor next = {series->lists};
     for (int64_t band = 0; band < count; band++) RILLE_TRY(make_band(series, band, &next, err));
     return RILLE_OK;
 }
 
-rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_count,
-                                 const rille_spectral_rows *lists, rille_dtype dtype,
-                                 rille_context *context, rille_series **out, rille_error *err) {
-    if (dtype != RILLE_FLOAT32 && dtype != RILLE_FLOAT64)
-        return RILLE_INVALID(err, "dtype must be float32 or float64");
-    RILLE_TRY(check_grid(grid, err));
+static rille_status take_lists(rille_series *series, const rille_spectral_rows *lists,
+                               const double *lost, const rille_spectral_settings *limits,
+                               rille_error *err) {
+    const rille_shape shape = series->grid.shape;
+    RILLE_TRY(rille_host_allocate(series->list_count, sizeof *lists, &series->lists, err));
+    RILLE_TRY(rille_host_allocate(series->datasets, sizeof *lost, &series->lost, err));
+    RILLE_TRY(rille_host_allocate(series->datasets, sizeof *lost, &series->errors, err));
+    for (int64_t set = 0; lost && set < series->datasets; set++) series->lost[set] = lost[set];
+    for (int64_t k = 0, set = 0; k < series->list_count; k++) {
+        const rille_row_list own = {&series->lists[k], series->lost + set,
+                                    shape.length[shape.rank - 1]};
+        RILLE_TRY(rille_rows_keep(own.rows, lists[k].numbers, lists[k].coefficients, err));
+        RILLE_TRY(rille_rows_truncate(&own, limits, series->errors + set, err));
+        set += lists[k].coefficients->shape.length[1];
+    }
+    return RILLE_OK;
+}
+
+rille_status rille_series_make(const rille_spectral_grid *grid, int64_t list_count,
+                               const rille_spectral_rows *lists, const double *lost,
+                               rille_context *context, const rille_spectral_settings *settings,
+                               rille_series **out, rille_error *err) {
     int64_t datasets = 0;
     for (int64_t list = 0; list < list_count; list++) {
         RILLE_TRY(check_shapes(lists[list], grid->shape.rank, err));
@@ -113,13 +129,52 @@ rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_c
     if (datasets == 0) return RILLE_INVALID(err, "there are no datasets");
     rille_series *series;
     RILLE_TRY(rille_host_allocate(1, sizeof *series, &series, err));
-    *series = (rille_series){rille_context_retain(context), *grid, dtype, datasets};
-    const rille_status status = make_bands(series, lists, err);
+    *series = (rille_series){rille_context_retain(context),
+                             *grid,
+                             settings->dtype == rille_dtype_float32 ? RILLE_FLOAT32 : RILLE_FLOAT64,
+                             datasets,
+                             .memory = rille_budget_of(settings->memory),
+                             list_count};
+    rille_status status = take_lists(series, lists, lost, settings, err);
+    if (status == RILLE_OK) status = make_bands(series, err);
     if (status == RILLE_OK)
         *out = series;
     else
         rille_series_destroy(series);
     return status;
+}
+
+rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_count,
+                                 const rille_spectral_rows *lists, const double *lost,
+                                 rille_context *context, const rille_options *options,
+                                 rille_series **out, rille_error *err) {
+    rille_spectral_settings settings;
+    RILLE_TRY(rille_spectral_settings_read("SeriesOptions", options, &settings, err));
+    RILLE_TRY(rille_spectral_check_grid(grid, err));
+    return rille_series_make(grid, list_count, lists, lost, context, &settings, out, err);
+}
+
+const rille_spectral_rows *rille_series_lists(const rille_series *series, int64_t *count) {
+    *count = series->list_count;
+    return series->lists;
+}
+
+rille_status rille_series_describe(const rille_series *series, rille_info *facts,
+                                   rille_error *err) {
+    const rille_spectral_grid *grid = &series->grid;
+    int64_t rows = 0;
+    for (int64_t k = 0; k < series->list_count; k++)
+        rows = rille_larger(rows, series->lists[k].numbers->shape.length[0]);
+    rille_info_start(facts, &rille_spectral_module, "SeriesFacts");
+    rille_info_set_text(facts, "dtype", rille_dtype_name(series->dtype));
+    rille_info_set_number(facts, "rows", (double)rows);
+    RILLE_TRY(
+        rille_info_set_list(facts, "starts", RILLE_FLOAT64, grid->shape.rank, grid->starts, err));
+    RILLE_TRY(rille_info_set_list(facts, "ends", RILLE_FLOAT64, grid->shape.rank, grid->ends, err));
+    RILLE_TRY(
+        rille_info_set_list(facts, "lost", RILLE_FLOAT64, series->datasets, series->lost, err));
+    return rille_info_set_list(facts, "errors", RILLE_FLOAT64, series->datasets, series->errors,
+                               err);
 }
 
 void rille_series_forget(rille_series *series) {
@@ -135,6 +190,9 @@ void rille_series_destroy(rille_series *series) {
         rille_arena_clear(&series->bands[band].device_memory);
     }
     free(series->bands);
+    rille_rows_free(series->lists, series->list_count);
+    free(series->lost);
+    free(series->errors);
     rille_context_release(series->context);
     free(series);
 }

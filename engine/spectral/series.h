@@ -69,6 +69,13 @@ struct rille_series {
     rille_dtype dtype;
     int64_t datasets, band_count;
     rille_band *bands;
+    int64_t memory; /* the budget for tables, unless a call has its own; or 0 */
+
+    /* What it was made from, on the CPU. */
+    int64_t list_count;
+    rille_spectral_rows *lists;
+    double *lost;   /* [dataset]: the mean square that the rows lack */
+    double *errors; /* [dataset]: its root, over the root mean square */
 };
 
 #ifndef __cplusplus
@@ -79,6 +86,22 @@ rille_status rille_band_make(rille_band *band, rille_shape grid, int list_count,
                              const rille_spectral_rows *lists, rille_error *err);
 
 /* choice.c */
+
+/* In the order of the choices in options.def, which the crystal's files cannot include. */
+typedef enum {
+    RILLE_LOOKUP_CHEAPEST,
+    RILLE_LOOKUP_SUM,   /* every row at every point */
+    RILLE_LOOKUP_SLICE, /* a table over the axes on which the points differ */
+    RILLE_LOOKUP_TABLE  /* a table over all axes */
+} rille_lookup_method;
+
+typedef struct {
+    rille_lookup_method method;
+    double tolerance; /* of a spline; 0 allows none */
+    int64_t memory;   /* bytes for tables and for building them; 0 leaves it to the series */
+} rille_lookup_opts;
+
+static inline int64_t rille_budget_of(double bytes) { return (int64_t)fmin(bytes, 0x1p62); }
 
 /* What is asked of a band. */
 typedef struct {
@@ -122,7 +145,10 @@ rille_status rille_table_provide(rille_series *series, rille_band *band, const r
 int64_t rille_band_kept_bytes(const rille_band *band);
 void rille_band_forget(rille_band *band);
 
-/* lookup.c. A job for the first band, which lacks its table. */
+/* lookup.c */
+
+const char *rille_lookup_method_name(rille_lookup_method method);
+/* A job for the first band, which lacks its table. */
 rille_lookup_job rille_lookup_job_of(const rille_series *series, const rille_array *points,
                                      void *results);
 #endif

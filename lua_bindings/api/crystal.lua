@@ -7,25 +7,8 @@ rille.crystal = {}
 ---@alias rille.Angle number|string
 
 --- A slip law and its hardening. Its fields are the options of `rille.crystal.material`, and cannot be changed.
----@class rille.Material
----@field lattice "fcc"|"bcc" the slip systems
----@field m number the rate sensitivity
----@field gdot0 number the reference slip rate
----@field s0 number the first slip resistance
----@field h0 number the first hardening modulus
----@field s_s number the resistance at saturation
----@field a number the hardening exponent
+---@class rille.Material: rille.MaterialFacts
 local Material = {}
-
----@class rille.CrystalMaterialOptions
----@field base? rille.Material gives the values that are left out (default copper, as below)
----@field lattice? string "fcc" for {111}<110> slip, or "bcc" for {110}<111> (default "fcc")
----@field m? number from 0.002 to 1 (default 0.012)
----@field gdot0? number in 1/s (default 0.001)
----@field s0? number in MPa, which is then the unit of all stresses (default 16)
----@field h0? number likewise (default 180)
----@field s_s? number likewise; at least `s0` unless `h0` is 0, and it may be `math.huge` (default 148)
----@field a? number 0 or more (default 2.25)
 
 --- A material that slips at gdot0 |τ/s|^(1/m), and hardens by h0 (1 − s/s_s)^a for each unit of slip.
 ---
@@ -198,11 +181,6 @@ function Texture:inverse_pole_figure(direction, opts) end
 ---@field seconds number for the whole call
 local Response = {}
 
----@class rille.TextureResponseOptions
----@field L rille.ArrayLike the velocity gradient: 3x3, or one for each grain
----@field material? rille.Material of the grains (default copper)
----@field quiet? boolean do not warn if a grain does not converge (default false)
-
 --- Solves each grain under a velocity gradient, and so gives the Taylor factor.
 ---
 ---     local cube = rille.crystal.texture { euler = { 0, 0, 0 }, unit = "degrees" }
@@ -221,37 +199,6 @@ function Texture:response(opts) end
 ---@field texture rille.Texture at the end, in the grains' first order
 local Run = {}
 
----@class rille.TaylorInfo
----@field converged boolean whether every grain was solved in every step, and `mean_error` and `flow_error` are within `accuracy`
----@field reason string "converged", "inaccurate", or "iteration limit" if a grain was not solved
----@field failed rille.Array the grains that were not
----@field seconds number for the whole call
----@field message? string what went wrong, and what to try
----@field model "direct"|"spectral" which it was
----@field method? "sum"|"slice" of the spectral model
----@field order integer of the slice's spline, or 0
----@field spline_error number the estimated error of that spline, in the sense of `tolerance`
----@field error number of `stress`, relative to its size, at the worst step; it covers the steps, the precision and a database
----@field mean_error number the same, averaged over the strain
----@field flow_error number of the stress along the stretching, at its worst step
----@field texture_error number the mean angle by which the last orientations are off, in radians
-local TaylorInfo = {}
-
----@class rille.TaylorModelOptions
----@field steps? integer up to a million (default the length of a list in `L` or `dt`)
----@field material? rille.Material of the grains (default copper)
----@field database? rille.Database of the crystal, for the spectral model (default none: each grain is solved)
----@field dtype? "float32"|"float64" of the grains' arithmetic; means are finished in float64 (default the database's, else the texture's)
----@field tolerance? number lets the spectral model interpolate a slice, as in `db:evaluate` (default 0, the exact sum)
----@field method? "auto"|"sum"|"slice" of the spectral model (default "auto")
----@field memory? number bytes for that slice (default the database's)
----@field accuracy? number the largest relative error that counts as converged (default 0.1, or 0.25 with a database)
----@field quiet? boolean do not warn if the run does not converge (default false)
-
----@class rille.CrystalTaylorOptions: rille.TaylorModelOptions
----@field L rille.ArrayLike the velocity gradient, L[i][j] = ∂v_i/∂x_j: 3x3, or [step, 3, 3]
----@field dt rille.ArrayLike the time step, or one for each step
-
 --- Deforms a polycrystal in which every grain has the same velocity gradient.
 ---
 ---     local grains = rille.crystal.random_texture(500, { even = true })
@@ -262,10 +209,6 @@ local TaylorInfo = {}
 ---@return rille.Run run the stress of each step, and the last texture
 ---@return rille.TaylorInfo info the record of the run
 function rille.crystal.taylor(grains, opts) end
-
----@class rille.RunContinueOptions: rille.TaylorModelOptions
----@field L? rille.ArrayLike the gradient from here on (default as before)
----@field dt? rille.ArrayLike the time step (default as before)
 
 --- A longer run, which goes on from this one's texture and hardening. Options that are left out stay as they were;
 --- `database = false` changes to the direct model.

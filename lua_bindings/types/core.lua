@@ -206,12 +206,14 @@
 ---@field module_rows fun(module: string): rille.contract.Row[]
 ---@field call fun(module: string, name: string, opts: table, ...: rille.Array): ...
 ---@field suggestion fun(word: string, names: string[]): string
----@field series fun(grid: table, lists: table[], dtype: string, device: rille.Device): userdata
----@field look_up fun(series: userdata, points: rille.Array, options: table, base?: integer): rille.Array, table
+---@field series fun(grid: table, lists: table[], lost: number[]?, opts: table, device: rille.Device?): userdata
+---@field build_series fun(samples: rille.Array[], lost: number[], opts: table, device: rille.Device?): userdata
+---@field series_facts fun(series: userdata): any, table[]
+---@field look_up fun(series: userdata, points: rille.Array, options: table, on_grid: boolean): rille.Array, table
 ---@field forget_tables fun(series: userdata)
----@field check_material fun(material: table)
----@field respond fun(material: table, quaternions: rille.Array, directions: rille.Array): rille.Array
----@field taylor fun(texture: table, material: table, settings: table, dtype: string, series?: userdata): table
+---@field material fun(opts: table): table
+---@field respond fun(opts: table, quaternions: rille.Array, directions: rille.Array): rille.Array, table
+---@field taylor fun(texture: table, opts: table): table, table
 ---@field read_texture fun(path: string, format: string, options: table): rille.Array, integer, integer, integer, boolean
 ---@field write_texture fun(path: string, rows: rille.Array)
 local core = {}

@@ -80,12 +80,13 @@ static void read_sky(void) {
 }
 
 static void read_texture(void) {
-    const rille_texture_opts choices[] = {{RILLE_TEXTURE_VPSC},
-                                          {RILLE_TEXTURE_VPSC, .block = 1},
-                                          {RILLE_TEXTURE_ANG, .phase = -1, .min_confidence = 0.1},
-                                          {RILLE_TEXTURE_CTF, .phase = 1},
-                                          {RILLE_TEXTURE_EULER, .in_degrees = true, .phase = -1},
-                                          {RILLE_TEXTURE_QUATERNIONS}};
+    const rille_texture_opts choices[] = {
+        {RILLE_CRYSTAL_FILE_VPSC},
+        {RILLE_CRYSTAL_FILE_VPSC, .block = 1},
+        {RILLE_CRYSTAL_FILE_ANG, .phase = -1, .min_confidence = 0.1},
+        {RILLE_CRYSTAL_FILE_CTF, .phase = 1},
+        {RILLE_CRYSTAL_FILE_EULER, .in_degrees = true, .phase = -1},
+        {RILLE_CRYSTAL_FILE_QUATERNIONS}};
     for (size_t k = 0; k < COUNT_OF(choices); k++) {
         rille_array *rows = NULL;
         judge(rille_texture_read(path, &choices[k], &rows, &(rille_texture_facts){0}, &err));

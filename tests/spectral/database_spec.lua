@@ -170,7 +170,7 @@ on_each_device("a spectral database", function()
       { ends = { 1, 2 } }
     )
     expect.failure("two datasets called 't_0'", build, { t = { { 1 }, { 2 } }, t_0 = { 1 } })
-    expect.failure("'rows' must be", build, { a = { 1 } }, { rows = 0 })
+    expect.failure("rows must be", build, { a = { 1 } }, { rows = 0 })
   end)
 
   for dtype, tolerance in pairs { float64 = 1e-12, float32 = 1e-5 } do

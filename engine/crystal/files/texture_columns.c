@@ -265,7 +265,7 @@ static rille_status add_rows(reading *state, rille_error *err) {
 rille_status rille_texture_read_columns(const char *path, rille_texture_file *file,
                                         rille_error *err) {
     RILLE_LOCAL_FORM(table);
-    const bool is_euler = file->opts->format == RILLE_TEXTURE_EULER;
+    const bool is_euler = file->opts->format == RILLE_CRYSTAL_FILE_EULER;
     const rille_status status =
         rille_form_read(path, is_euler ? &euler : &quaternions, &table, err);
     if (status != RILLE_OK && (status != RILLE_EINVAL || !table.sheet.source)) return status;

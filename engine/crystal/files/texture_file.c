@@ -97,8 +97,8 @@ static rille_status refuse_binary(const char *path, rille_error *err) {
 static rille_status read_lines(const char *path, rille_texture_file *file, rille_error *err) {
     RILLE_LOCAL_TEXT(text);
     RILLE_TRY(rille_text_open(path, &text, err));
-    return file->opts->format == RILLE_TEXTURE_VPSC ? rille_texture_read_vpsc(&text, file, err)
-                                                    : rille_texture_read_map(&text, file, err);
+    return file->opts->format == RILLE_CRYSTAL_FILE_VPSC ? rille_texture_read_vpsc(&text, file, err)
+                                                         : rille_texture_read_map(&text, file, err);
 }
 
 static void clear_file(rille_texture_file *file) { free(file->rows); }
@@ -106,10 +106,10 @@ static void clear_file(rille_texture_file *file) { free(file->rows); }
 static rille_status read_file(const char *path, const rille_texture_opts *opts, rille_array **rows,
                               rille_texture_facts *facts, rille_error *err) {
     __attribute__((cleanup(clear_file)))
-    rille_texture_file file = {opts, opts->format == RILLE_TEXTURE_QUATERNIONS ? 5 : 4};
+    rille_texture_file file = {opts, opts->format == RILLE_CRYSTAL_FILE_QUATERNIONS ? 5 : 4};
     RILLE_TRY(refuse_binary(path, err));
-    RILLE_TRY((opts->format >= RILLE_TEXTURE_EULER ? rille_texture_read_columns
-                                                   : read_lines)(path, &file, err));
+    RILLE_TRY((opts->format >= RILLE_CRYSTAL_FILE_EULER ? rille_texture_read_columns
+                                                        : read_lines)(path, &file, err));
     if (file.count == 0 && file.facts.dropped > 0)
         return RILLE_INVALID(err, "all its %lld points are unindexed, doubtful or of another phase",
                              (long long)file.facts.dropped);

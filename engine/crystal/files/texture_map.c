@@ -164,7 +164,7 @@ static rille_status convert_angles(const map *state, rille_error *err) {
 }
 
 rille_status rille_texture_read_map(rille_text *text, rille_texture_file *file, rille_error *err) {
-    map state = {file, file->opts->format == RILLE_TEXTURE_ANG, .phase = -1};
+    map state = {file, file->opts->format == RILLE_CRYSTAL_FILE_ANG, .phase = -1};
     rille_texture_row row = {0};
     if (!state.is_ang) RILLE_TRY(read_ctf_header(&state, text, err));
     for (char *line;;) {

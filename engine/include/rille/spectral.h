@@ -1,8 +1,10 @@
-/* Truncated Fourier series of periodic functions, and their values at many points. */
+/* Truncated Fourier series of periodic functions, and their values at many points. A series is what
+ * Lua calls a spectral database. Options are those of the module "spectral", and may be NULL. */
 #ifndef RILLE_SPECTRAL_H
 #define RILLE_SPECTRAL_H
 
-#include "rille/array.h"
+#include "rille/info.h"
+#include "rille/options.h"
 
 #define RILLE_SPECTRAL_MAX_LENGTH (1 << 24)
 
@@ -19,50 +21,43 @@ typedef struct {
     const rille_array *coefficients; /* [row][dataset] */
 } rille_spectral_rows;
 
-typedef struct rille_series rille_series; /* opaque; keeps its context alive */
+/* Opaque; keeps its context alive. Drop it with rille_series_destroy, which accepts NULL. */
+typedef struct rille_series rille_series;
 
-/* Its datasets are those of all the lists, in order. The arrays may be on any device. `dtype` is
- * float32 or float64. Drop it with rille_series_destroy, which accepts NULL. */
+/* Both makers take the options rows, terms, tolerance, dtype and memory, and arrays on any device.
+ * `lost` is each dataset's mean square that an earlier truncation has left out, or NULL. */
+
+/* From real samples over one period of each axis, in an array of one shape for each dataset. It
+ * also takes the options layout, starts and ends. */
+RILLE_API rille_status rille_series_build(int64_t count, const rille_array *const *samples,
+                                          const double *lost, rille_context *context,
+                                          const rille_options *options, rille_series **out,
+                                          rille_error *err);
+/* From rows, of which truncation keeps the first. Its datasets are those of all the lists, in
+ * order. It may retain their arrays. */
 RILLE_API rille_status rille_series_create(const rille_spectral_grid *grid, int64_t list_count,
-                                           const rille_spectral_rows *lists, rille_dtype dtype,
-                                           rille_context *context, rille_series **out,
-                                           rille_error *err);
+                                           const rille_spectral_rows *lists, const double *lost,
+                                           rille_context *context, const rille_options *options,
+                                           rille_series **out, rille_error *err);
 RILLE_API void rille_series_destroy(rille_series *series);
 
-typedef enum {
-    RILLE_LOOKUP_CHEAPEST,
-    RILLE_LOOKUP_SUM,   /* every row at every point */
-    RILLE_LOOKUP_SLICE, /* a table over the axes on which the points differ */
-    RILLE_LOOKUP_TABLE  /* a table over all axes */
-} rille_lookup_method;
+/* The facts are dtype and rows; starts and ends by axis; and lost and errors by dataset. */
+RILLE_API rille_status rille_series_describe(const rille_series *series, rille_info *facts,
+                                             rille_error *err);
+/* Its lists of rows, on the CPU. They last as long as the series. */
+RILLE_API const rille_spectral_rows *rille_series_lists(const rille_series *series, int64_t *count);
+/* Sets an option that is a series, which must last while the options are used. */
+RILLE_API rille_status rille_options_set_series(rille_options *options, const char *name,
+                                                rille_series *series, rille_error *err);
 
-/* Zeroed options give the cheapest exact method. */
-typedef struct {
-    rille_lookup_method method;
-    /* Off the grid, lets tables be interpolated. It bounds each dataset's root-mean-square error
-     * over the whole period, relative to its root mean square. At most 0.1. */
-    double tolerance;
-    int64_t memory; /* bytes for tables and for building them; 0 is a quarter of the context's */
-} rille_lookup_opts;
-
-typedef struct {
-    rille_lookup_method method; /* the one that served the first dataset */
-    int order;                  /* of the B-spline, or 0 if there was none */
-    double error;               /* its estimate, in the sense of the tolerance */
-    bool was_kept;              /* whether earlier calls had made the tables */
-    int64_t bytes;              /* of all the tables that are now kept */
-    double bound; /* on the spline's error at any one point, over the root mean square */
-} rille_lookup_report;
-
-/* Both take [point][axis] on the series' device and give a new [point][dataset]. Indices count from
- * `base`, and must lie on the grid. Coordinates may be any finite numbers. */
+/* Both take [point][axis] on the series' device and give a new [point][dataset]. Indices must lie
+ * on the grid. Coordinates may be any finite numbers. */
 RILLE_API rille_status rille_series_lookup(rille_series *series, const rille_array *indices,
-                                           int base, const rille_lookup_opts *opts,
-                                           rille_array **out, rille_lookup_report *report,
-                                           rille_error *err);
+                                           const rille_options *options, rille_array **out,
+                                           rille_info *info, rille_error *err);
 RILLE_API rille_status rille_series_evaluate(rille_series *series, const rille_array *coordinates,
-                                             const rille_lookup_opts *opts, rille_array **out,
-                                             rille_lookup_report *report, rille_error *err);
+                                             const rille_options *options, rille_array **out,
+                                             rille_info *info, rille_error *err);
 
 /* Releases the tables that have been kept. */
 RILLE_API void rille_series_forget(rille_series *series);

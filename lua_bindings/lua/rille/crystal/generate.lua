@@ -16,6 +16,7 @@ local op = core.operations
 local generate = {}
 
 local largest_size = 256
+local schema = options.merge(database.schemas.DatabaseOptions, { size = "integer", rows = "count" })
 
 --- Datasets whose wave numbers in phi1 and in theta have the same parities.
 ---@class rille.crystal.Family
@@ -57,9 +58,8 @@ local function solve(own, size, device)
   local directions = rotations.stretchings(angles[4])
   local turns = core.reshape(rotations.from_bunge(angles[1], angles[2], angles[3]), { -1, 1, 4 })
   turns = core.reshape(core.broadcast(turns, { #turns, shape[4], 4 }), { -1, 4 })
-  local values = core.respond(own, turns, directions)
-  local failures = op.isnan(values[{ {}, 9 }]):sum()
-  if failures > 0 then check.fail("%d points of the grid did not converge", failures) end
+  local values, info = core.respond(options.merge(own), turns, directions)
+  if info.failures > 0 then check.fail("%d points of the grid did not converge", info.failures) end
   values[{ {}, { 1, 5 } }] = values[{ {}, { 1, 5 } }] * own.gdot0 ^ -own.m
   shape[5] = 9
   return core.reshape(values, shape)
@@ -123,7 +123,7 @@ end
 ---@param solved rille.Array
 ---@param size integer
 ---@param most integer
----@return rille.spectral.List
+---@return rille.spectral.List, number[] and each dataset's mean square that it lacks
 local function choose_rows(solved, size, most)
   local found, totals = { numbers = {}, coefficients = {}, scores = {} }, {}
   for k, family in ipairs(families) do
@@ -147,13 +147,13 @@ local function choose_rows(solved, size, most)
   local list = {
     numbers = numbers[order],
     coefficients = core.concatenate(found.coefficients, 1)[order],
-    lost = {},
   }
-  local kept = rows.powers(list, { size }):sum { axis = 1 }
+  local powers = rows.weights(list.numbers[{ {}, { -1 } }], size) * rows.squares(list.coefficients)
+  local kept, lost = powers:sum { axis = 1 }, {}
   for set, total in ipairs(totals) do
-    list.lost[set] = total - kept[set] > 1e-14 * total and total - kept[set] or 0
+    lost[set] = total - kept[set] > 1e-14 * total and total - kept[set] or 0
   end
-  return list
+  return list, lost
 end
 
 ---@param given? rille.Material
@@ -162,20 +162,21 @@ end
 function generate.database(given, opts)
   local own = given == nil and material.copper
     or check.object(given, "the first argument", "material", "from rille.crystal.material")
-  opts = options.read(opts, options.merge(database.schema, { size = "integer", rows = "count" }))
+  opts = options.read(opts, schema)
   local size, most = opts.size or 128, opts.rows or 65536
   if size < 8 or size > largest_size or size % 4 ~= 0 then
     check.fail_type("size", "a multiple of 4 from 8 to " .. largest_size, size)
   end
-  local turn = 2 * math.pi
+  local turn, list, lost = 2 * math.pi, choose_rows(solve(own, size, opts.device), size, most)
   return database.new({
     names = database.crystal_names,
     shape = { size, size, size, size },
     starts = { 0, 0, 0, 0 },
     ends = { turn, turn, turn, turn },
-    lists = { choose_rows(solve(own, size, opts.device), size, most) },
+    lists = { list },
+    lost = lost,
     material = { lattice = own.lattice, m = own.m, gdot0 = own.gdot0 },
-  }, opts)
+  }, { dtype = opts.dtype, device = opts.device, memory = opts.memory })
 end
 
 return generate

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local database = require "rille.spectral.database"
+local options = require "rille.options"
 local random = require "rille.random"
 local rotations = require "rille.crystal.rotations"
 
@@ -36,7 +37,8 @@ local function is_like(db, own)
   local places = op.floor(shape * random.uniform({ point_count, 4 }, { seed = 1, device = "cpu" }))
   local first, tilt, last, theta = rotations.parts(2 * math.pi * places / shape)
   local directions = rotations.stretchings(theta)
-  local exact = core.respond(own, rotations.from_bunge(first, tilt, last), directions)
+  local turns = rotations.from_bunge(first, tilt, last)
+  local exact = core.respond(options.merge(own), turns, directions)
   local found = db:lookup(core.to(places, db.context), { base = 0, method = "sum" })
   local rough = core.copy(core.to(found, "cpu"), "float64")
   local function work(values)

@@ -1,18 +1,12 @@
 -- Materials. They cannot be changed, so that a run and a database keep what they were made with.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
 local sharing = require "rille.sharing"
 
 local material = {}
-
---- Kalidindi, Bronkhorst and Anand's annealed copper, in MPa and seconds.
-local copper = { lattice = "fcc", m = 0.012, gdot0 = 0.001, s0 = 16, h0 = 180, s_s = 148, a = 2.25 }
-local schema = { base = "material", lattice = "string" }
-for name in pairs(copper) do
-  schema[name] = schema[name] or "number"
-end
 
 ---@type table<rille.Material, table>
 local values = sharing.attachment "constants"
@@ -33,18 +27,37 @@ class.__newindex = core.guard(
   end
 )
 
----@param opts? table
+local schemas, engine_schemas
+
+--- The crystals' schemas, which are read on first use so that Rille starts quickly.
+---@return table<string, rille.Schema>, table<string, rille.Schema>
+function material.schemas()
+  if not schemas then
+    schemas, engine_schemas = contract.schemas "crystal"
+  end
+  return schemas, engine_schemas
+end
+
+---@param given table the constants that differ from the engine's defaults
 ---@return rille.Material
-function material.new(opts)
-  opts = options.read(opts, schema)
-  local own = options.merge(opts.base or copper, opts)
-  own.base, own.lattice = nil, options.choice(own.lattice:lower(), "lattice", { "fcc", "bcc" })
-  core.check_material(own)
-  local self = setmetatable({}, class)
+local function make(given)
+  local self, own = setmetatable({}, class), core.material(given)
+  for name, value in pairs(own) do
+    own[name] = given[name] or math.tointeger(value) or value -- 148 prints as it is written
+  end
   values[self] = own
   return self
 end
 
-material.copper = material.new()
+---@param opts? table
+---@return rille.Material
+function material.new(opts)
+  opts = options.read(opts, material.schemas().CrystalMaterialOptions)
+  local given = options.merge(opts.base or {}, opts)
+  given.base, given.lattice = nil, given.lattice and given.lattice:lower()
+  return make(given)
+end
+
+material.copper = make {}
 
 return material

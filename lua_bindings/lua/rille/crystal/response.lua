@@ -50,7 +50,7 @@ end)
 ---@param opts table
 ---@return table
 function response.response(self, opts)
-  opts = options.read(opts, { L = "table|array", material = "material", quiet = "boolean" })
+  opts = options.read(opts, material.schemas().TextureResponseOptions)
   options.require(opts, "L")
   local began = core.clock()
   local own, quaternions = opts.material or material.copper, self.quaternions
@@ -61,7 +61,8 @@ function response.response(self, opts)
   if rate:min() == 0 then
     check.fail "L must stretch the grains, but it only turns or swells them"
   end
-  local values = core.respond(own, quaternions, stretching / core.reshape(rate, { -1, 1, 1 }))
+  local directions = stretching / core.reshape(rate, { -1, 1, 1 })
+  local values, verdict = core.respond(options.merge(own), quaternions, directions)
   local s00, s11, s12, s02, s01, w01, w12, w02, slip = rotations.parts(values)
   rate = core.copy(rate, values.dtype)
   local function tensors(scale, ...)
@@ -69,15 +70,14 @@ function response.response(self, opts)
   end
   local unit, none = (rate / own.gdot0) ^ own.m * (self.resistance or own.s0), 0 * slip
   local factors = math.sqrt(1.5) * slip
-  local converged = op.isfinite(slip):all()
   local info = record.finish({
     stress = tensors(unit, s00, s01, s02, s01, s11, s12, s02, s12, -s00 - s11),
     spin = tensors(rate, none, w01, w02, -w01, none, w12, -w02, -w12, none),
     slip = rate * slip,
     taylor_factor = factors,
     mean_taylor_factor = (self.weights * factors):sum(),
-    reason = converged and "converged" or "iteration limit",
-    message = not converged and "the values of some grains are NaN; check their quaternions" or nil,
+    reason = verdict.reason,
+    message = verdict.message,
   }, began, class)
   record.warn("response", info, opts.quiet)
   return info

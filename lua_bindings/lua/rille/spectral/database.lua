@@ -1,14 +1,19 @@
 -- A spectral database: lists of rows on the CPU, and the engine's series on a device.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local options = require "rille.options"
 local public = require "rille.public"
 local record = require "rille.record"
-local rows = require "rille.spectral.rows"
 local sharing = require "rille.sharing"
 local units = require "rille.units"
 
 local database = {}
+
+--- Rows that some datasets share, on the CPU.
+---@class rille.spectral.List
+---@field numbers rille.Array [row, axis], the wave numbers from 0
+---@field coefficients rille.Array [row, dataset]
 
 ---@class rille.spectral.Content
 ---@field names string[]
@@ -16,6 +21,7 @@ local database = {}
 ---@field starts number[]
 ---@field ends number[]
 ---@field lists rille.spectral.List[] the datasets of all, in turn, are those of `names`
+---@field lost? number[] each dataset's mean square that the rows lack, as far as is known
 ---@field material? {lattice: string, m: number, gdot0: number}
 
 ---@class rille.spectral.Database: rille.spectral.Content
@@ -30,8 +36,8 @@ local database = {}
 local Database = {}
 local class
 
-database.schema = { dtype = options.real_dtypes, device = options.device, memory = "bytes" }
-database.lookup_schema = { method = { "auto", "sum", "slice", "table" }, memory = "bytes" }
+local schemas, engine_schemas = contract.schemas "spectral"
+database.schemas = schemas
 
 --- HPP's nine datasets of a crystal, in its order.
 database.crystal_names = {
@@ -63,52 +69,71 @@ function database.is_crystal(names)
   return table.concat(names, " ") == table.concat(database.crystal_names, " ")
 end
 
----@param self rille.spectral.Database
-local function measure(self)
-  local place = 0
-  self.rows, self.errors = 0, {}
-  for _, list in ipairs(self.lists) do
-    local kept = rows.powers(list, self.shape):sum { axis = 1 }
-    self.rows = math.max(self.rows, #list.numbers)
-    for set, lost in ipairs(list.lost) do
-      place = place + 1
-      self.errors[self.names[place]] = lost > 0 and math.sqrt(lost / (lost + kept[set])) or 0
-    end
-  end
-end
-
----@param content rille.spectral.Content
----@param opts table dtype, device and memory
+---@param series userdata
+---@param content {names: string[], shape: integer[], material?: table}
+---@param opts table
 ---@return rille.spectral.Database
-function database.new(content, opts)
-  local self = setmetatable({}, class)
-  for _, field in ipairs { "names", "shape", "starts", "ends", "lists", "material" } do
+local function wrap(series, content, opts)
+  local facts, lists = core.series_facts(series)
+  local self = setmetatable(facts, class)
+  for _, field in ipairs { "names", "shape", "material" } do
     self[field] = content[field] and options.merge(content[field])
   end
-  self.dtype, self.memory = opts.dtype or "float64", opts.memory
+  for _, field in ipairs { "starts", "ends", "lost" } do
+    self[field] = facts[field]:totable()
+  end
+  local errors = facts.errors:totable()
+  self.lists, self.errors, self.memory = lists, {}, opts.memory
+  for k, name in ipairs(self.names) do
+    self.errors[name] = errors[k]
+  end
   self.context = check.context(opts.device)
   self.device = self.context.name
-  local grid = { shape = self.shape, starts = self.starts, ends = self.ends }
-  self.series = sharing.note_recipe(core.series(grid, self.lists, self.dtype, self.context), {
+  self.series = sharing.note_recipe(series, {
     maker = "series",
-    grid = grid,
-    lists = self.lists,
-    dtype = self.dtype,
+    grid = { shape = self.shape, starts = self.starts, ends = self.ends },
+    lists = lists,
+    opts = { dtype = self.dtype, memory = self.memory },
     context = self.context,
   })
-  measure(self)
   return self
 end
 
---- Each dataset by name, as its list and its column there.
 ---@param content rille.spectral.Content
----@return table<string, {list: rille.spectral.List, column: integer}>
+---@param opts table checked; any limits among them truncate the rows
+---@return rille.spectral.Database
+function database.new(content, opts)
+  local given = contract.for_engine(opts, engine_schemas.SeriesOptions)
+  return wrap(core.series(content, content.lists, content.lost, given, opts.device), content, opts)
+end
+
+---@param planes table<string, rille.Array> each of the grid's shape
+---@param names string[] those to take
+---@param lost table<string, number> by earlier truncation
+---@param opts table checked
+---@return rille.spectral.Database
+function database.from_samples(planes, names, lost, opts)
+  local given = contract.for_engine(opts, engine_schemas.SpectralReadOptions)
+  local samples, losses = {}, {}
+  for _, name in ipairs { "starts", "ends" } do
+    given[name] = opts[name] and check.reals(opts[name], name, "cpu")
+  end
+  for k, name in ipairs(names) do
+    samples[k], losses[k] = planes[name], lost[name] or 0
+  end
+  local series = core.build_series(samples, losses, given, opts.device)
+  return wrap(series, { names = names, shape = samples[1].shape }, opts)
+end
+
+--- Each dataset by name, as its list, its column there, and its place among all.
+---@param content rille.spectral.Content
+---@return table<string, {list: rille.spectral.List, column: integer, place: integer}>
 function database.by_name(content)
   local found, place = {}, 0
   for _, list in ipairs(content.lists) do
-    for column = 1, #list.lost do
+    for column = 1, list.coefficients.shape[2] do
       place = place + 1
-      found[content.names[place]] = { list = list, column = column }
+      found[content.names[place]] = { list = list, column = column, place = place }
     end
   end
   return found
@@ -129,10 +154,11 @@ end
 ---@param names any
 ---@return rille.spectral.Content
 function database.select(content, names)
-  local found, lists = database.by_name(content), {}
+  local found, lists, lost = database.by_name(content), {}, {}
   database.check_names(names, content.names)
-  for _, name in ipairs(names) do
+  for k, name in ipairs(names) do
     local own = found[name]
+    lost[k] = content.lost[own.place]
     if not lists[1] or lists[#lists].list ~= own.list then
       table.insert(lists, { list = own.list })
     end
@@ -140,24 +166,9 @@ function database.select(content, names)
   end
   for k, columns in ipairs(lists) do
     local list, places = columns.list, core.from_table({ table.unpack(columns) }, "int64", "cpu")
-    lists[k] = {
-      numbers = list.numbers,
-      coefficients = list.coefficients[{ {}, places }],
-      lost = core.from_table(list.lost, "float64", "cpu")[places]:totable(),
-    }
+    lists[k] = { numbers = list.numbers, coefficients = list.coefficients[{ {}, places }] }
   end
-  return options.merge(content, { names = names, lists = lists })
-end
-
----@param content rille.spectral.Content
----@param limits table
----@return rille.spectral.Content
-function database.truncate(content, limits)
-  local lists = {}
-  for k, list in ipairs(content.lists) do
-    lists[k] = rows.truncate(list, content.shape, limits)
-  end
-  return options.merge(content, { lists = lists })
+  return options.merge(content, { names = names, lists = lists, lost = lost })
 end
 
 ---@param self rille.spectral.Database
@@ -169,15 +180,15 @@ end
 ---@param opts table
 ---@return rille.spectral.Database
 function Database:truncate(opts)
-  opts = options.read(opts, rows.schema)
+  opts = options.read(opts, schemas.TruncationOptions)
   if not next(opts) then check.fail "give 'rows', 'terms' or 'tolerance'" end
-  return database.new(database.truncate(self, opts), settings_of(self))
+  return database.new(self, options.merge(settings_of(self), opts))
 end
 
 ---@param opts? table
 ---@return rille.spectral.Database
 function Database:with(opts)
-  opts = options.read(opts, options.merge(database.schema, { names = "table" }))
+  opts = options.read(opts, schemas.DatabaseWithOptions)
   local content = opts.names and database.select(self, opts.names) or self
   return database.new(content, options.merge(settings_of(self), opts))
 end
@@ -193,52 +204,40 @@ local info_class = record.class("lookup_info", {}, function(self)
   )
 end)
 
---- A lookup meets its tolerance, or is refused.
----@param info table
----@param began number
----@return table
-local function finish(info, began)
-  info.reason = "converged"
-  return record.finish(info, began, info_class)
-end
-
 ---@param self rille.spectral.Database
 ---@param given any
 ---@param opts table
----@param base? integer nil for coordinates
+---@param on_grid boolean whether the points are indices
 ---@return rille.Array, table
-local function look_up(self, given, opts, base)
-  local began, points = core.clock(), check.array(given, "the points", self.context)
+local function look_up(self, given, opts, on_grid)
+  local points = check.array(given, "the points", self.context)
   local shape, axes = points.shape, #self.shape
-  opts.memory = opts.memory or self.memory
   if #shape == 2 or #shape > 0 and shape[#shape] ~= axes and axes > 1 then
-    local values, info = core.look_up(self.series, points, opts, base)
-    return values, finish(info, began)
+    local values, info = core.look_up(self.series, points, opts, on_grid)
+    return values, record.finish(info, nil, info_class)
   end
   -- On one axis, a list is of points, and a number is one.
   if axes == 1 and #shape < 2 then shape[#shape + 1] = 1 end
   if shape[#shape] ~= axes then check.fail("each point needs %d values, one an axis", axes) end
   local values, info =
-    core.look_up(self.series, core.reshape(points, { points.size // axes, axes }), opts, base)
+    core.look_up(self.series, core.reshape(points, { points.size // axes, axes }), opts, on_grid)
   shape[#shape] = #self.names
-  return core.reshape(values, shape), finish(info, began)
+  return core.reshape(values, shape), record.finish(info, nil, info_class)
 end
-
-local on_grid_schema = options.merge(database.lookup_schema, { base = "base" })
-local off_grid_schema = options.merge(database.lookup_schema, { tolerance = "amount" })
 
 ---@param indices rille.ArrayLike
 ---@param opts? table
 ---@return rille.Array, table
 function Database:lookup(indices, opts)
-  opts = options.read(opts, on_grid_schema)
-  return look_up(self, indices, opts, opts.base or 1)
+  return look_up(self, indices, options.read(opts, schemas.DatabaseLookupOptions), true)
 end
 
 ---@param x rille.ArrayLike
 ---@param opts? table
 ---@return rille.Array, table
-function Database:evaluate(x, opts) return look_up(self, x, options.read(opts, off_grid_schema)) end
+function Database:evaluate(x, opts)
+  return look_up(self, x, options.read(opts, schemas.DatabaseEvaluateOptions), false)
+end
 
 function Database:forget()
   core.forget_tables(self.series)

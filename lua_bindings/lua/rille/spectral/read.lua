@@ -103,7 +103,7 @@ local function add_lists(lists, file, name, numbers, numbers_name)
   local components = { table.unpack(values.shape, 1, values.ndim - 1) }
   build.add_components(lists, name, components, function(place)
     local own = is_shared and numbers or core.reshape(numbers, { -1, count, axes })[place]
-    return { numbers = own, coefficients = stacked[place], lost = { 0 } }
+    return { numbers = own, coefficients = stacked[place] }
   end)
 end
 
@@ -135,9 +135,9 @@ local function read_rows(file, grid)
     lists[k], columns[k], lost[k] = by_name[name], by_name[name].coefficients, 0
   end
   if shared then
-    lists = { { numbers = shared, coefficients = core.concatenate(columns, 2), lost = lost } }
+    lists = { { numbers = shared, coefficients = core.concatenate(columns, 2) } }
   end
-  return options.merge(grid, { names = names, lists = lists })
+  return options.merge(grid, { names = names, lists = lists, lost = lost })
 end
 
 ---@param file table<string, any>
@@ -174,27 +174,27 @@ end
 ---@param grid table
 ---@param attributes table
 ---@param opts table
----@return rille.spectral.Content
+---@return rille.spectral.Database
 local function from_samples(file, grid, attributes, opts)
   local planes = build.split_samples(file, grid.shape)
   local names, lost = saved_datasets(planes, attributes)
   if opts.names then database.check_names(opts.names, database.order_names(planes)) end
-  return build.transform(planes, opts.names or names, grid, opts, lost)
+  return database.from_samples(planes, opts.names or names, lost, options.merge(opts, grid))
 end
 
 ---@param file table<string, any>
 ---@param grid table
 ---@param attributes table
 ---@param opts table
----@return rille.spectral.Content
+---@return rille.spectral.Database
 local function from_rows(file, grid, attributes, opts)
   local content = read_rows(file, grid)
   local found = database.by_name(content)
   local names, lost = saved_datasets(found, attributes)
   for name, power in pairs(lost) do
-    found[name].list.lost[found[name].column] = power
+    content.lost[found[name].place] = power
   end
-  return database.truncate(database.select(content, opts.names or names), opts)
+  return database.new(database.select(content, opts.names or names), opts)
 end
 
 ---@param file any
@@ -217,22 +217,22 @@ local function interpret(file, attributes, opts)
     if not check.is_array(value) and is_raw then file[name] = nil end
   end
   if is_raw and not next(file) then check.fail "it has a grid, but no datasets" end
-  local content = (is_raw and from_samples or from_rows)(file, grid, attributes, opts)
-  if attributes.rille_lattice then
-    content.material = {
+  local material = attributes.rille_lattice
+    and {
       lattice = options.choice(attributes.rille_lattice, "lattice", { "fcc", "bcc" }),
       m = check.positive(attributes.rille_m, "its attribute 'rille_m'"),
       gdot0 = check.positive(attributes.rille_gdot0, "its attribute 'rille_gdot0'"),
     }
-  end
-  return database.new(content, opts)
+  local db = (is_raw and from_samples or from_rows)(file, grid, attributes, opts)
+  db.material = material
+  return db
 end
 
 ---@param path string
 ---@param opts? table
 ---@return rille.spectral.Database
 return function(path, opts)
-  opts = options.read(opts, options.merge(build.schema, { names = "table" }))
+  opts = options.read(opts, database.schemas.SpectralReadOptions)
   local file, attributes = hdf5.load(path, { device = "cpu", needs_all = true })
   return check.about(path, interpret, file, attributes, opts)
 end

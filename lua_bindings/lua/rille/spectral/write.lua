@@ -21,7 +21,7 @@ local function parts_of(db, layout)
     local size = core.from_table(db.shape, "int64", "cpu"):prod()
     local indices = rows.numbers_at(core.sequence(size, "int64", db.context, 1, 1), db.shape)
     local exact <close> = database.new(db, { device = db.context })
-    samples = core.to(core.look_up(exact.series, indices, {}, 0), "cpu")
+    samples = core.to(core.look_up(exact.series, indices, { base = 0 }, true), "cpu")
   end
   local found = database.by_name(db)
   for k, name in ipairs(db.names) do
@@ -118,14 +118,10 @@ end
 ---@param db rille.spectral.Database
 ---@return table[]
 local function attributes_of(db)
-  local lost = {}
-  for _, list in ipairs(db.lists) do
-    table.move(list.lost, 1, #list.lost, #lost + 1, lost)
-  end
   local attributes = {
     { "/\nrille_format", core.from_table(format, "int64", "cpu") },
     { "/\nrille_names", db.names },
-    { "/\nrille_lost", core.from_table(lost, "float64", "cpu") },
+    { "/\nrille_lost", core.from_table(db.lost, "float64", "cpu") },
   }
   for _, field in ipairs(db.material and { "lattice", "m", "gdot0" } or {}) do
     local value = db.material[field]

@@ -50,7 +50,7 @@ end
 function Copy:adopt(id, object)
   local kind = core.kind(object)
   if self.parcel.nodes[id].values[1] == "globals" then substitutes.globals = object end
-  if kind == "series" then table.insert(self.series, object) end
+  if kind == "series_handle" then table.insert(self.series, object) end
   if kind ~= type(object) and kind ~= "array" then sharing.pinned[object] = true end
   if kind == "database" then rawset(object, "device", object.context.name) end
 end

@@ -29,7 +29,7 @@ function by_name.wells(recipe) return core.wells(recipe.groups, recipe.base, rec
 function by_name.solver(recipe) return require("rille.sparse.recipe").make(recipe) end
 
 function by_name.series(recipe)
-  return core.series(recipe.grid, recipe.lists, recipe.dtype, recipe.context)
+  return core.series(recipe.grid, recipe.lists, nil, recipe.opts, recipe.context)
 end
 
 function by_name.imager(recipe) return core.imager(recipe.vis, recipe.opts) end
