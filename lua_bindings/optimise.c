@@ -1,23 +1,34 @@
-/* Minimising and fitting a Lua function. The function runs protected, so that its errors unwind the
- * engine by status, and they are raised again afterwards. */
-#include "bindings.h"
+/* Roots, minima and fits of a Lua function. It runs protected, so that its errors unwind the engine
+ * by status, and they are raised again afterwards. */
+#include "analysis/settings.h"
+#include "contract.h"
 
-enum { FUNCTION = 1, START, TOLERANCE, LIMIT, RESIDUALS, STEP };
+enum { FUNCTION = 1, OPTIONS, START, RESIDUALS, LOW = START, HIGH };
 
 typedef struct {
-    lua_State *L;
-    rille_search search;
+    lua_options *given;
+    int count;         /* of parameters */
     int64_t residuals; /* 0 for one plain value */
     const double *parameters;
     double *values;
-    bool raised; /* its error is on top of the stack */
+    const rille_array *x; /* these two serve a search for roots instead */
+    rille_array **value;
 } callback;
 
-/* (function, callback) */
+/* `step` gets the function and the callback. */
+static rille_status call_protected(callback *call, lua_CFunction step) {
+    lua_State *L = call->given->L;
+    lua_pushcfunction(L, step);
+    lua_pushvalue(L, FUNCTION);
+    lua_pushlightuserdata(L, call);
+    call->given->raised = lua_pcall(L, 2, 0, 0) != LUA_OK;
+    return call->given->raised ? RILLE_EINVAL : RILLE_OK;
+}
+
 static int call_function(lua_State *L) {
     const callback *call = lua_touserdata(L, 2);
     lua_pop(L, 1);
-    push_numbers(L, call->parameters, call->search.count);
+    push_numbers(L, call->parameters, call->count);
     lua_call(L, 1, 1);
     if (call->residuals == 0) {
         *call->values = check_number(L, 1, "the function's value");
@@ -37,81 +48,73 @@ static rille_status evaluate(const double *parameters, double *values, void *use
     callback *call = user;
     call->parameters = parameters;
     call->values = values;
-    lua_pushcfunction(call->L, call_function);
-    lua_pushvalue(call->L, FUNCTION);
-    lua_pushlightuserdata(call->L, call);
-    call->raised = lua_pcall(call->L, 2, 0, 0) != LUA_OK;
-    return call->raised ? RILLE_EINVAL : RILLE_OK;
+    return call_protected(call, call_function);
 }
 
-static void read_search(lua_State *L, callback *call) {
+/* (function, options, start, and for a fit the count of residuals) gives the best parameters and
+ * the record. */
+static int core_search(lua_State *L) {
+    lua_settop(L, RESIDUALS);
+    const bool is_fit = !lua_isnil(L, RESIDUALS);
     const lua_Integer count = luaL_len(L, START);
-    if (count > RILLE_MAX_PARAMETERS)
-        fail(L, "there are at most %d parameters", RILLE_MAX_PARAMETERS);
-    double *numbers = lua_newuserdatauv(L, 2 * count * sizeof(double), 0);
-    call->search = (rille_search){(int)count,
-                                  numbers,
-                                  evaluate,
-                                  call,
-                                  check_number(L, TOLERANCE, "tolerance"),
-                                  check_integer(L, LIMIT, "max_iterations"),
-                                  lua_tonumber(L, STEP),
-                                  numbers + count};
-    for (int k = 0; k < count; k++) {
+    double parameters[RILLE_SEARCH_MAX_PARAMETERS];
+    if (count > RILLE_SEARCH_MAX_PARAMETERS)
+        fail(L, "there are at most %d parameters", RILLE_SEARCH_MAX_PARAMETERS);
+    for (int k = 0; k < count; k++, lua_pop(L, 1)) {
         lua_rawgeti(L, START, k + 1);
-        call->search.parameters[k] = check_number(L, -1, "each parameter");
-        lua_pop(L, 1);
+        parameters[k] = check_number(L, -1, "each parameter");
     }
-}
-
-static void push_results(const callback *call, rille_status status,
-                         const rille_search_result *result, const rille_error *err) {
-    lua_State *L = call->L;
-    if (call->raised) lua_error(L);
-    check(L, status, err);
-    push_numbers(L, call->search.parameters, call->search.count);
-    lua_newtable(L);
-    push_numbers(L, call->search.errors, call->search.count);
-    lua_setfield(L, -2, "error");
-    set_string(L, "reason", rille_stop_name(result->stop));
-    set_integer(L, "iterations", result->iterations);
-    set_integer(L, "evaluations", result->evaluations);
-    set_number(L, "value", result->value);
-}
-
-static int core_minimize(lua_State *L) {
-    lua_settop(L, STEP);
-    callback call = {L};
-    rille_search_result result;
+    rille_info *info = push_info(L);
+    callback call = {push_options(L, OPTIONS, &rille_analysis_module), (int)count,
+                     is_fit ? check_integer(L, RESIDUALS, "the count of residuals") : 0};
+    const rille_options *options = call.given->options;
     rille_error err;
-    read_search(L, &call);
-    push_results(&call, rille_minimize(&call.search, &result, &err), &result, &err);
+    check_call(call.given,
+               is_fit
+                   ? rille_fit(evaluate, &call, call.count, parameters, call.residuals, options,
+                               info, &err)
+                   : rille_minimize(evaluate, &call, call.count, parameters, options, info, &err),
+               &err);
+    push_numbers(L, parameters, call.count);
+    push_record(L, info);
     return 2;
 }
 
-/* Gives the covariance as a third result. */
-static int core_fit(lua_State *L) {
-    lua_settop(L, STEP);
-    callback call = {L, .residuals = check_integer(L, RESIDUALS, "the count of residuals")};
-    rille_search_result result;
+static int call_elementwise(lua_State *L) {
+    const callback *call = lua_touserdata(L, 2);
+    lua_pop(L, 1);
+    rille_array **x = push_array(L);
+    *x = rille_array_retain(call->x);
+    unwrap_scalar(L);
+    lua_call(L, 1, 1);
+    *call->value = rille_array_retain(check_array(L, 1));
+    return 0;
+}
+
+static rille_status apply(const rille_array *x, rille_array **value, void *user,
+                          RILLE_UNUSED rille_error *err) {
+    callback *call = user;
+    call->x = x, call->value = value;
+    return call_protected(call, call_elementwise);
+}
+
+/* (function, options, low, high) gives the roots and the record. Nothing else refers to the ends,
+ * so the function cannot free them. */
+static int core_root(lua_State *L) {
+    lua_settop(L, HIGH);
+    rille_array **x = push_array(L);
+    rille_info *info = push_info(L);
+    callback call = {push_options(L, OPTIONS, &rille_analysis_module)};
     rille_error err;
-    rille_context *host;
-    read_search(L, &call);
-    rille_array **covariance = push_array(L);
-    check(L, rille_context_shared("cpu", &host, &err), &err);
-    check(L,
-          rille_array_create(host, RILLE_FLOAT64,
-                             (rille_shape){2, {call.search.count, call.search.count}}, covariance,
-                             &err),
-          &err);
-    push_results(
-        &call,
-        rille_fit(&call.search, call.residuals, rille_array_data(*covariance), &result, &err),
-        &result, &err);
-    lua_pushvalue(L, -3);
-    return 3;
+    check_call(call.given,
+               rille_root(apply, &call, check_array(L, LOW), check_array(L, HIGH),
+                          call.given->options, x, info, &err),
+               &err);
+    lua_pushvalue(L, HIGH + 1);
+    push_record(L, info);
+    return 2;
 }
 
 void open_optimise(lua_State *L) {
-    set_guarded(L, (luaL_Reg[]){{"minimize", core_minimize}, {"fit", core_fit}, {NULL}});
+    set_guarded(L, (luaL_Reg[]){{"search", core_search}, {"root", core_root}, {NULL}});
 }

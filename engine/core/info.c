@@ -24,9 +24,9 @@ void rille_info_start(rille_info *info, const rille_module *module, const char *
 
 /* -1 if there is no such field. */
 static int place_of(const rille_info *info, const char *name) {
-    int place = info->count - 1;
-    while (place >= 0 && strcmp(info->fields[place].name, name) != 0) place--;
-    return place;
+    for (int place = 0; place < info->count; place++)
+        if (strcmp(info->fields[place].name, name) == 0) return place;
+    return -1;
 }
 
 static void set(rille_info *info, const char *name, rille_value value) {

@@ -1,5 +1,6 @@
 /* Expressions as text, so that the engine's own mathematics reads as mathematics. A formula has
- * numbers, pi, names, + - * /, brackets, and calls of operations. Only the engine writes them. */
+ * numbers, pi, names, + - * /, brackets, and calls of operations. Only the engine writes them. An
+ * operation on numbers alone gives float64, which would widen the float32 arrays that it meets. */
 #ifndef RILLE_EXPR_FORMULA_H
 #define RILLE_EXPR_FORMULA_H
 

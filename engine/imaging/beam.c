@@ -81,10 +81,10 @@ rille_array *rille_beam_smooth(rille_work *outer, const rille_array *model, rill
     const rille_array *y = rille_image_offsets(work, wide, 0, model->dtype),
                       *x = rille_image_offsets(work, wide, 1, model->dtype);
     const rille_array *kernel = RILLE_EVALUATE(
-        work, "exp(-4 * log(2) * (square(x * a + y * b) + square(x * c - y * d)))", {"x", x},
-        {"y", y}, {"a", .number = dx * sine / beam.major},
-        {"b", .number = dy * cosine / beam.major}, {"c", .number = dx * cosine / beam.minor},
-        {"d", .number = dy * sine / beam.minor});
+        work, "exp(rate * (square(x * a + y * b) + square(x * c - y * d)))",
+        {"rate", .number = -4 * log(2)}, {"x", x}, {"y", y},
+        {"a", .number = dx * sine / beam.major}, {"b", .number = dy * cosine / beam.major},
+        {"c", .number = dx * cosine / beam.minor}, {"d", .number = dy * sine / beam.minor});
     const rille_array *spectrum = rille_kernel_spectrum(work, kernel);
     return rille_convolve(outer, rille_image_spectrum(work, model), spectrum);
 }

@@ -294,5 +294,5 @@ rille_array *rille_major_cycles(rille_work *outer, const rille_clean_problem *pr
     rille_info_set_number(info, "iterations", (double)minor->iterations);
     rille_info_set_number(info, "cycles", self.cycles);
     rille_info_set_number(info, "noise", self.now.scatter);
-    return rille_work_return(work, self.now.pixels);
+    return rille_work_share(outer, self.now.pixels);
 }

@@ -37,7 +37,7 @@ rille_array *rille_kernel_spectrum(rille_work *outer, const rille_array *kernel)
 rille_array *rille_spectrum_kernel(rille_work *outer, const rille_array *spectrum) {
     RILLE_INNER_WORK(work, outer);
     const rille_array *swapped = RILLE_STEP(work, rille_fft, spectrum, RILLE_IRFFT, &both_axes);
-    return rille_work_return(work, swap_halves(work, swapped));
+    return rille_work_share(outer, swap_halves(work, swapped));
 }
 
 rille_array *rille_image_spectrum(rille_work *outer, const rille_array *image) {

@@ -53,7 +53,7 @@ static rille_array *densities(rille_work *outer, const rille_array *weights,
         rille_work_take(work, sums, RILLE_EVALUATE(work, "rank - 1", {"rank", rank}));
     rille_work_put(work, rille_work_flat(work, density), order, each);
     *squares = RILLE_SUM_OF(work, "square(d)", {"d", sums});
-    return rille_work_return(work, density);
+    return rille_work_share(outer, density);
 }
 
 /* A sample and its mirror image at -u and -v share a cell. */

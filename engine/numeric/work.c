@@ -12,9 +12,9 @@ rille_array *rille_work_hold(rille_work *work) {
     return rille_work_ok(work) ? work->held[work->count++] = rille_array_retain(made) : NULL;
 }
 
-rille_array *rille_work_return(rille_work *work, const rille_array *array) {
-    work->outer->made = rille_array_retain(array);
-    return rille_work_hold(work->outer);
+rille_array *rille_work_share(rille_work *work, const rille_array *array) {
+    work->made = rille_array_retain(array);
+    return rille_work_hold(work);
 }
 
 void rille_work_keep(const rille_work *work, rille_array **slot, const rille_array *array) {

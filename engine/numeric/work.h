@@ -11,11 +11,10 @@
 #include "expr/fold.h"
 #include "rille/numeric.h"
 
-typedef struct rille_work {
+typedef struct {
     rille_context *context; /* where new arrays go */
     rille_status *status;
     rille_error *err;
-    struct rille_work *outer;
     int count;
     rille_array *made; /* where RILLE_STEP receives its result */
     rille_array *held[32];
@@ -28,7 +27,7 @@ void rille_work_end(rille_work (*work)[1]);
     __attribute__((cleanup(rille_work_end))) rille_work name[1] = {{context, &name##_status, err}}
 #define RILLE_INNER_WORK(name, outer)                                                              \
     __attribute__((cleanup(rille_work_end)))                                                       \
-    rille_work name[1] = {{(outer)->context, (outer)->status, (outer)->err, outer}}
+    rille_work name[1] = {{(outer)->context, (outer)->status, (outer)->err}}
 
 static inline rille_status rille_work_status(const rille_work *work) { return *work->status; }
 static inline bool rille_work_ok(const rille_work *work) { return *work->status == RILLE_OK; }
@@ -43,9 +42,9 @@ static inline bool rille_work_ok(const rille_work *work) { return *work->status 
     (RILLE_DO(work, function(__VA_ARGS__, &(work)->made, (work)->err)), rille_work_hold(work))
 rille_array *rille_work_hold(rille_work *work);
 
-/* An array that outlives the work: in its outer one, or in *slot, where it replaces any other. A
- * work that has failed leaves the slot as it is. */
-rille_array *rille_work_return(rille_work *work, const rille_array *array);
+/* Makes the work an owner of an array too, as of one that is to outlive an inner work. */
+rille_array *rille_work_share(rille_work *work, const rille_array *array);
+/* Puts a reference into *slot, in place of any other, unless the work has failed. */
 void rille_work_keep(const rille_work *work, rille_array **slot, const rille_array *array);
 /* As a public function's last step. */
 rille_status rille_work_give(const rille_work *work, const rille_array *array, rille_array **out);

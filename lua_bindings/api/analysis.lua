@@ -1,24 +1,6 @@
 ---@meta
 -- Roots, minima, fits, interpolation and histograms.
 
----@class rille.SearchInfo
----@field converged boolean whether the result is right, within `error`
----@field reason string why the search ended
----@field message? string if it did not converge, what to try
----@field error any how far the result may be from the true one, in the result's form; infinite if that is unknown
----@field iterations integer how many it took
----@field seconds number for the whole call
-
----@class rille.RootInfo: rille.SearchInfo
----@field found any whether each element has its root
----@field value any the function there
-
----@class rille.RootOptions
----@field bracket table {low, high}, numbers or arrays between which `f` changes sign
----@field tolerance? number relative, in x (default rounding error)
----@field max_iterations? integer at most (default 200)
----@field quiet? boolean give no warning if it does not converge (default false)
-
 --- Finds where a function is zero, for one number or for each element of an array (Chandrupatla's method).
 ---
 ---     local squares = rille.array { 4, 9 }
@@ -29,15 +11,6 @@
 ---@return rille.RootInfo info the record of the search
 function rille.root(f, opts) end
 
----@class rille.MinimumInfo: rille.SearchInfo
----@field evaluations integer of the function
----@field value number the function at the minimum
-
----@class rille.MinimizeOptions
----@field tolerance? number relative, in the parameters, as far as rounding allows (default 1e-8)
----@field max_iterations? integer at most (default 2000 for each parameter and 2000 more)
----@field quiet? boolean give no warning if it does not converge (default false)
-
 --- Finds a local minimum without derivatives (Nelder and Mead's simplex).
 ---
 ---     rille.minimize(function(p) return (p[1] - 1) ^ 2 + (p[2] + 2) ^ 2 end, { 0, 0 }) --> { 1, -2 }
@@ -47,20 +20,6 @@ function rille.root(f, opts) end
 ---@return any best in the form of `start`
 ---@return rille.MinimumInfo info the record of the search
 function rille.minimize(f, start, opts) end
-
----@class rille.FitInfo: rille.SearchInfo
----@field stderr any standard errors in the form of `start`; infinite unless the data fix every parameter
----@field covariance rille.Array of the parameters
----@field names? any[] their keys, in the order of the covariance
----@field chi_square number the sum of the squared residuals
----@field evaluations integer of the function
----@field dof integer the number of residuals less that of the parameters
-
----@class rille.FitOptions
----@field absolute_sigma? boolean trust sigma, and do not scale the errors by chi_square / dof (default false)
----@field tolerance? number relative, in the parameters, as far as rounding allows (default 1e-10)
----@field max_iterations? integer at most (default 500)
----@field quiet? boolean give no warning if it does not converge (default false)
 
 --- Fits parameters by nonlinear least squares (Levenberg and Marquardt's method).
 ---

@@ -113,8 +113,8 @@
 ---@field inverse fun(a: rille.Array): rille.Array
 ---@field eigh fun(a: rille.Array): rille.Array, rille.Array
 ---@field lstsq fun(a: rille.Array, b: rille.Array, cutoff: number): rille.Array, rille.Array, integer
----@field minimize fun(f: function, start: number[], tolerance: number, limit: integer): number[], table
----@field fit fun(f: function, start: number[], ...): number[], table, rille.Array
+---@field search fun(f: function, options: table, start: number[], residuals?: integer): number[], table
+---@field root fun(f: function, options: table, low: rille.Array, high: rille.Array): rille.Array, table
 ---@field launch fun(device: rille.Device, source: string, name: string, ...)
 ---@field sync_all fun()
 ---@field progress fun(task: string, done: integer, total: integer)

@@ -201,6 +201,14 @@ on_each_device("CLEAN", function()
     expect.near(3.5, result.model.data:sum(), 0.01)
   end)
 
+  it("keeps single precision in all its images", function()
+    local opts = merge(field, { dtype = "float32", scales = { 0, 8 }, threshold = 1 })
+    local result = imaging.clean(pair(), opts)
+    for name in ("restored model residual dirty psf"):gmatch "%a+" do
+      assert.equal("float32", result[name].data.dtype, name)
+    end
+  end)
+
   it("is not misled by scales that repeat or are below the beam", function()
     local opts = merge(field, { sigma = 5, scales = { 0, 0, 1, 2, 16 } })
     local result, info = imaging.clean(pair { noise = 0.5 }, opts)

@@ -74,6 +74,16 @@ on_each_device("root", function()
     expect.near(0, rille.root(function(t) return t ^ 3 end, { bracket = { -1, 2 } }), 1e-25)
   end)
 
+  it("keeps the single precision of its bracket", function()
+    local squares = rille.array({ 4, 9 }):astype "float32"
+    local x, info = rille.root(function(x)
+      assert.is_true(type(x) == "number" or x.dtype == "float32")
+      return x * x - squares
+    end, { bracket = { 0, squares + 1 } })
+    assert.same({ "float32", "float32" }, { x.dtype, info.error.dtype })
+    expect.near({ 2, 3 }, x, 1e-6)
+  end)
+
   it("works on each element, and one failure spoils no other", function()
     local squares = rille.array { 2, 1e-6, -1, 81 }
     local opts = { bracket = { 0, 10 }, quiet = true }

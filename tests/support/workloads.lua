@@ -67,6 +67,11 @@ add("reading the sciences' files", function()
   end
 end)
 
+add("a root", function()
+  local ones = rille.ones { 2 }
+  return function() return (rille.root(function(x) return x - ones end, { bracket = { 0, 2 } })) end
+end)
+
 add("a snapshot", function()
   local vis = observe()
   return function() return rille.imaging.snapshot(vis, { size = 8, per = "time" }).data end

@@ -4,7 +4,6 @@
 #define RILLE_NUMERIC_H
 
 #include "rille/expr.h"
-#include "rille/stop.h"
 
 /* Arrays that choose elements, as in NumPy's advanced indexing. index[k] is NULL to take all of
  * axis k, or whole numbers, or a bool mask over axis k and as many following axes as it has. */
@@ -79,37 +78,5 @@ RILLE_API rille_status rille_eigh(const rille_array *a, rille_array **values, ri
 RILLE_API rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cutoff,
                                    rille_array **out, rille_array **singular_values, int64_t *rank,
                                    rille_error *err);
-
-/* Optimisers. They run on the host, and call back for each value. A callback's failure
- * ends the search and is passed on. Failure to converge is a result. */
-typedef rille_status (*rille_objective)(const double *parameters, double *values, void *user,
-                                        rille_error *err);
-
-typedef struct {
-    int count;          /* of parameters, 1 to RILLE_MAX_PARAMETERS */
-    double *parameters; /* the start; replaced by the result */
-    rille_objective evaluate;
-    void *user;
-    double tolerance; /* of each parameter, relative to its size */
-    int64_t max_iterations;
-    double difference_step; /* for a fit's derivatives, relative likewise */
-    double *errors;         /* gets how far each parameter may be from the minimum; or NULL */
-} rille_search;
-#define RILLE_MAX_PARAMETERS 1000
-
-typedef struct {
-    rille_stop stop;
-    int64_t iterations, evaluations;
-    double value; /* the minimum, or the sum of squares */
-} rille_search_result;
-
-/* Nelder and Mead's simplex on one value, begun again along the valley's own axes until the minimum
- * is bracketed. NaN counts as high. */
-RILLE_API rille_status rille_minimize(const rille_search *search, rille_search_result *result,
-                                      rille_error *err);
-/* Levenberg and Marquardt's least squares on `residuals` values. `covariance`, of count by count,
- * gets the inverse of J'J, or infinity if the data do not determine every parameter. */
-RILLE_API rille_status rille_fit(const rille_search *search, int64_t residuals, double *covariance,
-                                 rille_search_result *result, rille_error *err);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RILLE_RILLE_H
 #define RILLE_RILLE_H
 
+#include "rille/analysis.h"
 #include "rille/call.h"
 #include "rille/clean.h"
 #include "rille/control.h"

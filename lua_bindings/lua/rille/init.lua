@@ -15,7 +15,7 @@ local rille = options.merge(core.operations, {
 })
 
 local flat =
-  [[context creation elementwise shaping reductions fuse files interpolation root optimise
+  [[context creation elementwise shaping reductions fuse files interpolation optimise
   kernel scripting sweep]]
 for name in flat:gmatch "%a+" do
   public.add(rille, (require("rille." .. name)))
@@ -30,7 +30,10 @@ do
 end
 
 for name in core.modules:gmatch "%S+" do
-  rille[name] = options.merge(rille[name] or {}, contract.functions(name))
+  for key, bound in pairs(contract.functions(name)) do
+    rille[name] = rille[name] or {}
+    rille[name][key] = bound
+  end
 end
 
 require("rille.libraries").note(rille)

@@ -1,6 +1,7 @@
--- Minimising and fitting. Parameters reach the user's function in the form in which they were
--- given.
+-- Roots, minima and least squares. Parameters reach the user's function in the form in which they
+-- were given.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local options = require "rille.options"
 local record = require "rille.record"
@@ -40,40 +41,52 @@ local function flatten(start)
     keys
 end
 
-local schema = { tolerance = "positive", max_iterations = "count", quiet = "boolean" }
-
-local cures = {
-  minimize = {
-    ["iteration limit"] = "raise max_iterations, or start nearer",
-    ["no minimum"] = "the function goes on falling; start nearer, or check its sign",
-    singular = "the function is flat along some direction; start nearer, or drop a parameter "
-      .. "that it does not use",
-    inaccurate = "rounding hides where the function is least (see info.error); drop a redundant "
-      .. "parameter, subtract a large constant, or compute in float64",
-    ["not finite"] = "the lowest point lies against a wall that involves several parameters; "
-      .. "choose parameters that have a bound each, or none",
-  },
-  fit = {
-    ["iteration limit"] = "raise max_iterations, or start nearer",
-    singular = "here the data do not fix every parameter; start nearer, or drop a redundant one",
-    stagnation = "no step lowers the residuals, though their slopes say that one should; start "
-      .. "nearer, and check that the model is smooth",
-    ["not finite"] = "the best point lies at the edge of where the residuals are finite; choose "
-      .. "parameters that have no bounds, such as a logarithm",
-  },
-}
+local schemas = contract.schemas "analysis"
 
 --- Completes a search's record, and warns if it failed.
----@param name "minimize"|"fit"
+---@param name string
 ---@param info table
----@param shape fun(list: number[]): any
----@param began number
 ---@param quiet? boolean
 ---@return table
-local function conclude(name, info, shape, began, quiet)
-  info.error, info.message = shape(info.error), cures[name][info.reason]
-  record.warn(name, record.finish(info, began), quiet)
+local function conclude(name, info, quiet)
+  record.warn(name, record.finish(info), quiet)
   return info
+end
+
+--- A number as the engine takes it, or an array as it is.
+---@param value number|rille.Array
+---@return rille.Array
+local function boxed(value)
+  if type(value) ~= "number" then return value end
+  return core.full({}, "float64", "cpu", value + 0.0)
+end
+
+---@param array rille.Array
+---@return any
+local function unboxed(array)
+  if array.ndim == 0 then return core.item(array) end
+  return array
+end
+
+---@param f function
+---@param opts table
+---@return any, table
+function optimise.root(f, opts)
+  f, opts = check.callable(f, "the first argument"), options.read(opts, schemas.RootOptions)
+  local ends = opts.bracket or {}
+  if #ends ~= 2 then
+    check.fail "give bracket = {low, high}, between which the function changes sign"
+  end
+  local function value_at(x)
+    local value = f(x)
+    if type(value) == "number" or check.is_array(value) then return boxed(value) end
+    check.fail_type("the function's value", "a number or an array", value)
+  end
+  opts.bracket = nil
+  local x, info =
+    core.root(value_at, opts, boxed(op.divide(ends[1], 1)), boxed(op.divide(ends[2], 1)))
+  info.error, info.found, info.value = unboxed(info.error), unboxed(info.found), unboxed(info.value)
+  return unboxed(x), conclude("root", info, opts.quiet)
 end
 
 ---@param f function
@@ -81,15 +94,15 @@ end
 ---@param opts? table
 ---@return any, table
 function optimise.minimize(f, start, opts)
-  f, opts = check.callable(f, "the first argument"), options.read(opts, schema)
-  local began, values, shape = core.clock(), flatten(start)
+  f, opts = check.callable(f, "the first argument"), options.read(opts, schemas.MinimizeOptions)
+  local values, shape = flatten(start)
   local function height(list)
     local value = f(shape(list))
     return check.is_array(value) and core.item(value) or value
   end
-  local limit = opts.max_iterations or (2000 * (#values + 1))
-  local best, info = core.minimize(height, values, opts.tolerance or 1e-8, limit)
-  return shape(best), conclude("minimize", info, shape, began, opts.quiet)
+  local best, info = core.search(height, opts, values)
+  info.error = shape(core.totable(info.error))
+  return shape(best), conclude("minimize", info, opts.quiet)
 end
 
 --- Complex residuals count as two each.
@@ -107,24 +120,18 @@ end
 ---@return any, table
 function optimise.fit(residuals, start, opts)
   check.callable(residuals, "the first argument")
-  opts = options.read(opts, options.merge(schema, { absolute_sigma = "boolean" }))
-  local began, values, shape, keys = core.clock(), flatten(start)
-  local tolerance, limit = opts.tolerance or 1e-10, opts.max_iterations or 500
+  opts = options.read(opts, schemas.FitOptions)
+  local values, shape, keys = flatten(start)
   local first, single = as_residuals(residuals(shape(values)))
   if not op.isfinite(first):all() then
     check.fail("residual %d is not finite at the start", op.isfinite(first):argmin())
   end
   local function at(list) return (as_residuals(residuals(shape(list)))) end
-  local best, info, covariance =
-    core.fit(at, values, tolerance, limit, #first, single and 5e-3 or 6e-6)
-  info.chi_square, info.value, info.dof, info.names = info.value, nil, #first - #values, keys
-  local variance = opts.absolute_sigma and 1
-    or info.dof > 0 and info.chi_square / info.dof
-    or math.huge
-  info.covariance = op.where(op.isfinite(covariance), covariance * variance, covariance)
-  info.stderr =
-    shape(core.totable(op.sqrt(core.reshape(info.covariance, -1)[{ { 1, -1, #values + 1 } }])))
-  return shape(best), conclude("fit", info, shape, began, opts.quiet)
+  opts.dtype = single and "float32" or nil
+  local best, info = core.search(at, opts, values, #first)
+  info.error, info.stderr = shape(core.totable(info.error)), shape(core.totable(info.stderr))
+  info.names = keys
+  return shape(best), conclude("fit", info, opts.quiet)
 end
 
 return optimise

@@ -3,8 +3,32 @@
 #define RILLE_NUMERIC_SEARCH_H
 
 #include "core/array.h"
-#include "rille/numeric.h"
+#include "rille/analysis.h"
 #include <string.h>
+
+typedef struct {
+    int count;          /* of parameters */
+    double *parameters; /* the start; replaced by the result */
+    rille_objective evaluate;
+    void *user;
+    double tolerance; /* of each parameter, relative to its size */
+    int64_t max_iterations;
+    double difference_step; /* for a fit's derivatives, relative likewise */
+    double *errors;         /* gets how far each parameter may be from the minimum */
+} rille_search;
+
+typedef struct {
+    rille_stop stop;
+    int64_t iterations, evaluations;
+    double value; /* the minimum, or the sum of squares */
+} rille_search_result;
+
+rille_status rille_search_minimum(const rille_search *search, rille_search_result *result,
+                                  rille_error *err);
+/* `covariance`, of count by count, gets the inverse of J'J, or infinity if the data do not
+ * determine every parameter. */
+rille_status rille_search_fit(const rille_search *search, int64_t residuals, double *covariance,
+                              rille_search_result *result, rille_error *err);
 
 /* After a failure no more calls are made and every value is NaN, so that a method reads as its
  * formulas do, and the status is looked at where it can end. */
@@ -18,9 +42,6 @@ typedef struct {
 static inline rille_status rille_searcher_begin(const rille_searcher *self) {
     const rille_search *search = self->search;
     *self->result = (rille_search_result){.stop = RILLE_STOP_ITERATION_LIMIT};
-    if (search->count < 1 || search->count > RILLE_MAX_PARAMETERS)
-        return RILLE_INVALID(self->err, "there must be 1 to %d parameters, not %d",
-                             RILLE_MAX_PARAMETERS, search->count);
     for (int k = 0; k < search->count; k++)
         if (!isfinite(search->parameters[k]))
             return RILLE_INVALID(self->err, "parameter %d does not start finite", k + 1);

@@ -1,4 +1,4 @@
-#include "numeric/valley.h"
+#include "analysis/valley.h"
 #include <cblas.h>
 #include <float.h>
 #include <lapacke.h>
@@ -190,7 +190,7 @@ static double draw(rille_valley *self) {
 /* The gradient at a random point within the listed axes, in units of each axis's bend. */
 static void sample_gradient(rille_valley *self, const int *listed, int count, double *gradient) {
     const double step = 0.02;
-    double place[RILLE_MAX_PARAMETERS];
+    double place[RILLE_SEARCH_MAX_PARAMETERS];
     rille_copy_numbers(place, self->centre, self->count);
     for (int a = 0; a < count; a++)
         cblas_daxpy(self->count, draw(self), axis(self, listed[a]), 1, place, 1);
@@ -209,7 +209,8 @@ static void sample_gradient(rille_valley *self, const int *listed, int count, do
  * stands in for the Hessian, as in Shor's methods, and their mean for the gradient. */
 static void find_gradients(rille_valley *self, const int *listed, int count) {
     const int samples = 4 * count + 4;
-    double gradient[RILLE_MAX_PARAMETERS], lengths[RILLE_MAX_PARAMETERS], least = INFINITY;
+    double gradient[RILLE_SEARCH_MAX_PARAMETERS], lengths[RILLE_SEARCH_MAX_PARAMETERS],
+        least = INFINITY;
     for (int64_t k = 0; k < (int64_t)count * count; k++)
         self->curvature[k] = self->slopes[k % count] = 0;
     for (int k = 0; k < samples && self->searcher.status == RILLE_OK; k++) {
@@ -250,8 +251,8 @@ static void rotate(rille_valley *self, const int *listed, int count, double *new
 }
 
 rille_status rille_valley_turn_axes(rille_valley *self) {
-    int listed[RILLE_MAX_PARAMETERS];
-    double newton[RILLE_MAX_PARAMETERS] = {0};
+    int listed[RILLE_SEARCH_MAX_PARAMETERS];
+    double newton[RILLE_SEARCH_MAX_PARAMETERS] = {0};
     const int count = find_free_axes(self, listed);
     self->is_round = count == 0;
     if (count < 0) align_axes(self);
@@ -292,7 +293,7 @@ static int compare(const void *a, const void *b) {
  */
 double rille_valley_roughness(rille_valley *self, double level) {
     enum { SAMPLES = 16, ORDER = 4 };
-    double values[SAMPLES], multiples[RILLE_MAX_PARAMETERS];
+    double values[SAMPLES], multiples[RILLE_SEARCH_MAX_PARAMETERS];
     int repeats = 0;
     for (int k = 0; k < SAMPLES; k++) {
         for (int j = 0; j < self->count; j++) multiples[j] = (1 + 0.0437 * k) / sqrt(self->count);
@@ -310,7 +311,7 @@ double rille_valley_roughness(rille_valley *self, double level) {
 
 /* A bound stays in the way of its own parameter however far the others are from theirs. */
 bool rille_valley_has_oblique_wall(rille_valley *self) {
-    double multiples[RILLE_MAX_PARAMETERS];
+    double multiples[RILLE_SEARCH_MAX_PARAMETERS];
     for (int j = 0; j < self->count; j++) {
         if (!is_walled(self, j)) continue;
         for (int i = 0; i < self->count; i++)

@@ -4,7 +4,7 @@
  * residuals r are linearised afresh, and the Gauss-Newton step, which solves J step = -r, says how
  * far the minimum still is. The columns of J are scaled to unit length throughout, so the units of
  * the parameters do not matter. */
-#include "numeric/differences.h"
+#include "analysis/differences.h"
 #include <cblas.h>
 #include <cminpack.h>
 #include <lapacke.h>
@@ -273,10 +273,9 @@ static void find_errors(fit *self, double *covariance) {
                 sum += direction(self, j, k) * direction(self, j, l);
             covariance[k * n + l] = covariance[l * n + k] = sum;
         }
-        if (search->errors)
-            search->errors[k] =
-                isinf(noise) ? INFINITY
-                             : 10 * (fabs(self->step[k]) + blur * sqrt(covariance[k * n + k]));
+        search->errors[k] = isinf(noise)
+                                ? INFINITY
+                                : 10 * (fabs(self->step[k]) + blur * sqrt(covariance[k * n + k]));
     }
 }
 
@@ -298,8 +297,8 @@ static void share_out(fit *self, double *block) {
     self->work = block;
 }
 
-rille_status rille_fit(const rille_search *search, int64_t residuals, double *covariance,
-                       rille_search_result *result, rille_error *err) {
+rille_status rille_search_fit(const rille_search *search, int64_t residuals, double *covariance,
+                              rille_search_result *result, rille_error *err) {
     fit self = {{search, result, .err = err},
                 {&self.searcher, residuals},
                 search->count,

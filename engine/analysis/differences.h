@@ -2,7 +2,7 @@
 #ifndef RILLE_NUMERIC_DIFFERENCES_H
 #define RILLE_NUMERIC_DIFFERENCES_H
 
-#include "numeric/search.h"
+#include "analysis/search.h"
 
 typedef struct {
     rille_searcher *searcher;

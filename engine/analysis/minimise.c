@@ -9,7 +9,7 @@
  * A straight axis soon leaves a kink that curves, so the valley may be far longer than its axes.
  * Its floor is then followed each way until it has risen, and the error covers that stretch. The
  * same speeds a search that crawls along such a floor. */
-#include "numeric/valley.h"
+#include "analysis/valley.h"
 #include <cblas.h>
 #include <float.h>
 #include <nlopt.h>
@@ -28,12 +28,13 @@ typedef struct {
     int64_t simplex_calls;
     double level, noise;
     int idle_rounds;
-    int kinked_rounds;                    /* since the floor was last followed */
-    int kink_memory;                      /* rounds for which a kink that was seen still counts */
-    int held;                             /* the parameter in which the floor is followed, */
-    int leading;                          /* the axis that changes it most, */
-    double held_multiple;                 /* and how many of that axis it has gone */
-    double stretch[RILLE_MAX_PARAMETERS]; /* of the floor from the centre, in each parameter */
+    int kinked_rounds;    /* since the floor was last followed */
+    int kink_memory;      /* rounds for which a kink that was seen still counts */
+    int held;             /* the parameter in which the floor is followed, */
+    int leading;          /* the axis that changes it most, */
+    double held_multiple; /* and how many of that axis it has gone */
+    double
+        stretch[RILLE_SEARCH_MAX_PARAMETERS]; /* of the floor from the centre, in each parameter */
 } minimiser;
 
 /* A step of the simplex takes about two values. */
@@ -52,7 +53,7 @@ static double call_back(RILLE_UNUSED unsigned count, const double *multiples,
 /* The valley has the lowest point, so of NLopt's results only a lack of memory matters. */
 static rille_status run_simplex(minimiser *self) {
     rille_valley *valley = &self->valley;
-    double multiples[RILLE_MAX_PARAMETERS] = {0}, value;
+    double multiples[RILLE_SEARCH_MAX_PARAMETERS] = {0}, value;
     rille_valley_recentre(valley);
     nlopt_set_min_objective(self->simplex, call_back, self);
     nlopt_set_maxeval(self->simplex, (int)rille_smaller(50L * (valley->count + 1), 5000));
@@ -97,7 +98,7 @@ static double held_part(const minimiser *self, int axis) {
 static double call_across(unsigned count, const double *others, RILLE_UNUSED double *gradient,
                           void *user) {
     minimiser *self = user;
-    double multiples[RILLE_MAX_PARAMETERS];
+    double multiples[RILLE_SEARCH_MAX_PARAMETERS];
     multiples[self->leading] = self->held_multiple;
     for (int j = 0; j < (int)count; j++) {
         const int axis = j + (j >= self->leading);
@@ -127,7 +128,7 @@ static rille_status find_floor(minimiser *self, nlopt_opt across, double *others
 
 /* Doubles the way until the floor has risen. It leaves the leading axis as a parabola does. */
 static rille_status follow_floor(minimiser *self, nlopt_opt across, double sign) {
-    double others[RILLE_MAX_PARAMETERS] = {0};
+    double others[RILLE_SEARCH_MAX_PARAMETERS] = {0};
     bool is_low = true;
     for (int k = 0; k < MOST_DOUBLINGS && is_low; k++) {
         self->held_multiple = ldexp(sign, k);
@@ -254,8 +255,8 @@ static rille_status descend(minimiser *self) {
     return valley->searcher.status;
 }
 
-rille_status rille_minimize(const rille_search *search, rille_search_result *result,
-                            rille_error *err) {
+rille_status rille_search_minimum(const rille_search *search, rille_search_result *result,
+                                  rille_error *err) {
     minimiser self = {{{search, result, .err = err}, search->count, search->parameters}};
     rille_valley *valley = &self.valley;
     RILLE_SCRATCH double *room = NULL;
@@ -272,7 +273,7 @@ rille_status rille_minimize(const rille_search *search, rille_search_result *res
     RILLE_TRY(descend(&self));
     const bool has_bracket =
         result->stop == RILLE_STOP_CONVERGED || result->stop == RILLE_STOP_INACCURATE;
-    for (int k = 0; search->errors && k < search->count; k++)
+    for (int k = 0; k < search->count; k++)
         search->errors[k] = has_bracket ? final_error_of(&self, k) : INFINITY;
     result->value = valley->least;
     return RILLE_OK;

@@ -6,7 +6,7 @@
 #ifndef RILLE_NUMERIC_VALLEY_H
 #define RILLE_NUMERIC_VALLEY_H
 
-#include "numeric/search.h"
+#include "analysis/search.h"
 
 typedef struct {
     rille_searcher searcher;

@@ -1,7 +1,7 @@
 /* No step suits every parameter. One in proportion to it jumps over a narrow line whose centre it
  * is, and is lost in rounding if the parameter is near zero or starts far too small. So each step
  * is searched for: the residuals must change by much more than their rounding, and bend little. */
-#include "numeric/differences.h"
+#include "analysis/differences.h"
 #include <cblas.h>
 #include <float.h>
 
