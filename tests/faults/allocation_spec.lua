@@ -10,11 +10,13 @@ on_each_device("without memory", function()
   for _, workload in ipairs(workloads) do
     it(workload.name .. " fails cleanly, and then works", function()
       local fault = { point = "allocation", lasts = for_good, messages = messages }
+      fault.step = workload.stride
       assert.is_true(strike.in_turn(fault, workload.prepare()) > 0)
     end)
 
     it(workload.name .. " is right when tried again after a collection #slow", function()
-      local fault = { point = "allocation", lasts = 1, step = 3, messages = messages }
+      local fault = { point = "allocation", lasts = 1, messages = messages }
+      fault.step = 3 * workload.stride
       strike.in_turn(fault, workload.prepare())
     end)
 

@@ -5,7 +5,10 @@ local rille = require "rille"
 
 local workloads = {}
 
-local function add(name, prepare) workloads[#workloads + 1] = { name = name, prepare = prepare } end
+-- Work with thousands of allocations has only every `stride`-th of them failed.
+local function add(name, prepare, stride)
+  workloads[#workloads + 1] = { name = name, prepare = prepare, stride = stride or 1 }
+end
 
 local function observe(steps)
   return rille.radio.simulate {
@@ -70,7 +73,7 @@ end)
 add("a root", function()
   local ones = rille.ones { 2 }
   return function() return (rille.root(function(x) return x - ones end, { bracket = { 0, 2 } })) end
-end)
+end, 5)
 
 add("a snapshot", function()
   local vis = observe()
@@ -105,7 +108,7 @@ add("CLEAN on two scales, with a fitted beam", function()
   local opts = { size = 8, pixel = "1deg", scales = { 0, 3 }, auto_mask = 3, quiet = true }
   opts.gain, opts.max_iterations = 1, 1
   return function() return rille.imaging.clean(vis, opts).restored.data end
-end)
+end, 5)
 
 add("gains from a sky", function()
   local vis = observe()
