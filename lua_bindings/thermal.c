@@ -1,6 +1,7 @@
 /* Loop integrals and flows. Their tables arrive checked, and hold values of one trace. */
-#include "bindings.h"
-#include <string.h>
+#include "thermal/settings.h"
+
+#include "contract.h"
 
 #define INTEGRATOR "rille.integrator_handle"
 #define REQUEST "rille.request_handle"
@@ -67,29 +68,14 @@ static int core_operand_kind(lua_State *L) {
     return 1;
 }
 
-static rille_loop_opts check_opts(lua_State *L, int table) {
-    const rille_loop_opts usual = rille_loop_defaults();
-    return (rille_loop_opts){get_number(L, table, "d", usual.dimension),
-                             get_number(L, table, "x_extent", usual.x_extent),
-                             get_boolean(L, table, "is_fermionic"),
-                             get_count(L, table, "angles"),
-                             get_count(L, table, "rule"),
-                             get_number(L, table, "tolerance", usual.tolerance),
-                             get_number(L, table, "max_nodes", 0),
-                             get_number(L, table, "low", 0),
-                             get_number(L, table, "high", 0),
-                             get_count(L, table, "radial"),
-                             get_count(L, table, "frequencies"),
-                             get_count(L, table, "theta_nodes"),
-                             get_count(L, table, "phi_nodes")};
-}
-
-/* (options, dtype) */
+/* Gives the facts of an integrator with these options. */
 static int core_check_integrator(lua_State *L) {
-    const rille_loop_opts opts = check_opts(L, 1);
+    rille_info *facts = push_info(L);
+    const rille_options *options = push_options(L, 1, &rille_thermal_module)->options;
     rille_error err;
-    check(L, rille_loop_check(&opts, check_dtype(L, 2), &err), &err);
-    return 0;
+    check(L, rille_integrator_check(options, facts, &err), &err);
+    push_fields(L, facts);
+    return 1;
 }
 
 /* It pushes their owner. */
@@ -128,7 +114,7 @@ static int get_variables(lua_State *L, int *places, const char **names) {
 static int core_integrator(lua_State *L) {
     lua_settop(L, 4);
     rille_integrator **box = push_object(L, INTEGRATOR, sizeof *box);
-    const rille_loop_opts opts = check_opts(L, 3);
+    const rille_options *options = push_options(L, 3, &rille_thermal_module)->options;
     rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS], values[RILLE_THERMAL_MAX_OUTPUTS],
         constants[RILLE_THERMAL_MAX_OUTPUTS], breaks[RILLE_THERMAL_MAX_BREAKS];
     rille_graph *graph = check_graph(L, 1);
@@ -155,7 +141,7 @@ static int core_integrator(lua_State *L) {
     get_profiles(L, &integrand);
     get_nodes(L, graph, "constants", constants, RILLE_THERMAL_MAX_OUTPUTS);
     rille_error err;
-    check(L, rille_integrator_create(&integrand, &opts, check_context(L, 4), box, &err), &err);
+    check(L, rille_integrator_create(&integrand, check_context(L, 4), options, box, &err), &err);
     lua_settop(L, 5);
     lua_newtable(L);
     for (int k = 0; k < rille_integrator_outputs(*box); k++) {
@@ -203,9 +189,9 @@ static int core_integrate(lua_State *L) {
     rille_error err;
     rille_array **table = push_array(L);
     check_operands(L, 2, operands);
-    return push_result(L, table,
-                       rille_integrate(check_handle(L, 1, INTEGRATOR), operands, &result, &err),
-                       &result, &err);
+    return push_result(
+        L, table, rille_integrate_table(check_handle(L, 1, INTEGRATOR), operands, &result, &err),
+        &result, &err);
 }
 
 static int core_request(lua_State *L) {
@@ -226,46 +212,44 @@ static int core_finish_request(lua_State *L) {
     rille_array **table = push_array(L);
     rille_batch_result result = {0};
     rille_error err;
-    return push_result(L, table, rille_request_finish(check_handle(L, 1, REQUEST), &result, &err),
+    return push_result(L, table, rille_request_table(check_handle(L, 1, REQUEST), &result, &err),
                        &result, &err);
 }
 
-/* (trace, nodes and sizes, operands, device) gives the curves before the result. */
+/* (trace, nodes, operands, options, device) gives the curves, the rows and the record. */
 static int core_flow(lua_State *L) {
-    lua_settop(L, 4);
+    lua_settop(L, 5);
     rille_array **table = push_array(L), **curves = push_array(L);
+    rille_info *info = push_info(L);
+    const rille_options *options = push_options(L, 4, &rille_thermal_module)->options;
     rille_node parameters[RILLE_THERMAL_MAX_PARAMETERS];
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_graph *graph = check_graph(L, 1);
     rille_flow flow = {graph,
                        .parameter_count = get_nodes(L, graph, "parameters", parameters,
                                                     RILLE_THERMAL_MAX_PARAMETERS),
-                       parameters,
-                       .cells = get_count(L, 2, "cells"),
-                       get_count(L, 2, "max_steps"),
-                       get_boolean(L, 2, "may_widen")};
+                       parameters};
 #define READ(name) flow.name = get_node(L, graph, #name)
     READ(field), READ(scale), READ(pion), READ(sigma), READ(flux), READ(initial);
-    READ(from), READ(to), READ(range), READ(source), READ(tolerance), READ(accuracy);
 #undef READ
-    rille_batch_result result = {0};
     rille_error err;
-    rille_context *context = check_context(L, 4);
+    rille_context *context = check_context(L, 5);
     check_operands(L, 3, operands);
-    return 1 + push_result(L, table,
-                           rille_flow_solve(&flow, operands, context, &result, curves, &err),
-                           &result, &err);
+    check(L, rille_flow_solve(&flow, operands, context, options, table, curves, info, &err), &err);
+    lua_pushvalue(L, 7);
+    push_rows(L, *table);
+    rille_array_replace(table, NULL);
+    push_record(L, info);
+    return 3;
 }
 
 static int core_matsubara_rule(lua_State *L) {
+    lua_settop(L, 1);
     rille_array **box = push_array(L);
-    const rille_matsubara_opts opts = {
-        get_count(L, 1, "rule"),        get_boolean(L, 1, "is_fermionic"),
-        get_count(L, 1, "frequencies"), get_number(L, 1, "digits", 12),
-        get_number(L, 1, "T", 0),       get_number(L, 1, "low", 0),
-        get_number(L, 1, "high", 0)};
+    const rille_options *options = push_options(L, 1, &rille_thermal_module)->options;
     rille_error err;
-    check(L, rille_matsubara_rule(&opts, box, &err), &err);
+    check(L, rille_matsubara_rule(options, box, &err), &err);
+    lua_pushvalue(L, 2);
     return 1;
 }
 

@@ -74,16 +74,12 @@ typedef struct {
 } list_end;
 
 /* A row uses as many of HPP's terms as its weight. */
-static rille_status count_terms(const rille_array *last, int64_t length, int64_t terms,
-                                list_end *end, rille_error *err) {
-    RILLE_OWNED rille_array *fetched = NULL;
-    RILLE_TRY(rille_array_fetch(last, RILLE_INT64, &fetched, err));
-    const int64_t *numbers = (const int64_t *)fetched->data;
+static list_end count_terms(const rille_array *last, int64_t length, int64_t rows, int64_t terms) {
+    const int64_t *numbers = (const int64_t *)last->data;
     int64_t count = 0, used = 0;
-    for (; count < end->count && used < terms; count++)
+    for (; count < rows && used < terms; count++)
         used += numbers[count] == 0 || (length % 2 == 0 && numbers[count] == length / 2) ? 1 : 2;
-    *end = (list_end){count, used > terms};
-    return RILLE_OK;
+    return (list_end){count, used > terms};
 }
 
 static rille_status count_rows(const rille_row_list *list, const rille_array *powers,
@@ -130,20 +126,22 @@ static rille_status cut(const rille_row_list *list, const rille_array *powers, l
 
 static rille_status find_powers(const rille_row_list *list, rille_array **last,
                                 rille_array **powers, rille_error *err) {
+    RILLE_OWNED rille_array *column = NULL;
     const rille_array *numbers = list->rows->numbers;
     rille_array_replace(last, NULL);
     rille_array_replace(powers, NULL);
-    RILLE_TRY(rille_array_slice(numbers, 1, numbers->shape.length[1] - 1, 1, 1, last, err));
+    RILLE_TRY(rille_array_slice(numbers, 1, numbers->shape.length[1] - 1, 1, 1, &column, err));
+    RILLE_TRY(rille_array_fetch(column, RILLE_INT64, last, err));
     return rille_row_powers(*last, list->length, list->rows->coefficients, powers, err);
 }
 
 rille_status rille_rows_truncate(const rille_row_list *list, const rille_spectral_settings *limits,
                                  double *errors, rille_error *err) {
     RILLE_OWNED rille_array *last = NULL, *powers = NULL;
-    list_end end = {0};
+    int64_t rows;
     RILLE_TRY(find_powers(list, &last, &powers, err));
-    RILLE_TRY(count_rows(list, powers, limits, &end.count, err));
-    RILLE_TRY(count_terms(last, list->length, limits->terms, &end, err));
+    RILLE_TRY(count_rows(list, powers, limits, &rows, err));
+    const list_end end = count_terms(last, list->length, rows, limits->terms);
     if (end.count < last->size || end.is_halved) {
         RILLE_TRY(cut(list, powers, end, err));
         RILLE_TRY(find_powers(list, &last, &powers, err));

@@ -144,9 +144,12 @@ rille_status rille_batch_find_worst(const rille_batch *self, int row, int64_t *i
     return RILLE_OK;
 }
 
-rille_status rille_batch_table(rille_batch *self, rille_array **out, rille_error *err) {
+rille_status rille_batch_finish(rille_batch *self, rille_batch_result *result, rille_error *err) {
+    if (self->shape.rank == 0 &&
+        (result->reason == RILLE_STOP_BAD_INPUT || result->reason == RILLE_STOP_NOT_FINITE))
+        return RILLE_INVALID(err, "%s", result->about.message);
     if (self->is_mailed) memcpy(self->table->data, self->results, rille_array_bytes(self->table));
-    return rille_array_to(self->table, self->home, out, err);
+    return rille_array_to(self->table, self->home, &result->table, err);
 }
 
 rille_phrase rille_batch_item_phrase(const rille_batch *self, int64_t item) {

@@ -68,6 +68,12 @@ typedef struct {
 } rille_batch;
 void rille_batch_clear(rille_batch *batch);
 
+typedef struct {
+    rille_array *table; /* float64 [row][the batch's shape]; release it */
+    rille_stop reason;  /* the gravest of any item */
+    rille_error about;  /* if that is a failure, the first item that has it */
+} rille_batch_result;
+
 /* With `copies`, the operands may change while the CPU works. */
 rille_status rille_batch_open(rille_batch *batch, rille_context *context,
                               const rille_signature *signature, const rille_operand *operands,
@@ -77,7 +83,8 @@ rille_status rille_batch_wait(rille_batch *batch, rille_error *err);
 /* These two follow the end of the work. The first finds the first item with the gravest outcome. */
 rille_status rille_batch_find_worst(const rille_batch *batch, int row, int64_t *item, int *outcome,
                                     rille_error *err);
-rille_status rille_batch_table(rille_batch *batch, rille_array **out, rille_error *err);
+/* Adds the table to a result that has its reason. A lone item that has no value is an error. */
+rille_status rille_batch_finish(rille_batch *batch, rille_batch_result *result, rille_error *err);
 /* Copies doubles from memory that the batch's kernel can read. */
 rille_status rille_batch_read(const rille_batch *batch, void *to, const void *from, int64_t bytes,
                               rille_error *err);

@@ -233,13 +233,13 @@ static void add_hard_edges(rille_study *study, const uint8_t *uses, rille_node n
 }
 
 static void add_profile(rille_study *study, const uint8_t *uses, const rille_profile *profile) {
-    if (profile->kind == RILLE_PROFILE_TABLE)
+    if (profile->kind == RILLE_THERMAL_PROFILE_TABLE)
         add_stairs(study, uses[profile->value] & IS_TESTED ? RILLE_STEP : RILLE_KINK,
                    profile->value, profile->position);
     else
-        rille_add_argument(study,
-                           profile->kind == RILLE_PROFILE_STEP ? RILLE_SOFT_EDGE : RILLE_PEAK,
-                           profile->value, profile->argument);
+        rille_add_argument(
+            study, profile->kind == RILLE_THERMAL_PROFILE_STEP ? RILLE_SOFT_EDGE : RILLE_PEAK,
+            profile->value, profile->argument);
 }
 
 /* What a node's use means for its operand number k. */

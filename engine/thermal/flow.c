@@ -93,7 +93,7 @@ static rille_status has_inaccurate(const rille_batch *batch, bool *found, rille_
 /* Items that stay inaccurate on one number of cells are taken up again on the next. */
 static rille_status run_passes(const rille_stage *stage, const rille_batch *batch,
                                rille_flow_job *job, rille_error *err) {
-    static const int cells[] = {319, RILLE_FLOW_MAX_CELLS};
+    static const int cells[] = {319, RILLE_THERMAL_MAX_CELLS};
     job->own_cells = (int32_t)rille_larger(job->cells, FEWEST_CELLS);
     RILLE_TRY(run_items(stage, job, err));
     for (int pass = 0; pass < RILLE_COUNT_OF(cells); pass++) {
@@ -175,25 +175,20 @@ static rille_status create_curves(const rille_batch *batch, int cells, rille_arr
     return rille_array_create(batch->arena.context, RILLE_FLOAT64, shape, out, err);
 }
 
-rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *operands,
-                              rille_context *context, rille_batch_result *result,
-                              rille_array **curves, rille_error *err) {
+rille_status rille_flow_run(const rille_flow *flow, const rille_operand *operands,
+                            rille_context *context, rille_flow_job job, rille_batch_result *result,
+                            rille_array **curves, rille_error *err) {
     __attribute__((cleanup(rille_stage_clear))) rille_stage stage = {.context = context, err};
     __attribute__((cleanup(rille_batch_clear))) rille_batch batch = {0};
     RILLE_OWNED rille_array *own_curves = NULL, *plans = NULL;
     rille_signature signature;
-    rille_flow_job job = {
-        .cells = flow->cells, .most_steps = flow->most_steps, .may_widen = flow->may_widen};
-    if (flow->cells < 4 || flow->cells > RILLE_FLOW_MAX_CELLS || flow->most_steps < 1)
-        return RILLE_INVALID(err, "cells must be from 4 to %d, and max_steps at least 1",
-                             RILLE_FLOW_MAX_CELLS);
     RILLE_TRY(rille_signature_read(&signature, flow->graph, flow->parameter_count, flow->parameters,
                                    err));
     RILLE_TRY(rille_flow_build(flow, &stage, err));
     memcpy(job.words, stage.words, sizeof job.words);
     RILLE_TRY(rille_batch_open(&batch, context, &signature, operands, RILLE_FLOW_ROWS, false,
                                job.words, err));
-    RILLE_TRY(create_curves(&batch, flow->cells, &own_curves, err));
+    RILLE_TRY(create_curves(&batch, job.cells, &own_curves, err));
     job.items = batch.items, job.results = batch.results, job.has_failed = batch.has_failed;
     RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(batch.items, sizeof *job.plans),
                                  &plans, err));
@@ -205,6 +200,6 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
     job.is_undamped = varies(&stage, RILLE_BY_PION) && !varies(&stage, RILLE_BY_SIGMA);
     RILLE_TRY(run_passes(&stage, &batch, &job, err));
     RILLE_TRY(diagnose(&batch, result, err));
-    RILLE_TRY(rille_batch_table(&batch, &result->table, err));
+    RILLE_TRY(rille_batch_finish(&batch, result, err));
     return rille_array_to(own_curves, batch.home, curves, err);
 }

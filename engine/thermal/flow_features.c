@@ -74,9 +74,10 @@ static void read_in_field(reading *self, const rille_feature *feature, rille_nod
     note_shape(self, feature->source);
     /* A step leaves an error of the order of its cell, so it counts as a narrow edge. */
     if (feature->kind != RILLE_PEAK)
-        width = RILLE_FORMULA(graph, "where(gt(width, 0), width, abs(slope) * range / 500)",
-                              {"width", width}, {"range", self->flow->range},
-                              {"slope", rille_graph_derivative(graph, level, field)});
+        width =
+            RILLE_FORMULA(graph, "where(gt(width, 0), width, abs(slope) * range / 500)",
+                          {"width", width}, {"range", self->flow->parameters[RILLE_SETTING_RANGE]},
+                          {"slope", rille_graph_derivative(graph, level, field)});
     raise_output(self, RILLE_SHARPNESS, sharpness, level, field, width);
 }
 

@@ -166,15 +166,16 @@ static rille_status study_and_lower(const rille_flow *flow, rille_node *outputs,
 rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_error *err) {
     rille_graph *graph = flow->graph;
     const rille_node inputs[] = {flow->field, flow->scale, flow->pion, flow->sigma, flow->flux};
-    rille_node outputs[RILLE_FLOW_OUTPUTS] = {[RILLE_FLUX] = flow->flux,
-                                              [RILLE_ODD_FLUX] = flow->flux,
-                                              [RILLE_INITIAL_POTENTIAL] = flow->initial,
-                                              [RILLE_FROM] = flow->from,
-                                              [RILLE_TO] = flow->to,
-                                              [RILLE_RANGE] = flow->range,
-                                              [RILLE_SOURCE] = flow->source,
-                                              [RILLE_FLOW_TOLERANCE] = flow->tolerance,
-                                              [RILLE_FLOW_ACCURACY] = flow->accuracy};
+    rille_node outputs[RILLE_FLOW_OUTPUTS] = {
+        [RILLE_FLUX] = flow->flux,
+        [RILLE_ODD_FLUX] = flow->flux,
+        [RILLE_INITIAL_POTENTIAL] = flow->initial,
+        [RILLE_FROM] = flow->parameters[RILLE_SETTING_FROM],
+        [RILLE_TO] = flow->parameters[RILLE_SETTING_TO],
+        [RILLE_RANGE] = flow->parameters[RILLE_SETTING_RANGE],
+        [RILLE_SOURCE] = flow->parameters[RILLE_SETTING_SOURCE],
+        [RILLE_FLOW_TOLERANCE] = flow->parameters[RILLE_SETTING_TOLERANCE],
+        [RILLE_FLOW_ACCURACY] = flow->parameters[RILLE_SETTING_ACCURACY]};
     outputs[RILLE_INITIAL] = outputs[RILLE_ODD_INITIAL] =
         rille_graph_derivative(graph, flow->initial, flow->field);
     outputs[RILLE_BY_PION] = rille_graph_derivative(graph, flow->flux, flow->pion);

@@ -1,4 +1,4 @@
-/* Making an integrator: checking its options and its integrand, and setting up its job. */
+/* Making an integrator: checking its integrand, and setting up its job. */
 #include "thermal/loop.h"
 #include <float.h>
 #include <stdlib.h>
@@ -8,31 +8,8 @@
 #define FIRST_SHELL 1.3713
 #define WIDEST_SHELL 16.0
 
-rille_loop_opts rille_loop_defaults(void) { return (rille_loop_opts){4, .tolerance = 1e-10}; }
-
-static double rounding_of(rille_dtype real) {
+double rille_loop_rounding(rille_dtype real) {
     return 64 * (real == RILLE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);
-}
-
-rille_status rille_loop_check(const rille_loop_opts *opts, rille_dtype real, rille_error *err) {
-    const double rounding = rounding_of(real);
-    const int counts[] = {opts->radial, opts->frequencies, opts->theta_nodes, opts->phi_nodes};
-    if (!(opts->dimension >= 2 && opts->dimension <= 100))
-        return RILLE_INVALID(err, "d must be from 2 to 100, not %g", opts->dimension);
-    if (!(opts->x_extent >= 0))
-        return RILLE_INVALID(err, "x_extent must be positive, not %g", opts->x_extent);
-    if (opts->angles < 0 || opts->angles > 2)
-        return RILLE_INVALID(err, "angles must be 0, 1 or 2, not %d", opts->angles);
-    if (!(opts->tolerance >= 4 * rounding && opts->tolerance < 1))
-        return RILLE_INVALID(err, "in this precision, tolerance must be from %.1g to 1, not %g",
-                             4.2 * rounding, opts->tolerance);
-    if (!(opts->low >= 0 && opts->low <= opts->high && isfinite(opts->high)))
-        return RILLE_INVALID(err, "a window is {low, high}, with 0 <= low <= high");
-    for (int k = 0; k < RILLE_COUNT_OF(counts); k++)
-        if (counts[k] < 0 || counts[k] > RILLE_MOST_NODES)
-            return RILLE_INVALID(err, "a rule has from 1 to %d nodes, not %d", RILLE_MOST_NODES,
-                                 counts[k]);
-    return RILLE_OK;
 }
 
 static rille_status check_derivatives(rille_integrator *self, const rille_integrand *integrand,
@@ -80,7 +57,9 @@ static rille_status check_integrand(rille_integrator *self, const rille_integran
     if (rille_dtype_kind(self->stage.real) != RILLE_REAL || self->signature.is_complex[0] ||
         self->signature.is_complex[1])
         return RILLE_INVALID(err, "the momenta, k and T must be real");
-    return RILLE_OK;
+    if (self->stage.real == self->opts.real) return RILLE_OK;
+    return RILLE_INVALID(err, "the momenta are %s; give that as the option 'dtype'",
+                         rille_dtype_name(self->stage.real));
 }
 
 /* In two dimensions the sphere is two points, and in three so is what phi runs over. */
@@ -119,11 +98,10 @@ static rille_status plan_job(rille_integrator *self, const rille_integrand *inte
                              rille_error *err) {
     const rille_loop_opts *opts = &self->opts;
     rille_loop_job *job = &self->job;
-    RILLE_TRY(rille_loop_check(opts, self->stage.real, err));
     job->breaks = integrand->break_count, job->is_fermionic = opts->is_fermionic;
     job->heaviest = opts->high, job->tolerance = opts->tolerance;
-    job->budget = opts->most_nodes > 0 ? opts->most_nodes : opts->angles ? 1e9 : 3e7;
-    job->rounding = rounding_of(self->stage.real), job->finest = pow(job->rounding, 0.75);
+    job->budget = opts->most_nodes;
+    job->rounding = rille_loop_rounding(self->stage.real), job->finest = pow(job->rounding, 0.75);
     job->least_scale = pow(self->stage.real == RILLE_FLOAT32 ? FLT_MIN : DBL_MIN,
                            1 / fmax(opts->dimension - 2, 4));
     choose_axes(self);
@@ -148,12 +126,14 @@ static rille_status start(rille_integrator *self, const rille_integrand *integra
     return gpu->load(self->arena.context, source, &self->kernel, err);
 }
 
-rille_status rille_integrator_create(const rille_integrand *integrand, const rille_loop_opts *opts,
-                                     rille_context *context, rille_integrator **out,
+rille_status rille_integrator_create(const rille_integrand *integrand, rille_context *context,
+                                     const rille_options *options, rille_integrator **out,
                                      rille_error *err) {
     rille_integrator *self;
+    rille_loop_opts opts;
+    RILLE_TRY(rille_loop_read(options, &opts, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
-    self->references = 1, self->opts = *opts;
+    self->references = 1, self->opts = opts;
     self->arena.context = rille_context_retain(context);
     const rille_status status = start(self, integrand, err);
     if (status == RILLE_OK)

@@ -23,6 +23,18 @@ struct rille_integrator {
     rille_loop_job job; /* all that is the same for every batch */
 };
 
+/* integrator.c. The relative error that rounding may leave in an integrand of that type. */
+double rille_loop_rounding(rille_dtype real);
+
+/* request.c. rille_integrate and rille_request_finish without a record. The table's rows are each
+ * component's value; 0 where the item succeeded; and if no axis has a fixed rule, each component's
+ * error, each one's absolute integral, and the number of nodes. */
+rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
+                                   rille_batch_result *result, rille_error *err);
+rille_status rille_request_table(rille_request *request, rille_batch_result *result,
+                                 rille_error *err);
+const rille_integrator *rille_request_integrator(const rille_request *request);
+
 /* program.c. Builds the stage, and notes in the job what the integrand's form shows. */
 rille_status rille_integrator_program(rille_integrator *self, const rille_integrand *integrand,
                                       rille_error *err);

@@ -174,12 +174,14 @@ rille_status rille_table_add_matsubara(rille_rule_table *table, const rille_mats
     return RILLE_OK;
 }
 
-rille_status rille_matsubara_rule(const rille_matsubara_opts *opts, rille_array **out,
+rille_status rille_matsubara_rule(const rille_options *options, rille_array **out,
                                   rille_error *err) {
     __attribute__((cleanup(rille_table_clear))) rille_rule_table table = {0};
+    rille_matsubara_opts opts;
     rille_rule_place place;
-    const int first = !opts->is_fermionic && opts->temperature > 0;
-    RILLE_TRY(rille_table_add_matsubara(&table, opts, &place, err));
+    RILLE_TRY(rille_matsubara_read(options, &opts, err));
+    RILLE_TRY(rille_table_add_matsubara(&table, &opts, &place, err));
+    const int first = !opts.is_fermionic && opts.temperature > 0;
     RILLE_TRY(
         rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(place.count - first, 2), out, err));
     double *values = (double *)(*out)->data;

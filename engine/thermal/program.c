@@ -92,7 +92,7 @@ static rille_ref check_divisors(builder *self) {
     bind_coordinates(self, (rille_ref[RILLE_AXES]){energy, energy});
     for (int k = 0; k < self->study.integrand->profile_count;
          k++) /* these are of a modest size, and costly */
-        if (self->study.integrand->profiles[k].kind != RILLE_PROFILE_TABLE)
+        if (self->study.integrand->profiles[k].kind != RILLE_THERMAL_PROFILE_TABLE)
             self->known[self->study.integrand->profiles[k].value] = (rille_ref_pair){one, 0, true};
     for (rille_node n = 0;
          n < self->study.integrand->graph->node_count && stage->real == RILLE_FLOAT64; n++) {

@@ -114,7 +114,7 @@ static rille_status run_on_gpu(rille_request *self, rille_error *err) {
 static rille_status collect(rille_request *self, rille_batch_result *result, rille_error *err) {
     RILLE_TRY(
         rille_loop_diagnose(self->loop, &self->batch, &self->job, &self->chosen, result, err));
-    return rille_batch_table(&self->batch, &result->table, err);
+    return rille_batch_finish(&self->batch, result, err);
 }
 
 static void clear(rille_request *self) {
@@ -122,8 +122,8 @@ static void clear(rille_request *self) {
     rille_table_clear(&self->chosen);
 }
 
-rille_status rille_integrate(rille_integrator *loop, const rille_operand *operands,
-                             rille_batch_result *result, rille_error *err) {
+rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
+                                   rille_batch_result *result, rille_error *err) {
     __attribute__((cleanup(clear))) rille_request self = {.loop = loop};
     RILLE_TRY(prepare(&self, operands, false, err));
     RILLE_TRY(loop->kernel ? run_on_gpu(&self, err)
@@ -167,8 +167,10 @@ bool rille_request_is_ready(rille_request *self) {
     return gpu ? gpu->is_ready(self->batch.box) : rille_errand_is_done(&self->errand);
 }
 
-rille_status rille_request_finish(rille_request *self, rille_batch_result *result,
-                                  rille_error *err) {
+const rille_integrator *rille_request_integrator(const rille_request *self) { return self->loop; }
+
+rille_status rille_request_table(rille_request *self, rille_batch_result *result,
+                                 rille_error *err) {
     rille_context *context = self->loop->arena.context;
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(context);
     RILLE_TRY(gpu ? gpu->wait(context, self->batch.box, err)

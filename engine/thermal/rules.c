@@ -2,7 +2,6 @@
 #include "thermal/rules.h"
 #include <stdlib.h>
 
-enum { FREQUENCIES = 32 };
 #define WINDOW 100.0 /* with none given, it reaches this far from k either way */
 
 void rille_table_clear(rille_rule_table *table) { free(table->nodes); }
@@ -72,7 +71,7 @@ double rille_choose_matsubara(const rille_loop_opts *opts, double k, double temp
                          : has_window && opts->rule == RILLE_WIDE_RULE ? opts->high
                                                                        : k;
     *out = (rille_matsubara_opts){opts->rule, opts->is_fermionic,
-                                  or_else(opts->frequencies, FREQUENCIES),
+                                  or_else(opts->frequencies, RILLE_USUAL_FREQUENCIES),
                                   2 - log10(opts->tolerance), is_warm};
     if (opts->rule == RILLE_FINITE_RULE) {
         out->high = k * sqrt(opts->x_extent) / scale;

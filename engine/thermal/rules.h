@@ -5,6 +5,45 @@
 #include "rille/thermal.h"
 #include "thermal/gauss.h"
 
+enum { RILLE_USUAL_FREQUENCIES = 32 };
+
+typedef enum {
+    RILLE_ADAPTIVE_RULE,
+    RILLE_GAUSS_RULE,
+    RILLE_WIDE_RULE,
+    RILLE_FINITE_RULE
+} rille_rule_kind;
+
+typedef struct {
+    rille_rule_kind kind;
+    bool is_fermionic;
+    int count; /* of positive nodes; 0 lets a wide rule choose by `digits` */
+    double digits;
+    double temperature;
+    double low, high; /* a wide rule's window; `high` is also where a finite one's support ends */
+} rille_matsubara_opts;
+
+/* Each axis is refined to the tolerance, unless it is given a rule of its own. */
+typedef struct {
+    rille_dtype real;
+    double dimension;
+    double x_extent; /* a cutoff in q^2 / k^2; with 0 or infinity, there is none */
+    bool is_fermionic;
+    int angles;
+    rille_rule_kind rule;       /* of the frequencies */
+    double tolerance;           /* relative to the integral of the absolute value */
+    double most_nodes;          /* that an item may use */
+    double low, high;           /* a window of energies; `high` is 0 for none */
+    int radial;                 /* the nodes of a fixed rule, or 0 */
+    int frequencies;            /* those of `rule`; 0 to choose */
+    int theta_nodes, phi_nodes; /* as `radial` */
+} rille_loop_opts;
+
+/* loop_options.c */
+rille_status rille_matsubara_read(const rille_options *options, rille_matsubara_opts *opts,
+                                  rille_error *err);
+rille_status rille_loop_read(const rille_options *options, rille_loop_opts *opts, rille_error *err);
+
 /* Starts zeroed. */
 typedef struct {
     rille_rule_node *nodes;

@@ -157,14 +157,14 @@
 ---@field solve_gains fun(solver: userdata, vis: table, problem: table): table
 ---@field apply_gains fun(vis: table, gains: table, correct: boolean, with_weight?: boolean): ...
 ---@field tec_phase number
----@field check_integrator fun(options: table, dtype: string)
+---@field check_integrator fun(options: table): table
 ---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[], boolean
 ---@field operand_kind fun(value: any): string?
 ---@field integrate fun(integrator: userdata, operands: any[]): any[], string?, string?
 ---@field request fun(integrator: userdata, operands: any[]): userdata
 ---@field request_is_ready fun(request: userdata): boolean
 ---@field finish_request fun(request: userdata): any[], string?, string?
----@field flow fun(trace: userdata, nodes: table, operands: any[], device: any): ...
+---@field flow fun(trace: userdata, nodes: table, operands: any[], options: table, device: any): ...
 ---@field matsubara_rule fun(options: table): rille.Array
 ---@field read_antennas fun(path: string): rille.Antenna[]
 ---@field read_gains fun(path: string): rille.Array

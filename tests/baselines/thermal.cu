@@ -72,8 +72,12 @@ static rules *make_rules(setting s) {
     rules own, *shared;
     rille_array *table;
     rille_error err;
-    const rille_matsubara_opts opts = {RILLE_GAUSS_RULE, false, frequencies, 0, s.temperature};
-    CHECK(rille_matsubara_rule(&opts, &table, &err));
+    rille_options *options;
+    CHECK(rille_options_create("thermal", &options, &err));
+    CHECK(rille_options_set_number(options, "frequencies", frequencies, &err));
+    CHECK(rille_options_set_number(options, "T", s.temperature, &err));
+    CHECK(rille_matsubara_rule(options, &table, &err));
+    rille_options_destroy(options);
     const double *rows = static_cast<const double *>(rille_array_data(table));
     for (int j = 0; j < frequencies; j++) own.q0[j] = rows[2 * j], own.weight[j] = rows[2 * j + 1];
     for (int i = 0; i < radial_nodes; i++) {

@@ -57,7 +57,24 @@ static rille_node variable(rille_graph *graph, rille_dtype dtype) {
     return rille_graph_variable(graph, rille_graph_cast(graph, number, dtype));
 }
 
-static void compile_thermal(rille_dtype dtype, rille_loop_opts opts) {
+using named_numbers = std::initializer_list<std::pair<const char *, double>>;
+
+static rille_options *thermal_options(rille_dtype dtype, const char *rule, named_numbers numbers) {
+    rille_options *options;
+    expect(rille_options_create("thermal", &options, &err) == RILLE_OK &&
+               rille_options_set_number(options, "angles", 2, &err) == RILLE_OK &&
+               rille_options_set_choice(options, "dtype", rille_dtype_name(dtype), &err) ==
+                   RILLE_OK &&
+               (!rule || rille_options_set_choice(options, "rule", rule, &err) == RILLE_OK),
+           "making options");
+    for (const auto &number : numbers)
+        expect(rille_options_set_number(options, number.first, number.second, &err) == RILLE_OK,
+               number.first);
+    return options;
+}
+
+static void compile_thermal(rille_dtype dtype, bool has_break, const char *rule,
+                            named_numbers numbers) {
     RILLE_OWNED rille_array *table = nullptr;
     RILLE_SCRATCH char *loop_source = nullptr, *flow_source = nullptr;
     rille_context *host;
@@ -77,15 +94,18 @@ static void compile_thermal(rille_dtype dtype, rille_loop_opts opts) {
         const rille_node operands[] = {value, in[5]};
         value = rille_graph_apply(graph, operation, operands);
     }
-    opts.angles = 2, opts.tolerance = 1e-4;
-    const rille_integrand integrand = {graph,  in[0],  in[1],  in[2], in[3], 2, 1, opts.radial == 0,
-                                       in + 4, &value, in + 4, in + 5};
-    expect(rille_integrator_create(&integrand, &opts, host, &integrator, &err) == RILLE_OK &&
+    rille_options *options = thermal_options(dtype, rule, numbers);
+    const rille_integrand integrand = {graph, in[0],     in[1],  in[2],  in[3],  2,
+                                       1,     has_break, in + 4, &value, in + 4, in + 5};
+    expect(rille_integrator_create(&integrand, host, options, &integrator, &err) == RILLE_OK &&
                rille_integrator_source(integrator, &loop_source, &err) == RILLE_OK &&
                rille_cuda_compile(loop_source, 80, true, &binary, &err) == RILLE_OK,
            "an integrator");
-    const rille_flow flow = {graph, in[0], in[1], in[2], in[3], 2,     in + 4, value,
-                             in[0], in[4], in[4], in[4], in[5], in[5], in[5]};
+    rille_options_destroy(options);
+    rille_node parameters[RILLE_FLOW_SETTINGS] = {in[4], in[5]};
+    for (int k = 2; k < RILLE_FLOW_SETTINGS; k++) parameters[k] = variable(graph, dtype);
+    const rille_flow flow = {graph,      in[0], in[1], in[2], in[3], RILLE_FLOW_SETTINGS,
+                             parameters, value, in[0]};
     rille_stage stage = {RILLE_FLOAT64, host, &err};
     expect(dtype != RILLE_FLOAT64 ||
                (rille_flow_build(&flow, &stage, &err) == RILLE_OK &&
@@ -150,13 +170,11 @@ int main() {
         compile(rille_dtype(dtype), false,
                 {1, 1, odd, true, RILLE_OP_add, RILLE_COMPLEX64, !odd, uint8_t(odd ? 8 : 0)});
     }
-    rille_loop_opts fixed = rille_loop_defaults(), polar = fixed;
-    fixed.x_extent = 1, fixed.rule = RILLE_GAUSS_RULE,
-    fixed.radial = fixed.theta_nodes = fixed.phi_nodes = 8;
-    polar.dimension = 5, polar.rule = RILLE_WIDE_RULE, polar.theta_nodes = 8;
-    compile_thermal(RILLE_FLOAT64, fixed);
-    compile_thermal(RILLE_FLOAT64, polar);
-    compile_thermal(RILLE_FLOAT32, rille_loop_defaults());
+    compile_thermal(RILLE_FLOAT64, false, "gauss",
+                    {{"x_extent", 1}, {"radial", 8}, {"theta_nodes", 8}, {"phi_nodes", 8}});
+    compile_thermal(RILLE_FLOAT64, true, "wide",
+                    {{"d", 5}, {"theta_nodes", 8}, {"tolerance", 1e-4}});
+    compile_thermal(RILLE_FLOAT32, true, nullptr, {});
     compile_cell_fft({180, 180, 60, false});
     compile_cell_fft({26, 385, 13, true});
     std::filesystem::remove_all(folder);

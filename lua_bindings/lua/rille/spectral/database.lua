@@ -85,7 +85,7 @@ local function wrap(series, content, opts)
   local errors = facts.errors:totable()
   self.lists, self.errors, self.memory = lists, {}, opts.memory
   for k, name in ipairs(self.names) do
-    self.errors[name] = errors[k]
+    self.errors[name] = errors[k] ~= 0 and errors[k] or 0
   end
   self.context = check.context(opts.device)
   self.device = self.context.name

@@ -1,5 +1,6 @@
 -- The flow of a potential, for a flux that is a Lua function.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
@@ -10,24 +11,10 @@ local results = require "rille.thermal.results"
 local op = core.operations
 local flow = {}
 
-local batched = "number|array|table"
+local schemas, engine_schemas = contract.schemas "thermal"
 
 --- The options that any model passes on.
-flow.schema = {
-  from = batched,
-  to = batched,
-  range = batched,
-  source = batched,
-  tolerance = batched,
-  accuracy = batched,
-  cells = "count",
-  max_steps = "count",
-  quiet = "boolean",
-  device = options.device,
-}
-local schema =
-  options.merge(flow.schema, { flux = "callable", initial = "callable", parameters = "table" })
-local settings = { "from", "to", "range", "source", "tolerance", "accuracy" }
+flow.schema = schemas.FlowRangeOptions
 
 local class = public.class("flow", {}, function(self)
   if type(self.sigma) ~= "number" then
@@ -45,19 +32,6 @@ local class = public.class("flow", {}, function(self)
   )
 end)
 
---- The settings ride along as parameters, under names that no field of a table would have.
----@param opts table
----@return table<string, any>, string[]
-local function values_of(opts)
-  local values, leading = options.merge(opts.parameters or {}), {}
-  opts = options.merge({ source = 0, tolerance = 1e-6, accuracy = 0.01 }, opts)
-  for k, name in ipairs(settings) do
-    leading[k] = ("option '%s'"):format(name)
-    values[leading[k]] = opts[name]
-  end
-  return values, leading
-end
-
 ---@param opts table
 ---@param signature rille.thermal.Signature
 ---@param trace userdata
@@ -71,7 +45,7 @@ local function trace_nodes(opts, signature, trace)
       return (opts.flux(k, field, pion, sigma, p)), (opts.initial(field, p))
     end,
   })
-  local nodes = {
+  return {
     field = variables[1],
     scale = variables[2],
     pion = variables[3],
@@ -79,13 +53,7 @@ local function trace_nodes(opts, signature, trace)
     parameters = { table.unpack(variables, 5) },
     flux = inputs.traced(trace, values[1], "the flux", "float64"),
     initial = inputs.traced(trace, values[2], "the initial potential", "float64"),
-    cells = opts.cells or 300,
-    max_steps = opts.max_steps or 100000,
   }
-  for k, name in ipairs(settings) do
-    nodes[name] = variables[4 + k]
-  end
-  return nodes
 end
 
 --- The grid of the curves. It has the batch's shape only where the ranges may differ.
@@ -107,19 +75,25 @@ end
 ---@param may_widen boolean
 ---@return rille.Flow, rille.thermal.Record
 function flow.solve(name, given, may_widen)
-  local began, opts = core.clock(), options.read(given, schema)
-  options.require(opts, "flux", "initial", "from", "to", "range")
-  local values, leading = values_of(opts)
+  local began, opts = core.clock(), options.read(given, schemas.ThermalFlowOptions)
+  options.require(opts, "flux", "initial")
+  local values = opts.parameters or {}
   local signature, home, trace <close> =
-    inputs.signature(values, leading), inputs.context(values), core.trace()
+    inputs.signature(values, {}), inputs.context(values, inputs.context(opts)), core.trace()
   local nodes = trace_nodes(opts, signature, trace)
-  nodes.may_widen = may_widen
-  local operands = inputs.operands(signature, values) --[[@as any[] ]]
-  local curves, rows, reason, message = core.flow(trace, nodes, operands, opts.device or home)
+  local own = contract.for_engine(opts, engine_schemas.FlowRangeOptions, home)
+  own.widen = may_widen
+  for option, value in pairs(own) do
+    if check.is_array(value) and core.operand_kind(value) ~= "real" then
+      check.fail_type(("option '%s'"):format(option), "a real number or an array", value)
+    end
+  end
+  local operands = inputs.operands(signature, values, home) --[[@as any[] ]]
+  local curves, rows, verdict = core.flow(trace, nodes, operands, own, opts.device or home)
   local sigma, m_pi, m_sigma, outcomes, steps, k, range = table.unpack(rows)
-  local info = results.record(outcomes, reason, message, began)
+  local info = results.record(outcomes, verdict.reason, verdict.message, began)
   info.errors = { sigma = rows[8], m_pi = rows[9], m_sigma = rows[10], u = rows[11] }
-  info.error = op.maximum(rows[8], op.maximum(rows[9], rows[10]))
+  info.error = type(sigma) == "number" and verdict.error:totable() or verdict.error
   record.warn(name, info, opts.quiet)
   return setmetatable({
     sigma = sigma,
@@ -127,7 +101,7 @@ function flow.solve(name, given, may_widen)
     m_sigma = m_sigma,
     steps = steps,
     k = k,
-    field = field_of(operands[3], range, curves),
+    field = field_of(own.range, range, curves),
     u = curves[1],
     potential = curves[2],
   }, class),

@@ -35,14 +35,15 @@ function inputs.check_temperature(temperature)
   end
 end
 
---- The device of the first array, else the default.
+--- The device of the first array, else the other one, else the default.
 ---@param values table<string, any>
+---@param other? rille.Context
 ---@return rille.Context
-function inputs.context(values)
+function inputs.context(values, other)
   for _, value in pairs(values) do
     if type(value) == "userdata" and check.is_array(value) then return value.context end
   end
-  return core.use()
+  return other or core.use()
 end
 
 ---@param values table<string, any>
@@ -73,15 +74,16 @@ end
 --- The values in the signature's order, with lists as arrays; nil if they do not fit it.
 ---@param self rille.thermal.Signature
 ---@param values table<string, any>
+---@param home? rille.Context for the lists, if no value is an array
 ---@return any[]?
-function inputs.operands(self, values)
+function inputs.operands(self, values, home)
   local operands, count = { table.unpack(self.names) }, 0 -- at its full size from the start
   for name, value in pairs(values) do
     local place = self.place[name]
     if place then
       local kind = core.operand_kind(value)
       if kind == nil then
-        value, kind = operand_of(value, inputs.context(values))
+        value, kind = operand_of(value, inputs.context(values, home))
       end
       if kind ~= self.kinds[place] then return nil end
       operands[place] = value

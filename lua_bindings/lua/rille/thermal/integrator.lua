@@ -1,17 +1,18 @@
 -- Integrators, and their requests.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local inputs = require "rille.thermal.inputs"
 local make_plan = require "rille.thermal.plan"
 local options = require "rille.options"
 local public = require "rille.public"
 local results = require "rille.thermal.results"
-local rules = require "rille.thermal.rules"
 local watch = require "rille.watch"
 
 ---@class rille.thermal.Integrator: rille.Integrator
 ---@field integrand function
----@field opts table as the engine takes them
+---@field opts table with the engine's defaults
+---@field for_engine table those that were given, as it takes them
 ---@field context? rille.Context
 ---@field plans rille.thermal.Plan[] the latest first
 local Integrator = {}
@@ -22,22 +23,7 @@ local Integrator = {}
 ---@field outcome? table
 local Future = {}
 
-local schema = options.merge(rules.schema, {
-  d = "number",
-  x_extent = "number",
-  quiet = "boolean",
-  angles = "integer",
-  constant = "number|complex|function|table",
-  breaks = "function|table",
-  parameters = "table",
-  tolerance = "number",
-  max_nodes = "number",
-  radial = "count",
-  theta_nodes = "count",
-  phi_nodes = "count",
-  dtype = options.real_dtypes,
-  device = options.device,
-})
+local schemas, engine_schemas = contract.schemas "thermal"
 
 local most_plans = 8
 local value_alone = { names = {}, order = 0, key = "" }
@@ -154,12 +140,11 @@ end
 
 local class = public.class("integrator", Integrator, function(self)
   local opts = self.opts
-  local is_fixed = opts.rule > 0 or opts.radial or opts.theta_nodes or opts.phi_nodes
   return ("%s integrator in d = %g, %s, %s"):format(
-    opts.is_fermionic and "fermionic" or "bosonic",
+    opts.statistics .. "ic",
     opts.d,
     opts.x_extent and ("up to x = %g"):format(opts.x_extent) or "with no cutoff",
-    is_fixed and "with a fixed rule" or ("to %g"):format(opts.tolerance)
+    opts.fixed and "with a fixed rule" or ("to %g"):format(opts.tolerance)
   )
 end)
 function class.__send(self) return options.merge(self, { plans = {} }) end
@@ -169,31 +154,22 @@ class.__call = public.guard(
   true
 )
 
---- A wide rule with no count takes its size from the tolerance.
----@param opts table
-local function check_fixed(opts)
-  local has_count = opts.frequencies or opts.rule and opts.rule ~= "wide"
-  local has_angles = (opts.angles < 1 or opts.theta_nodes) and (opts.angles < 2 or opts.phi_nodes)
-  if opts.tolerance and opts.radial and has_count and has_angles then
-    check.fail "a fixed rule has no tolerance; give node counts, or a tolerance, but not both"
-  end
-  rules.for_engine(opts, opts.frequencies ~= nil)
-end
-
 ---@param integrand function
 ---@param given? table
 ---@return rille.thermal.Integrator
 return function(integrand, given)
   check.callable(integrand, "the integrand")
-  local opts = options.merge({ d = 4, angles = 0, dtype = "float64" }, options.read(given, schema))
-  check_fixed(opts)
-  if opts.x_extent ~= math.huge then check.positive(opts.x_extent or 1, "x_extent") end
-  if opts.max_nodes ~= math.huge then check.positive(opts.max_nodes or 1, "max_nodes") end
-  opts.tolerance = opts.tolerance or opts.dtype == "float32" and 1e-4 or 1e-10
+  local opts = options.read(given, schemas.ThermalIntegratorOptions)
+  local own =
+    contract.for_engine(opts, engine_schemas.ThermalIntegratorOptions, check.context "cpu")
   for _, x in ipairs(type(opts.breaks) == "table" and opts.breaks or {}) do
     check.positive(x, "each break")
   end
-  core.check_integrator(opts, opts.dtype)
-  local context = opts.device and check.context(opts.device)
-  return setmetatable({ integrand = integrand, opts = opts, context = context, plans = {} }, class)
+  return setmetatable({
+    integrand = integrand,
+    opts = options.merge(opts, core.check_integrator(own)),
+    for_engine = own,
+    context = opts.device and check.context(opts.device),
+    plans = {},
+  }, class)
 end

@@ -161,7 +161,8 @@ return function(loop, values, wish, context)
   }
   nodes.results, nodes.constants, nodes.breaks = parts_of(trace, results, plan.count, opts.dtype)
   nodes.profiles, nodes.x_extent = profiles_of(notes)
-  plan.handle, plan.is_complex, plan.is_fixed = core.integrator(trace, nodes, opts, context)
+  plan.handle, plan.is_complex, plan.is_fixed =
+    core.integrator(trace, nodes, loop.for_engine, context)
   plan.components = 0
   for _, is_complex in ipairs(plan.is_complex) do
     plan.components = plan.components + (is_complex and 2 or 1)

@@ -21,16 +21,12 @@ local class = record.class(
   function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
 )
 
---- A lone item that has no result is an error. In a batch it is NaN, and the record tells.
 ---@param outcomes any a number, or an array of them
 ---@param reason string
 ---@param message? string
 ---@param began number by core.clock
 ---@return rille.thermal.Record
 function results.record(outcomes, reason, message, began)
-  if type(outcomes) == "number" and (reason == "bad input" or reason == "not finite") then
-    check.fail("%s", message)
-  end
   -- With room for all its fields the table need not grow, which a small integral would feel.
   local info =
     { reason = reason, message = message, outcomes = outcomes, converged = false, seconds = nil }
