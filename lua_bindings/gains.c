@@ -1,10 +1,9 @@
-/* Gain calibration. Its tables arrive checked, with each choice as its number in the C interface.
- */
+/* Gain calibration. Its tables arrive checked, with the options as the engine takes them. */
+#include "contract.h"
+#include "gains/settings.h"
 #include "radio.h"
-#include <limits.h>
 
 #define SOLVER "rille.gains_handle"
-#define RESULT "rille.gains_result"
 
 typedef struct {
     rille_gains_solver *solver;
@@ -14,13 +13,8 @@ typedef struct {
 static int release_solver(lua_State *L) {
     handle *box = luaL_checkudata(L, 1, SOLVER);
     if (box->is_busy) fail(L, "a constraint cannot free its own solver");
-    rille_gains_destroy(box->solver);
+    rille_gains_solver_destroy(box->solver);
     box->solver = NULL;
-    return 0;
-}
-
-static int release_result(lua_State *L) {
-    rille_gains_result_clear(luaL_checkudata(L, 1, RESULT));
     return 0;
 }
 
@@ -31,69 +25,30 @@ static handle *check_solver(lua_State *L, int index) {
     return box;
 }
 
-static int get_small(lua_State *L, int table, const char *key, int otherwise) {
-    const int64_t value = get_integer(L, table, key, otherwise);
-    return value > INT_MAX ? INT_MAX : value < INT_MIN ? INT_MIN : (int)value;
-}
-
-static rille_gains_opts check_opts(lua_State *L, int table) {
-    rille_gains_opts opts = rille_gains_defaults();
-#define READ(getter, name) opts.name = getter(L, table, #name, opts.name)
-    READ(get_small, antennas), READ(get_small, directions), READ(get_small, mode),
-        READ(get_small, hands), READ(get_small, strategy);
-    READ(get_small, min_iterations), READ(get_small, max_iterations);
-    READ(get_integer, solint), READ(get_integer, nchan), READ(get_integer, memory);
-    READ(get_number, step), READ(get_number, tolerance), READ(get_number, stall),
-        READ(get_number, min_fraction), READ(get_number, exposure);
-    READ(get_number, min_uv), READ(get_number, max_uv), READ(get_number, min_length),
-        READ(get_number, max_length);
-#undef READ
-    opts.base = 1;
-    opts.phase_only = get_boolean(L, table, "phase_only");
-    opts.amplitude_only = get_boolean(L, table, "amplitude_only");
-    opts.anderson = get_boolean(L, table, "anderson");
-    opts.one_by_one = get_boolean(L, table, "propagate");
-    opts.is_constrained = get_boolean(L, table, "constraint");
-    opts.combine_scans = get_boolean(L, table, "combine_scans");
-    opts.combine_windows = get_boolean(L, table, "combine_windows");
-    opts.channel_width = get_array(L, table, "channel_width");
-    opts.slots = get_array(L, table, "slots");
-    opts.groups = get_array(L, table, "groups");
-    lua_getfield(L, table, "smoothness");
-    opts.smoothness = (rille_smoothness){get_number(L, -1, "width", 0),
-                                         get_number(L, -1, "reference", 0),
-                                         get_number(L, -1, "exponent", opts.smoothness.exponent),
-                                         get_boolean(L, -1, "truncate"),
-                                         get_array(L, -1, "directions"),
-                                         get_array(L, -1, "antennas")};
-    lua_pop(L, 1);
-    return opts;
-}
-
-/* (visibilities, options, device) */
+/* (visibilities, {antennas, directions, options}, device) */
 static int core_gains_solver(lua_State *L) {
     lua_settop(L, 3);
     handle *box = push_object(L, SOLVER, sizeof *box);
     rille_context *context = check_context(L, 3);
-    const rille_gains_opts opts = check_opts(L, 2);
+    const int antennas = (int)get_integer(L, 2, "antennas", 0),
+              directions = (int)get_integer(L, 2, "directions", 0);
+    lua_getfield(L, 2, "options");
+    const rille_options *options = push_options(L, lua_gettop(L), &rille_gains_module)->options;
     const rille_visibilities vis = check_visibilities(L, 1);
     rille_error err;
-    check(L, rille_gains_create(&vis, &opts, context, &box->solver, &err), &err);
+    check(
+        L,
+        rille_gains_solver_create(&vis, antennas, directions, options, context, &box->solver, &err),
+        &err);
+    lua_pushvalue(L, 4);
     return 1;
 }
 
 static int core_gains_facts(lua_State *L) {
-    rille_array **steps = push_array(L);
-    const rille_gains_facts facts = rille_gains_describe(check_solver(L, 1)->solver);
-    *steps = rille_array_retain(facts.steps);
-    lua_newtable(L);
-    give_array(L, "steps", steps);
-    set_integer(L, "intervals", facts.intervals);
-    set_integer(L, "solint", facts.solint);
-    set_integer(L, "blocks", facts.blocks);
-    set_integer(L, "batches", facts.batches);
-    set_integer(L, "bytes", facts.bytes);
-    set_string(L, "strategy", facts.strategy == RILLE_BY_SUMS ? "sums" : "data");
+    rille_info *facts = push_info(L);
+    rille_error err;
+    check(L, rille_gains_solver_describe(check_solver(L, 1)->solver, facts, &err), &err);
+    push_fields(L, facts);
     return 1;
 }
 
@@ -137,51 +92,72 @@ static rille_status constrain(rille_gains_stage *stage, void *user,
     return call->raised ? RILLE_EINVAL : RILLE_OK;
 }
 
-/* A list of {iterations, reason}, by name. */
-static void push_outcomes(lua_State *L, const rille_array *outcomes) {
-    const int32_t *listed = rille_array_data(outcomes);
+/* Gives the table on top of the stack the list of the blocks that failed alone. */
+static void set_failed_blocks(lua_State *L, const int32_t *reasons, int64_t blocks) {
     lua_newtable(L);
-    for (int64_t k = 0; k < rille_array_size(outcomes) / 2; k++) {
-        lua_newtable(L);
-        set_integer(L, "iterations", listed[2 * k]);
-        set_string(L, "reason", rille_stop_name((rille_stop)listed[2 * k + 1]));
-        lua_rawseti(L, -2, k + 1);
+    for (int64_t k = 0, count = 0; k < blocks; k++) {
+        if (reasons[k] == RILLE_STOP_CONVERGED || reasons[k] == RILLE_STOP_NO_DATA) continue;
+        lua_pushinteger(L, k + 1);
+        lua_rawseti(L, -2, ++count);
     }
+    lua_setfield(L, -2, "failed_blocks");
 }
 
-/* (solver, visibilities, {model or sky, start, propagation, constraint, polarised}) */
+/* The elements of one of the record's arrays on the CPU, or NULL. It leaves the table on top of the
+ * stack. */
+static const void *take_field(lua_State *L, const rille_info *info, const char *name) {
+    const rille_array *array = rille_info_array(info, name);
+    lua_pushnil(L);
+    lua_setfield(L, -2, name);
+    return array ? rille_array_data(array) : NULL;
+}
+
+/* In the record on top of the stack, a table for each interval replaces the arrays. */
+static void list_intervals(lua_State *L, const rille_info *info, rille_shape of_gains) {
+    const int32_t *iterations = take_field(L, info, "interval_iterations"),
+                  *reasons = take_field(L, info, "interval_reasons"),
+                  *of_blocks = take_field(L, info, "block_reasons");
+    const double *errors = take_field(L, info, "interval_errors");
+    const int64_t blocks = of_gains.length[1];
+    lua_newtable(L);
+    for (int64_t k = 0; k < of_gains.length[0]; k++) {
+        lua_newtable(L);
+        set_integer(L, "iterations", iterations[k]);
+        set_string(L, "reason", rille_stop_name((rille_stop)reasons[k]));
+        if (!isnan(errors[k])) set_number(L, "error", errors[k]);
+        if (of_blocks && of_blocks[k * blocks] >= 0)
+            set_failed_blocks(L, of_blocks + k * blocks, blocks);
+        lua_rawseti(L, -2, k + 1);
+    }
+    lua_setfield(L, -2, "intervals");
+}
+
+/* (solver, visibilities, {model or sky, constraint}, options) gives the gains and the record. */
 static int core_solve_gains(lua_State *L) {
-    lua_settop(L, 3);
-    rille_gains_result *result = push_object(L, RESULT, sizeof *result);
-    lua_toclose(L, -1);
+    lua_settop(L, 4);
+    rille_array **gains = push_array(L);
+    rille_info *info = push_info(L);
+    const rille_options *options = push_options(L, 4, &rille_gains_module)->options;
     const rille_prediction sky =
         lua_getfield(L, 3, "sky") != LUA_TNIL ? check_prediction(L, -1) : (rille_prediction){0};
     const bool is_constrained = lua_getfield(L, 3, "constraint") != LUA_TNIL;
     callback call = {L, lua_gettop(L)};
     const rille_visibilities vis = check_visibilities(L, 2);
-    const rille_gains_problem problem = {&vis,
-                                         get_array(L, 3, "model"),
-                                         &sky,
-                                         get_array(L, 3, "start"),
-                                         get_small(L, 3, "propagation", RILLE_NEVER),
-                                         is_constrained ? constrain : NULL,
-                                         &call,
-                                         get_array(L, 3, "polarised")};
+    const rille_gains_problem problem = {&vis, get_array(L, 3, "model"), &sky,
+                                         is_constrained ? constrain : NULL, &call};
     handle *box = check_solver(L, 1);
     rille_error err;
     box->is_busy = true;
-    const rille_status status = rille_gains_solve(box->solver, &problem, result, &err);
+    const rille_status status =
+        rille_gains_solve(box->solver, &problem, options, gains, info, &err);
     box->is_busy = false;
     if (call.raised) lua_error(L);
     check(L, status, &err);
-    lua_newtable(L);
-    give_array(L, "gains", &result->gains);
-    give_array(L, "tec", &result->tec);
-    give_array(L, "measures", &result->measures);
-    give_array(L, "errors", &result->errors);
-    push_outcomes(L, result->outcomes);
-    lua_setfield(L, -2, "intervals");
-    return 1;
+    const rille_shape shape = rille_array_shape(*gains);
+    lua_pushvalue(L, 5);
+    push_record(L, info);
+    list_intervals(L, info, shape);
+    return 2;
 }
 
 /* (visibilities, {gains, times, channels}, whether to correct, whether to give weights) gives the
@@ -200,11 +176,10 @@ static int core_apply_gains(lua_State *L) {
 
 void open_gains(lua_State *L) {
     define_type(L, SOLVER, release_solver);
-    define_type(L, RESULT, release_result);
     set_guarded(L, (luaL_Reg[]){{"gains_solver", core_gains_solver},
                                 {"gains_facts", core_gains_facts},
                                 {"solve_gains", core_solve_gains},
                                 {"apply_gains", core_apply_gains},
                                 {NULL}});
-    set_number(L, "tec_phase", RILLE_TEC_PHASE);
+    set_number(L, "tec_phase", RILLE_GAINS_TEC_PHASE);
 }

@@ -17,8 +17,8 @@
 static bool can_bound(const rille_gains_solver *self) {
     const rille_gains_opts *opts = &self->job.opts;
     return opts->anderson && opts->mode != RILLE_FULL_JONES && !rille_fits_tec(opts) &&
-           !opts->is_constrained && opts->smoothness.width == 0 && self->job.group_count == 0 &&
-           self->plan.slots == self->plan.directions;
+           !self->settings.constraint && opts->smoothness.width == 0 &&
+           self->job.group_count == 0 && self->plan.slots == self->plan.directions;
 }
 
 /* `cell_of` is [p][q], and holds 1 more than a cell of that baseline, perhaps of an earlier

@@ -27,7 +27,7 @@ typedef struct {
 /* Adds the drafts of some places, each of which stands for `repeats` rows, and counts them. */
 static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats, int32_t *count,
                                 rille_error *err) {
-    const int32_t antennas = self->solver->plan.antennas, base = self->solver->job.opts.base;
+    const int32_t antennas = self->solver->plan.antennas, base = self->solver->settings.base;
     const int32_t *order = self->given->order;
     for (int32_t k = places.first; k < places.end; k++) {
         const int32_t row = order ? order[k] : k;

@@ -9,9 +9,7 @@
  * ever tighter goals, and gains that still differ then are not determined by the data.
  *
  * The second solve only judges. The result is always the first's, with the phases of its start. */
-#include "expr/copy.h"
 #include "gains/solver.h"
-#include <string.h>
 
 #define WIDEST_BOUND 1000     /* tolerances */
 #define USELESS 0.01          /* an error */
@@ -221,24 +219,14 @@ static rille_status try_bounds(rille_gains_run *run) {
     }
 }
 
-static rille_status share_polarised(rille_gains_run *run) {
-    RILLE_OWNED rille_array *host = NULL;
-    const int32_t count = run->job.plan.directions;
-    bool is_polarised[RILLE_GAINS_MAX_DIRECTIONS] = {0};
-    if (run->problem.polarised) {
-        RILLE_TRY(rille_array_fetch(run->problem.polarised, RILLE_BOOL, &host, run->queue.err));
-        memcpy(is_polarised, host->data, count);
-    }
-    return rille_queue_upload(&run->queue, run->job.is_polarised, is_polarised, count);
-}
-
 rille_status rille_gains_check(rille_gains_run *run) {
     rille_gains_job *job = &run->job;
     const rille_gains_opts opts = job->opts;
     open_outcomes(run);
     if (!any_is_open(run)) return RILLE_OK;
     RILLE_TRY(rille_gains_need_check(run));
-    RILLE_TRY(share_polarised(run));
+    RILLE_TRY(rille_queue_upload(&run->queue, job->is_polarised, run->is_polarised,
+                                 job->plan.directions));
     job->is_checking = true, job->checked_tec = job->tec;
     job->opts.min_iterations = 0, job->opts.stall = 0;
     RILLE_TRY(try_bounds(run));

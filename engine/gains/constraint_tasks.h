@@ -93,7 +93,7 @@ RILLE_ELEMENT void rille_task_refer_phase(const rille_gains_job *job, int64_t so
 }
 
 RILLE_ELEMENT double rille_tec_phase(const rille_gains_job *job, int32_t block, double tec) {
-    return RILLE_TEC_PHASE * tec / job->bands[block].frequency;
+    return RILLE_GAINS_TEC_PHASE * tec / job->bands[block].frequency;
 }
 
 RILLE_ELEMENT double rille_tec_cost(const rille_gains_job *job, const rille_complex128 *phases,

@@ -56,16 +56,16 @@ static int32_t first_from(const rille_gains_band *sorted, int32_t count, double 
 }
 
 /* DP3's window, with its habit of reaching further up than down. */
-static void set_kernel(const rille_smoothness *smoothness, const rille_gains_band *sorted,
+static void set_kernel(const rille_gains_settings *settings, const rille_gains_band *sorted,
                        int32_t count, rille_gains_band *band) {
-    const double stretch = smoothness->reference > 0 ? band->frequency / smoothness->reference : 1,
-                 reach = smoothness->width * stretch / 2;
-    const int64_t last =
-        rille_larger(first_from(sorted, count, band->frequency + reach),
-                     first_from(sorted, count, sorted->frequency + smoothness->width / 2) + 1);
-    band->scale = pow(stretch, smoothness->exponent) / smoothness->width;
+    const double width = settings->smoothness, reference = settings->smoothness_reference,
+                 stretch = reference > 0 ? band->frequency / reference : 1,
+                 reach = width * stretch / 2;
+    const int64_t last = rille_larger(first_from(sorted, count, band->frequency + reach),
+                                      first_from(sorted, count, sorted->frequency + width / 2) + 1);
+    band->scale = pow(stretch, settings->smoothness_exponent) / width;
     band->window =
-        smoothness->truncate
+        settings->smoothness_truncate
             ? (rille_range){(int32_t)rille_larger(
                                 first_from(sorted, count, band->frequency - reach) - 1, 0),
                             (int32_t)rille_smaller(last + 1, count)}
@@ -79,7 +79,8 @@ static rille_status set_tec_window(rille_gains_job *job, double lowest, double h
     if (job->plan.blocks < 2 + has_offset || lowest == highest)
         return RILLE_INVALID(err, "fitting TEC needs at least %d channel blocks; lower nchan",
                              2 + has_offset);
-    job->tec_window = RILLE_PI / -RILLE_TEC_PHASE / (1 / lowest - (has_offset ? 1 / highest : 0));
+    job->tec_window =
+        RILLE_PI / -RILLE_GAINS_TEC_PHASE / (1 / lowest - (has_offset ? 1 / highest : 0));
     return 2 * RILLE_MOST_TEC <= MOST_WINDOWS * job->tec_window
                ? RILLE_OK
                : RILLE_INVALID(err, "%g Hz is too low to fit TEC; frequencies are in hertz",
@@ -101,7 +102,7 @@ static rille_status keep_bands(rille_gains_solver *self, rille_error *err) {
     qsort(sorted, plan->blocks, sizeof *sorted, compare_bands);
     for (int32_t k = 0; k < plan->blocks && self->job.opts.smoothness.width > 0; k++) {
         bands[k].nth_lowest = sorted[k].nth_lowest;
-        set_kernel(&self->job.opts.smoothness, sorted, plan->blocks, &bands[k]);
+        set_kernel(&self->settings, sorted, plan->blocks, &bands[k]);
     }
     if (rille_fits_tec(&self->job.opts))
         RILLE_TRY(
@@ -109,14 +110,15 @@ static rille_status keep_bands(rille_gains_solver *self, rille_error *err) {
     return RILLE_KEEP(&self->arena, bands, plan->blocks, &self->job.bands, err);
 }
 
-rille_status rille_gains_plan_constraints(rille_gains_solver *self, const rille_gains_opts *opts,
-                                          rille_error *err) {
-    RILLE_TRY(keep_groups(self, opts->groups, err));
-    RILLE_TRY(keep_factors(self, opts->smoothness.direction_factors, opts->directions, "directions",
-                           &self->job.direction_factors, err));
-    RILLE_TRY(keep_factors(self, opts->smoothness.antenna_factors, opts->antennas, "antennas",
+rille_status rille_gains_plan_constraints(rille_gains_solver *self, rille_error *err) {
+    const rille_gains_settings *settings = &self->settings;
+    RILLE_TRY(keep_groups(self, settings->groups, err));
+    RILLE_TRY(keep_factors(self, settings->smoothness_directions, self->plan.directions,
+                           "directions", &self->job.direction_factors, err));
+    RILLE_TRY(keep_factors(self, settings->smoothness_antennas, self->plan.antennas, "antennas",
                            &self->job.antenna_factors, err));
-    return opts->smoothness.width > 0 || rille_fits_tec(opts) ? keep_bands(self, err) : RILLE_OK;
+    return settings->smoothness > 0 || rille_fits_tec(&self->job.opts) ? keep_bands(self, err)
+                                                                       : RILLE_OK;
 }
 
 rille_status rille_gains_view(const rille_gains_run *run, bool every_entry, rille_array **out) {

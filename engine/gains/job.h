@@ -14,6 +14,34 @@
 #include "gains/jones.h"
 #include "rille/gains.h"
 
+/* These three are in the order of the choices in options.def. */
+typedef enum {
+    RILLE_DIAGONAL,
+    RILLE_SCALAR,
+    RILLE_FULL_JONES,
+    RILLE_TEC,
+    RILLE_TEC_AND_PHASE
+} rille_gains_mode;
+typedef enum { RILLE_ALL_HANDS, RILLE_PARALLEL_HANDS, RILLE_MEAN_HAND } rille_gains_hands;
+typedef enum { RILLE_BY_COST, RILLE_BY_SUMS, RILLE_BY_DATA } rille_gains_strategy;
+
+/* The options that kernels read; see options.def. A stage of a solve may change its own copy. */
+typedef struct {
+    rille_gains_mode mode;
+    rille_gains_hands hands;       /* the option `correlations` */
+    rille_gains_strategy strategy; /* as it has been chosen */
+    bool phase_only;               /* in a fit of TEC too */
+    bool amplitude_only, anderson;
+    double step, tolerance;
+    double stall; /* 0 for no test */
+    int min_iterations, max_iterations;
+    double min_uv, max_uv, min_length, max_length, min_fraction;
+    struct {
+        double width; /* 0 for none */
+        bool truncate;
+    } smoothness;
+} rille_gains_opts;
+
 /* The tables of intervals, rounds and cells each have one more entry, which marks the end. */
 typedef struct {
     int32_t span, round, cell;
@@ -151,8 +179,8 @@ typedef struct {
 
 typedef struct {
     rille_gains_plan plan;
-    rille_gains_opts opts; /* without its arrays */
-    int32_t entries;       /* 4 for full Jones; else 2, which are equal for a scalar */
+    rille_gains_opts opts;
+    int32_t entries; /* 4 for full Jones; else 2, which are equal for a scalar */
     int32_t first_interval, intervals;
     rille_range batch, piece;          /* of cells */
     int32_t first_position, positions; /* of the piece */

@@ -8,7 +8,7 @@ enum { MOST_SUMS = 65535, MOST_SOLUTIONS = 1 << 29 }; /* in a batch */
 static int64_t budget_of(const rille_gains_solver *self) {
     const rille_memory_info now = rille_context_memory(self->arena.context, false);
     const int64_t enough = (rille_context_is_host(self->arena.context) ? 2048 : 24576) * MIB;
-    return self->job.opts.memory > 0 ? self->job.opts.memory
+    return self->settings.memory > 0 ? (int64_t)ceil(fmin(self->settings.memory, 0x1p62))
                                      : rille_smaller((now.limit - now.live) / 2, enough);
 }
 
@@ -77,7 +77,7 @@ static bool can_join(const rille_gains_solver *self, int32_t first, int32_t end,
     const int64_t rows = job->opts.strategy == RILLE_BY_DATA
                              ? first_position(self, end) - first_position(self, first)
                              : 0;
-    return !job->opts.one_by_one && !job->opts.is_constrained &&
+    return self->settings.propagate == rille_propagate_never && !self->settings.constraint &&
            count * job->mixers_each * RILLE_MIXER_SUMS <= MOST_SUMS && solutions < MOST_SOLUTIONS &&
            solutions * solution_bytes(self) + rille_units_in(job, cells) * unit_bytes(self) +
                    rows * row_bytes(self) <=
@@ -158,8 +158,7 @@ static rille_status allocate_gains(rille_gains_solver *self, rille_error *err) {
 
 rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err) {
     rille_gains_job *job = &self->job;
-    const bool couples_blocks =
-        job->opts.smoothness.width > 0 || rille_fits_tec(&job->opts) || job->opts.is_constrained;
+    const bool couples_blocks = rille_joins_blocks(self);
     job->mixers_each =
         job->opts.anderson && !couples_blocks && self->plan.blocks * RILLE_MIXER_SUMS <= MOST_SUMS
             ? self->plan.blocks

@@ -67,12 +67,12 @@ static parts parts_of(const rille_array *found, bool combine, int64_t whole[2]) 
 static rille_status find_intervals(rille_gains_solver *self, int32_t *first_step,
                                    rille_error *err) {
     RILLE_OWNED rille_array *found = NULL;
-    const rille_gains_opts *opts = &self->job.opts;
+    const rille_gains_settings *opts = &self->settings;
     const int64_t steps = self->steps->size,
                   solint = opts->solint > 0 ? rille_smaller(opts->solint, steps) : steps;
     int64_t whole[2];
     RILLE_TRY(rille_find_scans(self->steps, opts->exposure, &found, err));
-    const parts scans = parts_of(found, opts->combine_scans, whole);
+    const parts scans = parts_of(found, rille_combines(self, rille_combine_scans), whole);
     for (const int64_t *scan = scans.start; scan < scans.start + scans.count; scan++) {
         for (int64_t step = scan[0]; step < scan[1]; step += solint)
             first_step[self->intervals++] = (int32_t)step;
@@ -86,7 +86,7 @@ static rille_status find_intervals(rille_gains_solver *self, int32_t *first_step
 /* `first_slot` gets one more entry than there are directions. */
 static rille_status count_slots(rille_gains_solver *self, rille_arena *scratch, int32_t *first_slot,
                                 rille_error *err) {
-    const rille_array *given = self->job.opts.slots;
+    const rille_array *given = self->settings.slots;
     const int32_t directions = self->plan.directions;
     const int64_t *asked = NULL;
     int32_t *direction_of;
@@ -184,12 +184,12 @@ rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibi
 static rille_status find_blocks(rille_gains_solver *self, const rille_array *frequency,
                                 int32_t *start, rille_error *err) {
     RILLE_OWNED rille_array *found = NULL;
-    const rille_gains_opts *opts = &self->job.opts;
+    const rille_gains_settings *opts = &self->settings;
     int32_t *window_of, blocks = 0;
     int64_t whole[2];
     RILLE_TRY(rille_find_windows(frequency, opts->channel_width, &found, err));
     RILLE_TRY(RILLE_RESERVE(&self->host, frequency->size, &window_of, err));
-    const parts windows = parts_of(found, opts->combine_windows, whole);
+    const parts windows = parts_of(found, rille_combines(self, rille_combine_windows), whole);
     for (int32_t window = 0; window < windows.count; window++) {
         const int64_t first = windows.start[window], channels = windows.start[window + 1] - first,
                       count = opts->nchan > 0 ? rille_larger(channels / opts->nchan, 1) : 1;

@@ -3,6 +3,7 @@
 #define RILLE_GAINS_SOLVER_H
 
 #include "gains/kernels.h"
+#include "gains/settings.h"
 #include "radio/predict.h"
 
 /* How an interval has ended. */
@@ -20,11 +21,15 @@ typedef struct {
 
 struct rille_gains_solver {
     rille_arena arena, host; /* memory on the device, and the plan's own on the CPU */
+    /* As the caller gave them, with the defaults. Of their arrays only `slots` and `groups` outlast
+     * the planning, as copies. */
+    rille_gains_settings settings;
     rille_queue queue;
     rille_gains_job job;
-    rille_gains_plan plan; /* on the CPU */
-    rille_array *steps;
-    rille_shape shape; /* of the data */
+    rille_gains_plan plan;             /* on the CPU */
+    rille_array *steps;                /* the distinct times, rising; on the CPU */
+    const int32_t *order, *step_start; /* as in rille_gains_rows, if blocks may be solved alone */
+    rille_shape shape;                 /* of the data */
     int products[RILLE_MAX_PRODUCTS];
     int32_t intervals, cells;
     int32_t solint;           /* the steps of the longest interval */
@@ -42,7 +47,22 @@ struct rille_gains_solver {
     bool can_bound; /* the options and the rows allow it */
 };
 
-/* One call of rille_gains_solve. */
+/* A problem with the options of its solve. It owns nothing. */
+typedef struct {
+    const rille_gains_problem *problem;
+    const rille_array *start; /* of the gains' shape and in the solver's context, or NULL */
+    bool is_unpolarised;
+} rille_gains_request;
+
+/* The gains, and the arrays of the record; rille/gains.h describes them. */
+typedef struct {
+    rille_array *gains, *tec, *measures;
+    rille_array *iterations, *reasons, *errors, *block_reasons; /* on the CPU */
+} rille_gains_result;
+void rille_gains_result_clear(rille_gains_result *result);
+#define RILLE_GAINS_RESULT __attribute__((cleanup(rille_gains_result_clear))) rille_gains_result
+
+/* One problem on its way through a solver. */
 typedef struct {
     rille_gains_solver *solver;
     rille_gains_problem problem;
@@ -56,7 +76,57 @@ typedef struct {
     bool is_free;   /* a solve with fewer constraints is finding the start */
     bool is_second; /* the solve that is being iterated is the one that checks */
     bool is_raw;    /* the caller's arrays serve as the samples */
+    bool is_polarised[RILLE_GAINS_MAX_DIRECTIONS]; /* see estimate.c */
 } rille_gains_run;
+
+/* settings.c */
+rille_status rille_gains_read_settings(const rille_options *options, int64_t products,
+                                       rille_gains_settings *settings, rille_error *err);
+rille_gains_opts rille_gains_kernel_opts(const rille_gains_settings *settings);
+
+/* solver.c: rille_gains_solver_create, once all has been checked. */
+rille_status rille_gains_solver_make(const rille_visibilities *vis, int antennas, int directions,
+                                     const rille_gains_settings *settings, rille_context *context,
+                                     rille_gains_solver **out, rille_error *err);
+
+/* solve.c: solves every interval once, with all its blocks together. */
+rille_status rille_gains_solve_intervals(rille_gains_solver *self,
+                                         const rille_gains_request *request,
+                                         rille_gains_result *result, rille_error *err);
+
+/* subset.c */
+typedef struct {
+    int64_t first, end, step;
+} rille_gains_slice;
+
+/* The caller sets the first three fields, and rille_gains_subset_take fills the rest. */
+typedef struct {
+    rille_gains_slice rows, channels;
+    bool is_packed;    /* the samples are contiguous copies, and not views */
+    rille_arena arena; /* it holds the arrays */
+    rille_visibilities vis;
+    rille_prediction sky;
+    rille_gains_problem problem; /* of those two, and without a constraint */
+} rille_gains_subset;
+void rille_gains_subset_clear(rille_gains_subset *subset);
+#define RILLE_SUBSET __attribute__((cleanup(rille_gains_subset_clear))) rille_gains_subset
+rille_status rille_gains_subset_take(rille_gains_subset *subset, const rille_gains_problem *whole,
+                                     rille_error *err);
+
+/* estimate.c. Either result may be NULL. `is_polarised` must start as all false. */
+rille_status rille_gains_estimate(const rille_gains_problem *problem, double *scale,
+                                  bool *is_polarised, rille_error *err);
+
+/* blocks.c: the second replaces the gains and the outcomes of any intervals that have failed. */
+bool rille_gains_may_part_blocks(const rille_gains_solver *self);
+rille_status rille_gains_retry_blocks(const rille_gains_solver *solver,
+                                      const rille_gains_request *request,
+                                      rille_gains_result *result, rille_error *err);
+
+/* records.c */
+rille_stop rille_gains_graver(rille_stop a, rille_stop b);
+rille_status rille_gains_record(const rille_gains_solver *solver, const rille_gains_result *result,
+                                rille_info *info, rille_error *err);
 
 /* plan.c: the intervals, blocks and slots; then in cells.c, once the strategy is known, the cells.
  */
@@ -87,8 +157,7 @@ rille_status rille_gains_need_check(rille_gains_run *run);
 rille_status rille_gains_need_bound(rille_gains_run *run);
 
 /* constraints.c */
-rille_status rille_gains_plan_constraints(rille_gains_solver *self, const rille_gains_opts *opts,
-                                          rille_error *err);
+rille_status rille_gains_plan_constraints(rille_gains_solver *self, rille_error *err);
 rille_status rille_gains_constrain(rille_gains_run *run);
 /* The batch's `next` as the caller sees gains: a view, with an axis of intervals. */
 rille_status rille_gains_view(const rille_gains_run *run, bool every_entry, rille_array **out);
@@ -117,6 +186,22 @@ static inline int64_t rille_batch_solutions(const rille_gains_job *job) {
 
 static inline bool rille_fits_tec(const rille_gains_opts *opts) {
     return opts->mode == RILLE_TEC || opts->mode == RILLE_TEC_AND_PHASE;
+}
+
+/* Whether a constraint may make one block's gains depend on another's. */
+static inline bool rille_joins_blocks(const rille_gains_solver *self) {
+    return self->settings.smoothness > 0 || rille_fits_tec(&self->job.opts) ||
+           self->settings.constraint;
+}
+
+/* `parts` is rille_combine_scans or rille_combine_windows. */
+static inline bool rille_combines(const rille_gains_solver *self, int parts) {
+    return self->settings.combine == parts || self->settings.combine == rille_combine_both;
+}
+
+/* To have no data is not to fail. */
+static inline bool rille_gains_is_failure(int32_t stop) {
+    return stop != RILLE_STOP_CONVERGED && stop != RILLE_STOP_NO_DATA;
 }
 
 static inline bool rille_has_cut(const rille_gains_opts *opts) {

@@ -152,9 +152,9 @@
 ---@field predict_sky fun(prediction: table, vis: table, dtype: string): rille.Array
 ---@field find_scans fun(times: rille.Array, exposure: number): rille.Array
 ---@field find_windows fun(frequency: rille.Array, width?: rille.Array): rille.Array
----@field gains_solver fun(vis: table, options: table, device: rille.Device): userdata
+---@field gains_solver fun(vis: table, plan: table, device: rille.Device): userdata
 ---@field gains_facts fun(solver: userdata): table
----@field solve_gains fun(solver: userdata, vis: table, problem: table): table
+---@field solve_gains fun(solver: userdata, vis: table, problem: table, options: table): rille.Array, table
 ---@field apply_gains fun(vis: table, gains: table, correct: boolean, with_weight?: boolean): ...
 ---@field tec_phase number
 ---@field check_integrator fun(options: table): table

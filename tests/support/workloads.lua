@@ -123,6 +123,17 @@ add("gains that are checked", function()
   return function() return rille.gains.solve(vis, 2, { method = "plain", step = 0.5 }).gains end
 end)
 
+add("faint gains whose blocks are solved one by one", function()
+  local vis = observe(1)
+  vis = vis:with { flag = rille.ne(vis.antenna1, 1):reshape { -1, 1, 1 } } -- no triangle is left
+  local model, opts = vis.data * 100, { nchan = 1, tolerance = 1e-3, quiet = true }
+  return function()
+    local solution, info = rille.gains.solve(vis, model, opts)
+    assert(info.intervals[1].failed_blocks)
+    return solution.gains
+  end
+end)
+
 add("a kept solver of full Jones gains", function()
   local vis = observe()
   local solver = rille.gains.solver(vis, 2, { mode = "full_jones", max_iterations = 3 })

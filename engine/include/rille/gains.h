@@ -3,27 +3,14 @@
 #ifndef RILLE_GAINS_H
 #define RILLE_GAINS_H
 
+#include "rille/info.h"
+#include "rille/options.h"
 #include "rille/sky.h"
-#include "rille/stop.h"
 
 #define RILLE_GAINS_MAX_ANTENNAS 4096
 #define RILLE_GAINS_MAX_DIRECTIONS 1024
 #define RILLE_GAINS_MAX_ITERATIONS 100000
-#define RILLE_TEC_PHASE (-8.44797245e9) /* radians, for one TECU at one hertz */
-
-/* A solution has 2, 1, 4, 1 and 1 polarisations. */
-typedef enum {
-    RILLE_DIAGONAL,
-    RILLE_SCALAR,
-    RILLE_FULL_JONES,
-    RILLE_TEC,
-    RILLE_TEC_AND_PHASE
-} rille_gains_mode;
-typedef enum { RILLE_ALL_HANDS, RILLE_PARALLEL_HANDS, RILLE_MEAN_HAND } rille_gains_hands;
-/* What an iteration reads. */
-typedef enum { RILLE_BY_COST, RILLE_BY_SUMS, RILLE_BY_DATA } rille_gains_strategy;
-/* When an interval starts from the one before it. */
-typedef enum { RILLE_NEVER, RILLE_ALWAYS, RILLE_IF_CONVERGED } rille_gains_propagation;
+#define RILLE_GAINS_TEC_PHASE (-8.44797245e9) /* radians, for one TECU at one hertz */
 
 /* What a constraint is shown after each step. The arrays are on the solver's device. */
 typedef struct {
@@ -38,84 +25,46 @@ typedef struct {
 typedef rille_status (*rille_gains_constraint)(rille_gains_stage *stage, void *user,
                                                rille_error *err);
 
-typedef struct {
-    double width, reference; /* hertz; each is 0 for none */
-    double exponent;
-    bool truncate;
-    const rille_array *direction_factors, *antenna_factors; /* each may be NULL */
-} rille_smoothness;
+typedef struct rille_gains_solver rille_gains_solver; /* opaque */
 
-typedef struct {
-    int32_t antennas, directions;
-    int base; /* the number of the first antenna in the rows */
-    rille_gains_mode mode;
-    bool phase_only, amplitude_only;
-    bool anderson;
-    int64_t solint;                      /* time steps in an interval; 0 for all of a scan */
-    int64_t nchan;                       /* channels in a block; 0 for all of a spectral window */
-    bool combine_scans, combine_windows; /* take all the times, or channels, as one of those */
-    double exposure;                     /* as for rille_find_scans */
-    const rille_array *channel_width;    /* as for rille_find_windows */
-    const rille_array *slots;            /* [direction]; NULL for one each */
-    double step, tolerance;
-    double stall; /* the measure's mean over its deviation below which a solve has stalled */
-    int min_iterations, max_iterations;
-    double min_uv, max_uv;         /* in wavelengths: min_uv <= length <= max_uv */
-    double min_length, max_length; /* likewise in metres */
-    double min_fraction;           /* of usable samples, below which a block is dropped */
-    rille_gains_hands hands;
-    const rille_array *groups; /* [antenna]: a number from 0, or -1 for none; may be NULL */
-    rille_smoothness smoothness;
-    bool one_by_one;     /* solve no two intervals together, as propagation needs */
-    bool is_constrained; /* a problem may have a constraint of its own */
-    rille_gains_strategy strategy;
-    int64_t memory; /* bytes to work in; 0 to choose */
-} rille_gains_opts;
-RILLE_API rille_gains_opts rille_gains_defaults(void); /* diagonal and accelerated */
+/* Plans for the rows, channels and products of `vis`, which may be on another device than
+ * `context`. The options are those of the module "gains", and their arrays are copied. Drop the
+ * solver with rille_gains_solver_destroy, which accepts NULL. */
+RILLE_API rille_status rille_gains_solver_create(const rille_visibilities *vis, int antennas,
+                                                 int directions, const rille_options *options,
+                                                 rille_context *context, rille_gains_solver **out,
+                                                 rille_error *err);
+RILLE_API void rille_gains_solver_destroy(rille_gains_solver *solver);
 
-typedef struct rille_gains_solver rille_gains_solver;
+/* Fills a record with the fields that a solver has in Lua, and with "times": the distinct ones,
+ * rising, on the CPU. They are the solver's own, and must not be changed. */
+RILLE_API rille_status rille_gains_solver_describe(const rille_gains_solver *solver,
+                                                   rille_info *facts, rille_error *err);
 
-/* Plans for the rows, channels and products of `vis`, which may be on another device. The options'
- * arrays are copied. Drop the solver with rille_gains_destroy, which accepts NULL. */
-RILLE_API rille_status rille_gains_create(const rille_visibilities *vis,
-                                          const rille_gains_opts *opts, rille_context *context,
-                                          rille_gains_solver **out, rille_error *err);
-RILLE_API void rille_gains_destroy(rille_gains_solver *solver);
-
-typedef struct {
-    int64_t intervals, solint, blocks, batches, bytes;
-    rille_gains_strategy strategy;
-    const rille_array *steps; /* the distinct times, rising; the solver's own, on the CPU */
-} rille_gains_facts;
-RILLE_API rille_gains_facts rille_gains_describe(const rille_gains_solver *solver);
-
+/* It owns nothing. Arrays on another device than the solver's are brought over in pieces. */
 typedef struct {
     const rille_visibilities *vis; /* of the rows that were planned for */
     const rille_array *model; /* complex [direction][row][channel][product], or else NULL and */
     const rille_prediction *sky;
-    const rille_array *start; /* broadcasts to the gains; NULL for the identity */
-    rille_gains_propagation propagation;
-    rille_gains_constraint constraint; /* may be NULL */
+    /* May be NULL. It needs a solver with the flag "constraint", and must not use that solver. */
+    rille_gains_constraint constraint;
     void *user;
-    /* bool [direction]: its model's cross-hands fix the phase between the polarisations of diagonal
-     * gains, which is then checked too. NULL for none. */
-    const rille_array *polarised;
 } rille_gains_problem;
 
-/* Starts zeroed; drop it with rille_gains_result_clear, after a failure too. */
-typedef struct {
-    rille_array *gains;    /* complex128 [interval][block][antenna][slot][polarisation] */
-    rille_array *tec;      /* [interval][antenna][slot], in TECU; NULL in other modes */
-    rille_array *measures; /* [interval][max_iterations]; NaN after an interval's end */
-    rille_array *outcomes; /* on the CPU: int32 [interval][iterations, rille_stop] */
-    rille_array *errors;   /* on the CPU: [interval], the largest relative one of a gain; or NaN */
-} rille_gains_result;
-RILLE_API void rille_gains_result_clear(rille_gains_result *result);
-
-/* Arrays on another device are brought over in pieces. A constraint must not use the solver. */
+/* Finds the gains, as complex128 [interval][block][antenna][slot][polarisation] in the solver's
+ * context. There are 2 polarisations if they are diagonal, 4 for full Jones, and else 1. If *gains
+ * is NULL it gets a new array, and otherwise they are written into it. The options are "start" and
+ * "unpolarised". Not converging is no failure. Besides Lua's fields, the record has these arrays,
+ * of which all but the first are on the CPU:
+ * - "tec": [interval][antenna][slot] in TECU, in the modes that fit it;
+ * - "interval_iterations" and "interval_reasons": int32 [interval], the latter of rille_stop;
+ * - "interval_errors": [interval], NaN for one without data;
+ * - "block_reasons", if any interval's blocks were solved one by one: int32 [interval][block], of
+ *   rille_stop, and -1 in the other intervals. */
 RILLE_API rille_status rille_gains_solve(rille_gains_solver *solver,
                                          const rille_gains_problem *problem,
-                                         rille_gains_result *result, rille_error *err);
+                                         const rille_options *options, rille_array **gains,
+                                         rille_info *info, rille_error *err);
 
 /* The gains for each sample of some visibilities. The arrays may be on any device. */
 typedef struct {

@@ -5,13 +5,11 @@ local steps = require "rille.radio.steps"
 
 local layout = {}
 
-layout.combinations = { "scans", "windows", "both" }
-
 --- Whether the option `combine` takes all the scans, or all the windows, as one.
 ---@param opts {combine?: string}
 ---@param parts "scans"|"windows"
 ---@return boolean
-function layout.combines(opts, parts) return opts.combine == parts or opts.combine == "both" end
+local function combines(opts, parts) return opts.combine == parts or opts.combine == "both" end
 
 --- The starts of the intervals, and the steps of the longest.
 ---@param scans integer[] their starts
@@ -71,7 +69,7 @@ function layout.for_solve(vis, times, step_of, directions, opts)
   local middles = steps.middles(times, step_of)
   local scans = gaps.scans_of(vis, times, step_of)
   scans, own.scans, own.combined_scans =
-    combined(scans, gaps.edges(middles, scans), layout.combines(opts, "scans"))
+    combined(scans, gaps.edges(middles, scans), combines(opts, "scans"))
   local starts, longest = divide_scans(scans, opts.solint or 0)
   own.interval_starts = starts
   for k = 1, directions do
@@ -83,7 +81,7 @@ function layout.for_solve(vis, times, step_of, directions, opts)
   local windows = gaps.windows_of(vis)
   local edges = gaps.edges(own.channels, windows, own.widths)
   windows, own.windows, own.combined_windows =
-    combined(windows, edges, layout.combines(opts, "windows"))
+    combined(windows, edges, combines(opts, "windows"))
   own.block_starts = divide_windows(windows, opts.nchan or 0)
   own.blocks = #own.block_starts - 1
   return own

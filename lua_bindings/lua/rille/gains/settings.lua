@@ -1,63 +1,44 @@
 -- A solver's options, as users give them and as the engine takes them.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local gaps = require "rille.radio.gaps"
-local layout = require "rille.gains.layout"
 local options = require "rille.options"
 local places = require "rille.radio.places"
-local sky = require "rille.radio.sky"
 local solution = require "rille.gains.solution"
 local units = require "rille.units"
 
 local settings = {}
 
---- Each list of choices is in the order of the engine's numbers.
-settings.schema = options.merge(solution.grid_schema, sky.schema, {
-  mode = { "diagonal", "scalar", "full_jones", "tec", "tec_and_phase" },
-  correlations = { "all", "parallel", "mean" },
-  strategy = { "auto", "sums", "data" },
-  method = { "anderson", "plain" },
-  phase_only = "boolean",
-  amplitude_only = "boolean",
-  step = "number",
-  tolerance = "number",
-  stall = "number|boolean",
-  min_iterations = "natural",
-  max_iterations = "count",
-  min_uv = "number",
-  max_uv = "number",
-  min_length = "number",
-  max_length = "number",
-  min_fraction = "number",
-  groups = "table",
-  smoothness = "table|number|string",
-  constraint = "callable",
-  propagate = "boolean|string",
-  reference = "integer|string|table",
-  memory = "bytes",
-  quiet = "boolean",
-  device = options.device,
-})
+local engine_schemas
+settings.schemas, engine_schemas = contract.schemas "gains"
 
+--- By the parts of the option `smoothness`, their kinds.
+local smoothness_schema = {
+  width = "number|string",
+  reference = "number|string",
+  exponent = "number",
+  truncate = "boolean",
+  directions = "table|array",
+  antennas = "table|array",
+}
+
+--- The engine has an option for each part.
 ---@param given any
 ---@return table
 local function smoothness_of(given)
   if not given then return {} end
-  local own = options.read(type(given) == "table" and given or { width = given }, {
-    width = "number|string",
-    reference = "number|string",
-    exponent = "number",
-    truncate = "boolean",
-    directions = "table|array",
-    antennas = "table|array",
-  })
+  local own = options.read(type(given) == "table" and given or { width = given }, smoothness_schema)
   options.require(own, "width")
-  own.width, own.truncate =
-    units.frequency(own.width, "the smoothness's width"), own.truncate ~= false
-  own.reference = own.reference and units.frequency(own.reference, "the smoothness's reference")
-  own.directions = own.directions and check.array(own.directions, "directions", "cpu")
-  own.antennas = own.antennas and check.array(own.antennas, "antennas", "cpu")
-  return own
+  return {
+    smoothness = units.frequency(own.width, "the smoothness's width"),
+    smoothness_reference = own.reference
+      and units.frequency(own.reference, "the smoothness's reference"),
+    smoothness_exponent = own.exponent,
+    smoothness_truncate = own.truncate,
+    smoothness_directions = own.directions and check.array(own.directions, "directions", "cpu"),
+    smoothness_antennas = own.antennas and check.array(own.antennas, "antennas", "cpu"),
+  }
 end
 
 --- Each antenna's group from 0, or -1.
@@ -80,40 +61,29 @@ local function groups_of(groups, antennas)
   return group_of
 end
 
---- Fills in the defaults that depend on the problem, and gives the engine's options.
+---@param given? boolean|string
+---@return string?
+local function propagation_of(given)
+  if type(given) == "string" then return options.choice(given, "propagate", { "converged" }) end
+  return given and "always" or nil
+end
+
+--- The options of the engine's solver.
 ---@param opts table checked against the schema
 ---@param vis rille.Visibilities
 ---@param directions integer
 ---@return table
 function settings.for_engine(opts, vis, directions)
   solution.check_slots(opts, directions)
-  opts.mode = opts.mode
-    or (#vis.products == 1 or opts.correlations == "mean") and "scalar"
-    or "diagonal"
-  opts.nchan = opts.nchan or opts.mode:find "^tec" and 1 or 0
-  opts.method, opts.step = opts.method or "anderson", opts.step or 0.2
-  if type(opts.propagate) == "string" then
-    options.choice(opts.propagate, "propagate", { "converged" })
-  end
   places.antenna_places(vis.antennas, opts.reference or {})
-  local stall = opts.stall == nil and opts.method == "plain" or opts.stall
-  return options.merge(opts, {
-    start = false, -- which is no part of the plan
-    antennas = #vis.antennas,
-    directions = directions,
-    combine_scans = layout.combines(opts, "scans"),
-    combine_windows = layout.combines(opts, "windows"),
-    exposure = gaps.exposure(vis),
-    channel_width = vis.window and gaps.marked_widths(gaps.windows_of(vis)) or vis.channel_width,
-    mode = options.number_of(opts.mode, settings.schema.mode),
-    hands = options.number_of(opts.correlations, settings.schema.correlations),
-    strategy = options.number_of(opts.strategy, settings.schema.strategy),
-    anderson = opts.method == "anderson",
-    stall = stall == true and 0.1 or stall or 0,
-    slots = opts.slots and core.from_table(opts.slots, "int64", "cpu"),
-    groups = opts.groups and groups_of(opts.groups, vis.antennas),
-    smoothness = smoothness_of(opts.smoothness),
-  })
+  local own, exposure = options.merge(opts, smoothness_of(opts.smoothness)), gaps.exposure(vis)
+  own.base, own.exposure = 1, exposure > 0 and exposure < math.huge and exposure or nil
+  own.channel_width = vis.window and gaps.marked_widths(gaps.windows_of(vis)) or vis.channel_width
+  own.slots = opts.slots and core.from_table(opts.slots, "int64", "cpu")
+  own.groups = opts.groups and groups_of(opts.groups, vis.antennas)
+  own.tolerance = opts.tolerance and math.min(opts.tolerance, 1e300) -- the engine's is finite
+  own.propagate, own.constraint = propagation_of(opts.propagate), opts.constraint ~= nil
+  return contract.for_engine(own, engine_schemas.GainPlanOptions)
 end
 
 return settings

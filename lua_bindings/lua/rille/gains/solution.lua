@@ -1,6 +1,7 @@
 -- Solutions: gains, and the antennas, directions, times and frequencies that they are for.
 local application = require "rille.gains.application"
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local grid = require "rille.gains.grid"
 local layout = require "rille.gains.layout"
@@ -53,8 +54,7 @@ function solution.of(vis, fields)
   return solution.new(fields)
 end
 
-solution.grid_schema =
-  { solint = "natural", nchan = "natural", slots = "table|array", combine = layout.combinations }
+local schema = options.merge(contract.schemas("gains").GainGridOptions, { directions = "table" })
 
 --- Checks the slots, and makes them a list.
 ---@param opts table
@@ -104,7 +104,7 @@ end
 ---@param opts? table
 ---@return rille.gains.Solution
 function solution.solution(vis, gains, opts)
-  opts = options.read(opts, options.merge(solution.grid_schema, { directions = "table" }))
+  opts = options.read(opts, schema)
   if visibilities.check(vis).data.size == 0 then check.fail "the visibilities have no samples" end
   gains = check.array(gains, "the gains", vis.data.context)
   solution.check_slots(opts, opts.directions and #opts.directions)

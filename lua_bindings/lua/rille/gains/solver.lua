@@ -1,16 +1,14 @@
 -- Solvers, which keep their plan and their memory from one solve to the next.
 local check = require "rille.check"
 local core = require "rille.core"
+local finish_record = require "rille.gains.info"
 local gaps = require "rille.radio.gaps"
-local glance = require "rille.gains.glance"
 local grid = require "rille.gains.grid"
 local layout = require "rille.gains.layout"
-local lone_blocks = require "rille.gains.lone_blocks"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local public = require "rille.public"
 local record = require "rille.record"
-local records = require "rille.gains.info"
 local sampling = require "rille.gains.sampling"
 local settings = require "rille.gains.settings"
 local sharing = require "rille.sharing"
@@ -32,40 +30,40 @@ local solver = {}
 local Solver = {}
 local class
 
-local solve_schema = { start = "any", quiet = "boolean" }
+local schemas = settings.schemas
 local most_directions = 1024
 local polarisations_of = { diagonal = 2, full_jones = 4 }
 
 ---@param vis rille.Visibilities
----@param engine_opts table
+---@param given table the numbers of `antennas` and `directions`, and the engine's `options`
 ---@param device rille.Device
 ---@return userdata
-local function new_handle(vis, engine_opts, device)
-  local recipe = visibilities.recipe("gains_solver", vis, engine_opts, device)
+local function new_handle(vis, given, device)
+  local recipe = visibilities.recipe("gains_solver", vis, given, device)
   recipe.labels.uvw = nil
-  return sharing.note_recipe(core.gains_solver(vis, engine_opts, device), recipe)
+  return sharing.note_recipe(core.gains_solver(vis, given, device), recipe)
 end
 
 --- The engine's plan, the distinct times, and the step of each. The engine takes rows of equal time
 --- for a step, so where a step has several times it plans anew with the middle of each. It
 --- finds scans by their gaps, so for rows with labels it plans anew with times that show them.
 ---@param vis rille.Visibilities
----@param engine_opts table
+---@param given table
 ---@param device rille.Device
 ---@return userdata, number[], integer[]?
-local function plan(vis, engine_opts, device)
-  local handle = new_handle(vis, engine_opts, device)
-  local times = core.totable(core.gains_facts(handle).steps)
+local function plan(vis, given, device)
+  local handle = new_handle(vis, given, device)
+  local times = core.totable(core.gains_facts(handle).times)
   local step_of = steps.join(vis, times)
   if not (step_of or vis.scan) then return handle, times end
   core.release(handle)
   local planned = steps.middles(times, step_of)
   if vis.scan then
-    planned, engine_opts.exposure = gaps.marked_times(gaps.scans_of(vis, times, step_of))
+    planned, given.options.exposure = gaps.marked_times(gaps.scans_of(vis, times, step_of))
   end
   local middles = core.from_table(planned, "float64", vis.time.context)
   local time = middles[steps.of_rows(steps.distinct_times(vis.time), step_of)]
-  handle = new_handle(options.merge(vis, { time = time }), engine_opts, device)
+  handle = new_handle(options.merge(vis, { time = time }), given, device)
   return handle, times, step_of
 end
 
@@ -81,10 +79,15 @@ local function new(vis, own, opts)
       #own.directions
     )
   end
-  local engine_opts = settings.for_engine(opts, vis, #own.directions)
-  local handle, times, step_of = plan(vis, engine_opts, opts.device or vis.data.context)
+  local given = {
+    antennas = #vis.antennas,
+    directions = #own.directions,
+    options = settings.for_engine(opts, vis, #own.directions),
+  }
+  local handle, times, step_of = plan(vis, given, opts.device or vis.data.context)
   local facts = core.gains_facts(handle)
-  return setmetatable({
+  opts.nchan, facts.times = facts.nchan, nil
+  local fields = {
     handle = handle,
     opts = opts,
     planned = {
@@ -101,10 +104,8 @@ local function new(vis, own, opts)
     },
     directions = #own.directions,
     grid = layout.for_solve(vis, times, step_of, #own.directions, opts),
-    strategy = facts.strategy,
-    batches = facts.batches,
-    bytes = facts.bytes,
-  }, class)
+  }
+  return setmetatable(options.merge(facts, fields), class)
 end
 
 ---@param a rille.Array
@@ -199,7 +200,7 @@ end
 local function start_of(self, start, vis, fields)
   local gains = core.kind(start) == "gain_solution" and gains_from(start, vis, fields)
     or check.array(start, "the start", vis.data.context)
-  return sampling.with_polarisations(gains, polarisations_of[self.opts.mode] or 1)
+  return sampling.with_polarisations(gains, polarisations_of[self.mode] or 1)
 end
 
 --- The user's constraint, as the engine calls it.
@@ -225,67 +226,6 @@ local function engine_constraint(constraint, own, results)
   end
 end
 
---- The data to solve from, the start, and which directions are polarised. An accelerated solve
---- starts at about the gains' size. Phases alone cannot take up that size, and data far fainter
---- than their model would be lost to rounding; but one direction's phases do not depend on it.
----@param opts table
----@param vis rille.Visibilities
----@param own rille.gains.Model
----@param start any
----@return rille.Visibilities, any, rille.Array?
-local function prepare(opts, vis, own, start)
-  local is_phase = opts.phase_only or opts.mode:find "^tec"
-  local needs_scale = opts.method == "anderson"
-    and (is_phase and #own.directions == 1 or not is_phase and not start)
-  local is_checked = not opts.min_iterations or opts.min_iterations ~= opts.max_iterations
-  local may_tie = is_checked
-    and opts.mode == "diagonal"
-    and (opts.correlations or "all") == "all"
-    and not model.lacks_cross_hands(own, vis, false)
-  if not (needs_scale or may_tie) then return vis, start end
-  local few = glance.take(own, vis)
-  local scale = needs_scale and glance.gain_scale(few) or 1
-  if is_phase and (scale < 0.5 or scale > 2 and opts.mode:find "^tec") then
-    vis = options.merge(vis, { data = vis.data * scale ^ -2 })
-  elseif not is_phase and (scale > 2 or scale < 0.5) then
-    start = scale
-  end
-  return vis, start, may_tie and glance.polarised(few, vis) or nil
-end
-
---- The engine's result.
----@param self rille.gains.Solver
----@param vis rille.Visibilities
----@param own rille.gains.Model
----@param given any the start
----@param fields table the grid and the directions
----@param results table<integer, table> gets those of the constraint
----@return table
-local function iterate(self, vis, own, given, fields, results)
-  local opts = self.opts
-  local data, start, polarised = prepare(opts, vis, own, given)
-  return core.solve_gains(self.handle, data, {
-    polarised = polarised,
-    model = own.array,
-    sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
-    start = start and start_of(self, start, vis, fields),
-    propagation = opts.propagate == "converged" and 2 or opts.propagate and 1 or 0,
-    constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
-  })
-end
-
---- The engine's result for the channels of one block.
----@param opts table of the whole solve
----@param vis rille.Visibilities
----@param own rille.gains.Model
----@param start? rille.Array
----@return table
-local function solve_block(opts, vis, own, start)
-  local combine = layout.combines(opts, "scans") and "both" or "windows"
-  local once <close> = new(vis, own, options.merge(opts, { nchan = 0, combine = combine }))
-  return iterate(once, vis, own, start, { directions = own.directions, grid = once.grid }, {})
-end
-
 ---@param self rille.gains.Solver
 ---@param vis rille.Visibilities
 ---@param own rille.gains.Model
@@ -302,26 +242,21 @@ local function run(self, vis, own, call, began)
     )
   end
   local fields = { directions = own.directions, grid = grid_for(self, vis) }
-  local result = iterate(self, vis, own, call.start, fields, results)
-  local failed = lone_blocks.failed_intervals(result, vis, opts)
-  if #failed > 0 then
-    local start = call.start
-      and core.broadcast(start_of(self, call.start, vis, fields), result.gains.shape)
-    lone_blocks.solve(result, failed, function(block)
-      local starts = fields.grid.block_starts
-      local part, its_model = lone_blocks.part(vis, own, starts[block], starts[block + 1] - 1)
-      return solve_block(opts, part, its_model, start and start[{ {}, { block, block } }])
-    end)
-  end
-  fields.gains, fields.tec = result.gains, result.tec
-  fields.grid.follows_delay = result.tec ~= nil
+  local gains, info = core.solve_gains(self.handle, vis, {
+    model = own.array,
+    sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
+    constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
+  }, {
+    start = call.start and start_of(self, call.start, vis, fields) or nil,
+    unpolarised = model.lacks_cross_hands(own, vis, false),
+  })
+  fields.gains, fields.tec, info.tec = gains, info.tec, nil
+  fields.grid.follows_delay = fields.tec ~= nil
   fields.lacks_cross_hands = model.lacks_cross_hands(own, vis, opts.reference ~= nil)
   local found = solution.of(vis, fields)
   self.bytes = core.gains_facts(self.handle).bytes
-  local facts = { method = opts.method, strategy = self.strategy, step = opts.step }
   found = opts.reference and found:reference(opts.reference) or found
-  local info = records.new(result, facts, results, found, began)
-  record.warn("gains.solve", info, call.quiet)
+  record.warn("gains.solve", finish_record(info, results, began), call.quiet)
   return found, info
 end
 
@@ -331,7 +266,8 @@ end
 ---@return rille.gains.Solution, rille.gains.Record
 function Solver:solve(vis, given, opts)
   local began = core.clock()
-  local call = options.merge({ quiet = self.opts.quiet }, options.read(opts, solve_schema))
+  local call =
+    options.merge({ quiet = self.opts.quiet }, options.read(opts, schemas.GainSolverSolveOptions))
   return run(
     self,
     vis,
@@ -348,8 +284,8 @@ class = public.class(
   Solver,
   function(self)
     return ("%s solver of %s gains in %s, which iterates on the %s"):format(
-      self.opts.method,
-      self.opts.mode,
+      self.method,
+      self.mode,
       units.count_text(self.directions, "direction"),
       self.strategy
     )
@@ -362,7 +298,7 @@ class.__send = sharing.all_but()
 ---@param opts? table
 ---@return rille.gains.Solver
 function solver.solver(vis, given, opts)
-  opts = options.read(opts, settings.schema)
+  opts = options.read(opts, schemas.GainsSolverOptions)
   return new(vis, model.read(given, visibilities.check(vis), opts.directions), opts)
 end
 
@@ -371,7 +307,7 @@ end
 ---@param opts? table
 ---@return rille.gains.Solution, rille.gains.Record
 function solver.solve(vis, given, opts)
-  opts = options.read(opts, options.merge(settings.schema, solve_schema))
+  opts = options.read(opts, schemas.GainsSolveOptions)
   local began, own = core.clock(), model.read(given, visibilities.check(vis), opts.directions)
   local once <close> = new(vis, own, opts)
   return run(once, vis, own, opts, began)
