@@ -203,7 +203,8 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 #define RILLE_IN_LUA(name, kinds, type, help)                                                      \
     RILLE_NOTE(RILLE_ROW_OPTION, #name, help, RILLE_TYPE_LUA, RILLE_TEXTS(kinds, type))
 
-/* Every solver's record also has the fields of rille/info.h. */
+/* Every solver's record also has the fields of rille/info.h. A field with no help is one that Lua
+ * turns into something else, and the reference leaves it out. */
 #define RILLE_RECORD(name, help) RILLE_NOTE(RILLE_ROW_RECORD, #name, help)
 #define RILLE_FIELD(type, name, help) RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type)
 #define RILLE_FIELD_IF_ANY(type, name, help)                                                       \
