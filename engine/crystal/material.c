@@ -3,7 +3,7 @@
 #include "expr/copy.h"
 #include "expr/formula.h"
 
-#include "crystal/settings.h" /* last, since expr/ has a RILLE_FUNCTION of its own */
+#include "crystal/settings.h"
 
 rille_status rille_material_read(const char *group, const rille_options *options,
                                  rille_crystal_settings *settings, rille_material *material,

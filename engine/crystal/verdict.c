@@ -2,7 +2,7 @@
 #include "expr/formula.h"
 #include "rille/numeric.h"
 
-#include "crystal/settings.h" /* last, since expr/ has a RILLE_FUNCTION of its own */
+#include "crystal/settings.h"
 
 static void advise(const rille_taylor_opts *opts, const rille_taylor_outcome *outcome,
                    rille_error *advice) {

@@ -5,7 +5,7 @@
 #include "rille/numeric.h"
 #include <stdlib.h>
 
-#include "spectral/rows.h" /* last, since expr/ has a RILLE_FUNCTION of its own */
+#include "spectral/rows.h"
 
 rille_status rille_row_powers(const rille_array *last, int64_t length,
                               const rille_array *coefficients, rille_array **out,

@@ -4,7 +4,7 @@
 ---@class rille.FlowGridOptions
 ---@field accuracy? number|rille.ArrayLike the largest relative error that counts as converged; the solver aims for a tenth of it (default 0.01)
 ---@field tolerance? number|rille.ArrayLike the error of u in one step, relative to its present size; it is lowered where that is needed (default 1e-6)
----@field cells? integer of the curves' grid; a finer one is solved on where that is needed, up to 1023 (default 300)
+---@field cells? integer of the curves' grid (a finer one is solved on where that is needed), up to 1023 (default 300)
 ---@field max_steps? integer on any one grid (default 100000)
 ---@field quiet? boolean do not warn if an item fails (default false)
 ---@field device? rille.Device where to compute (default that of any arrays, else `rille.use()`)
@@ -33,7 +33,7 @@
 ---@class rille.ThermalIntegratorOptions: rille.ThermalRuleChoice
 ---@field d? number of space-time, from 2 (default 4)
 ---@field x_extent? number a cutoff: the largest q² / k² (default none: the integrand is followed until it has died out)
----@field angles? integer how many: with 1 the integrand gets `p.cos_theta`, and with 2 also `p.phi`, up to 2 (default 0)
+---@field angles? integer how many of `p.cos_theta` and `p.phi` the integrand gets, up to 2 (default 0)
 ---@field constant? any added to the result: a number if there is one, a table like the integrand's, or a function(k, p) (default 0)
 ---@field breaks? any up to 8 places to split the radial range: a list of q² / k², or a function(k, p) that gives q's (default none)
 ---@field parameters? table values for any that a call leaves out (default none)
