@@ -169,7 +169,7 @@ static void check_end(lua_State *L, rille_scalar end, rille_dtype dtype) {
             fail(L,
                  "%s would round the integer %lld; keep it among integers, or round it with astype",
                  rille_dtype_name(dtype), (long long)end.integer);
-    } else if (end.kind == RILLE_REAL) {
+    } else if (end.kind == RILLE_KIND_REAL) {
         if (rille_scalar_store(rille_scalar_real(trunc(end.re)), dtype, &stored, &err) != RILLE_OK)
             fail(L, "%s cannot hold %.17g; %s", rille_dtype_name(dtype),
                  isnan(end.re) ? (double)NAN : end.re,
@@ -189,7 +189,7 @@ void check_range(lua_State *L, int index, rille_dtype dtype) {
     const rille_dtype from = rille_array_dtype(array);
     const bool may_exceed =
         dtype >= RILLE_FLOAT32 ? from == RILLE_INT64 : from > dtype && from <= RILLE_FLOAT64;
-    for (rille_reduction which = RILLE_MIN; may_exceed && which <= RILLE_MAX; which++)
+    for (rille_reduction which = RILLE_REDUCE_MIN; may_exceed && which <= RILLE_REDUCE_MAX; which++)
         check_end(L, extreme(L, index, which), dtype);
 }
 
@@ -204,10 +204,10 @@ static void push_one_side(lua_State *L, int index, const char *operation) {
 /* `astype` turns NaN into 0, and saturates at the ends of uint8, as pictures need. */
 static void check_cast_of_reals(lua_State *L, int index, rille_dtype dtype) {
     if (dtype <= RILLE_UINT8 || rille_array_size(check_array(L, index)) == 0) return;
-    for (rille_reduction which = RILLE_MIN; which <= RILLE_MAX; which++) {
+    for (rille_reduction which = RILLE_REDUCE_MIN; which <= RILLE_REDUCE_MAX; which++) {
         rille_scalar end = extreme(L, index, which);
         if (isnan(end.re)) {
-            push_one_side(L, index, which == RILLE_MIN ? "fmin" : "fmax");
+            push_one_side(L, index, which == RILLE_REDUCE_MIN ? "fmin" : "fmax");
             end = extreme(L, lua_gettop(L), which);
             lua_pop(L, 1);
         }

@@ -123,7 +123,7 @@ static int core_read_fits(lua_State *L) {
     columns->chosen = check_names(L, 4);
     rille_header *header = push_header(L);
     rille_array **image = push_array(L);
-    const int hdu = lua_isnil(L, 3) ? RILLE_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
+    const int hdu = lua_isnil(L, 3) ? RILLE_FITS_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
     rille_error err;
     check(L,
           (lua_toboolean(L, 5) ? rille_fits_read_unchecked : rille_fits_read)(

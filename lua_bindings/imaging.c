@@ -44,7 +44,7 @@ static int core_snapshot_imager(lua_State *L) {
 static int core_snapshots(lua_State *L) {
     lua_settop(L, 6);
     const unsigned extras = (lua_toboolean(L, 5) ? RILLE_SNAPSHOT_GRIDS : 0) |
-                            (lua_toboolean(L, 6) ? RILLE_SNAPSHOTS_STAY : 0);
+                            (lua_toboolean(L, 6) ? RILLE_SNAPSHOT_STAY : 0);
     rille_array **images = push_array(L), **tallies = push_array(L), **grid = push_array(L),
                 **weight_grid = push_array(L);
     rille_snapshot **imager = luaL_checkudata(L, 1, IMAGER);

@@ -16,8 +16,8 @@ static int core_reduce(lua_State *L) {
     const rille_array *array = check_array(L, 1);
     rille_error err;
     check(L,
-          choice > RILLE_ARGMAX ? rille_array_median(array, &opts, box, &err)
-                                : rille_array_reduce(array, choice, &opts, box, &err),
+          choice > RILLE_REDUCE_ARGMAX ? rille_array_median(array, &opts, box, &err)
+                                       : rille_array_reduce(array, choice, &opts, box, &err),
           &err);
     if (!opts.keep_axes) unwrap_scalar(L);
     return 1;

@@ -35,8 +35,8 @@ rille_visibilities check_visibilities(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TTABLE);
     if (lua_getfield(L, index, "products") != LUA_TTABLE)
         fail_type(L, -1, "products", "a list of names");
-    if (lua_rawlen(L, -1) > RILLE_MAX_PRODUCTS)
-        fail(L, "there are at most %d products", RILLE_MAX_PRODUCTS);
+    if (lua_rawlen(L, -1) > RILLE_RADIO_MAX_PRODUCTS)
+        fail(L, "there are at most %d products", RILLE_RADIO_MAX_PRODUCTS);
     for (int k = 0; k < (int)lua_rawlen(L, -1); k++) {
         lua_rawgeti(L, -1, k + 1);
         vis.products[k] = check_product(L, -1);
@@ -146,7 +146,7 @@ static void push_observation(lua_State *L, rille_observation *observation) {
     give_array(L, "channel_width", &observation->channel_width);
     give_array(L, "exposure", &observation->exposure);
     lua_newtable(L);
-    for (int k = 0; k < RILLE_MAX_PRODUCTS && observation->vis.products[k]; k++) {
+    for (int k = 0; k < RILLE_RADIO_MAX_PRODUCTS && observation->vis.products[k]; k++) {
         lua_pushstring(L, rille_product_name(observation->vis.products[k]));
         lua_rawseti(L, -2, k + 1);
     }

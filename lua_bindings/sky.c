@@ -85,7 +85,7 @@ static rille_component check_component(lua_State *L) {
     for (int k = 0; k < NUMBER_COUNT; k++)
         *number_of(&component, k) = get_number(L, -1, numbers[k].name, 0);
     component.term_count =
-        get_numbers(L, -1, "spectrum", component.terms, RILLE_MAX_SPECTRAL_TERMS);
+        get_numbers(L, -1, "spectrum", component.terms, RILLE_SKY_MAX_SPECTRAL_TERMS);
     return component;
 }
 

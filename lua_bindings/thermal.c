@@ -64,7 +64,9 @@ static int core_operand_kind(lua_State *L) {
     rille_scalar number;
     if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
     const rille_kind kind = array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind;
-    lua_pushstring(L, kind == RILLE_COMPLEX ? "complex" : kind == RILLE_BOOLEAN ? "mask" : "real");
+    lua_pushstring(L, kind == RILLE_KIND_COMPLEX   ? "complex"
+                      : kind == RILLE_KIND_BOOLEAN ? "mask"
+                                                   : "real");
     return 1;
 }
 

@@ -51,7 +51,7 @@ int traced_type(lua_State *L, int index, bool as_whole) {
     if (!value) return LUA_TNONE;
     const rille_graph *graph = graph_of_value(L, index);
     const rille_dtype dtype = rille_graph_dtype(graph, value->node);
-    if (rille_dtype_kind(dtype) == RILLE_COMPLEX ||
+    if (rille_dtype_kind(dtype) == RILLE_KIND_COMPLEX ||
         (as_whole && rille_graph_shape(graph, value->node).rank > 0))
         return LUA_TUSERDATA;
     return dtype == RILLE_BOOL ? LUA_TBOOLEAN : LUA_TNUMBER;

@@ -168,9 +168,9 @@ rille_scalar check_scalar(lua_State *L, int index, const char *what) {
 
 void push_scalar(lua_State *L, rille_scalar value) {
     switch (value.kind) {
-    case RILLE_BOOLEAN: lua_pushboolean(L, (int)value.integer); break;
-    case RILLE_INTEGER: lua_pushinteger(L, value.integer); break;
-    case RILLE_REAL: lua_pushnumber(L, value.re); break;
+    case RILLE_KIND_BOOLEAN: lua_pushboolean(L, (int)value.integer); break;
+    case RILLE_KIND_INTEGER: lua_pushinteger(L, value.integer); break;
+    case RILLE_KIND_REAL: lua_pushnumber(L, value.re); break;
     default: *(rille_scalar *)push_object(L, COMPLEX, sizeof value) = value;
     }
 }

@@ -30,10 +30,10 @@ static const rille_visibilities *other_data(lua_State *L, int index, rille_visib
 }
 
 static int push_tally(lua_State *L, const double *tally) {
-    lua_pushinteger(L, (lua_Integer)tally[RILLE_TALLY_SAMPLES]);
-    lua_pushnumber(L, tally[RILLE_TALLY_WEIGHT]);
-    lua_pushinteger(L, (lua_Integer)tally[RILLE_TALLY_OUTSIDE]);
-    return RILLE_TALLY_COLUMNS;
+    lua_pushinteger(L, (lua_Integer)tally[RILLE_IMAGING_TALLY_SAMPLES]);
+    lua_pushnumber(L, tally[RILLE_IMAGING_TALLY_WEIGHT]);
+    lua_pushinteger(L, (lua_Integer)tally[RILLE_IMAGING_TALLY_OUTSIDE]);
+    return RILLE_IMAGING_TALLY_COLUMNS;
 }
 
 /* (visibilities, options) gives the imager, its facts and its tally. */
@@ -43,7 +43,7 @@ static int core_imager(lua_State *L) {
     rille_info *facts = push_info(L);
     const rille_options *options = imaging_options(L, 2);
     const rille_visibilities vis = check_visibilities(L, 1);
-    double tally[RILLE_TALLY_COLUMNS];
+    double tally[RILLE_IMAGING_TALLY_COLUMNS];
     rille_error err;
     check(L, rille_imager_create(&vis, options, box, &err), &err);
     check(L, rille_imager_describe(*box, facts, tally, &err), &err);
@@ -57,7 +57,7 @@ static int core_imager_image(lua_State *L) {
     lua_settop(L, 3);
     rille_array **box = push_array(L);
     const rille_visibilities *vis = other_data(L, 2, &(rille_visibilities){0});
-    double tally[RILLE_TALLY_COLUMNS];
+    double tally[RILLE_IMAGING_TALLY_COLUMNS];
     rille_error err;
     check(L,
           (lua_toboolean(L, 3) ? rille_imager_psf : rille_imager_dirty)(check_handle(L, 1, IMAGER),
@@ -72,7 +72,7 @@ static int core_image_plane(lua_State *L) {
     rille_array **box = push_array(L);
     const rille_options *options = imaging_options(L, 2);
     const rille_visibilities vis = check_visibilities(L, 1);
-    double tally[RILLE_TALLY_COLUMNS];
+    double tally[RILLE_IMAGING_TALLY_COLUMNS];
     rille_error err;
     check(L, rille_imaging_plane(&vis, options, lua_toboolean(L, 3), box, tally, &err), &err);
     lua_pushvalue(L, 4);

@@ -183,7 +183,7 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
                  .may_be_infinite = true)
 /* It also defines rille_NAME_CHOICE for each choice. */
 #define RILLE_CHOICE(name, help, ...)                                                              \
-    RILLE_CONSTANTS(RILLE_FOR_WORDS(RILLE_CONSTANT, name, __VA_ARGS__))                                 \
+    RILLE_CONSTANTS(RILLE_FOR_WORDS(RILLE_CONSTANT, name, __VA_ARGS__))                            \
     RILLE_MEMBER(int, name, #name, help, RILLE_TYPE_CHOICE, RILLE_WORDS(__VA_ARGS__))
 #define RILLE_ARRAY(name, help)                                                                    \
     RILLE_MEMBER(const rille_array *, name, #name, help, RILLE_TYPE_ARRAY)
@@ -226,12 +226,18 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 
 /* f(a, word) for each of up to eight words. */
 #define RILLE_FOR_WORDS(f, a, ...) __VA_OPT__(RILLE_FOR_WORDS_8(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_8(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_7(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_7(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_6(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_6(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_5(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_5(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_4(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_4(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_3(f, a, __VA_ARGS__))
-#define RILLE_FOR_WORDS_3(f, a, word, ...) f(a, word) __VA_OPT__(RILLE_FOR_WORDS_2(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_8(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_7(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_7(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_6(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_6(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_5(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_5(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_4(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_4(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_3(f, a, __VA_ARGS__))
+#define RILLE_FOR_WORDS_3(f, a, word, ...)                                                         \
+    f(a, word) __VA_OPT__(RILLE_FOR_WORDS_2(f, a, __VA_ARGS__))
 #define RILLE_FOR_WORDS_2(f, a, word, ...) f(a, word) __VA_OPT__(f(a, __VA_ARGS__))
 #define RILLE_CONSTANT(name, word) rille_##name##_##word,
 #define RILLE_WORD(unused, word) #word,

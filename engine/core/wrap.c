@@ -46,10 +46,10 @@ rille_status rille_array_wrap(rille_context *context, rille_dtype dtype, rille_s
 enum { DL_BOOL = 6 }; /* kDLBool, which DLPack names from its release 0.8 on */
 
 static DLDataType type_of(rille_dtype dtype) {
-    static const uint8_t codes[] = {[RILLE_BOOLEAN] = DL_BOOL,
-                                    [RILLE_INTEGER] = kDLInt,
-                                    [RILLE_REAL] = kDLFloat,
-                                    [RILLE_COMPLEX] = kDLComplex};
+    static const uint8_t codes[] = {[RILLE_KIND_BOOLEAN] = DL_BOOL,
+                                    [RILLE_KIND_INTEGER] = kDLInt,
+                                    [RILLE_KIND_REAL] = kDLFloat,
+                                    [RILLE_KIND_COMPLEX] = kDLComplex};
     return (DLDataType){dtype == RILLE_UINT8 ? kDLUInt : codes[rille_dtype_kind(dtype)],
                         8 * rille_dtype_size(dtype), 1};
 }

@@ -48,7 +48,7 @@ rille_slip_law rille_slip_law_of(const rille_material *material) {
 
 rille_status rille_check_orientations(const rille_array *orientations, rille_error *err) {
     const rille_shape shape = orientations->shape;
-    if (rille_dtype_kind(orientations->dtype) == RILLE_REAL && shape.rank == 2 &&
+    if (rille_dtype_kind(orientations->dtype) == RILLE_KIND_REAL && shape.rank == 2 &&
         shape.length[0] > 0 && shape.length[1] == 4)
         return RILLE_OK;
     return RILLE_INVALID(err, "orientations are real quaternions [grain, 4], not %s of %s",
@@ -86,8 +86,8 @@ static rille_status judge(const rille_array *values, rille_info *info, rille_err
     RILLE_TRY(rille_array_pick(values, 1, RILLE_TOTAL_SLIP, &slip, err));
     RILLE_TRY(
         rille_compute("eq(isfinite(slip), 0)", RILLE_TERMS({"slip", slip}), &has_failed, err));
-    RILLE_TRY(
-        rille_array_reduce(has_failed, RILLE_SUM, &(rille_reduce_opts){.axes = 1}, &total, err));
+    RILLE_TRY(rille_array_reduce(has_failed, RILLE_REDUCE_SUM, &(rille_reduce_opts){.axes = 1},
+                                 &total, err));
     RILLE_TRY(rille_array_item(total, 0, &failures, err));
     rille_info_set_number(info, "failures", failures.re);
     info->stop = failures.re > 0 ? RILLE_STOP_ITERATION_LIMIT : RILLE_STOP_CONVERGED;

@@ -47,7 +47,7 @@ static rille_status check_resistance(const rille_array *resistance, const rille_
     RILLE_OWNED rille_array *largest = NULL, *fetched = NULL;
     const rille_reduce_opts all = rille_reduce_defaults();
     if (!resistance || material->h0 == 0 || material->s_s == INFINITY) return RILLE_OK;
-    RILLE_TRY(rille_array_reduce(resistance, RILLE_MAX, &all, &largest, err));
+    RILLE_TRY(rille_array_reduce(resistance, RILLE_REDUCE_MAX, &all, &largest, err));
     RILLE_TRY(rille_array_fetch(largest, RILLE_FLOAT64, &fetched, err));
     const double value = *(const double *)fetched->data;
     if (!(value > material->s_s * (1 + 1e-6))) return RILLE_OK; /* float32 may round it up */

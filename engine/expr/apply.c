@@ -14,10 +14,11 @@ static bool takes_whole_floats(const rille_operation *operation) {
  * integer type widens it, where NumPy would refuse. */
 static rille_dtype meet_number(const rille_operation *operation, rille_dtype dtype,
                                rille_scalar number) {
-    if (number.kind == RILLE_COMPLEX)
+    if (number.kind == RILLE_KIND_COMPLEX)
         return rille_dtype_promote(rille_dtype_inexact(dtype), RILLE_COMPLEX64);
-    if (number.kind == RILLE_BOOLEAN || rille_dtype_kind(dtype) >= RILLE_REAL) return dtype;
-    if (number.kind == RILLE_REAL && !takes_whole_floats(operation)) return RILLE_FLOAT64;
+    if (number.kind == RILLE_KIND_BOOLEAN || rille_dtype_kind(dtype) >= RILLE_KIND_REAL)
+        return dtype;
+    if (number.kind == RILLE_KIND_REAL && !takes_whole_floats(operation)) return RILLE_FLOAT64;
     return rille_dtype_promote(dtype == RILLE_BOOL ? RILLE_INT64 : dtype,
                                rille_scalar_narrowest(number));
 }
@@ -57,9 +58,10 @@ static rille_dtype working_dtype(const rille_graph *graph, const rille_operation
 
 static bool accepts(int operation, rille_dtype dtype) {
     switch (rille_dtype_kind(dtype)) {
-    case RILLE_BOOLEAN: return operation != RILLE_OP_subtract && operation != RILLE_OP_negative;
-    case RILLE_INTEGER: return true;
-    case RILLE_REAL: return rille_operations[operation].for_reals;
+    case RILLE_KIND_BOOLEAN:
+        return operation != RILLE_OP_subtract && operation != RILLE_OP_negative;
+    case RILLE_KIND_INTEGER: return true;
+    case RILLE_KIND_REAL: return rille_operations[operation].for_reals;
     default: return rille_operations[operation].for_complex;
     }
 }
@@ -109,7 +111,7 @@ static rille_node add_power(rille_graph *graph, rille_dtype dtype, const rille_n
 /* Whether the node is an integer that a real type may round. */
 static bool may_be_rounded(const rille_graph_node *node, rille_dtype dtype) {
     if (node->kind != RILLE_NODE_NUMBER) return node->dtype == RILLE_INT64;
-    if (node->value.kind != RILLE_INTEGER) return false;
+    if (node->value.kind != RILLE_KIND_INTEGER) return false;
     return rille_scalar_is_long(node->value) ||
            (dtype == RILLE_FLOAT32 && (double)(float)node->value.re != node->value.re);
 }
@@ -173,7 +175,7 @@ rille_node rille_graph_apply(rille_graph *graph, int kind, const rille_node *ope
     if (kind == RILLE_OP_power) return add_power(graph, dtype, operands);
     if (kind == RILLE_OP_where) return add_choice(graph, dtype, operands);
     if (operation->rule == RILLE_RULE_TEST && operation->arity == 2 &&
-        rille_dtype_kind(dtype) == RILLE_REAL)
+        rille_dtype_kind(dtype) == RILLE_KIND_REAL)
         return add_comparison(graph, kind, dtype, operands);
     if (kind == RILLE_OP_invert && dtype == RILLE_BOOL) kind = RILLE_OP_logical_not;
     return add_operation(graph, kind, dtype, operands);

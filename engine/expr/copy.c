@@ -31,12 +31,12 @@ rille_status rille_array_full(rille_context *context, rille_dtype dtype, rille_s
 /* Refuses a sequence whose ends an integer type cannot hold, since they would wrap or saturate. */
 static rille_status check_ends(rille_dtype dtype, int64_t count, rille_scalar first,
                                rille_scalar step, rille_error *err) {
-    if (count < 1 || rille_dtype_kind(dtype) != RILLE_INTEGER) return RILLE_OK;
+    if (count < 1 || rille_dtype_kind(dtype) != RILLE_KIND_INTEGER) return RILLE_OK;
     rille_scalar last = rille_scalar_real(trunc(first.re + (double)(count - 1) * step.re));
     int64_t span, end;
-    if (first.kind != RILLE_INTEGER)
+    if (first.kind != RILLE_KIND_INTEGER)
         first = rille_scalar_real(trunc(first.re));
-    else if (step.kind == RILLE_INTEGER &&
+    else if (step.kind == RILLE_KIND_INTEGER &&
              !__builtin_mul_overflow(count - 1, step.integer, &span) &&
              !__builtin_add_overflow(first.integer, span, &end))
         last = rille_scalar_integer(end);
@@ -51,7 +51,7 @@ rille_status rille_array_sequence(rille_context *context, rille_dtype dtype, int
     RILLE_TRY(check_ends(dtype, count, first, step, err));
     RILLE_TRY(rille_array_offsets(context, RILLE_SHAPE(count), NULL, &positions, err));
     RILLE_TRY(rille_array_create(context, dtype, positions->shape, &array, err));
-    const bool whole = first.kind == RILLE_INTEGER && step.kind == RILLE_INTEGER;
+    const bool whole = first.kind == RILLE_KIND_INTEGER && step.kind == RILLE_KIND_INTEGER;
     RILLE_LOCAL_GRAPH(graph);
     const rille_node position = rille_graph_cast(&graph, rille_graph_array(&graph, positions),
                                                  whole ? RILLE_INT64 : RILLE_FLOAT64);

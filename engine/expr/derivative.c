@@ -53,7 +53,7 @@ static rille_node slope_of(sweep *s, rille_node y) {
     bool varies = false;
     for (int k = 0; k < node.arity; k++) varies |= s->slope[node.operands[k]] != s->zero;
     /* Integers and look-ups change in steps, and so are flat wherever they have a slope. */
-    if (!varies || rille_dtype_kind(node.dtype) < RILLE_REAL || node.kind == RILLE_NODE_LOOKUP)
+    if (!varies || rille_dtype_kind(node.dtype) < RILLE_KIND_REAL || node.kind == RILLE_NODE_LOOKUP)
         return s->zero;
     rille_node slope = node.kind < RILLE_OP_COUNT ? apply_rule(s, y) : s->slope[node.operands[0]];
     if (node.kind == RILLE_OP_divide) slope = guard_quotient(s, y, slope);
@@ -99,7 +99,7 @@ rille_node rille_graph_rate(rille_graph *graph, rille_node value, int count,
 rille_node rille_graph_derivative(rille_graph *graph, rille_node value, rille_node variable) {
     const rille_motion motion = {variable, rille_graph_literal(graph, 1)};
     if (!rille_graph_usable(graph, 1, &variable)) return RILLE_NO_NODE;
-    if (rille_dtype_kind(graph->nodes[variable].dtype) < RILLE_REAL)
+    if (rille_dtype_kind(graph->nodes[variable].dtype) < RILLE_KIND_REAL)
         return RILLE_GRAPH_FAIL(graph, "cannot differentiate by %s values; convert with astype",
                                 rille_dtype_name(graph->nodes[variable].dtype));
     return rille_graph_rate(graph, value, 1, &motion);

@@ -116,9 +116,9 @@ rille_node rille_graph_array(rille_graph *graph, const rille_array *array) {
 
 /* A number's dtype is the one that it takes when it meets no array. */
 static rille_node add_number(rille_graph *graph, rille_scalar value, bool literal) {
-    const rille_dtype dtype = value.kind == RILLE_BOOLEAN   ? RILLE_BOOL
-                              : value.kind == RILLE_COMPLEX ? RILLE_COMPLEX128
-                                                            : RILLE_FLOAT64;
+    const rille_dtype dtype = value.kind == RILLE_KIND_BOOLEAN   ? RILLE_BOOL
+                              : value.kind == RILLE_KIND_COMPLEX ? RILLE_COMPLEX128
+                                                                 : RILLE_FLOAT64;
     return rille_graph_add(
         graph, (rille_graph_node){RILLE_NODE_NUMBER, dtype, .literal = literal, .value = value});
 }

@@ -11,7 +11,7 @@ typedef struct {
     rille_dtype dtypes[3];
 } lowering;
 
-static bool is_complex(rille_dtype dtype) { return rille_dtype_kind(dtype) == RILLE_COMPLEX; }
+static bool is_complex(rille_dtype dtype) { return rille_dtype_kind(dtype) == RILLE_KIND_COMPLEX; }
 
 static pair sum(rille_stage *s, pair a, int sign, pair b) {
     return (pair){rille_stage_sum(s, a.re, sign * b.re), rille_stage_sum(s, a.im, sign * b.im)};
@@ -178,7 +178,7 @@ static pair lower_node(rille_stage *s, const rille_graph *graph, const pair *kno
                                           "that as a parameter, or look values up in it");
         return (pair){0};
     default:
-        if (rille_dtype_kind(node->dtype) >= RILLE_REAL) return arithmetic(&self);
+        if (rille_dtype_kind(node->dtype) >= RILLE_KIND_REAL) return arithmetic(&self);
         return is_complex(self.dtypes[0]) ? complex_function(&self) : real_function(&self);
     }
 }

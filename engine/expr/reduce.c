@@ -18,7 +18,7 @@ static rille_status fold_elements(const rille_array *array, rille_dtype working,
 
 static rille_status accumulate(const rille_array *array, bool product,
                                const rille_reduce_opts *opts, rille_array **out, rille_error *err) {
-    const bool whole = rille_dtype_kind(array->dtype) < RILLE_REAL;
+    const bool whole = rille_dtype_kind(array->dtype) < RILLE_KIND_REAL;
     const rille_fold_request request = {product ? RILLE_OP_multiply : RILLE_OP_add,
                                         rille_scalar_integer(product), opts->axes,
                                         whole ? RILLE_INT64 : array->dtype};
@@ -45,7 +45,7 @@ static rille_scalar bound(rille_dtype dtype, bool upper) {
 
 static rille_status extreme(const rille_array *array, bool least, const rille_reduce_opts *opts,
                             rille_array **out, rille_error *err) {
-    if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(array->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err,
                              "complex values have no order; take rille.abs or rille.real first");
     if (rille_reduced_count(array->shape, opts->axes) == 0)
@@ -120,17 +120,20 @@ static rille_status spread(const rille_array *array, bool root, const rille_redu
 static rille_status reduce(const rille_array *array, rille_reduction reduction,
                            const rille_reduce_opts *opts, rille_array **out, rille_error *err) {
     switch (reduction) {
-    case RILLE_SUM:
-    case RILLE_PRODUCT: return accumulate(array, reduction == RILLE_PRODUCT, opts, out, err);
-    case RILLE_MIN:
-    case RILLE_MAX: return extreme(array, reduction == RILLE_MIN, opts, out, err);
-    case RILLE_ANY:
-    case RILLE_ALL: return truth(array, reduction == RILLE_ALL, opts, out, err);
-    case RILLE_MEAN: return mean(array, opts, rille_dtype_inexact(array->dtype), out, err);
-    case RILLE_VARIANCE:
-    case RILLE_DEVIATION: return spread(array, reduction == RILLE_DEVIATION, opts, out, err);
-    case RILLE_ARGMIN:
-    case RILLE_ARGMAX: return locate(array, reduction == RILLE_ARGMIN, opts, out, err);
+    case RILLE_REDUCE_SUM:
+    case RILLE_REDUCE_PRODUCT:
+        return accumulate(array, reduction == RILLE_REDUCE_PRODUCT, opts, out, err);
+    case RILLE_REDUCE_MIN:
+    case RILLE_REDUCE_MAX: return extreme(array, reduction == RILLE_REDUCE_MIN, opts, out, err);
+    case RILLE_REDUCE_ANY:
+    case RILLE_REDUCE_ALL: return truth(array, reduction == RILLE_REDUCE_ALL, opts, out, err);
+    case RILLE_REDUCE_MEAN: return mean(array, opts, rille_dtype_inexact(array->dtype), out, err);
+    case RILLE_REDUCE_VARIANCE:
+    case RILLE_REDUCE_DEVIATION:
+        return spread(array, reduction == RILLE_REDUCE_DEVIATION, opts, out, err);
+    case RILLE_REDUCE_ARGMIN:
+    case RILLE_REDUCE_ARGMAX:
+        return locate(array, reduction == RILLE_REDUCE_ARGMIN, opts, out, err);
     }
     return RILLE_INVALID(err, "unknown reduction");
 }
@@ -139,7 +142,7 @@ rille_status rille_array_reduce(const rille_array *array, rille_reduction reduct
                                 const rille_reduce_opts *opts, rille_array **out,
                                 rille_error *err) {
     rille_reduce_opts checked = *opts;
-    checked.skip_nan = opts->skip_nan && rille_dtype_kind(array->dtype) >= RILLE_REAL;
+    checked.skip_nan = opts->skip_nan && rille_dtype_kind(array->dtype) >= RILLE_KIND_REAL;
     RILLE_OWNED rille_array *result = NULL;
     RILLE_TRY(rille_reduced_axes(array->shape, &checked.axes, err));
     RILLE_TRY(reduce(array, reduction, &checked, &result, err));

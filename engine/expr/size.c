@@ -9,7 +9,7 @@ static float decades(rille_size size) { return size.decades > 0 ? size.decades :
 bool rille_size_has_square(rille_size size) { return decades(size) < RILLE_SQUARE_DECADES; }
 
 static bool is_nonnegative(const rille_graph_node *node, const rille_size *of) {
-    if (rille_dtype_kind(node->dtype) == RILLE_COMPLEX) return false;
+    if (rille_dtype_kind(node->dtype) == RILLE_KIND_COMPLEX) return false;
     switch (node->kind) {
     case RILLE_NODE_CONSTANT: return node->value.re >= 0;
     case RILLE_OP_square:
@@ -46,7 +46,7 @@ static float decades_of(const rille_graph_node *node, const rille_size *of) {
     case RILLE_OP_exp2:
     case RILLE_OP_expm1: return of[0].is_nonpositive ? 0 : ALL_DECADES;
     case RILLE_OP_sin:
-    case RILLE_OP_cos: return rille_dtype_kind(node->dtype) == RILLE_COMPLEX ? ALL_DECADES : 0;
+    case RILLE_OP_cos: return rille_dtype_kind(node->dtype) == RILLE_KIND_COMPLEX ? ALL_DECADES : 0;
     case RILLE_OP_sinh:
     case RILLE_OP_cosh:
     case RILLE_OP_power: return ALL_DECADES;

@@ -8,8 +8,8 @@ const char *rille_source_type(int dtype) {
 static void write_cast(FILE *source, int from, int to, const char *value) {
     fprintf(source, "rille_%s_from_", to == RILLE_BOOL ? "boolean" : rille_source_type(to));
     switch (rille_dtype_kind(from)) {
-    case RILLE_COMPLEX: fprintf(source, "complex(%s.re, %s.im)", value, value); break;
-    case RILLE_REAL: fprintf(source, "real(%s)", value); break;
+    case RILLE_KIND_COMPLEX: fprintf(source, "complex(%s.re, %s.im)", value, value); break;
+    case RILLE_KIND_REAL: fprintf(source, "real(%s)", value); break;
     default: fprintf(source, "integer(%s)", value);
     }
 }

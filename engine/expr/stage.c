@@ -77,7 +77,7 @@ static rille_ref add_constant(rille_stage *stage, rille_dtype dtype, rille_scala
 }
 
 rille_ref rille_stage_constant(rille_stage *stage, rille_dtype dtype, rille_scalar value) {
-    if (rille_dtype_kind(dtype) != RILLE_REAL) return add_constant(stage, dtype, value);
+    if (rille_dtype_kind(dtype) != RILLE_KIND_REAL) return add_constant(stage, dtype, value);
     if (value.re == 0) return 0;
     return (value.re < 0 ? -1 : 1) * add_constant(stage, dtype, rille_scalar_real(fabs(value.re)));
 }

@@ -7,7 +7,7 @@ bool rille_find_hands(const int *products, int32_t *product_of) {
     static const int hand_of_code[] = {0, 3, 1, 2}; /* FITS has the parallel hands first */
     int count = 0;
     bool are_hands = true;
-    for (; count < RILLE_MAX_PRODUCTS && products[count] != 0; count++)
+    for (; count < RILLE_RADIO_MAX_PRODUCTS && products[count] != 0; count++)
         are_hands &= products[count] < 0 && (products[count] < -4) == (products[0] < -4);
     for (int hand = 0; hand < RILLE_HANDS; hand++) product_of[hand] = -1;
     for (int k = 0; k < count; k++)

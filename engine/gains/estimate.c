@@ -70,8 +70,8 @@ static rille_status find_scale(const samples *few, double *scale, rille_error *e
     RILLE_OWNED rille_array *median = NULL;
     rille_reduce_opts of_all = rille_reduce_defaults();
     of_all.skip_nan = true;
-    RILLE_TRY(
-        rille_array_reduce(few->model, RILLE_SUM, &(rille_reduce_opts){.axes = 1}, &total, err));
+    RILLE_TRY(rille_array_reduce(few->model, RILLE_REDUCE_SUM, &(rille_reduce_opts){.axes = 1},
+                                 &total, err));
     RILLE_TRY(find_sizes(total, &sizes, err));
     RILLE_TRY(rille_array_create(sizes->context, RILLE_FLOAT64, sizes->shape, &ratios, err));
     RILLE_TRY(rille_compute("abs(data) / size", RILLE_TERMS({"data", few->data}, {"size", sizes}),
@@ -114,7 +114,7 @@ static rille_status find_polarised(const samples *few, const int *products, bool
                   each = few->weight->shape.length[2];
     const double *weight = (const double *)few->weight->data, *size = (const double *)sizes->data;
     for (int64_t d = 0; d < sizes->shape.length[0]; d++, size += few->weight->size) {
-        double power[RILLE_MAX_PRODUCTS] = {0}, total = 0, crossed = 0;
+        double power[RILLE_RADIO_MAX_PRODUCTS] = {0}, total = 0, crossed = 0;
         for (int row = 0; row < count; row++)
             for (int64_t k = rows[row] * width; k < (rows[row] + 1) * width; k++) {
                 const double own = size[k] * size[k] * weight[k];

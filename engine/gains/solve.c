@@ -37,7 +37,7 @@ static rille_status check_problem(const rille_gains_solver *self,
                    ? RILLE_OK
                    : RILLE_INVALID(err, "the sky must have the solver's %d directions",
                                    self->plan.directions);
-    if (rille_dtype_kind(problem->model->dtype) != RILLE_COMPLEX)
+    if (rille_dtype_kind(problem->model->dtype) != RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "the model must be complex");
     if (rille_shape_equal(problem->model->shape, wanted)) return RILLE_OK;
     return RILLE_INVALID(

@@ -30,7 +30,7 @@ struct rille_gains_solver {
     rille_array *steps;                /* the distinct times, rising; on the CPU */
     const int32_t *order, *step_start; /* as in rille_gains_rows, if blocks may be solved alone */
     rille_shape shape;                 /* of the data */
-    int products[RILLE_MAX_PRODUCTS];
+    int products[RILLE_RADIO_MAX_PRODUCTS];
     int32_t intervals, cells;
     int32_t solint;           /* the steps of the longest interval */
     const int32_t *window_of; /* the spectral window of each block */

@@ -3,9 +3,9 @@
 #include "core/threads.h"
 #include <string.h>
 
-enum { LARGEST_SIDE = RILLE_MAX_IMAGE_SIDE / 2 }; /* the minor cycle's PSF is twice as wide */
-enum { FINE_SIDE = 128, FINER = 4 };              /* of a PSF whose main lobe was too small */
-#define LEAST_CONTRAST 6.0                        /* of a source to calibrate on */
+enum { LARGEST_SIDE = RILLE_IMAGING_MAX_SIDE / 2 }; /* the minor cycle's PSF is twice as wide */
+enum { FINE_SIDE = 128, FINER = 4 };                /* of a PSF whose main lobe was too small */
+#define LEAST_CONTRAST 6.0                          /* of a source to calibrate on */
 
 /* Zeros if none is given. */
 static rille_status read_beam(const rille_imaging_settings *settings, rille_beam *beam,

@@ -51,11 +51,12 @@ static rille_status make(const rille_visibilities *vis, const rille_options *opt
     RILLE_TRY(rille_samples_weigh(vis, &request, &samples, err));
     if (tally) memcpy(tally, samples.tally, sizeof samples.tally);
     const bool is_direct = settings.method == rille_method_direct;
-    if (samples.tally[RILLE_TALLY_SAMPLES] > 0)
+    if (samples.tally[RILLE_IMAGING_TALLY_SAMPLES] > 0)
         return (is_direct ? rille_dirty_direct : by_gridding)(
             vis, &samples, is_psf ? NULL : samples.values, &request.field, region, image, err);
     if (!may_be_empty)
-        return rille_samples_explain_none(vis, request.samples, samples.tally[RILLE_TALLY_OUTSIDE],
+        return rille_samples_explain_none(vis, request.samples,
+                                          samples.tally[RILLE_IMAGING_TALLY_OUTSIDE],
                                           RILLE_SMALLER_PIXEL, err);
     return rille_array_full(vis->data->context, is_direct ? RILLE_FLOAT64 : request.field.dtype,
                             RILLE_SHAPE(region[0].count, region[1].count), rille_scalar_real(NAN),

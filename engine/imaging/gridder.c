@@ -96,7 +96,7 @@ static rille_status find_range(const rille_array *sizes, w_range *range, rille_e
     for (int end = 0; end < 2; end++) {
         RILLE_OWNED rille_array *found = NULL;
         rille_scalar value;
-        RILLE_TRY(rille_array_reduce(sizes, end ? RILLE_MAX : RILLE_MIN,
+        RILLE_TRY(rille_array_reduce(sizes, end ? RILLE_REDUCE_MAX : RILLE_REDUCE_MIN,
                                      &(rille_reduce_opts){3, .skip_nan = true}, &found, err));
         RILLE_TRY(rille_array_item(found, 0, &value, err));
         *(end ? &range->most : &range->least) = value.re;

@@ -18,9 +18,9 @@ rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err
 
 rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err) {
     for (int axis = 0; axis < 2; axis++)
-        if (size[axis] < 1 || size[axis] > RILLE_MAX_IMAGE_SIDE)
+        if (size[axis] < 1 || size[axis] > RILLE_IMAGING_MAX_SIDE)
             return RILLE_INVALID(err, "an image has 1 to %d pixels a side, not %lld",
-                                 RILLE_MAX_IMAGE_SIDE, (long long)size[axis]);
+                                 RILLE_IMAGING_MAX_SIDE, (long long)size[axis]);
     return RILLE_OK;
 }
 
@@ -55,7 +55,7 @@ static rille_status choose_cell(const rille_visibilities *vis, const rille_basel
     RILLE_OWNED rille_array *by_row = NULL, *flagged = NULL;
     if (vis->flag) {
         const rille_reduce_opts within_rows = {.axes = 1U << 1 | 1U << 2};
-        RILLE_TRY(rille_array_reduce(vis->flag, RILLE_ALL, &within_rows, &by_row, err));
+        RILLE_TRY(rille_array_reduce(vis->flag, RILLE_REDUCE_ALL, &within_rows, &by_row, err));
         RILLE_TRY(rille_array_fetch(by_row, RILLE_BOOL, &flagged, err));
     }
     opts->cell[0] = opts->cell[1] =

@@ -31,12 +31,13 @@ static const rille_fft_opts both_axes = {2, {0, 1}};
 rille_array *rille_kernel_spectrum(rille_work *outer, const rille_array *kernel) {
     RILLE_INNER_WORK(work, outer);
     const rille_array *swapped = swap_halves(work, kernel);
-    return RILLE_STEP(outer, rille_fft, swapped, RILLE_RFFT, &both_axes);
+    return RILLE_STEP(outer, rille_fft, swapped, RILLE_FFT_REAL_FORWARD, &both_axes);
 }
 
 rille_array *rille_spectrum_kernel(rille_work *outer, const rille_array *spectrum) {
     RILLE_INNER_WORK(work, outer);
-    const rille_array *swapped = RILLE_STEP(work, rille_fft, spectrum, RILLE_IRFFT, &both_axes);
+    const rille_array *swapped =
+        RILLE_STEP(work, rille_fft, spectrum, RILLE_FFT_REAL_INVERSE, &both_axes);
     return rille_work_share(outer, swap_halves(work, swapped));
 }
 
@@ -48,14 +49,15 @@ rille_array *rille_image_spectrum(rille_work *outer, const rille_array *image) {
                                            RILLE_SHAPE(2 * size[0], 2 * size[1]));
     rille_array *corner = rille_image_window(work, padded, 0, 0, size);
     RILLE_DO(work, rille_array_assign(corner, (rille_operand){image}, work->err));
-    return RILLE_STEP(outer, rille_fft, padded, RILLE_RFFT, &both_axes);
+    return RILLE_STEP(outer, rille_fft, padded, RILLE_FFT_REAL_FORWARD, &both_axes);
 }
 
 rille_array *rille_convolve(rille_work *outer, const rille_array *of_image,
                             const rille_array *of_kernel) {
     RILLE_INNER_WORK(work, outer);
     const rille_array *product = RILLE_EVALUATE(work, "a * b", {"a", of_image}, {"b", of_kernel}),
-                      *whole = RILLE_STEP(work, rille_fft, product, RILLE_IRFFT, &both_axes);
+                      *whole =
+                          RILLE_STEP(work, rille_fft, product, RILLE_FFT_REAL_INVERSE, &both_axes);
     if (!whole) return NULL;
     const int64_t size[] = {whole->shape.length[0] / 2, whole->shape.length[1] / 2};
     const rille_array *corner = rille_image_window(work, whole, 0, 0, size);

@@ -18,8 +18,9 @@ static rille_status allocate_results(const rille_snapshot *imager, rille_context
                                      rille_snapshots *out, rille_error *err) {
     const rille_shape shape = RILLE_SHAPE(count, imager->opts.size[0], imager->opts.size[1]);
     RILLE_TRY(rille_array_create(context, rille_dtype_part(dtype), shape, &out->images, err));
-    RILLE_TRY(rille_array_create(context, RILLE_FLOAT64, RILLE_SHAPE(count, RILLE_TALLY_COLUMNS),
-                                 &out->tallies, err));
+    RILLE_TRY(rille_array_create(context, RILLE_FLOAT64,
+                                 RILLE_SHAPE(count, RILLE_IMAGING_TALLY_COLUMNS), &out->tallies,
+                                 err));
     if (!with_grids) return RILLE_OK;
     RILLE_TRY(rille_array_zeros(context, dtype, shape, &out->grid, err));
     return rille_array_zeros(context, rille_dtype_part(dtype), shape, &out->weight_grid, err);
@@ -106,7 +107,8 @@ static rille_status transform_planes(const rille_array *planes, rille_array *ima
                                      rille_error *err) {
     const int64_t *shape = images->shape.length;
     const bool is_double = images->dtype == RILLE_FLOAT64;
-    const rille_transform transform = {RILLE_IRFFT, 2, is_double, {shape[1], shape[2]}, shape[0]};
+    const rille_transform transform = {
+        RILLE_FFT_REAL_INVERSE, 2, is_double, {shape[1], shape[2]}, shape[0]};
     return RILLE_KERNELS(fft, images->context)
         ->execute(images->context, &transform, planes->data, images->data, err);
 }
@@ -196,7 +198,7 @@ rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities
     RILLE_TRY(rille_snapshot_check_geometry(imager, vis, err));
     if (!rille_context_is_host(vis->data->context))
         RILLE_TRY(rille_array_check_device(vis->data, imager->context, err));
-    rille_context *context = extras & RILLE_SNAPSHOTS_STAY ? imager->context : vis->data->context;
+    rille_context *context = extras & RILLE_SNAPSHOT_STAY ? imager->context : vis->data->context;
     RILLE_TRY(allocate_results(imager, context, vis->data->dtype, count,
                                extras & RILLE_SNAPSHOT_GRIDS, out, err));
     for (int64_t done = 0; done < count;) {

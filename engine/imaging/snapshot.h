@@ -107,7 +107,7 @@ RILLE_ELEMENT void rille_snapshot_sum_cell(const rille_snapshot_job *job,
 }
 
 /* An image's tally, and then the total of its weight grid. */
-enum { RILLE_GRID_WEIGHT = RILLE_TALLY_COLUMNS, RILLE_TOTALS };
+enum { RILLE_GRID_WEIGHT = RILLE_IMAGING_TALLY_COLUMNS, RILLE_TOTALS };
 typedef struct {
     double of[RILLE_TOTALS];
 } rille_snapshot_totals;
@@ -120,10 +120,10 @@ RILLE_ELEMENT void rille_snapshot_count_cell(const rille_snapshot_job *job,
     const rille_cell cell = image->cells[index];
     const rille_cell_sum sum = image->sums[index];
     if (cell.u == RILLE_CELL_OUTSIDE) {
-        totals->of[RILLE_TALLY_OUTSIDE] += sum.samples;
+        totals->of[RILLE_IMAGING_TALLY_OUTSIDE] += sum.samples;
     } else if (sum.weight > 0) {
-        totals->of[RILLE_TALLY_SAMPLES] += sum.samples;
-        totals->of[RILLE_TALLY_WEIGHT] += sum.weight;
+        totals->of[RILLE_IMAGING_TALLY_SAMPLES] += sum.samples;
+        totals->of[RILLE_IMAGING_TALLY_WEIGHT] += sum.weight;
         totals->of[RILLE_GRID_WEIGHT] += !job->uniform                ? 2 * sum.weight
                                          : rille_cell_is_centre(cell) ? 1
                                                                       : 2;
@@ -189,10 +189,10 @@ RILLE_ELEMENT void rille_snapshot_finish(const rille_snapshot_job *job,
                                          const rille_snapshot_image *image,
                                          const rille_snapshot_totals *totals) {
     const int64_t number = image->number;
-    const bool is_empty = totals->of[RILLE_TALLY_SAMPLES] == 0;
+    const bool is_empty = totals->of[RILLE_IMAGING_TALLY_SAMPLES] == 0;
     const rille_cell_span span = {image->cells - job->cells, is_empty ? -1 : image->cell_count};
-    for (int k = 0; k < RILLE_TALLY_COLUMNS; k++)
-        job->tallies[number * RILLE_TALLY_COLUMNS + k] = totals->of[k];
+    for (int k = 0; k < RILLE_IMAGING_TALLY_COLUMNS; k++)
+        job->tallies[number * RILLE_IMAGING_TALLY_COLUMNS + k] = totals->of[k];
     if (job->values)
         job->spans[number] = span;
     else if (is_empty)

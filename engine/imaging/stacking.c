@@ -82,7 +82,7 @@ static char *row_in(const stacker *run, int64_t held_plane, int64_t row) {
 
 /* From the grid's side to the band, or back. */
 static rille_status transform(const stacker *run, void *lines, rille_array *band, int64_t count) {
-    const rille_transform shape = {run->is_back ? RILLE_FFT : RILLE_IFFT,
+    const rille_transform shape = {run->is_back ? RILLE_FFT_FORWARD : RILLE_FFT_INVERSE,
                                    1,
                                    run->gridder->geometry.is_double,
                                    {band->shape.length[1]},
@@ -223,7 +223,7 @@ rille_status rille_gridder_degrid(const rille_gridder *gridder, const rille_arra
     const rille_array *corrections = gridder->corrections;
     RILLE_TRY(
         check_shape("pixels", image, RILLE_SHAPE(gridder->geometry.ny, gridder->geometry.nx), err));
-    if (rille_dtype_kind(image->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(image->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "an image must be real");
     RILLE_TRY(rille_array_transpose(image, NULL, &turned, err));
     RILLE_TRY(rille_array_create(gridder->context, corrections->dtype, corrections->shape,

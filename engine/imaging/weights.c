@@ -69,8 +69,8 @@ static rille_array *even_out(rille_work *work, const rille_visibilities *vis,
                        {"w", samples->natural}, GEOMETRY);
     double squares;
     const rille_array *density = densities(work, samples->natural, cells, &squares);
-    const double scale =
-        pow(5 * pow(10, -request->robust), 2) * samples->tally[RILLE_TALLY_WEIGHT] / squares;
+    const double scale = pow(5 * pow(10, -request->robust), 2) *
+                         samples->tally[RILLE_IMAGING_TALLY_WEIGHT] / squares;
     return RILLE_EVALUATE(work, "where(gt(w, 0), w / (base + d * scale), 0)",
                           {"w", samples->natural}, {"d", density}, {"base", .number = !is_uniform},
                           {"scale", .number = is_uniform ? 1 : scale});
@@ -86,9 +86,9 @@ static void keep_fitting(rille_work *work, const rille_visibilities *vis,
         RILLE_EVALUATE(work, "where(lt(2 * maximum(abs(u * f) * dx, abs(v * f) * dy), 1), w, 0)",
                        {"w", samples->natural}, GEOMETRY));
     const double count = RILLE_SUM_OF(work, "gt(w, 0)", {"w", samples->natural});
-    samples->tally[RILLE_TALLY_SAMPLES] = count;
-    samples->tally[RILLE_TALLY_WEIGHT] = RILLE_SUM_OF(work, "w", {"w", samples->natural});
-    samples->tally[RILLE_TALLY_OUTSIDE] = usable - count;
+    samples->tally[RILLE_IMAGING_TALLY_SAMPLES] = count;
+    samples->tally[RILLE_IMAGING_TALLY_WEIGHT] = RILLE_SUM_OF(work, "w", {"w", samples->natural});
+    samples->tally[RILLE_IMAGING_TALLY_OUTSIDE] = usable - count;
 }
 
 rille_status rille_samples_weigh(const rille_visibilities *vis, const rille_image_request *request,
@@ -100,7 +100,7 @@ rille_status rille_samples_weigh(const rille_visibilities *vis, const rille_imag
     const rille_array *uv[2];
     for (int axis = 0; axis < 2; axis++) uv[axis] = delay(work, vis->uvw, axis);
     keep_fitting(work, vis, uv, field, samples);
-    const double count = samples->tally[RILLE_TALLY_SAMPLES];
+    const double count = samples->tally[RILLE_IMAGING_TALLY_SAMPLES];
     const rille_array *weights = samples->natural;
     if (request->weighting != rille_weighting_natural && count > 0)
         weights = even_out(work, vis, uv, request, samples);

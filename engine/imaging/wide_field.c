@@ -27,8 +27,9 @@ rille_status rille_image_request_read(const rille_visibilities *vis,
 static rille_status weigh_some(const rille_visibilities *vis, const rille_image_request *request,
                                rille_samples *samples, rille_error *err) {
     RILLE_TRY(rille_samples_weigh(vis, request, samples, err));
-    if (samples->tally[RILLE_TALLY_SAMPLES] > 0) return RILLE_OK;
-    return rille_samples_explain_none(vis, request->samples, samples->tally[RILLE_TALLY_OUTSIDE],
+    if (samples->tally[RILLE_IMAGING_TALLY_SAMPLES] > 0) return RILLE_OK;
+    return rille_samples_explain_none(vis, request->samples,
+                                      samples->tally[RILLE_IMAGING_TALLY_OUTSIDE],
                                       RILLE_SMALLER_PIXEL, err);
 }
 

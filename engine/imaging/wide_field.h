@@ -32,7 +32,7 @@ typedef struct {
     rille_array *natural; /* the data's own weights */
     rille_array *weights; /* for imaging */
     double total;         /* of those */
-    double tally[RILLE_TALLY_COLUMNS];
+    double tally[RILLE_IMAGING_TALLY_COLUMNS];
     bool has_weights; /* the samples are few, and the data have weights other than 1 */
 } rille_samples;
 

@@ -69,9 +69,9 @@ static rille_scalar value_at(const rille_array *host, int64_t row) {
 static rille_phrase spell_value(const rille_array *host, int64_t row, const rille_csv_opts *opts) {
     const rille_scalar value = value_at(host, row);
     rille_phrase out;
-    if (value.kind == RILLE_BOOLEAN)
+    if (value.kind == RILLE_KIND_BOOLEAN)
         snprintf(out.text, sizeof out.text, "%s", value.integer ? "true" : "false");
-    else if (value.kind == RILLE_INTEGER)
+    else if (value.kind == RILLE_KIND_INTEGER)
         snprintf(out.text, sizeof out.text, "%lld", (long long)value.integer);
     else
         out = spell_real(value.re, host->dtype == RILLE_FLOAT32);
@@ -86,7 +86,7 @@ static bool is_whole_at(const rille_item *item, int64_t row, const rille_csv_opt
 
 static double number_at(const rille_item *item, int64_t row) {
     const rille_scalar value = value_at(item->array, row);
-    return value.kind <= RILLE_INTEGER ? (double)value.integer : value.re;
+    return value.kind <= RILLE_KIND_INTEGER ? (double)value.integer : value.re;
 }
 
 typedef struct {

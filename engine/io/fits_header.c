@@ -71,7 +71,8 @@ static bool parse_scalar(char *text, rille_scalar *value) {
 static bool is_too_long(const char *text, rille_scalar value) {
     char exact[FLEN_CARD];
     const char *digits = text + strspn(text, "+-0");
-    if (value.kind != RILLE_REAL || !*digits || digits[strspn(digits, "0123456789")]) return false;
+    if (value.kind != RILLE_KIND_REAL || !*digits || digits[strspn(digits, "0123456789")])
+        return false;
     snprintf(exact, sizeof exact, "%.0f", fabs(value.re));
     return strcmp(exact, digits) != 0;
 }
@@ -159,7 +160,7 @@ static bool describes_storage(fitsfile *file, const char *key, const rille_card 
     snprintf(card, sizeof card, "%-8s= 0", key);
     const int kind = strlen(key) > KEY_BYTES ? TYP_USER_KEY : fits_get_keyclass(card);
     if (kind == TYP_NULL_KEY)
-        return given->text || given->value.kind != RILLE_INTEGER || !takes_null(file, key);
+        return given->text || given->value.kind != RILLE_KIND_INTEGER || !takes_null(file, key);
     return kind <= TYP_DIM_KEY || kind == TYP_CKSUM_KEY || kind == TYP_CONT_KEY;
 }
 
@@ -193,7 +194,7 @@ static rille_status check_card(const rille_card *card, char *key, rille_error *e
 static int digits_of(rille_scalar value) {
     char text[32];
     snprintf(text, sizeof text, "%.15G", value.re);
-    return value.kind != RILLE_COMPLEX && strtod(text, NULL) == value.re ? -15 : -17;
+    return value.kind != RILLE_KIND_COMPLEX && strtod(text, NULL) == value.re ? -15 : -17;
 }
 
 static int write_value(fitsfile *file, const char *key, const rille_card *card, const char *comment,
@@ -204,10 +205,12 @@ static int write_value(fitsfile *file, const char *key, const rille_card *card, 
     if (card->text) return fits_update_key_longstr(file, key, card->text, comment, status);
     double pair[] = {card->value.re, card->value.im};
     switch (card->value.kind) {
-    case RILLE_BOOLEAN:
+    case RILLE_KIND_BOOLEAN:
         return fits_update_key_log(file, key, (int)card->value.integer, comment, status);
-    case RILLE_INTEGER: return fits_update_key_lng(file, key, card->value.integer, comment, status);
-    case RILLE_REAL: return fits_update_key_dbl(file, key, card->value.re, digits, comment, status);
+    case RILLE_KIND_INTEGER:
+        return fits_update_key_lng(file, key, card->value.integer, comment, status);
+    case RILLE_KIND_REAL:
+        return fits_update_key_dbl(file, key, card->value.re, digits, comment, status);
     default: return fits_update_key_dblcmp(file, key, pair, digits, comment, status);
     }
 }
@@ -221,7 +224,7 @@ static bool fits_on_card(const char *key, const rille_card *card) {
     if (card->text && length < KEY_BYTES + 2) length = KEY_BYTES + 2;
     if (!card->text)
         length = snprintf(NULL, 0, "%.*G", -digits_of(card->value), card->value.re) + 2;
-    if (!card->text && card->value.kind == RILLE_COMPLEX) length = 52;
+    if (!card->text && card->value.kind == RILLE_KIND_COMPLEX) length = 52;
     return strlen("HIERARCH  = ") + strlen(key) + length < FLEN_CARD;
 }
 

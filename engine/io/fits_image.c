@@ -176,7 +176,7 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     const image_and_header *given = content;
     const rille_dtype dtype = given->array->dtype;
     const rille_shape shape = given->array->shape.rank ? given->array->shape : RILLE_SHAPE(1);
-    if (rille_dtype_kind(dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(
             err, "a FITS image cannot be complex; save rille.real and rille.imag, or use .npy");
     RILLE_C_LOCALE;

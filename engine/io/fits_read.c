@@ -44,7 +44,7 @@ static rille_status move_to_first(fitsfile *file, rille_error *err) {
 
 static rille_status move_to(fitsfile *file, int hdu, rille_error *err) {
     int count = 0, status = 0;
-    if (hdu == RILLE_FIRST_IMAGE) return move_to_first(file, err);
+    if (hdu == RILLE_FITS_FIRST_IMAGE) return move_to_first(file, err);
     while ((hdu < 0 || count <= hdu) && fits_movabs_hdu(file, count + 1, NULL, &status) == 0)
         count++;
     if (is_past_last(status))

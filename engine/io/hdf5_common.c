@@ -102,7 +102,7 @@ hid_t rille_hdf5_type(rille_dtype dtype, const char *real, const char *imaginary
         H5Tenum_insert(type, "TRUE", &(int8_t){1});
         return type;
     }
-    if (rille_dtype_kind(dtype) != RILLE_COMPLEX) return H5Tcopy(part);
+    if (rille_dtype_kind(dtype) != RILLE_KIND_COMPLEX) return H5Tcopy(part);
     const hid_t type = H5Tcreate(H5T_COMPOUND, rille_dtype_size(dtype));
     H5Tinsert(type, real, 0, part);
     H5Tinsert(type, imaginary, H5Tget_size(part), part);

@@ -225,8 +225,8 @@ static rille_status read_attribute(hid_t owner, const char *name, visitor *state
     RILLE_HDF5_CLOSED const hid_t id = H5Aopen(owner, name, H5P_DEFAULT);
     RILLE_SCRATCH char *full = NULL;
     RILLE_TRY(rille_hdf5_check(id, state->err));
-    RILLE_TRY(
-        rille_name_print(&full, state->err, "%s" RILLE_ATTRIBUTE_MARK "%s", state->owner, name));
+    RILLE_TRY(rille_name_print(&full, state->err, "%s" RILLE_HDF5_ATTRIBUTE_MARK "%s", state->owner,
+                               name));
     return read_stored((stored){id, H5Aget_type(id), H5Aget_space(id), full, &state->allowance},
                        state->attributes, state->err);
 }

@@ -15,7 +15,7 @@ static bool is_given(const char *owner, const char *attribute, const rille_bundl
     const size_t length = strlen(owner);
     for (int64_t k = 0; k < given->count; k++) {
         const char *name = given->items[k].name + strspn(given->items[k].name, "/");
-        if (strncmp(name, owner, length) == 0 && name[length] == *RILLE_ATTRIBUTE_MARK &&
+        if (strncmp(name, owner, length) == 0 && name[length] == *RILLE_HDF5_ATTRIBUTE_MARK &&
             strcmp(name + length + 1, attribute) == 0)
             return true;
     }

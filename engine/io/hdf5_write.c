@@ -48,7 +48,7 @@ static rille_status narrow(rille_array **host, rille_error *err) {
     for (int64_t k = 0; k < (*host)->size; k++) {
         const rille_scalar value =
             rille_scalar_load((*host)->dtype, (*host)->data + k * rille_dtype_size((*host)->dtype));
-        if (value.kind != RILLE_INTEGER || value.integer < 0 || value.integer > UINT16_MAX)
+        if (value.kind != RILLE_KIND_INTEGER || value.integer < 0 || value.integer > UINT16_MAX)
             return RILLE_INVALID(err, "%g does not fit in uint16", value.re);
         ((uint16_t *)bytes->data)[k] = (uint16_t)value.integer;
     }
@@ -114,7 +114,7 @@ static rille_status write_dataset(hid_t file, const char *name, hid_t type, hid_
 
 static rille_status write_attribute(hid_t file, const char *full_name, hid_t type, hid_t space,
                                     const void *elements, rille_error *err) {
-    const char *mark = strstr(full_name, RILLE_ATTRIBUTE_MARK);
+    const char *mark = strstr(full_name, RILLE_HDF5_ATTRIBUTE_MARK);
     if (!mark) return RILLE_INVALID(err, "an attribute's name lacks its owner");
     RILLE_SCRATCH char *path = NULL;
     RILLE_HDF5_CLOSED hid_t owner = H5I_INVALID_HID;
@@ -174,7 +174,7 @@ static rille_status write_records(hid_t file, const rille_bundle *columns, int m
 typedef rille_status (*writer)(hid_t, const char *, hid_t, hid_t, const void *, rille_error *);
 
 static rille_status write_item(hid_t file, const rille_item *item, writer write, rille_error *err) {
-    const char *mark = strstr(item->name, RILLE_ATTRIBUTE_MARK);
+    const char *mark = strstr(item->name, RILLE_HDF5_ATTRIBUTE_MARK);
     RILLE_OWNED rille_array *host = NULL;
     RILLE_HDF5_CLOSED const hid_t type = type_of(item), space = space_of(item);
     RILLE_TRY(pack(item, &host, err));

@@ -43,7 +43,7 @@ static rille_status check_eigh_size(const rille_array *a, rille_error *err) {
 /* That of dgesdd, which first takes a QR factorisation of a tall matrix, or zgesdd's real one. */
 static rille_status check_svd_size(const rille_array *a, rille_dtype dtype, rille_error *err) {
     const int64_t n = rille_smaller(a->shape.length[0], a->shape.length[1]), m = a->size / n;
-    if (rille_dtype_kind(dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(dtype) == RILLE_KIND_COMPLEX)
         return check_workspace(a, n * rille_larger(5 * n + 7, 2 * m + 2 * n + 1),
                                "a complex matrix has a shorter side of at most 20723, and up to "
                                "about 2^30 elements",

@@ -29,8 +29,9 @@ static rille_status make_real(rille_array *spectrum, int64_t position, rille_err
 
 static rille_status prepare_input(const rille_array *array, const rille_transform *transform,
                                   rille_dtype spectral, rille_array **out, rille_error *err) {
-    const rille_dtype dtype = transform->kind == RILLE_RFFT ? rille_dtype_part(spectral) : spectral;
-    if (transform->kind != RILLE_IRFFT)
+    const rille_dtype dtype =
+        transform->kind == RILLE_FFT_REAL_FORWARD ? rille_dtype_part(spectral) : spectral;
+    if (transform->kind != RILLE_FFT_REAL_INVERSE)
         return (uintptr_t)array->data % 16
                    ? rille_array_copy(array, dtype, out, err)
                    : rille_array_prepare(array, array->context, dtype, out, err);
@@ -45,14 +46,15 @@ static rille_status transform_trailing(const rille_array *array, rille_transform
         rille_dtype_promote(rille_dtype_inexact(array->dtype), RILLE_COMPLEX64);
     rille_shape shape = array->shape;
     const int64_t last = transform.length[transform.rank - 1];
-    shape.length[shape.rank - 1] = transform.kind == RILLE_RFFT ? last / 2 + 1 : last;
+    shape.length[shape.rank - 1] = transform.kind == RILLE_FFT_REAL_FORWARD ? last / 2 + 1 : last;
     transform.is_double = (int16_t)(spectral == RILLE_COMPLEX128);
     transform.batch = rille_shape_span(shape, 0, shape.rank - transform.rank);
     RILLE_OWNED rille_array *input = NULL;
     RILLE_TRY(prepare_input(array, &transform, spectral, &input, err));
     RILLE_TRY(rille_array_create(
-        array->context, transform.kind == RILLE_IRFFT ? rille_dtype_part(spectral) : spectral,
-        shape, out, err));
+        array->context,
+        transform.kind == RILLE_FFT_REAL_INVERSE ? rille_dtype_part(spectral) : spectral, shape,
+        out, err));
     if (transform.batch == 0) return RILLE_OK;
     return RILLE_KERNELS(fft, array->context)
         ->execute(array->context, &transform, input->data, (*out)->data, err);
@@ -63,9 +65,9 @@ static rille_status transform_as_complex(const rille_array *array, rille_transfo
                                          rille_array **out, rille_error *err) {
     const int axis = array->shape.rank - 1;
     const int64_t length = transform.length[transform.rank - 1];
-    const bool is_forward = transform.kind == RILLE_RFFT;
+    const bool is_forward = transform.kind == RILLE_FFT_REAL_FORWARD;
     RILLE_OWNED rille_array *input = rille_array_retain(array), *whole = NULL, *mean = NULL;
-    transform.kind = is_forward ? RILLE_FFT : RILLE_IFFT;
+    transform.kind = is_forward ? RILLE_FFT_FORWARD : RILLE_FFT_INVERSE;
     RILLE_TRY(resize(&input, axis, length, err));
     RILLE_TRY(transform_trailing(input, transform, &whole, err));
     if (is_forward) return rille_array_slice(whole, axis, 0, length / 2 + 1, 1, out, err);
@@ -80,7 +82,8 @@ bool rille_fft_may_pair(const rille_context *context, int64_t last_length, int64
 
 static bool might_be_paired(const rille_array *array, const rille_transform *transform) {
     const int64_t batch = rille_shape_span(array->shape, 0, array->shape.rank - transform->rank);
-    return (transform->kind == RILLE_RFFT || transform->kind == RILLE_IRFFT) &&
+    return (transform->kind == RILLE_FFT_REAL_FORWARD ||
+            transform->kind == RILLE_FFT_REAL_INVERSE) &&
            rille_fft_may_pair(array->context, transform->length[transform->rank - 1], batch);
 }
 
@@ -112,13 +115,15 @@ static rille_status transform_axes(rille_array **array, rille_fft_kind kind,
 static rille_status transform_all(rille_array **array, rille_fft_kind kind,
                                   const rille_fft_opts *plan, rille_error *err) {
     const int last = plan->axis_count - 1;
-    rille_fft_kind next = kind == RILLE_IRFFT ? RILLE_IFFT : kind;
-    for (int end = kind == RILLE_IRFFT ? last : last + 1; end > 0; end -= RILLE_FFT_MAX_RANK) {
+    rille_fft_kind next = kind == RILLE_FFT_REAL_INVERSE ? RILLE_FFT_INVERSE : kind;
+    for (int end = kind == RILLE_FFT_REAL_INVERSE ? last : last + 1; end > 0;
+         end -= RILLE_FFT_MAX_RANK) {
         const int count = (int)rille_smaller(end, RILLE_FFT_MAX_RANK);
         RILLE_TRY(transform_axes(array, next, plan, end - count, count, err));
-        if (next == RILLE_RFFT) next = RILLE_FFT;
+        if (next == RILLE_FFT_REAL_FORWARD) next = RILLE_FFT_FORWARD;
     }
-    return kind == RILLE_IRFFT ? transform_axes(array, kind, plan, last, 1, err) : RILLE_OK;
+    return kind == RILLE_FFT_REAL_INVERSE ? transform_axes(array, kind, plan, last, 1, err)
+                                          : RILLE_OK;
 }
 
 /* Checks the axes, fills in their lengths, and brings *array to them. */
@@ -130,7 +135,7 @@ static rille_status fit(rille_array **array, rille_fft_kind kind, rille_fft_opts
         RILLE_TRY(rille_shape_check_axis((*array)->shape, axis, err));
         if (seen >> axis & 1) return RILLE_INVALID(err, "axis %d is named twice", axis + 1);
         seen |= 1U << axis;
-        const bool halved = kind == RILLE_IRFFT && k == plan->axis_count - 1;
+        const bool halved = kind == RILLE_FFT_REAL_INVERSE && k == plan->axis_count - 1;
         const int64_t own = (*array)->shape.length[axis];
         if (plan->length[k] == 0) plan->length[k] = halved ? 2 * (own - 1) : own;
         if (plan->length[k] < 1 || plan->length[k] > INT32_MAX)
@@ -145,16 +150,16 @@ static rille_status fit(rille_array **array, rille_fft_kind kind, rille_fft_opts
 static double divisor(rille_fft_kind kind, const rille_fft_opts *plan) {
     double points = 1;
     for (int k = 0; k < plan->axis_count; k++) points *= (double)plan->length[k];
-    const bool forward = kind == RILLE_FFT || kind == RILLE_RFFT;
-    if (plan->norm == RILLE_NORM_ORTHO) return sqrt(points);
-    return forward == (plan->norm == RILLE_NORM_FORWARD) ? points : 1;
+    const bool forward = kind == RILLE_FFT_FORWARD || kind == RILLE_FFT_REAL_FORWARD;
+    if (plan->norm == RILLE_FFT_NORM_ORTHO) return sqrt(points);
+    return forward == (plan->norm == RILLE_FFT_NORM_FORWARD) ? points : 1;
 }
 
 rille_status rille_fft(const rille_array *array, rille_fft_kind kind, const rille_fft_opts *opts,
                        rille_array **out, rille_error *err) {
     if (opts->axis_count < 1 || opts->axis_count > RILLE_MAX_RANK)
         return RILLE_INVALID(err, "a transform needs 1 to %d axes", RILLE_MAX_RANK);
-    if (kind == RILLE_RFFT && rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
+    if (kind == RILLE_FFT_REAL_FORWARD && rille_dtype_kind(array->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "the input is %s, not real; use fftn",
                              rille_dtype_name(array->dtype));
     rille_fft_opts plan = *opts;

@@ -20,8 +20,8 @@ typedef struct {
  * other. Whoever calls `execute` must ask, unless all items are finite and of one scale. */
 bool rille_fft_may_pair(const rille_context *context, int64_t last_length, int64_t batch);
 
-/* The two sides are distinct and start on 16 bytes. RILLE_IRFFT destroys its input, which must be
- * Hermitian where it holds both of a mirrored pair. */
+/* The two sides are distinct and start on 16 bytes. RILLE_FFT_REAL_INVERSE destroys its input,
+ * which must be Hermitian where it holds both of a mirrored pair. */
 typedef struct {
     rille_status (*execute)(rille_context *context, const rille_transform *transform, void *in,
                             void *out, rille_error *err);

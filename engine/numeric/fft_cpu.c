@@ -12,23 +12,25 @@ static item_bytes measure(const rille_transform *transform) {
     for (int k = 0; k < transform->rank - 1; k++) outer *= transform->length[k];
     const int64_t last = transform->length[transform->rank - 1];
     const int64_t real = outer * last, half = 2 * outer * (last / 2 + 1);
-    if (transform->kind == RILLE_RFFT) return (item_bytes){real, half};
-    return transform->kind == RILLE_IRFFT ? (item_bytes){half, real}
-                                          : (item_bytes){2 * real, 2 * real};
+    if (transform->kind == RILLE_FFT_REAL_FORWARD) return (item_bytes){real, half};
+    return transform->kind == RILLE_FFT_REAL_INVERSE ? (item_bytes){half, real}
+                                                     : (item_bytes){2 * real, 2 * real};
 }
 
 #define FOR_PRECISION(fftw)                                                                        \
     static void *fftw##_make(const rille_transform *t, const int *n, void *in, void *out,          \
                              unsigned flags) {                                                     \
-        if (t->kind == RILLE_RFFT) return fftw##_plan_dft_r2c(t->rank, n, in, out, flags);         \
-        if (t->kind == RILLE_IRFFT) return fftw##_plan_dft_c2r(t->rank, n, in, out, flags);        \
-        const int sign = t->kind == RILLE_FFT ? FFTW_FORWARD : FFTW_BACKWARD;                      \
+        if (t->kind == RILLE_FFT_REAL_FORWARD)                                                     \
+            return fftw##_plan_dft_r2c(t->rank, n, in, out, flags);                                \
+        if (t->kind == RILLE_FFT_REAL_INVERSE)                                                     \
+            return fftw##_plan_dft_c2r(t->rank, n, in, out, flags);                                \
+        const int sign = t->kind == RILLE_FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD;              \
         return fftw##_plan_dft(t->rank, n, in, out, sign, flags);                                  \
     }                                                                                              \
     static void fftw##_run(void *plan, rille_fft_kind kind, void *in, void *out) {                 \
-        if (kind == RILLE_RFFT)                                                                    \
+        if (kind == RILLE_FFT_REAL_FORWARD)                                                        \
             fftw##_execute_dft_r2c(plan, in, out);                                                 \
-        else if (kind == RILLE_IRFFT)                                                              \
+        else if (kind == RILLE_FFT_REAL_INVERSE)                                                   \
             fftw##_execute_dft_c2r(plan, in, out);                                                 \
         else                                                                                       \
             fftw##_execute_dft(plan, in, out);                                                     \

@@ -25,8 +25,10 @@ static void discard(void *plan) {
 }
 
 static cufftType type_of(const rille_transform *transform) {
-    if (transform->kind == RILLE_RFFT) return transform->is_double ? CUFFT_D2Z : CUFFT_R2C;
-    if (transform->kind == RILLE_IRFFT) return transform->is_double ? CUFFT_Z2D : CUFFT_C2R;
+    if (transform->kind == RILLE_FFT_REAL_FORWARD)
+        return transform->is_double ? CUFFT_D2Z : CUFFT_R2C;
+    if (transform->kind == RILLE_FFT_REAL_INVERSE)
+        return transform->is_double ? CUFFT_Z2D : CUFFT_C2R;
     return transform->is_double ? CUFFT_Z2Z : CUFFT_C2C;
 }
 
@@ -63,7 +65,8 @@ static rille_status execute(rille_context *context, const rille_transform *trans
     RILLE_TRY(find_plan(context, transform, &plan, err));
     RILLE_TRY(rille_cuda_workspace(context, plan->work_bytes, &work, err));
     RILLE_TRY(checked(cufftSetWorkArea(plan->handle, work->data), err));
-    const bool forward = transform->kind == RILLE_FFT || transform->kind == RILLE_RFFT;
+    const bool forward =
+        transform->kind == RILLE_FFT_FORWARD || transform->kind == RILLE_FFT_REAL_FORWARD;
     RILLE_TRY(
         checked(cufftXtExec(plan->handle, in, out, forward ? CUFFT_FORWARD : CUFFT_INVERSE), err));
     return rille_cuda_launched(rille_cuda_of(context), "an FFT", err);

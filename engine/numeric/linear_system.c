@@ -67,8 +67,8 @@ static rille_status gather_sides(const rille_array *b, const rille_array *rows, 
     RILLE_TRY(rille_array_slice(*out, COLUMN_AXIS, 0, length[1], 1, &own, err));
     RILLE_TRY(rille_array_slice(*out, COLUMN_AXIS, length[1], PROBES, 1, &probes, err));
     RILLE_TRY(rille_compute("b * r", RILLE_TERMS({"b", b}, {"r", rows}), &own, err));
-    RILLE_TRY(rille_random(b->context, RILLE_FLOAT64, RILLE_SHAPE(PROBES, length[2]), RILLE_NORMAL,
-                           1, &noise, err));
+    RILLE_TRY(rille_random(b->context, RILLE_FLOAT64, RILLE_SHAPE(PROBES, length[2]),
+                           RILLE_RANDOM_NORMAL, 1, &noise, err));
     return rille_array_assign(probes, (rille_operand){.array = noise}, err);
 }
 

@@ -57,7 +57,7 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_s
     if ((*out)->size == 0 || inner == 0) return rille_array_clear(*out, err);
     RILLE_TRY(flatten_stack(a, stack, a->context, dtype, &left, err));
     RILLE_TRY(flatten_stack(b, stack, a->context, dtype, &right, err));
-    if (rille_dtype_kind(dtype) < RILLE_REAL) return multiply_whole(left, right, *out, err);
+    if (rille_dtype_kind(dtype) < RILLE_KIND_REAL) return multiply_whole(left, right, *out, err);
     return RILLE_KERNELS(dense, a->context)->multiply(left, right, *out, err);
 }
 

@@ -3,7 +3,7 @@
 rille_status rille_random(rille_context *context, rille_dtype dtype, rille_shape shape,
                           rille_distribution distribution, uint64_t seed, rille_array **out,
                           rille_error *err) {
-    if (rille_dtype_kind(dtype) < RILLE_REAL)
+    if (rille_dtype_kind(dtype) < RILLE_KIND_REAL)
         return RILLE_INVALID(err, "the values cannot be %s; draw floats, then use floor and astype",
                              rille_dtype_name(dtype));
     RILLE_OWNED rille_array *array = NULL;

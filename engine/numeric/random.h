@@ -69,10 +69,10 @@ RILLE_ELEMENT void rille_random_pair(const rille_random_job *job, int64_t pair) 
     const philox4x32_key_t key = {{(uint32_t)job->seed, (uint32_t)(job->seed >> 32)}};
     const philox4x32_ctr_t drawn = philox4x32_R(10, counter, key);
     /* A uniform float32 is cut short, since rounding could give 1. */
-    const int bits = job->is_double || job->distribution == RILLE_NORMAL ? 53 : 24;
+    const int bits = job->is_double || job->distribution == RILLE_RANDOM_NORMAL ? 53 : 24;
     double values[2] = {rille_unit_fraction(drawn.v[0], drawn.v[1], bits),
                         rille_unit_fraction(drawn.v[2], drawn.v[3], bits)};
-    if (job->distribution == RILLE_NORMAL) {
+    if (job->distribution == RILLE_RANDOM_NORMAL) {
         const double radius = sqrt(-2 * rille_exact_log(1 - values[0]));
         const rille_complex128 direction = rille_exact_turn(values[1]);
         values[0] = radius * direction.re;

@@ -31,7 +31,8 @@ static rille_status cumsum_parts(const rille_array *array, int axis, rille_array
 
 rille_status rille_array_cumsum(const rille_array *array, int axis, rille_array **out,
                                 rille_error *err) {
-    if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX) return cumsum_parts(array, axis, out, err);
+    if (rille_dtype_kind(array->dtype) == RILLE_KIND_COMPLEX)
+        return cumsum_parts(array, axis, out, err);
     const rille_dtype wide = rille_dtype_widest(array->dtype);
     RILLE_OWNED rille_array *rows = NULL;
     RILLE_TRY(rille_array_copy_axis_last(array, axis, wide, &rows, err));

@@ -71,7 +71,7 @@ static rille_status name_wrong_position(const rille_array *index, const rille_te
 static rille_status choose_by_positions(const rille_array *array, int axis,
                                         const rille_array *index, int base, rille_array **chosen,
                                         rille_error *err) {
-    if (rille_dtype_kind(index->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(index->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "positions cannot be complex");
     const int64_t length = array->shape.length[axis];
     RILLE_OWNED rille_array *wide = NULL; /* a narrow type could not hold the offsets */

@@ -6,7 +6,7 @@
 /* `flat` gets the elements with the axis last, and `offsets` their order within each row. */
 static rille_status order_along(const rille_array *array, int axis, rille_array **flat,
                                 rille_array **offsets, rille_error *err) {
-    if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(array->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err,
                              "complex values have no order; take rille.abs or rille.real first");
     RILLE_OWNED rille_array *moved = NULL, *rows = NULL;

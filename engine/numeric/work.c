@@ -46,7 +46,8 @@ double rille_work_largest(rille_work *work, const rille_array *array) {
     RILLE_INNER_WORK(own, work);
     const rille_reduce_opts all = rille_reduce_defaults();
     const rille_array *sizes = RILLE_EVALUATE(own, "abs(x)", {"x", array});
-    return rille_work_item(own, RILLE_STEP(own, rille_array_reduce, sizes, RILLE_MAX, &all), 0);
+    return rille_work_item(own, RILLE_STEP(own, rille_array_reduce, sizes, RILLE_REDUCE_MAX, &all),
+                           0);
 }
 
 double rille_work_median(rille_work *work, const rille_array *array) {

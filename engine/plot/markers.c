@@ -22,15 +22,15 @@ static void add_cross(cairo_t *cairo, rille_point centre, double dx, double dy) 
 
 void rille_marker_draw(cairo_t *cairo, rille_marker marker, rille_point centre, double size) {
     switch (marker) {
-    case RILLE_MARKER_SQUARE: add_polygon(cairo, centre, 4, size * M_SQRT1_2, 0.5); break;
-    case RILLE_MARKER_DIAMOND: add_polygon(cairo, centre, 4, 0.65 * size, 0); break;
-    case RILLE_MARKER_TRIANGLE: add_polygon(cairo, centre, 3, 0.68 * size, 0); break;
-    case RILLE_MARKER_PLUS: add_cross(cairo, centre, 0.6 * size, 0); break;
-    case RILLE_MARKER_CROSS: add_cross(cairo, centre, 0.45 * size, 0.45 * size); break;
+    case RILLE_CANVAS_MARKER_SQUARE: add_polygon(cairo, centre, 4, size * M_SQRT1_2, 0.5); break;
+    case RILLE_CANVAS_MARKER_DIAMOND: add_polygon(cairo, centre, 4, 0.65 * size, 0); break;
+    case RILLE_CANVAS_MARKER_TRIANGLE: add_polygon(cairo, centre, 3, 0.68 * size, 0); break;
+    case RILLE_CANVAS_MARKER_PLUS: add_cross(cairo, centre, 0.6 * size, 0); break;
+    case RILLE_CANVAS_MARKER_CROSS: add_cross(cairo, centre, 0.45 * size, 0.45 * size); break;
     default: cairo_arc(cairo, centre.x, centre.y, size / 2, 0, 2 * M_PI);
     }
     cairo_set_line_width(cairo, 0.3 * sqrt(size * 2));
-    (marker >= RILLE_MARKER_PLUS ? cairo_stroke : cairo_fill)(cairo);
+    (marker >= RILLE_CANVAS_MARKER_PLUS ? cairo_stroke : cairo_fill)(cairo);
 }
 
 typedef struct {

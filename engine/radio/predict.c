@@ -85,7 +85,7 @@ static rille_status count_terms(const rille_prediction *sky, int32_t *start, ril
     for (int64_t k = 0; k < sky->count; k++) {
         const rille_component *source = &sky->components[k];
         if (source->direction < 0 || source->direction >= sky->directions ||
-            source->term_count > RILLE_MAX_SPECTRAL_TERMS)
+            source->term_count > RILLE_SKY_MAX_SPECTRAL_TERMS)
             return RILLE_INVALID(err, "source %lld has no direction, or too many spectral terms",
                                  (long long)k + 1);
         for (int stokes = 0; stokes < RILLE_STOKES; stokes++)
@@ -158,7 +158,7 @@ rille_status rille_predictor_run(const rille_predictor *self, const rille_array 
     job.is_wide = dtype == RILLE_COMPLEX128;
     const int64_t count = job.rows * job.run_count * job.directions;
     const bool is_usual = job.has_plain_points && !job.is_wide &&
-                          job.products == RILLE_MAX_PRODUCTS &&
+                          job.products == RILLE_RADIO_MAX_PRODUCTS &&
                           RILLE_KERNELS(predict, context)->predict_points;
     RILLE_TRY(is_usual ? RILLE_RUN(predict, context, err, predict_points, &job)
                        : RILLE_RUN(predict, context, err, predict_run, &job, count));
@@ -171,7 +171,8 @@ rille_status rille_sky_predict(const rille_prediction *prediction, const rille_v
                                rille_dtype dtype, rille_array **out, rille_error *err) {
     __attribute__((cleanup(clear_predictor))) rille_predictor predictor = {0};
     RILLE_TRY(rille_visibilities_check(vis, err));
-    if (rille_dtype_kind(dtype) != RILLE_COMPLEX) return RILLE_INVALID(err, "a model is complex");
+    if (rille_dtype_kind(dtype) != RILLE_KIND_COMPLEX)
+        return RILLE_INVALID(err, "a model is complex");
     RILLE_TRY(rille_predictor_start(&predictor, prediction, vis, vis->data->context, err));
     return rille_predictor_run(&predictor, vis->uvw, dtype, out, err);
 }

@@ -32,7 +32,7 @@ typedef struct {
     const double *frequency, *width;
     double *flux; /* [term][channel] */
     int32_t directions, run_count, channels, products;
-    rille_complex128 response[RILLE_MAX_PRODUCTS][RILLE_STOKES];
+    rille_complex128 response[RILLE_RADIO_MAX_PRODUCTS][RILLE_STOKES];
     const double *uvw;
     int64_t rows;
     void *out;
@@ -139,7 +139,7 @@ RILLE_ELEMENT void rille_predict_intensity(const rille_predict_job *job, int32_t
                                            const double *uvw, rille_channel_run run,
                                            int64_t first) {
     typedef struct {
-        alignas(16) rille_complex64 at[RILLE_MAX_PRODUCTS];
+        alignas(16) rille_complex64 at[RILLE_RADIO_MAX_PRODUCTS];
     } sample;
     rille_complex128 sums[RILLE_RUN_CHANNELS];
     rille_sum_terms(job, list, uvw, run, sums);
@@ -148,7 +148,7 @@ RILLE_ELEMENT void rille_predict_intensity(const rille_predict_job *job, int32_t
         const rille_complex64 intensity = rille_z_narrow(sums[k]);
         sample value;
         RILLE_UNROLLED
-        for (int product = 0; product < RILLE_MAX_PRODUCTS; product++)
+        for (int product = 0; product < RILLE_RADIO_MAX_PRODUCTS; product++)
             value.at[product] = job->response[product][0].re != 0 ? intensity : rille_c(0, 0);
         if (k < run.count) ((sample *)job->out)[first + k] = value;
     }
@@ -181,7 +181,7 @@ RILLE_ELEMENT void rille_task_predict_run(const rille_predict_job *job, int64_t 
     const double uvw[] = {job->uvw[3 * row], job->uvw[3 * row + 1], job->uvw[3 * row + 2]};
     const int64_t first = (direction * job->rows + row) * job->channels + run.first;
     if (job->start[list + 1] == job->start[list + RILLE_STOKES] && !job->is_wide &&
-        job->products == RILLE_MAX_PRODUCTS)
+        job->products == RILLE_RADIO_MAX_PRODUCTS)
         rille_predict_intensity(job, list, uvw, run, first);
     else
         rille_predict_products(job, list, uvw, run, first);

@@ -21,7 +21,7 @@ rille_sample_opts rille_sample_defaults(void) {
 }
 
 static int place_of(const rille_visibilities *vis, int product) {
-    for (int k = 0; k < RILLE_MAX_PRODUCTS && vis->products[k] != 0; k++)
+    for (int k = 0; k < RILLE_RADIO_MAX_PRODUCTS && vis->products[k] != 0; k++)
         if (vis->products[k] == product) return k;
     return -1;
 }
@@ -30,7 +30,7 @@ static rille_status cannot_form(const rille_visibilities *vis, int product, rill
     if (!rille_product_name(product))
         return RILLE_INVALID(err, "%d is not the code of a product", product);
     char stored[32] = "";
-    for (int k = 0, used = 0; k < RILLE_MAX_PRODUCTS && vis->products[k] != 0; k++)
+    for (int k = 0, used = 0; k < RILLE_RADIO_MAX_PRODUCTS && vis->products[k] != 0; k++)
         used += sprintf(stored + used, "%s%s", k ? ", " : "", rille_product_name(vis->products[k]));
     return RILLE_INVALID(err, "%s%s cannot be formed from %s; ask for product \"%s\"",
                          product > 0 ? "Stokes " : "", rille_product_name(product), stored,

@@ -47,7 +47,7 @@ static rille_status check_field(field expected, const rille_array *data, rille_e
 
 static rille_status check_products(const rille_visibilities *vis, rille_error *err) {
     int count = 0;
-    for (; count < RILLE_MAX_PRODUCTS && vis->products[count] != 0; count++) {
+    for (; count < RILLE_RADIO_MAX_PRODUCTS && vis->products[count] != 0; count++) {
         const char *name = rille_product_name(vis->products[count]);
         if (!name)
             return RILLE_INVALID(err, "%d is not the code of a product", vis->products[count]);
@@ -68,14 +68,14 @@ rille_status rille_visibilities_check(const rille_visibilities *vis, rille_error
         return RILLE_INVALID(err, "data has shape %s, but must be [row, channel, product]",
                              rille_shape_phrase(shape).text);
     const field fields[] = {
-        {"data", vis->data, false, RILLE_COMPLEX, shape},
-        {"weight", vis->weight, true, RILLE_REAL, shape},
-        {"flag", vis->flag, true, RILLE_BOOLEAN, shape},
-        {"uvw", vis->uvw, true, RILLE_REAL, RILLE_SHAPE(shape.length[0], 3)},
-        {"time", vis->time, false, RILLE_REAL, rows},
-        {"antenna1", vis->antenna1, false, RILLE_INTEGER, rows},
-        {"antenna2", vis->antenna2, false, RILLE_INTEGER, rows},
-        {"frequency", vis->frequency, false, RILLE_REAL, RILLE_SHAPE(shape.length[1])}};
+        {"data", vis->data, false, RILLE_KIND_COMPLEX, shape},
+        {"weight", vis->weight, true, RILLE_KIND_REAL, shape},
+        {"flag", vis->flag, true, RILLE_KIND_BOOLEAN, shape},
+        {"uvw", vis->uvw, true, RILLE_KIND_REAL, RILLE_SHAPE(shape.length[0], 3)},
+        {"time", vis->time, false, RILLE_KIND_REAL, rows},
+        {"antenna1", vis->antenna1, false, RILLE_KIND_INTEGER, rows},
+        {"antenna2", vis->antenna2, false, RILLE_KIND_INTEGER, rows},
+        {"frequency", vis->frequency, false, RILLE_KIND_REAL, RILLE_SHAPE(shape.length[1])}};
     for (int k = 0; k < RILLE_COUNT_OF(fields); k++)
         RILLE_TRY(check_field(fields[k], vis->data, err));
     return check_products(vis, err);

@@ -18,8 +18,9 @@ rille_sparse_parts rille_sparse_describe(const rille_sparse *matrix) {
 }
 
 rille_status rille_sparse_check_shape(const int64_t shape[2], int block, rille_error *err) {
-    if (block < 1 || block > RILLE_MAX_BLOCK)
-        return RILLE_INVALID(err, "blocks have a size of 1 to %d, not %d", RILLE_MAX_BLOCK, block);
+    if (block < 1 || block > RILLE_SPARSE_MAX_BLOCK)
+        return RILLE_INVALID(err, "blocks have a size of 1 to %d, not %d", RILLE_SPARSE_MAX_BLOCK,
+                             block);
     for (int axis = 0; axis < 2; axis++) {
         const char *name = axis ? "columns" : "rows";
         if (shape[axis] < 1 || shape[axis] >= INT32_MAX)
@@ -40,7 +41,7 @@ rille_status rille_sparse_with(const rille_sparse *matrix, const rille_array *va
         return RILLE_INVALID(err, "the values have shape %s, but the pattern needs %s",
                              rille_shape_phrase(values->shape).text,
                              rille_shape_phrase(shape).text);
-    if (rille_dtype_kind(values->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(values->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "a sparse matrix is real");
     RILLE_SPARSE rille_sparse *made = NULL;
     RILLE_OWNED rille_array *packed = NULL;
@@ -139,7 +140,7 @@ rille_status rille_sparse_operand(const rille_array *array, rille_context *conte
     if (array->size != count)
         return RILLE_INVALID(err, "%s has %lld elements, but needs %lld", what,
                              (long long)array->size, (long long)count);
-    if (rille_dtype_kind(array->dtype) == RILLE_COMPLEX)
+    if (rille_dtype_kind(array->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "%s must be real", what);
     return rille_array_prepare(array, context, dtype, out, err);
 }

@@ -68,11 +68,11 @@ static rille_status norm(const judge *self, const rille_array *vector, const ril
     double sum;
     RILLE_TRY(
         rille_compute("abs(v * w)", RILLE_TERMS({"v", vector}, {"w", weights}), &terms, self->err));
-    RILLE_TRY(reduce(self, terms, RILLE_MAX, length));
+    RILLE_TRY(reduce(self, terms, RILLE_REDUCE_MAX, length));
     if (*length == 0 || !isfinite(*length)) return RILLE_OK;
     RILLE_TRY(rille_compute("(t / peak) * (t / peak)",
                             RILLE_TERMS({"t", terms}, {"peak", NULL, *length}), &terms, self->err));
-    RILLE_TRY(reduce(self, terms, RILLE_SUM, &sum));
+    RILLE_TRY(reduce(self, terms, RILLE_REDUCE_SUM, &sum));
     *length *= sqrt(sum);
     return RILLE_OK;
 }

@@ -32,11 +32,12 @@ static rille_status check_group(rille_wells *wells, const rille_well_group *grou
                                 rille_error *err) {
     const int64_t *length = group->b->shape.length, rows = group->start->size - 1,
                   width = length[1];
-    if (group->b->shape.rank != 3 || width < 1 || width > RILLE_MAX_WELL_WIDTH || length[2] < 1 ||
-        length[2] > RILLE_MAX_BLOCK)
+    if (group->b->shape.rank != 3 || width < 1 || width > RILLE_SPARSE_MAX_WELL_WIDTH ||
+        length[2] < 1 || length[2] > RILLE_SPARSE_MAX_BLOCK)
         return RILLE_INVALID(
             err, "B must be [perforation, 1 to %d well unknowns, 1 to %d cell unknowns], not %s",
-            RILLE_MAX_WELL_WIDTH, RILLE_MAX_BLOCK, rille_shape_phrase(group->b->shape).text);
+            RILLE_SPARSE_MAX_WELL_WIDTH, RILLE_SPARSE_MAX_BLOCK,
+            rille_shape_phrase(group->b->shape).text);
     if (wells->block == 0) wells->block = (int)length[2];
     const rille_shape shape = RILLE_SHAPE(group->cells->size, width, wells->block);
     RILLE_TRY(check_shape(group->b, shape, "B", err));

@@ -29,12 +29,12 @@ static void clear_spectra(spectra *self) {
 
 static rille_status add_spectrum(spectra *self, const rille_array *samples, rille_error *err) {
     RILLE_OWNED rille_array *moved = NULL, *wide = NULL, *spectrum = NULL, *flat = NULL;
-    rille_fft_opts opts = {self->grid.rank, .norm = RILLE_NORM_FORWARD};
+    rille_fft_opts opts = {self->grid.rank, .norm = RILLE_FFT_NORM_FORWARD};
     void *unused;
     for (int axis = 0; axis < self->grid.rank; axis++) opts.axes[axis] = axis;
     RILLE_TRY(rille_array_to(samples, self->context, &moved, err));
     RILLE_TRY(rille_array_prepare(moved, self->context, RILLE_FLOAT64, &wide, err));
-    RILLE_TRY(rille_fft(wide, RILLE_RFFT, &opts, &spectrum, err));
+    RILLE_TRY(rille_fft(wide, RILLE_FFT_REAL_FORWARD, &opts, &spectrum, err));
     RILLE_TRY(rille_array_reshape(spectrum, RILLE_SHAPE(spectrum->size), &flat, err));
     self->halved = spectrum->shape;
     return rille_arena_hold(&self->held, flat, &unused, err);

@@ -140,7 +140,7 @@ static rille_status prepare_points(const rille_series *series, const rille_array
     if (given->shape.rank != 2 || given->shape.length[1] != axes)
         return RILLE_INVALID(err, "the points have shape %s, but each needs %d values, one an axis",
                              rille_shape_phrase(given->shape).text, axes);
-    if (kind != RILLE_INTEGER && kind != RILLE_REAL)
+    if (kind != RILLE_KIND_INTEGER && kind != RILLE_KIND_REAL)
         return RILLE_INVALID(err, "the points must be real, not %s",
                              rille_dtype_name(given->dtype));
     return rille_array_prepare(given, series->context,

@@ -19,7 +19,8 @@ rille_status rille_rows_sum(const rille_array *powers, int64_t first, double *su
                             rille_error *err) {
     RILLE_OWNED rille_array *rest = NULL, *total = NULL;
     RILLE_TRY(rille_array_slice(powers, 0, first, powers->shape.length[0] - first, 1, &rest, err));
-    RILLE_TRY(rille_array_reduce(rest, RILLE_SUM, &(rille_reduce_opts){.axes = 1}, &total, err));
+    RILLE_TRY(
+        rille_array_reduce(rest, RILLE_REDUCE_SUM, &(rille_reduce_opts){.axes = 1}, &total, err));
     return rille_array_to_host(total, sums, err);
 }
 
@@ -39,8 +40,8 @@ rille_status rille_rows_needed(const rille_array *powers, double lost, double to
         "gt(tails + lost, allowed)",
         RILLE_TERMS({"tails", tails}, {"lost", NULL, lost}, {"allowed", NULL, allowed}), &is_needed,
         err));
-    RILLE_TRY(
-        rille_array_reduce(is_needed, RILLE_SUM, &(rille_reduce_opts){.axes = 1}, &needed, err));
+    RILLE_TRY(rille_array_reduce(is_needed, RILLE_REDUCE_SUM, &(rille_reduce_opts){.axes = 1},
+                                 &needed, err));
     RILLE_TRY(rille_array_item(needed, 0, &rows, err));
     *count = rille_larger(*count, rows.integer);
     return RILLE_OK;

@@ -25,7 +25,7 @@ rille_status rille_spectral_check_grid(const rille_spectral_grid *grid, rille_er
 
 static rille_status check_shapes(rille_spectral_rows list, int axes, rille_error *err) {
     const rille_shape numbers = list.numbers->shape, values = list.coefficients->shape;
-    if (rille_dtype_kind(list.numbers->dtype) != RILLE_INTEGER)
+    if (rille_dtype_kind(list.numbers->dtype) != RILLE_KIND_INTEGER)
         return RILLE_INVALID(err, "wave numbers must be integers, not %s",
                              rille_dtype_name(list.numbers->dtype));
     if (numbers.rank == 2 && values.rank == 2 && numbers.length[1] == axes &&

@@ -56,7 +56,8 @@ double rille_table_bytes(const rille_series *series, const rille_band *band,
 
 static rille_transform transform_of(const rille_build_job *job) {
     const unsigned inner = layer_axes(&job->layout, job->waves.axes);
-    rille_transform transform = {RILLE_IRFFT, 0, job->is_wide, {1}, job->layers * job->waves.width};
+    rille_transform transform = {
+        RILLE_FFT_REAL_INVERSE, 0, job->is_wide, {1}, job->layers * job->waves.width};
     for (int axis = 0; axis < job->waves.axes; axis++)
         if (inner >> axis & 1) transform.length[transform.rank++] = job->layout.cells[axis];
     if (transform.rank == 0) transform.rank = 1;

@@ -12,7 +12,7 @@ rille_status rille_signature_read(rille_signature *signature, rille_graph *graph
     signature->count = count;
     for (int k = 0; k < count; k++)
         signature->is_complex[k] =
-            rille_dtype_kind(rille_graph_dtype(graph, nodes[k])) == RILLE_COMPLEX;
+            rille_dtype_kind(rille_graph_dtype(graph, nodes[k])) == RILLE_KIND_COMPLEX;
     return RILLE_OK;
 }
 
@@ -28,8 +28,8 @@ static rille_status survey(rille_batch *self, const rille_signature *signature,
                            const rille_operand *operands, int *values, rille_error *err) {
     for (int k = 0; k < signature->count; k++) {
         const rille_array *array = operands[k].array;
-        if (!signature->is_complex[k] &&
-            (array ? rille_dtype_kind(array->dtype) : operands[k].number.kind) == RILLE_COMPLEX)
+        if (!signature->is_complex[k] && (array ? rille_dtype_kind(array->dtype)
+                                                : operands[k].number.kind) == RILLE_KIND_COMPLEX)
             return RILLE_INVALID(err, "parameter %d is complex, but must be real", k + 1);
         if (!array) continue;
         if (!self->home) self->home = rille_context_retain(array->context);

@@ -136,7 +136,7 @@ static flow flow_of(rille_study *study, int nth, double dimension, double cutoff
         own.divergence = stretching;
     }
     if (!has_moving_edge(study, nth)) return own;
-    if (rille_dtype_kind(rille_graph_dtype(graph, p)) == RILLE_COMPLEX)
+    if (rille_dtype_kind(rille_graph_dtype(graph, p)) == RILLE_KIND_COMPLEX)
         (void)RILLE_GRAPH_FAIL(
             graph, "an edge moves with a complex parameter; differentiate by its two parts");
     follow_edges(study, &own, cutoff);

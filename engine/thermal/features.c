@@ -42,7 +42,7 @@ static void add_scale(rille_study *study, rille_node node) {
     study->landscape =
         rille_add_logarithm(&study->graph, study->landscape,
                             RILLE_FORMULA(&study->graph,
-                                          rille_is_of_kind(study, node, RILLE_COMPLEX)
+                                          rille_is_of_kind(study, node, RILLE_KIND_COMPLEX)
                                               ? "square(real(x)) + square(imag(x))"
                                               : "abs(x)",
                                           {"x", node}),
@@ -128,7 +128,7 @@ static void add_smooth_features(rille_study *study, rille_node n) {
     case RILLE_OP_angle:
         add_scale(study, a), rille_add_near_zeros(study, n, a);
 
-        if (rille_is_of_kind(study, a, RILLE_COMPLEX)) add_cut(study, n, a);
+        if (rille_is_of_kind(study, a, RILLE_KIND_COMPLEX)) add_cut(study, n, a);
         break;
     case RILLE_OP_sin:
     case RILLE_OP_cos:
@@ -226,7 +226,7 @@ static void add_hard_edges(rille_study *study, const uint8_t *uses, rille_node n
         add_stairs(study, RILLE_STEP, n, RILLE_APPLY(graph, divide, a, b));
         break;
     case RILLE_NODE_CAST:
-        if (rille_dtype_kind(node.dtype) == RILLE_INTEGER) add_stairs(study, RILLE_STEP, n, a);
+        if (rille_dtype_kind(node.dtype) == RILLE_KIND_INTEGER) add_stairs(study, RILLE_STEP, n, a);
         break;
     default: break;
     }
@@ -244,7 +244,8 @@ static void add_profile(rille_study *study, const uint8_t *uses, const rille_pro
 
 /* What a node's use means for its operand number k. */
 static int use_of_operand(const rille_graph_node *node, int k, int use) {
-    const bool is_test = node->kind == RILLE_OP_sign || rille_dtype_kind(node->dtype) < RILLE_REAL;
+    const bool is_test =
+        node->kind == RILLE_OP_sign || rille_dtype_kind(node->dtype) < RILLE_KIND_REAL;
     const bool is_factor = node->kind == RILLE_OP_multiply || node->kind == RILLE_OP_square ||
                            node->kind == RILLE_OP_negative;
     const bool is_divisor = node->kind == RILLE_OP_divide ? k == 1 : is_factor && use & IS_DIVISOR;
@@ -283,7 +284,7 @@ void rille_study_features(rille_study *study) {
             continue;
         }
         add_smooth_features(study, n);
-        if (rille_is_of_kind(study, rille_node_at(study, n).operands[0], RILLE_REAL))
+        if (rille_is_of_kind(study, rille_node_at(study, n).operands[0], RILLE_KIND_REAL))
             add_hard_edges(study, uses, n);
     }
 }

@@ -49,8 +49,8 @@ static rille_status record(const rille_batch_result *result, rille_info *info, r
     RILLE_TRY(rille_array_pick(result->table, 0, RILLE_OUTCOME_ROW, &outcomes, err));
     RILLE_TRY(rille_array_slice(result->table, 0, RILLE_FIRST_ERROR_ROW, RILLE_OBSERVABLES, 1,
                                 &errors, err));
-    RILLE_TRY(
-        rille_array_reduce(errors, RILLE_MAX, &(rille_reduce_opts){.axes = 1}, &largest, err));
+    RILLE_TRY(rille_array_reduce(errors, RILLE_REDUCE_MAX, &(rille_reduce_opts){.axes = 1},
+                                 &largest, err));
     rille_info_set_array(info, "outcomes", outcomes);
     rille_info_set_array(info, "error", largest);
     info->stop = result->reason, info->advice = result->about;

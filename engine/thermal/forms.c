@@ -8,7 +8,7 @@ const rille_profile *rille_profile_of(const rille_study *study, rille_node node)
 }
 
 static int sign_of(const rille_graph_node *node, rille_form a, rille_form b) {
-    if (rille_dtype_kind(node->dtype) == RILLE_COMPLEX) return 0;
+    if (rille_dtype_kind(node->dtype) == RILLE_KIND_COMPLEX) return 0;
     switch (node->kind) {
     case RILLE_NODE_CONSTANT: return node->value.re < 0 ? -1 : 1;
     case RILLE_OP_square:
@@ -33,10 +33,10 @@ static int sign_of(const rille_graph_node *node, rille_form a, rille_form b) {
 
 static int imaginary_axes_of(const rille_graph *graph, const rille_graph_node *node, rille_form own,
                              rille_form a, rille_form b) {
-    if (rille_dtype_kind(node->dtype) != RILLE_COMPLEX) return 0;
+    if (rille_dtype_kind(node->dtype) != RILLE_KIND_COMPLEX) return 0;
     switch (node->kind) {
     case RILLE_NODE_CAST:
-        return rille_dtype_kind(graph->nodes[node->operands[0]].dtype) == RILLE_COMPLEX
+        return rille_dtype_kind(graph->nodes[node->operands[0]].dtype) == RILLE_KIND_COMPLEX
                    ? a.imaginary_axes
                    : 0;
     case RILLE_OP_complex: return b.axes;

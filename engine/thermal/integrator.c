@@ -54,7 +54,7 @@ static rille_status check_integrand(rille_integrator *self, const rille_integran
     RILLE_TRY(rille_signature_read(&self->signature, graph, integrand->parameter_count,
                                    integrand->parameters, err));
     self->stage.real = rille_graph_dtype(graph, integrand->q);
-    if (rille_dtype_kind(self->stage.real) != RILLE_REAL || self->signature.is_complex[0] ||
+    if (rille_dtype_kind(self->stage.real) != RILLE_KIND_REAL || self->signature.is_complex[0] ||
         self->signature.is_complex[1])
         return RILLE_INVALID(err, "the momenta, k and T must be real");
     if (self->stage.real == self->opts.real) return RILLE_OK;

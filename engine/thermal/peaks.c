@@ -33,7 +33,7 @@ static bool peel(rille_study *study, rille_feature *feature) {
     case RILLE_OP_clip: width = is_scaled ? "w" : NULL; break;
     default: break;
     }
-    if (!width || !rille_axes_of(study, inner) || !rille_is_of_kind(study, inner, RILLE_REAL))
+    if (!width || !rille_axes_of(study, inner) || !rille_is_of_kind(study, inner, RILLE_KIND_REAL))
         return false;
     if (rille_form_of(study, feature->level).sign != 0) feature->kind = RILLE_PEAK;
     feature->width = RILLE_FORMULA(graph, width, {"w", feature->width}, {"c", other});
@@ -103,7 +103,7 @@ static void add_soft(rille_study *study, rille_feature feature) {
 void rille_add_argument(rille_study *study, rille_feature_kind kind, rille_node source,
                         rille_node argument) {
     rille_graph *graph = &study->graph;
-    const bool is_real = rille_is_of_kind(study, argument, RILLE_REAL);
+    const bool is_real = rille_is_of_kind(study, argument, RILLE_KIND_REAL);
     const rille_node level = is_real ? argument : RILLE_APPLY(graph, real, argument);
     const rille_node width = rille_graph_cast(graph, rille_graph_literal(graph, SOFT_RANGE),
                                               rille_node_at(study, level).dtype);
@@ -181,7 +181,8 @@ static void add_sum_of_squares(rille_study *study, rille_node source, rille_node
 static void add_near_zeros(rille_study *study, rille_node source, rille_node n, int depth) {
     const rille_graph_node node = rille_node_at(study, n);
     const rille_node a = node.operands[0];
-    if (!rille_axes_of(study, n) || !rille_is_of_kind(study, n, RILLE_REAL) || depth == 0) return;
+    if (!rille_axes_of(study, n) || !rille_is_of_kind(study, n, RILLE_KIND_REAL) || depth == 0)
+        return;
     switch (node.kind) {
     case RILLE_OP_add: add_sum_of_squares(study, source, n); break;
     case RILLE_OP_hypot:
@@ -190,7 +191,8 @@ static void add_near_zeros(rille_study *study, rille_node source, rille_node n, 
                                          {"b", node.operands[1]}));
         break;
     case RILLE_OP_abs:
-        if (rille_is_of_kind(study, a, RILLE_COMPLEX) && !(rille_axes_of(study, a) & RILLE_ON_Q0))
+        if (rille_is_of_kind(study, a, RILLE_KIND_COMPLEX) &&
+            !(rille_axes_of(study, a) & RILLE_ON_Q0))
             add_sum_of_squares(
                 study, source,
                 RILLE_FORMULA(&study->graph, "square(real(a)) + square(imag(a))", {"a", a}));

@@ -40,7 +40,7 @@ static void solve_once(const worker *self, rille_context *context) {
 /* FFTW's planner is not safe for threads by itself. */
 static void transform(rille_context *context) {
     rille_array *twos = chain_right_side(context), *spectrum;
-    MUST(rille_fft(twos, RILLE_FFT, &(rille_fft_opts){1}, &spectrum, &err));
+    MUST(rille_fft(twos, RILLE_FFT_FORWARD, &(rille_fft_opts){1}, &spectrum, &err));
     EXPECT(fabs(element(spectrum, 0) - 2 * CHAIN) < 1e-9);
     rille_array_release(spectrum);
     rille_array_release(twos);

@@ -54,7 +54,7 @@ static void test_exact_sizes(rille_context *host) {
         rille_array *array = wrap(host, length, 1, data), *ones, *sum;
         MUST(rille_array_apply(rille_operation_find("exp"), &(rille_operand){array}, &ones, &err));
         MUST(rille_array_assign(array, (rille_operand){ones}, &err));
-        MUST(rille_array_reduce(array, RILLE_SUM, &all, &sum, &err));
+        MUST(rille_array_reduce(array, RILLE_REDUCE_SUM, &all, &sum, &err));
         EXPECT(data[length - 1] == 1 && element(sum, 0) == (double)length);
         rille_array_release(sum);
         rille_array_release(ones);

@@ -47,7 +47,7 @@ static void read_fits(void) {
     rille_array *image = NULL;
     rille_bundle columns = {0};
     rille_header header = {0};
-    judge(rille_fits_read(path, RILLE_FIRST_IMAGE, host, &image, &columns, &header, &err));
+    judge(rille_fits_read(path, RILLE_FITS_FIRST_IMAGE, host, &image, &columns, &header, &err));
     rille_array_release(image);
     rille_bundle_clear(&columns);
     rille_header_clear(&header);

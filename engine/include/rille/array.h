@@ -19,7 +19,12 @@ typedef enum {
     RILLE_DTYPE_COUNT
 } rille_dtype;
 
-typedef enum { RILLE_BOOLEAN, RILLE_INTEGER, RILLE_REAL, RILLE_COMPLEX } rille_kind;
+typedef enum {
+    RILLE_KIND_BOOLEAN,
+    RILLE_KIND_INTEGER,
+    RILLE_KIND_REAL,
+    RILLE_KIND_COMPLEX
+} rille_kind;
 
 RILLE_API const char *rille_dtype_name(rille_dtype dtype);
 RILLE_API int rille_dtype_size(rille_dtype dtype);

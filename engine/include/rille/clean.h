@@ -19,7 +19,7 @@ typedef struct {
     rille_array *flux, *scale; /* of each component, brightest first: Jy, and a width in pixels */
     rille_array *y, *x;        /* its pixel */
     rille_beam beam;
-    double tally[RILLE_TALLY_COLUMNS];
+    double tally[RILLE_IMAGING_TALLY_COLUMNS];
 } rille_cleaned;
 RILLE_API void rille_cleaned_clear(rille_cleaned *result);
 

@@ -92,17 +92,17 @@ RILLE_API rille_status rille_array_concatenate(int count, const rille_array *con
                                                int axis, rille_array **out, rille_error *err);
 
 typedef enum {
-    RILLE_SUM,
-    RILLE_PRODUCT,
-    RILLE_MIN,
-    RILLE_MAX,
-    RILLE_ANY,
-    RILLE_ALL,
-    RILLE_MEAN,
-    RILLE_VARIANCE,
-    RILLE_DEVIATION,
-    RILLE_ARGMIN, /* row-major position within the reduced axes; the first of equals */
-    RILLE_ARGMAX
+    RILLE_REDUCE_SUM,
+    RILLE_REDUCE_PRODUCT,
+    RILLE_REDUCE_MIN,
+    RILLE_REDUCE_MAX,
+    RILLE_REDUCE_ANY,
+    RILLE_REDUCE_ALL,
+    RILLE_REDUCE_MEAN,
+    RILLE_REDUCE_VARIANCE,
+    RILLE_REDUCE_DEVIATION,
+    RILLE_REDUCE_ARGMIN, /* row-major position within the reduced axes; the first of equals */
+    RILLE_REDUCE_ARGMAX
 } rille_reduction;
 
 typedef struct {

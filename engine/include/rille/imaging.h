@@ -10,14 +10,14 @@
 #include "rille/options.h"
 #include "rille/radio.h"
 
-#define RILLE_MAX_IMAGE_SIDE 32768
+#define RILLE_IMAGING_MAX_SIDE 32768
 
 /* The columns of a tally, which says what went into an image. */
 enum {
-    RILLE_TALLY_SAMPLES, /* used */
-    RILLE_TALLY_WEIGHT,  /* their sum of weights */
-    RILLE_TALLY_OUTSIDE, /* left out only because they do not fit the pixel size */
-    RILLE_TALLY_COLUMNS
+    RILLE_IMAGING_TALLY_SAMPLES, /* used */
+    RILLE_IMAGING_TALLY_WEIGHT,  /* their sum of weights */
+    RILLE_IMAGING_TALLY_OUTSIDE, /* left out only because they do not fit the pixel size */
+    RILLE_IMAGING_TALLY_COLUMNS
 };
 
 /* Nearest-cell gridding and an FFT, for one geometry and any number of data sets. */
@@ -45,14 +45,14 @@ RILLE_API const rille_array *rille_snapshot_first_rows(const rille_snapshot *ima
 /* New references, on the device of the visibilities and in their precision. */
 typedef struct {
     rille_array *images;             /* [image][y][x]; all NaN where no sample was used */
-    rille_array *tallies;            /* [image][RILLE_TALLY_COLUMNS], float64 */
+    rille_array *tallies;            /* [image][RILLE_IMAGING_TALLY_COLUMNS], float64 */
     rille_array *grid, *weight_grid; /* [image][v][u], with cell numbers modulo the size */
 } rille_snapshots;
 RILLE_API void rille_snapshots_clear(rille_snapshots *snapshots);
 
 enum {
     RILLE_SNAPSHOT_GRIDS = 1, /* give the grids too */
-    RILLE_SNAPSHOTS_STAY = 2  /* leave the results in the imager's context */
+    RILLE_SNAPSHOT_STAY = 2   /* leave the results in the imager's context */
 };
 
 /* Makes `count` images from the `first` on. `vis` must have the imager's baselines and channels,
@@ -62,7 +62,8 @@ RILLE_API rille_status rille_snapshot_run(rille_snapshot *imager, const rille_vi
                                           rille_snapshots *out, rille_error *err);
 
 /* Wide fields, with the w term. Each image is a new array [y][x], which is NaN beyond the horizon.
- * Each `tally` has RILLE_TALLY_COLUMNS entries, or is NULL. Having no usable sample is an error. */
+ * Each `tally` has RILLE_IMAGING_TALLY_COLUMNS entries, or is NULL. Having no usable sample is an
+ * error. */
 
 /* The option `region` is the array {first, step, count} for y, and then the same for x. */
 RILLE_API rille_status rille_imaging_dirty(const rille_visibilities *vis,

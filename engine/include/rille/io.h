@@ -80,7 +80,7 @@ RILLE_API rille_status rille_npz_write(const char *path, const rille_bundle *arr
                                        rille_error *err);
 
 /* For an HDU: the first image, or if there is none the first table. */
-#define RILLE_FIRST_IMAGE (-1)
+#define RILLE_FITS_FIRST_IMAGE (-1)
 
 /* Reads an HDU, counted from 0. An image comes as *image, in `context`; a table leaves that NULL,
  * and is added to `columns`. The cards are added to `header` unless that is NULL.
@@ -110,8 +110,8 @@ RILLE_API rille_status rille_fits_write_table(const char *path, const rille_bund
  * the process, it also closes no files at exit.
  *
  * Datasets are named by their paths without the first slash. An attribute is named by its owner's
- * path with that slash, then RILLE_ATTRIBUTE_MARK, then its own name. */
-#define RILLE_ATTRIBUTE_MARK "\n"
+ * path with that slash, then RILLE_HDF5_ATTRIBUTE_MARK, then its own name. */
+#define RILLE_HDF5_ATTRIBUTE_MARK "\n"
 
 /* Reads the dataset or group at `inside`, such as "/". A dataset of records reads as a group. */
 RILLE_API rille_status rille_hdf5_read(const char *path, const char *inside, rille_bundle *datasets,

@@ -33,8 +33,8 @@ RILLE_API rille_status rille_array_median(const rille_array *array, const rille_
                                           rille_array **out, rille_error *err);
 
 typedef enum {
-    RILLE_UNIFORM, /* in [0, 1) */
-    RILLE_NORMAL   /* mean 0, deviation 1 */
+    RILLE_RANDOM_UNIFORM, /* in [0, 1) */
+    RILLE_RANDOM_NORMAL   /* mean 0, deviation 1 */
 } rille_distribution;
 
 /* Element k depends on the seed and on k alone, and has the same bits on every device. The parts of
@@ -43,8 +43,17 @@ RILLE_API rille_status rille_random(rille_context *context, rille_dtype dtype, r
                                     rille_distribution distribution, uint64_t seed,
                                     rille_array **out, rille_error *err);
 
-typedef enum { RILLE_FFT, RILLE_IFFT, RILLE_RFFT, RILLE_IRFFT } rille_fft_kind;
-typedef enum { RILLE_NORM_BACKWARD, RILLE_NORM_ORTHO, RILLE_NORM_FORWARD } rille_fft_norm;
+typedef enum {
+    RILLE_FFT_FORWARD,
+    RILLE_FFT_INVERSE,
+    RILLE_FFT_REAL_FORWARD,
+    RILLE_FFT_REAL_INVERSE
+} rille_fft_kind;
+typedef enum {
+    RILLE_FFT_NORM_BACKWARD,
+    RILLE_FFT_NORM_ORTHO,
+    RILLE_FFT_NORM_FORWARD
+} rille_fft_norm;
 
 typedef struct {
     int axis_count;

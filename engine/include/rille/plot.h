@@ -52,13 +52,13 @@ RILLE_API rille_status rille_canvas_band(rille_canvas *canvas, const rille_array
                                          uint32_t colour, rille_error *err);
 
 typedef enum {
-    RILLE_MARKER_CIRCLE,
-    RILLE_MARKER_SQUARE,
-    RILLE_MARKER_DIAMOND,
-    RILLE_MARKER_TRIANGLE,
-    RILLE_MARKER_PLUS,
-    RILLE_MARKER_CROSS,
-    RILLE_MARKER_RING
+    RILLE_CANVAS_MARKER_CIRCLE,
+    RILLE_CANVAS_MARKER_SQUARE,
+    RILLE_CANVAS_MARKER_DIAMOND,
+    RILLE_CANVAS_MARKER_TRIANGLE,
+    RILLE_CANVAS_MARKER_PLUS,
+    RILLE_CANVAS_MARKER_CROSS,
+    RILLE_CANVAS_MARKER_RING
 } rille_marker;
 
 /* `colours` holds one colour, or one for each point. */

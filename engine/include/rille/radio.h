@@ -6,7 +6,7 @@
 #include "rille/array.h"
 
 #define RILLE_LIGHT_SPEED 299792458.0
-#define RILLE_MAX_PRODUCTS 4
+#define RILLE_RADIO_MAX_PRODUCTS 4
 
 /* Products have the codes of FITS: 1 to 4 are I Q U V, -1 to -4 RR LL RL LR, -5 to -8 XX YY XY YX.
  */
@@ -15,13 +15,13 @@ RILLE_API const char *rille_product_name(int code); /* NULL if there is none */
 
 /* Arrays on one device, which the structure does not own. */
 typedef struct {
-    rille_array *data;                /* [row][channel][product], complex */
-    rille_array *weight, *flag;       /* of the same shape, real and bool; each may be NULL */
-    rille_array *uvw;                 /* [row][3], antenna 1 less antenna 2; may be NULL */
-    rille_array *time;                /* [row] */
-    rille_array *antenna1, *antenna2; /* [row], integers */
-    rille_array *frequency;           /* [channel] */
-    int products[RILLE_MAX_PRODUCTS]; /* 0 after the last */
+    rille_array *data;                      /* [row][channel][product], complex */
+    rille_array *weight, *flag;             /* of the same shape, real and bool; each may be NULL */
+    rille_array *uvw;                       /* [row][3], antenna 1 less antenna 2; may be NULL */
+    rille_array *time;                      /* [row] */
+    rille_array *antenna1, *antenna2;       /* [row], integers */
+    rille_array *frequency;                 /* [channel] */
+    int products[RILLE_RADIO_MAX_PRODUCTS]; /* 0 after the last */
 } rille_visibilities;
 
 /* Checks that shapes, types and devices agree. */

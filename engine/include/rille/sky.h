@@ -5,7 +5,7 @@
 
 #include "rille/radio.h"
 
-#define RILLE_MAX_SPECTRAL_TERMS 12
+#define RILLE_SKY_MAX_SPECTRAL_TERMS 12
 #define RILLE_SKY_NAME 128 /* bytes, with the terminator */
 
 /* With x = f / reference_frequency, Stokes I is flux[0] x^(c0 + c1 log10 x + ...), or if it is
@@ -14,7 +14,7 @@ typedef struct {
     int32_t direction; /* which it belongs to; in a file, its patch */
     double ra, dec;
     double flux[4]; /* I Q U V */
-    double reference_frequency, terms[RILLE_MAX_SPECTRAL_TERMS];
+    double reference_frequency, terms[RILLE_SKY_MAX_SPECTRAL_TERMS];
     int term_count;
     bool polynomial;
     bool absolute;       /* the orientation is from north at the source, not at the phase centre */

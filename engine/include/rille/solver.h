@@ -7,7 +7,7 @@
 #include "rille/options.h"
 #include "rille/sparse.h"
 
-#define RILLE_MAX_WELL_WIDTH 8
+#define RILLE_SPARSE_MAX_WELL_WIDTH 8
 
 /* Standard wells, or else one multisegment well. Each row is a well of the one kind, or a segment
  * of the other, and has `width` unknowns. The arrays may be on any device, and are copied. */

@@ -121,7 +121,7 @@ static const char *skip_to_term(const char *at, int *count) {
     bool ends_term = *count > 0; /* the first comma after a term only ends it */
     for (; *at && strchr(",;" BLANKS, *at); at++) {
         if (strchr(BLANKS, *at)) continue;
-        if (!ends_term && *count < RILLE_MAX_SPECTRAL_TERMS) ++*count;
+        if (!ends_term && *count < RILLE_SKY_MAX_SPECTRAL_TERMS) ++*count;
         ends_term = false;
     }
     return at;
@@ -138,8 +138,9 @@ rille_status rille_sky_terms(const char *text, rille_component *component, rille
         if (end == at || !isfinite(term) || !strchr(",;]" BLANKS, *end) || is_split)
             return RILLE_INVALID(err, "'%.60s' is not a list of finite numbers such as [-0.7, 0.1]",
                                  text);
-        if (count == RILLE_MAX_SPECTRAL_TERMS)
-            return RILLE_INVALID(err, "a spectrum has at most %d terms", RILLE_MAX_SPECTRAL_TERMS);
+        if (count == RILLE_SKY_MAX_SPECTRAL_TERMS)
+            return RILLE_INVALID(err, "a spectrum has at most %d terms",
+                                 RILLE_SKY_MAX_SPECTRAL_TERMS);
         component->terms[count] = term;
         if (term != 0) component->term_count = count + 1;
         at = end;

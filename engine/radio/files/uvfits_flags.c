@@ -10,7 +10,7 @@ typedef struct {
     double source, subarray, setup, antennas[2];
     double days[2];               /* since the reference day began */
     double bands[2], channels[2]; /* inclusive, from 1 */
-    char products[RILLE_MAX_PRODUCTS];
+    char products[RILLE_RADIO_MAX_PRODUCTS];
 } entry;
 
 typedef struct {
@@ -61,7 +61,8 @@ static entry read_entry(fitsfile *file, int64_t row) {
     if (own.days[0] == 0 && own.days[1] == 0) own.days[0] = -DBL_MAX, own.days[1] = DBL_MAX;
     fits_get_colnum(file, CASEINSEN, "PFLAGS", &column, &status);
     if (fits_get_coltype(file, column, &type, &(long){0}, &(long){0}, &status) == 0 && type == TBIT)
-        fits_read_col_bit(file, column, row + 1, 1, RILLE_MAX_PRODUCTS, own.products, &status);
+        fits_read_col_bit(file, column, row + 1, 1, RILLE_RADIO_MAX_PRODUCTS, own.products,
+                          &status);
     return own;
 }
 

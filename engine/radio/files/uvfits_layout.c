@@ -45,8 +45,8 @@ static rille_status check_axes(const rille_uvfits_axis *axes, rille_error *err) 
     if (axes[UVFITS_COMPLEX].length < 2 || axes[UVFITS_COMPLEX].length > 3)
         return RILLE_INVALID(err, "its COMPLEX axis has length %lld, not 2 or 3",
                              (long long)axes[UVFITS_COMPLEX].length);
-    if (axes[UVFITS_STOKES].length > RILLE_MAX_PRODUCTS)
-        return RILLE_INVALID(err, "it has more than %d products", RILLE_MAX_PRODUCTS);
+    if (axes[UVFITS_STOKES].length > RILLE_RADIO_MAX_PRODUCTS)
+        return RILLE_INVALID(err, "it has more than %d products", RILLE_RADIO_MAX_PRODUCTS);
     return RILLE_OK;
 }
 

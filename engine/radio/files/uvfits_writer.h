@@ -12,8 +12,8 @@ typedef struct {
     const rille_observation *given;
     rille_observation host; /* its arrays, on the CPU and in known types */
     int64_t rows, channels, products, band_channels;
-    int order[RILLE_MAX_PRODUCTS]; /* of the products in the file */
-    double day, integration;       /* the MJD of the first midnight; seconds */
+    int order[RILLE_RADIO_MAX_PRODUCTS]; /* of the products in the file */
+    double day, integration;             /* the MJD of the first midnight; seconds */
     int highest_number;
     bool has_rows[MOST_NUMBER + 1]; /* by antenna number */
     fitsfile *file;

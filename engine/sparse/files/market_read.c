@@ -41,11 +41,11 @@ static rille_status read_structure(reader *self, rille_error *err) {
     if (!first || !is_word(self, first, "blocked") || self->block != 0) return RILLE_OK;
     int64_t rows, columns;
     if (self->words.count != first + 3 || !read_whole(self->words.text[first + 1], &rows) ||
-        !read_whole(self->words.text[first + 2], &columns) || rows < 1 || rows > RILLE_MAX_BLOCK ||
-        (columns != rows && columns != 1))
+        !read_whole(self->words.text[first + 2], &columns) || rows < 1 ||
+        rows > RILLE_SPARSE_MAX_BLOCK || (columns != rows && columns != 1))
         return RILLE_INVALID(
             err, "blocks are square and of size 1 to %d; the option 'block' overrides this line",
-            RILLE_MAX_BLOCK);
+            RILLE_SPARSE_MAX_BLOCK);
     self->block = (int)rows;
     return RILLE_OK;
 }
