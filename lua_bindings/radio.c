@@ -1,9 +1,13 @@
 /* Visibilities, their files, and sites. */
 #include "radio.h"
+#include "contract.h"
+#include "radio/groups.h"
+#include "radio/settings.h"
 #include <math.h>
 #include <stdlib.h>
 
 #define OBSERVATION "rille.observation"
+#define AVERAGE "rille.average"
 
 static const struct {
     const char *name;
@@ -99,6 +103,43 @@ static int core_find_windows(lua_State *L) {
     const rille_array *width = lua_isnil(L, 2) ? NULL : check_array(L, 2);
     rille_error err;
     check(L, rille_find_windows(check_array(L, 1), width, starts, &err), &err);
+    return 1;
+}
+
+/* (visibilities, the number of distinct times) gives the step of each from 0, or nothing. */
+static int core_join_times(lua_State *L) {
+    lua_settop(L, 2);
+    rille_array **step_of = push_array(L);
+    const int64_t count = check_integer(L, 2, "the count");
+    const rille_visibilities vis = check_visibilities(L, 1);
+    rille_error err;
+    check(L, rille_visibilities_check(&vis, &err), &err);
+    check(L, rille_join_times(&vis, count, step_of, &err), &err);
+    return *step_of != NULL;
+}
+
+static int release_average(lua_State *L) {
+    rille_labelled_visibilities_clear(luaL_checkudata(L, 1, AVERAGE));
+    return 0;
+}
+
+/* (visibilities, options) gives a table of the new arrays. */
+static int core_average(lua_State *L) {
+    lua_settop(L, 2);
+    rille_labelled_visibilities *mean = push_object(L, AVERAGE, sizeof *mean);
+    lua_toclose(L, -1);
+    const rille_options *options = push_options(L, 2, &rille_radio_module)->options;
+    const rille_labelled_visibilities given = {
+        check_visibilities(L, 1), get_array(L, 1, "exposure"), get_array(L, 1, "scan"),
+        get_array(L, 1, "channel_width"), get_array(L, 1, "window")};
+    rille_error err;
+    check(L, rille_visibilities_average(&given, options, mean, &err), &err);
+    lua_newtable(L);
+    for (int k = 0; k < FIELD_COUNT; k++) give_array(L, fields[k].name, field_of(&mean->vis, k));
+    give_array(L, "exposure", &mean->exposure);
+    give_array(L, "scan", &mean->scan);
+    give_array(L, "channel_width", &mean->channel_width);
+    give_array(L, "window", &mean->window);
     return 1;
 }
 
@@ -312,10 +353,13 @@ static int core_uvw_axes(lua_State *L) {
 }
 
 void open_radio(lua_State *L) {
+    define_type(L, AVERAGE, release_average);
     define_type(L, OBSERVATION, release_observation);
     set_guarded(L, (luaL_Reg[]){{"check_visibilities", core_check_visibilities},
                                 {"product", core_product},
                                 {"samples", core_samples},
+                                {"average", core_average},
+                                {"join_times", core_join_times},
                                 {"find_scans", core_find_scans},
                                 {"find_windows", core_find_windows},
                                 {"read_uvfits", core_read_uvfits},

@@ -179,10 +179,6 @@ function Visibilities:select(opts) end
 ---@return rille.Visibilities vis a new set
 function Visibilities:add_flags(opts) end
 
----@class rille.VisibilitiesAverageOptions
----@field channels? integer how many become one (default 1)
----@field seconds? number the length of an interval (default none)
-
 --- Weighted means over channels, time or both. Flagged and non-finite samples take no part, and weights add up.
 --- No mean spans a gap between scans or spectral windows.
 ---

@@ -150,6 +150,8 @@
 ---@field site_origin fun(latitude: number, longitude: number): number[]
 ---@field read_sky fun(path: string): table[], table[]
 ---@field predict_sky fun(prediction: table, vis: table, dtype: string): rille.Array
+---@field average fun(vis: table, options: table): table<string, rille.Array>
+---@field join_times fun(vis: table, count: integer): rille.Array?
 ---@field find_scans fun(times: rille.Array, exposure: number): rille.Array
 ---@field find_windows fun(frequency: rille.Array, width?: rille.Array): rille.Array
 ---@field gains_solver fun(vis: table, plan: table, device: rille.Device): userdata

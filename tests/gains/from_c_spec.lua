@@ -1,53 +1,21 @@
 -- A C program gets Lua's bits, since every step that decides a number is in the engine.
-local files = require "support.files"
+local from_c = require "support.radio_from_c"
 local gains = require "support.gains"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
---- What a program of the build prints. It must succeed.
-local function run(name, ...)
-  local program = files.quote(files.build .. "/bin/" .. name)
-  local printed, code = files.run(table.concat({ program, ... }, " "))
-  assert.equal(0, code, printed)
-  return printed
-end
-
---- The elements to the last bit. The sign of a NaN does not count.
-local function digits(array)
-  local words = {}
-  for k, value in ipairs(rille.stack { array:real(), array:imag() }:flatten():totable()) do
-    words[k] = value == value and ("%a"):format(value) or "nan"
-  end
-  return { array.shape, words }
-end
-
-on_each_device("calibration from C", function(device)
+on_each_device("calibration from C", function()
   --- Solves both ways, and gives Lua's results.
   local function solve_both(vis, model, opts)
-    local folder = rille.mkdir(files.scratch "from_c")
-    local function path(name) return ("%s/%s.npy"):format(folder, name) end
-    for name, array in pairs {
-      data = vis.data,
-      flag = vis.flag or rille.zeros(vis.data.shape, { dtype = "bool" }),
-      time = vis.time,
-      antenna1 = vis.antenna1 - 1,
-      antenna2 = vis.antenna2 - 1,
-      frequency = vis.frequency,
-      model = model,
-    } do
-      rille.save(path(name), array)
-    end
-    local words, given = { device, files.quote(folder), #vis.antennas }, { quiet = true }
-    for name, value in pairs(opts or {}) do
-      words[#words + 1], given[name] = ("%s %s"):format(name, value), value
-    end
-    local solution, info = rille.gains.solve(vis, model, given)
-    assert.equal(
-      ("%s %d %a [%s]"):format(info.reason, info.iterations, info.error, info.message or ""),
-      run("defaults_gains", table.unpack(words))
-    )
-    assert.same(digits(solution.gains), digits(rille.load(path "gains")))
-    assert.same(digits(info.measures), digits(rille.load(path "measures")))
+    opts = opts or {}
+    local arrays = { model = model, antennas = rille.array { #vis.antennas } }
+    local printed = from_c.run_on("defaults_gains", vis, arrays, opts)
+    opts.quiet = true
+    local solution, info = rille.gains.solve(vis, model, opts)
+    local record = { info.reason, info.iterations, info.error, info.message or "" }
+    assert.equal(("%s %d %a [%s]"):format(table.unpack(record)), printed)
+    from_c.wrote("gains", solution.gains)
+    from_c.wrote("measures", info.measures)
     return solution, info
   end
 
@@ -90,5 +58,5 @@ end)
 
 it("the example in C finds known gains", function()
   local expected = ("the last gain is %.5f at %.3f rad\n"):format(1e-3 * 1.7, 0.4 * 7)
-  assert.equal(expected, run "example_gains")
+  assert.equal(expected, from_c.run "example_gains")
 end)

@@ -110,6 +110,12 @@ add("CLEAN on two scales, with a fitted beam", function()
   return function() return rille.imaging.clean(vis, opts).restored.data end
 end, 5)
 
+add("an average of rows with times of their own", function()
+  local vis = observe()
+  vis = vis:with { time = vis.time + vis.antenna1 }
+  return function() return vis:average({ channels = 2, seconds = 100 }).data end
+end)
+
 add("gains from a sky", function()
   local vis = observe()
   local sky =
@@ -123,14 +129,12 @@ add("gains that are checked", function()
   return function() return rille.gains.solve(vis, 2, { method = "plain", step = 0.5 }).gains end
 end)
 
-add("faint gains whose blocks are solved one by one", function()
-  local vis = observe(1)
-  vis = vis:with { flag = rille.ne(vis.antenna1, 1):reshape { -1, 1, 1 } } -- no triangle is left
-  local model, opts = vis.data * 100, { nchan = 1, tolerance = 1e-3, quiet = true }
+add("gains whose blocks are solved one by one", function()
+  local vis, opts = observe(1), { nchan = 1, start = 1e200, quiet = true } -- it overflows at once
   return function()
-    local solution, info = rille.gains.solve(vis, model, opts)
+    local solution, info = rille.gains.solve(vis, vis.data, opts)
     assert(info.intervals[1].failed_blocks)
-    return solution.gains
+    return solution.frequency
   end
 end)
 

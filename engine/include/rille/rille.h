@@ -3,6 +3,7 @@
 #define RILLE_RILLE_H
 
 #include "rille/analysis.h"
+#include "rille/average.h"
 #include "rille/call.h"
 #include "rille/clean.h"
 #include "rille/control.h"

@@ -1,61 +1,14 @@
 /* Calibrates the arrays in a folder, for tests/gains/from_c_spec.lua to compare with Lua:
  *
- *     defaults_gains DEVICE FOLDER ANTENNAS [OPTION VALUE]...
+ *     defaults_gains DEVICE FOLDER [OPTION VALUE]...
  *
  * It writes gains.npy and measures.npy there, and prints the rest of the record. */
-#include "../expect.h"
-#include "rille/rille.h"
-
-static const char *folder;
-static rille_context *context;
-
-static const char *path_of(const char *name) {
-    static char path[4096];
-    snprintf(path, sizeof path, "%s/%s.npy", folder, name);
-    return path;
-}
-
-static rille_array *load(const char *name) {
-    rille_array *array;
-    MUST(rille_npy_read(path_of(name), context, &array, &err));
-    return array;
-}
-
-/* One product is I, and four are those of linear feeds. */
-static rille_visibilities load_visibilities(void) {
-    static const char *const linear[] = {"XX", "XY", "YX", "YY"};
-    rille_visibilities vis = {load("data"),
-                              .flag = load("flag"),
-                              .time = load("time"),
-                              .antenna1 = load("antenna1"),
-                              .antenna2 = load("antenna2"),
-                              .frequency = load("frequency")};
-    const int64_t count = rille_array_shape(vis.data).length[2];
-    for (int k = 0; k < count; k++)
-        vis.products[k] = rille_product_find(count > 1 ? linear[k] : "I");
-    return vis;
-}
-
-/* From names and values in turn, which end with NULL. Without any there are no options at all. */
-static rille_options *read_options(char **words) {
-    rille_options *options = NULL;
-    if (*words) MUST(rille_options_create("gains", &options, &err));
-    for (char *end; *words; words += 2) {
-        const double number = strtod(words[1], &end);
-        if (strcmp(words[1], "true") == 0)
-            MUST(rille_options_set_flag(options, words[0], true, &err));
-        else if (*end)
-            MUST(rille_options_set_choice(options, words[0], words[1], &err));
-        else
-            MUST(rille_options_set_number(options, words[0], number, &err));
-    }
-    return options;
-}
+#include "visibilities.h"
 
 /* A call that is refused leaves a record that does not say "converged". */
 static void expect_refusals(rille_gains_solver *solver, const rille_gains_problem *problem,
                             rille_info *info) {
-    rille_options *options = read_options((char *[]){"solint", "1", NULL});
+    rille_options *options = read_options("gains", (char *[]){"solint", "1", NULL});
     rille_array *none = NULL, *misshapen = problem->vis->data;
     REFUSED(rille_gains_solve(solver, problem, options, &none, info, &err), "does not take");
     REFUSED(rille_gains_solve(solver, problem, NULL, &misshapen, info, &err), "of shape");
@@ -85,20 +38,21 @@ static void solve_twice(rille_gains_solver *solver, const rille_gains_problem *p
 }
 
 int main(int count, char **words) {
-    EXPECT(count >= 4 && count % 2 == 0);
+    EXPECT(count >= 3 && count % 2 == 1);
     folder = words[2];
     MUST(rille_context_create(words[1], 0, &context, &err));
     const rille_visibilities vis = load_visibilities();
-    rille_array *model = load("model");
-    rille_options *options = read_options(words + 4);
+    rille_array *model = load("model"), *antennas = load("antennas");
+    rille_options *options = read_options("gains", words + 3);
     rille_gains_solver *solver;
-    MUST(rille_gains_solver_create(&vis, (int)strtol(words[3], NULL, 10),
+    MUST(rille_gains_solver_create(&vis, (int)element(antennas, 0),
                                    (int)rille_array_shape(model).length[0], options, context,
                                    &solver, &err));
     rille_options_destroy(options);
     solve_twice(solver, &(rille_gains_problem){&vis, model});
     rille_gains_solver_destroy(solver);
     rille_array_release(model);
+    rille_array_release(antennas);
     rille_observation_clear(&(rille_observation){vis});
     EXPECT(rille_context_memory(context, false).live == 0);
     rille_context_release(context);
