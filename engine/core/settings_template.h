@@ -10,6 +10,7 @@
 
 #define RILLE_MEMBER(type, member, ...) type member;
 #define RILLE_CONSTANTS(...)
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the help has the order of the rows */
 typedef struct {
 #include RILLE_ROWS
 } RILLE_OF_MODULE(settings);
