@@ -110,7 +110,7 @@ static rille_status average_uvw(rille_visibilities *vis, const rille_groups *gro
     RILLE_OWNED rille_array *of_rows = NULL, *share = NULL, *count = NULL;
     RILLE_OWNED rille_array *total = NULL, *sum = NULL, *plain = NULL;
     const rille_reduce_opts within_rows = {.axes = 1U << 1 | 1U << 2};
-    RILLE_TRY(rille_array_reduce(vis->weight, RILLE_SUM, &within_rows, &of_rows, err));
+    RILLE_TRY(rille_array_reduce(vis->weight, RILLE_REDUCE_SUM, &within_rows, &of_rows, err));
     RILLE_TRY(rille_array_add_axis(of_rows, 1, &share, err));
     RILLE_TRY(rille_array_add_axis(groups->count, 1, &count, err));
     RILLE_TRY(sum_weighted(groups, 0, vis->uvw, share, &total, &sum, err));

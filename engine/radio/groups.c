@@ -20,7 +20,7 @@ rille_status rille_find_largest(const rille_array *array, double *out, rille_err
     RILLE_OWNED rille_array *largest = NULL;
     const rille_reduce_opts of_all = rille_reduce_defaults();
     rille_scalar value;
-    RILLE_TRY(rille_array_reduce(array, RILLE_MAX, &of_all, &largest, err));
+    RILLE_TRY(rille_array_reduce(array, RILLE_REDUCE_MAX, &of_all, &largest, err));
     RILLE_TRY(rille_array_item(largest, 0, &value, err));
     *out = value.re;
     return RILLE_OK;

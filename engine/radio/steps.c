@@ -55,7 +55,7 @@ static rille_status has_steady_baseline(const rille_visibilities *vis, int64_t c
         rille_compute("logical_and(eq(p, p0), eq(q, q0))",
                       RILLE_TERMS({"p", vis->antenna1}, {"q", vis->antenna2}, {"p0", p}, {"q0", q}),
                       &is_same, err));
-    RILLE_TRY(rille_array_reduce(is_same, RILLE_SUM, &of_all, &total, err));
+    RILLE_TRY(rille_array_reduce(is_same, RILLE_REDUCE_SUM, &of_all, &total, err));
     RILLE_TRY(rille_array_item(total, 0, &rows, err));
     *out = rows.integer == count;
     return RILLE_OK;
