@@ -105,7 +105,7 @@ end
 --- tables, and handles in place of objects.
 ---@param opts table
 ---@param schema rille.Schema
----@param context? rille.Context where the arrays go
+---@param context? rille.Device where the arrays go
 ---@return table
 function contract.for_engine(opts, schema, context)
   local own = {}

@@ -51,7 +51,8 @@ function public.on_first_use(folder, names)
   for module, list in pairs(names) do
     local path = folder .. "." .. module
     for name, other in list:gmatch "([%w_]+)=?(%S*)" do
-      local key, loaded, guarded = other ~= "" and other or name, nil, nil
+      local key = other ~= "" and other or name
+      local loaded, guarded
       functions[name] = function(...)
         -- A traced function that calls `require` must be traced again at every call.
         if not loaded or loaded ~= package.loaded[path] then

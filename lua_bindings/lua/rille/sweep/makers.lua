@@ -32,7 +32,7 @@ function by_name.series(recipe)
   return core.series(recipe.grid, recipe.lists, nil, recipe.opts, recipe.context)
 end
 
-function by_name.imager(recipe) return core.imager(recipe.vis, recipe.opts) end
+function by_name.imager(recipe) return (core.imager(recipe.vis, recipe.opts)) end
 
 function by_name.snapshot_imager(recipe)
   return core.snapshot_imager(blank_visibilities(recipe), recipe.opts, recipe.context)
