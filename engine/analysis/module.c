@@ -9,23 +9,23 @@
 static const char *const minimum_cures[RILLE_STOP_REASONS] = {
     [RILLE_STOP_ITERATION_LIMIT] = "raise max_iterations, or start nearer",
     [RILLE_STOP_NO_MINIMUM] = "the function goes on falling; start nearer, or check its sign",
-    [RILLE_STOP_SINGULAR] = "the function is flat along some direction; start nearer, or drop a "
-                            "parameter that it does not use",
+    [RILLE_STOP_SINGULAR] = ("the function is flat along some direction; start nearer, or drop a "
+                             "parameter that it does not use"),
     [RILLE_STOP_INACCURATE] =
-        "rounding hides where the function is least (see info.error); drop a redundant parameter, "
-        "subtract a large constant, or compute in float64",
-    [RILLE_STOP_NOT_FINITE] = "the lowest point lies against a wall that involves several "
-                              "parameters; choose parameters that have a bound each, or none"};
+        ("rounding hides where the function is least (see info.error); drop a redundant parameter, "
+         "subtract a large constant, or compute in float64"),
+    [RILLE_STOP_NOT_FINITE] = ("the lowest point lies against a wall that involves several "
+                               "parameters; choose parameters that have a bound each, or none")};
 
 static const char *const fit_cures[RILLE_STOP_REASONS] = {
     [RILLE_STOP_ITERATION_LIMIT] = "raise max_iterations, or start nearer",
     [RILLE_STOP_SINGULAR] =
         "here the data do not fix every parameter; start nearer, or drop a redundant one",
-    [RILLE_STOP_STAGNATION] = "no step lowers the residuals, though their slopes say that one "
-                              "should; start nearer, and check that the model is smooth",
+    [RILLE_STOP_STAGNATION] = ("no step lowers the residuals, though their slopes say that one "
+                               "should; start nearer, and check that the model is smooth"),
     [RILLE_STOP_NOT_FINITE] =
-        "the best point lies at the edge of where the residuals are finite; choose parameters "
-        "that have no bounds, such as a logarithm"};
+        ("the best point lies at the edge of where the residuals are finite; choose parameters "
+         "that have no bounds, such as a logarithm")};
 
 /* The search comes with its method's own defaults. */
 static rille_status read_search(const char *group, const rille_options *options,

@@ -94,7 +94,7 @@ static rille_array *make_mask(rille_work *work, const rille_array *given,
 /* The PSF on other pixels than the image's. */
 static rille_array *rough_psf(rille_work *work, const rille_clean_problem *problem,
                               rille_gridder_opts field) {
-    RILLE_LOCAL_GRIDDER(gridder);
+    RILLE_OWNED_GRIDDER rille_gridder *gridder = NULL;
     const rille_imager *imager = problem->imager;
     field.epsilon = RILLE_PSF_EPSILON;
     RILLE_DO(work, rille_gridder_open(imager->uvw, imager->frequency, imager->used, &field,

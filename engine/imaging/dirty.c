@@ -26,7 +26,7 @@ static rille_status by_gridding(const rille_visibilities *vis, const rille_sampl
                                 const rille_array *values, const rille_gridder_opts *field,
                                 const rille_pixel_range region[2], rille_array **out,
                                 rille_error *err) {
-    RILLE_LOCAL_GRIDDER(gridder);
+    RILLE_OWNED_GRIDDER rille_gridder *gridder = NULL;
     RILLE_WORK(work, vis->data->context, err);
     const rille_array *used = RILLE_EVALUATE(work, "gt(w, 0)", {"w", samples->weights});
     RILLE_DO(work, rille_gridder_open(vis->uvw, vis->frequency, used, field, &gridder, err));

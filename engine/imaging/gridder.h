@@ -18,8 +18,7 @@ rille_status rille_gridder_open(const rille_array *uvw, const rille_array *frequ
                                 rille_gridder **out, rille_error *err);
 
 static inline void rille_gridder_drop(rille_gridder **gridder) { rille_gridder_destroy(*gridder); }
-#define RILLE_LOCAL_GRIDDER(name)                                                                  \
-    __attribute__((cleanup(rille_gridder_drop))) rille_gridder *name = NULL
+#define RILLE_OWNED_GRIDDER __attribute__((cleanup(rille_gridder_drop)))
 
 #define RILLE_MOST_PEAKS 8192
 

@@ -31,7 +31,7 @@ rille_status rille_imager_predict(rille_imager *imager, const rille_array *model
 rille_status rille_imaging_predict(const rille_array *model, const rille_visibilities *vis,
                                    const rille_options *options, rille_array **values,
                                    rille_error *err) {
-    RILLE_LOCAL_GRIDDER(gridder);
+    RILLE_OWNED_GRIDDER rille_gridder *gridder = NULL;
     rille_imaging_settings settings;
     rille_gridder_opts field = {{model->shape.length[0], model->shape.length[1]}};
     RILLE_TRY(rille_visibilities_check(vis, err));
