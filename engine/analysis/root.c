@@ -18,6 +18,7 @@ static bool is_number(const rille_array *array) {
 static rille_array *call(rille_work *work, const rille_root_search *search, const rille_array *x) {
     RILLE_OWNED rille_array *value = NULL;
     RILLE_DO(work, search->f(x, &value, search->user, work->err));
+    if (!value) RILLE_REFUSE(work, "the function gave no value");
     return RILLE_STEP(work, rille_array_copy, value, rille_dtype_inexact(value->dtype));
 }
 

@@ -1,6 +1,6 @@
 /* Filling, converting and moving arrays. */
 #include "expr/copy.h"
-#include "expr/formula.h"
+#include "expr/fold.h"
 #include <math.h>
 
 rille_status rille_array_assign(rille_array *target, rille_operand source, rille_error *err) {
@@ -124,6 +124,19 @@ rille_status rille_array_fetch(const rille_array *array, rille_dtype dtype, rill
     if (rille_context_is_host(array->context)) return pack(array, dtype, out, err);
     RILLE_TRY(rille_array_to(array, host, &moved, err));
     return pack(moved, dtype, out, err);
+}
+
+rille_status rille_array_fetch_whole(const rille_array *array, const char *what, rille_dtype dtype,
+                                     rille_array **out, rille_error *err) {
+    RILLE_OWNED rille_array *given = NULL, *whole = NULL;
+    rille_scalar changed = {0};
+    RILLE_TRY(rille_array_fetch(array, array->dtype, &given, err));
+    RILLE_TRY(rille_array_fetch(given, dtype, &whole, err));
+    if (given->dtype != dtype)
+        RILLE_TRY(rille_total("ne(a, b)", RILLE_TERMS({"a", given}, {"b", whole}), &changed, err));
+    if (changed.integer == 0) return rille_array_give(&whole, out);
+    return RILLE_INVALID(err, "%s must be whole numbers that fit %s", what,
+                         rille_dtype_name(dtype));
 }
 
 rille_status rille_array_copy_axis_last(const rille_array *array, int axis, rille_dtype dtype,

@@ -12,6 +12,9 @@ rille_status rille_array_prepare(const rille_array *array, rille_context *contex
 /* The same on the CPU, from any device, for one-off analysis and for writing files. */
 rille_status rille_array_fetch(const rille_array *array, rille_dtype dtype, rille_array **out,
                                rille_error *err);
+/* The same as integers, which must lose nothing. `what` names them in a message. */
+rille_status rille_array_fetch_whole(const rille_array *array, const char *what, rille_dtype dtype,
+                                     rille_array **out, rille_error *err);
 /* Replaces *array by itself in a context. */
 rille_status rille_array_move(rille_array **array, rille_context *context, rille_error *err);
 /* A new contiguous copy with one axis moved to the end. */

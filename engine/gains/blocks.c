@@ -76,7 +76,7 @@ static rille_status solve_alone(const retry *self, int32_t block, rille_gains_re
                            .is_packed = true};
     RILLE_OWNED rille_array *start = NULL;
     rille_gains_settings settings = whole->settings;
-    settings.nchan = 0;
+    settings.nchan = 0, settings.same_rows = true;
     settings.combine =
         rille_combines(whole, rille_combine_scans) ? rille_combine_both : rille_combine_windows;
     RILLE_TRY(rille_gains_subset_take(&subset, self->request->problem, err));

@@ -1,14 +1,16 @@
 /* What a solve must know beforehand, estimated on the CPU from a few hundred samples.
  *
  * The *scale* is the power of two that is nearest to sqrt(median |V| / |sum_d M_d|), and so to the
- * size of the gains. A direction is *polarised* if the cross-hands have a fair share of its model's
- * weighted power. They then fix the phase between the polarisations of diagonal gains. */
+ * size of the gains. A direction is *polarised* if the cross-hands have more of its model's
+ * weighted power than rounding leaves. They then fix the phase between the polarisations of
+ * diagonal gains. */
 #include "expr/copy.h"
 #include "expr/formula.h"
 #include "gains/solver.h"
 #include "rille/numeric.h"
 
-#define LEAST_CROSSED_SHARE 1e-4 /* below which cross-hands hardly tie the polarisations */
+#define LEAST_CROSSED_SHARE 1e-12
+#define FAINT_CROSSED_SHARE 1e-2 /* below which that phase may creep too slowly to arrive */
 
 enum { MOST_ROWS = 127, MOST_CHANNELS = 3 };
 enum { ENOUGH_ROWS = 32 }; /* to tell whether a direction is polarised */
@@ -104,7 +106,7 @@ static bool is_cross_hand(int product) {
 }
 
 static rille_status find_polarised(const samples *few, const int *products, bool *is_polarised,
-                                   rille_error *err) {
+                                   bool *any_is_faint, rille_error *err) {
     RILLE_OWNED rille_array *sizes = NULL;
     int64_t rows[MOST_ROWS];
     RILLE_ASSERT(few->weight->shape.length[0] <= MOST_ROWS);
@@ -123,12 +125,13 @@ static rille_status find_polarised(const samples *few, const int *products, bool
         for (int k = 0; k < each; k++)
             total += power[k], crossed += is_cross_hand(products[k]) ? power[k] : 0;
         is_polarised[d] = crossed > LEAST_CROSSED_SHARE * total;
+        *any_is_faint |= is_polarised[d] && crossed < FAINT_CROSSED_SHARE * total;
     }
     return RILLE_OK;
 }
 
 rille_status rille_gains_estimate(const rille_gains_problem *problem, double *scale,
-                                  bool *is_polarised, rille_error *err) {
+                                  bool *is_polarised, bool *any_is_faint, rille_error *err) {
     __attribute__((cleanup(clear_samples))) samples few = {0};
     const int *products = problem->vis->products;
     bool has_cross_hands = false;
@@ -138,5 +141,6 @@ rille_status rille_gains_estimate(const rille_gains_problem *problem, double *sc
     if (!scale && !may_be_polarised) return RILLE_OK;
     RILLE_TRY(fetch_samples(problem, &few, err));
     if (scale) RILLE_TRY(find_scale(&few, scale, err));
-    return may_be_polarised ? find_polarised(&few, products, is_polarised, err) : RILLE_OK;
+    return may_be_polarised ? find_polarised(&few, products, is_polarised, any_is_faint, err)
+                            : RILLE_OK;
 }

@@ -164,8 +164,12 @@ rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibi
                                     rille_error *err) {
     int32_t *first_slot, *first_step, *span_start;
     rille_gains_interval *intervals;
-    RILLE_TRY(fetch(scratch, vis->antenna1, RILLE_INT32, &rows->p, err));
-    RILLE_TRY(fetch(scratch, vis->antenna2, RILLE_INT32, &rows->q, err));
+    for (int k = 0; k < 2; k++) {
+        RILLE_OWNED rille_array *antennas = NULL;
+        RILLE_TRY(rille_array_fetch_whole(k ? vis->antenna2 : vis->antenna1, "the antennas",
+                                          RILLE_INT32, &antennas, err));
+        RILLE_TRY(rille_arena_hold(scratch, antennas, k ? &rows->q : &rows->p, err));
+    }
     RILLE_TRY(find_steps(self, vis->time, scratch, rows, err));
     const int64_t steps = self->steps->size;
     RILLE_TRY(RILLE_RESERVE(scratch, steps + 1, &first_step, err));

@@ -79,6 +79,10 @@ static rille_phrase blocks_phrase(const rille_gains_plan *plan, const int32_t *r
     return phrase;
 }
 
+static const char faint_cross_hands[] =
+    "; the model's faint cross-hands hardly fix the phase between the polarisations, so give "
+    "correlations = \"parallel\" if that phase is not needed";
+
 /* Where a solve failed, why, and what to try. */
 static void advise(const rille_gains_solver *solver, const rille_gains_result *result,
                    rille_info *info) {
@@ -94,9 +98,10 @@ static void advise(const rille_gains_solver *solver, const rille_gains_result *r
     if (result->block_reasons)
         blocks = blocks_phrase(&solver->plan, (const int32_t *)result->block_reasons->data +
                                                   (int64_t)first * solver->plan.blocks);
-    rille_error_set(&info->advice, "%s%s%s%s", intervals.text, blocks.text,
+    rille_error_set(&info->advice, "%s%s%s%s%s", intervals.text, blocks.text,
                     cause_of(info->stop, solver->plan.directions == 1),
-                    *blocks.text ? "; or flag the channels there" : "");
+                    *blocks.text ? "; or flag the channels there" : "",
+                    result->has_faint_cross_hands ? faint_cross_hands : "");
 }
 
 rille_status rille_gains_record(const rille_gains_solver *solver, const rille_gains_result *result,

@@ -45,6 +45,11 @@ rille_status rille_gains_read_settings(const rille_options *options, int64_t pro
         (products == 1 || settings->correlations == rille_correlations_mean))
         settings->mode = rille_mode_scalar;
     if (!rille_options_has(options, "nchan") && is_tec(settings)) settings->nchan = 1;
+    static const char *const parts[] = {"smoothness_reference", "smoothness_exponent",
+                                        "smoothness_directions", "smoothness_antennas"};
+    for (int k = 0; k < RILLE_COUNT_OF(parts); k++)
+        if (rille_options_has(options, parts[k]) && !rille_options_has(options, "smoothness"))
+            return RILLE_INVALID(err, "%s needs the option smoothness", parts[k]);
     /* DP3 stops a solve that stalls. Acceleration makes the measures too uneven for its test. */
     if (!rille_options_has(options, "stall"))
         settings->may_stall = settings->method == rille_method_plain;

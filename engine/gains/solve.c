@@ -28,6 +28,7 @@ static rille_status check_problem(const rille_gains_solver *self,
         return RILLE_INVALID(
             err, "the data have shape %s, but the solver was made for %s and its products",
             rille_shape_phrase(vis->data->shape).text, rille_shape_phrase(self->shape).text);
+    if (!self->settings.same_rows) RILLE_TRY(rille_gains_check_rows(self, vis, err));
     if (rille_has_cut(&self->job.opts) && !vis->uvw)
         return RILLE_INVALID(err, "a uv cut needs visibilities with uvw");
     if (problem->constraint && !self->settings.constraint)
@@ -114,7 +115,8 @@ static rille_status use_scale(rille_gains_run *run, double scale, rille_error *e
 
 /* An estimate waits for the device, so only what matters is asked for. Only the check of diagonal
  * gains minds which directions are polarised. */
-static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised, rille_error *err) {
+static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised,
+                                rille_gains_result *result, rille_error *err) {
     const rille_gains_opts *opts = &run->job.opts;
     const bool needs_scale =
         opts->anderson && (opts->phase_only ? run->job.plan.directions == 1 : !run->start);
@@ -122,7 +124,8 @@ static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised, rille
                              opts->mode == RILLE_DIAGONAL && opts->hands == RILLE_ALL_HANDS;
     double scale = 1;
     RILLE_TRY(rille_gains_estimate(&run->problem, needs_scale ? &scale : NULL,
-                                   may_be_tied ? run->is_polarised : NULL, err));
+                                   may_be_tied ? run->is_polarised : NULL,
+                                   &result->has_faint_cross_hands, err));
     return use_scale(run, scale, err);
 }
 
@@ -192,7 +195,7 @@ rille_status rille_gains_solve_intervals(rille_gains_solver *self,
     run.queue.err = err;
     if (!problem->model)
         RILLE_TRY(rille_predictor_start(&run.predictor, problem->sky, vis, run.queue.context, err));
-    RILLE_TRY(prepare_run(&run, request->is_unpolarised, err));
+    RILLE_TRY(prepare_run(&run, request->is_unpolarised, result, err));
     RILLE_TRY(create_result(&run, result, err));
     for (int32_t k = 0; k < self->batches; k++)
         RILLE_TRY(solve_batch(&run, self->batch_start[k], self->batch_start[k + 1], result, err));

@@ -26,13 +26,13 @@ static rille_status choose_hands(rille_gains_job *job, const rille_visibilities 
 }
 
 /* Replaces an option's array, unless it is NULL, by the solver's own copy on the CPU. */
-static rille_status keep_copy(rille_gains_solver *self, const rille_array **option,
-                              rille_dtype dtype, rille_error *err) {
+static rille_status keep_copy(rille_gains_solver *self, const char *name,
+                              const rille_array **option, rille_dtype dtype, rille_error *err) {
     RILLE_OWNED rille_array *host = NULL;
     RILLE_OWNED rille_array *copy = NULL;
     void *elements;
     if (!*option) return RILLE_OK;
-    RILLE_TRY(rille_array_fetch(*option, dtype, &host, err));
+    RILLE_TRY(rille_array_fetch_whole(*option, name, dtype, &host, err));
     RILLE_TRY(rille_array_copy(host, dtype, &copy, err));
     *option = copy;
     return rille_arena_hold(&self->host, copy, &elements, err);
@@ -61,11 +61,12 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     job->has_one_weight = job->opts.mode == RILLE_FULL_JONES && job->opts.anderson;
     job->entries = job->opts.mode == RILLE_FULL_JONES ? RILLE_HANDS : 2;
     job->plan = self->plan;
-    RILLE_TRY(keep_copy(self, &settings->slots, RILLE_INT64, err));
-    RILLE_TRY(keep_copy(self, &settings->groups, RILLE_INT32, err));
+    RILLE_TRY(keep_copy(self, "slots", &settings->slots, RILLE_INT64, err));
+    RILLE_TRY(keep_copy(self, "groups", &settings->groups, RILLE_INT32, err));
     RILLE_TRY(choose_hands(job, vis, err));
     RILLE_TRY(rille_gains_plan_blocks(self, vis, err));
     RILLE_TRY(rille_gains_plan_times(self, vis, &scratch, &rows, err));
+    if (!settings->same_rows) RILLE_TRY(rille_gains_note_rows(self, vis, err));
     RILLE_TRY(rille_gains_plan_constraints(self, err));
     RILLE_TRY(rille_gains_choose_strategy(self, &rows, err));
     RILLE_TRY(rille_gains_plan_cells(self, &rows, &scratch, err));
@@ -116,6 +117,7 @@ rille_status rille_gains_solver_create(const rille_visibilities *vis, int antenn
 
 void rille_gains_solver_destroy(rille_gains_solver *self) {
     if (!self) return;
+    for (int k = 0; k < RILLE_GAINS_LABELS; k++) rille_array_release(self->labels[k]);
     rille_array_release(self->steps);
     rille_array_release(self->next);
     rille_array_release(self->survey);

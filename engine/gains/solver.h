@@ -19,6 +19,8 @@ typedef struct {
     bool has_poor_start; /* a free solve did not settle, so this one may be in a false minimum */
 } rille_gains_outcome;
 
+enum { RILLE_GAINS_LABELS = 5 };
+
 struct rille_gains_solver {
     rille_arena arena, host; /* memory on the device, and the plan's own on the CPU */
     /* As the caller gave them, with the defaults. Of their arrays only `slots` and `groups` outlast
@@ -29,7 +31,8 @@ struct rille_gains_solver {
     rille_gains_plan plan;             /* on the CPU */
     rille_array *steps;                /* the distinct times, rising; on the CPU */
     const int32_t *order, *step_start; /* as in rille_gains_rows, if blocks may be solved alone */
-    rille_shape shape;                 /* of the data */
+    rille_array *labels[RILLE_GAINS_LABELS]; /* for rows.c; NULL with the option `same_rows` */
+    rille_shape shape;                       /* of the data */
     int products[RILLE_RADIO_MAX_PRODUCTS];
     int32_t intervals, cells;
     int32_t solint;           /* the steps of the longest interval */
@@ -58,6 +61,7 @@ typedef struct {
 typedef struct {
     rille_array *gains, *tec, *measures;
     rille_array *iterations, *reasons, *errors, *block_reasons; /* on the CPU */
+    bool has_faint_cross_hands;                                 /* in the model of some direction */
 } rille_gains_result;
 void rille_gains_result_clear(rille_gains_result *result);
 #define RILLE_GAINS_RESULT __attribute__((cleanup(rille_gains_result_clear))) rille_gains_result
@@ -89,6 +93,12 @@ rille_status rille_gains_solver_make(const rille_visibilities *vis, int antennas
                                      const rille_gains_settings *settings, rille_context *context,
                                      rille_gains_solver **out, rille_error *err);
 
+/* rows.c */
+rille_status rille_gains_note_rows(rille_gains_solver *self, const rille_visibilities *vis,
+                                   rille_error *err);
+rille_status rille_gains_check_rows(const rille_gains_solver *self, const rille_visibilities *vis,
+                                    rille_error *err);
+
 /* solve.c: solves every interval once, with all its blocks together. */
 rille_status rille_gains_solve_intervals(rille_gains_solver *self,
                                          const rille_gains_request *request,
@@ -113,9 +123,9 @@ void rille_gains_subset_clear(rille_gains_subset *subset);
 rille_status rille_gains_subset_take(rille_gains_subset *subset, const rille_gains_problem *whole,
                                      rille_error *err);
 
-/* estimate.c. Either result may be NULL. `is_polarised` must start as all false. */
+/* estimate.c. `scale` and `is_polarised` may be NULL. The flags must start false. */
 rille_status rille_gains_estimate(const rille_gains_problem *problem, double *scale,
-                                  bool *is_polarised, rille_error *err);
+                                  bool *is_polarised, bool *any_is_faint, rille_error *err);
 
 /* blocks.c: the second replaces the gains and the outcomes of any intervals that have failed. */
 bool rille_gains_may_part_blocks(const rille_gains_solver *self);

@@ -10,7 +10,7 @@ static rille_status read_region(const rille_array *given, const int64_t size[2],
     if (given->size != 6)
         return RILLE_INVALID(err,
                              "a region is the first pixel, the step and the count on each axis");
-    RILLE_TRY(rille_array_fetch(given, RILLE_INT64, &listed, err));
+    RILLE_TRY(rille_array_fetch_whole(given, "a region", RILLE_INT64, &listed, err));
     RILLE_TRY(rille_array_to_host(listed, region, err));
     for (int axis = 0; axis < 2; axis++) {
         const rille_pixel_range range = region[axis];

@@ -16,6 +16,14 @@ rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err
     return RILLE_INVALID(err, "the visibilities have no rows or no channels");
 }
 
+rille_status rille_imaging_check_frequencies(const rille_array *frequency, rille_error *err) {
+    rille_scalar wrong;
+    RILLE_TRY(rille_total("logical_not(logical_and(gt(f, 0), isfinite(f)))",
+                          RILLE_TERMS({"f", frequency}), &wrong, err));
+    return wrong.integer == 0 ? RILLE_OK
+                              : RILLE_INVALID(err, "frequencies must be positive and finite");
+}
+
 rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err) {
     for (int axis = 0; axis < 2; axis++)
         if (size[axis] < 1 || size[axis] > RILLE_IMAGING_MAX_SIDE)
@@ -153,6 +161,7 @@ rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_op
     rille_snapshot_opts opts;
     RILLE_TRY(rille_imaging_check(vis, err));
     RILLE_TRY(read_options(options, &opts, err));
+    RILLE_TRY(rille_imaging_check_frequencies(vis->frequency, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *imager, &imager, err));
     *imager = (rille_snapshot){rille_context_retain(context), opts};
     const rille_status status = fill(imager, vis, err);

@@ -16,6 +16,8 @@ struct rille_snapshot {
 
 /* Refuses visibilities that cannot be imaged. */
 rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err);
+/* This one waits for the device. */
+rille_status rille_imaging_check_frequencies(const rille_array *frequency, rille_error *err);
 rille_status rille_imaging_check_size(const int64_t size[2], rille_error *err);
 /* Refuses labels that differ from those which an imager was made for. */
 rille_status rille_imaging_check_same(const char *what, const rille_array *planned,

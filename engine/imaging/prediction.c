@@ -1,5 +1,6 @@
 /* Visibilities from a model image: V = the sum over pixels of I exp(2 pi i (ul + vm + w(n - 1))).
  */
+#include "imaging/imager.h"
 #include "imaging/wide_field.h"
 
 /* An image is NaN beyond the horizon, so a model may be too. */
@@ -38,6 +39,7 @@ rille_status rille_imaging_predict(const rille_array *model, const rille_visibil
     if (!vis->uvw) return RILLE_INVALID(err, "the visibilities have no uvw");
     RILLE_TRY(rille_imaging_read("ModelImageOptions", options, &settings, err));
     RILLE_TRY(rille_imaging_gridding(&settings, options, vis->data->dtype, &field, err));
+    RILLE_TRY(rille_imaging_check_frequencies(vis->frequency, err));
     RILLE_TRY(check_finite(model, field.pixel, err));
     RILLE_TRY(rille_gridder_open(vis->uvw, vis->frequency, NULL, &field, &gridder, err));
     return rille_gridder_degrid(gridder, model, values, err);

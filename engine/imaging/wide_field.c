@@ -21,6 +21,7 @@ rille_status rille_image_request_read(const rille_visibilities *vis,
                                   "(uniform) to 2 (natural)");
     RILLE_TRY(rille_imaging_size(settings, request->field.size, err));
     RILLE_TRY(rille_imaging_check(vis, err));
+    RILLE_TRY(rille_imaging_check_frequencies(vis->frequency, err));
     return rille_imaging_gridding(settings, options, vis->data->dtype, &request->field, err);
 }
 

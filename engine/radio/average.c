@@ -104,7 +104,8 @@ static rille_status over_channels(rille_labelled_visibilities *set, int64_t size
                          &vis->frequency, err);
 }
 
-/* Each group's uvw is weighted as its samples are, and is the plain mean where all are flagged. */
+/* Each group's uvw is weighted as its samples are, and is the plain mean where all are flagged. A
+ * row with no uvw has no say, or its whole group would be lost to imaging. */
 static rille_status average_uvw(rille_visibilities *vis, const rille_groups *groups,
                                 rille_error *err) {
     RILLE_OWNED rille_array *of_rows = NULL, *share = NULL, *count = NULL;
@@ -112,6 +113,8 @@ static rille_status average_uvw(rille_visibilities *vis, const rille_groups *gro
     const rille_reduce_opts within_rows = {.axes = 1U << 1 | 1U << 2};
     RILLE_TRY(rille_array_reduce(vis->weight, RILLE_REDUCE_SUM, &within_rows, &of_rows, err));
     RILLE_TRY(rille_array_add_axis(of_rows, 1, &share, err));
+    RILLE_TRY(renew(&share, share->dtype, vis->uvw, "where(isfinite(x), w, 0)",
+                    RILLE_TERMS({"x", vis->uvw}, {"w", share}), err));
     RILLE_TRY(rille_array_add_axis(groups->count, 1, &count, err));
     RILLE_TRY(sum_weighted(groups, 0, vis->uvw, share, &total, &sum, err));
     RILLE_TRY(rille_groups_sum(groups, vis->uvw, 0, &plain, err));

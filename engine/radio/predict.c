@@ -88,6 +88,9 @@ static rille_status count_terms(const rille_prediction *sky, int32_t *start, ril
             source->term_count > RILLE_SKY_MAX_SPECTRAL_TERMS)
             return RILLE_INVALID(err, "source %lld has no direction, or too many spectral terms",
                                  (long long)k + 1);
+        if (source->term_count > 0 && !(source->reference_frequency > 0))
+            return RILLE_INVALID(err, "source %lld has spectral terms, but no reference frequency",
+                                 (long long)k + 1);
         for (int stokes = 0; stokes < RILLE_STOKES; stokes++)
             start[source->direction * RILLE_STOKES + stokes + 2] += has_term(source, stokes);
     }

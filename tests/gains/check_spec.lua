@@ -73,6 +73,24 @@ on_each_device("the check of a gain solve", function()
     assert.is_true(not info.converged or left < 1e-3)
   end)
 
+  it("has the phase between the polarisations from faint cross-hands too, or says so", function()
+    local case = gains.case { antennas = 8, steps = 1, channels = 1, slots = { 1 } }
+    local turn = rille.exp(rille.i * rille.array { 0, -1, 1, 0 }) -- Y leads X by a radian
+    for _, share in ipairs { 1e-5, 1e-3, 3e-3, 0.03 } do
+      local model = rille.array({ 1, share, share, 1 }):broadcast_to(case.vis.data.shape) + 0 * turn
+      local vis = case.vis:with { data = model * turn }
+      local solution, info = rille.gains.solve(vis, model, { quiet = true })
+      if info.converged then
+        local own = solution.gains[{ 1, 1, 1, 1 }]
+        assert.is_true(math.abs(rille.angle(own[2] / own[1]) - 1) <= 2 * info.error, share)
+      else
+        assert.matches('correlations = "parallel"', info.message)
+        local _, parallel = rille.gains.solve(vis, model, { correlations = "parallel" })
+        assert.is_true(parallel.converged)
+      end
+    end
+  end)
+
   it("finds points in one snapshot singular, since gains can turn one into another", function()
     local sky = rille.radio.sky {
       { name = "a", ra = 2, dec = -0.5, flux = 2 },

@@ -131,6 +131,12 @@ on_each_device("visibilities", function(device)
     expect.equal({ 1e8, 8.5e8 }, with_gap:average({ channels = 3 }).frequency)
   end)
 
+  it("keep the uvw of an average in which one row has none", function()
+    local vis = rille.radio.simulate { antennas = 2, steps = 3, interval = 10 }
+    local uvw = rille.array { { 1, 2, 3 }, { 0 / 0, 0 / 0, 0 / 0 }, { 3, 4, 7 } }
+    expect.near({ { 2, 3, 5 } }, vis:with({ uvw = uvw }):average({ seconds = 30 }).uvw, 1e-12)
+  end)
+
   it("are averaged over time, baseline by baseline", function()
     local vis = small():add_flags { rows = 5 }
     local mean = vis:average { seconds = 20 }

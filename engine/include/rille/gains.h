@@ -43,7 +43,7 @@ RILLE_API rille_status rille_gains_solver_describe(const rille_gains_solver *sol
 
 /* It owns nothing. Arrays on another device than the solver's are brought over in pieces. */
 typedef struct {
-    const rille_visibilities *vis; /* of the rows that were planned for */
+    const rille_visibilities *vis; /* other rows than were planned for are refused */
     const rille_array *model; /* complex [direction][row][channel][product], or else NULL and */
     const rille_prediction *sky;
     /* May be NULL. It needs a solver with the flag "constraint", and must not use that solver. */

@@ -46,6 +46,7 @@
 
 ---@class rille.GainPlanOptions: rille.GainsSolverOptions
 ---@field base? integer the number of the first antenna in the rows (default 0)
+---@field same_rows? boolean every problem is known to have the planned rows, so they need no test (default false)
 ---@field exposure? number the longest of any row, which helps to find the scans (default 0)
 ---@field channel_width? rille.ArrayLike of each channel, which helps to find the spectral windows (default none)
 ---@field smoothness_reference? number the frequency at which the width holds; 0 for all (default 0)

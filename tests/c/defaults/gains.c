@@ -13,6 +13,14 @@ static void expect_refusals(rille_gains_solver *solver, const rille_gains_proble
     REFUSED(rille_gains_solve(solver, problem, options, &none, info, &err), "does not take");
     REFUSED(rille_gains_solve(solver, problem, NULL, &misshapen, info, &err), "of shape");
     REFUSED(rille_options_set_choice(options, "mode", "fulljones", &err), "'full_jones'");
+    rille_visibilities swapped = *problem->vis;
+    swapped.antenna1 = problem->vis->antenna2, swapped.antenna2 = problem->vis->antenna1;
+    const rille_gains_problem other = {&swapped, problem->model};
+    REFUSED(rille_gains_solve(solver, &other, NULL, &none, info, &err), "other baselines");
+    swapped = *problem->vis;
+    MUST(rille_array_copy(swapped.antenna2, RILLE_FLOAT64, &swapped.time, &err));
+    REFUSED(rille_gains_solve(solver, &other, NULL, &none, info, &err), "share their times");
+    rille_array_release(swapped.time);
     EXPECT(!none && !rille_info_converged(info));
     rille_options_destroy(options);
 }

@@ -78,6 +78,13 @@ int main(int count, char **words) {
     make_snapshot(&vis, options, words[2]);
     make_images(&vis, options, words[2]);
     check_gridder(&vis, options);
+    rille_array *region =
+        upload(context, RILLE_FLOAT64, (rille_shape){1, {6}}, (double[]){0.5, 1, 1, 0, 1, 1});
+    MUST(rille_options_set_array(options, "region", region, &err));
+    rille_array_release(region);
+    REFUSED(rille_imaging_dirty(&vis, options, &image, NULL, &err), "whole numbers");
+    MUST(rille_array_assign(vis.frequency, (rille_operand){0}, &err));
+    REFUSED(rille_imaging_dirty(&vis, options, &image, NULL, &err), "must be positive");
     MUST(rille_options_set_choice(options, "per", "time", &err));
     REFUSED(rille_imaging_dirty(&vis, options, &image, NULL, &err), "does not take the option");
     rille_options_destroy(options);

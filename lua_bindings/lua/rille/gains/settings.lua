@@ -77,6 +77,7 @@ function settings.for_engine(opts, vis, directions)
   solution.check_slots(opts, directions)
   places.antenna_places(vis.antennas, opts.reference or {})
   local own, exposure = options.merge(opts, smoothness_of(opts.smoothness)), gaps.exposure(vis)
+  own.same_rows = true -- the solver compares them itself, with their scans and windows
   own.base, own.exposure = 1, exposure > 0 and exposure < math.huge and exposure or nil
   own.channel_width = vis.window and gaps.marked_widths(gaps.windows_of(vis)) or vis.channel_width
   own.slots = opts.slots and core.from_table(opts.slots, "int64", "cpu")
