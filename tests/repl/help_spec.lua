@@ -36,6 +36,12 @@ local function has_type(value, declared)
     return declared == "any" or declared:find "%?$" ~= nil
   end
   local class = catalogue.manual().classes[declared]
+  if class and core.kind(value) == "table" and catalogue.field(class, "converged") then
+    for _, field in ipairs(catalogue.fields(class)) do -- a record may be a plain table
+      if not field.optional and value[field.name] == nil then return false end
+    end
+    return true
+  end
   if class and class.text ~= "" then return catalogue.class_of(value) == class end
   if class or declared:find "^table" or declared:find "%[%]$" then return type(value) == "table" end
   if declared == "function" and type(value) == "table" then
