@@ -26,16 +26,18 @@ typedef struct {
     double iteration, measure; /* of a monitor */
 } request;
 
-/* The engine never jumps, so the function runs protected and its error unwinds by a status.
- * `step` gets the table of options and the request. */
-static rille_status call_protected(const lua_callback *callback, lua_CFunction step, request *own) {
-    lua_options *owner = callback->owner;
+rille_status call_protected(lua_options *given, lua_CFunction step, int index, void *user) {
+    lua_pushcfunction(given->L, step);
+    lua_pushvalue(given->L, index);
+    lua_pushlightuserdata(given->L, user);
+    given->raised = lua_pcall(given->L, 2, 0, 0) != LUA_OK;
+    return given->raised ? RILLE_EINVAL : RILLE_OK;
+}
+
+/* `step` gets the table of options and the request. */
+static rille_status call_option(const lua_callback *callback, lua_CFunction step, request *own) {
     own->name = callback->name;
-    lua_pushcfunction(owner->L, step);
-    lua_pushvalue(owner->L, owner->table);
-    lua_pushlightuserdata(owner->L, own);
-    owner->raised = lua_pcall(owner->L, 2, 0, 0) != LUA_OK;
-    return owner->raised ? RILLE_EINVAL : RILLE_OK;
+    return call_protected(callback->owner, step, callback->owner->table, own);
 }
 
 /* The function gets a copy, which it may keep, change or free. */
@@ -61,7 +63,7 @@ static int apply_function(lua_State *L) {
 
 static rille_status apply(const rille_array *x, rille_array *y, void *user,
                           RILLE_UNUSED rille_error *err) {
-    return call_protected(user, apply_function, &(request){.x = x, .y = y});
+    return call_option(user, apply_function, &(request){.x = x, .y = y});
 }
 
 static int tell_function(lua_State *L) {
@@ -75,8 +77,7 @@ static int tell_function(lua_State *L) {
 
 static rille_status hear(double iteration, double measure, void *user,
                          RILLE_UNUSED rille_error *err) {
-    return call_protected(user, tell_function,
-                          &(request){.iteration = iteration, .measure = measure});
+    return call_option(user, tell_function, &(request){.iteration = iteration, .measure = measure});
 }
 
 /* The value on top of the stack is a handle, or false for none. */

@@ -25,6 +25,9 @@ struct lua_options {
 /* Reads a table that lua/rille/contract.lua has checked, and pushes the owner. It takes raw
  * pointers to the objects among them, so it comes after the owners of the results. */
 lua_options *push_options(lua_State *L, int table, const rille_module *module);
+/* For a callback of that call. The engine never jumps, so `step` runs protected, and its error
+ * unwinds by a status. It gets the value at `index`, and `user`. */
+rille_status call_protected(lua_options *given, lua_CFunction step, int index, void *user);
 /* As `check`, but a callback's own error goes on as it is. */
 void check_call(const lua_options *given, rille_status status, const rille_error *err);
 

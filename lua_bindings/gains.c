@@ -53,10 +53,9 @@ static int core_gains_facts(lua_State *L) {
 }
 
 typedef struct {
-    lua_State *L;
+    lua_options *given;
     int function; /* its place on the stack */
     rille_gains_stage *stage;
-    bool raised; /* its error is on top of the stack */
 } callback;
 
 /* (function, callback). The function takes the gains and the stage, and gives whether it is
@@ -80,16 +79,11 @@ static int call_constraint(lua_State *L) {
     return 0;
 }
 
-/* It runs protected, so that its errors unwind the engine by status. */
 static rille_status constrain(rille_gains_stage *stage, void *user,
                               __attribute__((unused)) rille_error *err) {
     callback *call = user;
     call->stage = stage;
-    lua_pushcfunction(call->L, call_constraint);
-    lua_pushvalue(call->L, call->function);
-    lua_pushlightuserdata(call->L, call);
-    call->raised = lua_pcall(call->L, 2, 0, 0) != LUA_OK;
-    return call->raised ? RILLE_EINVAL : RILLE_OK;
+    return call_protected(call->given, call_constraint, call->function, call);
 }
 
 /* Gives the table on top of the stack the list of the blocks that failed alone. */
@@ -137,11 +131,11 @@ static int core_solve_gains(lua_State *L) {
     lua_settop(L, 4);
     rille_array **gains = push_array(L);
     rille_info *info = push_info(L);
-    const rille_options *options = push_options(L, 4, &rille_gains_module)->options;
+    lua_options *given = push_options(L, 4, &rille_gains_module);
     const rille_prediction sky =
         lua_getfield(L, 3, "sky") != LUA_TNIL ? check_prediction(L, -1) : (rille_prediction){0};
     const bool is_constrained = lua_getfield(L, 3, "constraint") != LUA_TNIL;
-    callback call = {L, lua_gettop(L)};
+    callback call = {given, lua_gettop(L)};
     const rille_visibilities vis = check_visibilities(L, 2);
     const rille_gains_problem problem = {&vis, get_array(L, 3, "model"), &sky,
                                          is_constrained ? constrain : NULL, &call};
@@ -149,10 +143,9 @@ static int core_solve_gains(lua_State *L) {
     rille_error err;
     box->is_busy = true;
     const rille_status status =
-        rille_gains_solve(box->solver, &problem, options, gains, info, &err);
+        rille_gains_solve(box->solver, &problem, given->options, gains, info, &err);
     box->is_busy = false;
-    if (call.raised) lua_error(L);
-    check(L, status, &err);
+    check_call(given, status, &err);
     const rille_shape shape = rille_array_shape(*gains);
     lua_pushvalue(L, 5);
     push_record(L, info);

@@ -15,16 +15,6 @@ typedef struct {
     rille_array **value;
 } callback;
 
-/* `step` gets the function and the callback. */
-static rille_status call_protected(callback *call, lua_CFunction step) {
-    lua_State *L = call->given->L;
-    lua_pushcfunction(L, step);
-    lua_pushvalue(L, FUNCTION);
-    lua_pushlightuserdata(L, call);
-    call->given->raised = lua_pcall(L, 2, 0, 0) != LUA_OK;
-    return call->given->raised ? RILLE_EINVAL : RILLE_OK;
-}
-
 static int call_function(lua_State *L) {
     const callback *call = lua_touserdata(L, 2);
     lua_pop(L, 1);
@@ -48,7 +38,7 @@ static rille_status evaluate(const double *parameters, double *values, void *use
     callback *call = user;
     call->parameters = parameters;
     call->values = values;
-    return call_protected(call, call_function);
+    return call_protected(call->given, call_function, FUNCTION, call);
 }
 
 /* (function, options, start, and for a fit the count of residuals) gives the best parameters and
@@ -95,7 +85,7 @@ static rille_status apply(const rille_array *x, rille_array **value, void *user,
                           RILLE_UNUSED rille_error *err) {
     callback *call = user;
     call->x = x, call->value = value;
-    return call_protected(call, call_elementwise);
+    return call_protected(call->given, call_elementwise, FUNCTION, call);
 }
 
 /* (function, options, low, high) gives the roots and the record. Nothing else refers to the ends,

@@ -59,11 +59,9 @@ rille_visibilities check_visibilities(lua_State *L, int index) {
 rille_sample_opts check_sample_opts(lua_State *L, int index) {
     rille_sample_opts opts = rille_sample_defaults();
     if (lua_getfield(L, index, "product") != LUA_TNIL) opts.product = check_product(L, -1);
-    if (lua_getfield(L, index, "min_uv") != LUA_TNIL) opts.min_uv = check_number(L, -1, "min_uv");
-    if (lua_getfield(L, index, "max_uv") != LUA_TNIL) opts.max_uv = check_number(L, -1, "max_uv");
     lua_getfield(L, index, "autocorrelations");
     opts.autocorrelations = lua_toboolean(L, -1);
-    lua_pop(L, 4);
+    lua_pop(L, 2);
     return opts;
 }
 

@@ -6,7 +6,7 @@
 
 /* Borrows the arrays in a table's fields, so take it last. */
 rille_visibilities check_visibilities(lua_State *L, int index);
-/* From the fields product, min_uv, max_uv and autocorrelations of a table of checked options. */
+/* From the fields product and autocorrelations of a table of checked options. */
 rille_sample_opts check_sample_opts(lua_State *L, int index);
 
 /* From {sources, directions, ra, dec, channel_width}, where each source has its `direction` beside

@@ -31,8 +31,7 @@ static const char *const fit_cures[RILLE_STOP_REASONS] = {
 static rille_status read_search(const char *group, const rille_options *options,
                                 rille_search *search, rille_analysis_settings *settings,
                                 rille_error *err) {
-    rille_settings_reset(&rille_analysis_module, settings);
-    RILLE_TRY(rille_settings_read(&rille_analysis_module, group, options, settings, err));
+    RILLE_TRY(rille_settings_fill(&rille_analysis_module, group, options, settings, err));
     if (rille_options_has(options, "tolerance")) search->tolerance = settings->tolerance;
     if (rille_options_has(options, "max_iterations"))
         search->max_iterations = settings->max_iterations;

@@ -184,8 +184,7 @@ rille_status rille_root(rille_elementwise f, void *user, const rille_array *low,
     const double began = rille_clock();
     rille_analysis_settings settings;
     rille_info_start(info, &rille_analysis_module, "RootInfo");
-    rille_settings_reset(&rille_analysis_module, &settings);
-    RILLE_TRY(rille_settings_read(&rille_analysis_module, "RootOptions", options, &settings, err));
+    RILLE_TRY(rille_settings_fill(&rille_analysis_module, "RootOptions", options, &settings, err));
     __attribute__((cleanup(clear_search))) rille_root_search search = {f, user, settings.tolerance};
     RILLE_WORK(work, low->context, err);
     begin(work, &search, (const rille_array *const[]){low, high});

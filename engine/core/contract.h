@@ -132,6 +132,8 @@ rille_status rille_options_set_object(rille_options *options, const char *name, 
                                       const void *object, rille_error *err);
 /* Whether the option has been set. The options may be NULL. */
 bool rille_options_has(const rille_options *options, const char *name);
+rille_status rille_options_require(const rille_options *options, const char *name,
+                                   rille_error *err);
 static inline int rille_options_first(const rille_options *options) {
     return options ? options->first : 0;
 }
@@ -139,6 +141,9 @@ void rille_settings_reset(const rille_module *module, void *settings);
 /* Overwrites the settings with the options that have been set, which must all be in the group.
  * Arrays and objects among them are only borrowed. */
 rille_status rille_settings_read(const rille_module *module, const char *group,
+                                 const rille_options *options, void *settings, rille_error *err);
+/* The same over the defaults. */
+rille_status rille_settings_fill(const rille_module *module, const char *group,
                                  const rille_options *options, void *settings, rille_error *err);
 
 /* info.c */
@@ -158,6 +163,9 @@ struct rille_info {
 void rille_info_start(rille_info *info, const rille_module *module, const char *record);
 void rille_info_set_number(rille_info *info, const char *name, double value);
 void rille_info_set_text(rille_info *info, const char *name, const char *constant);
+/* A field that has the name of an option gets the word for one of its choices. */
+void rille_info_set_choice(rille_info *info, const rille_module *module, const char *name,
+                           int choice);
 void rille_info_set_array(rille_info *info, const char *name, const rille_array *array);
 /* A copy of a list, on the CPU. */
 rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype dtype,

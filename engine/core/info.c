@@ -44,6 +44,12 @@ void rille_info_set_text(rille_info *info, const char *name, const char *constan
     set(info, name, (rille_value){true, .text = constant});
 }
 
+void rille_info_set_choice(rille_info *info, const rille_module *module, const char *name,
+                           int choice) {
+    rille_info_set_text(info, name,
+                        rille_module_row(module, RILLE_ROW_OPTION, name)->words[choice]);
+}
+
 void rille_info_set_array(rille_info *info, const char *name, const rille_array *array) {
     set(info, name, (rille_value){array != NULL, .array = rille_array_retain(array)});
 }

@@ -49,8 +49,7 @@ rille_status rille_module_call(const rille_module *module, const rille_row *func
     RILLE_SCRATCH void *settings = NULL;
     rille_info_start(info, module, function->words[1]);
     RILLE_TRY(rille_host_allocate(1, module->settings_size, &settings, err));
-    rille_settings_reset(module, settings);
-    RILLE_TRY(rille_settings_read(module, function->words[0], options, settings, err));
+    RILLE_TRY(rille_settings_fill(module, function->words[0], options, settings, err));
     const rille_status status = function->run(arguments, settings, results, info, err);
     if (status != RILLE_OK) info->stop = RILLE_STOP_NO_DATA;
     info->seconds = rille_clock() - began;

@@ -163,6 +163,12 @@ bool rille_options_has(const rille_options *options, const char *name) {
     return false;
 }
 
+rille_status rille_options_require(const rille_options *options, const char *name,
+                                   rille_error *err) {
+    return rille_options_has(options, name) ? RILLE_OK
+                                            : RILLE_INVALID(err, "option '%s' is required", name);
+}
+
 static void assign(const rille_row *row, rille_value value, void *settings) {
     void *member = (char *)settings + row->offset;
     switch (row->type) {
@@ -207,4 +213,10 @@ rille_status rille_settings_read(const rille_module *module, const char *group,
         assign(row, options->values[k], settings);
     }
     return RILLE_OK;
+}
+
+rille_status rille_settings_fill(const rille_module *module, const char *group,
+                                 const rille_options *options, void *settings, rille_error *err) {
+    rille_settings_reset(module, settings);
+    return rille_settings_read(module, group, options, settings, err);
 }

@@ -8,8 +8,7 @@
 rille_status rille_material_read(const char *group, const rille_options *options,
                                  rille_crystal_settings *settings, rille_material *material,
                                  rille_error *err) {
-    rille_settings_reset(&rille_crystal_module, settings);
-    RILLE_TRY(rille_settings_read(&rille_crystal_module, group, options, settings, err));
+    RILLE_TRY(rille_settings_fill(&rille_crystal_module, group, options, settings, err));
     *material = (rille_material){settings->lattice == rille_lattice_bcc,
                                  settings->m,
                                  settings->gdot0,

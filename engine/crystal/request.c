@@ -69,11 +69,9 @@ static rille_status check_grains(const rille_grains *grains, const rille_materia
 
 static rille_status check_presence(const rille_options *options, bool has_database,
                                    rille_error *err) {
-    static const char *const required[] = {"L", "dt"}, *const of_lookups[] = {"tolerance", "method",
-                                                                              "memory"};
-    for (int k = 0; k < RILLE_COUNT_OF(required); k++)
-        if (!rille_options_has(options, required[k]))
-            return RILLE_INVALID(err, "option '%s' is required", required[k]);
+    static const char *const of_lookups[] = {"tolerance", "method", "memory"};
+    RILLE_TRY(rille_options_require(options, "L", err));
+    RILLE_TRY(rille_options_require(options, "dt", err));
     for (int k = 0; k < RILLE_COUNT_OF(of_lookups) && !has_database; k++)
         if (rille_options_has(options, of_lookups[k]))
             return RILLE_INVALID(

@@ -9,21 +9,16 @@ rille_stop rille_gains_graver(rille_stop a, rille_stop b) {
     return gravity[b] > gravity[a] ? b : a;
 }
 
-static void name_choice(rille_info *info, const char *option, int choice) {
-    const rille_row *row = rille_module_row(&rille_gains_module, RILLE_ROW_OPTION, option);
-    rille_info_set_text(info, option, row->words[choice]);
-}
-
 static void name_methods(rille_info *info, const rille_gains_solver *solver) {
-    name_choice(info, "method", solver->settings.method);
-    name_choice(info, "strategy", (int)solver->job.opts.strategy);
+    rille_info_set_choice(info, &rille_gains_module, "method", solver->settings.method);
+    rille_info_set_choice(info, &rille_gains_module, "strategy", (int)solver->job.opts.strategy);
 }
 
 rille_status rille_gains_solver_describe(const rille_gains_solver *solver, rille_info *facts,
                                          RILLE_UNUSED rille_error *err) {
     rille_info_start(facts, &rille_gains_module, "GainSolverFacts");
     name_methods(facts, solver);
-    name_choice(facts, "mode", solver->settings.mode);
+    rille_info_set_choice(facts, &rille_gains_module, "mode", solver->settings.mode);
     rille_info_set_number(facts, "nchan", solver->settings.nchan);
     rille_info_set_number(facts, "batches", solver->batches);
     rille_info_set_number(facts, "bytes",

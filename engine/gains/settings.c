@@ -39,8 +39,7 @@ static rille_status check_together(const rille_gains_settings *given, rille_erro
 
 rille_status rille_gains_read_settings(const rille_options *options, int64_t products,
                                        rille_gains_settings *settings, rille_error *err) {
-    rille_settings_reset(&rille_gains_module, settings);
-    RILLE_TRY(rille_settings_read(&rille_gains_module, "GainPlanOptions", options, settings, err));
+    RILLE_TRY(rille_settings_fill(&rille_gains_module, "GainPlanOptions", options, settings, err));
     if (!rille_options_has(options, "mode") &&
         (products == 1 || settings->correlations == rille_correlations_mean))
         settings->mode = rille_mode_scalar;

@@ -7,8 +7,7 @@
 
 rille_status rille_imaging_read(const char *group, const rille_options *options,
                                 rille_imaging_settings *settings, rille_error *err) {
-    rille_settings_reset(&rille_imaging_module, settings);
-    return rille_settings_read(&rille_imaging_module, group, options, settings, err);
+    return rille_settings_fill(&rille_imaging_module, group, options, settings, err);
 }
 
 rille_status rille_imaging_pair(const char *name, double one, const rille_array *two,

@@ -191,8 +191,7 @@ rille_status rille_visibilities_average(const rille_labelled_visibilities *given
                                         const rille_options *options,
                                         rille_labelled_visibilities *out, rille_error *err) {
     rille_radio_settings settings;
-    rille_settings_reset(&rille_radio_module, &settings);
-    RILLE_TRY(rille_settings_read(&rille_radio_module, "VisibilitiesAverageOptions", options,
+    RILLE_TRY(rille_settings_fill(&rille_radio_module, "VisibilitiesAverageOptions", options,
                                   &settings, err));
     const bool has_channels = rille_options_has(options, "channels");
     if (!has_channels && settings.seconds == 0)

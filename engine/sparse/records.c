@@ -2,14 +2,10 @@
 #include "sparse/outcome.h"
 #include <stdio.h>
 
-static void name_choice(rille_info *info, const char *option, int choice) {
-    const rille_row *row = rille_module_row(&rille_sparse_module, RILLE_ROW_OPTION, option);
-    rille_info_set_text(info, option, row->words[choice]);
-}
-
 static void name_methods(rille_info *info, const rille_sparse_solver *solver) {
-    name_choice(info, "method", solver->opts.method);
-    name_choice(info, "preconditioner", solver->opts.preconditioner);
+    rille_info_set_choice(info, &rille_sparse_module, "method", solver->opts.method);
+    rille_info_set_choice(info, &rille_sparse_module, "preconditioner",
+                          solver->opts.preconditioner);
 }
 
 rille_status rille_sparse_solver_describe(const rille_sparse_solver *solver, rille_info *facts,

@@ -13,8 +13,7 @@ static inline rille_status rille_spectral_settings_read(const char *group,
                                                         const rille_options *options,
                                                         rille_spectral_settings *settings,
                                                         rille_error *err) {
-    rille_settings_reset(&rille_spectral_module, settings);
-    return rille_settings_read(&rille_spectral_module, group, options, settings, err);
+    return rille_settings_fill(&rille_spectral_module, group, options, settings, err);
 }
 
 #endif

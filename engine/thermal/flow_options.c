@@ -71,9 +71,9 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
     posed_flow posed;
     rille_info_start(info, &rille_thermal_module, "ThermalInfo");
     RILLE_TRY(rille_thermal_settings_read("FlowSolveOptions", options, &given, err));
-    RILLE_TRY(rille_thermal_require(options, "from", err));
-    RILLE_TRY(rille_thermal_require(options, "to", err));
-    RILLE_TRY(rille_thermal_require(options, "range", err));
+    RILLE_TRY(rille_options_require(options, "from", err));
+    RILLE_TRY(rille_options_require(options, "to", err));
+    RILLE_TRY(rille_options_require(options, "range", err));
     RILLE_TRY(copy_graph(flow->graph, &graph, err));
     RILLE_TRY(pose(flow, &graph, operands, &given, &posed, err));
     const rille_flow_job job = {

@@ -30,9 +30,9 @@ rille_status rille_matsubara_read(const rille_options *options, rille_matsubara_
     *opts = (rille_matsubara_opts){fixed_rule_of(options, &given),
                                    given.statistics == rille_statistics_fermion, given.frequencies,
                                    given.digits, given.T};
-    RILLE_TRY(rille_thermal_require(options, "T", err));
-    if (opts->kind == RILLE_WIDE_RULE) RILLE_TRY(rille_thermal_require(options, "window", err));
-    if (opts->kind == RILLE_FINITE_RULE) RILLE_TRY(rille_thermal_require(options, "support", err));
+    RILLE_TRY(rille_options_require(options, "T", err));
+    if (opts->kind == RILLE_WIDE_RULE) RILLE_TRY(rille_options_require(options, "window", err));
+    if (opts->kind == RILLE_FINITE_RULE) RILLE_TRY(rille_options_require(options, "support", err));
     if (opts->kind != RILLE_WIDE_RULE && opts->count == 0) opts->count = RILLE_USUAL_FREQUENCIES;
     RILLE_TRY(read_window(given.window, &opts->low, &opts->high, err));
     if (given.support > 0) opts->high = given.support;

@@ -13,7 +13,5 @@
 /* The defaults, overwritten by the options, which must all be in the group. */
 rille_status rille_thermal_settings_read(const char *group, const rille_options *options,
                                          rille_thermal_settings *settings, rille_error *err);
-rille_status rille_thermal_require(const rille_options *options, const char *name,
-                                   rille_error *err);
 
 #endif

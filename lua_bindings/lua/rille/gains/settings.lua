@@ -82,7 +82,6 @@ function settings.for_engine(opts, vis, directions)
   own.channel_width = vis.window and gaps.marked_widths(gaps.windows_of(vis)) or vis.channel_width
   own.slots = opts.slots and core.from_table(opts.slots, "int64", "cpu")
   own.groups = opts.groups and groups_of(opts.groups, vis.antennas)
-  own.tolerance = opts.tolerance and math.min(opts.tolerance, 1e300) -- the engine's is finite
   own.propagate, own.constraint = propagation_of(opts.propagate), opts.constraint ~= nil
   return contract.for_engine(own, engine_schemas.GainPlanOptions)
 end
