@@ -1,8 +1,6 @@
 /* Tasks that bound a solve's error by its last step; bound.c explains the method. They follow a
  * *probe*, which is one proposal from gains whose second polarisation has been turned. That
- * proposal is in `next`, and the solve's own gains are in `other`.
- *
- * A *sheet* is the gains of all antennas in one interval, slot and block, and is numbered so. */
+ * proposal is in `next`, and the solve's own gains are in `other`. */
 #ifndef RILLE_GAINS_BOUND_TASKS_H
 #define RILLE_GAINS_BOUND_TASKS_H
 
@@ -23,7 +21,7 @@ RILLE_ELEMENT rille_gains_sheet *rille_sheet_of(const rille_gains_job *job,
 
 RILLE_ELEMENT bool rille_is_tied(const rille_gains_job *job, int32_t slot) {
     return !rille_is_scalar(job) && !job->opts.amplitude_only &&
-           job->is_polarised[job->plan.direction_of[slot]];
+           job->polarisation[job->plan.direction_of[slot]] != RILLE_UNPOLARISED;
 }
 
 /* A bright direction is turned less, lest it drown the faint ones' answers. */
@@ -161,9 +159,7 @@ RILLE_ELEMENT double rille_gap_of(rille_gains_side side) {
  * eigenvalue is that of a random matrix (Marchenko and Pastur 1967), and more samples raise it.
  * Two groups of antennas may err in opposite ways, so half of their gap counts. */
 RILLE_ELEMENT void rille_task_judge_sheet(const rille_gains_job *job, int64_t item) {
-    const int32_t line = (int32_t)(item / job->plan.blocks);
-    const rille_gains_place place = {line / job->plan.slots, 0, line % job->plan.slots,
-                                     (int32_t)(item % job->plan.blocks)};
+    const rille_gains_place place = rille_place_of_sheet(job, item);
     if (!rille_is_running(job, place.interval)) return;
     const rille_gains_side sides[2] = {rille_sum_side(job, place, 0),
                                        rille_sum_side(job, place, 1)};

@@ -202,10 +202,12 @@ static bool judge_bounds(rille_gains_run *run, bool is_last) {
 }
 
 /* A bound reads the sums, or else samples that are all at hand. It does not hold for the phases of
- * several directions, whose normal equations depend on the data's amplitudes. */
+ * several directions, whose normal equations depend on the data's amplitudes, nor for the X-Y step
+ * of a direction that feels the errors in another's far brighter cross-hands. */
 static rille_status try_bounds(rille_gains_run *run) {
     rille_gains_job *job = &run->job;
     if (!run->solver->can_bound || (job->opts.phase_only && job->plan.directions > 1) ||
+        (run->turns && run->cross_hands.are_uneven) ||
         (job->opts.strategy == RILLE_BY_DATA && run->loaded.first != job->batch.first))
         return RILLE_OK;
     for (int32_t k = 0; k < job->intervals; k++)
@@ -225,8 +227,7 @@ rille_status rille_gains_check(rille_gains_run *run) {
     open_outcomes(run);
     if (!any_is_open(run)) return RILLE_OK;
     RILLE_TRY(rille_gains_need_check(run));
-    RILLE_TRY(rille_queue_upload(&run->queue, job->is_polarised, run->is_polarised,
-                                 job->plan.directions));
+    RILLE_TRY(rille_gains_need_polarisation(run));
     job->is_checking = true, job->checked_tec = job->tec;
     job->opts.min_iterations = 0, job->opts.stall = 0;
     RILLE_TRY(try_bounds(run));

@@ -32,6 +32,11 @@ RILLE_ELEMENT void rille_task_disturb(const rille_gains_job *job, int64_t soluti
                            : rille_z(size, angle);
         other[k] = rille_z_multiply(gains[k], factor.at[k]);
     }
+    /* The X-Y phases of like directions have false minima, so the second solve finds them anew. */
+    const int32_t slot = rille_place_of(job, solution).slot;
+    if (job->polarisation[job->plan.direction_of[slot]] == RILLE_FAINTLY_POLARISED)
+        other[1] =
+            rille_z_multiply(other[1], rille_z_polar(RILLE_PI * rille_jitter(~(uint64_t)slot)));
     if (job->entries != RILLE_HANDS) return;
     const rille_jones moved = rille_jones_multiply(rille_jones_load(gains, RILLE_HANDS), factor);
     for (int k = 0; k < RILLE_HANDS; k++) other[k] = moved.at[k];
@@ -103,7 +108,8 @@ RILLE_ELEMENT void rille_task_find_free_factor(const rille_gains_job *job, int64
         const rille_jones fit = rille_jones_multiply(rille_jones_invert(power), overlap);
         const double size = pow(rille_z_power(rille_jones_determinant(fit)), 0.25);
         if (size > 0) factor = rille_jones_add(factor, 1 / size, fit);
-    } else if (job->is_polarised[job->plan.direction_of[item % each / job->plan.blocks]]) {
+    } else if (job->polarisation[job->plan.direction_of[item % each / job->plan.blocks]] !=
+               RILLE_UNPOLARISED) {
         factor.at[0] = factor.at[3] = rille_phase_of(rille_z_add(overlap.at[0], overlap.at[3]));
     } else {
         factor.at[0] = rille_phase_of(overlap.at[0]), factor.at[3] = rille_phase_of(overlap.at[3]);

@@ -10,7 +10,10 @@
 #include "rille/numeric.h"
 
 #define LEAST_CROSSED_SHARE 1e-12
-#define FAINT_CROSSED_SHARE 1e-2 /* below which that phase may creep too slowly to arrive */
+#define FAINT_CROSSED_SHARE 4e-2 /* below which ordinary steps move that phase too slowly */
+#define UNEVEN_SHARES 1e-2
+#define LEAST_CONTRAST                                                                             \
+    1e-6 /* of the brightest cross-hands' power, that float32 can tell from them */
 
 enum { MOST_ROWS = 127, MOST_CHANNELS = 3 };
 enum { ENOUGH_ROWS = 32 }; /* to tell whether a direction is polarised */
@@ -105,8 +108,25 @@ static bool is_cross_hand(int product) {
     return product < 0 && name[0] != name[1];
 }
 
-static rille_status find_polarised(const samples *few, const int *products, bool *is_polarised,
-                                   bool *any_is_faint, rille_error *err) {
+/* From each direction's weighted power in the cross-hands, and its share of all. An X-Y step for a
+ * direction that is outshone would follow the others' rounding, in both solves of a check. */
+static void classify(const double *crossed, const double *share, int64_t directions,
+                     rille_gains_cross_hands *found) {
+    double brightest = 0, largest_share = 0;
+    for (int64_t d = 0; d < directions; d++)
+        brightest = fmax(brightest, crossed[d]), largest_share = fmax(largest_share, share[d]);
+    for (int64_t d = 0; d < directions; d++) {
+        if (!(share[d] > LEAST_CROSSED_SHARE)) continue;
+        const bool is_faint = share[d] < FAINT_CROSSED_SHARE,
+                   is_outshone = crossed[d] < LEAST_CONTRAST * brightest;
+        found->of[d] = is_faint && !is_outshone ? RILLE_FAINTLY_POLARISED : RILLE_POLARISED;
+        found->any_is_faint |= is_faint;
+        found->are_uneven |= share[d] < UNEVEN_SHARES * largest_share;
+    }
+}
+
+static rille_status find_polarised(const samples *few, const int *products,
+                                   rille_gains_cross_hands *found, rille_error *err) {
     RILLE_OWNED rille_array *sizes = NULL;
     int64_t rows[MOST_ROWS];
     RILLE_ASSERT(few->weight->shape.length[0] <= MOST_ROWS);
@@ -115,32 +135,32 @@ static rille_status find_polarised(const samples *few, const int *products, bool
     const int64_t width = rille_shape_span(few->weight->shape, 1, 3),
                   each = few->weight->shape.length[2];
     const double *weight = (const double *)few->weight->data, *size = (const double *)sizes->data;
+    double crossed[RILLE_GAINS_MAX_DIRECTIONS] = {0}, share[RILLE_GAINS_MAX_DIRECTIONS] = {0};
     for (int64_t d = 0; d < sizes->shape.length[0]; d++, size += few->weight->size) {
-        double power[RILLE_RADIO_MAX_PRODUCTS] = {0}, total = 0, crossed = 0;
+        double power[RILLE_RADIO_MAX_PRODUCTS] = {0}, total = 0;
         for (int row = 0; row < count; row++)
             for (int64_t k = rows[row] * width; k < (rows[row] + 1) * width; k++) {
                 const double own = size[k] * size[k] * weight[k];
                 if (own > 0 && isfinite(own)) power[k % each] += own;
             }
         for (int k = 0; k < each; k++)
-            total += power[k], crossed += is_cross_hand(products[k]) ? power[k] : 0;
-        is_polarised[d] = crossed > LEAST_CROSSED_SHARE * total;
-        *any_is_faint |= is_polarised[d] && crossed < FAINT_CROSSED_SHARE * total;
+            total += power[k], crossed[d] += is_cross_hand(products[k]) ? power[k] : 0;
+        share[d] = crossed[d] / total;
     }
+    classify(crossed, share, sizes->shape.length[0], found);
     return RILLE_OK;
 }
 
 rille_status rille_gains_estimate(const rille_gains_problem *problem, double *scale,
-                                  bool *is_polarised, bool *any_is_faint, rille_error *err) {
+                                  rille_gains_cross_hands *found, rille_error *err) {
     __attribute__((cleanup(clear_samples))) samples few = {0};
     const int *products = problem->vis->products;
     bool has_cross_hands = false;
     for (int k = 0; k < problem->vis->data->shape.length[2]; k++)
         has_cross_hands |= is_cross_hand(products[k]);
-    const bool may_be_polarised = is_polarised && has_cross_hands;
+    const bool may_be_polarised = found && has_cross_hands;
     if (!scale && !may_be_polarised) return RILLE_OK;
     RILLE_TRY(fetch_samples(problem, &few, err));
     if (scale) RILLE_TRY(find_scale(&few, scale, err));
-    return may_be_polarised ? find_polarised(&few, products, is_polarised, any_is_faint, err)
-                            : RILLE_OK;
+    return may_be_polarised ? find_polarised(&few, products, found, err) : RILLE_OK;
 }

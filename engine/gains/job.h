@@ -102,6 +102,13 @@ typedef struct {
     bool is_piece;
 } rille_gains_samples;
 
+/* A model's cross-hands fix the X-Y phase. Where they are faint, it gets a step of its own. */
+typedef enum {
+    RILLE_UNPOLARISED,
+    RILLE_POLARISED,
+    RILLE_FAINTLY_POLARISED
+} rille_gains_polarisation;
+
 typedef enum { RILLE_RUNNING, RILLE_AWAITS_CENTRE, RILLE_ENDED } rille_gains_activity;
 
 /* Of one interval's solve. */
@@ -219,7 +226,8 @@ typedef struct {
 
     rille_complex128 *other;   /* in a check, the gains of the solve that is not being iterated */
     rille_jones *free_factors; /* [interval][slot][block] */
-    bool *is_polarised;        /* of each direction */
+    rille_gains_polarisation *polarisation; /* of each direction's model */
+    rille_complex128 *cross_hands;          /* of each solution; see cross_hand_tasks.h */
 
     rille_gains_node *nodes; /* a probe fills these */
     rille_gains_partners *partners;
@@ -260,6 +268,14 @@ RILLE_ELEMENT rille_gains_place rille_place_of(const rille_gains_job *job, int64
     const int32_t line = (int32_t)solution / job->plan.blocks, antenna = line / job->plan.slots;
     const rille_gains_place place = {antenna / job->plan.antennas, antenna % job->plan.antennas,
                                      line % job->plan.slots, (int32_t)solution % job->plan.blocks};
+    return place;
+}
+
+/* A *sheet* is the gains of all antennas in one interval, slot and block, and is numbered so. */
+RILLE_ELEMENT rille_gains_place rille_place_of_sheet(const rille_gains_job *job, int64_t sheet) {
+    const int32_t line = (int32_t)(sheet / job->plan.blocks);
+    const rille_gains_place place = {line / job->plan.slots, 0, line % job->plan.slots,
+                                     (int32_t)(sheet % job->plan.blocks)};
     return place;
 }
 

@@ -7,7 +7,7 @@
 #include "gains/bound_tasks.h"
 #include "gains/check_tasks.h"
 #include "gains/constraint_tasks.h"
-#include "gains/proposal.h"
+#include "gains/cross_hand_tasks.h"
 
 typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_gains_job *job);
 

@@ -210,17 +210,24 @@ rille_status rille_gains_need_history(rille_gains_run *run) {
     return run->queue.status;
 }
 
+rille_status rille_gains_need_polarisation(rille_gains_run *run) {
+    rille_gains_job *kept = &run->solver->job;
+    NEED(run, kept->plan.directions, &kept->polarisation);
+    if (run->turns) NEED(run, most_solutions(run->solver), &kept->cross_hands);
+    run->job.polarisation = kept->polarisation, run->job.cross_hands = kept->cross_hands;
+    return rille_queue_upload(&run->queue, kept->polarisation, run->cross_hands.of,
+                              kept->plan.directions * (int64_t)sizeof *kept->polarisation);
+}
+
 rille_status rille_gains_need_check(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
     rille_gains_job *kept = &self->job;
     NEED(run, most_solutions(self) * kept->entries, &kept->other);
     NEED(run, most_solutions(self) / self->plan.antennas, &kept->free_factors);
-    NEED(run, self->plan.directions, &kept->is_polarised);
     if (rille_fits_tec(&kept->opts))
         NEED(run, (int64_t)self->intervals * self->plan.antennas * self->plan.slots,
              &self->second_tec);
     run->job.other = kept->other, run->job.free_factors = kept->free_factors;
-    run->job.is_polarised = kept->is_polarised;
     return run->queue.status;
 }
 

@@ -149,8 +149,9 @@ rille_status rille_gains_read_batch(rille_gains_run *run) {
     if (run->is_raw) return RILLE_OK;
     if (job->survey) RILLE_TRY(rille_array_clear(run->solver->survey, run->queue.err));
     RILLE_TRY(for_each_piece(run, read_piece));
-    const bool is_at_hand = run->loaded.first == job->batch.first;
-    job->noise = job->opts.strategy == RILLE_BY_SUMS || is_at_hand ? run->solver->job.noise : 0;
+    /* A pass needs all samples at hand, and leaves no residual for an X-Y step. */
+    const bool can_pass = run->loaded.first == job->batch.first && !run->turns;
+    job->noise = job->opts.strategy == RILLE_BY_SUMS || can_pass ? run->solver->job.noise : 0;
     return job->is_dropped ? RILLE_QUEUE(&run->queue, judge_block, job,
                                          (int64_t)job->intervals * job->plan.blocks)
                            : RILLE_OK;
@@ -159,17 +160,20 @@ rille_status rille_gains_read_batch(rille_gains_run *run) {
 static void use_residual(rille_gains_run *run) {
     const rille_gains_job *job = &run->job;
     RILLE_QUEUE(&run->queue, find_residual, job, (int64_t)job->positions * job->plan.channels);
-    if (job->opts.strategy == RILLE_BY_DATA)
-        RILLE_QUEUE(&run->queue, collect_normals, job);
-    else
+    if (job->opts.strategy == RILLE_BY_SUMS) {
         RILLE_QUEUE(&run->queue, centre_sums, job,
                     rille_units_in(job, job->piece) * job->plan.directions);
+        return;
+    }
+    RILLE_QUEUE(&run->queue, collect_normals, job);
+    if (run->turns) RILLE_QUEUE(&run->queue, sum_cross_hands, job, rille_batch_solutions(job));
 }
 
-rille_status rille_gains_propose(rille_gains_run *run) {
+static rille_status propose_each_gain(rille_gains_run *run) {
     const rille_gains_job *job = &run->job;
     if (job->opts.strategy == RILLE_BY_SUMS) {
         if (job->plan.directions > 1 || run->any_centre) RILLE_QUEUE(&run->queue, find_pulls, job);
+        if (run->turns) RILLE_QUEUE(&run->queue, sum_cross_hands, job, rille_batch_solutions(job));
         return RILLE_QUEUE(&run->queue, gather_pulls, job);
     }
     if (job->noise > 0) RILLE_QUEUE(&run->queue, pass, job);
@@ -177,6 +181,13 @@ rille_status rille_gains_propose(rille_gains_run *run) {
     RILLE_TRY(rille_gains_need_residual(run));
     RILLE_TRY(for_each_piece(run, use_residual));
     return RILLE_QUEUE(&run->queue, propose_from_normal, job, rille_batch_solutions(job));
+}
+
+rille_status rille_gains_propose(rille_gains_run *run) {
+    RILLE_TRY(propose_each_gain(run));
+    if (!run->turns) return RILLE_OK;
+    return RILLE_QUEUE(&run->queue, turn_polarisations, &run->job,
+                       rille_batch_solutions(&run->job) / run->job.plan.antennas);
 }
 
 rille_status rille_gains_take_centre(rille_gains_run *run) {

@@ -113,8 +113,10 @@ static rille_status use_scale(rille_gains_run *run, double scale, rille_error *e
     return RILLE_OK;
 }
 
-/* An estimate waits for the device, so only what matters is asked for. Only the check of diagonal
- * gains minds which directions are polarised. */
+/* An estimate waits for the device, so only what matters is asked for. Only diagonal gains mind
+ * which directions are polarised. The plain method keeps DP3's iterates, so it takes no X-Y step.
+ * Nor do blocks that are joined: where noise decides their X-Y phases, smoothing over those would
+ * shrink the amplitudes. */
 static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised,
                                 rille_gains_result *result, rille_error *err) {
     const rille_gains_opts *opts = &run->job.opts;
@@ -124,8 +126,16 @@ static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised,
                              opts->mode == RILLE_DIAGONAL && opts->hands == RILLE_ALL_HANDS;
     double scale = 1;
     RILLE_TRY(rille_gains_estimate(&run->problem, needs_scale ? &scale : NULL,
-                                   may_be_tied ? run->is_polarised : NULL,
-                                   &result->has_faint_cross_hands, err));
+                                   may_be_tied ? &run->cross_hands : NULL, err));
+    result->has_faint_cross_hands = run->cross_hands.any_is_faint;
+    const bool may_turn =
+        opts->anderson && !opts->amplitude_only && !rille_joins_blocks(run->solver);
+    for (int32_t d = 0; d < run->job.plan.directions; d++)
+        if (run->cross_hands.of[d] == RILLE_FAINTLY_POLARISED) {
+            run->turns = may_turn;
+            if (!may_turn) run->cross_hands.of[d] = RILLE_POLARISED;
+        }
+    if (run->turns) RILLE_TRY(rille_gains_need_polarisation(run));
     return use_scale(run, scale, err);
 }
 

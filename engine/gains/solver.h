@@ -66,6 +66,13 @@ typedef struct {
 void rille_gains_result_clear(rille_gains_result *result);
 #define RILLE_GAINS_RESULT __attribute__((cleanup(rille_gains_result_clear))) rille_gains_result
 
+/* What the model has in its cross-hands; see estimate.c. */
+typedef struct {
+    rille_gains_polarisation of[RILLE_GAINS_MAX_DIRECTIONS];
+    bool any_is_faint;
+    bool are_uneven; /* one direction is far less polarised than another */
+} rille_gains_cross_hands;
+
 /* One problem on its way through a solver. */
 typedef struct {
     rille_gains_solver *solver;
@@ -80,7 +87,8 @@ typedef struct {
     bool is_free;   /* a solve with fewer constraints is finding the start */
     bool is_second; /* the solve that is being iterated is the one that checks */
     bool is_raw;    /* the caller's arrays serve as the samples */
-    bool is_polarised[RILLE_GAINS_MAX_DIRECTIONS]; /* see estimate.c */
+    bool turns;     /* some direction's X-Y phase gets a step of its own */
+    rille_gains_cross_hands cross_hands;
 } rille_gains_run;
 
 /* settings.c */
@@ -123,9 +131,9 @@ void rille_gains_subset_clear(rille_gains_subset *subset);
 rille_status rille_gains_subset_take(rille_gains_subset *subset, const rille_gains_problem *whole,
                                      rille_error *err);
 
-/* estimate.c. `scale` and `is_polarised` may be NULL. The flags must start false. */
+/* estimate.c. `scale` and `found` may be NULL. The second must start as zeros. */
 rille_status rille_gains_estimate(const rille_gains_problem *problem, double *scale,
-                                  bool *is_polarised, bool *any_is_faint, rille_error *err);
+                                  rille_gains_cross_hands *found, rille_error *err);
 
 /* blocks.c: the second replaces the gains and the outcomes of any intervals that have failed. */
 bool rille_gains_may_part_blocks(const rille_gains_solver *self);
@@ -163,6 +171,7 @@ rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err);
 rille_status rille_gains_need_pieces(rille_gains_run *run);
 rille_status rille_gains_need_residual(rille_gains_run *run);
 rille_status rille_gains_need_history(rille_gains_run *run);
+rille_status rille_gains_need_polarisation(rille_gains_run *run);
 rille_status rille_gains_need_check(rille_gains_run *run);
 rille_status rille_gains_need_bound(rille_gains_run *run);
 

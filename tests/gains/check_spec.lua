@@ -73,21 +73,26 @@ on_each_device("the check of a gain solve", function()
     assert.is_true(not info.converged or left < 1e-3)
   end)
 
-  it("has the phase between the polarisations from faint cross-hands too, or says so", function()
+  it("has the phase between the polarisations from faint cross-hands too", function()
     local case = gains.case { antennas = 8, steps = 1, channels = 1, slots = { 1 } }
-    local turn = rille.exp(rille.i * rille.array { 0, -1, 1, 0 }) -- Y leads X by a radian
-    for _, share in ipairs { 1e-5, 1e-3, 3e-3, 0.03 } do
+    for share, angle in pairs { [1e-5] = 1, [1e-3] = 3.1, [3e-3] = -2, [0.03] = 1 } do
+      local turn = rille.exp(rille.i * angle * rille.array { 0, -1, 1, 0 }) -- Y leads X
       local model = rille.array({ 1, share, share, 1 }):broadcast_to(case.vis.data.shape) + 0 * turn
       local vis = case.vis:with { data = model * turn }
-      local solution, info = rille.gains.solve(vis, model, { quiet = true })
-      if info.converged then
+      for _, opts in ipairs {
+        { strategy = "sums" },
+        { strategy = "data" },
+        { strategy = "data", memory = 4000 },
+        { tolerance = 1e-8 },
+      } do
+        local solution, info = rille.gains.solve(vis, model, opts)
         local own = solution.gains[{ 1, 1, 1, 1 }]
-        assert.is_true(math.abs(rille.angle(own[2] / own[1]) - 1) <= 2 * info.error, share)
-      else
-        assert.matches('correlations = "parallel"', info.message)
-        local _, parallel = rille.gains.solve(vis, model, { correlations = "parallel" })
-        assert.is_true(parallel.converged)
+        assert.is_true(info.converged)
+        assert.is_true(math.abs(rille.angle(own[2] / own[1]) - angle) <= 2 * info.error, share)
       end
+      local _, plain = rille.gains.solve(vis, model, { method = "plain", quiet = true })
+      assert.is_false(plain.converged)
+      assert.matches('correlations = "parallel"', plain.message)
     end
   end)
 

@@ -65,6 +65,10 @@ local function draw_gains(plan, frequency)
   local reach = kind == "amplitude" and 0 or is_easy and math.pi or 0.7
   local values = turn(uniform(shape, -reach, reach))
     * (kind == "phase" and 1 or uniform(shape, 0.5, 1.5))
+  if plan.xy_phase then
+    local angle = uniform({ 1, plan.channels, 1, 1 }, -plan.xy_phase, plan.xy_phase)
+    values = values * turn(angle * rille.array { 0, 1 })
+  end
   if plan.mode:find "^tec" then
     local offset = uniform({ count, 1, 1, 1 }, -1, 1) * (plan.mode == "tec" and 0 or 1)
     local most = plan.most_tec or 0.3
@@ -103,9 +107,9 @@ local function observe(plan)
   }
   local shape, flux = { #vis.data, plan.channels, 2, 2 }, decades(1e-3, 1e3)
   local data, models, truth = 0, {}, {}
-  local hands = rille.array { { 1, plan.crossed }, { plan.crossed, 1 } }
   for d = 1, plan.directions do
-    local model = flux * scattered(shape) * hands
+    local crossed = plan.crossed * (plan.xy_phase and d > 1 and decades(0.03, 1) or 1)
+    local model = flux * scattered(shape) * rille.array { { 1, crossed }, { crossed, 1 } }
     if d == 2 and plan.hardship == "alike" then
       model = models[1]:reshape(shape) + decades(0.1, 1) * model
     elseif d > 1 and plan.hardship == "faint" then
@@ -198,6 +202,16 @@ local function draw_alike()
   return plan
 end
 
+--- Only the cross-hands fix the phase between the polarisations, which may be anything.
+local function draw_faintly_polarised()
+  local plan = draw_plan()
+  plan.mode, plan.crossed, plan.xy_phase = "diagonal", decades(1e-4, 0.3), math.pi
+  plan.constraint = one_of { "none", "none", "groups", "phase" }
+  plan.directions, plan.antennas = one_of { 1, 1, 2, 3 }, math.random(7, 20)
+  if plan.constraint == "phase" and plan.directions > 1 then plan.size = 1 end
+  return plan
+end
+
 --- Two antennas' TEC may differ by far more than the range that is searched first.
 local function draw_far_tec()
   local plan = draw_plan()
@@ -212,6 +226,7 @@ on_each_device("honesty of gains", function()
     { "Gains", "every mode, constraint and size of gain", draw_plan, { quick = 40 } },
     { "Gains of larger arrays", "errors that are bounded", draw_ordinary, { quick = 20 } },
     { "Phases of like directions", "directions that look alike", draw_alike, { quick = 10 } },
+    { "X-Y phases", "faint cross-hands", draw_faintly_polarised, { quick = 20 } },
     { "TEC up to 80 TECU", "a large TEC", draw_far_tec, { quick = 4, count = 100 } },
   } do
     local name, subject, draw, sizes = table.unpack(family)
