@@ -3,13 +3,11 @@
 
 #include "core/stream_cuda.cuh"
 #include "core/tasks.h"
+#include "core/warp_cuda.cuh"
 
+#include <cub/block/block_reduce.cuh>
 #include <optional>
 
-constexpr int warp_lanes = 32;
-constexpr unsigned all_lanes = 0xffffffff;
-
-__device__ inline int this_lane() { return threadIdx.x % warp_lanes; }
 __device__ inline int64_t this_thread() { return int64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 template <typename Job, auto task>
@@ -26,24 +24,19 @@ static __global__ void __launch_bounds__(rille_block_threads)
     const int64_t item = this_thread() >> (__ffs(width) - 1);
     const int lane = threadIdx.x & (width - 1);
     double sum = item < count ? task(&job, item, lane, width) : 0;
-    for (int apart = width / 2; apart > 0; apart /= 2)
-        sum += __shfl_xor_sync(all_lanes, sum, apart);
+    cub::WarpReduce<double>::TempStorage unused;
+    if (width > 1) sum = cub::WarpReduce<double>(unused).HeadSegmentedSum(sum, int(lane == 0));
     __syncwarp(); // the end may write where the other lanes have written
     if (item < count && lane == 0) end(&job, item, sum);
 }
 
 // The first thread gets the block's total.
 __device__ inline rille_sums add_over_block(rille_sums own) {
-    __shared__ rille_sums of_warp[rille_block_threads / warp_lanes];
-    for (int apart = warp_lanes / 2; apart > 0; apart /= 2) {
-        own.first += __shfl_xor_sync(all_lanes, own.first, apart);
-        own.second += __shfl_xor_sync(all_lanes, own.second, apart);
-    }
-    if (this_lane() == 0) of_warp[threadIdx.x / warp_lanes] = own;
-    __syncthreads();
-    for (int k = 1; threadIdx.x == 0 && k < rille_block_threads / warp_lanes; k++)
-        own = {own.first + of_warp[k].first, own.second + of_warp[k].second};
-    return own;
+    using reduction = cub::BlockReduce<rille_sums, rille_block_threads>;
+    __shared__ reduction::TempStorage storage;
+    return reduction(storage).Reduce(own, [](rille_sums a, rille_sums b) {
+        return rille_sums{a.first + b.first, a.second + b.second};
+    });
 }
 
 // Whichever block finishes last adds up the parts, in their order.

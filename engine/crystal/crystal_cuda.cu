@@ -26,8 +26,7 @@ static __global__ void __launch_bounds__(rille_block_threads)
         step_grain(&job, source, item, sums);
 #pragma unroll
     for (int k = 0; k < RILLE_STEP_SUMS; k++) {
-        for (int apart = warp_lanes / 2; apart > 0; apart /= 2)
-            sums[k] += __shfl_xor_sync(all_lanes, sums[k], apart);
+        sums[k] = add_lanes(sums[k]);
         if (this_lane() == 0) of_warp[threadIdx.x / warp_lanes][k] = sums[k];
     }
     __syncthreads();

@@ -1,12 +1,14 @@
 /* Anderson acceleration of the map from `gains` to `next`, constraints included. A solve always
  * ends on a value of that map, so its constraints hold. Blocks that no constraint couples each have
- * a mixer.
+ * a mixer. An *extrapolation* replaces `next` by next - sum_k s_k dnext_k, over the latest changes
+ * of `next`, with the shares s that minimise |step - sum_k s_k dstep_k| (Walker and Ni 2011, SIAM
+ * J. Numer. Anal. 49, 1715).
  *
- * A leap after which the step more than doubles is taken back. When the step has not reached a new
- * low for a while, plain steps follow, and twice as many each time.
+ * An extrapolation after which the step more than doubles is taken back. When the step has not
+ * reached a new low for a while, plain steps follow, and twice as many each time.
  *
  * The method seeks any fixed point, a saddle of the residual as gladly as its minimum. Plain steps
- * go downhill, so a leap that goes against the step is turned round. */
+ * go downhill, so an extrapolation that goes against the step is turned round. */
 #ifndef RILLE_GAINS_ANDERSON_TASKS_H
 #define RILLE_GAINS_ANDERSON_TASKS_H
 
@@ -21,32 +23,34 @@ enum {
 
 #define RILLE_SETTLED 0.01 /* a measure */
 #define RILLE_ROAMING 0.2  /* likewise */
-#define RILLE_UPHILL 2     /* steps that a leap goes back by */
+#define RILLE_UPHILL 2     /* steps that an extrapolation goes back by */
 
 /* Before the step is taken, so that the iteration's number gives the place in the history. */
-RILLE_ELEMENT void rille_task_record_step(const rille_gains_job *job, int64_t solution) {
-    const rille_gains_place place = rille_place_of(job, solution);
-    if (!rille_is_running(job, place.interval)) return;
+RILLE_ELEMENT void rille_task_record_step(const rille_anderson_job *job, int64_t solution) {
+    const rille_gains_batch *batch = &job->batch;
+    const rille_gains_place place = rille_place_of(batch, solution);
+    if (!rille_is_running(batch, place.interval)) return;
     const int64_t newest =
-        job->states[place.interval].iteration % RILLE_HISTORY * job->history_stride;
+        batch->states[place.interval].iteration % RILLE_HISTORY * job->history.stride;
 #if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ == 12
     /* If it may reason about this flag, the optimiser of nvcc 12.0 never finishes the loop. */
-    const volatile bool is_held = rille_is_held(job, place);
+    const volatile bool is_held = rille_is_held(batch, &job->solve, place);
 #else
-    const bool is_held = rille_is_held(job, place);
+    const bool is_held = rille_is_held(batch, &job->solve, place);
 #endif
-    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
-        const rille_complex128 gain = job->gains[at],
-                               next = rille_z_is_finite(job->next[at]) && !is_held ? job->next[at]
-                                                                                   : gain,
+    for (int64_t at = solution * batch->entries; at < (solution + 1) * batch->entries; at++) {
+        const rille_complex128 gain = job->solve.gains[at],
+                               next = rille_z_is_finite(job->solve.next[at]) && !is_held
+                                          ? job->solve.next[at]
+                                          : gain,
                                step = rille_z_subtract(next, gain);
-        if (is_held && rille_z_is_finite(job->next[at])) job->next[at] = gain;
-        job->step_changes[newest + at] =
-            rille_z_narrow(job->is_first ? step : rille_z_subtract(step, job->last_step[at]));
-        job->next_changes[newest + at] =
-            rille_z_narrow(job->is_first ? step : rille_z_subtract(next, job->last_next[at]));
-        job->last_step[at] = step;
-        job->last_next[at] = next;
+        if (is_held && rille_z_is_finite(job->solve.next[at])) job->solve.next[at] = gain;
+        job->history.step_changes[newest + at] = rille_z_narrow(
+            batch->is_first ? step : rille_z_subtract(step, job->history.last_step[at]));
+        job->history.next_changes[newest + at] = rille_z_narrow(
+            batch->is_first ? step : rille_z_subtract(next, job->history.last_next[at]));
+        job->history.last_step[at] = step;
+        job->history.last_next[at] = next;
     }
 }
 
@@ -63,47 +67,51 @@ RILLE_ELEMENT double rille_real_dot(rille_complex128 a, rille_complex128 b) {
     return a.re * b.re + a.im * b.im;
 }
 
-RILLE_ELEMENT rille_complex128 rille_change_of(const rille_gains_job *job,
-                                               const rille_complex64 *history,
+RILLE_ELEMENT rille_complex128 rille_change_of(const rille_gains_history *history,
+                                               const rille_complex64 *changes,
                                                const rille_gains_state *state, int age,
                                                int64_t at) {
-    return rille_c_widen(history[rille_place_by_age(state, age) * job->history_stride + at]);
+    return rille_c_widen(changes[rille_place_by_age(state, age) * history->stride + at]);
 }
 
 /* A sum is [mixer][age]: that change of `next`, and of the step, each times the step. After the
  * last age come the squares of the step's newest change and of the step. A direction counts by its
  * power, as its errors do in the residual. */
-RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_gains_job *job, int sum,
+RILLE_ELEMENT rille_sums rille_task_compare_steps(const rille_anderson_job *job, int sum,
                                                   int64_t item) {
+    const rille_gains_batch *batch = &job->batch;
     const int mixer = sum / RILLE_MIXER_SUMS, nth = sum % RILLE_MIXER_SUMS,
-              age = nth % RILLE_HISTORY, interval = mixer / job->mixers_each;
-    const rille_gains_state *state = &job->states[interval];
+              age = nth % RILLE_HISTORY, interval = mixer / job->history.mixers_each;
+    const rille_gains_state *state = &batch->states[interval];
     rille_sums sums = {0};
-    if (!state->has_stepped || age > job->mixers[mixer].depth) return sums;
-    const int64_t solution =
-        interval * rille_solutions_each(job) + item * job->mixers_each + mixer % job->mixers_each;
-    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
-        const rille_complex128 step = job->last_step[at],
-                               change = rille_change_of(job, job->step_changes, state, age, at);
+    if (!state->has_stepped || age > job->history.mixers[mixer].depth) return sums;
+    const int64_t solution = interval * rille_solutions_each(batch) +
+                             item * job->history.mixers_each + mixer % job->history.mixers_each;
+    for (int64_t at = solution * batch->entries; at < (solution + 1) * batch->entries; at++) {
+        const rille_complex128 step = job->history.last_step[at],
+                               change = rille_change_of(&job->history, job->history.step_changes,
+                                                        state, age, at);
         if (nth == RILLE_HISTORY) {
             sums.first += rille_z_power(change), sums.second += rille_z_power(step);
             continue;
         }
-        sums.first += rille_real_dot(rille_change_of(job, job->next_changes, state, age, at), step);
+        sums.first += rille_real_dot(
+            rille_change_of(&job->history, job->history.next_changes, state, age, at), step);
         sums.second += rille_real_dot(change, step);
     }
-    const double strength =
-        job->strength[interval * job->plan.slots + (int32_t)(solution % rille_solutions_each(job)) /
-                                                       job->plan.blocks % job->plan.slots];
+    const double strength = job->solve.strength[interval * batch->plan.slots +
+                                                (int32_t)(solution % rille_solutions_each(batch)) /
+                                                    batch->plan.blocks % batch->plan.slots];
     sums.first *= strength * strength, sums.second *= strength * strength;
     return sums;
 }
 
 /* An older change times the newest is its product with this step, less that with the one before. */
-RILLE_ELEMENT void rille_task_compare_steps_end(const rille_gains_job *job, int sum,
+RILLE_ELEMENT void rille_task_compare_steps_end(const rille_anderson_job *job, int sum,
                                                 rille_sums total) {
-    rille_gains_mixer *mixer = &job->mixers[sum / RILLE_MIXER_SUMS];
-    const rille_gains_state *state = &job->states[sum / RILLE_MIXER_SUMS / job->mixers_each];
+    rille_gains_mixer *mixer = &job->history.mixers[sum / RILLE_MIXER_SUMS];
+    const rille_gains_state *state =
+        &job->batch.states[sum / RILLE_MIXER_SUMS / job->history.mixers_each];
     const int age = sum % RILLE_MIXER_SUMS;
     if (!state->has_stepped) return;
     const int place = rille_place_by_age(state, age), newest = rille_newest_place(state);
@@ -142,7 +150,7 @@ RILLE_ELEMENT bool rille_find_shares(const rille_gains_state *state, rille_gains
     return is_finite;
 }
 
-/* Half of such a leap the other way takes the gains half as far again from the saddle. */
+/* Half of such an extrapolation the other way takes the gains half as far again from the saddle. */
 RILLE_ELEMENT void rille_shun_saddle(const rille_gains_state *state, rille_gains_mixer *mixer) {
     double against = 0;
     for (int age = 0; age < mixer->depth; age++) against += mixer->share[age] * mixer->moved[age];
@@ -162,21 +170,22 @@ RILLE_ELEMENT void rille_watch_progress(const rille_gains_state *state, rille_ga
     }
 }
 
-/* An early leap may fall into a false minimum. The plain steps of one direction's gains go round
- * those, as a power iteration does; the phases of several directions have them nearby. */
-RILLE_ELEMENT bool rille_is_too_early(const rille_gains_job *job, const rille_gains_state *state) {
-    if (job->is_checking || state->iteration >= RILLE_LONGEST_WAIT) return false;
-    if (job->plan.directions == 1) return state->measure > RILLE_ROAMING;
-    return job->opts.phase_only && state->measure > RILLE_SETTLED;
+/* An early extrapolation may fall into a false minimum. The plain steps of one direction's gains go
+ * round those, as a power iteration does; the phases of several directions have them nearby. */
+RILLE_ELEMENT bool rille_is_too_early(const rille_gains_batch *batch,
+                                      const rille_gains_state *state) {
+    if (batch->is_checking || state->iteration >= RILLE_LONGEST_WAIT) return false;
+    if (batch->plan.directions == 1) return state->measure > RILLE_ROAMING;
+    return batch->opts.phase_only && state->measure > RILLE_SETTLED;
 }
 
-RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item) {
-    rille_gains_mixer *mixer = &job->mixers[item];
-    const rille_gains_state *state = &job->states[item / job->mixers_each];
+RILLE_ELEMENT void rille_task_plan_extrapolation(const rille_anderson_job *job, int64_t item) {
+    rille_gains_mixer *mixer = &job->history.mixers[item];
+    const rille_gains_state *state = &job->batch.states[item / job->history.mixers_each];
     if (!state->has_stepped) return;
     const bool has_grown = mixer->has_previous && !(mixer->size <= 2 * mixer->last_size),
                is_running = state->activity == RILLE_RUNNING;
-    mixer->goes_back = has_grown && mixer->has_leapt &&
+    mixer->goes_back = has_grown && mixer->has_extrapolated &&
                        (is_running || (state->activity == RILLE_ENDED &&
                                        state->reason == RILLE_STOP_ITERATION_LIMIT));
     mixer->depth = mixer->has_previous && !has_grown
@@ -185,28 +194,32 @@ RILLE_ELEMENT void rille_task_plan_leap(const rille_gains_job *job, int64_t item
     mixer->has_previous = !mixer->goes_back;
     mixer->last_size = mixer->size;
     rille_watch_progress(state, mixer);
-    mixer->has_leapt = is_running && !rille_is_too_early(job, state) &&
-                       state->iteration > RILLE_FIRST_PLAIN &&
-                       state->iteration > mixer->plain_until && rille_find_shares(state, mixer);
-    if (mixer->has_leapt) rille_shun_saddle(state, mixer);
+    mixer->has_extrapolated = is_running && !rille_is_too_early(&job->batch, state) &&
+                              state->iteration > RILLE_FIRST_PLAIN &&
+                              state->iteration > mixer->plain_until &&
+                              rille_find_shares(state, mixer);
+    if (mixer->has_extrapolated) rille_shun_saddle(state, mixer);
 }
 
-RILLE_ELEMENT void rille_task_leap(const rille_gains_job *job, int64_t solution) {
-    const rille_gains_place place = rille_place_of(job, solution);
-    const rille_gains_state *state = &job->states[place.interval];
+RILLE_ELEMENT void rille_task_extrapolate(const rille_anderson_job *job, int64_t solution) {
+    const rille_gains_batch *batch = &job->batch;
+    const rille_gains_place place = rille_place_of(batch, solution);
+    const rille_gains_state *state = &batch->states[place.interval];
     const rille_gains_mixer *mixer =
-        &job->mixers[place.interval * job->mixers_each + place.block % job->mixers_each];
-    if (!state->has_stepped || !(mixer->has_leapt || mixer->goes_back)) return;
-    for (int64_t at = solution * job->entries; at < (solution + 1) * job->entries; at++) {
-        rille_complex128 gain = job->gains[at];
+        &job->history.mixers[place.interval * job->history.mixers_each +
+                             place.block % job->history.mixers_each];
+    if (!state->has_stepped || !(mixer->has_extrapolated || mixer->goes_back)) return;
+    for (int64_t at = solution * batch->entries; at < (solution + 1) * batch->entries; at++) {
+        rille_complex128 gain = job->solve.gains[at];
         for (int age = 0; age < (mixer->goes_back ? 1 : mixer->depth); age++)
             gain = rille_z_subtract(
-                gain, rille_z_scale(rille_change_of(job, job->next_changes, state, age, at),
-                                    mixer->goes_back ? 1 : mixer->share[age]));
-        if (job->opts.phase_only) gain = rille_z_unit(gain);
-        if (!rille_z_is_finite(gain) || !rille_z_is_finite(job->next[at])) continue;
-        rille_set_gain(job, at, gain);
-        if (mixer->goes_back) job->next[at] = gain;
+                gain, rille_z_scale(
+                          rille_change_of(&job->history, job->history.next_changes, state, age, at),
+                          mixer->goes_back ? 1 : mixer->share[age]));
+        if (batch->opts.phase_only) gain = rille_z_unit(gain);
+        if (!rille_z_is_finite(gain) || !rille_z_is_finite(job->solve.next[at])) continue;
+        rille_set_gain(&job->solve, at, gain);
+        if (mixer->goes_back) job->solve.next[at] = gain;
     }
 }
 

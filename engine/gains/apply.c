@@ -3,16 +3,18 @@
 #include "expr/copy.h"
 #include "gains/kernels.h"
 
-bool rille_find_hands(const int *products, int32_t *product_of) {
-    static const int hand_of_code[] = {0, 3, 1, 2}; /* FITS has the parallel hands first */
+bool rille_find_correlations(const int *products, int32_t *product_of) {
+    static const int correlation_of_code[] = {0, 3, 1, 2}; /* FITS has the parallel hands first */
     int count = 0;
-    bool are_hands = true;
+    bool are_of_one_feed = true;
     for (; count < RILLE_RADIO_MAX_PRODUCTS && products[count] != 0; count++)
-        are_hands &= products[count] < 0 && (products[count] < -4) == (products[0] < -4);
-    for (int hand = 0; hand < RILLE_HANDS; hand++) product_of[hand] = -1;
+        are_of_one_feed &= products[count] < 0 && (products[count] < -4) == (products[0] < -4);
+    for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
+        product_of[correlation] = -1;
     for (int k = 0; k < count; k++)
-        product_of[are_hands ? hand_of_code[(-products[k] - 1) % RILLE_HANDS] : k] = k;
-    return are_hands;
+        product_of[are_of_one_feed ? correlation_of_code[(-products[k] - 1) % RILLE_CORRELATIONS]
+                                   : k] = k;
+    return are_of_one_feed;
 }
 
 static rille_status hold(rille_arena *arena, const rille_array *array, rille_dtype dtype,
@@ -40,13 +42,13 @@ static rille_status describe_job(rille_arena *arena, const rille_visibilities *v
                                  const rille_gains_table *table, rille_apply_job *job,
                                  rille_error *err) {
     const int64_t *data = vis->data->shape.length, *gains = table->gains->shape.length;
-    if (table->gains->shape.rank != 4 || gains[3] < 1 || gains[3] == 3 || gains[3] > RILLE_HANDS ||
-        data[1] > INT32_MAX)
+    if (table->gains->shape.rank != 4 || gains[3] < 1 || gains[3] == 3 ||
+        gains[3] > RILLE_CORRELATIONS || data[1] > INT32_MAX)
         return RILLE_INVALID(err,
                              "gains must be [time, channel, antenna, 1, 2 or 4 polarisations]");
-    if (!rille_find_hands(vis->products, job->product_of) && gains[3] > 1)
+    if (!rille_find_correlations(vis->products, job->product_of) && gains[3] > 1)
         return RILLE_INVALID(err, "only scalar gains apply to Stokes parameters");
-    if (gains[3] == RILLE_HANDS && data[2] < RILLE_HANDS)
+    if (gains[3] == RILLE_CORRELATIONS && data[2] < RILLE_CORRELATIONS)
         return RILLE_INVALID(err, "full Jones needs all four correlations");
     job->base = table->base, job->channels = (int32_t)data[1], job->products = (int32_t)data[2];
     job->places = (int32_t)gains[1], job->antennas = (int32_t)gains[2],

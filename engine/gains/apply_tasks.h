@@ -8,7 +8,7 @@ typedef struct {
     const rille_complex128 *gains;
     const int32_t *time_of_row, *place_of_channel, *antenna[2];
     int32_t base, channels, products, places, antennas, entries;
-    int32_t product_of[RILLE_HANDS];
+    int32_t product_of[RILLE_CORRELATIONS];
     bool correct, is_wide;
     const void *from;
     void *to;
@@ -34,18 +34,18 @@ RILLE_ELEMENT void rille_task_apply_gains(const rille_apply_job *job, int64_t sa
     const int64_t row = sample / job->channels, first = sample * job->products;
     const rille_jones p = rille_factor_for(job, row, (int32_t)(sample % job->channels), 0),
                       q = rille_factor_for(job, row, (int32_t)(sample % job->channels), 1);
-    const bool is_full = job->entries == RILLE_HANDS,
+    const bool is_full = job->entries == RILLE_CORRELATIONS,
                is_lost = !rille_jones_is_finite(p) || !rille_jones_is_finite(q);
     rille_jones value = {{{0}}};
-    bool is_flagged = is_lost; /* full Jones spreads a flagged value over all the hands */
-    for (int k = 0; k < RILLE_HANDS; k++) {
+    bool is_flagged = is_lost; /* full Jones spreads a flagged value over all the correlations */
+    for (int k = 0; k < RILLE_CORRELATIONS; k++) {
         if (job->product_of[k] < 0) continue;
         if (job->correct || !is_lost)
             value.at[k] = rille_z_load(job->from, job->is_wide, first + job->product_of[k]);
         is_flagged |= is_full && job->flag[first + job->product_of[k]];
     }
     if (!is_lost) value = rille_jones_corrupt(p, value, q, is_full);
-    for (int k = 0; k < RILLE_HANDS; k++) {
+    for (int k = 0; k < RILLE_CORRELATIONS; k++) {
         if (job->product_of[k] < 0) continue;
         const int64_t at = first + job->product_of[k];
         rille_z_store(job->to, job->is_wide, at, value.at[k]);

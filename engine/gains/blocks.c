@@ -10,7 +10,7 @@
 /* Blocks that a constraint joins cannot be parted. A caller who has bounded the work, or asked for
  * DP3's iterates, gets no more. */
 bool rille_gains_may_part_blocks(const rille_gains_solver *self) {
-    const rille_gains_opts *opts = &self->job.opts;
+    const rille_gains_opts *opts = &self->work.batch.opts;
     const double usual =
         rille_module_row(&rille_gains_module, RILLE_ROW_OPTION, "max_iterations")->initial;
     const bool is_bounded =

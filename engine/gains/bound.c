@@ -4,21 +4,21 @@
  * small, and the gains creep, for one of four reasons, and each is measured:
  *
  * - The baselines hardly join the antennas. Their weights bound that eigenvalue.
- * - Only faint cross-hands tie the polarisations together. A probe turns one against the other,
- *   and sees how hard it is pulled back; at a saddle it is pushed on.
+ * - Only faint cross-hands couple the polarisations. A probe turns one against the
+ * other, and sees how hard it is pulled back; at a saddle it is pushed on.
  * - There are nearly as many gains as baselines.
  * - Two directions look alike, which their closure phases show.
  *
- * Where one of these is in doubt there is no bound. Where the leaps show a slower way than they
- * explain, that counts instead. */
+ * Where one of these is in doubt there is no bound. Where the extrapolations show a slower way than
+ * they explain, that counts instead. */
 #include "gains/solver.h"
 
 /* A constraint, and full Jones, have slow ways of their own. */
 static bool can_bound(const rille_gains_solver *self) {
-    const rille_gains_opts *opts = &self->job.opts;
+    const rille_gains_opts *opts = &self->work.batch.opts;
     return opts->anderson && opts->mode != RILLE_FULL_JONES && !rille_fits_tec(opts) &&
            !self->settings.constraint && opts->smoothness.width == 0 &&
-           self->job.group_count == 0 && self->plan.slots == self->plan.directions;
+           self->work.constraints.group_count == 0 && self->plan.slots == self->plan.directions;
 }
 
 /* `cell_of` is [p][q], and holds 1 more than a cell of that baseline, perhaps of an earlier
@@ -71,46 +71,48 @@ rille_status rille_gains_plan_bound(rille_gains_solver *self, rille_arena *scrat
     }
     self->can_bound = true;
     if (each == 0) return RILLE_OK;
-    return RILLE_KEEP(&self->arena, triangles, each * self->intervals, &self->job.plan.triangles,
-                      err);
+    return RILLE_KEEP(&self->arena, triangles, each * self->intervals,
+                      &self->work.batch.plan.triangles, err);
 }
 
 static rille_status probe(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
-    for (int32_t k = 0; k < job->intervals; k++)
+    rille_gains_work *work = &run->work;
+    for (int32_t k = 0; k < work->batch.intervals; k++)
         run->solver->states[k].activity =
             run->solver->outcomes[k].wants_bound ? RILLE_RUNNING : RILLE_ENDED;
-    rille_queue_upload(&run->queue, job->states, run->solver->states,
-                       job->intervals * (int64_t)sizeof *job->states);
-    RILLE_QUEUE(&run->queue, begin_probe, job, rille_batch_solutions(job));
-    job->is_probing = true;
+    rille_queue_upload(&run->queue, work->batch.states, run->solver->states,
+                       work->batch.intervals * (int64_t)sizeof *work->batch.states);
+    RILLE_QUEUE(&run->queue, begin_probe, RILLE_BOUND_JOB(work),
+                rille_batch_solutions(&work->batch));
+    work->batch.is_probing = true;
     const rille_status status = rille_gains_propose(run);
-    job->is_probing = false;
+    work->batch.is_probing = false;
     return status;
 }
 
 rille_status rille_gains_bound_errors(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
+    const rille_gains_work *work = &run->work;
     rille_queue *queue = &run->queue;
-    const int64_t solutions = rille_batch_solutions(job),
-                  blocks = (int64_t)job->intervals * job->plan.blocks;
+    const int64_t solutions = rille_batch_solutions(&work->batch),
+                  blocks = (int64_t)work->batch.intervals * work->batch.plan.blocks;
     RILLE_TRY(rille_gains_need_bound(run));
     RILLE_TRY(probe(run));
-    RILLE_QUEUE(queue, weigh_partners, job, solutions);
-    RILLE_QUEUE(queue, judge_sheet, job, solutions / job->plan.antennas);
-    if (job->plan.directions > 1)
-        RILLE_QUEUE(queue, compare_directions, job,
-                    2 * blocks * rille_pair_count(job->plan.directions));
-    RILLE_QUEUE(queue, bound_block, job, blocks);
-    RILLE_QUEUE(queue, end_probe, job, solutions);
-    RILLE_TRY(rille_queue_download(queue, run->solver->bounds, job->bounds,
-                                   blocks * (int64_t)sizeof *job->bounds));
-    for (int32_t k = 0; k < job->intervals; k++) {
-        const rille_gains_bound *bounds = run->solver->bounds + (int64_t)k * job->plan.blocks;
+    RILLE_QUEUE(queue, weigh_partners, RILLE_BOUND_JOB(work), solutions);
+    RILLE_QUEUE(queue, judge_sheet, RILLE_BOUND_JOB(work), solutions / work->batch.plan.antennas);
+    if (work->batch.plan.directions > 1)
+        RILLE_QUEUE(queue, compare_directions, RILLE_BOUND_JOB(work),
+                    2 * blocks * rille_pair_count(work->batch.plan.directions));
+    RILLE_QUEUE(queue, bound_block, RILLE_BOUND_JOB(work), blocks);
+    RILLE_QUEUE(queue, end_probe, RILLE_BOUND_JOB(work), solutions);
+    RILLE_TRY(rille_queue_download(queue, run->solver->bounds, work->check.bounds,
+                                   blocks * (int64_t)sizeof *work->check.bounds));
+    for (int32_t k = 0; k < work->batch.intervals; k++) {
+        const rille_gains_bound *bounds =
+            run->solver->bounds + (int64_t)k * work->batch.plan.blocks;
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         if (!outcome->wants_bound) continue;
         outcome->error = outcome->worst = 0;
-        for (const rille_gains_bound *own = bounds; own < bounds + job->plan.blocks; own++) {
+        for (const rille_gains_bound *own = bounds; own < bounds + work->batch.plan.blocks; own++) {
             outcome->error = isnan(own->error) ? INFINITY : fmax(outcome->error, own->error);
             outcome->worst = fmax(outcome->worst, own->worst);
         }

@@ -138,8 +138,9 @@ static rille_status link_cells(rille_gains_solver *self, int64_t lists, rille_ar
         links[start[list_of(plan, cell, cell->p) + 1]++] = (rille_gains_link){k, cell->q, false};
         links[start[list_of(plan, cell, cell->q) + 1]++] = (rille_gains_link){k, cell->p, true};
     }
-    RILLE_TRY(RILLE_KEEP(&self->arena, start, lists + 1, &self->job.plan.link_start, err));
-    return RILLE_KEEP(&self->arena, links, (int64_t)2 * self->cells, &self->job.plan.links, err);
+    RILLE_TRY(RILLE_KEEP(&self->arena, start, lists + 1, &self->work.batch.plan.link_start, err));
+    return RILLE_KEEP(&self->arena, links, (int64_t)2 * self->cells, &self->work.batch.plan.links,
+                      err);
 }
 
 /* There may be a cell and a round for each row. Pages that stay unused cost nothing. */
@@ -147,9 +148,9 @@ static rille_status start_sorter(sorter *self, rille_arena *scratch, rille_error
     rille_gains_solver *solver = self->solver;
     const int64_t rows = solver->shape.length[0], antennas = solver->plan.antennas,
                   width = rille_parts(solver->plan.channels, solver->plan.blocks);
-    self->most_rows =
-        (int32_t)(solver->job.opts.strategy == RILLE_BY_SUMS ? rille_larger(1, MOST_SAMPLES / width)
-                                                             : INT32_MAX / width);
+    self->most_rows = (int32_t)(solver->work.batch.opts.strategy == RILLE_BY_SUMS
+                                    ? rille_larger(1, MOST_SAMPLES / width)
+                                    : INT32_MAX / width);
     RILLE_TRY(RILLE_TAKE(scratch, antennas * antennas, &self->latest, err));
     RILLE_TRY(RILLE_RESERVE(scratch, 2 * antennas + 1, &self->counts, err));
     RILLE_TRY(RILLE_RESERVE(scratch, rows, &self->drafts, err));
@@ -175,8 +176,8 @@ rille_status rille_gains_plan_cells(rille_gains_solver *self, const rille_gains_
     state.cells[self->cells] = (rille_gains_cell){positions};
     state.rounds[state.round_count] = self->cells;
     self->plan.cells = state.cells, self->plan.rows = state.rows;
-    RILLE_TRY(
-        RILLE_KEEP(&self->arena, state.rounds, state.round_count + 1, &self->job.plan.rounds, err));
+    RILLE_TRY(RILLE_KEEP(&self->arena, state.rounds, state.round_count + 1,
+                         &self->work.batch.plan.rounds, err));
     RILLE_TRY(RILLE_SHARE(self, intervals, self->intervals + 1, err));
     RILLE_TRY(RILLE_SHARE(self, cells, self->cells + 1, err));
     RILLE_TRY(RILLE_SHARE(self, rows, positions, err));

@@ -17,7 +17,7 @@
 #define PROMISED 10           /* tolerances */
 #define PROMISED_IF_PLAIN 200 /* which lets it stop where DP3 does, unless that is far off */
 #define NEAR 100              /* tolerances, for solves that rounding keeps from agreeing better */
-#define UNSEEN 6              /* times as slow as the leaps show may the slowest way be */
+#define UNSEEN 6              /* times as slow as the extrapolations show may the slowest way be */
 #define SECOND_GOAL 0.2       /* of the first solve's */
 #define TIGHTEST 1e-4         /* of the tolerance */
 #define FINEST 1e-12          /* goal that rounding allows */
@@ -27,16 +27,16 @@ enum { LEAST_ITERATIONS = 500 }; /* that the second solve may take */
 enum { SLOWEST = 200 };          /* iterations of a solve that counts as ordinary */
 enum { MOST_BOUNDS = 3 };        /* that are tried, with more iterations between them */
 
-static double tolerance_of(const rille_gains_job *job) {
-    return fmin(fmax(job->opts.tolerance, FINEST), LOOSEST);
+static double tolerance_of(const rille_gains_work *work) {
+    return fmin(fmax(work->batch.opts.tolerance, FINEST), LOOSEST);
 }
 
-static double allowed_error(const rille_gains_job *job) {
-    return tolerance_of(job) * (job->opts.anderson ? PROMISED : PROMISED_IF_PLAIN);
+static double allowed_error(const rille_gains_work *work) {
+    return tolerance_of(work) * (work->batch.opts.anderson ? PROMISED : PROMISED_IF_PLAIN);
 }
 
 static bool any_is_open(const rille_gains_run *run) {
-    for (int32_t k = 0; k < run->job.intervals; k++)
+    for (int32_t k = 0; k < run->work.batch.intervals; k++)
         if (run->solver->outcomes[k].goal > 0) return true;
     return false;
 }
@@ -50,8 +50,8 @@ static void close_as(rille_gains_outcome *outcome, rille_stop reason) {
  * Smoothing may turn the free phase for ever, and then only the check can tell that all else has
  * settled. */
 static void open_outcomes(rille_gains_run *run) {
-    const rille_gains_opts *opts = &run->job.opts;
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    const rille_gains_opts *opts = &run->work.batch.opts;
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         const rille_gains_state *state = &run->solver->states[k];
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         const bool has_poor_start = outcome->has_poor_start && !run->is_free;
@@ -65,7 +65,7 @@ static void open_outcomes(rille_gains_run *run) {
         if (has_poor_start || (!is_loose && opts->min_iterations == opts->max_iterations))
             outcome->reason = RILLE_STOP_ITERATION_LIMIT;
         else if (!is_loose)
-            outcome->goal = tolerance_of(&run->job);
+            outcome->goal = tolerance_of(&run->work);
     }
 }
 
@@ -75,8 +75,8 @@ static bool goes_on(const rille_gains_outcome *outcome, bool for_bound) {
 
 /* Iterates the open intervals from `next`. Sums that were taken about a centre stay so. */
 static rille_status go_on(rille_gains_run *run, double share_of_goal, bool for_bound) {
-    const bool keeps_centres = run->job.opts.strategy == RILLE_BY_SUMS;
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    const bool keeps_centres = run->work.batch.opts.strategy == RILLE_BY_SUMS;
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         const rille_gains_outcome *outcome = &run->solver->outcomes[k];
         rille_gains_state *state = &run->solver->states[k];
         *state = (rille_gains_state){goes_on(outcome, for_bound) ? RILLE_RUNNING : RILLE_ENDED,
@@ -91,27 +91,29 @@ static rille_status go_on(rille_gains_run *run, double share_of_goal, bool for_b
 }
 
 static rille_status swap_solves(rille_gains_run *run) {
-    return RILLE_QUEUE(&run->queue, swap_solves, &run->job,
-                       rille_batch_solutions(&run->job) * run->job.entries);
+    return RILLE_QUEUE(&run->queue, swap_solves, RILLE_CHECK_JOB(&run->work),
+                       rille_batch_solutions(&run->work.batch) * run->work.batch.entries);
 }
 
 static rille_status solve_second(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
-    const rille_gains_job first = *job;
-    job->opts.anderson = run->is_second = true;
-    job->opts.max_iterations = (int)rille_larger(first.opts.max_iterations, LEAST_ITERATIONS);
-    job->measures = NULL;
-    job->tec = run->solver->second_tec;
+    rille_gains_work *work = &run->work;
+    const rille_gains_work first = *work;
+    work->batch.opts.anderson = run->is_second = true;
+    work->batch.opts.max_iterations =
+        (int)rille_larger(first.batch.opts.max_iterations, LEAST_ITERATIONS);
+    work->solve.measures = NULL;
+    work->constraints.tec = run->solver->second_tec;
     RILLE_TRY(swap_solves(run));
     RILLE_TRY(go_on(run, SECOND_GOAL, false));
-    job->opts = first.opts, job->measures = first.measures, job->tec = first.tec;
+    work->batch.opts = first.batch.opts, work->solve.measures = first.solve.measures,
+    work->constraints.tec = first.constraints.tec;
     run->is_second = false;
     return swap_solves(run);
 }
 
 static rille_status solve_first_further(rille_gains_run *run, bool for_bound) {
     RILLE_TRY(go_on(run, 1, for_bound));
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         const rille_gains_state *state = &run->solver->states[k];
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         if (!goes_on(outcome, for_bound)) continue;
@@ -125,26 +127,28 @@ static rille_status solve_first_further(rille_gains_run *run, bool for_bound) {
  * distance between the two stands for that of the first. A fit of TEC rests on one or two blocks,
  * and magnifies their errors in the others. */
 static rille_status compare_solves(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
-    const double least = PROMISED * tolerance_of(job) * (rille_fits_tec(&job->opts) ? 3 : 1);
-    RILLE_QUEUE(&run->queue, find_free_factor, job,
-                rille_batch_solutions(job) / job->plan.antennas);
-    RILLE_QUEUE(&run->queue, compare_solves, job, rille_solutions_each(job), job->intervals);
-    RILLE_TRY(rille_queue_download(&run->queue, run->solver->states, job->states,
-                                   job->intervals * (int64_t)sizeof *job->states));
-    for (int32_t k = 0; k < job->intervals; k++) {
+    const rille_gains_work *work = &run->work;
+    const double least =
+        PROMISED * tolerance_of(work) * (rille_fits_tec(&work->batch.opts) ? 3 : 1);
+    RILLE_QUEUE(&run->queue, find_free_factor, RILLE_CHECK_JOB(work),
+                rille_batch_solutions(&work->batch) / work->batch.plan.antennas);
+    RILLE_QUEUE(&run->queue, compare_solves, RILLE_CHECK_JOB(work),
+                rille_solutions_each(&work->batch), work->batch.intervals);
+    RILLE_TRY(rille_queue_download(&run->queue, run->solver->states, work->batch.states,
+                                   work->batch.intervals * (int64_t)sizeof *work->batch.states));
+    for (int32_t k = 0; k < work->batch.intervals; k++) {
         const rille_gains_state *state = &run->solver->states[k];
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         const double error = 3 * state->distance;
         if (outcome->goal == 0) continue;
         outcome->error = fmax(fmax(error, least), ROUNDING);
-        outcome->slowness = fmax(outcome->slowness, job->opts.step * state->slowness);
+        outcome->slowness = fmax(outcome->slowness, work->batch.opts.step * state->slowness);
         outcome->shared = UNSEEN * (state->worst + state->floor) * outcome->slowness;
         if (state->reason == RILLE_STOP_DIVERGED)
             close_as(outcome, RILLE_STOP_DIVERGED);
-        else if (error <= allowed_error(job))
+        else if (error <= allowed_error(work))
             close_as(outcome, RILLE_STOP_CONVERGED);
-        else if (outcome->iterations >= job->opts.max_iterations)
+        else if (outcome->iterations >= work->batch.opts.max_iterations)
             close_as(outcome, RILLE_STOP_ITERATION_LIMIT);
     }
     return RILLE_OK;
@@ -152,12 +156,12 @@ static rille_status compare_solves(rille_gains_run *run) {
 
 /* Gains that are far apart although they hardly move are not determined. */
 static void tighten_goals(rille_gains_run *run) {
-    const double tightest = fmax(TIGHTEST * tolerance_of(&run->job), FINEST);
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    const double tightest = fmax(TIGHTEST * tolerance_of(&run->work), FINEST);
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         const bool has_settled = run->solver->states[k].worst <= TIGHTEST * outcome->error,
-                   is_near = outcome->error <= NEAR * tolerance_of(&run->job);
-        const double factor = fmin(allowed_error(&run->job) / outcome->error, 1) / 2;
+                   is_near = outcome->error <= NEAR * tolerance_of(&run->work);
+        const double factor = fmin(allowed_error(&run->work) / outcome->error, 1) / 2;
         if (outcome->goal == 0) continue;
         if (outcome->goal <= tightest || outcome->is_stuck)
             close_as(outcome, has_settled ? RILLE_STOP_SINGULAR
@@ -171,7 +175,7 @@ static void tighten_goals(rille_gains_run *run) {
 /* Two solves that creep may stop side by side, short of the answer or where rounding has moved it.
  */
 static void add_shared_errors(rille_gains_run *run) {
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         outcome->error += outcome->shared;
         if (outcome->reason == RILLE_STOP_CONVERGED && outcome->shared > USELESS)
@@ -181,9 +185,9 @@ static void add_shared_errors(rille_gains_run *run) {
 
 /* Closes the outcomes whose bound is small enough, and gives a goal to those that may get there. */
 static bool judge_bounds(rille_gains_run *run, bool is_last) {
-    const double widest = fmin(WIDEST_BOUND * tolerance_of(&run->job), USELESS);
+    const double widest = fmin(WIDEST_BOUND * tolerance_of(&run->work), USELESS);
     bool any_goes_on = false;
-    for (int32_t k = 0; k < run->job.intervals; k++) {
+    for (int32_t k = 0; k < run->work.batch.intervals; k++) {
         rille_gains_outcome *outcome = &run->solver->outcomes[k];
         if (!outcome->wants_bound) continue;
         if (outcome->error <= widest) {
@@ -191,11 +195,11 @@ static bool judge_bounds(rille_gains_run *run, bool is_last) {
             close_as(outcome, RILLE_STOP_CONVERGED);
         }
         outcome->wants_bound = outcome->goal > 0 && isfinite(outcome->error) && !is_last &&
-                               outcome->iterations < run->job.opts.max_iterations;
+                               outcome->iterations < run->work.batch.opts.max_iterations;
         if (outcome->wants_bound)
             outcome->goal = fmax(outcome->worst * widest / outcome->error / 2, FINEST);
         else if (outcome->goal > 0)
-            outcome->goal = tolerance_of(&run->job);
+            outcome->goal = tolerance_of(&run->work);
         any_goes_on |= outcome->wants_bound;
     }
     return any_goes_on;
@@ -205,34 +209,38 @@ static bool judge_bounds(rille_gains_run *run, bool is_last) {
  * several directions, whose normal equations depend on the data's amplitudes, nor for the X-Y step
  * of a direction that feels the errors in another's far brighter cross-hands. */
 static rille_status try_bounds(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
-    if (!run->solver->can_bound || (job->opts.phase_only && job->plan.directions > 1) ||
+    rille_gains_work *work = &run->work;
+    if (!run->solver->can_bound ||
+        (work->batch.opts.phase_only && work->batch.plan.directions > 1) ||
         (run->turns && run->cross_hands.are_uneven) ||
-        (job->opts.strategy == RILLE_BY_DATA && run->loaded.first != job->batch.first))
+        (work->batch.opts.strategy == RILLE_BY_DATA &&
+         run->loaded.first != work->batch.cells.first))
         return RILLE_OK;
-    for (int32_t k = 0; k < job->intervals; k++)
+    for (int32_t k = 0; k < work->batch.intervals; k++)
         run->solver->outcomes[k].wants_bound =
             run->solver->outcomes[k].goal > 0 && run->solver->outcomes[k].iterations <= SLOWEST;
     for (int round = 1;; round++) {
         RILLE_TRY(rille_gains_bound_errors(run));
         if (!judge_bounds(run, round == MOST_BOUNDS)) return RILLE_OK;
-        job->has_start = true;
+        work->batch.has_start = true;
         RILLE_TRY(solve_first_further(run, true));
     }
 }
 
 rille_status rille_gains_check(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
-    const rille_gains_opts opts = job->opts;
+    rille_gains_work *work = &run->work;
+    const rille_gains_opts opts = work->batch.opts;
     open_outcomes(run);
     if (!any_is_open(run)) return RILLE_OK;
     RILLE_TRY(rille_gains_need_check(run));
     RILLE_TRY(rille_gains_need_polarisation(run));
-    job->is_checking = true, job->checked_tec = job->tec;
-    job->opts.min_iterations = 0, job->opts.stall = 0;
+    work->batch.is_checking = true, work->constraints.checked_tec = work->constraints.tec;
+    work->batch.opts.min_iterations = 0, work->batch.opts.stall = 0;
     RILLE_TRY(try_bounds(run));
-    job->has_start = true;
-    if (any_is_open(run)) RILLE_QUEUE(&run->queue, disturb, job, rille_batch_solutions(job));
+    work->batch.has_start = true;
+    if (any_is_open(run))
+        RILLE_QUEUE(&run->queue, disturb, RILLE_CHECK_JOB(work),
+                    rille_batch_solutions(&work->batch));
     /* The first disagreement may be the second solve's fault alone. */
     for (int round = 0; any_is_open(run); round++) {
         RILLE_TRY(solve_second(run));
@@ -244,6 +252,6 @@ rille_status rille_gains_check(rille_gains_run *run) {
         tighten_goals(run);
     }
     add_shared_errors(run);
-    job->opts = opts, job->is_checking = false;
+    work->batch.opts = opts, work->batch.is_checking = false;
     return RILLE_OK;
 }

@@ -12,12 +12,12 @@ static rille_status keep_groups(rille_gains_solver *self, const rille_array *gro
     RILLE_TRY(rille_array_fetch(groups, RILLE_INT32, &host, err));
     const int32_t *group_of = (const int32_t *)host->data;
     for (int64_t k = 0; k < host->size; k++)
-        self->job.group_count = (int32_t)rille_larger(self->job.group_count,
-                                                      rille_smaller(group_of[k], host->size) + 1);
-    if (host->size != self->plan.antennas || self->job.group_count > host->size)
+        self->work.constraints.group_count = (int32_t)rille_larger(
+            self->work.constraints.group_count, rille_smaller(group_of[k], host->size) + 1);
+    if (host->size != self->plan.antennas || self->work.constraints.group_count > host->size)
         return RILLE_INVALID(err, "groups needs a number below %d for each antenna",
                              self->plan.antennas);
-    return RILLE_KEEP(&self->arena, group_of, host->size, &self->job.group_of, err);
+    return RILLE_KEEP(&self->arena, group_of, host->size, &self->work.constraints.group_of, err);
 }
 
 static rille_status keep_factors(rille_gains_solver *self, const rille_array *given, int32_t count,
@@ -73,15 +73,15 @@ static void set_kernel(const rille_gains_settings *settings, const rille_gains_b
 }
 
 /* Across a window, the phases turn by half a turn; with a free offset, against each other. */
-static rille_status set_tec_window(rille_gains_job *job, double lowest, double highest,
+static rille_status set_tec_window(rille_gains_work *work, double lowest, double highest,
                                    rille_error *err) {
-    const bool has_offset = job->opts.mode == RILLE_TEC_AND_PHASE;
-    if (job->plan.blocks < 2 + has_offset || lowest == highest)
+    const bool has_offset = work->batch.opts.mode == RILLE_TEC_AND_PHASE;
+    if (work->batch.plan.blocks < 2 + has_offset || lowest == highest)
         return RILLE_INVALID(err, "fitting TEC needs at least %d channel blocks; lower nchan",
                              2 + has_offset);
-    job->tec_window =
+    work->constraints.tec_window =
         RILLE_PI / -RILLE_GAINS_TEC_PHASE / (1 / lowest - (has_offset ? 1 / highest : 0));
-    return 2 * RILLE_MOST_TEC <= MOST_WINDOWS * job->tec_window
+    return 2 * RILLE_MOST_TEC <= MOST_WINDOWS * work->constraints.tec_window
                ? RILLE_OK
                : RILLE_INVALID(err, "%g Hz is too low to fit TEC; frequencies are in hertz",
                                lowest);
@@ -100,35 +100,38 @@ static rille_status keep_bands(rille_gains_solver *self, rille_error *err) {
         sorted[k] = (rille_gains_band){bands[k].frequency, .nth_lowest = k};
     }
     qsort(sorted, plan->blocks, sizeof *sorted, compare_bands);
-    for (int32_t k = 0; k < plan->blocks && self->job.opts.smoothness.width > 0; k++) {
+    for (int32_t k = 0; k < plan->blocks && self->work.batch.opts.smoothness.width > 0; k++) {
         bands[k].nth_lowest = sorted[k].nth_lowest;
         set_kernel(&self->settings, sorted, plan->blocks, &bands[k]);
     }
-    if (rille_fits_tec(&self->job.opts))
-        RILLE_TRY(
-            set_tec_window(&self->job, sorted->frequency, sorted[plan->blocks - 1].frequency, err));
-    return RILLE_KEEP(&self->arena, bands, plan->blocks, &self->job.bands, err);
+    if (rille_fits_tec(&self->work.batch.opts))
+        RILLE_TRY(set_tec_window(&self->work, sorted->frequency, sorted[plan->blocks - 1].frequency,
+                                 err));
+    return RILLE_KEEP(&self->arena, bands, plan->blocks, &self->work.constraints.bands, err);
 }
 
 rille_status rille_gains_plan_constraints(rille_gains_solver *self, rille_error *err) {
     const rille_gains_settings *settings = &self->settings;
     RILLE_TRY(keep_groups(self, settings->groups, err));
     RILLE_TRY(keep_factors(self, settings->smoothness_directions, self->plan.directions,
-                           "directions", &self->job.direction_factors, err));
+                           "directions", &self->work.constraints.direction_factors, err));
     RILLE_TRY(keep_factors(self, settings->smoothness_antennas, self->plan.antennas, "antennas",
-                           &self->job.antenna_factors, err));
-    return settings->smoothness > 0 || rille_fits_tec(&self->job.opts) ? keep_bands(self, err)
-                                                                       : RILLE_OK;
+                           &self->work.constraints.antenna_factors, err));
+    return settings->smoothness > 0 || rille_fits_tec(&self->work.batch.opts)
+               ? keep_bands(self, err)
+               : RILLE_OK;
 }
 
 rille_status rille_gains_view(const rille_gains_run *run, bool every_entry, rille_array **out) {
     RILLE_OWNED rille_array *batch = NULL;
     RILLE_OWNED rille_array *entries = NULL;
     rille_error *err = run->queue.err;
-    RILLE_TRY(rille_array_slice(run->solver->next, 0, 0, run->job.intervals, 1, &batch, err));
-    RILLE_TRY(rille_array_slice(batch, 4, 0,
-                                rille_is_scalar(&run->job) && !every_entry ? 1 : run->job.entries,
-                                1, &entries, err));
+    RILLE_TRY(
+        rille_array_slice(run->solver->next, 0, 0, run->work.batch.intervals, 1, &batch, err));
+    RILLE_TRY(rille_array_slice(
+        batch, 4, 0,
+        rille_is_scalar(&run->work.batch) && !every_entry ? 1 : run->work.batch.entries, 1,
+        &entries, err));
     return rille_array_move_axis(entries, 3, 1, out, err);
 }
 
@@ -157,34 +160,38 @@ static rille_status call_constraint(rille_gains_run *run) {
         run->is_second ? run->solver->outcomes->iterations : state->earlier + state->iteration + 1;
     rille_gains_stage stage = {gains,
                                weight,
-                               run->job.first_interval,
+                               run->work.batch.first_interval,
                                iteration,
-                               iteration == run->solver->job.opts.max_iterations,
+                               iteration == run->solver->work.batch.opts.max_iterations,
                                state->has_converged,
                                true,
                                run->is_second};
     RILLE_TRY(run->problem.constraint(&stage, run->problem.user, err));
-    run->job.is_satisfied = stage.is_satisfied && run->was_satisfied;
+    run->work.batch.is_satisfied = stage.is_satisfied && run->was_satisfied;
     run->was_satisfied = stage.is_satisfied;
     RILLE_TRY(rille_gains_view(run, true, &whole));
     return rille_array_assign(whole, (rille_operand){gains}, err);
 }
 
 rille_status rille_gains_constrain(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
+    const rille_gains_work *work = &run->work;
     rille_queue *queue = &run->queue;
-    const int64_t solutions = rille_batch_solutions(job), entries = solutions * job->entries;
-    const bool is_smooth = job->opts.smoothness.width > 0;
-    if (job->group_count > 0)
-        RILLE_QUEUE(queue, tie_group, job, entries / job->plan.antennas * job->group_count);
-    if (is_smooth) RILLE_QUEUE(queue, smooth_entry, job, entries);
-    if (is_smooth || job->opts.amplitude_only || (job->opts.phase_only && job->group_count > 0))
-        RILLE_QUEUE(queue, settle_entry, job, entries);
+    const int64_t solutions = rille_batch_solutions(&work->batch),
+                  entries = solutions * work->batch.entries;
+    const bool is_smooth = work->batch.opts.smoothness.width > 0;
+    if (work->constraints.group_count > 0)
+        RILLE_QUEUE(queue, tie_group, RILLE_CONSTRAINT_JOB(work),
+                    entries / work->batch.plan.antennas * work->constraints.group_count);
+    if (is_smooth) RILLE_QUEUE(queue, smooth_entry, RILLE_CONSTRAINT_JOB(work), entries);
+    if (is_smooth || work->batch.opts.amplitude_only ||
+        (work->batch.opts.phase_only && work->constraints.group_count > 0))
+        RILLE_QUEUE(queue, settle_entry, RILLE_CONSTRAINT_JOB(work), entries);
     if (run->is_free) return queue->status;
-    if (rille_fits_tec(&job->opts)) {
-        RILLE_QUEUE(queue, choose_reference, job, job->intervals);
-        RILLE_QUEUE(queue, refer_phase, job, solutions);
-        RILLE_QUEUE(queue, fit_tec, job, solutions / job->plan.blocks);
+    if (rille_fits_tec(&work->batch.opts)) {
+        RILLE_QUEUE(queue, choose_reference, RILLE_CONSTRAINT_JOB(work), work->batch.intervals);
+        RILLE_QUEUE(queue, refer_phase, RILLE_CONSTRAINT_JOB(work), solutions);
+        RILLE_QUEUE(queue, fit_tec, RILLE_CONSTRAINT_JOB(work),
+                    solutions / work->batch.plan.blocks);
     }
     RILLE_TRY(queue->status);
     return run->problem.constraint ? call_constraint(run) : RILLE_OK;

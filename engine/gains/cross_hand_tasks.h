@@ -14,31 +14,39 @@
 
 #include "gains/proposal.h"
 
-RILLE_ELEMENT bool rille_needs_turning(const rille_gains_job *job, rille_gains_place place) {
-    return rille_is_running(job, place.interval) &&
-           job->polarisation[job->plan.direction_of[place.slot]] == RILLE_FAINTLY_POLARISED;
+RILLE_ELEMENT bool rille_needs_turning(const rille_gains_batch *batch,
+                                       const rille_gains_iterates *solve, rille_gains_place place) {
+    return rille_is_running(batch, place.interval) &&
+           solve->polarisation[batch->plan.direction_of[place.slot]] == RILLE_FAINTLY_POLARISED;
 }
 
 /* The c of one cell's cross-hand, whose gain product is `product`. */
-RILLE_ELEMENT rille_complex128 rille_project_cross_hand(const rille_gains_job *job,
+RILLE_ELEMENT rille_complex128 rille_project_cross_hand(const rille_proposal_job *job,
                                                         rille_gains_place place, int32_t cell,
-                                                        int hand, rille_complex128 product) {
-    const int32_t direction = job->plan.direction_of[place.slot];
-    if (job->opts.strategy == RILLE_BY_SUMS) {
-        const int64_t item = direction * job->items + rille_first_item(job, cell) +
-                             (int64_t)place.block * RILLE_HANDS + hand;
-        const bool is_centred = job->states[place.interval].centres > 0;
+                                                        int correlation, rille_complex128 product) {
+    const rille_gains_batch *batch = &job->batch;
+    const int32_t direction = batch->plan.direction_of[place.slot];
+    if (batch->opts.strategy == RILLE_BY_SUMS) {
+        const int64_t item = direction * job->sums.items + rille_first_item(batch, cell) +
+                             (int64_t)place.block * RILLE_CORRELATIONS + correlation;
+        const bool is_centred = batch->states[place.interval].centres > 0;
         return rille_z_add(
-            rille_c_widen((job->plan.directions > 1 || is_centred ? job->pull : job->cross)[item]),
-            rille_z_scale(product, is_centred ? job->power[item] : 0));
+            rille_c_widen((batch->plan.directions > 1 || is_centred ? job->sums.numerator
+                                                                    : job->sums.cross)[item]),
+            rille_z_scale(product, is_centred ? job->sums.power[item] : 0));
     }
-    const rille_gains_unit unit = rille_unit_of(job, cell, place.block);
+    const rille_gains_unit unit = rille_unit_of(batch, cell, place.block);
     rille_complex128 sum = {0};
     for (int32_t n = 0; n < unit.count; n++) {
-        const rille_complex128
-            model = rille_c_widen(
-                rille_vector_of(job, direction)[rille_nth_offset(job, &unit, n)].at[hand]),
-            residual = rille_c_widen(job->residual[rille_nth_in_piece(job, &unit, n)].at[hand]);
+        const rille_complex128 model = rille_c_widen(
+                                   rille_vector_of(
+                                       batch, &job->piece,
+                                       direction)[rille_nth_offset(batch, &job->piece, &unit, n)]
+                                       .at[correlation]),
+                               residual = rille_c_widen(
+                                   job->piece
+                                       .residual[rille_nth_in_piece(batch, &job->piece, &unit, n)]
+                                       .at[correlation]);
         sum = rille_z_add(
             sum, rille_z_correlate(rille_z_add(residual, rille_z_multiply(product, model)), model));
     }
@@ -46,20 +54,23 @@ RILLE_ELEMENT rille_complex128 rille_project_cross_hand(const rille_gains_job *j
 }
 
 /* Sums the baselines that begin with a solution's antenna. Data are summed piece by piece. */
-RILLE_ELEMENT void rille_task_sum_cross_hands(const rille_gains_job *job, int64_t solution) {
-    const rille_gains_place place = rille_place_of(job, solution);
-    if (!rille_needs_turning(job, place)) return;
-    const rille_range links = rille_links_of(job, place),
-                      cells = job->opts.strategy == RILLE_BY_SUMS ? job->batch : job->piece;
+RILLE_ELEMENT void rille_task_sum_cross_hands(const rille_proposal_job *job, int64_t solution) {
+    const rille_gains_batch *batch = &job->batch;
+    const rille_gains_place place = rille_place_of(batch, solution);
+    if (!rille_needs_turning(batch, &job->solve, place)) return;
+    const rille_range links = rille_links_of(batch, place),
+                      cells =
+                          batch->opts.strategy == RILLE_BY_SUMS ? batch->cells : job->piece.cells;
     rille_complex128 sum =
-        cells.first == job->batch.first ? rille_z(0, 0) : job->cross_hands[solution];
+        cells.first == batch->cells.first ? rille_z(0, 0) : job->sums.cross_hands[solution];
     for (int32_t k = links.first; k < links.end; k++) {
-        const rille_gains_link link = job->plan.links[k];
+        const rille_gains_link link = batch->plan.links[k];
         if (link.is_second || link.cell < cells.first || link.cell >= cells.end) continue;
-        const rille_complex128 *p = RILLE_ENTRIES(job, gains, solution),
-                               *q = RILLE_ENTRIES(job, gains,
-                                                  rille_solution_at(job, place.interval, link.other,
-                                                                    place.slot, place.block)),
+        const rille_complex128 *p = rille_entries_in(batch, job->solve.gains, solution),
+                               *q = rille_entries_in(batch, job->solve.gains,
+                                                     rille_solution_at(batch, place.interval,
+                                                                       link.other, place.slot,
+                                                                       place.block)),
                                xy = rille_z_correlate(p[0], q[1]),
                                yx = rille_z_correlate(p[1], q[0]);
         sum = rille_z_add(
@@ -67,23 +78,24 @@ RILLE_ELEMENT void rille_task_sum_cross_hands(const rille_gains_job *job, int64_
         sum = rille_z_add(
             sum, rille_z_correlate(rille_project_cross_hand(job, place, link.cell, 2, yx), yx));
     }
-    job->cross_hands[solution] = sum;
+    job->sums.cross_hands[solution] = sum;
 }
 
 /* An item is a sheet. Each polarisation takes half of the turn. */
-RILLE_ELEMENT void rille_task_turn_polarisations(const rille_gains_job *job, int64_t sheet) {
-    const rille_gains_place place = rille_place_of_sheet(job, sheet);
-    if (!rille_needs_turning(job, place)) return;
-    const int64_t first = rille_solution_at(job, place.interval, 0, place.slot, place.block),
-                  stride = (int64_t)job->plan.slots * job->plan.blocks,
-                  end = first + job->plan.antennas * stride;
+RILLE_ELEMENT void rille_task_turn_polarisations(const rille_proposal_job *job, int64_t sheet) {
+    const rille_gains_batch *batch = &job->batch;
+    const rille_gains_place place = rille_place_of_sheet(batch, sheet);
+    if (!rille_needs_turning(batch, &job->solve, place)) return;
+    const int64_t first = rille_solution_at(batch, place.interval, 0, place.slot, place.block),
+                  stride = (int64_t)batch->plan.slots * batch->plan.blocks,
+                  end = first + batch->plan.antennas * stride;
     rille_complex128 sum = {0};
-    for (int64_t k = first; k < end; k += stride) sum = rille_z_add(sum, job->cross_hands[k]);
+    for (int64_t k = first; k < end; k += stride) sum = rille_z_add(sum, job->sums.cross_hands[k]);
     if (!(rille_z_power(sum) > 0)) return;
-    const rille_complex128 half = rille_z_polar(job->opts.step * rille_z_angle(sum) / 2);
+    const rille_complex128 half = rille_z_polar(batch->opts.step * rille_z_angle(sum) / 2);
     for (int64_t k = first; k < end; k += stride) {
-        job->next[2 * k] = rille_z_correlate(job->next[2 * k], half);
-        job->next[2 * k + 1] = rille_z_multiply(job->next[2 * k + 1], half);
+        job->solve.next[2 * k] = rille_z_correlate(job->solve.next[2 * k], half);
+        job->solve.next[2 * k + 1] = rille_z_multiply(job->solve.next[2 * k + 1], half);
     }
 }
 

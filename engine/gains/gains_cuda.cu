@@ -4,34 +4,27 @@
 #define RILLE_TASK RILLE_TASK_ON_GPU
 #include "gains/tasks.def"
 
-__device__ inline void add_over_warp(rille_jones *sum) {
-    for (int apart = warp_lanes / 2; apart > 0; apart /= 2)
-        for (rille_complex128 &entry : sum->at)
-            entry = rille_z_add(entry, {__shfl_xor_sync(all_lanes, entry.re, apart),
-                                        __shfl_xor_sync(all_lanes, entry.im, apart)});
-}
-
 // One block of threads for each solution.
-static __global__ void __launch_bounds__(rille_block_threads)
-    collect_kernel(const __grid_constant__ rille_gains_job job) {
-    __shared__ rille_gains_normal of_warp[rille_block_threads / warp_lanes];
-    const rille_gains_place place = rille_place_of(&job, blockIdx.x);
-    if (!rille_wants_residual(&job, place.interval)) return;
-    rille_gains_normal sums = rille_collect_normal(&job, place, threadIdx.x, blockDim.x);
-    add_over_warp(&sums.pull);
-    add_over_warp(&sums.power);
-    if (this_lane() == 0) of_warp[threadIdx.x / warp_lanes] = sums;
-    __syncthreads();
-    if (threadIdx.x > 0) return;
-    for (unsigned k = 1; k < blockDim.x / warp_lanes; k++)
-        sums = rille_normal_add(sums, of_warp[k]);
-    rille_store_normal(&job, blockIdx.x, sums);
+template <int threads>
+static __global__ void __launch_bounds__(threads)
+    collect_kernel(const __grid_constant__ rille_proposal_job job) {
+    using reduction = cub::BlockReduce<rille_gains_normal, threads>;
+    __shared__ typename reduction::TempStorage storage;
+    const rille_gains_place place = rille_place_of(&job.batch, blockIdx.x);
+    if (!rille_wants_residual(&job.batch, place.interval)) return;
+    const rille_gains_normal sums = reduction(storage).Reduce(
+        rille_collect_normal(&job, place, threadIdx.x, threads),
+        [](rille_gains_normal a, rille_gains_normal b) { return rille_normal_add(a, b); });
+    if (threadIdx.x == 0) rille_store_normal(&job, blockIdx.x, sums);
 }
 
-static rille_status collect_normals(const rille_queue *queue, const rille_gains_job *job) {
-    const bool is_long = int64_t(job->plan.antennas) * job->cell_samples > 16 * rille_block_threads;
-    return launch(queue, "collecting normal equations", collect_kernel,
-                  {unsigned(job->intervals * rille_solutions_each(job)),
+static rille_status collect_normals(const rille_queue *queue, const rille_proposal_job *job) {
+    const rille_gains_batch *batch = &job->batch;
+    const bool is_long =
+        int64_t(batch->plan.antennas) * batch->cell_samples > 16 * rille_block_threads;
+    return launch(queue, "collecting normal equations",
+                  is_long ? collect_kernel<rille_block_threads> : collect_kernel<warp_lanes>,
+                  {unsigned(batch->intervals * rille_solutions_each(batch)),
                    is_long ? rille_block_threads : warp_lanes},
                   *job);
 }
@@ -40,8 +33,8 @@ RILLE_CUDA_KERNELS(gains) = {
     warp_lanes,
     rille_cuda_can_pass,
     rille_cuda_form_sums,
-    rille_cuda_find_pulls,
-    rille_cuda_gather_pulls,
+    rille_cuda_find_numerators,
+    rille_cuda_gather_numerators,
     rille_cuda_pass,
     collect_normals,
 #define RILLE_TASK RILLE_TASK_NAME

@@ -4,25 +4,25 @@
 
 #include "core/complex.h"
 
-enum { RILLE_HANDS = 4 }; /* XX XY YX YY, or RR RL LR LL */
+enum { RILLE_CORRELATIONS = 4 }; /* XX XY YX YY, or RR RL LR LL */
 
 typedef struct {
-    rille_complex128 at[RILLE_HANDS];
+    rille_complex128 at[RILLE_CORRELATIONS];
 } rille_jones;
 
 /* A sample as it is stored, which a GPU moves in two accesses. */
 typedef struct {
-    alignas(16) rille_complex64 at[RILLE_HANDS];
-} rille_hands;
+    alignas(16) rille_complex64 at[RILLE_CORRELATIONS];
+} rille_correlations;
 
 /* From a scalar, a diagonal or all four entries. */
 RILLE_ELEMENT rille_jones rille_jones_load(const rille_complex128 *entries, int count) {
     rille_jones g = {{entries[0], {0}, {0}, entries[count - 1]}};
-    if (count == RILLE_HANDS) g.at[1] = entries[1], g.at[2] = entries[2];
+    if (count == RILLE_CORRELATIONS) g.at[1] = entries[1], g.at[2] = entries[2];
     return g;
 }
 
-RILLE_ELEMENT rille_jones rille_jones_widen(rille_hands a) {
+RILLE_ELEMENT rille_jones rille_jones_widen(rille_correlations a) {
     const rille_jones wide = {{rille_c_widen(a.at[0]), rille_c_widen(a.at[1]),
                                rille_c_widen(a.at[2]), rille_c_widen(a.at[3])}};
     return wide;
@@ -36,7 +36,7 @@ RILLE_ELEMENT rille_jones rille_jones_adjoint(rille_jones a) {
 
 RILLE_ELEMENT rille_jones rille_jones_multiply(rille_jones a, rille_jones b) {
     rille_jones product;
-    for (int k = 0; k < RILLE_HANDS; k++)
+    for (int k = 0; k < RILLE_CORRELATIONS; k++)
         product.at[k] = rille_z_add(rille_z_multiply(a.at[k & 2], b.at[k & 1]),
                                     rille_z_multiply(a.at[k | 1], b.at[k | 2]));
     return product;
@@ -44,7 +44,7 @@ RILLE_ELEMENT rille_jones rille_jones_multiply(rille_jones a, rille_jones b) {
 
 /* a + factor b */
 RILLE_ELEMENT rille_jones rille_jones_add(rille_jones a, double factor, rille_jones b) {
-    for (int k = 0; k < RILLE_HANDS; k++)
+    for (int k = 0; k < RILLE_CORRELATIONS; k++)
         a.at[k] = rille_z_add(a.at[k], rille_z_scale(b.at[k], factor));
     return a;
 }
@@ -78,11 +78,11 @@ RILLE_ELEMENT bool rille_jones_is_finite(rille_jones a) {
            rille_z_is_finite(a.at[3]);
 }
 
-/* p m q^H. Diagonal gains leave the hands apart, so that a NaN in one stays there. */
+/* p m q^H. Diagonal gains leave the correlations apart, so that a NaN in one stays there. */
 RILLE_ELEMENT rille_jones rille_jones_corrupt(rille_jones p, rille_jones m, rille_jones q,
                                               bool is_full) {
     if (is_full) return rille_jones_multiply(rille_jones_multiply(p, m), rille_jones_adjoint(q));
-    for (int k = 0; k < RILLE_HANDS; k++)
+    for (int k = 0; k < RILLE_CORRELATIONS; k++)
         m.at[k] =
             rille_z_correlate(rille_z_multiply(p.at[k & 2 ? 3 : 0], m.at[k]), q.at[k & 1 ? 3 : 0]);
     return m;

@@ -9,15 +9,15 @@
 #include "gains/constraint_tasks.h"
 #include "gains/cross_hand_tasks.h"
 
-typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_gains_job *job);
+typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_proposal_job *job);
 
 typedef struct {
     int32_t tile;
     /* Whether `pass` can hold a block's tables. */
     bool (*can_pass)(const rille_context *context, const rille_gains_plan *plan);
-    rille_gains_kernel form_sums;    /* of the piece */
-    rille_gains_kernel find_pulls;   /* from the sums and the gains */
-    rille_gains_kernel gather_pulls; /* to each solution's proposal */
+    rille_status (*form_sums)(const rille_queue *queue, const rille_forming_job *job);
+    rille_gains_kernel find_numerators;   /* from the sums and the gains */
+    rille_gains_kernel gather_numerators; /* to each solution's proposal */
     /* To the proposals, from samples that are [channel][position][direction] for the whole batch.
      */
     rille_gains_kernel pass;
@@ -31,9 +31,9 @@ extern const rille_gains_kernels rille_gains_cpu;
 
 #define RILLE_QUEUE(...) RILLE_QUEUE_OF(rille_gains_kernels, __VA_ARGS__)
 
-/* The place of each hand among the products, or -1. Gives false if they are not the hands of one
- * kind of feed; they are then taken in their order. */
-bool rille_find_hands(const int *products, int32_t *product_of);
+/* The place of each correlation among the products, or -1. Gives false if they are not the
+ * correlations of one kind of feed; they are then taken in their order. */
+bool rille_find_correlations(const int *products, int32_t *product_of);
 #endif
 
 #endif

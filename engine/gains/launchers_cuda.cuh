@@ -4,11 +4,11 @@
 #include "core/tasks_cuda.cuh"
 #include "gains/kernels.h"
 
-rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_gains_job *job);
-rille_status rille_cuda_find_pulls(const rille_queue *queue, const rille_gains_job *job);
-rille_status rille_cuda_gather_pulls(const rille_queue *queue, const rille_gains_job *job);
+rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_forming_job *job);
+rille_status rille_cuda_find_numerators(const rille_queue *queue, const rille_proposal_job *job);
+rille_status rille_cuda_gather_numerators(const rille_queue *queue, const rille_proposal_job *job);
 bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan);
-rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job);
+rille_status rille_cuda_pass(const rille_queue *queue, const rille_proposal_job *job);
 
 inline int power_of_two_from(int64_t least) {
     int power = 1;

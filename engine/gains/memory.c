@@ -14,28 +14,29 @@ static int64_t budget_of(const rille_gains_solver *self) {
 
 /* A row when it is prepared, and twice more while it is predicted or brought over. */
 static int64_t row_bytes(const rille_gains_solver *self) {
-    return (int64_t)self->plan.channels * (int64_t)sizeof(rille_hands) *
+    return (int64_t)self->plan.channels * (int64_t)sizeof(rille_correlations) *
            (3 * self->plan.directions + 6);
 }
 
 static int64_t unit_bytes(const rille_gains_solver *self) {
     const int64_t directions = self->plan.directions;
-    return self->job.opts.strategy == RILLE_BY_DATA
+    return self->work.batch.opts.strategy == RILLE_BY_DATA
                ? 0
-               : RILLE_HANDS * (8 * rille_pair_count(directions) + 20 * directions);
+               : RILLE_CORRELATIONS * (8 * rille_pair_count(directions) + 20 * directions);
 }
 
 static int64_t solution_bytes(const rille_gains_solver *self) {
-    const int64_t histories = self->job.opts.anderson ? 60 + 16 * RILLE_HISTORY : 0;
-    return self->job.entries * (88 + histories) +
-           (self->job.opts.strategy == RILLE_BY_DATA ? (int64_t)sizeof(rille_gains_normal) : 0);
+    const int64_t histories = self->work.batch.opts.anderson ? 60 + 16 * RILLE_HISTORY : 0;
+    return self->work.batch.entries * (88 + histories) +
+           (self->work.batch.opts.strategy == RILLE_BY_DATA ? (int64_t)sizeof(rille_gains_normal)
+                                                            : 0);
 }
 
 /* Each way costs the bytes that an iteration reads. A pass that cannot be fused reads them thrice,
  * and one that does not fit would fetch them again each time. */
 rille_status rille_gains_choose_strategy(rille_gains_solver *self, const rille_gains_rows *rows,
                                          rille_error *err) {
-    rille_gains_opts *opts = &self->job.opts;
+    rille_gains_opts *opts = &self->work.batch.opts;
     const int64_t directions = self->plan.directions, steps = self->steps->size;
     const bool can_sum = opts->mode != RILLE_FULL_JONES && directions <= RILLE_MOST_SUMMED,
                can_pass = RILLE_KERNELS(gains, self->arena.context)
@@ -53,12 +54,12 @@ rille_status rille_gains_choose_strategy(rille_gains_solver *self, const rille_g
                  by_sums = (double)(8 * rille_pair_count(directions) + 32 * directions);
     if (opts->strategy == RILLE_BY_COST)
         opts->strategy = can_sum && by_sums < by_data ? RILLE_BY_SUMS : RILLE_BY_DATA;
-    self->job.cell_samples = (int32_t)fmin(samples, 1024);
+    self->work.batch.cell_samples = (int32_t)fmin(samples, 1024);
     const bool is_single =
         opts->strategy == RILLE_BY_SUMS || (can_pass && opts->mode != RILLE_FULL_JONES);
-    self->job.noise =
+    self->work.batch.noise =
         is_single ? 3e-7 * fmax(1, sqrt(opts->strategy == RILLE_BY_SUMS
-                                            ? fmax(self->job.cell_samples,
+                                            ? fmax(self->work.batch.cell_samples,
                                                    (double)self->plan.channels / self->plan.blocks)
                                             : samples * self->plan.antennas) /
                                        16)
@@ -71,25 +72,27 @@ static int32_t first_position(const rille_gains_solver *self, int32_t interval) 
 }
 
 static bool can_join(const rille_gains_solver *self, int32_t first, int32_t end, int64_t budget) {
-    const rille_gains_job *job = &self->job;
-    const int64_t count = end - first, solutions = count * rille_solutions_each(job);
+    const rille_gains_work *work = &self->work;
+    const int64_t count = end - first, solutions = count * rille_solutions_each(&work->batch);
     const rille_range cells = {self->plan.intervals[first].cell, self->plan.intervals[end].cell};
-    const int64_t rows = job->opts.strategy == RILLE_BY_DATA
+    const int64_t rows = work->batch.opts.strategy == RILLE_BY_DATA
                              ? first_position(self, end) - first_position(self, first)
                              : 0;
     return self->settings.propagate == rille_propagate_never && !self->settings.constraint &&
-           count * job->mixers_each * RILLE_MIXER_SUMS <= MOST_SUMS && solutions < MOST_SOLUTIONS &&
-           solutions * solution_bytes(self) + rille_units_in(job, cells) * unit_bytes(self) +
+           count * work->history.mixers_each * RILLE_MIXER_SUMS <= MOST_SUMS &&
+           solutions < MOST_SOLUTIONS &&
+           solutions * solution_bytes(self) +
+                   rille_units_in(&work->batch, cells) * unit_bytes(self) +
                    rows * row_bytes(self) <=
                budget;
 }
 
 static rille_status divide_work(rille_gains_solver *self, rille_error *err) {
-    const bool by_sums = self->job.opts.strategy == RILLE_BY_SUMS;
+    const bool by_sums = self->work.batch.opts.strategy == RILLE_BY_SUMS;
     const int64_t budget = budget_of(self),
                   for_piece = by_sums ? rille_smaller(budget / 2, 1536 * MIB) : budget;
     int32_t batch_rows = 0, cell_rows = 0;
-    if (rille_solutions_each(&self->job) >= MOST_SOLUTIONS)
+    if (rille_solutions_each(&self->work.batch) >= MOST_SOLUTIONS)
         return RILLE_INVALID(err, "an interval has fewer than 2^29 solutions");
     RILLE_TRY(RILLE_RESERVE(&self->host, self->intervals + 1, &self->batch_start, err));
     for (int32_t first = 0, end = 1; first < self->intervals; first = end++) {
@@ -113,72 +116,79 @@ static rille_status divide_work(rille_gains_solver *self, rille_error *err) {
 }
 
 static int64_t most_solutions(const rille_gains_solver *self) {
-    return self->most_intervals * rille_solutions_each(&self->job);
+    return self->most_intervals * rille_solutions_each(&self->work.batch);
 }
 
 static rille_status allocate_sums(rille_gains_solver *self, rille_error *err) {
-    rille_gains_job *job = &self->job;
+    rille_gains_work *work = &self->work;
     const int64_t directions = self->plan.directions;
-    job->tile = RILLE_KERNELS(gains, self->arena.context)->tile;
-    job->items = rille_parts(rille_units_in(job, (rille_range){0, self->most_cells}) * RILLE_HANDS,
-                             job->tile) *
-                 job->tile;
-    RILLE_TRY(
-        RILLE_RESERVE(&self->arena, job->items * rille_pair_count(directions), &job->pairs, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, job->items * directions, &job->power, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, job->items * directions, &job->cross, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, 1, &job->is_spoiled, err));
-    return directions > 1 ? RILLE_RESERVE(&self->arena, job->items * directions, &job->pull, err)
+    work->sums.tile = RILLE_KERNELS(gains, self->arena.context)->tile;
+    work->sums.items =
+        rille_parts(rille_units_in(&work->batch, (rille_range){0, self->most_cells}) *
+                        RILLE_CORRELATIONS,
+                    work->sums.tile) *
+        work->sums.tile;
+    RILLE_TRY(RILLE_RESERVE(&self->arena, work->sums.items * rille_pair_count(directions),
+                            &work->sums.pairs, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, work->sums.items * directions, &work->sums.power, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, work->sums.items * directions, &work->sums.cross, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, 1, &work->sums.is_not_finite, err));
+    return directions > 1 ? RILLE_RESERVE(&self->arena, work->sums.items * directions,
+                                          &work->sums.numerator, err)
                           : RILLE_OK;
 }
 
 static rille_status allocate_gains(rille_gains_solver *self, rille_error *err) {
-    rille_gains_job *job = &self->job;
+    rille_gains_work *work = &self->work;
     const rille_gains_plan *plan = &self->plan;
-    const int64_t entries = most_solutions(self) * job->entries, intervals = self->most_intervals;
+    const int64_t entries = most_solutions(self) * work->batch.entries,
+                  intervals = self->most_intervals;
     RILLE_TRY(rille_array_create(
         self->arena.context, RILLE_COMPLEX128,
-        RILLE_SHAPE(intervals, plan->antennas, plan->slots, plan->blocks, job->entries),
+        RILLE_SHAPE(intervals, plan->antennas, plan->slots, plan->blocks, work->batch.entries),
         &self->next, err));
-    job->next = (rille_complex128 *)self->next->data;
-    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->gains, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->rounded, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->slots, &job->strength, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &job->fill, err));
-    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals, &job->states, err));
+    work->solve.next = (rille_complex128 *)self->next->data;
+    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &work->solve.gains, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &work->solve.rounded, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->slots, &work->solve.strength, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &work->solve.fill, err));
+    RILLE_TRY(RILLE_RESERVE(&self->arena, intervals, &work->batch.states, err));
     if (plan->directions > 1)
-        RILLE_TRY(RILLE_RESERVE(&self->arena, most_solutions(self), &job->brightness, err));
-    if (job->opts.smoothness.width > 0 || rille_fits_tec(&job->opts))
-        RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &job->spare, err));
-    if (job->opts.min_fraction > 0)
-        RILLE_TRY(RILLE_RESERVE(&self->arena, intervals * plan->blocks, &job->is_dropped, err));
+        RILLE_TRY(RILLE_RESERVE(&self->arena, most_solutions(self), &work->solve.brightness, err));
+    if (work->batch.opts.smoothness.width > 0 || rille_fits_tec(&work->batch.opts))
+        RILLE_TRY(RILLE_RESERVE(&self->arena, entries, &work->constraints.spare, err));
+    if (work->batch.opts.min_fraction > 0)
+        RILLE_TRY(
+            RILLE_RESERVE(&self->arena, intervals * plan->blocks, &work->batch.is_dropped, err));
     RILLE_TRY(RILLE_RESERVE(&self->host, intervals, &self->outcomes, err));
     return RILLE_RESERVE(&self->host, intervals, &self->states, err);
 }
 
 rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err) {
-    rille_gains_job *job = &self->job;
+    rille_gains_work *work = &self->work;
     const bool couples_blocks = rille_joins_blocks(self);
-    job->mixers_each =
-        job->opts.anderson && !couples_blocks && self->plan.blocks * RILLE_MIXER_SUMS <= MOST_SUMS
-            ? self->plan.blocks
-            : 1;
+    work->history.mixers_each = work->batch.opts.anderson && !couples_blocks &&
+                                        self->plan.blocks * RILLE_MIXER_SUMS <= MOST_SUMS
+                                    ? self->plan.blocks
+                                    : 1;
     RILLE_TRY(divide_work(self, err));
     RILLE_TRY(allocate_gains(self, err));
-    if (job->opts.strategy == RILLE_BY_SUMS) RILLE_TRY(allocate_sums(self, err));
-    job->history_stride = most_solutions(self) * job->entries;
-    if (couples_blocks || job->is_dropped) {
+    if (work->batch.opts.strategy == RILLE_BY_SUMS) RILLE_TRY(allocate_sums(self, err));
+    work->history.stride = most_solutions(self) * work->batch.entries;
+    if (couples_blocks || work->batch.is_dropped) {
         RILLE_TRY(rille_array_create(
             self->arena.context, RILLE_FLOAT64,
             RILLE_SHAPE(self->most_intervals, self->plan.antennas, self->plan.blocks, 2),
             &self->survey, err));
-        job->survey = (rille_sums *)self->survey->data;
+        work->batch.survey = (rille_sums *)self->survey->data;
     }
-    const int64_t sums = (int64_t)self->most_intervals * job->mixers_each * RILLE_MIXER_SUMS;
+    const int64_t sums =
+        (int64_t)self->most_intervals * work->history.mixers_each * RILLE_MIXER_SUMS;
     RILLE_TRY(RILLE_TAKE(&self->arena, sums, &self->queue.arrivals, err));
-    return RILLE_RESERVE(&self->arena,
-                         sums * rille_total_parts(rille_solutions_each(job) / job->mixers_each),
-                         &self->queue.parts, err);
+    return RILLE_RESERVE(
+        &self->arena,
+        sums * rille_total_parts(rille_solutions_each(&work->batch) / work->history.mixers_each),
+        &self->queue.parts, err);
 }
 
 /* Gives the solver that memory unless it has it. */
@@ -199,63 +209,69 @@ rille_status rille_gains_need_pieces(rille_gains_run *run) {
 }
 
 rille_status rille_gains_need_history(rille_gains_run *run) {
-    rille_gains_job *kept = &run->solver->job, *job = &run->job;
-    NEED(run, (int64_t)run->solver->most_intervals * kept->mixers_each, &kept->mixers);
-    NEED(run, kept->history_stride, &kept->last_step);
-    NEED(run, kept->history_stride, &kept->last_next);
-    NEED(run, kept->history_stride * RILLE_HISTORY, &kept->step_changes);
-    NEED(run, kept->history_stride * RILLE_HISTORY, &kept->next_changes);
-    job->mixers = kept->mixers, job->last_step = kept->last_step, job->last_next = kept->last_next;
-    job->step_changes = kept->step_changes, job->next_changes = kept->next_changes;
+    rille_gains_work *kept = &run->solver->work, *work = &run->work;
+    NEED(run, (int64_t)run->solver->most_intervals * kept->history.mixers_each,
+         &kept->history.mixers);
+    NEED(run, kept->history.stride, &kept->history.last_step);
+    NEED(run, kept->history.stride, &kept->history.last_next);
+    NEED(run, kept->history.stride * RILLE_HISTORY, &kept->history.step_changes);
+    NEED(run, kept->history.stride * RILLE_HISTORY, &kept->history.next_changes);
+    work->history.mixers = kept->history.mixers, work->history.last_step = kept->history.last_step,
+    work->history.last_next = kept->history.last_next;
+    work->history.step_changes = kept->history.step_changes,
+    work->history.next_changes = kept->history.next_changes;
     return run->queue.status;
 }
 
 rille_status rille_gains_need_polarisation(rille_gains_run *run) {
-    rille_gains_job *kept = &run->solver->job;
-    NEED(run, kept->plan.directions, &kept->polarisation);
-    if (run->turns) NEED(run, most_solutions(run->solver), &kept->cross_hands);
-    run->job.polarisation = kept->polarisation, run->job.cross_hands = kept->cross_hands;
-    return rille_queue_upload(&run->queue, kept->polarisation, run->cross_hands.of,
-                              kept->plan.directions * (int64_t)sizeof *kept->polarisation);
+    rille_gains_work *kept = &run->solver->work;
+    NEED(run, kept->batch.plan.directions, &kept->solve.polarisation);
+    if (run->turns) NEED(run, most_solutions(run->solver), &kept->sums.cross_hands);
+    run->work.solve.polarisation = kept->solve.polarisation,
+    run->work.sums.cross_hands = kept->sums.cross_hands;
+    return rille_queue_upload(&run->queue, kept->solve.polarisation, run->cross_hands.of,
+                              kept->batch.plan.directions *
+                                  (int64_t)sizeof *kept->solve.polarisation);
 }
 
 rille_status rille_gains_need_check(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
-    rille_gains_job *kept = &self->job;
-    NEED(run, most_solutions(self) * kept->entries, &kept->other);
-    NEED(run, most_solutions(self) / self->plan.antennas, &kept->free_factors);
-    if (rille_fits_tec(&kept->opts))
+    rille_gains_work *kept = &self->work;
+    NEED(run, most_solutions(self) * kept->batch.entries, &kept->check.other);
+    NEED(run, most_solutions(self) / self->plan.antennas, &kept->check.free_factors);
+    if (rille_fits_tec(&kept->batch.opts))
         NEED(run, (int64_t)self->intervals * self->plan.antennas * self->plan.slots,
              &self->second_tec);
-    run->job.other = kept->other, run->job.free_factors = kept->free_factors;
+    run->work.check.other = kept->check.other,
+    run->work.check.free_factors = kept->check.free_factors;
     return run->queue.status;
 }
 
 rille_status rille_gains_need_bound(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
-    rille_gains_job *kept = &self->job;
+    rille_gains_work *kept = &self->work;
     const int64_t blocks = (int64_t)self->most_intervals * self->plan.blocks;
     if (!self->bounds) RILLE_TRY(RILLE_RESERVE(&self->host, blocks, &self->bounds, run->queue.err));
-    NEED(run, most_solutions(self), &kept->nodes);
-    NEED(run, most_solutions(self), &kept->partners);
-    NEED(run, blocks * self->plan.slots, &kept->sheets);
-    NEED(run, blocks, &kept->bounds);
-    run->job.nodes = kept->nodes, run->job.partners = kept->partners;
-    run->job.sheets = kept->sheets, run->job.bounds = kept->bounds;
+    NEED(run, most_solutions(self), &kept->solve.nodes);
+    NEED(run, most_solutions(self), &kept->check.partners);
+    NEED(run, blocks * self->plan.slots, &kept->check.sheets);
+    NEED(run, blocks, &kept->check.bounds);
+    run->work.solve.nodes = kept->solve.nodes, run->work.check.partners = kept->check.partners;
+    run->work.check.sheets = kept->check.sheets, run->work.check.bounds = kept->check.bounds;
     return run->queue.status;
 }
 
 rille_status rille_gains_need_residual(rille_gains_run *run) {
     const rille_gains_solver *self = run->solver;
-    rille_gains_job *kept = &run->solver->job;
-    NEED(run, piece_samples(self), &kept->residual);
-    if (kept->opts.strategy == RILLE_BY_DATA) {
-        NEED(run, most_solutions(self), &kept->normal);
+    rille_gains_work *kept = &run->solver->work;
+    NEED(run, piece_samples(self), &kept->piece.residual);
+    if (kept->batch.opts.strategy == RILLE_BY_DATA) {
+        NEED(run, most_solutions(self), &kept->sums.normal);
     } else {
-        NEED(run, most_solutions(self) * kept->entries, &kept->centre);
-        NEED(run, kept->items, &kept->pull);
+        NEED(run, most_solutions(self) * kept->batch.entries, &kept->solve.centre);
+        NEED(run, kept->sums.items, &kept->sums.numerator);
     }
-    run->job.residual = kept->residual, run->job.normal = kept->normal;
-    run->job.centre = kept->centre, run->job.pull = kept->pull;
+    run->work.piece.residual = kept->piece.residual, run->work.sums.normal = kept->sums.normal;
+    run->work.solve.centre = kept->solve.centre, run->work.sums.numerator = kept->sums.numerator;
     return run->queue.status;
 }

@@ -12,7 +12,8 @@ struct sample_walk {
     int32_t cell = 0, end_cell = 0, sample = 0;
     rille_gains_unit unit = {};
 
-    __device__ sample_walk(const rille_gains_job &job, rille_range rounds, int32_t block, int lanes)
+    __device__ sample_walk(const rille_proposal_job &job, rille_range rounds, int32_t block,
+                           int lanes)
         : block(block), own(threadIdx.x / lanes), stride(blockDim.x / lanes),
           round(rounds.first - 1), end_round(rounds.end) {
         advance(job);
@@ -20,13 +21,14 @@ struct sample_walk {
 
     __device__ bool has_ended() const { return round >= end_round; }
 
-    __device__ void advance(const rille_gains_job &job) {
+    __device__ void advance(const rille_proposal_job &job) {
         for (sample++; sample >= unit.count; sample = 0) {
             for (cell += stride; cell >= end_cell;) {
                 if (++round >= end_round) return;
-                cell = job.plan.rounds[round] + own, end_cell = job.plan.rounds[round + 1];
+                cell = job.batch.plan.rounds[round] + own,
+                end_cell = job.batch.plan.rounds[round + 1];
             }
-            unit = rille_unit_of(&job, cell, block);
+            unit = rille_unit_of(&job.batch, cell, block);
         }
     }
 };
@@ -34,41 +36,42 @@ struct sample_walk {
 // A cell's `lanes` share its directions, and each holds its models between the two uses.
 template <int lanes, int each>
 struct sample_share {
-    rille_hands models[each], residual;
+    rille_correlations models[each], residual;
 
     template <typename Body>
-    __device__ static void for_directions(const rille_gains_job &job, Body body) {
+    __device__ static void for_directions(const rille_proposal_job &job, Body body) {
 #pragma unroll
         for (int k = 0, d = threadIdx.x % lanes; k < each; k++, d += lanes)
-            if (d < job.plan.directions) body(k, d);
+            if (d < job.batch.plan.directions) body(k, d);
     }
 
-    __device__ void load(const rille_gains_job &job, const sample_walk &walk) {
+    __device__ void load(const rille_proposal_job &job, const sample_walk &walk) {
         if (walk.has_ended()) return;
-        const rille_hands *sample =
-            job.samples.model + rille_nth_offset(&job, &walk.unit, walk.sample);
+        const rille_correlations *sample =
+            job.piece.samples.model +
+            rille_nth_offset(&job.batch, &job.piece, &walk.unit, walk.sample);
         residual = {};
-        if (threadIdx.x % lanes == 0) residual = sample[job.plan.directions];
+        if (threadIdx.x % lanes == 0) residual = sample[job.batch.plan.directions];
         for_directions(job, [&](int k, int d) { models[k] = sample[d]; });
     }
 
     __device__ void total_residual() {
-        const unsigned peers = all_lanes >> (warp_lanes - lanes) << (this_lane() / lanes * lanes);
-#pragma unroll
-        for (int apart = lanes / 2; apart > 0; apart /= 2)
-#pragma unroll
-            for (rille_complex64 &hand : residual.at)
-                hand = {hand.re + __shfl_xor_sync(peers, hand.re, apart),
-                        hand.im + __shfl_xor_sync(peers, hand.im, apart)};
+        residual =
+            reduce_to_all_lanes<lanes>(residual, [](rille_correlations a, rille_correlations b) {
+                for (int k = 0; k < RILLE_CORRELATIONS; k++)
+                    a.at[k] = {a.at[k].re + b.at[k].re, a.at[k].im + b.at[k].im};
+                return a;
+            });
     }
 
-    __device__ void add(const rille_gains_job &job, rille_pass_tables tables,
+    __device__ void add(const rille_proposal_job &job, rille_pass_tables tables,
                         rille_gains_cell cell) {
-        const int32_t p = cell.p * job.plan.slots, q = cell.q * job.plan.slots;
+        const int32_t p = cell.p * job.batch.plan.slots, q = cell.q * job.batch.plan.slots;
         int32_t slots[each];
         for_directions(job, [&](int k, int d) {
-            slots[k] =
-                job.plan.slots == job.plan.directions ? d : rille_slot_in(&job, cell.span, d);
+            slots[k] = job.batch.plan.slots == job.batch.plan.directions
+                           ? d
+                           : rille_slot_in(&job.batch, cell.span, d);
         });
         for_directions(job, [&](int k, int) {
             rille_pass_subtract(tables, p + slots[k], q + slots[k], models[k], &residual);
@@ -84,15 +87,17 @@ struct sample_share {
 // it is looked up.
 template <int lanes, int each>
 static __global__ void __launch_bounds__(rille_block_threads, resident_blocks)
-    pass_kernel(const __grid_constant__ rille_gains_job job) {
+    pass_kernel(const __grid_constant__ rille_proposal_job job) {
     extern __shared__ rille_gain_pair table_memory[];
-    const int32_t interval = blockIdx.x / job.plan.blocks, block = blockIdx.x % job.plan.blocks,
-                  lines = job.plan.antennas * job.plan.slots;
-    if (!rille_wants_pass(&job, interval)) return;
-    const rille_pass_tables tables = rille_pass_tables_in(&job, table_memory);
-    const rille_gains_interval *bounds = job.plan.intervals + job.first_interval + interval;
+    const int32_t interval = blockIdx.x / job.batch.plan.blocks,
+                  block = blockIdx.x % job.batch.plan.blocks,
+                  lines = job.batch.plan.antennas * job.batch.plan.slots;
+    if (!rille_wants_pass(&job.batch, interval)) return;
+    const rille_pass_tables tables = rille_pass_tables_in(&job.batch, table_memory);
+    const rille_gains_interval *bounds =
+        job.batch.plan.intervals + job.batch.first_interval + interval;
     for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
-        rille_pass_begin(&job, tables, interval, block, line);
+        rille_pass_begin(&job.batch, &job.solve, tables, interval, block, line);
     sample_walk walk(job, {bounds[0].round, bounds[1].round}, block, lanes);
     sample_share<lanes, each> share;
     share.load(job, walk);
@@ -107,7 +112,7 @@ static __global__ void __launch_bounds__(rille_block_threads, resident_blocks)
     }
     __syncthreads();
     for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
-        rille_pass_end(&job, tables, interval, block, line);
+        rille_pass_end(&job.batch, &job.solve, tables, interval, block, line);
 }
 
 static size_t table_bytes(const rille_gains_plan *plan) {
@@ -131,23 +136,23 @@ static int shared_percent(const rille_context *context, size_t bytes, int thread
 
 struct pass_form {
     int lanes, each;
-    void (*kernel)(rille_gains_job);
+    void (*kernel)(rille_proposal_job);
 };
 
 template <int lanes, int each = most_each>
 constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>};
 
-rille_status rille_cuda_pass(const rille_queue *queue, const rille_gains_job *job) {
+rille_status rille_cuda_pass(const rille_queue *queue, const rille_proposal_job *job) {
     static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
                                           form<4>,    form<8>,    form<16>, form<warp_lanes>};
     const pass_form *chosen = forms;
-    while (chosen->lanes * chosen->each < job->plan.directions) chosen++;
+    while (chosen->lanes * chosen->each < job->batch.plan.directions) chosen++;
     const int threads =
-        min(power_of_two_from(max(job->plan.antennas / 2 * chosen->lanes, warp_lanes)),
+        min(power_of_two_from(max(job->batch.plan.antennas / 2 * chosen->lanes, warp_lanes)),
             rille_block_threads);
-    const size_t bytes = table_bytes(&job->plan);
+    const size_t bytes = table_bytes(&job->batch.plan);
     return launch(queue, "passing over the data", chosen->kernel,
-                  {unsigned(job->intervals * job->plan.blocks), threads, bytes,
+                  {unsigned(job->batch.intervals * job->batch.plan.blocks), threads, bytes,
                    shared_percent(queue->context, bytes, threads)},
                   *job);
 }

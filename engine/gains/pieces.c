@@ -9,8 +9,9 @@ static rille_status bring_rows(const rille_gains_run *run, const rille_array *ar
     RILLE_OWNED rille_array *rows = NULL;
     rille_error *err = run->queue.err;
     rille_selection selection = {0};
-    RILLE_TRY(rille_array_from_host(array->context, RILLE_INT32, RILLE_SHAPE(run->job.positions),
-                                    run->solver->plan.rows + run->job.first_position, &rows, err));
+    RILLE_TRY(
+        rille_array_from_host(array->context, RILLE_INT32, RILLE_SHAPE(run->work.piece.positions),
+                              run->solver->plan.rows + run->work.piece.first_position, &rows, err));
     selection.index[axis] = rows;
     RILLE_TRY(rille_array_take(array, &selection, out, err));
     return rille_array_move(out, run->queue.context, err);
@@ -35,19 +36,20 @@ static rille_status open_input(const rille_gains_run *run, const rille_array *ar
 
 static rille_status open_model(rille_gains_run *run, rille_array **brought) {
     RILLE_OWNED rille_array *uvw = NULL;
-    if (run->problem.model) return open_input(run, run->problem.model, 1, &run->job.model, brought);
+    if (run->problem.model)
+        return open_input(run, run->problem.model, 1, &run->work.inputs.model, brought);
     RILLE_TRY(bring_rows(run, run->vis.uvw, 0, &uvw));
     RILLE_TRY(rille_predictor_run(&run->predictor, uvw, RILLE_COMPLEX64, brought, run->queue.err));
-    run->job.model = input_of(*brought, 1, true);
+    run->work.inputs.model = input_of(*brought, 1, true);
     return RILLE_OK;
 }
 
 /* Sums read along channels, and a pass along positions. */
 static rille_gains_samples prepared_samples(const rille_gains_run *run) {
-    const int64_t directions = run->job.plan.directions, channels = run->job.plan.channels,
-                  positions = run->job.positions;
-    rille_hands *memory = run->solver->prepared;
-    if (run->job.opts.strategy == RILLE_BY_DATA)
+    const int64_t directions = run->work.batch.plan.directions,
+                  channels = run->work.batch.plan.channels, positions = run->work.piece.positions;
+    rille_correlations *memory = run->solver->prepared;
+    if (run->work.batch.opts.strategy == RILLE_BY_DATA)
         return (rille_gains_samples){memory,         memory + directions,          1,
                                      directions + 1, positions * (directions + 1), true};
     return (rille_gains_samples){
@@ -56,7 +58,7 @@ static rille_gains_samples prepared_samples(const rille_gains_run *run) {
 }
 
 static rille_status prepare_piece(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
+    rille_gains_work *work = &run->work;
     RILLE_OWNED rille_array *data = NULL;
     RILLE_OWNED rille_array *model = NULL;
     RILLE_OWNED rille_array *weight = NULL;
@@ -64,27 +66,30 @@ static rille_status prepare_piece(rille_gains_run *run) {
     RILLE_OWNED rille_array *uvw = NULL;
     RILLE_TRY(rille_gains_need_pieces(run));
     RILLE_TRY(open_model(run, &model));
-    RILLE_TRY(open_input(run, run->vis.data, 0, &job->data, &data));
-    RILLE_TRY(open_input(run, run->vis.weight, 0, &job->weight, &weight));
-    RILLE_TRY(open_input(run, run->vis.flag, 0, &job->flag, &flag));
-    RILLE_TRY(open_input(run, rille_has_cut(&job->opts) ? run->vis.uvw : NULL, 0, &job->uvw, &uvw));
-    job->samples = prepared_samples(run);
-    job->tally = run->solver->tally;
+    RILLE_TRY(open_input(run, run->vis.data, 0, &work->inputs.data, &data));
+    RILLE_TRY(open_input(run, run->vis.weight, 0, &work->inputs.weight, &weight));
+    RILLE_TRY(open_input(run, run->vis.flag, 0, &work->inputs.flag, &flag));
+    RILLE_TRY(open_input(run, rille_has_cut(&work->batch.opts) ? run->vis.uvw : NULL, 0,
+                         &work->inputs.uvw, &uvw));
+    work->piece.samples = prepared_samples(run);
+    work->inputs.tally = run->solver->tally;
     /* Where a sample's vectors lie side by side, neighbouring lanes write them together. */
-    const int lanes = job->samples.direction_stride == 1 && job->plan.directions >= 3 ? 4 : 1;
-    return RILLE_QUEUE(&run->queue, prepare_sample, job,
-                       (int64_t)job->positions * job->plan.channels, lanes);
+    const int lanes =
+        work->piece.samples.direction_stride == 1 && work->batch.plan.directions >= 3 ? 4 : 1;
+    return RILLE_QUEUE(&run->queue, prepare_sample, RILLE_READING_JOB(work),
+                       (int64_t)work->piece.positions * work->batch.plan.channels, lanes);
 }
 
 static void set_piece(rille_gains_run *run, rille_range cells) {
-    run->job.piece = cells;
-    run->job.first_position = run->solver->plan.cells[cells.first].position;
-    run->job.positions = run->solver->plan.cells[cells.end].position - run->job.first_position;
+    run->work.piece.cells = cells;
+    run->work.piece.first_position = run->solver->plan.cells[cells.first].position;
+    run->work.piece.positions =
+        run->solver->plan.cells[cells.end].position - run->work.piece.first_position;
 }
 
 static rille_status for_each_piece(rille_gains_run *run, void (*work)(rille_gains_run *run)) {
     const rille_gains_cell *cells = run->solver->plan.cells;
-    const rille_range batch = run->job.batch;
+    const rille_range batch = run->work.batch.cells;
     for (rille_range piece = {batch.first, batch.first}; piece.first < batch.end;
          piece.first = piece.end) {
         while (piece.end < batch.end &&
@@ -105,95 +110,110 @@ static rille_status for_each_piece(rille_gains_run *run, void (*work)(rille_gain
 static bool is_plain(const rille_gains_run *run, const rille_array *array) {
     const int64_t *stride = array->stride + array->shape.rank - 3;
     return array->context == run->queue.context && array->dtype == RILLE_COMPLEX64 &&
-           (uintptr_t)array->data % sizeof(rille_hands) == 0 &&
-           array->stride[0] % RILLE_HANDS == 0 &&
-           stride[0] == RILLE_HANDS * array->shape.length[array->shape.rank - 2] &&
-           stride[1] == RILLE_HANDS && stride[2] == 1;
+           (uintptr_t)array->data % sizeof(rille_correlations) == 0 &&
+           array->stride[0] % RILLE_CORRELATIONS == 0 &&
+           stride[0] == RILLE_CORRELATIONS * array->shape.length[array->shape.rank - 2] &&
+           stride[1] == RILLE_CORRELATIONS && stride[2] == 1;
 }
 
 static bool needs_no_preparing(const rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
-    bool is_ready = job->opts.strategy == RILLE_BY_SUMS && run->problem.model && !run->vis.weight &&
-                    !run->vis.flag && !job->survey && !rille_has_cut(&job->opts);
-    for (int hand = 0; hand < RILLE_HANDS; hand++) is_ready &= job->product_of[hand] == hand;
+    const rille_gains_work *work = &run->work;
+    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS && run->problem.model &&
+                    !run->vis.weight && !run->vis.flag && !work->batch.survey &&
+                    !rille_has_cut(&work->batch.opts);
+    for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
+        is_ready &= work->batch.product_of[correlation] == correlation;
     return is_ready && is_plain(run, run->vis.data) && is_plain(run, run->problem.model);
 }
 
 /* Values that are not finite are rare, so the sums are first formed on trust. */
 static rille_status sum_raw(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
-    int32_t is_spoiled = false;
-    job->samples = (rille_gains_samples){
-        (rille_hands *)run->problem.model->data, (rille_hands *)run->vis.data->data,
-        run->problem.model->stride[0] / RILLE_HANDS, job->plan.channels, 1};
-    set_piece(run, job->batch);
-    rille_queue_upload(&run->queue, job->is_spoiled, &is_spoiled, sizeof is_spoiled);
-    RILLE_QUEUE(&run->queue, form_sums, job);
-    RILLE_TRY(rille_queue_download(&run->queue, &is_spoiled, job->is_spoiled, sizeof is_spoiled));
-    run->is_raw = !is_spoiled;
+    rille_gains_work *work = &run->work;
+    int32_t is_not_finite = false;
+    work->piece.samples = (rille_gains_samples){
+        (rille_correlations *)run->problem.model->data, (rille_correlations *)run->vis.data->data,
+        run->problem.model->stride[0] / RILLE_CORRELATIONS, work->batch.plan.channels, 1};
+    set_piece(run, work->batch.cells);
+    rille_queue_upload(&run->queue, work->sums.is_not_finite, &is_not_finite, sizeof is_not_finite);
+    RILLE_QUEUE(&run->queue, form_sums, RILLE_FORMING_JOB(work));
+    RILLE_TRY(rille_queue_download(&run->queue, &is_not_finite, work->sums.is_not_finite,
+                                   sizeof is_not_finite));
+    run->is_raw = !is_not_finite;
     return RILLE_OK;
 }
 
 static void read_piece(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
-    if (job->opts.strategy == RILLE_BY_SUMS) RILLE_QUEUE(&run->queue, form_sums, job);
-    if (job->survey)
-        RILLE_QUEUE(&run->queue, survey_antenna, job, rille_batch_solutions(job) / job->plan.slots);
+    const rille_gains_work *work = &run->work;
+    if (work->batch.opts.strategy == RILLE_BY_SUMS)
+        RILLE_QUEUE(&run->queue, form_sums, RILLE_FORMING_JOB(work));
+    if (work->batch.survey)
+        RILLE_QUEUE(&run->queue, survey_antenna, RILLE_READING_JOB(work),
+                    rille_batch_solutions(&work->batch) / work->batch.plan.slots);
 }
 
 rille_status rille_gains_read_batch(rille_gains_run *run) {
-    rille_gains_job *job = &run->job;
+    rille_gains_work *work = &run->work;
     run->is_raw = false;
     run->loaded = (rille_range){0};
     if (needs_no_preparing(run)) RILLE_TRY(sum_raw(run));
     if (run->is_raw) return RILLE_OK;
-    if (job->survey) RILLE_TRY(rille_array_clear(run->solver->survey, run->queue.err));
+    if (work->batch.survey) RILLE_TRY(rille_array_clear(run->solver->survey, run->queue.err));
     RILLE_TRY(for_each_piece(run, read_piece));
     /* A pass needs all samples at hand, and leaves no residual for an X-Y step. */
-    const bool can_pass = run->loaded.first == job->batch.first && !run->turns;
-    job->noise = job->opts.strategy == RILLE_BY_SUMS || can_pass ? run->solver->job.noise : 0;
-    return job->is_dropped ? RILLE_QUEUE(&run->queue, judge_block, job,
-                                         (int64_t)job->intervals * job->plan.blocks)
-                           : RILLE_OK;
+    const bool can_pass = run->loaded.first == work->batch.cells.first && !run->turns;
+    work->batch.noise =
+        work->batch.opts.strategy == RILLE_BY_SUMS || can_pass ? run->solver->work.batch.noise : 0;
+    return work->batch.is_dropped
+               ? RILLE_QUEUE(&run->queue, judge_block, RILLE_READING_JOB(work),
+                             (int64_t)work->batch.intervals * work->batch.plan.blocks)
+               : RILLE_OK;
 }
 
 static void use_residual(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
-    RILLE_QUEUE(&run->queue, find_residual, job, (int64_t)job->positions * job->plan.channels);
-    if (job->opts.strategy == RILLE_BY_SUMS) {
-        RILLE_QUEUE(&run->queue, centre_sums, job,
-                    rille_units_in(job, job->piece) * job->plan.directions);
+    const rille_gains_work *work = &run->work;
+    RILLE_QUEUE(&run->queue, find_residual, RILLE_PROPOSAL_JOB(work),
+                (int64_t)work->piece.positions * work->batch.plan.channels);
+    if (work->batch.opts.strategy == RILLE_BY_SUMS) {
+        RILLE_QUEUE(&run->queue, centre_sums, RILLE_PROPOSAL_JOB(work),
+                    rille_units_in(&work->batch, work->piece.cells) * work->batch.plan.directions);
         return;
     }
-    RILLE_QUEUE(&run->queue, collect_normals, job);
-    if (run->turns) RILLE_QUEUE(&run->queue, sum_cross_hands, job, rille_batch_solutions(job));
+    RILLE_QUEUE(&run->queue, collect_normals, RILLE_PROPOSAL_JOB(work));
+    if (run->turns)
+        RILLE_QUEUE(&run->queue, sum_cross_hands, RILLE_PROPOSAL_JOB(work),
+                    rille_batch_solutions(&work->batch));
 }
 
 static rille_status propose_each_gain(rille_gains_run *run) {
-    const rille_gains_job *job = &run->job;
-    if (job->opts.strategy == RILLE_BY_SUMS) {
-        if (job->plan.directions > 1 || run->any_centre) RILLE_QUEUE(&run->queue, find_pulls, job);
-        if (run->turns) RILLE_QUEUE(&run->queue, sum_cross_hands, job, rille_batch_solutions(job));
-        return RILLE_QUEUE(&run->queue, gather_pulls, job);
+    const rille_gains_work *work = &run->work;
+    if (work->batch.opts.strategy == RILLE_BY_SUMS) {
+        if (work->batch.plan.directions > 1 || run->any_centre)
+            RILLE_QUEUE(&run->queue, find_numerators, RILLE_PROPOSAL_JOB(work));
+        if (run->turns)
+            RILLE_QUEUE(&run->queue, sum_cross_hands, RILLE_PROPOSAL_JOB(work),
+                        rille_batch_solutions(&work->batch));
+        return RILLE_QUEUE(&run->queue, gather_numerators, RILLE_PROPOSAL_JOB(work));
     }
-    if (job->noise > 0) RILLE_QUEUE(&run->queue, pass, job);
-    if (job->noise > 0 && !run->any_centre) return run->queue.status;
+    if (work->batch.noise > 0) RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
+    if (work->batch.noise > 0 && !run->any_centre) return run->queue.status;
     RILLE_TRY(rille_gains_need_residual(run));
     RILLE_TRY(for_each_piece(run, use_residual));
-    return RILLE_QUEUE(&run->queue, propose_from_normal, job, rille_batch_solutions(job));
+    return RILLE_QUEUE(&run->queue, propose_from_normal, RILLE_PROPOSAL_JOB(work),
+                       rille_batch_solutions(&work->batch));
 }
 
 rille_status rille_gains_propose(rille_gains_run *run) {
     RILLE_TRY(propose_each_gain(run));
     if (!run->turns) return RILLE_OK;
-    return RILLE_QUEUE(&run->queue, turn_polarisations, &run->job,
-                       rille_batch_solutions(&run->job) / run->job.plan.antennas);
+    return RILLE_QUEUE(&run->queue, turn_polarisations, RILLE_PROPOSAL_JOB(&run->work),
+                       rille_batch_solutions(&run->work.batch) / run->work.batch.plan.antennas);
 }
 
 rille_status rille_gains_take_centre(rille_gains_run *run) {
     run->any_centre = true;
-    if (run->job.opts.strategy == RILLE_BY_DATA) return RILLE_OK;
+    if (run->work.batch.opts.strategy == RILLE_BY_DATA) return RILLE_OK;
     RILLE_TRY(rille_gains_need_residual(run));
-    RILLE_QUEUE(&run->queue, mark_centre, &run->job, rille_batch_solutions(&run->job));
+    RILLE_QUEUE(&run->queue, mark_centre, RILLE_STEPPING_JOB(&run->work),
+                rille_batch_solutions(&run->work.batch));
     return for_each_piece(run, use_residual);
 }

@@ -180,7 +180,7 @@ rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibi
     RILLE_TRY(count_slots(self, scratch, first_slot, err));
     find_spans(self, first_slot, first_step, rows, span_start, intervals);
     self->plan.intervals = intervals;
-    self->job.plan.slots = self->plan.slots;
+    self->work.batch.plan.slots = self->plan.slots;
     return assign_slots(self, first_slot, rows, err);
 }
 
@@ -201,7 +201,7 @@ static rille_status find_blocks(rille_gains_solver *self, const rille_array *fre
             start[blocks] = (int32_t)(first + k * channels / count), window_of[blocks] = window;
     }
     start[blocks] = (int32_t)frequency->size;
-    self->job.plan.blocks = self->plan.blocks = blocks;
+    self->work.batch.plan.blocks = self->plan.blocks = blocks;
     self->window_of = window_of;
     return RILLE_OK;
 }

@@ -11,7 +11,8 @@ rille_stop rille_gains_graver(rille_stop a, rille_stop b) {
 
 static void name_methods(rille_info *info, const rille_gains_solver *solver) {
     rille_info_set_choice(info, &rille_gains_module, "method", solver->settings.method);
-    rille_info_set_choice(info, &rille_gains_module, "strategy", (int)solver->job.opts.strategy);
+    rille_info_set_choice(info, &rille_gains_module, "strategy",
+                          (int)solver->work.batch.opts.strategy);
 }
 
 rille_status rille_gains_solver_describe(const rille_gains_solver *solver, rille_info *facts,

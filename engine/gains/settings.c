@@ -10,7 +10,7 @@ SAME(RILLE_FULL_JONES, rille_mode_full_jones);
 SAME(RILLE_TEC, rille_mode_tec);
 SAME(RILLE_TEC_AND_PHASE, rille_mode_tec_and_phase);
 SAME(RILLE_PARALLEL_HANDS, rille_correlations_parallel);
-SAME(RILLE_MEAN_HAND, rille_correlations_mean);
+SAME(RILLE_MEAN_CORRELATION, rille_correlations_mean);
 SAME(RILLE_BY_SUMS, rille_strategy_sums);
 SAME(RILLE_BY_DATA, rille_strategy_data);
 
@@ -57,7 +57,7 @@ rille_status rille_gains_read_settings(const rille_options *options, int64_t pro
 
 rille_gains_opts rille_gains_kernel_opts(const rille_gains_settings *settings) {
     return (rille_gains_opts){.mode = (rille_gains_mode)settings->mode,
-                              .hands = (rille_gains_hands)settings->correlations,
+                              .correlations = (rille_gains_correlations)settings->correlations,
                               .strategy = (rille_gains_strategy)settings->strategy,
                               .phase_only = settings->phase_only || is_tec(settings),
                               .amplitude_only = settings->amplitude_only,

@@ -14,7 +14,7 @@ void rille_gains_result_clear(rille_gains_result *result) {
 
 static rille_shape shape_of_gains(const rille_gains_solver *self) {
     return RILLE_SHAPE(self->intervals, self->plan.blocks, self->plan.antennas, self->plan.slots,
-                       rille_is_scalar(&self->job) ? 1 : self->job.entries);
+                       rille_is_scalar(&self->work.batch) ? 1 : self->work.batch.entries);
 }
 
 static rille_status check_problem(const rille_gains_solver *self,
@@ -29,7 +29,7 @@ static rille_status check_problem(const rille_gains_solver *self,
             err, "the data have shape %s, but the solver was made for %s and its products",
             rille_shape_phrase(vis->data->shape).text, rille_shape_phrase(self->shape).text);
     if (!self->settings.same_rows) RILLE_TRY(rille_gains_check_rows(self, vis, err));
-    if (rille_has_cut(&self->job.opts) && !vis->uvw)
+    if (rille_has_cut(&self->work.batch.opts) && !vis->uvw)
         return RILLE_INVALID(err, "a uv cut needs visibilities with uvw");
     if (problem->constraint && !self->settings.constraint)
         return RILLE_INVALID(err, "a constraint needs a solver that was made with that option");
@@ -48,20 +48,20 @@ static rille_status check_problem(const rille_gains_solver *self,
 
 static rille_status create_result(rille_gains_run *run, rille_gains_result *result,
                                   rille_error *err) {
-    const rille_gains_plan *plan = &run->job.plan;
+    const rille_gains_plan *plan = &run->work.batch.plan;
     rille_context *context = run->queue.context;
     const int64_t intervals = run->solver->intervals;
     RILLE_TRY(rille_array_create(context, RILLE_COMPLEX128, shape_of_gains(run->solver),
                                  &result->gains, err));
     RILLE_TRY(rille_array_full(context, RILLE_FLOAT64,
-                               RILLE_SHAPE(intervals, run->job.opts.max_iterations),
+                               RILLE_SHAPE(intervals, run->work.batch.opts.max_iterations),
                                rille_scalar_real(NAN), &result->measures, err));
-    run->job.measures = (double *)result->measures->data;
-    if (rille_fits_tec(&run->job.opts)) {
+    run->work.solve.measures = (double *)result->measures->data;
+    if (rille_fits_tec(&run->work.batch.opts)) {
         RILLE_TRY(rille_array_create(context, RILLE_FLOAT64,
                                      RILLE_SHAPE(intervals, plan->antennas, plan->slots),
                                      &result->tec, err));
-        run->job.tec = (double *)result->tec->data;
+        run->work.constraints.tec = (double *)result->tec->data;
     }
     RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(intervals), &result->errors, err));
     RILLE_TRY(rille_array_create_host(RILLE_INT32, RILLE_SHAPE(intervals), &result->reasons, err));
@@ -72,15 +72,16 @@ static rille_status create_result(rille_gains_run *run, rille_gains_result *resu
  * for that multiple of the identity. */
 static rille_status spread_start(const rille_gains_solver *self, const rille_array *given,
                                  rille_array **out, rille_error *err) {
-    static const double entries[RILLE_HANDS] = {1, 0, 0, 1};
+    static const double entries[RILLE_CORRELATIONS] = {1, 0, 0, 1};
     RILLE_OWNED rille_array *here = NULL;
     RILLE_OWNED rille_array *identity = NULL;
     RILLE_OWNED rille_array *matrices = NULL;
     const rille_shape shape = shape_of_gains(self), own = given->shape;
     RILLE_TRY(rille_array_to(given, self->arena.context, &here, err));
-    if (self->job.entries == RILLE_HANDS && (own.rank == 0 || own.length[own.rank - 1] == 1)) {
-        RILLE_TRY(rille_array_from_host(here->context, RILLE_FLOAT64, RILLE_SHAPE(RILLE_HANDS),
-                                        entries, &identity, err));
+    if (self->work.batch.entries == RILLE_CORRELATIONS &&
+        (own.rank == 0 || own.length[own.rank - 1] == 1)) {
+        RILLE_TRY(rille_array_from_host(here->context, RILLE_FLOAT64,
+                                        RILLE_SHAPE(RILLE_CORRELATIONS), entries, &identity, err));
         RILLE_TRY(
             rille_compute("g * one", RILLE_TERMS({"g", here}, {"one", identity}), &matrices, err));
     }
@@ -97,7 +98,7 @@ static rille_status spread_start(const rille_gains_solver *self, const rille_arr
  * depend on the size, so there the data are scaled instead. */
 static rille_status use_scale(rille_gains_run *run, double scale, rille_error *err) {
     RILLE_OWNED rille_array *scaled = NULL;
-    const rille_gains_opts *opts = &run->job.opts;
+    const rille_gains_opts *opts = &run->work.batch.opts;
     const bool minds_large = !opts->phase_only || rille_fits_tec(opts),
                is_far = scale < 0.5 || (scale > 2 && minds_large);
     if (!is_far) return RILLE_OK;
@@ -119,18 +120,19 @@ static rille_status use_scale(rille_gains_run *run, double scale, rille_error *e
  * shrink the amplitudes. */
 static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised,
                                 rille_gains_result *result, rille_error *err) {
-    const rille_gains_opts *opts = &run->job.opts;
+    const rille_gains_opts *opts = &run->work.batch.opts;
     const bool needs_scale =
-        opts->anderson && (opts->phase_only ? run->job.plan.directions == 1 : !run->start);
-    const bool may_be_tied = opts->min_iterations != opts->max_iterations && !is_unpolarised &&
-                             opts->mode == RILLE_DIAGONAL && opts->hands == RILLE_ALL_HANDS;
+        opts->anderson && (opts->phase_only ? run->work.batch.plan.directions == 1 : !run->start);
+    const bool may_be_coupled = opts->min_iterations != opts->max_iterations && !is_unpolarised &&
+                                opts->mode == RILLE_DIAGONAL &&
+                                opts->correlations == RILLE_ALL_CORRELATIONS;
     double scale = 1;
     RILLE_TRY(rille_gains_estimate(&run->problem, needs_scale ? &scale : NULL,
-                                   may_be_tied ? &run->cross_hands : NULL, err));
+                                   may_be_coupled ? &run->cross_hands : NULL, err));
     result->has_faint_cross_hands = run->cross_hands.any_is_faint;
     const bool may_turn =
         opts->anderson && !opts->amplitude_only && !rille_joins_blocks(run->solver);
-    for (int32_t d = 0; d < run->job.plan.directions; d++)
+    for (int32_t d = 0; d < run->work.batch.plan.directions; d++)
         if (run->cross_hands.of[d] == RILLE_FAINTLY_POLARISED) {
             run->turns = may_turn;
             if (!may_turn) run->cross_hands.of[d] = RILLE_POLARISED;
@@ -143,17 +145,17 @@ static rille_status prepare_run(rille_gains_run *run, bool is_unpolarised,
 static rille_status set_start(rille_gains_run *run, rille_error *err) {
     RILLE_OWNED rille_array *next = NULL;
     RILLE_OWNED rille_array *start = NULL;
-    const int rule =
-        run->job.first_interval > 0 ? run->solver->settings.propagate : rille_propagate_never;
+    const int rule = run->work.batch.first_interval > 0 ? run->solver->settings.propagate
+                                                        : rille_propagate_never;
     const rille_gains_outcome *before = run->solver->outcomes;
     const bool propagates =
         (rule == rille_propagate_always && before->reason != RILLE_STOP_DIVERGED) ||
         (rule == rille_propagate_converged && before->reason == RILLE_STOP_CONVERGED);
-    run->job.has_start = propagates || run->start;
+    run->work.batch.has_start = propagates || run->start;
     if (propagates || !run->start) return RILLE_OK;
     RILLE_TRY(rille_gains_view(run, true, &next));
-    RILLE_TRY(rille_array_slice(run->start, 0, run->job.first_interval, run->job.intervals, 1,
-                                &start, err));
+    RILLE_TRY(rille_array_slice(run->start, 0, run->work.batch.first_interval,
+                                run->work.batch.intervals, 1, &start, err));
     return rille_array_assign(next, (rille_operand){start}, err);
 }
 
@@ -162,9 +164,9 @@ static rille_status solve_batch(rille_gains_run *run, int32_t first, int32_t end
     RILLE_OWNED rille_array *next = NULL;
     RILLE_OWNED rille_array *gains = NULL;
     const rille_gains_solver *self = run->solver;
-    run->job.first_interval = first;
-    run->job.intervals = end - first;
-    run->job.batch =
+    run->work.batch.first_interval = first;
+    run->work.batch.intervals = end - first;
+    run->work.batch.cells =
         (rille_range){self->plan.intervals[first].cell, self->plan.intervals[end].cell};
     RILLE_TRY(set_start(run, err));
     RILLE_TRY(rille_gains_iterate(run));
@@ -199,7 +201,7 @@ rille_status rille_gains_solve_intervals(rille_gains_solver *self,
                            {rille_array_retain(vis->data), rille_array_retain(vis->weight),
                             rille_array_retain(vis->flag), rille_array_retain(vis->uvw)},
                            .queue = self->queue,
-                           self->job,
+                           self->work,
                            .start = rille_array_retain(request->start)};
     rille_array_retain(problem->model);
     run.queue.err = err;

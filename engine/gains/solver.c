@@ -4,23 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static rille_status choose_hands(rille_gains_job *job, const rille_visibilities *vis,
-                                 rille_error *err) {
-    int32_t *product_of = job->product_of;
+static rille_status choose_correlations(rille_gains_work *work, const rille_visibilities *vis,
+                                        rille_error *err) {
+    int32_t *product_of = work->batch.product_of;
     const int64_t products = vis->data->shape.length[2];
-    if (!rille_find_hands(vis->products, product_of) && products > 1)
+    if (!rille_find_correlations(vis->products, product_of) && products > 1)
         return RILLE_INVALID(err,
                              "the products must be those of one kind of feed, or a single one");
-    if (products == 1 && !rille_is_scalar(job))
+    if (products == 1 && !rille_is_scalar(&work->batch))
         return RILLE_INVALID(err, "one product can give only scalar gains");
-    if (job->opts.mode == RILLE_FULL_JONES &&
-        (products < RILLE_HANDS || job->opts.hands != RILLE_ALL_HANDS))
+    if (work->batch.opts.mode == RILLE_FULL_JONES &&
+        (products < RILLE_CORRELATIONS || work->batch.opts.correlations != RILLE_ALL_CORRELATIONS))
         return RILLE_INVALID(err, "full Jones needs all four correlations");
-    if (job->opts.hands == RILLE_ALL_HANDS) return RILLE_OK;
+    if (work->batch.opts.correlations == RILLE_ALL_CORRELATIONS) return RILLE_OK;
     if (product_of[0] < 0 || product_of[3] < 0)
         return RILLE_INVALID(err, "that choice of correlations needs both parallel hands");
     product_of[1] = product_of[2] = -1;
-    return job->opts.hands == RILLE_MEAN_HAND && !rille_is_scalar(job)
+    return work->batch.opts.correlations == RILLE_MEAN_CORRELATION && !rille_is_scalar(&work->batch)
                ? RILLE_INVALID(err, "the mean of the parallel hands can give only scalar gains")
                : RILLE_OK;
 }
@@ -47,7 +47,7 @@ static rille_status keep_steps(rille_gains_solver *self, const rille_gains_rows 
 
 static rille_status start_solver(rille_gains_solver *self, const rille_visibilities *vis,
                                  rille_error *err) {
-    rille_gains_job *job = &self->job;
+    rille_gains_work *work = &self->work;
     rille_gains_settings *settings = &self->settings;
     rille_gains_rows rows = {0};
     RILLE_TRY(rille_context_shared("cpu", &self->host.context, err));
@@ -55,15 +55,16 @@ static rille_status start_solver(rille_gains_solver *self, const rille_visibilit
     self->queue = RILLE_QUEUE_FOR(gains, self->arena.context, NULL);
     self->shape = vis->data->shape;
     memcpy(self->products, vis->products, sizeof self->products);
-    job->opts = rille_gains_kernel_opts(settings);
-    /* Weights go on the model before the gains mix its hands. Unequal ones would so bias full
-     * Jones, as they do in DP3, whose iterates the plain method keeps. */
-    job->has_one_weight = job->opts.mode == RILLE_FULL_JONES && job->opts.anderson;
-    job->entries = job->opts.mode == RILLE_FULL_JONES ? RILLE_HANDS : 2;
-    job->plan = self->plan;
+    work->batch.opts = rille_gains_kernel_opts(settings);
+    /* Weights go on the model before the gains mix its correlations. Unequal ones would so bias
+     * full Jones, as they do in DP3, whose iterates the plain method keeps. */
+    work->inputs.has_one_weight =
+        work->batch.opts.mode == RILLE_FULL_JONES && work->batch.opts.anderson;
+    work->batch.entries = work->batch.opts.mode == RILLE_FULL_JONES ? RILLE_CORRELATIONS : 2;
+    work->batch.plan = self->plan;
     RILLE_TRY(keep_copy(self, "slots", &settings->slots, RILLE_INT64, err));
     RILLE_TRY(keep_copy(self, "groups", &settings->groups, RILLE_INT32, err));
-    RILLE_TRY(choose_hands(job, vis, err));
+    RILLE_TRY(choose_correlations(work, vis, err));
     RILLE_TRY(rille_gains_plan_blocks(self, vis, err));
     RILLE_TRY(rille_gains_plan_times(self, vis, &scratch, &rows, err));
     if (!settings->same_rows) RILLE_TRY(rille_gains_note_rows(self, vis, err));

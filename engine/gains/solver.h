@@ -1,10 +1,32 @@
-/* The inside of a solver; job.h explains the words. */
+/* The inside of a solver; plan.h and job.h explain the words. */
 #ifndef RILLE_GAINS_SOLVER_H
 #define RILLE_GAINS_SOLVER_H
 
 #include "gains/kernels.h"
 #include "gains/settings.h"
 #include "radio/predict.h"
+
+/* All the parts of a solve's memory, from which each stage's job is made. */
+typedef struct {
+    rille_gains_batch batch;
+    rille_gains_inputs inputs;
+    rille_gains_piece piece;
+    rille_gains_sums sums;
+    rille_gains_iterates solve;
+    rille_gains_history history;
+    rille_gains_constraints constraints;
+    rille_gains_checks check;
+} rille_gains_work;
+
+#define RILLE_READING_JOB(w) (&(rille_reading_job){(w)->batch, (w)->piece, (w)->inputs})
+#define RILLE_FORMING_JOB(w) (&(rille_forming_job){(w)->batch, (w)->piece, (w)->sums})
+#define RILLE_PROPOSAL_JOB(w) (&(rille_proposal_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve})
+#define RILLE_STEPPING_JOB(w) (&(rille_stepping_job){(w)->batch, (w)->solve})
+#define RILLE_ANDERSON_JOB(w) (&(rille_anderson_job){(w)->batch, (w)->solve, (w)->history})
+#define RILLE_CONSTRAINT_JOB(w) (&(rille_constraint_job){(w)->batch, (w)->solve, (w)->constraints})
+#define RILLE_CHECK_JOB(w) (&(rille_check_job){(w)->batch, (w)->solve, (w)->history, (w)->check})
+#define RILLE_BOUND_JOB(w)                                                                         \
+    (&(rille_bound_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve, (w)->history, (w)->check})
 
 /* How an interval has ended. */
 typedef struct {
@@ -27,7 +49,7 @@ struct rille_gains_solver {
      * the planning, as copies. */
     rille_gains_settings settings;
     rille_queue queue;
-    rille_gains_job job;
+    rille_gains_work work;
     rille_gains_plan plan;             /* on the CPU */
     rille_array *steps;                /* the distinct times, rising; on the CPU */
     const int32_t *order, *step_start; /* as in rille_gains_rows, if blocks may be solved alone */
@@ -40,9 +62,9 @@ struct rille_gains_solver {
 
     int32_t batches, *batch_start;                      /* of intervals */
     int32_t most_intervals, most_cells, most_positions; /* of any batch, and of a piece */
-    rille_hands *prepared;
+    rille_correlations *prepared;
     rille_complex64 *tally;
-    rille_array *next, *survey;    /* the arrays behind those of the job */
+    rille_array *next, *survey;    /* the arrays behind those of the work */
     rille_gains_state *states;     /* on the CPU */
     rille_gains_outcome *outcomes; /* likewise */
     rille_gains_bound *bounds;     /* likewise */
@@ -80,7 +102,7 @@ typedef struct {
     rille_visibilities vis; /* it holds references, since a constraint may drop the caller's */
     rille_predictor predictor;
     rille_queue queue;
-    rille_gains_job job;
+    rille_gains_work work;
     rille_range loaded; /* the cells whose samples are at hand */
     rille_array *start;
     bool any_centre, was_satisfied;
@@ -199,8 +221,8 @@ rille_status rille_gains_bound_errors(rille_gains_run *run);
 /* check.c: fills the batch's outcomes, and may take its gains further. */
 rille_status rille_gains_check(rille_gains_run *run);
 
-static inline int64_t rille_batch_solutions(const rille_gains_job *job) {
-    return job->intervals * rille_solutions_each(job);
+static inline int64_t rille_batch_solutions(const rille_gains_batch *batch) {
+    return batch->intervals * rille_solutions_each(batch);
 }
 
 static inline bool rille_fits_tec(const rille_gains_opts *opts) {
@@ -209,7 +231,7 @@ static inline bool rille_fits_tec(const rille_gains_opts *opts) {
 
 /* Whether a constraint may make one block's gains depend on another's. */
 static inline bool rille_joins_blocks(const rille_gains_solver *self) {
-    return self->settings.smoothness > 0 || rille_fits_tec(&self->job.opts) ||
+    return self->settings.smoothness > 0 || rille_fits_tec(&self->work.batch.opts) ||
            self->settings.constraint;
 }
 
@@ -230,6 +252,6 @@ static inline bool rille_has_cut(const rille_gains_opts *opts) {
 
 /* Gives the device a table of the plan. */
 #define RILLE_SHARE(self, table, count, err)                                                       \
-    RILLE_KEEP(&(self)->arena, (self)->plan.table, count, &(self)->job.plan.table, err)
+    RILLE_KEEP(&(self)->arena, (self)->plan.table, count, &(self)->work.batch.plan.table, err)
 
 #endif

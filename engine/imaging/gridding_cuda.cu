@@ -76,17 +76,14 @@ constexpr int peak_threads = warp_lanes * warp_lanes, peaks_each = RILLE_MOST_PE
 struct peak {
     double value;
     int32_t place;
+};
 
-    __device__ void keep_larger(peak other) {
-        if (fabs(other.value) > fabs(value) ||
-            (fabs(other.value) == fabs(value) && other.place < place))
-            *this = other;
-    }
-
-    __device__ void over_warp() {
-        for (int apart = warp_lanes / 2; apart > 0; apart /= 2)
-            keep_larger({__shfl_xor_sync(all_lanes, value, apart),
-                         __shfl_xor_sync(all_lanes, place, apart)});
+struct larger_peak {
+    __device__ peak operator()(peak a, peak b) const {
+        return fabs(b.value) > fabs(a.value) ||
+                       (fabs(b.value) == fabs(a.value) && b.place < a.place)
+                   ? b
+                   : a;
     }
 };
 
@@ -104,12 +101,11 @@ static __global__ void __launch_bounds__(peak_threads)
     for (; iteration < job.most_iterations; iteration++) {
         peak best = {0, 0};
         for (int k = 0; k < peaks_each; k++)
-            best.keep_larger({left[k], int32_t(threadIdx.x) + k * peak_threads});
-        best.over_warp();
+            best = larger_peak()(best, {left[k], int32_t(threadIdx.x) + k * peak_threads});
+        best = reduce_lanes(best, larger_peak());
         if (this_lane() == 0) of_warp[iteration % 2][threadIdx.x / warp_lanes] = best;
         __syncthreads();
-        best = of_warp[iteration % 2][this_lane()];
-        best.over_warp();
+        best = reduce_to_all_lanes(of_warp[iteration % 2][this_lane()], larger_peak());
         if (fabs(best.value) <= job.threshold || fabs(best.value) > ceiling) break;
         if (iteration == 0) ceiling = 2 * fabs(best.value);
         const double flux = job.gain * best.value, *psf = job.psf - job.offsets[best.place];

@@ -2,6 +2,8 @@
 #include "core/stream_cuda.cuh"
 #include "numeric/scan.h"
 
+#include <cub/warp/warp_scan.cuh>
+
 constexpr int warp = 32;
 
 // One warp to a chunk. The count of threads is a multiple of a warp, so all its lanes arrive.
@@ -17,14 +19,12 @@ static rille_status scan_typed(rille_array *rows, rille_array *totals, rille_err
             const int lane = int(thread % warp);
             Number *row = values + task / chunks * length, before = 0;
             for (int64_t first = begin; first < end; first += warp) {
-                Number sum = first + lane < end ? row[first + lane] : 0;
-                for (int reach = 1; reach < warp; reach *= 2) {
-                    const Number earlier = __shfl_up_sync(~0U, sum, reach);
-                    if (lane >= reach) sum += earlier;
-                }
-                sum += before;
-                if (first + lane < end) row[first + lane] = sum;
-                before = __shfl_sync(~0U, sum, warp - 1);
+                typename cub::WarpScan<Number>::TempStorage unused;
+                Number sum, total;
+                cub::WarpScan<Number>(unused).InclusiveSum(
+                    first + lane < end ? row[first + lane] : 0, sum, total);
+                if (first + lane < end) row[first + lane] = sum + before;
+                before += total;
             }
             if (lane == 0) sums[task] = before;
         });

@@ -29,11 +29,12 @@ struct lane_share {
         slot_step = is_shared ? warp_lanes : 1;
     }
 
+    // Gives the writer the sums of a shared row.
     template <typename T, int count>
     __device__ void join(T (&sums)[count]) const {
-        for (int apart = warp_lanes / 2; is_shared && apart > 0; apart /= 2)
+        if (!is_shared) return;
 #pragma unroll
-            for (int e = 0; e < count; e++) sums[e] += __shfl_xor_sync(all_lanes, sums[e], apart);
+        for (int e = 0; e < count; e++) sums[e] = add_lanes(sums[e]);
     }
 };
 

@@ -27,8 +27,7 @@ static __global__ void __launch_bounds__(rille_block_threads)
                 fault = rille_larger(fault, count - (at + k * step));
         }
     }
-    for (int apart = warp_lanes / 2; apart > 0; apart /= 2)
-        varying |= __shfl_xor_sync(all_lanes, varying, apart);
+    varying = reduce_lanes(varying, [](unsigned a, unsigned b) { return a | b; });
     if (this_lane() == 0 && varying & ~__ldcg(&found->varying)) atomicOr(&found->varying, varying);
     if (fault) atomicMax(&found->fault, fault);
     if (this_thread() < points.axes) found->first[axis] = double(first);
