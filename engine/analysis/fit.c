@@ -17,9 +17,8 @@ enum { LARGEST_JACOBIAN = 1 << 28, SHORT_LISTS = 16, LONG_LISTS = 5 };
 #define NEGLIGIBLE 1e-7
 #define TOLERABLE 0.3
 
-#define FIRST_STEP                                                                                 \
-    0.3 /* of a run, at most, relative to the parameters. MINPACK's 100 overshoots                 \
-         */
+/* The longest first step of a run, relative to the parameters. MINPACK's 100 overshoots. */
+#define FIRST_STEP 0.3
 
 typedef struct {
     rille_searcher searcher;

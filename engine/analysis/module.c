@@ -2,7 +2,6 @@
  * records. */
 #include "analysis/search.h"
 #include "analysis/settings.h"
-#include "core/threads.h"
 
 #include "core/module_template.h"
 
@@ -31,7 +30,7 @@ static const char *const fit_cures[RILLE_STOP_REASONS] = {
 static rille_status read_search(const char *group, const rille_options *options,
                                 rille_search *search, rille_analysis_settings *settings,
                                 rille_error *err) {
-    RILLE_TRY(rille_settings_fill(&rille_analysis_module, group, options, settings, err));
+    RILLE_TRY(rille_analysis_settings_read(group, options, settings, err));
     if (rille_options_has(options, "tolerance")) search->tolerance = settings->tolerance;
     if (rille_options_has(options, "max_iterations"))
         search->max_iterations = settings->max_iterations;
@@ -50,12 +49,11 @@ static rille_status record(const rille_search *search, const rille_search_result
     rille_info_set_number(info, "evaluations", (double)result->evaluations);
     info->stop = result->stop;
     if (cures[result->stop]) rille_error_set(&info->advice, "%s", cures[result->stop]);
-    return RILLE_OK;
+    return rille_info_end(info, RILLE_OK);
 }
 
 rille_status rille_minimize(rille_objective f, void *user, int count, double *parameters,
                             const rille_options *options, rille_info *info, rille_error *err) {
-    const double began = rille_clock();
     double errors[RILLE_SEARCH_MAX_PARAMETERS];
     rille_search search = {count,           parameters, f, user, 1e-8, 2000 * (count + 1LL),
                            .errors = errors};
@@ -64,7 +62,6 @@ rille_status rille_minimize(rille_objective f, void *user, int count, double *pa
     RILLE_TRY(read_search("MinimizeOptions", options, &search, &(rille_analysis_settings){0}, err));
     RILLE_TRY(rille_search_minimum(&search, &result, err));
     rille_info_set_number(info, "value", result.value);
-    info->seconds = rille_clock() - began;
     return record(&search, &result, minimum_cures, info, err);
 }
 
@@ -83,7 +80,6 @@ static rille_status record_spread(rille_array *covariance, double variance, rill
 rille_status rille_fit(rille_objective f, void *user, int count, double *parameters,
                        int64_t residuals, const rille_options *options, rille_info *info,
                        rille_error *err) {
-    const double began = rille_clock();
     RILLE_OWNED rille_array *covariance = NULL;
     double errors[RILLE_SEARCH_MAX_PARAMETERS];
     rille_search search = {count, parameters, f, user, 1e-10, 500, .errors = errors};
@@ -99,6 +95,5 @@ rille_status rille_fit(rille_objective f, void *user, int count, double *paramet
     RILLE_TRY(record_spread(covariance, settings.absolute_sigma ? 1 : found, info, err));
     rille_info_set_number(info, "chi_square", result.value);
     rille_info_set_number(info, "dof", dof);
-    info->seconds = rille_clock() - began;
     return record(&search, &result, fit_cures, info, err);
 }

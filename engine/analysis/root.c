@@ -3,7 +3,6 @@
  * bisection. It is safe where phi^2 < xi and (1 - phi)^2 < 1 - xi, with xi = (a - b) / (c - b) and
  * phi the same ratio of the function's values. */
 #include "analysis/root.h"
-#include "core/threads.h"
 
 enum { USUAL_ITERATIONS = 12 }; /* most searches have ended by then */
 
@@ -56,12 +55,11 @@ static void begin(rille_work *work, rille_root_search *s, const rille_array *con
     rille_work_keep(work, &s->c, s->b);
     rille_work_keep(work, &s->fc, s->fb);
     const rille_term *terms = RILLE_TERMS(RILLE_BRACKET(s));
-    rille_work_keep(work, &s->low, rille_work_formula(work, "minimum(a, b)", terms));
-    rille_work_keep(work, &s->high, rille_work_formula(work, "maximum(a, b)", terms));
-    rille_work_keep(work, &s->rising,
-                    rille_work_formula(work, "sign((sign(fb) - sign(fa)) * (b - a))", terms));
-    rille_work_keep(work, &s->change, rille_work_formula(work, "abs(fb - fa)", terms));
-    rille_work_keep(work, &s->signs, rille_work_formula(work, "sign(fa) * sign(fb)", terms));
+    rille_work_update(work, &s->low, "minimum(a, b)", terms);
+    rille_work_update(work, &s->high, "maximum(a, b)", terms);
+    rille_work_update(work, &s->rising, "sign((sign(fb) - sign(fa)) * (b - a))", terms);
+    rille_work_update(work, &s->change, "abs(fb - fa)", terms);
+    rille_work_update(work, &s->signs, "sign(fa) * sign(fb)", terms);
 }
 
 /* Halving takes three steps for each decade. So where the ends have one sign and lie decades apart,
@@ -70,14 +68,11 @@ static rille_array *halve_decades(rille_work *work, const rille_root_search *s,
                                   const rille_array *x, const rille_array *is_safe) {
     const rille_array *near = RILLE_EVALUATE(work, "minimum(abs(a), abs(b))", RILLE_BRACKET(s)),
                       *far = RILLE_EVALUATE(work, "maximum(abs(a), abs(b))", RILLE_BRACKET(s));
-    return RILLE_EVALUATE(
-        work,
-        "where(" AND(
-            AND("ge(sign(a) * sign(b), 0)", "lt(near, far / 1000)"),
-            NOT("safe")) ", "
-                         "sign(a + b) * where(eq(near, 0), far * tiny, sqrt(near) * sqrt(far)), x)",
-        RILLE_BRACKET(s), {"near", near}, {"far", far}, {"safe", is_safe}, {"x", x},
-        {"tiny", .number = 1e-10});
+    return RILLE_EVALUATE(work,
+                          "where(sign(a) * sign(b) >= 0 && near < far / 1000 && !safe, "
+                          "sign(a + b) * where(near == 0, far * tiny, sqrt(near) * sqrt(far)), x)",
+                          RILLE_BRACKET(s), {"near", near}, {"far", far}, {"safe", is_safe},
+                          {"x", x}, {"tiny", .number = 1e-10});
 }
 
 /* `least` is the share of the bracket that a step must cover. Halving never reaches a root at 0, so
@@ -88,18 +83,16 @@ static rille_array *next_point(rille_work *work, const rille_root_search *s,
     const rille_array *xi = RILLE_EVALUATE(work, "(a - b) / (c - b)", POINTS(s)),
                       *phi = RILLE_EVALUATE(work, "(fa - fb) / (fc - fb)", POINTS(s));
     const rille_array *is_safe = RILLE_EVALUATE(
-        work, AND("lt(square(phi), xi)", "lt(square(1 - phi), 1 - xi)"), {"xi", xi}, {"phi", phi});
-    const rille_array *x = RILLE_EVALUATE(work,
-                                          "a + clip(where(safe, fa / (fb - fa) * fc / (fb - fc) + "
-                                          "(c - a) / (b - a) * fa / (fc - fa) * "
-                                          "fb / (fc - fb), half), least, 1 - least) * (b - a)",
-                                          POINTS(s), {"safe", is_safe}, {"least", least});
+        work, "square(phi) < xi && square(1 - phi) < 1 - xi", {"xi", xi}, {"phi", phi});
+    const rille_array *x = RILLE_EVALUATE(
+        work,
+        "a + clip(where(safe, fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) "
+        "* fb / (fc - fb), half), least, 1 - least) * (b - a)",
+        POINTS(s), {"safe", is_safe}, {"least", least});
     if (is_slow) x = halve_decades(work, s, x, is_safe);
     return RILLE_EVALUATE(work,
-                          "where(over, best, where(" AND(
-                              "slight", "lt(sign(a) * sign(b), 0)") ", 0, "
-                                                                    "where(lt(sign(x - a) * sign(x "
-                                                                    "- b), 0), x, a / 2 + b / 2)))",
+                          "where(over, best, where(slight && sign(a) * sign(b) < 0, 0, "
+                          "where(sign(x - a) * sign(x - b) < 0, x, a / 2 + b / 2)))",
                           RILLE_BRACKET(s), {"x", x}, {"slight", slight}, {"over", s->over},
                           {"best", s->best});
 }
@@ -108,9 +101,9 @@ static rille_array *next_point(rille_work *work, const rille_root_search *s,
 static void narrow(rille_work *work, rille_root_search *s, const rille_array *x) {
     const rille_array *fx = rille_root_value(work, s, x);
     const rille_array *same =
-        RILLE_EVALUATE(work, "eq(sign(fx), sign(fa))", {"fx", fx}, {"fa", s->fa});
+        RILLE_EVALUATE(work, "sign(fx) == sign(fa)", {"fx", fx}, {"fa", s->fa});
     rille_array **const old[2][3] = {{&s->a, &s->b, &s->c}, {&s->fa, &s->fb, &s->fc}};
-    static const char *const moves[] = {"where(over, a, x)", "where(" OR("over", "same") ", b, a)",
+    static const char *const moves[] = {"where(over, a, x)", "where(over || same, b, a)",
                                         "where(over, c, where(same, a, b))"};
     for (int row = 0; row < 2; row++) {
         const rille_term *terms =
@@ -122,31 +115,27 @@ static void narrow(rille_work *work, rille_root_search *s, const rille_array *x)
     }
 }
 
+#define SHARE "(abs(best) / " WIDTH ")"
+
 /* Sets `best`, `value` and `rough`, and gives the share of the bracket that a step must cover. A
  * bracket may close at the tolerance only where the last three points lie near one line, as they do
  * not round a jump or a pole. */
 static rille_array *measure(rille_work *work, rille_root_search *s) {
-    rille_work_keep(work, &s->best,
-                    RILLE_EVALUATE(work, "where(ge(abs(fa), abs(fb)), b, a)", RILLE_BRACKET(s)));
-    rille_work_keep(work, &s->value,
-                    RILLE_EVALUATE(work, "where(ge(abs(fa), abs(fb)), fb, fa)", RILLE_BRACKET(s)));
+    RILLE_UPDATE(work, &s->best, "where(abs(fa) >= abs(fb), b, a)", RILLE_BRACKET(s));
+    RILLE_UPDATE(work, &s->value, "where(abs(fa) >= abs(fb), fb, fa)", RILLE_BRACKET(s));
     const rille_term *terms = RILLE_TERMS(POINTS(s), {"best", s->best});
-#define SHARE "(abs(best) / " WIDTH ")"
     if (s->tolerance <= s->epsilon) return rille_work_formula(work, "epsilon * " SHARE, terms);
-    rille_work_keep(work, &s->rough,
-                    rille_work_formula(work,
-                                       AND("ge(tolerance * " SHARE ", half)",
-                                           AND("lt(abs((fa - fb) / (a - b) * ((c - a) / (fc - fa)) "
-                                               "- 1), 1 / 10)",
-                                               "le(abs(c - a), 1000 * " WIDTH ")")),
-                                       terms));
+    rille_work_update(work, &s->rough,
+                      "tolerance * " SHARE " >= half && abs(c - a) <= 1000 * " WIDTH " && "
+                      "abs((fa - fb) / (a - b) * ((c - a) / (fc - fa)) - 1) < 1 / 10",
+                      terms);
     return rille_work_formula(
-        work, "where(lt(tolerance * " SHARE ", half), tolerance * " SHARE ", epsilon * " SHARE ")",
+        work, "where(tolerance * " SHARE " < half, tolerance * " SHARE ", epsilon * " SHARE ")",
         terms);
 }
 
-#define IS_POLE AND("slight", AND("gt(abs(value), at_ends)", "eq(a * b, 0)"))
-#define IS_OPEN AND("le(signs, 0)", AND("lt(least, half)", "gt(abs(value), 0)"))
+#define IS_POLE "(slight && abs(value) > at_ends && a * b == 0)"
+#define IS_OPEN "(signs <= 0 && least < half && abs(value) > 0)"
 
 /* Narrows each bracket until it is as small as rounding allows, or meets the tolerance. */
 static int close_in(rille_work *outer, rille_root_search *s, int limit) {
@@ -158,39 +147,32 @@ static int close_in(rille_work *outer, rille_root_search *s, int limit) {
         RILLE_INNER_WORK(work, outer);
         RILLE_DO(work, rille_interrupt_check(work->context, work->err));
         const rille_array *least = measure(work, s),
-                          *slight = RILLE_EVALUATE(work, "lt(" WIDTH ", w)", RILLE_BRACKET(s),
+                          *slight = RILLE_EVALUATE(work, WIDTH " < w", RILLE_BRACKET(s),
                                                    {"w", slight_width});
-        rille_work_keep(work, &s->over,
-                        RILLE_EVALUATE(work, OR(OR(IS_POLE, "rough"), NOT(IS_OPEN)),
-                                       RILLE_BRACKET(s), {"slight", slight}, {"value", s->value},
-                                       {"at_ends", at_ends}, {"rough", s->rough},
-                                       {"signs", s->signs}, {"least", least}));
-        const bool any_is_open = RILLE_SUM_OF(work, NOT("over"), {"over", s->over}) > 0;
+        RILLE_UPDATE(work, &s->over, IS_POLE " || rough || !" IS_OPEN, RILLE_BRACKET(s),
+                     {"slight", slight}, {"value", s->value}, {"at_ends", at_ends},
+                     {"rough", s->rough}, {"signs", s->signs}, {"least", least});
+        const bool any_is_open = RILLE_SUM_OF(work, "!over", {"over", s->over}) > 0;
         if (!any_is_open || iterations == limit) return iterations;
         narrow(work, s, next_point(work, s, least, slight, iterations >= USUAL_ITERATIONS));
     }
 }
 
 static void clear_search(rille_root_search *s) {
-    rille_array *const owned[] = {s->low, s->high, s->rising, s->change, s->signs,
-                                  s->a,   s->b,    s->c,      s->fa,     s->fb,
-                                  s->fc,  s->best, s->value,  s->over,   s->rough};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(s->low, s->high, s->rising, s->change, s->signs, s->a, s->b, s->c, s->fa, s->fb,
+                  s->fc, s->best, s->value, s->over, s->rough);
 }
 
 rille_status rille_root(rille_elementwise f, void *user, const rille_array *low,
                         const rille_array *high, const rille_options *options, rille_array **x,
                         rille_info *info, rille_error *err) {
-    const double began = rille_clock();
     rille_analysis_settings settings;
     rille_info_start(info, &rille_analysis_module, "RootInfo");
-    RILLE_TRY(rille_settings_fill(&rille_analysis_module, "RootOptions", options, &settings, err));
+    RILLE_TRY(rille_analysis_settings_read("RootOptions", options, &settings, err));
     __attribute__((cleanup(clear_search))) rille_root_search search = {f, user, settings.tolerance};
     RILLE_WORK(work, low->context, err);
     begin(work, &search, (const rille_array *const[]){low, high});
     rille_info_set_number(info, "iterations", close_in(work, &search, settings.max_iterations));
     const rille_array *roots = rille_root_verdict(work, &search, info);
-    if (!rille_work_ok(work)) info->stop = RILLE_STOP_NO_DATA;
-    info->seconds = rille_clock() - began;
-    return rille_work_give(work, roots, x);
+    return rille_info_end(info, rille_work_give(work, roots, x));
 }

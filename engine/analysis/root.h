@@ -9,15 +9,15 @@
 typedef struct {
     rille_elementwise f;
     void *user;
-    double tolerance;
-    double epsilon;          /* the least relative width of a bracket */
-    rille_array *low, *high; /* of the first bracket */
-    rille_array *rising;     /* the sign of f at `high`, less that at `low` */
-    rille_array *change;     /* the size of f's change between them */
-    rille_array *signs;      /* the product of f's signs there, which is at most 0 round a root */
-    rille_array *a, *b,
-        *c; /* the newest point, the bracket's other end, and the last one dropped */
-    rille_array *fa, *fb, *fc;
+    double tolerance;          /* the relative width at which a bracket may close early */
+    double epsilon;            /* the least relative width of a bracket */
+    rille_array *low, *high;   /* of the first bracket */
+    rille_array *rising;       /* the sign of f at `high`, less that at `low` */
+    rille_array *change;       /* the size of f's change between them */
+    rille_array *signs;        /* the product of f's signs there, which is at most 0 round a root */
+    rille_array *a, *fa;       /* the newest point, and f there */
+    rille_array *b, *fb;       /* the other end of the bracket */
+    rille_array *c, *fc;       /* the point that was dropped last */
     rille_array *best, *value; /* the end where |f| is less, and f there */
     rille_array *over;         /* whether the bracket has closed, or cannot */
     rille_array *rough;        /* whether it closed early, at the tolerance; NULL if none may */
@@ -29,9 +29,6 @@ typedef struct {
         {"epsilon", .number = (s)->epsilon}, {                                                     \
         "tolerance", .number = (s)->tolerance                                                      \
     }
-#define AND(x, y) "logical_and(" x ", " y ")"
-#define OR(x, y) "logical_or(" x ", " y ")"
-#define NOT(x) "logical_not(" x ")"
 #define WIDTH "abs(a - b)"
 
 /* f, as an array of the search's own. */

@@ -90,6 +90,10 @@ void rille_array_release(rille_array *array) {
     rille_context_release(context);
 }
 
+void rille_arrays_release(const rille_array *const *arrays, int count) {
+    for (int k = 0; k < count; k++) rille_array_release((rille_array *)arrays[k]);
+}
+
 rille_context *rille_array_context(const rille_array *array) { return array->context; }
 rille_dtype rille_array_dtype(const rille_array *array) { return array->dtype; }
 rille_shape rille_array_shape(const rille_array *array) { return array->shape; }

@@ -21,6 +21,12 @@ struct rille_array {
 static inline void rille_array_drop(rille_array **array) { rille_array_release(*array); }
 #define RILLE_OWNED __attribute__((cleanup(rille_array_drop)))
 
+/* Releases each of several arrays, of which any may be NULL. */
+#define RILLE_RELEASE(...)                                                                         \
+    rille_arrays_release((const rille_array *const[]){__VA_ARGS__},                                \
+                         RILLE_COUNT_OF(((const rille_array *const[]){__VA_ARGS__})))
+void rille_arrays_release(const rille_array *const *arrays, int count);
+
 /* Moves a reference into *to, releasing what was there. */
 static inline void rille_array_replace(rille_array **to, rille_array *array) {
     rille_array_release(*to);
@@ -65,8 +71,6 @@ void rille_array_pack_strides(rille_array *layout);
 /* A view of contiguous elements under another shape of no greater size. */
 rille_status rille_array_regroup(const rille_array *array, rille_shape shape, rille_array **out,
                                  rille_error *err);
-/* A complex array as a real one with a last axis of two. */
-rille_status rille_array_as_pairs(const rille_array *array, rille_array **out, rille_error *err);
 /* An int64 array without storage, for expressions only. Each element reads as its own offset under
  * `stride`; NULL means row-major, which numbers the elements from 0. */
 rille_status rille_array_offsets(rille_context *context, rille_shape shape, const int64_t *stride,

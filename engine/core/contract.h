@@ -3,7 +3,8 @@
  * and the reference all come from those rows.
  *
  * With RILLE_MODULE defined as the folder's name, and RILLE_ROWS as the path of that file:
- * - core/settings_template.h defines rille_MODULE_settings, with a member for each option;
+ * - core/settings_template.h defines rille_MODULE_settings, with a member for each option, and
+ *   rille_MODULE_settings_read, which fills it;
  * - core/module_template.h, in one source file, defines the table rille_MODULE_module. */
 #ifndef RILLE_CORE_CONTRACT_H
 #define RILLE_CORE_CONTRACT_H
@@ -155,12 +156,16 @@ struct rille_info {
     int count;
     rille_value values[RILLE_MOST_FIELDS];
     rille_stop stop;
+    double began; /* by rille_clock */
     double seconds;
     rille_error advice; /* for rille_info_message */
 };
 
 /* Empties it, for a kind of record. Each name below must be that of one of its fields. */
 void rille_info_start(rille_info *info, const rille_module *module, const char *record);
+/* Ends a solver's call, and passes its status on. It sets the time since the start, and after a
+ * failure leaves no stop reason. */
+rille_status rille_info_end(rille_info *info, rille_status status);
 void rille_info_set_number(rille_info *info, const char *name, double value);
 void rille_info_set_text(rille_info *info, const char *name, const char *constant);
 /* A field that has the name of an option gets the word for one of its choices. */

@@ -1,5 +1,6 @@
 /* Filling a solver's record, and reading it. */
 #include "core/contract.h"
+#include "core/threads.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +20,13 @@ void rille_info_start(rille_info *info, const rille_module *module, const char *
     RILLE_ASSERT(heading && rille_row_count(heading, RILLE_ROW_FIELD) <= RILLE_MOST_FIELDS);
     rille_values_clear(info->fields, info->values, info->count);
     *info = (rille_info){heading + 1, rille_row_count(heading, RILLE_ROW_FIELD),
-                         .stop = RILLE_STOP_NO_DATA};
+                         .stop = RILLE_STOP_NO_DATA, .began = rille_clock()};
+}
+
+rille_status rille_info_end(rille_info *info, rille_status status) {
+    if (status != RILLE_OK) info->stop = RILLE_STOP_NO_DATA;
+    info->seconds = rille_clock() - info->began;
+    return status;
 }
 
 /* -1 if there is no such field. */

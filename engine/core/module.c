@@ -45,15 +45,11 @@ void rille_values_clear(const rille_row *rows, rille_value *values, int count) {
 rille_status rille_module_call(const rille_module *module, const rille_row *function,
                                const rille_array *const *arguments, rille_array **results,
                                const rille_options *options, rille_info *info, rille_error *err) {
-    const double began = rille_clock();
     RILLE_SCRATCH void *settings = NULL;
     rille_info_start(info, module, function->words[1]);
     RILLE_TRY(rille_host_allocate(1, module->settings_size, &settings, err));
     RILLE_TRY(rille_settings_fill(module, function->words[0], options, settings, err));
-    const rille_status status = function->run(arguments, settings, results, info, err);
-    if (status != RILLE_OK) info->stop = RILLE_STOP_NO_DATA;
-    info->seconds = rille_clock() - began;
-    return status;
+    return rille_info_end(info, function->run(arguments, settings, results, info, err));
 }
 
 rille_status rille_call(const char *module, const char *function,

@@ -19,3 +19,11 @@ typedef struct {
 #undef RILLE_CONSTANTS
 
 extern const rille_module RILLE_OF_MODULE(module);
+
+/* The defaults, overwritten by the options, which must all be in the group. */
+static inline rille_status RILLE_OF_MODULE(settings_read)(const char *group,
+                                                          const rille_options *options,
+                                                          RILLE_OF_MODULE(settings) * settings,
+                                                          rille_error *err) {
+    return rille_settings_fill(&RILLE_OF_MODULE(module), group, options, settings, err);
+}

@@ -103,18 +103,6 @@ rille_status rille_array_regroup(const rille_array *array, rille_shape shape, ri
     return rille_array_view(&layout, out, err);
 }
 
-rille_status rille_array_as_pairs(const rille_array *array, rille_array **out, rille_error *err) {
-    const int last = array->shape.rank;
-    RILLE_TRY(rille_array_add_axis(array, last, out, err));
-    rille_array *view = *out;
-    view->dtype = rille_dtype_part(array->dtype);
-    for (int axis = 0; axis < last; axis++) view->stride[axis] *= 2;
-    view->shape.length[last] = 2;
-    view->stride[last] = 1;
-    view->size *= 2;
-    return RILLE_OK;
-}
-
 rille_status rille_array_offsets(rille_context *context, rille_shape shape, const int64_t *stride,
                                  rille_array **out, rille_error *err) {
     rille_array layout = {.context = context, .dtype = RILLE_INT64, .shape = shape};

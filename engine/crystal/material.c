@@ -1,14 +1,12 @@
 /* Materials, and single crystals of them. */
-#include "core/threads.h"
-#include "expr/copy.h"
-#include "expr/formula.h"
+#include "numeric/work.h"
 
 #include "crystal/settings.h"
 
 rille_status rille_material_read(const char *group, const rille_options *options,
                                  rille_crystal_settings *settings, rille_material *material,
                                  rille_error *err) {
-    RILLE_TRY(rille_settings_fill(&rille_crystal_module, group, options, settings, err));
+    RILLE_TRY(rille_crystal_settings_read(group, options, settings, err));
     *material = (rille_material){settings->lattice == rille_lattice_bcc,
                                  settings->m,
                                  settings->gdot0,
@@ -79,34 +77,21 @@ static rille_status respond(const rille_material *material, const rille_array *o
     return rille_array_give(&values, out);
 }
 
-static rille_status judge(const rille_array *values, rille_info *info, rille_error *err) {
-    RILLE_OWNED rille_array *slip = NULL, *has_failed = NULL, *total = NULL;
-    rille_scalar failures;
-    RILLE_TRY(rille_array_pick(values, 1, RILLE_TOTAL_SLIP, &slip, err));
-    RILLE_TRY(
-        rille_compute("eq(isfinite(slip), 0)", RILLE_TERMS({"slip", slip}), &has_failed, err));
-    RILLE_TRY(rille_array_reduce(has_failed, RILLE_REDUCE_SUM, &(rille_reduce_opts){.axes = 1},
-                                 &total, err));
-    RILLE_TRY(rille_array_item(total, 0, &failures, err));
-    rille_info_set_number(info, "failures", failures.re);
-    info->stop = failures.re > 0 ? RILLE_STOP_ITERATION_LIMIT : RILLE_STOP_CONVERGED;
-    if (failures.re > 0)
-        rille_error_set(&info->advice,
-                        "the values of some grains are NaN; check their quaternions");
-    return RILLE_OK;
-}
-
 rille_status rille_crystal_respond(const rille_array *orientations, const rille_array *directions,
                                    const rille_options *options, rille_array **out,
                                    rille_info *info, rille_error *err) {
-    const double began = rille_clock();
-    RILLE_OWNED rille_array *values = NULL;
     rille_crystal_settings settings;
     rille_material material;
     rille_info_start(info, &rille_crystal_module, "ResponseFacts");
     RILLE_TRY(rille_material_read("CrystalMaterialOptions", options, &settings, &material, err));
-    RILLE_TRY(respond(&material, orientations, directions, &values, err));
-    RILLE_TRY(judge(values, info, err));
-    info->seconds = rille_clock() - began;
-    return rille_array_give(&values, out);
+    RILLE_WORK(work, orientations->context, err);
+    const rille_array *values = RILLE_STEP(work, respond, &material, orientations, directions),
+                      *slip = rille_work_pick(work, values, 1, RILLE_TOTAL_SLIP);
+    const double failures = RILLE_SUM_OF(work, "!isfinite(slip)", {"slip", slip});
+    rille_info_set_number(info, "failures", failures);
+    info->stop = failures > 0 ? RILLE_STOP_ITERATION_LIMIT : RILLE_STOP_CONVERGED;
+    if (failures > 0)
+        rille_error_set(&info->advice,
+                        "the values of some grains are NaN; check their quaternions");
+    return rille_info_end(info, rille_work_give(work, values, out));
 }

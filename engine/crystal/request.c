@@ -1,7 +1,6 @@
 /* The call for a run: checking what it is given, and settling the defaults that depend on that. */
-#include "core/threads.h"
 #include "crystal/settings.h"
-#include "expr/copy.h"
+#include "numeric/work.h"
 
 #define DIRECT_ACCURACY 0.1 /* the usual limits for a run's error */
 #define SPECTRAL_ACCURACY 0.25
@@ -44,18 +43,15 @@ static rille_status check_list(const rille_array *list, const char *name,
 /* Grains that another material has hardened may be beyond this one's law. */
 static rille_status check_resistance(const rille_array *resistance, const rille_material *material,
                                      rille_error *err) {
-    RILLE_OWNED rille_array *largest = NULL, *fetched = NULL;
-    const rille_reduce_opts all = rille_reduce_defaults();
     if (!resistance || material->h0 == 0 || material->s_s == INFINITY) return RILLE_OK;
-    RILLE_TRY(rille_array_reduce(resistance, RILLE_REDUCE_MAX, &all, &largest, err));
-    RILLE_TRY(rille_array_fetch(largest, RILLE_FLOAT64, &fetched, err));
-    const double value = *(const double *)fetched->data;
-    if (!(value > material->s_s * (1 + 1e-6))) return RILLE_OK; /* float32 may round it up */
-    return RILLE_INVALID(
-        err,
-        "a grain cannot harden, since its resistance of %g is above the material's "
-        "s_s of %g; give a material with a higher s_s, or with h0 = 0",
-        value, material->s_s);
+    RILLE_WORK(work, resistance->context, err);
+    const double value = rille_work_reduce(work, resistance, RILLE_REDUCE_MAX);
+    if (value > material->s_s * (1 + 1e-6)) /* float32 may round it up */
+        RILLE_REFUSE(work,
+                     "a grain cannot harden, since its resistance of %g is above the material's "
+                     "s_s of %g; give a material with a higher s_s, or with h0 = 0",
+                     value, material->s_s);
+    return rille_work_status(work);
 }
 
 static rille_status check_grains(const rille_grains *grains, const rille_material *material,
@@ -138,13 +134,11 @@ static void clear_outcome(rille_taylor_outcome *outcome) { rille_array_release(o
 
 rille_status rille_taylor_run(const rille_grains *grains, const rille_options *options,
                               rille_taylor_result *result, rille_info *info, rille_error *err) {
-    const double began = rille_clock();
     __attribute__((cleanup(clear_outcome))) rille_taylor_outcome outcome = {0};
     rille_taylor_opts opts;
     rille_info_start(info, &rille_crystal_module, "TaylorInfo");
     RILLE_TRY(read_options(grains, options, &opts, err));
     RILLE_TRY(rille_taylor_deform(grains, &opts, result, &outcome, err));
-    RILLE_TRY(rille_taylor_record(&opts, &outcome, rille_options_first(options), info, err));
-    info->seconds = rille_clock() - began;
-    return RILLE_OK;
+    return rille_info_end(
+        info, rille_taylor_record(&opts, &outcome, rille_options_first(options), info, err));
 }

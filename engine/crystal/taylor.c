@@ -202,10 +202,7 @@ rille_status rille_taylor_deform(const rille_grains *grains, const rille_taylor_
 }
 
 void rille_taylor_result_clear(rille_taylor_result *result) {
-    rille_array_release(result->orientations);
-    rille_array_release(result->resistance);
-    rille_array_release(result->stress);
-    rille_array_release(result->taylor_factor);
-    rille_array_release(result->reference);
+    RILLE_RELEASE(result->orientations, result->resistance, result->stress, result->taylor_factor,
+                  result->reference);
     *result = (rille_taylor_result){0};
 }

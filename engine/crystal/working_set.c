@@ -65,7 +65,6 @@ rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_resul
 }
 
 void rille_working_set_clear(rille_working_set *set) {
-    rille_array *arrays[] = {set->orientations, set->resistance, set->weights,
-                             set->failed,       set->unknowns,   set->order};
-    for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
+    RILLE_RELEASE(set->orientations, set->resistance, set->weights, set->failed, set->unknowns,
+                  set->order);
 }

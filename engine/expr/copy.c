@@ -133,7 +133,7 @@ rille_status rille_array_fetch_whole(const rille_array *array, const char *what,
     RILLE_TRY(rille_array_fetch(array, array->dtype, &given, err));
     RILLE_TRY(rille_array_fetch(given, dtype, &whole, err));
     if (given->dtype != dtype)
-        RILLE_TRY(rille_total("ne(a, b)", RILLE_TERMS({"a", given}, {"b", whole}), &changed, err));
+        RILLE_TRY(rille_total("a != b", RILLE_TERMS({"a", given}, {"b", whole}), &changed, err));
     if (changed.integer == 0) return rille_array_give(&whole, out);
     return RILLE_INVALID(err, "%s must be whole numbers that fit %s", what,
                          rille_dtype_name(dtype));

@@ -51,14 +51,14 @@ static rille_node combine(parser *p, int operation, rille_node a, rille_node b, 
     return survivor >= 0 ? operands[survivor] : rille_graph_apply(p->graph, operation, operands);
 }
 
-static rille_node parse_sum(parser *p);
+static rille_node parse_operators(parser *p, int least_precedence);
 
 static rille_node parse_call(parser *p, int operation) {
     if (operation < 0) return malformed(p);
     rille_node x[3] = {RILLE_NO_NODE, RILLE_NO_NODE, RILLE_NO_NODE};
     const int arity = rille_operations[operation].arity;
     for (int k = 0; k < arity; k++) {
-        x[k] = parse_sum(p);
+        x[k] = parse_operators(p, 0);
         if (!take(p, k + 1 < arity ? ',' : ')')) return malformed(p);
     }
     return combine(p, operation, x[0], x[1], x[2]);
@@ -79,8 +79,9 @@ static rille_node parse_name(parser *p) {
 /* Numbers are whole, which keeps the locale's decimal mark out of it. */
 static rille_node parse_factor(parser *p) {
     if (take(p, '-')) return combine(p, RILLE_OP_negative, parse_factor(p), 0, 0);
+    if (take(p, '!')) return combine(p, RILLE_OP_logical_not, parse_factor(p), 0, 0);
     if (take(p, '(')) {
-        const rille_node inner = parse_sum(p);
+        const rille_node inner = parse_operators(p, 0);
         return take(p, ')') ? inner : malformed(p);
     }
     if (!isdigit((unsigned char)*p->at)) return parse_name(p);
@@ -90,24 +91,40 @@ static rille_node parse_factor(parser *p) {
     return rille_graph_literal(p->graph, (double)whole);
 }
 
-static rille_node parse_product(parser *p) {
-    rille_node left = parse_factor(p);
-    for (bool times; (times = take(p, '*')) || take(p, '/');)
-        left = combine(p, times ? RILLE_OP_multiply : RILLE_OP_divide, left, parse_factor(p), 0);
-    return left;
+/* Each symbol comes before any that it begins with. */
+static const struct {
+    char symbol[3];
+    int operation, precedence;
+} operators[] = {
+    {"*", RILLE_OP_multiply, 4}, {"/", RILLE_OP_divide, 4},       {"+", RILLE_OP_add, 3},
+    {"-", RILLE_OP_subtract, 3}, {"<=", RILLE_OP_le, 2},          {"<", RILLE_OP_lt, 2},
+    {">=", RILLE_OP_ge, 2},      {">", RILLE_OP_gt, 2},           {"==", RILLE_OP_eq, 2},
+    {"!=", RILLE_OP_ne, 2},      {"&&", RILLE_OP_logical_and, 1}, {"||", RILLE_OP_logical_or, 0}};
+
+/* The place of the operator that comes next, or -1. */
+static int next_operator(parser *p) {
+    while (*p->at == ' ') p->at++;
+    for (int k = 0; k < RILLE_COUNT_OF(operators); k++) {
+        const char *symbol = operators[k].symbol;
+        if (p->at[0] == symbol[0] && (!symbol[1] || p->at[1] == symbol[1])) return k;
+    }
+    return -1;
 }
 
-static rille_node parse_sum(parser *p) {
-    rille_node left = parse_product(p);
-    for (bool plus; (plus = take(p, '+')) || take(p, '-');)
-        left = combine(p, plus ? RILLE_OP_add : RILLE_OP_subtract, left, parse_product(p), 0);
+static rille_node parse_operators(parser *p, int least_precedence) {
+    rille_node left = parse_factor(p);
+    for (int k; (k = next_operator(p)) >= 0 && operators[k].precedence >= least_precedence;) {
+        p->at += strlen(operators[k].symbol);
+        const rille_node right = parse_operators(p, operators[k].precedence + 1);
+        left = combine(p, operators[k].operation, left, right, 0);
+    }
     return left;
 }
 
 rille_node rille_graph_parse(rille_graph *graph, const char *formula, const rille_named_node *names,
                              bool simplify) {
     parser p = {graph, formula, names, simplify};
-    const rille_node result = parse_sum(&p);
+    const rille_node result = parse_operators(&p, 0);
     return take(&p, '\0') ? result : malformed(&p);
 }
 

@@ -1,6 +1,7 @@
 /* Expressions as text, so that the engine's own mathematics reads as mathematics. A formula has
- * numbers, pi, names, + - * /, brackets, and calls of operations. Only the engine writes them. An
- * operation on numbers alone gives float64, which would widen the float32 arrays that it meets. */
+ * whole numbers, pi, names, brackets, calls of operations, and C's arithmetic, comparisons and
+ * logic. Only the engine writes them. An operation on numbers alone gives float64, which would
+ * widen the float32 arrays that it meets. */
 #ifndef RILLE_EXPR_FORMULA_H
 #define RILLE_EXPR_FORMULA_H
 

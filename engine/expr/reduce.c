@@ -69,11 +69,10 @@ static rille_status locate(const rille_array *array, bool least, const rille_red
                                   rille_reduced_shape(array->shape, ~opts->axes, true), NULL,
                                   &position, err));
     RILLE_LOCAL_GRAPH(graph);
-    const rille_node candidate = rille_graph_formula(
-        &graph,
-        "where(logical_or(eq(x, best), logical_and(isnan(x), isnan(best))), position, none)",
-        RILLE_TERMS({"x", array}, {"best", best}, {"position", position},
-                    {"none", .number = 0x1p62}));
+    const rille_node candidate =
+        rille_graph_formula(&graph, "where(x == best || (isnan(x) && isnan(best)), position, none)",
+                            RILLE_TERMS({"x", array}, {"best", best}, {"position", position},
+                                        {"none", .number = 0x1p62}));
     const rille_fold_request request = {RILLE_OP_minimum, bound(RILLE_INT64, true), opts->axes,
                                         RILLE_INT64};
     return rille_graph_fold(&graph, candidate, request, out, err);
@@ -86,7 +85,7 @@ static rille_status per_element(const char *formula, const rille_array *array,
     RILLE_OWNED rille_array *numbers = NULL;
     if (opts->skip_nan)
         RILLE_TRY(
-            rille_sum_formula("eq(x, x)", RILLE_TERMS({"x", array}), opts->axes, &numbers, err));
+            rille_sum_formula("x == x", RILLE_TERMS({"x", array}), opts->axes, &numbers, err));
     const double count = (double)rille_reduced_count(array->shape, opts->axes);
     RILLE_TRY(rille_array_create(array->context, dtype, total->shape, out, err));
     return rille_compute(

@@ -188,9 +188,8 @@ rille_status rille_cell_tables_build(const rille_baselines *baselines, const dou
 }
 
 void rille_cell_tables_clear(rille_cell_tables *tables) {
-    rille_array *const owned[] = {tables->steps, tables->tables, tables->cells, tables->entries,
-                                  tables->host_steps};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(tables->steps, tables->tables, tables->cells, tables->entries,
+                  tables->host_steps);
 }
 
 double rille_cell_fitting(const rille_baselines *baselines, const uint8_t *flagged,

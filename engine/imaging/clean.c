@@ -1,6 +1,5 @@
 /* CLEAN as a whole: its options, the PSF and the mask that it starts from, and its results. */
 #include "imaging/clean.h"
-#include "core/threads.h"
 #include <string.h>
 
 enum { LARGEST_SIDE = RILLE_IMAGING_MAX_SIDE / 2 }; /* the minor cycle's PSF is twice as wide */
@@ -71,7 +70,7 @@ static rille_status read_shapes(const rille_imaging_settings *settings, const in
 rille_status rille_clean_check(const rille_options *options, rille_error *err) {
     rille_imaging_settings settings;
     int64_t size[2];
-    RILLE_TRY(rille_imaging_read("CleanOptions", options, &settings, err));
+    RILLE_TRY(rille_imaging_settings_read("CleanOptions", options, &settings, err));
     RILLE_TRY(rille_imaging_size(&settings, size, err));
     return read_shapes(&settings, size, &(shapes){0}, err);
 }
@@ -83,8 +82,7 @@ static rille_array *make_mask(rille_work *work, const rille_array *given,
     if (given) {
         given = RILLE_STEP(work, rille_array_to, given, work->context);
         given = RILLE_STEP(work, rille_array_reshape, given, dirty->shape);
-        mask = RILLE_EVALUATE(work, "logical_and(sky, gt(abs(x / 1), 0))", {"sky", mask},
-                              {"x", given});
+        mask = RILLE_EVALUATE(work, "sky && abs(x / 1) > 0", {"sky", mask}, {"x", given});
     }
     const double allowed = RILLE_SUM_OF(work, "mask", {"mask", mask});
     if (allowed == 0) RILLE_REFUSE(work, "the mask is empty");
@@ -107,7 +105,7 @@ static void find_responses(rille_work *outer, const rille_clean_problem *problem
                            rille_responses *own) {
     RILLE_INNER_WORK(work, outer);
     const rille_array *weights = problem->samples->weights;
-    if (own->weights && RILLE_SUM_OF(work, "ne(a, b)", {"a", own->weights}, {"b", weights}) == 0)
+    if (own->weights && RILLE_SUM_OF(work, "a != b", {"a", own->weights}, {"b", weights}) == 0)
         return;
     rille_responses_clear(own);
     rille_gridder_opts field = problem->imager->request.field;
@@ -119,7 +117,7 @@ static void find_responses(rille_work *outer, const rille_clean_problem *problem
     rille_array *middle =
         rille_image_window(work, wide, size[0] - size[0] / 2, size[1] - size[1] / 2, size);
     RILLE_DO(work, rille_array_assign(middle, (rille_operand){psf}, work->err));
-    rille_work_keep(work, &own->wide, RILLE_EVALUATE(work, "where(isnan(x), 0, x)", {"x", wide}));
+    RILLE_UPDATE(work, &own->wide, "where(isnan(x), 0, x)", {"x", wide});
     rille_work_keep(work, &own->psf, psf);
     rille_work_keep(work, &own->weights, weights);
 }
@@ -192,8 +190,8 @@ static void list_components(rille_work *outer, const rille_minor_cycle *minor,
         rille_work_keep(work, lists[j], rille_work_take(work, *lists[j], order));
     const rille_term *place =
         RILLE_TERMS({"i", result->x}, {"width", .number = (double)minor->model->shape.length[1]});
-    rille_work_keep(work, &result->y, rille_work_formula(work, "floor_divide(i, width)", place));
-    rille_work_keep(work, &result->x, rille_work_formula(work, "remainder(i, width)", place));
+    rille_work_update(work, &result->y, "floor_divide(i, width)", place);
+    rille_work_update(work, &result->x, "remainder(i, width)", place);
 }
 
 static rille_status deconvolve(rille_imager *imager, rille_clean_problem *problem,
@@ -216,8 +214,7 @@ static rille_status deconvolve(rille_imager *imager, rille_clean_problem *proble
     if (!problem->is_cautious) rille_responses_clear(responses);
     rille_work_keep(work, &result->residual, rille_major_cycles(work, problem, &minor, info));
     const rille_array *smooth = rille_beam_smooth(work, minor.model, own.beam, field->pixel);
-    rille_work_keep(work, &result->restored,
-                    RILLE_EVALUATE(work, "a + b", {"a", smooth}, {"b", result->residual}));
+    RILLE_UPDATE(work, &result->restored, "a + b", {"a", smooth}, {"b", result->residual});
     rille_work_keep(work, &result->model, minor.model);
     rille_work_keep(work, &result->dirty, problem->dirty);
     list_components(work, &minor, result);
@@ -232,48 +229,38 @@ static rille_status clean(rille_imager *imager, const rille_visibilities *vis, c
                           rille_error *err) {
     RILLE_LOCAL_SAMPLES(room);
     rille_clean_problem problem = {imager};
-    RILLE_TRY(rille_imaging_read(group, options, &problem.settings, err));
+    RILLE_TRY(rille_imaging_settings_read(group, options, &problem.settings, err));
     RILLE_TRY(rille_imager_samples(imager, vis, &room, &problem.samples, err));
     const rille_status status = deconvolve(imager, &problem, options, result, info, err);
-    if (status != RILLE_OK) rille_cleaned_clear(result), info->stop = RILLE_STOP_NO_DATA;
-    return status;
+    if (status != RILLE_OK) rille_cleaned_clear(result);
+    return rille_info_end(info, status);
 }
 
-static double begin(rille_cleaned *result, rille_info *info) {
+static void begin(rille_cleaned *result, rille_info *info) {
     *result = (rille_cleaned){0};
     rille_info_start(info, &rille_imaging_module, "CleanInfo");
-    return rille_clock();
 }
 
 rille_status rille_imager_clean(rille_imager *imager, const rille_visibilities *vis,
                                 const rille_options *options, rille_cleaned *result,
                                 rille_info *info, rille_error *err) {
-    const double began = begin(result, info);
-    const rille_status status = clean(imager, vis, "KeptCleanOptions", options, result, info, err);
-    info->seconds = rille_clock() - began;
-    return status;
+    begin(result, info);
+    return clean(imager, vis, "KeptCleanOptions", options, result, info, err);
 }
 
 rille_status rille_imaging_clean(const rille_visibilities *vis, const rille_options *options,
                                  rille_cleaned *result, rille_info *info, rille_error *err) {
-    const double began = begin(result, info);
-    rille_imaging_settings settings;
-    rille_image_request request;
     rille_imager *imager;
+    begin(result, info);
     RILLE_TRY(rille_clean_check(options, err));
-    RILLE_TRY(rille_imaging_read("CleanOptions", options, &settings, err));
-    RILLE_TRY(rille_image_request_read(vis, &settings, options, &request, err));
-    RILLE_TRY(rille_imager_open(vis, &request, &imager, err));
+    RILLE_TRY(rille_imager_open(vis, "CleanOptions", options, &imager, err));
     const rille_status status = clean(imager, NULL, "CleanOptions", options, result, info, err);
     rille_imager_destroy(imager);
-    info->seconds = rille_clock() - began;
     return status;
 }
 
 void rille_cleaned_clear(rille_cleaned *result) {
-    rille_array *const owned[] = {result->restored, result->model, result->residual,
-                                  result->dirty,    result->psf,   result->flux,
-                                  result->scale,    result->y,     result->x};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(result->restored, result->model, result->residual, result->dirty, result->psf,
+                  result->flux, result->scale, result->y, result->x);
     *result = (rille_cleaned){0};
 }

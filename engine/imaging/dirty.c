@@ -28,7 +28,7 @@ static rille_status by_gridding(const rille_visibilities *vis, const rille_sampl
                                 rille_error *err) {
     RILLE_OWNED_GRIDDER rille_gridder *gridder = NULL;
     RILLE_WORK(work, vis->data->context, err);
-    const rille_array *used = RILLE_EVALUATE(work, "gt(w, 0)", {"w", samples->weights});
+    const rille_array *used = RILLE_EVALUATE(work, "w > 0", {"w", samples->weights});
     RILLE_DO(work, rille_gridder_open(vis->uvw, vis->frequency, used, field, &gridder, err));
     const rille_array *pixels = rille_samples_image(work, gridder, field->dtype, samples, values);
     if (region[0].count == field->size[0] && region[1].count == field->size[1])
@@ -45,7 +45,7 @@ static rille_status make(const rille_visibilities *vis, const rille_options *opt
     rille_imaging_settings settings;
     rille_image_request request;
     rille_pixel_range region[2];
-    RILLE_TRY(rille_imaging_read("SingleImageOptions", options, &settings, err));
+    RILLE_TRY(rille_imaging_settings_read("SingleImageOptions", options, &settings, err));
     RILLE_TRY(rille_image_request_read(vis, &settings, options, &request, err));
     RILLE_TRY(read_region(settings.region, request.field.size, region, err));
     RILLE_TRY(rille_samples_weigh(vis, &request, &samples, err));

@@ -1,10 +1,8 @@
 /* Planning a gridder: the kernel, the grid, and the order of the samples. */
-#include "expr/copy.h"
-#include "expr/fold.h"
 #include "imaging/gridder_tasks.h"
 #include "imaging/imager.h"
 #include "imaging/settings.h"
-#include "rille/numeric.h"
+#include "numeric/work.h"
 #include <stdlib.h>
 
 enum { MOST_PLANES = 100000, LEAST_GRID = 2 * RILLE_LANES_double };
@@ -78,30 +76,20 @@ static rille_status choose_grid(rille_gridder *self, w_range w, double epsilon, 
 }
 
 /* |w| of each sample, which is NaN for one that is left out. */
-static rille_status measure_w(const rille_gridder *self, const rille_array *used,
-                              rille_array **sizes, rille_error *err) {
-    RILLE_OWNED rille_array *u = NULL, *v = NULL, *w = NULL;
-    RILLE_TRY(rille_array_slice(self->uvw, 1, 0, 1, 1, &u, err));
-    RILLE_TRY(rille_array_slice(self->uvw, 1, 1, 1, 1, &v, err));
-    RILLE_TRY(rille_array_slice(self->uvw, 1, 2, 1, 1, &w, err));
-    return rille_compute("where(logical_and(gt(used * f, 0), lt((abs(u) + abs(v) + abs(w)) * f, "
-                         "huge)), abs(w) * (f / c), nan)",
-                         RILLE_TERMS({"u", u}, {"v", v}, {"w", w}, {"f", self->frequency},
-                                     {"used", used, 1}, {"c", .number = RILLE_LIGHT_SPEED},
-                                     {"nan", .number = NAN}, {"huge", .number = 1e30}),
-                         sizes, err);
+static rille_array *measure_w(rille_work *work, const rille_gridder *self,
+                              const rille_array *used) {
+    rille_term uvw[] = {{"u"}, {"v"}, {"w"}};
+    for (int axis = 0; axis < 3; axis++)
+        uvw[axis].array = rille_work_part(work, self->uvw, 1, axis, 1);
+    return RILLE_EVALUATE(
+        work, "where(used * f > 0 && (abs(u) + abs(v) + abs(w)) * f < huge, abs(w) * (f / c), nan)",
+        uvw[0], uvw[1], uvw[2], {"f", self->frequency}, {"used", used, 1},
+        {"c", .number = RILLE_LIGHT_SPEED}, {"nan", .number = NAN}, {"huge", .number = 1e30});
 }
 
-static rille_status find_range(const rille_array *sizes, w_range *range, rille_error *err) {
-    for (int end = 0; end < 2; end++) {
-        RILLE_OWNED rille_array *found = NULL;
-        rille_scalar value;
-        RILLE_TRY(rille_array_reduce(sizes, end ? RILLE_REDUCE_MAX : RILLE_REDUCE_MIN,
-                                     &(rille_reduce_opts){3, .skip_nan = true}, &found, err));
-        RILLE_TRY(rille_array_item(found, 0, &value, err));
-        *(end ? &range->most : &range->least) = value.re;
-    }
-    return RILLE_OK;
+static double find_extreme(rille_work *work, const rille_array *sizes, rille_reduction which) {
+    const rille_reduce_opts of_used = {3, .skip_nan = true};
+    return rille_work_item(work, RILLE_STEP(work, rille_array_reduce, sizes, which, &of_used), 0);
 }
 
 static rille_status sort_samples(rille_gridder *self, const rille_array *sizes, rille_error *err) {
@@ -176,14 +164,16 @@ static rille_geometry start_geometry(const rille_gridder *self, const rille_grid
 
 static rille_status plan(rille_gridder *self, const rille_array *used,
                          const rille_gridder_opts *opts, rille_error *err) {
-    RILLE_OWNED rille_array *sizes = NULL;
-    rille_scalar count;
+    RILLE_WORK(work, self->context, err);
     w_range range = {0, 0};
     self->geometry = start_geometry(self, opts);
-    RILLE_TRY(measure_w(self, used, &sizes, err));
-    RILLE_TRY(rille_total("isfinite(w)", RILLE_TERMS({"w", sizes}), &count, err));
-    self->samples = count.integer;
-    if (self->samples > 0) RILLE_TRY(find_range(sizes, &range, err));
+    const rille_array *sizes = measure_w(work, self, used);
+    const double count = RILLE_SUM_OF(work, "isfinite(w)", {"w", sizes});
+    if (count > 0)
+        range = (w_range){find_extreme(work, sizes, RILLE_REDUCE_MIN),
+                          find_extreme(work, sizes, RILLE_REDUCE_MAX)};
+    RILLE_TRY(rille_work_status(work));
+    self->samples = (int64_t)count;
     RILLE_TRY(choose_grid(self, range, opts->epsilon, err));
     self->group = choose_group(self, opts);
     RILLE_TRY(prepare_pixels(self, opts->dtype, err));
@@ -222,7 +212,7 @@ rille_status rille_gridder_create(const rille_array *uvw, const rille_array *fre
                                   rille_gridder **out, rille_error *err) {
     rille_imaging_settings settings;
     rille_gridder_opts opts;
-    RILLE_TRY(rille_imaging_read("GridderOptions", options, &settings, err));
+    RILLE_TRY(rille_imaging_settings_read("GridderOptions", options, &settings, err));
     RILLE_TRY(rille_imaging_size(&settings, opts.size, err));
     RILLE_TRY(rille_imaging_gridding(&settings, options, RILLE_COMPLEX128, &opts, err));
     return rille_gridder_open(uvw, frequency, used, &opts, out, err);
@@ -230,9 +220,8 @@ rille_status rille_gridder_create(const rille_array *uvw, const rille_array *fre
 
 void rille_gridder_destroy(rille_gridder *gridder) {
     if (!gridder) return;
-    rille_array *const owned[] = {gridder->uvw,   gridder->frequency,   gridder->order,
-                                  gridder->drops, gridder->corrections, gridder->starts};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(gridder->uvw, gridder->frequency, gridder->order, gridder->drops,
+                  gridder->corrections, gridder->starts);
     rille_context_release(gridder->context);
     free(gridder);
 }

@@ -18,8 +18,7 @@ rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err
 
 rille_status rille_imaging_check_frequencies(const rille_array *frequency, rille_error *err) {
     rille_scalar wrong;
-    RILLE_TRY(rille_total("logical_not(logical_and(gt(f, 0), isfinite(f)))",
-                          RILLE_TERMS({"f", frequency}), &wrong, err));
+    RILLE_TRY(rille_total("!(f > 0 && isfinite(f))", RILLE_TERMS({"f", frequency}), &wrong, err));
     return wrong.integer == 0 ? RILLE_OK
                               : RILLE_INVALID(err, "frequencies must be positive and finite");
 }
@@ -36,7 +35,7 @@ static rille_status read_options(const rille_options *options, rille_snapshot_op
                                  rille_error *err) {
     rille_imaging_settings given;
     double pixel[2];
-    RILLE_TRY(rille_imaging_read("SnapshotOptions", options, &given, err));
+    RILLE_TRY(rille_imaging_settings_read("SnapshotOptions", options, &given, err));
     if (given.weighting == rille_weighting_briggs)
         return RILLE_INVALID(err, "a snapshot's weighting is natural or uniform");
     *opts = (rille_snapshot_opts){.uniform = given.weighting == rille_weighting_uniform,
@@ -175,10 +174,8 @@ rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_op
 void rille_snapshot_destroy(rille_snapshot *imager) {
     if (!imager) return;
     const rille_visibilities *kept = &imager->geometry;
-    rille_array *const owned[] = {kept->uvw,      kept->time,      kept->antenna1,
-                                  kept->antenna2, kept->frequency, imager->first_rows,
-                                  imager->turn_y, imager->turn_x};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(kept->uvw, kept->time, kept->antenna1, kept->antenna2, kept->frequency,
+                  imager->first_rows, imager->turn_y, imager->turn_x);
     rille_cell_tables_clear(&imager->tables);
     rille_context_release(imager->context);
     free(imager);
@@ -207,8 +204,8 @@ rille_status rille_imaging_check_same(const char *what, const rille_array *plann
     RILLE_OWNED rille_array *moved = NULL;
     rille_scalar differences;
     RILLE_TRY(rille_array_to(given, planned->context, &moved, err));
-    RILLE_TRY(rille_total("logical_and(ne(a, b), logical_or(eq(a, a), eq(b, b)))",
-                          RILLE_TERMS({"a", planned}, {"b", moved}), &differences, err));
+    RILLE_TRY(rille_total("a != b && (a == a || b == b)", RILLE_TERMS({"a", planned}, {"b", moved}),
+                          &differences, err));
     return differences.integer == 0 ? RILLE_OK : other_geometry(what, err);
 }
 

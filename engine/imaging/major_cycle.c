@@ -41,9 +41,7 @@ typedef struct {
 } major;
 
 static void clear_residual(residual *own) {
-    rille_array_release(own->pixels);
-    rille_array_release(own->known);
-    rille_array_release(own->values);
+    RILLE_RELEASE(own->pixels, own->known, own->values);
     *own = (residual){0};
 }
 
@@ -58,8 +56,7 @@ static void set_residual(major *self, const rille_array *pixels, const rille_arr
     residual *own = &self->now;
     rille_work_keep(work, &own->pixels, pixels);
     rille_work_keep(work, &own->values, values);
-    rille_work_keep(work, &own->known,
-                    RILLE_EVALUATE(work, "where(isnan(x), 0, x)", {"x", pixels}));
+    RILLE_UPDATE(work, &own->known, "where(isnan(x), 0, x)", {"x", pixels});
     own->power = RILLE_SUM_OF(work, "x * x", {"x", rille_work_as(work, own->known, RILLE_FLOAT64)});
     own->scatter = rille_work_item(work, RILLE_STEP(work, rille_image_noise, pixels), 0);
 }

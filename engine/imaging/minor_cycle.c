@@ -33,9 +33,8 @@ static void add_scale(rille_work *outer, rille_minor_cycle *self, const rille_ar
     *scale = (rille_scale){width, bias, .response = response};
     rille_work_keep(work, &scale->spectrum, shape);
     rille_work_keep(work, &scale->fluxes, self->model);
-    rille_work_keep(work, &scale->psf,
-                    RILLE_EVALUATE(work, "p / peak", {"p", rille_work_as(work, psf, RILLE_FLOAT64)},
-                                   {"peak", .number = response}));
+    RILLE_UPDATE(work, &scale->psf, "p / peak", {"p", rille_work_as(work, psf, RILLE_FLOAT64)},
+                 {"peak", .number = response});
 }
 
 /* Scales that are hardly wider than the beam get no bias, or they would dig into the noise. */
@@ -57,12 +56,9 @@ void rille_minor_start(rille_work *outer, rille_minor_cycle *self, const rille_a
 
 void rille_minor_clear(rille_minor_cycle *self) {
     for (const rille_scale *scale = self->scales; scale < self->scales + self->count; scale++) {
-        rille_array *const owned[] = {scale->spectrum, scale->psf, scale->fluxes, scale->saved,
-                                      scale->mask};
-        for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+        RILLE_RELEASE(scale->spectrum, scale->psf, scale->fluxes, scale->saved, scale->mask);
     }
-    rille_array *const owned[] = {self->psf_spectrum, self->model, self->saved_model, self->seen};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(self->psf_spectrum, self->model, self->saved_model, self->seen);
 }
 
 void rille_minor_choose(rille_work *outer, rille_minor_cycle *self, const rille_array *residual,
@@ -88,9 +84,8 @@ void rille_minor_choose(rille_work *outer, rille_minor_cycle *self, const rille_
 
 /* The places of the pixels above a level, in order. If they are too many, the level rises. */
 static rille_array *brightest(rille_work *work, const rille_array *pixels, double *level) {
-    rille_array *places =
-        rille_work_nonzero(work, RILLE_EVALUATE(work, "gt(abs(x), level)", {"x", pixels},
-                                                {"level", .number = *level}));
+    rille_array *places = rille_work_nonzero(
+        work, RILLE_EVALUATE(work, "abs(x) > level", {"x", pixels}, {"level", .number = *level}));
     if (rille_length(places) <= RILLE_MOST_PEAKS) return places;
     const rille_array *keys =
         RILLE_EVALUATE(work, "-abs(x)", {"x", rille_work_take(work, pixels, places)});
@@ -125,8 +120,7 @@ static rille_array *take_pass(rille_work *work, rille_minor_cycle *self, double 
         RILLE_STEP(work, rille_array_zeros, work->context, seen->dtype, seen->shape);
     rille_work_put(work, rille_work_flat(work, added), places, fluxes);
     self->iterations += iterations;
-    rille_work_keep(work, &scale->fluxes,
-                    RILLE_EVALUATE(work, "a + b", {"a", scale->fluxes}, {"b", added}));
+    RILLE_UPDATE(work, &scale->fluxes, "a + b", {"a", scale->fluxes}, {"b", added});
     return scale->spectrum
                ? rille_convolve(work, rille_image_spectrum(work, added), scale->spectrum)
                : added;
@@ -146,12 +140,11 @@ void rille_minor_run(rille_work *outer, rille_minor_cycle *self, const rille_arr
         const double level = fmax(goal, self->count > 1 ? (1 - PASS_GAIN) * self->peak : 0);
         const rille_array *added = take_pass(work, self, level / self->chosen->bias);
         if (!added) return;
-        rille_work_keep(work, &self->model,
-                        RILLE_EVALUATE(work, "a + b", {"a", self->model}, {"b", added}));
+        RILLE_UPDATE(work, &self->model, "a + b", {"a", self->model}, {"b", added});
         if (self->iterations >= self->settings->max_iterations) return;
         const rille_array *response =
             rille_convolve(work, rille_image_spectrum(work, added), self->psf_spectrum);
-        rille_work_keep(work, &left, RILLE_EVALUATE(work, "a - b", {"a", left}, {"b", response}));
+        RILLE_UPDATE(work, &left, "a - b", {"a", left}, {"b", response});
         rille_minor_choose(work, self, left, true);
     }
 }
@@ -166,8 +159,6 @@ void rille_minor_undo(rille_work *work, rille_minor_cycle *self) {
 void rille_minor_freeze_masks(rille_work *work, rille_minor_cycle *self, bool freezes) {
     for (rille_scale *scale = self->scales; scale < self->scales + self->count; scale++) {
         rille_array_replace(&scale->mask, NULL);
-        if (freezes)
-            RILLE_DO(work, rille_compute("ne(x, 0)", RILLE_TERMS({"x", scale->fluxes}),
-                                         &scale->mask, work->err));
+        if (freezes) RILLE_UPDATE(work, &scale->mask, "x != 0", {"x", scale->fluxes});
     }
 }

@@ -5,11 +5,6 @@
 
 #include "core/module_template.h"
 
-rille_status rille_imaging_read(const char *group, const rille_options *options,
-                                rille_imaging_settings *settings, rille_error *err) {
-    return rille_settings_fill(&rille_imaging_module, group, options, settings, err);
-}
-
 rille_status rille_imaging_pair(const char *name, double one, const rille_array *two,
                                 double pair[2], rille_error *err) {
     RILLE_OWNED rille_array *listed = NULL;

@@ -11,10 +11,10 @@ static rille_status check_finite(const rille_array *model, const double pixel[2]
     RILLE_WORK(work, model->context, err);
     const rille_array *y = rille_image_offsets(work, model->shape, 0, RILLE_FLOAT64),
                       *x = rille_image_offsets(work, model->shape, 1, RILLE_FLOAT64);
-    const double wrong = RILLE_SUM_OF(
-        work, "logical_and(logical_not(isfinite(flux)), lt(square(y * dy) + square(x * dx), edge))",
-        {"flux", model}, {"y", y}, {"x", x}, {"dy", .number = pixel[0]}, {"dx", .number = pixel[1]},
-        {"edge", .number = 1 - 1e-15});
+    const double wrong =
+        RILLE_SUM_OF(work, "!isfinite(flux) && square(y * dy) + square(x * dx) < edge",
+                     {"flux", model}, {"y", y}, {"x", x}, {"dy", .number = pixel[0]},
+                     {"dx", .number = pixel[1]}, {"edge", .number = 1 - 1e-15});
     if (wrong > 0) RILLE_REFUSE(work, "the model has pixels that are not finite");
     return rille_work_status(work);
 }
@@ -37,7 +37,7 @@ rille_status rille_imaging_predict(const rille_array *model, const rille_visibil
     rille_gridder_opts field = {{model->shape.length[0], model->shape.length[1]}};
     RILLE_TRY(rille_visibilities_check(vis, err));
     if (!vis->uvw) return RILLE_INVALID(err, "the visibilities have no uvw");
-    RILLE_TRY(rille_imaging_read("ModelImageOptions", options, &settings, err));
+    RILLE_TRY(rille_imaging_settings_read("ModelImageOptions", options, &settings, err));
     RILLE_TRY(rille_imaging_gridding(&settings, options, vis->data->dtype, &field, err));
     RILLE_TRY(rille_imaging_check_frequencies(vis->frequency, err));
     RILLE_TRY(check_finite(model, field.pixel, err));

@@ -10,10 +10,6 @@ enum { RILLE_SNAPSHOT_LARGEST_CHUNK = 32768 };
 #define RILLE_ROWS "imaging/options.def"
 #include "core/settings_template.h"
 
-/* The defaults, and over them the options, which must all be in the group. */
-rille_status rille_imaging_read(const char *group, const rille_options *options,
-                                rille_imaging_settings *settings, rille_error *err);
-
 /* {y, x} from an option that is one number or two. Both are 0 if it has not been set. */
 rille_status rille_imaging_pair(const char *name, double one, const rille_array *two,
                                 double pair[2], rille_error *err);

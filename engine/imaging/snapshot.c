@@ -7,9 +7,7 @@
 #include "numeric/fft.h"
 
 void rille_snapshots_clear(rille_snapshots *snapshots) {
-    rille_array *const owned[] = {snapshots->images, snapshots->tallies, snapshots->grid,
-                                  snapshots->weight_grid};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(snapshots->images, snapshots->tallies, snapshots->grid, snapshots->weight_grid);
     *snapshots = (rille_snapshots){0};
 }
 
@@ -121,7 +119,7 @@ static rille_status transform_apart(rille_array *planes, rille_array *images, ri
     RILLE_TRY(rille_sum_formula("abs(real(z)) + abs(imag(z))", RILLE_TERMS({"z", planes}),
                                 1U << 1 | 1U << 2, &sizes, err));
     RILLE_TRY(rille_compute("1 / size", RILLE_TERMS({"size", sizes}), &factors, err));
-    RILLE_TRY(rille_compute("where(logical_and(gt(factor, 0), isfinite(factor)), z * factor, 0)",
+    RILLE_TRY(rille_compute("where(factor > 0 && isfinite(factor), z * factor, 0)",
                             RILLE_TERMS({"z", planes}, {"factor", factors}), &planes, err));
     RILLE_TRY(transform_planes(planes, images, err));
     return rille_compute("x * size", RILLE_TERMS({"x", images}, {"size", sizes}), &images, err);

@@ -26,9 +26,8 @@ typedef struct {
 } stacker;
 
 static void release_stacker(stacker *run) {
-    rille_array *const owned[] = {run->planes,      run->columns, run->row_band,
-                                  run->column_band, run->image,   run->values};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(run->planes, run->columns, run->row_band, run->column_band, run->image,
+                  run->values);
 }
 
 static rille_dtype complex_type(const rille_gridder *gridder) {

@@ -37,7 +37,7 @@ static bool bears_out_weights(rille_work *outer, const rille_noise_gauge *self,
     bool fits = self->has_weights;
     for (int is_short = 0; is_short < 2 && fits; is_short++) {
         RILLE_INNER_WORK(work, outer);
-        const rille_array *half = RILLE_EVALUATE(work, "ne(x * 1, other)", {"x", self->is_short},
+        const rille_array *half = RILLE_EVALUATE(work, "x * 1 != other", {"x", self->is_short},
                                                  {"other", .number = !is_short}),
                           *own = rille_work_take(work, values, half),
                           *weight = rille_work_take(work, self->weight, half);
@@ -108,14 +108,13 @@ static void find_neighbours(rille_work *outer, rille_noise_gauge *self, const ri
                             const rille_array *v, const rille_gridder_opts *field) {
     RILLE_INNER_WORK(work, outer);
     const double ny = (double)field->size[0], nx = (double)field->size[1];
-    const rille_array *cells = RILLE_EVALUATE(
-        work, "floor(width * where(lt(v, 0), -u, u)) * rows + floor(height * abs(v))", {"u", u},
-        {"v", v}, {"width", .number = 2 * nx * field->pixel[1]},
-        {"height", .number = 2 * ny * field->pixel[0]}, {"rows", .number = 2 * ny});
+    const rille_array *cells =
+        RILLE_EVALUATE(work, "floor(width * where(v < 0, -u, u)) * rows + floor(height * abs(v))",
+                       {"u", u}, {"v", v}, {"width", .number = 2 * nx * field->pixel[1]},
+                       {"height", .number = 2 * ny * field->pixel[0]}, {"rows", .number = 2 * ny});
     const rille_array *order = rille_work_argsort(work, cells),
                       *changes = rille_work_changes(work, rille_work_take(work, cells, order));
-    const rille_array *at =
-        rille_work_nonzero(work, RILLE_EVALUATE(work, "logical_not(x)", {"x", changes}));
+    const rille_array *at = rille_work_nonzero(work, RILLE_EVALUATE(work, "!x", {"x", changes}));
     rille_work_keep(work, &self->first, rille_work_take(work, order, at));
     rille_work_keep(work, &self->second,
                     rille_work_take(work, order, RILLE_EVALUATE(work, "at + 1", {"at", at})));
@@ -133,7 +132,7 @@ void rille_gauge_start(rille_work *outer, rille_noise_gauge *self, const rille_i
         uv[axis] = at_places(work, self,
                              rille_samples_coordinate(turn, imager->uvw, imager->frequency, axis));
     }
-    rille_work_keep(work, &self->is_mirrored, RILLE_EVALUATE(work, "lt(v, 0)", {"v", uv[1]}));
+    RILLE_UPDATE(work, &self->is_mirrored, "v < 0", {"v", uv[1]});
     rille_work_keep(work, &self->weight, at_places(work, self, samples->natural));
     find_neighbours(work, self, uv[0], uv[1], &imager->request.field);
     self->to_image =
@@ -143,9 +142,8 @@ void rille_gauge_start(rille_work *outer, rille_noise_gauge *self, const rille_i
     if (self->is_plain) return;
     const rille_array *length = RILLE_EVALUATE(work, "hypot(u, v)", {"u", uv[0]}, {"v", uv[1]}),
                       *data = at_places(work, self, samples->values);
-    rille_work_keep(work, &self->is_short,
-                    RILLE_EVALUATE(work, "le(x, middle)", {"x", length},
-                                   {"middle", .number = rille_work_median(work, length)}));
+    RILLE_UPDATE(work, &self->is_short, "x <= middle", {"x", length},
+                 {"middle", .number = rille_work_median(work, length)});
     self->has_weights =
         samples->has_weights && (double)rille_length(self->places) >= SAMPLES_FOR_COMPONENT;
     self->is_plain = bears_out_weights(work, self, data);
@@ -153,7 +151,6 @@ void rille_gauge_start(rille_work *outer, rille_noise_gauge *self, const rille_i
 }
 
 void rille_gauge_clear(rille_noise_gauge *self) {
-    rille_array *const owned[] = {self->places, self->weight, self->is_mirrored,
-                                  self->first,  self->second, self->is_short};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) rille_array_release(owned[k]);
+    RILLE_RELEASE(self->places, self->weight, self->is_mirrored, self->first, self->second,
+                  self->is_short);
 }

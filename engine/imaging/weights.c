@@ -6,11 +6,10 @@
  *
  * if Briggs's. A taper then multiplies it by exp(-(pi width |uv|)^2 / (4 ln 2)). */
 #include "imaging/wide_field.h"
+#include "radio/groups.h"
 
 void rille_samples_clear(rille_samples *samples) {
-    rille_array_release(samples->values);
-    rille_array_release(samples->natural);
-    rille_array_release(samples->weights);
+    RILLE_RELEASE(samples->values, samples->natural, samples->weights);
     *samples = (rille_samples){0};
 }
 
@@ -38,22 +37,12 @@ rille_array *rille_samples_coordinate(rille_work *work, const rille_array *uvw,
 static rille_array *densities(rille_work *outer, const rille_array *weights,
                               const rille_array *cells, double *squares) {
     RILLE_INNER_WORK(work, outer);
-    const rille_array *flat = rille_work_flat(work, cells), *order = rille_work_argsort(work, flat);
-    const rille_array *one = RILLE_STEP(work, rille_array_full, work->context, RILLE_BOOL,
-                                        RILLE_SHAPE(1), rille_scalar_boolean(true));
-    const rille_array *is_first =
-        rille_work_join(work, one, rille_work_changes(work, rille_work_take(work, flat, order)), 0);
-    const rille_array *bounds = rille_work_nonzero(work, rille_work_join(work, is_first, one, 0)),
-                      *sorted = rille_work_take(work, rille_work_flat(work, weights), order),
-                      *sums = RILLE_STEP(work, rille_range_sums, sorted, bounds),
-                      *rank = RILLE_STEP(work, rille_array_cumsum, is_first, 0);
-    rille_array *density =
-        RILLE_STEP(work, rille_array_create, work->context, RILLE_FLOAT64, weights->shape);
-    const rille_array *each =
-        rille_work_take(work, sums, RILLE_EVALUATE(work, "rank - 1", {"rank", rank}));
-    rille_work_put(work, rille_work_flat(work, density), order, each);
+    const rille_groups groups = rille_groups_find(work, rille_work_flat(work, cells));
+    const rille_array *sorted = rille_work_take(work, rille_work_flat(work, weights), groups.order),
+                      *sums = RILLE_STEP(work, rille_range_sums, sorted, groups.bounds),
+                      *each = rille_work_take(work, sums, rille_groups_number(work, &groups));
     *squares = RILLE_SUM_OF(work, "square(d)", {"d", sums});
-    return rille_work_share(outer, density);
+    return RILLE_STEP(outer, rille_array_reshape, each, weights->shape);
 }
 
 /* A sample and its mirror image at -u and -v share a cell. */
@@ -64,15 +53,15 @@ static rille_array *even_out(rille_work *work, const rille_visibilities *vis,
     const bool is_uniform = request->weighting == rille_weighting_uniform;
     const rille_array *cells =
         RILLE_EVALUATE(work,
-                       "where(gt(w, 0), floor(u * where(lt(v, 0), -f, f) * (nx * dx)) * ny + "
-                       "floor(v * where(lt(v, 0), -f, f) * (ny * dy)), 0)",
+                       "where(w > 0, floor(u * where(v < 0, -f, f) * (nx * dx)) * ny + floor(v * "
+                       "where(v < 0, -f, f) * (ny * dy)), 0)",
                        {"w", samples->natural}, GEOMETRY);
     double squares;
     const rille_array *density = densities(work, samples->natural, cells, &squares);
     const double scale = pow(5 * pow(10, -request->robust), 2) *
                          samples->tally[RILLE_IMAGING_TALLY_WEIGHT] / squares;
-    return RILLE_EVALUATE(work, "where(gt(w, 0), w / (base + d * scale), 0)",
-                          {"w", samples->natural}, {"d", density}, {"base", .number = !is_uniform},
+    return RILLE_EVALUATE(work, "where(w > 0, w / (base + d * scale), 0)", {"w", samples->natural},
+                          {"d", density}, {"base", .number = !is_uniform},
                           {"scale", .number = is_uniform ? 1 : scale});
 }
 
@@ -80,12 +69,11 @@ static rille_array *even_out(rille_work *work, const rille_visibilities *vis,
 static void keep_fitting(rille_work *work, const rille_visibilities *vis,
                          const rille_array *const uv[2], const rille_gridder_opts *field,
                          rille_samples *samples) {
-    const double usable = RILLE_SUM_OF(work, "gt(w, 0)", {"w", samples->natural});
-    rille_work_keep(
-        work, &samples->natural,
-        RILLE_EVALUATE(work, "where(lt(2 * maximum(abs(u * f) * dx, abs(v * f) * dy), 1), w, 0)",
-                       {"w", samples->natural}, GEOMETRY));
-    const double count = RILLE_SUM_OF(work, "gt(w, 0)", {"w", samples->natural});
+    const double usable = RILLE_SUM_OF(work, "w > 0", {"w", samples->natural});
+    RILLE_UPDATE(work, &samples->natural,
+                 "where(2 * maximum(abs(u * f) * dx, abs(v * f) * dy) < 1, w, 0)",
+                 {"w", samples->natural}, GEOMETRY);
+    const double count = RILLE_SUM_OF(work, "w > 0", {"w", samples->natural});
     samples->tally[RILLE_IMAGING_TALLY_SAMPLES] = count;
     samples->tally[RILLE_IMAGING_TALLY_WEIGHT] = RILLE_SUM_OF(work, "w", {"w", samples->natural});
     samples->tally[RILLE_IMAGING_TALLY_OUTSIDE] = usable - count;
@@ -106,44 +94,37 @@ rille_status rille_samples_weigh(const rille_visibilities *vis, const rille_imag
         weights = even_out(work, vis, uv, request, samples);
     if (request->taper > 0)
         weights = RILLE_EVALUATE(work,
-                                 "where(gt(w, 0), w * exp(-square(pi * width * f) * "
-                                 "(square(u) + square(v)) / (4 * log(2))), 0)",
+                                 "where(w > 0, w * exp(-square(pi * width * f) * (square(u) + "
+                                 "square(v)) / (4 * log(2))), 0)",
                                  {"w", weights}, {"width", .number = request->taper}, GEOMETRY);
     rille_work_keep(work, &samples->weights, weights);
     samples->total = RILLE_SUM_OF(work, "w", {"w", weights});
     if (count > 0 && samples->total == 0)
         RILLE_REFUSE(work, "the taper leaves no weight; use a narrower one");
-    const double tapered =
-        request->taper > 0 ? RILLE_SUM_OF(work, "gt(w, 0)", {"w", weights}) : count;
-    samples->has_weights =
-        vis->weight && tapered <= RILLE_FEW_SAMPLES &&
-        RILLE_SUM_OF(work, "logical_and(ne(w, 1), gt(w, 0))", {"w", vis->weight}) > 0;
+    const double tapered = request->taper > 0 ? RILLE_SUM_OF(work, "w > 0", {"w", weights}) : count;
+    samples->has_weights = vis->weight && tapered <= RILLE_FEW_SAMPLES &&
+                           RILLE_SUM_OF(work, "w != 1 && w > 0", {"w", vis->weight}) > 0;
     return rille_work_status(work);
 }
 
-static rille_status any_usable(const rille_visibilities *vis, int product, bool autocorrelations,
-                               bool *any, rille_error *err) {
+static bool any_usable(rille_work *work, const rille_visibilities *vis, int product,
+                       bool autocorrelations) {
     RILLE_OWNED rille_array *values = NULL, *weights = NULL;
     rille_sample_opts opts = rille_sample_defaults();
-    rille_scalar count;
     opts.product = product, opts.autocorrelations = autocorrelations;
-    RILLE_TRY(rille_visibilities_samples(vis, &opts, &values, &weights, err));
-    RILLE_TRY(rille_total("gt(w, 0)", RILLE_TERMS({"w", weights}), &count, err));
-    *any = count.integer > 0;
-    return RILLE_OK;
+    RILLE_DO(work, rille_visibilities_samples(vis, &opts, &values, &weights, work->err));
+    return RILLE_SUM_OF(work, "w > 0", {"w", weights}) > 0;
 }
 
 rille_status rille_samples_explain_none(const rille_visibilities *vis, rille_sample_opts opts,
                                         double outside, const char *cure, rille_error *err) {
-    bool any;
+    RILLE_WORK(work, vis->data->context, err);
     if (outside > 0)
-        return RILLE_INVALID(err, "none of the %.0f samples fits the image; %s", outside, cure);
-    RILLE_TRY(any_usable(vis, opts.product, opts.autocorrelations, &any, err));
-    if (any)
-        return RILLE_INVALID(err,
-                             "no sample lies between min_uv and max_uv, which are in wavelengths");
-    RILLE_TRY(any_usable(vis, opts.product, true, &any, err));
-    if (any) return RILLE_INVALID(err, "the only usable samples are autocorrelations");
-    return RILLE_INVALID(err,
-                         "no sample is usable: each is flagged, has no weight, or is not finite");
+        RILLE_REFUSE(work, "none of the %.0f samples fits the image; %s", outside, cure);
+    if (any_usable(work, vis, opts.product, opts.autocorrelations))
+        RILLE_REFUSE(work, "no sample lies between min_uv and max_uv, which are in wavelengths");
+    if (any_usable(work, vis, opts.product, true))
+        RILLE_REFUSE(work, "the only usable samples are autocorrelations");
+    RILLE_REFUSE(work, "no sample is usable: each is flagged, has no weight, or is not finite");
+    return rille_work_status(work);
 }

@@ -36,20 +36,21 @@ static rille_status weigh_some(const rille_visibilities *vis, const rille_image_
 
 static rille_status fill(rille_imager *self, const rille_visibilities *vis, rille_error *err) {
     RILLE_TRY(weigh_some(vis, &self->request, &self->samples, err));
-    RILLE_TRY(
-        rille_compute("gt(w, 0)", RILLE_TERMS({"w", self->samples.weights}), &self->used, err));
+    RILLE_TRY(rille_compute("w > 0", RILLE_TERMS({"w", self->samples.weights}), &self->used, err));
     RILLE_TRY(rille_gridder_open(vis->uvw, vis->frequency, self->used, &self->request.field,
                                  &self->gridder, err));
     self->uvw = self->gridder->uvw, self->frequency = self->gridder->frequency;
     return RILLE_OK;
 }
 
-rille_status rille_imager_open(const rille_visibilities *vis, const rille_image_request *request,
-                               rille_imager **out, rille_error *err) {
+rille_status rille_imager_open(const rille_visibilities *vis, const char *group,
+                               const rille_options *options, rille_imager **out, rille_error *err) {
+    rille_imaging_settings settings;
     rille_imager *self;
+    RILLE_TRY(rille_imaging_settings_read(group, options, &settings, err));
     RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
-    self->request = *request;
-    const rille_status status = fill(self, vis, err);
+    rille_status status = rille_image_request_read(vis, &settings, options, &self->request, err);
+    if (status == RILLE_OK) status = fill(self, vis, err);
     if (status == RILLE_OK) *out = self;
     if (status != RILLE_OK) rille_imager_destroy(self);
     return status;
@@ -57,17 +58,11 @@ rille_status rille_imager_open(const rille_visibilities *vis, const rille_image_
 
 rille_status rille_imager_create(const rille_visibilities *vis, const rille_options *options,
                                  rille_imager **out, rille_error *err) {
-    rille_imaging_settings settings;
-    rille_image_request request;
-    RILLE_TRY(rille_imaging_read("ImagerOptions", options, &settings, err));
-    RILLE_TRY(rille_image_request_read(vis, &settings, options, &request, err));
-    return rille_imager_open(vis, &request, out, err);
+    return rille_imager_open(vis, "ImagerOptions", options, out, err);
 }
 
 void rille_responses_clear(rille_responses *responses) {
-    rille_array_release(responses->weights);
-    rille_array_release(responses->psf);
-    rille_array_release(responses->wide);
+    RILLE_RELEASE(responses->weights, responses->psf, responses->wide);
     *responses = (rille_responses){0};
 }
 
@@ -102,7 +97,7 @@ rille_status rille_imager_samples(const rille_imager *imager, const rille_visibi
     RILLE_TRY(rille_imaging_check_same("uvw", imager->uvw, vis->uvw, err));
     RILLE_TRY(rille_imaging_check_same("frequencies", imager->frequency, vis->frequency, err));
     RILLE_TRY(weigh_some(vis, &imager->request, room, err));
-    RILLE_TRY(rille_total("logical_and(gt(w, 0), logical_not(used))",
+    RILLE_TRY(rille_total("w > 0 && !used",
                           RILLE_TERMS({"w", room->weights}, {"used", imager->used}), &unplanned,
                           err));
     if (unplanned.integer == 0) return RILLE_OK;
@@ -116,10 +111,8 @@ rille_array *rille_samples_image(rille_work *outer, const rille_gridder *gridder
     rille_array *scaled =
         RILLE_STEP(work, rille_array_create, work->context,
                    rille_dtype_promote(dtype, RILLE_COMPLEX64), samples->weights->shape);
-    RILLE_DO(work, rille_compute("value * (w / total)",
-                                 RILLE_TERMS({"value", values, 1}, {"w", samples->weights},
-                                             {"total", .number = samples->total}),
-                                 &scaled, work->err));
+    RILLE_ASSIGN(work, scaled, "value * (w / total)", {"value", values, 1}, {"w", samples->weights},
+                 {"total", .number = samples->total});
     return RILLE_STEP(outer, rille_gridder_grid, gridder, scaled);
 }
 

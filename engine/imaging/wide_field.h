@@ -86,8 +86,9 @@ struct rille_imager {
     rille_responses responses; /* kept between the rounds of self-calibration */
 };
 
-rille_status rille_imager_open(const rille_visibilities *vis, const rille_image_request *request,
-                               rille_imager **out, rille_error *err);
+/* rille_imager_create, for options of that group. */
+rille_status rille_imager_open(const rille_visibilities *vis, const char *group,
+                               const rille_options *options, rille_imager **out, rille_error *err);
 /* Points *samples to the imager's own if `vis` is NULL, and else to `room`, which it fills. */
 rille_status rille_imager_samples(const rille_imager *imager, const rille_visibilities *vis,
                                   rille_samples *room, const rille_samples **samples,

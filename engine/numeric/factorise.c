@@ -1,9 +1,8 @@
-/* Linear systems, eigenvalues and least squares. */
-#include "expr/copy.h"
-#include "expr/fold.h"
+/* Linear systems, eigenvalues and least squares, by LAPACK's factorisations. With the singular
+ * value decomposition a = u s v^H, the shortest x that minimises |a x - b| is v inv(s) u^H b, where
+ * singular values below a cutoff are left out (Golub and Reinsch 1970, Numer. Math. 14, 403). */
 #include "numeric/dense.h"
 #include "numeric/linear_system.h"
-#include "rille/numeric.h"
 #include <float.h>
 
 static rille_dtype in_double(rille_dtype dtype) {
@@ -54,91 +53,77 @@ static rille_status check_svd_size(const rille_array *a, rille_dtype dtype, rill
     return check_workspace(a, 3 * n * n + 7 * n, "the shorter side is at most 26753", err);
 }
 
-static rille_status count_not_finite(const rille_array *a, rille_scalar *count, rille_error *err) {
-    return rille_total("logical_not(isfinite(a))", RILLE_TERMS({"a", a}), count, err);
+static bool is_finite(rille_work *work, const rille_array *a) {
+    return RILLE_SUM_OF(work, "!isfinite(a)", {"a", a}) == 0;
 }
 
-static rille_status check_finite(const rille_array *a, rille_error *err) {
-    rille_scalar bad;
-    RILLE_TRY(count_not_finite(a, &bad, err));
-    if (bad.integer > 0) return RILLE_INVALID(err, "the matrix holds NaN or infinity");
-    return RILLE_OK;
+static void check_finite(rille_work *work, const rille_array *a) {
+    if (!is_finite(work, a)) RILLE_REFUSE(work, "the matrix holds NaN or infinity");
 }
 
 /* Only a right-hand side that is not finite excuses such an answer. */
-static rille_status check_overflow(const rille_array *x, const rille_array *b, rille_error *err) {
-    rille_scalar bad;
-    RILLE_TRY(count_not_finite(x, &bad, err));
-    if (bad.integer == 0) return RILLE_OK;
-    RILLE_TRY(count_not_finite(b, &bad, err));
-    if (bad.integer > 0) return RILLE_OK;
-    return RILLE_INVALID(err, "the answer is too large for %s; %s", rille_dtype_name(x->dtype),
-                         x->dtype == in_double(x->dtype) ? "choose other units"
-                                                         : "compute it in double precision");
+static void check_overflow(rille_work *work, const rille_array *x, const rille_array *b) {
+    if (is_finite(work, x) || !is_finite(work, b)) return;
+    RILLE_REFUSE(work, "the answer is too large for %s; %s", rille_dtype_name(x->dtype),
+                 x->dtype == in_double(x->dtype) ? "choose other units"
+                                                 : "compute it in double precision");
 }
 
 /* The lower triangle is what counts. An upper one that is neither empty nor its mirror image shows
  * that the caller means another matrix. */
-static rille_status check_hermitian(const rille_array *a, rille_error *err) {
+static void check_hermitian(rille_work *outer, const rille_array *a) {
+    RILLE_INNER_WORK(work, outer);
     const int rank = a->shape.rank;
     const int64_t side = a->shape.length[rank - 1];
-    int order[RILLE_MAX_RANK];
-    RILLE_OWNED rille_array *column = NULL, *row = NULL, *mirror = NULL, *size = NULL;
-    rille_scalar filled, unlike;
-    for (int k = 0; k < rank; k++) order[k] = k < rank - 2 ? k : 2 * rank - 3 - k;
-    RILLE_TRY(rille_array_transpose(a, order, &mirror, err));
-    RILLE_TRY(rille_array_sequence(a->context, RILLE_INT64, side, rille_scalar_integer(0),
-                                   rille_scalar_integer(1), &column, err));
-    RILLE_TRY(rille_array_add_axis(column, 1, &row, err));
-    RILLE_TRY(rille_sum_formula("abs(a / n)", RILLE_TERMS({"a", a}, {"n", NULL, (double)side}),
-                                3U << rille_larger(rank - 2, 0), &size, err));
-    RILLE_TRY(rille_total("logical_and(gt(j, i), ne(a, 0))",
-                          RILLE_TERMS({"a", a}, {"i", row}, {"j", column}), &filled, err));
-    RILLE_TRY(rille_total("gt(abs(a / 2 - conj(b / 2)), e * size)",
-                          RILLE_TERMS({"a", a}, {"b", mirror}, {"size", size},
-                                      {"e", NULL, sqrt(epsilon_of(a->dtype))}),
-                          &unlike, err));
-    if (filled.integer == 0 || unlike.integer == 0) return RILLE_OK;
-    return RILLE_INVALID(err, "the matrix is not Hermitian; give its mean with its conjugate "
-                              "transpose, or its lower triangle with zeros above");
+    const rille_array *mirror = RILLE_STEP(work, rille_array_move_axis, a, rank - 2, rank - 1),
+                      *column = RILLE_STEP(work, rille_array_offsets, a->context, RILLE_SHAPE(side),
+                                           NULL),
+                      *row = RILLE_STEP(work, rille_array_offsets, a->context, RILLE_SHAPE(side, 1),
+                                        NULL),
+                      *size = RILLE_SUM_ALONG(work, 3U << rille_larger(rank - 2, 0), "abs(a / n)",
+                                              {"a", a}, {"n", NULL, (double)side});
+    if (RILLE_SUM_OF(work, "j > i && a != 0", {"a", a}, {"i", row}, {"j", column}) > 0 &&
+        RILLE_SUM_OF(work, "abs(a / 2 - conj(b / 2)) > e * size", {"a", a}, {"b", mirror},
+                     {"size", size}, {"e", NULL, sqrt(epsilon_of(a->dtype))}) > 0)
+        RILLE_REFUSE(work, "the matrix is not Hermitian; give its mean with its conjugate "
+                           "transpose, or its lower triangle with zeros above");
 }
 
-/* A copy of [..., row][column] as [matrix][column][row]. */
-static rille_status by_columns(const rille_array *array, rille_context *context, rille_dtype dtype,
-                               rille_array **out, rille_error *err) {
+/* A copy of [..., row][column] as [matrix][column][row], in double precision. */
+static rille_array *by_columns(rille_work *outer, const rille_array *array, rille_dtype dtype) {
+    RILLE_INNER_WORK(work, outer);
     const int rank = array->shape.rank;
-    const int64_t *length = array->shape.length;
-    RILLE_OWNED rille_array *copy = NULL;
-    RILLE_TRY(rille_array_check_device(array, context, err));
-    RILLE_TRY(rille_array_copy_axis_last(array, rank - 2, dtype, &copy, err));
-    RILLE_TRY(rille_array_move(&copy, context, err));
-    return rille_array_regroup(copy,
-                               RILLE_SHAPE(rille_shape_span(array->shape, 0, rank - 2),
-                                           length[rank - 1], length[rank - 2]),
-                               out, err);
+    const int64_t *length = array->shape.length,
+                  count = rille_shape_span(array->shape, 0, rank - 2);
+    RILLE_DO(work, rille_array_check_device(array, work->context, work->err));
+    const rille_array *copy =
+        RILLE_STEP(work, rille_array_copy_axis_last, array, rank - 2, in_double(dtype));
+    copy = RILLE_STEP(work, rille_array_to, copy, work->context);
+    return RILLE_STEP(outer, rille_array_regroup, copy,
+                      RILLE_SHAPE(count, length[rank - 1], length[rank - 2]));
 }
 
-static rille_status by_rows(const rille_array *columns, rille_dtype dtype, rille_shape shape,
-                            rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *rows = NULL;
-    RILLE_TRY(rille_array_restore_axis(columns, 1, dtype, &rows, err));
-    return rille_array_regroup(rows, shape, out, err);
+static rille_array *by_rows(rille_work *work, const rille_array *columns, rille_dtype dtype,
+                            rille_shape shape) {
+    const rille_array *rows = RILLE_STEP(work, rille_array_restore_axis, columns, 1, dtype);
+    return RILLE_STEP(work, rille_array_regroup, rows, shape);
 }
 
-/* Replaces each matrix of a stack by its eigenvectors. */
-static rille_status diagonalise_each(rille_array *a, rille_array *values, rille_error *err) {
-    for (int64_t k = 0; k < a->shape.length[0]; k++) {
-        RILLE_OWNED rille_array *matrix = NULL, *own = NULL;
+/* Replaces each matrix of a stack by its eigenvectors, and gives the eigenvalues. */
+static rille_array *diagonalise_each(rille_work *outer, rille_array *a) {
+    rille_array *values = RILLE_STEP(outer, rille_array_create, a->context, RILLE_FLOAT64,
+                                     RILLE_SHAPE(a->shape.length[0], a->shape.length[1]));
+    for (int64_t k = 0; rille_work_ok(outer) && k < a->shape.length[0]; k++) {
+        RILLE_INNER_WORK(work, outer);
+        rille_array *matrix = rille_work_pick(work, a, 0, k),
+                    *own = rille_work_pick(work, values, 0, k);
         int info = 0;
-        RILLE_TRY(rille_interrupt_check(a->context, err));
-        RILLE_TRY(rille_array_pick(a, 0, k, &matrix, err));
-        RILLE_TRY(rille_array_pick(values, 0, k, &own, err));
-        RILLE_TRY(RILLE_KERNELS(dense, a->context)->eigh(matrix, own, &info, err));
+        RILLE_DO(work, rille_interrupt_check(work->context, work->err));
+        RILLE_DO(work, RILLE_KERNELS(dense, work->context)->eigh(matrix, own, &info, work->err));
         if (info != 0)
-            return RILLE_INVALID(err, "the eigenvalues of matrix %lld did not converge",
-                                 (long long)k + 1);
+            RILLE_REFUSE(work, "the eigenvalues of matrix %lld did not converge", (long long)k + 1);
     }
-    return RILLE_OK;
+    return values;
 }
 
 static rille_status unsuitable(const rille_array *a, const rille_array *b, rille_error *err) {
@@ -146,196 +131,163 @@ static rille_status unsuitable(const rille_array *a, const rille_array *b, rille
                          rille_shape_phrase(b->shape).text, rille_shape_phrase(a->shape).text);
 }
 
-/* Brings *a and *b to one stack of matrices, with a vector as one column. */
-static rille_status match_stacks(rille_array **a, rille_array **b, rille_error *err) {
-    RILLE_OWNED rille_array *matrices = *a, *sides = *b, *columns = NULL;
-    *a = *b = NULL;
-    rille_shape own = matrices->shape, given = sides->shape, stack;
+/* Broadcasts a and b to one stack of matrices, with a vector as one column. */
+static rille_status match_stacks(const rille_array *a, const rille_array *b, rille_array **matrices,
+                                 rille_array **sides, rille_error *err) {
+    RILLE_OWNED rille_array *column = NULL;
+    rille_shape own = a->shape, given = b->shape, stack;
     if (given.rank == 1) given.length[given.rank++] = 1;
     own.rank -= 2;
     given.rank -= 2;
     const int64_t rows = own.length[own.rank];
-    if (given.rank < 0 || given.length[given.rank] != rows || sides->size == 0 ||
-        sides->size > INT32_MAX || rille_shape_broadcast(own, given, &stack, err) != RILLE_OK)
-        return unsuitable(matrices, sides, err);
-    if (sides->shape.rank == 1) RILLE_TRY(rille_array_add_axis(sides, 1, &columns, err));
+    if (given.rank < 0 || given.length[given.rank] != rows || b->size == 0 || b->size > INT32_MAX ||
+        rille_shape_broadcast(own, given, &stack, err) != RILLE_OK)
+        return unsuitable(a, b, err);
+    if (b->shape.rank == 1) RILLE_TRY(rille_array_add_axis(b, 1, &column, err));
     stack.rank += 2;
     stack.length[stack.rank - 2] = stack.length[stack.rank - 1] = rows;
-    RILLE_TRY(rille_array_broadcast(matrices, stack, a, err));
+    RILLE_TRY(rille_array_broadcast(a, stack, matrices, err));
     stack.length[stack.rank - 1] = given.length[given.rank + 1];
-    return rille_array_broadcast(columns ? columns : sides, stack, b, err);
+    return rille_array_broadcast(column ? column : b, stack, sides, err);
 }
 
 rille_status rille_solve(const rille_array *a, const rille_array *b, rille_array **out,
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
-    RILLE_OWNED rille_array *matrices = rille_array_retain(a), *sides = rille_array_retain(b);
-    RILLE_OWNED rille_array *columns = NULL, *right = NULL, *x = NULL, *answer = NULL;
+    RILLE_OWNED rille_array *matrices = NULL, *sides = NULL;
     RILLE_TRY(check_shape(a, true, err));
-    RILLE_TRY(match_stacks(&matrices, &sides, err));
-    RILLE_TRY(check_finite(a, err));
-    RILLE_TRY(by_columns(matrices, a->context, in_double(dtype), &columns, err));
-    RILLE_TRY(by_columns(sides, a->context, in_double(dtype), &right, err));
-    RILLE_TRY(rille_solve_stack(columns, right, epsilon_of(a->dtype), &x, err));
+    RILLE_TRY(match_stacks(a, b, &matrices, &sides, err));
+    RILLE_WORK(work, a->context, err);
+    check_finite(work, a);
+    const rille_array *columns = by_columns(work, matrices, dtype),
+                      *x = rille_solve_stack(work, columns, by_columns(work, sides, dtype),
+                                             epsilon_of(a->dtype));
     rille_shape shape = sides->shape;
     shape.rank -= b->shape.rank == 1;
-    RILLE_TRY(by_rows(x, dtype, shape, &answer, err));
-    RILLE_TRY(check_overflow(answer, b, err));
-    return rille_array_give(&answer, out);
+    x = by_rows(work, x, dtype, shape);
+    check_overflow(work, x, b);
+    return rille_work_give(work, x, out);
 }
 
 rille_status rille_inverse(const rille_array *a, rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *identity = NULL, *flat = NULL, *diagonal = NULL;
     RILLE_TRY(check_shape(a, true, err));
+    RILLE_WORK(work, a->context, err);
     const int64_t n = a->shape.length[a->shape.rank - 1];
-    RILLE_TRY(rille_array_zeros(a->context, a->dtype, RILLE_SHAPE(n, n), &identity, err));
-    RILLE_TRY(rille_array_regroup(identity, RILLE_SHAPE(n * n), &flat, err));
-    RILLE_TRY(rille_array_slice(flat, 0, 0, n, n + 1, &diagonal, err));
-    RILLE_TRY(
-        rille_array_assign(diagonal, (rille_operand){.number = rille_scalar_integer(1)}, err));
-    return rille_solve(a, identity, out, err);
+    const rille_array *identity = RILLE_STEP(work, rille_array_zeros, a->context, a->dtype,
+                                             RILLE_SHAPE(n, n)),
+                      *flat = rille_work_flat(work, identity);
+    rille_array *diagonal = RILLE_STEP(work, rille_array_slice, flat, 0, 0, n, n + 1);
+    RILLE_ASSIGN(work, diagonal, "one", {"one", .number = 1});
+    return rille_work_give(work, RILLE_STEP(work, rille_solve, a, identity), out);
 }
 
 rille_status rille_eigh(const rille_array *a, rille_array **values, rille_array **vectors,
                         rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(a->dtype);
-    RILLE_OWNED rille_array *columns = NULL, *exact = NULL, *shaped = NULL, *rounded = NULL;
     RILLE_TRY(check_shape(a, true, err));
     RILLE_TRY(check_eigh_size(a, err));
-    RILLE_TRY(check_finite(a, err));
-    RILLE_TRY(check_hermitian(a, err));
-    RILLE_TRY(by_columns(a, a->context, in_double(dtype), &columns, err));
-    RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64,
-                                 RILLE_SHAPE(columns->shape.length[0], columns->shape.length[1]),
-                                 &exact, err));
-    RILLE_TRY(diagonalise_each(columns, exact, err));
+    RILLE_WORK(work, a->context, err);
+    check_finite(work, a);
+    check_hermitian(work, a);
     rille_shape shape = a->shape;
     shape.rank--;
-    RILLE_TRY(rille_array_regroup(exact, shape, &shaped, err));
-    RILLE_TRY(rille_array_prepare(shaped, a->context, rille_dtype_part(dtype), &rounded, err));
-    RILLE_TRY(by_rows(columns, dtype, a->shape, vectors, err));
-    return rille_array_give(&rounded, values);
+    rille_array *columns = by_columns(work, a, dtype), *found = diagonalise_each(work, columns);
+    found = rille_work_as(work, RILLE_STEP(work, rille_array_regroup, found, shape),
+                          rille_dtype_part(dtype));
+    rille_work_give(work, by_rows(work, columns, dtype, a->shape), vectors);
+    return rille_work_give(work, found, values);
 }
 
-/* a = u s vh, with the conjugates of u's columns as the rows of uh, and of vh's rows as v's
- * columns. */
+/* rows a columns = u s vh, for a matrix a whose rows or columns may have been scaled. */
 typedef struct {
-    rille_array *uh, *s, *v;
+    const rille_array *uh;             /* the conjugates of u's columns, as rows */
+    const rille_array *s;              /* falling */
+    const rille_array *v;              /* the conjugates of vh's rows, as columns */
+    const rille_array *rows, *columns; /* the scales; NULL for none */
 } decomposition;
 
-static void release_decomposition(decomposition *parts) {
-    rille_array_release(parts->uh);
-    rille_array_release(parts->s);
-    rille_array_release(parts->v);
-}
-
-static rille_status conjugate(const rille_array *matrix, bool transposed, rille_array **out,
-                              rille_error *err) {
-    RILLE_OWNED rille_array *view = NULL;
-    RILLE_TRY(rille_array_move_axis(matrix, 0, transposed, &view, err));
-    return rille_compute("conj(x)", RILLE_TERMS({"x", view}), out, err);
-}
-
 /* A wide matrix is decomposed as its transpose, which swaps the two factors. */
-static rille_status decompose(const rille_array *a, rille_dtype dtype, decomposition *parts,
-                              rille_error *err) {
+static decomposition decompose(rille_work *outer, const rille_array *a, rille_dtype dtype) {
+    if (!rille_work_ok(outer)) return (decomposition){0};
+    RILLE_INNER_WORK(work, outer);
     const bool wide = a->shape.length[0] < a->shape.length[1];
     const int64_t longer = a->shape.length[wide], shorter = a->shape.length[!wide];
-    RILLE_OWNED rille_array *columns = NULL, *u = NULL, *vh = NULL;
-    RILLE_TRY(rille_array_copy_axis_last(a, wide, dtype, &columns, err));
-    RILLE_TRY(rille_array_create(a->context, dtype, RILLE_SHAPE(shorter, longer), &u, err));
-    RILLE_TRY(rille_array_create(a->context, dtype, RILLE_SHAPE(shorter, shorter), &vh, err));
-    RILLE_TRY(rille_array_create(a->context, RILLE_FLOAT64, RILLE_SHAPE(shorter), &parts->s, err));
+    rille_array *columns = RILLE_STEP(work, rille_array_copy_axis_last, a, wide, dtype),
+                *u = RILLE_STEP(work, rille_array_create, a->context, dtype,
+                                RILLE_SHAPE(shorter, longer)),
+                *vh = RILLE_STEP(work, rille_array_create, a->context, dtype,
+                                 RILLE_SHAPE(shorter, shorter)),
+                *s = RILLE_STEP(outer, rille_array_create, a->context, RILLE_FLOAT64,
+                                RILLE_SHAPE(shorter));
     int info = 0;
-    RILLE_TRY(RILLE_KERNELS(dense, a->context)->svd(columns, u, parts->s, vh, &info, err));
-    if (info != 0) return RILLE_INVALID(err, "the singular values did not converge");
-    RILLE_TRY(conjugate(wide ? vh : u, wide, &parts->uh, err));
-    return conjugate(wide ? u : vh, wide, &parts->v, err);
+    RILLE_DO(work, RILLE_KERNELS(dense, a->context)->svd(columns, u, s, vh, &info, work->err));
+    if (info != 0) RILLE_REFUSE(work, "the singular values did not converge");
+    const rille_array *uh = rille_work_share(outer, rille_conjugate(work, wide ? vh : u, wide));
+    return (decomposition){uh, s,
+                           rille_work_share(outer, rille_conjugate(work, wide ? u : vh, wide))};
 }
 
 /* Counts the singular values above a share of the largest. */
-static rille_status find_rank(const decomposition *parts, double cutoff, int64_t *rank,
-                              rille_error *err) {
-    RILLE_OWNED rille_array *fetched = NULL;
-    RILLE_TRY(rille_array_fetch(parts->s, RILLE_FLOAT64, &fetched, err));
-    const double *s = (const double *)fetched->data;
-    for (*rank = 0; *rank < fetched->size && s[*rank] > cutoff * s[0];) ++*rank;
-    return RILLE_OK;
+static int64_t find_rank(rille_work *work, decomposition parts, double cutoff) {
+    const rille_array *fetched = rille_work_fetch(work, parts.s, RILLE_FLOAT64);
+    const double *s = fetched ? (const double *)fetched->data : NULL;
+    int64_t rank = 0;
+    while (rank < rille_length(fetched) && s[rank] > cutoff * s[0]) rank++;
+    return rank;
 }
 
-/* x = columns pinv(scaled) rows b, where either scale may be NULL. The pseudoinverse keeps `rank`
- * singular values. */
-static rille_status apply_pseudoinverse(const decomposition *parts, int64_t rank,
-                                        const rille_array *rows, const rille_array *columns,
-                                        const rille_array *b, rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *place = NULL, *left = NULL, *right = NULL, *projected = NULL;
-    RILLE_OWNED rille_array *by_row = NULL, *by_column = NULL;
-    if (rows) RILLE_TRY(rille_array_regroup(rows, RILLE_SHAPE(rows->size), &by_row, err));
-    if (columns)
-        RILLE_TRY(rille_array_regroup(columns, RILLE_SHAPE(columns->size, 1), &by_column, err));
-    RILLE_TRY(rille_array_offsets(b->context, parts->s->shape, NULL, &place, err));
-    if (rows)
-        RILLE_TRY(
-            rille_compute("uh * r", RILLE_TERMS({"uh", parts->uh}, {"r", by_row}), &left, err));
-    RILLE_TRY(rille_matmul(rows ? left : parts->uh, b, &projected, err));
-    RILLE_TRY(rille_compute("where(lt(k, rank), v / s * c, 0)",
-                            RILLE_TERMS({"k", place}, {"rank", .number = (double)rank},
-                                        {"s", parts->s}, {"v", parts->v}, {"c", by_column, 1}),
-                            &right, err));
-    return rille_matmul(right, projected, out, err);
+/* x = columns pinv(scaled) rows b. The pseudoinverse keeps `rank` singular values. */
+static rille_array *apply_pseudoinverse(rille_work *outer, decomposition parts, int64_t rank,
+                                        const rille_array *b) {
+    RILLE_INNER_WORK(work, outer);
+    if (parts.rows)
+        parts.uh = RILLE_EVALUATE(work, "uh * r", {"uh", parts.uh},
+                                  {"r", rille_work_flat(work, parts.rows)});
+    if (parts.columns) parts.columns = RILLE_STEP(work, rille_array_transpose, parts.columns, NULL);
+    const rille_array *place =
+                          RILLE_STEP(work, rille_array_offsets, b->context, parts.s->shape, NULL),
+                      *projected = RILLE_STEP(work, rille_matmul, parts.uh, b),
+                      *right = RILLE_EVALUATE(work, "where(k < rank, v / s * c, 0)", {"k", place},
+                                              {"rank", .number = (double)rank}, {"s", parts.s},
+                                              {"v", parts.v}, {"c", parts.columns, 1});
+    return RILLE_STEP(outer, rille_matmul, right, projected);
 }
 
-/* A matrix with its rows, its columns or both scaled to unit sums, and its decomposition. */
-typedef struct {
-    rille_array *rows, *columns;
-    decomposition parts;
-} balanced;
-
-static void release_balanced(balanced *self) {
-    rille_array_release(self->rows);
-    rille_array_release(self->columns);
-    release_decomposition(&self->parts);
-}
-
-static rille_status balance(const rille_array *a, rille_dtype dtype, bool with_rows,
-                            bool with_columns, balanced *out, rille_error *err) {
-    RILLE_OWNED rille_array *scaled = NULL;
-    if (with_rows) RILLE_TRY(rille_find_scales(a, NULL, 1, &out->rows, err));
-    if (with_columns) RILLE_TRY(rille_find_scales(a, out->rows, 0, &out->columns, err));
-    RILLE_TRY(rille_compute("a * r * c",
-                            RILLE_TERMS({"a", a}, {"r", out->rows, 1}, {"c", out->columns, 1}),
-                            &scaled, err));
-    return decompose(scaled, dtype, &out->parts, err);
+/* Decomposes a matrix with its rows, its columns or both scaled to unit sums. */
+static decomposition balance(rille_work *outer, const rille_array *a, rille_dtype dtype,
+                             bool with_rows, bool with_columns) {
+    RILLE_INNER_WORK(work, outer);
+    const rille_array *rows = with_rows ? rille_find_scales(outer, a, NULL, 1) : NULL,
+                      *columns = with_columns ? rille_find_scales(outer, a, rows, 0) : NULL,
+                      *scaled = RILLE_EVALUATE(work, "a * r * c", {"a", a}, {"r", rows, 1},
+                                               {"c", columns, 1});
+    const decomposition parts = decompose(outer, scaled, dtype);
+    return (decomposition){parts.uh, parts.s, parts.v, rows, columns};
 }
 
 /* Small singular values may come from the units of rows or columns alone, and must then not be cut
  * off. At full rank, scaling a tall matrix's columns or a wide one's rows does not change x, so
- * that is tried. Otherwise *x stays NULL, unless the rank that was found is plainly too low. */
-static rille_status solve_balanced(const rille_array *a, const rille_array *b, rille_dtype dtype,
-                                   double cutoff, int64_t *rank, rille_array **x,
-                                   rille_error *err) {
+ * that is tried. Otherwise it gives NULL, unless the rank that was found is plainly too low. */
+static rille_array *solve_balanced(rille_work *outer, const rille_array *a, const rille_array *b,
+                                   rille_dtype dtype, double cutoff, int64_t *rank) {
+    RILLE_INNER_WORK(work, outer);
     const int64_t m = a->shape.length[0], n = a->shape.length[1];
-    __attribute__((cleanup(release_balanced))) balanced harmless = {0}, both = {0};
-    int64_t found;
-    RILLE_TRY(balance(a, dtype, m <= n, m >= n, &harmless, err));
-    RILLE_TRY(find_rank(&harmless.parts, cutoff, &found, err));
-    if (found == rille_smaller(m, n)) {
-        *rank = found;
-        return apply_pseudoinverse(&harmless.parts, found, harmless.rows, harmless.columns, b, x,
-                                   err);
+    const decomposition harmless = balance(work, a, dtype, m <= n, m >= n);
+    if (find_rank(work, harmless, cutoff) == rille_smaller(m, n)) {
+        *rank = rille_smaller(m, n);
+        return apply_pseudoinverse(outer, harmless, *rank, b);
     }
     /* Any scaling moves the singular values a little, and so some across the cutoff. */
-    RILLE_TRY(find_rank(&harmless.parts, 10 * cutoff, &found, err));
-    if (found <= *rank && m != n) {
-        RILLE_TRY(balance(a, dtype, true, true, &both, err));
-        RILLE_TRY(find_rank(&both.parts, sqrt(cutoff), &found, err));
-    }
-    if (found <= *rank) return RILLE_OK;
-    return RILLE_INVALID(
-        err,
-        "the matrix has a rank of %lld or more, but its rows or columns differ so much in size "
-        "that only %lld shows; scale them alike, or give rcond to drop the small ones",
-        (long long)found, (long long)*rank);
+    int64_t found = find_rank(work, harmless, 10 * cutoff);
+    if (found <= *rank && m != n)
+        found = find_rank(work, balance(work, a, dtype, true, true), sqrt(cutoff));
+    if (found > *rank)
+        RILLE_REFUSE(
+            work,
+            "the matrix has a rank of %lld or more, but its rows or columns differ so much in size "
+            "that only %lld shows; scale them alike, or give rcond to drop the small ones",
+            (long long)found, (long long)*rank);
+    return NULL;
 }
 
 /* The elements' own rounding, or that of the decomposition in double precision. Only the second
@@ -350,26 +302,23 @@ rille_status rille_lstsq(const rille_array *a, const rille_array *b, double cuto
                          rille_array **out, rille_array **singular_values, int64_t *rank,
                          rille_error *err) {
     const rille_dtype dtype = rille_dtype_inexact(rille_dtype_promote(a->dtype, b->dtype));
-    __attribute__((cleanup(release_decomposition))) decomposition parts = {0};
-    RILLE_OWNED rille_array *x = NULL, *values = NULL, *answer = NULL;
     RILLE_TRY(check_shape(a, false, err));
     RILLE_TRY(check_svd_size(a, dtype, err));
     if (b->shape.rank < 1 || b->shape.rank > 2 || b->shape.length[0] != a->shape.length[0] ||
         b->size == 0)
         return unsuitable(a, b, err);
-    RILLE_TRY(check_finite(a, err));
-    RILLE_TRY(decompose(a, in_double(dtype), &parts, err));
+    RILLE_WORK(work, a->context, err);
+    check_finite(work, a);
+    const decomposition parts = decompose(work, a, in_double(dtype));
     const bool is_given = cutoff >= 0;
     if (!is_given) cutoff = default_cutoff(a);
-    int64_t clear; /* singular values that no scaling would much improve */
-    RILLE_TRY(find_rank(&parts, cutoff, rank, err));
-    RILLE_TRY(find_rank(&parts, 1e-3, &clear, err));
-    if (!is_given && clear < parts.s->size)
-        RILLE_TRY(solve_balanced(a, b, in_double(dtype), cutoff, rank, &x, err));
-    if (!x) RILLE_TRY(apply_pseudoinverse(&parts, *rank, NULL, NULL, b, &x, err));
-    RILLE_TRY(rille_array_prepare(parts.s, a->context, rille_dtype_part(dtype), &values, err));
-    RILLE_TRY(rille_array_prepare(x, a->context, dtype, &answer, err));
-    RILLE_TRY(check_overflow(answer, b, err));
-    RILLE_TRY(rille_array_give(&answer, out));
-    return rille_array_give(&values, singular_values);
+    *rank = find_rank(work, parts, cutoff);
+    const rille_array *x = NULL;
+    /* No scaling would much improve singular values that are within a factor of 1000. */
+    if (!is_given && find_rank(work, parts, 1e-3) < rille_length(parts.s))
+        x = solve_balanced(work, a, b, in_double(dtype), cutoff, rank);
+    x = rille_work_as(work, x ? x : apply_pseudoinverse(work, parts, *rank, b), dtype);
+    check_overflow(work, x, b);
+    rille_work_give(work, rille_work_as(work, parts.s, rille_dtype_part(dtype)), singular_values);
+    return rille_work_give(work, x, out);
 }

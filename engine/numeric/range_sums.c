@@ -20,21 +20,17 @@ rille_status rille_range_sums(const rille_array *terms, const rille_array *bound
             rille_work_take(turn, left, rille_work_formula(turn, "minimum(low, count - 1)", ends));
         const rille_array *last =
             rille_work_take(turn, left, rille_work_formula(turn, "maximum(high - 1, 0)", ends));
-        rille_work_keep(
-            turn, &sums,
-            RILLE_EVALUATE(turn,
-                           "sums + where(lt(low, high) * remainder(low, 2), first, 0) + "
-                           "where(lt(low, high) * remainder(high, 2), last, 0)",
-                           {"sums", sums}, {"low", low}, {"high", high}, {"first", first},
-                           {"last", last}));
+        RILLE_UPDATE(turn, &sums,
+                     "sums + where(low < high && remainder(low, 2), first, 0) + "
+                     "where(low < high && remainder(high, 2), last, 0)",
+                     {"sums", sums}, {"low", low}, {"high", high}, {"first", first},
+                     {"last", last});
         if (count == 1) break;
-        const rille_array *next_low = rille_work_formula(turn, "floor_divide(low + 1, 2)", ends),
-                          *next_high = rille_work_formula(turn, "floor_divide(high, 2)", ends),
-                          *even = RILLE_STEP(turn, rille_array_slice, left, 0, 0, count / 2, 2),
+        const rille_array *even = RILLE_STEP(turn, rille_array_slice, left, 0, 0, count / 2, 2),
                           *odd = RILLE_STEP(turn, rille_array_slice, left, 0, 1, count / 2, 2);
-        rille_work_keep(turn, &low, next_low);
-        rille_work_keep(turn, &high, next_high);
-        rille_work_keep(turn, &left, RILLE_EVALUATE(turn, "a + b", {"a", even}, {"b", odd}));
+        RILLE_UPDATE(turn, &low, "floor_divide(low + 1, 2)", {"low", low});
+        RILLE_UPDATE(turn, &high, "floor_divide(high, 2)", {"high", high});
+        RILLE_UPDATE(turn, &left, "a + b", {"a", even}, {"b", odd});
     }
     return rille_work_give(work, sums, out);
 }

@@ -44,7 +44,7 @@ rille_status rille_array_cumsum(const rille_array *array, int axis, rille_array 
 rille_status rille_array_nonzero(const rille_array *array, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *marks = NULL, *counts = NULL, *positions = NULL;
     RILLE_TRY(rille_array_create(array->context, RILLE_INT64, array->shape, &marks, err));
-    RILLE_TRY(rille_compute("ne(x, 0)", RILLE_TERMS({"x", array}), &marks, err));
+    RILLE_TRY(rille_compute("x != 0", RILLE_TERMS({"x", array}), &marks, err));
     RILLE_TRY(rille_array_regroup(marks, RILLE_SHAPE(array->size), &counts, err));
     RILLE_TRY(scan(counts, err));
     rille_scalar found = {0};

@@ -13,10 +13,7 @@ typedef struct {
     bool may_repeat;
 } offsets;
 
-static void release_offsets(offsets *found) {
-    rille_array_release(found->chosen);
-    rille_array_release(found->rest);
-}
+static void release_offsets(offsets *found) { RILLE_RELEASE(found->chosen, found->rest); }
 
 /* Adds a formula in `i` to the offsets chosen so far. */
 static rille_status accumulate(rille_array **chosen, const char *formula, const rille_term *terms,
@@ -53,8 +50,7 @@ static rille_status choose_by_mask(const rille_array *array, int axis, const ril
 }
 
 #define WRONG_POSITION                                                                             \
-    "logical_not(logical_and(eq(i, floor(i)), where(lt(i, 0), ge(i, -length), "                    \
-    "logical_and(ge(i, base), lt(i, length + base)))))"
+    "!(i == floor(i) && where(i < 0, i >= -length, i >= base && i < length + base))"
 
 static rille_status name_wrong_position(const rille_array *index, const rille_term *terms, int axis,
                                         int base, int64_t length, rille_error *err) {
@@ -83,7 +79,7 @@ static rille_status choose_by_positions(const rille_array *array, int axis,
     rille_scalar wrong;
     RILLE_TRY(rille_total(WRONG_POSITION, terms, &wrong, err));
     if (wrong.integer > 0) return name_wrong_position(wide, terms, axis, base, length, err);
-    return accumulate(chosen, "where(lt(i, 0), i + length, i - base) * stride", terms, err);
+    return accumulate(chosen, "where(i < 0, i + length, i - base) * stride", terms, err);
 }
 
 /* As in NumPy, the chosen axes stay in their place if they are neighbours, and else come first. */

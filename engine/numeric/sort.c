@@ -67,13 +67,13 @@ static rille_status middle(const rille_array *rows, bool skip_nan, rille_array *
                             *high = NULL;
     RILLE_TRY(rille_array_sort(rows, 1, &sorted, err));
     RILLE_TRY(rille_array_regroup(sorted, RILLE_SHAPE(rows->size), &flat, err));
-    RILLE_TRY(rille_sum_formula("eq(x, x)", RILLE_TERMS({"x", sorted}), 2, &count, err));
+    RILLE_TRY(rille_sum_formula("x == x", RILLE_TERMS({"x", sorted}), 2, &count, err));
     RILLE_TRY(rille_array_offsets(rows->context, count->shape, sorted->stride, &start, err));
     const rille_term *terms = RILLE_TERMS({"start", start}, {"count", count});
     RILLE_TRY(look_up(flat, "start + floor_divide(maximum(count - 1, 0), 2)", terms, &low, err));
     RILLE_TRY(look_up(flat, "start + floor_divide(count, 2)", terms, &high, err));
     return rille_compute(
-        "where(lt(count, least), nan, where(eq(low, high), low / 1, low / 2 + high / 2))",
+        "where(count < least, nan, where(low == high, low / 1, low / 2 + high / 2))",
         RILLE_TERMS({"count", count}, {"low", low}, {"high", high}, {"nan", .number = NAN},
                     {"least", .number = skip_nan ? 1 : (double)rows->shape.length[1]}),
         out, err);

@@ -1,3 +1,4 @@
+/* The operations of a work; see work.h. */
 #include "numeric/work.h"
 
 void rille_work_end(rille_work (*work)[1]) {
@@ -30,6 +31,23 @@ rille_array *rille_work_formula(rille_work *work, const char *formula, const ril
     return RILLE_STEP(work, rille_compute, formula, terms);
 }
 
+void rille_work_update(rille_work *outer, rille_array **slot, const char *formula,
+                       const rille_term *terms) {
+    RILLE_INNER_WORK(work, outer);
+    rille_work_keep(work, slot, rille_work_formula(work, formula, terms));
+}
+
+void rille_work_assign(rille_work *work, rille_array *target, const char *formula,
+                       const rille_term *terms) {
+    RILLE_ASSERT(target || !rille_work_ok(work));
+    RILLE_DO(work, rille_compute(formula, terms, &target, work->err));
+}
+
+rille_array *rille_work_sum(rille_work *work, uint32_t axes, const char *formula,
+                            const rille_term *terms) {
+    return RILLE_STEP(work, rille_sum_formula, formula, terms, axes);
+}
+
 double rille_work_total(rille_work *work, const char *formula, const rille_term *terms) {
     rille_scalar total = {.re = NAN};
     RILLE_DO(work, rille_total(formula, terms, &total, work->err));
@@ -42,12 +60,15 @@ double rille_work_item(rille_work *work, const rille_array *array, int64_t posit
     return item.re;
 }
 
-double rille_work_largest(rille_work *work, const rille_array *array) {
+double rille_work_reduce(rille_work *work, const rille_array *array, rille_reduction reduction) {
     RILLE_INNER_WORK(own, work);
     const rille_reduce_opts all = rille_reduce_defaults();
-    const rille_array *sizes = RILLE_EVALUATE(own, "abs(x)", {"x", array});
-    return rille_work_item(own, RILLE_STEP(own, rille_array_reduce, sizes, RILLE_REDUCE_MAX, &all),
-                           0);
+    return rille_work_item(own, RILLE_STEP(own, rille_array_reduce, array, reduction, &all), 0);
+}
+
+double rille_work_largest(rille_work *work, const rille_array *array) {
+    RILLE_INNER_WORK(own, work);
+    return rille_work_reduce(own, RILLE_EVALUATE(own, "abs(x)", {"x", array}), RILLE_REDUCE_MAX);
 }
 
 double rille_work_median(rille_work *work, const rille_array *array) {
@@ -62,6 +83,15 @@ rille_array *rille_work_as(rille_work *work, const rille_array *array, rille_dty
 
 rille_array *rille_work_flat(rille_work *work, const rille_array *array) {
     return RILLE_STEP(work, rille_array_reshape, array, RILLE_SHAPE(array->size));
+}
+
+rille_array *rille_work_fetch(rille_work *work, const rille_array *array, rille_dtype dtype) {
+    return RILLE_STEP(work, rille_array_fetch, array, dtype);
+}
+
+rille_array *rille_work_pick(rille_work *work, const rille_array *array, int axis,
+                             int64_t position) {
+    return RILLE_STEP(work, rille_array_pick, array, axis, position);
 }
 
 rille_array *rille_work_part(rille_work *work, const rille_array *array, int axis, int64_t first,
@@ -97,5 +127,5 @@ rille_array *rille_work_changes(rille_work *work, const rille_array *list) {
     const int64_t count = rille_larger(rille_length(list) - 1, 0);
     const rille_array *earlier = rille_work_part(work, list, 0, 0, count),
                       *later = rille_work_part(work, list, 0, 1, count);
-    return RILLE_EVALUATE(work, "ne(earlier, later)", {"earlier", earlier}, {"later", later});
+    return RILLE_EVALUATE(work, "earlier != later", {"earlier", earlier}, {"later", later});
 }

@@ -13,11 +13,11 @@
 
 typedef struct {
     rille_context *context; /* where new arrays go */
-    rille_status *status;
-    rille_error *err;
-    int count;
-    rille_array *made; /* where RILLE_STEP receives its result */
-    rille_array *held[32];
+    rille_status *status;   /* the first failure, which belongs to the outermost work */
+    rille_error *err;       /* its message */
+    int count;              /* of the arrays that are held */
+    rille_array *made;      /* where RILLE_STEP receives its result */
+    rille_array *held[32];  /* references, which end with the work */
 } rille_work;
 
 void rille_work_end(rille_work (*work)[1]);
@@ -49,15 +49,31 @@ void rille_work_keep(const rille_work *work, rille_array **slot, const rille_arr
 /* As a public function's last step. */
 rille_status rille_work_give(const rille_work *work, const rille_array *array, rille_array **out);
 
-/* Formulas and their terms are those of expr/formula.h. The second adds up all the elements. */
+/* Formulas and their terms are those of expr/formula.h. */
 rille_array *rille_work_formula(rille_work *work, const char *formula, const rille_term *terms);
+/* Its value takes the place of the array in *slot, which the formula may read. */
+void rille_work_update(rille_work *work, rille_array **slot, const char *formula,
+                       const rille_term *terms);
+/* Its value is written into an array, and converted to that array's type. */
+void rille_work_assign(rille_work *work, rille_array *target, const char *formula,
+                       const rille_term *terms);
+/* Its sum over some axes, which stay with length 1; and over all of them, on the host. */
+rille_array *rille_work_sum(rille_work *work, uint32_t axes, const char *formula,
+                            const rille_term *terms);
 double rille_work_total(rille_work *work, const char *formula, const rille_term *terms);
 #define RILLE_EVALUATE(work, formula, ...)                                                         \
     rille_work_formula(work, formula, RILLE_TERMS(__VA_ARGS__))
+#define RILLE_UPDATE(work, slot, formula, ...)                                                     \
+    rille_work_update(work, slot, formula, RILLE_TERMS(__VA_ARGS__))
+#define RILLE_ASSIGN(work, target, formula, ...)                                                   \
+    rille_work_assign(work, target, formula, RILLE_TERMS(__VA_ARGS__))
+#define RILLE_SUM_ALONG(work, axes, formula, ...)                                                  \
+    rille_work_sum(work, axes, formula, RILLE_TERMS(__VA_ARGS__))
 #define RILLE_SUM_OF(work, formula, ...) rille_work_total(work, formula, RILLE_TERMS(__VA_ARGS__))
 
 /* These wait for the device. */
 double rille_work_item(rille_work *work, const rille_array *array, int64_t position);
+double rille_work_reduce(rille_work *work, const rille_array *array, rille_reduction reduction);
 double rille_work_largest(rille_work *work, const rille_array *array); /* in absolute value */
 double rille_work_median(rille_work *work, const rille_array *array);
 
@@ -65,7 +81,11 @@ static inline int64_t rille_length(const rille_array *array) { return array ? ar
 
 /* Contiguous and of that type; the array itself if it is so already. */
 rille_array *rille_work_as(rille_work *work, const rille_array *array, rille_dtype dtype);
+/* The same on the CPU. */
+rille_array *rille_work_fetch(rille_work *work, const rille_array *array, rille_dtype dtype);
 rille_array *rille_work_flat(rille_work *work, const rille_array *array);
+rille_array *rille_work_pick(rille_work *work, const rille_array *array, int axis,
+                             int64_t position);
 /* The first `count` positions from `first` on, along one axis. */
 rille_array *rille_work_part(rille_work *work, const rille_array *array, int axis, int64_t first,
                              int64_t count);

@@ -1,7 +1,6 @@
 /* Averaging visibilities: the samples V_k of a bin, with weights w_k, become one with the value
  * sum w_k V_k / sum w_k and the weight sum w_k. A sample that is flagged or not finite has w_k = 0.
  * Channels are averaged first, and then each baseline's rows. */
-#include "expr/formula.h"
 #include "radio/bins.h"
 #include "radio/settings.h"
 
@@ -26,144 +25,117 @@ void rille_labelled_visibilities_clear(rille_labelled_visibilities *set) {
 }
 
 /* Replaces *target by a new array of that type and shape, from a formula that may read it. */
-static rille_status renew(rille_array **target, rille_dtype dtype, const rille_array *like,
-                          const char *formula, const rille_term *terms, rille_error *err) {
-    RILLE_OWNED rille_array *fresh = NULL;
-    RILLE_TRY(rille_array_create(like->context, dtype, like->shape, &fresh, err));
-    RILLE_TRY(rille_compute(formula, terms, &fresh, err));
-    rille_array_replace(target, rille_array_retain(fresh));
-    return RILLE_OK;
+static void renew(rille_work *outer, rille_array **target, rille_dtype dtype,
+                  const rille_array *like, const char *formula, const rille_term *terms) {
+    RILLE_INNER_WORK(work, outer);
+    rille_array *fresh = RILLE_STEP(work, rille_array_create, like->context, dtype, like->shape);
+    rille_work_assign(work, fresh, formula, terms);
+    rille_work_keep(work, target, fresh);
 }
 
 /* Replaces *target by some rows of an array, or by none if that is NULL. */
-static rille_status select_rows(rille_array **target, const rille_array *array,
-                                const rille_array *rows, rille_error *err) {
-    rille_array *taken = NULL;
-    if (array) RILLE_TRY(rille_take_rows(array, rows, &taken, err));
-    rille_array_replace(target, taken);
-    return RILLE_OK;
-}
-
-/* Likewise by each group's sum. */
-static rille_status sum_rows(rille_array **target, const rille_array *array,
-                             const rille_groups *groups, rille_error *err) {
-    rille_array *total = NULL;
-    if (array) RILLE_TRY(rille_groups_sum(groups, array, 0, &total, err));
-    rille_array_replace(target, total);
-    return RILLE_OK;
+static void select_rows(rille_work *work, rille_array **target, const rille_array *array,
+                        const rille_array *rows) {
+    rille_work_keep(work, target, array ? rille_work_take(work, array, rows) : NULL);
 }
 
 /* Gives every sample a weight, which is 0 if it does not count. */
-static rille_status weigh(rille_visibilities *vis, rille_error *err) {
-    return renew(&vis->weight, vis->weight ? vis->weight->dtype : RILLE_FLOAT64, vis->data,
-                 "where(logical_and(logical_and(isfinite(data), eq(flag, 0)), "
-                 "logical_and(isfinite(w), gt(w, 0))), w, 0)",
-                 RILLE_TERMS({"data", vis->data}, {"flag", vis->flag, 0}, {"w", vis->weight, 1}),
-                 err);
+static void weigh(rille_work *work, rille_visibilities *vis) {
+    renew(work, &vis->weight, vis->weight ? vis->weight->dtype : RILLE_FLOAT64, vis->data,
+          "where(isfinite(data) && flag == 0 && isfinite(w) && w > 0, w, 0)",
+          RILLE_TERMS({"data", vis->data}, {"flag", vis->flag, 0}, {"w", vis->weight, 1}));
 }
 
-/* Each group's sums of w and of w x, where x need not be finite if w is 0. */
-static rille_status sum_weighted(const rille_groups *groups, int axis, const rille_array *x,
-                                 const rille_array *w, rille_array **total, rille_array **sum,
-                                 rille_error *err) {
-    RILLE_OWNED rille_array *terms = NULL;
-    RILLE_TRY(
-        rille_compute("where(gt(w, 0), x, 0) * w", RILLE_TERMS({"x", x}, {"w", w}), &terms, err));
-    RILLE_TRY(rille_groups_sum(groups, terms, axis, sum, err));
-    return rille_groups_sum(groups, w, axis, total, err);
+/* Each group's sum of w x, where x need not be finite if w is 0. */
+static rille_array *sum_weighted(rille_work *outer, const rille_groups *groups, int axis,
+                                 const rille_array *x, const rille_array *w) {
+    RILLE_INNER_WORK(work, outer);
+    const rille_array *terms = RILLE_EVALUATE(work, "where(w > 0, x, 0) * w", {"x", x}, {"w", w});
+    return rille_groups_sum(outer, groups, terms, axis);
 }
 
-static rille_status average_samples(rille_visibilities *vis, const rille_groups *groups, int axis,
-                                    rille_error *err) {
-    RILLE_OWNED rille_array *total = NULL, *sum = NULL;
+static void average_samples(rille_work *outer, rille_visibilities *vis, const rille_groups *groups,
+                            int axis) {
+    RILLE_INNER_WORK(work, outer);
     const rille_dtype dtype = vis->data->dtype;
-    RILLE_TRY(sum_weighted(groups, axis, vis->data, vis->weight, &total, &sum, err));
-    const rille_term *weights = RILLE_TERMS({"total", total});
-    RILLE_TRY(renew(&vis->data, dtype, sum, "sum / where(eq(total, 0), 1, total)",
-                    RILLE_TERMS({"sum", sum}, {"total", total}), err));
-    RILLE_TRY(renew(&vis->flag, RILLE_BOOL, sum, "eq(total, 0)", weights, err));
-    return renew(&vis->weight, rille_dtype_part(dtype), sum, "total", weights, err);
+    const rille_array *sum = sum_weighted(work, groups, axis, vis->data, vis->weight);
+    const rille_term total = {"total", rille_groups_sum(work, groups, vis->weight, axis)};
+    renew(work, &vis->data, dtype, sum, "sum / where(total == 0, 1, total)",
+          RILLE_TERMS({"sum", sum}, total));
+    RILLE_UPDATE(work, &vis->flag, "total == 0", total);
+    rille_work_keep(work, &vis->weight, rille_work_as(work, total.array, rille_dtype_part(dtype)));
 }
 
 /* The new spacing will not show how wide a channel is, nor where its window ends, so the set gets
  * widths and labels. */
-static rille_status over_channels(rille_labelled_visibilities *set, int64_t size,
-                                  rille_error *err) {
+static void over_channels(rille_work *outer, rille_labelled_visibilities *set, int64_t size) {
+    RILLE_INNER_WORK(work, outer);
     rille_visibilities *vis = &set->vis;
-    RILLE_BINS bins = {0};
-    RILLE_GROUPS groups = {0};
-    RILLE_TRY(rille_bin_channels(set, size, &bins, err));
-    RILLE_TRY(rille_groups_find(bins.number, &groups, err));
-    RILLE_TRY(weigh(vis, err));
-    RILLE_TRY(average_samples(vis, &groups, 1, err));
-    RILLE_TRY(sum_rows(&set->channel_width, bins.width, &groups, err));
-    RILLE_TRY(select_rows(&set->window, bins.label, groups.leaders, err));
-    RILLE_TRY(sum_rows(&vis->frequency, vis->frequency, &groups, err));
-    return rille_compute("sum / count",
-                         RILLE_TERMS({"sum", vis->frequency}, {"count", groups.count}),
-                         &vis->frequency, err);
+    const rille_bins bins = rille_bin_channels(work, set, size);
+    const rille_groups groups = rille_groups_find(work, bins.number);
+    weigh(work, vis);
+    average_samples(work, vis, &groups, 1);
+    if (bins.width)
+        rille_work_keep(work, &set->channel_width, rille_groups_sum(work, &groups, bins.width, 0));
+    select_rows(work, &set->window, bins.label, groups.leaders);
+    RILLE_UPDATE(work, &vis->frequency, "sum / count", {"count", groups.count},
+                 {"sum", rille_groups_sum(work, &groups, vis->frequency, 0)});
 }
 
 /* Each group's uvw is weighted as its samples are, and is the plain mean where all are flagged. A
  * row with no uvw has no say, or its whole group would be lost to imaging. */
-static rille_status average_uvw(rille_visibilities *vis, const rille_groups *groups,
-                                rille_error *err) {
-    RILLE_OWNED rille_array *of_rows = NULL, *share = NULL, *count = NULL;
-    RILLE_OWNED rille_array *total = NULL, *sum = NULL, *plain = NULL;
+static void average_uvw(rille_work *outer, rille_visibilities *vis, const rille_groups *groups) {
+    RILLE_INNER_WORK(work, outer);
     const rille_reduce_opts within_rows = {.axes = 1U << 1 | 1U << 2};
-    RILLE_TRY(rille_array_reduce(vis->weight, RILLE_REDUCE_SUM, &within_rows, &of_rows, err));
-    RILLE_TRY(rille_array_add_axis(of_rows, 1, &share, err));
-    RILLE_TRY(renew(&share, share->dtype, vis->uvw, "where(isfinite(x), w, 0)",
-                    RILLE_TERMS({"x", vis->uvw}, {"w", share}), err));
-    RILLE_TRY(rille_array_add_axis(groups->count, 1, &count, err));
-    RILLE_TRY(sum_weighted(groups, 0, vis->uvw, share, &total, &sum, err));
-    RILLE_TRY(rille_groups_sum(groups, vis->uvw, 0, &plain, err));
-    return renew(&vis->uvw, RILLE_FLOAT64, sum, "where(gt(total, 0), sum / total, plain / count)",
-                 RILLE_TERMS({"total", total}, {"sum", sum}, {"plain", plain}, {"count", count}),
-                 err);
+    const rille_array *w =
+        RILLE_STEP(work, rille_array_reduce, vis->weight, RILLE_REDUCE_SUM, &within_rows);
+    w = RILLE_STEP(work, rille_array_add_axis, w, 1);
+    w = RILLE_EVALUATE(work, "where(isfinite(x), w, 0)", {"x", vis->uvw}, {"w", w});
+    const rille_array *count = RILLE_STEP(work, rille_array_add_axis, groups->count, 1),
+                      *sum = sum_weighted(work, groups, 0, vis->uvw, w);
+    RILLE_UPDATE(work, &vis->uvw, "where(total > 0, sum / total, plain / count)", {"sum", sum},
+                 {"count", count}, {"total", rille_groups_sum(work, groups, w, 0)},
+                 {"plain", rille_groups_sum(work, groups, vis->uvw, 0)});
 }
 
 /* By bin, and within that by baseline. */
-static rille_status group_rows(const rille_visibilities *vis, const rille_bins *bins,
-                               rille_groups *groups, rille_error *err) {
-    RILLE_OWNED rille_array *bin = NULL, *baseline = NULL, *keys = NULL;
+static rille_groups group_rows(rille_work *outer, const rille_visibilities *vis,
+                               const rille_bins *bins) {
+    RILLE_INNER_WORK(work, outer);
     int64_t base;
-    RILLE_TRY(rille_take_rows(bins->number, bins->of_rows, &bin, err));
-    RILLE_TRY(rille_number_baselines(vis, &baseline, &base, err));
-    RILLE_TRY(rille_compute(
-        "bin * base * base + baseline",
-        RILLE_TERMS({"bin", bin}, {"baseline", baseline}, {"base", NULL, (double)base}), &keys,
-        err));
-    return rille_groups_find(keys, groups, err);
+    const rille_array *bin = rille_work_take(work, bins->number, bins->of_rows),
+                      *baseline = rille_number_baselines(work, vis, &base);
+    return rille_groups_find(outer,
+                             RILLE_EVALUATE(work, "bin * base * base + baseline", {"bin", bin},
+                                            {"baseline", baseline}, {"base", NULL, (double)base}));
 }
 
 /* All of a bin's rows get one time, so that they still make one snapshot. In a file only the
  * exposure can show the pauses between scans of one step each, so several scans get one. */
-static rille_status label_rows(rille_labelled_visibilities *set, const rille_bins *bins,
-                               const rille_groups *groups, rille_error *err) {
-    RILLE_OWNED rille_array *times = NULL;
+static void label_rows(rille_work *work, rille_labelled_visibilities *set, const rille_bins *bins,
+                       const rille_groups *groups) {
     rille_visibilities *vis = &set->vis;
-    RILLE_TRY(rille_take_rows(bins->of_rows, groups->leaders, &times, err));
-    RILLE_TRY(select_rows(&vis->time, bins->middle, times, err));
-    RILLE_TRY(select_rows(&set->scan, bins->label, times, err));
-    RILLE_TRY(select_rows(&vis->antenna1, vis->antenna1, groups->leaders, err));
-    RILLE_TRY(select_rows(&vis->antenna2, vis->antenna2, groups->leaders, err));
-    if (set->exposure || bins->cadence == 0)
-        return sum_rows(&set->exposure, set->exposure, groups, err);
-    return renew(&set->exposure, RILLE_FLOAT64, groups->count, "cadence * count",
-                 RILLE_TERMS({"cadence", NULL, bins->cadence}, {"count", groups->count}), err);
+    const rille_array *times = rille_work_take(work, bins->of_rows, groups->leaders);
+    select_rows(work, &vis->time, bins->middle, times);
+    select_rows(work, &set->scan, bins->label, times);
+    select_rows(work, &vis->antenna1, vis->antenna1, groups->leaders);
+    select_rows(work, &vis->antenna2, vis->antenna2, groups->leaders);
+    if (set->exposure)
+        rille_work_keep(work, &set->exposure, rille_groups_sum(work, groups, set->exposure, 0));
+    else if (bins->cadence > 0)
+        renew(work, &set->exposure, RILLE_FLOAT64, groups->count, "cadence * count",
+              RILLE_TERMS({"cadence", NULL, bins->cadence}, {"count", groups->count}));
 }
 
-static rille_status over_time(rille_labelled_visibilities *set, double seconds, rille_error *err) {
+static void over_time(rille_work *outer, rille_labelled_visibilities *set, double seconds) {
+    RILLE_INNER_WORK(work, outer);
     rille_visibilities *vis = &set->vis;
-    RILLE_BINS bins = {0};
-    RILLE_GROUPS groups = {0};
-    RILLE_TRY(rille_bin_times(set, seconds, &bins, err));
-    RILLE_TRY(group_rows(vis, &bins, &groups, err));
-    RILLE_TRY(weigh(vis, err));
-    if (vis->uvw) RILLE_TRY(average_uvw(vis, &groups, err));
-    RILLE_TRY(average_samples(vis, &groups, 0, err));
-    return label_rows(set, &bins, &groups, err);
+    const rille_bins bins = rille_bin_times(work, set, seconds);
+    const rille_groups groups = group_rows(work, vis, &bins);
+    weigh(work, vis);
+    if (vis->uvw) average_uvw(work, vis, &groups);
+    average_samples(work, vis, &groups, 0);
+    label_rows(work, set, &bins, &groups);
 }
 
 static rille_status check_labels(const rille_labelled_visibilities *set, rille_error *err) {
@@ -191,8 +163,7 @@ rille_status rille_visibilities_average(const rille_labelled_visibilities *given
                                         const rille_options *options,
                                         rille_labelled_visibilities *out, rille_error *err) {
     rille_radio_settings settings;
-    RILLE_TRY(rille_settings_fill(&rille_radio_module, "VisibilitiesAverageOptions", options,
-                                  &settings, err));
+    RILLE_TRY(rille_radio_settings_read("VisibilitiesAverageOptions", options, &settings, err));
     const bool has_channels = rille_options_has(options, "channels");
     if (!has_channels && settings.seconds == 0)
         return RILLE_INVALID(err, "give channels, seconds or both");
@@ -204,8 +175,10 @@ rille_status rille_visibilities_average(const rille_labelled_visibilities *given
     const array_list arrays = arrays_of(&set);
     for (int k = 0; k < ARRAYS; k++) rille_array_retain(*arrays.at[k]);
     const bool has_samples = set.vis.data->size > 0;
-    if (has_samples && has_channels) RILLE_TRY(over_channels(&set, settings.channels, err));
-    if (has_samples && settings.seconds > 0) RILLE_TRY(over_time(&set, settings.seconds, err));
+    RILLE_WORK(work, set.vis.data->context, err);
+    if (has_samples && has_channels) over_channels(work, &set, settings.channels);
+    if (has_samples && settings.seconds > 0) over_time(work, &set, settings.seconds);
+    RILLE_TRY(rille_work_status(work));
     *out = set;
     set = (rille_labelled_visibilities){0};
     return RILLE_OK;

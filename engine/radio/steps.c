@@ -4,61 +4,43 @@
  * mean time of its own unflagged samples, and an exposure that need not reach the others. So steps
  * are found from the baselines: neighbouring times are one step if no baseline has two of them, and
  * if they span less than the usual time from one row of a baseline to its next. */
-#include "expr/copy.h"
-#include "expr/formula.h"
 #include "radio/groups.h"
-#include "rille/numeric.h"
 #include <math.h>
 
-#define EARLIEST                                                                                   \
-    0.99 /* of the cadence: recorded times jitter, so a step may come a little early               \
-          */
+/* Recorded times jitter, so a step may come after only this share of the cadence. */
+#define EARLIEST 0.99
 
-rille_status rille_find_times(const rille_visibilities *vis, rille_groups *groups,
-                              rille_array **times, rille_error *err) {
-    RILLE_OWNED rille_array *distinct = NULL, *host = NULL;
-    RILLE_TRY(rille_groups_find(vis->time, groups, err));
-    RILLE_TRY(rille_take_rows(vis->time, groups->leaders, &distinct, err));
-    RILLE_TRY(rille_array_fetch(distinct, RILLE_FLOAT64, &host, err));
-    const double *time = (const double *)host->data;
-    if (!isfinite(time[host->size - 1] - time[0])) /* NaN is sorted last */
-        return RILLE_INVALID(err, "every time must be finite");
-    return rille_array_give(&host, times);
+rille_times rille_find_times(rille_work *outer, const rille_visibilities *vis) {
+    RILLE_INNER_WORK(work, outer);
+    const rille_groups groups = rille_groups_find(work, vis->time);
+    const rille_array *distinct =
+        rille_work_fetch(outer, rille_work_take(work, vis->time, groups.leaders), RILLE_FLOAT64);
+    const double last = rille_work_item(work, distinct, rille_length(distinct) - 1);
+    if (!isfinite(last - rille_work_item(work, distinct, 0))) /* NaN is sorted last */
+        RILLE_REFUSE(work, "every time must be finite");
+    return (rille_times){distinct, rille_work_share(outer, groups.leaders),
+                         rille_groups_number(outer, &groups)};
 }
 
-rille_status rille_number_baselines(const rille_visibilities *vis, rille_array **out, int64_t *base,
-                                    rille_error *err) {
-    RILLE_OWNED rille_array *p = NULL, *higher = NULL;
-    double highest;
-    RILLE_TRY(rille_array_copy(vis->antenna1, RILLE_INT64, &p, err));
-    RILLE_TRY(rille_compute("where(lt(minimum(p, q), 0), refused, maximum(p, q))",
-                            RILLE_TERMS({"p", p}, {"q", vis->antenna2}, {"refused", NULL, 0x1p32}),
-                            &higher, err));
-    RILLE_TRY(rille_find_largest(higher, &highest, err));
-    if ((highest + 1) * (highest + 1) * (double)p->size > 0x1p62)
-        return RILLE_INVALID(err, "an antenna's number is negative, or too high for so many rows");
-    *base = (int64_t)highest + 1;
-    return rille_compute("p * base + q",
-                         RILLE_TERMS({"p", p}, {"q", vis->antenna2}, {"base", NULL, highest + 1}),
-                         out, err);
+rille_array *rille_number_baselines(rille_work *outer, const rille_visibilities *vis,
+                                    int64_t *base) {
+    RILLE_INNER_WORK(work, outer);
+    const rille_term p = {"p", rille_work_as(work, vis->antenna1, RILLE_INT64)},
+                     q = {"q", vis->antenna2};
+    const rille_array *higher = RILLE_EVALUATE(
+        work, "where(minimum(p, q) < 0, refused, maximum(p, q))", p, q, {"refused", NULL, 0x1p32});
+    const double antennas = rille_work_reduce(work, higher, RILLE_REDUCE_MAX) + 1;
+    if (antennas * antennas * (double)q.array->size > 0x1p62)
+        RILLE_REFUSE(work, "an antenna's number is negative, or too high for so many rows");
+    *base = rille_work_ok(work) ? (int64_t)antennas : 0;
+    return RILLE_EVALUATE(outer, "p * base + q", p, q, {"base", NULL, antennas});
 }
 
 /* Whether the first row's baseline has a row for every time, which settles most data cheaply. */
-static rille_status has_steady_baseline(const rille_visibilities *vis, int64_t count, bool *out,
-                                        rille_error *err) {
-    RILLE_OWNED rille_array *p = NULL, *q = NULL, *is_same = NULL, *total = NULL;
-    const rille_reduce_opts of_all = rille_reduce_defaults();
-    rille_scalar rows;
-    RILLE_TRY(rille_array_slice(vis->antenna1, 0, 0, 1, 1, &p, err));
-    RILLE_TRY(rille_array_slice(vis->antenna2, 0, 0, 1, 1, &q, err));
-    RILLE_TRY(
-        rille_compute("logical_and(eq(p, p0), eq(q, q0))",
-                      RILLE_TERMS({"p", vis->antenna1}, {"q", vis->antenna2}, {"p0", p}, {"q0", q}),
-                      &is_same, err));
-    RILLE_TRY(rille_array_reduce(is_same, RILLE_REDUCE_SUM, &of_all, &total, err));
-    RILLE_TRY(rille_array_item(total, 0, &rows, err));
-    *out = rows.integer == count;
-    return RILLE_OK;
+static bool has_steady_baseline(rille_work *work, const rille_visibilities *vis, int64_t count) {
+    return RILLE_SUM_OF(work, "p == p0 && q == q0", {"p", vis->antenna1}, {"q", vis->antenna2},
+                        {"p0", rille_work_part(work, vis->antenna1, 0, 0, 1)},
+                        {"q0", rille_work_part(work, vis->antenna2, 0, 0, 1)}) == (double)count;
 }
 
 /* What is known of one distinct time. */
@@ -69,75 +51,61 @@ typedef struct {
 } moment;
 
 typedef struct {
-    rille_array *times;     /* the distinct ones, on the CPU */
-    rille_array *positions; /* of each row's time among those */
-    rille_array *baselines; /* the number of each row's */
-    int64_t base;           /* of those numbers */
-    moment *moments;
-    bool knows_antennas;
-    double cadence; /* the median of the seconds after which a baseline comes again */
+    rille_times times;
+    int64_t base;        /* of the baselines' numbers */
+    moment *moments;     /* one for each distinct time */
+    bool knows_antennas; /* the moments' antennas have been counted */
 } timetable;
 
-static void clear_timetable(timetable *self) {
-    rille_array_release(self->times);
-    rille_array_release(self->positions);
-    rille_array_release(self->baselines);
-    rille_scratch_free(&self->moments);
+static rille_array *fetch_sorted(rille_work *work, const rille_array *keys) {
+    return rille_work_fetch(work, RILLE_STEP(work, rille_array_sort, keys, 0), RILLE_INT64);
 }
 
-static rille_status fetch_sorted(const rille_array *keys, rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *sorted = NULL;
-    RILLE_TRY(rille_array_sort(keys, 0, &sorted, err));
-    return rille_array_fetch(sorted, RILLE_INT64, out, err);
-}
-
-/* Goes through each baseline's times in turn. */
-static rille_status follow_baselines(timetable *self, rille_error *err) {
-    RILLE_OWNED rille_array *keys = NULL, *sorted = NULL, *waits = NULL, *median = NULL;
-    const int64_t count = self->times->size;
-    rille_reduce_opts of_all = rille_reduce_defaults();
-    of_all.skip_nan = true;
-    RILLE_TRY(rille_compute("baseline * count + time",
-                            RILLE_TERMS({"baseline", self->baselines}, {"time", self->positions},
-                                        {"count", NULL, (double)count}),
-                            &keys, err));
-    RILLE_TRY(fetch_sorted(keys, &sorted, err));
-    RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, sorted->shape, &waits, err));
+/* Goes through each baseline's times in turn. Gives the *cadence*, which is the median of the
+ * seconds after which a baseline comes again. */
+static double follow_baselines(rille_work *outer, timetable *self, const rille_visibilities *vis) {
+    RILLE_INNER_WORK(work, outer);
+    const int64_t count = rille_length(self->times.distinct);
+    const rille_array *keys =
+        RILLE_EVALUATE(work, "baseline * count + time",
+                       {"baseline", rille_number_baselines(work, vis, &self->base)},
+                       {"time", self->times.of_rows}, {"count", NULL, (double)count});
+    const rille_array *sorted = fetch_sorted(work, keys),
+                      *waits =
+                          RILLE_STEP(work, rille_array_create_host, RILLE_FLOAT64, sorted->shape);
+    if (!waits) return NAN;
     const int64_t *key = (const int64_t *)sorted->data;
-    const double *time = (const double *)self->times->data;
+    const double *time = (const double *)self->times.distinct->data;
     double *wait = (double *)waits->data;
+    int64_t repeats = 0;
     for (int64_t k = 0; k < sorted->size; k++) {
         const int64_t baseline = key[k] / count, now = key[k] % count;
         moment *own = &self->moments[now];
-        wait[k] = NAN;
         if (k > 0 && key[k] == key[k - 1]) continue;
         own->baselines += baseline / self->base != baseline % self->base;
         if (k == 0 || key[k - 1] / count != baseline) continue;
-        wait[k] = time[now] - time[key[k - 1] % count];
+        wait[repeats++] = time[now] - time[key[k - 1] % count];
         own->free_from = rille_larger(own->free_from, key[k - 1] % count + 1);
     }
-    RILLE_TRY(rille_array_median(waits, &of_all, &median, err));
-    const double usual = *(const double *)median->data;
-    self->cadence = isnan(usual) ? INFINITY : usual;
-    return RILLE_OK;
+    return repeats > 0 ? rille_work_median(work, rille_work_part(work, waits, 0, 0, repeats))
+                       : INFINITY;
 }
 
-static rille_status count_antennas(timetable *self, const rille_visibilities *vis,
-                                   rille_error *err) {
-    RILLE_OWNED rille_array *first = NULL, *second = NULL, *both = NULL, *sorted = NULL;
+static void count_antennas(rille_work *outer, timetable *self, const rille_visibilities *vis) {
+    RILLE_INNER_WORK(work, outer);
     const rille_term *terms =
-        RILLE_TERMS({"p", vis->antenna1}, {"q", vis->antenna2}, {"time", self->positions},
+        RILLE_TERMS({"p", vis->antenna1}, {"q", vis->antenna2}, {"time", self->times.of_rows},
                     {"base", NULL, (double)self->base});
-    RILLE_TRY(rille_compute("where(eq(p, q), -1, time * base + p)", terms, &first, err));
-    RILLE_TRY(rille_compute("where(eq(p, q), -1, time * base + q)", terms, &second, err));
-    RILLE_TRY(rille_array_concatenate(2, (const rille_array *[]){first, second}, 0, &both, err));
-    RILLE_TRY(fetch_sorted(both, &sorted, err));
-    const int64_t *key = (const int64_t *)sorted->data;
-    for (int64_t k = 0; k < sorted->size; k++)
+    const rille_array *first =
+                          rille_work_formula(work, "where(p == q, -1, time * base + p)", terms),
+                      *second =
+                          rille_work_formula(work, "where(p == q, -1, time * base + q)", terms),
+                      *sorted = fetch_sorted(work, rille_work_join(work, first, second, 0));
+    const int64_t *key = sorted ? (const int64_t *)sorted->data : NULL;
+    for (int64_t k = 0; k < rille_length(sorted); k++)
         if (key[k] >= 0 && (k == 0 || key[k] != key[k - 1]))
             self->moments[key[k] / self->base].antennas++;
     self->knows_antennas = true;
-    return RILLE_OK;
 }
 
 /* Whether each of these times has all the baselines of three antennas or more. Subarrays that take
@@ -149,36 +117,32 @@ static bool are_subarrays(const moment *first, const moment *end) {
     return true;
 }
 
-static rille_status list_steps(timetable *self, const rille_visibilities *vis, int64_t *step_of,
-                               rille_error *err) {
-    const double *time = (const double *)self->times->data;
-    const int64_t count = self->times->size;
-    for (int64_t first = 0, end = 1, step = -1; first < count; first = end++) {
-        while (end < count && time[end] - time[first] < EARLIEST * self->cadence &&
+/* NULL if each time is a step of its own. */
+static rille_array *list_steps(rille_work *work, timetable *self, const rille_visibilities *vis) {
+    const double cadence = follow_baselines(work, self, vis);
+    rille_array *steps =
+        RILLE_STEP(work, rille_array_create_host, RILLE_INT64, self->times.distinct->shape);
+    if (!steps) return NULL;
+    const double *time = (const double *)self->times.distinct->data;
+    int64_t *step_of = (int64_t *)steps->data, step = -1;
+    for (int64_t first = 0, end = 1; first < steps->size; first = end++) {
+        while (end < steps->size && time[end] - time[first] < EARLIEST * cadence &&
                self->moments[end].free_from <= first)
             end++;
-        if (end > first + 1 && !self->knows_antennas) RILLE_TRY(count_antennas(self, vis, err));
+        if (end > first + 1 && !self->knows_antennas) count_antennas(work, self, vis);
         const bool stay_apart = are_subarrays(self->moments + first, self->moments + end);
         for (int64_t k = first; k < end; k++) step_of[k] = step += k == first || stay_apart;
     }
-    return RILLE_OK;
+    return step < steps->size - 1 ? steps : NULL;
 }
 
 rille_status rille_join_times(const rille_visibilities *vis, int64_t count, rille_array **step_of,
                               rille_error *err) {
-    __attribute__((cleanup(clear_timetable))) timetable self = {0};
-    RILLE_GROUPS by_time = {0};
-    RILLE_OWNED rille_array *steps = NULL;
-    bool is_steady = true;
-    if (count > 1) RILLE_TRY(has_steady_baseline(vis, count, &is_steady, err));
-    if (is_steady) return RILLE_OK;
-    RILLE_TRY(rille_find_times(vis, &by_time, &self.times, err));
-    RILLE_TRY(rille_groups_number(&by_time, &self.positions, err));
-    RILLE_TRY(rille_number_baselines(vis, &self.baselines, &self.base, err));
-    RILLE_TRY(rille_host_allocate(self.times->size, sizeof *self.moments, &self.moments, err));
-    RILLE_TRY(follow_baselines(&self, err));
-    RILLE_TRY(rille_array_create_host(RILLE_INT64, self.times->shape, &steps, err));
-    int64_t *listed = (int64_t *)steps->data;
-    RILLE_TRY(list_steps(&self, vis, listed, err));
-    return listed[steps->size - 1] < steps->size - 1 ? rille_array_give(&steps, step_of) : RILLE_OK;
+    RILLE_WORK(work, vis->antenna1->context, err);
+    RILLE_SCRATCH moment *moments = NULL;
+    if (count <= 1 || has_steady_baseline(work, vis, count)) return RILLE_OK;
+    const rille_times times = rille_find_times(work, vis);
+    RILLE_DO(work, rille_host_allocate(times.distinct->size, sizeof *moments, &moments, err));
+    return rille_work_give(work, list_steps(work, &(timetable){times, .moments = moments}, vis),
+                           step_of);
 }

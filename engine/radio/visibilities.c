@@ -83,17 +83,8 @@ rille_status rille_visibilities_check(const rille_visibilities *vis, rille_error
 
 void rille_observation_clear(rille_observation *observation) {
     const rille_visibilities *vis = &observation->vis;
-    rille_array *const arrays[] = {vis->data,
-                                   vis->weight,
-                                   vis->flag,
-                                   vis->uvw,
-                                   vis->time,
-                                   vis->antenna1,
-                                   vis->antenna2,
-                                   vis->frequency,
-                                   observation->channel_width,
-                                   observation->exposure};
-    for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
+    RILLE_RELEASE(vis->data, vis->weight, vis->flag, vis->uvw, vis->time, vis->antenna1,
+                  vis->antenna2, vis->frequency, observation->channel_width, observation->exposure);
     free(observation->antennas.items);
     *observation = (rille_observation){0};
 }

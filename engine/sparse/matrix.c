@@ -6,9 +6,8 @@
 
 void rille_sparse_destroy(rille_sparse *matrix) {
     if (!matrix) return;
-    rille_array *arrays[] = {matrix->start, matrix->column, matrix->device_start,
-                             matrix->device_column, matrix->values};
-    for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
+    RILLE_RELEASE(matrix->start, matrix->column, matrix->device_start, matrix->device_column,
+                  matrix->values);
     free(matrix);
 }
 

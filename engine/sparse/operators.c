@@ -55,8 +55,7 @@ void rille_solver_leave(rille_sparse_solver **entered) {
     rille_sparse_solver *solver = *entered;
     if (!solver) return;
     forget_operator(solver);
-    rille_array_release(solver->callbacks.x);
-    rille_array_release(solver->callbacks.y);
+    RILLE_RELEASE(solver->callbacks.x, solver->callbacks.y);
     solver->callbacks = (rille_callbacks){0};
     solver->is_busy = false;
     if (solver->is_abandoned) rille_sparse_solver_destroy(solver);

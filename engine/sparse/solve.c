@@ -5,7 +5,6 @@
 #include "rille/expr.h"
 #include "sparse/krylov.h"
 #include "sparse/outcome.h"
-#include <omp.h>
 
 #define SAFETY 5      /* on a gain that is only estimated */
 #define ERROR_AIM 100 /* for the stated error, in tolerances */
@@ -317,7 +316,6 @@ static rille_status check_request(const rille_sparse_solver *solver, const rille
 
 rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b, rille_array *x,
                                 const rille_options *options, rille_info *info, rille_error *err) {
-    const double start = omp_get_wtime();
     rille_sparse_settings opts = solver->opts;
     rille_outcome outcome;
     RILLE_ENTERED rille_sparse_solver *entered = NULL;
@@ -334,6 +332,5 @@ rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *
                                       solver->history, err));
     RILLE_TRY(rille_array_assign(x, (rille_operand){solution}, err));
     rille_outcome_record(&outcome, solver, info);
-    info->seconds = omp_get_wtime() - start;
-    return RILLE_OK;
+    return rille_info_end(info, RILLE_OK);
 }

@@ -10,9 +10,8 @@
 void rille_sparse_solver_destroy(rille_sparse_solver *solver) {
     if (solver) solver->is_abandoned = true;
     if (!solver || solver->is_busy) return;
-    rille_array *arrays[] = {solver->pattern.start, solver->pattern.column,
-                             solver->approximate_pattern.start, solver->approximate_pattern.column};
-    for (int k = 0; k < RILLE_COUNT_OF(arrays); k++) rille_array_release(arrays[k]);
+    RILLE_RELEASE(solver->pattern.start, solver->pattern.column, solver->approximate_pattern.start,
+                  solver->approximate_pattern.column);
     rille_wells_release(solver->wells);
     rille_sparse_destroy(solver->unrounded);
     rille_arena_clear(&solver->multigrid.coarse);

@@ -2,154 +2,115 @@
  * other rows follow by falling sum over the datasets of |c|^2 / variance, in which no unit decides.
  * The spectra stay on the device, and only the rows that the limits might keep leave it. */
 #include "core/arena.h"
-#include "expr/copy.h"
-#include "expr/formula.h"
-#include "rille/numeric.h"
 #include "spectral/rows.h"
 
 #define LEAST_VARIANCE 1e-28 /* over the squared mean; a dataset with less is constant */
 
 /* The datasets that will share a list. */
 typedef struct {
-    rille_context *context;
-    rille_shape grid;
     int64_t count;
-    double *lost;       /* [dataset] */
-    rille_arena held;   /* each one's spectrum, flat */
-    rille_shape halved; /* the shape of a spectrum */
-    rille_array *last;  /* [row]: the wave number on the last axis */
-    rille_array *order; /* the rows' places, from the strongest */
+    double *lost;            /* [dataset]: the mean square that the rows lack */
+    int64_t length;          /* of the grid's last axis */
+    rille_arena *held;       /* each one's spectrum, flat */
+    const rille_array *last; /* [row]: the wave number on the last axis */
 } spectra;
 
-static void clear_spectra(spectra *self) {
-    rille_arena_clear(&self->held);
-    rille_array_release(self->last);
-    rille_array_release(self->order);
+static void add_spectrum(rille_work *outer, rille_arena *held, const rille_array *samples) {
+    RILLE_INNER_WORK(work, outer);
+    rille_fft_opts opts = {samples->shape.rank, .norm = RILLE_FFT_NORM_FORWARD};
+    for (int axis = 0; axis < opts.axis_count; axis++) opts.axes[axis] = axis;
+    const rille_array *moved = RILLE_STEP(work, rille_array_to, samples, work->context),
+                      *wide = rille_work_as(work, moved, RILLE_FLOAT64),
+                      *spectrum = rille_work_flat(
+                          work, RILLE_STEP(work, rille_fft, wide, RILLE_FFT_REAL_FORWARD, &opts));
+    RILLE_DO(work, rille_arena_hold(held, spectrum, &(void *){NULL}, work->err));
 }
 
-static rille_status add_spectrum(spectra *self, const rille_array *samples, rille_error *err) {
-    RILLE_OWNED rille_array *moved = NULL, *wide = NULL, *spectrum = NULL, *flat = NULL;
-    rille_fft_opts opts = {self->grid.rank, .norm = RILLE_FFT_NORM_FORWARD};
-    void *unused;
-    for (int axis = 0; axis < self->grid.rank; axis++) opts.axes[axis] = axis;
-    RILLE_TRY(rille_array_to(samples, self->context, &moved, err));
-    RILLE_TRY(rille_array_prepare(moved, self->context, RILLE_FLOAT64, &wide, err));
-    RILLE_TRY(rille_fft(wide, RILLE_FFT_REAL_FORWARD, &opts, &spectrum, err));
-    RILLE_TRY(rille_array_reshape(spectrum, RILLE_SHAPE(spectrum->size), &flat, err));
-    self->halved = spectrum->shape;
-    return rille_arena_hold(&self->held, flat, &unused, err);
+static rille_array *powers_of(rille_work *work, const spectra *self, int64_t set) {
+    return rille_row_powers(work, self->last, self->length, self->held->arrays[set]);
 }
 
-static rille_status number_rows(spectra *self, rille_error *err) {
-    RILLE_OWNED rille_array *places = NULL;
-    const double half = (double)self->halved.length[self->halved.rank - 1];
-    RILLE_TRY(rille_array_offsets(self->context, self->held.arrays[0]->shape, NULL, &places, err));
-    return rille_compute("remainder(place, half)",
-                         RILLE_TERMS({"place", places}, {"half", NULL, half}), &self->last, err);
+static rille_array *powers_at(rille_work *outer, const spectra *self, int64_t set,
+                              const rille_array *places) {
+    RILLE_INNER_WORK(work, outer);
+    return rille_work_take(outer, powers_of(work, self, set), places);
 }
 
-static rille_status powers_of(const spectra *self, int64_t set, rille_array **out,
-                              rille_error *err) {
-    return rille_row_powers(self->last, self->grid.length[self->grid.rank - 1],
-                            self->held.arrays[set], out, err);
-}
-
-/* Scores are negative, so that the strongest row is sorted first. */
-static rille_status add_scores(const spectra *self, int64_t set, rille_array *scores,
-                               rille_error *err) {
-    RILLE_OWNED rille_array *powers = NULL;
-    rille_scalar squared_mean;
-    double variance;
-    RILLE_TRY(powers_of(self, set, &powers, err));
-    RILLE_TRY(rille_rows_sum(powers, 1, &variance, err));
-    RILLE_TRY(rille_array_item(powers, 0, &squared_mean, err));
-    if (!(variance > LEAST_VARIANCE * squared_mean.re)) return RILLE_OK;
-    return rille_compute(
-        "score - (square(real(c)) + square(imag(c))) / variance",
-        RILLE_TERMS({"score", scores}, {"c", self->held.arrays[set]}, {"variance", NULL, variance}),
-        &scores, err);
-}
-
-static rille_status rank_rows(spectra *self, rille_error *err) {
-    RILLE_OWNED rille_array *scores = NULL, *of_mean = NULL;
-    RILLE_TRY(rille_array_zeros(self->context, RILLE_FLOAT64, self->last->shape, &scores, err));
-    for (int64_t set = 0; set < self->count; set++) RILLE_TRY(add_scores(self, set, scores, err));
-    RILLE_TRY(rille_array_pick(scores, 0, 0, &of_mean, err));
-    RILLE_TRY(
-        rille_array_assign(of_mean, (rille_operand){NULL, rille_scalar_real(-INFINITY)}, err));
-    return rille_array_argsort(scores, 0, &self->order, err);
-}
-
-static rille_status powers_at(const spectra *self, int64_t set, const rille_array *places,
-                              rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *powers = NULL;
-    RILLE_TRY(powers_of(self, set, &powers, err));
-    return rille_array_take(powers, &(rille_selection){{places}}, out, err);
+/* The rows' places, from the strongest. Scores are negative, so that it is sorted first. */
+static rille_array *rank_rows(rille_work *outer, const spectra *self) {
+    RILLE_INNER_WORK(work, outer);
+    rille_array *scores =
+        RILLE_STEP(work, rille_array_zeros, work->context, RILLE_FLOAT64, self->last->shape);
+    for (int64_t set = 0; set < self->count; set++) {
+        RILLE_INNER_WORK(turn, work);
+        const rille_array *powers = powers_of(turn, self, set),
+                          *waves = rille_work_part(turn, powers, 0, 1, rille_length(powers) - 1);
+        const double variance = RILLE_SUM_OF(turn, "p", {"p", waves});
+        if (variance > LEAST_VARIANCE * rille_work_item(turn, powers, 0))
+            RILLE_ASSIGN(turn, scores, "score - (square(real(c)) + square(imag(c))) / variance",
+                         {"score", scores}, {"c", self->held->arrays[set]},
+                         {"variance", NULL, variance});
+    }
+    RILLE_ASSIGN(work, rille_work_pick(work, scores, 0, 0), "best", {"best", NULL, -INFINITY});
+    return rille_work_argsort(outer, scores);
 }
 
 /* A row uses one term at least. The series makes the exact cut by terms. */
-static rille_status count_rows(const spectra *self, const rille_spectral_settings *limits,
-                               int64_t *count, rille_error *err) {
-    *count = limits->tolerance >= 0 ? 1 : self->order->size;
+static int64_t count_rows(rille_work *outer, const spectra *self, const rille_array *order,
+                          const rille_spectral_settings *limits) {
+    int64_t count = limits->tolerance >= 0 ? 1 : rille_length(order);
     for (int64_t set = 0; limits->tolerance >= 0 && set < self->count; set++) {
-        RILLE_OWNED rille_array *ranked = NULL;
-        RILLE_TRY(powers_at(self, set, self->order, &ranked, err));
-        RILLE_TRY(rille_rows_needed(ranked, self->lost[set], limits->tolerance, count, err));
+        RILLE_INNER_WORK(work, outer);
+        count = rille_larger(count, rille_rows_needed(work, powers_at(work, self, set, order),
+                                                      self->lost[set], limits->tolerance));
     }
-    *count = rille_smaller(*count, rille_smaller(limits->rows, limits->terms));
-    return RILLE_OK;
+    return rille_smaller(count, rille_smaller(limits->rows, limits->terms));
 }
 
 /* int32 [place][axis] on the CPU, for places in a row-major array. */
-static rille_status wave_numbers_at(const rille_array *places, rille_shape shape, rille_array **out,
-                                    rille_error *err) {
-    RILLE_OWNED rille_array *fetched = NULL;
-    RILLE_TRY(rille_array_fetch(places, RILLE_INT64, &fetched, err));
-    RILLE_TRY(
-        rille_array_create_host(RILLE_INT32, RILLE_SHAPE(places->size, shape.rank), out, err));
-    for (int64_t row = 0; row < places->size; row++) {
-        int64_t rest = ((const int64_t *)fetched->data)[row];
-        for (int axis = shape.rank - 1; axis >= 0; rest /= shape.length[axis--])
-            ((int32_t *)(*out)->data)[row * shape.rank + axis] =
-                (int32_t)(rest % shape.length[axis]);
+static rille_array *wave_numbers_at(rille_work *work, const rille_array *places,
+                                    rille_shape shape) {
+    const rille_term place = {"place", rille_work_fetch(work, places, RILLE_INT64)};
+    rille_array *numbers = RILLE_STEP(work, rille_array_create_host, RILLE_INT32,
+                                      RILLE_SHAPE(places->size, shape.rank));
+    for (int axis = 0; axis < shape.rank; axis++)
+        RILLE_ASSIGN(work, rille_work_pick(work, numbers, 1, axis),
+                     "remainder(floor_divide(place, span), length)", place,
+                     {"span", NULL, (double)rille_shape_span(shape, axis + 1, shape.rank)},
+                     {"length", NULL, (double)shape.length[axis]});
+    return numbers;
+}
+
+/* Gives references to the rows that are kept, and adds the others to each dataset's loss. */
+static rille_spectral_rows choose_rows(rille_work *outer, spectra self,
+                                       const rille_array *const *samples,
+                                       const rille_spectral_settings *limits) {
+    RILLE_INNER_WORK(work, outer);
+    for (int64_t set = 0; set < self.count; set++) add_spectrum(work, self.held, samples[set]);
+    if (!rille_work_ok(work)) return (rille_spectral_rows){0};
+    rille_shape halved = samples[0]->shape;
+    self.length = halved.length[halved.rank - 1];
+    const int64_t half = halved.length[halved.rank - 1] = self.length / 2 + 1,
+                  all = self.held->arrays[0]->size;
+    const rille_array *places =
+        RILLE_STEP(work, rille_array_offsets, work->context, RILLE_SHAPE(all), NULL);
+    self.last =
+        RILLE_EVALUATE(work, "remainder(k, half)", {"k", places}, {"half", NULL, (double)half});
+    const rille_array *order = rank_rows(work, &self);
+    const int64_t count = count_rows(work, &self, order, limits);
+    const rille_array *kept = rille_work_part(work, order, 0, 0, count),
+                      *dropped = rille_work_part(work, order, 0, count, all - count),
+                      *numbers = wave_numbers_at(work, kept, halved),
+                      *coefficients = RILLE_STEP(work, rille_array_create_host, RILLE_COMPLEX128,
+                                                 RILLE_SHAPE(count, self.count));
+    for (int64_t set = 0; set < self.count; set++) {
+        RILLE_INNER_WORK(turn, work);
+        const rille_array *values = rille_work_take(turn, self.held->arrays[set], kept);
+        RILLE_ASSIGN(turn, rille_work_pick(turn, coefficients, 1, set), "c",
+                     {"c", rille_work_fetch(turn, values, RILLE_COMPLEX128)});
+        self.lost[set] += RILLE_SUM_OF(turn, "p", {"p", powers_at(turn, &self, set, dropped)});
     }
-    return RILLE_OK;
-}
-
-/* Fills one dataset's column of the coefficients, and adds the other rows to its loss. */
-static rille_status split_spectrum(const spectra *self, int64_t set, const rille_array *kept,
-                                   rille_array *coefficients, rille_error *err) {
-    RILLE_OWNED rille_array *values = NULL, *column = NULL, *dropped = NULL, *powers = NULL;
-    double power;
-    RILLE_TRY(rille_array_take(self->held.arrays[set], &(rille_selection){{kept}}, &values, err));
-    RILLE_TRY(rille_array_move(&values, coefficients->context, err));
-    RILLE_TRY(rille_array_pick(coefficients, 1, set, &column, err));
-    RILLE_TRY(rille_array_assign(column, (rille_operand){values}, err));
-    RILLE_TRY(rille_array_slice(self->order, 0, kept->size, self->order->size - kept->size, 1,
-                                &dropped, err));
-    RILLE_TRY(powers_at(self, set, dropped, &powers, err));
-    RILLE_TRY(rille_rows_sum(powers, 0, &power, err));
-    self->lost[set] += power;
-    return RILLE_OK;
-}
-
-static rille_status choose_rows(spectra *self, const rille_array *const *samples,
-                                const rille_spectral_settings *limits, rille_spectral_rows *list,
-                                rille_error *err) {
-    RILLE_OWNED rille_array *kept = NULL, *numbers = NULL, *coefficients = NULL;
-    int64_t count;
-    for (int64_t set = 0; set < self->count; set++)
-        RILLE_TRY(add_spectrum(self, samples[set], err));
-    RILLE_TRY(number_rows(self, err));
-    RILLE_TRY(rank_rows(self, err));
-    RILLE_TRY(count_rows(self, limits, &count, err));
-    RILLE_TRY(rille_array_slice(self->order, 0, 0, count, 1, &kept, err));
-    RILLE_TRY(wave_numbers_at(kept, self->halved, &numbers, err));
-    RILLE_TRY(rille_array_create_host(RILLE_COMPLEX128, RILLE_SHAPE(count, self->count),
-                                      &coefficients, err));
-    for (int64_t set = 0; set < self->count; set++)
-        RILLE_TRY(split_spectrum(self, set, kept, coefficients, err));
-    return rille_rows_keep(list, numbers, coefficients, err);
+    return (rille_spectral_rows){rille_array_retain(numbers), rille_array_retain(coefficients)};
 }
 
 /* From one number or one for each axis, unless the option is not given. */
@@ -203,10 +164,12 @@ rille_status rille_series_build(int64_t count, const rille_array *const *samples
     RILLE_TRY(rille_host_allocate(chosen.count, sizeof *chosen.lists, &chosen.lists, err));
     RILLE_TRY(rille_host_allocate(count, sizeof *losses, &losses, err));
     for (int64_t set = 0; lost && set < count; set++) losses[set] = lost[set];
+    RILLE_WORK(work, context, err);
     for (int64_t k = 0; k < chosen.count; k++) {
-        __attribute__((cleanup(clear_spectra)))
-        spectra own = {context, grid.shape, width, losses + k * width};
-        RILLE_TRY(choose_rows(&own, samples + k * width, &settings, &chosen.lists[k], err));
+        __attribute__((cleanup(rille_arena_clear))) rille_arena held = {0};
+        const spectra own = {width, losses + k * width, .held = &held};
+        chosen.lists[k] = choose_rows(work, own, samples + k * width, &settings);
+        RILLE_TRY(rille_work_status(work));
     }
     settings.tolerance = -1; /* it has been applied, and `rows` may have cut deeper */
     return rille_series_make(&grid, chosen.count, chosen.lists, losses, context, &settings, out,

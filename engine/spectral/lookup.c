@@ -1,5 +1,4 @@
 /* Values of a series at points, on and off the grid. */
-#include "core/threads.h"
 #include "expr/copy.h"
 #include "spectral/series.h"
 #include "spectral/settings.h"
@@ -170,7 +169,6 @@ static rille_status look_up(rille_series *series, const rille_array *given, int 
 static rille_status look_up_and_record(rille_series *series, const rille_array *points,
                                        bool on_grid, const rille_options *options,
                                        rille_array **out, rille_info *info, rille_error *err) {
-    const double began = rille_clock();
     rille_spectral_settings settings;
     lookup_report report = {RILLE_LOOKUP_SUM};
     rille_info_start(info, &rille_spectral_module, "LookupInfo");
@@ -187,8 +185,7 @@ static rille_status look_up_and_record(rille_series *series, const rille_array *
     rille_info_set_number(info, "reused", report.was_kept);
     rille_info_set_number(info, "bytes", (double)report.bytes);
     info->stop = RILLE_STOP_CONVERGED;
-    info->seconds = rille_clock() - began;
-    return RILLE_OK;
+    return rille_info_end(info, RILLE_OK);
 }
 
 rille_status rille_series_lookup(rille_series *series, const rille_array *indices,

@@ -4,34 +4,25 @@
 #ifndef RILLE_SPECTRAL_ROWS_H
 #define RILLE_SPECTRAL_ROWS_H
 
+#include "numeric/work.h"
 #include "spectral/settings.h"
 
-/* A list on its way into a series. */
-typedef struct {
-    rille_spectral_rows *rows; /* references to arrays on the CPU, or NULL */
-    double *lost;              /* [dataset]: the mean square that the rows lack */
-    int64_t length;            /* of the grid's last axis */
-} rille_row_list;
-
-/* rows.c. The first three work on any device. */
+/* rows.c. The first two work on any device. */
 
 /* `last` has the wave numbers on the last axis, which has that length. */
-rille_status rille_row_powers(const rille_array *last, int64_t length,
-                              const rille_array *coefficients, rille_array **out, rille_error *err);
-/* Sums along the first axis, from a row on, into a number for each dataset. */
-rille_status rille_rows_sum(const rille_array *powers, int64_t first, double *sums,
-                            rille_error *err);
-/* Raises *count to as many of one dataset's rows as leave a relative error within the tolerance. */
-rille_status rille_rows_needed(const rille_array *powers, double lost, double tolerance,
-                               int64_t *count, rille_error *err);
-/* Replaces the references in `rows` by ones to those arrays on the CPU. */
-rille_status rille_rows_keep(rille_spectral_rows *rows, const rille_array *numbers,
-                             const rille_array *coefficients, rille_error *err);
-/* Releases those references, and frees the lists. */
+rille_array *rille_row_powers(rille_work *work, const rille_array *last, int64_t length,
+                              const rille_array *coefficients);
+/* As many of one dataset's rows as leave a relative error within the tolerance, and at least one.
+ * `lost` is the mean square that all the rows lack. */
+int64_t rille_rows_needed(rille_work *work, const rille_array *powers, double lost,
+                          double tolerance);
+/* Gives references, on the CPU, to the most leading rows that are within all the limits. For each
+ * dataset it adds the power of the others to `lost`, and sets the error. */
+rille_status rille_rows_truncate(rille_spectral_rows given, int64_t length,
+                                 const rille_spectral_settings *limits, double *lost,
+                                 double *errors, rille_spectral_rows *out, rille_error *err);
+/* Releases such references, and frees the lists. */
 void rille_rows_free(rille_spectral_rows *lists, int64_t count);
-/* Keeps the most leading rows that are within all the limits, and gives each dataset's error. */
-rille_status rille_rows_truncate(const rille_row_list *list, const rille_spectral_settings *limits,
-                                 double *errors, rille_error *err);
 
 /* series.c */
 

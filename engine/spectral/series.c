@@ -108,10 +108,9 @@ static rille_status take_lists(rille_series *series, const rille_spectral_rows *
     RILLE_TRY(rille_host_allocate(series->datasets, sizeof *lost, &series->errors, err));
     for (int64_t set = 0; lost && set < series->datasets; set++) series->lost[set] = lost[set];
     for (int64_t k = 0, set = 0; k < series->list_count; k++) {
-        const rille_row_list own = {&series->lists[k], series->lost + set,
-                                    shape.length[shape.rank - 1]};
-        RILLE_TRY(rille_rows_keep(own.rows, lists[k].numbers, lists[k].coefficients, err));
-        RILLE_TRY(rille_rows_truncate(&own, limits, series->errors + set, err));
+        RILLE_TRY(rille_rows_truncate(lists[k], shape.length[shape.rank - 1], limits,
+                                      series->lost + set, series->errors + set, &series->lists[k],
+                                      err));
         set += lists[k].coefficients->shape.length[1];
     }
     return RILLE_OK;

@@ -92,18 +92,17 @@ static void follow(rille_study *study, flow *own, rille_node *leeway, const rill
     const rille_node apart = RILLE_FORMULA(graph, "g * g + w * w", {"g", g}, {"w", width}),
                      whole = RILLE_FORMULA(graph, "a + s * s * l", {"a", apart}, {"s", slope},
                                            {"l", *leeway}),
-                     divisor = RILLE_FORMULA(graph, "where(gt(x, 0), x, 1)", {"x", whole});
+                     divisor = RILLE_FORMULA(graph, "where(x > 0, x, 1)", {"x", whole});
     study->clash = RILLE_FORMULA(
         graph,
-        "logical_or(clash, logical_and(lt(whole, square(n * q * s)), gt(abs(drift), sqrt(n) * "
-        "(abs(r) + abs(s * v)))))",
+        "clash || (whole < square(n * q * s) && abs(drift) > sqrt(n) * (abs(r) + abs(s * v)))",
         {"clash", study->clash}, {"whole", whole}, {"n", rille_graph_literal(graph, nearness)},
         {"q", q}, {"s", slope}, {"drift", drift},
         {"r", rille_graph_derivative(graph, g, own->parameter.variable)}, {"v", own->radial.rate});
     own->radial.rate =
         RILLE_FORMULA(graph, "v - s * l / d * drift", {"v", own->radial.rate}, {"s", slope},
                       {"l", *leeway}, {"d", divisor}, {"drift", drift});
-    *leeway = RILLE_FORMULA(graph, "where(gt(whole, 0), l * (a / d), l)", {"whole", whole},
+    *leeway = RILLE_FORMULA(graph, "where(whole > 0, l * (a / d), l)", {"whole", whole},
                             {"l", *leeway}, {"a", apart}, {"d", divisor});
 }
 
@@ -124,8 +123,8 @@ static flow flow_of(rille_study *study, int nth, double dimension, double cutoff
     const int place = integrand->by[nth];
     const rille_node p = integrand->parameters[place], q = integrand->q,
                      zero = rille_graph_literal(graph, 0);
-    const rille_node stretching = RILLE_FORMULA(
-        graph, "where(gt(p, 0), 1 / where(gt(p, 0), p, 1), 0)", {"p", place <= T_PLACE ? p : q});
+    const rille_node stretching = RILLE_FORMULA(graph, "where(p > 0, 1 / where(p > 0, p, 1), 0)",
+                                                {"p", place <= T_PLACE ? p : q});
     flow own = {{p, rille_graph_literal(graph, 1)}, {q, zero}, {integrand->q0, zero}, zero};
     if (place == K_PLACE) {
         own.radial.rate = RILLE_APPLY(graph, multiply, q, stretching);

@@ -64,7 +64,7 @@ static void add_factors(rille_study *study, rille_feature_kind kind, rille_node 
     if (rille_form_of(study, level).sign == 0)
         rille_add_feature(
             study, (rille_feature){kind, source, level,
-                                   .side = RILLE_FORMULA(&study->graph, "lt(x, 0)", {"x", level})});
+                                   .side = RILLE_FORMULA(&study->graph, "x < 0", {"x", level})});
 }
 
 static void add_edge(rille_study *study, rille_feature_kind kind, rille_node source,

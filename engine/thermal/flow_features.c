@@ -54,7 +54,7 @@ static void note_shape(reading *self, rille_node source) {
 
 /* A feature does most of its changing within an eighth of its width. */
 static const char nearness[] = "abs(slope) / (abs(x) + width / 8)",
-                  sharpness[] = "where(lt(abs(x), width), abs(slope) / (abs(x) + width / 8), 0)";
+                  sharpness[] = "where(abs(x) < width, abs(slope) / (abs(x) + width / 8), 0)";
 
 static void read_in_field(reading *self, const rille_feature *feature, rille_node width) {
     rille_graph *graph = &self->study->graph;
@@ -75,7 +75,7 @@ static void read_in_field(reading *self, const rille_feature *feature, rille_nod
     /* A step leaves an error of the order of its cell, so it counts as a narrow edge. */
     if (feature->kind != RILLE_PEAK)
         width =
-            RILLE_FORMULA(graph, "where(gt(width, 0), width, abs(slope) * range / 500)",
+            RILLE_FORMULA(graph, "where(width > 0, width, abs(slope) * range / 500)",
                           {"width", width}, {"range", self->flow->parameters[RILLE_SETTING_RANGE]},
                           {"slope", rille_graph_derivative(graph, level, field)});
     raise_output(self, RILLE_SHARPNESS, sharpness, level, field, width);
@@ -106,8 +106,7 @@ static void read_dip(reading *self, rille_node source, rille_node x) {
                                                    field);
     raise_output(self, RILLE_FIELD_NEARNESS, "abs(slope / x)", x, field, bend);
     raise_output(self, RILLE_SHARPNESS,
-                 "where(lt(2 * square(slope), x * width), sqrt(abs(width / x)), 0)", x, field,
-                 bend);
+                 "where(2 * square(slope) < x * width, sqrt(abs(width / x)), 0)", x, field, bend);
     note_shape(self, source);
 }
 

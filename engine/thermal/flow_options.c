@@ -1,6 +1,6 @@
 /* The call for a flow: its options become parameters of the batch, and its table gives the record.
  */
-#include "core/threads.h"
+#include "numeric/work.h"
 #include "thermal/flow.h"
 #include "thermal/settings.h"
 
@@ -45,16 +45,16 @@ static rille_status pose(const rille_flow *flow, rille_graph *graph, const rille
 }
 
 static rille_status record(const rille_batch_result *result, rille_info *info, rille_error *err) {
-    RILLE_OWNED rille_array *outcomes = NULL, *errors = NULL, *largest = NULL;
-    RILLE_TRY(rille_array_pick(result->table, 0, RILLE_OUTCOME_ROW, &outcomes, err));
-    RILLE_TRY(rille_array_slice(result->table, 0, RILLE_FIRST_ERROR_ROW, RILLE_OBSERVABLES, 1,
-                                &errors, err));
-    RILLE_TRY(rille_array_reduce(errors, RILLE_REDUCE_MAX, &(rille_reduce_opts){.axes = 1},
-                                 &largest, err));
-    rille_info_set_array(info, "outcomes", outcomes);
-    rille_info_set_array(info, "error", largest);
+    RILLE_WORK(work, result->table->context, err);
+    const rille_array *errors =
+        rille_work_part(work, result->table, 0, RILLE_FIRST_ERROR_ROW, RILLE_OBSERVABLES);
+    rille_info_set_array(info, "outcomes",
+                         rille_work_pick(work, result->table, 0, RILLE_OUTCOME_ROW));
+    rille_info_set_array(info, "error",
+                         RILLE_STEP(work, rille_array_reduce, errors, RILLE_REDUCE_MAX,
+                                    &(rille_reduce_opts){.axes = 1}));
     info->stop = result->reason, info->advice = result->about;
-    return RILLE_OK;
+    return rille_info_end(info, rille_work_status(work));
 }
 
 static void clear_result(rille_batch_result *result) { rille_array_release(result->table); }
@@ -63,7 +63,6 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
                               rille_context *context, const rille_options *options,
                               rille_array **table, rille_array **curves, rille_info *info,
                               rille_error *err) {
-    const double began = rille_clock();
     __attribute__((cleanup(clear_result))) rille_batch_result result = {0};
     RILLE_OWNED rille_array *own_curves = NULL;
     rille_thermal_settings given;
@@ -80,7 +79,6 @@ rille_status rille_flow_solve(const rille_flow *flow, const rille_operand *opera
         .cells = given.cells, .most_steps = given.max_steps, .may_widen = given.widen};
     RILLE_TRY(rille_flow_run(&posed.flow, posed.operands, context, job, &result, &own_curves, err));
     RILLE_TRY(record(&result, info, err));
-    info->seconds = rille_clock() - began;
     rille_array_give(&own_curves, curves);
     return rille_array_give(&result.table, table);
 }

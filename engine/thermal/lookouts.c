@@ -33,8 +33,8 @@ static void add_turns(rille_study *study, rille_lookouts *lookouts, rille_loop_j
         add_side(study, lookouts, job,
                  RILLE_FORMULA(graph,
                                axis <= RILLE_AT_Q0
-                                   ? "logical_and(when, lt((x + k * k / x) * slope, -least * size))"
-                                   : "logical_and(when, lt(slope, -least * size))",
+                                   ? "when && (x + k * k / x) * slope < -least * size"
+                                   : "when && slope < -least * size",
                                {"when", when}, {"x", coordinates[axis]}, {"k", own->parameters[0]},
                                {"slope", slope}, {"size", rille_constant_part(study, level)},
                                {"least", rille_graph_literal(graph, job->finest)}));
@@ -57,20 +57,19 @@ static void add_spike(rille_study *study, rille_lookouts *lookouts, rille_loop_j
     lookouts->landscape = rille_add_logarithm(graph, lookouts->landscape, distance, false);
     if (feature->level == study->integrand->q && !feature->is_loose &&
         job->order_in_temperature < 2) {
-        lookouts->core_width = RILLE_FORMULA(graph, "where(gt(width, 0), fmin(width, core), core)",
+        lookouts->core_width = RILLE_FORMULA(graph, "where(width > 0, fmin(width, core), core)",
                                              names[1], {"core", lookouts->core_width});
         return;
     }
     lookouts->contour = rille_add_logarithm(
         graph, lookouts->contour,
-        may_be_cold ? RILLE_FORMULA(graph, "where(eq(width, 0), 1, x)", names[1], {"x", distance})
+        may_be_cold ? RILLE_FORMULA(graph, "where(width == 0, 1, x)", names[1], {"x", distance})
                     : distance,
         false);
     if (may_be_cold) {
-        const rille_node is_cold = RILLE_FORMULA(graph, "eq(width, 0)", names[1]);
-        add_side(
-            study, lookouts, job,
-            RILLE_FORMULA(graph, "logical_and(cold, lt(level, 0))", names[0], {"cold", is_cold}));
+        const rille_node is_cold = RILLE_FORMULA(graph, "width == 0", names[1]);
+        add_side(study, lookouts, job,
+                 RILLE_FORMULA(graph, "cold && level < 0", names[0], {"cold", is_cold}));
         add_turns(study, lookouts, job, feature->level, is_cold);
     }
     job->spike_axes |= axes;
@@ -105,11 +104,11 @@ static void refuse_if_unseen(rille_study *study, const rille_loop_job *job,
     if (feature->level == q || !(rille_axes_of(study, feature->level) & RILLE_ON_Q) ||
         !may_be_delta(study, feature))
         return;
-    study->clash = RILLE_FORMULA(
-        graph, "logical_or(clash, logical_and(gt(w, 0), lt(abs(g) + w, abs(r * q * s))))",
-        {"clash", study->clash}, {"w", feature->width}, {"g", feature->level}, {"q", q},
-        {"r", rille_graph_literal(graph, 16 * job->rounding)},
-        {"s", rille_graph_derivative(graph, feature->level, q)});
+    study->clash =
+        RILLE_FORMULA(graph, "clash || (w > 0 && abs(g) + w < abs(r * q * s))",
+                      {"clash", study->clash}, {"w", feature->width}, {"g", feature->level},
+                      {"q", q}, {"r", rille_graph_literal(graph, 16 * job->rounding)},
+                      {"s", rille_graph_derivative(graph, feature->level, q)});
 }
 
 /* Two values of one profile, such as a regulator and its rate, have the same feature. */

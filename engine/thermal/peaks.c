@@ -172,7 +172,7 @@ static void add_sum_of_squares(rille_study *study, rille_node source, rille_node
         rille_add_feature(study,
                           (rille_feature){RILLE_PEAK, source, sum, rille_graph_literal(graph, 0)});
     for (int k = 0; k < count && off_centre > 0 && squares == count; k++) {
-        peaks[k].width = RILLE_FORMULA(graph, "where(gt(w, 0), w, 1 / 0)",
+        peaks[k].width = RILLE_FORMULA(graph, "where(w > 0, w, 1 / 0)",
                                        {"w", peaks[k].width}); /* else it is a pole, and shows */
         rille_add_feature(study, peaks[k]);
     }
