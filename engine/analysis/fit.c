@@ -312,9 +312,8 @@ rille_status rille_search_fit(const rille_search *search, int64_t residuals, dou
                              (long long)residuals, search->count);
     if (residuals > LARGEST_JACOBIAN / n)
         return RILLE_INVALID(err, "residuals times parameters is at most 2^28");
-    RILLE_TRY(rille_host_allocate((LONG_LISTS + n) * residuals + (SHORT_LISTS + n) * n,
-                                  sizeof *block, &block, err));
-    RILLE_TRY(rille_host_allocate(n, sizeof *pivots, &pivots, err));
+    RILLE_TRY(RILLE_ALLOCATE((LONG_LISTS + n) * residuals + (SHORT_LISTS + n) * n, &block, err));
+    RILLE_TRY(RILLE_ALLOCATE(n, &pivots, err));
     share_out(&self, block);
     self.pivots = pivots;
     rille_copy_numbers(self.point, self.best, n);

@@ -26,15 +26,14 @@ typedef struct {
     rille_valley valley;
     nlopt_opt simplex;
     int64_t simplex_calls;
-    double level, noise;
-    int idle_rounds;
+    double level, noise;  /* the rise that sizes the axes, and the function's own noise */
+    int idle_rounds;      /* in a row that have gained little */
     int kinked_rounds;    /* since the floor was last followed */
     int kink_memory;      /* rounds for which a kink that was seen still counts */
     int held;             /* the parameter in which the floor is followed, */
     int leading;          /* the axis that changes it most, */
     double held_multiple; /* and how many of that axis it has gone */
-    double
-        stretch[RILLE_SEARCH_MAX_PARAMETERS]; /* of the floor from the centre, in each parameter */
+    double stretch[RILLE_SEARCH_MAX_PARAMETERS]; /* of the floor, in each parameter */
 } minimiser;
 
 /* A step of the simplex takes about two values. */
@@ -261,7 +260,7 @@ rille_status rille_search_minimum(const rille_search *search, rille_search_resul
     rille_valley *valley = &self.valley;
     RILLE_SCRATCH double *room = NULL;
     RILLE_TRY(rille_searcher_begin(&valley->searcher));
-    RILLE_TRY(rille_host_allocate(rille_valley_room(search->count), sizeof *room, &room, err));
+    RILLE_TRY(RILLE_ALLOCATE(rille_valley_room(search->count), &room, err));
     __attribute__((cleanup(destroy_simplex))) nlopt_opt simplex =
         nlopt_create(NLOPT_LN_NELDERMEAD, (unsigned)search->count);
     if (!simplex) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory");

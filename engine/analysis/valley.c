@@ -1,3 +1,6 @@
+/* Measuring a valley; valley.h defines the words. Its axes are turned to the eigenvectors of the
+ * Hessian, which comes from second differences: H_ij = (f(+i +j) + f(-i -j) - 2 f - H_ii - H_jj)
+ * / 2. Newton's step -inv(H) g is tried along the way. */
 #include "analysis/valley.h"
 #include <cblas.h>
 #include <float.h>
@@ -72,7 +75,7 @@ bool rille_valley_is_bottomless(const rille_valley *self) {
 }
 
 /* Looks to both sides at a multiple of an axis. Gives whether that was a step downhill. */
-static bool look_along(rille_valley *self, int j, double multiple) {
+static bool sample_axis(rille_valley *self, int j, double multiple) {
     const double ahead = rise(self, j, multiple, j, 0), behind = rise(self, j, -multiple, j, 0);
     if (behind < ahead) cblas_dscal(self->count, -1, axis(self, j), 1);
     self->gentle[j] = fmin(ahead, behind);
@@ -86,7 +89,7 @@ static bool look_along(rille_valley *self, int j, double multiple) {
 static void size_axis(rille_valley *self, int j, double level) {
     double multiple = 1, too_short = 0;
     for (int tries = 0; self->searcher.status == RILLE_OK; tries++) {
-        const bool has_fallen = look_along(self, j, multiple);
+        const bool has_fallen = sample_axis(self, j, multiple);
         if (has_fallen) rille_valley_recentre(self);
         if (self->gentle[j] > level) break;
         too_short = has_fallen ? 0 : multiple;
@@ -103,7 +106,7 @@ static void size_axis(rille_valley *self, int j, double level) {
         const double trial =
             too_short > 0 ? sqrt(too_short) * sqrt(multiple)
                           : multiple * fmax(sqrt(4 * level / gentle), isinf(gentle) ? 0.01 : 1e-12);
-        look_along(self, j, trial);
+        sample_axis(self, j, trial);
         if (self->gentle[j] > level)
             multiple = trial, gentle = self->gentle[j], steep = self->steep[j];
         else
@@ -151,10 +154,10 @@ static int find_free_axes(rille_valley *self, int *listed) {
     int count = 0;
     self->is_kinked = false;
     for (int j = 0; j < self->count; j++) {
-        look_along(self, j, 0.25);
+        sample_axis(self, j, 0.25);
         const double inner =
             bend(self, j); /* a 16th of the whole for a parabola, a 4th at a kink */
-        look_along(self, j, 1);
+        sample_axis(self, j, 1);
         self->is_kinked |= !is_walled(self, j) && inner > bend(self, j) / 7;
         if (is_walled(self, j) && is_oblique(self, j)) return -1;
         if (!is_walled(self, j) && bend(self, j) > 0 && isfinite(bend(self, j)))

@@ -138,6 +138,7 @@ rille_status rille_array_check_device(const rille_array *array, const rille_cont
 
 rille_status rille_array_clear(rille_array *array, rille_error *err) {
     const rille_context *context = array->context;
+    RILLE_ASSERT(rille_array_is_contiguous(array));
     return context->device.backend->clear(context->stream, array->data, rille_array_bytes(array),
                                           err);
 }
@@ -145,6 +146,8 @@ rille_status rille_array_clear(rille_array *array, rille_error *err) {
 rille_status rille_array_transfer(rille_array *to, const rille_array *from, rille_error *err) {
     rille_context *source = from->context, *target = to->context;
     const int64_t bytes = rille_array_bytes(from);
+    RILLE_ASSERT(bytes == rille_array_bytes(to));
+    RILLE_ASSERT(rille_array_is_contiguous(to) && rille_array_is_contiguous(from));
     if (bytes == 0) return RILLE_OK;
     if (rille_context_is_host(source))
         return target->device.backend->upload(target->stream, to->data, from->data, bytes, err);

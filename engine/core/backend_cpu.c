@@ -1,3 +1,4 @@
+/* The CPU as a back end. Its work is done at once, so it has no stream to wait for. */
 #include "core/backend.h"
 #include "core/memory_limit.h"
 #include "core/portable.h"

@@ -1,3 +1,4 @@
+/* One thread that runs errands in the order in which they were sent. */
 #include "core/background.h"
 #include "core/threads.h"
 

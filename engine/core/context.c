@@ -1,3 +1,4 @@
+/* Making and ending contexts, and the list of them in which the shared ones are found. */
 #include "core/context.h"
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,7 @@ static rille_status open_context(const rille_context *wanted, int64_t memory_lim
                                  rille_context **out, rille_error *err) {
     RILLE_SCRATCH rille_context *context = NULL;
     int64_t memory;
-    RILLE_TRY(rille_host_allocate(1, sizeof *context, &context, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &context, err));
     *context = *wanted;
     RILLE_TRY(context->device.backend->open(context, &context->stream, &memory, err));
     context->references = 1;

@@ -1,3 +1,4 @@
+/* The inside of a context: a device, a stream of work on it, and a pool of its memory. */
 #ifndef RILLE_CORE_CONTEXT_H
 #define RILLE_CORE_CONTEXT_H
 

@@ -64,7 +64,7 @@ typedef struct {
 } rille_row;
 
 typedef struct {
-    const char *name;
+    const char *name; /* of its folder */
     const rille_row *rows;
     int count; /* of the rows, without the RILLE_ROW_END that follows them */
     size_t settings_size;

@@ -1,3 +1,4 @@
+/* A context's interrupts and its reports of progress. */
 #include "core/context.h"
 #include "core/probe.h"
 

@@ -44,6 +44,16 @@ rille_status rille_host_allocate_raw(int64_t bytes, void *pointer, rille_error *
 rille_status rille_host_reserve(int64_t count, size_t size, void *pointer, int64_t *capacity,
                                 rille_error *err);
 
+/* The same two for items of the type that *pointer points to. */
+#define RILLE_ALLOCATE(count, pointer, err)                                                        \
+    rille_host_allocate(count, sizeof **(pointer), pointer, err)
+#define RILLE_GROW(count, pointer, capacity, err)                                                  \
+    rille_host_reserve(count, sizeof **(pointer), pointer, capacity, err)
+/* Frees each of several pointers. */
+#define RILLE_FREE(...)                                                                            \
+    rille_host_free((void *const[]){__VA_ARGS__}, RILLE_COUNT_OF(((void *const[]){__VA_ARGS__})))
+void rille_host_free(void *const *pointers, int count);
+
 /* Marks a pointer to host memory that is freed when it leaves scope. */
 RILLE_PRIVATE void rille_scratch_free(void *pointer);
 #define RILLE_SCRATCH __attribute__((cleanup(rille_scratch_free)))

@@ -42,3 +42,7 @@ void rille_scratch_free(void *pointer) {
     memcpy(&memory, pointer, sizeof memory);
     free(memory);
 }
+
+void rille_host_free(void *const *pointers, int count) {
+    for (int k = 0; k < count; k++) free(pointers[k]);
+}

@@ -5,7 +5,7 @@
 #include <string.h>
 
 rille_status rille_info_create(rille_info **out, rille_error *err) {
-    RILLE_TRY(rille_host_allocate(1, sizeof **out, out, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, out, err));
     (*out)->stop = RILLE_STOP_NO_DATA;
     return RILLE_OK;
 }

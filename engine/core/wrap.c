@@ -35,7 +35,7 @@ rille_status rille_array_wrap(rille_context *context, rille_dtype dtype, rille_s
                              rille_dtype_name(dtype), size);
     int64_t lowest, highest;
     rille_array_extent(&layout, &lowest, &highest);
-    RILLE_TRY(rille_host_allocate(1, sizeof *layout.block, &layout.block, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &layout.block, err));
     *layout.block = (rille_block){layout.data + lowest * size, (highest + 1 - lowest) * size,
                                   .is_wrapped = true, .release = release, .user = user};
     const rille_status status = rille_array_view(&layout, out, err);
@@ -110,7 +110,7 @@ rille_status rille_array_to_dlpack(const rille_array *array, DLManagedTensor **o
                                    rille_error *err) {
     loan *own;
     RILLE_TRY(rille_context_sync(array->context, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *own, &own, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &own, err));
     memcpy(own->shape, array->shape.length, sizeof own->shape);
     memcpy(own->strides, array->stride, sizeof own->strides);
     own->tensor = (DLManagedTensor){{array->data, device_of(array->context), array->shape.rank,

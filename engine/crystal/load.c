@@ -91,7 +91,7 @@ rille_status rille_loadings_make(const rille_taylor_opts *opts, rille_loading **
     RILLE_TRY(rille_array_fetch(opts->gradients, RILLE_FLOAT64, &gradients, err));
     if (opts->durations)
         RILLE_TRY(rille_array_fetch(opts->durations, RILLE_FLOAT64, &durations, err));
-    RILLE_TRY(rille_host_allocate(opts->steps, sizeof **loads, loads, err));
+    RILLE_TRY(RILLE_ALLOCATE(opts->steps, loads, err));
     for (int64_t step = 0; step < opts->steps; step++) {
         rille_loading *load = *loads + step;
         const double *gradient = (const double *)gradients->data + 9 * step % gradients->size,

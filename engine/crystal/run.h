@@ -7,13 +7,13 @@
 
 /* A system slips at gdot0 |tau / s|^(1/m), and ds = h0 (1 - s / s_s)^a d(slip). */
 typedef struct {
-    bool is_bcc; /* {110}<111> slip, and not {111}<110> */
-    double m;
-    double gdot0;
-    double s0; /* the first slip resistance */
-    double h0;
-    double s_s; /* it may be infinite, and is at least s0 unless h0 is 0 */
-    double a;
+    bool is_bcc;  /* {110}<111> slip, and not {111}<110> */
+    double m;     /* the rate sensitivity */
+    double gdot0; /* the reference rate of slip */
+    double s0;    /* the first slip resistance */
+    double h0;    /* the first rate of hardening */
+    double s_s;   /* it may be infinite, and is at least s0 unless h0 is 0 */
+    double a;     /* the exponent of hardening */
 } rille_material;
 
 typedef struct {
@@ -61,5 +61,23 @@ void rille_loading_stress(const rille_loading *load, const double *sums, double 
 /* verdict.c. `first` is what the first grain is called. */
 rille_status rille_taylor_record(const rille_taylor_opts *opts, const rille_taylor_outcome *outcome,
                                  int first, rille_info *info, rille_error *err);
+
+/* working_set.c */
+
+/* A run's own copy of its grains. Starts zeroed. */
+typedef struct {
+    rille_array *orientations, *resistance, *weights;
+    rille_array *failed;   /* bool [grain]: whether its solve has failed in any step */
+    rille_array *unknowns; /* for the direct model: where each grain's last solve ended */
+    rille_array *order;    /* in which the grains are held; NULL if it is the caller's */
+} rille_working_set;
+
+rille_status rille_working_set_make(const rille_grains *grains, const rille_taylor_opts *opts,
+                                    bool is_worth_sorting, rille_working_set *set,
+                                    rille_error *err);
+/* Moves the grains into the result, in their first order. `failed` stays, in that order too. */
+rille_status rille_working_set_finish(rille_working_set *set, rille_taylor_result *result,
+                                      rille_error *err);
+void rille_working_set_clear(rille_working_set *set);
 
 #endif

@@ -1,3 +1,5 @@
+/* A run's error, as |stress - reference| / |reference| over a sample of its grains, with a margin
+ * for the standard error among the sample's groups. sample.h defines the words. */
 #include "crystal/sample.h"
 #include "expr/copy.h"
 #include "rille/numeric.h"
@@ -36,7 +38,7 @@ static rille_status start_reference(rille_sample *sample, const rille_grains *ow
     if (own->resistance && !earlier)
         RILLE_TRY(rille_array_fetch(own->resistance, RILLE_FLOAT64, &resistance, err));
     if (sample->is_whole) RILLE_TRY(rille_array_fetch(own->weights, RILLE_FLOAT64, &weights, err));
-    RILLE_TRY(rille_host_allocate(sample->count, sizeof *sample->grains, &sample->grains, err));
+    RILLE_TRY(RILLE_ALLOCATE(sample->count, &sample->grains, err));
     for (int64_t k = 0; k < sample->count; k++) {
         const double *row = (const double *)states->data + k * states->shape.length[1],
                      length = hypot(hypot(row[0], row[1]), hypot(row[2], row[3]));
@@ -78,8 +80,7 @@ rille_status rille_sample_make(const rille_grains *grains, const rille_taylor_op
                     (count != all && count != DIRECT_SAMPLE && count != SPECTRAL_SAMPLE)))
         return RILLE_INVALID(err, "the reference is not from a run of these grains");
     *sample = (rille_sample){opts, count, rille_parts(count, RILLE_GROUP), count == all};
-    RILLE_TRY(
-        rille_host_allocate(most_steps * sample->groups, sizeof *sample->sums, &sample->sums, err));
+    RILLE_TRY(RILLE_ALLOCATE(most_steps * sample->groups, &sample->sums, err));
     return sample->is_whole ? start_reference(sample, grains, err)
                             : draw_sample(sample, grains, err);
 }
@@ -149,6 +150,7 @@ void rille_sample_compare(rille_sample *sample, const rille_loading *loads, int6
     const rille_reference_sums *reference = sample->sums + k * sample->groups;
     const double unit = opts->database ? pow(opts->database_gdot0, opts->material.m) : 1;
     difference miss = {0};
+    RILLE_ASSERT(sample->groups <= RILLE_COUNT_OF(miss.of_group));
     double stress[RILLE_STRESSES] = {0}, undetermined = 0;
     for (int64_t group = 0; group < sample->groups; group++) {
         const bool has_sums = !sample->is_whole || group == 0;

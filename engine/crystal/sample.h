@@ -5,7 +5,6 @@
 #define RILLE_CRYSTAL_SAMPLE_H
 
 #include "crystal/reference.h"
-#include "crystal/working_set.h"
 
 enum { RILLE_GROUP = 32 }; /* grains; a GPU sums no fewer together */
 

@@ -1,10 +1,15 @@
-/* The time steps of a Taylor polycrystal, by the direct model or from a database. */
+/* The time steps of a Taylor polycrystal, in which every grain has the sample's velocity gradient
+ * L = D + W (Taylor 1938, J. Inst. Metals 62, 307). A step finds each grain's stress, plastic spin
+ * W_p and total rate of slip g, by the direct model or from a database. It then hardens and turns
+ * the grain (Kalidindi, Bronkhorst and Anand 1992, J. Mech. Phys. Solids 40, 537):
+ *
+ *     s += h0 (1 - s / s_s)^a g dt,    R = exp((W - W_p) dt) R. */
 #include "crystal/sample.h"
 #include "expr/copy.h"
 
 enum {
     MOST_PARTS = 4096,
-    MOST_BATCH = 64,      /* steps that are queued before the host looks */
+    MOST_BATCH = 64,      /* steps that are queued before the host synchronises */
     LEAST_LIST = 1 << 18, /* grains whose values are summed together */
     LEAST_SORTED = 1 << 16,
     LEAST_SORTED_STEPS = 4
@@ -131,8 +136,8 @@ static rille_status take_batch(stepper *run, int64_t first, int64_t count) {
     return rille_progress_report(run->context, "polycrystal", first + count, run->steps, run->err);
 }
 
-/* A list is made for a part of the grains at a time, to bound the memory. Slow steps are looked at
- * one by one, for progress and interrupts. */
+/* A list is made for a part of the grains at a time, to bound the memory. Slow steps are
+ * synchronised one by one, for progress and interrupts. */
 static void plan_pieces(stepper *run) {
     const int64_t grains = run->job.grains;
     const bool is_list = run->job.source == RILLE_BY_LIST;

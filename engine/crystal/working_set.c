@@ -1,4 +1,6 @@
-#include "crystal/working_set.h"
+/* A run's own copy of its grains. Many grains are sorted by orientation for the while: neighbours
+ * then read the same cells of a slice, and take like numbers of Newton steps. */
+#include "crystal/run.h"
 #include "expr/copy.h"
 #include "rille/numeric.h"
 

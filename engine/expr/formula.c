@@ -1,3 +1,4 @@
+/* Parsing a formula into a graph, by recursive descent with a table of precedences. */
 #include "expr/formula.h"
 #include <ctype.h>
 #include <stdio.h>
@@ -6,9 +7,9 @@
 
 typedef struct {
     rille_graph *graph;
-    const char *at;
+    const char *at; /* the text that is left */
     const rille_named_node *names;
-    bool simplify;
+    bool simplify; /* as rille_graph_parse says */
 } parser;
 
 static bool take(parser *p, char symbol) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 rille_status rille_graph_create(rille_graph **out, rille_error *err) {
-    return rille_host_allocate(1, sizeof **out, out, err);
+    return RILLE_ALLOCATE(1, out, err);
 }
 
 void rille_graph_clear(rille_graph *graph) {

@@ -1,3 +1,4 @@
+/* The rules by which the size of a node follows from those of its operands. */
 #include "expr/size.h"
 #include <math.h>
 

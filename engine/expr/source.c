@@ -1,3 +1,4 @@
+/* Writing the CUDA source of a program. */
 #include "expr/source.h"
 #include <stdlib.h>
 

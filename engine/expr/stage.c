@@ -177,7 +177,7 @@ rille_status rille_stage_finish(rille_stage *stage) {
     RILLE_SCRATCH uint16_t *place = NULL; /* at first, whether the step is needed */
     int count = 0;
     RILLE_TRY(stage->status);
-    RILLE_TRY(rille_host_allocate(stage->step_count, sizeof *place, &place, stage->err));
+    RILLE_TRY(RILLE_ALLOCATE(stage->step_count, &place, stage->err));
     for (int k = 0; k < stage->output_count; k++) place[stage->outputs[k]] = true;
     for (int s = stage->step_count - 1; s >= 0; s--)
         for (int k = 0; place[s] && k < stage->steps[s].arity; k++)
@@ -190,7 +190,7 @@ rille_status rille_stage_finish(rille_stage *stage) {
     }
     for (int k = 0; k < stage->output_count; k++) stage->outputs[k] = place[stage->outputs[k]];
     stage->step_count = count;
-    return rille_host_allocate(count, sizeof *stage->is_spread, &stage->is_spread, stage->err);
+    return RILLE_ALLOCATE(count, &stage->is_spread, stage->err);
 }
 
 void rille_stage_arrange(rille_stage *stage, const int *level_of, int across) {

@@ -61,7 +61,7 @@ bool rille_beam_fit(rille_work *outer, const rille_array *psf, const double pixe
                       *fetched = RILLE_STEP(work, rille_array_fetch, near, RILLE_FLOAT64);
     rille_array *window = RILLE_STEP(work, rille_array_copy, fetched, RILLE_FLOAT64);
     double form[3] = {0};
-    RILLE_DO(work, rille_host_allocate(window->size, sizeof *lobe, &lobe, work->err));
+    RILLE_DO(work, RILLE_ALLOCATE(window->size, &lobe, work->err));
     RILLE_DO(work,
              fit_lobe(lobe, find_lobe(window, centre, lobe), pixel[0] / pixel[1], form, work->err));
     const double mean = (form[0] + form[2]) / 2, spread = hypot((form[0] - form[2]) / 2, form[1]);

@@ -1,3 +1,5 @@
+/* Sorting samples into uv cells. The one at (u, v) falls into the cell (round(u / du), round(v /
+ * dv)), or, as its conjugate, into the mirror image of that in the half plane u >= 0. */
 #include "imaging/cell_tables.h"
 #include "numeric/sort.h"
 #include <stdlib.h>
@@ -29,9 +31,8 @@ typedef struct {
 } builder;
 
 static void release_builder(builder *state) {
-    void *const owned[] = {state->order,       state->steps.items,   state->tables.items,
-                           state->cells.items, state->entries.items, state->keyed.items};
-    for (int k = 0; k < RILLE_COUNT_OF(owned); k++) free(owned[k]);
+    RILLE_FREE(state->order, state->steps.items, state->tables.items, state->cells.items,
+               state->entries.items, state->keyed.items);
 }
 
 /* Rows of one time: places first to end in time order. */
@@ -53,8 +54,8 @@ static rille_status sort_rows(builder *state, const double *times, rille_error *
     }
     if (sorted) return RILLE_OK;
     RILLE_SCRATCH rille_keyed *keyed = NULL;
-    RILLE_TRY(rille_host_allocate(2 * rows, sizeof *keyed, &keyed, err));
-    RILLE_TRY(rille_host_allocate(rows, sizeof *state->order, &state->order, err));
+    RILLE_TRY(RILLE_ALLOCATE(2 * rows, &keyed, err));
+    RILLE_TRY(RILLE_ALLOCATE(rows, &state->order, err));
     for (int64_t row = 0; row < rows; row++)
         keyed[row] = (rille_keyed){rille_sort_key(RILLE_FLOAT64, times, row), row};
     rille_sort_keyed(state->context, keyed, keyed + rows, rows);
@@ -76,8 +77,7 @@ static bool same_baselines(const builder *state, run a, run b) {
     return true;
 }
 
-/* Halves round away from zero, so that a sample and
- * its mirror find mirrored cells. */
+/* Halves round away from zero, so that a sample and its mirror find mirrored cells. */
 static rille_keyed locate(const builder *state, int64_t row, int64_t channel, int64_t place) {
     const rille_snapshot_opts *opts = state->opts;
     const double u =
@@ -88,6 +88,7 @@ static rille_keyed locate(const builder *state, int64_t row, int64_t channel, in
         return (rille_keyed){OUTSIDE_KEY, 2 * place};
     const bool mirrored = u < 0 || (u == 0 && v < 0);
     const int line = (int)(mirrored ? -v : v);
+    RILLE_ASSERT(fabs(u) <= INT16_MAX && fabs(v) <= INT16_MAX);
     const uint64_t folded = (opts->size[0] - line) % state->fold;
     return (rille_keyed){folded << 32 | (uint64_t)fabs(u) << 16 | (uint16_t)line,
                          2 * place + mirrored};

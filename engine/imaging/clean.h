@@ -82,7 +82,7 @@ typedef struct {
     bool has_weights;            /* the samples are few, but enough to test weights other than 1 */
     rille_array *is_short;       /* then, whether each is among the shorter half of the baselines */
     double first_power;          /* and the mean of their squares */
-} rille_noise_gauge;
+} rille_noise_estimator;
 
 typedef struct {
     double thermal;     /* the image's noise, or a bound on it that falls as emission is removed */
@@ -90,18 +90,19 @@ typedef struct {
     double excess;      /* the part of that which is beyond the thermal noise */
 } rille_noise_reading;
 
-void rille_gauge_start(rille_work *work, rille_noise_gauge *self, const rille_imager *imager,
+void rille_noise_start(rille_work *work, rille_noise_estimator *self, const rille_imager *imager,
                        const rille_samples *samples);
-void rille_gauge_clear(rille_noise_gauge *self);
+void rille_noise_clear(rille_noise_estimator *self);
 /* Of the samples [row][channel] that a model image leaves. */
-rille_noise_reading rille_gauge_read(rille_work *work, rille_noise_gauge *self,
+rille_noise_reading rille_noise_read(rille_work *work, rille_noise_estimator *self,
                                      const rille_array *residual, const rille_array *model);
 /* The noise of the image that the weights state, while a residual could still bear that out; or 0.
  */
-double rille_gauge_unproven(rille_work *work, const rille_noise_gauge *self,
+double rille_noise_unproven(rille_work *work, const rille_noise_estimator *self,
                             const rille_array *model);
 /* Whether the weights explain why CLEAN cannot lower the residual of a few samples. */
-bool rille_gauge_explains_rest(const rille_noise_gauge *self, double scatter, double mean_square);
+bool rille_noise_explains_rest(const rille_noise_estimator *self, double scatter,
+                               double mean_square);
 
 /* major_cycle.c */
 

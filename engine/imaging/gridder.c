@@ -1,4 +1,9 @@
-/* Planning a gridder: the kernel, the grid, and the order of the samples. */
+/* Planning a gridder: the kernel, the grid, and the order of the samples. It evaluates
+ *
+ *     I(l, m) = the sum over the samples of Re(V exp(-2 pi i (u l + v m + w (n - 1))))
+ *
+ * by w-gridding (Arras, Reinecke, Westermann and Ensslin 2021, A&A 646, A58): each sample is spread
+ * in u, v and w by a narrow kernel, and the image is divided by that kernel's transform. */
 #include "imaging/gridder_tasks.h"
 #include "imaging/imager.h"
 #include "imaging/settings.h"
@@ -198,7 +203,7 @@ rille_status rille_gridder_open(const rille_array *uvw, const rille_array *frequ
                                 rille_gridder **out, rille_error *err) {
     rille_gridder *self;
     RILLE_TRY(check_options(opts, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     self->context = rille_context_retain(uvw->context);
     rille_status status = copy_baselines(self, uvw, frequency, used, err);
     if (status == RILLE_OK) status = plan(self, used, opts, err);

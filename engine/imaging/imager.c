@@ -161,7 +161,7 @@ rille_status rille_snapshot_create(const rille_visibilities *vis, const rille_op
     RILLE_TRY(rille_imaging_check(vis, err));
     RILLE_TRY(read_options(options, &opts, err));
     RILLE_TRY(rille_imaging_check_frequencies(vis->frequency, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *imager, &imager, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &imager, err));
     *imager = (rille_snapshot){rille_context_retain(context), opts};
     const rille_status status = fill(imager, vis, err);
     if (status == RILLE_OK)

@@ -10,8 +10,9 @@ struct rille_snapshot {
     rille_visibilities geometry; /* retained, without data, weight and flag */
     rille_cell_tables tables;
     int64_t tables_per_step;
-    rille_cell_fft own_fft; /* with no rows if the images go through the library's */
-    rille_array *first_rows, *turn_y, *turn_x;
+    rille_cell_fft own_fft;       /* with no rows if the images go through the library's */
+    rille_array *first_rows;      /* of each time step, on the CPU */
+    rille_array *turn_y, *turn_x; /* the phase factors that centre an image */
 };
 
 /* Refuses visibilities that cannot be imaged. */

@@ -23,9 +23,12 @@ extern const rille_gridding_kernels rille_gridding_cpu;
 struct rille_gridder {
     rille_context *context;
     rille_geometry geometry;
-    int64_t samples, planes, group; /* planes held at once */
-    rille_array *uvw, *frequency, *order, *drops, *corrections;
-    rille_array *starts; /* on the CPU; the last only ends the samples */
+    int64_t samples, planes;
+    int64_t group;                    /* planes held at once */
+    rille_array *uvw, *frequency;     /* its own copies, in float64 */
+    rille_array *order;               /* of the samples, by plane, tile and cell */
+    rille_array *drops, *corrections; /* of each pixel; see rille_pixel_job */
+    rille_array *starts;              /* on the CPU; the last only ends the samples */
 };
 #endif
 

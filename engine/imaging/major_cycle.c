@@ -1,4 +1,5 @@
-/* CLEAN's major cycles (Schwab 1984, AJ 89, 1076), and when they end.
+/* CLEAN's major cycles (Schwab 1984, AJ 89, 1076), and when they end. Each takes the model that the
+ * minor cycle has found, and makes the residual anew as the image of V - predict(model).
  *
  * The *scatter* is rille_image_noise of the residual. It is taken for noise only if the
  * visibilities bear that out. While it is well above their thermal noise, *trial* cycles go on that
@@ -29,15 +30,15 @@ typedef struct {
     const rille_imaging_settings *settings;
     rille_minor_cycle *minor;
     rille_info *info;
-    rille_noise_gauge gauge;
+    rille_noise_estimator estimator; /* started when it is first needed */
     residual now, before; /* the second has no arrays unless the last cycle can be undone */
-    double peak_before;
-    bool was_trial; /* the last cycle was one, and has not been judged yet */
+    double peak_before;   /* at the start of the last cycle */
+    bool was_trial;       /* the last cycle was one, and has not been judged yet */
     int cycles;
     double floor;        /* the peak that rounding leaves */
     bool is_masking;     /* the automatic mask is still growing */
     bool trusts_scatter; /* it is cautious, or cannot lower the scatter */
-    bool has_ended;
+    bool has_ended;      /* the record has its stop reason */
 } major;
 
 static void clear_residual(residual *own) {
@@ -48,7 +49,7 @@ static void clear_residual(residual *own) {
 static void clear_major(major *self) {
     clear_residual(&self->now);
     clear_residual(&self->before);
-    rille_gauge_clear(&self->gauge);
+    rille_noise_clear(&self->estimator);
 }
 
 static void set_residual(major *self, const rille_array *pixels, const rille_array *values) {
@@ -64,11 +65,12 @@ static void set_residual(major *self, const rille_array *pixels, const rille_arr
 /* What the residual's visibilities say of its noise. */
 static rille_noise_reading reading(major *self) {
     if (self->now.is_read) return self->now.reading;
-    if (!self->gauge.places)
-        rille_gauge_start(self->work, &self->gauge, self->problem->imager, self->problem->samples);
+    if (!self->estimator.places)
+        rille_noise_start(self->work, &self->estimator, self->problem->imager,
+                          self->problem->samples);
     self->now.is_read = true;
     return self->now.reading =
-               rille_gauge_read(self->work, &self->gauge, self->now.values, self->minor->model);
+               rille_noise_read(self->work, &self->estimator, self->now.values, self->minor->model);
 }
 
 static double noise(major *self) {
@@ -124,7 +126,7 @@ static bool is_doubtful(major *self) {
     const rille_noise_reading own = reading(self);
     const double dirty_peak = self->floor / self->problem->imager->request.field.epsilon;
     return self->now.scatter > MOST_UNEXPLAINED * own.thermal &&
-           !rille_gauge_explains_rest(&self->gauge, self->now.scatter, own.mean_square) &&
+           !rille_noise_explains_rest(&self->estimator, self->now.scatter, own.mean_square) &&
            rille_work_largest(self->work, self->now.known) > NEGLIGIBLE * dirty_peak;
 }
 
@@ -192,7 +194,7 @@ static double choose_goal(major *self, double peak, bool is_trial) {
         is_trial ? fmax(peak / 2, level_for(self, 0)) : level_for(self, self->now.scatter);
     const double goal = fmax(0.995 * level, is_trial ? 0 : (1 - self->settings->major_gain) * peak);
     /* A pause at the noise that the weights state lets the residual show whether that is true. */
-    const double stated = rille_gauge_unproven(self->work, &self->gauge, self->minor->model);
+    const double stated = rille_noise_unproven(self->work, &self->estimator, self->minor->model);
     return stated > 0 && peak > level_for(self, stated)
                ? fmax(goal, 0.995 * level_for(self, stated))
                : goal;

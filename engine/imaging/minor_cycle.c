@@ -41,6 +41,7 @@ static void add_scale(rille_work *outer, rille_minor_cycle *self, const rille_ar
 void rille_minor_start(rille_work *outer, rille_minor_cycle *self, const rille_array *psf,
                        const double *widths, int count, double beam_pixels) {
     RILLE_INNER_WORK(work, outer);
+    RILLE_ASSERT(count >= 1 && count <= RILLE_MOST_SCALES);
     const double smallest =
         fmax(widths[0] > 0 || count == 1 ? widths[0] : widths[1], 4 * beam_pixels);
     RILLE_DO(work,

@@ -1,4 +1,6 @@
-/* CLEAN's inner loop, which stays on the device from its first component to its last. */
+/* CLEAN's inner loop (Hogbom 1974, A&AS 15, 417). It finds the largest |I|, at p, and subtracts
+ * gain I(p) PSF(x - p) from every I(x). It stays on the device from its first component to its
+ * last. */
 #include "expr/copy.h"
 #include "expr/fold.h"
 #include "imaging/kernels.h"

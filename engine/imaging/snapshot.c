@@ -1,4 +1,5 @@
-/* Running a snapshot imager, a chunk of images at a time. Working memory comes from the pool, so
+/* Running a snapshot imager, a chunk of images at a time. An image is the inverse FFT of the sums
+ * of W V in each uv cell, over the sum of the weights W. Working memory comes from the pool, so
  * after the first call it costs nothing, and between calls others may use it. */
 #include "imaging/snapshot.h"
 #include "expr/copy.h"

@@ -10,8 +10,8 @@
 enum { RILLE_MOST_TOGETHER = 4 };
 
 typedef struct {
-    alignas(16) double re;
-    double im, weight, samples;
+    alignas(16) double re;      /* of the sum of W V over a cell */
+    double im, weight, samples; /* likewise; the sum of W; and how many have a weight */
 } rille_cell_sum;
 
 typedef struct {

@@ -1,5 +1,6 @@
-/* Running a gridder, a group of planes at a time. Rows and columns are transformed in bands that
- * stay in the cache, and rows that no sample touches are skipped. */
+/* Running a gridder, a group of planes at a time. The image is the sum over the planes of their
+ * Fourier transforms times exp(-2 pi i w (n - 1)); gridder.c has the paper. Rows and columns are
+ * transformed in bands that stay in the cache, and rows that no sample touches are skipped. */
 #include "expr/copy.h"
 #include "expr/formula.h"
 #include "imaging/kernels.h"
@@ -10,19 +11,21 @@
 enum { GPU_ROW_BANDS = 4, GPU_COLUMN_BANDS = 4, CPU_LINES_EACH = 16, CPU_SAMPLES = 1 << 20 };
 
 typedef struct {
-    int32_t first, end;
+    int32_t first, end; /* the end is not among them */
 } row_range;
 
 typedef struct {
     const rille_gridder *gridder;
     rille_context *context;
     rille_error *err;
-    bool is_back;
+    bool is_back; /* from the image to the samples */
     int32_t band_rows, band_columns;
     int64_t cell_bytes;
-    rille_array *planes, *columns, *row_band, *column_band;
-    rille_array *image, *values; /* the former is [x][y] */
-    row_range filled;            /* the rows of `columns` that may not be zero */
+    rille_array *planes;                 /* [plane of the group][v][u] */
+    rille_array *columns;                /* [x][v]: one plane, transformed along u */
+    rille_array *row_band, *column_band; /* room for the transforms of some lines */
+    rille_array *image, *values;         /* the former is [x][y] */
+    row_range filled;                    /* the rows of `columns` that may not be zero */
 } stacker;
 
 static void release_stacker(stacker *run) {

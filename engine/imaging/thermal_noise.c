@@ -32,7 +32,7 @@ static double mean_variance(rille_work *work, const rille_array *values,
 
 /* Whether the samples are the noise that their weights state, if those are reciprocals of
  * variances. The short baselines and the long must each show that, in their mean and median. */
-static bool bears_out_weights(rille_work *outer, const rille_noise_gauge *self,
+static bool bears_out_weights(rille_work *outer, const rille_noise_estimator *self,
                               const rille_array *values) {
     bool fits = self->has_weights;
     for (int is_short = 0; is_short < 2 && fits; is_short++) {
@@ -50,14 +50,15 @@ static bool bears_out_weights(rille_work *outer, const rille_noise_gauge *self,
 }
 
 /* They have come to rest at that noise, or below it with next to nothing of the data left. */
-bool rille_gauge_explains_rest(const rille_noise_gauge *self, double scatter, double mean_square) {
+bool rille_noise_explains_rest(const rille_noise_estimator *self, double scatter,
+                               double mean_square) {
     const double ratio = scatter / sqrt(self->to_image);
     return self->has_weights && ratio <= MOST_AT_REST &&
            (ratio >= LEAST_AT_REST || mean_square <= NEXT_TO_NOTHING * self->first_power);
 }
 
 /* With enough components a residual passes through any level, and then that proves nothing. */
-double rille_gauge_unproven(rille_work *work, const rille_noise_gauge *self,
+double rille_noise_unproven(rille_work *work, const rille_noise_estimator *self,
                             const rille_array *model) {
     if (self->is_plain || !self->has_weights) return 0;
     const double noise = sqrt(self->to_image),
@@ -66,14 +67,14 @@ double rille_gauge_unproven(rille_work *work, const rille_noise_gauge *self,
     return components * SAMPLES_FOR_COMPONENT <= (double)rille_length(self->places) ? noise : 0;
 }
 
-static rille_array *at_places(rille_work *outer, const rille_noise_gauge *self,
+static rille_array *at_places(rille_work *outer, const rille_noise_estimator *self,
                               const rille_array *of_all) {
     RILLE_INNER_WORK(work, outer);
     return rille_work_take(outer, rille_work_flat(work, of_all), self->places);
 }
 
 /* The variances of the differences of neighbours, and of their sums. */
-static void compare_neighbours(rille_work *work, const rille_noise_gauge *self,
+static void compare_neighbours(rille_work *work, const rille_noise_estimator *self,
                                const rille_array *values, double *unlike, double *common) {
     values = RILLE_EVALUATE(work, "where(m, conj(z), z)", {"m", self->is_mirrored}, {"z", values});
     const rille_term *pair = RILLE_TERMS({"a", rille_work_take(work, values, self->first)},
@@ -85,13 +86,13 @@ static void compare_neighbours(rille_work *work, const rille_noise_gauge *self,
     *common = median_variance(work, rille_work_formula(work, "a + b", pair), joint);
 }
 
-rille_noise_reading rille_gauge_read(rille_work *outer, rille_noise_gauge *self,
+rille_noise_reading rille_noise_read(rille_work *outer, rille_noise_estimator *self,
                                      const rille_array *residual, const rille_array *model) {
     RILLE_INNER_WORK(work, outer);
     const rille_array *values = at_places(work, self, residual);
     const double power = mean_variance(work, values, self->weight),
                  overall = median_variance(work, values, self->weight);
-    if (rille_gauge_unproven(work, self, model) > 0)
+    if (rille_noise_unproven(work, self, model) > 0)
         self->is_plain = bears_out_weights(work, self, values);
     double variance = self->is_plain ? overall : 0, unlike, common;
     if (rille_length(self->first) >= LEAST_PAIRS) {
@@ -104,7 +105,7 @@ rille_noise_reading rille_gauge_read(rille_work *outer, rille_noise_gauge *self,
 }
 
 /* Pairs of samples that share a uv cell of half the usual width. */
-static void find_neighbours(rille_work *outer, rille_noise_gauge *self, const rille_array *u,
+static void find_neighbours(rille_work *outer, rille_noise_estimator *self, const rille_array *u,
                             const rille_array *v, const rille_gridder_opts *field) {
     RILLE_INNER_WORK(work, outer);
     const double ny = (double)field->size[0], nx = (double)field->size[1];
@@ -122,7 +123,7 @@ static void find_neighbours(rille_work *outer, rille_noise_gauge *self, const ri
 
 /* Without neighbours, a few samples are taken to have no noise unless they bear out their weights.
  */
-void rille_gauge_start(rille_work *outer, rille_noise_gauge *self, const rille_imager *imager,
+void rille_noise_start(rille_work *outer, rille_noise_estimator *self, const rille_imager *imager,
                        const rille_samples *samples) {
     RILLE_INNER_WORK(work, outer);
     rille_work_keep(work, &self->places, rille_work_nonzero(work, samples->weights));
@@ -150,7 +151,7 @@ void rille_gauge_start(rille_work *outer, rille_noise_gauge *self, const rille_i
     self->first_power = mean_variance(work, data, self->weight);
 }
 
-void rille_gauge_clear(rille_noise_gauge *self) {
+void rille_noise_clear(rille_noise_estimator *self) {
     RILLE_RELEASE(self->places, self->weight, self->is_mirrored, self->first, self->second,
                   self->is_short);
 }

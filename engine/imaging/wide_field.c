@@ -48,7 +48,7 @@ rille_status rille_imager_open(const rille_visibilities *vis, const char *group,
     rille_imaging_settings settings;
     rille_imager *self;
     RILLE_TRY(rille_imaging_settings_read(group, options, &settings, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     rille_status status = rille_image_request_read(vis, &settings, options, &self->request, err);
     if (status == RILLE_OK) status = fill(self, vis, err);
     if (status == RILLE_OK) *out = self;

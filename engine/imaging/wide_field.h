@@ -57,7 +57,7 @@ rille_array *rille_image_offsets(rille_work *work, rille_shape shape, int axis, 
 /* direct.c: the exact sum for some pixels, in float64. NULL for the values gives the PSF. */
 
 typedef struct {
-    int64_t first, step, count;
+    int64_t first, step, count; /* along one axis, from 0 */
 } rille_pixel_range;
 
 rille_status rille_dirty_direct(const rille_visibilities *vis, const rille_samples *samples,

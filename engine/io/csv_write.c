@@ -243,7 +243,7 @@ static rille_status write_file(const char *path, const void *user, rille_error *
     for (int64_t k = 0; k < given->columns->count; k++)
         RILLE_TRY(check_column(&given->columns->items[k], err));
     RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
-    RILLE_TRY(rille_host_allocate(host.count, sizeof *styles, &styles, err));
+    RILLE_TRY(RILLE_ALLOCATE(host.count, &styles, err));
     choose_styles(given, rows, styles);
     for (int64_t k = 0; k < host.count; k++)
         styles[k].pads = given->opts.decimal == ',' || given->opts.separator == ';' ||

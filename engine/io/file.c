@@ -1,3 +1,4 @@
+/* Opening, reading and writing files, with messages for what the system refuses. */
 #include "io/file.h"
 #include "core/portable.h"
 #include <errno.h>

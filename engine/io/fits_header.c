@@ -10,8 +10,7 @@ enum { KEY_BYTES = 8, LONGEST_KEY = 60, RECORD = FLEN_CARD - 1 };
 
 rille_status rille_header_add(rille_header *header, const char *key, const char *text,
                               rille_scalar value, rille_error *err) {
-    RILLE_TRY(rille_host_reserve(header->count + 1, sizeof *header->cards, &header->cards,
-                                 &header->capacity, err));
+    RILLE_TRY(RILLE_GROW(header->count + 1, &header->cards, &header->capacity, err));
     RILLE_SCRATCH char *own_key = NULL;
     char *own_text = NULL;
     RILLE_TRY(rille_name_copy(key, &own_key, err));
@@ -36,9 +35,7 @@ rille_status rille_header_add_record(rille_header *header, const char *record, r
 
 void rille_header_clear(rille_header *header) {
     for (int64_t k = 0; k < header->count; k++) {
-        free(header->cards[k].key);
-        free(header->cards[k].text);
-        free(header->cards[k].record);
+        RILLE_FREE(header->cards[k].key, header->cards[k].text, header->cards[k].record);
     }
     free(header->cards);
     *header = (rille_header){0};

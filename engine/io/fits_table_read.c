@@ -297,7 +297,7 @@ rille_status rille_fits_read_columns(fitsfile *file, rille_bundle *columns, rill
     RILLE_TRY(
         rille_fits_check_length(file, (double)rows * fmax(1, (double)file->Fptr->rowlength), err));
     rille_allowance allowance = {file->Fptr->filesize};
-    RILLE_TRY(rille_host_allocate(count, sizeof *sources, &sources, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &sources, err));
     for (int k = 0; k < count; k++) {
         const rille_fits_word name = rille_fits_tidy(file->Fptr->tableptr[k].ttype);
         column *source = &sources[k];

@@ -142,8 +142,8 @@ static rille_status write_file(const char *path, const void *content, rille_erro
     RILLE_SCRATCH column *columns = NULL;
     RILLE_SCRATCH rille_item *borrowed = NULL;
     int64_t rows;
-    RILLE_TRY(rille_host_allocate(given->columns->count, sizeof *columns, &columns, err));
-    RILLE_TRY(rille_host_allocate(given->columns->count, sizeof *borrowed, &borrowed, err));
+    RILLE_TRY(RILLE_ALLOCATE(given->columns->count, &columns, err));
+    RILLE_TRY(RILLE_ALLOCATE(given->columns->count, &borrowed, err));
     RILLE_TRY(rille_bundle_fetch(given->columns, &host, err));
     rille_bundle by_row = {borrowed};
     RILLE_TRY(list_columns(given->columns, &host, columns, &by_row, err));

@@ -1,4 +1,11 @@
-#include "io/hdf5_change.h"
+/* A change to an HDF5 file that is made whole or not at all, without a copy of the file.
+ *
+ * The library writes through a driver of ours. What goes beyond the file's old end reaches the disk
+ * at once, where no reader looks. What would overwrite old bytes waits in memory as a *patch*,
+ * until the library has closed the file and all else is on the disk. To undo the change is to cut
+ * the file back. The library is never told that a write failed, since it cannot close a file after
+ * that. */
+#include "io/hdf5_common.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>

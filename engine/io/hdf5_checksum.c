@@ -1,4 +1,5 @@
-#include "io/hdf5_checksum.h"
+/* Checksums on the datasets that Rille writes, by which any reader notices damage. */
+#include "io/hdf5_common.h"
 
 /* A reader of a small part must check its whole chunk, and keeps 1 MiB of chunks by default. */
 enum { CHUNK_BYTES = 256 << 10, MOST_COMPACT_BYTES = 32 << 10 };

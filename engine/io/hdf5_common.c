@@ -1,3 +1,4 @@
+/* HDF5's errors, types and transfers, as the reader and the writer both need them. */
 #include "io/hdf5_common.h"
 #include <string.h>
 

@@ -32,4 +32,29 @@ hid_t rille_hdf5_type(rille_dtype dtype, const char *real, const char *imaginary
  * equal bytes. The caller closes them. */
 hid_t rille_hdf5_undated(hid_t class);
 
+/* hdf5_checksum.c */
+
+/* Adds HDF5's Fletcher checksum to a new dataset's settings, with chunks if they have none. A
+ * single value cannot have chunks, and goes into the dataset's header, which has a checksum of its
+ * own. */
+void rille_hdf5_add_checksum(hid_t settings, hid_t type, hid_t space);
+
+/* hdf5_succession.c */
+
+/* Fails if a dataset of that name has an attribute of encoding that is not among `given`. */
+rille_status rille_hdf5_check_encoding(hid_t file, const char *name, const rille_bundle *given,
+                                       rille_error *err);
+/* Deletes the dataset of that name, and creates its successor, which the caller closes. */
+rille_status rille_hdf5_succeed(hid_t file, const char *name, hid_t type, hid_t space,
+                                hid_t linking, hid_t *dataset, rille_error *err);
+
+/* hdf5_change.c */
+
+typedef rille_status (*rille_hdf5_editor)(hid_t file, const void *content, rille_error *err);
+
+/* Has `edit` work on the file, which is open for reading and writing and which nobody else is
+ * using. An empty one is first made an HDF5 file. */
+rille_status rille_hdf5_change(int descriptor, rille_hdf5_editor edit, const void *content,
+                               rille_error *err);
+
 #endif

@@ -213,10 +213,10 @@ static rille_status claim_chunks(hid_t dataset, rille_allowance allowance, rille
 }
 
 typedef struct {
-    const char *inside;
-    char owner[1024];
+    const char *inside; /* the path in the file from which the visit starts */
+    char owner[1024];   /* the path of the object that is being read */
     rille_bundle *datasets, *attributes;
-    rille_status status;
+    rille_status status; /* which the library's callbacks cannot return */
     rille_error *err;
     rille_allowance allowance;
 } visitor;

@@ -1,5 +1,9 @@
-#include "io/hdf5_succession.h"
-#include "io/hdf5_checksum.h"
+/* What a dataset passes on to one that is written in its place: its attributes, its chunks, and the
+ * lengths to which it may grow.
+ *
+ * An attribute that says how the stored values are *encoded*, such as scale_factor, is not passed
+ * on. Nothing tells whether the new values are encoded in the same way. */
+#include "io/hdf5_common.h"
 #include <stdlib.h>
 #include <string.h>
 

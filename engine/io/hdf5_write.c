@@ -1,9 +1,7 @@
 /* Writing HDF5 datasets and attributes. */
 #include "expr/copy.h"
 #include "io/draft.h"
-#include "io/hdf5_change.h"
-#include "io/hdf5_checksum.h"
-#include "io/hdf5_succession.h"
+#include "io/hdf5_common.h"
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>

@@ -245,8 +245,5 @@ rille_status rille_sheet_read(const char *path, rille_sheet *sheet, rille_error 
 
 void rille_sheet_clear(rille_sheet *sheet) {
     rille_text_close(&sheet->file);
-    free(sheet->source);
-    free(sheet->text);
-    free(sheet->cells);
-    free(sheet->rows);
+    RILLE_FREE(sheet->source, sheet->text, sheet->cells, sheet->rows);
 }

@@ -126,8 +126,7 @@ const char *rille_sheet_scan(const rille_sheet *sheet, char separator, const cha
 }
 
 static rille_status store_cell(rille_sheet *sheet, const rille_sheet_span *span, rille_error *err) {
-    RILLE_TRY(rille_host_reserve(sheet->cell_count + 1, sizeof *sheet->cells, &sheet->cells,
-                                 &sheet->cell_capacity, err));
+    RILLE_TRY(RILLE_GROW(sheet->cell_count + 1, &sheet->cells, &sheet->cell_capacity, err));
     if (span->begin == span->end && !span->quote && sheet->text_size > 0) {
         sheet->cells[sheet->cell_count++] = RILLE_SHEET_EMPTY_CELL;
         return RILLE_OK;
@@ -224,8 +223,7 @@ static rille_status judge_comment(const rille_sheet *sheet, const char *line, in
 
 rille_status rille_sheet_add_row(rille_sheet *sheet, const char *line, int64_t number,
                                  rille_sheet_row **row, rille_error *err) {
-    RILLE_TRY(rille_host_reserve(sheet->row_count + 1, sizeof *sheet->rows, &sheet->rows,
-                                 &sheet->row_capacity, err));
+    RILLE_TRY(RILLE_GROW(sheet->row_count + 1, &sheet->rows, &sheet->row_capacity, err));
     *row = &sheet->rows[sheet->row_count++];
     **row = (rille_sheet_row){(uint32_t)(line - sheet->source), (uint32_t)sheet->cell_count,
                               (int32_t)number};

@@ -19,9 +19,9 @@ typedef struct {
 } sampled_row;
 
 typedef struct {
-    char separator;
+    char separator; /* that is on trial */
     int count;
-    sampled_row rows[ROWS_SAMPLED];
+    sampled_row rows[ROWS_SAMPLED]; /* the first of the file, as that cuts them */
 } sample;
 
 static bool has_inner_quote(const rille_sheet_span *span) {

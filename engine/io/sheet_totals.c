@@ -166,7 +166,7 @@ rille_status rille_sheet_drop_totals(rille_sheet *sheet, rille_error *err) {
     for (; last >= 0 && !label_of(sheet, last, &text); last--)
         RILLE_TRY(rille_interrupt_check(NULL, err));
     if (last < 0) return RILLE_OK;
-    RILLE_TRY(rille_host_allocate(sheet->width, sizeof *columns, &columns, err));
+    RILLE_TRY(RILLE_ALLOCATE(sheet->width, &columns, err));
     for (int64_t column = 0; column < sheet->width; column++)
         columns[column].is_text = !sheet->is_form && rille_sheet_is_text(sheet, column);
     RILLE_TRY(drop_totals_below(sheet, columns, err));

@@ -1,3 +1,4 @@
+/* Dense algebra on the CPU, by OpenBLAS and LAPACK. */
 #include "numeric/dense.h"
 #include <cblas.h>
 #include <lapacke.h>
@@ -55,7 +56,7 @@ static rille_status checked(int info, rille_error *err) {
 static rille_status solve(rille_array *a, rille_array *b, int *info, rille_error *err) {
     const int n = (int)a->shape.length[0];
     RILLE_SCRATCH lapack_int *pivots = NULL;
-    RILLE_TRY(rille_host_allocate(n, sizeof *pivots, &pivots, err));
+    RILLE_TRY(RILLE_ALLOCATE(n, &pivots, err));
     /* The _work forms do not refuse NaN in b, which passes into x as it does on a GPU. */
     *info = LAPACK(a, dgesv_work, zgesv_work, n, (int)b->shape.length[0], rille_array_data(a), n,
                    pivots, rille_array_data(b), n);

@@ -4,7 +4,7 @@
 #include <fftw3.h>
 
 typedef struct {
-    int64_t in, out;
+    int64_t in, out; /* of one transform of a batch */
 } item_bytes;
 
 static item_bytes measure(const rille_transform *transform) {

@@ -1,3 +1,4 @@
+/* NumPy's matmul: c_ij = the sum over k of a_ik b_kj, for stacks of matrices that broadcast. */
 #include "expr/copy.h"
 #include "expr/fold.h"
 #include "numeric/dense.h"

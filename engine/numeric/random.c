@@ -1,3 +1,4 @@
+/* Arrays of random numbers; random.h has the generator. */
 #include "numeric/random.h"
 
 rille_status rille_random(rille_context *context, rille_dtype dtype, rille_shape shape,

@@ -18,10 +18,10 @@
 
 typedef struct {
     void *data;
-    int64_t count;
+    int64_t count; /* of real numbers, so twice that of complex ones */
     bool is_double;
     rille_distribution distribution;
-    uint64_t seed;
+    uint64_t seed; /* Philox's key */
 } rille_random_job;
 
 typedef struct {

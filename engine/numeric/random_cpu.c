@@ -1,3 +1,4 @@
+/* Random numbers on the CPU. */
 #include "numeric/random.h"
 
 enum { TASK = 4096 };

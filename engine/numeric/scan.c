@@ -1,3 +1,6 @@
+/* Running sums, y_k = x_0 + ... + x_k. Each chunk is summed by itself, and then gets the running
+ * sum of the totals of the chunks before it. That of a mask gives the places of its true elements.
+ */
 #include "numeric/scan.h"
 #include "expr/copy.h"
 #include "expr/formula.h"

@@ -1,3 +1,4 @@
+/* Sorting and medians, from each device's kernel that puts rows in stable order. */
 #include "numeric/sort.h"
 #include "expr/copy.h"
 #include "expr/fold.h"

@@ -1,3 +1,4 @@
+/* Stable sorting, by unsigned keys that are in the order of their elements. */
 #ifndef RILLE_NUMERIC_SORT_H
 #define RILLE_NUMERIC_SORT_H
 
@@ -43,7 +44,7 @@ extern const rille_sort_kernels rille_sort_cpu;
 
 typedef struct {
     uint64_t key;
-    int64_t value;
+    int64_t value; /* the caller's, which moves with the key */
 } rille_keyed;
 
 /* A stable sort on the host, which needs as many spare items. An interrupt leaves it unfinished. */

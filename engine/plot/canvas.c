@@ -67,7 +67,7 @@ rille_status rille_canvas_create(rille_canvas_format format, double width, doubl
                              "a picture has 1 to %.0f pixels along each side, not %.0f by %.0f",
                              most, columns, rows);
     rille_canvas *canvas;
-    RILLE_TRY(rille_host_allocate(1, sizeof *canvas, &canvas, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &canvas, err));
     *canvas = (rille_canvas){.format = format, .width = width, .height = height, .scale = scale};
     canvas->surface = create_surface(canvas);
     canvas->cairo = cairo_create(canvas->surface);

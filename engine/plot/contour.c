@@ -17,19 +17,19 @@ typedef struct {
 } tracer;
 
 typedef struct {
-    int64_t x, y;
-    int side;
-} doorway;
+    int64_t x, y; /* of a cell */
+    int side;     /* by which a line enters it: the one from corner `side` to the next */
+} cell_side;
 
-static double corner(const tracer *self, doorway at, int k) {
+static double corner(const tracer *self, cell_side at, int k) {
     return self->z[(at.y + corner_y[k % 4]) * self->columns + at.x + corner_x[k % 4]];
 }
 
-static bool is_above(const tracer *self, doorway at, int k) {
+static bool is_above(const tracer *self, cell_side at, int k) {
     return corner(self, at, k) > self->level;
 }
 
-static bool is_cell(const tracer *self, doorway at) {
+static bool is_cell(const tracer *self, cell_side at) {
     if (at.x < 0 || at.y < 0 || at.x + 1 >= self->columns || at.y + 1 >= self->rows) return false;
     for (int k = 0; k < 4; k++)
         if (!isfinite(corner(self, at, k))) return false;
@@ -37,17 +37,17 @@ static bool is_cell(const tracer *self, doorway at) {
 }
 
 /* Lines keep the higher ground on one hand, so each crossing leads into just one of its cells. */
-static bool is_way_in(const tracer *self, doorway at) {
+static bool is_way_in(const tracer *self, cell_side at) {
     return is_above(self, at, at.side) && !is_above(self, at, at.side + 1) && is_cell(self, at) &&
            !(self->entered[at.y * self->columns + at.x] >> at.side & 1);
 }
 
-static doorway other_side(doorway at) {
-    return (doorway){at.x + beyond_x[at.side], at.y + beyond_y[at.side], (at.side + 2) % 4};
+static crossing other_side(cell_side at) {
+    return (crossing){at.x + beyond_x[at.side], at.y + beyond_y[at.side], (at.side + 2) % 4};
 }
 
 /* A saddle has two ways out, and the mean of its corners chooses. */
-static int way_out(const tracer *self, doorway at) {
+static int way_out(const tracer *self, cell_side at) {
     const int side = at.side;
     if (!is_above(self, at, side + 2)) return (side + (is_above(self, at, side + 3) ? 2 : 3)) % 4;
     double mean = 0;
@@ -55,7 +55,7 @@ static int way_out(const tracer *self, doorway at) {
     return (side + (is_above(self, at, side + 3) || mean > self->level ? 1 : 3)) % 4;
 }
 
-static rille_point crossing(const tracer *self, doorway at) {
+static rille_point crossing(const tracer *self, cell_side at) {
     const int from = at.side, to = (at.side + 1) % 4;
     const double share =
         (self->level - corner(self, at, from)) / (corner(self, at, to) - corner(self, at, from));
@@ -69,7 +69,7 @@ static rille_status add(tracer *self, rille_point p, rille_error *err) {
     return RILLE_OK;
 }
 
-static rille_status follow(tracer *self, doorway at, rille_error *err) {
+static rille_status follow(tracer *self, cell_side at, rille_error *err) {
     RILLE_TRY(add(self, crossing(self, at), err));
     do {
         self->entered[at.y * self->columns + at.x] |= 1 << at.side;
@@ -86,7 +86,7 @@ static rille_status trace(tracer *self, rille_error *err) {
         for (int64_t y = 0; y + 1 < self->rows; y++) {
             RILLE_TRY(rille_interrupt_check(NULL, err));
             for (int64_t k = 0; k < 4 * (self->columns - 1); k++) {
-                const doorway at = {k / 4, y, (int)(k % 4)};
+                const cell_side at = {k / 4, y, (int)(k % 4)};
                 if (is_way_in(self, at) && (loops || !is_cell(self, other_side(at))))
                     RILLE_TRY(follow(self, at, err));
             }

@@ -148,7 +148,7 @@ static rille_status rasterise(rille_canvas *canvas, const path *line, rille_pen 
     RILLE_SCRATCH atomic_bool *marked = NULL;
     RILLE_TRY(rille_sheet_open(&sheet, canvas, RILLE_CANVAS_MARKER_CIRCLE, pen.width, err));
     const int64_t pixels = (int64_t)sheet.columns * sheet.rows;
-    RILLE_TRY(rille_host_allocate(pixels, sizeof *marked, &marked, err));
+    RILLE_TRY(RILLE_ALLOCATE(pixels, &marked, err));
     for (int64_t first = 1; first < line->count; first += SEGMENTS_AT_ONCE) {
         RILLE_TRY(rille_interrupt_check(NULL, err));
 #pragma omp parallel for if (line->count > SEGMENTS_AT_ONCE)

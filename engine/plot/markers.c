@@ -34,7 +34,7 @@ void rille_marker_draw(cairo_t *cairo, rille_marker marker, rille_point centre, 
 }
 
 typedef struct {
-    int64_t count, colour_step;
+    int64_t count, colour_step; /* the step is 0 if all have one colour */
     const double *x, *y;
     const int64_t *colours;
     rille_marker marker;
@@ -68,7 +68,7 @@ static rille_status stamp(rille_canvas *canvas, const points *all, rille_error *
     RILLE_SHEET rille_sheet sheet = {0};
     RILLE_SCRATCH struct { uint32_t total, seen; } *tally = NULL;
     RILLE_TRY(rille_sheet_open(&sheet, canvas, all->marker, all->size, err));
-    RILLE_TRY(rille_host_allocate((int64_t)sheet.columns * sheet.rows, sizeof *tally, &tally, err));
+    RILLE_TRY(RILLE_ALLOCATE((int64_t)sheet.columns * sheet.rows, &tally, err));
     for (int64_t k = 0; k < all->count; k++) {
         const int64_t pixel = pixel_of(&sheet, all, k);
         if (pixel >= 0) tally[pixel].total++;

@@ -1,7 +1,7 @@
 /* Averaging visibilities: the samples V_k of a bin, with weights w_k, become one with the value
  * sum w_k V_k / sum w_k and the weight sum w_k. A sample that is flagged or not finite has w_k = 0.
  * Channels are averaged first, and then each baseline's rows. */
-#include "radio/bins.h"
+#include "radio/groups.h"
 #include "radio/settings.h"
 
 #include "core/module_template.h"

@@ -1,6 +1,6 @@
 /* Dividing spectral windows and scans into the bins of an average. The lists are short, so they are
  * made on the CPU. */
-#include "radio/bins.h"
+#include "radio/groups.h"
 #include <math.h>
 
 /* Numbers the parts from 1, for each point. A new part begins at each of `starts`, and wherever the
@@ -70,7 +70,9 @@ typedef struct {
 } time_steps;
 
 static int64_t step_at(const time_steps *steps, int64_t k) {
-    return steps->step_of ? ((const int64_t *)steps->step_of->data)[k] : k;
+    const int64_t step = steps->step_of ? ((const int64_t *)steps->step_of->data)[k] : k;
+    RILLE_ASSERT(step <= k);
+    return step;
 }
 
 static rille_status find_middles(const time_steps *steps, rille_array **out, rille_error *err) {
@@ -94,7 +96,7 @@ static rille_array *find_scans(rille_work *work, const rille_labelled_visibiliti
     if (!set->scan) return RILLE_STEP(work, number_parts, starts, NULL);
     rille_array *given =
         rille_work_fetch(work, rille_work_take(work, set->scan, leaders), RILLE_INT64);
-    /* No step comes later in this list than its times do. */
+    /* This can be done in place, since step_at(k) <= k. */
     for (int64_t k = 0; k < rille_length(given); k++)
         ((int64_t *)given->data)[step_at(steps, k)] = ((const int64_t *)given->data)[k];
     return RILLE_STEP(work, number_parts, starts, given);

@@ -1,9 +1,9 @@
-/* Groups of rows or channels with equal keys, and the time steps of visibilities. */
+/* Groups of rows or channels with equal keys, time steps, and the bins of an average. */
 #ifndef RILLE_RADIO_GROUPS_H
 #define RILLE_RADIO_GROUPS_H
 
 #include "numeric/work.h"
-#include "rille/radio.h"
+#include "rille/average.h"
 
 /* groups.c */
 
@@ -41,5 +41,24 @@ rille_array *rille_number_baselines(rille_work *work, const rille_visibilities *
  * if each time is a step of its own. */
 rille_status rille_join_times(const rille_visibilities *vis, int64_t count, rille_array **step_of,
                               rille_error *err);
+
+/* bins.c. A *bin* is a set of channels, or of times, that an average takes together. */
+
+/* Each array has a value for each channel, or for each distinct time, and is on the device of the
+ * data. It belongs to the work that made it. */
+typedef struct {
+    const rille_array *number;  /* of the bin, as int64; it rises */
+    const rille_array *label;   /* of the window or the scan, from 1, as int32; NULL for only one */
+    const rille_array *width;   /* of a channel; NULL if it is not known */
+    const rille_array *middle;  /* the time midway through the bin */
+    const rille_array *of_rows; /* the place of each row's time among the distinct ones */
+    double cadence; /* the least time between two steps of a scan, if there are several; or 0 */
+} rille_bins;
+
+/* Bins are counted afresh in each spectral window, and in each scan. */
+rille_bins rille_bin_channels(rille_work *work, const rille_labelled_visibilities *set,
+                              int64_t size);
+rille_bins rille_bin_times(rille_work *work, const rille_labelled_visibilities *set,
+                           double seconds);
 
 #endif

@@ -1,4 +1,7 @@
-/* Turning a sky into tables of terms, and running the prediction. */
+/* Turning a sky into tables of terms, and running the prediction. By the measurement equation
+ * (Smirnov 2011, A&A 527, A106), a source of brightness B at (l, m, n) adds
+ * B exp(2 pi i (u l + v m + w (n - 1))) to a visibility, times a Gaussian in u and v if it is
+ * extended. */
 #include "radio/predict.h"
 #include "expr/copy.h"
 #include "radio/site.h"
@@ -42,7 +45,7 @@ static rille_status keep_channels(rille_predictor *self, const rille_array *freq
     RILLE_OWNED rille_array *host = NULL;
     RILLE_SCRATCH rille_channel_run *runs = NULL;
     RILLE_TRY(rille_array_fetch(frequency, RILLE_FLOAT64, &host, err));
-    RILLE_TRY(rille_host_allocate(job->channels, sizeof *runs, &runs, err));
+    RILLE_TRY(RILLE_ALLOCATE(job->channels, &runs, err));
     for (int32_t first = 0; first < job->channels; first += runs[job->run_count++].count)
         runs[job->run_count] = longest_run((const double *)host->data, first, job->channels);
     RILLE_TRY(RILLE_KEEP(&self->arena, runs, job->run_count, &job->runs, err));
@@ -105,9 +108,9 @@ static rille_status keep_terms(rille_predictor *self, const rille_prediction *sk
     RILLE_SCRATCH rille_sky_term *terms = NULL;
     const int32_t lists = sky->directions * RILLE_STOKES;
     double centre[3][3];
-    RILLE_TRY(rille_host_allocate(lists + 2, sizeof *start, &start, err));
+    RILLE_TRY(RILLE_ALLOCATE(lists + 2, &start, err));
     RILLE_TRY(count_terms(sky, start, err));
-    RILLE_TRY(rille_host_allocate(*count = start[lists + 1], sizeof *terms, &terms, err));
+    RILLE_TRY(RILLE_ALLOCATE(*count = start[lists + 1], &terms, err));
     rille_tangent_axes(sky->ra, sky->dec, centre);
     for (int32_t k = 0; k < sky->count; k++) {
         const rille_component *source = &sky->components[k];

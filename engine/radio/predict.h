@@ -11,8 +11,8 @@
 enum { RILLE_RUN_CHANNELS = 16, RILLE_STOKES = 4 };
 
 typedef struct {
-    int32_t first, count;
-    double frequency, spacing;
+    int32_t first, count;      /* of the channels */
+    double frequency, spacing; /* of the first, and from each to the next; in hertz */
 } rille_channel_run;
 
 /* The dot product of each vector with uvw gives seconds. */

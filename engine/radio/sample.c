@@ -1,3 +1,6 @@
+/* Forming one product from those that are stored. A Stokes parameter is half the sum or the
+ * difference of two correlations, as in I = (XX + YY) / 2 (Hamaker and Bregman 1996, A&AS 117,
+ * 161). */
 #include "radio/sample.h"
 #include "expr/copy.h"
 #include <stdio.h>

@@ -142,7 +142,7 @@ rille_status rille_join_times(const rille_visibilities *vis, int64_t count, rill
     RILLE_SCRATCH moment *moments = NULL;
     if (count <= 1 || has_steady_baseline(work, vis, count)) return RILLE_OK;
     const rille_times times = rille_find_times(work, vis);
-    RILLE_DO(work, rille_host_allocate(times.distinct->size, sizeof *moments, &moments, err));
+    RILLE_DO(work, RILLE_ALLOCATE(times.distinct->size, &moments, err));
     return rille_work_give(work, list_steps(work, &(timetable){times, .moments = moments}, vis),
                            step_of);
 }

@@ -23,9 +23,9 @@ int rille_product_find(const char *name) {
 typedef struct {
     const char *name;
     const rille_array *array;
-    bool optional;
-    rille_kind kind;
-    rille_shape shape;
+    bool optional;     /* it may be NULL */
+    rille_kind kind;   /* that it must be of */
+    rille_shape shape; /* that it must have */
 } field;
 
 static rille_status check_field(field expected, const rille_array *data, rille_error *err) {

@@ -1,4 +1,8 @@
-#include "sparse/aggregate.h"
+/* Choosing the next level of an algebraic multigrid, by matching rows in pairs, twice (Notay 2010,
+ * Electron. Trans. Numer. Anal. 37, 123). The strength of a link is |a_ij / a_ii| + |a_ji / a_jj|,
+ * and two rows pair if each is the other's strongest free neighbour. The coarse matrix is P' A P,
+ * where P copies each aggregate's value to its rows. */
+#include "sparse/multigrid.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +19,7 @@ typedef struct {
 } matching;
 
 static void clear_matching(matching *self) {
-    free(self->strength);
-    free(self->strongest);
-    free(self->leader);
-    free(self->choice);
+    RILLE_FREE(self->strength, self->strongest, self->leader, self->choice);
 }
 
 /* |a_ij| / |a_ii|, or 0 where that means nothing. */
@@ -123,8 +124,8 @@ static rille_status find_coarse_pattern(const rille_csr *matrix, const int32_t *
     RILLE_SCRATCH int32_t *listed_for = NULL;
     RILLE_SCRATCH int64_t *columns = NULL;
     RILLE_TRY(rille_csr_group(aggregate, matrix->rows, count, &members, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *listed_for, &listed_for, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *columns, &columns, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &listed_for, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &columns, err));
     RILLE_TRY(rille_csr_allocate(count, rille_csr_entries(matrix), 1, coarse, err));
     for (int32_t row = 0; row < count; row++) {
         const int32_t length = list_columns(matrix, &members, aggregate, row, listed_for, columns);
@@ -140,11 +141,10 @@ static rille_status make_pass(const rille_context *context, const rille_csr *mat
                               rille_csr *coarse, rille_error *err) {
     __attribute__((cleanup(clear_matching))) matching self = {matrix};
     RILLE_TRY(rille_interrupt_check(context, err));
-    RILLE_TRY(
-        rille_host_allocate(rille_csr_entries(matrix), sizeof *self.strength, &self.strength, err));
-    RILLE_TRY(rille_host_allocate(matrix->rows, sizeof *self.strongest, &self.strongest, err));
-    RILLE_TRY(rille_host_allocate(matrix->rows, sizeof *self.leader, &self.leader, err));
-    RILLE_TRY(rille_host_allocate(matrix->rows, sizeof *self.choice, &self.choice, err));
+    RILLE_TRY(RILLE_ALLOCATE(rille_csr_entries(matrix), &self.strength, err));
+    RILLE_TRY(RILLE_ALLOCATE(matrix->rows, &self.strongest, err));
+    RILLE_TRY(RILLE_ALLOCATE(matrix->rows, &self.leader, err));
+    RILLE_TRY(RILLE_ALLOCATE(matrix->rows, &self.choice, err));
     match(&self);
     RILLE_TRY(find_coarse_pattern(
         matrix, aggregate, number_aggregates(&self, drop_lone_rows, aggregate), coarse, err));
@@ -172,8 +172,8 @@ rille_status rille_aggregate(const rille_context *context, const rille_csr *matr
     RILLE_SCRATCH int32_t *pair_aggregate = NULL;
     RILLE_SCRATCH int32_t *pair_entry = NULL;
     RILLE_TRY(make_pass(context, matrix, true, aggregate, entry, &pairs, err));
-    RILLE_TRY(rille_host_allocate(pairs.rows, sizeof *pair_aggregate, &pair_aggregate, err));
-    RILLE_TRY(rille_host_allocate(rille_csr_entries(&pairs), sizeof *pair_entry, &pair_entry, err));
+    RILLE_TRY(RILLE_ALLOCATE(pairs.rows, &pair_aggregate, err));
+    RILLE_TRY(RILLE_ALLOCATE(rille_csr_entries(&pairs), &pair_entry, err));
     RILLE_TRY(make_pass(context, &pairs, false, pair_aggregate, pair_entry, coarse, err));
     compose(aggregate, matrix->rows, pair_aggregate);
     compose(entry, rille_csr_entries(matrix), pair_entry);

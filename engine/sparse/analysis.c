@@ -32,8 +32,7 @@ static rille_status keep_within_parts(const rille_sparse_solver *self, const ril
     if (partition) RILLE_TRY(rille_array_fetch(partition, RILLE_FLOAT64, &labels, err));
     const double *label = labels ? (const double *)labels->data : NULL;
     RILLE_TRY(rille_csr_allocate(all->rows, rille_csr_entries(all), 0, &kept->pattern, err));
-    RILLE_TRY(
-        rille_host_allocate(rille_csr_entries(all), sizeof *kept->source, &kept->source, err));
+    RILLE_TRY(RILLE_ALLOCATE(rille_csr_entries(all), &kept->source, err));
     for (int32_t row = 0, count = 0; row < all->rows; kept->pattern.start[++row] = count)
         for (int32_t k = all->start[row]; k < all->start[row + 1]; k++)
             if (all->column[k] == row || (label && label[all->column[k]] == label[row])) {

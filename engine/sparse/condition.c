@@ -32,7 +32,7 @@
 rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm) {
     const rille_rows_job job = rille_solver_rows(self->solver, &self->queue);
     RILLE_QUEUE(&self->queue, find_rounding, &job, self->solver->length, 1);
-    RILLE_TRY(rille_krylov_look(self));
+    RILLE_TRY(rille_krylov_synchronise(self));
     *norm = rille_solver_epsilon(self->solver) * self->state.rounding;
     return RILLE_OK;
 }
@@ -43,7 +43,7 @@ rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *r
     RILLE_QUEUE(&self->queue, find_residual_peak, &job, job.length, 1);
     RILLE_QUEUE(&self->queue, find_rounding, &rows, job.length, 1);
     RILLE_QUEUE(&self->queue, find_rounding_peak, &rows, job.length, 1);
-    RILLE_TRY(rille_krylov_look(self));
+    RILLE_TRY(rille_krylov_synchronise(self));
     *peak = self->state.peak;
     *rounding = rille_solver_epsilon(self->solver) * self->state.rounding_peak;
     return RILLE_OK;
@@ -126,7 +126,7 @@ static rille_status load_probe(rille_krylov *probe, bool is_signed) {
     probe->b = s->probe;
     rille_krylov_copy(probe, s->x, NULL);
     rille_krylov_find_residual(probe, true);
-    RILLE_TRY(rille_krylov_look(probe));
+    RILLE_TRY(rille_krylov_synchronise(probe));
     probe->first.scaled = PROBE_HEADROOM * probe->state.norm;
     return RILLE_OK;
 }
@@ -192,7 +192,7 @@ static rille_status probe_with_noise(rille_krylov probe, rille_condition *found,
     RILLE_TRY(solve_probe(&probe, goal, is_rounded));
     const rille_krylov_job job = rille_krylov_job_for(&probe, RILLE_FIRST_HALF, probe.b, NULL);
     RILLE_QUEUE(&probe.queue, find_overlap, &job, job.length, 1);
-    RILLE_TRY(rille_krylov_look(&probe));
+    RILLE_TRY(rille_krylov_synchronise(&probe));
     const double size = error_of(&probe), share = fabs(state->overlap) / size;
     found->gain = size / fmin(fmax(share, LEAST_SHARE), 1);
     if (!state->is_closed) found->gain = fmax(found->gain, state->gain);
@@ -210,7 +210,7 @@ static rille_status read_rows(rille_krylov check, bool *is_closed, bool *has_sig
     start(&check, 1, 0);
     rille_krylov_find_residual(&check, false);
     RILLE_QUEUE(&check.queue, count_wrong_signs, &job, s->length, 1);
-    RILLE_TRY(rille_krylov_look(&check));
+    RILLE_TRY(rille_krylov_synchronise(&check));
     /* The order of the sums in a caller's function is unknown, and so is their rounding. */
     const double rounding = rille_solver_epsilon(s) * (s->callbacks.multiply.apply ? 2 : 0.5);
     *is_closed = check.state.norm <= rounding * sqrt((double)s->length);
@@ -224,7 +224,7 @@ static rille_status check_columns(rille_krylov check, bool *is_conserved) {
     start(&check, 0, 1);
     rille_krylov_find_residual(&check, false);
     find_imbalance(&check, check.solver->r);
-    RILLE_TRY(rille_krylov_look(&check));
+    RILLE_TRY(rille_krylov_synchronise(&check));
     *is_conserved = fabs(check.state.imbalance) <= 4 * rille_solver_epsilon(check.solver);
     return RILLE_OK;
 }

@@ -31,26 +31,25 @@ static rille_status record_step(rille_krylov *self) {
                               rille_error_for_callback(self->queue.err));
 }
 
-rille_status rille_krylov_look(rille_krylov *self) {
+rille_status rille_krylov_synchronise(rille_krylov *self) {
     rille_sparse_solver *solver = self->solver;
     rille_error *err = self->queue.err;
     RILLE_TRY(rille_queue_download(&self->queue, &self->state, solver->state, sizeof self->state));
     RILLE_TRY(rille_solver_check_faults(solver, self->state.faults, err));
     if (self->is_check) return rille_interrupt_check(self->queue.context, err);
-    RILLE_TRY(rille_host_reserve(self->state.steps, sizeof *solver->history, &solver->history,
-                                 &solver->history_capacity, err));
+    RILLE_TRY(RILLE_GROW(self->state.steps, &solver->history, &solver->history_capacity, err));
     RILLE_ASSERT(self->state.steps - self->recorded <= RILLE_RECENT_STEPS);
     while (self->recorded < self->state.steps) RILLE_TRY(record_step(self));
     return self->recorded > 0 ? report_progress(self)
                               : rille_interrupt_check(self->queue.context, err);
 }
 
-/* Looking leaves a GPU idle for a moment, but work queued past the end costs its launches. */
-static rille_status look_if_due(rille_krylov *self, int64_t iterations) {
+/* Synchronising leaves a GPU idle for a moment, but work queued past the end costs its launches. */
+static rille_status synchronise_if_due(rille_krylov *self, int64_t iterations) {
     const bool is_costly = rille_context_is_host(self->queue.context) ||
                            self->solver->callbacks.x ||
                            self->solver->opts.preconditioner == rille_preconditioner_cpr;
-    return is_costly || iterations % 4 == 0 ? rille_krylov_look(self) : RILLE_OK;
+    return is_costly || iterations % 4 == 0 ? rille_krylov_synchronise(self) : RILLE_OK;
 }
 
 rille_krylov_job rille_krylov_job_for(const rille_krylov *self, rille_krylov_stage stage,
@@ -94,7 +93,7 @@ static rille_status run_bicgstab(rille_krylov *self) {
         rille_solver_operate(s, &self->queue, s->z, s->t);
         dot(self, RILLE_SECOND_HALF, s->r, s->t);
         advance(self, RILLE_SECOND_HALF, s->z, s->t);
-        RILLE_TRY(look_if_due(self, k));
+        RILLE_TRY(synchronise_if_due(self, k));
     }
     return RILLE_OK;
 }
@@ -109,7 +108,7 @@ static rille_status run_cg(rille_krylov *self) {
         rille_solver_operate(s, &self->queue, s->p, s->v);
         dot(self, RILLE_CG_STEP, s->p, s->v);
         advance(self, RILLE_CG_STEP, s->p, s->v);
-        RILLE_TRY(look_if_due(self, k));
+        RILLE_TRY(synchronise_if_due(self, k));
     }
     return RILLE_OK;
 }
@@ -136,8 +135,8 @@ static rille_status run_gmres(rille_krylov *self) {
     const rille_sparse_solver *s = self->solver;
     for (int column = 0; column < s->gmres.restart && !self->state.has_ended; column++) {
         extend_basis(self, column);
-        RILLE_TRY(column + 1 == s->gmres.restart ? rille_krylov_look(self)
-                                                 : look_if_due(self, column + 1));
+        RILLE_TRY(column + 1 == s->gmres.restart ? rille_krylov_synchronise(self)
+                                                 : synchronise_if_due(self, column + 1));
     }
     if (self->state.has_ended && self->state.stop == RILLE_STOP_NOT_FINITE) return RILLE_OK;
     rille_gmres_job job = s->gmres;
@@ -167,7 +166,7 @@ void rille_krylov_find_residual(rille_krylov *self, bool is_zero) {
 
 rille_status rille_krylov_measure(rille_krylov *self) {
     rille_krylov_find_residual(self, false);
-    return rille_krylov_look(self);
+    return rille_krylov_synchronise(self);
 }
 
 /* GMRES keeps no best iterate, since each of its steps lowers the residual. */
@@ -178,11 +177,11 @@ static bool has_passed_its_best(const rille_krylov *self, double first_norm) {
 }
 
 rille_status rille_krylov_cycle(rille_krylov *self, double goal) {
-    static rille_status (*const methods[])(rille_krylov *) = {[rille_method_bicgstab] =
-                                                                  run_bicgstab,
-                                                              [rille_method_gmres] = run_gmres,
-                                                              [rille_method_fgmres] = run_gmres,
-                                                              [rille_method_cg] = run_cg};
+    typedef rille_status method(rille_krylov *);
+    static method *const methods[] = {[rille_method_bicgstab] = run_bicgstab,
+                                      [rille_method_gmres] = run_gmres,
+                                      [rille_method_fgmres] = run_gmres,
+                                      [rille_method_cg] = run_cg};
     rille_krylov_state *state = &self->state;
     const rille_sparse_solver *s = self->solver;
     const double first_norm = state->norm;

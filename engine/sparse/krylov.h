@@ -44,7 +44,7 @@ void rille_krylov_copy(rille_krylov *self, void *to, const void *from);
 /* Queues r = b - (A - W) x, from which a method can start. `is_zero` takes x as zero. */
 void rille_krylov_find_residual(rille_krylov *self, bool is_zero);
 /* Waits for the queued work, and takes in the steps that it made. */
-rille_status rille_krylov_look(rille_krylov *self);
+rille_status rille_krylov_synchronise(rille_krylov *self);
 /* Both of those. */
 rille_status rille_krylov_measure(rille_krylov *self);
 /* Runs the method from the true residual until it ends, or until GMRES's basis is full. It leaves

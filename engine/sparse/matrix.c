@@ -45,7 +45,7 @@ rille_status rille_sparse_with(const rille_sparse *matrix, const rille_array *va
     RILLE_SPARSE rille_sparse *made = NULL;
     RILLE_OWNED rille_array *packed = NULL;
     rille_context *context = values->context;
-    RILLE_TRY(rille_host_allocate(1, sizeof *made, &made, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &made, err));
     *made = (rille_sparse){matrix->block, matrix->block_columns, rille_array_retain(matrix->start),
                            rille_array_retain(matrix->column)};
     RILLE_TRY(

@@ -1,5 +1,7 @@
+/* The V-cycle of an aggregation multigrid (Notay 2010, Electron. Trans. Numer. Anal. 37, 123). On
+ * each level x is smoothed by damped Jacobi sweeps, before and after the correction x += c P inv(P'
+ * A P) P' (b - A x), where P copies each aggregate's value to its rows. */
 #include "sparse/multigrid.h"
-#include "sparse/aggregate.h"
 
 #define LEAST_SHRINKAGE 0.9
 
@@ -34,6 +36,7 @@ static rille_status coarsen(rille_multigrid *self, int level, const rille_csr *m
                             rille_error *err) {
     rille_arena *arena = &self->coarse;
     const int64_t rows = matrix->rows;
+    RILLE_ASSERT(level < RILLE_MOST_AMG_LEVELS);
     self->count = level + 1;
     if (rows <= RILLE_MOST_DENSE_ROWS) {
         RILLE_TRY(RILLE_TAKE(arena, 2 * rows * rows, &self->work, err));
@@ -42,8 +45,8 @@ static rille_status coarsen(rille_multigrid *self, int level, const rille_csr *m
     RILLE_CSR rille_csr coarse = {0};
     RILLE_SCRATCH int32_t *aggregate = NULL;
     RILLE_SCRATCH int32_t *entry = NULL;
-    RILLE_TRY(rille_host_allocate(rows, sizeof *aggregate, &aggregate, err));
-    RILLE_TRY(rille_host_allocate(rille_csr_entries(matrix), sizeof *entry, &entry, err));
+    RILLE_TRY(RILLE_ALLOCATE(rows, &aggregate, err));
+    RILLE_TRY(RILLE_ALLOCATE(rille_csr_entries(matrix), &entry, err));
     RILLE_TRY(rille_aggregate(arena->context, matrix, aggregate, entry, &coarse, err));
     if (coarse.rows == 0 || coarse.rows > LEAST_SHRINKAGE * (double)rows ||
         self->count == RILLE_MOST_AMG_LEVELS)

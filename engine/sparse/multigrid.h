@@ -25,4 +25,12 @@ void rille_multigrid_update(const rille_multigrid *self, rille_queue *queue);
 /* From the top level's b, set by rille_amg_start, to its x. */
 void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue);
 
+/* aggregate.c */
+
+/* Two passes of matching. aggregate[row] becomes a row of `coarse`, or -1 for a row without
+ * neighbours; entry[k] becomes the coarse entry to which entry k is added, or -1. */
+rille_status rille_aggregate(const rille_context *context, const rille_csr *matrix,
+                             int32_t *aggregate, int32_t *entry, rille_csr *coarse,
+                             rille_error *err);
+
 #endif

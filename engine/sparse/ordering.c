@@ -1,11 +1,13 @@
+/* Orders of elimination: the natural one, a greedy colouring, and the reverse of Cuthill and
+ * McKee's (1969). A row's *level* is 1 more than the highest among the rows that it needs, so the
+ * rows of a level can be swept together (Saad 2003, Iterative Methods for Sparse Linear Systems,
+ * chapter 11). */
 #include "sparse/ordering.h"
 #include <stdlib.h>
 #include <string.h>
 
 void rille_row_order_clear(rille_row_order *rows) {
-    free(rows->order);
-    free(rows->position);
-    free(rows->level);
+    RILLE_FREE(rows->order, rows->position, rows->level);
 }
 
 /* The pattern of P + P^T, without the diagonal and in no order. */
@@ -36,8 +38,8 @@ static rille_status order_by_colour(const rille_csr *graph, int32_t *order, rill
     RILLE_SCRATCH int32_t *colour = NULL;
     RILLE_SCRATCH int32_t *barred_for = NULL;
     RILLE_CSR rille_csr groups = {0};
-    RILLE_TRY(rille_host_allocate(graph->rows, sizeof *colour, &colour, err));
-    RILLE_TRY(rille_host_allocate(graph->rows + 1, sizeof *barred_for, &barred_for, err));
+    RILLE_TRY(RILLE_ALLOCATE(graph->rows, &colour, err));
+    RILLE_TRY(RILLE_ALLOCATE(graph->rows + 1, &barred_for, err));
     for (int32_t row = 0; row < graph->rows; row++) {
         for (int32_t k = graph->start[row]; k < graph->start[row + 1]; k++)
             if (graph->column[k] < row) barred_for[colour[graph->column[k]]] = row + 1;
@@ -75,7 +77,7 @@ static rille_status order_by_band(const rille_csr *graph, int32_t *order, rille_
     RILLE_SCRATCH char *visited = NULL;
     RILLE_SCRATCH int64_t *queue = NULL;
     RILLE_TRY(rille_host_allocate(graph->rows, 1, &visited, err));
-    RILLE_TRY(rille_host_allocate(graph->rows, sizeof *queue, &queue, err));
+    RILLE_TRY(RILLE_ALLOCATE(graph->rows, &queue, err));
     for (int32_t row = 0, left = graph->rows; row < graph->rows; row++) {
         if (visited[row]) continue;
         int32_t size = visit(graph, row, 1, visited, queue);
@@ -94,7 +96,7 @@ static rille_status order_elimination(const rille_csr *pattern, const rille_spar
         return rille_fetch_indices(opts->permutation, opts->base, pattern->rows, "ordering", order,
                                    err);
     }
-    RILLE_TRY(rille_host_allocate(pattern->rows, sizeof **order, order, err));
+    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, order, err));
     for (int32_t row = 0; row < pattern->rows; row++) (*order)[row] = row;
     if (opts->ordering == rille_ordering_natural) return RILLE_OK;
     RILLE_CSR rille_csr graph = {0};
@@ -153,8 +155,8 @@ static rille_status sort_by_level(const rille_csr *pattern, rille_row_order *row
 rille_status rille_order_rows(const rille_csr *pattern, const rille_sparse_settings *opts,
                               bool by_level, rille_row_order *out, rille_error *err) {
     RILLE_TRY(order_elimination(pattern, opts, &out->order, err));
-    RILLE_TRY(rille_host_allocate(pattern->rows, sizeof *out->position, &out->position, err));
-    RILLE_TRY(rille_host_allocate(pattern->rows, sizeof *out->level, &out->level, err));
+    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, &out->position, err));
+    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, &out->level, err));
     RILLE_TRY(invert_order(out, pattern->rows, err));
     out->forward_levels = find_levels(pattern, out, false);
     out->level_count = find_levels(pattern, out, true);

@@ -1,5 +1,5 @@
 /* What a solver tells its caller: of itself, and of each solve, with advice if that has failed. */
-#include "sparse/outcome.h"
+#include "sparse/solver.h"
 #include <stdio.h>
 
 static void name_methods(rille_info *info, const rille_sparse_solver *solver) {

@@ -4,7 +4,6 @@
  * So each cycle ends with the true residual, and that alone is judged. */
 #include "rille/expr.h"
 #include "sparse/krylov.h"
-#include "sparse/outcome.h"
 
 #define SAFETY 5      /* on a gain that is only estimated */
 #define ERROR_AIM 100 /* for the stated error, in tolerances */
@@ -174,7 +173,7 @@ static rille_status begin(search *self, bool has_guess) {
     const bool is_flow = !run->row_scales;
     if (!has_guess || !is_flow) rille_krylov_find_residual(run, true);
     if (has_guess) rille_krylov_find_residual(run, false);
-    RILLE_TRY(rille_krylov_look(run));
+    RILLE_TRY(rille_krylov_synchronise(run));
     run->first = is_flow ? run->state.of_x : run->state.of_b;
     if (!has_guess || is_flow || run->state.norm < run->first.scaled) return RILLE_OK;
     rille_krylov_copy(run, run->solver->x, NULL);

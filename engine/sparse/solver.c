@@ -191,9 +191,10 @@ typedef struct {
     const rille_array *values; /* in place of that */
     rille_sparse_settings opts;
     bool has_wells; /* the options name them, if only to remove them */
-} news;
+} update_request;
 
-static rille_status update(rille_sparse_solver *self, const news *given, rille_error *err) {
+static rille_status update(rille_sparse_solver *self, const update_request *given,
+                           rille_error *err) {
     const rille_sparse_settings *opts = &given->opts;
     RILLE_OWNED rille_array *values = NULL;
     RILLE_OWNED rille_array *approximate = NULL;
@@ -224,7 +225,7 @@ static rille_status update(rille_sparse_solver *self, const news *given, rille_e
 rille_status rille_sparse_solver_update(rille_sparse_solver *solver, const rille_sparse *matrix,
                                         const rille_array *values, const rille_options *options,
                                         rille_error *err) {
-    news given = {matrix, values, .has_wells = rille_options_has(options, "wells")};
+    update_request given = {matrix, values, .has_wells = rille_options_has(options, "wells")};
     RILLE_TRY(rille_solver_check_idle(solver, err));
     RILLE_TRY(
         rille_settings_read(&rille_sparse_module, "UpdateOptions", options, &given.opts, err));
@@ -280,7 +281,7 @@ static rille_pattern pattern_of(const rille_sparse *matrix) {
 
 static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix, rille_error *err) {
     const double began = omp_get_wtime();
-    const news first = {matrix, NULL, self->opts, true};
+    const update_request first = {matrix, NULL, self->opts, true};
     self->arena.context = matrix->values->context;
     self->queue = RILLE_QUEUE_FOR(sparse, self->arena.context, NULL);
     self->pattern = pattern_of(matrix);
@@ -310,7 +311,7 @@ static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
                                   "the operator, and the operator as the option 'multiply'");
     RILLE_TRY(check_sizes(matrix, opts.P, err));
     if (is_cpr) RILLE_TRY(check_cpr(matrix, options, &opts, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     self->opts = opts;
     self->is_matrix_free = is_matrix_free;
     const rille_status status = start(self, matrix, err);

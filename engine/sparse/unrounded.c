@@ -2,7 +2,7 @@
  * float32, or one that scaled x for a function that may not be linear. The residual b - (A - W) x
  * is formed again, in float64, from the caller's own b and A and the x that is returned. */
 #include "numeric/work.h"
-#include "sparse/outcome.h"
+#include "sparse/solver.h"
 
 #define CLOSED_ROW_SUM 1e-15 /* the root mean square of scaled row sums that rounding explains */
 

@@ -118,8 +118,8 @@ static rille_status keep_matrix(rille_wells *wells, const rille_triplets *list, 
 static rille_status keep_c_transposed(rille_wells *wells, rille_triplets *list, rille_error *err) {
     RILLE_SCRATCH int64_t *keys = NULL;
     RILLE_SCRATCH int32_t *target = NULL;
-    RILLE_TRY(rille_host_allocate(list->count, sizeof *keys, &keys, err));
-    RILLE_TRY(rille_host_allocate(list->count, sizeof *target, &target, err));
+    RILLE_TRY(RILLE_ALLOCATE(list->count, &keys, err));
+    RILLE_TRY(RILLE_ALLOCATE(list->count, &target, err));
     for (int64_t k = 0; k < list->count; k++) keys[k] = (int64_t)list->entries[k].row << 32 | k;
     rille_sort_keys(keys, list->count);
     int32_t rows = 0;
@@ -163,7 +163,7 @@ static rille_status build(rille_wells *wells, const rille_well_group *groups, in
 rille_status rille_wells_create(rille_context *context, const rille_well_group *groups, int count,
                                 int base, rille_wells **out, rille_error *err) {
     rille_wells *wells;
-    RILLE_TRY(rille_host_allocate(1, sizeof *wells, &wells, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &wells, err));
     *wells = (rille_wells){.references = 1, .last_cell = -1, .arena = {context}};
     const rille_status status = build(wells, groups, count, base, err);
     if (status == RILLE_OK)

@@ -161,8 +161,8 @@ rille_status rille_series_build(int64_t count, const rille_array *const *samples
     const int64_t width = settings.layout == rille_layout_unified ? count : 1;
     __attribute__((cleanup(clear_rows))) chosen_rows chosen = {count / width};
     RILLE_SCRATCH double *losses = NULL;
-    RILLE_TRY(rille_host_allocate(chosen.count, sizeof *chosen.lists, &chosen.lists, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *losses, &losses, err));
+    RILLE_TRY(RILLE_ALLOCATE(chosen.count, &chosen.lists, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &losses, err));
     for (int64_t set = 0; lost && set < count; set++) losses[set] = lost[set];
     RILLE_WORK(work, context, err);
     for (int64_t k = 0; k < chosen.count; k++) {

@@ -1,4 +1,9 @@
-/* Values of a series at points, on and off the grid. */
+/* Values of a series at points, on and off the grid:
+ *
+ *     f(x) = the sum over the rows of w Re(c exp(2 pi i k . t)),
+ *
+ * where t is x as a share of each period. It is summed, or read from a table; choice.c says which.
+ */
 #include "expr/copy.h"
 #include "spectral/series.h"
 #include "spectral/settings.h"

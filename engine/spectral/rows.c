@@ -96,7 +96,8 @@ rille_status rille_rows_truncate(rille_spectral_rows given, int64_t length,
         const int64_t at = (end.count - 1) * width + set;
         rille_complex128 *value = (rille_complex128 *)values->data + at;
         *value = (rille_complex128){value->re / 2, value->im / 2};
-        lost[set] += ((double *)powers->data)[at] /= 4;
+        ((double *)powers->data)[at] /= 4;
+        lost[set] += ((const double *)powers->data)[at];
     }
     const double *kept = sum_rows(work, powers, 0, end.count);
     for (int64_t set = 0; kept && set < width; set++)

@@ -92,7 +92,7 @@ static rille_status make_band(rille_series *series, int64_t index, cursor *next,
 
 static rille_status make_bands(rille_series *series, rille_error *err) {
     const int64_t count = rille_parts(series->datasets, RILLE_BAND);
-    RILLE_TRY(rille_host_allocate(count, sizeof *series->bands, &series->bands, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &series->bands, err));
     series->band_count = count;
     cursor next = {series->lists};
     for (int64_t band = 0; band < count; band++) RILLE_TRY(make_band(series, band, &next, err));
@@ -127,7 +127,7 @@ rille_status rille_series_make(const rille_spectral_grid *grid, int64_t list_cou
     }
     if (datasets == 0) return RILLE_INVALID(err, "there are no datasets");
     rille_series *series;
-    RILLE_TRY(rille_host_allocate(1, sizeof *series, &series, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &series, err));
     *series = (rille_series){rille_context_retain(context),
                              *grid,
                              settings->dtype == rille_dtype_float32 ? RILLE_FLOAT32 : RILLE_FLOAT64,

@@ -117,8 +117,9 @@ typedef struct {
 
 typedef struct {
     rille_lookup_method method;
-    rille_table_layout layout;
-    double error, seconds;
+    rille_table_layout layout; /* unless the method is the sum */
+    double error;              /* of a spline, as a relative root mean square */
+    double seconds;            /* estimated, for building and reading */
 } rille_choice;
 
 double rille_spline_bound(const rille_band *band, const rille_table_layout *layout);

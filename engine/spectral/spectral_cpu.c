@@ -106,7 +106,7 @@ static rille_status sum(const rille_queue *queue, const rille_lookup_job *job,
     const int threads =
         count > LANES && count * band->waves.count > 1 << 14 ? omp_get_max_threads() : 1;
     RILLE_SCRATCH phasors *tables = NULL;
-    RILLE_TRY(rille_host_allocate(threads * places, sizeof *tables, &tables, queue->err));
+    RILLE_TRY(RILLE_ALLOCATE(threads * places, &tables, queue->err));
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (int64_t first = 0; first < count; first += LANES)
         if (!rille_interrupt_pending(queue->context))

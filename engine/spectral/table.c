@@ -1,4 +1,6 @@
-/* Building tables by FFT, and keeping them. */
+/* Building tables by FFT, and keeping them. A table for a B-spline of order p has each wave divided
+ * by that spline's transform, (sin(pi x) / (pi x))^p at x cycles a cell (Unser 1999, IEEE Signal
+ * Processing Magazine 16(6), 22). The spline then holds the wave exactly, and adds only aliases. */
 #include "numeric/fft.h"
 #include "numeric/sort.h"
 #include "spectral/series.h"
@@ -110,12 +112,12 @@ static rille_status plan_shares(const rille_waves *waves, rille_kept_table *kept
     RILLE_SCRATCH rille_keyed *items = NULL;
     RILLE_SCRATCH rille_share *shares = NULL;
     RILLE_SCRATCH int64_t *places = NULL;
-    RILLE_TRY(rille_host_allocate(4 * waves->count, sizeof *items, &items, err));
+    RILLE_TRY(RILLE_ALLOCATE(4 * waves->count, &items, err));
     const int64_t count = list_shares(waves, &job->layout, items);
     rille_sort_keyed(kept->memory.context, items, items + count, count);
     RILLE_TRY(rille_interrupt_check(kept->memory.context, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *shares, &shares, err));
-    RILLE_TRY(rille_host_allocate(2 * count + 1, sizeof *places, &places, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &shares, err));
+    RILLE_TRY(RILLE_ALLOCATE(2 * count + 1, &places, err));
     int64_t *firsts = places + count;
     for (int64_t k = 0; k < count; k++) {
         const int64_t wave = items[k].value / 2;

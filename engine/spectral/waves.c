@@ -9,7 +9,11 @@ typedef struct {
     unsigned negated; /* a bit for each axis */
 } source;
 
-static int64_t pack(source from) { return from.row << 12 | from.list << 8 | from.negated; }
+static int64_t pack(source from) {
+    RILLE_ASSERT(from.list < 16 && from.negated < 256);
+    return from.row << 12 | from.list << 8 | from.negated;
+}
+
 static source unpack(int64_t packed) {
     return (source){packed >> 12, (int)(packed >> 8 & 15), (unsigned)(packed & 255)};
 }
@@ -17,7 +21,7 @@ static source unpack(int64_t packed) {
 typedef struct {
     rille_shape grid;
     int list_count;
-    const rille_spectral_rows *lists;
+    const rille_spectral_rows *lists; /* on the host; their datasets are the band's, in turn */
 } band_rows;
 
 static const int64_t *numbers_of(const band_rows *rows, source from) {
@@ -106,7 +110,7 @@ static rille_status make_waves(rille_band *band, const band_rows *rows, rille_er
     const int64_t count = list_sources(rows, NULL);
     if (count > INT32_MAX) return RILLE_INVALID(err, "nine datasets have at most 2^31 - 1 rows");
     RILLE_SCRATCH rille_keyed *items = NULL;
-    RILLE_TRY(rille_host_allocate(2 * count + 1, sizeof *items, &items, err));
+    RILLE_TRY(RILLE_ALLOCATE(2 * count + 1, &items, err));
     list_sources(rows, items);
     rille_sort_keyed(band->device_memory.context, items, items + count, count);
     RILLE_TRY(rille_interrupt_check(band->device_memory.context, err));
@@ -131,7 +135,7 @@ static rille_status find_harmonics_of(rille_band *band, int axis, int32_t length
     const rille_waves *waves = &band->waves;
     rille_harmonics *harmonics = &band->harmonics;
     RILLE_SCRATCH int32_t *places = NULL;
-    RILLE_TRY(rille_host_allocate(length + 1, sizeof *places, &places, err));
+    RILLE_TRY(RILLE_ALLOCATE(length + 1, &places, err));
     int32_t *of_number = places + length / 2, next = harmonics->first[axis];
     for (int64_t at = axis; at < waves->count * waves->axes; at += waves->axes)
         of_number[waves->numbers[at]] = 1;

@@ -1,3 +1,4 @@
+/* Locking a store, and marking the points that are being computed. */
 #include "sweep/claim.h"
 #include "io/file.h"
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Digests of bytes, arrays and files. */
 #include "sweep/digest.h"
 #include "expr/copy.h"
 #include "io/file.h"

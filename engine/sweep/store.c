@@ -1,3 +1,4 @@
+/* Running scripts of SQL on a store. */
 #include "sweep/store.h"
 #include "io/file.h"
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* The thread that commits a store's scripts. */
 #include "sweep/writer.h"
 #include "core/threads.h"
 #include <stdlib.h>
@@ -64,7 +65,7 @@ static void *serve(void *user) {
 rille_status rille_writer_start(rille_store *store, bool forgives, rille_writer **out,
                                 rille_error *err) {
     RILLE_SCRATCH rille_writer *writer = NULL;
-    RILLE_TRY(rille_host_allocate(1, sizeof *writer, &writer, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &writer, err));
     *writer = (rille_writer){store,
                              {-1},
                              forgives,

@@ -1,3 +1,4 @@
+/* Binding a batch's operands, and collecting its results. */
 #include "thermal/batch.h"
 #include "expr/copy.h"
 #include <stdio.h>
@@ -110,13 +111,13 @@ rille_status rille_batch_open(rille_batch *self, rille_context *context,
 /* Mailed results start with every bit set. To see them arrive is some microseconds quicker than to
  * be told that the kernel has ended. */
 rille_status rille_batch_wait(rille_batch *self, rille_error *err) {
-    enum { MOST_LOOKS = 200000 };
+    enum { MOST_POLLS = 200000 };
     const uint64_t *results = (const uint64_t *)self->results;
-    int looks = 0;
+    int polls = 0;
     if (!self->is_mailed) return rille_context_sync(self->arena.context, err);
     for (int64_t k = self->rows * self->items; k-- > 0;)
         while (__atomic_load_n(results + k, __ATOMIC_ACQUIRE) == UINT64_MAX)
-            if (++looks == MOST_LOOKS) return rille_context_sync(self->arena.context, err);
+            if (++polls == MOST_POLLS) return rille_context_sync(self->arena.context, err);
     return RILLE_OK;
 }
 
@@ -134,7 +135,7 @@ rille_status rille_batch_find_worst(const rille_batch *self, int row, int64_t *i
     *item = *outcome = 0;
     if (!self->is_mailed) { /* the flag of a mailed batch may come after its results */
         if (!*self->has_failed) return RILLE_OK;
-        RILLE_TRY(rille_host_allocate(self->items, sizeof *fetched, &fetched, err));
+        RILLE_TRY(RILLE_ALLOCATE(self->items, &fetched, err));
         RILLE_TRY(
             rille_batch_read(self, fetched, outcomes, self->items * (int64_t)sizeof *fetched, err));
         outcomes = fetched;

@@ -17,9 +17,9 @@ typedef struct {
 
 typedef struct rille_mailbox {
     rille_mail *mail;
-    void *event;
+    void *event; /* marks the end of the work that uses it */
     int device;
-    struct rille_mailbox *next;
+    struct rille_mailbox *next; /* among those that are not in use */
 } rille_mailbox;
 
 /* What a GPU provides. Kernels are named "kernel", take one structure, and last until exit. */

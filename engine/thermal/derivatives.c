@@ -147,7 +147,7 @@ static flow flow_of(rille_study *study, int nth, double dimension, double cutoff
 }
 
 typedef struct {
-    rille_node *values, *constants;
+    rille_node *values, *constants; /* of each output: its integrand, and what is added to that */
     int count;
 } outputs;
 

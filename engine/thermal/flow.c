@@ -83,7 +83,7 @@ static rille_status has_inaccurate(const rille_batch *batch, bool *found, rille_
     RILLE_SCRATCH double *outcomes = NULL;
     *found = false;
     if (!*batch->has_failed) return RILLE_OK;
-    RILLE_TRY(rille_host_allocate(batch->items, sizeof *outcomes, &outcomes, err));
+    RILLE_TRY(RILLE_ALLOCATE(batch->items, &outcomes, err));
     RILLE_TRY(rille_batch_read(batch, outcomes, batch->results + RILLE_OUTCOME_ROW * batch->items,
                                batch->items * (int64_t)sizeof *outcomes, err));
     for (int64_t k = 0; k < batch->items; k++) *found |= RILLE_FLOW_WANTS_CELLS(outcomes[k]);

@@ -7,12 +7,12 @@ typedef struct {
     const rille_flow_job *job;
     int64_t item;
     const rille_runner *runner;
-    char *registers;
-    double *vectors;
-    rille_flow_findings *found;
+    char *registers;            /* the runner's, for this thread */
+    double *vectors;            /* RILLE_FLOW_VECTORS of them, with a value for each node */
+    rille_flow_findings *found; /* for each run */
     rille_flow_notes *notes;
     bool has_field_features;
-    const rille_context *context;
+    const rille_context *context; /* for its interrupts */
 } rille_team;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */

@@ -10,9 +10,9 @@ enum { IN_FLUX = 1, IN_START = 2, IS_DIVISOR = 4 }; /* how a node is used */
 typedef struct {
     const rille_flow *flow;
     rille_study *study;
-    rille_node *outputs;
-    uint8_t uses[RILLE_GRAPH_MAX_NODES];
-    bool reads_table[RILLE_GRAPH_MAX_NODES];
+    rille_node *outputs;                     /* the stage's, so far */
+    uint8_t uses[RILLE_GRAPH_MAX_NODES];     /* of each node, as bits of the list above */
+    bool reads_table[RILLE_GRAPH_MAX_NODES]; /* whether it depends on a look-up */
 } reading;
 
 static void mark_uses(reading *self) {

@@ -5,9 +5,9 @@
 #include "thermal/settings.h"
 
 typedef struct {
-    rille_flow flow;
-    rille_node nodes[RILLE_THERMAL_MAX_PARAMETERS];
-    rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
+    rille_flow flow;                                /* with the settings as its first parameters */
+    rille_node nodes[RILLE_THERMAL_MAX_PARAMETERS]; /* of all its parameters */
+    rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS]; /* their values */
 } posed_flow;
 
 /* The settings' nodes go into a copy, or else the caller's graph would grow with every call. */

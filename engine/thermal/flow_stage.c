@@ -92,7 +92,7 @@ static rille_node pole_of(const rille_flow *flow, const node_facts *facts, int d
 
 static rille_status find_poles(const rille_flow *flow, rille_node *outputs, rille_error *err) {
     RILLE_SCRATCH node_facts *facts = NULL;
-    RILLE_TRY(rille_host_allocate(flow->graph->node_count, sizeof *facts, &facts, err));
+    RILLE_TRY(RILLE_ALLOCATE(flow->graph->node_count, &facts, err));
     study_flux(flow, facts);
     outputs[RILLE_PION_POLE] = pole_of(flow, facts, LINEAR_IN_PION);
     outputs[RILLE_SIGMA_POLE] = pole_of(flow, facts, LINEAR_IN_SIGMA);
@@ -120,8 +120,7 @@ static void bind_inputs(const rille_flow *flow, rille_stage *stage, rille_ref_pa
 static rille_status lower_outputs(const rille_flow *flow, const rille_graph *graph,
                                   const rille_node *outputs, rille_stage *stage, rille_error *err) {
     RILLE_SCRATCH rille_ref_pair *memory = NULL;
-    RILLE_TRY(
-        rille_host_allocate((int64_t)VIEWS * graph->node_count, sizeof *memory, &memory, err));
+    RILLE_TRY(RILLE_ALLOCATE((int64_t)VIEWS * graph->node_count, &memory, err));
     rille_ref_pair *known[VIEWS];
     for (int64_t view = 0; view < VIEWS; view++) known[view] = memory + view * graph->node_count;
     bind_inputs(flow, stage, known);
@@ -151,7 +150,7 @@ static rille_status study_and_lower(const rille_flow *flow, rille_node *outputs,
         flow->graph, flow->scale, flow->field, flow->pion, flow->sigma, 2 + flow->parameter_count,
         2,           0,           parameters,  values};
     RILLE_SCRATCH rille_study *study = NULL;
-    RILLE_TRY(rille_host_allocate(1, sizeof *study, &study, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &study, err));
     memcpy(parameters + 2, flow->parameters, flow->parameter_count * sizeof *parameters);
     study->integrand = &integrand;
     rille_status status = rille_graph_extend(&study->graph, flow->graph, err);

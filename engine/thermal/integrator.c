@@ -1,4 +1,8 @@
-/* Making an integrator: checking its integrand, and setting up its job. */
+/* Making an integrator: checking its integrand, and setting up its job. In d dimensions it finds
+ *
+ *     constant(k, p) + C_d (the integral of q^(d - 2) T sum_n f(q, q0_n, k, p) dq),
+ *
+ * where C_d is the area of the unit sphere in d - 1 dimensions, over (2 pi)^(d - 1). */
 #include "thermal/loop.h"
 #include <float.h>
 #include <stdlib.h>
@@ -132,7 +136,7 @@ rille_status rille_integrator_create(const rille_integrand *integrand, rille_con
     rille_integrator *self;
     rille_loop_opts opts;
     RILLE_TRY(rille_loop_read(options, &opts, err));
-    RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     self->references = 1, self->opts = opts;
     self->arena.context = rille_context_retain(context);
     const rille_status status = start(self, integrand, err);

@@ -48,7 +48,7 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
 
 typedef struct {
     bool is_found;
-    double at[RILLE_AXES];
+    double at[RILLE_AXES]; /* the coordinates of the node */
 } rille_loop_fault;
 
 /* Integrates the first item, stores nothing, and notes the first node whose value is not finite. */

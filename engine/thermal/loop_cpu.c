@@ -5,7 +5,9 @@
 enum { LANES = RILLE_LOOP_LANES };
 
 typedef struct {
-    double value[LANES], gap[LANES], tilt[LANES], size[LANES];
+    double value[LANES];            /* each lane's sum over the frequencies */
+    double gap[LANES], tilt[LANES]; /* between its two rules; see rille_rule_node */
+    double size[LANES];             /* the sum of the absolute values */
 } lane_sums;
 
 typedef struct {

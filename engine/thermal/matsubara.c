@@ -1,4 +1,7 @@
-/* The Gaussian, wide and finite-support rules for a sum over Matsubara frequencies. */
+/* Rules for a sum over Matsubara frequencies: T sum_n f(q0_n) becomes sum_k w_k (f(x_k) + f(-x_k)),
+ * beside any zero mode. The Gaussian rule is that of Monien (2010, Math. Comp. 79, 857). The wide
+ * and finite-support rules are Gauss rules of the same sum, in a logarithmic variable and on a
+ * range. */
 #include "core/array.h"
 #include "core/hash.h"
 #include "thermal/rules.h"
@@ -17,6 +20,7 @@ static rille_status make_gauss(const rille_matsubara_opts *opts, rille_rule_node
     const double t = opts->is_fermionic ? 1 : 3;
     double c[2 * RILLE_MOST_NODES + 1] = {0};
     rille_rule_node found[RILLE_MOST_NODES];
+    RILLE_ASSERT(count <= RILLE_MOST_NODES);
     rille_jacobi matrix = {count, 1 / (8 * t)};
     for (int m = 1; m <= 2 * count; m++) c[m] = 1 / (4 * (2 * m + t - 2) * (2 * m + t));
     for (int64_t j = 0; j < count; j++)
@@ -83,8 +87,8 @@ static rille_status make_wide(const rille_matsubara_opts *opts, rille_rule_node 
     RILLE_SCRATCH rille_rule_node *points = NULL;
     rille_rule_node found[MOST_WIDE];
     int point_count;
-    RILLE_TRY(
-        rille_host_allocate(FIRST_BLOCK + MOST_OCTAVES * FINE_NODES, sizeof *points, &points, err));
+    RILLE_ASSERT(count <= MOST_WIDE);
+    RILLE_TRY(RILLE_ALLOCATE(FIRST_BLOCK + MOST_OCTAVES * FINE_NODES, &points, err));
     RILLE_TRY(make_fine(opts, points, &point_count, err));
     for (rille_rule_node *point = points; point < points + point_count; point++)
         *point =
@@ -128,7 +132,7 @@ static rille_status count_nodes(const rille_matsubara_opts *opts, int *count, ri
 }
 
 typedef struct {
-    double key[6];
+    double key[6]; /* all the options that the rule depends on */
     rille_rule_node *nodes;
 } cached_rule;
 

@@ -42,7 +42,7 @@ static bool peel(rille_study *study, rille_feature *feature) {
 }
 
 typedef struct {
-    rille_node nodes[MOST_TERMS];
+    rille_node nodes[MOST_TERMS]; /* of a sum, each with its sign */
     int count;
 } terms;
 
@@ -54,6 +54,7 @@ static void list_terms(rille_study *study, rille_node sum, bool is_negated, int 
         list_terms(study, node.operands[1], is_negated != (node.kind == RILLE_OP_subtract), room,
                    list);
     } else {
+        RILLE_ASSERT(list->count < MOST_TERMS);
         list->nodes[list->count++] = is_negated ? RILLE_APPLY(&study->graph, negative, sum) : sum;
     }
 }

@@ -4,13 +4,8 @@
 #include "thermal/loop.h"
 #include <stdlib.h>
 
-enum {
-    RADIUS = 1,
-    ANGLE = 2,
-    FREQUENCY = 4,
-    LOOK = 8,
-    SURVEY = 9
-};                        /* the loops, and two sets apart from those */
+/* The loops, and the two sets of coordinates by which features are found. */
+enum { RADIUS = 1, ANGLE = 2, FREQUENCY = 4, LOOK = 8, SURVEY = 9 };
 enum { MOST_SPREAD = 9 }; /* as many complex values fit a block's shared memory */
 
 /* C_d q^(d - 2), over the 2 pi that the frequencies' weights carry. */
@@ -90,8 +85,8 @@ static rille_ref check_divisors(builder *self) {
     const rille_ref one = rille_stage_constant(stage, stage->real, rille_scalar_real(1));
     rille_ref sum = 0;
     bind_coordinates(self, (rille_ref[RILLE_AXES]){energy, energy});
-    for (int k = 0; k < self->study.integrand->profile_count;
-         k++) /* these are of a modest size, and costly */
+    /* Profiles are of a modest size, and costly. */
+    for (int k = 0; k < self->study.integrand->profile_count; k++)
         if (self->study.integrand->profiles[k].kind != RILLE_THERMAL_PROFILE_TABLE)
             self->known[self->study.integrand->profiles[k].value] = (rille_ref_pair){one, 0, true};
     for (rille_node n = 0;
@@ -218,8 +213,7 @@ static rille_status build(builder *self, rille_integrator *loop, rille_error *er
     const rille_integrand *integrand = self->study.integrand;
     outputs out;
     RILLE_TRY(extend_graph(&self->study, loop, &out, err));
-    RILLE_TRY(rille_host_allocate((int64_t)2 * self->study.graph.node_count, sizeof *self->known,
-                                  &self->known, err));
+    RILLE_TRY(RILLE_ALLOCATE((int64_t)2 * self->study.graph.node_count, &self->known, err));
     bind_inputs(self);
     bind_coordinates(self, self->coordinates[RILLE_TO_SUM]);
     rille_stage_output(self->stage, lower(self, out.measure, false).re);
@@ -239,7 +233,7 @@ rille_status rille_integrator_program(rille_integrator *self, const rille_integr
                                       rille_error *err) {
     rille_stage *stage = &self->stage;
     RILLE_SCRATCH builder *own = NULL;
-    RILLE_TRY(rille_host_allocate(1, sizeof *own, &own, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &own, err));
     own->study.integrand = integrand, own->stage = stage;
     const rille_status status = build(own, self, err);
     rille_study_clear(&own->study);

@@ -8,9 +8,9 @@ struct rille_request {
     rille_errand errand; /* on the CPU */
     rille_integrator *loop;
     rille_batch batch;
-    rille_rule_table chosen;
+    rille_rule_table chosen; /* the rules that depend on an item's k and T */
     bool is_running, is_cancelled;
-    rille_status status;
+    rille_status status; /* of the errand, with its message */
     rille_error error;
     rille_loop_job job;
 };
@@ -28,7 +28,7 @@ static rille_status read_parameter(const rille_request *self, const uint64_t *wo
 
 typedef struct {
     rille_matsubara_opts opts;
-    rille_rule_place place;
+    rille_rule_place place; /* in the request's table of chosen rules */
 } known_rule;
 
 enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400, BLOCKS_ON_PROCESSOR = 256 };
@@ -56,8 +56,8 @@ static rille_status choose_rules(rille_request *self, rille_error *err) {
     RILLE_SCRATCH double *scales = NULL;
     RILLE_SCRATCH rille_rule_choice *choices = NULL;
     known_rule recent[RECENT_RULES] = {0};
-    RILLE_TRY(rille_host_allocate(2 * items, sizeof *scales, &scales, err));
-    RILLE_TRY(rille_host_allocate(items, sizeof *choices, &choices, err));
+    RILLE_TRY(RILLE_ALLOCATE(2 * items, &scales, err));
+    RILLE_TRY(RILLE_ALLOCATE(items, &choices, err));
     RILLE_TRY(read_parameter(self, self->job.words, scales, err));
     RILLE_TRY(read_parameter(self, self->job.words + 2, scales + items, err));
     for (int64_t k = 0; k < items; k++)
@@ -151,7 +151,7 @@ static rille_status begin(rille_request *self, const rille_operand *operands, ri
 rille_status rille_request_start(rille_integrator *loop, const rille_operand *operands,
                                  rille_request **out, rille_error *err) {
     rille_request *self;
-    RILLE_TRY(rille_host_allocate(1, sizeof *self, &self, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     __atomic_add_fetch(&loop->references, 1, __ATOMIC_RELAXED);
     self->loop = loop;
     const rille_status status = begin(self, operands, err);

@@ -10,8 +10,7 @@ rille_status rille_table_add(rille_rule_table *table, int count, rille_rule_plac
                              rille_error *err) {
     if (table->count + count > INT32_MAX)
         return RILLE_INVALID(err, "the batch needs too many different rules");
-    RILLE_TRY(rille_host_reserve(table->count + count + 1, sizeof *table->nodes, &table->nodes,
-                                 &table->capacity, err));
+    RILLE_TRY(RILLE_GROW(table->count + count + 1, &table->nodes, &table->capacity, err));
     *place = (rille_rule_place){(int32_t)table->count, count};
     table->count += count;
     return RILLE_OK;

@@ -16,8 +16,8 @@ rille_status rille_texture_add(rille_texture_file *file, int64_t line, const dou
     if (!(weight >= 0 && weight < INFINITY))
         return RILLE_INVALID(err, "line %lld: the weight must be finite, and 0 or more; it is %g",
                              (long long)line, weight);
-    RILLE_TRY(rille_host_reserve((file->count + 1) * rille_texture_stride(file), sizeof *file->rows,
-                                 &file->rows, &file->capacity, err));
+    RILLE_TRY(RILLE_GROW((file->count + 1) * rille_texture_stride(file), &file->rows,
+                         &file->capacity, err));
     double *row = rille_texture_grain(file, file->count++);
     memcpy(row, orientation, (file->width - 1) * sizeof *row);
     row[file->width - 1] = weight;

@@ -1,3 +1,4 @@
+/* Reading the header of an EBSD map. */
 #include "crystal/files/texture_header.h"
 #include "core/portable.h"
 #include "io/sheet_cells.h"

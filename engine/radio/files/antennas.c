@@ -111,9 +111,8 @@ static rille_status read_antennas(const char *path, rille_antenna_list *antennas
     RILLE_TRY(find_factor(&file, EAST, NORTH, &factors[0], err));
     RILLE_TRY(find_factor(&file, file.unit[HEIGHT] ? HEIGHT : EAST, HEIGHT, &factors[1], err));
     const int64_t count = file.sheet.row_count;
-    RILLE_TRY(rille_host_allocate(count, sizeof *taken, &taken, err));
-    RILLE_TRY(rille_host_reserve(count, sizeof *antennas->items, &antennas->items,
-                                 &antennas->capacity, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &taken, err));
+    RILLE_TRY(RILLE_GROW(count, &antennas->items, &antennas->capacity, err));
     for (int64_t row = 0, place; row < count; row++) {
         RILLE_TRY(place_row(&file, row, INDEX, taken, &place, err));
         antennas->items[place] = (rille_antenna){.number = (int)place, .position = {0}, {NAN, NAN}};
@@ -164,7 +163,7 @@ static rille_status read_gains(const char *path, rille_array **out, rille_error 
     RILLE_TRY(find_factor(&file, PHASE_X, PHASE_Y, &to_degrees, err));
     RILLE_TRY(find_factor(&file, AMPLITUDE_X, AMPLITUDE_Y, &(double){0}, err));
     const int64_t count = file.sheet.row_count;
-    RILLE_TRY(rille_host_allocate(count, sizeof *taken, &taken, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &taken, err));
     RILLE_TRY(rille_array_create_host(RILLE_COMPLEX128, RILLE_SHAPE(count, 2), &gains, err));
     for (int64_t row = 0, place; row < count; row++) {
         RILLE_TRY(place_row(&file, row, GAIN_INDEX, taken, &place, err));

@@ -1,3 +1,4 @@
+/* Splitting a line of a sky model, and reading its numbers, angles and lists. */
 #include "radio/files/sky_fields.h"
 #include "core/portable.h"
 #include <ctype.h>

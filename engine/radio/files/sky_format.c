@@ -1,3 +1,4 @@
+/* Reading the header of a sky model. */
 #include "radio/files/sky_format.h"
 #include <ctype.h>
 #include <string.h>

@@ -75,4 +75,13 @@ rille_status rille_sky_read_format(const rille_text_fields *fields, rille_sky_fo
 rille_status rille_sky_fill_row(const rille_sky_format *format, const rille_text_fields *fields,
                                 rille_sky_row *row, rille_error *err);
 
+/* sky_row.c */
+
+/* In J2000. A coordinate that the row leaves empty is NaN. */
+rille_status rille_sky_row_position(const rille_sky_row *row, double *ra, double *dec,
+                                    rille_error *err);
+/* Fills all of a zeroed component but its direction. */
+rille_status rille_sky_row_component(const rille_sky_format *format, const rille_sky_row *row,
+                                     rille_component *component, rille_error *err);
+
 #endif

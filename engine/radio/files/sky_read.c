@@ -1,6 +1,6 @@
 /* Reading makesourcedb's text format. */
 #include "core/portable.h"
-#include "radio/files/sky_row.h"
+#include "radio/files/sky_format.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,8 +52,7 @@ static rille_status copy_name(char *to, const char *name, rille_error *err) {
 static rille_status mention_patch(reader *self, const char *name, int64_t place, bool declares,
                                   rille_error *err) {
     if (self->mention_count == MOST_ROWS) return RILLE_INVALID(err, "a sky has at most 2^24 rows");
-    RILLE_TRY(rille_host_reserve(self->mention_count + 1, sizeof *self->mentions, &self->mentions,
-                                 &self->mention_capacity, err));
+    RILLE_TRY(RILLE_GROW(self->mention_count + 1, &self->mentions, &self->mention_capacity, err));
     mention *added = &self->mentions[self->mention_count++];
     *added = (mention){"", self->text.line, place, declares};
     return copy_name(added->name, name, err);
@@ -61,8 +60,7 @@ static rille_status mention_patch(reader *self, const char *name, int64_t place,
 
 static rille_status add_patch(rille_sky *sky, const char *name, double ra, double dec,
                               rille_error *err) {
-    RILLE_TRY(rille_host_reserve(sky->patch_count + 1, sizeof *sky->patches, &sky->patches,
-                                 &sky->patch_capacity, err));
+    RILLE_TRY(RILLE_GROW(sky->patch_count + 1, &sky->patches, &sky->patch_capacity, err));
     sky->patches[sky->patch_count] = (rille_patch){.ra = ra, .dec = dec};
     return copy_name(sky->patches[sky->patch_count++].name, name, err);
 }
@@ -189,7 +187,7 @@ static rille_status join_patches(reader *self, rille_error *err) {
     const mention *declared = NULL;
     RILLE_SCRATCH int32_t *first = NULL;
     if (!self->mentions) return RILLE_OK;
-    RILLE_TRY(rille_host_allocate(self->sky->patch_count, sizeof *first, &first, err));
+    RILLE_TRY(RILLE_ALLOCATE(self->sky->patch_count, &first, err));
     qsort(self->mentions, self->mention_count, sizeof *self->mentions, compare_mentions);
     for (int64_t k = 0; k < self->mention_count; k++) {
         const mention *at = &self->mentions[k];

@@ -1,4 +1,5 @@
-#include "radio/files/sky_row.h"
+/* What a row of a sky model means. Each column is taken as DP3 takes it, or refused. */
+#include "radio/files/sky_format.h"
 #include "radio/predict.h"
 #include <string.h>
 

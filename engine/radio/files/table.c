@@ -1,3 +1,4 @@
+/* Starting rille-casacore, and exchanging columns with it. */
 #include "radio/files/table.h"
 #include "core/backend.h"
 #include "io/file.h"
@@ -41,7 +42,7 @@ rille_status rille_table_open(const char *path, bool for_writing, rille_table **
     if (access(program, F_OK) != 0)
         return RILLE_FAIL(err, RILLE_EDEVICE,
                           "Measurement Sets need casacore, which this build was made without");
-    RILLE_TRY(rille_host_allocate(1, sizeof *table, &table, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &table, err));
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
         return rille_file_failure(err);
     char *words[] = {program, RILLE_BUILD, for_writing ? "write" : "read", (char *)path, NULL};

@@ -8,8 +8,8 @@ enum { ROWS_PER_REPORT = 4096 };
 typedef struct {
     fitsfile *file;
     rille_uvfits_layout layout;
-    rille_uvfits_row *rows;
-    int64_t row_count, first_channel, channel_count;
+    rille_uvfits_row *rows;                          /* the parameters of those that are chosen */
+    int64_t row_count, first_channel, channel_count; /* channels count through all the IFs */
 } reader;
 
 static void close_reader(reader *state) {
@@ -27,7 +27,7 @@ static rille_status report(const char *task, int64_t done, int64_t total, rille_
 
 static rille_status read_rows(reader *state, const rille_uvfits_opts *opts, rille_error *err) {
     state->row_count = state->layout.rows;
-    RILLE_TRY(rille_host_allocate(state->row_count, sizeof *state->rows, &state->rows, err));
+    RILLE_TRY(RILLE_ALLOCATE(state->row_count, &state->rows, err));
     for (int64_t k = 0; k < state->row_count; k++) {
         RILLE_TRY(rille_uvfits_read_row(state->file, &state->layout, k, &state->rows[k], err));
         RILLE_TRY(report("reading baselines", k + 1, state->row_count, err));
@@ -48,7 +48,7 @@ static rille_status read_channels(reader *state, const rille_uvfits_opts *opts,
     state->first_channel = first;
     state->channel_count = last - first + 1;
     RILLE_SCRATCH double *values = NULL;
-    RILLE_TRY(rille_host_allocate(2 * all, sizeof *values, &values, err));
+    RILLE_TRY(RILLE_ALLOCATE(2 * all, &values, err));
     RILLE_TRY(rille_uvfits_read_channels(state->file, &state->layout, state->rows, values,
                                          values + all, err));
     const rille_shape shape = RILLE_SHAPE(state->channel_count);
@@ -130,7 +130,7 @@ static rille_status read_data(const reader *state, rille_visibilities *vis, rill
     RILLE_TRY(rille_array_create_host(dtype, shape, &vis->data, err));
     RILLE_TRY(rille_array_create_host(rille_dtype_part(dtype), shape, &vis->weight, err));
     RILLE_TRY(rille_array_create_host(RILLE_BOOL, shape, &vis->flag, err));
-    RILLE_TRY(rille_host_allocate(layout->row_length, sizeof *stored, &stored, err));
+    RILLE_TRY(RILLE_ALLOCATE(layout->row_length, &stored, err));
     fits_movabs_hdu(state->file, 1, NULL, &status);
     for (int64_t k = 0; k < state->row_count; k++) {
         fits_read_img_dbl(state->file, state->rows[k].group + 1, 1, layout->row_length,

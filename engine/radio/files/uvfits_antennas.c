@@ -145,7 +145,7 @@ rille_status rille_uvfits_read_antennas(fitsfile *file, rille_uvfits_row *rows, 
     fits_movabs_hdu(file, 1, NULL, &(int){0});
     const rille_fits_word writer = rille_fits_text(file, "ORIGIN", 0);
     for (int k = 0; k < 3; k++) observation->origin[k] = NAN;
-    RILLE_TRY(rille_host_allocate(1, sizeof *places, &places, err));
+    RILLE_TRY(RILLE_ALLOCATE(1, &places, err));
     const int first = rille_uvfits_find_table(file, "AIPS AN", 2);
     const bool lone = first && !rille_uvfits_find_table(file, "AIPS AN", first + 1);
     for (int hdu = 1; (hdu = rille_uvfits_find_table(file, "AIPS AN", hdu + 1));) {

@@ -14,7 +14,7 @@ typedef struct {
 } entry;
 
 typedef struct {
-    double days;
+    double days; /* since the reference day began */
     int64_t row;
 } dated_row;
 
@@ -121,7 +121,7 @@ rille_status rille_uvfits_apply_flags(fitsfile *file, const rille_uvfits_layout 
     const int64_t count = flag->shape.length[0];
     double day;
     RILLE_TRY(read_reference_day(file, &day, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *dated, &dated, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &dated, err));
     for (int64_t k = 0; k < count; k++)
         dated[k] = (dated_row){fmax(rows[k].time / ERFA_DAYSEC - day, -DBL_MAX), k};
     qsort(dated, count, sizeof *dated, by_date);

@@ -67,7 +67,7 @@ static int compare_keys(const void *first, const void *second) {
 static rille_status list_keys(const selector *by, const rille_uvfits_row *rows, int64_t count,
                               int **keys, int *found, rille_error *err) {
     int64_t runs = 0;
-    RILLE_TRY(rille_host_allocate(count, sizeof **keys, keys, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, keys, err));
     for (int64_t k = 0; k < count; k++)
         if (k == 0 || key_of(by, &rows[k]) != (*keys)[runs - 1])
             (*keys)[runs++] = key_of(by, &rows[k]);

@@ -186,7 +186,7 @@ static rille_status write_rows(writer *self, rille_error *err) {
     const rille_visibilities *vis = &self->host.vis;
     const int64_t samples = self->channels * self->products;
     RILLE_SCRATCH double *stored = NULL;
-    RILLE_TRY(rille_host_allocate(3 * samples, sizeof *stored, &stored, err));
+    RILLE_TRY(RILLE_ALLOCATE(3 * samples, &stored, err));
     for (int64_t row = 0; row < self->rows && self->status == 0; row++) {
         for (int64_t k = 0; k < samples; k++) {
             const int64_t at =

@@ -6,11 +6,11 @@ static rille_status less_squares(const rille_array *x, rille_array **value, void
     rille_array *product;
     rille_scalar number;
     if (rille_array_shape(x).rank == 0) { /* an end of the bracket, which is on the CPU */
-        check(rille_array_item(x, 0, &number, &err));
+        MUST(rille_array_item(x, 0, &number, &err));
         const rille_operand both[] = {{NULL, rille_scalar_real(number.re * number.re)}, {squares}};
         return rille_array_apply(rille_operation_find("subtract"), both, value, error);
     }
-    check(rille_array_apply(rille_operation_find("square"), &(rille_operand){x}, &product, &err));
+    MUST(rille_array_apply(rille_operation_find("square"), &(rille_operand){x}, &product, &err));
     const rille_status status = rille_array_apply(
         rille_operation_find("subtract"), (rille_operand[]){{product}, {squares}}, value, error);
     rille_array_release(product);
@@ -35,17 +35,17 @@ int main(int argc, char **argv) {
     rille_array *squares = load("squares.npy", start(argc, argv)), *ends[2], *roots;
     rille_context *host;
     rille_info *info;
-    check(rille_context_shared("cpu", &host, &err));
-    check(rille_info_create(&info, &err));
+    MUST(rille_context_shared("cpu", &host, &err));
+    MUST(rille_info_create(&info, &err));
     for (int k = 0; k < 2; k++)
-        check(rille_array_full(host, RILLE_FLOAT64, (rille_shape){0}, rille_scalar_real(10.0 * k),
-                               &ends[k], &err));
-    check(rille_root(less_squares, squares, ends[0], ends[1], NULL, &roots, info, &err));
+        MUST(rille_array_full(host, RILLE_FLOAT64, (rille_shape){0}, rille_scalar_real(10.0 * k),
+                              &ends[k], &err));
+    MUST(rille_root(less_squares, squares, ends[0], ends[1], NULL, &roots, info, &err));
     save("roots.npy", roots);
 
     double lowest[] = {-1, 1}, fitted[] = {-1, 1};
-    check(rille_minimize(height, NULL, 2, lowest, NULL, info, &err));
-    check(rille_fit(residuals, NULL, 2, fitted, 3, NULL, info, &err));
+    MUST(rille_minimize(height, NULL, 2, lowest, NULL, info, &err));
+    MUST(rille_fit(residuals, NULL, 2, fitted, 3, NULL, info, &err));
     save("covariance.npy", rille_info_array(info, "covariance"));
     printf("%a %a %a %a", lowest[0], lowest[1], fitted[0], fitted[1]);
 

@@ -5,7 +5,7 @@
 static void deform(const rille_grains *grains, const rille_options *options,
                    const char *stress_path, const char *texture_path, rille_info *info) {
     rille_taylor_result result = {0};
-    check(rille_taylor_run(grains, options, &result, info, &err));
+    MUST(rille_taylor_run(grains, options, &result, info, &err));
     save(stress_path, result.stress), save(texture_path, result.orientations);
     printf("%s %s %a %s\n", rille_info_text(info, "model"), rille_stop_name(rille_info_stop(info)),
            rille_info_number(info, "error"), rille_info_message(info));
@@ -18,8 +18,8 @@ static rille_series *load_database(rille_context *context) {
     rille_array *numbers = load("numbers.npy", context),
                 *coefficients = load("coefficients.npy", context);
     rille_series *series;
-    check(rille_series_create(&grid, 1, &(rille_spectral_rows){numbers, coefficients}, NULL,
-                              context, NULL, &series, &err));
+    MUST(rille_series_create(&grid, 1, &(rille_spectral_rows){numbers, coefficients}, NULL, context,
+                             NULL, &series, &err));
     rille_array_release(numbers), rille_array_release(coefficients);
     return series;
 }
@@ -27,8 +27,8 @@ static rille_series *load_database(rille_context *context) {
 static void respond(const rille_array *orientations, rille_info *info) {
     rille_array *direction = load("direction.npy", rille_array_context(orientations)), *values,
                 *slip;
-    check(rille_crystal_respond(orientations, direction, NULL, &values, info, &err));
-    check(rille_array_pick(values, 1, RILLE_CRYSTAL_VALUES - 1, &slip, &err));
+    MUST(rille_crystal_respond(orientations, direction, NULL, &values, info, &err));
+    MUST(rille_array_pick(values, 1, RILLE_CRYSTAL_VALUES - 1, &slip, &err));
     save("slip.npy", slip);
     printf("%s\n", rille_stop_name(rille_info_stop(info)));
     rille_array_release(direction), rille_array_release(values), rille_array_release(slip);
@@ -42,13 +42,13 @@ int main(int argc, char **argv) {
     rille_series *database = load_database(context);
     rille_options *options;
     rille_info *info;
-    check(rille_info_create(&info, &err));
-    check(rille_options_create("crystal", &options, &err));
-    check(rille_options_set_array(options, "L", gradient, &err));
-    check(rille_options_set_number(options, "dt", 10, &err));
-    check(rille_options_set_number(options, "steps", 4, &err));
+    MUST(rille_info_create(&info, &err));
+    MUST(rille_options_create("crystal", &options, &err));
+    MUST(rille_options_set_array(options, "L", gradient, &err));
+    MUST(rille_options_set_number(options, "dt", 10, &err));
+    MUST(rille_options_set_number(options, "steps", 4, &err));
     deform(&grains, options, "direct_stress.npy", "direct_texture.npy", info);
-    check(rille_options_set_series(options, "database", database, &err));
+    MUST(rille_options_set_series(options, "database", database, &err));
     deform(&grains, options, "spectral_stress.npy", "spectral_texture.npy", info);
     respond(orientations, info);
     rille_options_destroy(options);

@@ -3,7 +3,7 @@
  *     defaults_gains DEVICE FOLDER [OPTION VALUE]...
  *
  * It writes gains.npy and measures.npy there, and prints the rest of the record. */
-#include "visibilities.h"
+#include "exchange.h"
 
 /* A call that is refused leaves a record that does not say "converged". */
 static void expect_refusals(rille_gains_solver *solver, const rille_gains_problem *problem,
@@ -35,8 +35,8 @@ static void solve_twice(rille_gains_solver *solver, const rille_gains_problem *p
     MUST(rille_array_assign(gains, (rille_operand){.number = rille_scalar_real(0)}, &err));
     MUST(rille_gains_solve(solver, problem, NULL, &gains, info, &err));
     EXPECT(gains == first);
-    MUST(rille_npy_write(path_of("gains"), gains, &err));
-    MUST(rille_npy_write(path_of("measures"), rille_info_array(info, "measures"), &err));
+    save("gains.npy", gains);
+    save("measures.npy", rille_info_array(info, "measures"));
     printf("%s %g %a [%s]", rille_stop_name(rille_info_stop(info)),
            rille_info_number(info, "iterations"), rille_info_number(info, "error"),
            rille_info_message(info));
@@ -46,11 +46,9 @@ static void solve_twice(rille_gains_solver *solver, const rille_gains_problem *p
 }
 
 int main(int count, char **words) {
-    EXPECT(count >= 3 && count % 2 == 1);
-    folder = words[2];
-    MUST(rille_context_create(words[1], 0, &context, &err));
-    const rille_visibilities vis = load_visibilities();
-    rille_array *model = load("model"), *antennas = load("antennas");
+    rille_context *context = start(count, words);
+    const rille_visibilities vis = load_visibilities(context);
+    rille_array *model = load("model.npy", context), *antennas = load("antennas.npy", context);
     rille_options *options = read_options("gains", words + 3);
     rille_gains_solver *solver;
     MUST(rille_gains_solver_create(&vis, (int)element(antennas, 0),
@@ -63,6 +61,5 @@ int main(int count, char **words) {
     rille_array_release(antennas);
     rille_observation_clear(&(rille_observation){vis});
     EXPECT(rille_context_memory(context, false).live == 0);
-    rille_context_release(context);
     return 0;
 }

@@ -1,41 +1,27 @@
 /* DEVICE FOLDER: images the visibilities in the folder, with no option but the size and the pixel,
  * and writes the results there. */
-#include "../expect.h"
-#include "rille/rille.h"
+#include "exchange.h"
 
-static char path[4096];
-
-static const char *file(const char *folder, const char *name) {
-    snprintf(path, sizeof path, "%s/%s.npy", folder, name);
-    return path;
-}
-
-static void save(const char *folder, const char *name, const rille_array *array) {
-    MUST(rille_npy_write(file(folder, name), array, &err));
-}
-
-static void make_snapshot(const rille_visibilities *vis, const rille_options *options,
-                          const char *folder) {
+static void make_snapshot(const rille_visibilities *vis, const rille_options *options) {
     rille_snapshot *imager;
     rille_snapshots made = {0};
     MUST(rille_snapshot_create(vis, options, rille_array_context(vis->data), &imager, &err));
     MUST(rille_snapshot_run(imager, vis, 0, 1, 0, &made, &err));
-    save(folder, "snapshot", made.images);
+    save("snapshot.npy", made.images);
     rille_snapshots_clear(&made);
     rille_snapshot_destroy(imager);
 }
 
-static void make_images(const rille_visibilities *vis, const rille_options *options,
-                        const char *folder) {
+static void make_images(const rille_visibilities *vis, const rille_options *options) {
     rille_array *image;
     rille_cleaned result;
     rille_info *info;
     MUST(rille_imaging_dirty(vis, options, &image, NULL, &err));
-    save(folder, "dirty", image);
+    save("dirty.npy", image);
     rille_array_release(image);
     MUST(rille_info_create(&info, &err));
     MUST(rille_imaging_clean(vis, options, &result, info, &err));
-    save(folder, "restored", result.restored);
+    save("restored.npy", result.restored);
     printf("%s %.0f", rille_stop_name(rille_info_stop(info)),
            rille_info_number(info, "iterations"));
     rille_cleaned_clear(&result);
@@ -57,26 +43,23 @@ static void check_gridder(const rille_visibilities *vis, rille_options *options)
 }
 
 int main(int count, char **words) {
-    static const char *const names[] = {"data",     "weight",   "uvw",      "time",
-                                        "antenna1", "antenna2", "frequency"};
+    static const char *const names[] = {"data.npy",     "weight.npy",   "uvw.npy",      "time.npy",
+                                        "antenna1.npy", "antenna2.npy", "frequency.npy"};
     rille_visibilities vis = {.products = {rille_product_find("I")}};
     rille_array **const arrays[] = {&vis.data,     &vis.weight,   &vis.uvw,      &vis.time,
                                     &vis.antenna1, &vis.antenna2, &vis.frequency};
-    rille_context *context;
+    rille_context *context = start(count, words);
     rille_options *options;
     rille_array *image;
-    EXPECT(count == 3);
-    MUST(rille_context_shared(words[1], &context, &err));
-    for (int k = 0; k < 7; k++)
-        MUST(rille_npy_read(file(words[2], names[k]), context, arrays[k], &err));
+    for (int k = 0; k < 7; k++) *arrays[k] = load(names[k], context);
     MUST(rille_options_create("imaging", &options, &err));
     REFUSED(rille_imaging_dirty(&vis, options, &image, NULL, &err), "'size' is required");
     MUST(rille_options_set_number(options, "size", 48, &err));
     REFUSED(rille_imaging_dirty(&vis, options, &image, NULL, &err), "'pixel' is required");
     REFUSED(rille_options_set_flag(options, "grids", true, &err), "only Lua has");
     MUST(rille_options_set_number(options, "pixel", 4e-4, &err));
-    make_snapshot(&vis, options, words[2]);
-    make_images(&vis, options, words[2]);
+    make_snapshot(&vis, options);
+    make_images(&vis, options);
     check_gridder(&vis, options);
     rille_array *region =
         upload(context, RILLE_FLOAT64, (rille_shape){1, {6}}, (double[]){0.5, 1, 1, 0, 1, 1});

@@ -6,12 +6,12 @@ static void use(rille_series *series, const char *values_path, const char *betwe
     rille_array *indices = load("indices.npy", context), *x = load("x.npy", context), *values,
                 *between;
     rille_info *info;
-    check(rille_info_create(&info, &err));
-    check(rille_series_lookup(series, indices, NULL, &values, info, &err));
+    MUST(rille_info_create(&info, &err));
+    MUST(rille_series_lookup(series, indices, NULL, &values, info, &err));
     printf("%s ", rille_info_text(info, "method"));
-    check(rille_series_evaluate(series, x, NULL, &between, info, &err));
+    MUST(rille_series_evaluate(series, x, NULL, &between, info, &err));
     printf("%s ", rille_stop_name(rille_info_stop(info)));
-    check(rille_series_describe(series, info, &err));
+    MUST(rille_series_describe(series, info, &err));
     printf("%g\n", rille_info_number(info, "rows"));
     save(values_path, values), save(between_path, between);
     save("errors.npy", rille_info_array(info, "errors"));
@@ -27,11 +27,11 @@ int main(int argc, char **argv) {
     const rille_array *samples[] = {a, b};
     rille_series *series;
     rille_options *options;
-    check(rille_series_build(2, samples, NULL, context, NULL, &series, &err));
+    MUST(rille_series_build(2, samples, NULL, context, NULL, &series, &err));
     use(series, "values.npy", "between.npy", context);
-    check(rille_options_create("spectral", &options, &err));
-    check(rille_options_set_number(options, "tolerance", 0.5, &err));
-    check(rille_series_build(2, samples, NULL, context, options, &series, &err));
+    MUST(rille_options_create("spectral", &options, &err));
+    MUST(rille_options_set_number(options, "tolerance", 0.5, &err));
+    MUST(rille_series_build(2, samples, NULL, context, options, &series, &err));
     use(series, "rough_values.npy", "rough_between.npy", context);
     rille_options_destroy(options);
     rille_array_release(a), rille_array_release(b);

@@ -26,7 +26,7 @@ static rille_integrator *make_integrator(rille_context *context) {
     const rille_integrand integrand = {graph, q, q0,         cos_theta, phi,      3,
                                        1,     0, parameters, &value,    &constant};
     rille_integrator *loop;
-    check(rille_integrator_create(&integrand, context, NULL, &loop, &err));
+    MUST(rille_integrator_create(&integrand, context, NULL, &loop, &err));
     return loop;
 }
 
@@ -36,10 +36,10 @@ static void integrate(rille_context *context, rille_info *info) {
     const rille_operand operands[] = {
         {NULL, rille_scalar_real(1)}, {NULL, rille_scalar_real(0.1)}, {m2}};
     rille_request *request;
-    check(rille_integrate(loop, operands, &values, info, &err));
+    MUST(rille_integrate(loop, operands, &values, info, &err));
     save("values.npy", values);
-    check(rille_request_start(loop, operands, &request, &err));
-    check(rille_request_finish(request, &later, info, &err));
+    MUST(rille_request_start(loop, operands, &request, &err));
+    MUST(rille_request_finish(request, &later, info, &err));
     save("later.npy", later);
     save("error.npy", rille_info_array(info, "error"));
     save("absolute.npy", rille_info_array(info, "absolute"));
@@ -53,9 +53,9 @@ static void integrate(rille_context *context, rille_info *info) {
 static void make_rule(void) {
     rille_options *options;
     rille_array *rule;
-    check(rille_options_create("thermal", &options, &err));
-    check(rille_options_set_number(options, "T", 0.1, &err));
-    check(rille_matsubara_rule(options, &rule, &err));
+    MUST(rille_options_create("thermal", &options, &err));
+    MUST(rille_options_set_number(options, "T", 0.1, &err));
+    MUST(rille_matsubara_rule(options, &rule, &err));
     save("rule.npy", rule);
     rille_array_release(rule);
     rille_options_destroy(options);
@@ -77,12 +77,12 @@ static void let_flow(rille_context *context, rille_info *info) {
                              apply("multiply", well, well)};
     rille_array *rates = load("rate.npy", context), *table, *curves;
     rille_options *options;
-    check(rille_options_create("thermal", &options, &err));
-    check(rille_options_set_number(options, "from", 3, &err));
-    check(rille_options_set_number(options, "to", 2, &err));
-    check(rille_options_set_number(options, "range", 2, &err));
-    check(rille_flow_solve(&flow, &(rille_operand){rates}, context, options, &table, &curves, info,
-                           &err));
+    MUST(rille_options_create("thermal", &options, &err));
+    MUST(rille_options_set_number(options, "from", 3, &err));
+    MUST(rille_options_set_number(options, "to", 2, &err));
+    MUST(rille_options_set_number(options, "range", 2, &err));
+    MUST(rille_flow_solve(&flow, &(rille_operand){rates}, context, options, &table, &curves, info,
+                          &err));
     save("curves.npy", curves);
     save("flow_error.npy", rille_info_array(info, "error"));
     printf("%s\n", rille_stop_name(rille_info_stop(info)));
@@ -93,12 +93,12 @@ static void let_flow(rille_context *context, rille_info *info) {
 int main(int argc, char **argv) {
     rille_context *context = start(argc, argv);
     rille_info *info;
-    check(rille_info_create(&info, &err));
-    check(rille_graph_create(&graph, &err));
+    MUST(rille_info_create(&info, &err));
+    MUST(rille_graph_create(&graph, &err));
     integrate(context, info);
     make_rule();
     rille_graph_destroy(graph);
-    check(rille_graph_create(&graph, &err));
+    MUST(rille_graph_create(&graph, &err));
     let_flow(context, info);
     rille_graph_destroy(graph);
     rille_info_destroy(info);
