@@ -1,6 +1,5 @@
 /* Finding a module and its rows, and calling its functions. */
 #include "core/contract.h"
-#include "core/threads.h"
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>

@@ -19,8 +19,7 @@ void rille_graph_destroy(rille_graph *graph) {
 }
 
 rille_status rille_graph_extend(rille_graph *copy, const rille_graph *graph, rille_error *err) {
-    RILLE_TRY(rille_host_reserve(graph->node_count + 1, sizeof *graph->nodes, &copy->nodes,
-                                 &copy->capacity, err));
+    RILLE_TRY(RILLE_GROW(graph->node_count + 1, &copy->nodes, &copy->capacity, err));
     memcpy(copy->nodes, graph->nodes, graph->node_count * sizeof *graph->nodes);
     copy->node_count = graph->node_count, copy->tables = graph->tables, copy->is_extended = true;
     for (; copy->array_count < graph->array_count; copy->array_count++)
@@ -83,8 +82,8 @@ rille_node rille_graph_add(rille_graph *graph, rille_graph_node node) {
     rille_shape shape;
     if (node.arity > 1) graph->status = shape_of(graph, node.depends, &shape, &graph->error);
     if (graph->status == RILLE_OK)
-        graph->status = rille_host_reserve(graph->node_count + 1, sizeof node, &graph->nodes,
-                                           &graph->capacity, &graph->error);
+        graph->status =
+            RILLE_GROW(graph->node_count + 1, &graph->nodes, &graph->capacity, &graph->error);
     if (graph->status != RILLE_OK) return RILLE_NO_NODE;
     graph->nodes[graph->node_count] = node;
     return graph->node_count++;

@@ -1,5 +1,4 @@
 /* NumPy's reductions, as folds. Each helper leaves the reduced axes in place with length 1. */
-#include "expr/copy.h"
 #include "expr/fold.h"
 
 rille_reduce_opts rille_reduce_defaults(void) { return (rille_reduce_opts){.axes = UINT32_MAX}; }

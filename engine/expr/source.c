@@ -1,6 +1,5 @@
 /* Writing the CUDA source of a program. */
 #include "expr/source.h"
-#include <stdlib.h>
 
 const char *rille_source_type(int dtype) {
     return rille_dtype_name(dtype == RILLE_BOOL ? RILLE_UINT8 : dtype);

@@ -32,8 +32,7 @@ static rille_ref add_step(rille_stage *stage, rille_step step) {
     for (int other = newest; other < stage->step_count; other++)
         if (memcmp(&stage->steps[other], &step, sizeof step) == 0) return other + 1;
     if (stage->step_count == RILLE_STAGE_STEPS) return refuse(stage, RILLE_STAGE_STEPS, "steps");
-    stage->status = rille_host_reserve(stage->step_count + 1, sizeof step, &stage->steps,
-                                       &stage->capacity, stage->err);
+    stage->status = RILLE_GROW(stage->step_count + 1, &stage->steps, &stage->capacity, stage->err);
     if (stage->status != RILLE_OK) return 0;
     stage->steps[stage->step_count] = step;
     return ++stage->step_count;

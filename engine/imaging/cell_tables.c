@@ -2,7 +2,6 @@
  * dv)), or, as its conjugate, into the mirror image of that in the half plane u >= 0. */
 #include "imaging/cell_tables.h"
 #include "numeric/sort.h"
-#include <stdlib.h>
 
 enum { OUTSIDE_PER_CELL = 32 }; /* so that no one thread gets them all */
 #define OUTSIDE_KEY (UINT64_C(1) << 48)

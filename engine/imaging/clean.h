@@ -28,6 +28,22 @@ bool rille_beam_fit(rille_work *work, const rille_array *psf, const double pixel
 rille_array *rille_beam_smooth(rille_work *work, const rille_array *model, rille_beam beam,
                                const double pixel[2]);
 
+/* peaks.c */
+
+typedef struct {
+    double gain;      /* the share of a peak that is taken */
+    double threshold; /* it stops at a peak no larger, or at twice the first */
+    int64_t most_iterations;
+} rille_peaks_opts;
+
+/* Hogbom's CLEAN on a list of pixels, for up to 20,000 iterations. The first wins a tie. `offsets`
+ * are their places in an image as wide as `psf`, which is 1 at its centre and reaches from each of
+ * them to all the others. All are contiguous, and in the work's context. Gives the flux that each
+ * has lost; it, the values and the PSF are float64. */
+rille_array *rille_clean_peaks(rille_work *work, const rille_array *values,
+                               const rille_array *offsets, const rille_array *psf,
+                               const rille_peaks_opts *opts, int64_t *iterations);
+
 /* minor_cycle.c */
 
 typedef struct {

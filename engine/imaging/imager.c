@@ -1,8 +1,7 @@
 /* Making a snapshot imager: all that depends on geometry alone. */
 #include "imaging/imager.h"
-#include "expr/copy.h"
-#include "expr/fold.h"
 #include "imaging/settings.h"
+#include "numeric/work.h"
 #include <stdlib.h>
 
 /* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
@@ -192,30 +191,24 @@ const rille_array *rille_snapshot_first_rows(const rille_snapshot *imager) {
     return imager->first_rows;
 }
 
-static rille_status other_geometry(const char *what, rille_error *err) {
-    return RILLE_INVALID(
-        err, "these visibilities differ from the imager's in their %s; make a new imager", what);
-}
-
 rille_status rille_imaging_check_same(const char *what, const rille_array *planned,
                                       const rille_array *given, rille_error *err) {
     if (planned == given) return RILLE_OK;
-    if (!rille_shape_equal(planned->shape, given->shape)) return other_geometry(what, err);
-    RILLE_OWNED rille_array *moved = NULL;
-    rille_scalar differences;
-    RILLE_TRY(rille_array_to(given, planned->context, &moved, err));
-    RILLE_TRY(rille_total("a != b && (a == a || b == b)", RILLE_TERMS({"a", planned}, {"b", moved}),
-                          &differences, err));
-    return differences.integer == 0 ? RILLE_OK : other_geometry(what, err);
+    RILLE_WORK(work, planned->context, err);
+    const rille_array *moved = RILLE_STEP(work, rille_array_to, given, planned->context);
+    if (!rille_shape_equal(planned->shape, given->shape) ||
+        RILLE_SUM_OF(work, "a != b && (a == a || b == b)", {"a", planned}, {"b", moved}) > 0)
+        RILLE_REFUSE(work,
+                     "these visibilities differ from the imager's in their %s; make a new imager",
+                     what);
+    return rille_work_status(work);
 }
 
 /* Where the time rises from one row to the next. */
-static rille_status time_changes(const rille_array *time, rille_array **out, rille_error *err) {
-    RILLE_OWNED rille_array *earlier = NULL, *later = NULL;
-    RILLE_TRY(rille_array_slice(time, 0, 0, time->size - 1, 1, &earlier, err));
-    RILLE_TRY(rille_array_slice(time, 0, 1, time->size - 1, 1, &later, err));
-    return rille_compute("sign(later - earlier)",
-                         RILLE_TERMS({"earlier", earlier}, {"later", later}), out, err);
+static rille_array *time_changes(rille_work *work, const rille_array *time) {
+    return RILLE_EVALUATE(work, "sign(later - earlier)",
+                          {"earlier", rille_work_part(work, time, 0, 0, time->size - 1)},
+                          {"later", rille_work_part(work, time, 0, 1, time->size - 1)});
 }
 
 static rille_status check_times(const rille_snapshot *imager, const rille_array *time,
@@ -223,10 +216,11 @@ static rille_status check_times(const rille_snapshot *imager, const rille_array 
     if (!imager->opts.per_time || time == imager->geometry.time) return RILLE_OK;
     if (!imager->tables.in_time_order)
         return rille_imaging_check_same("times", imager->geometry.time, time, err);
-    RILLE_OWNED rille_array *planned = NULL, *given = NULL;
-    RILLE_TRY(time_changes(imager->geometry.time, &planned, err));
-    RILLE_TRY(time_changes(time, &given, err));
-    return rille_imaging_check_same("rows for each time", planned, given, err);
+    RILLE_WORK(work, imager->context, err);
+    const rille_array *planned = time_changes(work, imager->geometry.time),
+                      *given = time_changes(work, time);
+    return given ? rille_imaging_check_same("rows for each time", planned, given, err)
+                 : rille_work_status(work);
 }
 
 rille_status rille_snapshot_check_geometry(const rille_snapshot *imager,

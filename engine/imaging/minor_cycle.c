@@ -114,7 +114,7 @@ static rille_array *take_pass(rille_work *work, rille_minor_cycle *self, double 
                                    self->settings->max_iterations - self->iterations};
     int64_t iterations = 0;
     const rille_array *fluxes =
-        RILLE_STEP(work, rille_clean_peaks, values, offsets, scale->psf, &opts, &iterations);
+        rille_clean_peaks(work, values, offsets, scale->psf, &opts, &iterations);
     if (iterations == 0) return NULL;
     fluxes = RILLE_EVALUATE(work, "x / r", {"x", fluxes}, {"r", .number = scale->response});
     rille_array *added =

@@ -6,7 +6,6 @@
 #include "io/bundle.h"
 #include "io/sheet_cells.h"
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {

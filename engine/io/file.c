@@ -2,7 +2,6 @@
 #include "io/file.h"
 #include "core/portable.h"
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

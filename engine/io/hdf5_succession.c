@@ -4,7 +4,6 @@
  * An attribute that says how the stored values are *encoded*, such as scale_factor, is not passed
  * on. Nothing tells whether the new values are encoded in the same way. */
 #include "io/hdf5_common.h"
-#include <stdlib.h>
 #include <string.h>
 
 /* Of the CF conventions and netCDF, of MATLAB, and the links of dimension scales, which would lead

@@ -1,7 +1,6 @@
 /* NumPy's .npz: a zip archive of .npy files. */
 #include "io/bundle.h"
 #include "io/npy.h"
-#include <stdlib.h>
 #include <string.h>
 #include <zip.h>
 

@@ -1,7 +1,6 @@
 /* Reading a sheet step by step, its decimal mark, and what the steps ask of its cells. */
 #include "io/sheet_steps.h"
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { ROWS_BELOW = 20 };

@@ -1,9 +1,7 @@
 /* Masks and arrays of positions. A selection becomes two sets of offsets into the array's storage:
  * those that the indices choose, and those of the axes that are taken whole. */
-#include "expr/copy.h"
-#include "expr/fold.h"
 #include "numeric/scatter.h"
-#include "rille/numeric.h"
+#include "numeric/work.h"
 
 typedef struct {
     rille_array *chosen; /* with length 1 along the other axes of the result */
@@ -52,33 +50,27 @@ static rille_status choose_by_mask(const rille_array *array, int axis, const ril
 #define WRONG_POSITION                                                                             \
     "!(i == floor(i) && where(i < 0, i >= -length, i >= base && i < length + base))"
 
-static rille_status name_wrong_position(const rille_array *index, const rille_term *terms, int axis,
-                                        int base, int64_t length, rille_error *err) {
-    RILLE_OWNED rille_array *wrong = NULL, *places = NULL;
-    rille_scalar place, value;
-    RILLE_TRY(rille_compute(WRONG_POSITION, terms, &wrong, err));
-    RILLE_TRY(rille_array_nonzero(wrong, &places, err));
-    RILLE_TRY(rille_array_item(places, 0, &place, err));
-    RILLE_TRY(rille_array_item(index, place.integer, &value, err));
-    return RILLE_INVALID(err, "%.15g is not a position on axis %d, which runs from %d to %lld",
-                         value.re, axis + 1, base, (long long)length - 1 + base);
-}
-
 static rille_status choose_by_positions(const rille_array *array, int axis,
                                         const rille_array *index, int base, rille_array **chosen,
                                         rille_error *err) {
     if (rille_dtype_kind(index->dtype) == RILLE_KIND_COMPLEX)
         return RILLE_INVALID(err, "positions cannot be complex");
     const int64_t length = array->shape.length[axis];
-    RILLE_OWNED rille_array *wide = NULL; /* a narrow type could not hold the offsets */
-    RILLE_TRY(
-        rille_array_prepare(index, array->context, rille_dtype_widest(index->dtype), &wide, err));
+    RILLE_WORK(work, array->context, err);
+    /* A narrow type could not hold the offsets. */
+    const rille_array *wide = rille_work_as(work, index, rille_dtype_widest(index->dtype));
     const rille_term *terms =
         RILLE_TERMS({"i", wide}, {"base", .number = base}, {"length", .number = (double)length},
                     {"stride", .number = (double)array->stride[axis]});
-    rille_scalar wrong;
-    RILLE_TRY(rille_total(WRONG_POSITION, terms, &wrong, err));
-    if (wrong.integer > 0) return name_wrong_position(wide, terms, axis, base, length, err);
+    if (rille_work_total(work, WRONG_POSITION, terms) > 0) {
+        const rille_array *places =
+            rille_work_nonzero(work, rille_work_formula(work, WRONG_POSITION, terms));
+        const double value =
+            rille_work_item(work, rille_work_take(work, rille_work_flat(work, wide), places), 0);
+        RILLE_REFUSE(work, "%.15g is not a position on axis %d, which runs from %d to %lld", value,
+                     axis + 1, base, (long long)length - 1 + base);
+    }
+    RILLE_TRY(rille_work_status(work));
     return accumulate(chosen, "where(i < 0, i + length, i - base) * stride", terms, err);
 }
 

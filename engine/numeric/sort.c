@@ -1,8 +1,6 @@
 /* Sorting and medians, from each device's kernel that puts rows in stable order. */
 #include "numeric/sort.h"
-#include "expr/copy.h"
-#include "expr/fold.h"
-#include "rille/numeric.h"
+#include "numeric/work.h"
 
 /* `flat` gets the elements with the axis last, and `offsets` their order within each row. */
 static rille_status order_along(const rille_array *array, int axis, rille_array **flat,
@@ -48,48 +46,38 @@ rille_status rille_array_argsort(const rille_array *array, int axis, rille_array
     return rille_array_restore_axis(offsets, axis, RILLE_INT64, out, err);
 }
 
-/* The array as [kept][reduced]. */
-static rille_status gather_rows(const rille_array *array, uint32_t axes, rille_array **out,
-                                rille_error *err) {
-    int order[RILLE_MAX_RANK];
-    rille_order_axes(array->shape.rank, ~axes, order);
-    RILLE_OWNED rille_array *moved = NULL;
-    RILLE_TRY(rille_array_transpose(array, order, &moved, err));
-    return rille_array_reshape(moved,
-                               RILLE_SHAPE(rille_reduced_count(array->shape, ~axes),
-                                           rille_reduced_count(array->shape, axes)),
-                               out, err);
-}
-
 /* NaN sorts last, so a row's `count` numbers come first. Gives [row][1]. */
-static rille_status middle(const rille_array *rows, bool skip_nan, rille_array **out,
-                           rille_error *err) {
-    RILLE_OWNED rille_array *sorted = NULL, *flat = NULL, *count = NULL, *start = NULL, *low = NULL,
-                            *high = NULL;
-    RILLE_TRY(rille_array_sort(rows, 1, &sorted, err));
-    RILLE_TRY(rille_array_regroup(sorted, RILLE_SHAPE(rows->size), &flat, err));
-    RILLE_TRY(rille_sum_formula("x == x", RILLE_TERMS({"x", sorted}), 2, &count, err));
-    RILLE_TRY(rille_array_offsets(rows->context, count->shape, sorted->stride, &start, err));
+static rille_array *middle(rille_work *work, const rille_array *rows, double fewest) {
+    const rille_array *sorted = RILLE_STEP(work, rille_array_sort, rows, 1),
+                      *flat = rille_work_flat(work, sorted),
+                      *count = RILLE_SUM_ALONG(work, 2, "x == x", {"x", sorted}),
+                      *start = RILLE_STEP(work, rille_array_offsets, rows->context, count->shape,
+                                          sorted->stride);
     const rille_term *terms = RILLE_TERMS({"start", start}, {"count", count});
-    RILLE_TRY(look_up(flat, "start + floor_divide(maximum(count - 1, 0), 2)", terms, &low, err));
-    RILLE_TRY(look_up(flat, "start + floor_divide(count, 2)", terms, &high, err));
-    return rille_compute(
-        "where(count < least, nan, where(low == high, low / 1, low / 2 + high / 2))",
-        RILLE_TERMS({"count", count}, {"low", low}, {"high", high}, {"nan", .number = NAN},
-                    {"least", .number = skip_nan ? 1 : (double)rows->shape.length[1]}),
-        out, err);
+    const rille_array *low = RILLE_STEP(work, look_up, flat,
+                                        "start + floor_divide(maximum(count - 1, 0), 2)", terms),
+                      *high =
+                          RILLE_STEP(work, look_up, flat, "start + floor_divide(count, 2)", terms);
+    return RILLE_EVALUATE(
+        work, "where(count < fewest, nan, where(low == high, low / 1, low / 2 + high / 2))",
+        {"count", count}, {"low", low}, {"high", high}, {"nan", .number = NAN},
+        {"fewest", .number = fewest});
 }
 
 rille_status rille_array_median(const rille_array *array, const rille_reduce_opts *opts,
                                 rille_array **out, rille_error *err) {
     uint32_t axes = opts->axes;
+    int order[RILLE_MAX_RANK];
     RILLE_TRY(rille_reduced_axes(array->shape, &axes, err));
     const rille_shape shape = rille_reduced_shape(array->shape, axes, opts->keep_axes);
     if (array->size == 0)
         return rille_array_full(array->context, rille_dtype_inexact(array->dtype), shape,
                                 rille_scalar_real(NAN), out, err);
-    RILLE_OWNED rille_array *rows = NULL, *medians = NULL;
-    RILLE_TRY(gather_rows(array, axes, &rows, err));
-    RILLE_TRY(middle(rows, opts->skip_nan, &medians, err));
-    return rille_array_regroup(medians, shape, out, err);
+    RILLE_WORK(work, array->context, err);
+    const int64_t length = rille_reduced_count(array->shape, axes);
+    rille_order_axes(array->shape.rank, ~axes, order);
+    const rille_array *moved = RILLE_STEP(work, rille_array_transpose, array, order),
+                      *rows = RILLE_STEP(work, rille_array_reshape, moved, RILLE_SHAPE(-1, length)),
+                      *medians = middle(work, rows, opts->skip_nan ? 1 : (double)length);
+    return rille_work_give(work, RILLE_STEP(work, rille_array_regroup, medians, shape), out);
 }

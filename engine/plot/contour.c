@@ -42,8 +42,8 @@ static bool is_way_in(const tracer *self, cell_side at) {
            !(self->entered[at.y * self->columns + at.x] >> at.side & 1);
 }
 
-static crossing other_side(cell_side at) {
-    return (crossing){at.x + beyond_x[at.side], at.y + beyond_y[at.side], (at.side + 2) % 4};
+static cell_side other_side(cell_side at) {
+    return (cell_side){at.x + beyond_x[at.side], at.y + beyond_y[at.side], (at.side + 2) % 4};
 }
 
 /* A saddle has two ways out, and the mean of its corners chooses. */
@@ -64,7 +64,7 @@ static rille_point crossing(const tracer *self, cell_side at) {
 }
 
 static rille_status add(tracer *self, rille_point p, rille_error *err) {
-    RILLE_TRY(rille_host_reserve(self->count + 1, sizeof p, &self->points, &self->capacity, err));
+    RILLE_TRY(RILLE_GROW(self->count + 1, &self->points, &self->capacity, err));
     self->points[self->count++] = p;
     return RILLE_OK;
 }

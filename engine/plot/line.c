@@ -21,8 +21,7 @@ static const rille_point gap = {NAN, NAN};
 
 static rille_status path_add(path *self, rille_point p, rille_error *err) {
     if (!self->points || self->count == self->capacity)
-        RILLE_TRY(
-            rille_host_reserve(self->count + 1, sizeof p, &self->points, &self->capacity, err));
+        RILLE_TRY(RILLE_GROW(self->count + 1, &self->points, &self->capacity, err));
     self->points[self->count++] = p;
     return RILLE_OK;
 }

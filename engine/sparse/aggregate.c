@@ -3,7 +3,6 @@
  * and two rows pair if each is the other's strongest free neighbour. The coarse matrix is P' A P,
  * where P copies each aggregate's value to its rows. */
 #include "sparse/multigrid.h"
-#include <stdlib.h>
 #include <string.h>
 
 #define ROUNDS 8

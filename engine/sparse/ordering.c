@@ -3,7 +3,6 @@
  * rows of a level can be swept together (Saad 2003, Iterative Methods for Sparse Linear Systems,
  * chapter 11). */
 #include "sparse/ordering.h"
-#include <stdlib.h>
 #include <string.h>
 
 void rille_row_order_clear(rille_row_order *rows) {

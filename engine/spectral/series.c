@@ -103,9 +103,9 @@ static rille_status take_lists(rille_series *series, const rille_spectral_rows *
                                const double *lost, const rille_spectral_settings *limits,
                                rille_error *err) {
     const rille_shape shape = series->grid.shape;
-    RILLE_TRY(rille_host_allocate(series->list_count, sizeof *lists, &series->lists, err));
-    RILLE_TRY(rille_host_allocate(series->datasets, sizeof *lost, &series->lost, err));
-    RILLE_TRY(rille_host_allocate(series->datasets, sizeof *lost, &series->errors, err));
+    RILLE_TRY(RILLE_ALLOCATE(series->list_count, &series->lists, err));
+    RILLE_TRY(RILLE_ALLOCATE(series->datasets, &series->lost, err));
+    RILLE_TRY(RILLE_ALLOCATE(series->datasets, &series->errors, err));
     for (int64_t set = 0; lost && set < series->datasets; set++) series->lost[set] = lost[set];
     for (int64_t k = 0, set = 0; k < series->list_count; k++) {
         RILLE_TRY(rille_rows_truncate(lists[k], shape.length[shape.rank - 1], limits,

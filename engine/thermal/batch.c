@@ -2,7 +2,6 @@
 #include "thermal/batch.h"
 #include "expr/copy.h"
 #include <stdio.h>
-#include <stdlib.h>
 
 rille_status rille_signature_read(rille_signature *signature, rille_graph *graph, int count,
                                   const rille_node *nodes, rille_error *err) {

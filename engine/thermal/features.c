@@ -22,8 +22,8 @@ static bool is_zero(const rille_study *study, rille_node node) {
 void rille_add_feature(rille_study *study, rille_feature feature) {
     rille_graph *graph = &study->graph;
     if (graph->status != RILLE_OK || !rille_axes_of(study, feature.level)) return;
-    graph->status = rille_host_reserve(study->feature_count + 1, sizeof feature, &study->features,
-                                       &study->capacity, &graph->error);
+    graph->status =
+        RILLE_GROW(study->feature_count + 1, &study->features, &study->capacity, &graph->error);
     if (graph->status == RILLE_OK) study->features[study->feature_count++] = feature;
 }
 

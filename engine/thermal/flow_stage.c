@@ -1,6 +1,5 @@
 /* From the graph of a flux to a flow's stage: with its derivatives, its poles, and its odd part. */
 #include "thermal/flow.h"
-#include <stdlib.h>
 
 enum { FIELD = 1, SCALE = 2, MASS = 4 }; /* the loops */
 enum { SPARE_NODES = 512 };              /* no further pole is added once so few are left */

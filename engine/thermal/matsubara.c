@@ -155,7 +155,7 @@ static rille_status fetch_rule(const rille_matsubara_opts *opts, rille_rule_node
     RILLE_TRY((opts->kind == RILLE_GAUSS_RULE  ? make_gauss
                : opts->kind == RILLE_WIDE_RULE ? make_wide
                                                : make_finite)(opts, nodes, count, err));
-    RILLE_TRY(rille_host_allocate(count, sizeof *nodes, &own.nodes, err));
+    RILLE_TRY(RILLE_ALLOCATE(count, &own.nodes, err));
     memcpy(own.nodes, nodes, bytes);
     pthread_mutex_lock(&lock);
     free(entry->nodes);

@@ -3,8 +3,6 @@
 #include "io/form.h"
 #include "rille/radio.h"
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { MOST_ANTENNAS = 16384 };
 

@@ -1,5 +1,4 @@
 /* Reading makesourcedb's text format. */
-#include "core/portable.h"
 #include "radio/files/sky_format.h"
 #include <stdlib.h>
 #include <string.h>
@@ -89,8 +88,7 @@ static rille_status read_source(reader *self, const rille_sky_row *row, rille_er
         RILLE_TRY(mention_patch(self, source.name, sky->patch_count, true, err));
         RILLE_TRY(add_patch(sky, source.name, source.component.ra, source.component.dec, err));
     }
-    RILLE_TRY(rille_host_reserve(sky->source_count + 1, sizeof source, &sky->sources,
-                                 &sky->source_capacity, err));
+    RILLE_TRY(RILLE_GROW(sky->source_count + 1, &sky->sources, &sky->source_capacity, err));
     sky->sources[sky->source_count++] = source;
     return RILLE_OK;
 }

@@ -10,8 +10,7 @@ typedef int antenna_places[RILLE_UVFITS_SUBARRAYS + 1][RILLE_UVFITS_ANTENNAS];
 
 static rille_status add_antenna(rille_antenna_list *antennas, rille_antenna antenna, int *place,
                                 rille_error *err) {
-    RILLE_TRY(rille_host_reserve(antennas->count + 1, sizeof antenna, &antennas->items,
-                                 &antennas->capacity, err));
+    RILLE_TRY(RILLE_GROW(antennas->count + 1, &antennas->items, &antennas->capacity, err));
     if (!*antenna.name) snprintf(antenna.name, sizeof antenna.name, "%d", antenna.number);
     antennas->items[antennas->count++] = antenna;
     *place = (int)antennas->count;

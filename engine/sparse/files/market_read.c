@@ -1,5 +1,4 @@
 /* Reading Matrix Market files, with the block size that DUNE and OPM put in a comment. */
-#include "expr/copy.h"
 #include "io/text.h"
 #include "sparse/csr.h"
 #include <stdlib.h>
