@@ -239,6 +239,7 @@ static int64_t find_rank(rille_work *work, decomposition parts, double cutoff) {
 /* x = columns pinv(scaled) rows b. The pseudoinverse keeps `rank` singular values. */
 static rille_array *apply_pseudoinverse(rille_work *outer, decomposition parts, int64_t rank,
                                         const rille_array *b) {
+    if (!parts.s) return NULL;
     RILLE_INNER_WORK(work, outer);
     if (parts.rows)
         parts.uh = RILLE_EVALUATE(work, "uh * r", {"uh", parts.uh},

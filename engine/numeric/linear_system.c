@@ -214,9 +214,8 @@ static void rescale(rille_work *outer, const rille_array *a, const rille_array *
     const rille_term better = {
         "better", RILLE_EVALUATE(work, "suspect && new < old", {"old", best.condition},
                                  {"new", next.condition}, {"suspect", best.is_suspect})};
-    rille_array *const kept[] = {best.x, best.rows, best.condition}, *const found[] = {
-                                                                         next.x, next.rows,
-                                                                         next.condition};
+    rille_array *const kept[] = {best.x, best.rows, best.condition};
+    const rille_array *found[] = {next.x, next.rows, next.condition};
     for (int k = 0; k < RILLE_COUNT_OF(kept); k++)
         RILLE_ASSIGN(work, kept[k], "where(better, new, old)", better, {"new", found[k]},
                      {"old", kept[k]});

@@ -133,7 +133,8 @@ static void divide_scans(const time_steps *steps, double seconds, const rille_bi
 rille_bins rille_bin_times(rille_work *work, const rille_labelled_visibilities *set,
                            double seconds) {
     const rille_times times = rille_find_times(work, &set->vis);
-    const int64_t count = rille_length(times.distinct);
+    if (!times.distinct) return (rille_bins){0};
+    const int64_t count = times.distinct->size;
     const double last = rille_work_item(work, times.distinct, count - 1);
     if ((last - rille_work_item(work, times.distinct, 0)) / seconds > 0x1p33)
         RILLE_REFUSE(work, "the data span more than 2^33 intervals");

@@ -32,7 +32,7 @@ rille_array *rille_number_baselines(rille_work *outer, const rille_visibilities 
     const double antennas = rille_work_reduce(work, higher, RILLE_REDUCE_MAX) + 1;
     if (antennas * antennas * (double)q.array->size > 0x1p62)
         RILLE_REFUSE(work, "an antenna's number is negative, or too high for so many rows");
-    *base = rille_work_ok(work) ? (int64_t)antennas : 0;
+    *base = rille_work_ok(work) ? (int64_t)antennas : 1;
     return RILLE_EVALUATE(outer, "p * base + q", p, q, {"base", NULL, antennas});
 }
 
@@ -142,7 +142,8 @@ rille_status rille_join_times(const rille_visibilities *vis, int64_t count, rill
     RILLE_SCRATCH moment *moments = NULL;
     if (count <= 1 || has_steady_baseline(work, vis, count)) return RILLE_OK;
     const rille_times times = rille_find_times(work, vis);
-    RILLE_DO(work, RILLE_ALLOCATE(times.distinct->size, &moments, err));
+    if (!times.distinct || !rille_work_ok(work)) return rille_work_status(work);
+    RILLE_TRY(RILLE_ALLOCATE(times.distinct->size, &moments, err));
     return rille_work_give(work, list_steps(work, &(timetable){times, .moments = moments}, vis),
                            step_of);
 }

@@ -87,11 +87,11 @@ static rille_spectral_rows choose_rows(rille_work *outer, spectra self,
                                        const rille_spectral_settings *limits) {
     RILLE_INNER_WORK(work, outer);
     for (int64_t set = 0; set < self.count; set++) add_spectrum(work, self.held, samples[set]);
-    if (!rille_work_ok(work)) return (rille_spectral_rows){0};
+    if (!rille_work_ok(work) || !self.held->arrays) return (rille_spectral_rows){0};
     rille_shape halved = samples[0]->shape;
     self.length = halved.length[halved.rank - 1];
     const int64_t half = halved.length[halved.rank - 1] = self.length / 2 + 1,
-                  all = self.held->arrays[0]->size;
+                  all = rille_shape_span(halved, 0, halved.rank);
     const rille_array *places =
         RILLE_STEP(work, rille_array_offsets, work->context, RILLE_SHAPE(all), NULL);
     self.last =
