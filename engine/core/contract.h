@@ -59,6 +59,7 @@ typedef struct {
     double initial;           /* the default */
     bool may_be_absent;       /* a field of a record; an object that may be set to none */
     bool may_be_infinite;     /* a number */
+    bool holds_positions;     /* an array, whose entries count from 0 in C and from 1 in Lua */
     size_t offset;            /* of an option's member in the settings */
     rille_function *run;
 } rille_row;
@@ -200,7 +201,9 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
     RILLE_MEMBER(int, name, #name, help, RILLE_TYPE_CHOICE, RILLE_WORDS(__VA_ARGS__))
 #define RILLE_ARRAY(name, help)                                                                    \
     RILLE_MEMBER(const rille_array *, name, #name, help, RILLE_TYPE_ARRAY)
-/* Lets the option of the row before be an array instead, which goes to another member. */
+/* These let the option of the row before be an array instead, which goes to another member. */
+#define RILLE_OR_POSITIONS(name, member)                                                           \
+    RILLE_MEMBER(const rille_array *, member, #name, "", RILLE_TYPE_ARRAY, .holds_positions = true)
 #define RILLE_OR_ARRAY(name, member)                                                               \
     RILLE_MEMBER(const rille_array *, member, #name, "", RILLE_TYPE_ARRAY)
 #define RILLE_OBJECT(name, type, kind, may_be_none, help)                                          \
@@ -222,6 +225,8 @@ rille_status rille_info_set_list(rille_info *info, const char *name, rille_dtype
 #define RILLE_FIELD(type, name, help) RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type)
 #define RILLE_FIELD_IF_ANY(type, name, help)                                                       \
     RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_##type, .may_be_absent = true)
+#define RILLE_FIELD_OF_POSITIONS(name, help)                                                       \
+    RILLE_NOTE(RILLE_ROW_FIELD, #name, help, RILLE_TYPE_ARRAY, .holds_positions = true)
 /* One that Lua adds. Its name ends with "?" if it may be absent. After a field that has no help, it
  * is that field's form in Lua. */
 #define RILLE_FIELD_IN_LUA(name, type, help)                                                       \
