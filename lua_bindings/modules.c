@@ -30,6 +30,7 @@ static void push_row(lua_State *L, const rille_row *row) {
     set_number(L, "most", row->most);
     set_number(L, "initial", row->initial);
     set_boolean(L, "may_be_absent", row->may_be_absent);
+    set_boolean(L, "holds_positions", row->holds_positions);
 }
 
 /* (module) */

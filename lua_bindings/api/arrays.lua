@@ -14,6 +14,12 @@ rille = {}
 ---@alias rille.Scalar number|boolean|rille.Complex
 ---@alias rille.ArrayLike rille.Array|rille.Scalar|any[]|table
 
+---@alias rille.Position integer an index or an axis, from 1
+---@alias rille.Positions rille.ArrayLike any number of those
+---@alias rille.PositionArray rille.Array an array of them
+---@alias rille.PositionRange integer[] {first, last, step}, which includes the last
+---@alias rille.PositionInPixels number it may have a fraction, and the first pixel's centre is 1
+
 --- Elements of one type on a device, in row-major order. Positions count from 1, and from the end if negative. `#a` is
 --- the length of the first axis, and the operators work on each element.
 ---
@@ -205,7 +211,7 @@ function Array:item() end
 --- An iterator over the first axis. A vector's elements are fetched together.
 ---
 ---     for k, row in rille.eye(2):rows() do print(k, row:argmax()) end
----@return function iterator gives each position and its row
+---@return fun():rille.Position,any iterator gives each position and its row
 function Array:rows() end
 
 --- Releases the array's memory now, once no view shares it. `local a <close> = ...` does the same at the end of a

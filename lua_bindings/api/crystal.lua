@@ -60,7 +60,7 @@ function rille.crystal.random_texture(count, opts) end
 ---@class rille.CrystalReadOptions: rille.TexturePlaceOptions
 ---@field format? "vpsc"|"ang"|"ctf"|"euler"|"quaternions" the last two are plain columns (default by the name's ending, else "euler")
 ---@field unit? "degrees"|"radians" of the angles; plain columns need it unless their heading has it (default the format's)
----@field block? integer which texture of a VPSC file (default the last)
+---@field block? rille.Position which texture of a VPSC file (default the last)
 ---@field phase? integer which phase of a map or a table, by the number in the file (default the only one)
 ---@field min_confidence? number leave out an .ang map's points below this index (default 0)
 ---@field partial? boolean read a map that has fewer points than the grid in its header (default false)

@@ -8,11 +8,11 @@ rille.fft = {}
 ---@field norm? "backward"|"ortho"|"forward" which direction is divided by n; "ortho" shares it (default "backward")
 
 ---@class rille.AxisTransformOptions: rille.NormOptions
----@field axis? integer along which (default the last)
+---@field axis? rille.Position along which (default the last)
 ---@field n? integer the length to crop or pad to; for `irfft`, that of the result (default as it is)
 
 ---@class rille.TransformOptions: rille.NormOptions
----@field axes? integer|integer[] along which (default all, or the last two for the 2-D forms)
+---@field axes? rille.Position|rille.Position[] along which (default all, or the last two for the 2-D forms)
 ---@field shape? integer[] the lengths to crop or pad to; for the inverse real forms, those of the result (default as they are)
 
 --- The discrete Fourier transform along one axis.
@@ -112,7 +112,7 @@ function rille.fft.irfft2(a, opts) end
 function rille.fft.irfftn(a, opts) end
 
 ---@class rille.ShiftOptions
----@field axes? integer|integer[] along which (default all)
+---@field axes? rille.Position|rille.Position[] along which (default all)
 
 --- Moves frequency 0 to the centre.
 ---

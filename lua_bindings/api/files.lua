@@ -15,7 +15,7 @@
 ---@field block? integer Matrix Market: the size of a block (default as the file says, or else 1)
 
 ---@class rille.LoadOptions: rille.FileOptions
----@field hdu? integer FITS: which part, from 1 (default the first image, or else the first table)
+---@field hdu? rille.Position FITS: which part, from 1 (default the first image, or else the first table)
 ---@field columns? string[] FITS: the columns of a table to read (default all)
 ---@field checksum? boolean FITS: whether to refuse data that do not match their DATASUM (default true)
 ---@field raw_nulls? boolean FITS: whether nulls among integers of 2^53 or more are plain values (default false: only FITS saves them)

@@ -24,6 +24,14 @@ rille.gains = {}
 ---@field polarisations string[] their names: one, two, or four for full Jones
 local GainSolution = {}
 
+---@class rille.GainInterval
+---@field failed_blocks? rille.Position[] those that failed even when solved alone
+---@field [string] any
+
+---@class rille.GainState
+---@field interval rille.Position the one that is being solved
+---@field [string] any
+
 ---@class rille.GainInfo
 local GainInfo = {}
 
@@ -101,7 +109,7 @@ function rille.gains.read(path, opts) end
 ---@field interpolation? "nearest"|"linear" the latter is of amplitude and unwrapped phase (default "nearest")
 
 ---@class rille.GainAtOptions: rille.GainInterpolationOptions
----@field direction? integer|string needed if there are several (default the only one)
+---@field direction? rille.Position|string needed if there are several (default the only one)
 
 ---@class rille.GainMissingOptions
 ---@field missing? "error"|"flag"|"unit" what to do about an antenna that the solution lacks (default "error")
@@ -129,7 +137,7 @@ function GainSolution:apply(vis, opts) end
 function GainSolution:corrupt(vis, opts) end
 
 ---@class rille.GainModelOptions: rille.GainInterpolationOptions, rille.GainMissingOptions
----@field directions? table a list of those to use (default all)
+---@field directions? (rille.Position|string)[] a list of those to use (default all)
 ---@field smearing? boolean average a sky's model over each channel's width (default false)
 
 --- What the array would see: the sum of a model's directions, each with its gains. A lone direction's gains serve
@@ -168,7 +176,7 @@ function GainSolution:at(time, frequency, opts) end
 --- The solution with one antenna's phases taken from all. Where that has no gain, the next antenna with one serves.
 ---
 ---     rille.gains.solution(rille.radio.simulate(), rille.i):reference(1).gains:real():min() --> 1
----@param antenna? any one, or a list in order of preference (default the first)
+---@param antenna? string|string[]|rille.Positions one, or a list in order of preference (default the first)
 ---@param opts? rille.GainReferenceOptions
 ---@return rille.GainSolution solution a new one
 function GainSolution:reference(antenna, opts) end
@@ -196,8 +204,8 @@ function GainSolution:save(path, opts) end
 ---@class rille.GainPlotOptions
 ---@field against? "time"|"frequency"|"antenna"|"both" "both" is a map for each antenna (default the first that varies)
 ---@field show? "amplitude"|"phase"|"tec" one quantity alone (default those of amplitude and phase that vary)
----@field antennas? any which to draw; up to 8 get a legend (default all)
----@field direction? integer|string which to draw (default the first)
+---@field antennas? string|string[]|rille.Positions which to draw; up to 8 get a legend (default all)
+---@field direction? rille.Position|string which to draw (default the first)
 ---@field polarisation? string one alone, such as "XY" (default the parallel hands; the first for maps)
 ---@field time? any where time is not an axis (default the middle)
 ---@field frequency? any likewise (default the middle)
@@ -211,11 +219,17 @@ function GainSolution:save(path, opts) end
 ---@return rille.Figure figure to show, save or add to
 function GainSolution:plot(opts) end
 
+---@class rille.GainStatistics
+---@field interval rille.PositionArray of each row
+---@field iteration rille.Array how many had been made
+---@field measure rille.Array what the tolerance is compared with
+---@field change rille.Array the measure times the step
+
 --- A row for each iteration of each interval, ready for `rille.save`.
 ---
 ---     local _, info = rille.gains.solve(rille.radio.simulate(), 2)
 ---     rille.save("statistics.csv", info:statistics())
----@return table<string,rille.Array> columns interval, iteration, measure, and change, which is the measure times the step
+---@return rille.GainStatistics columns by name
 function GainInfo:statistics() end
 
 --- Draws each interval's measure against the iteration.

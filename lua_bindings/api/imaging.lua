@@ -12,7 +12,7 @@ rille.imaging = {}
 ---@class rille.Image: rille.ImagingInfo
 ---@field data rille.Array [time, channel, y, x], with only the axes that were asked for
 ---@field pixel number[] {y, x}, its size in radians
----@field origin number[] {y, x} of the phase centre
+---@field origin rille.PositionInPixels[] {y, x} of the phase centre
 ---@field time any an array if the data have that axis, else the middle value
 ---@field frequency any likewise
 ---@field start number the first time of a single image
@@ -131,6 +131,11 @@ function Imager:free() end
 ---@field minor number likewise
 ---@field angle number of the major axis, from north through east
 
+---@class rille.Components
+---@field y rille.PositionArray the row of each
+---@field x rille.PositionArray its column
+---@field [string] rille.Array
+
 --- What CLEAN gives.
 ---@class rille.Cleaned: rille.CleanInfo
 ---@field restored rille.Image the model, smoothed by the beam, and the residual
@@ -139,7 +144,7 @@ function Imager:free() end
 ---@field dirty rille.Image of the data
 ---@field psf rille.Image of the same weights
 ---@field beam rille.Beam with which it is restored
----@field components table<string,rille.Array> `flux`, `scale`, `y`, `x`, and `ra` and `dec` if those are known; brightest first
+---@field components rille.Components `flux`, `scale`, `y`, `x`, and `ra` and `dec` if those are known; brightest first
 ---@field solution? rille.GainSolution after self-calibration, its gains
 ---@field corrected? rille.Visibilities and the data with those applied
 local Cleaned = {}
@@ -212,7 +217,7 @@ function SnapshotImager:image(vis) end
 ---     local imager = rille.imaging.snapshot_imager(vis, { size = 64, per = "time", chunk = 2 })
 ---     for cube, time in imager:chunks(vis) do print(time, cube:peak()) end
 ---@param vis rille.Visibilities
----@return function iterator gives each part, and the time and channel of its first image as positions
+---@return fun():rille.Image,rille.Position,rille.Position iterator gives each part, and the time and channel of its first image as positions
 function SnapshotImager:chunks(vis) end
 
 --- The mean of the images that have samples, without holding them all.
@@ -224,6 +229,12 @@ function SnapshotImager:chunks(vis) end
 ---@return rille.ImagingInfo info the record of the imaging
 function SnapshotImager:mean(vis) end
 
+---@class rille.SnapshotStatistics
+---@field peak any NaN without samples
+---@field y rille.Position|rille.PositionArray its row
+---@field x rille.Position|rille.PositionArray its column
+---@field noise any in the pixels' unit
+
 ---@class rille.SnapshotStatisticsOptions
 ---@field noise? "mad"|"std" as `image:noise`, or the plain deviation, which is much quicker (default "mad")
 
@@ -233,7 +244,7 @@ function SnapshotImager:mean(vis) end
 ---     rille.imaging.snapshot_imager(vis, { size = 64, per = "time" }):statistics(vis).x --> { 33, 33 }
 ---@param vis rille.Visibilities
 ---@param opts? rille.SnapshotStatisticsOptions
----@return table<string,any> found `peak`, `y`, `x` and `noise`, each [time, channel]; the peak is NaN without samples
+---@return rille.SnapshotStatistics found each is [time, channel]
 function SnapshotImager:statistics(vis, opts) end
 
 --- Releases the imager's tables now, as `<close>` does.
@@ -257,7 +268,7 @@ function Image:plot(opts) end
 ---
 ---     { rille.imaging.snapshot(rille.radio.simulate(), { size = 64 }):peak() } --> { 1, 33, 33 }
 ---@return number flux the largest value
----@return integer ... its position along each axis
+---@return rille.Position ... its position along each axis
 function Image:peak() end
 
 --- 1.4826 times the median absolute deviation of the pixels, which sources hardly disturb. A cube gives one for each image.
@@ -270,8 +281,8 @@ function Image:noise() end
 ---
 ---     local vis = rille.radio.simulate { centre = { ra = "100deg", dec = "-26deg" } }
 ---     math.deg((rille.imaging.snapshot(vis, { size = 64 }):sky(33, 33))) --> 100
----@param y number
----@param x number
+---@param y rille.PositionInPixels
+---@param x rille.PositionInPixels
 ---@return number ra in radians
 ---@return number dec in radians
 function Image:sky(y, x) end
@@ -282,15 +293,15 @@ function Image:sky(y, x) end
 ---     { rille.imaging.snapshot(vis, { size = 64 }):locate("100deg", "-26deg") } --> { 33, 33 }
 ---@param ra number|string
 ---@param dec number|string
----@return number y the row
----@return number x the column
+---@return rille.PositionInPixels y the row
+---@return rille.PositionInPixels x the column
 function Image:locate(ra, dec) end
 
 --- One image of a cube, which shares its pixels.
 ---
 ---     local cube = rille.imaging.snapshot(rille.radio.simulate { steps = 3 }, { size = 64, per = "time" })
 ---     cube:at(2).data.shape --> { 64, 64 }
----@param ... integer a position for each axis before y and x
+---@param ... rille.Position a position for each axis before y and x
 ---@return rille.Image image a single one
 ---@return rille.ImagingInfo info the record of the imaging
 function Image:at(...) end

@@ -28,7 +28,7 @@ function rille.fuse(f) end
 function Fused:into(out, ...) end
 
 ---@class rille.GradOptions
----@field arguments? integer|integer[] which to differentiate by (default all)
+---@field arguments? rille.Position|rille.Position[] which to differentiate by (default all)
 
 --- The exact derivatives of a function, element by element. It can be nested.
 ---

@@ -65,7 +65,7 @@ function rille.linalg.eigh(a) end
 
 ---@class rille.LinalgNormOptions
 ---@field ord? number p of a p-norm along one axis; it may be `rille.inf` (default 2)
----@field axis? integer|integer[] which to reduce (default all)
+---@field axis? rille.Position|rille.Position[] which to reduce (default all)
 ---@field keepdims? boolean keep those axes with length 1 (default false)
 
 --- The length of a vector, or a matrix's Frobenius norm.

@@ -37,8 +37,8 @@ rille.radio = {}
 ---@field time_offset? number the seconds by which the file's own times are ahead of UTC
 ---@field exposure? rille.Array [row], the seconds of integration
 ---@field scan? rille.Array [row], whole numbers; a scan ends where they change, as it does at a gap
----@field antenna1 rille.Array [row], positions in `antennas`
----@field antenna2 rille.Array likewise
+---@field antenna1 rille.PositionArray [row], positions in `antennas`
+---@field antenna2 rille.PositionArray likewise
 ---@field frequency rille.Array [channel], in hertz
 ---@field channel_width? rille.Array likewise
 ---@field window? rille.Array [channel], whole numbers; a spectral window ends where they change
@@ -52,10 +52,16 @@ rille.radio = {}
 ---@field object? string what was observed
 ---@field telescope? string by what
 ---@field column? string that of a Measurement Set from which the data were read
----@field field? integer the number of its field, from 1
+---@field field? rille.Position the number of its field, from 1
 ---@field unapplied? string tables of calibration in the file that were not applied
 ---@field averaged? boolean whether `average` has merged its samples
 local Visibilities = {}
+
+---@class rille.VisibilityFields
+---@field antenna1? rille.Positions of each row
+---@field antenna2? rille.Positions likewise
+---@field field? rille.Position in a Measurement Set
+---@field [string] any
 
 --- Makes visibilities from your own arrays or tables. Weights and flags may broadcast, and one time may stand for all.
 ---
@@ -64,17 +70,17 @@ local Visibilities = {}
 ---       antenna1 = { 1 }, antenna2 = { 2 }, time = "2025-01-01 16:00",
 ---     }
 ---     #vis.antennas --> 2
----@param fields table those that `?Visibilities` lists; also `device`, and `base = 0` for antennas that count from 0
+---@param fields rille.VisibilityFields those that `?Visibilities` lists; also `device`, and `base = 0` for antennas that count from 0
 ---@return rille.Visibilities vis the samples, with their baselines, times and channels
 function rille.radio.visibilities(fields) end
 
 ---@class rille.RadioReadOptions
----@field channels? integer|integer[] one, or {first, last}, counted through all IFs or windows in turn (default all)
+---@field channels? rille.Position|rille.PositionRange one, or {first, last}, counted through all IFs or windows in turn (default all)
 ---@field source? string|integer of UVFITS: a name or a number; needed if the file has several (default the only one)
 ---@field setup? integer a FREQSEL number, likewise (default the only one)
 ---@field column? string|string[] of a Measurement Set; from a list, the first that it has (default "DATA")
----@field field? string|integer its field's name or number from 1; needed if it has several (default the only one)
----@field window? integer|integer[] its spectral windows, from 1 (default all)
+---@field field? string|rille.Position its field's name or number from 1; needed if it has several (default the only one)
+---@field window? rille.Position|rille.Position[] its spectral windows, from 1 (default all)
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
 --- Reads a UVFITS file or a Measurement Set.
@@ -150,15 +156,15 @@ function rille.radio.simulate(opts) end
 ---
 ---     local vis = rille.radio.simulate()
 ---     vis:with({ data = 2 * vis.data }).data:abs():max() --> 2
----@param changes table fields by name; false removes an optional one
+---@param changes rille.VisibilityFields fields by name; false removes an optional one
 ---@return rille.Visibilities vis a new set
 function Visibilities:with(changes) end
 
 ---@class rille.Criteria
----@field rows? any one position, a range {first, last, step}, or an array of positions or a mask (default all)
----@field channels? any likewise (default all)
+---@field rows? rille.Position|rille.PositionRange|rille.PositionArray one, a range {first, last, step}, or an array of them or a mask (default all)
+---@field channels? rille.Position|rille.PositionRange|rille.PositionArray likewise (default all)
 ---@field products? string|string[] one name or several (default all)
----@field antennas? any names, or positions in `vis.antennas` (default all)
+---@field antennas? string|string[]|rille.Positions names, or positions in `vis.antennas` (default all)
 ---@field time? table {first, last}, inclusive; either may be nil (default all)
 ---@field frequency? table {lowest, highest}, likewise (default all)
 ---@field length? number[] {shortest, longest} projected baseline in metres, likewise (default all)
@@ -203,7 +209,7 @@ function Visibilities:to(device) end
 
 ---@class rille.VisibilitiesSaveOptions
 ---@field column? string write the data into this column of a Measurement Set that is there (default none)
----@field window? integer the spectral window, if several have these channels (default any)
+---@field window? rille.Position the spectral window, if several have these channels (default any)
 ---@field flags? "add"|"replace" what becomes of the set's flags where these samples are unflagged: kept, or cleared (default "add")
 ---@field weights? "keep"|"replace" the set's weights (default replaced, unless they are those of another calibrated column)
 ---@field overwrite? boolean true replaces a column, or any file; false refuses any file (default only UVFITS that Rille wrote)

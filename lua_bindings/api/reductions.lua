@@ -5,7 +5,7 @@
 local Array = {}
 
 ---@class rille.ReductionOptions
----@field axis? integer|integer[] which to reduce (default all)
+---@field axis? rille.Position|rille.Position[] which to reduce (default all)
 ---@field keepdims? boolean keep those axes with length 1, so that the result stays on the device and the call does not wait (default false)
 ---@field skip_nan? boolean leave NaN out (default false)
 
@@ -89,7 +89,7 @@ Array.max = rille.max
 ---     rille.argmin { 3, 1, 2 } --> 2
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any position a number, or an array if an axis is left
+---@return rille.Position|rille.PositionArray position a number, or an array if an axis is left
 function rille.argmin(a, opts) end
 Array.argmin = rille.argmin
 
@@ -98,7 +98,7 @@ Array.argmin = rille.argmin
 ---     rille.argmax { 3, 1, 2 } --> 1
 ---@param a rille.ArrayLike
 ---@param opts? rille.ReductionOptions
----@return any position a number, or an array if an axis is left
+---@return rille.Position|rille.PositionArray position a number, or an array if an axis is left
 function rille.argmax(a, opts) end
 Array.argmax = rille.argmax
 
@@ -121,7 +121,7 @@ function rille.all(a, opts) end
 Array.all = rille.all
 
 ---@class rille.CumsumOptions
----@field axis? integer along which (default none: all elements in row-major order)
+---@field axis? rille.Position along which (default none: all elements in row-major order)
 
 --- Running sums.
 ---
@@ -133,7 +133,7 @@ function rille.cumsum(a, opts) end
 Array.cumsum = rille.cumsum
 
 ---@class rille.OrderOptions
----@field axis? integer along which (default the last)
+---@field axis? rille.Position along which (default the last)
 
 --- A sorted copy. It is stable, and NaN comes last.
 ---
@@ -149,7 +149,7 @@ Array.sort = rille.sort
 ---     rille.argsort { 30, 10, 20 } --> { 2, 3, 1 }
 ---@param a rille.ArrayLike
 ---@param opts? rille.OrderOptions
----@return rille.Array positions counted from 1
+---@return rille.PositionArray positions counted from 1
 function rille.argsort(a, opts) end
 Array.argsort = rille.argsort
 
@@ -157,6 +157,6 @@ Array.argsort = rille.argsort
 ---
 ---     rille.nonzero { 0, 5, 0, 7 } --> { 2, 4 }
 ---@param a rille.ArrayLike
----@return rille.Array ... for each axis, the positions along it
+---@return rille.PositionArray ... for each axis, the positions along it
 function rille.nonzero(a) end
 Array.nonzero = rille.nonzero

@@ -59,7 +59,7 @@ function rille.time(f, opts) end
 ---     for _, mass in rille.progress({ 0.1, 0.2 }, { label = "masses" }) do print(mass) end
 ---@param items integer|table|rille.Array a count, or a list
 ---@param opts? rille.ProgressOptions
----@return function iterator gives each position, and its item
+---@return fun():rille.Position,any iterator gives each position, and its item
 function rille.progress(items, opts) end
 
 ---@class rille.Provenance

@@ -25,13 +25,13 @@ Array.flatten = rille.flatten
 ---
 ---     rille.zeros({ 2, 3, 4 }):transpose({ 2, 1, 3 }).shape --> { 3, 2, 4 }
 ---@param a rille.ArrayLike
----@param order? integer[] axis k of the view is axis `order[k]` (default reversed)
+---@param order? rille.Position[] axis k of the view is axis `order[k]` (default reversed)
 ---@return rille.Array view it shares the elements of `a`
 function rille.transpose(a, order) end
 Array.transpose = rille.transpose
 
 ---@class rille.SqueezeOptions
----@field axis? integer|integer[] which to drop (default all such)
+---@field axis? rille.Position|rille.Position[] which to drop (default all such)
 
 --- A view without axes of length 1.
 ---
@@ -43,7 +43,7 @@ function rille.squeeze(a, opts) end
 Array.squeeze = rille.squeeze
 
 ---@class rille.ExpandDimsOptions
----@field axis? integer its place in the result (default 1)
+---@field axis? rille.Position its place in the result (default 1)
 
 --- A view with a new axis of length 1.
 ---
@@ -64,7 +64,7 @@ function rille.broadcast_to(a, shape) end
 Array.broadcast_to = rille.broadcast_to
 
 ---@class rille.FlipOptions
----@field axis? integer|integer[] which to reverse (default all)
+---@field axis? rille.Position|rille.Position[] which to reverse (default all)
 
 --- A view in reverse order.
 ---
@@ -76,7 +76,7 @@ function rille.flip(a, opts) end
 Array.flip = rille.flip
 
 ---@class rille.RollOptions
----@field axis? integer along which (default none: in row-major order)
+---@field axis? rille.Position along which (default none: in row-major order)
 
 --- A copy with the elements moved on, wrapping round.
 ---
@@ -89,7 +89,7 @@ function rille.roll(a, shift, opts) end
 Array.roll = rille.roll
 
 ---@class rille.DiffOptions
----@field axis? integer along which (default the last)
+---@field axis? rille.Position along which (default the last)
 ---@field n? integer how many times (default 1)
 
 --- The differences between neighbours.
@@ -102,7 +102,7 @@ function rille.diff(a, opts) end
 Array.diff = rille.diff
 
 ---@class rille.ConcatenateOptions
----@field axis? integer along which (default 1)
+---@field axis? rille.Position along which (default 1)
 
 --- Joins arrays along an axis that they have.
 ---
@@ -113,7 +113,7 @@ Array.diff = rille.diff
 function rille.concatenate(list, opts) end
 
 ---@class rille.StackOptions
----@field axis? integer its place in the result (default 1)
+---@field axis? rille.Position its place in the result (default 1)
 
 --- Joins arrays of one shape along a new axis.
 ---
@@ -133,16 +133,16 @@ function rille.stack(list, opts) end
 ---@return rille.Array ys each column is `y`
 function rille.meshgrid(x, y) end
 
----@class rille.PositionOptions
----@field axis? integer along which (default none: in row-major order)
+---@class rille.TakeOptions
+---@field axis? rille.Position along which (default none: in row-major order)
 ---@field base? integer what positions count from, 0 or 1 (default 1)
 
 --- The elements at a list of positions.
 ---
 ---     rille.take({ 10, 20, 30 }, { 2, 0 }, { base = 0 }) --> { 30, 10 }
 ---@param a rille.ArrayLike
----@param positions rille.ArrayLike
----@param opts? rille.PositionOptions
+---@param positions rille.Positions
+---@param opts? rille.TakeOptions
 ---@return any values one for each position
 function rille.take(a, positions, opts) end
 Array.take = rille.take
@@ -153,8 +153,8 @@ Array.take = rille.take
 ---     rille.put(a, { 1, 3 }, 7)
 ---     a --> { 7, 0, 7 }
 ---@param a rille.Array
----@param positions rille.ArrayLike
+---@param positions rille.Positions
 ---@param values rille.ArrayLike
----@param opts? rille.PositionOptions
+---@param opts? rille.TakeOptions
 function rille.put(a, positions, values, opts) end
 Array.put = rille.put

@@ -6,8 +6,8 @@ rille.sparse = {}
 --- A sparse matrix of square blocks. `A * x`, `A * 2`, `A + B` and `A - B` work.
 ---@class rille.SparseMatrix
 ---@field values rille.Array [block, row, column]; writing into it changes the matrix
----@field ptr rille.Array where each block row starts in `col`, and where the last ends; on the CPU
----@field col rille.Array the block column of each block; on the CPU
+---@field ptr rille.PositionArray where each block row starts in `col`, and where the last ends; on the CPU
+---@field col rille.PositionArray the block column of each block; on the CPU
 ---@field block integer the size of a block, from 1 to 6
 ---@field blocks integer how many are stored
 ---@field shape integer[] {rows, columns}, in scalars
@@ -40,8 +40,8 @@ function rille.sparse.read(path, opts) end
 ---@field base? integer what the indices count from; 0 for those of C and NumPy (default 1)
 
 ---@class rille.BsrOptions: rille.SparseIndexOptions
----@field ptr rille.ArrayLike where each block row starts in `col`, and where the last ends
----@field col rille.ArrayLike the block columns, rising within each row
+---@field ptr rille.Positions where each block row starts in `col`, and where the last ends
+---@field col rille.Positions the block columns, rising within each row
 ---@field values rille.ArrayLike [block, row, column], or a flat list in that order
 
 --- A matrix from block compressed rows. With blocks of 1, that is CSR.
@@ -53,8 +53,8 @@ function rille.sparse.read(path, opts) end
 function rille.sparse.bsr(opts) end
 
 ---@class rille.CooOptions: rille.SparseIndexOptions
----@field row rille.ArrayLike the scalar row of each entry
----@field col rille.ArrayLike its column
+---@field row rille.Positions the scalar row of each entry
+---@field col rille.Positions its column
 ---@field values rille.ArrayLike its value, or one for all
 
 --- A matrix from triplets in any order. Repeats are summed, and zeros stay in the pattern.
@@ -90,8 +90,8 @@ function rille.sparse.reservoir(cells, opts) end
 --- Every stored entry, block by block.
 ---
 ---     select(3, rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):triplets()) --> { 4, 1, 3 }
----@return rille.Array row each entry's row
----@return rille.Array col each entry's column
+---@return rille.PositionArray row each entry's row
+---@return rille.PositionArray col each entry's column
 ---@return rille.Array values each entry's value
 function SparseMatrix:triplets() end
 
@@ -155,9 +155,15 @@ function SparseMatrix:free() end
 ---@operator mul(any): rille.Array
 local Wells = {}
 
+---@class rille.WellGroup
+---@field ptr rille.Positions among the perforations
+---@field cells rille.Positions block rows
+---@field C_cells? rille.Positions likewise
+---@field [string] any
+
 ---@class rille.WellsOptions
----@field standard? table all standard wells: `ptr`, `cells`, `B`, `C`, `Dinv` and perhaps `C_cells` (default none)
----@field multisegment? table a list of wells, each with `ptr`, `cells`, `B`, `C` and `D` (default none)
+---@field standard? rille.WellGroup all standard wells: `ptr`, `cells`, `B`, `C`, `Dinv` and perhaps `C_cells` (default none)
+---@field multisegment? rille.WellGroup[] a list of wells, each with `ptr`, `cells`, `B`, `C` and `D` (default none)
 ---@field base? integer what `ptr` and `cells` count from (default 1)
 ---@field device? rille.Device where they go (default that of an array `B`, or else `rille.use()`)
 

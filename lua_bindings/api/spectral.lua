@@ -40,7 +40,7 @@ function rille.spectral.read(path, opts) end
 ---
 ---     local db = rille.spectral.build { a = { { 1, 2 }, { 3, 4 } } }
 ---     db:lookup { { 2, 1 }, { 1, 2 } } --> { { 3 }, { 2 } }
----@param indices rille.ArrayLike [point, axis]; there may be more leading axes, or none
+---@param indices rille.Positions [point, axis]; there may be more leading axes, or none
 ---@param opts? rille.DatabaseLookupOptions
 ---@return rille.Array values [point, dataset]
 ---@return rille.LookupInfo info the record of the lookup

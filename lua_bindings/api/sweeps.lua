@@ -82,7 +82,7 @@ local Results = {}
 --- An iterator over each position and row. It can be indexed like a list, too.
 ---
 ---     for k, row in rille.sweep({ x = { 1, 2 } }, function(p) return -p.x end):rows() do print(k, row.x, row.value) end
----@return function iterator gives each position and its row
+---@return fun():rille.Position,table iterator gives each position and its row
 function Results:rows() end
 
 --- One value of each row, as an array [point, ...] with NaN where there is none. Text, and arrays of several shapes, come

@@ -32,6 +32,11 @@ end
 local lua_types = { integer = "number" }
 
 local function has_type(value, declared)
+  if declared == "rille.Position|rille.PositionArray" then
+    return has_type(value, "rille.Position") or has_type(value, "rille.PositionArray")
+  end
+  if declared:find "^rille%.Position" then declared = catalogue.spell_out(declared) end
+  if declared:find "^fun%(" then declared = "function" end
   if declared == "any" or value == nil then
     return declared == "any" or declared:find "%?$" ~= nil
   end

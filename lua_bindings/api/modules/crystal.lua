@@ -57,7 +57,7 @@
 ---@field reason string why the solver stopped
 ---@field message? string if it did not converge, what to try
 ---@field seconds number for the whole call
----@field failed rille.Array the grains that were not solved
+---@field failed rille.PositionArray the grains that were not solved
 ---@field model string "direct" or "spectral"
 ---@field method? string of the spectral model: "sum" or "slice"
 ---@field order integer of the slice's spline, or 0

@@ -23,16 +23,16 @@
 ---@field min_iterations? integer likewise (default 0)
 ---@field stall? number|boolean stop when the measures' mean is below this times their deviation (default 0.1 if plain, else false)
 ---@field propagate? boolean|"converged" start each interval from the one before, or only if that converged (default false)
----@field reference? any refer the phases to this antenna afterwards, as `solution:reference` does (default none)
+---@field reference? string|string[]|rille.Positions refer the phases to this antenna afterwards, as `solution:reference` does (default none)
 ---@field min_uv? number the shortest baseline to use, in wavelengths (default 0)
 ---@field max_uv? number the longest (default none)
 ---@field min_length? number the shortest, in metres (default 0)
 ---@field max_length? number the longest (default none)
 ---@field min_fraction? number drop a block that has a smaller share of usable samples (default 0)
 ---@field correlations? "all"|"parallel"|"mean" use all, the parallel hands, or for scalar gains their mean (default "all")
----@field groups? table[] lists of antennas that share their gains (default none)
+---@field groups? (string[]|rille.Positions)[] lists of antennas that share their gains (default none)
 ---@field smoothness? any a width in frequency, or {width, reference, exponent, truncate, directions, antennas} by name (default none)
----@field constraint? function called with the gains and the state after each step (default none)
+---@field constraint? fun(gains:rille.Array,state:rille.GainState):any called with the gains and the state after each step (default none)
 ---@field strategy? "auto"|"sums"|"data" what each iteration reads (default "auto", the cheaper)
 ---@field memory? number bytes to work in (default half of what is free, up to 24 GiB on a GPU and 2 GiB on the CPU)
 ---@field device? rille.Device where to solve; data from elsewhere are brought over in pieces (default that of `vis`)
@@ -74,7 +74,7 @@
 ---@field seconds number for the whole call
 ---@field error? number a bound on the relative error of any gain; infinite if it is not known
 ---@field iterations integer the most of any interval
----@field intervals table[] for each, its `iterations`, `reason` and `error`, any `failed_blocks`, and any `results` of the constraint
+---@field intervals rille.GainInterval[] for each, its `iterations`, `reason` and `error`, any `failed_blocks`, and any `results` of the constraint
 ---@field measures rille.Array [interval, iteration]: what the tolerance is compared with; NaN after an interval's end
 ---@field method string as chosen
 ---@field step number likewise

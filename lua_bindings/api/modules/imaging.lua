@@ -30,7 +30,7 @@
 ---@field chunk? integer images made at a time, up to 32768 (default 1 GiB of work on a GPU, 32 MiB on the CPU)
 
 ---@class rille.SingleImageOptions: rille.ImagerOptions
----@field region? table[] two ranges {{first, last, step}, {first, last, step}}: only these pixels are given (default all)
+---@field region? rille.PositionRange[] two ranges {{first, last, step}, {first, last, step}}: only these pixels are given (default all)
 ---@field method? "grid"|"direct" w-gridding, or the exact sum in float64, which costs pixels times samples (default "grid")
 
 ---@class rille.DirtyOptions: rille.SingleImageOptions

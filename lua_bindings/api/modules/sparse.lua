@@ -23,12 +23,12 @@
 ---@field method? "bicgstab"|"gmres"|"fgmres"|"cg" "fgmres" is the flexible form; "cg" needs a positive definite system (default "bicgstab")
 ---@field preconditioner? "ilu0"|"dilu"|"jacobi"|"cpr"|"none" all work on whole blocks (default "ilu0")
 ---@field precision? "double"|"mixed"|"float" "mixed" keeps only the factors in float32 (default that of A)
----@field ordering? "natural"|"multicolor"|"rcm"|rille.ArrayLike or the block rows in the order wanted; it changes the factors (default "natural")
+---@field ordering? "natural"|"multicolor"|"rcm"|rille.Positions or the block rows in the order wanted; it changes the factors (default "natural")
 ---@field partition? rille.ArrayLike a label for each block row; blocks between parts are left out of the factors (default none)
 ---@field base? integer what a given ordering counts from (default 1, or 0 in C)
 ---@field restart? integer the size of GMRES's basis, up to 500 (default 30)
 ---@field replace_zeros? boolean factorise with 1e-15 for each zero on the scalar diagonal (default false)
----@field pressure? integer its place in a block, which CPR needs; the second in OPM Flow's dumps (default none, or the only one in blocks of 1)
+---@field pressure? rille.Position its place in a block, which CPR needs; the second in OPM Flow's dumps (default none, or the only one in blocks of 1)
 ---@field correction? number the factor on CPR's coarse corrections (default 1.5)
 
 ---@class rille.SolveOptions: rille.CallbackOptions, rille.LimitOptions

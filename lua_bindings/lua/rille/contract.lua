@@ -17,6 +17,7 @@ local contract = {}
 ---@field most number
 ---@field initial number
 ---@field may_be_absent boolean
+---@field holds_positions boolean
 ---@field rows rille.contract.Row[] those under a heading
 ---@field original? rille.contract.Row[] the rows of the option that it repeats
 

@@ -4,7 +4,7 @@ local contract = require "rille.contract"
 local types = {
   flag = "boolean",
   integer = "integer",
-  position = "integer",
+  position = "rille.Position",
   number = "number",
   text = "string",
   array = "rille.Array",
@@ -23,7 +23,9 @@ local common_fields = [[
 ---@return string
 local function type_of(row)
   if row.type == "choice" then return '"' .. table.concat(row, '"|"') .. '"' end
-  if row.type == "array" then return "rille.ArrayLike" end
+  if row.type == "array" then
+    return row.holds_positions and "rille.Positions" or "rille.ArrayLike"
+  end
   if row.type == "lua" then return row[2] end
   if row.type ~= "object" then return types[row.type] end
   local class = ("_" .. row[2]):gsub("_(%l)", string.upper)
@@ -100,7 +102,8 @@ function writers.record(lines, heading)
     or ("--- %s\n%s\n%s"):format(heading.help, class, common_fields)
   for _, row in ipairs(heading.rows) do
     local name = row.name .. (row.may_be_absent and "?" or "")
-    local line = ("---@field %s %s %s"):format(name, types[row.type] or row[2], row.help)
+    local kind = row.holds_positions and "rille.PositionArray" or types[row.type] or row[2]
+    local line = ("---@field %s %s %s"):format(name, kind, row.help)
     lines[#lines + 1] = row.help ~= "" and line or nil
   end
 end

@@ -122,6 +122,27 @@ function catalogue.options(entry)
   return class and catalogue.fields(class) or {}
 end
 
+--- Every parameter, result and field that counts from 1, which an interface that counts from 0 must
+--- shift. Options are fields of their classes. The keys are such as "rille.take(positions)",
+--- "rille.argmax -> position" and "rille.FlipOptions.axis".
+---@return table<string, rille.help.Field>
+function catalogue.positions()
+  local places = {}
+  local function add(format, owner, fields)
+    for _, field in ipairs(fields) do
+      if field.type:find "rille%.Position" then places[format:format(owner, field.name)] = field end
+    end
+  end
+  for name, entry in pairs(catalogue.manual().entries) do
+    add("%s(%s)", name, entry.parameters)
+    add("%s -> %s", name, entry.results)
+  end
+  for name, class in pairs(catalogue.manual().classes) do
+    add("%s.%s", name, class.fields)
+  end
+  return places
+end
+
 --- The pages, and the functions by the last part of their names.
 ---@return table<string, any[]>
 function catalogue.short_names()

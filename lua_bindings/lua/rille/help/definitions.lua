@@ -3,6 +3,7 @@
 -- A file starts with `---@meta` and a comment that says what it covers. In a block of `---` lines,
 -- text describes, lines indented by four spaces are the example, and tags are those of LuaLS. An
 -- option's description ends with "(default ...)". `Class.name = rille.name` makes a method.
+-- Whatever counts from 1 has one of the types whose names begin with `rille.Position`.
 
 ---@class rille.help.Field a parameter, a result, an option or a field
 ---@field name string
