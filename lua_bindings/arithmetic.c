@@ -52,9 +52,8 @@ static int apply(lua_State *L) {
     const bool any_array = convert_tables(L, operation, arity, first_array);
     rille_array **box = push_array(L);
     rille_operand operands[3];
-    rille_error err;
     for (int k = 0; k < arity; k++) operands[k] = check_operand(L, k + 1);
-    check(L, rille_array_apply(operation, operands, box, &err), &err);
+    CALL(L, rille_array_apply, operation, operands, box);
     if (!any_array) unwrap_scalar(L);
     return 1;
 }

@@ -20,7 +20,7 @@ rille_array **to_array_box(lua_State *L, int index) {
                                                                                   : NULL;
 }
 
-static int release_array(lua_State *L) {
+OBJECT_TYPE(ARRAY) {
     rille_array **box = to_array_box(L, 1);
     if (!box) fail_type(L, 1, "the argument", "an array");
     rille_array_release(*box);
@@ -30,7 +30,7 @@ static int release_array(lua_State *L) {
 
 static int close_array(lua_State *L) {
     const array_box *box = (array_box *)to_array_box(L, 1);
-    return box && box->is_pinned ? 0 : release_array(L);
+    return box && box->is_pinned ? 0 : release_ARRAY(L);
 }
 
 void pin_array(rille_array **box) { ((array_box *)box)->is_pinned = true; }
@@ -41,6 +41,11 @@ rille_array **push_array(lua_State *L) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &array_mark);
     lua_setmetatable(L, -2);
     return &box->array;
+}
+
+void push_shared(lua_State *L, const rille_array *array) {
+    rille_array **box = push_array(L);
+    *box = rille_array_retain(array);
 }
 
 rille_array *to_array(lua_State *L, int index) {
@@ -57,8 +62,7 @@ rille_array *check_array(lua_State *L, int index) {
 
 static rille_scalar only_element(lua_State *L, const rille_array *array) {
     rille_scalar value;
-    rille_error err;
-    check(L, rille_array_item(array, 0, &value, &err), &err);
+    CALL(L, rille_array_item, array, 0, &value);
     return value;
 }
 
@@ -88,7 +92,7 @@ bool push_property(lua_State *L, const char *key, rille_dtype dtype, rille_shape
     return true;
 }
 
-static int core_item(lua_State *L) {
+BINDING(item) {
     const rille_array *array = check_array(L, 1);
     if (rille_array_size(array) != 1)
         fail(L, "the array has %lld elements, not one", (long long)rille_array_size(array));
@@ -97,51 +101,42 @@ static int core_item(lua_State *L) {
 }
 
 /* (shape, dtype, device, value); without a value the elements are left as they are. */
-static int core_full(lua_State *L) {
+BINDING(full) {
     lua_settop(L, 4);
     rille_array **box = push_array(L);
     const rille_shape shape = check_shape(L, 1);
     const rille_dtype dtype = check_dtype(L, 2);
     rille_context *context = check_context(L, 3);
-    rille_error err;
-    check(L,
-          lua_isnil(L, 4)
-              ? rille_array_create(context, dtype, shape, box, &err)
-              : rille_array_full(context, dtype, shape, check_scalar(L, 4, "the value"), box, &err),
-          &err);
+    if (lua_isnil(L, 4))
+        CALL(L, rille_array_create, context, dtype, shape, box);
+    else
+        CALL(L, rille_array_full, context, dtype, shape, check_scalar(L, 4, "the value"), box);
     return 1;
 }
 
 /* (count, dtype, device, first, step) */
-static int core_sequence(lua_State *L) {
+BINDING(sequence) {
     lua_settop(L, 5);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L,
-          rille_array_sequence(check_context(L, 3), check_dtype(L, 2),
-                               check_integer(L, 1, "the count"), check_scalar(L, 4, "the start"),
-                               check_scalar(L, 5, "the step"), box, &err),
-          &err);
+    CALL(L, rille_array_sequence, check_context(L, 3), check_dtype(L, 2),
+         check_integer(L, 1, "the count"), check_scalar(L, 4, "the start"),
+         check_scalar(L, 5, "the step"), box);
     return 1;
 }
 
-static int core_to(lua_State *L) {
+BINDING(to) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_array_to(check_array(L, 1), check_context(L, 2), box, &err), &err);
+    CALL(L, rille_array_to, check_array(L, 1), check_context(L, 2), box);
     return 1;
 }
 
-static int core_copy(lua_State *L) {
+BINDING(copy) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
     const rille_array *array = check_array(L, 1);
-    rille_error err;
-    check(L,
-          rille_array_copy(array, lua_isnil(L, 2) ? rille_array_dtype(array) : check_dtype(L, 2),
-                           box, &err),
-          &err);
+    CALL(L, rille_array_copy, array, lua_isnil(L, 2) ? rille_array_dtype(array) : check_dtype(L, 2),
+         box);
     return 1;
 }
 
@@ -149,8 +144,7 @@ static int core_copy(lua_State *L) {
 static const rille_array *push_extreme(lua_State *L, int index, rille_reduction which) {
     rille_array **box = push_array(L);
     const rille_reduce_opts whole = rille_reduce_defaults();
-    rille_error err;
-    check(L, rille_array_reduce(check_array(L, index), which, &whole, box, &err), &err);
+    CALL(L, rille_array_reduce, check_array(L, index), which, &whole, box);
     return *box;
 }
 
@@ -197,8 +191,7 @@ void check_range(lua_State *L, int index, rille_dtype dtype) {
 static void push_one_side(lua_State *L, int index, const char *operation) {
     rille_array **box = push_array(L);
     const rille_operand operands[] = {{check_array(L, index)}, {NULL, rille_scalar_integer(0)}};
-    rille_error err;
-    check(L, rille_array_apply(rille_operation_find(operation), operands, box, &err), &err);
+    CALL(L, rille_array_apply, rille_operation_find(operation), operands, box);
 }
 
 /* `astype` turns NaN into 0, and saturates at the ends of uint8, as pictures need. */
@@ -216,7 +209,7 @@ static void check_cast_of_reals(lua_State *L, int index, rille_dtype dtype) {
 }
 
 /* (array, dtype or nil, whether it is `astype`) is `copy` for a type that the user chose. */
-static int core_convert(lua_State *L) {
+BINDING(convert) {
     lua_settop(L, 3);
     const rille_dtype from = rille_array_dtype(check_array(L, 1)),
                       dtype = lua_isnil(L, 2) ? from : check_dtype(L, 2);
@@ -231,28 +224,26 @@ static int with_shape(lua_State *L, rille_status (*view)(const rille_array *, ri
                                                          rille_array **, rille_error *)) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, view(check_array(L, 1), check_shape(L, 2), box, &err), &err);
+    CALL(L, view, check_array(L, 1), check_shape(L, 2), box);
     return 1;
 }
 
-static int core_reshape(lua_State *L) { return with_shape(L, rille_array_reshape); }
-static int core_broadcast(lua_State *L) { return with_shape(L, rille_array_broadcast); }
+BINDING(reshape) { return with_shape(L, rille_array_reshape); }
+BINDING(broadcast) { return with_shape(L, rille_array_broadcast); }
 
 /* (array, axes), with as many valid axes as the array has */
-static int core_transpose(lua_State *L) {
+BINDING(transpose) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
     const rille_shape axes = check_shape(L, 2);
     int order[RILLE_MAX_RANK];
     for (int k = 0; k < RILLE_MAX_RANK; k++) order[k] = (int)axes.length[k] - 1;
-    rille_error err;
-    check(L, rille_array_transpose(check_array(L, 1), order, box, &err), &err);
+    CALL(L, rille_array_transpose, check_array(L, 1), order, box);
     return 1;
 }
 
 /* (list, axis) */
-static int core_concatenate(lua_State *L) {
+BINDING(concatenate) {
     lua_settop(L, 2);
     luaL_checktype(L, 1, LUA_TTABLE);
     const int count = (int)lua_rawlen(L, 1);
@@ -263,32 +254,17 @@ static int core_concatenate(lua_State *L) {
         arrays[k] = check_array(L, -1);
         lua_pop(L, 1);
     }
-    rille_error err;
-    check(L, rille_array_concatenate(count, arrays, check_small(L, 2, "the axis") - 1, box, &err),
-          &err);
+    CALL(L, rille_array_concatenate, count, arrays, check_small(L, 2, "the axis") - 1, box);
     return 1;
 }
 
-static int core_promote(lua_State *L) {
+BINDING(promote) {
     lua_pushstring(L, rille_dtype_name(rille_dtype_promote(check_dtype(L, 1), check_dtype(L, 2))));
     return 1;
 }
 
 void open_array(lua_State *L) {
-    define_type(L, ARRAY, release_array);
     luaL_getmetatable(L, ARRAY);
     luaL_setfuncs(L, (luaL_Reg[]){{"__close", close_array}, {NULL}}, 0);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &array_mark);
-    set_guarded(L, (luaL_Reg[]){{"item", core_item},
-                                {"full", core_full},
-                                {"sequence", core_sequence},
-                                {"to", core_to},
-                                {"copy", core_copy},
-                                {"convert", core_convert},
-                                {"reshape", core_reshape},
-                                {"broadcast", core_broadcast},
-                                {"transpose", core_transpose},
-                                {"concatenate", core_concatenate},
-                                {"promote", core_promote},
-                                {NULL}});
 }

@@ -14,43 +14,57 @@
 #define CONTEXT "rille.context"
 #define TRACED "rille.traced"
 
-/* Each adds its functions to the table on top of the stack. */
+/* A function of `rille.core`, or a type of userdata. The macros below define one and enlist it when
+ * the program is loaded, so no list has to name it. */
+typedef struct binding {
+    enum { GUARDED_FUNCTION, UNGUARDED_FUNCTION, USERDATA_TYPE } role;
+    const char *name;
+    lua_CFunction function; /* of a type, its __gc and __close */
+    const struct binding *next;
+} binding;
+
+void enlist(binding *own);
+
+#define ENLISTED(role, name, function)                                                             \
+    static int function(lua_State *L);                                                             \
+    __attribute__((constructor)) static void enlist_##function(void) {                             \
+        static binding own = {role, name, function};                                               \
+        enlist(&own);                                                                              \
+    }                                                                                              \
+    static int function(lua_State *L)
+
+/* These head the body of core_NAME(L). The second is for functions that must be quick, or that only
+ * run within another guard. */
+#define BINDING(name) ENLISTED(GUARDED_FUNCTION, #name, core_##name)
+#define UNGUARDED_BINDING(name) ENLISTED(UNGUARDED_FUNCTION, #name, core_##name)
+
+/* It heads the body of release_TYPE(L), which must accept a zeroed object, and one object twice.
+ * TYPE is a macro that gives the type's name. */
+#define OBJECT_TYPE(type) ENLISTED(USERDATA_TYPE, type, release_##type)
+/* A type that starts with a pointer to one of the engine's objects. */
+#define HANDLE_TYPE(type, destroy)                                                                 \
+    ENLISTED(USERDATA_TYPE, type, release_##type) {                                                \
+        void **box = luaL_checkudata(L, 1, type);                                                  \
+        destroy(*box);                                                                             \
+        *box = NULL;                                                                               \
+        return 0;                                                                                  \
+    }
+/* A type that is one of the engine's structures. */
+#define STRUCT_TYPE(type, clear)                                                                   \
+    ENLISTED(USERDATA_TYPE, type, release_##type) {                                                \
+        clear(luaL_checkudata(L, 1, type));                                                        \
+        return 0;                                                                                  \
+    }
+
+/* Each adds metamethods to the types, or values to the table on top of the stack. */
 void open_guard(lua_State *L);
 void open_values(lua_State *L);
 void open_context(lua_State *L);
 void open_array(lua_State *L);
-void open_tables(lua_State *L);
 void open_index(lua_State *L);
 void open_trace(lua_State *L);
-void open_branches(lua_State *L);
-void open_snapshot(lua_State *L);
 void open_arithmetic(lua_State *L);
-void open_numeric(lua_State *L);
-void open_optimise(lua_State *L);
-void open_kernel(lua_State *L);
 void open_system(lua_State *L);
-void open_terminal(lua_State *L);
-void open_plot(lua_State *L);
-void open_io(lua_State *L);
-void open_bundles(lua_State *L);
-void open_destinations(lua_State *L);
-void open_radio(lua_State *L);
-void open_sky(lua_State *L);
-void open_gains(lua_State *L);
-void open_imaging(lua_State *L);
-void open_wide_field(lua_State *L);
-void open_sparse(lua_State *L);
-void open_solver(lua_State *L);
-void open_thermal(lua_State *L);
-void open_spectral(lua_State *L);
-void open_crystal(lua_State *L);
-void open_casacore(lua_State *L);
-void open_packets(lua_State *L);
-void open_store(lua_State *L);
-void open_storage(lua_State *L);
-void open_digests(lua_State *L);
-void open_team(lua_State *L);
-void open_contract(lua_State *L);
 void open_modules(lua_State *L);
 
 /* guard.c */
@@ -58,6 +72,12 @@ void open_modules(lua_State *L);
 /* Raise a failure, to which the outermost guard adds the user's line and the function's name. */
 _Noreturn void fail(lua_State *L, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void check(lua_State *L, rille_status status, const rille_error *err);
+/* Calls a function of the engine, whose last argument is left out, and raises its failure. */
+#define CALL(L, function, ...)                                                                     \
+    do {                                                                                           \
+        rille_error failure_;                                                                      \
+        check(L, (function)(__VA_ARGS__, &failure_), &failure_);                                   \
+    } while (0)
 /* Whether a chunk's name, or a message that starts with one, is that of Rille's own Lua. */
 bool is_ours(const char *source);
 /* The level of the user's function that called the guard below `level`; 0 if Rille called it. */
@@ -67,17 +87,12 @@ bool has_surplus(lua_State *L, int most);
 
 /* Replaces the function on top of the stack by its guarded form. */
 void guard(lua_State *L, const char *name);
-/* Adds functions to the table on top of the stack, each guarded under its own name. */
-void set_guarded(lua_State *L, const luaL_Reg *functions);
 
 /* values.c. `what` names the value in a message. */
 
-/* Registers a type whose __gc and __close are `release`, which must accept a zeroed object twice.
- */
-void define_type(lua_State *L, const char *type, lua_CFunction release);
-/* Pushes a zeroed object of such a type, with one user value. */
+/* Pushes a zeroed object of a type, with one user value. */
 void *push_object(lua_State *L, const char *type, size_t size);
-/* What an object of such a type holds. One that has been freed is an error. */
+/* What an object of a HANDLE_TYPE holds. One that has been freed is an error. */
 void *check_handle(lua_State *L, int index, const char *type);
 /* Whether it is a table that is none of Rille's objects. */
 bool is_plain_table(lua_State *L, int index);
@@ -105,6 +120,8 @@ void set_number(lua_State *L, const char *key, double value);
 void set_integer(lua_State *L, const char *key, int64_t value);
 void set_boolean(lua_State *L, const char *key, bool value);
 void set_string(lua_State *L, const char *key, const char *value);
+void set_numbers(lua_State *L, const char *key, const double *numbers, int count);
+void set_array(lua_State *L, const char *key, const rille_array *array); /* as push_shared */
 
 /* fields.c */
 
@@ -127,6 +144,8 @@ rille_context *check_context(lua_State *L, int index);
 /* array.c */
 
 rille_array **push_array(lua_State *L);
+/* Pushes a further reference to an array that no finaliser can free meanwhile. */
+void push_shared(lua_State *L, const rille_array *array);
 /* Both give NULL if the value is no array. To the second, one that has been freed is an error. */
 rille_array **to_array_box(lua_State *L, int index);
 rille_array *to_array(lua_State *L, int index);

@@ -259,7 +259,7 @@ static void hook(lua_State *L, lua_Debug *frame) {
 }
 
 /* (notes, function, arguments...) gives the function's results. */
-static int core_call_reading(lua_State *L) {
+UNGUARDED_BINDING(call_reading) {
     const lua_Hook outer = lua_gethook(L);
     const int mask = lua_gethookmask(L), count = lua_gethookcount(L);
     lua_getfield(L, LUA_REGISTRYINDEX, NOTES);
@@ -280,13 +280,8 @@ static int core_call_reading(lua_State *L) {
 }
 
 /* A C function without its upvalues, as the note `called` has it. */
-static int core_code_of(lua_State *L) {
+UNGUARDED_BINDING(code_of) {
     luaL_argexpected(L, lua_iscfunction(L, 1), 1, "C function");
     lua_pushcfunction(L, lua_tocfunction(L, 1));
     return 1;
-}
-
-void open_branches(lua_State *L) {
-    luaL_setfuncs(
-        L, (luaL_Reg[]){{"call_reading", core_call_reading}, {"code_of", core_code_of}, {NULL}}, 0);
 }

@@ -5,10 +5,7 @@
 
 #define BUNDLE "rille.bundle"
 
-static int release_bundle(lua_State *L) {
-    rille_bundle_clear(luaL_checkudata(L, 1, BUNDLE));
-    return 0;
-}
+STRUCT_TYPE(BUNDLE, rille_bundle_clear)
 
 static rille_bundle *push_bundle(lua_State *L) {
     return push_object(L, BUNDLE, sizeof(rille_bundle));
@@ -52,11 +49,8 @@ static void add_item(lua_State *L, rille_bundle *bundle) {
     const int value = lua_gettop(L);
     const bool is_list = lua_istable(L, value);
     rille_item *item;
-    rille_error err;
-    check(L,
-          rille_bundle_add(bundle, check_string(L, value - 1, "a name"), to_array(L, value),
-                           is_list ? (int64_t)lua_rawlen(L, value) : 1, &item, &err),
-          &err);
+    CALL(L, rille_bundle_add, bundle, check_string(L, value - 1, "a name"), to_array(L, value),
+         is_list ? (int64_t)lua_rawlen(L, value) : 1, &item);
     item->one_text = !is_list;
     item->text_width = get_integer(L, value - 2, "width", 0);
     item->as_uint16 = get_boolean(L, value - 2, "as_uint16");
@@ -64,10 +58,7 @@ static void add_item(lua_State *L, rille_bundle *bundle) {
     item->is_column = get_boolean(L, value - 2, "is_column");
     for (int64_t k = 0; k < item->text_count; k++) {
         if (is_list) lua_rawgeti(L, value, k + 1);
-        check(
-            L,
-            rille_item_set_text(item, k, check_string(L, -1, "each entry of a list of text"), &err),
-            &err);
+        CALL(L, rille_item_set_text, item, k, check_string(L, -1, "each entry of a list of text"));
         lua_settop(L, value);
     }
 }
@@ -99,82 +90,66 @@ static const char *const *check_names(lua_State *L, int index) {
 }
 
 /* (path, chosen) */
-static int core_read_npz(lua_State *L) {
+BINDING(read_npz) {
     lua_settop(L, 2);
     rille_bundle *arrays = push_bundle(L);
     arrays->chosen = check_names(L, 2);
-    rille_error err;
-    check(L, rille_npz_read(check_loaded_path(L, 1), arrays, &err), &err);
+    CALL(L, rille_npz_read, check_loaded_path(L, 1), arrays);
     push_items(L, arrays);
     return 1;
 }
 
-static int core_write_npz(lua_State *L) {
-    rille_error err;
-    check(L, rille_npz_write(check_path(L, 1), check_bundle(L, 2), &err), &err);
+BINDING(write_npz) {
+    CALL(L, rille_npz_write, check_path(L, 1), check_bundle(L, 2));
     return 0;
 }
 
 /* (path, device, hdu or nil, chosen, unchecked) gives an image or a list of columns, and the cards.
  */
-static int core_read_fits(lua_State *L) {
+BINDING(read_fits) {
     lua_settop(L, 5);
     rille_bundle *columns = push_bundle(L);
     columns->chosen = check_names(L, 4);
     rille_header *header = push_header(L);
     rille_array **image = push_array(L);
     const int hdu = lua_isnil(L, 3) ? RILLE_FITS_FIRST_IMAGE : check_small(L, 3, "hdu") - 1;
-    rille_error err;
-    check(L,
-          (lua_toboolean(L, 5) ? rille_fits_read_unchecked : rille_fits_read)(
-              check_loaded_path(L, 1), hdu, check_context(L, 2), image, columns, header, &err),
-          &err);
+    CALL(L, lua_toboolean(L, 5) ? rille_fits_read_unchecked : rille_fits_read,
+         check_loaded_path(L, 1), hdu, check_context(L, 2), image, columns, header);
     if (!*image) push_items(L, columns);
     push_cards(L, header);
     return 2;
 }
 
-static int core_write_fits_table(lua_State *L) {
-    rille_error err;
-    check(L, rille_fits_write_table(check_path(L, 1), check_bundle(L, 2), check_header(L, 3), &err),
-          &err);
+BINDING(write_fits_table) {
+    CALL(L, rille_fits_write_table, check_path(L, 1), check_bundle(L, 2), check_header(L, 3));
     return 0;
 }
 
 /* (path, inside, chosen datasets, chosen attributes) */
-static int core_read_hdf5(lua_State *L) {
+BINDING(read_hdf5) {
     lua_settop(L, 4);
     rille_bundle *datasets = push_bundle(L), *attributes = push_bundle(L);
     datasets->chosen = check_names(L, 3);
     attributes->chosen = check_names(L, 4);
-    rille_error err;
-    check(L,
-          rille_hdf5_read(check_loaded_path(L, 1), check_string(L, 2, "dataset"), datasets,
-                          attributes, &err),
-          &err);
+    CALL(L, rille_hdf5_read, check_loaded_path(L, 1), check_string(L, 2, "dataset"), datasets,
+         attributes);
     push_items(L, datasets);
     push_items(L, attributes);
     return 2;
 }
 
-static int core_write_hdf5(lua_State *L) {
+BINDING(write_hdf5) {
     const bool keep = lua_toboolean(L, 4);
-    rille_error err;
-    check(L, rille_hdf5_write(check_path(L, 1), check_bundle(L, 2), check_bundle(L, 3), keep, &err),
-          &err);
+    CALL(L, rille_hdf5_write, check_path(L, 1), check_bundle(L, 2), check_bundle(L, 3), keep);
     return 0;
 }
 
 /* (path, datasets, attributes, group, whether to replace it) gives whether it was written. */
-static int core_write_hdf5_group(lua_State *L) {
+BINDING(write_hdf5_group) {
     const bool replaces = lua_toboolean(L, 5);
     bool is_taken = false;
-    rille_error err;
-    check(L,
-          rille_hdf5_write_group(check_path(L, 1), check_string(L, 4, "the group"),
-                                 check_bundle(L, 2), check_bundle(L, 3),
-                                 replaces ? NULL : &is_taken, &err),
-          &err);
+    CALL(L, rille_hdf5_write_group, check_path(L, 1), check_string(L, 4, "the group"),
+         check_bundle(L, 2), check_bundle(L, 3), replaces ? NULL : &is_taken);
     lua_pushboolean(L, !is_taken);
     return 1;
 }
@@ -191,7 +166,7 @@ static rille_csv_opts check_csv_opts(lua_State *L) {
 /* (..., skip, comments, units, whether to drop totals, names of text columns, names of number
  * columns, whether to drop empty rows) gives the columns, whether they had a heading, their units,
  * and the three numbers of rille_csv_notes. */
-static int core_read_csv(lua_State *L) {
+BINDING(read_csv) {
     lua_settop(L, 11);
     rille_csv_opts opts = check_csv_opts(L);
     opts.skip = check_integer(L, 5, "skip");
@@ -206,8 +181,7 @@ static int core_read_csv(lua_State *L) {
     opts.found_units = push_bundle(L);
     rille_bundle *columns = push_bundle(L);
     bool headed;
-    rille_error err;
-    check(L, rille_csv_read(check_loaded_path(L, 1), &opts, columns, &headed, &err), &err);
+    CALL(L, rille_csv_read, check_loaded_path(L, 1), &opts, columns, &headed);
     push_items(L, columns);
     lua_pushboolean(L, headed);
     push_items(L, opts.found_units);
@@ -218,23 +192,8 @@ static int core_read_csv(lua_State *L) {
 }
 
 /* (..., columns) */
-static int core_write_csv(lua_State *L) {
+BINDING(write_csv) {
     const rille_csv_opts opts = check_csv_opts(L);
-    rille_error err;
-    check(L, rille_csv_write(check_path(L, 1), check_bundle(L, 5), &opts, &err), &err);
+    CALL(L, rille_csv_write, check_path(L, 1), check_bundle(L, 5), &opts);
     return 0;
-}
-
-void open_bundles(lua_State *L) {
-    define_type(L, BUNDLE, release_bundle);
-    set_guarded(L, (luaL_Reg[]){{"read_npz", core_read_npz},
-                                {"write_npz", core_write_npz},
-                                {"read_fits", core_read_fits},
-                                {"write_fits_table", core_write_fits_table},
-                                {"read_hdf5", core_read_hdf5},
-                                {"write_hdf5", core_write_hdf5},
-                                {"write_hdf5_group", core_write_hdf5_group},
-                                {"read_csv", core_read_csv},
-                                {"write_csv", core_write_csv},
-                                {NULL}});
 }

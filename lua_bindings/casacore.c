@@ -37,52 +37,36 @@ static rille_table_request check_request(lua_State *L) {
     return request;
 }
 
-static int release_set(lua_State *L) {
-    rille_table **box = luaL_checkudata(L, 1, SET);
-    rille_table_close(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(SET, rille_table_close)
 
 /* (path, for writing) */
-static int core_open_set(lua_State *L) {
+BINDING(open_set) {
     lua_settop(L, 2);
     const char *path = lua_toboolean(L, 2) ? check_path(L, 1) : check_loaded_path(L, 1);
     rille_table **box = push_object(L, SET, sizeof(rille_table *));
-    rille_error err;
-    check(L, rille_table_open(path, lua_toboolean(L, 2), box, &err), &err);
+    CALL(L, rille_table_open, path, lua_toboolean(L, 2), box);
     return 1;
 }
 
 /* (set, request) gives nothing for a column that is missing. */
-static int core_read_column(lua_State *L) {
+BINDING(read_column) {
     lua_settop(L, 2);
     const rille_table_request request = check_request(L);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_table_read(check_handle(L, 1, SET), request, check_rows(L), box, &err), &err);
+    CALL(L, rille_table_read, check_handle(L, 1, SET), request, check_rows(L), box);
     return *box != NULL;
 }
 
 /* (set, request, action) gives the reply's text, or the type of the cells described; or nothing. */
-static int core_ask_set(lua_State *L) {
+BINDING(ask_set) {
     static const char *const actions[] = {"lock",  "describe", "survey", "read",   "keyword",
                                           "frame", "replace",  "put",    "commit", NULL};
     rille_table_request request = check_request(L);
     request.action = check_choice(L, 3, "the action", actions);
     const rille_array *rows = check_rows(L), *cells = check_on_host(L, get_array(L, 2, "cells"));
     rille_table_reply reply;
-    rille_error err;
-    check(L, rille_table_ask(check_handle(L, 1, SET), request, rows, cells, &reply, &err), &err);
+    CALL(L, rille_table_ask, check_handle(L, 1, SET), request, rows, cells, &reply);
     const char *answer = reply.shape.rank > 0 ? rille_dtype_name(reply.dtype) : reply.text;
     lua_pushstring(L, *answer ? answer : NULL);
     return 1;
-}
-
-void open_casacore(lua_State *L) {
-    define_type(L, SET, release_set);
-    set_guarded(L, (luaL_Reg[]){{"open_set", core_open_set},
-                                {"read_column", core_read_column},
-                                {"ask_set", core_ask_set},
-                                {NULL}});
 }

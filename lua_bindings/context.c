@@ -2,16 +2,10 @@
  */
 #include "core/context.h"
 #include "bindings.h"
-#include "core/context.h"
 
 #define DEFAULT_CONTEXT "rille.default_context"
 
-static int release_context(lua_State *L) {
-    rille_context **box = luaL_checkudata(L, 1, CONTEXT);
-    rille_context_release(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(CONTEXT, rille_context_release)
 
 void push_context(lua_State *L, rille_context *context) {
     *(rille_context **)push_object(L, CONTEXT, sizeof(void *)) = rille_context_retain(context);
@@ -27,8 +21,7 @@ static rille_context **default_context(lua_State *L) {
 
 static rille_context *shared_context(lua_State *L, const char *name) {
     rille_context *context;
-    rille_error err;
-    check(L, rille_context_shared(name, &context, &err), &err);
+    CALL(L, rille_context_shared, name, &context);
     return context;
 }
 
@@ -46,7 +39,7 @@ rille_context *check_context(lua_State *L, int index) {
     return *box;
 }
 
-static int core_use(lua_State *L) {
+BINDING(use) {
     lua_settop(L, 1);
     rille_context **result = push_object(L, CONTEXT, sizeof(void *)), **box = default_context(L);
     *result = rille_context_retain(check_context(L, 1));
@@ -55,22 +48,20 @@ static int core_use(lua_State *L) {
     return 1;
 }
 
-static int core_context(lua_State *L) {
+BINDING(context) {
     lua_settop(L, 2);
     rille_context **box = push_object(L, CONTEXT, sizeof(void *));
-    rille_error err;
     const int64_t limit = check_integer(L, 2, "a memory limit");
-    check(L, rille_context_create(rille_context_name(check_context(L, 1)), limit, box, &err), &err);
+    CALL(L, rille_context_create, rille_context_name(check_context(L, 1)), limit, box);
     rille_context_follow_shared(*box);
     return 1;
 }
 
-static int core_devices(lua_State *L) {
+BINDING(devices) {
     lua_newtable(L);
     for (int device = 0, count = rille_device_count(); device < count; device++) {
         rille_device_info info;
-        rille_error err;
-        check(L, rille_device_describe(device, &info, &err), &err);
+        CALL(L, rille_device_describe, device, &info);
         lua_newtable(L);
         set_string(L, "name", info.name);
         set_string(L, "model", info.model);
@@ -80,14 +71,14 @@ static int core_devices(lua_State *L) {
     return 1;
 }
 
-static int core_device_name(lua_State *L) {
+BINDING(device_name) {
     lua_pushstring(L, rille_context_name(check_context(L, 1)));
     return 1;
 }
 
 /* Gives the name of the device in use, without starting one, whether a GPU is lost, and whether the
  * default has been chosen. */
-static int core_device_in_use(lua_State *L) {
+BINDING(device_in_use) {
     bool is_lost;
     const char *busy = rille_context_busy_device(&is_lost);
     const rille_context *chosen = *default_context(L);
@@ -97,18 +88,17 @@ static int core_device_in_use(lua_State *L) {
     return 3;
 }
 
-static int core_sync(lua_State *L) {
-    rille_error err;
-    check(L, rille_context_sync(check_context(L, 1), &err), &err);
+BINDING(sync) {
+    CALL(L, rille_context_sync, check_context(L, 1));
     return 0;
 }
 
-static int core_trim(lua_State *L) {
+BINDING(trim) {
     rille_context_trim(check_context(L, 1));
     return 0;
 }
 
-static int core_memory(lua_State *L) {
+BINDING(memory) {
     const rille_memory_info usage = rille_context_memory(check_context(L, 1), lua_toboolean(L, 2));
     lua_newtable(L);
     set_integer(L, "live", usage.live);
@@ -126,13 +116,13 @@ static int context_equal(lua_State *L) {
 }
 
 /* Releases any of our objects now. */
-static int core_release(lua_State *L) {
+BINDING(release) {
     if (lua_type(L, 1) != LUA_TUSERDATA || !luaL_callmeta(L, 1, "__close"))
         fail_type(L, 1, "the argument", "an array");
     return 0;
 }
 
-static int core_is_released(lua_State *L) {
+BINDING(is_released) {
     luaL_argexpected(L, lua_type(L, 1) == LUA_TUSERDATA && lua_rawlen(L, 1) >= sizeof(void *), 1,
                      "one of Rille's objects");
     void **box = lua_touserdata(L, 1);
@@ -141,21 +131,9 @@ static int core_is_released(lua_State *L) {
 }
 
 void open_context(lua_State *L) {
-    define_type(L, CONTEXT, release_context);
     luaL_getmetatable(L, CONTEXT);
     luaL_setfuncs(L, (luaL_Reg[]){{"__eq", context_equal}, {NULL}}, 0);
     lua_pop(L, 1);
     push_object(L, CONTEXT, sizeof(void *));
     lua_setfield(L, LUA_REGISTRYINDEX, DEFAULT_CONTEXT);
-    set_guarded(L, (luaL_Reg[]){{"use", core_use},
-                                {"context", core_context},
-                                {"devices", core_devices},
-                                {"device_name", core_device_name},
-                                {"device_in_use", core_device_in_use},
-                                {"sync", core_sync},
-                                {"trim", core_trim},
-                                {"memory", core_memory},
-                                {"release", core_release},
-                                {"is_released", core_is_released},
-                                {NULL}});
 }

@@ -5,19 +5,14 @@
 #define OPTIONS "rille.options_handle"
 #define INFO "rille.info_handle"
 
-static int release_options(lua_State *L) {
+OBJECT_TYPE(OPTIONS) {
     lua_options *self = luaL_checkudata(L, 1, OPTIONS);
     rille_options_destroy(self->options);
     self->options = NULL;
     return 0;
 }
 
-static int release_info(lua_State *L) {
-    rille_info **box = luaL_checkudata(L, 1, INFO);
-    rille_info_destroy(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(INFO, rille_info_destroy)
 
 typedef struct {
     const char *name;
@@ -43,9 +38,8 @@ static rille_status call_option(const lua_callback *callback, lua_CFunction step
 /* The function gets a copy, which it may keep, change or free. */
 static int apply_function(lua_State *L) {
     const request *own = lua_touserdata(L, 2);
-    rille_error err;
     lua_getfield(L, 1, own->name);
-    check(L, rille_array_copy(own->x, own->x->dtype, push_array(L), &err), &err);
+    CALL(L, rille_array_copy, own->x, own->x->dtype, push_array(L));
     lua_call(L, 1, 1);
     rille_array **shaped = push_array(L);
     convert_table(L, 3, own->y->context, BY_ITSELF);
@@ -56,8 +50,8 @@ static int apply_function(lua_State *L) {
              (long long)y->size);
     if (y->dtype == RILLE_FLOAT32 && own->y->dtype == RILLE_FLOAT64)
         fail(L, "'%s' must return float64, since float32 would hide its rounding", own->name);
-    check(L, rille_array_reshape(y, own->y->shape, shaped, &err), &err);
-    check(L, rille_array_assign(own->y, (rille_operand){*shaped}, &err), &err);
+    CALL(L, rille_array_reshape, y, own->y->shape, shaped);
+    CALL(L, rille_array_assign, own->y, (rille_operand){*shaped});
     return 0;
 }
 
@@ -116,13 +110,12 @@ lua_options *push_options(lua_State *L, int table, const rille_module *module) {
     lua_toclose(L, -1); /* so that the arrays among them are released at once */
     self->L = L;
     self->table = table;
-    rille_error err;
-    check(L, rille_options_open(module, 1, &self->options, &err), &err);
+    CALL(L, rille_options_open, module, 1, &self->options);
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
         const char *name = check_string(L, -2, "an option's name");
         const rille_row *row = rille_module_row(module, RILLE_ROW_OPTION, name);
         if (!row) fail(L, "unknown option '%s'", name);
-        check(L, set_option(self, row, &err), &err);
+        CALL(L, set_option, self, row);
     }
     return self;
 }
@@ -134,9 +127,8 @@ void check_call(const lua_options *given, rille_status status, const rille_error
 
 rille_info *push_info(lua_State *L) {
     rille_info **box = push_object(L, INFO, sizeof(void *));
-    rille_error err;
     lua_toclose(L, -1);
-    check(L, rille_info_create(box, &err), &err);
+    CALL(L, rille_info_create, box);
     return *box;
 }
 
@@ -156,11 +148,7 @@ static void push_field(lua_State *L, rille_row_type type, const rille_value *val
     case RILLE_TYPE_POSITION: lua_pushinteger(L, (lua_Integer)value->number + 1); break;
     case RILLE_TYPE_TEXT: lua_pushstring(L, value->text); break;
     case RILLE_TYPE_LIST: push_list(L, value->array); break;
-    case RILLE_TYPE_ARRAY: {
-        rille_array **box = push_array(L);
-        *box = rille_array_retain(value->array);
-        break;
-    }
+    case RILLE_TYPE_ARRAY: push_shared(L, value->array); break;
     default: lua_pushnumber(L, value->number);
     }
 }
@@ -179,9 +167,4 @@ void push_record(lua_State *L, const rille_info *info) {
     set_string(L, "reason", rille_stop_name(info->stop));
     set_number(L, "seconds", info->seconds);
     if (*rille_info_message(info)) set_string(L, "message", rille_info_message(info));
-}
-
-void open_contract(lua_State *L) {
-    define_type(L, OPTIONS, release_options);
-    define_type(L, INFO, release_info);
 }

@@ -30,6 +30,12 @@ lua_options *push_options(lua_State *L, int table, const rille_module *module);
 rille_status call_protected(lua_options *given, lua_CFunction step, int index, void *user);
 /* As `check`, but a callback's own error goes on as it is. */
 void check_call(const lua_options *given, rille_status status, const rille_error *err);
+/* As CALL, likewise. */
+#define CALL_WITH_CALLBACKS(given, function, ...)                                                  \
+    do {                                                                                           \
+        rille_error failure_;                                                                      \
+        check_call(given, (function)(__VA_ARGS__, &failure_), &failure_);                          \
+    } while (0)
 
 /* An empty record, whose owner it pushes. */
 rille_info *push_info(lua_State *L);

@@ -4,37 +4,31 @@
 
 #define RESULT "rille.taylor_result"
 
-static int release_result(lua_State *L) {
-    rille_taylor_result_clear(luaL_checkudata(L, 1, RESULT));
-    return 0;
-}
+STRUCT_TYPE(RESULT, rille_taylor_result_clear)
 
 /* Gives all the constants of the material that the options describe. */
-static int core_material(lua_State *L) {
+BINDING(material) {
     rille_info *facts = push_info(L);
     const rille_options *options = push_options(L, 1, &rille_crystal_module)->options;
-    rille_error err;
-    check(L, rille_material_describe(options, facts, &err), &err);
+    CALL(L, rille_material_describe, options, facts);
     push_fields(L, facts);
     return 1;
 }
 
 /* (options, quaternions, directions) gives the nine values and the record. */
-static int core_respond(lua_State *L) {
+BINDING(respond) {
     lua_settop(L, 3);
     rille_array **box = push_array(L);
     rille_info *info = push_info(L);
     const rille_options *options = push_options(L, 1, &rille_crystal_module)->options;
-    rille_error err;
-    check(L, rille_crystal_respond(check_array(L, 2), check_array(L, 3), options, box, info, &err),
-          &err);
+    CALL(L, rille_crystal_respond, check_array(L, 2), check_array(L, 3), options, box, info);
     lua_pushvalue(L, 4);
     push_record(L, info);
     return 2;
 }
 
 /* (texture, options) gives a table of the results, and the record. */
-static int core_taylor(lua_State *L) {
+BINDING(taylor) {
     lua_settop(L, 2);
     rille_taylor_result *result = push_object(L, RESULT, sizeof *result);
     lua_toclose(L, -1);
@@ -43,8 +37,7 @@ static int core_taylor(lua_State *L) {
     const rille_grains grains = {get_array(L, 1, "quaternions"), get_array(L, 1, "weights"),
                                  get_array(L, 1, "resistance")};
     if (!grains.orientations || !grains.weights) fail(L, "the texture lacks its arrays");
-    rille_error err;
-    check(L, rille_taylor_run(&grains, options, result, info, &err), &err);
+    CALL(L, rille_taylor_run, &grains, options, result, info);
     lua_newtable(L);
     give_array(L, "reference", &result->reference);
     give_array(L, "quaternions", &result->orientations);
@@ -57,7 +50,7 @@ static int core_taylor(lua_State *L) {
 
 /* (path, format, options) gives the rows; the counts of blocks, dropped points and surplus rows;
  * and whether the rows end with resistances. */
-static int core_read_texture(lua_State *L) {
+BINDING(read_texture) {
     static const char *const formats[] = {"vpsc", "ang", "ctf", "euler", "quaternions", NULL};
     lua_settop(L, 3);
     rille_array **box = push_array(L);
@@ -70,8 +63,7 @@ static int core_read_texture(lua_State *L) {
                                      .phase = phase > INT32_MAX ? INT32_MAX : (int)phase,
                                      .min_confidence = get_number(L, 3, "min_confidence", 0)};
     rille_texture_facts facts;
-    rille_error err;
-    check(L, rille_texture_read(check_loaded_path(L, 1), &opts, box, &facts, &err), &err);
+    CALL(L, rille_texture_read, check_loaded_path(L, 1), &opts, box, &facts);
     lua_settop(L, 4);
     lua_pushinteger(L, facts.blocks);
     lua_pushinteger(L, facts.dropped);
@@ -80,19 +72,8 @@ static int core_read_texture(lua_State *L) {
     return 5;
 }
 
-static int core_write_texture(lua_State *L) {
+BINDING(write_texture) {
     const char *path = check_path(L, 1);
-    rille_error err;
-    check(L, rille_texture_write(path, check_array(L, 2), &err), &err);
+    CALL(L, rille_texture_write, path, check_array(L, 2));
     return 0;
-}
-
-void open_crystal(lua_State *L) {
-    define_type(L, RESULT, release_result);
-    set_guarded(L, (luaL_Reg[]){{"material", core_material},
-                                {"respond", core_respond},
-                                {"taylor", core_taylor},
-                                {"read_texture", core_read_texture},
-                                {"write_texture", core_write_texture},
-                                {NULL}});
 }

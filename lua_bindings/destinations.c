@@ -18,7 +18,7 @@ enum { NAP = 1000 /* microseconds */, MOST_NAPS = 60000 };
 static const char mark_name[] = "user.rille.origin";
 
 /* (path) gives "size:time of change" and any mark, or nothing unless it is a regular file. */
-static int core_file_state(lua_State *L) {
+BINDING(file_state) {
     const char *path = check_path(L, 1);
     struct stat facts;
     char mark[256];
@@ -32,7 +32,7 @@ static int core_file_state(lua_State *L) {
 }
 
 /* (path, mark). Not every file system keeps one, and a save is whole without it. */
-static int core_mark_file(lua_State *L) {
+BINDING(mark_file) {
     size_t length;
     const char *mark = luaL_checklstring(L, 2, &length);
     setxattr(check_path(L, 1), mark_name, mark, length, 0);
@@ -40,7 +40,7 @@ static int core_mark_file(lua_State *L) {
 }
 
 /* (path) gives the first bytes, unpacked if they are gzipped. They tell a file's format. */
-static int core_file_start(lua_State *L) {
+BINDING(file_start) {
     char start[8192];
     lua_pushlstring(L, start, rille_file_peek(check_path(L, 1), start, sizeof start));
     return 1;
@@ -57,7 +57,7 @@ static int64_t find_hdf5(int file) {
 }
 
 /* (path) gives the size of an HDF5 file's user block, or nil for any other file. */
-static int core_hdf5_start(lua_State *L) {
+BINDING(hdf5_start) {
     const int file = open(check_path(L, 1), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     const int64_t start = file < 0 ? -1 : find_hdf5(file);
     if (file >= 0) close(file);
@@ -69,7 +69,7 @@ static int core_hdf5_start(lua_State *L) {
 }
 
 /* (path) gives what a symbolic link holds, or nil. */
-static int core_read_link(lua_State *L) {
+BINDING(read_link) {
     char target[PATH_MAX];
     const ssize_t length = readlink(check_path(L, 1), target, sizeof target);
     if (length < 0)
@@ -80,7 +80,7 @@ static int core_read_link(lua_State *L) {
 }
 
 /* Its descriptor plus one, so that a zeroed turn is none. */
-static int end_turn(lua_State *L) {
+OBJECT_TYPE(TURN) {
     int *turn = luaL_checkudata(L, 1, TURN);
     if (*turn > 0) close(*turn - 1);
     *turn = 0;
@@ -89,28 +89,16 @@ static int end_turn(lua_State *L) {
 
 /* (path) waits until no other process has its turn in that file's folder, and gives this one's,
  * which lasts until it is closed. Where folders cannot be locked, nobody waits. */
-static int core_take_turn(lua_State *L) {
+BINDING(take_turn) {
     char folder[PATH_MAX];
-    rille_error err;
     snprintf(folder, sizeof folder, "%s", check_path(L, 1));
     int *turn = push_object(L, TURN, sizeof *turn);
     *turn = 1 + open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (int naps = 0;
          naps < MOST_NAPS && flock(*turn - 1, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
          naps++) {
-        check(L, rille_interrupt_check(NULL, &err), &err);
+        CALL(L, rille_interrupt_check, NULL);
         usleep(NAP);
     }
     return 1;
-}
-
-void open_destinations(lua_State *L) {
-    define_type(L, TURN, end_turn);
-    set_guarded(L, (luaL_Reg[]){{"file_state", core_file_state},
-                                {"take_turn", core_take_turn},
-                                {"file_start", core_file_start},
-                                {"hdf5_start", core_hdf5_start},
-                                {"read_link", core_read_link},
-                                {"mark_file", core_mark_file},
-                                {NULL}});
 }

@@ -10,7 +10,7 @@ typedef struct {
     bool is_busy; /* its constraint is running, and may call anything */
 } handle;
 
-static int release_solver(lua_State *L) {
+OBJECT_TYPE(SOLVER) {
     handle *box = luaL_checkudata(L, 1, SOLVER);
     if (box->is_busy) fail(L, "a constraint cannot free its own solver");
     rille_gains_solver_destroy(box->solver);
@@ -26,7 +26,7 @@ static handle *check_solver(lua_State *L, int index) {
 }
 
 /* (visibilities, {antennas, directions, options}, device) */
-static int core_gains_solver(lua_State *L) {
+BINDING(gains_solver) {
     lua_settop(L, 3);
     handle *box = push_object(L, SOLVER, sizeof *box);
     rille_context *context = check_context(L, 3);
@@ -35,19 +35,14 @@ static int core_gains_solver(lua_State *L) {
     lua_getfield(L, 2, "options");
     const rille_options *options = push_options(L, lua_gettop(L), &rille_gains_module)->options;
     const rille_visibilities vis = check_visibilities(L, 1);
-    rille_error err;
-    check(
-        L,
-        rille_gains_solver_create(&vis, antennas, directions, options, context, &box->solver, &err),
-        &err);
+    CALL(L, rille_gains_solver_create, &vis, antennas, directions, options, context, &box->solver);
     lua_pushvalue(L, 4);
     return 1;
 }
 
-static int core_gains_facts(lua_State *L) {
+BINDING(gains_facts) {
     rille_info *facts = push_info(L);
-    rille_error err;
-    check(L, rille_gains_solver_describe(check_solver(L, 1)->solver, facts, &err), &err);
+    CALL(L, rille_gains_solver_describe, check_solver(L, 1)->solver, facts);
     push_fields(L, facts);
     return 1;
 }
@@ -63,12 +58,9 @@ typedef struct {
 static int call_constraint(lua_State *L) {
     rille_gains_stage *stage = ((callback *)lua_touserdata(L, 2))->stage;
     lua_pop(L, 1);
-    rille_array **gains = push_array(L);
-    *gains = rille_array_retain(stage->gains);
+    push_shared(L, stage->gains);
     lua_newtable(L);
-    rille_array **weight = push_array(L);
-    *weight = rille_array_retain(stage->weight);
-    lua_setfield(L, -2, "weight");
+    set_array(L, "weight", stage->weight);
     set_integer(L, "interval", stage->interval + 1);
     set_integer(L, "iteration", stage->iteration);
     set_boolean(L, "last", stage->is_last);
@@ -127,7 +119,7 @@ static void list_intervals(lua_State *L, const rille_info *info, rille_shape of_
 }
 
 /* (solver, visibilities, {model or sky, constraint}, options) gives the gains and the record. */
-static int core_solve_gains(lua_State *L) {
+BINDING(solve_gains) {
     lua_settop(L, 4);
     rille_array **gains = push_array(L);
     rille_info *info = push_info(L);
@@ -155,24 +147,13 @@ static int core_solve_gains(lua_State *L) {
 
 /* (visibilities, {gains, times, channels}, whether to correct, whether to give weights) gives the
  * data, the flags and any weights. */
-static int core_apply_gains(lua_State *L) {
+BINDING(apply_gains) {
     lua_settop(L, 4);
     rille_array **data = push_array(L), **flag = push_array(L),
                 **weight = lua_toboolean(L, 4) ? push_array(L) : NULL;
     const rille_visibilities vis = check_visibilities(L, 1);
     const rille_gains_table table = {get_array(L, 2, "gains"), get_array(L, 2, "times"),
                                      get_array(L, 2, "channels"), 1};
-    rille_error err;
-    check(L, rille_gains_apply(&vis, &table, lua_toboolean(L, 3), data, flag, weight, &err), &err);
+    CALL(L, rille_gains_apply, &vis, &table, lua_toboolean(L, 3), data, flag, weight);
     return weight ? 3 : 2;
-}
-
-void open_gains(lua_State *L) {
-    define_type(L, SOLVER, release_solver);
-    set_guarded(L, (luaL_Reg[]){{"gains_solver", core_gains_solver},
-                                {"gains_facts", core_gains_facts},
-                                {"solve_gains", core_solve_gains},
-                                {"apply_gains", core_apply_gains},
-                                {NULL}});
-    set_number(L, "tec_phase", RILLE_GAINS_TEC_PHASE);
 }

@@ -150,16 +150,8 @@ void guard(lua_State *L, const char *name) {
     lua_pushcclosure(L, guarded, 2);
 }
 
-void set_guarded(lua_State *L, const luaL_Reg *functions) {
-    for (; functions->name; functions++) {
-        lua_pushcfunction(L, functions->func);
-        guard(L, functions->name);
-        lua_setfield(L, -2, functions->name);
-    }
-}
-
 /* (name, function, the most arguments or nil, whether the first is a receiver) */
-static int core_guard(lua_State *L) {
+UNGUARDED_BINDING(guard) {
     lua_settop(L, IS_METHOD);
     luaL_checkstring(L, 1);
     lua_pushvalue(L, 1);
@@ -169,7 +161,7 @@ static int core_guard(lua_State *L) {
     return 1;
 }
 
-static int core_fail(lua_State *L) { fail(L, "%s", luaL_checkstring(L, 1)); }
+UNGUARDED_BINDING(fail) { fail(L, "%s", luaL_checkstring(L, 1)); }
 
 static int failure_text(lua_State *L) {
     lua_pushstring(L, ((failure *)luaL_checkudata(L, 1, FAILURE))->error.message);
@@ -183,5 +175,4 @@ void open_guard(lua_State *L) {
     lua_pop(L, 1);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, SECOND_RESULTS);
     lua_setfield(L, -2, "second_results");
-    luaL_setfuncs(L, (luaL_Reg[]){{"guard", core_guard}, {"fail", core_fail}, {NULL}}, 0);
 }

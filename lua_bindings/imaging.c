@@ -5,12 +5,7 @@
 
 #define IMAGER "rille.snapshot_plan"
 
-static int release_imager(lua_State *L) {
-    rille_snapshot **box = luaL_checkudata(L, 1, IMAGER);
-    rille_snapshot_destroy(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(IMAGER, rille_snapshot_destroy)
 
 static void push_plan(lua_State *L, const rille_snapshot *imager) {
     const rille_snapshot_plan plan = rille_snapshot_describe(imager);
@@ -21,19 +16,16 @@ static void push_plan(lua_State *L, const rille_snapshot *imager) {
     set_integer(L, "outside", plan.outside);
     set_number(L, "cell_v", plan.cell[0]);
     set_number(L, "cell_u", plan.cell[1]);
-    rille_array **box = push_array(L);
-    *box = rille_array_retain(rille_snapshot_first_rows(imager));
-    lua_setfield(L, -2, "first_rows");
+    set_array(L, "first_rows", rille_snapshot_first_rows(imager));
 }
 
 /* (visibilities, options, device) gives the imager and its plan. */
-static int core_snapshot_imager(lua_State *L) {
+BINDING(snapshot_imager) {
     lua_settop(L, 3);
     rille_snapshot **box = push_object(L, IMAGER, sizeof(void *));
     const rille_options *options = push_options(L, 2, &rille_imaging_module)->options;
     const rille_visibilities vis = check_visibilities(L, 1);
-    rille_error err;
-    check(L, rille_snapshot_create(&vis, options, check_context(L, 3), box, &err), &err);
+    CALL(L, rille_snapshot_create, &vis, options, check_context(L, 3), box);
     lua_pushvalue(L, 4);
     push_plan(L, *box);
     return 2;
@@ -41,7 +33,7 @@ static int core_snapshot_imager(lua_State *L) {
 
 /* (imager, visibilities, first image from 0, count, with grids, staying) gives images, tallies, and
  * the grids. */
-static int core_snapshots(lua_State *L) {
+BINDING(snapshots) {
     lua_settop(L, 6);
     const unsigned extras = (lua_toboolean(L, 5) ? RILLE_SNAPSHOT_GRIDS : 0) |
                             (lua_toboolean(L, 6) ? RILLE_SNAPSHOT_STAY : 0);
@@ -62,11 +54,4 @@ static int core_snapshots(lua_State *L) {
     *weight_grid = made.weight_grid;
     lua_pop(L, made.grid ? 0 : 2);
     return made.grid ? 4 : 2;
-}
-
-void open_imaging(lua_State *L) {
-    define_type(L, IMAGER, release_imager);
-    set_guarded(L, (luaL_Reg[]){{"snapshot_imager", core_snapshot_imager},
-                                {"snapshots", core_snapshots},
-                                {NULL}});
 }

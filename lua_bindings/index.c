@@ -66,11 +66,8 @@ static bool convert_numbers(lua_State *L, int count) {
         if (lua_type(L, ENTRIES + k) != LUA_TNUMBER) continue;
         const int64_t position = check_integer(L, ENTRIES + k, "a position");
         rille_array **box = push_array(L);
-        rille_error err;
-        check(L,
-              rille_array_from_host(rille_array_context(check_array(L, TARGET)), RILLE_INT64,
-                                    (rille_shape){0}, &position, box, &err),
-              &err);
+        CALL(L, rille_array_from_host, rille_array_context(check_array(L, TARGET)), RILLE_INT64,
+             (rille_shape){0}, &position, box);
         lua_replace(L, ENTRIES + k);
     }
     return any_array;
@@ -82,18 +79,15 @@ static bool narrow(lua_State *L, int entry, rille_array **view, int place, int a
     const int64_t length = rille_array_shape(*view).length[place];
     const bool is_range = is_plain_table(L, entry);
     rille_array *narrowed;
-    rille_error err;
     if (is_range) {
         const range part = read_range(L, entry, axis, length);
-        check(L,
-              rille_array_slice(*view, place, part.first, part.count, part.step, &narrowed, &err),
-              &err);
+        CALL(L, rille_array_slice, *view, place, part.first, part.count, part.step, &narrowed);
     } else {
         if (lua_type(L, entry) != LUA_TNUMBER)
             fail_type(L, entry, "an index", "a number, a range or an array");
         const int64_t position =
             position_of(L, check_integer(L, entry, "a position"), axis, length);
-        check(L, rille_array_pick(*view, place, position, &narrowed, &err), &err);
+        CALL(L, rille_array_pick, *view, place, position, &narrowed);
     }
     rille_array_release(*view);
     *view = narrowed;
@@ -147,12 +141,11 @@ static void count_element_read(lua_State *L, const rille_array *element) {
 }
 
 /* (array, key, nil, base) */
-static int get(lua_State *L) {
+BINDING(get) {
     rille_selection selection;
-    rille_error err;
     if (resolve(L, &selection)) {
         rille_array **view = lua_touserdata(L, VIEW), *taken;
-        check(L, rille_array_take(*view, &selection, &taken, &err), &err);
+        CALL(L, rille_array_take, *view, &selection, &taken);
         rille_array_release(*view);
         *view = taken;
     }
@@ -164,7 +157,7 @@ static int get(lua_State *L) {
 }
 
 /* (array, key, value, base) */
-static int set(lua_State *L) {
+BINDING(set) {
     const rille_dtype dtype = rille_array_dtype(check_array(L, TARGET));
     if (lua_type(L, KEY) == LUA_TSTRING)
         fail(L, "an array's fields cannot be set, so neither can '%.40s'", lua_tostring(L, KEY));
@@ -173,14 +166,13 @@ static int set(lua_State *L) {
     check_range(L, VALUE, dtype);
     convert_table(L, VALUE, rille_array_context(check_array(L, TARGET)), dtype);
     rille_selection selection;
-    rille_error err;
     const bool chooses = resolve(L, &selection);
     rille_array **view = lua_touserdata(L, VIEW);
     const rille_operand value = check_operand(L, VALUE);
-    check(L,
-          chooses ? rille_array_put(*view, &selection, value, &err)
-                  : rille_array_assign(*view, value, &err),
-          &err);
+    if (chooses)
+        CALL(L, rille_array_put, *view, &selection, value);
+    else
+        CALL(L, rille_array_assign, *view, value);
     rille_array_release(*view); /* or it would keep the storage after a:free() */
     *view = NULL;
     return 0;
@@ -205,7 +197,7 @@ static int get_field(lua_State *L) {
 
 static int array_index(lua_State *L) {
     if (lua_type(L, KEY) == LUA_TSTRING) return get_field(L);
-    if (!luaL_testudata(L, KEY, TRACED)) return get(L);
+    if (!luaL_testudata(L, KEY, TRACED)) return core_get(L);
     trace_look_up(L, TARGET, KEY);
     return 1;
 }
@@ -227,10 +219,9 @@ static void set_metamethod(lua_State *L, const char *event, const char *name,
 void open_index(lua_State *L) {
     luaL_getmetatable(L, ARRAY);
     set_metamethod(L, "__index", "a[...]", array_index);
-    set_metamethod(L, "__newindex", "a[...] = b", set);
+    set_metamethod(L, "__newindex", "a[...] = b", core_set);
     set_metamethod(L, "__len", "#a", array_length);
     lua_pop(L, 1);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, METHODS);
     lua_setfield(L, -2, "array_methods");
-    set_guarded(L, (luaL_Reg[]){{"get", get}, {"set", set}, {NULL}});
 }

@@ -3,10 +3,7 @@
 
 #define CARDS "rille.cards"
 
-static int release_cards(lua_State *L) {
-    rille_header_clear(luaL_checkudata(L, 1, CARDS));
-    return 0;
-}
+STRUCT_TYPE(CARDS, rille_header_clear)
 
 rille_header *push_header(lua_State *L) { return push_object(L, CARDS, sizeof(rille_header)); }
 
@@ -28,17 +25,15 @@ void push_cards(lua_State *L, const rille_header *header) {
 }
 
 /* (path, device) */
-static int core_read_npy(lua_State *L) {
+BINDING(read_npy) {
     lua_settop(L, 2);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_npy_read(check_loaded_path(L, 1), check_context(L, 2), box, &err), &err);
+    CALL(L, rille_npy_read, check_loaded_path(L, 1), check_context(L, 2), box);
     return 1;
 }
 
-static int core_write_npy(lua_State *L) {
-    rille_error err;
-    check(L, rille_npy_write(check_path(L, 1), check_array(L, 2), &err), &err);
+BINDING(write_npy) {
+    CALL(L, rille_npy_write, check_path(L, 1), check_array(L, 2));
     return 0;
 }
 
@@ -46,13 +41,11 @@ static int core_write_npy(lua_State *L) {
 static void add_card(lua_State *L, rille_header *header) {
     const char *key = check_string(L, -2, "a header's key");
     rille_scalar value = {0};
-    rille_error err;
     const bool is_text = lua_type(L, -1) == LUA_TSTRING;
     if (!is_text && !to_scalar(L, -1, &value))
         fail(L, "header key '%.40s' must hold text, a number or a boolean, not %s", key,
              describe(L, lua_gettop(L)));
-    check(L, rille_header_add(header, key, is_text ? check_string(L, -1, key) : NULL, value, &err),
-          &err);
+    CALL(L, rille_header_add, header, key, is_text ? check_string(L, -1, key) : NULL, value);
 }
 
 /* The card is on top of the stack. */
@@ -61,9 +54,8 @@ static void add_record(lua_State *L, rille_header *header) {
     size_t length = 0;
     const char *record =
         lua_getfield(L, -1, "record") == LUA_TSTRING ? lua_tolstring(L, -1, &length) : "";
-    rille_error err;
     for (size_t at = 0; at < length; at += RECORD)
-        check(L, rille_header_add_record(header, record + at, &err), &err);
+        CALL(L, rille_header_add_record, header, record + at);
     lua_pop(L, 1);
 }
 
@@ -81,31 +73,18 @@ rille_header *check_header(lua_State *L, int index) {
 }
 
 /* (path, array, cards) */
-static int core_write_fits(lua_State *L) {
+BINDING(write_fits) {
     lua_settop(L, 3);
     const rille_header *header = check_header(L, 3);
-    rille_error err;
-    check(L, rille_fits_write(check_path(L, 1), check_array(L, 2), header, &err), &err);
+    CALL(L, rille_fits_write, check_path(L, 1), check_array(L, 2), header);
     return 0;
 }
 
 /* (path, how many HDUs at most) */
-static int core_read_fits_headers(lua_State *L) {
+BINDING(read_fits_headers) {
     lua_settop(L, 2);
     rille_header *cards = push_header(L);
-    rille_error err;
-    check(L,
-          rille_fits_read_headers(check_loaded_path(L, 1), check_small(L, 2, "most"), cards, &err),
-          &err);
+    CALL(L, rille_fits_read_headers, check_loaded_path(L, 1), check_small(L, 2, "most"), cards);
     push_cards(L, cards);
     return 1;
-}
-
-void open_io(lua_State *L) {
-    define_type(L, CARDS, release_cards);
-    set_guarded(L, (luaL_Reg[]){{"read_npy", core_read_npy},
-                                {"write_npy", core_write_npy},
-                                {"read_fits_headers", core_read_fits_headers},
-                                {"write_fits", core_write_fits},
-                                {NULL}});
 }

@@ -10,7 +10,7 @@ static void read_extent(lua_State *L, int index, int64_t *extent) {
 }
 
 /* An argument is an array, for its address, or a string that holds a value's bytes. */
-static int core_launch(lua_State *L) {
+BINDING(launch) {
     void *addresses[MOST_ARGUMENTS], *arguments[MOST_ARGUMENTS];
     rille_kernel_call call = {
         check_string(L, SOURCE, "the source"), check_string(L, NAME, "the name"),
@@ -30,9 +30,6 @@ static int core_launch(lua_State *L) {
         arguments[k] =
             array ? (void *)&addresses[k] : (void *)luaL_checkstring(L, FIRST_ARGUMENT + k);
     }
-    rille_error err;
-    check(L, rille_kernel_launch(context, &call, &err), &err);
+    CALL(L, rille_kernel_launch, context, &call);
     return 0;
 }
-
-void open_kernel(lua_State *L) { set_guarded(L, (luaL_Reg[]){{"launch", core_launch}, {NULL}}); }

@@ -7,26 +7,44 @@
 extern const rille_embedded_file rille_lua_modules[], rille_lua_definitions[];
 
 /* The text of each file in api/, by its name. */
-static int core_definitions(lua_State *L) {
+UNGUARDED_BINDING(definitions) {
     lua_newtable(L);
     for (const rille_embedded_file *file = rille_lua_definitions; file->name; file++)
         set_string(L, file->name, file->text);
     return 1;
 }
 
+static const binding *enlisted; /* the first of a list, which is complete before any Lua runs */
+
+void enlist(binding *own) {
+    own->next = enlisted;
+    enlisted = own;
+}
+
+/* To the table on top of the stack, or for a type to the registry. */
+static void add_binding(lua_State *L, const binding *own) {
+    if (own->role == USERDATA_TYPE) {
+        luaL_newmetatable(L, own->name);
+        luaL_setfuncs(L, (luaL_Reg[]){{"__gc", own->function}, {"__close", own->function}, {NULL}},
+                      0);
+        lua_pop(L, 1);
+        return;
+    }
+    lua_pushcfunction(L, own->function);
+    if (own->role == GUARDED_FUNCTION) guard(L, own->name);
+    lua_setfield(L, -2, own->name);
+}
+
 static int open_core(lua_State *L) {
-    static void (*const parts[])(lua_State *) = {
-        open_guard,        open_values,  open_context,    open_array,      open_tables,
-        open_index,        open_trace,   open_arithmetic, open_numeric,    open_optimise,
-        open_kernel,       open_system,  open_terminal,   open_io,         open_bundles,
-        open_destinations, open_radio,   open_imaging,    open_wide_field, open_plot,
-        open_sparse,       open_solver,  open_sky,        open_gains,      open_thermal,
-        open_spectral,     open_crystal, open_packets,    open_store,      open_storage,
-        open_digests,      open_team,    open_casacore,   open_branches,   open_snapshot,
-        open_contract,     open_modules};
+    static void (*const parts[])(lua_State *) = {open_guard,      open_values, open_context,
+                                                 open_array,      open_index,  open_trace,
+                                                 open_arithmetic, open_system, open_modules};
+    rille_team_place(); /* before any GPU is chosen */
     lua_newtable(L);
+    for (const binding *own = enlisted; own; own = own->next) add_binding(L, own);
     for (size_t k = 0; k < sizeof parts / sizeof parts[0]; k++) parts[k](L);
-    luaL_setfuncs(L, (luaL_Reg[]){{"definitions", core_definitions}, {NULL}}, 0);
+    set_number(L, "light_speed", RILLE_LIGHT_SPEED);
+    set_number(L, "tec_phase", RILLE_GAINS_TEC_PHASE);
     return 1;
 }
 

@@ -6,8 +6,7 @@ enum { MOST_VALUES = 16 }; /* arguments of a function, or its results */
 
 static const rille_module *check_module(lua_State *L, int index) {
     const rille_module *module;
-    rille_error err;
-    check(L, rille_module_find(check_string(L, index, "a module"), &module, &err), &err);
+    CALL(L, rille_module_find, check_string(L, index, "a module"), &module);
     return module;
 }
 
@@ -34,7 +33,7 @@ static void push_row(lua_State *L, const rille_row *row) {
 }
 
 /* (module) */
-static int core_module_rows(lua_State *L) {
+BINDING(module_rows) {
     const rille_module *module = check_module(L, 1);
     lua_createtable(L, module->count, 0);
     for (int k = 0; k < module->count; k++) {
@@ -45,7 +44,7 @@ static int core_module_rows(lua_State *L) {
 }
 
 /* (module). It spares the program's start the rows of a module that has none. */
-static int core_has_functions(lua_State *L) {
+BINDING(has_functions) {
     const rille_row *row = check_module(L, 1)->rows;
     while (row->role != RILLE_ROW_END && row->role != RILLE_ROW_FUNCTION) row++;
     lua_pushboolean(L, row->role == RILLE_ROW_FUNCTION);
@@ -53,7 +52,7 @@ static int core_has_functions(lua_State *L) {
 }
 
 /* (module, function, options, arrays...) gives the results and then the record. */
-static int core_call(lua_State *L) {
+BINDING(call) {
     enum { FIRST_ARGUMENT = 4 };
     const rille_module *module = check_module(L, 1);
     const rille_row *function =
@@ -89,7 +88,7 @@ static int core_call(lua_State *L) {
 }
 
 /* (word, names) */
-static int core_suggestion(lua_State *L) {
+BINDING(suggestion) {
     const lua_Integer count = luaL_len(L, 2);
     const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
     for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
@@ -101,11 +100,4 @@ static int core_suggestion(lua_State *L) {
     return 1;
 }
 
-void open_modules(lua_State *L) {
-    set_string(L, "modules", RILLE_MODULES);
-    set_guarded(L, (luaL_Reg[]){{"module_rows", core_module_rows},
-                                {"has_functions", core_has_functions},
-                                {"call", core_call},
-                                {"suggestion", core_suggestion},
-                                {NULL}});
-}
+void open_modules(lua_State *L) { set_string(L, "modules", RILLE_MODULES); }

@@ -25,11 +25,10 @@ static int call_function(lua_State *L) {
         return 0;
     }
     const rille_array *values = check_array(L, 1);
-    rille_error err;
     if (rille_array_dtype(values) != RILLE_FLOAT64 || rille_array_size(values) != call->residuals)
         fail(L, "there were %lld residuals at first, and now %lld", (long long)call->residuals,
              (long long)rille_array_size(values));
-    check(L, rille_array_to_host(values, call->values, &err), &err);
+    CALL(L, rille_array_to_host, values, call->values);
     return 0;
 }
 
@@ -43,7 +42,7 @@ static rille_status evaluate(const double *parameters, double *values, void *use
 
 /* (function, options, start, and for a fit the count of residuals) gives the best parameters and
  * the record. */
-static int core_search(lua_State *L) {
+BINDING(search) {
     lua_settop(L, RESIDUALS);
     const bool is_fit = !lua_isnil(L, RESIDUALS);
     const lua_Integer count = luaL_len(L, START);
@@ -58,13 +57,12 @@ static int core_search(lua_State *L) {
     callback call = {push_options(L, OPTIONS, &rille_analysis_module), (int)count,
                      is_fit ? check_integer(L, RESIDUALS, "the count of residuals") : 0};
     const rille_options *options = call.given->options;
-    rille_error err;
-    check_call(call.given,
-               is_fit
-                   ? rille_fit(evaluate, &call, call.count, parameters, call.residuals, options,
-                               info, &err)
-                   : rille_minimize(evaluate, &call, call.count, parameters, options, info, &err),
-               &err);
+    if (is_fit)
+        CALL_WITH_CALLBACKS(call.given, rille_fit, evaluate, &call, call.count, parameters,
+                            call.residuals, options, info);
+    else
+        CALL_WITH_CALLBACKS(call.given, rille_minimize, evaluate, &call, call.count, parameters,
+                            options, info);
     push_numbers(L, parameters, call.count);
     push_record(L, info);
     return 2;
@@ -73,8 +71,7 @@ static int core_search(lua_State *L) {
 static int call_elementwise(lua_State *L) {
     const callback *call = lua_touserdata(L, 2);
     lua_pop(L, 1);
-    rille_array **x = push_array(L);
-    *x = rille_array_retain(call->x);
+    push_shared(L, call->x);
     unwrap_scalar(L);
     lua_call(L, 1, 1);
     *call->value = rille_array_retain(check_array(L, 1));
@@ -90,21 +87,14 @@ static rille_status apply(const rille_array *x, rille_array **value, void *user,
 
 /* (function, options, low, high) gives the roots and the record. Nothing else refers to the ends,
  * so the function cannot free them. */
-static int core_root(lua_State *L) {
+BINDING(root) {
     lua_settop(L, HIGH);
     rille_array **x = push_array(L);
     rille_info *info = push_info(L);
     callback call = {push_options(L, OPTIONS, &rille_analysis_module)};
-    rille_error err;
-    check_call(call.given,
-               rille_root(apply, &call, check_array(L, LOW), check_array(L, HIGH),
-                          call.given->options, x, info, &err),
-               &err);
+    CALL_WITH_CALLBACKS(call.given, rille_root, apply, &call, check_array(L, LOW),
+                        check_array(L, HIGH), call.given->options, x, info);
     lua_pushvalue(L, HIGH + 1);
     push_record(L, info);
     return 2;
-}
-
-void open_optimise(lua_State *L) {
-    set_guarded(L, (luaL_Reg[]){{"search", core_search}, {"root", core_root}, {NULL}});
 }

@@ -5,10 +5,7 @@
 
 #define PACKET "rille.packet"
 
-static int release_packet(lua_State *L) {
-    rille_packet_clear(luaL_checkudata(L, 1, PACKET));
-    return 0;
-}
+STRUCT_TYPE(PACKET, rille_packet_clear)
 
 rille_packet *push_packet(lua_State *L) {
     rille_packet *packet = push_object(L, PACKET, sizeof *packet);
@@ -47,9 +44,8 @@ static rille_packed_value take_value(lua_State *L) {
 rille_span check_packed(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TTABLE);
     rille_packet *packet = push_packet(L);
-    rille_error err;
     for (lua_Integer k = 1; lua_rawgeti(L, index, k) != LUA_TNIL; k++)
-        check(L, rille_packet_put(packet, take_value(L), &err), &err);
+        CALL(L, rille_packet_put, packet, take_value(L));
     lua_pop(L, 1);
     return (rille_span){packet->bytes ? packet->bytes : "", packet->size};
 }
@@ -71,21 +67,20 @@ void push_unpacked(lua_State *L, const rille_packet *packet) {
 }
 
 /* (array, most_bytes) gives its elements in row-major order, or nothing if they are more. */
-static int core_to_bytes(lua_State *L) {
+BINDING(to_bytes) {
     const rille_array *array = check_array(L, 1);
     const int64_t size = rille_array_size(array) * rille_dtype_size(rille_array_dtype(array));
     if (size > check_integer(L, 2, "the limit")) return 0;
     rille_packet *packet = push_packet(L);
-    rille_error err;
     char *room;
-    check(L, rille_packet_grow(packet, size, &room, &err), &err);
-    check(L, rille_array_to_host(check_array(L, 1), room, &err), &err);
+    CALL(L, rille_packet_grow, packet, size, &room);
+    CALL(L, rille_array_to_host, check_array(L, 1), room);
     lua_pushlstring(L, room, size);
     return 1;
 }
 
 /* (bytes, dtype, shape, device) */
-static int core_from_bytes(lua_State *L) {
+BINDING(from_bytes) {
     lua_settop(L, 4);
     size_t size;
     const char *bytes = luaL_checklstring(L, 1, &size);
@@ -95,21 +90,13 @@ static int core_from_bytes(lua_State *L) {
     for (int axis = 0; axis < shape.rank; axis++) expected *= (double)shape.length[axis];
     if (expected != (double)size) fail(L, "an array's bytes do not fit its shape");
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_array_from_host(check_context(L, 4), dtype, shape, bytes, box, &err), &err);
+    CALL(L, rille_array_from_host, check_context(L, 4), dtype, shape, bytes, box);
     return 1;
 }
 
-static int core_hash(lua_State *L) {
+UNGUARDED_BINDING(hash) {
     size_t size;
     const char *bytes = luaL_checklstring(L, 1, &size);
     lua_pushinteger(L, (lua_Integer)rille_hash(RILLE_HASH_START, bytes, size));
     return 1;
-}
-
-void open_packets(lua_State *L) {
-    define_type(L, PACKET, release_packet);
-    luaL_setfuncs(L, (luaL_Reg[]){{"hash", core_hash}, {NULL}}, 0);
-    set_guarded(L,
-                (luaL_Reg[]){{"to_bytes", core_to_bytes}, {"from_bytes", core_from_bytes}, {NULL}});
 }

@@ -65,64 +65,56 @@ rille_sample_opts check_sample_opts(lua_State *L, int index) {
     return opts;
 }
 
-static int core_check_visibilities(lua_State *L) {
+BINDING(check_visibilities) {
     const rille_visibilities vis = check_visibilities(L, 1);
-    rille_error err;
-    check(L, rille_visibilities_check(&vis, &err), &err);
+    CALL(L, rille_visibilities_check, &vis);
     return 0;
 }
 
 /* (visibilities, options) gives the name of the product that they come to, and its FITS code. */
-static int core_product(lua_State *L) {
+BINDING(product) {
     const rille_sample_opts opts = check_sample_opts(L, 2);
     const rille_visibilities vis = check_visibilities(L, 1);
     int product;
-    rille_error err;
-    check(L, rille_visibilities_product(&vis, opts.product, &product, &err), &err);
+    CALL(L, rille_visibilities_product, &vis, opts.product, &product);
     lua_pushstring(L, rille_product_name(product));
     lua_pushinteger(L, product);
     return 2;
 }
 
 /* (distinct times, exposure) */
-static int core_find_scans(lua_State *L) {
+BINDING(find_scans) {
     lua_settop(L, 2);
     rille_array **starts = push_array(L);
     const double exposure = check_number(L, 2, "the exposure");
-    rille_error err;
-    check(L, rille_find_scans(check_array(L, 1), exposure, starts, &err), &err);
+    CALL(L, rille_find_scans, check_array(L, 1), exposure, starts);
     return 1;
 }
 
 /* (frequencies, any widths) */
-static int core_find_windows(lua_State *L) {
+BINDING(find_windows) {
     lua_settop(L, 2);
     rille_array **starts = push_array(L);
     const rille_array *width = lua_isnil(L, 2) ? NULL : check_array(L, 2);
-    rille_error err;
-    check(L, rille_find_windows(check_array(L, 1), width, starts, &err), &err);
+    CALL(L, rille_find_windows, check_array(L, 1), width, starts);
     return 1;
 }
 
 /* (visibilities, the number of distinct times) gives the step of each from 0, or nothing. */
-static int core_join_times(lua_State *L) {
+BINDING(join_times) {
     lua_settop(L, 2);
     rille_array **step_of = push_array(L);
     const int64_t count = check_integer(L, 2, "the count");
     const rille_visibilities vis = check_visibilities(L, 1);
-    rille_error err;
-    check(L, rille_visibilities_check(&vis, &err), &err);
-    check(L, rille_join_times(&vis, count, step_of, &err), &err);
+    CALL(L, rille_visibilities_check, &vis);
+    CALL(L, rille_join_times, &vis, count, step_of);
     return *step_of != NULL;
 }
 
-static int release_average(lua_State *L) {
-    rille_labelled_visibilities_clear(luaL_checkudata(L, 1, AVERAGE));
-    return 0;
-}
+STRUCT_TYPE(AVERAGE, rille_labelled_visibilities_clear)
 
 /* (visibilities, options) gives a table of the new arrays. */
-static int core_average(lua_State *L) {
+BINDING(average) {
     lua_settop(L, 2);
     rille_labelled_visibilities *mean = push_object(L, AVERAGE, sizeof *mean);
     lua_toclose(L, -1);
@@ -130,8 +122,7 @@ static int core_average(lua_State *L) {
     const rille_labelled_visibilities given = {
         check_visibilities(L, 1), get_array(L, 1, "exposure"), get_array(L, 1, "scan"),
         get_array(L, 1, "channel_width"), get_array(L, 1, "window")};
-    rille_error err;
-    check(L, rille_visibilities_average(&given, options, mean, &err), &err);
+    CALL(L, rille_visibilities_average, &given, options, mean);
     lua_newtable(L);
     for (int k = 0; k < FIELD_COUNT; k++) give_array(L, fields[k].name, field_of(&mean->vis, k));
     give_array(L, "exposure", &mean->exposure);
@@ -142,19 +133,15 @@ static int core_average(lua_State *L) {
 }
 
 /* (visibilities, options) gives values and weights. */
-static int core_samples(lua_State *L) {
+BINDING(samples) {
     rille_array **values = push_array(L), **weights = push_array(L);
     const rille_sample_opts opts = check_sample_opts(L, 2);
     const rille_visibilities vis = check_visibilities(L, 1);
-    rille_error err;
-    check(L, rille_visibilities_samples(&vis, &opts, values, weights, &err), &err);
+    CALL(L, rille_visibilities_samples, &vis, &opts, values, weights);
     return 2;
 }
 
-static int release_observation(lua_State *L) {
-    rille_observation_clear(luaL_checkudata(L, 1, OBSERVATION));
-    return 0;
-}
+STRUCT_TYPE(OBSERVATION, rille_observation_clear)
 
 static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
     lua_newtable(L);
@@ -163,14 +150,10 @@ static void push_antennas(lua_State *L, const rille_antenna_list *antennas) {
         lua_newtable(L);
         set_string(L, "name", antenna->name);
         set_integer(L, "number", antenna->number);
-        if (antenna->position[0] == antenna->position[0]) {
-            push_numbers(L, antenna->position, 3);
-            lua_setfield(L, -2, "position");
-        }
-        if (!isnan(antenna->feed_angles[0] + antenna->feed_angles[1])) {
-            push_numbers(L, antenna->feed_angles, 2);
-            lua_setfield(L, -2, "feed_angles");
-        }
+        if (antenna->position[0] == antenna->position[0])
+            set_numbers(L, "position", antenna->position, 3);
+        if (!isnan(antenna->feed_angles[0] + antenna->feed_angles[1]))
+            set_numbers(L, "feed_angles", antenna->feed_angles, 2);
         if (antenna->mount) set_integer(L, "mount", antenna->mount);
         if (antenna->diameter > 0) set_number(L, "diameter", antenna->diameter);
         if (*antenna->feeds) set_string(L, "feeds", antenna->feeds);
@@ -192,10 +175,8 @@ static void push_observation(lua_State *L, rille_observation *observation) {
     lua_setfield(L, -2, "products");
     push_antennas(L, &observation->antennas);
     lua_setfield(L, -2, "antennas");
-    if (observation->origin[0] == observation->origin[0]) {
-        push_numbers(L, observation->origin, 3);
-        lua_setfield(L, -2, "origin");
-    }
+    if (observation->origin[0] == observation->origin[0])
+        set_numbers(L, "origin", observation->origin, 3);
     set_string(L, "object", observation->object);
     set_string(L, "telescope", observation->telescope);
     set_string(L, "unit", observation->unit);
@@ -213,7 +194,7 @@ static void push_observation(lua_State *L, rille_observation *observation) {
 
 /* (path, device, first channel, last channel, source, setup) gives the fields of the visibilities,
  * with antennas counted from 0, and the tables that were not applied. */
-static int core_read_uvfits(lua_State *L) {
+BINDING(read_uvfits) {
     lua_settop(L, 6);
     rille_observation *observation = push_object(L, OBSERVATION, sizeof *observation);
     const int64_t first = check_integer(L, 3, "a channel"), last = check_integer(L, 4, "a channel");
@@ -221,10 +202,7 @@ static int core_read_uvfits(lua_State *L) {
     const rille_uvfits_opts opts = {first - (first > 0), last - (last > 0),
                                     lua_isnil(L, 5) ? NULL : check_string(L, 5, "source"),
                                     lua_isnil(L, 6) ? 0 : check_small(L, 6, "setup")};
-    rille_error err;
-    check(L,
-          rille_uvfits_read(check_loaded_path(L, 1), &opts, check_context(L, 2), observation, &err),
-          &err);
+    CALL(L, rille_uvfits_read, check_loaded_path(L, 1), &opts, check_context(L, 2), observation);
     push_observation(L, observation);
     lua_pushstring(L, observation->unapplied);
     return 2;
@@ -254,7 +232,7 @@ static rille_antenna_list check_antennas(lua_State *L, int table) {
 }
 
 /* (path, the fields of the visibilities and of their centre, with antennas counted from 0) */
-static int core_write_uvfits(lua_State *L) {
+BINDING(write_uvfits) {
     const char *path = check_path(L, 1);
     rille_observation observation = {.antennas = check_antennas(L, 2),
                                      .ra = get_number(L, 2, "ra", NAN),
@@ -270,13 +248,12 @@ static int core_write_uvfits(lua_State *L) {
     observation.vis = check_visibilities(L, 2);
     observation.channel_width = get_array(L, 2, "channel_width");
     observation.exposure = get_array(L, 2, "exposure");
-    rille_error err;
-    check(L, rille_uvfits_write(path, &observation, &err), &err);
+    CALL(L, rille_uvfits_write, path, &observation);
     return 0;
 }
 
 /* Gives nothing if a save would lose nothing but the old samples. */
-static int core_uvfits_surplus(lua_State *L) {
+BINDING(uvfits_surplus) {
     char surplus[128];
     rille_uvfits_surplus(check_path(L, 1), surplus, sizeof surplus);
     lua_pushstring(L, *surplus ? surplus : NULL);
@@ -284,31 +261,26 @@ static int core_uvfits_surplus(lua_State *L) {
 }
 
 /* (time scale, time) */
-static int core_time_offset(lua_State *L) {
+BINDING(time_offset) {
     double offset;
-    rille_error err;
-    check(L,
-          rille_time_offset(check_string(L, 1, "the time scale"), check_number(L, 2, "the time"),
-                            &offset, &err),
-          &err);
+    CALL(L, rille_time_offset, check_string(L, 1, "the time scale"), check_number(L, 2, "the time"),
+         &offset);
     lua_pushnumber(L, offset);
     return 1;
 }
 
-static int core_read_antennas(lua_State *L) {
+BINDING(read_antennas) {
     lua_settop(L, 1);
     rille_observation *owner = push_object(L, OBSERVATION, sizeof *owner);
-    rille_error err;
-    check(L, rille_antennas_read(check_loaded_path(L, 1), &owner->antennas, &err), &err);
+    CALL(L, rille_antennas_read, check_loaded_path(L, 1), &owner->antennas);
     push_antennas(L, &owner->antennas);
     return 1;
 }
 
-static int core_read_gains(lua_State *L) {
+BINDING(read_gains) {
     lua_settop(L, 1);
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_gains_read_text(check_loaded_path(L, 1), box, &err), &err);
+    CALL(L, rille_gains_read_text, check_loaded_path(L, 1), box);
     return 1;
 }
 
@@ -316,7 +288,7 @@ static rille_site check_site(lua_State *L) {
     return (rille_site){check_number(L, 1, "latitude"), check_number(L, 2, "longitude")};
 }
 
-static int core_site_origin(lua_State *L) {
+BINDING(site_origin) {
     double origin[3];
     rille_site_origin(check_site(L), origin);
     push_numbers(L, origin, 3);
@@ -324,51 +296,21 @@ static int core_site_origin(lua_State *L) {
 }
 
 /* (latitude, longitude, time) gives {ra, dec, the position angle of north}. */
-static int core_zenith(lua_State *L) {
+BINDING(zenith) {
     double result[3];
-    rille_error err;
-    check(L,
-          rille_site_zenith(check_site(L), check_number(L, 3, "the time"), &result[0], &result[1],
-                            &result[2], &err),
-          &err);
+    CALL(L, rille_site_zenith, check_site(L), check_number(L, 3, "the time"), &result[0],
+         &result[1], &result[2]);
     push_numbers(L, result, 3);
     return 1;
 }
 
 /* (latitude, longitude, time, ra, dec) gives the nine elements of the rotation. */
-static int core_uvw_axes(lua_State *L) {
+BINDING(uvw_axes) {
     union {
         double matrix[3][3], elements[9];
     } axes;
-    rille_error err;
-    check(L,
-          rille_site_uvw_axes(check_site(L), check_number(L, 3, "the time"),
-                              check_number(L, 4, "ra"), check_number(L, 5, "dec"), axes.matrix,
-                              &err),
-          &err);
+    CALL(L, rille_site_uvw_axes, check_site(L), check_number(L, 3, "the time"),
+         check_number(L, 4, "ra"), check_number(L, 5, "dec"), axes.matrix);
     push_numbers(L, axes.elements, 9);
     return 1;
-}
-
-void open_radio(lua_State *L) {
-    define_type(L, AVERAGE, release_average);
-    define_type(L, OBSERVATION, release_observation);
-    set_guarded(L, (luaL_Reg[]){{"check_visibilities", core_check_visibilities},
-                                {"product", core_product},
-                                {"samples", core_samples},
-                                {"average", core_average},
-                                {"join_times", core_join_times},
-                                {"find_scans", core_find_scans},
-                                {"find_windows", core_find_windows},
-                                {"read_uvfits", core_read_uvfits},
-                                {"write_uvfits", core_write_uvfits},
-                                {"uvfits_surplus", core_uvfits_surplus},
-                                {"time_offset", core_time_offset},
-                                {"site_origin", core_site_origin},
-                                {"read_antennas", core_read_antennas},
-                                {"read_gains", core_read_gains},
-                                {"zenith", core_zenith},
-                                {"uvw_axes", core_uvw_axes},
-                                {NULL}});
-    set_number(L, "light_speed", RILLE_LIGHT_SPEED);
 }

@@ -40,9 +40,8 @@ static void push_source(lua_State *L, const rille_sky *sky, rille_source *source
             set_number(L, numbers[k].name, *number_of(component, k));
     if (component->polynomial) set_boolean(L, "polynomial", true);
     if (component->absolute) set_boolean(L, "absolute", true);
-    if (component->term_count == 0) return;
-    push_numbers(L, component->terms, component->term_count);
-    lua_setfield(L, -2, "spectrum");
+    if (component->term_count > 0)
+        set_numbers(L, "spectrum", component->terms, component->term_count);
 }
 
 static void push_patch(lua_State *L, const rille_patch *patch) {
@@ -53,18 +52,14 @@ static void push_patch(lua_State *L, const rille_patch *patch) {
     set_number(L, "dec", patch->dec);
 }
 
-static int release_sky(lua_State *L) {
-    rille_sky_clear(luaL_checkudata(L, 1, SKY));
-    return 0;
-}
+STRUCT_TYPE(SKY, rille_sky_clear)
 
 /* (path) gives the sources and the patches. */
-static int core_read_sky(lua_State *L) {
+BINDING(read_sky) {
     lua_settop(L, 1);
     rille_sky *sky = push_object(L, SKY, sizeof *sky);
-    rille_error err;
     lua_toclose(L, -1);
-    check(L, rille_sky_read(check_loaded_path(L, 1), sky, &err), &err);
+    CALL(L, rille_sky_read, check_loaded_path(L, 1), sky);
     lua_newtable(L);
     for (int64_t k = 0; k < sky->source_count; k++) {
         push_source(L, sky, &sky->sources[k]);
@@ -112,19 +107,12 @@ rille_prediction check_prediction(lua_State *L, int index) {
 }
 
 /* (prediction, visibilities, dtype) */
-static int core_predict_sky(lua_State *L) {
+BINDING(predict_sky) {
     lua_settop(L, 3);
     rille_array **box = push_array(L);
     const rille_prediction prediction = check_prediction(L, 1);
     const rille_visibilities vis = check_visibilities(L, 2);
-    rille_error err;
-    check(L, rille_sky_predict(&prediction, &vis, check_dtype(L, 3), box, &err), &err);
+    CALL(L, rille_sky_predict, &prediction, &vis, check_dtype(L, 3), box);
     lua_pushvalue(L, 4);
     return 1;
-}
-
-void open_sky(lua_State *L) {
-    define_type(L, SKY, release_sky);
-    set_guarded(
-        L, (luaL_Reg[]){{"read_sky", core_read_sky}, {"predict_sky", core_predict_sky}, {NULL}});
 }

@@ -34,7 +34,7 @@ static bool are_same(lua_State *L) {
 /* (facts, their length, entries to pass over) gives the number of entries before the first fact
  * that no longer holds, or nothing. Each fact is four entries: what, a holder, a key and a value.
  */
-static int core_broken_fact(lua_State *L) {
+UNGUARDED_BINDING(broken_fact) {
     const lua_Integer length = lua_tointeger(L, 2);
     luaL_checktype(L, 1, LUA_TTABLE);
     for (lua_Integer k = lua_tointeger(L, 3); k < length; k += 4) {
@@ -47,8 +47,4 @@ static int core_broken_fact(lua_State *L) {
         return 1;
     }
     return 0;
-}
-
-void open_snapshot(lua_State *L) {
-    luaL_setfuncs(L, (luaL_Reg[]){{"broken_fact", core_broken_fact}, {NULL}}, 0);
 }

@@ -4,12 +4,7 @@
 
 #define SERIES "rille.series_handle"
 
-static int release_series(lua_State *L) {
-    rille_series **box = luaL_checkudata(L, 1, SERIES);
-    rille_series_destroy(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(SERIES, rille_series_destroy)
 
 static rille_series *check_series(lua_State *L, int index) {
     return check_handle(L, index, SERIES);
@@ -27,7 +22,7 @@ static const double *push_losses(lua_State *L, int list) {
 }
 
 /* (a list of samples, their losses, options, device) */
-static int core_build_series(lua_State *L) {
+BINDING(build_series) {
     lua_settop(L, 4);
     rille_series **box = push_object(L, SERIES, sizeof(void *));
     const int64_t count = (int64_t)lua_rawlen(L, 1);
@@ -39,14 +34,13 @@ static int core_build_series(lua_State *L) {
         lua_rawgeti(L, 1, k + 1);
         samples[k] = check_array(L, -1);
     }
-    rille_error err;
-    check(L, rille_series_build(count, samples, lost, context, options, box, &err), &err);
+    CALL(L, rille_series_build, count, samples, lost, context, options, box);
     lua_pushvalue(L, 5);
     return 1;
 }
 
 /* ({shape, starts, ends}, a list of {numbers, coefficients}, losses or nil, options, device) */
-static int core_series(lua_State *L) {
+BINDING(series) {
     lua_settop(L, 5);
     rille_series **box = push_object(L, SERIES, sizeof(void *));
     const int64_t count = (int64_t)lua_rawlen(L, 2);
@@ -64,24 +58,16 @@ static int core_series(lua_State *L) {
         lists[k] = (rille_spectral_rows){get_array(L, list, "numbers"),
                                          get_array(L, list, "coefficients")};
     }
-    rille_error err;
-    check(L, rille_series_create(&grid, count, lists, lost, context, options, box, &err), &err);
+    CALL(L, rille_series_create, &grid, count, lists, lost, context, options, box);
     lua_pushvalue(L, 6);
     return 1;
 }
 
-static void set_array(lua_State *L, const char *key, const rille_array *array) {
-    rille_array **box = push_array(L);
-    *box = rille_array_retain(array);
-    lua_setfield(L, -2, key);
-}
-
 /* Gives the facts and the lists of a new series, which no finaliser can reach yet. */
-static int core_series_facts(lua_State *L) {
+BINDING(series_facts) {
     rille_info *facts = push_info(L);
-    rille_error err;
     int64_t count;
-    check(L, rille_series_describe(check_series(L, 1), facts, &err), &err);
+    CALL(L, rille_series_describe, check_series(L, 1), facts);
     push_fields(L, facts);
     const rille_spectral_rows *lists = rille_series_lists(check_series(L, 1), &count);
     lua_newtable(L);
@@ -95,38 +81,24 @@ static int core_series_facts(lua_State *L) {
 }
 
 /* (series, points, options, whether they are indices) gives the values and the record. */
-static int core_look_up(lua_State *L) {
+BINDING(look_up) {
     lua_settop(L, 4);
     rille_array **box = push_array(L);
     rille_info *info = push_info(L);
     const rille_options *options = push_options(L, 3, &rille_spectral_module)->options;
-    rille_error err;
-    check(L,
-          (lua_toboolean(L, 4) ? rille_series_lookup : rille_series_evaluate)(
-              check_series(L, 1), check_array(L, 2), options, box, info, &err),
-          &err);
+    CALL(L, lua_toboolean(L, 4) ? rille_series_lookup : rille_series_evaluate, check_series(L, 1),
+         check_array(L, 2), options, box, info);
     lua_pushvalue(L, 5);
     push_record(L, info);
     return 2;
 }
 
-static int core_start_afresh(lua_State *L) {
+BINDING(start_afresh) {
     rille_series_start_afresh(check_series(L, 1));
     return 0;
 }
 
-static int core_forget_tables(lua_State *L) {
+BINDING(forget_tables) {
     rille_series_forget(check_series(L, 1));
     return 0;
-}
-
-void open_spectral(lua_State *L) {
-    define_type(L, SERIES, release_series);
-    set_guarded(L, (luaL_Reg[]){{"series", core_series},
-                                {"build_series", core_build_series},
-                                {"series_facts", core_series_facts},
-                                {"look_up", core_look_up},
-                                {"start_afresh", core_start_afresh},
-                                {"forget_tables", core_forget_tables},
-                                {NULL}});
 }

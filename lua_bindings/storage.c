@@ -17,14 +17,14 @@ void announce_write(lua_State *L, int index) {
     if (!is_undone) check_array(L, index)->block->writes++;
 }
 
-static int core_announce_write(lua_State *L) {
+BINDING(announce_write) {
     announce_write(L, 1);
     return 0;
 }
 
 /* (function or nil) gives the former one. It is called with an array's storage before each write,
  * and says whether it will undo that. */
-static int core_on_write(lua_State *L) {
+BINDING(on_write) {
     lua_settop(L, 1);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &write_listener);
     lua_insert(L, 1);
@@ -33,13 +33,13 @@ static int core_on_write(lua_State *L) {
 }
 
 /* (array) gives a number that changes with each write to its storage. */
-static int core_writes(lua_State *L) {
+BINDING(writes) {
     lua_pushinteger(L, check_array(L, 1)->block->writes);
     return 1;
 }
 
 /* (array that is not empty) */
-static int core_layout(lua_State *L) {
+BINDING(layout) {
     const rille_array array = *check_array(L, 1);
     const rille_storage_range range = rille_storage_range_of(&array);
     lua_createtable(L, 0, 6);
@@ -58,7 +58,7 @@ static int core_layout(lua_State *L) {
 }
 
 /* (base, origin, dtype, shape, strides, whether only the collector may free it) */
-static int core_view(lua_State *L) {
+BINDING(view) {
     lua_settop(L, 6);
     rille_array **box = push_array(L);
     rille_array layout = {.dtype = check_dtype(L, 3), .shape = check_shape(L, 4)};
@@ -66,40 +66,24 @@ static int core_view(lua_State *L) {
         lua_geti(L, 5, axis + 1);
         layout.stride[axis] = check_integer(L, -1, "a stride");
     }
-    rille_error err;
-    check(L,
-          rille_storage_view(check_array(L, 1), check_integer(L, 2, "the origin"), &layout, box,
-                             &err),
-          &err);
+    CALL(L, rille_storage_view, check_array(L, 1), check_integer(L, 2, "the origin"), &layout, box);
     if (lua_toboolean(L, 6)) pin_array(box);
     return 1;
 }
 
 /* (array, a string or an array of as many bytes). No listener hears of it. */
-static int core_overwrite(lua_State *L) {
+BINDING(overwrite) {
     size_t size = 0;
     const char *bytes = to_array(L, 2) ? NULL : luaL_checklstring(L, 2, &size);
-    rille_error err;
-    check(L,
-          bytes ? rille_storage_fill(check_array(L, 1), (rille_span){bytes, (int64_t)size}, &err)
-                : rille_storage_copy(check_array(L, 1), check_array(L, 2), &err),
-          &err);
+    if (bytes)
+        CALL(L, rille_storage_fill, check_array(L, 1), (rille_span){bytes, (int64_t)size});
+    else
+        CALL(L, rille_storage_copy, check_array(L, 1), check_array(L, 2));
     return 0;
 }
 
 /* (length, other entries) gives a table whose length is that even if it has holes. */
-static int core_new_table(lua_State *L) {
+UNGUARDED_BINDING(new_table) {
     lua_createtable(L, (int)luaL_checkinteger(L, 1), (int)luaL_checkinteger(L, 2));
     return 1;
-}
-
-void open_storage(lua_State *L) {
-    luaL_setfuncs(L, (luaL_Reg[]){{"new_table", core_new_table}, {NULL}}, 0);
-    set_guarded(L, (luaL_Reg[]){{"announce_write", core_announce_write},
-                                {"on_write", core_on_write},
-                                {"writes", core_writes},
-                                {"layout", core_layout},
-                                {"view", core_view},
-                                {"overwrite", core_overwrite},
-                                {NULL}});
 }

@@ -40,7 +40,6 @@ static _Noreturn void fail_at(lua_State *L, const walk *state, int depth, const 
 static void visit_element(lua_State *L, walk *state) {
     static const rille_dtype natural[] = {RILLE_BOOL, RILLE_INT64, RILLE_FLOAT64, RILLE_COMPLEX128};
     rille_scalar value;
-    rille_error err;
     if (!to_scalar(L, -1, &value))
         fail_at(L, state, state->shape.rank,
                 lua_pushfstring(L, "is %s, not a number", describe(L, lua_gettop(L))));
@@ -49,7 +48,7 @@ static void visit_element(lua_State *L, walk *state) {
         if (rille_scalar_is_long(value)) state->long_integer = value.integer;
         return;
     }
-    check(L, rille_scalar_store(value, state->dtype, state->next, &err), &err);
+    CALL(L, rille_scalar_store, value, state->dtype, state->next);
     state->next += rille_dtype_size(state->dtype);
 }
 
@@ -122,9 +121,8 @@ static rille_array *gather(lua_State *L, int index, int dtype) {
     walk state = {shape_of_table(L, index), dtype};
     check_size(L, state.shape);
     rille_context *host;
-    rille_error err;
-    check(L, rille_context_shared("cpu", &host, &err), &err);
-    check(L, rille_array_create(host, state.dtype, state.shape, box, &err), &err);
+    CALL(L, rille_context_shared, "cpu", &host);
+    CALL(L, rille_array_create, host, state.dtype, state.shape, box);
     state.next = rille_array_data(*box);
     lua_pushvalue(L, index);
     visit(L, &state, 0);
@@ -134,8 +132,7 @@ static rille_array *gather(lua_State *L, int index, int dtype) {
 static void convert(lua_State *L, int index, rille_context *context, int dtype) {
     push_context(L, context); /* holds it while Lua allocates */
     rille_array **box = push_array(L);
-    rille_error err;
-    check(L, rille_array_to(gather(L, index, dtype), context, box, &err), &err);
+    CALL(L, rille_array_to, gather(L, index, dtype), context, box);
     lua_copy(L, -2, index);
     lua_pop(L, 3);
 }
@@ -159,19 +156,19 @@ bool keeps_integers(lua_State *L, int index) {
 }
 
 /* (number or table, dtype) */
-static int core_check_not_rounded(lua_State *L) {
+BINDING(check_not_rounded) {
     check_not_rounded(L, 1, check_dtype(L, 2));
     return 0;
 }
 
-static int core_keeps_integers(lua_State *L) {
+BINDING(keeps_integers) {
     lua_settop(L, 1);
     lua_pushboolean(L, keeps_integers(L, 1));
     return 1;
 }
 
 /* (nested table or number, dtype or nil, device, whether it is beside integers) */
-static int core_from_table(lua_State *L) {
+BINDING(from_table) {
     lua_settop(L, 4);
     if (!is_plain_table(L, 1)) check_scalar(L, 1, "what is neither an array nor a list");
     const int natural = lua_toboolean(L, 4) ? BESIDE_INTEGERS : BY_ITSELF;
@@ -193,7 +190,7 @@ static void push_nested(lua_State *L, walk *state, int depth) {
     }
 }
 
-static int core_totable(lua_State *L) {
+BINDING(totable) {
     const rille_array *array = check_array(L, 1);
     walk state = {rille_array_shape(array), rille_array_dtype(array)};
     double tables = 1;
@@ -201,16 +198,7 @@ static int core_totable(lua_State *L) {
         if ((tables *= (double)state.shape.length[axis]) > LARGEST_TABLE)
             fail(L, "a table holds fewer than 2^31 elements");
     state.next = lua_newuserdatauv(L, rille_array_size(array) * rille_dtype_size(state.dtype), 0);
-    rille_error err;
-    check(L, rille_array_to_host(check_array(L, 1), state.next, &err), &err);
+    CALL(L, rille_array_to_host, check_array(L, 1), state.next);
     push_nested(L, &state, 0);
     return 1;
-}
-
-void open_tables(lua_State *L) {
-    set_guarded(L, (luaL_Reg[]){{"from_table", core_from_table},
-                                {"check_not_rounded", core_check_not_rounded},
-                                {"keeps_integers", core_keeps_integers},
-                                {"totable", core_totable},
-                                {NULL}});
 }

@@ -10,7 +10,7 @@
 enum { PATIENCE = 1000 /* milliseconds, for a slow link */, LONGEST_REPLY = 4096 };
 
 /* Columns, rows, and the width and height in pixels, which may be 0. Nothing for a file or pipe. */
-static int core_terminal_size(lua_State *L) {
+UNGUARDED_BINDING(terminal_size) {
     struct winsize size;
     if (ioctl((int)luaL_checkinteger(L, 1), TIOCGWINSZ, &size) != 0) return 0;
     lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
@@ -27,7 +27,7 @@ static bool has_attributes(const char *reply) {
 
 /* Sends a question and then the one for the device's attributes, which every terminal answers.
  * Gives all that arrives until it does, keys typed meanwhile included. */
-static int core_ask_terminal(lua_State *L) {
+UNGUARDED_BINDING(ask_terminal) {
     const char *question = luaL_checkstring(L, 1);
     char reply[LONGEST_REPLY] = "";
     struct termios usual, raw;
@@ -52,16 +52,7 @@ static int core_ask_terminal(lua_State *L) {
     return 1;
 }
 
-static int core_has_colour(lua_State *L) {
+UNGUARDED_BINDING(has_colour) {
     lua_pushboolean(L, has_colour((int)luaL_checkinteger(L, 1)));
     return 1;
-}
-
-void open_terminal(lua_State *L) {
-    luaL_setfuncs(L,
-                  (luaL_Reg[]){{"terminal_size", core_terminal_size},
-                               {"has_colour", core_has_colour},
-                               {"ask_terminal", core_ask_terminal},
-                               {NULL}},
-                  0);
 }

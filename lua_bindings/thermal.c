@@ -6,19 +6,8 @@
 #define INTEGRATOR "rille.integrator_handle"
 #define REQUEST "rille.request_handle"
 
-static int release_integrator(lua_State *L) {
-    rille_integrator **box = luaL_checkudata(L, 1, INTEGRATOR);
-    rille_integrator_release(*box);
-    *box = NULL;
-    return 0;
-}
-
-static int release_request(lua_State *L) {
-    rille_request **box = luaL_checkudata(L, 1, REQUEST);
-    rille_request_destroy(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(INTEGRATOR, rille_integrator_release)
+HANDLE_TYPE(REQUEST, rille_request_destroy)
 
 /* These two read the table at index 2. */
 static rille_node get_node(lua_State *L, rille_graph *graph, const char *key) {
@@ -42,12 +31,6 @@ static int get_nodes(lua_State *L, rille_graph *graph, const char *key, rille_no
     return (int)count;
 }
 
-static int get_count(lua_State *L, int table, const char *key) {
-    const int count = lua_getfield(L, table, key) == LUA_TNIL ? 0 : check_small(L, -1, key);
-    lua_pop(L, 1);
-    return count;
-}
-
 /* The list holds only numbers and arrays, and keeps those alive. */
 static void check_operands(lua_State *L, int list, rille_operand *operands) {
     const int64_t count = (int64_t)lua_rawlen(L, list);
@@ -59,7 +42,7 @@ static void check_operands(lua_State *L, int list, rille_operand *operands) {
 }
 
 /* Gives "real", "complex" or "mask"; nil for a value that is neither a number nor an array. */
-static int core_operand_kind(lua_State *L) {
+UNGUARDED_BINDING(operand_kind) {
     const rille_array *array = to_array(L, 1);
     rille_scalar number;
     if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
@@ -71,11 +54,10 @@ static int core_operand_kind(lua_State *L) {
 }
 
 /* Gives the facts of an integrator with these options. */
-static int core_check_integrator(lua_State *L) {
+BINDING(check_integrator) {
     rille_info *facts = push_info(L);
     const rille_options *options = push_options(L, 1, &rille_thermal_module)->options;
-    rille_error err;
-    check(L, rille_integrator_check(options, facts, &err), &err);
+    CALL(L, rille_integrator_check, options, facts);
     push_fields(L, facts);
     return 1;
 }
@@ -113,7 +95,7 @@ static int get_variables(lua_State *L, int *places, const char **names) {
 
 /* (trace, nodes, options, device) gives the handle, whether each output is complex, and whether any
  * axis is fixed. */
-static int core_integrator(lua_State *L) {
+BINDING(integrator) {
     lua_settop(L, 4);
     rille_integrator **box = push_object(L, INTEGRATOR, sizeof *box);
     const rille_options *options = push_options(L, 3, &rille_thermal_module)->options;
@@ -136,14 +118,13 @@ static int core_integrator(lua_State *L) {
         constants,
         breaks,
         .x_extent = get_number(L, 2, "x_extent", 0),
-        get_count(L, 2, "order"),
+        (int)get_integer(L, 2, "order", 0),
         get_variables(L, places, names),
         places,
         names};
     get_profiles(L, &integrand);
     get_nodes(L, graph, "constants", constants, RILLE_THERMAL_MAX_OUTPUTS);
-    rille_error err;
-    check(L, rille_integrator_create(&integrand, check_context(L, 4), options, box, &err), &err);
+    CALL(L, rille_integrator_create, &integrand, check_context(L, 4), options, box);
     lua_settop(L, 5);
     lua_newtable(L);
     for (int k = 0; k < rille_integrator_outputs(*box); k++) {
@@ -158,14 +139,13 @@ static int core_integrator(lua_State *L) {
 static void push_rows(lua_State *L, const rille_array *table) {
     const rille_shape shape = rille_array_shape(table);
     double numbers[3 * RILLE_THERMAL_MAX_OUTPUTS + 2];
-    rille_error err;
-    if (shape.rank == 1) check(L, rille_array_to_host(table, numbers, &err), &err);
+    if (shape.rank == 1) CALL(L, rille_array_to_host, table, numbers);
     lua_createtable(L, (int)shape.length[0], 0);
     for (int k = 0; k < shape.length[0]; k++) {
         if (shape.rank == 1)
             lua_pushnumber(L, numbers[k]);
         else
-            check(L, rille_array_pick(table, 0, k, push_array(L), &err), &err);
+            CALL(L, rille_array_pick, table, 0, k, push_array(L));
         lua_rawseti(L, -2, k + 1);
     }
 }
@@ -185,7 +165,7 @@ static int push_result(lua_State *L, rille_array **table, rille_status status,
 }
 
 /* (handle, operands) */
-static int core_integrate(lua_State *L) {
+BINDING(integrate) {
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_batch_result result = {0};
     rille_error err;
@@ -196,21 +176,20 @@ static int core_integrate(lua_State *L) {
         &result, &err);
 }
 
-static int core_request(lua_State *L) {
+BINDING(request) {
     rille_request **box = push_object(L, REQUEST, sizeof *box);
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
-    rille_error err;
     check_operands(L, 2, operands);
-    check(L, rille_request_start(check_handle(L, 1, INTEGRATOR), operands, box, &err), &err);
+    CALL(L, rille_request_start, check_handle(L, 1, INTEGRATOR), operands, box);
     return 1;
 }
 
-static int core_request_is_ready(lua_State *L) {
+BINDING(request_is_ready) {
     lua_pushboolean(L, rille_request_is_ready(check_handle(L, 1, REQUEST)));
     return 1;
 }
 
-static int core_finish_request(lua_State *L) {
+BINDING(finish_request) {
     rille_array **table = push_array(L);
     rille_batch_result result = {0};
     rille_error err;
@@ -219,7 +198,7 @@ static int core_finish_request(lua_State *L) {
 }
 
 /* (trace, nodes, operands, options, device) gives the curves, the rows and the record. */
-static int core_flow(lua_State *L) {
+BINDING(flow) {
     lua_settop(L, 5);
     rille_array **table = push_array(L), **curves = push_array(L);
     rille_info *info = push_info(L);
@@ -234,10 +213,9 @@ static int core_flow(lua_State *L) {
 #define READ(name) flow.name = get_node(L, graph, #name)
     READ(field), READ(scale), READ(pion), READ(sigma), READ(flux), READ(initial);
 #undef READ
-    rille_error err;
     rille_context *context = check_context(L, 5);
     check_operands(L, 3, operands);
-    check(L, rille_flow_solve(&flow, operands, context, options, table, curves, info, &err), &err);
+    CALL(L, rille_flow_solve, &flow, operands, context, options, table, curves, info);
     lua_pushvalue(L, 7);
     push_rows(L, *table);
     rille_array_replace(table, NULL);
@@ -245,27 +223,11 @@ static int core_flow(lua_State *L) {
     return 3;
 }
 
-static int core_matsubara_rule(lua_State *L) {
+BINDING(matsubara_rule) {
     lua_settop(L, 1);
     rille_array **box = push_array(L);
     const rille_options *options = push_options(L, 1, &rille_thermal_module)->options;
-    rille_error err;
-    check(L, rille_matsubara_rule(options, box, &err), &err);
+    CALL(L, rille_matsubara_rule, options, box);
     lua_pushvalue(L, 2);
     return 1;
-}
-
-void open_thermal(lua_State *L) {
-    define_type(L, INTEGRATOR, release_integrator);
-    define_type(L, REQUEST, release_request);
-    luaL_setfuncs(L, (luaL_Reg[]){{"operand_kind", core_operand_kind}, {NULL}}, 0);
-    set_guarded(L, (luaL_Reg[]){{"integrator", core_integrator},
-                                {"check_integrator", core_check_integrator},
-                                {"integrate", core_integrate},
-                                {"request", core_request},
-                                {"request_is_ready", core_request_is_ready},
-                                {"finish_request", core_finish_request},
-                                {"flow", core_flow},
-                                {"matsubara_rule", core_matsubara_rule},
-                                {NULL}});
 }

@@ -16,12 +16,7 @@ typedef struct {
     int *unused_conditions; /* the trace's count, while this is one of them */
 } traced_value;
 
-static int release_trace(lua_State *L) {
-    rille_graph **box = luaL_checkudata(L, 1, TRACE);
-    rille_graph_destroy(*box);
-    *box = NULL;
-    return 0;
-}
+HANDLE_TYPE(TRACE, rille_graph_destroy)
 
 rille_graph *check_graph(lua_State *L, int index) {
     rille_graph **box = luaL_checkudata(L, index, TRACE);
@@ -59,8 +54,7 @@ int traced_type(lua_State *L, int index, bool as_whole) {
 
 /* The trace is on top of the stack, and the node's value takes its place. */
 static int finish_node(lua_State *L, rille_node node) {
-    rille_error err;
-    check(L, rille_graph_status(check_graph(L, -1), &err), &err);
+    CALL(L, rille_graph_status, check_graph(L, -1));
     ((traced_value *)push_object(L, TRACED, sizeof(traced_value)))->node = node;
     lua_rotate(L, -2, 1);
     lua_setiuservalue(L, -2, 1);
@@ -99,14 +93,13 @@ void trace_look_up(lua_State *L, int table, int position) {
     finish_node(L, rille_graph_lookup(graph, check_array(L, table), from_zero));
 }
 
-static int core_trace(lua_State *L) {
-    rille_error err;
-    check(L, rille_graph_create(push_object(L, TRACE, sizeof(trace)), &err), &err);
+BINDING(trace) {
+    CALL(L, rille_graph_create, push_object(L, TRACE, sizeof(trace)));
     return 1;
 }
 
 /* (trace, value, dtype or nil) */
-static int core_traced(lua_State *L) {
+BINDING(traced) {
     lua_settop(L, 3);
     rille_graph *graph = check_graph(L, 1);
     rille_node node = check_node(L, graph, 2);
@@ -115,25 +108,25 @@ static int core_traced(lua_State *L) {
     return finish_node(L, node);
 }
 
-static int core_cast(lua_State *L) {
+BINDING(cast) {
     const rille_dtype dtype = check_dtype(L, 2);
     rille_graph *graph = push_trace_of(L, 1);
     return finish_node(L, rille_graph_cast(graph, check_node(L, graph, 1), dtype));
 }
 
-static int core_variable(lua_State *L) {
+BINDING(variable) {
     rille_graph *graph = push_trace_of(L, 1);
     return finish_node(L, rille_graph_variable(graph, check_node(L, graph, 1)));
 }
 
-static int core_derivative(lua_State *L) {
+BINDING(derivative) {
     rille_graph *graph = push_trace_of(L, 2);
     return finish_node(
         L, rille_graph_derivative(graph, check_node(L, graph, 1), check_node(L, graph, 2)));
 }
 
 /* (trace, values...) takes up the values, and gives how many conditions are then still unused. */
-static int core_take_up(lua_State *L) {
+BINDING(take_up) {
     rille_graph *graph = check_graph(L, 1);
     for (int k = 2; k <= lua_gettop(L); k++)
         if (luaL_testudata(L, k, TRACED)) check_node(L, graph, k);
@@ -142,7 +135,7 @@ static int core_take_up(lua_State *L) {
 }
 
 /* (trace, values, targets or nil) gives an array for each value. */
-static int core_evaluate(lua_State *L) {
+BINDING(evaluate) {
     lua_settop(L, 3);
     const int count = (int)luaL_len(L, 2);
     if (count >= RILLE_GRAPH_MAX_ARRAYS)
@@ -165,8 +158,7 @@ static int core_evaluate(lua_State *L) {
         nodes[k] = check_node(L, graph, -1);
         lua_pop(L, 1);
     }
-    rille_error err;
-    check(L, rille_graph_evaluate(graph, count, nodes, results, &err), &err);
+    CALL(L, rille_graph_evaluate, graph, count, nodes, results);
     for (int k = 0; k < count; k++) *(rille_array **)lua_touserdata(L, 4 + k) = results[k];
     return count;
 }
@@ -189,7 +181,6 @@ static int traced_index(lua_State *L) {
 }
 
 void open_trace(lua_State *L) {
-    define_type(L, TRACE, release_trace);
     luaL_newmetatable(L, TRACED);
     lua_pushcfunction(L, traced_index);
     guard(L, "fuse");
@@ -197,12 +188,4 @@ void open_trace(lua_State *L) {
     lua_pop(L, 1);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, METHODS);
     lua_setfield(L, -2, "traced_methods");
-    set_guarded(L, (luaL_Reg[]){{"trace", core_trace},
-                                {"traced", core_traced},
-                                {"cast", core_cast},
-                                {"variable", core_variable},
-                                {"derivative", core_derivative},
-                                {"take_up", core_take_up},
-                                {"evaluate", core_evaluate},
-                                {NULL}});
 }

@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void define_type(lua_State *L, const char *type, lua_CFunction release) {
-    luaL_newmetatable(L, type);
-    luaL_setfuncs(L, (luaL_Reg[]){{"__gc", release}, {"__close", release}, {NULL}}, 0);
-    lua_pop(L, 1);
-}
-
 void *push_object(lua_State *L, const char *type, size_t size) {
     void *object = memset(lua_newuserdatauv(L, size, 1), 0, size);
     luaL_setmetatable(L, type);
@@ -195,6 +189,16 @@ void set_string(lua_State *L, const char *key, const char *value) {
     lua_setfield(L, -2, key);
 }
 
+void set_numbers(lua_State *L, const char *key, const double *numbers, int count) {
+    push_numbers(L, numbers, count);
+    lua_setfield(L, -2, key);
+}
+
+void set_array(lua_State *L, const char *key, const rille_array *array) {
+    push_shared(L, array);
+    lua_setfield(L, -2, key);
+}
+
 static int complex_index(lua_State *L) {
     const rille_scalar *value = luaL_checkudata(L, 1, COMPLEX);
     const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
@@ -209,18 +213,18 @@ static int complex_equal(lua_State *L) {
     return 1;
 }
 
-static int core_kind(lua_State *L) {
+UNGUARDED_BINDING(kind) {
     lua_settop(L, 1);
     lua_pushstring(L, kind_of(L, 1));
     return 1;
 }
 
-static int core_describe(lua_State *L) {
+UNGUARDED_BINDING(describe) {
     lua_pushstring(L, describe(L, 1));
     return 1;
 }
 
-static int core_metatable(lua_State *L) {
+UNGUARDED_BINDING(metatable) {
     lua_getfield(L, LUA_REGISTRYINDEX, lua_pushfstring(L, "rille.%s", luaL_checkstring(L, 1)));
     return 1;
 }
@@ -229,12 +233,6 @@ void open_values(lua_State *L) {
     luaL_newmetatable(L, COMPLEX);
     luaL_setfuncs(L, (luaL_Reg[]){{"__index", complex_index}, {"__eq", complex_equal}, {NULL}}, 0);
     lua_pop(L, 1);
-    luaL_setfuncs(L,
-                  (luaL_Reg[]){{"kind", core_kind},
-                               {"describe", core_describe},
-                               {"metatable", core_metatable},
-                               {NULL}},
-                  0);
     push_scalar(L, rille_scalar_complex(0, 1));
     lua_setfield(L, -2, "i");
     set_string(L, "version", rille_version());
