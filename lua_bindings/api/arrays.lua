@@ -13,6 +13,11 @@ rille = {}
 ---@alias rille.Shape integer|integer[]
 ---@alias rille.Scalar number|boolean|rille.Complex
 ---@alias rille.ArrayLike rille.Array|rille.Scalar|any[]|table
+---@alias rille.PositiveInteger integer
+---@alias rille.NonnegativeInteger integer
+---@alias rille.PositiveNumber number
+---@alias rille.NonnegativeNumber number
+---@alias rille.Base 0|1
 
 ---@alias rille.Position integer an index or an axis, from 1
 ---@alias rille.Positions rille.ArrayLike any number of those

@@ -34,8 +34,8 @@ local Texture = {}
 ---@field euler? rille.ArrayLike Bunge angles [grain, 3] (default none)
 ---@field unit? "degrees"|"radians" which they need (default none)
 ---@field quaternions? rille.ArrayLike [grain, 4], in their place (default none)
----@field weights? rille.ArrayLike in any unit (default equal)
----@field resistance? rille.ArrayLike one, or one for each grain (default the material's s0)
+---@field weights? number|rille.ArrayLike in any unit (default equal)
+---@field resistance? number|rille.ArrayLike one, or one for each grain (default the material's s0)
 
 --- A texture from arrays.
 ---
@@ -61,7 +61,7 @@ function rille.crystal.random_texture(count, opts) end
 ---@field format? "vpsc"|"ang"|"ctf"|"euler"|"quaternions" the last two are plain columns (default by the name's ending, else "euler")
 ---@field unit? "degrees"|"radians" of the angles; plain columns need it unless their heading has it (default the format's)
 ---@field block? rille.Position which texture of a VPSC file (default the last)
----@field phase? integer which phase of a map or a table, by the number in the file (default the only one)
+---@field phase? rille.NonnegativeInteger which phase of a map or a table, by the number in the file (default the only one)
 ---@field min_confidence? number leave out an .ang map's points below this index (default 0)
 ---@field partial? boolean read a map that has fewer points than the grid in its header (default false)
 

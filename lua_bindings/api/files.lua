@@ -40,8 +40,7 @@
 ---@return table? about a FITS header, HDF5 attributes, or the `columns` of a CSV file in order and their `units`
 function rille.load(path, opts) end
 
----@class rille.SaveOptions: rille.FileOptions
----@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
+---@class rille.SaveOptions: rille.FileOptions, rille.OverwriteOptions
 ---@field header? table FITS: cards by key, with lists for COMMENT and HISTORY (default none)
 ---@field attributes? table HDF5: values by name; a key such as "/group/data" holds those of that object (default none)
 ---@field columns? string[] FITS and CSV: the columns in order, or names for those of a matrix (default all, sorted)

@@ -204,11 +204,11 @@ function GainSolution:save(path, opts) end
 ---@class rille.GainPlotOptions
 ---@field against? "time"|"frequency"|"antenna"|"both" "both" is a map for each antenna (default the first that varies)
 ---@field show? "amplitude"|"phase"|"tec" one quantity alone (default those of amplitude and phase that vary)
----@field antennas? string|string[]|rille.Positions which to draw; up to 8 get a legend (default all)
+---@field antennas? rille.Position|string|rille.Positions which to draw; up to 8 get a legend (default all)
 ---@field direction? rille.Position|string which to draw (default the first)
 ---@field polarisation? string one alone, such as "XY" (default the parallel hands; the first for maps)
----@field time? any where time is not an axis (default the middle)
----@field frequency? any likewise (default the middle)
+---@field time? number|string where time is not an axis (default the middle)
+---@field frequency? number|string likewise (default the middle)
 ---@field title? string above the panels (default the direction)
 
 --- Draws amplitudes and phases.

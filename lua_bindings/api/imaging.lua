@@ -313,9 +313,8 @@ function Image:at(...) end
 ---@return rille.ImagingInfo info the record of the imaging
 function Image:mean() end
 
----@class rille.ImageSaveOptions
+---@class rille.ImageSaveOptions: rille.OverwriteOptions
 ---@field header? table further cards, by key (default none)
----@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes FITS with world coordinates, or the bare pixels as .npy. For a picture, use `image:plot():save(path)`.
 ---

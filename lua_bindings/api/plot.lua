@@ -42,9 +42,9 @@ local Figure = {}
 
 ---@class rille.PointOptions: rille.LayerOptions
 ---@field marker? rille.Marker the shape at each point (default "circle" for `scatter`, none for `line`)
----@field size? number its width in points (default 4)
----@field yerr? rille.ArrayLike error bars: one size, one for each point, or {below = , above = } (default none)
----@field xerr? rille.ArrayLike likewise (default none)
+---@field size? rille.PositiveNumber its width in points (default 4)
+---@field yerr? number|rille.ArrayLike error bars: one size, one for each point, or {below = , above = } (default none)
+---@field xerr? number|rille.ArrayLike likewise (default none)
 
 ---@alias rille.Colormap "viridis"|"inferno"|"magma"|"cividis"|"gray"|"RdBu"|"twilight"|string
 
@@ -62,7 +62,7 @@ local Figure = {}
 ---@field y? rille.ArrayLike those of the rows (default 1 to their number)
 
 ---@class rille.PlotLineOptions: rille.PointOptions, rille.AxesOptions
----@field width? number in points (default 1.3)
+---@field width? rille.PositiveNumber in points (default 1.3)
 ---@field style? "solid"|"dashed"|"dotted" of the line (default "solid", and the next once the colours repeat)
 
 --- A line through points. NaN makes a gap.
@@ -104,7 +104,7 @@ Figure.band = rille.plot.band
 ---@class rille.PlotBandOptions: rille.LayerOptions, rille.AxesOptions
 
 ---@class rille.PlotHistogramOptions: rille.LayerOptions, rille.AxesOptions
----@field bins? integer|rille.ArrayLike their number, or their rising edges (default twice the cube root of the count, from 5 to 100)
+---@field bins? rille.PositiveInteger|rille.ArrayLike their number, or their rising edges (default twice the cube root of the count, from 5 to 100)
 ---@field range? number[] {low, high} of even bins (default that of the finite values)
 ---@field weights? rille.ArrayLike what each value counts for (default 1)
 ---@field density? boolean scale to an integral of 1 (default false)
@@ -131,9 +131,9 @@ function rille.plot.image(a, opts) end
 Figure.image = rille.plot.image
 
 ---@class rille.PlotContourOptions: rille.GridOptions, rille.AxesOptions
----@field levels? integer|rille.ArrayLike about how many, or which; up to 200 (default 8)
+---@field levels? rille.PositiveInteger|rille.ArrayLike about how many, or which; up to 200 (default 8)
 ---@field color? string one colour for all (default white over an image, else from the colour map)
----@field width? number in points (default 0.9)
+---@field width? rille.PositiveNumber in points (default 0.9)
 ---@field label? string its name in the legend (default none)
 
 --- The lines on which an array [y, x] has given values. In one colour, those below zero are dashed.
@@ -171,7 +171,7 @@ Figure.text = rille.plot.text
 function rille.plot.figure(opts) end
 
 ---@class rille.PlotPanelsOptions
----@field columns? integer how many in a row (default about the square root of their number)
+---@field columns? rille.PositiveInteger how many in a row (default about the square root of their number)
 ---@field title? string above them all (default none)
 
 --- Several figures as one, row by row.
@@ -190,12 +190,11 @@ function rille.plot.panels(figures, opts) end
 ---@return rille.Figure figure itself
 function Figure:axes(opts) end
 
----@class rille.FigureSaveOptions
+---@class rille.FigureSaveOptions: rille.OverwriteOptions
 ---@field size? number[] {width, height} in inches (default {6, 4}; more for square axes and panels)
----@field dpi? number pixels in an inch; in SVG and PDF, those of images and dense data (default 200)
----@field font_size? number in points (default 10)
+---@field dpi? rille.PositiveNumber pixels in an inch; in SVG and PDF, those of images and dense data (default 200)
+---@field font_size? rille.PositiveNumber in points (default 10)
 ---@field format? "png"|"svg"|"pdf" for a name that does not tell (default by its ending)
----@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes the figure as PNG, SVG or PDF. If that fails, a file of the same name stays as it was.
 ---

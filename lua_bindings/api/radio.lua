@@ -23,7 +23,7 @@ rille.radio = {}
 ---@field feed_angles? number[] of its two feeds, in radians
 ---@field feeds? "XY"|"RL" whether those are linear or circular
 ---@field mount? integer its code in UVFITS: 1 for equatorial, 3 for X-Y, and none for alt-azimuth
----@field diameter? number in metres
+---@field diameter? rille.PositiveNumber in metres
 
 --- Measurements of an interferometer. A row is one baseline at one time, and a sample is one row in one channel. Each
 --- method gives a new set, which shares the arrays that it did not change.
@@ -76,10 +76,10 @@ function rille.radio.visibilities(fields) end
 
 ---@class rille.RadioReadOptions
 ---@field channels? rille.Position|rille.PositionRange one, or {first, last}, counted through all IFs or windows in turn (default all)
----@field source? string|integer of UVFITS: a name or a number; needed if the file has several (default the only one)
----@field setup? integer a FREQSEL number, likewise (default the only one)
+---@field source? integer|string of UVFITS: a name or a number; needed if the file has several (default the only one)
+---@field setup? rille.PositiveInteger a FREQSEL number, likewise (default the only one)
 ---@field column? string|string[] of a Measurement Set; from a list, the first that it has (default "DATA")
----@field field? string|rille.Position its field's name or number from 1; needed if it has several (default the only one)
+---@field field? rille.Position|string its field's name or number from 1; needed if it has several (default the only one)
 ---@field window? rille.Position|rille.Position[] its spectral windows, from 1 (default all)
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
 
@@ -94,12 +94,12 @@ function rille.radio.read(path, opts) end
 ---@class rille.RadioReadCorrelationsOptions
 ---@field real string|rille.ArrayLike a file or an array: [antenna, antenna], after [time] or [time, channel] if need be
 ---@field imag string|rille.ArrayLike likewise
----@field frequency any one for each channel
+---@field frequency number|string|rille.ArrayLike one for each channel
 ---@field antennas? string|rille.ArrayLike a file, an array or a list of east, north and height in metres (default none)
 ---@field u? string|rille.ArrayLike with v and w, matrices in metres in place of those positions (default none)
 ---@field v? string|rille.ArrayLike likewise (default none)
 ---@field w? string|rille.ArrayLike likewise (default none)
----@field time? any the first, or one for each matrix (default 0)
+---@field time? number|string|rille.ArrayLike the first, or one for each matrix (default 0)
 ---@field interval? number seconds between matrices (default 1)
 ---@field site? table {latitude = , longitude = }; with a time, it gives images their sky coordinates (default none)
 ---@field centre? table {ra = , dec = } of the phase centre (default the zenith)
@@ -130,17 +130,17 @@ function rille.radio.read_correlations(opts) end
 function rille.radio.read_antennas(path) end
 
 ---@class rille.RadioSimulateOptions
----@field antennas? any a count, for a flat spiral; or a file, an array or a list of positions (default 32)
----@field radius? number of that spiral, in metres (default 20)
+---@field antennas? integer|string|rille.ArrayLike a count, for a flat spiral; or a file, an array or a list of positions (default 32)
+---@field radius? rille.PositiveNumber of that spiral, in metres (default 20)
 ---@field sources? table[] each with `flux` in Jy, and with `l` and `m` or `ra` and `dec` (default 1 Jy at the centre)
----@field frequency? any one or a list (default "150MHz")
----@field time? any the first, or a list of all (default "2025-01-01 16:00")
----@field steps? integer how many times (default 1)
----@field interval? number seconds between them (default 10)
+---@field frequency? number|string|rille.ArrayLike one or a list (default "150MHz")
+---@field time? number|string|rille.ArrayLike the first, or a list of all (default "2025-01-01 16:00")
+---@field steps? rille.PositiveInteger how many times (default 1)
+---@field interval? rille.PositiveNumber seconds between them (default 10)
 ---@field site? table {latitude = , longitude = } (default -26.70332°, 116.67082°)
 ---@field centre? table {ra = , dec = } to track (default the zenith)
 ---@field products? string[] which to make (default {"I"})
----@field noise? number the deviation in Jy of each part of a sample; weights are then its inverse square (default 0)
+---@field noise? rille.NonnegativeNumber the deviation in Jy of each part of a sample; weights are then its inverse square (default 0)
 ---@field seed? integer of that noise (default drawn from `math.random`)
 ---@field dtype? "complex64"|"complex128" of the data (default "complex64")
 ---@field device? rille.Device where the arrays go (default `rille.use()`)
@@ -164,12 +164,12 @@ function Visibilities:with(changes) end
 ---@field rows? rille.Position|rille.PositionRange|rille.PositionArray one, a range {first, last, step}, or an array of them or a mask (default all)
 ---@field channels? rille.Position|rille.PositionRange|rille.PositionArray likewise (default all)
 ---@field products? string|string[] one name or several (default all)
----@field antennas? string|string[]|rille.Positions names, or positions in `vis.antennas` (default all)
+---@field antennas? rille.Position|string|rille.Positions names, or positions in `vis.antennas` (default all)
 ---@field time? table {first, last}, inclusive; either may be nil (default all)
 ---@field frequency? table {lowest, highest}, likewise (default all)
 ---@field length? number[] {shortest, longest} projected baseline in metres, likewise (default all)
 ---@field autocorrelations? boolean true for those alone, false for the others (default both)
----@field base? integer what positions count from, 0 or 1 (default 1)
+---@field base? rille.Base what positions count from, 0 or 1 (default 1)
 
 --- The samples that meet every criterion. A row is kept if both of its antennas are listed.
 ---

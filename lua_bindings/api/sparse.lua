@@ -24,7 +24,7 @@ local SparseMatrix = {}
 ---@field device? rille.Device where it goes (default that of an array of values, or else `rille.use()`)
 
 ---@class rille.SparseOptions: rille.SparsePlaceOptions
----@field block? integer the size of a block, from 1 to 6 (default what the file or the values show, or else 1)
+---@field block? rille.PositiveInteger the size of a block, from 1 to 6 (default what the file or the values show, or else 1)
 
 --- Reads a Matrix Market file of any name, gzipped or not. A file of one column gives an array.
 ---
@@ -37,7 +37,7 @@ function rille.sparse.read(path, opts) end
 
 ---@class rille.SparseIndexOptions: rille.SparseOptions
 ---@field shape? integer[] {rows, columns}, in scalars (default the smallest square that fits)
----@field base? integer what the indices count from; 0 for those of C and NumPy (default 1)
+---@field base? rille.Base what the indices count from; 0 for those of C and NumPy (default 1)
 
 ---@class rille.BsrOptions: rille.SparseIndexOptions
 ---@field ptr rille.Positions where each block row starts in `col`, and where the last ends
@@ -55,7 +55,7 @@ function rille.sparse.bsr(opts) end
 ---@class rille.CooOptions: rille.SparseIndexOptions
 ---@field row rille.Positions the scalar row of each entry
 ---@field col rille.Positions its column
----@field values rille.ArrayLike its value, or one for all
+---@field values rille.ArrayLike|number its value, or one for all
 
 --- A matrix from triplets in any order. Repeats are summed, and zeros stay in the pattern.
 ---
@@ -164,7 +164,7 @@ local Wells = {}
 ---@class rille.WellsOptions
 ---@field standard? rille.WellGroup all standard wells: `ptr`, `cells`, `B`, `C`, `Dinv` and perhaps `C_cells` (default none)
 ---@field multisegment? rille.WellGroup[] a list of wells, each with `ptr`, `cells`, `B`, `C` and `D` (default none)
----@field base? integer what `ptr` and `cells` count from (default 1)
+---@field base? rille.Base what `ptr` and `cells` count from (default 1)
 ---@field device? rille.Device where they go (default that of an array `B`, or else `rille.use()`)
 
 --- Wells for a solver. `ptr` says where each well or segment starts among the perforations, and `cells` gives the block

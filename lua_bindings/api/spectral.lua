@@ -72,9 +72,8 @@ function Database:truncate(opts) end
 ---@return rille.Database db a new one
 function Database:with(opts) end
 
----@class rille.DatabaseSaveOptions
+---@class rille.DatabaseSaveOptions: rille.OverwriteOptions
 ---@field layout? "unified"|"per_dataset"|"raw" "raw" holds the values on the whole grid (default that of its rows)
----@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes an HDF5 file in one of HPP's layouts.
 ---

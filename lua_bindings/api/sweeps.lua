@@ -4,9 +4,9 @@
 ---@class rille.SweepOptions
 ---@field store? string an SQLite file, which keeps each result as it comes (default none)
 ---@field depends? any what Rille cannot see that the results depend on; another value starts a new sweep (default {})
----@field reuse? boolean|integer keep the stored points, or those of the sweep of that number, whatever has changed (default false)
+---@field reuse? boolean|rille.PositiveInteger keep the stored points, or those of the sweep of that number, whatever has changed (default false)
 ---@field retry? boolean run the stored points that failed or are damaged again (default false)
----@field timeout? number seconds after which a point is ended, and recorded as failed (default none)
+---@field timeout? rille.PositiveNumber seconds after which a point is ended, and recorded as failed (default none)
 ---@field progress? boolean show how far it is (default true)
 
 --- Calls `f(p, seed)` for each point `p` that the store lacks. It returns values by name: numbers, text, booleans or
@@ -45,7 +45,7 @@ function rille.samples(ranges, opts) end
 ---@class rille.ResultsOptions
 ---@field depends? any that of the sweep wanted (default any)
 ---@field parameters? string[] its parameters' names (default any)
----@field sweep? integer its number in the store, as a warning or `results.sweep` gives it (default any)
+---@field sweep? rille.PositiveInteger its number in the store, as a warning or `results.sweep` gives it (default any)
 
 --- All the points of the sweep that was last run in a store, in the order of their parameters. It may still be running.
 --- Several stores of one sweep are read as one.
@@ -126,9 +126,8 @@ function Results:filter(test) end
 ---@return table<string,any> row its parameters and results by name
 function Results:best(name, opts) end
 
----@class rille.ResultsSaveOptions
+---@class rille.ResultsSaveOptions: rille.OverwriteOptions
 ---@field columns? string[] which, in order (default the parameters, the results, the status, and the error if there is any)
----@field overwrite? boolean true replaces any file, and false none (default a file is replaced unless it holds more than is written)
 
 --- Writes the columns as CSV or HDF5. CSV leaves out arrays, with a warning, and splits a complex z into z_re and z_im.
 ---

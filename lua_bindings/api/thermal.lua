@@ -107,8 +107,8 @@ function rille.thermal.rule(opts) end
 local Regulator = {}
 
 ---@class rille.ThermalRegulatorOptions
----@field b? number the power of x in "exp" and "bose" (default 1)
----@field a? number the width of the edge of "smooth_flat" (default 0.002)
+---@field b? rille.PositiveNumber the power of x in "exp" and "bose" (default 1)
+---@field a? rille.PositiveNumber the width of the edge of "smooth_flat" (default 0.002)
 
 --- A regulator.
 ---

@@ -75,11 +75,14 @@ local function rule_of(row, earlier)
   return kinds[row.type]
 end
 
+local known = {}
+
 --- The schemas of a module's groups of options, by the groups' names: those of what users give, and
 --- those of what the engine takes.
 ---@param module string
 ---@return table<string, rille.Schema>, table<string, rille.Schema>
 function contract.schemas(module)
+  if known[module] then return table.unpack(known[module]) end
   local schemas, engine_schemas, engine_rules = {}, {}, {}
   for _, heading in ipairs(contract.headings(module)) do
     local schema, engine_schema = {}, {}
@@ -99,6 +102,7 @@ function contract.schemas(module)
       schemas[heading.name], engine_schemas[heading.name] = schema, engine_schema
     end
   end
+  known[module] = { schemas, engine_schemas }
   return schemas, engine_schemas
 end
 

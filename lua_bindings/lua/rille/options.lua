@@ -64,7 +64,6 @@ local kinds = {
 
 options.device = "string|context"
 options.real_dtypes = { "float32", "float64" }
-options.complex_dtypes = { "complex64", "complex128" }
 
 --- "; did you mean 'x'?" for the nearest of the names, if one is near.
 ---@param word any
@@ -102,16 +101,6 @@ local function check_kind(name, value, rule)
     return kinds[kind] and kinds[kind].wording or article .. kind:gsub("_", " ")
   end)
   check.fail_type(("option '%s'"):format(name), (expected:gsub("|", " or ")), value)
-end
-
---- The place of a choice in its list, from 0 as the engine numbers them; nil for none.
----@param value string?
----@param choices string[]
----@return integer?
-function options.number_of(value, choices)
-  for k, choice in ipairs(choices) do
-    if value == choice then return k - 1 end
-  end
 end
 
 local second_results = setmetatable(core.second_results, { __mode = "k" })

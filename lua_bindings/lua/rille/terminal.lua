@@ -4,7 +4,7 @@ local options = require "rille.options"
 
 local terminal = { output = 1, errors = 2 }
 
-terminal.protocols = { "kitty", "iterm2", "sixel", "blocks", "text" }
+local protocols = { "kitty", "iterm2", "sixel", "blocks", "text" }
 
 local styles = { bold = "1", faint = "2", error = "31", prompt = "32", name = "36" }
 
@@ -72,7 +72,7 @@ local detected
 ---@return string
 function terminal.protocol()
   local chosen = setting "RILLE_GRAPHICS"
-  if chosen then return options.choice(chosen:lower(), "RILLE_GRAPHICS", terminal.protocols) end
+  if chosen then return options.choice(chosen:lower(), "RILLE_GRAPHICS", protocols) end
   if not core.terminal_size(terminal.output) then return "text" end
   if detected == nil then detected = detect() or false end
   return detected or core.has_colour(terminal.output) and "blocks" or "text"

@@ -27,17 +27,6 @@ class.__newindex = core.guard(
   end
 )
 
-local schemas, engine_schemas
-
---- The crystals' schemas, which are read on first use so that Rille starts quickly.
----@return table<string, rille.Schema>, table<string, rille.Schema>
-function material.schemas()
-  if not schemas then
-    schemas, engine_schemas = contract.schemas "crystal"
-  end
-  return schemas, engine_schemas
-end
-
 ---@param given table the constants that differ from the engine's defaults
 ---@return rille.Material
 local function make(given)
@@ -52,7 +41,7 @@ end
 ---@param opts? table
 ---@return rille.Material
 function material.new(opts)
-  opts = options.read(opts, material.schemas().CrystalMaterialOptions)
+  opts = options.read(opts, contract.schemas("crystal").CrystalMaterialOptions)
   local given = options.merge(opts.base or {}, opts)
   given.base, given.lattice = nil, given.lattice and given.lattice:lower()
   return make(given)

@@ -3,6 +3,7 @@ local check = require "rille.check"
 local core = require "rille.core"
 local creation = require "rille.creation"
 local density = require "rille.crystal.density"
+local described = require "rille.described"
 local options = require "rille.options"
 local rotations = require "rille.crystal.rotations"
 
@@ -17,7 +18,7 @@ local pixels = 180
 ---@param opts? table
 ---@return any
 function poles.density(self, plane, directions, opts)
-  local halfwidth = density.halfwidth(options.read(opts, { halfwidth = "number|string" }).halfwidth)
+  local halfwidth = density.halfwidth(options.read(opts, described.TextureDensityOptions).halfwidth)
   local context = self.quaternions.context
   local sum = core.full({}, "bool", context, false)
   local normals = density.equivalents(rotations.direction(plane, "the plane", context))
@@ -50,24 +51,6 @@ local projections = {
     height = function(square) return (1 - square) / (1 + square) end,
   },
 }
-
----@param opts any
----@param own rille.Schema
----@return table
-local function read_options(opts, own)
-  return options.read(
-    opts,
-    options.merge(own, {
-      halfwidth = "number|string",
-      projection = check.sorted_keys(projections),
-      title = "string",
-      colormap = "string",
-      range = "table",
-      log = "boolean",
-      colorbar = "boolean|string",
-    })
-  )
-end
 
 ---@param direction any
 ---@return string
@@ -114,7 +97,7 @@ local outline = { color = "black", width = 1.4 }
 ---@param opts? table
 ---@return rille.plot.Figure
 function poles.figure(self, plane, opts)
-  opts = read_options(opts, { labels = "table" })
+  opts = options.read(opts, described.TexturePoleFigureOptions)
   local context, parts, labels = self.quaternions.context, {}, opts.labels or { "x", "y" }
   if type(labels[1]) ~= "string" or type(labels[2]) ~= "string" then
     check.fail_type("option 'labels'", "two names, such as {'RD', 'TD'}", labels)
@@ -168,7 +151,7 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function poles.inverse_figure(self, direction, opts)
-  opts = read_options(opts, {})
+  opts = options.read(opts, described.TextureFigureOptions)
   local along = rotations.direction(direction, "the direction", self.quaternions.context)
   local text = indices_text(direction)
   opts.halfwidth, opts.projection =

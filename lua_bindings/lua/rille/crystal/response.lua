@@ -1,5 +1,6 @@
 -- Each grain's answer to a velocity gradient, with no time step.
 local check = require "rille.check"
+local contract = require "rille.contract"
 local core = require "rille.core"
 local material = require "rille.crystal.material"
 local options = require "rille.options"
@@ -50,7 +51,7 @@ end)
 ---@param opts table
 ---@return table
 function response.response(self, opts)
-  opts = options.read(opts, material.schemas().TextureResponseOptions)
+  opts = options.read(opts, contract.schemas("crystal").TextureResponseOptions)
   options.require(opts, "L")
   local began = core.clock()
   local own, quaternions = opts.material or material.copper, self.quaternions

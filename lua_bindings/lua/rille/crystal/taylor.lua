@@ -27,7 +27,7 @@ local Run = {}
 local class
 
 local histories = { "stress", "von_mises", "strain", "time", "taylor_factor" }
-local schemas, engine_schemas = material.schemas()
+local schemas, engine_schemas = contract.schemas "crystal"
 
 local info_class = record.class("taylor_info", {}, function(self)
   local way = self.model == "direct" and "the direct model"

@@ -1,6 +1,7 @@
 -- Textures: grains' orientations and weights, and their files.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local poles = require "rille.crystal.poles"
 local public = require "rille.public"
@@ -27,9 +28,6 @@ local Texture = {
   response = response.response,
 }
 local class
-
-local common_schema = { dtype = options.real_dtypes, device = options.device }
-local unit_choices = { "degrees", "radians" }
 
 --- Of arrays that are known to be sound.
 ---@param quaternions rille.Array
@@ -106,21 +104,10 @@ local function rows_of(given, name, width, device)
   return array
 end
 
-local per_grain_kinds = "number|table|array"
-
 ---@param opts table
 ---@return rille.crystal.Texture
 function texture.texture(opts)
-  opts = options.read(
-    opts,
-    options.merge(common_schema, {
-      euler = "table|array",
-      unit = unit_choices,
-      quaternions = "table|array",
-      weights = per_grain_kinds,
-      resistance = per_grain_kinds,
-    })
-  )
+  opts = options.read(opts, described.CrystalTextureOptions)
   if (opts.euler == nil) == (opts.quaternions == nil) then
     check.fail "give either 'euler' or 'quaternions'"
   end
@@ -157,7 +144,7 @@ end
 ---@param opts? table
 ---@return rille.crystal.Texture
 function texture.random_texture(count, opts)
-  opts = options.read(opts, options.merge(common_schema, { seed = "integer", even = "boolean" }))
+  opts = options.read(opts, described.CrystalRandomOptions)
   count = check.integer(count, "the number of grains", 1)
   local first, tilt, last = rotations.parts(
     opts.even and even_points(count, opts)
@@ -169,7 +156,6 @@ function texture.random_texture(count, opts)
   )
 end
 
-local formats = { "vpsc", "ang", "ctf", "euler", "quaternions" }
 local by_ending = { tex = "vpsc", wts = "vpsc", out = "vpsc", ang = "ang", ctf = "ctf" }
 local formats_of_option = {
   unit = "vpsc ang ctf euler",
@@ -206,17 +192,7 @@ end
 ---@param opts? table
 ---@return rille.crystal.Texture
 function texture.read_texture(path, opts)
-  opts = options.read(
-    opts,
-    options.merge(common_schema, {
-      format = formats,
-      unit = unit_choices,
-      block = "count",
-      phase = "natural",
-      min_confidence = "number",
-      partial = "boolean",
-    })
-  )
+  opts = options.read(opts, options.merge(described.CrystalReadOptions, { block = "count" }))
   local format = format_of(path, opts)
   check.finite(opts.min_confidence or 0, "min_confidence")
   opts.in_degrees, opts.in_radians = opts.unit == "degrees", opts.unit == "radians"
@@ -241,7 +217,7 @@ end
 ---@param opts table
 ---@return rille.Array
 function Texture:euler(opts)
-  opts = options.read(opts, { unit = unit_choices })
+  opts = options.read(opts, described.TextureEulerOptions)
   options.require(opts, "unit")
   local angles = rotations.to_bunge(self.quaternions)
   return opts.unit == "degrees" and op.degrees(angles) or angles
@@ -265,7 +241,7 @@ end
 ---@param path string
 ---@param opts? table
 function Texture:save(path, opts)
-  local overwrite = options.read(opts, saving.schema).overwrite
+  local overwrite = options.read(opts, described.OverwriteOptions).overwrite
   if format_of_name(path) ~= "vpsc" then
     check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
   end
@@ -321,7 +297,7 @@ local components = {
 ---@param opts? table
 ---@return table<string, number>
 function Texture:fractions(opts)
-  opts = options.read(opts, { within = "number|string", components = "table" })
+  opts = options.read(opts, described.TextureFractionsOptions)
   local within = check.positive(units.angle(opts.within or "15deg", "within"), "within")
   if within > math.rad(62.8) then -- the greatest disorientation of two cubes
     check.fail(

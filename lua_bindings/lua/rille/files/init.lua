@@ -50,7 +50,7 @@ local function choose(path, given, action)
       path
     )
   end
-  local common = action == "load" and { device = options.device } or saving.schema
+  local common = action == "load" and { device = options.device } or { overwrite = "boolean" }
   local schema = formats[name][action .. "_schema"] or {}
   return name, options.read(given, options.merge(common, { format = format_names }, schema))
 end

@@ -12,8 +12,6 @@ local running_script = require "rille.running_script"
 
 local saving = {}
 
-saving.schema = { overwrite = "boolean" }
-
 --- What the mark says of a file.
 ---@class rille.Origin
 ---@field is_rerun? boolean an earlier run of this script, with the same arguments, started the file

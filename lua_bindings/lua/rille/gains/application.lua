@@ -1,6 +1,7 @@
 -- Correcting, corrupting and subtracting.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local reach = require "rille.gains.reach"
@@ -10,14 +11,6 @@ local steps = require "rille.radio.steps"
 local visibilities = require "rille.radio.visibilities"
 
 local application = {}
-
-local shared_schema = {
-  interpolation = { "nearest", "linear" },
-  missing = sampling.missing_rules,
-  extrapolate = "boolean",
-}
-local schema = options.merge(shared_schema, { direction = "integer|string", weights = "boolean" })
-local model_schema = options.merge(shared_schema, { directions = "table", smearing = "boolean" })
 
 --- A function that gives the engine's table of gains for a direction.
 ---@param solution rille.gains.Solution
@@ -50,7 +43,7 @@ end
 
 for name, corrects in pairs { apply = true, corrupt = false } do
   application[name] = function(solution, vis, opts)
-    opts = options.read(opts, schema)
+    opts = options.read(opts, described.GainApplyOptions)
     local gains = tables_for(solution, vis, opts)(sampling.direction(solution, opts.direction))
     -- Correcting scales the noise with the data. Corrupting makes a model, or data that get their
     -- noise afterwards.
@@ -124,7 +117,8 @@ end
 
 for name, subtracts in pairs { predict = false, subtract = true } do
   application[name] = function(solution, vis, given, opts)
-    local total, flag = corrupted_sum(solution, vis, given, options.read(opts, model_schema))
+    opts = options.read(opts, described.GainModelOptions)
+    local total, flag = corrupted_sum(solution, vis, given, opts)
     return vis:with { data = subtracts and vis.data - total or total, flag = flag }
   end
 end

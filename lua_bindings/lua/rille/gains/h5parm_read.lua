@@ -1,6 +1,7 @@
 -- Reading an H5parm. Its tables are known by TITLE and their axes by AXES, whatever their names.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local grid = require "rille.gains.grid"
 local hdf5 = require "rille.files.hdf5"
 local layout = require "rille.gains.layout"
@@ -368,7 +369,7 @@ end
 ---@param opts? table
 ---@return rille.gains.Solution
 return function(path, opts)
-  opts = options.read(opts, { set = "string", tables = "string|table", device = options.device })
+  opts = options.read(opts, described.GainsReadOptions)
   local set = check.about(path, choose_set, hdf5.list(path), opts.set)
   local datasets, attributes =
     hdf5.load(path, { device = "cpu", members = { set }, needs_all = true })

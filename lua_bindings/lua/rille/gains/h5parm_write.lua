@@ -2,6 +2,7 @@
 local bands = require "rille.gains.bands"
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local grid = require "rille.gains.grid"
 local layout = require "rille.gains.layout"
 local options = require "rille.options"
@@ -220,7 +221,7 @@ end
 ---@param opts? table
 ---@return string
 return function(solution, path, opts)
-  opts = options.read(opts, { set = "string", overwrite = "boolean" })
+  opts = options.read(opts, described.GainSaveOptions)
   if opts.set and not opts.set:find "^[%w_.-]*%w[%w_.-]*$" then
     check.fail_type("the set's name", "made of letters, digits and _ . -", opts.set)
   end

@@ -1,6 +1,7 @@
 -- Figures of gains, and of a solve's progress.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local figure = require "rille.plot.figure"
 local grid = require "rille.gains.grid"
 local input = require "rille.plot.input"
@@ -13,17 +14,6 @@ local op, draw = core.operations, figure.methods
 local pictures = {}
 
 local most_labels, most_maps, most_curves = 8, 100, 200
-
-local schema = {
-  against = { "time", "frequency", "antenna", "both" },
-  show = { "amplitude", "phase", "tec" },
-  antennas = "integer|string|table|array",
-  direction = "integer|string",
-  polarisation = "string",
-  time = "number|string",
-  frequency = "number|string",
-  title = "string",
-}
 
 local quantities = {
   amplitude = { label = "Amplitude", of = op.abs },
@@ -198,7 +188,7 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function pictures.gains(solution, opts)
-  opts = options.read(opts, schema)
+  opts = options.read(opts, described.GainPlotOptions)
   local direction, names = sampling.direction(solution, opts.direction or 1), solution.polarisations
   local cut, shown, panels = cut_of(solution, opts, direction), {}, {}
   local wanted = opts.polarisation

@@ -178,8 +178,6 @@ function sampling.usual_sizes(sizes)
   return quartile / 4, quartile * 4
 end
 
-sampling.missing_rules = { "error", "flag", "unit" }
-
 --- Gains [time, frequency, antenna, polarisation] for the antennas of some visibilities, by name.
 ---@param solution rille.gains.Solution
 ---@param gains rille.Array

@@ -3,6 +3,7 @@ local application = require "rille.gains.application"
 local check = require "rille.check"
 local contract = require "rille.contract"
 local core = require "rille.core"
+local described = require "rille.described"
 local grid = require "rille.gains.grid"
 local layout = require "rille.gains.layout"
 local model = require "rille.gains.model"
@@ -126,8 +127,7 @@ end
 ---@param opts? table
 ---@return rille.Array
 function Solution:at(time, frequency, opts)
-  opts =
-    options.read(opts, { direction = "integer|string", interpolation = { "nearest", "linear" } })
+  opts = options.read(opts, described.GainAtOptions)
   return sampling.at(
     self,
     rows.list_of(time, "time", units.time),
@@ -169,7 +169,7 @@ local referring_entries = { { 1 }, { 1, 2 }, [4] = { 1, 4, 1, 4 } }
 ---@param opts? table
 ---@return rille.gains.Solution
 function Solution:reference(antenna, opts)
-  opts = options.read(opts, { polarisations = { "each", "first" } })
+  opts = options.read(opts, described.GainReferenceOptions)
   local order, fields = antenna_order(self, antenna), options.merge(self)
   local is_apart = self.lacks_cross_hands or false
   if opts.polarisations then is_apart = opts.polarisations == "each" end

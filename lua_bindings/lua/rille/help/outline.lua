@@ -18,7 +18,7 @@ function outline.type(type_text)
   local function plain(name)
     local choices = catalogue.spell_out("rille." .. name)
     return plain_types[name]
-      or choices:find '^"' and choices
+      or choices:find '^["%d]' and choices
       or name:gsub("(%l)(%u)", "%1 %2"):lower()
   end
   return (type_text:gsub("rille%.(%a+)", plain))

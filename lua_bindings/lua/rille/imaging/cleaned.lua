@@ -1,6 +1,7 @@
 -- What CLEAN gives: its images, its components, and why it stopped.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local files = require "rille.files"
 local image = require "rille.imaging.image"
 local options = require "rille.options"
@@ -33,7 +34,7 @@ end
 ---@param prefix string
 ---@param opts? table
 function Cleaned:save(prefix, opts)
-  opts = options.read(opts, { overwrite = "boolean" })
+  opts = options.read(opts, described.OverwriteOptions)
   prefix = check.string(prefix, "the start of the files' names"):gsub("%.[Ff][Ii][Tt][Ss]$", "")
   for _, name in ipairs { "restored", "model", "residual", "dirty", "psf" } do
     self[name]:save(("%s-%s.fits"):format(prefix, name), opts)

@@ -1,6 +1,7 @@
 -- Sky images and cubes of them.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local display = require "rille.display"
 local files = require "rille.files"
 local fits_cards = require "rille.files.fits_cards"
@@ -175,7 +176,7 @@ end
 ---@param path string
 ---@param opts? {header?: rille.Header, overwrite?: boolean} the header has further cards
 function Image:save(path, opts)
-  opts = options.read(opts, { header = "table", overwrite = "boolean" })
+  opts = options.read(opts, described.ImageSaveOptions)
   if type(path) == "string" and path:lower():find "%.npy$" then
     return files.save(path, self.data, opts)
   end

@@ -3,22 +3,16 @@
 local check = require "rille.check"
 local colours = require "rille.plot.colours"
 local core = require "rille.core"
+local described = require "rille.described"
 local figure = require "rille.plot.figure"
 local graticule = require "rille.imaging.graticule"
 local options = require "rille.options"
 local page = require "rille.plot.page"
 local projection = require "rille.imaging.projection"
-local shading = require "rille.plot.shading"
 local ticks = require "rille.plot.ticks"
 local units = require "rille.units"
 
 local op = core.operations
-
-local schema = options.merge(figure.schema, shading.schema, {
-  coordinates = { "sky", "offset", "pixel" },
-  reduce = { "mean", "max" },
-})
-schema.xlog, schema.ylog = nil, nil
 
 --- The pixels, with NaN for those that are no direction at all.
 ---@param image rille.imaging.Image
@@ -139,7 +133,7 @@ end
 ---@param given? table
 ---@return rille.plot.Figure
 return function(image, given)
-  local opts = options.read(given, schema)
+  local opts = options.read(given, described.ImagePlotOptions)
   if image.data.ndim ~= 2 then check.fail "this is a cube; plot cube:at(...) or cube:mean()" end
   local sky = projection.of(image)
   local coordinates, picture, labels =

@@ -1,6 +1,7 @@
 -- Snapshot imaging: each sample goes to its nearest uv cell, and an FFT makes the image.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local image = require "rille.imaging.image"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -126,7 +127,7 @@ end
 ---@param given? table
 ---@return table<string, any>
 function Imager:statistics(vis, given)
-  local is_robust = options.read(given, { noise = { "mad", "std" } }).noise ~= "std"
+  local is_robust = options.read(given, described.SnapshotStatisticsOptions).noise ~= "std"
   local count, width, parts = self.times * self.channels, self.opts.size[2], { {}, {}, {} }
   for first = 0, count - 1, self.chunk do
     local length = math.min(self.chunk, count - first)

@@ -1,7 +1,9 @@
 -- Figures: layers on one pair of axes, or panels of such figures. Nothing is drawn until one is
 -- shown or saved.
 local check = require "rille.check"
+local colours = require "rille.plot.colours"
 local core = require "rille.core"
+local described = require "rille.described"
 local grids = require "rille.plot.grids"
 local inline = require "rille.plot.inline"
 local input = require "rille.plot.input"
@@ -29,20 +31,6 @@ local class
 ---@type table<string, rille.plot.Kind>
 figure.kinds = options.merge(series, grids)
 
-figure.schema = {
-  title = "string",
-  xlabel = "string",
-  ylabel = "string",
-  xlim = "table",
-  ylim = "table",
-  xlog = "boolean",
-  ylog = "boolean",
-  grid = "boolean",
-  frame = "boolean",
-  legend = "boolean|string",
-  aspect = { "equal", "auto" },
-}
-
 local points_per_inch, most_panels = 72, 100
 
 ---@return rille.plot.Figure
@@ -56,6 +44,7 @@ local function read(given, schema)
   local opts = options.read(given, schema)
   for name, value in pairs(opts) do
     if type(value) == "string" then opts[name] = input.text(value, name) end
+    if name == "colormap" then options.choice(opts[name], name, colours.maps) end
     if name == "xlim" or name == "ylim" or name == "range" then
       opts[name] = options.merge(value)
     end
@@ -69,7 +58,7 @@ end
 ---@param defaults? table
 local function settle(self, opts, defaults)
   local settings = options.merge(defaults or {}, self.settings)
-  for name in pairs(figure.schema) do
+  for name in pairs(described.AxesOptions) do
     if opts[name] ~= nil then settings[name] = opts[name] end
   end
   scale.check_limits(settings.xlim, "xlim", settings.xlog)
@@ -86,7 +75,7 @@ end
 local function is_options(value) return core.kind(value) == "table" and value[1] == nil end
 
 for name, kind in pairs(figure.kinds) do
-  local schema = options.merge(figure.schema, kind.schema)
+  local schema = described[kind.options]
   Figure[name] = function(self, ...)
     if self.panels then check.fail "add it to one of the panels, as figure.panels[1]" end
     local arguments, under, turn = { ... }, {}, 0
@@ -113,7 +102,7 @@ end
 ---@param opts table
 ---@return rille.plot.Figure
 function Figure:axes(opts)
-  settle(self, read(opts, self.panels and { title = "string" } or figure.schema))
+  settle(self, read(opts, self.panels and { title = "string" } or described.AxesOptions))
   return self
 end
 
@@ -124,8 +113,7 @@ end
 ---@param given any the user's
 ---@return rille.plot.Figure
 function figure.curve(x, y, defaults, given)
-  local schema = options.merge(figure.schema, { figure = "figure", label = "string" })
-  local opts = options.merge(defaults, options.read(given, schema))
+  local opts = options.merge(defaults, options.read(given, described.CurveOptions))
   local picture = opts.figure or figure.new()
   opts.figure = nil
   return (Figure --[[@as any]]).line(picture, x, y, opts)
@@ -135,7 +123,7 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 function figure.panels(list, opts)
-  opts = read(opts, { columns = "count", title = "string" })
+  opts = read(opts, described.PlotPanelsOptions)
   if core.kind(list) ~= "table" or #list == 0 or #list > most_panels then
     check.fail_type("the first argument", ("a list of 1 to %d figures"):format(most_panels), list)
   end
@@ -158,21 +146,10 @@ local function natural_size(self)
   return { math.max(6, 4.2 * self.columns), 3.2 * math.ceil(#self.panels / self.columns) }
 end
 
-local formats = { "png", "svg", "pdf" }
-
 ---@param path string
 ---@param opts? table
 function Figure:save(path, opts)
-  opts = options.read(
-    opts,
-    {
-      size = "table",
-      dpi = "positive",
-      font_size = "positive",
-      format = formats,
-      overwrite = "boolean",
-    }
-  )
+  opts = options.read(opts, described.FigureSaveOptions)
   check.string(path, "the path")
   local format = opts.format or path:lower():match "%.(%a+)$"
   if format ~= "png" and format ~= "svg" and format ~= "pdf" then
@@ -193,8 +170,7 @@ end
 
 ---@param opts? table
 function Figure:show(opts)
-  local protocol = options.read(opts, { protocol = terminal.protocols }).protocol
-    or terminal.protocol()
+  local protocol = options.read(opts, described.FigureShowOptions).protocol or terminal.protocol()
   local width, height = table.unpack(natural_size(self))
   local function draw(surface) render(surface, self) end
   io.stdout:write(inline(draw, width * points_per_inch, height * points_per_inch, protocol)):flush()

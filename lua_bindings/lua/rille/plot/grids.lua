@@ -5,18 +5,12 @@ local core = require "rille.core"
 local creation = require "rille.creation"
 local input = require "rille.plot.input"
 local interpolation = require "rille.interpolation"
-local options = require "rille.options"
 local page = require "rille.plot.page"
 local scale = require "rille.plot.scale"
 local shading = require "rille.plot.shading"
 
 local op, vector, on_cpu = core.operations, page.vector, { device = "cpu" }
 local grids = {}
-
-local common = options.merge(
-  shading.schema,
-  { x = "array|table", y = "array|table", reduce = { "mean", "max" } }
-)
 
 --- The coordinates of the cells' edges along an axis, which rise or fall.
 ---@param given any the cells' centres, or the first and last of them
@@ -168,7 +162,7 @@ grids.image = {
   arguments = "one array",
   least = 1,
   most = 1,
-  schema = common,
+  options = "PlotImageOptions",
   make = function(arguments, opts)
     local grid, colouring = new_grid(arguments[1], opts), shading.new(opts)
     local shape = grid.values.shape
@@ -225,10 +219,7 @@ grids.contour = {
   arguments = "one array",
   least = 1,
   most = 1,
-  schema = options.merge(
-    common,
-    { levels = "count|table|array", color = "string", width = "positive", label = "string" }
-  ),
+  options = "PlotContourOptions",
   make = function(arguments, opts, _, under)
     local grid, levels = new_grid(arguments[1], opts), opts.levels or 8
     if not (grid.centres.x and grid.centres.y) then

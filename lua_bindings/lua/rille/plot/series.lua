@@ -32,13 +32,10 @@ local series = {}
 ---@field takes_turn? boolean whether the next layer gets the next colour
 ---@field least integer how many arguments it needs
 ---@field most integer
----@field schema rille.Schema
+---@field options string the class in api/ that describes them
 ---@field make fun(given: any[], opts: table, turn: integer, under: table): rille.plot.Layer, table?
 
-local common = { label = "string", color = "string", alpha = "number" }
 local markers = { "circle", "square", "diamond", "triangle", "plus", "cross", "ring" }
-local dotted =
-  { marker = markers, size = "positive", xerr = "number|array|table", yerr = "number|array|table" }
 local styles = { "solid", "dashed", "dotted" }
 
 ---@param arguments any[] x and y, or y alone
@@ -119,7 +116,7 @@ series.line = {
   takes_turn = true,
   least = 1,
   most = 2,
-  schema = options.merge(common, dotted, { width = "positive", style = styles }),
+  options = "PlotLineOptions",
   make = function(arguments, opts, turn)
     local lap = opts.color and 0 or turn // colours.in_turn -- colours repeat, so the style changes
     return points(arguments, options.merge({ style = styles[lap % #styles + 1] }, opts), turn)
@@ -131,7 +128,7 @@ series.scatter = {
   takes_turn = true,
   least = 1,
   most = 2,
-  schema = options.merge(common, dotted, shading.schema, { values = "array|table" }),
+  options = "PlotScatterOptions",
   make = function(arguments, opts, turn)
     local lap = opts.label and not (opts.color or opts.values) and turn // colours.in_turn or 0
     return points(arguments, options.merge({ marker = markers[lap % #markers + 1] }, opts), turn)
@@ -163,7 +160,7 @@ series.band = {
   arguments = "x, low and high",
   least = 3,
   most = 3,
-  schema = common,
+  options = "PlotBandOptions",
   make = function(arguments, opts, turn)
     local x = input.vector(arguments[1], "x")
     local low, high = input.vector(arguments[2], "low", #x), input.vector(arguments[3], "high", #x)
@@ -182,10 +179,7 @@ series.histogram = {
   takes_turn = true,
   least = 1,
   most = 1,
-  schema = options.merge(
-    common,
-    { bins = "count|table|array", range = "table", weights = "array|table", density = "boolean" }
-  ),
+  options = "PlotHistogramOptions",
   make = function(arguments, opts, turn)
     local values = input.real(arguments[1], "the array")
     local bins = opts.bins or math.max(5, math.min(100, math.ceil(2 * values.size ^ (1 / 3))))
@@ -222,7 +216,7 @@ series.text = {
   arguments = "x, y and the text",
   least = 3,
   most = 3,
-  schema = { color = "string", align = check.sorted_keys(anchors) },
+  options = "PlotTextOptions",
   make = function(arguments, opts)
     local x, y = check.finite(arguments[1], "x"), check.finite(arguments[2], "y")
     local text = input.text(arguments[3], "the text")

@@ -5,9 +5,6 @@ local scale = require "rille.plot.scale"
 
 local shading = {}
 
-shading.schema =
-  { colormap = colours.maps, range = "table", log = "boolean", colorbar = "boolean|string" }
-
 ---@class rille.plot.Shading
 ---@field colormap string
 ---@field range? number[]

@@ -1,6 +1,7 @@
 -- Visibilities from correlation matrices, as aperture arrays such as EDA2 record them.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local files = require "rille.files"
 local options = require "rille.options"
 local places = require "rille.radio.places"
@@ -8,27 +9,6 @@ local rows = require "rille.radio.rows"
 local visibilities = require "rille.radio.visibilities"
 
 local op = core.operations
-
-local matrix = "string|array|table"
-local schema = {
-  real = matrix,
-  imag = matrix,
-  u = matrix,
-  v = matrix,
-  w = matrix,
-  antennas = matrix,
-  gains = matrix,
-  cables = "array|table",
-  frequency = "number|string|table|array",
-  time = "number|string|table|array",
-  interval = "number",
-  product = "string",
-  fringe_stop = "boolean",
-  site = "table",
-  centre = "table",
-  telescope = "string",
-  device = options.device,
-}
 
 --- An option that is a file or an array, as a real array [time, channel, antenna, antenna].
 ---@param opts table
@@ -148,7 +128,7 @@ end
 ---@param given rille.RadioReadCorrelationsOptions
 ---@return rille.Visibilities
 return function(given)
-  local opts = options.read(given, schema)
+  local opts = options.read(given, described.RadioReadCorrelationsOptions)
   options.require(opts, "real", "imag", "frequency")
   if opts.site and not opts.time then check.fail "a site needs a time, to find its zenith" end
   opts.device = opts.device or check.is_array(opts.real) and opts.real.context or core.use()

@@ -120,20 +120,6 @@ local function spacing_at(points, k, first, last)
   return first < last and math.min(before, after) or 0
 end
 
---- That spacing, for each point.
----@param points number[]
----@param starts integer[]
----@return number[]
-function gaps.spacings(points, starts)
-  local spacings = {}
-  for part = 1, #starts - 1 do
-    for k = starts[part], starts[part + 1] - 1 do
-      spacings[k] = spacing_at(points, k, starts[part], starts[part + 1] - 1)
-    end
-  end
-  return spacings
-end
-
 --- The edges of the parts. Those that overlap by more than rounding become one.
 ---@param points number[]
 ---@param starts integer[]

@@ -1,6 +1,7 @@
 -- Sites, phase centres and antennas, from the forms in which users give them.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local units = require "rille.units"
 
@@ -113,16 +114,7 @@ local function antenna_of(entry, k)
   if type(entry) ~= "table" then
     check.fail_type("antenna " .. k, "a name, a position or a table", entry)
   end
-  local antenna = entry[1] and { position = entry }
-    or options.read(entry, {
-      name = "string",
-      number = "integer",
-      position = "table",
-      feed_angles = "table",
-      feeds = { "XY", "RL" },
-      mount = "integer",
-      diameter = "positive",
-    })
+  local antenna = entry[1] and { position = entry } or options.read(entry, described.Antenna)
   for axis = 1, antenna.position and math.max(3, #antenna.position) or 0 do
     if axis > 3 then check.fail("antenna %d has more than three coordinates", k) end
     check.finite(antenna.position[axis], ("coordinate %d of antenna %d"):format(axis, k))

@@ -1,6 +1,7 @@
 -- Reading visibilities from either kind of file, and antennas.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
@@ -10,16 +11,6 @@ local radio = {}
 ---@param path string
 ---@return table[]
 function radio.read_antennas(path) return core.read_antennas(path) end
-
-local schema = {
-  channels = "integer|table",
-  source = "integer|string",
-  setup = "count",
-  column = "string|table",
-  field = "integer|string",
-  window = "integer|table",
-  device = options.device,
-}
 
 ---@param path string
 ---@param channels integer[]
@@ -60,7 +51,7 @@ end
 ---@param opts? rille.RadioReadOptions
 ---@return rille.Visibilities
 function radio.read(path, opts)
-  opts = options.read(opts, schema)
+  opts = options.read(opts, described.RadioReadOptions)
   local channels = type(opts.channels) == "number" and { opts.channels, opts.channels }
     or opts.channels
     or {}

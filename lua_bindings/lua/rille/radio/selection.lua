@@ -1,24 +1,13 @@
 -- Choosing samples by row, channel and product, to keep them or to flag them.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local units = require "rille.units"
 
 local op = core.operations
 local selection = {}
-
-local schema = {
-  rows = "integer|table|array",
-  channels = "integer|table|array",
-  products = "string|table",
-  antennas = "integer|string|table|array",
-  time = "table",
-  frequency = "table",
-  length = "table",
-  autocorrelations = "boolean",
-  base = "base",
-}
 
 --- Either end of the limits may be nil.
 ---@param values rille.Array
@@ -141,7 +130,7 @@ end
 ---@param criteria rille.Criteria
 ---@return rille.Visibilities
 function selection.select(vis, criteria)
-  local opts = options.read(criteria, schema)
+  local opts = options.read(criteria, described.Criteria)
   local rows, channels = choose_rows(vis, opts, op.logical_and), choose_channels(vis, opts)
   local products, names = choose_products(vis, opts.products)
   local changes = { products = names }
@@ -163,7 +152,7 @@ end
 ---@param criteria rille.Criteria
 ---@return rille.Visibilities
 function selection.add_flags(vis, criteria)
-  local opts = options.read(criteria, schema)
+  local opts = options.read(criteria, described.Criteria)
   if next(opts) == nil then check.fail 'say what to flag, as in {antennas = {"Ant061"}}' end
   local chosen = {
     choose_rows(vis, opts, op.logical_or),

@@ -1,6 +1,7 @@
 -- Visibilities of unpolarised point sources, with noise, for any array.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local fuse = require "rille.fuse"
 local options = require "rille.options"
 local places = require "rille.radio.places"
@@ -10,23 +11,6 @@ local units = require "rille.units"
 local visibilities = require "rille.radio.visibilities"
 
 local op = core.operations
-
-local schema = {
-  antennas = "integer|string|table|array",
-  radius = "positive",
-  sources = "table",
-  frequency = "number|string|table|array",
-  time = "number|string|table|array",
-  steps = "count",
-  interval = "positive",
-  site = "table",
-  centre = "table",
-  products = "table",
-  noise = "amount",
-  seed = "integer",
-  dtype = options.complex_dtypes,
-  device = options.device,
-}
 
 local defaults = {
   antennas = 32,
@@ -148,7 +132,7 @@ end
 ---@param given? rille.RadioSimulateOptions
 ---@return rille.Visibilities
 return function(given)
-  local opts = options.merge(defaults, options.read(given, schema))
+  local opts = options.merge(defaults, options.read(given, described.RadioSimulateOptions))
   opts.device = opts.device or core.use()
   opts.site, opts.centre = places.site(opts.site), opts.centre and places.centre(opts.centre)
   if opts.centre and opts.centre.frame ~= "ICRS" and opts.centre.equinox ~= 2000 then

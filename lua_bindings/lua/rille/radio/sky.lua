@@ -1,6 +1,7 @@
 -- Sky models: sources in patches, the directions that patches form, and their visibilities.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local public = require "rille.public"
@@ -193,13 +194,11 @@ function sky.prediction(groups, vis, smearing)
   }
 end
 
-sky.schema = { directions = "string|table", smearing = "boolean" }
-
 ---@param vis rille.Visibilities
 ---@param opts? table
 ---@return rille.Array
 function Sky:predict(vis, opts)
-  opts = options.read(opts, options.merge(sky.schema, { dtype = options.complex_dtypes }))
+  opts = options.read(opts, described.SkyPredictOptions)
   local _, groups = sky.directions(self, opts.directions)
   local prediction = sky.prediction(groups, visibilities.check(vis), opts.smearing)
   return core.predict_sky(prediction, vis, opts.dtype or vis.data.dtype)

@@ -2,6 +2,7 @@
 local average = require "rille.radio.average"
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local places = require "rille.radio.places"
 local public = require "rille.public"
@@ -259,13 +260,7 @@ end
 ---@param path string
 ---@param opts? table
 function Visibilities:save(path, opts)
-  opts = options.read(opts, {
-    column = "string",
-    window = "integer",
-    flags = { "add", "replace" },
-    weights = { "keep", "replace" },
-    overwrite = "boolean",
-  })
+  opts = options.read(opts, described.VisibilitiesSaveOptions)
   if core.is_folder(path) or opts.column or path:lower():find "%.ms/?$" then
     return check.about(path, require "rille.radio.set_write", self, path, opts)
   end

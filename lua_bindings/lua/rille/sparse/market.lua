@@ -5,8 +5,10 @@ local items = require "rille.files.items"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
 
-local market = { save_schema = { block = "integer" } }
-market.load_schema = options.merge(matrix.schema, market.save_schema)
+local market = {
+  load_schema = { block = "integer", dtype = options.real_dtypes },
+  save_schema = { block = "integer" },
+}
 
 ---@param path string
 ---@param opts table

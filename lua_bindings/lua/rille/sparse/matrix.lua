@@ -1,6 +1,7 @@
 -- Sparse matrices. Their fields are read from the engine, so none can fall out of step with it.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local options = require "rille.options"
 local public = require "rille.public"
 local saving = require "rille.files.saving"
@@ -12,9 +13,6 @@ local matrix = {}
 ---@field handle userdata
 local Matrix = {}
 local class
-
---- The options that say where a new matrix goes.
-matrix.schema = { dtype = options.real_dtypes, device = options.device }
 
 ---@param handle userdata
 ---@return rille.sparse.Matrix
@@ -58,18 +56,10 @@ local function like(values, opts)
   }
 end
 
-local common = options.merge(matrix.schema, {
-  col = "array|table",
-  values = "array|table",
-  shape = "table",
-  block = "count",
-  base = "base",
-})
-
 ---@param given table
 ---@return rille.sparse.Matrix
 function matrix.bsr(given)
-  local opts = options.read(given, options.merge(common, { ptr = "array|table" }))
+  local opts = options.read(given, described.BsrOptions)
   options.require(opts, "ptr", "col", "values")
   local ptr, col = check.array(opts.ptr, "ptr", "cpu"), check.array(opts.col, "col", "cpu")
   local values = matrix.place(check.array(opts.values, "values", "cpu"), like(opts.values, opts))
@@ -89,10 +79,7 @@ end
 ---@param given table
 ---@return rille.sparse.Matrix
 function matrix.coo(given)
-  local opts = options.read(
-    given,
-    options.merge(common, { row = "array|table", values = "array|table|number" })
-  )
+  local opts = options.read(given, described.CooOptions)
   options.require(opts, "row", "col", "values")
   local row, col = check.positions(opts.row, "row", "cpu"), check.positions(opts.col, "col", "cpu")
   local values, base, block =
@@ -114,7 +101,7 @@ end
 ---@param opts? table
 ---@return rille.sparse.Matrix
 function matrix.from_dense(dense, opts)
-  opts = options.read(opts, options.merge(matrix.schema, { block = "count" }))
+  opts = options.read(opts, described.SparseOptions)
   local a = check.array(dense, "the matrix", opts.device)
   if a.ndim ~= 2 then check.fail("a matrix has two axes, not %d", a.ndim) end
   local row, col = a:nonzero()
@@ -172,7 +159,7 @@ function Matrix:to(device) return self:with(self.values:to(device)) end
 ---@param dtype string
 ---@return rille.sparse.Matrix
 function Matrix:astype(dtype)
-  return self:with(core.copy(self.values, options.choice(dtype, "dtype", matrix.schema.dtype)))
+  return self:with(core.copy(self.values, options.choice(dtype, "dtype", options.real_dtypes)))
 end
 
 ---@return rille.sparse.Matrix
@@ -190,7 +177,7 @@ end
 ---@param path string
 ---@param opts? table
 function Matrix:save(path, opts)
-  local overwrite = options.read(opts, saving.schema).overwrite
+  local overwrite = options.read(opts, described.OverwriteOptions).overwrite
   saving.replace(path, "mtx", overwrite, function() core.write_market(path, self.handle) end)
 end
 

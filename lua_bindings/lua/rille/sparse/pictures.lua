@@ -1,6 +1,7 @@
 -- Figures of a matrix's pattern and of a solve's progress.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local figure = require "rille.plot.figure"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
@@ -22,7 +23,7 @@ function pictures.pattern(a, opts)
     ylabel = a.block > 1 and "Block row" or "Row",
     aspect = "equal",
   }
-  settings = options.merge(settings, options.read(opts, figure.schema))
+  settings = options.merge(settings, options.read(opts, described.AxesOptions))
   return figure.methods.scatter(figure.new(), a.col, matrix.block_rows(a) + 1, settings)
 end
 

@@ -1,6 +1,7 @@
 -- Systems from a file, and generated ones.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local market = require "rille.sparse.market"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
@@ -11,7 +12,7 @@ local sparse = {}
 ---@param opts? table
 ---@return any
 function sparse.read(path, opts)
-  opts = options.read(opts, market.load_schema)
+  opts = options.read(opts, described.SparseOptions)
   return market.load(path, opts)
 end
 
@@ -19,7 +20,7 @@ end
 ---@param opts? table
 ---@return rille.sparse.Matrix, rille.Array
 function sparse.reservoir(cells, opts)
-  opts = options.read(opts, options.merge(matrix.schema, { seed = "integer", stiff = "boolean" }))
+  opts = options.read(opts, described.ReservoirOptions)
   if core.kind(cells) ~= "table" or #cells ~= 3 then
     check.fail_type("the first argument", "{nx, ny, nz}", cells)
   end

@@ -1,6 +1,7 @@
 -- The wells of a reservoir system.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local linalg = require "rille.linalg"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
@@ -40,10 +41,7 @@ end
 ---@param given table
 ---@return rille.sparse.Wells
 local function new(given)
-  local opts = options.read(
-    given,
-    { standard = "table", multisegment = "table", base = "base", device = options.device }
-  )
+  local opts = options.read(given, described.WellsOptions)
   local self = { groups = {}, base = opts.base or 1, standard = 0, multisegment = 0, unknowns = 0 }
   if opts.multisegment and opts.multisegment.ptr then opts.multisegment = { opts.multisegment } end
   self.groups[1] = opts.standard and read_group(opts.standard, "Dinv")

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local database = require "rille.spectral.database"
+local described = require "rille.described"
 local hdf5 = require "rille.files.hdf5"
 local options = require "rille.options"
 local rows = require "rille.spectral.rows"
@@ -136,7 +137,7 @@ end
 ---@param opts? table
 return function(db, path, opts)
   local is_unified = #db.lists == 1
-  opts = options.read(opts, { layout = { "unified", "per_dataset", "raw" }, overwrite = "boolean" })
+  opts = options.read(opts, described.DatabaseSaveOptions)
   local layout = opts.layout or is_unified and "unified" or "per_dataset"
   if layout == "unified" and not is_unified then
     check.fail "its datasets have rows of their own; save it as 'per_dataset' or 'raw'"

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
+local described = require "rille.described"
 local file_names = require "rille.files.names"
 local files = require "rille.files"
 local hdf5 = require "rille.files.hdf5"
@@ -81,7 +82,7 @@ end
 ---@param path string
 ---@param opts? table
 return function(view, path, opts)
-  opts = options.read(opts, { columns = "table", overwrite = "boolean" })
+  opts = options.read(opts, described.ResultsSaveOptions)
   local names, content = opts.columns or usual_names(view), {}
   if type(path) ~= "string" then check.fail_type("the first argument", "a file's name", path) end
   local format = by_ending[file_names.ending(path)]

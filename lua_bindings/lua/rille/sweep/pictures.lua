@@ -3,13 +3,12 @@ local cells = require "rille.sweep.cells"
 local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
+local described = require "rille.described"
 local figure = require "rille.plot.figure"
 local options = require "rille.options"
-local shading = require "rille.plot.shading"
 
 local most_usual_curves, most_curves = 6, 40
 local draw = figure.methods
-local roles = { x = "string", y = "string", by = "string" }
 
 ---@param view rille.sweep.View
 ---@param name string
@@ -116,7 +115,7 @@ end
 ---@param opts? table
 ---@return rille.plot.Figure
 return function(view, name, opts)
-  opts = options.read(opts, options.merge(figure.schema, shading.schema, roles))
+  opts = options.read(opts, described.ResultsPlotOptions)
   if view.count == 0 then check.fail "there are no points" end
   name = name
     or #view.results == 1 and view.results[1]

@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local columns = require "rille.sweep.columns"
 local core = require "rille.core"
+local described = require "rille.described"
 local export = require "rille.sweep.export"
 local joining = require "rille.sweep.joining"
 local keys = require "rille.sweep.keys"
@@ -38,7 +39,7 @@ function results.new(source) return wrap(view.new(source)) end
 ---@param opts? table
 ---@return rille.sweep.Results
 function results.open(paths, opts)
-  opts = options.read(opts, { depends = "any", parameters = "table", sweep = "count" })
+  opts = options.read(opts, described.ResultsOptions)
   if type(paths) == "string" then return results.new(joining.open_one(paths, opts).source) end
   if core.kind(paths) ~= "table" or not paths[1] then
     check.fail_type("the first argument", "a store's name, or a list of one or more", paths)
@@ -82,7 +83,7 @@ end
 ---@param opts? table
 ---@return rille.Array, table
 function Results:grid(name, opts)
-  local names = options.read(opts, { axes = "table" }).axes or self.view.parameters
+  local names = options.read(opts, described.ResultsGridOptions).axes or self.view.parameters
   local values, listed = columns.grid(self.view, name, names)
   local axes = {}
   for k, own in ipairs(listed) do
@@ -131,7 +132,7 @@ end
 ---@param opts? table
 ---@return table<string, any>
 function Results:best(name, opts)
-  local is_largest = options.read(opts, { goal = { "min", "max" } }).goal == "max"
+  local is_largest = options.read(opts, described.ResultsBestOptions).goal == "max"
   local values, best = self.view:values(name), nil
   for k = 1, #self do
     local value, record = values[k], values[best]

@@ -3,6 +3,7 @@ local check = require "rille.check"
 local copy = require "rille.sweep.copy"
 local core = require "rille.core"
 local dealer = require "rille.sweep.dealer"
+local described = require "rille.described"
 local design = require "rille.sweep.design"
 local keys = require "rille.sweep.keys"
 local new_schedule = require "rille.sweep.schedule"
@@ -13,14 +14,6 @@ local sources = require "rille.sweep.sources"
 local versions = require "rille.sweep.versions"
 local writer = require "rille.sweep.writer"
 
-local schema = {
-  store = "string",
-  depends = "any",
-  reuse = "boolean|count",
-  retry = "boolean",
-  timeout = "positive",
-  progress = "boolean",
-}
 local long_point = 0.5 -- seconds, whose result the next point must not take down with it
 
 ---@class rille.sweep.Job
@@ -86,8 +79,8 @@ local job_class = {
 ---@param opts? table
 ---@return rille.sweep.Results
 return function(points, f, opts)
-  local job <close> =
-    setmetatable({ design = design.read(points), opts = options.read(opts, schema) }, job_class)
+  local job <close> = setmetatable({ design = design.read(points) }, job_class)
+  job.opts = options.read(opts, described.SweepOptions)
   if type(f) ~= "function" then check.fail_type("the second argument", "a function", f) end
   if job.opts.store == "" then check.fail_type("option 'store'", "a file's name", "") end
   job.depends = keys.text(job.opts.depends == nil and {} or job.opts.depends)

@@ -2,6 +2,7 @@
 -- the position, and must stay so for stored sweeps to resume.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local design = require "rille.sweep.design"
 local keys = require "rille.sweep.keys"
 local options = require "rille.options"
@@ -65,7 +66,7 @@ end
 ---@param opts table
 ---@return rille.sweep.Design
 return function(ranges, opts)
-  opts = options.read(opts, { count = "integer", method = { "latin", "random" }, seed = "integer" })
+  opts = options.read(opts, described.SamplesOptions)
   options.require(opts, "count")
   if core.kind(ranges) ~= "table" then
     check.fail_type("the first argument", "ranges by name, as {T = {0, 1}}", ranges)

@@ -1,6 +1,7 @@
 -- Regulators and thermal factors, written so that neither they nor their derivatives overflow.
 local check = require "rille.check"
 local core = require "rille.core"
+local described = require "rille.described"
 local inputs = require "rille.thermal.inputs"
 local options = require "rille.options"
 local public = require "rille.public"
@@ -112,7 +113,7 @@ local names = { "flat", "exp", "exp2", "bose", "poly8", "smooth_flat" }
 ---@return rille.thermal.Regulator
 function regulators.regulator(name, opts)
   name, opts =
-    options.choice(name, "regulator", names), options.read(opts, { b = "positive", a = "positive" })
+    options.choice(name, "regulator", names), options.read(opts, described.ThermalRegulatorOptions)
   local self = { name = name == "exp2" and "exp" or name, breaks = {} }
   if opts.b and name ~= "exp" and name ~= "bose" or opts.a and name ~= "smooth_flat" then
     check.fail "b is for the exp and bose regulators, and a for smooth_flat"
