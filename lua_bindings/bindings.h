@@ -134,6 +134,9 @@ rille_array *get_array(lua_State *L, int table, const char *key);
 void get_text(lua_State *L, int table, const char *key, char *text, size_t size);
 /* A list of at most `most`. Gives their count. */
 int get_numbers(lua_State *L, int table, const char *key, double *numbers, int most);
+/* A list of strings, ended by NULL; NULL for nil. The strings stay in the caller's list, and it
+ * pushes the owner of the pointers. */
+const char *const *check_names(lua_State *L, int index);
 
 /* context.c */
 

@@ -76,19 +76,6 @@ static rille_bundle *check_bundle(lua_State *L, int index) {
     return bundle;
 }
 
-/* NULL for nil. The strings stay in the caller's list, and it pushes the owner of the pointers. */
-static const char *const *check_names(lua_State *L, int index) {
-    if (!lua_istable(L, index)) return NULL;
-    const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
-    const char **names = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
-    for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
-        lua_rawgeti(L, index, k + 1);
-        names[k] = check_string(L, -1, "each name");
-    }
-    names[count] = NULL;
-    return names;
-}
-
 /* (path, chosen) */
 BINDING(read_npz) {
     lua_settop(L, 2);

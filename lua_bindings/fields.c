@@ -57,3 +57,15 @@ void give_array(lua_State *L, const char *key, rille_array **array) {
     *array = NULL;
     lua_setfield(L, -2, key);
 }
+
+const char *const *check_names(lua_State *L, int index) {
+    if (!lua_istable(L, index)) return NULL;
+    const lua_Integer count = (lua_Integer)lua_rawlen(L, index);
+    const char **names = (const char **)lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
+    for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
+        lua_rawgeti(L, index, k + 1);
+        names[k] = check_string(L, -1, "each name");
+    }
+    names[count] = NULL;
+    return names;
+}

@@ -89,13 +89,8 @@ BINDING(call) {
 
 /* (word, names) */
 BINDING(suggestion) {
-    const lua_Integer count = luaL_len(L, 2);
-    const char **names = lua_newuserdatauv(L, (count + 1) * sizeof *names, 0);
-    for (lua_Integer k = 0; k < count; k++, lua_pop(L, 1)) {
-        lua_rawgeti(L, 2, k + 1);
-        names[k] = check_string(L, -1, "a name"); /* the list keeps it alive */
-    }
-    names[count] = NULL;
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const char *const *names = check_names(L, 2);
     lua_pushstring(L, rille_suggestion(check_string(L, 1, "a word"), names).text);
     return 1;
 }

@@ -64,11 +64,6 @@ function hdf5.load(path, opts)
   return named[""] or named, attributes_of(path, attributes, start)
 end
 
---- The signature may follow a block of the user's, as in MATLAB's files.
----@param path string
----@return boolean
-function hdf5.has_signature(path) return core.hdf5_start(path) ~= nil end
-
 --- The names of all that a file holds, without reading any of it: objects as "/group/data", and
 --- attributes as "/group/data\nname". Last come those that would not load as they are stored.
 ---@param path string

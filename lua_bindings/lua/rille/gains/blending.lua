@@ -96,9 +96,7 @@ end
 ---@param blend rille.gains.Blend
 ---@return rille.Array
 function blending.resample(values, axis, located, blend)
-  local function take(from, places)
-    return from:take(core.from_table(places, "int64", values.context), { axis = axis })
-  end
+  local function take(from, places) return from:take(places, { axis = axis }) end
   if not located.far then return take(values, located.near) end
   local shape = { 1, 1, 1, 1 }
   shape[axis] = -1

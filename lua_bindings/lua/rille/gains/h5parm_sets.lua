@@ -131,7 +131,8 @@ function sets.save(path, file, opts)
   if opts.set == first_set then -- so that a later save without a name does not take it for its own
     file.attributes[#file.attributes + 1] = { "\nrille_named", opts.set, width = 1 }
   end
-  local is_again = origin and origin.is_rerun and origin.is_unchanged and hdf5.has_signature(path)
+  local is_hdf5 = origin and core.hdf5_start(path) ~= nil
+  local is_again = origin and origin.is_rerun and origin.is_unchanged and is_hdf5
   if is_again and not (rewritten[path] or {})[opts.set] then
     return save_again(path, file, opts.set)
   end
@@ -142,7 +143,6 @@ function sets.save(path, file, opts)
     end
     return opts.set
   end
-  local is_hdf5 = origin and hdf5.has_signature(path)
   if is_hdf5 then
     local objects, attributes = hdf5.list(path)
     if (objects[1] or attributes[1]) and not holds_one_save(path, objects, attributes) then

@@ -24,13 +24,11 @@ local most_edges = 4000
 ---@return rille.Array
 local function spread(solution, values, times, blocks)
   local parts = {}
-  values = core.to(values, "cpu"):take(core.from_table(blocks, "int64", "cpu"), { axis = 2 })
+  values = core.to(values, "cpu"):take(blocks, { axis = 2 })
   for direction in ipairs(solution.directions) do
     local places = grid.locate(grid.time_axis(solution.grid, direction), times).near
-    parts[direction] = sampling
-      .of_direction(solution, values, direction)
-      :take(core.from_table(places, "int64", "cpu"), { axis = 1 })
-      :expand_dims { axis = 4 }
+    local own = sampling.of_direction(solution, values, direction)
+    parts[direction] = own:take(places, { axis = 1 }):expand_dims { axis = 4 }
   end
   return core.concatenate(parts, 4)
 end

@@ -158,10 +158,7 @@ function sampling.with_polarisations(gains, count)
   if gains.ndim == 0 then gains = core.reshape(gains, { 1 }) end
   local axis, given = gains.ndim, gains.shape[gains.ndim]
   if given == count or given == 3 or given > 4 then return gains end
-  local function entry(k)
-    return gains:take(core.from_table({ k }, "int64", gains.context), { axis = axis })
-  end
-  local first, last = entry(1), entry(given)
+  local first, last = gains:take({ 1 }, { axis = axis }), gains:take({ given }, { axis = axis })
   if count == 1 then return op.sqrt(op.abs(first * last)) * sampling.turn(op.angle(first)) end
   return core.concatenate(
     count == 2 and { first, last } or { first, 0 * first, 0 * last, last },
@@ -209,9 +206,8 @@ function sampling.for_antennas(solution, gains, vis, missing)
     gains.context,
     missing == "unit" and 1 or 0 / 0
   )
-  return core
-    .concatenate({ gains, sampling.with_polarisations(filler, shape[4]) }, 3)
-    :take(core.from_table(places, "int64", gains.context), { axis = 3 })
+  local all = core.concatenate({ gains, sampling.with_polarisations(filler, shape[4]) }, 3)
+  return all:take(places, { axis = 3 })
 end
 
 return sampling

@@ -34,12 +34,6 @@ function image.new(fields, samples, weight, outside)
   return setmetatable(options.merge(fields, info), class), options.second_result(info)
 end
 
---- Another image of the same pixels and samples.
----@param like rille.imaging.Image
----@param changes table
----@return rille.imaging.Image
-function image.with(like, changes) return setmetatable(options.merge(like, changes), class) end
-
 --- The fields `start`, `finish` and `time` of one image that covers all these times.
 ---@param times rille.Array
 ---@return table

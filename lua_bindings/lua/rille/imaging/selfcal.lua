@@ -3,7 +3,6 @@ local check = require "rille.check"
 local clean = require "rille.imaging.clean"
 local core = require "rille.core"
 local gains = require "rille.gains"
-local image = require "rille.imaging.image"
 local imager = require "rille.imaging.imager"
 local options = require "rille.options"
 local record = require "rille.record"
@@ -67,8 +66,8 @@ function selfcal.selfcal(vis, given)
   local corrected, solution, solved, noise = vis, nil, nil, {}
   for round = 1, rounds do
     local result = cautious_clean(plan, corrected, round, opts)
-    local model =
-      plan:predict(image.with(result.model --[[@as rille.imaging.Image]], { product = "I" })).data
+    result.model.product = "I"
+    local model = plan:predict(result.model).data
     solution, solved = calibrate(vis, model, round <= phase_rounds, opts)
     corrected, noise[round] = solution:apply(vis), result.noise
     core.progress("self-calibration", round, rounds)

@@ -7,22 +7,17 @@ local units = require "rille.units"
 
 local places = {}
 
-places.most_antennas = 16384
+local most_antennas = 16384
+
+local in_degrees = '%s is %g radians, which is %s; write degrees as "%gdeg"'
 
 ---@param value any
 ---@param what string
 ---@return number
 function places.latitude(value, what)
   local angle = units.angle(value, what)
-  if math.abs(angle) > math.pi / 2 + 1e-12 then
-    check.fail(
-      '%s is %g radians, which is past the pole; write degrees as "%gdeg"',
-      what,
-      angle,
-      angle
-    )
-  end
-  return angle
+  if math.abs(angle) <= math.pi / 2 + 1e-12 then return angle end
+  return check.fail(in_degrees, what, angle, "past the pole", angle)
 end
 
 ---@param value any
@@ -30,15 +25,8 @@ end
 ---@return number
 function places.longitude(value, what)
   local angle = units.angle(value, what)
-  if type(value) == "number" and math.abs(angle) > 2 * math.pi + 1e-12 then
-    check.fail(
-      '%s is %g radians, which is over a turn; write degrees as "%gdeg"',
-      what,
-      angle,
-      angle
-    )
-  end
-  return angle
+  if type(value) ~= "number" or math.abs(angle) <= 2 * math.pi + 1e-12 then return angle end
+  return check.fail(in_degrees, what, angle, "over a turn", angle)
 end
 
 ---@param given table
@@ -100,8 +88,8 @@ end
 ---@param count number
 ---@return integer
 function places.check_count(count)
-  if count > places.most_antennas then
-    check.fail("there are at most %d antennas, not %.0f", places.most_antennas, count)
+  if count > most_antennas then
+    check.fail("there are at most %d antennas, not %.0f", most_antennas, count)
   end
   return math.tointeger(count) --[[@as integer]]
 end
