@@ -82,7 +82,7 @@ local known = {}
 ---@param module string
 ---@return table<string, rille.Schema>, table<string, rille.Schema>
 function contract.schemas(module)
-  if known[module] then return table.unpack(known[module]) end
+  if known[module] then return known[module][1], known[module][2] end
   local schemas, engine_schemas, engine_rules = {}, {}, {}
   for _, heading in ipairs(contract.headings(module)) do
     local schema, engine_schema = {}, {}
