@@ -41,6 +41,17 @@ if(RILLE_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+if(SKBUILD) # pip installs no system packages, so it at least names all that are missing
+  execute_process(COMMAND bash -c "source scripts/build/setup.sh; missing_from \"$needed_by_all\""
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE missing
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(missing)
+    string(REPLACE "\n" " " missing "${missing}")
+    message(FATAL_ERROR "Rille needs more system libraries. On Debian and Ubuntu, run:\n"
+                        "  sudo apt-get install ${missing}")
+  endif()
+endif()
+
 find_package(PkgConfig REQUIRED)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
 include(scripts/build/binaries.cmake)
@@ -53,5 +64,6 @@ endif()
 add_subdirectory(engine)
 add_subdirectory(lua_bindings)
 add_subdirectory(repl)
+add_subdirectory(python)
 add_subdirectory(tests)
 include(scripts/build/install.cmake)

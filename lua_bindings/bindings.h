@@ -94,6 +94,8 @@ void guard(lua_State *L, const char *name);
 void *push_object(lua_State *L, const char *type, size_t size);
 /* What an object of a HANDLE_TYPE holds. One that has been freed is an error. */
 void *check_handle(lua_State *L, int index, const char *type);
+/* "array" for a rille.array and so on, and else Lua's own name for the type. */
+const char *kind_of(lua_State *L, int index);
 /* Whether it is a table that is none of Rille's objects. */
 bool is_plain_table(lua_State *L, int index);
 /* A short description, such as "a string" or "2.5". It may push onto the stack. */

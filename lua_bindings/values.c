@@ -16,8 +16,7 @@ void *check_handle(lua_State *L, int index, const char *type) {
     return handle;
 }
 
-/* "array" for a rille.array and so on, and else Lua's own name for the type. */
-static const char *kind_of(lua_State *L, int index) {
+const char *kind_of(lua_State *L, int index) {
     const char *kind = luaL_typename(L, index);
     if (luaL_getmetafield(L, index, "__name") == LUA_TNIL) return kind;
     const char *name = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";

@@ -10,7 +10,10 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+extern const rille_embedded_file rille_prompt_modules[];
 
 static const char usage[] =
     "usage: rille [--device cpu|cuda[:N]] [--jobs N] [-e CODE] [-i] [SCRIPT [ARGS]]\n"
@@ -93,8 +96,22 @@ static outcome choose_device(lua_State *L, const char *device) {
     return FAILED;
 }
 
+/* A pipe can be read only once. */
+static void check_masks(lua_State *L, const char *path) {
+    struct stat facts;
+    if (strcmp(path, "-") == 0 || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode)) return;
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "prompt.masks");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "check_file");
+    lua_pushstring(L, path);
+    lua_call(L, 1, 0);
+    lua_pop(L, 1);
+}
+
 static outcome run_script(lua_State *L, const command *line) {
     const char *path = line->words[line->script];
+    check_masks(L, path);
     const int status = luaL_loadfilex(L, strcmp(path, "-") == 0 ? NULL : path, "t");
     const int count = line->count - line->script - 1;
     luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
@@ -133,6 +150,7 @@ static int protected_main(lua_State *L) {
     luaL_openlibs(L);
     interrupt_prepare(L); /* first, so that Rille takes its functions for Lua's own */
     luaL_requiref(L, "rille", open_rille, true);
+    preload_embedded(L, rille_prompt_modules);
     set_arguments(L, line);
     run_prepare(L);
     lua_pushinteger(L, run_command(L, line));

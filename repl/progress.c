@@ -22,8 +22,11 @@ typedef struct {
 static task tasks[MOST_TASKS];
 static int task_count, drawn = -1;
 
+static void (*other_display)(const char *line, double share);
+
 void progress_erase(void) {
-    if (drawn >= 0) fputs("\r\033[K", stderr);
+    if (drawn >= 0 && other_display) other_display(NULL, 1);
+    if (drawn >= 0 && !other_display) fputs("\r\033[K", stderr);
     drawn = -1;
 }
 
@@ -65,11 +68,16 @@ static void draw(task *now, int64_t total) {
     write_time_left(left, sizeof left,
                     (now->last_drawn - now->start) * (double)(total - now->done) /
                         (double)(now->done - now->done_at_start));
+    drawn = (int)(now - tasks);
+    if (other_display) {
+        snprintf(line, sizeof line, "%.40s: %d %%%s", now->name, (int)(100 * share), left);
+        other_display(line, share);
+        return;
+    }
     snprintf(line, sizeof line, "%.40s [%s] %d %%%s", now->name, bar, (int)(100 * share), left);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
-    drawn = (int)(now - tasks);
 }
 
 static void report(const char *name, int64_t done, int64_t total, RILLE_UNUSED void *user) {
@@ -89,6 +97,11 @@ static void report(const char *name, int64_t done, int64_t total, RILLE_UNUSED v
 static int print_past_bar(lua_State *L) {
     progress_erase();
     return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+void progress_show_with(void (*show)(const char *line, double share)) {
+    other_display = show;
+    rille_progress_set_handler(NULL, report, NULL);
 }
 
 void progress_start(lua_State *L) {

@@ -6,8 +6,6 @@
 #include "module.h"
 #include <lauxlib.h>
 
-extern const rille_embedded_file rille_prompt_modules[];
-
 enum { MODULE = 1, INPUT }; /* places on the stack */
 
 /* Readline is told which bytes take no room. */
@@ -58,9 +56,9 @@ static line_result read_input(lua_State *L, int *status) {
 }
 
 static void start(lua_State *L) {
-    preload_embedded(L, rille_prompt_modules);
-    lua_getfield(L, -1, "prompt");
-    lua_call(L, 0, 1);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "prompt");
+    lua_call(L, 1, 1);
     lua_insert(L, MODULE);
     line_start();
     history_file_load();

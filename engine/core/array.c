@@ -82,6 +82,8 @@ void rille_array_release(rille_array *array) {
     if (!array || __atomic_sub_fetch(&array->references, 1, __ATOMIC_ACQ_REL) > 0) return;
     rille_context *context = array->context;
     if (array->block && __atomic_sub_fetch(&array->block->references, 1, __ATOMIC_ACQ_REL) == 0) {
+        if (array->block->is_lent) context->device.backend->sync_device(context->stream);
+        array->block->is_lent = false;
         array->block->last_array = array;
         (array->block->is_wrapped ? unwrap : rille_pool_give_back)(context, array->block);
     } else {

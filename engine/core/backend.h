@@ -31,6 +31,7 @@ typedef struct {
                          int64_t bytes, rille_error *err);
     rille_status (*clear)(void *stream, void *memory, int64_t bytes, rille_error *err);
     rille_status (*sync)(void *stream, rille_error *err);
+    void (*sync_device)(void *stream); /* GPUs only: waits for all streams, other libraries' too */
 
     /* A module's table of kernels. The CPU has no such entry: modules link their own. */
     const void *(*kernels)(const char *module);

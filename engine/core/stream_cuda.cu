@@ -258,6 +258,13 @@ static rille_status wait_for_work(void *stream, rille_error *err) {
     return rille_cuda_check(cuda, cudaStreamSynchronize(cuda->stream), "queued work", err);
 }
 
+// A failure stays with CUDA, and the next call reports it.
+static void wait_for_device(void *stream) {
+    rille_error ignored;
+    if (rille_cuda_select(static_cast<rille_cuda *>(stream), &ignored) == RILLE_OK)
+        cudaDeviceSynchronize();
+}
+
 // One device cannot reach another's pool, so the copy names both.
 static rille_status copy(void *stream, void *to, const void *source_stream, const void *from,
                          int64_t bytes, rille_error *err) {
@@ -292,5 +299,6 @@ rille_backend rille_cuda_streams() {
     backend.copy = copy;
     backend.clear = clear;
     backend.sync = wait_for_work;
+    backend.sync_device = wait_for_device;
     return backend;
 }

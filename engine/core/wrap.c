@@ -111,6 +111,7 @@ rille_status rille_array_to_dlpack(const rille_array *array, DLManagedTensor **o
     loan *own;
     RILLE_TRY(rille_context_sync(array->context, err));
     RILLE_TRY(RILLE_ALLOCATE(1, &own, err));
+    if (array->block && !rille_context_is_host(array->context)) array->block->is_lent = true;
     memcpy(own->shape, array->shape.length, sizeof own->shape);
     memcpy(own->strides, array->stride, sizeof own->strides);
     own->tensor = (DLManagedTensor){{array->data, device_of(array->context), array->shape.rank,

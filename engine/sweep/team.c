@@ -9,7 +9,7 @@
 #define RANK_IS_TAKEN "RILLE_INSIDE_RANK"
 
 static rille_place place;
-static bool can_start_workers;
+static bool is_known, can_start_workers;
 static int lent_cores;
 static const rille_transport *transport; /* between the dealer and its workers */
 
@@ -35,8 +35,9 @@ static void find_launcher(void) {
     setenv(RANK_IS_TAKEN, "1", true);
 }
 
+void rille_team_stand_alone(void) { is_known = true; }
+
 rille_place rille_team_place(void) {
-    static bool is_known;
     if (is_known) return place;
     is_known = true;
     if (!rille_local_find_dealer(&place)) find_launcher();

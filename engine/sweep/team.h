@@ -31,6 +31,8 @@ typedef struct {
 
 /* Learns from the environment what this process is, and takes its share of the GPUs. */
 RILLE_PRIVATE rille_place rille_team_place(void);
+/* Before that, says that it is no worker and no rank, whoever has started it. */
+RILLE_PRIVATE void rille_team_stand_alone(void);
 /* Says that this program serves as a worker when it is started as one, and that it is to deal to
  * `jobs` of them, which may be 0. */
 RILLE_PRIVATE void rille_team_plan(int jobs);

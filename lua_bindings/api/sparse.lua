@@ -206,6 +206,8 @@ function Wells:merge(A) end
 
 --- An analysed pattern, with its preconditioner and all its working memory.
 ---@class rille.Solver: rille.SolverFacts
+---@field size integer the number of unknowns
+---@field context rille.Context where it works
 local Solver = {}
 
 ---@class rille.SolveInfo

@@ -5,10 +5,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 # Each line is a Debian package, and then a command that succeeds if its content is there already.
-needed_to_build='
+needed_by_all='
 build-essential           command -v cc && command -v c++
-cmake                     command -v cmake
-ninja-build               command -v ninja
 pkg-config                command -v pkg-config
 liblua5.4-dev             pkg-config --exists lua5.4 || pkg-config --exists "lua >= 5.4"
 libreadline-dev           pkg-config --exists readline
@@ -25,14 +23,19 @@ libzip-dev                pkg-config --exists libzip
 zlib1g-dev                pkg-config --exists zlib
 libcairo2-dev             pkg-config --exists cairo
 libsixel-dev              pkg-config --exists libsixel
-fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
 libsqlite3-dev            pkg-config --exists sqlite3
 libxxhash-dev             pkg-config --exists libxxhash
-libopenmpi-dev            command -v mpicc || ! command -v apt-get
-openmpi-bin               command -v mpirun || ! command -v apt-get
-casacore-dev              pkg-config --exists casacore || ! command -v apt-get
 libdlpack-dev             has_header dlpack/dlpack.h
 librandom123-dev          has_header Random123/philox.h'
+
+# pip brings its own build tools, and does without the rest of these.
+needed_to_build=$needed_by_all'
+cmake                     command -v cmake
+ninja-build               command -v ninja
+fonts-dejavu-core         fc-list | grep -q . || dpkg -s fonts-dejavu-core
+libopenmpi-dev            command -v mpicc || ! command -v apt-get
+openmpi-bin               command -v mpirun || ! command -v apt-get
+casacore-dev              pkg-config --exists casacore || ! command -v apt-get'
 
 needed_to_test='
 lua5.4                    command -v lua5.4
@@ -42,7 +45,8 @@ procps                    command -v pkill
 expect                    command -v expect'
 
 needed_for_python='
-python3-venv              python3 -c "import ensurepip"'
+python3-venv              python3 -c "import ensurepip"
+python3-dev               test -f "$(python3 -c "import sysconfig as s; print(s.get_path(\"include\"))")/Python.h"'
 
 needed_by_peers='
 wsclean                   command -v wsclean
@@ -51,12 +55,18 @@ strace                    command -v strace'
 
 has_header() { cc -E -include "$1" - </dev/null; }
 
+# missing_from LIST... prints each package that is missing.
+missing_from() {
+  local package test
+  while read -r package test; do
+    if [[ $package ]] && ! eval "$test" >/dev/null 2>&1; then echo "$package"; fi
+  done <<<"$(printf '%s\n' "$@")"
+}
+
 # install_missing LIST...
 install_missing() {
-  local package test missing=() as_root=()
-  while read -r package test; do
-    if [[ $package ]] && ! eval "$test" >/dev/null 2>&1; then missing+=("$package"); fi
-  done <<<"$(printf '%s\n' "$@")"
+  local missing as_root=()
+  mapfile -t missing < <(missing_from "$@")
   ((${#missing[@]} > 0)) || return 0
   if ((EUID != 0)); then as_root=(sudo); fi
   if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-env}" >/dev/null; then

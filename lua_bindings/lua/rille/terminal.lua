@@ -4,6 +4,10 @@ local options = require "rille.options"
 
 local terminal = { output = 1, errors = 2 }
 
+--- Set by a host that may have a better place for a figure, such as a notebook. It says if it did.
+---@type (fun(figure: rille.plot.Figure): boolean)?
+terminal.show_elsewhere = nil
+
 local protocols = { "kitty", "iterm2", "sixel", "blocks", "text" }
 
 local styles = { bold = "1", faint = "2", error = "31", prompt = "32", name = "36" }

@@ -2,8 +2,10 @@
 local catalogue = require "rille.help.catalogue"
 local core = require "rille.core"
 local display = require "rille.display"
+local habits = require "prompt.habits"
 local help = require "rille.help"
 local input = require "prompt.input"
+local masks = require "prompt.masks"
 local reach = require "prompt.reach"
 local terminal = require "rille.terminal"
 local tokens = require "prompt.tokens"
@@ -28,24 +30,32 @@ local function text_of(value)
   return (text:gsub("^[^\n]*", function(heading) return terminal.paint("faint", heading) end))
 end
 
---- Like `print`, but tables show their content, and a terminal gets a figure's picture.
+--- As `print` would write them, but tables show their content.
 ---@param values table packed
-local function show(values)
-  if core.kind(values[1]) == "figure" and core.terminal_size(terminal.output) then
-    return values[1]:show()
-  end
+---@return string
+function prompt.text(values)
   local texts, separator = {}, "\t"
   for k = 1, values.n do
     texts[k] = text_of(values[k])
     if texts[k]:find "\n" or #texts[k] > 60 then separator = "\n" end
   end
-  if values.n > 0 then print(table.concat(texts, separator)) end
+  return table.concat(texts, separator)
+end
+
+--- A terminal gets a figure's picture.
+---@param values table packed
+local function print_values(values)
+  if core.kind(values[1]) == "figure" and core.terminal_size(terminal.output) then
+    return values[1]:show()
+  end
+  if values.n > 0 then print(prompt.text(values)) end
 end
 
 local wait = core.guard("waiting for the device", core.sync_all)
 
 ---@param chunk function
-local function run(chunk)
+---@param show fun(values: table)
+local function run(chunk, show)
   local start = core.clock()
   local values = table.pack(chunk())
   wait()
@@ -61,25 +71,30 @@ end
 
 --- What a variable holds comes before a name in the manual.
 ---@param subject string
-local function explain(subject)
+function prompt.explain(subject)
   local found = reach.follow(tokens.split(subject)) or {}
   help.explain(found.entry or found.class or catalogue.describe(found.value), subject, found.value)
 end
 
 --- A function that runs the input and prints its values; or else a syntax error.
 ---@param typed string
+---@param show? fun(values: table) in place of printing them
 ---@return function?, string?
-function prompt.compile(typed)
+function prompt.compile(typed, show)
   local subject = typed:match "^%s*%?+%s*(.-)%s*$" or typed:match "^%s*([%w_.:]+)%?+%s*$"
   local word = typed:match "^%s*(%l+)[%s()]*$"
   if hints[word] and variables.get(word) == nil then
     return function() print(hints[word]) end
   end
   if subject then
-    return function() explain(subject) end
+    return function() prompt.explain(subject) end
   end
   local chunk, message = input.compile(typed)
-  return chunk and function() run(chunk) end, message
+  local list = tokens.split(typed)
+  local hint = habits.hint(list, chunk ~= nil)
+  if hint then return nil, (message and message:gsub("<eof>$", "the end") or "input:1") .. "; " .. hint end
+  if chunk then masks.check(list, typed, "input") end
+  return chunk and function() run(chunk, show or print_values) end, message
 end
 
 --- Runs before each input. It frees what the last result or error held, and gives any keys that

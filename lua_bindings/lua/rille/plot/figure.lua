@@ -168,9 +168,21 @@ function Figure:save(path, opts)
   saving.replace(path, format, opts.overwrite, write)
 end
 
+--- The bytes of a PNG file, with pixels for a screen of high density.
+---@param self rille.plot.Figure
+---@return string
+function figure.png(self)
+  local width, height = table.unpack(natural_size(self))
+  local surface <close> = page.new("png", width * points_per_inch, height * points_per_inch, 2.5, 10)
+  render(surface, self)
+  return core.finish_canvas(surface.canvas)
+end
+
 ---@param opts? table
 function Figure:show(opts)
-  local protocol = options.read(opts, described.FigureShowOptions).protocol or terminal.protocol()
+  local protocol = options.read(opts, described.FigureShowOptions).protocol
+  if not protocol and terminal.show_elsewhere and terminal.show_elsewhere(self) then return end
+  protocol = protocol or terminal.protocol()
   local width, height = table.unpack(natural_size(self))
   local function draw(surface) render(surface, self) end
   io.stdout:write(inline(draw, width * points_per_inch, height * points_per_inch, protocol)):flush()

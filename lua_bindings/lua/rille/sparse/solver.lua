@@ -13,7 +13,6 @@ local solver = {}
 
 ---@class rille.sparse.Solver: rille.Solver
 ---@field handle userdata
----@field context rille.Context
 ---@field own table `quiet`, and the options that are functions, which the engine gets at each call
 local Solver = {}
 local class
@@ -60,7 +59,9 @@ local function new(a, opts, b)
   given.preconditioner = given.preconditioner or own.precondition and "none"
   local handle = is_function and core.solver(nil, given, holder.size, holder.context)
     or recipe.new_solver(holder.handle, given)
-  return refresh(setmetatable({ handle = handle, context = holder.context, own = own }, class))
+  local size = is_function and holder.size or holder.shape[1]
+  local self = { handle = handle, context = holder.context, size = size, own = own }
+  return refresh(setmetatable(self, class))
 end
 
 --- A point of a sweep is about to update a solver that all points share. New aggregates or weights

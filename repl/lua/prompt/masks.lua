@@ -1,0 +1,108 @@
+-- Warning of `and` and `or` between two masks. Lua gives an array no say in those, and takes one of
+-- the two whole. So the source is read for operands that are evidently masks: the results of
+-- functions that compare, and the variables that hold such results.
+local check = require "rille.check"
+local tokens = require "prompt.tokens"
+local variables = require "prompt.variables"
+
+local masks = {}
+
+local comparing = {}
+local names = "lt le gt ge eq ne isnan isinf isfinite isclose logical_and logical_or logical_not"
+for name in (names .. " logical_xor"):gmatch "%S+" do
+  comparing[name] = true
+end
+
+---@param list prompt.Token[]
+---@param k integer
+---@return string?
+local function text_at(list, k) return list[k] and list[k].text end
+
+--- The place of the bracket that closes the one at k.
+---@param list prompt.Token[]
+---@param k integer
+---@return integer
+local function closing(list, k)
+  local depth = 0
+  for place = k, #list do
+    local text = list[place].kind == "symbol" and list[place].text or ""
+    depth = depth + (text:find "[({[]" and 1 or text:find "[])}]" and -1 or 0)
+    if depth == 0 then return place end
+  end
+  return #list
+end
+
+--- The last token of the name or call that starts at k, with all that follows from it, if it is a
+--- mask.
+---@param list prompt.Token[]
+---@param k integer
+---@param is_mask table<string, boolean> by a variable's name
+---@return integer?
+local function mask_end(list, k, is_mask)
+  if not list[k] or list[k].kind ~= "name" then return nil end
+  local found = is_mask[list[k].text]
+  while (text_at(list, k + 1) or ""):find "^[.:({[]$" do
+    local is_link = text_at(list, k + 1):find "[.:]"
+    found = not is_link and text_at(list, k + 1) == "(" and comparing[list[k].text]
+    k = is_link and k + 2 or closing(list, k + 1)
+  end
+  return found and k or nil
+end
+
+--- What a variable holds now counts until the source assigns to it.
+---@param _ table
+---@param name string
+---@return boolean
+local function holds_mask(_, name)
+  local value = variables.get(name)
+  return check.is_array(value) and select(2, pcall(function() return value.dtype end)) == "bool"
+end
+
+--- Notes what the names before the `=` at k are given.
+---@param list prompt.Token[]
+---@param k integer
+---@param is_mask table<string, boolean>
+local function note_assignment(list, k, is_mask)
+  local first = k - 1
+  while first > 2 and list[first - 1].text == "," and list[first - 2].kind == "name" do
+    first = first - 2
+  end
+  local value = k + 1 ---@type integer?
+  for place = first, text_at(list, first - 1) == "." and 0 or k - 1, 2 do
+    local last = value and mask_end(list, value, is_mask)
+    is_mask[list[place].text] = last ~= nil
+    value = last and text_at(list, last + 1) == "," and last + 2 or nil
+  end
+end
+
+---@param list prompt.Token[] those of the source
+---@param source string
+---@param name string for the warning
+function masks.check(list, source, name)
+  local is_mask = setmetatable({}, { __index = holds_mask })
+  for k, token in ipairs(list) do
+    if token.text == "=" and k > 1 then note_assignment(list, k, is_mask) end
+    local is_start = not (text_at(list, k - 1) or ""):find "^[.:]$"
+    local last = is_start and mask_end(list, k, is_mask)
+    local word = last and text_at(list, last + 1)
+    -- In `c and m or n`, the `or` is a choice.
+    local is_choice = word == "or" and text_at(list, k - 1) == "and"
+    if (word == "and" or word == "or") and not is_choice and mask_end(list, last + 2, is_mask) then
+      local _, line = source:sub(1, token.first):gsub("\n", "")
+      local text = "%s:%d: `%s` takes one of two masks whole; to combine their elements write a %s b"
+      warn(text:format(name, line + 1, word, word == "and" and "&" or "|"))
+    end
+  end
+end
+
+--- Most scripts compare nothing, and are not split into tokens.
+---@param path string
+function masks.check_file(path)
+  local file <close> = io.open(path, "rb")
+  local source = file and file:read "a" or ""
+  for name in source:gmatch "[.:]([%l_]+)%(" do
+    if comparing[name] then return masks.check(tokens.split(source), source, path) end
+  end
+end
+
+return masks
