@@ -1,6 +1,6 @@
 std = "lua54"
 max_line_length = 100
-include_files = { "lua_bindings/**/*.lua", "repl/**/*.lua", "scripts/**/*.lua", "tests/**/*.lua" }
+include_files = { "lua_bindings/**/*.lua", "python/**/*.lua", "repl/**/*.lua", "scripts/**/*.lua", "tests/**/*.lua" }
 files["lua_bindings/types"] = { max_line_length = false }
 files["lua_bindings/api"] = { max_line_length = 150, globals = { "rille" }, unused = false }
 files["scripts"] = { read_globals = { "rille" } }

@@ -15,7 +15,7 @@ typedef struct rille_block {
     void
         *last_array; /* while pooled: the host memory of the array that held it, for the next one */
     struct rille_block *next;
-    bool is_lent; /* by DLPack, so that work on other streams may use it */
+    bool is_lent;                 /* by DLPack, so that work on other streams may use it */
     bool is_wrapped;              /* the memory is a caller's, and is never pooled */
     rille_memory_release release; /* or NULL; it gives such memory back */
     void *user;

@@ -18,6 +18,8 @@
 ---@field kind fun(value: any): string
 ---@field describe fun(value: any): string
 ---@field metatable fun(kind: string): table
+---@field python_point function within Python: it calls the function of the running sweep
+---@field python_codes fun(): function, function, function within Python: see watch.add_host
 ---@field clock fun(): number
 ---@field use fun(device?: rille.Device): rille.Context
 ---@field context fun(device: rille.Device?, limit: integer): rille.Context

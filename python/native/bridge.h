@@ -29,10 +29,13 @@ bool open_state(void);
  * NULL with an exception. `work` may raise Lua's errors. */
 typedef PyObject *(*state_work)(lua_State *L, void *data);
 PyObject *with_state(state_work work, void *data);
+int serve_request(lua_State *L); /* the C function within which that work runs */
 /* Calls the function below `count` arguments, without the GIL and open to Ctrl-C. */
 int call_freely(lua_State *L, int count);
 /* Whether no call is under way, in any thread. */
 bool is_idle(void);
+/* Ends the outermost call with this exception, as Ctrl-C would, whatever Lua catches on the way. */
+void abandon_call(PyObject *exception);
 /* Drops a reference of the registry, as soon as no other thread has the state. */
 void forget_reference(int reference);
 /* Makes L the coroutine that Python's calls run in, and gives the one before. */

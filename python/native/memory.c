@@ -35,13 +35,19 @@ void return_buffer(PyObject *self, Py_buffer *view) {
 
 /* Elements that a broadcast repeats cannot be written. */
 static void describe_buffer(buffer_loan *own, Py_buffer *view) {
-    static const char *const formats[RILLE_DTYPE_COUNT] = {"?", "B", "i", "l", "f", "d", "Zf", "Zd"};
+    static const char *const formats[RILLE_DTYPE_COUNT] = {"?", "B", "i",  "l",
+                                                           "f", "d", "Zf", "Zd"};
     const rille_shape shape = rille_array_shape(own->array);
     const rille_dtype dtype = rille_array_dtype(own->array);
     const int size = rille_dtype_size(dtype);
-    *view = (Py_buffer){rille_array_data(own->array), .len = rille_array_size(own->array) * size,
-                        .itemsize = size, .ndim = shape.rank, .format = (char *)formats[dtype],
-                        .shape = own->shape, .strides = own->strides, .internal = own};
+    *view = (Py_buffer){rille_array_data(own->array),
+                        .len = rille_array_size(own->array) * size,
+                        .itemsize = size,
+                        .ndim = shape.rank,
+                        .format = (char *)formats[dtype],
+                        .shape = own->shape,
+                        .strides = own->strides,
+                        .internal = own};
     for (int axis = 0; axis < shape.rank; axis++) {
         own->shape[axis] = shape.length[axis];
         own->strides[axis] = rille_array_stride(own->array, axis) * size;
@@ -54,11 +60,12 @@ static const char *objection(const buffer_loan *own, const Py_buffer *view, int 
     if (strcmp(rille_context_name(rille_array_context(own->array)), "cpu") != 0)
         return "the array is on a GPU; fetch it with a.to(\"cpu\")";
     if (ASKS(PyBUF_WRITABLE) && view->readonly) return "a broadcast array cannot be written";
-    const int order = ASKS(PyBUF_F_CONTIGUOUS)                            ? 'F'
-                      : ASKS(PyBUF_ANY_CONTIGUOUS)                        ? 'A'
+    const int order = ASKS(PyBUF_F_CONTIGUOUS)                           ? 'F'
+                      : ASKS(PyBUF_ANY_CONTIGUOUS)                       ? 'A'
                       : ASKS(PyBUF_C_CONTIGUOUS) || !ASKS(PyBUF_STRIDES) ? 'C'
-                                                                          : 0;
-    return order && !PyBuffer_IsContiguous(view, (char)order) ? "the array is not contiguous" : NULL;
+                                                                         : 0;
+    return order && !PyBuffer_IsContiguous(view, (char)order) ? "the array is not contiguous"
+                                                              : NULL;
 }
 
 int lend_buffer(PyObject *self, Py_buffer *view, int flags) {

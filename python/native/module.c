@@ -47,18 +47,21 @@ static PyObject *add_type(PyObject *module, const char *name, PyType_Slot *slots
 }
 
 PyMODINIT_FUNC PyInit__native(void) {
-    static PyMethodDef functions[] = {
-        {"start", start, METH_VARARGS},         {"call", call, METH_VARARGS},
-        {"to_dlpack", to_dlpack, METH_O},       {"from_dlpack", from_dlpack, METH_VARARGS},
-        {"stream_of", stream_of, METH_O}, {"is_idle", tell_idle, METH_NOARGS}, {NULL}};
+    static PyMethodDef functions[] = {{"start", start, METH_VARARGS},
+                                      {"call", call, METH_VARARGS},
+                                      {"to_dlpack", to_dlpack, METH_O},
+                                      {"from_dlpack", from_dlpack, METH_VARARGS},
+                                      {"stream_of", stream_of, METH_O},
+                                      {"is_idle", tell_idle, METH_NOARGS},
+                                      {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "rille._native", NULL, -1, functions};
     PyType_Slot of_values[] = {{Py_tp_dealloc, drop_value}, {0}},
-                of_buffers[] = {{Py_bf_getbuffer, lend_buffer},
-                                {Py_bf_releasebuffer, return_buffer},
-                                {0}};
+                of_buffers[] = {
+                    {Py_bf_getbuffer, lend_buffer}, {Py_bf_releasebuffer, return_buffer}, {0}};
     PyObject *module = PyModule_Create(&definition);
     python.value_type = module ? add_type(module, "rille._native.Value", of_values, NULL) : NULL;
-    if (python.value_type && add_type(module, "rille._native.Buffer", of_buffers, python.value_type))
+    if (python.value_type &&
+        add_type(module, "rille._native.Buffer", of_buffers, python.value_type))
         return module;
     Py_XDECREF(module);
     return NULL;

@@ -69,7 +69,7 @@ typedef struct {
     PyObject *result;
 } request;
 
-static int serve(lua_State *L) {
+int serve_request(lua_State *L) {
     request *own = lua_touserdata(L, 1);
     lua_settop(L, 0);
     drop_forgotten(L);
@@ -99,14 +99,15 @@ static PyObject *end_outermost(PyObject *result) {
 
 PyObject *with_state(state_work work, void *data) {
     if (is_forked)
-        return PyErr_Format(python.error, "Rille's threads and devices do not survive a fork; start "
-                                          "processes with multiprocessing.get_context(\"spawn\")");
+        return PyErr_Format(python.error,
+                            "Rille's threads and devices do not survive a fork; start "
+                            "processes with multiprocessing.get_context(\"spawn\")");
     if (!take_lock()) return NULL;
     lua_State *L = coroutine;
     request own = {work, data};
     depth++;
     if (lua_checkstack(L, LUA_MINSTACK)) {
-        lua_pushcfunction(L, serve);
+        lua_pushcfunction(L, serve_request);
         lua_pushlightuserdata(L, &own);
         if (lua_pcall(L, 1, 0, 0) != LUA_OK) raise_in_python(L), lua_pop(L, 1);
     } else {
@@ -121,6 +122,11 @@ PyObject *with_state(state_work work, void *data) {
 static void interrupt(int number) {
     if (!rille_interrupt_pending(NULL)) interrupt_handle(number);
     PyErr_SetInterrupt(); /* NOLINT(bugprone-signal-handler): Python documents it as safe */
+}
+
+void abandon_call(PyObject *exception) {
+    if (!late[0]) late[0] = PyObject_Type(exception), late[1] = Py_NewRef(exception);
+    if (!rille_interrupt_pending(NULL)) interrupt_handle(SIGINT);
 }
 
 /* Ctrl-C is for the main thread, as in Python, and for a program that has a handler for it. */
@@ -146,6 +152,7 @@ int call_freely(lua_State *L, int count) {
 
 /* Takes the result of a hook. */
 static void keep_exception(PyObject *result) {
+    if (!result && !PyErr_ExceptionMatches(PyExc_Exception)) rille_interrupt_set(NULL, true);
     if (!result && !late[0]) PyErr_Fetch(&late[0], &late[1], &late[2]);
     if (!result) PyErr_Clear();
     Py_XDECREF(result);

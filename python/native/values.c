@@ -38,6 +38,7 @@ static int raise_in_lua(lua_State *L) {
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);
     if (traceback) PyException_SetTraceback(exception, traceback);
+    if (!PyErr_GivenExceptionMatches(type, PyExc_Exception)) abandon_call(exception);
     PyObject *text = PyObject_Repr(exception);
     lua_settop(L, 0);
     push_box(L, exception);
@@ -53,8 +54,8 @@ PyObject *raise_in_python(lua_State *L) {
         PyErr_SetObject((PyObject *)Py_TYPE(*box), *box);
         return NULL;
     }
-    PyObject *message = PyUnicode_FromFormat("%s", lua_isstring(L, -1) ? lua_tostring(L, -1)
-                                                                       : luaL_tolstring(L, -1, NULL));
+    PyObject *message = PyUnicode_FromFormat(
+        "%s", lua_isstring(L, -1) ? lua_tostring(L, -1) : luaL_tolstring(L, -1, NULL));
     if (message) PyErr_SetObject(python.error, message);
     Py_XDECREF(message);
     return NULL;
@@ -110,6 +111,14 @@ UNGUARDED_BINDING(python_point) {
     return lua_gettop(L);
 }
 
+/* The C functions that run between Lua and a Python function that it traces. */
+UNGUARDED_BINDING(python_codes) {
+    lua_pushcfunction(L, serve_request);
+    lua_pushcfunction(L, call_with_gil);
+    lua_pushcfunction(L, call_upvalue);
+    return 3;
+}
+
 void open_python_values(lua_State *L) {
     classes = PyDict_New();
     luaL_getmetatable(L, PYTHON_OBJECT);
@@ -151,6 +160,18 @@ static bool push_foreign(lua_State *L, PyObject *object) {
     return is_pushed;
 }
 
+/* As {start, stop, step, is_slice = true}. An open end is 0 or the largest integer of its sign. */
+static bool push_slice(lua_State *L, PyObject *slice) {
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(slice, &start, &stop, &step) != 0) return false;
+    lua_createtable(L, 0, 4);
+    set_integer(L, "start", start);
+    set_integer(L, "stop", stop);
+    set_integer(L, "step", step);
+    set_boolean(L, "is_slice", true);
+    return true;
+}
+
 static bool push_composite(lua_State *L, PyObject *object) {
     if (Py_EnterRecursiveCall(" in an argument of Rille's") != 0) return false;
     const bool is_pushed = PyList_Check(object) || PyTuple_Check(object) ? push_list(L, object)
@@ -179,6 +200,10 @@ bool push_python(lua_State *L, PyObject *object) {
                                             PyComplex_ImagAsDouble(object)));
     else if (PyBytes_Check(object))
         lua_pushlstring(L, PyBytes_AsString(object), PyBytes_Size(object));
+    else if (PySlice_Check(object))
+        return push_slice(L, object);
+    else if (object == Py_Ellipsis)
+        lua_pushliteral(L, "...");
     else
         return push_composite(L, object);
     return !PyErr_Occurred();
@@ -205,7 +230,8 @@ static bool is_list(lua_State *L, int table) {
     const lua_Integer length = (lua_Integer)lua_rawlen(L, table);
     bool is_plain = length > 0;
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-        is_plain &= lua_isinteger(L, -2) && lua_tointeger(L, -2) >= 1 && lua_tointeger(L, -2) <= length;
+        is_plain &=
+            lua_isinteger(L, -2) && lua_tointeger(L, -2) >= 1 && lua_tointeger(L, -2) <= length;
     return is_plain;
 }
 
@@ -241,12 +267,20 @@ static PyObject *copy_table(lua_State *L, int table) {
     return copy;
 }
 
+static PyObject *python_function(lua_State *L, int index) {
+    lua_getupvalue(L, index, 1);
+    PyObject *function = *(PyObject **)lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return Py_NewRef(function);
+}
+
 PyObject *to_python(lua_State *L, int index) {
     rille_scalar number;
     size_t length;
     if (!lua_checkstack(L, LUA_MINSTACK)) return PyErr_NoMemory();
     if (to_array_box(L, index)) return hold(L, index, "array");
     if (lua_isnil(L, index)) Py_RETURN_NONE;
+    if (lua_tocfunction(L, index) == call_upvalue) return python_function(L, index);
     if (lua_type(L, index) == LUA_TSTRING) {
         const char *text = lua_tolstring(L, index, &length);
         return PyUnicode_DecodeUTF8(text, (Py_ssize_t)length, "surrogateescape");

@@ -9,9 +9,9 @@ from . import _libraries
 _libraries.load()
 
 from . import _modules  # noqa: E402
+from ._errors import Error as Error  # noqa: E402
+from ._errors import RilleWarning as RilleWarning  # noqa: E402
 from ._interchange import asarray as asarray  # noqa: E402
-from ._lua import Error as Error  # noqa: E402
-from ._lua import RilleWarning as RilleWarning  # noqa: E402
 from ._lua import Table as Table  # noqa: E402
 from ._lua import lua as lua  # noqa: E402
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _objects
 from ._functions import field_text, make_function, python_name
-from ._lua import Table, bridge
+from ._lua import Function, Table, bridge
 from ._native import Value, call
 
 _BINARY = {"add": "add", "sub": "sub", "mul": "mul", "div": "truediv", "idiv": "floordiv", "mod": "mod", "pow": "pow"}
@@ -62,7 +62,7 @@ def _operators(events: Table) -> dict[str, Any]:
         if event in events:
             space[f"__{name}__"] = lambda self, own=events[event]: call(own, self)
     if "call" in events:
-        space["__call__"] = lambda self, /, *given, **keywords: call(bridge["call"], keywords or None, self, *given)
+        space["__call__"] = Function.__call__
     if "close" in events:
         space["__enter__"] = lambda self: self
         space["__exit__"] = lambda self, *_: call(events["close"], self)

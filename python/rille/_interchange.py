@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 import os
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from . import _native
-from ._lua import Error
+from ._errors import Error
 
 _rille: Any = sys.modules["rille"]
 _DL_CPU, _DL_CUDA, _DL_PINNED, _DL_MANAGED = 1, 2, 3, 13
@@ -38,6 +39,9 @@ def _from_numpy(given: Any) -> Any:
     """Rille's arrays can all be written, so one that cannot is copied. So is one that Rille could not read."""
     import numpy
 
+    if type(given) is numpy.ndarray and given.dtype.char in "?BilfdFD" and given.flags.writeable:
+        with contextlib.suppress(Error, BufferError):  # from its byte order or its alignment
+            return _native.from_dlpack(given.__dlpack__(), "cpu")
     if numpy.ma.is_masked(given):
         raise Error("a masked array would lose its mask; give a.filled(numpy.nan), or a.data and a.mask")
     a = numpy.asarray(given)
@@ -70,30 +74,28 @@ def _column(series: Any) -> Any:
     return series.to_numpy()
 
 
-def _range_of(part: slice) -> dict[Any, Any]:
-    """Lua's range counts from 1, and includes its end."""
-    start, stop, step = (None if n is None else operator.index(n) for n in (part.start, part.stop, part.step))
-    is_rising = step is None or step > 0
-    first = start if start is None or start < 0 else start + 1
-    last = None if stop is None else stop + (stop >= 0) + (-1 if is_rising else 1)
-    if stop == -1 and not is_rising:
-        raise Error("that slice is empty")
-    return {1: first, 2: last, 3: step, "is_slice": True}
+class WithArity:
+    """Rille may pass more arguments than a function wants, as it does in Lua."""
+
+    def __init__(self, f: Callable[..., Any], count: int) -> None:
+        self.f, self.count = f, count
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.f(*arguments[: self.count])
 
 
 def _with_own_arity(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Rille may pass more arguments than a function wants, as it does in Lua."""
     code = getattr(f, "__code__", None)
     if code is None or code.co_flags & 4:  # it takes *arguments
         return f
     count = code.co_argcount - hasattr(f, "__self__")
-    return lambda *arguments: f(*arguments[:count])
+    return WithArity(f, count)
 
 
 def _is_a(value: object, module: str, *names: str) -> bool:
     """Without importing it: if the module is not loaded, no value is of its types."""
     library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, name) for name in names))
+    return library is not None and isinstance(value, operator.attrgetter(*names)(library))
 
 
 def convert(value: Any) -> object:
@@ -122,8 +124,6 @@ def convert(value: Any) -> object:
 def _convert_plain(value: Any) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, slice):
-        return _range_of(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, range):
@@ -148,7 +148,11 @@ def asarray(values: Any, *, dtype: Any = None, device: Any = None) -> Any:
         return _rille.array(own, dtype=dtype, device=device)
     found: Any = own
     found = found if device is None else found.to(device)
-    return found if dtype is None or found.dtype == (dtype if isinstance(dtype, str) else convert(dtype)) else found.astype(dtype)
+    return (
+        found
+        if dtype is None or found.dtype == (dtype if isinstance(dtype, str) else convert(dtype))
+        else found.astype(dtype)
+    )
 
 
 def restore(values: Any, device: str) -> Any:

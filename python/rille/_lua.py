@@ -8,20 +8,9 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from . import _native
+from . import _interchange, _native
+from ._errors import Error, RilleWarning
 from ._native import call
-
-
-class Error(Exception):
-    """A call that Rille refused, or that failed. The message names the cause."""
-
-    __module__ = "rille"
-
-
-class RilleWarning(UserWarning):
-    """Something to know of a call that went on, such as that it did not converge."""
-
-    __module__ = "rille"
 
 
 class Table(dict[Any, Any]):
@@ -61,12 +50,12 @@ class Table(dict[Any, Any]):
 
 
 class Function(_native.Value):
-    """A Lua function. One that is an iterator can be looped over."""
+    """A Lua function. Keywords are a last table. One that is an iterator can be looped over."""
 
     __slots__ = ()
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return call(bridge["call"], keywords or None, self, *arguments)
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return call(self, *arguments, keywords) if keywords else call(self, *arguments)
 
     def __iter__(self) -> Iterator[Any]:
         while (values := call(self)) is not None:
@@ -89,9 +78,7 @@ def _class_of(kind: str) -> type[_native.Value]:
 
 
 def _convert(value: Any) -> object:
-    from ._interchange import convert
-
-    return convert(value)
+    return _interchange.convert(value)
 
 
 def _progress(line: bytes | None, share: float) -> None:
@@ -104,6 +91,12 @@ def _show(figure: _native.Value) -> bool:
     from ._display import show_in_notebook
 
     return show_in_notebook(figure)
+
+
+def _follow(f: object) -> object:
+    from ._watch import take
+
+    return take(f)
 
 
 def _write(is_error: bool, text: str) -> None:
@@ -140,5 +133,5 @@ def _collect(phase: str, facts: dict[str, int]) -> None:
 
 require = _native.start(Error, _class_of, _record, _convert, _warn, _progress)
 bridge: dict[str, _native.Value] = call(require, "python")[0]
-call(bridge["connect"], _write, _show)
+call(bridge["connect"], _write, _show, _follow)
 gc.callbacks.append(_collect)

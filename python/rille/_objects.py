@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _display, _interchange
-from ._lua import Error, Table, bridge
+from ._errors import Error
+from ._lua import Table, bridge
 from ._native import Buffer, Value, call, to_dlpack
 
 _rille: Any = sys.modules["rille"]
@@ -97,23 +98,9 @@ class Traced(Elements):
         return getattr(_rille, function.__name__)(*operands) if is_known else NotImplemented
 
 
-def _entries(key: Any) -> list[Any]:
-    def entry(given: Any) -> Any:
-        if isinstance(given, slice):
-            return {"is_slice": True, "start": given.start, "stop": given.stop, "step": given.step}
-        return "..." if given is Ellipsis else given
-
-    return [entry(given) for given in (key if isinstance(key, tuple) else (key,))]
-
-
-def _index(function: Value, *arguments: Any) -> Any:
-    try:
-        return call(function, *arguments)
-    except Error as failure:
-        text = str(failure)
-        if text.startswith("index: "):
-            raise IndexError(text.removeprefix("index: ")) from None
-        raise
+def _as_index_error(failure: Error) -> Exception:
+    text = str(failure)
+    return IndexError(text.removeprefix("index: ")) if text.startswith("index: ") else failure
 
 
 def _in_place(name: str) -> Callable[[Any, Any], Any]:
@@ -139,10 +126,16 @@ class Array(Elements, Buffer):
         return text.replace("true", "True").replace("false", "False")
 
     def __getitem__(self, key: Any) -> Any:
-        return _index(bridge["get"], self, *_entries(key))
+        try:
+            return call(bridge["get"], self, *key) if isinstance(key, tuple) else call(bridge["get"], self, key)
+        except Error as failure:
+            raise _as_index_error(failure) from None
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _index(bridge["set"], self, value, *_entries(key))
+        try:
+            call(bridge["set"], self, value, *(key if isinstance(key, tuple) else (key,)))
+        except Error as failure:
+            raise _as_index_error(failure) from None
 
     def __iter__(self) -> Iterator[Any]:
         return (row for _, row in self.rows())

@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ._lua import Error, Table, bridge
+from ._errors import Error
+from ._lua import Table, bridge
 from ._native import Value, call
 
 Function = Callable[..., Any]

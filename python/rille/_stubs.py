@@ -48,9 +48,11 @@ def _function(name: str, function: Any, indent: str = "") -> str:
     for parameter, field in _functions.parameters_of(account):
         if parameter.kind is parameter.KEYWORD_ONLY and not any(word[0] == "*" for word in words):
             words.append("*")
-        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
+        stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(parameter.kind.name, "")
         default = "" if parameter.default is parameter.empty else " = ..."
-        words.append("self" if indent and not words else f"{stars}{parameter.name}: {_annotation(field, True)}{default}")
+        words.append(
+            "self" if indent and not words else f"{stars}{parameter.name}: {_annotation(field, True)}{default}"
+        )
     return f"{indent}def {name}({', '.join(words)}) -> {_returned(account)}:\n{indent}    {function.__doc__!r}\n"
 
 
@@ -76,7 +78,8 @@ def _module(module: Any) -> str:
     members = call(bridge["names"], module.__name__.partition(".")[2])[0]
     values = {name: getattr(module, name) for name in members}
     return "".join(
-        _function(name, value) if inspect.isfunction(value) else f"{name}: typing.Any\n" for name, value in values.items()
+        _function(name, value) if inspect.isfunction(value) else f"{name}: typing.Any\n"
+        for name, value in values.items()
     )
 
 
@@ -85,7 +88,8 @@ def main(folder: Path) -> None:
     for name in modules:
         (folder / f"{name}.pyi").write_text(_HEAD + _module(getattr(_rille, name)), "utf-8")
     imports = [f"from . import {name} as {name}\n" for name in modules]
-    imports += [f"from ._lua import {name} as {name}\n" for name in ("Error", "RilleWarning", "Table", "lua")]
+    imports += [f"from ._lua import {name} as {name}\n" for name in ("Table", "lua")]
+    imports += [f"from ._errors import {name} as {name}\n" for name in ("Error", "RilleWarning")]
     imports += ["from . import _objects\nfrom ._interchange import asarray as asarray\n"]
     imports += ["from_dlpack = asarray\n__version__: str\n"]
     (folder / "__init__.pyi").write_text("".join([_HEAD, *imports, *map(_class, _KINDS), _module(_rille)]), "utf-8")

@@ -25,7 +25,8 @@ from ipykernel.kernelbase import Kernel
 from jupyter_client.kernelspec import KernelSpecManager
 
 from . import _display, _native
-from ._lua import Error, RilleWarning, lua, require
+from ._errors import Error, RilleWarning
+from ._lua import lua, require
 from ._native import call
 
 Reply = dict[str, Any]
@@ -42,7 +43,7 @@ class RilleKernel(Kernel):  # type: ignore[misc]
         super().__init__(**options)
         _display.new_display = self._new_display
         warnings.simplefilter("always", RilleWarning)
-        warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
 
     def _publish(self, kind: str, content: Reply) -> None:
         sys.stdout.flush()
@@ -106,7 +107,9 @@ def _install(prefix: str | None) -> None:
     command = [sys.executable, "-m", "rille.kernel", "run", "{connection_file}"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        Path(folder, "kernel.json").write_text(json.dumps({"argv": command, "display_name": "Rille", "language": "lua"}))
+        Path(folder, "kernel.json").write_text(
+            json.dumps({"argv": command, "display_name": "Rille", "language": "lua"})
+        )
         place = KernelSpecManager().install_kernel_spec(folder, "rille", user=prefix is None, prefix=prefix)
     print(f"The kernel 'rille' is installed in {place}")
 
@@ -116,7 +119,9 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     install = commands.add_parser("install", help="add the kernel to Jupyter, for this user")
     install.add_argument("--prefix", help="install it under this folder instead")
-    install.add_argument("--sys-prefix", dest="prefix", action="store_const", const=sys.prefix, help="or in this Python")
+    install.add_argument(
+        "--sys-prefix", dest="prefix", action="store_const", const=sys.prefix, help="or in this Python"
+    )
     commands.add_parser("run", help="what Jupyter calls").add_argument("connection_file")
     given, others = parser.parse_known_args()
     if given.command == "install":

@@ -92,8 +92,8 @@ RILLE_API rille_status rille_array_from_dlpack(rille_context *context,
                                                struct DLManagedTensor *tensor, rille_array **out,
                                                rille_error *err);
 /* It waits for the array's context. The tensor keeps the array alive until its deleter is called.
- * The borrower's work may still be queued then, so Rille waits for the whole GPU before it uses that
- * memory again. */
+ * The borrower's work may still be queued then, so Rille waits for the whole GPU before it uses
+ * that memory again. */
 RILLE_API rille_status rille_array_to_dlpack(const rille_array *array, struct DLManagedTensor **out,
                                              rille_error *err);
 

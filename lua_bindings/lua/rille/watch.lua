@@ -11,6 +11,7 @@ local watch = {}
 ---@field names table<string, boolean> each string that may index a table: may it be a global?
 ---@field shelves table<table, string> environments and libraries, of which only those names count
 ---@field seen table<any, boolean>
+---@field tests (fun(): boolean)[] of what a host's functions reach
 ---@field is_blind? boolean something can change unseen, as an array can
 
 local field, upvalue, size, metatable = 1, 2, 3, 4
@@ -45,7 +46,33 @@ for _, functions in ipairs {
   end
 end
 
+--- A host with a language of its own gives this, for the C function that calls into that. It gives a
+--- test that one such function reads what it did, and the values of ours that it reaches; or nil.
+---@type table<function, fun(f: function): (fun(): boolean)?, any[]?>
+local hosts = {}
+
+---@param codes function[] the C functions on the way to the host's, and last the one that stands for it
+---@param follow fun(f: function): (fun(): boolean)?, any[]?
+function watch.add_host(codes, follow)
+  for _, code in ipairs(codes) do
+    pure[code] = true
+  end
+  hosts[codes[#codes]] = follow
+end
+
 local visit
+
+---@param self rille.Snapshot
+---@param f function
+local function visit_hosted(self, f)
+  local follow = hosts[core.code_of(f)]
+  if not follow then return end
+  local test, values = follow(f)
+  self.tests[#self.tests + 1], self.is_blind = test, self.is_blind or not test
+  for _, value in ipairs(values or {}) do
+    visit(self, value)
+  end
+end
 
 ---@param self rille.Snapshot
 ---@param what integer
@@ -62,7 +89,8 @@ end
 ---@param f function
 local function visit_function(self, f)
   local facts = debug.getinfo(f, "Su")
-  if facts.what == "C" or facts.source:find "^.%[rille%] " then return end
+  if facts.what == "C" then return visit_hosted(self, f) end
+  if facts.source:find "^.%[rille%] " then return end
   for name, may_be_global in pairs(bytecode.add_strings(bytecode.read(f), {})) do
     self.names[name] = self.names[name] or may_be_global
   end
@@ -154,7 +182,7 @@ function watch.take(roots, notes)
   for f in pairs(notes.called) do
     if not pure[f] then return nil end
   end
-  local self = { facts = {}, length = 0, names = notes.keys, shelves = {}, seen = {} }
+  local self = { facts = {}, length = 0, names = notes.keys, shelves = {}, seen = {}, tests = {} }
   self.is_blind = notes.has_environment
   for _, root in pairs(roots) do
     visit(self, root)
@@ -163,11 +191,17 @@ function watch.take(roots, notes)
     visit(self, shared)
   end
   visit_shelves(self)
-  return not self.is_blind and { facts = self.facts, length = self.length } or nil
+  return not self.is_blind and { facts = self.facts, length = self.length, tests = self.tests } or nil
 end
 
 ---@param self rille.Snapshot?
 ---@return boolean
-function watch.holds(self) return self ~= nil and not core.broken_fact(self.facts, self.length) end
+function watch.holds(self)
+  if not self or core.broken_fact(self.facts, self.length) then return false end
+  for k = 1, #self.tests do
+    if not self.tests[k]() then return false end
+  end
+  return true
+end
 
 return watch

@@ -6,21 +6,27 @@ local positions = require "python.positions"
 
 local calls = {}
 
+local unreserved = {}
+for word in ("and as class continue from global if in is lambda not or pass with"):gmatch "%a+" do
+  unreserved[word .. "_"] = word
+end
+
 local from_one = " (this message counts positions from 1, so each is one more than you gave)"
 
 --- Where the keywords go that name no parameter: to `opts`, or else to the first free place. Options
 --- may stand in for a parameter that is left out, if its type says so.
 ---@param parameters rille.help.Field[]
----@param values table packed
----@return integer
+---@param values table
+---@return integer?
 local function place_of_options(parameters, values)
   local last = parameters[#parameters]
   local has_options = last and last.name == "opts"
-  for k, parameter in ipairs(parameters) do
-    local may_hold = parameter == last or not has_options or parameter.type:find "Options"
-    if values[k] == nil and may_hold then return k end
+  for k = 1, #parameters do
+    local is_free = values[k] == nil
+    if is_free and (k == #parameters or not has_options or parameters[k].type:find "Options") then
+      return k
+    end
   end
-  return values.n + 1
 end
 
 --- A keyword that Python reserves has an underscore after it, as in `from_`.
@@ -30,22 +36,22 @@ end
 ---@param ... any
 ---@return any ...
 local function bind(parameters, places, keywords, ...)
-  local values, opts = table.pack(...), nil
-  for keyword, value in pairs(keywords) do
+  local values, count, opts = { ... }, select("#", ...), nil
+  for keyword, value in next, keywords do
     local place = places[keyword]
     if place and values[place] ~= nil then check.fail("'%s' is given twice", keyword) end
     if place then
-      values[place], values.n = value, math.max(values.n, place)
+      values[place], count = value, math.max(count, place)
     else
       opts = opts or {}
-      opts[keyword:match "^(%l+)_$" or keyword] = value
+      opts[unreserved[keyword] or keyword] = value
     end
   end
   if opts then
-    local place = place_of_options(parameters, values)
-    values[place], values.n = opts, math.max(values.n, place)
+    local place = place_of_options(parameters, values) or count + 1
+    values[place], count = opts, math.max(count, place)
   end
-  return table.unpack(values, 1, values.n)
+  return table.unpack(values, 1, count)
 end
 
 --- Python's iterators keep their own place.
@@ -107,16 +113,6 @@ function calls.adapt(f, entry, has_receiver)
     if keywords == nil then return shifted(...) end
     return shifted(bind(parameters, places, keywords, ...))
   end
-end
-
---- For an object that is called. Its keywords are a last table.
----@param keywords? table
----@param f any
----@param ... any
----@return any ...
-function calls.call(keywords, f, ...)
-  if keywords == nil then return f(...) end
-  return f(bind({}, {}, keywords, ...))
 end
 
 --- A function that reads one field of an object.

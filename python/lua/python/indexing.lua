@@ -10,17 +10,25 @@ local indexing = {}
 ---@param ... any
 local function fail(format, ...) error("index: " .. format:format(...), 0) end
 
+---@param bound integer
+---@param length integer
+---@param least integer
+---@param most integer
+---@return integer
+local function cut(bound, length, least, most)
+  if bound < 0 then bound = bound + length end
+  return bound < least and least or bound > most and most or bound
+end
+
 --- A slice is cut to the axis, and becomes a range.
 ---@param slice table
 ---@param length integer
 ---@return integer[]
 local function range_of(slice, length)
-  local step = slice.step or 1
-  if step == 0 then fail "a slice's step cannot be 0" end
+  local step = slice.step
   local least, most = step > 0 and 0 or -1, step > 0 and length or length - 1
-  local function cut(bound) return math.max(least, math.min(bound < 0 and bound + length or bound, most)) end
-  local start = slice.start and cut(slice.start) or step > 0 and least or most
-  local stop = slice.stop and cut(slice.stop) or step > 0 and most or least
+  local start, stop = cut(slice.start, length, least, most), cut(slice.stop, length, least, most)
+  step = math.max(-length - 1, math.min(step, length + 1))
   local count = (stop - start + step - (step > 0 and 1 or -1)) // step
   if count <= 0 then return { 1, 0 } end
   return { start + 1, start + 1 + (count - 1) * step, step }
@@ -89,7 +97,15 @@ end
 ---@param ... any
 ---@return any
 function indexing.get(a, ...)
-  if core.kind((...)) == "traced" then return a[... + 1] end
+  local first, is_alone = ..., select("#", ...) == 1
+  local kind, length = is_alone and core.kind(first), a.shape[1]
+  if kind == "traced" then return a[first + 1] end
+  if length and kind == "table" and first.is_slice then -- the commonest keys take the shortest way
+    return a[{ range_of(first, length) }]
+  end
+  if length and is_alone and math.type(first) == "integer" and first >= 0 and first < length then
+    return a[first + 1]
+  end
   local view, key, base = resolve(a, ...)
   return core.get(view, key, nil, base)
 end

@@ -9,15 +9,14 @@ local public = require "rille.public"
 local rille = require "rille"
 local terminal = require "rille.terminal"
 local tracing = require "rille.tracing"
+local watch = require "rille.watch"
 
 local python = {
-  call = calls.call,
   sweep = calls.sweep,
   get = indexing.get,
   set = indexing.set,
   tabulate = require "python.tabulate",
   text = require("rille.display").value,
-  is_same = rawequal,
 }
 
 --- A copy that Python may read, with the words that are true there.
@@ -158,6 +157,20 @@ end
 ---@return any
 function python.index(object, key) return object[key] end
 
+--- Whether two values are views of the very same elements.
+---@param a any
+---@param b any
+---@return boolean
+function python.is_same(a, b)
+  if not (check.is_array(a) and check.is_array(b) and a.size > 0 and b.size > 0) then return false end
+  local function place(array)
+    local layout = core.layout(array)
+    local steps, shape = table.concat(layout.strides, " "), table.concat(array.shape, " ")
+    return table.concat({ layout.storage, layout.origin, steps, shape }, ",")
+  end
+  return place(a) == place(b)
+end
+
 --- Refuses a branch on a traced value, even if the function catches the error.
 ---@param cause string
 function python.refuse_branch(cause)
@@ -181,7 +194,9 @@ python.png = core.guard("show", function(figure) return require("rille.plot.figu
 --- Sends what Lua prints through Python's streams, where a notebook finds it.
 ---@param write fun(is_error: boolean, text: string)
 ---@param show fun(figure: any): boolean
-function python.connect(write, show)
+---@param follow fun(f: function): function?, any[]? as watch.lua describes it
+function python.connect(write, show, follow)
+  watch.add_host({ core.python_codes() }, follow)
   local streams, methods = { [io.stdout] = false, [io.stderr] = true }, getmetatable(io.stdout).__index
   local write_file = methods.write
   function methods.write(file, ...)

@@ -22,20 +22,35 @@ local function shift_array(a, by)
   return by < 0 and a - 1 or a + core.operations.ge(a, 0)
 end
 
+--- Lua's range for a slice of an axis whose length is not known here.
+---@param slice {start: integer, stop: integer, step: integer}
+---@return integer[]
+local function range_of(slice)
+  local start, stop, step = slice.start, slice.stop, slice.step
+  if step < 0 and stop == -1 then check.fail "that slice is empty" end
+  local first = start == math.maxinteger and -1 or start < 0 and start or start + 1
+  local last = stop == math.maxinteger and -1
+    or stop == math.mininteger and 1
+    or stop + (stop >= 0 and 1 or 0) - (step > 0 and 1 or -1)
+  return { first, last, step ~= 1 and step or nil }
+end
+
 --- For a type that names a position itself. Names and masks pass as they are.
 ---@param type_text string
 ---@return python.Shift
 local function shift_positions(type_text)
   local in_pixels, takes_range = type_text:find "InPixels", type_text:find "PositionRange"
   local function shift(value, by)
-    local kind = core.kind(value)
     positions.count = positions.count + (by > 0 and value ~= nil and 1 or 0)
-    if kind == "number" then return (by < 0 or value >= 0 or in_pixels) and value + by or value end
+    if type(value) == "number" then
+      return (by < 0 or value >= 0 or in_pixels) and value + by or value
+    end
+    local kind = core.kind(value)
     if kind == "array" then return shift_array(value, by) end
     if kind ~= "table" then return value end
     if value.is_slice then
       if not takes_range then check.fail "give those positions as a list, and not as a slice" end
-      return { value[1], value[2], value[3] }
+      return range_of(value)
     end
     if takes_range and type(value[1]) ~= "table" then -- Lua would take the list for a range
       if not type_text:find "PositionArray" then check.fail "give a range as slice(start, stop)" end
@@ -56,12 +71,12 @@ end
 ---@param ... any
 ---@return any ...
 function positions.shift_each(shifts, by, ...)
-  local values = table.pack(...)
-  for k = 1, values.n do
+  local values, count = { ... }, select("#", ...)
+  for k = 1, count do
     local shift = shifts[k] or shifts[k] == nil and shifts.rest
-    if shift then values[k] = shift(values[k], by) end
+    if shift and values[k] ~= nil then values[k] = shift(values[k], by) end
   end
-  return table.unpack(values, 1, values.n)
+  return table.unpack(values, 1, count)
 end
 
 --- For a type such as "fun(x:A,state:B):C". Its arguments go the other way than the function does.
@@ -69,19 +84,15 @@ end
 ---@return python.Shift|false
 local function shift_function(type_text)
   local given, returned = type_text:match "^fun(%b()):?(.*)"
-  local of_arguments, of_results = {}, {}
+  local of_arguments, of_results, any = {}, {}, false
   for kind in (given or ""):gmatch ":([^,)]+)" do
-    of_arguments[#of_arguments + 1] = positions.shift_of(kind)
+    of_arguments[#of_arguments + 1], any = positions.shift_of(kind), any or positions.shift_of(kind)
   end
   for kind in (returned or ""):gmatch "[^,]+" do
-    of_results[#of_results + 1] = positions.shift_of(kind)
-  end
-  local any = false
-  for _, shift in ipairs(table.move(of_results, 1, #of_results, #of_arguments + 1, { table.unpack(of_arguments) })) do
-    any = any or shift
+    of_results[#of_results + 1], any = positions.shift_of(kind), any or positions.shift_of(kind)
   end
   return any and function(f, by)
-    return f and function(...)
+    return function(...)
       return positions.shift_each(of_results, by, f(positions.shift_each(of_arguments, -by, ...)))
     end
   end

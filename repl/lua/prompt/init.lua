@@ -91,8 +91,8 @@ function prompt.compile(typed, show)
   end
   local chunk, message = input.compile(typed)
   local list = tokens.split(typed)
-  local hint = habits.hint(list, chunk ~= nil)
-  if hint then return nil, (message and message:gsub("<eof>$", "the end") or "input:1") .. "; " .. hint end
+  local hint = not (message or ""):find "<eof>$" and habits.hint(list, chunk ~= nil)
+  if hint then return nil, message and message .. "; " .. hint or hint end
   if chunk then masks.check(list, typed, "input") end
   return chunk and function() run(chunk, show or print_values) end, message
 end
