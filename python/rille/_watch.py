@@ -88,10 +88,7 @@ def take(f: object) -> tuple[Callable[[], bool], list[Value]] | None:
     """A test that nothing has changed, and the values of Lua's that it reaches; or None if it cannot tell."""
     snapshot = _Snapshot()
     try:
-        return (
-            (snapshot.holds, snapshot.of_lua)
-            if snapshot.follow(f.f if isinstance(f, WithArity) else f, set())
-            else None
-        )
+        is_followed = snapshot.follow(f.f if isinstance(f, WithArity) else f, set())
+        return (snapshot.holds, snapshot.of_lua) if is_followed else None
     except ValueError:  # a variable of an outer function has no value yet
         return None

@@ -46,12 +46,12 @@ for _, functions in ipairs {
   end
 end
 
---- A host with a language of its own gives this, for the C function that calls into that. It gives a
---- test that one such function reads what it did, and the values of ours that it reaches; or nil.
+--- A host with a language of its own gives one of these, by the C function that calls into that.
+--- It gives a test that a function reads what it did, and the values of ours that it reaches.
 ---@type table<function, fun(f: function): (fun(): boolean)?, any[]?>
 local hosts = {}
 
----@param codes function[] the C functions on the way to the host's, and last the one that stands for it
+---@param codes function[] the C functions on the way to the host's; the last stands for it
 ---@param follow fun(f: function): (fun(): boolean)?, any[]?
 function watch.add_host(codes, follow)
   for _, code in ipairs(codes) do
@@ -191,7 +191,8 @@ function watch.take(roots, notes)
     visit(self, shared)
   end
   visit_shelves(self)
-  return not self.is_blind and { facts = self.facts, length = self.length, tests = self.tests } or nil
+  if self.is_blind then return nil end
+  return { facts = self.facts, length = self.length, tests = self.tests }
 end
 
 ---@param self rille.Snapshot?

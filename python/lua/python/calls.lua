@@ -13,8 +13,8 @@ end
 
 local from_one = " (this message counts positions from 1, so each is one more than you gave)"
 
---- Where the keywords go that name no parameter: to `opts`, or else to the first free place. Options
---- may stand in for a parameter that is left out, if its type says so.
+--- Where the keywords go that name no parameter: to `opts`, or else to the first free place.
+--- Options may stand in for a parameter that is left out, if its type says so.
 ---@param parameters rille.help.Field[]
 ---@param values table
 ---@return integer?
@@ -136,7 +136,8 @@ end
 function calls.sweep(sweep, keywords, points, f)
   local registry = debug.getregistry()
   local outer = registry["rille.python_point"]
-  local _ <close> = setmetatable({}, { __close = function() registry["rille.python_point"] = outer end })
+  local function restore() registry["rille.python_point"] = outer end
+  local _ <close> = setmetatable({}, { __close = restore })
   registry["rille.python_point"] = f
   return sweep(keywords, points, core.python_point)
 end

@@ -110,7 +110,8 @@ end
 ---@return rille.help.Class?
 local function class_of(kind)
   if kind == "function" then return nil end -- so that importing need not read the manual
-  return catalogue.class_of(setmetatable({}, { __name = "rille." .. (kind == "traced" and "array" or kind) }))
+  local name = "rille." .. (kind == "traced" and "array" or kind)
+  return catalogue.class_of(setmetatable({}, { __name = name }))
 end
 
 --- The names of a kind's methods, its fields with their readers, and its metamethods.
@@ -143,7 +144,7 @@ function python.method(kind, name)
   return tell_function(methods[name], entry, not is_borrowed)
 end
 
---- Every kind of object that the manual describes. Their modules are loaded, to learn their methods.
+--- Every kind of object. All modules are loaded, to learn their methods.
 ---@return string[]
 function python.kinds()
   for _, name in ipairs(check.sorted_keys(package.preload)) do
@@ -162,7 +163,7 @@ function python.index(object, key) return object[key] end
 ---@param b any
 ---@return boolean
 function python.is_same(a, b)
-  if not (check.is_array(a) and check.is_array(b) and a.size > 0 and b.size > 0) then return false end
+  if not (check.is_array(a) and check.is_array(b)) or a.size * b.size == 0 then return false end
   local function place(array)
     local layout = core.layout(array)
     local steps, shape = table.concat(layout.strides, " "), table.concat(array.shape, " ")
@@ -189,7 +190,8 @@ function python.collect() collectgarbage() end
 
 ---@param figure rille.plot.Figure
 ---@return string
-python.png = core.guard("show", function(figure) return require("rille.plot.figure").png(figure) end)
+local function png(figure) return require("rille.plot.figure").png(figure) end
+python.png = core.guard("show", png)
 
 --- Sends what Lua prints through Python's streams, where a notebook finds it.
 ---@param write fun(is_error: boolean, text: string)
@@ -197,7 +199,8 @@ python.png = core.guard("show", function(figure) return require("rille.plot.figu
 ---@param follow fun(f: function): function?, any[]? as watch.lua describes it
 function python.connect(write, show, follow)
   watch.add_host({ core.python_codes() }, follow)
-  local streams, methods = { [io.stdout] = false, [io.stderr] = true }, getmetatable(io.stdout).__index
+  local streams = { [io.stdout] = false, [io.stderr] = true }
+  local methods = getmetatable(io.stdout).__index
   local write_file = methods.write
   function methods.write(file, ...)
     if streams[file] == nil then return write_file(file, ...) end

@@ -54,7 +54,8 @@ local function shift_positions(type_text)
     end
     if takes_range and type(value[1]) ~= "table" then -- Lua would take the list for a range
       if not type_text:find "PositionArray" then check.fail "give a range as slice(start, stop)" end
-      return shift_array(core.from_table(value, type(value[1]) ~= "boolean" and "int64" or nil, "cpu"), by)
+      local dtype = type(value[1]) ~= "boolean" and "int64" or nil
+      return shift_array(core.from_table(value, dtype, "cpu"), by)
     end
     local copy = {}
     for key, entry in pairs(value) do

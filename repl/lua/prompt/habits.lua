@@ -62,6 +62,8 @@ end
 ---@param list prompt.Token[]
 ---@param is_valid boolean as Lua
 ---@return string?
-function habits.hint(list, is_valid) return not is_valid and syntax_hint(list) or module_hint(list) end
+function habits.hint(list, is_valid)
+  return not is_valid and syntax_hint(list) or module_hint(list)
+end
 
 return habits

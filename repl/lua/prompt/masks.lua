@@ -89,7 +89,7 @@ function masks.check(list, source, name)
     local is_choice = word == "or" and text_at(list, k - 1) == "and"
     if (word == "and" or word == "or") and not is_choice and mask_end(list, last + 2, is_mask) then
       local _, line = source:sub(1, token.first):gsub("\n", "")
-      local text = "%s:%d: `%s` takes one of two masks whole; to combine their elements write a %s b"
+      local text = "%s:%d: `%s` takes one of two masks whole; to combine them write a %s b"
       warn(text:format(name, line + 1, word, word == "and" and "&" or "|"))
     end
   end

@@ -173,7 +173,8 @@ end
 ---@return string
 function figure.png(self)
   local width, height = table.unpack(natural_size(self))
-  local surface <close> = page.new("png", width * points_per_inch, height * points_per_inch, 2.5, 10)
+  local surface <close> =
+    page.new("png", width * points_per_inch, height * points_per_inch, 2.5, 10)
   render(surface, self)
   return core.finish_canvas(surface.canvas)
 end
