@@ -32,6 +32,16 @@ static PyObject *tell_idle(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(is_idle());
 }
 
+static PyObject *swap(PyObject *module, PyObject *arguments) {
+    (void)module;
+    held_value *first, *second;
+    if (!PyArg_ParseTuple(arguments, "O!O!", python.value_type, &first, python.value_type, &second))
+        return NULL;
+    const int held = first->reference;
+    first->reference = second->reference, second->reference = held;
+    Py_RETURN_NONE;
+}
+
 static void drop_value(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     forget_reference(((held_value *)self)->reference);
@@ -47,13 +57,11 @@ static PyObject *add_type(PyObject *module, const char *name, PyType_Slot *slots
 }
 
 PyMODINIT_FUNC PyInit__native(void) {
-    static PyMethodDef functions[] = {{"start", start, METH_VARARGS},
-                                      {"call", call, METH_VARARGS},
-                                      {"to_dlpack", to_dlpack, METH_O},
-                                      {"from_dlpack", from_dlpack, METH_VARARGS},
-                                      {"stream_of", stream_of, METH_O},
-                                      {"is_idle", tell_idle, METH_NOARGS},
-                                      {NULL}};
+    static PyMethodDef functions[] = {
+        {"start", start, METH_VARARGS},      {"call", call, METH_VARARGS},
+        {"to_dlpack", to_dlpack, METH_O},    {"from_dlpack", from_dlpack, METH_VARARGS},
+        {"stream_of", stream_of, METH_O},    {"swap", swap, METH_VARARGS},
+        {"is_idle", tell_idle, METH_NOARGS}, {NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "rille._native", NULL, -1, functions};
     PyType_Slot of_values[] = {{Py_tp_dealloc, drop_value}, {0}},
                 of_buffers[] = {

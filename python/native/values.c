@@ -175,8 +175,8 @@ static bool push_slice(lua_State *L, PyObject *slice) {
 static bool push_composite(lua_State *L, PyObject *object) {
     if (Py_EnterRecursiveCall(" in an argument of Rille's") != 0) return false;
     const bool is_pushed = PyList_Check(object) || PyTuple_Check(object) ? push_list(L, object)
-                           : PyDict_Check(object) ? push_dictionary(L, object)
-                                                  : push_foreign(L, object);
+                           : PyDict_CheckExact(object) ? push_dictionary(L, object)
+                                                       : push_foreign(L, object);
     Py_LeaveRecursiveCall();
     return is_pushed;
 }

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import re
 from collections.abc import Callable
 from typing import Any
 
-from . import _objects
+from . import _objects, _pythonic
 from ._functions import field_text, make_function, python_name
 from ._lua import Function, Table, bridge
 from ._native import Value, call
@@ -26,7 +27,7 @@ class _Method:
     def __get__(self, instance: object, owner: type) -> Any:
         name = python_name(self.name)
         account = call(bridge["method"], self.kind, self.name)
-        setattr(owner, name, make_function(f"{owner.__name__}.{name}", "rille", account))
+        setattr(owner, name, _pythonic.adjust(make_function(f"{owner.__name__}.{name}", "rille", account)))
         return getattr(owner if instance is None else instance, name)
 
 
@@ -37,6 +38,8 @@ def _property(field: Table) -> property:
         value = call(reader, self)
         if field.name == "shape":
             return tuple(value)
+        if field.name == "dtype" and value:  # it equals its name too
+            return importlib.import_module("numpy").dtype(value)
         return [] if is_list and isinstance(value, Table) and not value else value
 
     def write(self: Value, value: object) -> None:
@@ -77,7 +80,7 @@ def class_name(kind: str) -> str:
 def class_of(kind: str) -> type[Value]:
     account = call(bridge["class"], kind)
     base = _objects.BASES.get(kind, _objects.Object)
-    space = {"__slots__": (), "__module__": "rille", "__doc__": account.get("text"), "_account": account}
+    space = {"__slots__": (), "__module__": "rille", "__doc__": base.__doc__ or account.get("text"), "_account": account}
     space |= {field.name: _property(field) for field in account.fields}
     space |= {python_name(name): _Method(kind, name) for name in account.methods}
     space |= _operators(account.events)

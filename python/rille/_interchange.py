@@ -92,7 +92,7 @@ def _with_own_arity(f: Callable[..., Any]) -> Callable[..., Any]:
     return WithArity(f, count)
 
 
-def _is_a(value: object, module: str, *names: str) -> bool:
+def is_a(value: object, module: str, *names: str) -> bool:
     """Without importing it: if the module is not loaded, no value is of its types."""
     library = sys.modules.get(module)
     return library is not None and isinstance(value, operator.attrgetter(*names)(library))
@@ -100,23 +100,23 @@ def _is_a(value: object, module: str, *names: str) -> bool:
 
 def convert(value: Any) -> object:
     """Something that the bridge knows: a number, a text, a list, a dictionary, a function, or a value of Lua's."""
-    if _is_a(value, "numpy", "ndarray"):
+    if is_a(value, "numpy", "ndarray"):
         return _from_numpy(value)
-    if _is_a(value, "numpy", "number", "bool_"):
+    if is_a(value, "numpy", "number", "bool_"):
         return complex(value) if value.dtype.kind == "c" else float(value) if value.dtype.kind == "f" else value.item()
     if isinstance(value, type) and value in (bool, int, float, complex):
         return {bool: "bool", int: "int64", float: "float64", complex: "complex128"}[value]
-    if _is_a(value, "numpy", "dtype") or isinstance(value, type) and value.__module__ == "numpy":
+    if is_a(value, "numpy", "dtype") or isinstance(value, type) and value.__module__ == "numpy":
         return str(sys.modules["numpy"].dtype(value))
     if hasattr(value, "__dlpack__"):
         return _borrow(value)
-    if _is_a(value, "scipy.sparse", "sparray", "spmatrix"):
+    if is_a(value, "scipy.sparse", "sparray", "spmatrix"):
         return _from_scipy(value)
-    if _is_a(value, "scipy.sparse.linalg", "LinearOperator"):
+    if is_a(value, "scipy.sparse.linalg", "LinearOperator"):
         return lambda x: _rille.asarray(value.matvec(x.__array__()), device=x.device)
-    if _is_a(value, "pandas", "DataFrame"):
+    if is_a(value, "pandas", "DataFrame"):
         return {str(name): _column(series) for name, series in value.items()}
-    if _is_a(value, "pandas", "Series", "Index"):
+    if is_a(value, "pandas", "Series", "Index"):
         return _column(value)
     return _convert_plain(value)
 
@@ -143,16 +143,24 @@ def asarray(values: Any, *, dtype: Any = None, device: Any = None) -> Any:
 
     A list gives a new array, and a sparse matrix of SciPy's gives Rille's.
     """
+    values = values.to_numpy() if is_a(values, "pandas", "DataFrame") else values
     own = values if isinstance(values, _native.Value | list | tuple | int | float | complex) else convert(values)
     if not isinstance(own, _native.Value):
         return _rille.array(own, dtype=dtype, device=device)
     found: Any = own
     found = found if device is None else found.to(device)
-    return (
-        found
-        if dtype is None or found.dtype == (dtype if isinstance(dtype, str) else convert(dtype))
-        else found.astype(dtype)
-    )
+    return found if dtype is None or found.dtype == dtype else found.astype(dtype)
+
+
+def for_writing(target: Any) -> Any:
+    """What is written into a copy would be lost."""
+    own = asarray(target)
+    if not isinstance(target, _native.Value) and own.device == "cpu" and own.size:
+        import numpy
+
+        if not numpy.may_share_memory(own.__array__(), target):
+            raise Error("Rille cannot write into that; give a writable array of one of its own types")
+    return own
 
 
 def restore(values: Any, device: str) -> Any:
@@ -201,5 +209,10 @@ def frame_of_rows(rows: Iterable[dict[str, Any]], leading: Sequence[str]) -> Any
     def plain(cell: Any) -> Any:
         return cell.__array__(copy=True) if hasattr(cell, "__dlpack__") else cell
 
-    frame = pandas.DataFrame([{name: plain(cell) for name, cell in dict.items(row)} for row in rows])
+    records = [{name: plain(cell) for name, cell in dict.items(row)} for row in rows]
+    frame = pandas.DataFrame(records)
+    for name in frame.columns:  # floats, with NaN for a point that failed, would round long integers
+        cells = [record.get(name) for record in records]
+        if {type(cell) for cell in cells} == {int, type(None)}:
+            frame[name] = pandas.array(cells, dtype="Int64")
     return frame.reindex(columns=[*leading, *(name for name in frame.columns if name not in leading)])

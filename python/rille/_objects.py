@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from . import _display, _interchange
 from ._errors import Error
 from ._lua import Table, bridge
-from ._native import Buffer, Value, call, to_dlpack
+from ._native import Buffer, Value, call, swap, to_dlpack
 
 _rille: Any = sys.modules["rille"]
 _NUMPY_NAMES = {"absolute": "abs", "conjugate": "conj", "true_divide": "divide", "mod": "remainder", "fabs": "abs"}
@@ -35,11 +36,28 @@ class Object(Value):
         def __getattr__(self, name: str) -> Any: ...
 
 
+def _in_place(name: str) -> Callable[[Any, Any], Any]:
+    def update(self: Any, other: Any) -> Any:
+        result = getattr(self, name)(other)
+        if self.ndim == 0 and isinstance(self, Traced):  # it stands for a number, which nothing changes
+            return result
+        if result.dtype.kind != self.dtype.kind:
+            raise TypeError(f"a result of {result.dtype} does not fit in an array of {self.dtype}")
+        self._become(result)
+        return self
+
+    return update
+
+
 class Elements(Object):
     """An array, or a traced value."""
 
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
+    __iadd__, __isub__, __imul__ = _in_place("__add__"), _in_place("__sub__"), _in_place("__mul__")
+    __itruediv__, __ifloordiv__, __imod__ = _in_place("__truediv__"), _in_place("__floordiv__"), _in_place("__mod__")
+    __ipow__, __iand__, __ior__ = _in_place("__pow__"), _in_place("__and__"), _in_place("__or__")
+    __ixor__, __ilshift__, __irshift__ = _in_place("__xor__"), _in_place("__lshift__"), _in_place("__rshift__")
 
     def __lt__(self, other: Any) -> Any:
         return _rille.lt(self, other)
@@ -71,6 +89,10 @@ class Traced(Elements):
 
     __slots__ = ()
 
+    def _become(self, result: Any) -> None:
+        """Every name for this value sees the change, as it would for an array."""
+        swap(self, result.astype(self.dtype))
+
     def _refuse(self, cause: str) -> NoReturn:
         call(bridge["refuse_branch"], cause)
         raise Error(cause)
@@ -100,30 +122,32 @@ class Traced(Elements):
 
 def _as_index_error(failure: Error) -> Exception:
     text = str(failure)
+    if "is not a position on axis" in text:  # the engine's message, whose axes count from 1
+        return IndexError(re.sub(r"(?<=axis )\d+", lambda axis: str(int(axis[0]) - 1), text.partition(": ")[2]))
     return IndexError(text.removeprefix("index: ")) if text.startswith("index: ") else failure
 
 
-def _in_place(name: str) -> Callable[[Any, Any], Any]:
-    def update(self: Any, other: Any) -> Any:
-        result = getattr(self, name)(other)
-        if result.dtype[0] != self.dtype[0]:
-            raise TypeError(f"a result of {result.dtype} does not fit in an array of {self.dtype}")
-        self[...] = result
-        return self
-
-    return update
+def _for_numpy(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_for_numpy, value))
+    return value.__array__() if isinstance(value, Array) else value
 
 
 class Array(Elements, Buffer):
+    """Elements of one type on a device, in row-major order. Indexing and operators are as NumPy's."""
+
     __slots__ = ()
-    __iadd__, __isub__, __imul__ = _in_place("__add__"), _in_place("__sub__"), _in_place("__mul__")
-    __itruediv__, __ifloordiv__, __imod__ = _in_place("__truediv__"), _in_place("__floordiv__"), _in_place("__mod__")
-    __ipow__, __iand__, __ior__ = _in_place("__pow__"), _in_place("__and__"), _in_place("__or__")
-    __ixor__, __ilshift__, __irshift__ = _in_place("__xor__"), _in_place("__lshift__"), _in_place("__rshift__")
 
     def __repr__(self) -> str:
         text = super().__repr__().translate({ord("{"): "[", ord("}"): "]"})
         return text.replace("true", "True").replace("false", "False")
+
+    def _become(self, result: Any) -> None:
+        self[...] = result
+
+    def __array_function__(self, function: Any, _: object, operands: Any, options: dict[str, Any]) -> Any:
+        """NumPy's functions get NumPy's arrays, and never call the methods here that share their names."""
+        return function(*_for_numpy(operands), **{name: _for_numpy(value) for name, value in options.items()})
 
     def __getitem__(self, key: Any) -> Any:
         try:

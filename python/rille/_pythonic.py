@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from . import _interchange, _watch
 from ._errors import Error
 from ._lua import Table, bridge
 from ._native import Value, call
@@ -43,15 +44,41 @@ def _save(original: Function, path: Any, content: Any, **options: Any) -> None:
     original(path, content, **options)
 
 
+def _put(original: Function, a: Any, *others: Any, **options: Any) -> Any:
+    """An array of NumPy's must be one whose memory Rille can share."""
+    return original(_interchange.for_writing(a), *others, **options)
+
+
+def _into(original: Function, fused: Any, out: Any, *arguments: Any) -> Any:
+    """An array of NumPy's must be one whose memory Rille can share."""
+    targets = out if isinstance(out, list | tuple) else [out]
+    return original(fused, [_interchange.for_writing(target) for target in targets], *arguments)
+
+
+def _replace_values(original: Function, owner: Any, values: Any = None, **options: Any) -> Any:
+    """Give SciPy's matrix itself, whose `data` may be in another order than Rille's, or `rille.asarray(values)`."""
+    if _interchange.is_a(values, "numpy", "ndarray"):
+        raise Error(f"{original.__name__}: NumPy's values are refused. {_replace_values.__doc__}")
+    if original.__name__ == "with_" and hasattr(values, "tocsr"):
+        return _interchange.asarray(values, device=owner.context)
+    return original(owner, values, **options)
+
+
+def _sort(original: Function, *_: Any, **__: Any) -> Any:
+    """It is refused, since NumPy's method sorts in place, and Rille's not. `rille.sort(a)` gives a sorted copy."""
+    raise TypeError(_sort.__doc__)
+
+
+def _nonzero(original: Function, a: Any) -> Any:
+    """The result is a tuple for one axis too."""
+    found = original(a)
+    return found if isinstance(found, tuple) else (found,)
+
+
 def _takes_seed(f: Function) -> bool:
     """A default value is not replaced by the seed, unless it has that name."""
     others = list(inspect.signature(f).parameters.values())[1:2]
     return any(p.name == "seed" or p.default is p.empty and p.kind <= p.VAR_POSITIONAL for p in others)
-
-
-def _instructions(code: Any) -> object:
-    """What a function does, without its lines and its file."""
-    return code.co_code, code.co_names, [_instructions(c) if inspect.iscode(c) else repr(c) for c in code.co_consts]
 
 
 def _sweep(original: Function, points: Any, f: Any, **options: Any) -> Any:
@@ -68,11 +95,15 @@ def _sweep(original: Function, points: Any, f: Any, **options: Any) -> Any:
                 "sweep: Rille cannot see what a Python function reaches, so stored points could be stale; give "
                 "`depends` with every value that they depend on"
             )
-        import hashlib
+        options["depends"] = [options["depends"], _watch.digest(f)]
+    count = 2 if _takes_seed(f) else 1
 
-        code = _instructions(f.__code__) if inspect.isfunction(f) else repr(f)
-        options["depends"] = [options["depends"], hashlib.sha256(repr(code).encode()).hexdigest()]
-    point = (lambda p, seed: f(p, seed)) if _takes_seed(f) else (lambda p, seed: f(p))
+    def point(*given: Any) -> Any:
+        values = f(*given[:count])
+        if isinstance(values, tuple):
+            raise TypeError("a point's values need names, so return them in a dict")
+        return values
+
     return call(bridge["sweep"], vars(original)["_account"].target, options, points, point)
 
 
@@ -85,10 +116,12 @@ def _help(original: Function, subject: Any = None) -> None:
 
 
 _REPLACEMENTS: dict[str, Function] = {"arange": _arange, "load": _load, "save": _save, "sweep": _sweep, "help": _help}
+_REPLACEMENTS |= {"put": _put, "Array.put": _put, "Fused.into": _into, "nonzero": _nonzero, "Array.nonzero": _nonzero}
+_REPLACEMENTS |= {"Solver.update": _replace_values, "SparseMatrix.with_": _replace_values, "Array.sort": _sort}
 
 
 def adjust(original: Function) -> Function:
-    replacement = _REPLACEMENTS.get(original.__name__)
+    replacement = _REPLACEMENTS.get(original.__qualname__)
     if replacement is None:
         return original
 

@@ -26,7 +26,7 @@ def _annotation(field: Table | None, is_argument: bool) -> str:
     parts = field.type.split("|") if field else ["any"]
     names = [f"typing.Literal[{part}]" if re.fullmatch('"[^"]*"', part) else _TYPES.get(part) for part in parts]
     is_open = is_argument and any(name in ("rille.Array", "rille.SparseMatrix") for name in names)
-    if field is None or None in names or is_open or field.name == "dtype" and is_argument:
+    if field is None or None in names or is_open or field.name == "dtype":
         return "typing.Any"
     names += ["os.PathLike[str]"] if is_argument and "str" in names else []
     names += ["None"] if field.optional else []

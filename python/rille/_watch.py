@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import builtins
 import dis
+import hashlib
+import numbers
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -27,6 +29,11 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _instructions(inner)
+
+
+def _is_ufunc(value: Any, numpy: ModuleType) -> bool:
+    """One of NumPy's own, and not one that calls Python."""
+    return isinstance(value, numpy.ufunc) and vars(numpy).get(value.__name__) is value
 
 
 class _Snapshot:
@@ -54,7 +61,7 @@ class _Snapshot:
         if isinstance(value, FunctionType):
             return "_account" in vars(value) or self.follow_function(value)
         numpy = sys.modules.get("numpy")
-        is_numpy = numpy and (isinstance(value, numpy.ufunc | numpy.number) or value is numpy.where)
+        is_numpy = numpy and (isinstance(value, numpy.number) or value is numpy.where or _is_ufunc(value, numpy))
         return bool(is_numpy) or getattr(value, "__module__", "") in ("math", "cmath")
 
     def follow_member(self, module: ModuleType, name: str, names: set[str]) -> bool:
@@ -92,3 +99,25 @@ def take(f: object) -> tuple[Callable[[], bool], list[Value]] | None:
         return (snapshot.holds, snapshot.of_lua) if is_followed else None
     except ValueError:  # a variable of an outer function has no value yet
         return None
+
+
+def _account_of(value: Any, seen: set[int]) -> object:
+    if type(value) in _CONSTANTS or isinstance(value, numbers.Number):
+        return repr(value)
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, _account_of(value.co_consts, seen)
+    if isinstance(value, tuple | frozenset):
+        entries = [repr(_account_of(entry, seen)) for entry in value]
+        return entries if isinstance(value, tuple) else sorted(entries)
+    if not isinstance(value, FunctionType) or id(value) in seen or "_account" in vars(value):
+        return type(value).__name__
+    seen.add(id(value))
+    named = [step.argval for step in _instructions(value.__code__) if step.opname == "LOAD_GLOBAL"]
+    cells = [cell.cell_contents for cell in value.__closure__ or ()]
+    reached = (value.__code__, *map(value.__globals__.get, named), *cells)
+    return _account_of(reached, seen), repr(value.__defaults__), repr(value.__kwdefaults__)
+
+
+def digest(f: object) -> str:
+    """Of a function's code and defaults, and of the numbers, text and plain functions that it names."""
+    return hashlib.sha256(repr(_account_of(f, set()) if isinstance(f, FunctionType) else f).encode()).hexdigest()

@@ -2,9 +2,10 @@
 -- Runs each solver and reader at a usual size and at ten times that, and prints how its time and
 -- memory grow.
 package.path = (arg[0]:match "(.*)/" or ".") .. "/?.lua;" .. package.path
+local answers = require "answers"
 local harness = require "harness"
 
-local clock = require("rille.core").clock
+local core = require "rille.core"
 
 ---@class rille.GrowthCase
 ---@field name string
@@ -22,6 +23,18 @@ local function forget_resident_peak()
   if control then control:write "5" end
 end
 
+--- The arrays of a result hold numbers, or the call has failed and its time means nothing.
+---@param result any
+local function check_finite(result)
+  if type(result) == "table" then
+    for _, name in ipairs { "data", "gains", "restored", "sigma", "stress", "values", "height" } do
+      check_finite(rawget(result, name))
+    end
+  elseif core.kind(result) == "array" then
+    answers.finite(result)
+  end
+end
+
 --- The least seconds of two calls, and the memory that a call takes beyond its inputs. That is the
 --- growth of the arrays, or on the CPU of the whole process if that is more.
 ---@param work function
@@ -33,12 +46,13 @@ local function measure(work)
     context:trim()
     forget_resident_peak()
     local live, resident = context:memory({ reset_peak = true }).live, process_memory "VmRSS"
-    local start = clock()
-    work()
+    local start = core.clock()
+    local result = work()
     context:sync()
-    seconds = math.min(seconds, clock() - start)
+    seconds = math.min(seconds, core.clock() - start)
     local grown = context.name == "cpu" and process_memory "VmHWM" - resident or 0
     bytes = math.max(bytes, context:memory().peak - live, grown)
+    check_finite(result)
   end
   return seconds, bytes
 end

@@ -10,7 +10,7 @@ local cases = {}
 local function add(name, inputs)
   local function prepare(scale)
     local call = table.pack(inputs(scale))
-    return function() call[1](table.unpack(call, 2, call.n)) end
+    return function() return call[1](table.unpack(call, 2, call.n)) end
   end
   cases[#cases + 1] = { name = name, prepare = prepare }
 end
@@ -95,6 +95,7 @@ for _, preconditioner in ipairs { "ilu0", "cpr" } do
     local a, b = rille.sparse.reservoir { side(36, scale), side(56, scale), 22 }
     local pressure = preconditioner == "cpr" and 1 or nil
     local opts = { preconditioner = preconditioner, pressure = pressure, max_iterations = 5 }
+    opts.quiet = true
     return rille.sparse.solve, a, b, opts
   end)
 end

@@ -139,7 +139,7 @@ def test_what_cannot_be_written_or_held_is_not():
             rille.asarray(given)
 
 
-@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dia", "bsr"])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dia", "dok", "bsr"])
 def test_sparse_matrices_go_in_and_out(device, form):
     theirs = scipy.sparse.diags_array([-1.0, 2.5, -1.2], offsets=[-1, 0, 1], shape=(30, 30))
     theirs = theirs.tobsr((3, 3)) if form == "bsr" else theirs.asformat(form)
@@ -207,3 +207,50 @@ def test_a_stored_sweep_is_never_stale():
         assert values(lambda p: calls.append(1) or 2 * p.x, depends=1) == [2, 4] and len(calls) == 2
     assert values(lambda p: calls.append(1) or 3 * p.x, depends=1) == [3, 6]
     assert rille.results("s.db").to_pandas().value.tolist() == [3, 6]
+
+
+def test_numpys_functions_keep_their_meaning(device):
+    x = np.array([[3.0, 1, 4], [1, 5, 9]])
+    a = rille.asarray(x, device=device)
+    for text in "nonzero(x[0] > 1); argwhere(x[0] > 1); real(x); isreal(x); argsort(x, axis=None); take(x, [1])".split(
+        ";"
+    ):
+        np.testing.assert_array_equal(eval(text, vars(np), {"x": a}), eval(text, vars(np), {"x": x}), strict=True)
+    assert a.dtype == np.float64 and a.dtype == "float64" and (a[0] > 1).nonzero()[0].tolist() == [0, 2]
+    with pytest.raises(TypeError, match="sorted copy"):
+        a.sort()
+    with pytest.raises(IndexError, match="axis 0"):
+        a[[2]]
+
+
+@pytest.mark.parametrize(
+    "out", [np.zeros(3, ">f8"), np.zeros(3, "int16"), np.broadcast_to(0.0, 3), pd.Series([0.0] * 3)]
+)
+def test_no_write_goes_into_a_copy(out):
+    for write in (lambda a: rille.put(a, [0], 5), lambda a: rille.fuse(lambda x: x + 4).into(a, np.ones(3))):
+        with pytest.raises(rille.Error, match="cannot write"):
+            write(out)
+        write(shared := np.zeros(3))
+        assert shared[0] == 5
+
+
+def test_new_values_come_as_the_matrix_and_not_in_scipys_order():
+    theirs = scipy.sparse.csc_array([[3.0, -1], [-2, 3]])
+    solver = rille.sparse.solver(theirs)
+    with pytest.raises(rille.Error, match="another order"):
+        solver.update(theirs.data)
+    np.testing.assert_allclose(solver.update(2 * theirs).solve([1, 0])[0], [3 / 14, 2 / 14], 1e-6)
+
+
+def test_a_sweep_sees_defaults_and_plain_names_and_loses_no_value():
+    def value(source):
+        space = {}
+        exec(source, space)
+        return rille.sweep({"x": [1]}, space["f"], store="s.db", depends=[])[0].value
+
+    source = "k = {}\ndef g(): return {}\ndef f(p, *, m={}): return k * g() * m"
+    changes = [(1, 1, 1), (2, 1, 1), (2, 3, 1), (2, 3, 5)]
+    assert [value(source.format(*numbers)) for numbers in changes] == [1, 2, 6, 30]
+    with pytest.warns(rille.RilleWarning, match="need names|failed"):
+        frame = rille.sweep({"x": [1, 2]}, lambda p: (1, 2) if p.x == 1 else 2**53 + 1).to_pandas()
+    assert list(frame.status) == ["failed", "done"] and frame.value[1] == 2**53 + 1

@@ -26,6 +26,15 @@ def test_a_fused_function_has_numpys_values(device):
     assert rille.fuse(lambda k: table[k])(rille.array([0, 2])).tolist() == [10, 30]
 
 
+def test_a_change_in_place_reaches_every_name():
+    def f(x):
+        first = second = x * x
+        second += 1
+        return first / second
+
+    assert rille.fuse(f)(rille.arange(3)).tolist() == list(f(np.arange(3.0))) == [1, 1, 1]
+
+
 def caught(x):
     try:
         return 1 if x > 0 else 2
@@ -78,7 +87,9 @@ def test_an_integrand_is_never_stale(monkeypatch):
     tagged.m2 = 1
     sources = [lambda: MASS, inner, tagged, lambda: state.m2, lambda: listed[0], lambda: shelf[0], draws.random]
     loops = [rille.thermal.integrator(lambda q, q0, *_, own=own: 1 / (q0**2 + q**2 + own()) ** 3) for own in sources]
+    through_numpy = np.frompyfunc(lambda _: MASS, 1, 1)
     loops += [
+        rille.thermal.integrator(lambda q, q0: 1 / (q0**2 + q**2 + through_numpy(0)) ** 3),
         rille.thermal.integrator(lambda q, q0: 1 / (q0**2 + q**2 + inner()) ** 3),
         rille.thermal.integrator(lambda q, q0: rille.power(q0**2 + q**2 + MASS, -3)),
     ]

@@ -13,6 +13,9 @@ describe("Python's habits at the prompt", function()
     ["x[1:3]"] = "x[{{1, 3}}]",
     ["x[:, 1]"] = "x[{{1, 3}}]",
     ["rille.sum(x, axis=1)"] = "{ axis = ... }",
+    ["a @ b"] = "matmul",
+    ["x += 1"] = "x = x + 1",
+    ["import numpy"] = "require",
     ["np.zeros(3)"] = "rille.linspace",
   } do
     it("get one line for " .. input, function()
@@ -47,6 +50,10 @@ describe("`and` and `or` between masks", function()
         assert.matches("^warning: [^\n]*write a " .. symbol .. " b\n$", run(start .. text))
       end)
     end
+
+    it("have a like warning for a condition", function()
+      assert.matches("^warning: [^\n]*mask:any", run(start .. "if a:gt(9) then end"))
+    end)
 
     it("leave choices, and tests for nil, alone", function()
       local sound = "x = true and m or n\nx = m and m:any()\nx = m:any() and n:all()\n"

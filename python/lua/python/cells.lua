@@ -5,6 +5,10 @@ local tabulate = require "python.tabulate"
 
 local cells = { complete = prompt.complete, explain = prompt.explain }
 
+-- luacheck: push ignore 122
+function os.exit() error("os.exit would end the kernel; use the notebook's menu for that", 2) end
+-- luacheck: pop
+
 --- `present` gets the values' text, the first if it is a figure, and its cells if it is a table.
 ---@param source string
 ---@param present fun(text: string, figure: any, ...)

@@ -19,6 +19,11 @@ local python = {
   text = require("rille.display").value,
 }
 
+--- The manual's way of naming the pixel at an image's centre.
+---@param text string
+---@return string
+local function from_zero(text) return (text:gsub("(n[xy] // 2) %+ 1", "%1")) end
+
 --- A copy that Python may read, with the words that are true there.
 ---@param field rille.help.Field
 ---@param section? rille.help.Section
@@ -33,7 +38,7 @@ local function tell_field(field, section)
     name = field.name,
     type = field.type,
     kind = outline.type(field.type),
-    text = text,
+    text = from_zero(text),
     default = default,
     optional = field.optional,
   }
@@ -62,7 +67,7 @@ local function tell_function(f, entry, has_receiver)
   end
   return {
     target = calls.adapt(f, entry, has_receiver),
-    text = entry.text,
+    text = from_zero(entry.text),
     example = entry.example,
     parameters = tell_fields(entry.parameters),
     options = tell_fields(catalogue.options(entry)),
@@ -120,7 +125,7 @@ end
 function python.class(kind)
   local class, events = class_of(kind), {}
   local methods = kind == "traced" and core.traced_methods or public.kinds[kind] or {}
-  local told = { text = class and class.text, methods = {}, events = events }
+  local told = { text = class and from_zero(class.text), methods = {}, events = events }
   for _, name in ipairs(check.sorted_keys(class and class.methods or {})) do
     told.methods[#told.methods + 1] = methods[name] and name or nil
   end

@@ -11,6 +11,9 @@ local rules = {
   function(a, b)
     return a == "!" and b == "=" and "'not equal' is x ~= y, and for arrays rille.ne(a, b)"
   end,
+  function(a) return a == "@" and "a matrix product is rille.linalg.matmul(a, b)" end,
+  function(a, b) return b == "=" and a:find "^[-+*/]$" ~= nil and "write x = x " .. a .. " 1" end,
+  function(a) return a == "import" and "rille is there already, and `require` loads a module" end,
   function(a, _, c, bracket)
     return a == ":"
       and bracket == "["

@@ -80,17 +80,22 @@ end
 ---@param name string for the warning
 function masks.check(list, source, name)
   local is_mask = setmetatable({}, { __index = holds_mask })
+  local function complain(token, text)
+    warn(("%s:%d: %s"):format(name, select(2, source:sub(1, token.first):gsub("\n", "")) + 1, text))
+  end
   for k, token in ipairs(list) do
     if token.text == "=" and k > 1 then note_assignment(list, k, is_mask) end
     local is_start = not (text_at(list, k - 1) or ""):find "^[.:]$"
     local last = is_start and mask_end(list, k, is_mask)
     local word = last and text_at(list, last + 1)
+    if word == "then" and text_at(list, k - 1) == "if" and text_at(list, k + 1) == ":" then
+      complain(token, "`if` takes any mask for true; ask mask:any() or mask:all()")
+    end
     -- In `c and m or n`, the `or` is a choice.
     local is_choice = word == "or" and text_at(list, k - 1) == "and"
     if (word == "and" or word == "or") and not is_choice and mask_end(list, last + 2, is_mask) then
-      local _, line = source:sub(1, token.first):gsub("\n", "")
-      local text = "%s:%d: `%s` takes one of two masks whole; to combine them write a %s b"
-      warn(text:format(name, line + 1, word, word == "and" and "&" or "|"))
+      local text = "`%s` takes one of two masks whole; to combine them write a %s b"
+      complain(token, text:format(word, word == "and" and "&" or "|"))
     end
   end
 end
