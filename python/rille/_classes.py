@@ -80,7 +80,12 @@ def class_name(kind: str) -> str:
 def class_of(kind: str) -> type[Value]:
     account = call(bridge["class"], kind)
     base = _objects.BASES.get(kind, _objects.Object)
-    space = {"__slots__": (), "__module__": "rille", "__doc__": base.__doc__ or account.get("text"), "_account": account}
+    space = {
+        "__slots__": (),
+        "__module__": "rille",
+        "__doc__": base.__doc__ or account.get("text"),
+        "_account": account,
+    }
     space |= {field.name: _property(field) for field in account.fields}
     space |= {python_name(name): _Method(kind, name) for name in account.methods}
     space |= _operators(account.events)
