@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034 # the lists are for those who source it
+# shellcheck shell=bash disable=SC2034,SC2016 # the lists are for those who source it, and run later
 # Installing what is missing, and building. Scripts source this. It writes only to standard
 # error, so that their own output can be piped.
 
