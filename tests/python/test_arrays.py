@@ -145,7 +145,7 @@ def test_sparse_matrices_go_in_and_out(device, form):
     theirs = theirs.tobsr((3, 3)) if form == "bsr" else theirs.asformat(form)
     own, b = rille.asarray(theirs, device=device), np.sin(np.arange(30.0))
     assert own.block == (3 if form == "bsr" else 1) and abs(own.to_scipy() - theirs).max() == 0
-    x, info = rille.sparse.solve(own, b, tolerance=1e-10)
+    x, info = rille.sparse.solve(own, rille.asarray(b, device=device), tolerance=1e-10)
     np.testing.assert_allclose(x, np.linalg.solve(theirs.toarray(), b), atol=1e-8)
     assert info.converged and x.device == device
 

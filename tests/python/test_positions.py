@@ -106,7 +106,7 @@ case("rille.Visibilities.antenna1", "rille.Visibilities.antenna2")(
 
 @case("rille.VisibilityFields.antenna1", "rille.VisibilityFields.antenna2")
 def _():
-    vis = observed().with_(antenna1=[0] * 6, antenna2=np.full(6, 3))
+    vis = observed().with_(antenna1=[0] * 6, antenna2=rille.full(6, 3, dtype=int))
     return rille.lua("(...).antenna1[1], (...).antenna2[1]", vis), [1, 4]
 
 

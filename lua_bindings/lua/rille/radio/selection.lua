@@ -64,7 +64,8 @@ local function choose(vis, length, named, masks, base)
   if named == nil and #masks == 0 then return nil end
   local positions = core.sequence(length, "int64", vis.data.context, 1, 1)
   if named ~= nil then
-    local entry = check.is_array(named) and named or range_of(named, base)
+    local entry = check.is_array(named) and core.to(named, positions.context)
+      or range_of(named, base)
     positions = core.reshape(core.get(positions, { entry }, nil, base), -1)
   end
   for _, mask in ipairs(masks) do
