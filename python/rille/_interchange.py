@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import os
 import sys
@@ -39,9 +38,6 @@ def _from_numpy(given: Any) -> Any:
     """Rille's arrays can all be written, so one that cannot is copied. So is one that Rille could not read."""
     import numpy
 
-    if type(given) is numpy.ndarray and given.dtype.char in "?BilfdFD" and given.flags.writeable:
-        with contextlib.suppress(Error, BufferError):  # from its byte order or its alignment
-            return _native.from_dlpack(given.__dlpack__(), "cpu")
     if numpy.ma.is_masked(given):
         raise Error("a masked array would lose its mask; give a.filled(numpy.nan), or a.data and a.mask")
     a = numpy.asarray(given)
@@ -100,6 +96,12 @@ def is_a(value: object, module: str, *names: str) -> bool:
 
 def convert(value: Any) -> object:
     """Something that the bridge knows: a number, a text, a list, a dictionary, a function, or a value of Lua's."""
+    numpy = sys.modules.get("numpy")
+    if numpy and type(value) is numpy.ndarray and value.dtype.char in "?BilfdFD":
+        try:
+            return _native.from_dlpack(value.__dlpack__(), "cpu")
+        except (Error, BufferError):  # it is read-only, unaligned or byte-swapped
+            return _from_numpy(value)
     if is_a(value, "numpy", "ndarray"):
         return _from_numpy(value)
     if is_a(value, "numpy", "number", "bool_"):
