@@ -5,9 +5,8 @@ local tabulate = require "python.tabulate"
 
 local cells = { complete = prompt.complete, explain = prompt.explain }
 
--- luacheck: push ignore 122
-function os.exit() error("os.exit would end the kernel; use the notebook's menu for that", 2) end
--- luacheck: pop
+local function refuse_exit() error("os.exit would end the kernel; use the notebook's menu", 2) end
+rawset(os, "exit", refuse_exit)
 
 --- `present` gets the values' text, the first if it is a figure, and its cells if it is a table.
 ---@param source string

@@ -212,16 +212,14 @@ function python.connect(write, show, follow)
     write(streams[file], table.concat { ... })
     return file
   end
-  -- luacheck: push ignore 121 122
-  function io.write(...) return io.output():write(...) end
-  function _G.print(...)
+  rawset(io, "write", function(...) return io.output():write(...) end)
+  rawset(_G, "print", function(...)
     local texts = table.pack(...)
     for k = 1, texts.n do
       texts[k] = tostring(texts[k])
     end
     write(false, table.concat(texts, "\t") .. "\n")
-  end
-  -- luacheck: pop
+  end)
   terminal.show_elsewhere = show
 end
 

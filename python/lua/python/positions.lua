@@ -87,10 +87,12 @@ local function shift_function(type_text)
   local given, returned = type_text:match "^fun(%b()):?(.*)"
   local of_arguments, of_results, any = {}, {}, false
   for kind in (given or ""):gmatch ":([^,)]+)" do
-    of_arguments[#of_arguments + 1], any = positions.shift_of(kind), any or positions.shift_of(kind)
+    of_arguments[#of_arguments + 1] = positions.shift_of(kind)
+    any = any or of_arguments[#of_arguments] ~= false
   end
   for kind in (returned or ""):gmatch "[^,]+" do
-    of_results[#of_results + 1], any = positions.shift_of(kind), any or positions.shift_of(kind)
+    of_results[#of_results + 1] = positions.shift_of(kind)
+    any = any or of_results[#of_results] ~= false
   end
   return any and function(f, by)
     return function(...)
@@ -154,7 +156,7 @@ function positions.shifts_of(fields)
   local shifts, any = {}, false
   for k, field in ipairs(fields) do
     local shift = positions.shift_of(field.type)
-    shifts[field.name == "..." and "rest" or k], any = shift, any or shift
+    shifts[field.name == "..." and "rest" or k], any = shift, any or shift ~= false
   end
   return any and shifts or nil
 end
