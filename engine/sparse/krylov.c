@@ -25,6 +25,7 @@ static rille_status record_step(rille_krylov *self) {
     const double reduction =
         self->state.recent[self->recorded % RILLE_RECENT_STEPS] / self->first.scaled;
     self->solver->history[self->recorded++] = reduction;
+    self->has_peaked |= reduction * self->first.scaled > self->state.ceiling;
     if (!self->monitor.hear) return RILLE_OK;
     return self->monitor.hear((double)self->recorded / rille_steps_per_iteration(self->solver),
                               reduction, self->monitor.user,
@@ -81,9 +82,16 @@ static void turn(rille_krylov *self, const void *z, const void *v) {
     RILLE_QUEUE(&self->queue, turn, &job, self->solver->length);
 }
 
+/* A residual that is updated by recurrence may part from the true one after a high peak (Sleijpen
+ * and van der Vorst 1996), as it does where there is no solution. So once it seems to have
+ * recovered, the cycle ends and the true one is measured. */
+static bool ends_cycle(const rille_krylov *self) {
+    return self->state.has_ended || (self->has_peaked && self->state.norm < self->cycle_norm / 4);
+}
+
 static rille_status run_bicgstab(rille_krylov *self) {
     const rille_sparse_solver *s = self->solver;
-    for (int64_t k = 1; !self->state.has_ended; k++) {
+    for (int64_t k = 1; !ends_cycle(self); k++) {
         if (k > 1) turn(self, s->r, s->v);
         rille_solver_invert(s, &self->queue, s->p, s->z);
         rille_solver_operate(s, &self->queue, s->z, s->v);
@@ -100,7 +108,7 @@ static rille_status run_bicgstab(rille_krylov *self) {
 
 static rille_status run_cg(rille_krylov *self) {
     const rille_sparse_solver *s = self->solver;
-    for (int64_t k = 1; !self->state.has_ended; k++) {
+    for (int64_t k = 1; !ends_cycle(self); k++) {
         void *z = k == 1 ? s->p : s->z;
         rille_solver_invert(s, &self->queue, s->r, z);
         dot(self, RILLE_CG_WEIGHT, z, s->r);
@@ -186,6 +194,7 @@ rille_status rille_krylov_cycle(rille_krylov *self, double goal) {
     const rille_sparse_solver *s = self->solver;
     const double first_norm = state->norm;
     state->has_ended = state->columns = state->steps_above = state->is_best = 0;
+    self->has_peaked = false, self->cycle_norm = first_norm;
     state->goal = goal;
     state->least = first_norm;
     state->ceiling = RILLE_CEILING * fmax(first_norm, self->first.scaled);

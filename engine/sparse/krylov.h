@@ -16,6 +16,8 @@ typedef struct {
     rille_krylov_state state;   /* as last seen */
     rille_residual_norms first; /* what reductions are relative to */
     int64_t recorded;           /* steps in the history */
+    double cycle_norm;          /* the residual with which this cycle began */
+    bool has_peaked;            /* in this cycle, above the ceiling */
     int progress;
     rille_bound_monitor monitor;
     bool is_check; /* a probe or a trial, which has no history */

@@ -51,7 +51,8 @@ static bool goes_on(search *self, double before) {
     const bool has_ended = state->has_ended,
                passed = has_ended && state->stop == RILLE_STOP_CONVERGED,
                broke = has_ended && state->stop == RILLE_STOP_BREAKDOWN,
-               grew = has_ended && state->stop == RILLE_STOP_DIVERGED;
+               grew = (has_ended && state->stop == RILLE_STOP_DIVERGED) ||
+                      (self->run.has_peaked && !broke);
     /* GMRES's own residual never grows, so only the true one shows that it has gone wrong. */
     const bool is_far_out =
         !self->run.solver->best && norm > RILLE_CEILING * self->run.first.scaled;

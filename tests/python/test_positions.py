@@ -138,8 +138,9 @@ def _():
 
 @case("rille.RadioReadOptions.field", "rille.RadioReadOptions.window", "rille.VisibilitiesSaveOptions.window")
 def _():
-    if "RILLE_TEST_DATA" not in os.environ or rille.use().name != "cpu":
-        pytest.skip("needs RILLE_TEST_DATA, and runs once")
+    server = pathlib.Path(rille.__file__).parents[2] / "lib/rille-casacore"
+    if "RILLE_TEST_DATA" not in os.environ or not server.exists():
+        pytest.skip("needs RILLE_TEST_DATA, and a build with casacore")
     with tarfile.open(pathlib.Path(os.environ["RILLE_TEST_DATA"], "measurement_sets/ovro_lwa.ms.tgz")) as packed:
         packed.extractall(filter="data")
     path = next(pathlib.Path().glob("*.ms"))

@@ -73,7 +73,8 @@ end
 local function conclude(count, is_done, ...)
   if is_done then return ... end
   local failure = ...
-  local may_quote = positions.count > count and type(failure) == "string" and failure:find "%d"
+  local has_number = type(failure) == "string" and failure:find " %-?%d+%f[%s,;\0]"
+  local may_quote = positions.count > count and has_number
   error(may_quote and failure .. from_one or failure, 0)
 end
 
