@@ -6,7 +6,7 @@ import html
 import sys
 from typing import Any
 
-from ._lua import bridge
+from ._lua import bridge, printable
 from ._native import Value, call
 
 _PIXELS_PER_DOT = 2  # a figure has more pixels than it takes on the page, to be sharp on dense screens
@@ -49,7 +49,7 @@ def table_as_html(heading: list[str], rows: list[list[Any]], count: int, first: 
     """Each row starts with its position in Lua, and is shown with one that counts from `first`."""
 
     def line(label: object, tag: str, cells: list[str]) -> str:
-        texts = (cell.encode(errors="surrogateescape").decode(errors="replace") for cell in cells)
+        texts = map(printable, cells)
         # The class keeps MathJax from reading dollar signs.
         inner = "".join(f'<{tag} class="tex2jax_ignore mathjax_ignore">{html.escape(text)}</{tag}>' for text in texts)
         return f"<tr><th>{label}</th>{inner}</tr>"

@@ -39,9 +39,7 @@ class Table(dict[Any, Any]):
 
     def to_pandas(self) -> Any:
         """A DataFrame with these columns."""
-        from ._interchange import data_frame
-
-        return data_frame(self)
+        return _interchange.data_frame(self)
 
     def _repr_html_(self) -> str | None:
         from ._display import value_as_html
@@ -77,10 +75,6 @@ def _class_of(kind: str) -> type[_native.Value]:
     return class_of(kind)
 
 
-def _convert(value: Any) -> object:
-    return _interchange.convert(value)
-
-
 def _progress(line: bytes | None, share: float) -> None:
     from ._display import show_progress
 
@@ -99,8 +93,13 @@ def _follow(f: object) -> object:
     return take(f)
 
 
+def printable(text: str) -> str:
+    """Lua's strings may hold bytes that are no UTF-8, which a stream or a notebook would refuse."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _write(is_error: bool, text: str) -> None:
-    (sys.stderr if is_error else sys.stdout).write(text.encode(errors="surrogateescape").decode(errors="replace"))
+    (sys.stderr if is_error else sys.stdout).write(printable(text))
 
 
 _pieces: list[bytes] = []
@@ -131,7 +130,7 @@ def _collect(phase: str, facts: dict[str, int]) -> None:
         call(bridge["collect"])
 
 
-require = _native.start(Error, _class_of, _record, _convert, _warn, _progress)
+require = _native.start(Error, _class_of, _record, _interchange.convert, _warn, _progress)
 bridge: dict[str, _native.Value] = call(require, "python")[0]
 call(bridge["connect"], _write, _show, _follow)
 gc.callbacks.append(_collect)

@@ -26,7 +26,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 
 from . import _display, _native
 from ._errors import Error, RilleWarning
-from ._lua import lua, require
+from ._lua import lua, printable, require
 from ._native import call
 
 Reply = dict[str, Any]
@@ -56,7 +56,7 @@ class RilleKernel(Kernel):  # type: ignore[misc]
         return lambda newer: self._publish("update_display_data", {"data": newer, **place})
 
     def _present(self, text: str, figure: _native.Value | None = None, *table: Any) -> None:
-        bundle: Reply = {"text/plain": text.encode(errors="surrogateescape").decode(errors="replace")}
+        bundle: Reply = {"text/plain": printable(text)}
         metadata = {}
         if figure:
             bundle["image/png"], metadata["image/png"] = _display.figure_as_png(figure)

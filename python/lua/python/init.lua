@@ -114,9 +114,14 @@ end
 ---@param kind string
 ---@return rille.help.Class?
 local function class_of(kind)
-  if kind == "function" then return nil end -- so that importing need not read the manual
   local name = "rille." .. (kind == "traced" and "array" or kind)
   return catalogue.class_of(setmetatable({}, { __name = name }))
+end
+
+---@param kind string
+---@return table<string, function>
+local function methods_of(kind)
+  return kind == "traced" and core.traced_methods or public.kinds[kind] or {}
 end
 
 --- The names of a kind's methods, its fields with their readers, and its metamethods.
@@ -124,7 +129,7 @@ end
 ---@return table
 function python.class(kind)
   local class, events = class_of(kind), {}
-  local methods = kind == "traced" and core.traced_methods or public.kinds[kind] or {}
+  local methods = methods_of(kind)
   local told = { text = class and from_zero(class.text), methods = {}, events = events }
   for _, name in ipairs(check.sorted_keys(class and class.methods or {})) do
     told.methods[#told.methods + 1] = methods[name] and name or nil
@@ -143,10 +148,9 @@ end
 ---@param name string
 ---@return table
 function python.method(kind, name)
-  local methods = kind == "traced" and core.traced_methods or public.kinds[kind]
   local entry = assert(class_of(kind)).methods[name]
   local is_borrowed = entry.method and (kind == "array" or kind == "traced")
-  return tell_function(methods[name], entry, not is_borrowed)
+  return tell_function(methods_of(kind)[name], entry, not is_borrowed)
 end
 
 --- Every kind of object. All modules are loaded, to learn their methods.
