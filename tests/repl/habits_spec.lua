@@ -43,6 +43,8 @@ describe("`and` and `or` between masks", function()
   for _, run in ipairs { typed, in_script } do
     for text, symbol in pairs {
       ["x = a[m and n]"] = "&",
+      ["t = {}\nt.m = a:gt(1)\nx = t.m and n"] = "&",
+      ["x = (m & n) or (a:gt(2))"] = "|",
       ["x = m or n"] = "|",
       ["x = a:gt(1) and rille.lt(a, 3)"] = "&",
     } do
@@ -57,6 +59,7 @@ describe("`and` and `or` between masks", function()
 
     it("leave choices, and tests for nil, alone", function()
       local sound = "x = true and m or n\nx = m and m:any()\nx = m:any() and n:all()\n"
+        .. "x = rille.any(m) and (n):all()\n"
       assert.equal("", run(start .. sound .. "m = false\nx = m or n"))
     end)
   end

@@ -32,18 +32,26 @@ local function closing(list, k)
   return #list
 end
 
---- The last token of the name or call that starts at k, with all that follows from it, if it is a
---- mask.
+--- The last token of the name, call or bracket that starts at k, with all that follows from it, if
+--- it is a mask.
 ---@param list prompt.Token[]
 ---@param k integer
----@param is_mask table<string, boolean> by a variable's name
+---@param is_mask table<string, boolean> by a variable's name, or a path such as "t.mask"
 ---@return integer?
 local function mask_end(list, k, is_mask)
-  if not list[k] or list[k].kind ~= "name" then return nil end
-  local found = is_mask[list[k].text]
+  local found, path
+  if text_at(list, k) == "(" then
+    local inner = mask_end(list, k + 1, is_mask)
+    found, k = inner and (text_at(list, inner + 1) or ""):find "^[&|)]$", closing(list, k)
+  elseif list[k] and list[k].kind == "name" then
+    found, path = is_mask[list[k].text], list[k].text
+  else
+    return nil
+  end
   while (text_at(list, k + 1) or ""):find "^[.:({[]$" do
     local is_link = text_at(list, k + 1):find "[.:]"
-    found = not is_link and text_at(list, k + 1) == "(" and comparing[list[k].text]
+    path = text_at(list, k + 1) == "." and path and list[k + 2] and path .. "." .. list[k + 2].text
+    found = path and is_mask[path] or text_at(list, k + 1) == "(" and comparing[list[k].text]
     k = is_link and k + 2 or closing(list, k + 1)
   end
   return found and k or nil
@@ -54,7 +62,10 @@ end
 ---@param name string
 ---@return boolean
 local function holds_mask(_, name)
-  local value = variables.get(name)
+  local value = variables.get(name:match "[^.]+")
+  for key in name:gmatch "%.([^.]+)" do
+    value = type(value) == "table" and rawget(value, key) or nil
+  end
   return check.is_array(value) and select(2, pcall(function() return value.dtype end)) == "bool"
 end
 
@@ -67,10 +78,14 @@ local function note_assignment(list, k, is_mask)
   while first > 2 and list[first - 1].text == "," and list[first - 2].kind == "name" do
     first = first - 2
   end
-  local value = k + 1 ---@type integer?
-  for place = first, text_at(list, first - 1) == "." and 0 or k - 1, 2 do
+  local owner, value = "", k + 1 ---@type string, integer?
+  for place = first - 2, 1, -2 do
+    if list[place + 1].text ~= "." then break end
+    owner = list[place].text .. "." .. owner
+  end
+  for place = first, k - 1, 2 do
     local last = value and mask_end(list, value, is_mask)
-    is_mask[list[place].text] = last ~= nil
+    is_mask[(place == first and owner or "") .. list[place].text] = last ~= nil
     value = last and text_at(list, last + 1) == "," and last + 2 or nil
   end
 end
@@ -85,7 +100,9 @@ function masks.check(list, source, name)
   end
   for k, token in ipairs(list) do
     if token.text == "=" and k > 1 then note_assignment(list, k, is_mask) end
-    local is_start = not (text_at(list, k - 1) or ""):find "^[.:]$"
+    local before = list[k - 1] or { text = "" }
+    local is_call = token.text == "(" and (before.kind == "name" or before.text:find "^[])]$")
+    local is_start = not is_call and not before.text:find "^[.:]$"
     local last = is_start and mask_end(list, k, is_mask)
     local word = last and text_at(list, last + 1)
     if word == "then" and text_at(list, k - 1) == "if" and text_at(list, k + 1) == ":" then
