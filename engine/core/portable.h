@@ -23,12 +23,15 @@ typedef unsigned long long uint64_t;
 #else
 #define RILLE_ELEMENT static inline
 #endif
-/* A CPU function that is also compiled for AVX2, which is chosen at run time. The choice is made
- * before ThreadSanitizer has started, and would crash it. */
+/* A CPU function that is also compiled for wider vector instructions, of which the best is chosen
+ * at run time. The choice is made before ThreadSanitizer has started, and would crash it.
+ * RILLE_WITH_FMA is for loops that call fma() or fmaf(), and need no vectors of integers. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define RILLE_VECTORISED __attribute__((target_clones("avx2", "default")))
+#define RILLE_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#define RILLE_WITH_FMA __attribute__((target_clones("avx512f", "fma", "default")))
 #else
 #define RILLE_VECTORISED
+#define RILLE_WITH_FMA
 #endif
 #endif
 

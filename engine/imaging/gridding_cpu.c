@@ -7,12 +7,6 @@
 /* A tile's sums are in the grid's precision, so a part must not be long. */
 enum { PART = 1024, LOCKS = 1021, AHEAD = 8, COLUMNS_TOGETHER = 64 };
 
-#ifdef __x86_64__
-#define WITH_FMA RILLE_FLATTENED __attribute__((target_clones("fma", "default")))
-#else
-#define WITH_FMA RILLE_FLATTENED
-#endif
-
 static inline omp_lock_t *change_lock(omp_lock_t *held, omp_lock_t *wanted) {
     if (held && held != wanted) omp_unset_lock(held);
     if (wanted && held != wanted) omp_set_lock(wanted);

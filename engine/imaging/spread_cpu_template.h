@@ -66,8 +66,8 @@ static inline void TYPED(fetch_ahead)(const rille_visit_job *job, int64_t place,
                        3 * (job->order[place + AHEAD] / job->geometry.channels));
 }
 
-WITH_FMA static void TYPED(spread)(const rille_visit_job *job, int64_t first, int64_t end,
-                                   omp_lock_t *locks) {
+RILLE_FLATTENED RILLE_WITH_FMA static void TYPED(spread)(const rille_visit_job *job, int64_t first,
+                                                         int64_t end, omp_lock_t *locks) {
     TYPED(tile) tile = {{{{0}}}, .u = -1};
     for (int64_t place = first; place < end; place++) {
         TYPED(fetch_ahead)(job, place, end);
@@ -82,7 +82,8 @@ WITH_FMA static void TYPED(spread)(const rille_visit_job *job, int64_t first, in
     TYPED(empty_tile)(job, &tile, locks);
 }
 
-WITH_FMA static void TYPED(gather)(const rille_visit_job *job, int64_t first, int64_t end) {
+RILLE_FLATTENED RILLE_WITH_FMA static void TYPED(gather)(const rille_visit_job *job, int64_t first,
+                                                         int64_t end) {
     for (int64_t place = first; place < end; place++) {
         TYPED(fetch_ahead)(job, place, end);
         TYPED(rille_gather)(job, place);
@@ -105,7 +106,8 @@ static void TYPED(turn)(const rille_turn_job *job, int32_t first_x, int32_t end_
 }
 
 /* Each half of a column lies in one piece. */
-WITH_FMA static void TYPED(screen)(const rille_screen_job *given, int64_t column) {
+RILLE_FLATTENED RILLE_WITH_FMA static void TYPED(screen)(const rille_screen_job *given,
+                                                         int64_t column) {
     const rille_screen_job job = *given;
     const int32_t ends[] = {0, job.ny / 2, job.ny};
     for (int half = 0; half < 2; half++) {
