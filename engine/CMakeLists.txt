@@ -128,6 +128,7 @@ target_compile_options(rille_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_o
 # These promise the CPU's bits.
 set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
                             PROPERTIES COMPILE_OPTIONS -fmad=false)
+# The linker drops the last three, and keeps their folders, where core/handle_cuda.cuh finds them.
 target_link_libraries(rille_kernels PUBLIC rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas
                       CUDA::cusolver CUDA::cusparse ${CMAKE_DL_LIBS})
 
@@ -136,7 +137,7 @@ target_link_libraries(rille_cuda PRIVATE rille_kernels)
 # CMake's own list of folders would lack the toolkit's, which nvcc implies, and might have that of
 # the driver's stub.
 set_target_properties(rille_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)
-foreach(library IN ITEMS nvrtc cufft)
+foreach(library IN ITEMS nvrtc cufft cublas cusolver cusparse)
   get_filename_component(folder ${CUDA_${library}_LIBRARY} DIRECTORY)
   set_property(TARGET rille_cuda APPEND PROPERTY INSTALL_RPATH ${folder})
 endforeach()

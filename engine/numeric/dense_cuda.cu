@@ -3,10 +3,21 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
+#define CUBLAS(name) RILLE_LIBRARY_FUNCTION("cublas", CUBLAS_VER_MAJOR, decltype(&name), name)
+#define CUSOLVER(name) RILLE_LIBRARY_FUNCTION("cusolver", CUSOLVER_VER_MAJOR, decltype(&name), name)
+
+// Of cublasGemmStridedBatchedEx, whose name the header overloads.
+using batched_product = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t,
+                                           int, int, int, const void *, const void *, cudaDataType,
+                                           int, long long, const void *, cudaDataType, int,
+                                           long long, const void *, void *, cudaDataType, int,
+                                           long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+static_assert(sizeof(static_cast<batched_product>(cublasGemmStridedBatchedEx)) > 0);
+
 static rille_status checked(cublasStatus_t result, rille_error *err) {
     if (result == CUBLAS_STATUS_SUCCESS) return RILLE_OK;
     return RILLE_FAIL(err, result == CUBLAS_STATUS_ALLOC_FAILED ? RILLE_ENOMEM : RILLE_EDEVICE,
-                      "cuBLAS failed: %s", cublasGetStatusString(result));
+                      "cuBLAS failed: %s", CUBLAS(cublasGetStatusString)(result));
 }
 
 static rille_status checked(cusolverStatus_t result, rille_error *err) {
@@ -34,17 +45,18 @@ static rille_status multiply(const rille_array *a, const rille_array *b, rille_a
     static const float one32[2] = {1, 0};
     static const double one64[2] = {1, 0}, zero[2] = {0, 0};
     cublasHandle_t handle;
-    RILLE_TRY((rille_cuda_handle<cublasCreate, cublasSetStream, cublasDestroy>(c->context, checked,
-                                                                               &handle, err)));
+    RILLE_TRY(RILLE_CUDA_HANDLE(CUBLAS, cublas, c->context, checked, &handle, err));
     const int m = int(c->shape.length[1]), n = int(c->shape.length[2]), k = int(a->shape.length[2]);
     const bool is_double = rille_dtype_part(c->dtype) == RILLE_FLOAT64;
     const cudaDataType type = type_of(c);
-    return checked(cublasGemmStridedBatchedEx(
-                       handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k,
-                       is_double ? static_cast<const void *>(one64) : one32, b->data, type, n,
-                       batch_step(b), a->data, type, k, batch_step(a), zero, c->data, type, n,
-                       int64_t(m) * n, int(c->shape.length[0]),
-                       is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+    const auto product = RILLE_LIBRARY_FUNCTION("cublas", CUBLAS_VER_MAJOR, batched_product,
+                                                cublasGemmStridedBatchedEx);
+    return checked(product(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k,
+                           is_double ? static_cast<const void *>(one64) : one32, b->data, type, n,
+                           batch_step(b), a->data, type, k, batch_step(a), zero, c->data, type, n,
+                           int64_t(m) * n, int(c->shape.length[0]),
+                           is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+                           CUBLAS_GEMM_DEFAULT),
                    err);
 }
 
@@ -62,8 +74,7 @@ struct solver_call {
     }
 
     rille_status open(rille_context *context, rille_error *err) {
-        RILLE_TRY((rille_cuda_handle<cusolverDnCreate, cusolverDnSetStream, cusolverDnDestroy>(
-            context, checked, &handle, err)));
+        RILLE_TRY(RILLE_CUDA_HANDLE(CUSOLVER, cusolverDn, context, checked, &handle, err));
         return rille_array_create(context, RILLE_INT32, rille_shape{}, &outcome, err);
     }
 
@@ -97,15 +108,17 @@ static rille_status solve(rille_array *a, rille_array *b, int *info, rille_error
     RILLE_TRY(call.open(a->context, err));
     RILLE_TRY(rille_cuda_workspace(a->context, n * sizeof(int64_t), &memory, err));
     int64_t *pivots = reinterpret_cast<int64_t *>(memory->data);
-    RILLE_TRY(call.reserve(cusolverDnXgetrf_bufferSize(call.handle, nullptr, n, n, type, a->data, n,
-                                                       type, WORK_SIZES(call)),
-                           err));
-    RILLE_TRY(call.finish(
-        cusolverDnXgetrf(call.handle, nullptr, n, n, type, a->data, n, pivots, type, WORK(call)),
-        info, err));
+    RILLE_TRY(
+        call.reserve(CUSOLVER(cusolverDnXgetrf_bufferSize)(call.handle, nullptr, n, n, type,
+                                                           a->data, n, type, WORK_SIZES(call)),
+                     err));
+    RILLE_TRY(call.finish(CUSOLVER(cusolverDnXgetrf)(call.handle, nullptr, n, n, type, a->data, n,
+                                                     pivots, type, WORK(call)),
+                          info, err));
     if (*info != 0) return RILLE_OK;
-    return call.finish(cusolverDnXgetrs(call.handle, nullptr, CUBLAS_OP_N, n, b->shape.length[0],
-                                        type, a->data, n, pivots, type, b->data, n, call.info()),
+    return call.finish(CUSOLVER(cusolverDnXgetrs)(call.handle, nullptr, CUBLAS_OP_N, n,
+                                                  b->shape.length[0], type, a->data, n, pivots,
+                                                  type, b->data, n, call.info()),
                        info, err);
 }
 
@@ -117,8 +130,8 @@ static rille_status eigh(rille_array *a, rille_array *values, int *info, rille_e
 #define PROBLEM                                                                                    \
     call.handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, n, type, a->data, n,   \
         CUDA_R_64F, values->data, type
-    RILLE_TRY(call.reserve(cusolverDnXsyevd_bufferSize(PROBLEM, WORK_SIZES(call)), err));
-    return call.finish(cusolverDnXsyevd(PROBLEM, WORK(call)), info, err);
+    RILLE_TRY(call.reserve(CUSOLVER(cusolverDnXsyevd_bufferSize)(PROBLEM, WORK_SIZES(call)), err));
+    return call.finish(CUSOLVER(cusolverDnXsyevd)(PROBLEM, WORK(call)), info, err);
 #undef PROBLEM
 }
 
@@ -131,8 +144,8 @@ static rille_status svd(rille_array *a, rille_array *u, rille_array *s, rille_ar
 #define PROBLEM                                                                                    \
     call.handle, nullptr, 'S', 'S', m, n, type, a->data, m, CUDA_R_64F, s->data, type, u->data, m, \
         type, vh->data, n, type
-    RILLE_TRY(call.reserve(cusolverDnXgesvd_bufferSize(PROBLEM, WORK_SIZES(call)), err));
-    return call.finish(cusolverDnXgesvd(PROBLEM, WORK(call)), info, err);
+    RILLE_TRY(call.reserve(CUSOLVER(cusolverDnXgesvd_bufferSize)(PROBLEM, WORK_SIZES(call)), err));
+    return call.finish(CUSOLVER(cusolverDnXgesvd)(PROBLEM, WORK(call)), info, err);
 #undef PROBLEM
 }
 

@@ -3,6 +3,8 @@
 #include "sparse/slices_cuda.cuh"
 #include <cusparse.h>
 
+#define CUSPARSE(name) RILLE_LIBRARY_FUNCTION("cusparse", CUSPARSE_VER_MAJOR, decltype(&name), name)
+
 // sum += block x[column], or the same for the pressure's column alone.
 template <int size, typename Real, bool pressure_only>
 __device__ inline void add_block(const rille_product_job &job, const Real *block, int64_t step,
@@ -73,7 +75,7 @@ rille_status rille_cuda_multiply(const rille_queue *queue, const rille_product_j
 static rille_status checked(cusparseStatus_t result, rille_error *err) {
     if (result == CUSPARSE_STATUS_SUCCESS) return RILLE_OK;
     return RILLE_FAIL(err, result == CUSPARSE_STATUS_ALLOC_FAILED ? RILLE_ENOMEM : RILLE_EDEVICE,
-                      "cuSPARSE failed: %s", cusparseGetErrorString(result));
+                      "cuSPARSE failed: %s", CUSPARSE(cusparseGetErrorString)(result));
 }
 
 struct descriptors {
@@ -82,10 +84,10 @@ struct descriptors {
     cusparseDnVecDescr_t x = nullptr, y = nullptr;
 
     ~descriptors() {
-        if (general) cusparseDestroyMatDescr(general);
-        if (matrix) cusparseDestroySpMat(matrix);
-        if (x) cusparseDestroyDnVec(x);
-        if (y) cusparseDestroyDnVec(y);
+        if (general) CUSPARSE(cusparseDestroyMatDescr)(general);
+        if (matrix) CUSPARSE(cusparseDestroySpMat)(matrix);
+        if (x) CUSPARSE(cusparseDestroyDnVec)(x);
+        if (y) CUSPARSE(cusparseDestroyDnVec)(y);
     }
 };
 
@@ -96,32 +98,33 @@ static rille_status multiply_scalars(cusparseHandle_t handle, const rille_sparse
     const cudaDataType type = sizeof(Real) == 4 ? CUDA_R_32F : CUDA_R_64F;
     const Real one = 1, zero = 0;
     descriptors made;
-    RILLE_TRY(checked(cusparseCreateCsr(&made.matrix, y->size, x->size, a->column->size,
-                                        a->device_start->data, a->device_column->data,
-                                        a->values->data, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                                        CUSPARSE_INDEX_BASE_ZERO, type),
+    RILLE_TRY(checked(CUSPARSE(cusparseCreateCsr)(
+                          &made.matrix, y->size, x->size, a->column->size, a->device_start->data,
+                          a->device_column->data, a->values->data, CUSPARSE_INDEX_32I,
+                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, type),
                       err));
-    RILLE_TRY(checked(cusparseCreateDnVec(&made.x, x->size, x->data, type), err));
-    RILLE_TRY(checked(cusparseCreateDnVec(&made.y, y->size, y->data, type), err));
+    RILLE_TRY(checked(CUSPARSE(cusparseCreateDnVec)(&made.x, x->size, x->data, type), err));
+    RILLE_TRY(checked(CUSPARSE(cusparseCreateDnVec)(&made.y, y->size, y->data, type), err));
     size_t bytes;
     RILLE_OWNED rille_array *work = nullptr;
-    RILLE_TRY(checked(cusparseSpMV_bufferSize(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
-                                              made.matrix, made.x, &zero, made.y, type,
-                                              CUSPARSE_SPMV_CSR_ALG2, &bytes),
+    RILLE_TRY(checked(CUSPARSE(cusparseSpMV_bufferSize)(handle, CUSPARSE_OPERATION_NON_TRANSPOSE,
+                                                        &one, made.matrix, made.x, &zero, made.y,
+                                                        type, CUSPARSE_SPMV_CSR_ALG2, &bytes),
                       err));
     RILLE_TRY(rille_cuda_workspace(y->context, bytes, &work, err));
-    return checked(cusparseSpMV(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, made.matrix, made.x,
-                                &zero, made.y, type, CUSPARSE_SPMV_CSR_ALG2, work->data),
+    return checked(CUSPARSE(cusparseSpMV)(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one,
+                                          made.matrix, made.x, &zero, made.y, type,
+                                          CUSPARSE_SPMV_CSR_ALG2, work->data),
                    err);
 }
 
-template <typename Real, auto bsrmv>
-static rille_status multiply(cusparseHandle_t handle, const rille_sparse *a, const rille_array *x,
-                             rille_array *y, rille_error *err) {
+template <typename Real, typename Product>
+static rille_status multiply(Product bsrmv, cusparseHandle_t handle, const rille_sparse *a,
+                             const rille_array *x, rille_array *y, rille_error *err) {
     if (a->block == 1) return multiply_scalars<Real>(handle, a, x, y, err);
     const Real one = 1, zero = 0;
     descriptors made;
-    RILLE_TRY(checked(cusparseCreateMatDescr(&made.general), err));
+    RILLE_TRY(checked(CUSPARSE(cusparseCreateMatDescr)(&made.general), err));
     return checked(bsrmv(handle, CUSPARSE_DIRECTION_ROW, CUSPARSE_OPERATION_NON_TRANSPOSE,
                          int(a->start->size - 1), a->block_columns, int(a->column->size), &one,
                          made.general, reinterpret_cast<Real *>(a->values->data),
@@ -135,10 +138,9 @@ static rille_status multiply(cusparseHandle_t handle, const rille_sparse *a, con
 rille_status rille_cuda_multiply_bsr(const rille_sparse *matrix, const rille_array *x,
                                      rille_array *y, rille_error *err) {
     cusparseHandle_t handle;
-    RILLE_TRY((rille_cuda_handle<cusparseCreate, cusparseSetStream, cusparseDestroy>(
-        y->context, checked, &handle, err)));
-    RILLE_TRY((y->dtype == RILLE_FLOAT32
-                   ? multiply<float, cusparseSbsrmv>
-                   : multiply<double, cusparseDbsrmv>)(handle, matrix, x, y, err));
+    RILLE_TRY(RILLE_CUDA_HANDLE(CUSPARSE, cusparse, y->context, checked, &handle, err));
+    RILLE_TRY(y->dtype == RILLE_FLOAT32
+                  ? multiply<float>(CUSPARSE(cusparseSbsrmv), handle, matrix, x, y, err)
+                  : multiply<double>(CUSPARSE(cusparseDbsrmv), handle, matrix, x, y, err));
     return rille_cuda_launched(rille_cuda_of(y->context), "a sparse product", err);
 }
