@@ -1,5 +1,5 @@
 # Programs that test the engine without Lua, and the baselines of the benchmarks. None is built
-# unless it is asked for; the target `tests` stands for the first kind.
+# unless it is asked for; the targets `tests` and `baselines` stand for the two kinds.
 
 add_executable(test_engine EXCLUDE_FROM_ALL c/engine.c)
 target_link_libraries(test_engine PRIVATE rille m)
@@ -44,6 +44,12 @@ foreach(source IN LISTS sources)
   add_dependencies(tests ${target})
 endforeach()
 
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_executable(limits_cpu EXCLUDE_FROM_ALL baselines/limits_cpu.c)
+target_compile_options(limits_cpu PRIVATE -O3 -march=native -ffp-contract=fast)
+target_link_libraries(limits_cpu PRIVATE OpenMP::OpenMP_C m)
+add_custom_target(baselines DEPENDS limits_cpu)
+
 if(TARGET rille_kernels)
   add_executable(test_kernels EXCLUDE_FROM_ALL c/kernels.cu)
   target_link_libraries(test_kernels PRIVATE rille_kernels)
@@ -58,6 +64,9 @@ if(TARGET rille_kernels)
   add_executable(baseline_spectral EXCLUDE_FROM_ALL baselines/spectral.cu)
   add_executable(baseline_thermal EXCLUDE_FROM_ALL baselines/thermal.cu)
   target_link_libraries(baseline_thermal PRIVATE rille)
+  add_executable(limits_cuda EXCLUDE_FROM_ALL baselines/limits_cuda.cu)
+  add_dependencies(baselines baseline_imaging baseline_gains baseline_sparse baseline_spectral
+                   baseline_thermal limits_cuda)
 endif()
 
 if(CASACORE_FOUND)

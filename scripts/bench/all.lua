@@ -1,17 +1,20 @@
--- rille scripts/bench/all.lua [--json FILE] [--on cpu|cuda] [--alone] [NAME_PREFIX...]
+-- rille scripts/bench/all.lua [--json FILE] [--compare FILE] [--on cpu|cuda] [--alone] [PREFIX...]
 -- Checks each benchmark's answer, and times it and its baseline. Those for a GPU need one.
--- --on keeps those of one device, and --alone leaves out the baselines.
+-- --on keeps those of one device, and --alone leaves out the baselines. --compare lists those that
+-- have slowed by more than a tenth since the run that wrote that JSON, and fails if there are any.
 package.path = (arg[0]:match "(.*)/" or ".") .. "/?.lua;" .. package.path
 local answers = require "answers"
+local floors = require "floors"
 local harness = require "harness"
+local records = require "records"
 local rivals = require "rivals"
 
----@return {json?: string, on?: string, alone?: boolean}, string[]
+---@return {json?: string, compare?: string, on?: string, alone?: boolean}, string[]
 local function read_arguments()
   local opts, prefixes, words = {}, {}, { table.unpack(arg) }
   while #words > 0 do
     local word = table.remove(words, 1)
-    if word == "--json" or word == "--on" then
+    if word == "--json" or word == "--compare" or word == "--on" then
       opts[word:sub(3)] = table.remove(words, 1) or error(word .. " needs a value", 0)
     elseif word == "--alone" then
       opts.alone = true
@@ -39,6 +42,7 @@ local function choose(prefixes)
     "spectral",
     "crystal",
     "sweeps",
+    "cold",
   } do
     for _, benchmark in ipairs((require(group))) do
       for _, prefix in ipairs(prefixes) do
@@ -67,10 +71,10 @@ local function run_own(benchmark)
   return harness.check_seconds(seconds, "Rille"), deviation, peak, note
 end
 
---- Prints a line of the table, and gives the record as JSON.
+--- Prints a line of the table, and gives the record.
 ---@param benchmark rille.Benchmark
 ---@param model string
----@return string
+---@return rille.BenchmarkRecord
 local function run(benchmark, model)
   local seconds, deviation, peak, note = run_own(benchmark)
   collectgarbage()
@@ -91,25 +95,34 @@ local function run(benchmark, model)
       against
     )
   )
+  local floor = benchmark.work and floors.of(benchmark.work, benchmark.device)
+  if floor then
+    print(("  %.2f times its floor of %.3g us"):format(seconds / floor, floor * 1e6))
+  end
   if note then print("  " .. note) end
-  local record = '{"name": %q, "seconds": %.6g, "baseline_seconds": %s, "error": %.3g, '
-    .. '"peak_bytes": %d, "device": %q}'
-  return record:format(benchmark.name, seconds, baseline or "null", deviation, peak, model)
+  return {
+    name = benchmark.name,
+    seconds = seconds,
+    baseline_seconds = baseline,
+    error = deviation,
+    peak_bytes = peak,
+    device = model,
+  }
 end
 
 --- Adds the benchmark's record, or prints why there is none. Gives false if it failed.
 ---@param benchmark rille.Benchmark
 ---@param model? string of its device, if that is present
----@param records string[]
+---@param found rille.BenchmarkRecord[]
 ---@return boolean
-local function attempt(benchmark, model, records)
+local function attempt(benchmark, model, found)
   if not model then
     print(("%-22s needs a GPU"):format(benchmark.name))
     return true
   end
   local ran, record = pcall(run, benchmark, model)
   if ran then
-    records[#records + 1] = record
+    found[#found + 1] = record
   elseif tostring(record):find "interrupted" then
     error(record, 0)
   else
@@ -119,18 +132,18 @@ local function attempt(benchmark, model, records)
 end
 
 local opts, prefixes = read_arguments()
-local records, devices, has_failed = {}, rille.devices(), false
+local earlier = opts.compare and records.read(opts.compare)
+local found, devices, has_failed = {}, rille.devices(), false
 local models = { cpu = devices[1].model, cuda = devices[2] and devices[2].model }
 io.stdout:setvbuf "line"
 print(models.cuda and models.cuda .. "; " .. models.cpu or models.cpu)
 for _, benchmark in ipairs(choose(prefixes)) do
   if opts.alone then benchmark.baseline = nil end
   if not opts.on or opts.on == benchmark.device then
-    has_failed = not attempt(benchmark, models[benchmark.device], records) or has_failed
+    has_failed = not attempt(benchmark, models[benchmark.device], found) or has_failed
   end
 end
-if opts.json then
-  local file <close> = assert(io.open(opts.json, "w"))
-  assert(file:write("[\n  ", table.concat(records, ",\n  "), "\n]\n"))
-end
+if opts.json then records.write(opts.json, found) end
+local slowed = earlier and records.compare(earlier, found) or 0
 if has_failed then error("a benchmark failed", 0) end
+if slowed > 0 then error("a benchmark has slowed", 0) end

@@ -1,5 +1,6 @@
 -- What the benchmarks share: timing, and running other programs.
 local clock = require("rille.core").clock
+local records = require "records"
 
 local harness = {}
 
@@ -9,6 +10,7 @@ local harness = {}
 ---@field measure fun(): number, number, string? seconds for a unit of work, its error, and a note
 ---@field tolerance number the largest error with which a time counts
 ---@field baseline? rille.Baseline
+---@field work? rille.Work from which its floor follows
 
 --- Gives a line "name rival seconds" for each rival that is installed, and raises their failures.
 ---@alias rille.Baseline fun(name: string): string
@@ -85,8 +87,8 @@ function harness.on_one_thread(name, measure)
   return function()
     local command = "OMP_NUM_THREADS=1 %s %s --alone --json /dev/stderr %s 2>&1 >/dev/null"
     local report = harness.run(command:format(harness.program, harness.quote(arg[0]), name))
-    return assert(tonumber(report:match '"seconds": ([^,]+)')),
-      assert(tonumber(report:match '"error": ([^,]+)'))
+    local record = assert(records.parse(report)[1])
+    return record.seconds, record.error
   end
 end
 

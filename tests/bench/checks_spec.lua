@@ -20,6 +20,20 @@ local function fails(name, reason, code, words)
   assert.equal(1, status)
 end
 
+--- Code that makes `trial` a benchmark, with Lua expressions for its results and its baseline.
+local function trial(results, baseline)
+  return ([[package.preload.sweeps = function()
+    local rivals = require "rivals"
+    return { { name = "trial", device = "cpu", tolerance = 0.1, baseline = %s,
+               measure = function() return %s end } }
+  end]]):format(baseline, results)
+end
+
+local function install(name, script)
+  rille.mkdir(files.scratch "rivals")
+  files.run("chmod +x " .. files.quote(files.write("rivals/" .. name, "#!/bin/sh\n" .. script)))
+end
+
 describe("a benchmark's answer", function()
   before_each(function() rille.use "cpu" end)
 
@@ -79,20 +93,6 @@ describe("a benchmark's answer", function()
 end)
 
 describe("a benchmark's rival", function()
-  --- Code that makes `trial` a benchmark, with Lua expressions for its results and its baseline.
-  local function trial(results, baseline)
-    return ([[package.preload.sweeps = function()
-      local rivals = require "rivals"
-      return { { name = "trial", device = "cpu", tolerance = 0.1, baseline = %s,
-                 measure = function() return %s end } }
-    end]]):format(baseline, results)
-  end
-
-  local function install(name, script)
-    rille.mkdir(files.scratch "rivals")
-    files.run("chmod +x " .. files.quote(files.write("rivals/" .. name, "#!/bin/sh\n" .. script)))
-  end
-
   it("is the quickest of those that are installed", function()
     install("two", 'echo "$1 slow 8"; echo "$1 quick 6"')
     local output, status = bench(trial("2, 0", "rivals.command 'two'"), "trial")
@@ -150,5 +150,60 @@ describe("a benchmark's rival", function()
       assert.matches(name .. " +FAILED: the baseline failed", output)
     end
     assert.equal(1, status)
+  end)
+end)
+
+describe("a run of benchmarks", function()
+  local earlier = files.scratch "earlier.json"
+
+  local function compare(seconds, path)
+    return bench(trial(seconds .. ", 0", "nil"), "--compare " .. files.quote(path) .. " trial")
+  end
+
+  setup(function() bench(trial("2, 0", "nil"), "trial --json " .. files.quote(earlier)) end)
+
+  it("lists what has slowed by more than a tenth since an earlier one", function()
+    local output, status = compare(2.19, earlier)
+    assert.matches("0 of 1 have slowed", output)
+    assert.equal(0, status)
+    output, status = compare(2.22, earlier)
+    assert.matches("trial +SLOWED by 11 %%: from 2e%+06 us to 2.22e%+06 us", output)
+    assert.equal(1, status)
+  end)
+
+  it("reads JSON that another program has laid out", function()
+    local spread = files.read(earlier):gsub('([{,]) ?"', '%1\r\n\t"'):gsub('": ', '" :')
+    assert.matches("SLOWED by 50 %%", (compare(3, files.write("spread.json", spread))))
+  end)
+
+  it("does not pass when there is nothing to compare with", function()
+    local other = files.read(earlier):gsub('"device": ".-"', '"device": "an abacus"')
+    for text, reason in pairs {
+      [other] = "the earlier time is of an abacus.*no benchmark could be compared",
+      ["[]"] = "holds no benchmark's record",
+      ['[{"name": "trial", "seconds": NaN}]'] = "not a benchmark's record",
+    } do
+      local output, status = compare(2, files.write("other.json", text))
+      assert.matches(reason, output)
+      assert.equal(1, status)
+    end
+  end)
+
+  it("gives a floor from the slower of memory and arithmetic", function()
+    local limits = "echo bytes 10; echo float32 100; echo float64 $((25 * OMP_NUM_THREADS))"
+    install("limits_cpu", limits)
+    local code = [[package.preload.sweeps = function()
+      require("harness").programs = %q
+      return { { name = "trial", device = "cpu", tolerance = 0, work = %s,
+                 measure = function() return 6, 0 end } }
+    end]]
+    for work, ratio in pairs {
+      ["{ bytes = 30, flops = 100, dtype = 'float32' }"] = "2.00",
+      ["{ bytes = 30, flops = 100, dtype = 'float64' }"] = "1.50",
+      ["{ flops = 100, dtype = 'float64', threads = 4 }"] = "6.00",
+    } do
+      local output = bench(code:format(files.quote(files.scratch "rivals"), work), "trial")
+      assert.matches(ratio .. " times its floor", output, 1, true)
+    end
   end)
 end)
