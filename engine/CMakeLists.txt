@@ -113,6 +113,7 @@ add_library(rille_kernels OBJECT ${kernels})
 rille_embed(rille_kernels rille_device_headers ${CMAKE_CURRENT_SOURCE_DIR}
   core/portable.h expr/operations.def expr/each_type.h expr/element.h expr/element_template.h
   expr/complex_math.h expr/device_support.cuh expr/kernel_operands.cuh expr/map_kernel.cuh
+  expr/fold_order.cuh
   expr/fold_kernel.cuh expr/parameters.h expr/stage_support.cuh thermal/job.h thermal/integral.h
   thermal/item.h thermal/lookout.h thermal/space.h thermal/frequencies.h thermal/shells.h
   thermal/loop_kernel.cuh thermal/flow_job.h thermal/flow_grid.h thermal/stepper.h
@@ -125,8 +126,8 @@ if(RILLE_WERROR)
   list(APPEND cuda_options --Werror=all-warnings -Xcompiler=-Werror)
 endif()
 target_compile_options(rille_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
-# These promise the CPU's bits.
-set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu
+# These promise the CPU's bits, or those of generated kernels.
+set_source_files_properties(numeric/random_cuda.cu radio/sample_cuda.cu expr/interpreter_cuda.cu
                             PROPERTIES COMPILE_OPTIONS -fmad=false)
 # The linker drops the last three, and keeps their folders, where core/handle_cuda.cuh finds them.
 target_link_libraries(rille_kernels PUBLIC rille rille_settings CUDA::nvrtc CUDA::cufft CUDA::cublas

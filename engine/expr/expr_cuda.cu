@@ -1,6 +1,6 @@
 // Maps and folds on a GPU: choosing a kernel's form, finding the kernel, and packing its arguments.
 #include "expr/compiler_cuda.cuh"
-#include "expr/source.h"
+#include "expr/interpreter_cuda.cuh"
 #include <algorithm>
 #include <mutex>
 #include <unordered_map>
@@ -36,10 +36,31 @@ static void append(std::string &key, const Item *items, int count) {
     key.append(reinterpret_cast<const char *>(items), count * sizeof(Item));
 }
 
+// A job meets dozens of expressions that it uses once or twice, and compiling them would be most of
+// its time. So one is interpreted until its work, in steps times elements, has passed this limit;
+// that takes a few milliseconds. A call counts for a 64th of the limit at least.
+constexpr int64_t most_interpreted = int64_t(1) << 28, least_work = most_interpreted / 64;
+
+struct known_kernel {
+    CUfunction compiled;
+    int64_t interpreted;
+};
+
+static bool keeps_interpreting(known_kernel &known, const rille_program *program,
+                               const rille_layout *layout) {
+    static const bool compiles_all = getenv("RILLE_TEST_COMPILE_ALL") != nullptr;
+    if (compiles_all || !rille_cuda_can_interpret(program, layout)) return false;
+    known.interpreted += rille_larger(least_work, rille_smaller(layout->count, most_interpreted) *
+                                                      (program->step_count + 1));
+    return known.interpreted <= most_interpreted;
+}
+
+// Gives null if the program is to be interpreted.
 static rille_status find_kernel(const rille_cuda *cuda, const rille_program *program,
-                                rille_kernel_form form, CUfunction *kernel, rille_error *err) try {
+                                const rille_layout *layout, rille_kernel_form form,
+                                CUfunction *kernel, rille_error *err) try {
     static std::mutex lock;
-    static std::unordered_map<std::string, CUfunction> loaded;
+    static std::unordered_map<std::string, known_kernel> kernels;
     static std::string key; // kept for its capacity
     const std::lock_guard<std::mutex> hold(lock);
     key.clear();
@@ -48,14 +69,13 @@ static rille_status find_kernel(const rille_cuda *cuda, const rille_program *pro
     append(key, &program->output_count, 1);
     append(key, program->outputs, program->output_count);
     append(key, program->steps, program->step_count);
-    if (const auto found = loaded.find(key); found != loaded.end()) {
-        *kernel = found->second;
-        return RILLE_OK;
-    }
+    known_kernel &known = kernels[key];
+    *kernel = known.compiled;
+    if (known.compiled || keeps_interpreting(known, program, layout)) return RILLE_OK;
     RILLE_SCRATCH char *source = nullptr;
     RILLE_TRY(rille_source_kernel(program, form, &source, err));
     RILLE_TRY(rille_cuda_load(cuda, source, "kernel", false, kernel, err));
-    loaded.emplace(key, *kernel);
+    known.compiled = *kernel;
     return RILLE_OK;
 } catch (const std::exception &failure) {
     return rille_cuda_thrown(failure, err);
@@ -86,7 +106,8 @@ static rille_status launch(rille_context *context, const rille_program *program,
     const rille_cuda *cuda = rille_cuda_of(context);
     CUfunction kernel;
     RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(find_kernel(cuda, program, form, &kernel, err));
+    RILLE_TRY(find_kernel(cuda, program, layout, form, &kernel, err));
+    if (!kernel) return rille_cuda_interpret(cuda, program, layout, form, blocks, plan, err);
     packed_arguments packed(program, layout);
     void *arguments[] = {packed.words, plan};
     return rille_cuda_launch(cuda, kernel, blocks, arguments, err);
@@ -113,7 +134,7 @@ static rille_status fold_pass(rille_context *context, const rille_program *progr
     uint64_t plan[] = {
         uint64_t(fold->kept),    uint64_t(fold->reduced), uint64_t(fold->chunk_length),
         uint64_t(fold->chunks),  fold->identity[0],       fold->identity[1],
-        uintptr_t(fold->results)}; // `fold_plan` of fold_kernel.cuh
+        uintptr_t(fold->results)}; // `fold_plan` of fold_order.cuh
     const int64_t blocks =
         rille_parts(fold->kept * fold->chunks, rille_block_threads >> form.lane_bits);
     return launch(context, program, layout, form, rille_smaller(blocks, 1 << 20), plan, err);
