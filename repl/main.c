@@ -1,4 +1,5 @@
 /* The rille program's command line. */
+#include "core/device.h"
 #include "interrupt.h"
 #include "module.h"
 #include "prompt.h"
@@ -179,6 +180,7 @@ int main(int count, char **words) {
     command line = {count, words, .code = calloc(count + 1, sizeof(char *))};
     outcome result = line.code ? parse(&line) : FAILED;
     rille_team_plan(0);
+    rille_device_use_few_queues();
     if (result == SUCCEEDED && !line.answered && line.jobs) result = plan_jobs(&line);
     if (result == SUCCEEDED && !line.answered) result = run_lua(&line);
     free(line.code);

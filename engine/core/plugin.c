@@ -1,5 +1,5 @@
 /* Plug-ins lie beside the library, so a build or install tree can be moved whole. */
-#include "core/backend.h"
+#include "core/device.h"
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
@@ -42,7 +42,25 @@ static struct {
     rille_error error;
 } cuda;
 
-static void load_cuda(void) { cuda.status = rille_plugin_load("cuda", &cuda.table, &cuda.error); }
+static bool wants_few_queues;
+
+void rille_device_use_few_queues(void) { wants_few_queues = true; }
+
+/* CUDA reads the variable as it starts. It is then removed, so that no child process inherits it.
+ */
+static void start_with_few_queues(const rille_backend *backend) {
+    static const char variable[] = "CUDA_DEVICE_MAX_CONNECTIONS";
+    int gpus;
+    rille_error ignored; /* whoever asks for a GPU meets it again */
+    if (getenv(variable) || setenv(variable, "2", true) != 0) return;
+    backend->count(&gpus, &ignored);
+    unsetenv(variable);
+}
+
+static void load_cuda(void) {
+    cuda.status = rille_plugin_load("cuda", &cuda.table, &cuda.error);
+    if (cuda.status == RILLE_OK && wants_few_queues) start_with_few_queues(cuda.table);
+}
 
 rille_status rille_cuda_backend(const rille_backend **out, rille_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -19,6 +19,7 @@ rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const c
 rille_status rille_cuda_find(const rille_cuda *cuda, const char *source, const char *name,
                              bool contracts, CUfunction *kernel, rille_error *err);
 
+// For map and fold kernels, which wait by themselves for the kernel before them to end.
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err);
 

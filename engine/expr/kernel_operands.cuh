@@ -7,6 +7,14 @@
 
 constexpr int threads = 256;
 
+// A kernel must begin with this. From Hopper on it may be started while the one before it ends,
+// which makes a small operation a sixth quicker; see rille_cuda_launch.
+RILLE_ELEMENT void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Every member is eight bytes wide, so that expr_cuda.cu can pack them without knowing the sizes.
 struct arguments {
     int64_t count;

@@ -24,9 +24,13 @@ rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const c
 
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,
                                void **arguments, rille_error *err) {
-    static const auto launch = RILLE_DRIVER(cuLaunchKernel);
-    const CUresult result = launch(kernel, unsigned(blocks), 1, 1, rille_block_threads, 1, 1, 0,
-                                   cuda->stream, arguments, nullptr);
+    static const auto launch = RILLE_DRIVER(cuLaunchKernelEx);
+    CUlaunchAttribute early{CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = true;
+    const CUlaunchConfig config{
+        unsigned(blocks),        1, 1, rille_block_threads, 1, 1, 0, cuda->stream, &early,
+        cuda->architecture >= 90};
+    const CUresult result = launch(&config, kernel, arguments, nullptr);
     return rille_cuda_queued(cuda, static_cast<cudaError_t>(result), "an expression", err);
 }
 

@@ -7,6 +7,7 @@ constexpr int spacing = PACKED ? 1 : threads;
 
 extern "C" __global__ void __launch_bounds__(threads)
     kernel(const __grid_constant__ arguments args) {
+    await_earlier_kernels();
     const int64_t first =
         int64_t(blockIdx.x) * (threads * GROUP) + threadIdx.x * (PACKED ? GROUP : 1);
     if (first >= args.count) return;
