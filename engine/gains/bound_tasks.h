@@ -52,7 +52,7 @@ RILLE_ELEMENT void rille_powers_of(const rille_bound_job *job, int32_t cell, int
     const rille_gains_batch *batch = &job->batch;
     if (batch->opts.strategy == RILLE_BY_SUMS) {
         const float *sums = job->sums.power + direction * job->sums.items +
-                            rille_first_item(batch, cell) + (int64_t)block * RILLE_CORRELATIONS;
+                            rille_item_of(batch, &job->sums, cell, block);
         for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
             power[correlation] = sums[correlation];
         return;
@@ -215,7 +215,7 @@ RILLE_ELEMENT rille_gains_overlap rille_overlap_of(const rille_bound_job *job, i
     rille_gains_overlap sums = {{0}};
     if (batch->opts.strategy == RILLE_BY_SUMS) {
         const int64_t item =
-            rille_first_item(batch, cell) + (int64_t)block * RILLE_CORRELATIONS + correlation;
+            rille_item_of(batch, &job->sums, cell, block) + correlation;
         sums.product = rille_c_widen(rille_pairs_of(
             batch, &job->sums, item, job->sums.tile)[(rille_pair_count(e) + d) * job->sums.tile]);
         sums.first = job->sums.power[d * job->sums.items + item];

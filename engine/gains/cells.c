@@ -99,14 +99,16 @@ static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rill
                   steps = given->span_start[span + 1] - given->span_start[span],
                   repeats = count_repeats(self, start, steps);
     const rille_range places = {start[0], start[steps / repeats]};
-    int32_t count = 0, position = places.first, round = -1;
+    int32_t count = 0, position = places.first, round = -1, p = -1;
     RILLE_TRY(draft_cells(self, places, repeats, &count, err));
     sort_by(self, first_antenna_of, NULL, self->sorted[0], count);
     sort_by(self, round_of, self->sorted[0], self->sorted[1], count);
     for (int32_t k = 0; k < count; k++) {
         draft *cell = &self->drafts[self->sorted[1][k]];
-        if (round_of(self, cell) != round) self->rounds[self->round_count++] = self->solver->cells;
-        round = round_of(self, cell);
+        /* The cells of one baseline follow each other, and cannot share a round. */
+        if (round_of(self, cell) != round || cell->p == p)
+            self->rounds[self->round_count++] = self->solver->cells;
+        round = round_of(self, cell), p = cell->p;
         self->cells[self->solver->cells++] =
             (rille_gains_cell){position, span, interval, cell->p, cell->q};
         cell->position = position;
@@ -132,7 +134,11 @@ static rille_status link_cells(rille_gains_solver *self, int64_t lists, rille_ar
     RILLE_TRY(RILLE_RESERVE(scratch, (int64_t)2 * self->cells, &links, err));
     for (const rille_gains_cell *cell = plan->cells; cell < plan->cells + self->cells; cell++)
         start[list_of(plan, cell, cell->p) + 2]++, start[list_of(plan, cell, cell->q) + 2]++;
-    for (int64_t k = 0; k < lists; k++) start[k + 2] += start[k + 1];
+    for (int64_t k = 0; k < lists; k++) {
+        plan->most_links = (int32_t)rille_larger(plan->most_links, start[k + 2]);
+        start[k + 2] += start[k + 1];
+    }
+    self->work.batch.plan.most_links = plan->most_links;
     for (int32_t k = 0; k < self->cells; k++) {
         const rille_gains_cell *cell = &plan->cells[k];
         links[start[list_of(plan, cell, cell->p) + 1]++] = (rille_gains_link){k, cell->q, false};

@@ -1,41 +1,104 @@
-// Forming each unit's sums of model times model, and of model times data.
+// Forming each unit's sums of model times model, and of model times data. Raw samples are weighed
+// on the way, to the same bits as rille_task_prepare_sample gives them.
 #include "gains/launchers_cuda.cuh"
 #include <cuda_pipeline.h>
 
+// Steps through a unit's samples. It looks up a row before that is needed, to hide the latency.
+struct sample_cursor {
+    rille_gains_unit unit = {};
+    int32_t n = 0, position = 0, along = 0, row = 0;
+
+    __device__ sample_cursor(const rille_forming_job &job, int64_t nth_unit, int32_t first) {
+        if (nth_unit < rille_units_in(&job.batch, job.piece.cells))
+            unit = rille_nth_unit(&job.batch, &job.piece, nth_unit);
+        position = unit.cell.position;
+        advance(job, first);
+    }
+
+    __device__ bool has_sample() const { return n < unit.count; }
+
+    __device__ void advance(const rille_forming_job &job, int32_t samples) {
+        if ((n += samples) >= unit.count) return;
+        for (along += samples; along >= unit.width; along -= unit.width) position++;
+        row = job.batch.plan.rows[position];
+    }
+
+    // Sums always read along channels.
+    __device__ int64_t offset(const rille_forming_job &job, bool is_by_position) const {
+        return (is_by_position ? position - job.piece.first_position : row) *
+                   job.piece.samples.row_stride + unit.channel + along;
+    }
+
+    __device__ int64_t in_model(const rille_forming_job &job) const {
+        return offset(job, job.piece.samples.is_piece);
+    }
+
+    __device__ int64_t in_data(const rille_forming_job &job) const {
+        return offset(job, !job.piece.samples.has_raw_data);
+    }
+};
+
+struct sample_weights {
+    float4 weights = {1, 1, 1, 1};
+    uint32_t flags = 0;
+
+    sample_weights() = default;
+
+    __device__ sample_weights(const rille_gains_samples &samples, int64_t at) {
+        if (samples.weight) weights = reinterpret_cast<const float4 *>(samples.weight)[at];
+        if (samples.flag) flags = reinterpret_cast<const uint32_t *>(samples.flag)[at];
+    }
+
+    __device__ bool is_usable() const {
+        const auto is_sound = [](float weight) { return weight >= 0 && weight < INFINITY; };
+        return (flags == 0) & is_sound(weights.x) & is_sound(weights.y) & is_sound(weights.z) & is_sound(weights.w);
+    }
+
+    __device__ float root(int correlation) const {
+        const float2 two = correlation < 2 ? float2{weights.x, weights.y} : float2{weights.z, weights.w};
+        return sqrtf(correlation % 2 ? two.y : two.x);
+    }
+};
+
+__device__ inline rille_complex64 scaled(rille_complex64 a, float factor) {
+    return {a.re * factor, a.im * factor};
+}
+
 // One direction is bound by memory alone. A thread takes two correlations of a unit, and loads
 // several samples before it uses any.
+template <bool is_weighted>
 static __global__ void __launch_bounds__(rille_block_threads)
     form_one_kernel(const __grid_constant__ rille_forming_job job) {
     constexpr int together = 4;
+    const rille_gains_samples &samples = job.piece.samples;
     const int64_t nth = this_thread() / 2;
     const int half = threadIdx.x % 2;
     if (nth >= rille_units_in(&job.batch, job.piece.cells)) return;
-    const rille_gains_unit unit = rille_nth_unit(&job.batch, &job.piece, nth);
     rille_complex64 cross[2] = {};
     float power[2] = {};
-    int32_t position = unit.cell.position, along = 0;
-    for (int32_t first = 0; first < unit.count; first += together) {
+    for (sample_cursor cursor(job, nth, 0); cursor.has_sample();) {
         rille_gain_pair model[together] = {}, data[together] = {};
+        sample_weights weights[together];
 #pragma unroll
         for (int n = 0; n < together; n++) {
-            if (first + n >= unit.count) continue;
-            const int64_t at =
-                rille_sample_offset(&job.batch, &job.piece, position, unit.channel + along);
-            model[n] =
-                reinterpret_cast<const rille_gain_pair *>(job.piece.samples.model + at)[half];
-            data[n] = reinterpret_cast<const rille_gain_pair *>(job.piece.samples.data + at)[half];
-            if (++along == unit.width) along = 0, position++;
+            if (!cursor.has_sample()) continue;
+            const int64_t at = cursor.in_data(job);
+            model[n] = reinterpret_cast<const rille_gain_pair *>(samples.model + cursor.in_model(job))[half];
+            data[n] = reinterpret_cast<const rille_gain_pair *>(samples.data + at)[half];
+            if (is_weighted) weights[n] = {samples, at};
+            cursor.advance(job, 1);
         }
 #pragma unroll
-        for (int k = 0; k < 2 * together; k++) {
-            cross[k % 2] = rille_c_add_product(
-                cross[k % 2], rille_c_conjugate(model[k / 2].at[k % 2]), data[k / 2].at[k % 2]);
-            power[k % 2] = rille_c_add_power(power[k % 2], model[k / 2].at[k % 2]);
-        }
+        for (int n = 0; n < together; n++)
+            for (int k = 0; k < 2 && weights[n].is_usable(); k++) {
+                const float root = weights[n].root(2 * half + k);
+                const rille_complex64 own = scaled(model[n].at[k], root);
+                cross[k] = rille_c_add_product(cross[k], rille_c_conjugate(own), scaled(data[n].at[k], root));
+                power[k] = rille_c_add_power(power[k], own);
+            }
     }
     for (int k = 0; k < 2; k++) {
-        const int64_t item =
-            rille_first_item(&job.batch, job.piece.cells.first) + 2 * this_thread() + k;
+        const int64_t item = rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + 2 * half + k;
         rille_store_sum(&job.batch, &job.sums, item, warp_lanes, 0, 0, {power[k]});
         rille_store_sum(&job.batch, &job.sums, item, warp_lanes, 0, 1, cross[k]);
     }
@@ -43,8 +106,9 @@ static __global__ void __launch_bounds__(rille_block_threads)
 
 // Otherwise a block of threads takes eight units, whose correlations are the lanes of each warp.
 // Their samples pass through shared memory in stages, and each warp keeps one square tile of the
-// matrix of sums.
-constexpr int block_units = warp_lanes / RILLE_CORRELATIONS, most_warps = 6, stages = 3;
+// matrix of sums. After a stage's vectors comes one that has the weights in place of each sample.
+constexpr int block_units = warp_lanes / RILLE_CORRELATIONS, most_warps = 6;
+static_assert(sizeof(sample_weights) == sizeof(rille_correlations));
 constexpr int line_length =
     warp_lanes + RILLE_CORRELATIONS; // the padding spreads a unit's samples over the banks
 
@@ -55,49 +119,62 @@ struct staging {
 
 // Copies half of one sample of each of some vectors, in every stage.
 struct stage_loader {
-    rille_gains_unit unit;
-    int sample, half, first_vector, vector_step, place;
+    int column, first_vector, place;
+    sample_cursor cursor;
 
-    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit) {
-        const int columns = 2 * plan.samples * block_units, column = threadIdx.x % columns,
-                  nth = column / 2 / plan.samples;
-        half = column % 2, sample = column / 2 % plan.samples;
-        first_vector = threadIdx.x / columns, vector_step = blockDim.x / columns;
-        place = sample * line_length + nth * RILLE_CORRELATIONS + 2 * half;
-        unit = first_unit + nth < rille_units_in(&job.batch, job.piece.cells)
-                   ? rille_nth_unit(&job.batch, &job.piece, first_unit + nth)
-                   : rille_gains_unit{};
+    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit)
+        : column(threadIdx.x % (2 * plan.samples * block_units)),
+          first_vector(threadIdx.x / (2 * plan.samples * block_units)),
+          place(column / 2 % plan.samples * line_length + column / 2 / plan.samples * RILLE_CORRELATIONS),
+          cursor(job, first_unit + column / 2 / plan.samples, column / 2 % plan.samples) {}
+
+    __device__ void load_weights(const rille_forming_job &job, sample_weights *to) const {
+        const rille_gains_samples &samples = job.piece.samples;
+        const int64_t at = cursor.in_data(job) * RILLE_CORRELATIONS;
+        if (column % 2 == 0 && samples.weight && cursor.has_sample())
+            __pipeline_memcpy_async(&to->weights, samples.weight + at, sizeof to->weights);
+        else if (column % 2 == 0)
+            to->weights = sample_weights().weights;
+        else if (samples.flag && cursor.has_sample())
+            __pipeline_memcpy_async(&to->flags, samples.flag + at, sizeof to->flags);
+        else
+            to->flags = 0;
     }
 
-    __device__ void load(const rille_forming_job &job, staging plan, int step,
-                         rille_complex64 *stage) const {
-        const int32_t n = step * plan.samples + sample;
-        const int64_t at = n < unit.count ? rille_nth_offset(&job.batch, &job.piece, &unit, n) : 0;
-        for (int vector = first_vector; vector <= job.batch.plan.directions;
-             vector += vector_step) {
-            auto *to =
-                reinterpret_cast<float4 *>(stage + vector * plan.samples * line_length + place);
-            if (n < unit.count)
-                __pipeline_memcpy_async(
-                    to, rille_vector_of(&job.batch, &job.piece, vector)[at].at + 2 * half,
-                    sizeof *to);
+    __device__ void load(const rille_forming_job &job, staging plan, rille_complex64 *stage,
+                         rille_complex64 *weights) {
+        const rille_gains_samples &samples = job.piece.samples;
+        const int half = 2 * (column % 2), step = blockDim.x / (2 * plan.samples * block_units);
+        const auto copy = [&](int vector, const rille_correlations *from) {
+            auto *to = reinterpret_cast<float4 *>(stage + vector * plan.samples * line_length + place + half);
+            if (cursor.has_sample())
+                __pipeline_memcpy_async(to, from->at + half, sizeof *to);
             else
                 *to = {};
-        }
+        };
+        const rille_correlations *model = samples.model + cursor.in_model(job);
+        int vector = first_vector;
+        for (; vector < job.batch.plan.directions; vector += step)
+            copy(vector, model + vector * samples.direction_stride);
+        if (vector == job.batch.plan.directions) copy(vector, samples.data + cursor.in_data(job));
+        if (weights && first_vector == 0)
+            load_weights(job, reinterpret_cast<sample_weights *>(weights + place));
+        cursor.advance(job, plan.samples);
     }
 };
 
-template <int side>
+// A tile on the diagonal needs only its upper triangle.
+template <int side, bool is_diagonal>
 __device__ inline void add_tile(const rille_complex64 *rows, const rille_complex64 *columns,
-                                int stride, rille_complex64 (&sums)[side][side]) {
+                                int stride, float root, rille_complex64 (&sums)[side][side]) {
     rille_complex64 across[side];
 #pragma unroll
-    for (int j = 0; j < side; j++) across[j] = columns[j * stride];
+    for (int j = 0; j < side; j++) across[j] = scaled(columns[j * stride], root);
 #pragma unroll
     for (int i = 0; i < side; i++) {
-        const rille_complex64 down = rille_c_conjugate(rows[i * stride]);
+        const rille_complex64 down = rille_c_conjugate(is_diagonal ? across[i] : scaled(rows[i * stride], root));
 #pragma unroll
-        for (int j = 0; j < side; j++)
+        for (int j = is_diagonal ? i : 0; j < side; j++)
             sums[i][j] = rille_c_add_product(sums[i][j], down, across[j]);
     }
 }
@@ -110,11 +187,12 @@ __device__ inline int count_steps(const rille_forming_job &job, staging plan, in
     return int(rille_parts(most, plan.samples));
 }
 
-template <int side>
+template <int side, bool is_weighted, int stages>
 static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     form_kernel(const __grid_constant__ rille_forming_job job, staging plan) {
     extern __shared__ float4 staged[];
-    const int stride = plan.samples * line_length, stage_length = plan.tiles_across * side * stride;
+    const int stride = plan.samples * line_length, weights = plan.tiles_across * side * stride,
+ stage_length = weights + is_weighted * stride;
     const auto stage = [&](int step) {
         return reinterpret_cast<rille_complex64 *>(staged) + step % stages * stage_length;
     };
@@ -123,24 +201,32 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     int row = blockIdx.x % plan.blocks_each * most_warps + threadIdx.x / warp_lanes, column = 0;
     while (row > column) row -= ++column;
     const bool has_tile = column < plan.tiles_across;
-    const stage_loader loader(job, plan, first_unit);
+    stage_loader loader(job, plan, first_unit);
     const int steps = count_steps(job, plan, nth);
     rille_complex64 sums[side][side] = {};
     for (int step = 1 - stages; step < steps; step++) {
         __pipeline_wait_prior(stages - 2);
         __syncthreads();
-        if (step + stages - 1 < steps)
-            loader.load(job, plan, step + stages - 1, stage(step + stages - 1));
+        rille_complex64 *coming = stage(step + stages - 1);
+        if (step + stages - 1 < steps) loader.load(job, plan, coming, is_weighted ? coming + weights : nullptr);
         __pipeline_commit();
         if (step < 0 || !has_tile) continue;
         const rille_complex64 *own = stage(step) + this_lane();
 #pragma unroll 1
-        for (int k = 0; k < plan.samples; k++, own += line_length)
-            add_tile<side>(own + row * side * stride, own + column * side * stride, stride, sums);
+        for (int k = 0; k < plan.samples; k++, own += line_length) {
+            const int correlation = this_lane() % RILLE_CORRELATIONS;
+            const sample_weights sample =
+                is_weighted ? *reinterpret_cast<const sample_weights *>(own + weights - correlation) : sample_weights();
+            const rille_complex64 *rows = own + row * side * stride, *columns = own + column * side * stride;
+            if (!sample.is_usable()) continue;
+            if (row == column)
+                add_tile<side, true>(rows, columns, stride, sample.root(correlation), sums);
+            else
+                add_tile<side, false>(rows, columns, stride, sample.root(correlation), sums);
+        }
     }
     if (nth >= rille_units_in(&job.batch, job.piece.cells)) return;
-    const int64_t item = rille_first_item(&job.batch, job.piece.cells.first) +
-                         first_unit * RILLE_CORRELATIONS + this_lane();
+    const int64_t item = rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + this_lane() % RILLE_CORRELATIONS;
 #pragma unroll
     for (int k = 0; k < side * side; k++) {
         const int d = row * side + k / side, e = column * side + k % side;
@@ -156,26 +242,29 @@ static __global__ void __launch_bounds__(rille_block_threads)
     const int64_t nth = this_thread() / RILLE_CORRELATIONS;
     const int d = blockIdx.y, e = blockIdx.z, correlation = threadIdx.x % RILLE_CORRELATIONS;
     if (d > e || nth >= rille_units_in(&job.batch, job.piece.cells)) return;
-    const rille_gains_unit unit = rille_nth_unit(&job.batch, &job.piece, nth);
     rille_complex64 sum = {};
-    for (int32_t n = 0; n < unit.count; n++) {
-        const int64_t at = rille_nth_offset(&job.batch, &job.piece, &unit, n);
-        sum = rille_c_add_product(
-            sum, rille_c_conjugate(rille_vector_of(&job.batch, &job.piece, d)[at].at[correlation]),
-            rille_vector_of(&job.batch, &job.piece, e)[at].at[correlation]);
+    for (sample_cursor cursor(job, nth, 0); cursor.has_sample(); cursor.advance(job, 1)) {
+        const sample_weights sample(job.piece.samples, cursor.in_data(job));
+        const auto weighed = [&](int vector) {
+            const int64_t at = vector < job.batch.plan.directions ? cursor.in_model(job) : cursor.in_data(job);
+            return scaled(rille_vector_of(&job.batch, &job.piece, vector)[at].at[correlation], sample.root(correlation));
+        };
+        if (sample.is_usable()) sum = rille_c_add_product(sum, rille_c_conjugate(weighed(d)), weighed(e));
     }
-    rille_store_sum(&job.batch, &job.sums,
-                    rille_first_item(&job.batch, job.piece.cells.first) + this_thread(), warp_lanes,
+    rille_store_sum(&job.batch, &job.sums, rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + correlation, warp_lanes,
                     d, e, sum);
 }
 
-rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_forming_job *job) {
+extern int gains_variant;
+template <bool is_weighted>
+static rille_status form_sums(const rille_queue *queue, const rille_forming_job *job) {
     const int64_t units = rille_units_in(&job->batch, job->piece.cells);
     const int vectors = job->batch.plan.directions + 1, side = vectors <= 12 ? 4 : 7;
     if (vectors == 2)
-        return launch(queue, "forming sums", form_one_kernel, {blocks_for(2 * units)}, *job);
+        return launch(queue, "forming sums", form_one_kernel<is_weighted>, {blocks_for(2 * units)}, *job);
+    const int stages = gains_variant & 32 ? 4 : 3;
     const int across = int(rille_parts(vectors, side)), tiles = across * (across + 1) / 2;
-    const size_t sample_bytes = sizeof(rille_complex64) * stages * across * side * line_length;
+    const size_t sample_bytes = sizeof(rille_complex64) * stages * (across * side + is_weighted) * line_length;
     int samples = vectors <= 28 ? 4 : vectors <= 56 ? 2 : 1;
     while (samples * sample_bytes > size_t(rille_cuda_of(queue->context)->shared_bytes))
         samples /= 2;
@@ -186,6 +275,11 @@ rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_forming_
     const launch_shape shape = {unsigned(rille_parts(units, block_units) * plan.blocks_each),
                                 min(tiles + tiles % 2, most_warps) * warp_lanes,
                                 samples * sample_bytes};
-    return launch(queue, "forming sums", side == 4 ? form_kernel<4> : form_kernel<7>, shape, *job,
+    return launch(queue, "forming sums", side == 4 ? form_kernel<4, is_weighted, 3> : stages == 4 ? form_kernel<7, is_weighted, 4> : form_kernel<7, is_weighted, 3>, shape, *job,
                   plan);
+}
+
+rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_forming_job *job) {
+    const bool is_weighted = job->piece.samples.weight || job->piece.samples.flag;
+    return is_weighted ? form_sums<true>(queue, job) : form_sums<false>(queue, job);
 }

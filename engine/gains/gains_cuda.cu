@@ -29,14 +29,36 @@ static rille_status collect_normals(const rille_queue *queue, const rille_propos
                   *job);
 }
 
+int gains_variant;
+static rille_status plan_teams(const rille_queue *queue, const rille_gains_batch *batch,
+                               rille_gains_teams *teams) {
+    if (FILE *file = fopen("gains_variant", "r")) { if (fscanf(file, "%d", &teams->variant) != 1) teams->variant = 0; fclose(file); }
+    gains_variant = teams->variant;
+    if (batch->opts.strategy == RILLE_BY_DATA) {
+        teams->members = rille_cuda_can_pass(queue->context, &batch->plan);
+        return RILLE_OK;
+    }
+    if (teams->variant & 128) return RILLE_OK;
+    return batch->plan.directions > 1 ? rille_cuda_plan_sums_pass(queue, &batch->plan, teams)
+                                      : rille_cuda_plan_resident(queue, &batch->plan, teams);
+}
+
+static rille_status pass(const rille_queue *queue, const rille_proposal_job *job) {
+    if (job->batch.opts.strategy == RILLE_BY_DATA) return rille_cuda_pass_over_data(queue, job);
+    return job->batch.plan.directions > 1 ? rille_cuda_pass_over_sums(queue, job)
+                                          : rille_cuda_sprint_resident(queue, job);
+}
+
 RILLE_CUDA_KERNELS(gains) = {
     warp_lanes,
     rille_cuda_can_pass,
     rille_cuda_form_sums,
     rille_cuda_find_numerators,
     rille_cuda_gather_numerators,
-    rille_cuda_pass,
+    pass,
     collect_normals,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "gains/tasks.def"
+    true, // can_weigh
+    plan_teams,
 };

@@ -95,15 +95,56 @@ static int64_t worth_queueing(const rille_gains_run *run, int64_t done) {
                         rille_smaller(work->batch.opts.min_iterations - done, LONGEST_QUEUE));
 }
 
-static rille_status run_to_end(rille_gains_run *run) {
+/* Only the stopping rule may join the blocks, and nothing may follow a proposal but the step. */
+static bool can_sprint(const rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
+    return !(work->teams.variant & 64) && work->teams.members > 0 && work->batch.noise > 0 && !work->batch.opts.anderson &&
+           !work->batch.is_checking && !rille_joins_blocks(run->solver) &&
+           !work->batch.opts.amplitude_only && work->constraints.group_count == 0;
+}
+
+static bool any_sprints(const rille_gains_run *run) {
+    for (int32_t k = 0; k < run->work.batch.intervals; k++)
+        if (rille_sprint_length(&run->work.batch, &run->solver->states[k]) > 0) return true;
+    return false;
+}
+
+static rille_status sprint(rille_gains_run *run) {
+    rille_gains_work *work = &run->work;
+    rille_queue *queue = &run->queue;
+    RILLE_TRY(rille_gains_need_sprints(run));
+    work->teams.sprint = RILLE_TRIAL;
+    RILLE_QUEUE(queue, pass, RILLE_PROPOSAL_JOB(work));
+    RILLE_QUEUE(queue, total_changes, RILLE_PROPOSAL_JOB(work),
+                (int64_t)work->batch.intervals * RILLE_LONGEST_SPRINT * 2, 32);
+    RILLE_QUEUE(queue, judge_sprint, RILLE_PROPOSAL_JOB(work), work->batch.intervals);
+    work->teams.sprint = RILLE_REPEAT;
+    RILLE_QUEUE(queue, pass, RILLE_PROPOSAL_JOB(work));
+    work->teams.sprint = RILLE_NO_SPRINT;
+    return RILLE_QUEUE(queue, end_sprint, RILLE_PROPOSAL_JOB(work),
+                       rille_batch_solutions(&work->batch));
+}
+
+static rille_status report(rille_gains_run *run, int32_t *ended) {
+    RILLE_TRY(synchronise(run, ended));
+    return rille_progress_report(run->queue.context, "calibrating",
+                                 run->work.batch.first_interval + (run->is_free ? 0 : *ended),
+                                 run->solver->intervals, run->queue.err);
+}
+
+static rille_status run_to_end(rille_gains_run *run) {
+    int32_t ended = 0;
     RILLE_TRY(begin(run));
-    for (int32_t ended = 0, done = 0; ended < work->batch.intervals;) {
+    if (can_sprint(run)) {
+        RILLE_TRY(step(run)); /* it tells which intervals have data, and which will need a centre */
+        do {
+            RILLE_TRY(sprint(run));
+            RILLE_TRY(report(run, &ended));
+        } while (any_sprints(run));
+    }
+    for (int32_t done = 0; ended < run->work.batch.intervals;) {
         for (int64_t k = worth_queueing(run, done); k > 0; k--, done++) RILLE_TRY(step(run));
-        RILLE_TRY(synchronise(run, &ended));
-        RILLE_TRY(rille_progress_report(run->queue.context, "calibrating",
-                                        work->batch.first_interval + (run->is_free ? 0 : ended),
-                                        run->solver->intervals, run->queue.err));
+        RILLE_TRY(report(run, &ended));
     }
     return RILLE_OK;
 }

@@ -23,8 +23,10 @@ typedef struct {
     int32_t centres;   /* how many it has taken; see step_tasks.h */
     int32_t reference; /* the antenna whose TEC is 0 */
     int32_t earlier;   /* iterations, if the solve has been resumed */
+    int32_t repeats;   /* iterations of a sprint that count, if it has gone too far; else 0 */
     bool has_stepped, has_data, is_lost, has_converged;
     double measure;      /* the latest */
+    double pace;         /* that, over the one before */
     double sum, squares; /* of the measures so far */
     double noise;        /* the relative error that float32 sums leave in the gains */
     double floor;        /* what is left of that about the latest centre */
@@ -79,6 +81,12 @@ typedef struct {
     rille_correlations *model, *data;
     int64_t direction_stride, row_stride, channel_stride;
     bool is_piece;
+
+    /* Only for a device that `can_weigh`. Whatever the model is, the data are then the caller's
+     * own. They and these two, which may be NULL, are [row][channel][correlation]. */
+    bool has_raw_data;
+    const float *weight;
+    const uint8_t *flag;
 } rille_gains_samples;
 
 typedef struct {
@@ -97,6 +105,7 @@ typedef struct {
  * [item / tile][pair][item % tile], and the next three are [direction][item]. */
 typedef struct {
     int64_t items;
+    int64_t cell_stride, block_stride; /* of the items */
     int32_t tile;
     rille_complex64 *pairs;        /* sum conj(M_d) M_e */
     float *power;                  /* sum |M_d|^2 */
@@ -127,6 +136,20 @@ typedef struct {
     rille_gains_node *nodes;  /* a probe fills these */
     rille_gains_polarisation *polarisation; /* of each direction's model */
 } rille_gains_iterates;
+
+/* See sprint_tasks.h. */
+typedef enum { RILLE_NO_SPRINT, RILLE_TRIAL, RILLE_REPEAT } rille_gains_sprint;
+
+/* How a device shares out the blocks: each block of an interval goes to one *team* of workers. */
+typedef struct {
+    int32_t members;     /* of a team; 0 if no teams can solve this problem */
+    int32_t count;       /* of the teams that run at once, if they need mail */
+    int64_t mail_bytes;  /* through which the members of one team exchange their results */
+    char *mail;          /* zeros at first */
+    rille_sums *changes; /* [interval][iteration of a sprint][block][member] */
+    rille_gains_sprint sprint;
+    int variant;
+} rille_gains_teams;
 
 enum { RILLE_HISTORY = 8 };
 
@@ -215,6 +238,7 @@ typedef struct {
     rille_gains_piece piece;
     rille_gains_sums sums;
     rille_gains_iterates solve;
+    rille_gains_teams teams;
 } rille_proposal_job;
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "gains/check_tasks.h"
 #include "gains/constraint_tasks.h"
 #include "gains/cross_hand_tasks.h"
+#include "gains/sprint_tasks.h"
 
 typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_proposal_job *job);
 
@@ -24,6 +25,13 @@ typedef struct {
     rille_gains_kernel collect_normals; /* from the piece's residual */
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "gains/tasks.def"
+
+    /* The rest are optional. */
+    bool can_weigh; /* form_sums takes raw data */
+    /* Fills the sizes of the teams. If they have members, `pass` can make a sprint, and takes the
+     * sums of several directions in place of find_numerators and gather_numerators. */
+    rille_status (*plan_teams)(const rille_queue *queue, const rille_gains_batch *batch,
+                               rille_gains_teams *teams);
 } rille_gains_kernels;
 
 #ifndef __cplusplus

@@ -119,15 +119,36 @@ static int64_t most_solutions(const rille_gains_solver *self) {
     return self->most_intervals * rille_solutions_each(&self->work.batch);
 }
 
+static rille_status allocate_teams(rille_gains_solver *self, rille_error *err) {
+    rille_gains_teams *teams = &self->work.teams;
+    if (!RILLE_KERNELS(gains, self->arena.context)->plan_teams) return RILLE_OK;
+    RILLE_TRY(RILLE_RUN(gains, self->arena.context, err, plan_teams, &self->work.batch, teams));
+    teams->count =
+        (int32_t)rille_smaller(teams->count, (int64_t)self->most_intervals * self->plan.blocks);
+    if (teams->mail_bytes == 0) return RILLE_OK;
+    return RILLE_TAKE(&self->arena, teams->count * teams->mail_bytes, &teams->mail, err);
+}
+
+/* What is read together lies together: the cells of a team's block, or else a cell's blocks. */
+static void lay_out_sums(rille_gains_solver *self) {
+    rille_gains_sums *sums = &self->work.sums;
+    const int64_t cells = self->most_cells, blocks = self->plan.blocks;
+    if (rille_passes_over_sums(&self->work)) {
+        sums->cell_stride = RILLE_CORRELATIONS;
+        sums->block_stride = rille_parts(cells * sums->cell_stride, sums->tile) * sums->tile;
+        sums->items = blocks * sums->block_stride;
+    } else {
+        sums->block_stride = RILLE_CORRELATIONS;
+        sums->cell_stride = blocks * sums->block_stride;
+        sums->items = rille_parts(cells * sums->cell_stride, sums->tile) * sums->tile;
+    }
+}
+
 static rille_status allocate_sums(rille_gains_solver *self, rille_error *err) {
     rille_gains_work *work = &self->work;
     const int64_t directions = self->plan.directions;
     work->sums.tile = RILLE_KERNELS(gains, self->arena.context)->tile;
-    work->sums.items =
-        rille_parts(rille_units_in(&work->batch, (rille_range){0, self->most_cells}) *
-                        RILLE_CORRELATIONS,
-                    work->sums.tile) *
-        work->sums.tile;
+    lay_out_sums(self);
     RILLE_TRY(RILLE_RESERVE(&self->arena, work->sums.items * rille_pair_count(directions),
                             &work->sums.pairs, err));
     RILLE_TRY(RILLE_RESERVE(&self->arena, work->sums.items * directions, &work->sums.power, err));
@@ -173,6 +194,7 @@ rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err) {
                                     : 1;
     RILLE_TRY(divide_work(self, err));
     RILLE_TRY(allocate_gains(self, err));
+    RILLE_TRY(allocate_teams(self, err));
     if (work->batch.opts.strategy == RILLE_BY_SUMS) RILLE_TRY(allocate_sums(self, err));
     work->history.stride = most_solutions(self) * work->batch.entries;
     if (couples_blocks || work->batch.is_dropped) {
@@ -206,6 +228,15 @@ rille_status rille_gains_need_pieces(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
     if (self->survey) NEED(run, piece_samples(self), &self->tally);
     return NEED(run, piece_samples(self) * (self->plan.directions + 1), &self->prepared);
+}
+
+rille_status rille_gains_need_sprints(rille_gains_run *run) {
+    rille_gains_solver *self = run->solver;
+    rille_gains_teams *kept = &self->work.teams;
+    NEED(run, (int64_t)self->most_intervals * RILLE_LONGEST_SPRINT * self->plan.blocks * kept->members,
+         &kept->changes);
+    run->work.teams.changes = kept->changes;
+    return run->queue.status;
 }
 
 rille_status rille_gains_need_history(rille_gains_run *run) {

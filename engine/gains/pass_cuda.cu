@@ -1,7 +1,5 @@
-// An iteration in one pass over the data. A block of threads takes one channel block of one
-// interval, and keeps its gains and sums in shared memory. No two cells of a round share an
-// antenna, so they add to those sums without atomics and in a fixed order.
-#include "gains/launchers_cuda.cuh"
+// An iteration in one pass over the data. One block of threads is a whole team.
+#include "gains/tables_cuda.cuh"
 
 constexpr int most_each = 5;       // directions that a lane holds
 constexpr int resident_blocks = 2; // of the largest size, that a processor's registers must hold
@@ -19,7 +17,11 @@ struct sample_walk {
         advance(job);
     }
 
-    __device__ bool has_ended() const { return round >= end_round; }
+    // Or null at the end.
+    __device__ const rille_correlations *vectors(const rille_proposal_job &job) const {
+        if (round >= end_round) return nullptr;
+        return job.piece.samples.model + rille_nth_offset(&job.batch, &job.piece, &unit, sample);
+    }
 
     __device__ void advance(const rille_proposal_job &job) {
         for (sample++; sample >= unit.count; sample = 0) {
@@ -45,12 +47,32 @@ struct sample_share {
             if (d < job.batch.plan.directions) body(k, d);
     }
 
-    __device__ void load(const rille_proposal_job &job, const sample_walk &walk) {
-        if (walk.has_ended()) return;
-        const rille_correlations *sample =
-            job.piece.samples.model +
-            rille_nth_offset(&job.batch, &job.piece, &walk.unit, walk.sample);
+    __device__ static void prefetch(const rille_proposal_job &job, const rille_correlations *sample) {
+        const auto to_cache = [&](int d) { asm volatile("prefetch.global.L2 [%0];" ::"l"(sample + d)); };
+        if (!sample) return;
+        if (job.teams.variant & 2) {
+#if __CUDA_ARCH__ >= 900
+            if (threadIdx.x % lanes == 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(sample), "r"(32 * (job.batch.plan.directions + 1)));
+#endif
+            return;
+        }
+        if (threadIdx.x % lanes == 0) to_cache(job.batch.plan.directions);
+        for_directions(job, [&](int, int d) { to_cache(d); });
+    }
+
+    __device__ static rille_correlations stream(const rille_correlations *at) {
+        const float4 a = __ldcs(reinterpret_cast<const float4 *>(at)), b = __ldcs(reinterpret_cast<const float4 *>(at) + 1);
+        return {{{a.x, a.y}, {a.z, a.w}, {b.x, b.y}, {b.z, b.w}}};
+    }
+
+    __device__ void load(const rille_proposal_job &job, const rille_correlations *sample) {
+        if (!sample) return;
         residual = {};
+        if (job.teams.variant & 4) {
+        if (threadIdx.x % lanes == 0) residual = stream(sample + job.batch.plan.directions);
+        for_directions(job, [&](int k, int d) { models[k] = stream(sample + d); });
+        return;
+        }
         if (threadIdx.x % lanes == 0) residual = sample[job.batch.plan.directions];
         for_directions(job, [&](int k, int d) { models[k] = sample[d]; });
     }
@@ -83,45 +105,50 @@ struct sample_share {
     }
 };
 
-// To hide the memory's latency, a sample is on its way during the barrier and while the one after
-// it is looked up.
+// To hide the memory's latency, a sample is on its way to the cache while the one before it is
+// added, and from there during the barrier.
+template <int lanes, int each>
+struct data_sweep {
+    rille_range rounds;
+    int32_t block;
+
+    __device__ static bool is_wanted(const rille_proposal_job &job, int32_t interval) {
+        return rille_wants_pass(&job.batch, interval);
+    }
+
+    __device__ data_sweep(const rille_proposal_job &job, team_place place) : block(place.block) {
+        const rille_gains_interval *bounds =
+            job.batch.plan.intervals + job.batch.first_interval + place.interval;
+        rounds = {bounds[0].round, bounds[1].round};
+    }
+
+    __device__ void run(const rille_proposal_job &job, rille_pass_tables tables) const {
+        sample_walk walk(job, rounds, block, lanes);
+        sample_share<lanes, each> share;
+        share.load(job, walk.vectors(job));
+        for (int32_t round = rounds.first; round < rounds.end; round++) {
+            __syncthreads();
+            while (walk.round == round) {
+                const rille_gains_cell cell = walk.unit.cell;
+                walk.advance(job);
+                const rille_correlations *next = walk.vectors(job);
+                if (job.teams.variant & 3) share.prefetch(job, next);
+                share.add(job, tables, cell);
+                share.load(job, next);
+            }
+        }
+    }
+};
+
 template <int lanes, int each>
 static __global__ void __launch_bounds__(rille_block_threads, resident_blocks)
     pass_kernel(const __grid_constant__ rille_proposal_job job) {
-    extern __shared__ rille_gain_pair table_memory[];
-    const int32_t interval = blockIdx.x / job.batch.plan.blocks,
-                  block = blockIdx.x % job.batch.plan.blocks,
-                  lines = job.batch.plan.antennas * job.batch.plan.slots;
-    if (!rille_wants_pass(&job.batch, interval)) return;
-    const rille_pass_tables tables = rille_pass_tables_in(&job.batch, table_memory);
-    const rille_gains_interval *bounds =
-        job.batch.plan.intervals + job.batch.first_interval + interval;
-    for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
-        rille_pass_begin(&job.batch, &job.solve, tables, interval, block, line);
-    sample_walk walk(job, {bounds[0].round, bounds[1].round}, block, lanes);
-    sample_share<lanes, each> share;
-    share.load(job, walk);
-    for (int32_t round = bounds[0].round; round < walk.end_round; round++) {
-        __syncthreads();
-        while (walk.round == round) {
-            const rille_gains_cell cell = walk.unit.cell;
-            walk.advance(job);
-            share.add(job, tables, cell);
-            share.load(job, walk);
-        }
-    }
-    __syncthreads();
-    for (int32_t line = threadIdx.x; line < lines; line += blockDim.x)
-        rille_pass_end(&job.batch, &job.solve, tables, interval, block, line);
-}
-
-static size_t table_bytes(const rille_gains_plan *plan) {
-    return size_t(plan->antennas) * plan->slots * RILLE_PASS_BYTES;
+    make_passes<data_sweep<lanes, each>>(job);
 }
 
 bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan) {
     return plan->directions <= most_each * warp_lanes &&
-           table_bytes(plan) <= size_t(rille_cuda_of(context)->shared_bytes);
+           table_bytes(*plan) <= size_t(rille_cuda_of(context)->shared_bytes);
 }
 
 // Samples on their way take room in the cache. Large tables would crowd them out to fit one more
@@ -142,17 +169,18 @@ struct pass_form {
 template <int lanes, int each = most_each>
 constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>};
 
-rille_status rille_cuda_pass(const rille_queue *queue, const rille_proposal_job *job) {
+rille_status rille_cuda_pass_over_data(const rille_queue *queue, const rille_proposal_job *job) {
     static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
                                           form<4>,    form<8>,    form<16>, form<warp_lanes>};
-    const pass_form *chosen = forms;
+    static constexpr pass_form wide = form<8, 3>;
+    const pass_form *chosen = job->teams.variant & 16 ? &wide : forms;
     while (chosen->lanes * chosen->each < job->batch.plan.directions) chosen++;
     const int threads =
         min(power_of_two_from(max(job->batch.plan.antennas / 2 * chosen->lanes, warp_lanes)),
             rille_block_threads);
-    const size_t bytes = table_bytes(&job->batch.plan);
+    const size_t bytes = table_bytes(job->batch.plan);
     return launch(queue, "passing over the data", chosen->kernel,
                   {unsigned(job->batch.intervals * job->batch.plan.blocks), threads, bytes,
-                   shared_percent(queue->context, bytes, threads)},
+                   job->teams.variant & 8 ? 100 : shared_percent(queue->context, bytes, threads)},
                   *job);
 }

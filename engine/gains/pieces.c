@@ -107,38 +107,67 @@ static rille_status for_each_piece(rille_gains_run *run, void (*work)(rille_gain
     return RILLE_OK;
 }
 
-static bool is_plain(const rille_gains_run *run, const rille_array *array) {
+/* Whether a kernel can read a sample's correlations at once, in an array that may be NULL. */
+static bool is_plain(const rille_gains_run *run, const rille_array *array, rille_dtype dtype) {
+    if (!array) return true;
     const int64_t *stride = array->stride + array->shape.rank - 3;
-    return array->context == run->queue.context && array->dtype == RILLE_COMPLEX64 &&
-           (uintptr_t)array->data % sizeof(rille_correlations) == 0 &&
+    return array->context == run->queue.context && array->dtype == dtype &&
+           (uintptr_t)array->data % (RILLE_CORRELATIONS * rille_dtype_size(dtype)) == 0 &&
            array->stride[0] % RILLE_CORRELATIONS == 0 &&
            stride[0] == RILLE_CORRELATIONS * array->shape.length[array->shape.rank - 2] &&
            stride[1] == RILLE_CORRELATIONS && stride[2] == 1;
 }
 
-static bool needs_no_preparing(const rille_gains_run *run) {
-    const rille_gains_work *work = &run->work;
-    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS && run->problem.model &&
-                    !run->vis.weight && !run->vis.flag && !work->batch.survey &&
-                    !rille_has_cut(&work->batch.opts);
-    for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
-        is_ready &= work->batch.product_of[correlation] == correlation;
-    return is_ready && is_plain(run, run->vis.data) && is_plain(run, run->problem.model);
+static bool can_weigh(const rille_gains_run *run) {
+    return RILLE_KERNELS(gains, run->queue.context)->can_weigh;
 }
 
-/* Values that are not finite are rare, so the sums are first formed on trust. */
-static rille_status sum_raw(rille_gains_run *run) {
+static bool is_bare(const rille_gains_run *run) {
+    return run->problem.model && !run->vis.weight && !run->vis.flag;
+}
+
+static bool needs_no_preparing(const rille_gains_run *run) {
+    const rille_gains_work *work = &run->work;
+    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS && (is_bare(run) || can_weigh(run)) &&
+                    !work->batch.survey && !rille_has_cut(&work->batch.opts);
+    for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
+        is_ready &= work->batch.product_of[correlation] == correlation;
+    return is_ready && is_plain(run, run->vis.data, RILLE_COMPLEX64) &&
+           is_plain(run, run->problem.model, RILLE_COMPLEX64) &&
+           is_plain(run, run->vis.weight, RILLE_FLOAT32) && is_plain(run, run->vis.flag, RILLE_BOOL);
+}
+
+static void form_raw(rille_gains_run *run) {
     rille_gains_work *work = &run->work;
-    int32_t is_not_finite = false;
+    RILLE_OWNED rille_array *predicted = NULL;
+    if (run->queue.status == RILLE_OK) run->queue.status = open_model(run, &predicted);
     work->piece.samples = (rille_gains_samples){
-        (rille_correlations *)run->problem.model->data, (rille_correlations *)run->vis.data->data,
-        run->problem.model->stride[0] / RILLE_CORRELATIONS, work->batch.plan.channels, 1};
-    set_piece(run, work->batch.cells);
-    rille_queue_upload(&run->queue, work->sums.is_not_finite, &is_not_finite, sizeof is_not_finite);
+        .model = (rille_correlations *)work->inputs.model.elements,
+        .data = (rille_correlations *)run->vis.data->data,
+        .direction_stride = work->inputs.model.stride[0] / RILLE_CORRELATIONS,
+        .row_stride = work->batch.plan.channels,
+        .channel_stride = 1,
+        .is_piece = work->inputs.model.is_piece,
+        .has_raw_data = can_weigh(run),
+        .weight = run->vis.weight ? (const float *)run->vis.weight->data : NULL,
+        .flag = run->vis.flag ? (const uint8_t *)run->vis.flag->data : NULL};
     RILLE_QUEUE(&run->queue, form_sums, RILLE_FORMING_JOB(work));
-    RILLE_TRY(rille_queue_download(&run->queue, &is_not_finite, work->sums.is_not_finite,
-                                   sizeof is_not_finite));
-    run->is_raw = !is_not_finite;
+}
+
+/* Values that are neither finite nor flagged are rare, so the sums are first formed on trust. */
+static rille_status sum_raw(rille_gains_run *run, bool *has_sums) {
+    int32_t is_not_finite = false, *on_device = run->work.sums.is_not_finite;
+    RILLE_TRY(rille_queue_upload(&run->queue, on_device, &is_not_finite, sizeof is_not_finite));
+    run->is_raw = true;
+    if (run->problem.model) {
+        set_piece(run, run->work.batch.cells);
+        form_raw(run);
+    } else {
+        RILLE_TRY(for_each_piece(run, form_raw));
+    }
+    RILLE_TRY(rille_queue_download(&run->queue, &is_not_finite, on_device, sizeof is_not_finite));
+    *has_sums = !is_not_finite;
+    run->is_raw = *has_sums && is_bare(run);
     return RILLE_OK;
 }
 
@@ -153,10 +182,11 @@ static void read_piece(rille_gains_run *run) {
 
 rille_status rille_gains_read_batch(rille_gains_run *run) {
     rille_gains_work *work = &run->work;
+    bool has_sums = false;
     run->is_raw = false;
     run->loaded = (rille_range){0};
-    if (needs_no_preparing(run)) RILLE_TRY(sum_raw(run));
-    if (run->is_raw) return RILLE_OK;
+    if (needs_no_preparing(run)) RILLE_TRY(sum_raw(run, &has_sums));
+    if (has_sums) return RILLE_OK;
     if (work->batch.survey) RILLE_TRY(rille_array_clear(run->solver->survey, run->queue.err));
     RILLE_TRY(for_each_piece(run, read_piece));
     /* A pass needs all samples at hand, and leaves no residual for an X-Y step. */
@@ -187,11 +217,14 @@ static void use_residual(rille_gains_run *run) {
 static rille_status propose_each_gain(rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
     if (work->batch.opts.strategy == RILLE_BY_SUMS) {
-        if (work->batch.plan.directions > 1 || run->any_centre)
+        if (rille_passes_over_sums(work))
+            RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
+        else if (work->batch.plan.directions > 1 || run->any_centre)
             RILLE_QUEUE(&run->queue, find_numerators, RILLE_PROPOSAL_JOB(work));
         if (run->turns)
             RILLE_QUEUE(&run->queue, sum_cross_hands, RILLE_PROPOSAL_JOB(work),
                         rille_batch_solutions(&work->batch));
+        if (rille_passes_over_sums(work)) return run->queue.status;
         return RILLE_QUEUE(&run->queue, gather_numerators, RILLE_PROPOSAL_JOB(work));
     }
     if (work->batch.noise > 0) RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));

@@ -107,6 +107,18 @@ RILLE_ELEMENT int64_t rille_first_item(const rille_gains_batch *batch, int32_t c
     return (int64_t)(cell - batch->cells.first) * batch->plan.blocks * RILLE_CORRELATIONS;
 }
 
+/* Of a unit's first correlation. */
+RILLE_ELEMENT int64_t rille_item_of(const rille_gains_batch *batch, const rille_gains_sums *sums,
+                                    int32_t cell, int32_t block) {
+    return (cell - batch->cells.first) * sums->cell_stride + block * sums->block_stride;
+}
+
+RILLE_ELEMENT int64_t rille_nth_item(const rille_gains_batch *batch, const rille_gains_sums *sums,
+                                     const rille_gains_piece *piece, int64_t unit) {
+    return rille_item_of(batch, sums, piece->cells.first + (int32_t)(unit / batch->plan.blocks),
+                         (int32_t)(unit % batch->plan.blocks));
+}
+
 RILLE_ELEMENT int64_t rille_sample_offset(const rille_gains_batch *batch,
                                           const rille_gains_piece *piece, int32_t position,
                                           int32_t channel) {

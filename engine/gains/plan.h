@@ -77,6 +77,7 @@ typedef struct {
 /* What follows from the rows and the options alone. */
 typedef struct {
     int32_t antennas, directions, slots, blocks, channels;
+    int32_t most_links; /* of any antenna in one span */
     const rille_gains_interval *intervals;
     const int32_t *rounds; /* the first cell of each */
     const rille_gains_cell *cells;

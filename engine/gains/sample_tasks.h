@@ -262,8 +262,7 @@ RILLE_ELEMENT void rille_task_centre_sums(const rille_proposal_job *job, int64_t
             sum.at[k] = rille_z_add(sum.at[k], rille_z_correlate(residual.at[k], model.at[k]));
     }
     rille_complex64 *cross = job->sums.cross + direction * job->sums.items +
-                             rille_first_item(batch, job->piece.cells.first) +
-                             item % units * RILLE_CORRELATIONS;
+                             rille_nth_item(batch, &job->sums, &job->piece, item % units);
     for (int k = 0; k < RILLE_CORRELATIONS; k++) cross[k] = rille_z_narrow(sum.at[k]);
 }
 

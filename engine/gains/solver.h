@@ -13,6 +13,7 @@ typedef struct {
     rille_gains_piece piece;
     rille_gains_sums sums;
     rille_gains_iterates solve;
+    rille_gains_teams teams;
     rille_gains_history history;
     rille_gains_constraints constraints;
     rille_gains_checks check;
@@ -20,7 +21,7 @@ typedef struct {
 
 #define RILLE_READING_JOB(w) (&(rille_reading_job){(w)->batch, (w)->piece, (w)->inputs})
 #define RILLE_FORMING_JOB(w) (&(rille_forming_job){(w)->batch, (w)->piece, (w)->sums})
-#define RILLE_PROPOSAL_JOB(w) (&(rille_proposal_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve})
+#define RILLE_PROPOSAL_JOB(w) (&(rille_proposal_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve, (w)->teams})
 #define RILLE_STEPPING_JOB(w) (&(rille_stepping_job){(w)->batch, (w)->solve})
 #define RILLE_ANDERSON_JOB(w) (&(rille_anderson_job){(w)->batch, (w)->solve, (w)->history})
 #define RILLE_CONSTRAINT_JOB(w) (&(rille_constraint_job){(w)->batch, (w)->solve, (w)->constraints})
@@ -192,6 +193,7 @@ rille_status rille_gains_allocate(rille_gains_solver *self, rille_error *err);
 /* These take the memory that not every solve needs, and give the queue's status. */
 rille_status rille_gains_need_pieces(rille_gains_run *run);
 rille_status rille_gains_need_residual(rille_gains_run *run);
+rille_status rille_gains_need_sprints(rille_gains_run *run);
 rille_status rille_gains_need_history(rille_gains_run *run);
 rille_status rille_gains_need_polarisation(rille_gains_run *run);
 rille_status rille_gains_need_check(rille_gains_run *run);
@@ -233,6 +235,12 @@ static inline bool rille_fits_tec(const rille_gains_opts *opts) {
 static inline bool rille_joins_blocks(const rille_gains_solver *self) {
     return self->settings.smoothness > 0 || rille_fits_tec(&self->work.batch.opts) ||
            self->settings.constraint;
+}
+
+/* Whether teams make the proposals from the sums, which then lie block by block. */
+static inline bool rille_passes_over_sums(const rille_gains_work *work) {
+    return work->batch.opts.strategy == RILLE_BY_SUMS && work->batch.plan.directions > 1 &&
+           work->teams.members > 0;
 }
 
 /* `parts` is rille_combine_scans or rille_combine_windows. */

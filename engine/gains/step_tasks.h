@@ -67,13 +67,25 @@ typedef struct {
     double denominator[2];
 } rille_gains_diagonal;
 
+/* A scalar gain takes the sums of both. */
+RILLE_ELEMENT void rille_join_polarisations(const rille_gains_batch *batch,
+                                            rille_gains_diagonal *sums) {
+    if (!rille_is_scalar(batch)) return;
+    sums->numerator[0] = sums->numerator[1] = rille_z_add(sums->numerator[0], sums->numerator[1]);
+    sums->denominator[0] = sums->denominator[1] = sums->denominator[0] + sums->denominator[1];
+}
+
+RILLE_ELEMENT bool rille_is_dropped(const rille_gains_batch *batch, int32_t interval,
+                                    int32_t block) {
+    return batch->is_dropped && batch->is_dropped[interval * batch->plan.blocks + block];
+}
+
 /* Notes what the stopping rule must know, and gives whether the solution has data. */
 RILLE_ELEMENT bool rille_note_power(const rille_gains_batch *batch,
                                     const rille_gains_iterates *solve, rille_gains_place place,
                                     int64_t solution, double power) {
     rille_gains_state *state = &batch->states[place.interval];
-    if (batch->is_dropped && batch->is_dropped[place.interval * batch->plan.blocks + place.block])
-        power = 0;
+    if (rille_is_dropped(batch, place.interval, place.block)) power = 0;
     if (batch->is_first && power != 0 && !state->has_data) state->has_data = true;
     if (batch->is_first && solve->brightness)
         solve->brightness[solution] =
@@ -100,10 +112,7 @@ RILLE_ELEMENT void rille_propose_diagonal(const rille_gains_batch *batch,
         rille_solution_at(batch, place.interval, place.antenna, place.slot, place.block);
     const bool has_data =
         rille_note_power(batch, solve, place, solution, sums.denominator[0] + sums.denominator[1]);
-    if (rille_is_scalar(batch)) {
-        sums.numerator[0] = sums.numerator[1] = rille_z_add(sums.numerator[0], sums.numerator[1]);
-        sums.denominator[0] = sums.denominator[1] = sums.denominator[0] + sums.denominator[1];
-    }
+    rille_join_polarisations(batch, &sums);
     for (int k = 0; k < 2; k++) {
         const bool is_solved = has_data && sums.denominator[k] != 0;
         const rille_complex128 gain = solve->gains[2 * solution + k],
@@ -183,6 +192,13 @@ RILLE_ELEMENT bool rille_is_held(const rille_gains_batch *batch, const rille_gai
     return hold > 0 && solve->strength[place.interval * batch->plan.slots + place.slot] < hold;
 }
 
+RILLE_ELEMENT void rille_add_change(rille_sums *change, rille_complex128 gain,
+                                    rille_complex128 next, double least) {
+    const double ratio = sqrt(rille_z_power(rille_z_subtract(next, gain)) /
+                              fmax(rille_z_power(gain), least * least));
+    if (rille_is_finite(ratio)) change->first += ratio, change->second++;
+}
+
 /* The sum of the entries' relative changes, and how many have one. No gain counts as less than
  * `least`. */
 RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_batch *batch,
@@ -200,11 +216,7 @@ RILLE_ELEMENT rille_sums rille_relative_change(const rille_gains_batch *batch,
             change.first += sqrt(share * rille_z_power(ratio.at[k])), change.second++;
         return change;
     }
-    for (int k = 0; k < 2; k++) {
-        const double ratio = sqrt(rille_z_power(rille_z_subtract(next[k], gains[k])) /
-                                  fmax(rille_z_power(gains[k]), least * least));
-        if (rille_is_finite(ratio)) change.first += ratio, change.second++;
-    }
+    for (int k = 0; k < 2; k++) rille_add_change(&change, gains[k], next[k], least);
     return change;
 }
 
@@ -254,6 +266,10 @@ RILLE_ELEMENT void rille_end_solve(rille_gains_state *state, rille_stop reason) 
     state->reason = reason;
 }
 
+RILLE_ELEMENT bool rille_needs_centre(const rille_gains_state *state, double goal) {
+    return state->floor > goal / 3;
+}
+
 RILLE_ELEMENT void rille_judge_measure(const rille_gains_batch *batch, rille_gains_state *state,
                                        double measure) {
     const rille_gains_opts *opts = &batch->opts;
@@ -268,7 +284,7 @@ RILLE_ELEMENT void rille_judge_measure(const rille_gains_batch *batch, rille_gai
     state->hold = state->iteration < RILLE_LONGEST_HOLD && measure > RILLE_HOLD_FLOOR
                       ? fmin(state->hold, measure / RILLE_HOLD_RATIO)
                       : 0;
-    if (!is_last && is_whole && state->floor > goal / 3 &&
+    if (!is_last && is_whole && rille_needs_centre(state, goal) &&
         (is_close || measure <= state->centre_below)) {
         state->activity = RILLE_AWAITS_CENTRE;
         const bool is_final =
@@ -282,18 +298,16 @@ RILLE_ELEMENT void rille_judge_measure(const rille_gains_batch *batch, rille_gai
     }
 }
 
-RILLE_ELEMENT void rille_task_take_step_end(const rille_stepping_job *job, int interval,
-                                            rille_sums total) {
-    const rille_gains_batch *batch = &job->batch;
-    rille_gains_state *state = &batch->states[interval];
-    state->has_stepped = state->activity == RILLE_RUNNING;
-    if (!state->has_stepped) return;
+/* Ends an iteration, from the total of its relative changes. */
+RILLE_ELEMENT void rille_judge_step(const rille_gains_batch *batch,
+                                    const rille_gains_iterates *solve, int64_t interval,
+                                    rille_gains_state *state, rille_sums total) {
     const double measure = total.second > 0 ? total.first / total.second / batch->opts.step : 0;
-    if (job->solve.measures)
-        job->solve
-            .measures[(int64_t)(batch->first_interval + interval) * batch->opts.max_iterations +
+    if (solve->measures)
+        solve->measures[(batch->first_interval + interval) * batch->opts.max_iterations +
                       state->earlier + state->iteration] = measure;
     state->iteration++;
+    state->pace = measure / state->measure;
     state->measure = measure;
     state->sum += measure;
     state->squares += measure * measure;
@@ -303,6 +317,13 @@ RILLE_ELEMENT void rille_task_take_step_end(const rille_stepping_job *job, int i
         rille_end_solve(state, RILLE_STOP_DIVERGED);
     else
         rille_judge_measure(batch, state, measure);
+}
+
+RILLE_ELEMENT void rille_task_take_step_end(const rille_stepping_job *job, int interval,
+                                            rille_sums total) {
+    rille_gains_state *state = &job->batch.states[interval];
+    state->has_stepped = state->activity == RILLE_RUNNING;
+    if (state->has_stepped) rille_judge_step(&job->batch, &job->solve, interval, state, total);
 }
 
 RILLE_ELEMENT void rille_task_mark_centre(const rille_stepping_job *job, int64_t solution) {

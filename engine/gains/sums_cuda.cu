@@ -1,52 +1,23 @@
-// An iteration on the sums: each cell's part of its directions' numerators, then each solution's
-// total.
-#include "gains/launchers_cuda.cuh"
+// An iteration on the sums where no pass suits: each cell's part of its directions' numerators, then
+// each solution's total.
+#include "gains/numerators_cuda.cuh"
 
 constexpr int numerator_threads = 64;
 
-// A thread takes one item of `least` to `most` directions. Up to 32 of them stay in registers.
 template <int least, int most>
 static __global__ void __launch_bounds__(numerator_threads)
     numerator_kernel(const __grid_constant__ rille_proposal_job job) {
-    constexpr int unrolled = most <= 32 ? most : 1;
     const int64_t item = this_thread(), unit = item / RILLE_CORRELATIONS;
     if (unit >= rille_units_in(&job.batch, job.batch.cells)) return;
     const rille_gains_cell cell =
         job.batch.plan.cells[job.batch.cells.first + unit / job.batch.plan.blocks];
     const rille_gains_state *state = &job.batch.states[cell.interval - job.batch.first_interval];
     if (state->activity != RILLE_RUNNING) return;
-    const int32_t block = unit % job.batch.plan.blocks, correlation = item % RILLE_CORRELATIONS;
-    const auto each = [&](auto body) {
-#pragma unroll unrolled
-        for (int d = 0; d < most; d++)
-            if (d < least || d < job.batch.plan.directions) body(d);
-    };
-    rille_complex64 minus[most], numerator[most]; // less the gain products
-    each([&](int d) { numerator[d] = job.sums.cross[d * job.sums.items + item]; });
-    if (state->centres > 0)
-        each([&](int d) {
-            minus[d] = rille_c_negate(
-                rille_gain_product(&job.batch, &job.solve, cell, block, d, correlation, true));
-            numerator[d] = rille_c_add_product(
-                numerator[d], {job.sums.power[d * job.sums.items + item]}, minus[d]);
-        });
-    else
-        each([&](int d) {
-            minus[d] = rille_c_negate(
-                rille_gain_product(&job.batch, &job.solve, cell, block, d, correlation, false));
-        });
-    const auto *pairs =
-        reinterpret_cast<const float2 *>(rille_pairs_of(&job.batch, &job.sums, item, warp_lanes));
-    each([&](int e) {
-#pragma unroll unrolled
-        for (int d = 0; d < (unrolled > 1 ? most : e); d++) {
-            if (d >= e) continue;
-            const float2 pair = __ldcs(pairs + (rille_pair_count(e) + d) * warp_lanes);
-            numerator[d] = rille_c_add_product(numerator[d], {pair.x, pair.y}, minus[e]);
-            numerator[e] = rille_c_add_product(numerator[e], {pair.x, -pair.y}, minus[d]);
-        }
+    const int32_t block = unit % job.batch.plan.blocks;
+    const item_numerators<least, most> found(job, cell, block, item, state->centres > 0, [&](int d) {
+        return rille_gain_product(&job.batch, &job.solve, cell, block, d, item % RILLE_CORRELATIONS, false);
     });
-    each([&](int d) { job.sums.numerator[d * job.sums.items + item] = numerator[d]; });
+    found.store(job, item);
 }
 
 rille_status rille_cuda_find_numerators(const rille_queue *queue, const rille_proposal_job *job) {

@@ -95,21 +95,35 @@ RILLE_ELEMENT double rille_term_envelope(const rille_predict_job *job, const ril
            (turn != 0 ? sin(turn) / turn : 1);
 }
 
+/* A phasor along a run, by the recurrence z[k + 1] = 2 cos(step) z[k] - z[k - 1]. */
+typedef struct {
+    rille_complex128 now, before;
+    double twice_cosine;
+} rille_phasor_walk;
+
+RILLE_ELEMENT rille_phasor_walk rille_walk_from(rille_complex128 first, rille_complex128 step) {
+    const rille_phasor_walk walk = {first, rille_z_correlate(first, step), 2 * step.re};
+    return walk;
+}
+
+/* Gives this channel's phasor, and goes to the next. */
+RILLE_ELEMENT rille_complex128 rille_walk_on(rille_phasor_walk *walk) {
+    const rille_complex128 now = walk->now;
+    walk->now = rille_z_subtract(rille_z_scale(now, walk->twice_cosine), walk->before);
+    return walk->before = now;
+}
+
 /* With `is_whole` the run is a full one, which spares a test for each channel. */
 RILLE_ELEMENT void rille_add_term(const rille_sky_term *term, const double *amplitude,
                                   const double *uvw, rille_channel_run run, bool is_whole,
                                   rille_complex128 *sums) {
     const double delay = rille_along(term->delay, uvw);
-    const rille_complex128 step = rille_phasor(delay * run.spacing);
-    rille_complex128 now = rille_phasor(delay * run.frequency),
-                     before = rille_z_correlate(now, step);
+    rille_phasor_walk walk =
+        rille_walk_from(rille_phasor(delay * run.frequency), rille_phasor(delay * run.spacing));
     RILLE_UNROLLED
     for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
         if (!is_whole && k >= run.count) break;
-        const rille_complex128 next = rille_z_subtract(rille_z_scale(now, 2 * step.re), before);
-        sums[k] = rille_z_add(sums[k], rille_z_scale(now, amplitude[k]));
-        before = now;
-        now = next;
+        sums[k] = rille_z_add(sums[k], rille_z_scale(rille_walk_on(&walk), amplitude[k]));
     }
 }
 

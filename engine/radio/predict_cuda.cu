@@ -4,30 +4,58 @@
 #define RILLE_TASK RILLE_TASK_ON_GPU
 #include "radio/tasks.def"
 
-constexpr int point_threads = 128;
+constexpr int point_threads = 128, table_length = 1024;
 
-// A warp takes 32 rows of one direction and run. Its sums pass through shared memory, so that each
-// row's samples are written together.
-static __global__ void __launch_bounds__(point_threads, 4)
-    points_kernel(const __grid_constant__ rille_predict_job job, int64_t row_groups) {
+// The phasor of delay * rate / table_length turns: that of the nearest entry of a table, times a
+// series for the rest. It is good to 4e-12, for less than half the arithmetic of rille_phasor.
+__device__ inline rille_complex128 look_up_phasor(const rille_complex128 *table, double delay,
+                                                  double rate) {
+    constexpr double shift = 0x1.8p52; // adding it leaves the nearest integer in the low bits
+    constexpr double angle = 2 * RILLE_PI / table_length;
+    const double shifted = fma(delay, rate, shift), rest = fma(delay, rate, shift - shifted),
+                 square = rest * rest;
+    return rille_z_multiply(
+        table[__double2loint(shifted) & (table_length - 1)],
+        {1 - angle * angle / 2 * square, rest * (angle - angle * angle * angle / 6 * square)});
+}
+
+// One direction's sums along a run, for each of a thread's rows.
+template <int rows>
+struct point_sums {
+    double uvw[rows][3];
+    rille_complex128 sums[rows][RILLE_RUN_CHANNELS] = {};
+
+    // With `is_whole` the run is a full one, which spares a test for each channel.
+    template <bool is_whole>
+    __device__ void add(const rille_predict_job &job, const int32_t *terms, rille_channel_run run,
+                        const rille_complex128 *table) {
+        for (int32_t t = terms[0]; t < terms[1]; t++) {
+            const double *flux = job.flux + int64_t(t) * job.channels + run.first;
+            rille_phasor_walk walks[rows];
+#pragma unroll
+            for (int row = 0; row < rows; row++) {
+                const double delay = rille_along(job.terms[t].delay, uvw[row]);
+                walks[row] = rille_walk_from(look_up_phasor(table, delay, run.frequency * table_length),
+                                        look_up_phasor(table, delay, run.spacing * table_length));
+            }
+#pragma unroll
+            for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
+                if (!is_whole && k >= run.count) break;
+#pragma unroll
+                for (int row = 0; row < rows; row++)
+                    sums[row][k] = rille_z_add(sums[row][k], rille_z_scale(rille_walk_on(&walks[row]), flux[k]));
+            }
+        }
+    }
+};
+
+// A warp's sums pass through shared memory, so that each row's samples are written together.
+__device__ inline void store_rows(const rille_predict_job &job, int32_t direction, int64_t first_row,
+                                  rille_channel_run run, const rille_complex128 *sums) {
     __shared__ rille_complex64
         of_warp[point_threads / warp_lanes][warp_lanes][RILLE_RUN_CHANNELS + 1];
-    const int64_t line = blockIdx.x / row_groups,
-                  first_row = blockIdx.x % row_groups * point_threads + threadIdx.x - this_lane(),
-                  row = rille_smaller(first_row + this_lane(), job.rows - 1);
-    const int32_t direction = int32_t(line / job.run_count),
-                  *terms = job.start + direction * RILLE_STOKES;
-    const rille_channel_run run = job.runs[line % job.run_count];
-    const double uvw[] = {job.uvw[3 * row], job.uvw[3 * row + 1], job.uvw[3 * row + 2]};
-    rille_complex128 sums[RILLE_RUN_CHANNELS] = {};
-    for (int32_t t = terms[0]; t < terms[1]; t++) {
-        const double *flux = job.flux + int64_t(t) * job.channels + run.first;
-        if (run.count == RILLE_RUN_CHANNELS)
-            rille_add_term(job.terms + t, flux, uvw, run, true, sums);
-        else
-            rille_add_term(job.terms + t, flux, uvw, run, false, sums);
-    }
     auto &staged = of_warp[threadIdx.x / warp_lanes];
+    __syncwarp();
 #pragma unroll
     for (int k = 0; k < RILLE_RUN_CHANNELS; k++) staged[this_lane()][k] = rille_z_narrow(sums[k]);
     __syncwarp();
@@ -42,9 +70,38 @@ static __global__ void __launch_bounds__(point_threads, 4)
     }
 }
 
+// A block of threads takes some rows of one direction and run.
+template <int rows, int resident>
+static __global__ void __launch_bounds__(point_threads, resident)
+    points_kernel(const __grid_constant__ rille_predict_job job, int64_t row_groups) {
+    __shared__ rille_complex128 table[table_length];
+    for (int k = threadIdx.x; k < table_length; k += point_threads)
+        table[k] = rille_phasor(double(k) / table_length);
+    const int64_t line = blockIdx.x / row_groups,
+                  first_row = (blockIdx.x % row_groups * point_threads + threadIdx.x - this_lane()) * rows;
+    const int32_t direction = int32_t(line / job.run_count),
+                  *terms = job.start + direction * RILLE_STOKES;
+    const rille_channel_run run = job.runs[line % job.run_count];
+    point_sums<rows> own;
+#pragma unroll
+    for (int k = 0; k < 3 * rows; k++)
+        own.uvw[k / 3][k % 3] =
+            job.uvw[3 * rille_smaller(first_row + k / 3 * warp_lanes + this_lane(), job.rows - 1) + k % 3];
+    __syncthreads();
+    if (first_row >= job.rows) return;
+    if (run.count == RILLE_RUN_CHANNELS)
+        own.template add<true>(job, terms, run, table);
+    else
+        own.template add<false>(job, terms, run, table);
+#pragma unroll
+    for (int row = 0; row < rows; row++)
+        store_rows(job, direction, first_row + row * warp_lanes, run, own.sums[row]);
+}
+
+extern int gains_variant;
 static rille_status predict_points(const rille_queue *queue, const rille_predict_job *job) {
-    const int64_t row_groups = rille_parts(job->rows, point_threads);
-    return launch(queue, "predicting points", points_kernel,
+    const int64_t row_groups = rille_parts(job->rows, point_threads * (gains_variant & 256 ? 2 : 1));
+    return launch(queue, "predicting points", gains_variant & 256 ? points_kernel<2, 2> : gains_variant & 512 ? points_kernel<1, 3> : points_kernel<1, 4>,
                   {unsigned(row_groups * job->run_count * job->directions), point_threads}, *job,
                   row_groups);
 }

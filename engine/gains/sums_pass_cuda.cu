@@ -1,0 +1,168 @@
+// An iteration in one pass over the sums of several directions, so that no numerator of a cell goes
+// through memory. A thread takes one item at a time.
+#include "gains/numerators_cuda.cuh"
+#include "gains/tables_cuda.cuh"
+
+constexpr int most_threads = 128, tile_cells = warp_lanes / RILLE_CORRELATIONS;
+
+// A cell adds to two gains of each antenna, and each of its four lanes looks after one of those.
+// The parallel hands take the first antenna's, and the cross-hands the second's.
+struct cell_lane {
+    bool is_first;
+    int32_t own, partner; // the gains that this lane's correlation has, in the first slot
+    int helper;           // the other lane that has `own`
+
+    __device__ cell_lane(const rille_proposal_job &job, rille_gains_cell cell) {
+        const int row = threadIdx.x / 2 % 2, column = threadIdx.x % 2;
+        const int32_t p = 2 * cell.p * job.batch.plan.slots + row,
+                      q = 2 * cell.q * job.batch.plan.slots + column;
+        is_first = row == column;
+        own = is_first ? p : q, partner = is_first ? q : p;
+        helper = this_lane() ^ (is_first ? 1 : 2);
+    }
+
+    // The second antenna sees the conjugate.
+    __device__ rille_complex64 as_seen(rille_complex64 a) const {
+        return {a.re, is_first ? a.im : -a.im};
+    }
+
+    __device__ rille_complex64 product(const rille_complex64 *gains) const {
+        return as_seen(rille_c_multiply(gains[own], rille_c_conjugate(gains[partner])));
+    }
+
+    __device__ rille_gains_share share(const rille_complex64 *gains, rille_complex64 numerator,
+                                       float power) const {
+        const auto from_helper = [&](float x) { return __shfl_sync(all_lanes, x, helper); };
+        const rille_complex64 seen = as_seen(numerator),
+                              given = rille_c_multiply(rille_c_conjugate(seen), gains[own]);
+        return {rille_c_add_product({from_helper(given.re), from_helper(given.im)}, seen,
+                                    gains[partner]),
+                from_helper(power * rille_c_add_power(0, gains[own])) +
+                    power * rille_c_add_power(0, gains[partner])};
+    }
+};
+
+template <int least, int most>
+struct sums_sweep {
+    using numerators = item_numerators<least, most>;
+    rille_range cells;
+    int32_t first_round, block;
+    bool is_centred;
+
+    __device__ static bool is_wanted(const rille_proposal_job &job, int32_t interval) {
+        return rille_is_running(&job.batch, interval);
+    }
+
+    __device__ sums_sweep(const rille_proposal_job &job, team_place place)
+        : block(place.block), is_centred(job.batch.states[place.interval].centres > 0) {
+        const rille_gains_interval *bounds =
+            job.batch.plan.intervals + job.batch.first_interval + place.interval;
+        const int32_t each =
+            rille_parts(bounds[1].cell - bounds->cell, job.teams.members * tile_cells) * tile_cells;
+        cells.first = min(bounds->cell + place.member * each, bounds[1].cell);
+        cells.end = min(cells.first + each, bounds[1].cell);
+        first_round = bounds->round;
+        for (int32_t end = bounds[1].round; end - first_round > 1;) {
+            const int32_t middle = (first_round + end) / 2;
+            (job.batch.plan.rounds[middle] <= cells.first ? first_round : end) = middle;
+        }
+    }
+
+    __device__ static int32_t slot_of(const rille_proposal_job &job, rille_gains_cell cell, int d) {
+        return job.batch.plan.slots == job.batch.plan.directions
+                   ? d
+                   : rille_slot_in(&job.batch, cell.span, d);
+    }
+
+    __device__ void find_shares(const rille_proposal_job &job, rille_pass_tables tables,
+                                int32_t number, rille_gains_cell cell, bool is_own,
+                                rille_gains_share (&shares)[most]) const {
+        const int64_t item =
+            rille_item_of(&job.batch, &job.sums, number, block) + threadIdx.x % RILLE_CORRELATIONS;
+        const cell_lane lane(job, cell);
+        const auto gains = [&](int d) { return tables.gains[slot_of(job, cell, d)].at; };
+        float powers[most];
+        numerators::for_directions(
+            job, [&](int d) { const float *at = job.sums.power + d * job.sums.items + item; powers[d] = job.teams.variant & 2 ? *at : __ldcs(at); });
+        const numerators found(job, cell, block, item, is_centred,
+                               [&](int d) { return lane.product(gains(d)); });
+        if (job.sums.cross_hands && is_own) found.store(job, item); // for the X-Y step
+        numerators::for_directions(
+            job, [&](int d) { shares[d] = lane.share(gains(d), found.of[d], powers[d]); });
+    }
+
+    __device__ static void add_shares(const rille_proposal_job &job, rille_pass_tables tables,
+                                      rille_gains_cell cell,
+                                      const rille_gains_share (&shares)[most]) {
+        const int32_t own = cell_lane(job, cell).own;
+        numerators::for_directions(job, [&](int d) {
+            const int32_t at = own + 2 * slot_of(job, cell, d);
+            rille_complex64 &numerator = reinterpret_cast<rille_complex64 *>(tables.numerators)[at];
+            numerator = {numerator.re + shares[d].numerator.re,
+                         numerator.im + shares[d].numerator.im};
+            reinterpret_cast<float *>(tables.denominators)[at] += shares[d].denominator;
+        });
+    }
+
+    // Each warp reads a whole tile of the sums. Lanes that have no cell repeat a neighbour's work.
+    __device__ void run(const rille_proposal_job &job, rille_pass_tables tables) const {
+        const int32_t together = blockDim.x / RILLE_CORRELATIONS, *round = job.batch.plan.rounds + first_round;
+        __syncthreads();
+        if (cells.first == cells.end) return;
+        for (int32_t first = cells.first - (cells.first - job.batch.cells.first) % tile_cells;
+             first < cells.end; first += together) {
+            const int32_t number = first + threadIdx.x / RILLE_CORRELATIONS,
+                          nearest = min(max(number, cells.first), cells.end - 1);
+            const rille_gains_cell cell = job.batch.plan.cells[nearest];
+            rille_gains_share shares[most];
+            if (number - this_lane() / RILLE_CORRELATIONS < cells.end)
+                find_shares(job, tables, nearest, cell, number == nearest, shares);
+            for (;; round++) {
+                if (number == nearest && number >= round[0] && number < round[1] && cell.p != cell.q)
+                    add_shares(job, tables, cell, shares);
+                __syncthreads();
+                if (round[1] >= min(first + together, cells.end)) break;
+            }
+        }
+    }
+};
+
+template <int least, int most, int resident = 2>
+static __global__ void __launch_bounds__(most_threads, resident)
+    sums_pass_kernel(const __grid_constant__ rille_proposal_job job) {
+    make_passes<sums_sweep<least, most>>(job);
+}
+
+static team_kernel form_for(const rille_gains_plan &plan, int variant) {
+    static constexpr void (*by_fours[])(rille_proposal_job) = {
+        sums_pass_kernel<2, 4, 4>,   sums_pass_kernel<5, 8, 4>,   sums_pass_kernel<9, 12, 3>,
+        sums_pass_kernel<13, 16>, sums_pass_kernel<17, 20>, sums_pass_kernel<21, 24>,
+        sums_pass_kernel<25, 32>, sums_pass_kernel<25, 32>};
+    const int fours = (plan.directions - 1) / 4;
+    return {fours == 4 && variant & 4 ? sums_pass_kernel<17, 20, 3> : fours < RILLE_COUNT_OF(by_fours) ? by_fours[fours] : nullptr,
+            min(power_of_two_from(max(2 * plan.antennas, warp_lanes)), most_threads),
+            table_bytes(plan)};
+}
+
+// The teams depend on one interval's size alone, so a result does not depend on the batch. They are
+// as small as keeps the card busy, and each member has some four rounds for its tables' cost.
+rille_status rille_cuda_plan_sums_pass(const rille_queue *queue, const rille_gains_plan *plan,
+                                       rille_gains_teams *teams) {
+    const team_kernel form = form_for(*plan, teams->variant);
+    const int processors = rille_cuda_of(queue->context)->processors,
+              most = max(plan->antennas / 4, 1);
+    int resident = 0;
+    if (form.kernel) RILLE_TRY(count_resident(queue, form, &resident));
+    if (resident < 2 * processors || int64_t(plan->blocks) * most < processors) return RILLE_OK;
+    const int64_t turns = rille_parts(int64_t(plan->blocks) * min(most, 4), resident);
+    teams->members = min(int(resident / rille_parts(plan->blocks, turns)), most);
+    if (teams->variant & 8) teams->members = resident / 12;
+    if (teams->variant & 16) teams->members = resident / 8;
+    teams->count = resident / teams->members;
+    teams->mail_bytes = mail_offset(*plan, teams->members);
+    return RILLE_OK;
+}
+
+rille_status rille_cuda_pass_over_sums(const rille_queue *queue, const rille_proposal_job *job) {
+    return launch_teams(queue, "passing over the sums", form_for(job->batch.plan, job->teams.variant), job);
+}
