@@ -80,8 +80,8 @@ RILLE_ELEMENT void rille_task_sum_cross_hands(const rille_proposal_job *job, int
     job->sums.cross_hands[solution] = sum;
 }
 
-/* An item is a sheet. Each polarisation takes half of the turn. */
-RILLE_ELEMENT void rille_task_turn_polarisations(const rille_proposal_job *job, int64_t sheet) {
+/* An item is a sheet. Half of its turn replaces the sum of its first antenna. */
+RILLE_ELEMENT void rille_task_find_turn(const rille_proposal_job *job, int64_t sheet) {
     const rille_gains_batch *batch = &job->batch;
     const rille_gains_place place = rille_place_of_sheet(batch, sheet);
     if (!rille_needs_turning(batch, &job->solve, place)) return;
@@ -90,12 +90,19 @@ RILLE_ELEMENT void rille_task_turn_polarisations(const rille_proposal_job *job, 
                   end = first + batch->plan.antennas * stride;
     rille_complex128 sum = {0};
     for (int64_t k = first; k < end; k += stride) sum = rille_z_add(sum, job->sums.cross_hands[k]);
-    if (!(rille_z_power(sum) > 0)) return;
-    const rille_complex128 half = rille_z_polar(batch->opts.step * rille_z_angle(sum) / 2);
-    for (int64_t k = first; k < end; k += stride) {
-        job->solve.next[2 * k] = rille_z_correlate(job->solve.next[2 * k], half);
-        job->solve.next[2 * k + 1] = rille_z_multiply(job->solve.next[2 * k + 1], half);
-    }
+    const double angle = rille_z_power(sum) > 0 ? rille_z_angle(sum) : 0;
+    job->sums.cross_hands[first] = rille_z_polar(batch->opts.step * angle / 2);
+}
+
+/* Each polarisation takes half of the turn. */
+RILLE_ELEMENT void rille_task_turn_polarisations(const rille_proposal_job *job, int64_t solution) {
+    const rille_gains_batch *batch = &job->batch;
+    const rille_gains_place place = rille_place_of(batch, solution);
+    if (!rille_needs_turning(batch, &job->solve, place)) return;
+    const rille_complex128 half =
+        job->sums.cross_hands[rille_solution_at(batch, place.interval, 0, place.slot, place.block)];
+    rille_complex128 *next = job->solve.next + 2 * solution;
+    next[0] = rille_z_correlate(next[0], half), next[1] = rille_z_multiply(next[1], half);
 }
 
 #endif

@@ -60,5 +60,6 @@ RILLE_CUDA_KERNELS(gains) = {
 #define RILLE_TASK RILLE_TASK_NAME
 #include "gains/tasks.def"
     true, // can_weigh
+    true, // can_omit_cross_hands
     plan_teams,
 };

@@ -107,6 +107,7 @@ typedef struct {
     int64_t items;
     int64_t cell_stride, block_stride; /* of the items */
     int32_t tile;
+    bool omits_cross_hands;        /* from the pairs, which are then by item / 2; they would be 0 */
     rille_complex64 *pairs;        /* sum conj(M_d) M_e */
     float *power;                  /* sum |M_d|^2 */
     rille_complex64 *cross;        /* sum conj(M_d) V; or with a centre, of the residual there */

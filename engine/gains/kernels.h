@@ -28,6 +28,7 @@ typedef struct {
 
     /* The rest are optional. */
     bool can_weigh; /* form_sums takes raw data */
+    bool can_omit_cross_hands;
     /* Fills the sizes of the teams. If they have members, `pass` can make a sprint, and takes the
      * sums of several directions in place of find_numerators and gather_numerators. */
     rille_status (*plan_teams)(const rille_queue *queue, const rille_gains_batch *batch,

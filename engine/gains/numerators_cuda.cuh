@@ -34,6 +34,8 @@ struct item_numerators {
             });
         else
             for_directions(job, [&](int d) { minus[d] = rille_c_negate(product_of(d)); });
+        if (!rille_has_pairs(&job.sums, item)) // it reads its neighbour's, which must not count
+            for_directions(job, [&](int d) { minus[d] = {}; });
         const auto *pairs = reinterpret_cast<const float2 *>(
             rille_pairs_of(&job.batch, &job.sums, item, warp_lanes));
         for_directions(job, [&](int e) {

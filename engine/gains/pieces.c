@@ -3,15 +3,21 @@
 #include "gains/solver.h"
 #include "rille/numeric.h"
 
-/* The piece's rows of an array, on the solver's device. */
-static rille_status bring_rows(const rille_gains_run *run, const rille_array *array, int axis,
+static rille_range positions_of(const rille_gains_run *run, rille_range cells) {
+    const rille_gains_cell *all = run->solver->plan.cells;
+    return (rille_range){all[cells.first].position, all[cells.end].position};
+}
+
+/* Some cells' rows of an array, on the solver's device. */
+static rille_status bring_rows(const rille_gains_run *run, rille_range cells, const rille_array *array, int axis,
                                rille_array **out) {
     RILLE_OWNED rille_array *rows = NULL;
     rille_error *err = run->queue.err;
+    const rille_range positions = positions_of(run, cells);
     rille_selection selection = {0};
     RILLE_TRY(
-        rille_array_from_host(array->context, RILLE_INT32, RILLE_SHAPE(run->work.piece.positions),
-                              run->solver->plan.rows + run->work.piece.first_position, &rows, err));
+        rille_array_from_host(array->context, RILLE_INT32, RILLE_SHAPE(positions.end - positions.first),
+                              run->solver->plan.rows + positions.first, &rows, err));
     selection.index[axis] = rows;
     RILLE_TRY(rille_array_take(array, &selection, out, err));
     return rille_array_move(out, run->queue.context, err);
@@ -29,7 +35,7 @@ static rille_gains_input input_of(const rille_array *array, int row_axis, bool i
 static rille_status open_input(const rille_gains_run *run, const rille_array *array, int row_axis,
                                rille_gains_input *input, rille_array **brought) {
     if (!array) return RILLE_OK;
-    if (array->context != run->queue.context) RILLE_TRY(bring_rows(run, array, row_axis, brought));
+    if (array->context != run->queue.context) RILLE_TRY(bring_rows(run, run->work.piece.cells, array, row_axis, brought));
     *input = input_of(*brought ? *brought : array, row_axis, *brought != NULL);
     return RILLE_OK;
 }
@@ -38,7 +44,11 @@ static rille_status open_model(rille_gains_run *run, rille_array **brought) {
     RILLE_OWNED rille_array *uvw = NULL;
     if (run->problem.model)
         return open_input(run, run->problem.model, 1, &run->work.inputs.model, brought);
-    RILLE_TRY(bring_rows(run, run->vis.uvw, 0, &uvw));
+    /* Taking rows waits for the device, so it is done once for all the pieces. */
+    const rille_range cells = run->work.batch.cells;
+    if (!run->uvw) RILLE_TRY(bring_rows(run, cells, run->vis.uvw, 0, &run->uvw));
+    RILLE_TRY(rille_array_slice(run->uvw, 0, run->work.piece.first_position - positions_of(run, cells).first,
+                                run->work.piece.positions, 1, &uvw, run->queue.err));
     RILLE_TRY(rille_predictor_run(&run->predictor, uvw, RILLE_COMPLEX64, brought, run->queue.err));
     run->work.inputs.model = input_of(*brought, 1, true);
     return RILLE_OK;
@@ -82,9 +92,9 @@ static rille_status prepare_piece(rille_gains_run *run) {
 
 static void set_piece(rille_gains_run *run, rille_range cells) {
     run->work.piece.cells = cells;
-    run->work.piece.first_position = run->solver->plan.cells[cells.first].position;
-    run->work.piece.positions =
-        run->solver->plan.cells[cells.end].position - run->work.piece.first_position;
+    const rille_range positions = positions_of(run, cells);
+    run->work.piece.first_position = positions.first;
+    run->work.piece.positions = positions.end - positions.first;
 }
 
 static rille_status for_each_piece(rille_gains_run *run, void (*work)(rille_gains_run *run)) {
@@ -238,8 +248,9 @@ static rille_status propose_each_gain(rille_gains_run *run) {
 rille_status rille_gains_propose(rille_gains_run *run) {
     RILLE_TRY(propose_each_gain(run));
     if (!run->turns) return RILLE_OK;
-    return RILLE_QUEUE(&run->queue, turn_polarisations, RILLE_PROPOSAL_JOB(&run->work),
-                       rille_batch_solutions(&run->work.batch) / run->work.batch.plan.antennas);
+    const int64_t solutions = rille_batch_solutions(&run->work.batch);
+    RILLE_QUEUE(&run->queue, find_turn, RILLE_PROPOSAL_JOB(&run->work), solutions / run->work.batch.plan.antennas);
+    return RILLE_QUEUE(&run->queue, turn_polarisations, RILLE_PROPOSAL_JOB(&run->work), solutions);
 }
 
 rille_status rille_gains_take_centre(rille_gains_run *run) {

@@ -14,15 +14,21 @@ RILLE_ELEMENT int64_t rille_pair_count(int64_t directions) {
 RILLE_ELEMENT rille_complex64 *rille_pairs_of(const rille_gains_batch *batch,
                                               const rille_gains_sums *sums, int64_t item,
                                               int tile) {
+    item >>= sums->omits_cross_hands;
     return sums->pairs + item / tile * rille_pair_count(batch->plan.directions) * tile +
            item % tile;
+}
+
+RILLE_ELEMENT bool rille_has_pairs(const rille_gains_sums *sums, int64_t item) {
+    return !sums->omits_cross_hands || item % RILLE_CORRELATIONS % 3 == 0;
 }
 
 /* The sum of conj(vector d) times vector e, for d <= e. */
 RILLE_ELEMENT void rille_store_sum(const rille_gains_batch *batch, const rille_gains_sums *sums,
                                    int64_t item, int tile, int d, int e, rille_complex64 sum) {
     if (d < e && e < batch->plan.directions) {
-        rille_pairs_of(batch, sums, item, tile)[(rille_pair_count(e) + d) * tile] = sum;
+        if (rille_has_pairs(sums, item))
+            rille_pairs_of(batch, sums, item, tile)[(rille_pair_count(e) + d) * tile] = sum;
         return;
     }
     if (d == e)

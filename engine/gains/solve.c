@@ -168,6 +168,7 @@ static rille_status solve_batch(rille_gains_run *run, int32_t first, int32_t end
     run->work.batch.intervals = end - first;
     run->work.batch.cells =
         (rille_range){self->plan.intervals[first].cell, self->plan.intervals[end].cell};
+    rille_array_replace(&run->uvw, NULL);
     RILLE_TRY(set_start(run, err));
     RILLE_TRY(rille_gains_iterate(run));
     RILLE_TRY(rille_gains_check(run));
@@ -183,9 +184,14 @@ static rille_status solve_batch(rille_gains_run *run, int32_t first, int32_t end
     return rille_array_assign(gains, (rille_operand){next}, err);
 }
 
+static bool lacks_cross_hands(const rille_gains_run *run) {
+    const int32_t *product_of = run->work.batch.product_of;
+    return (product_of[1] < 0 && product_of[2] < 0) || run->predictor.is_unpolarised;
+}
+
 static void end_run(rille_gains_run *run) {
     const rille_array *const held[] = {run->vis.data, run->vis.weight,    run->vis.flag,
-                                       run->vis.uvw,  run->problem.model, run->start};
+                                       run->vis.uvw,  run->problem.model, run->start, run->uvw};
     for (int k = 0; k < RILLE_COUNT_OF(held); k++) rille_array_release((rille_array *)held[k]);
     rille_arena_clear(&run->predictor.arena);
 }
@@ -207,6 +213,8 @@ rille_status rille_gains_solve_intervals(rille_gains_solver *self,
     run.queue.err = err;
     if (!problem->model)
         RILLE_TRY(rille_predictor_start(&run.predictor, problem->sky, vis, run.queue.context, err));
+    run.work.sums.omits_cross_hands =
+        RILLE_KERNELS(gains, run.queue.context)->can_omit_cross_hands && !(run.work.teams.variant & 1024) && lacks_cross_hands(&run);
     RILLE_TRY(prepare_run(&run, request->is_unpolarised, result, err));
     RILLE_TRY(create_result(&run, result, err));
     for (int32_t k = 0; k < self->batches; k++)

@@ -106,6 +106,7 @@ typedef struct {
     rille_gains_work work;
     rille_range loaded; /* the cells whose samples are at hand */
     rille_array *start;
+    rille_array *uvw; /* of the batch's positions, once a sky is predicted */
     bool any_centre, was_satisfied;
     bool is_free;   /* a solve with fewer constraints is finding the start */
     bool is_second; /* the solve that is being iterated is the one that checks */

@@ -32,13 +32,11 @@ struct cell_lane {
 
     __device__ rille_gains_share share(const rille_complex64 *gains, rille_complex64 numerator,
                                        float power) const {
-        const auto from_helper = [&](float x) { return __shfl_sync(all_lanes, x, helper); };
-        const rille_complex64 seen = as_seen(numerator),
-                              given = rille_c_multiply(rille_c_conjugate(seen), gains[own]);
-        return {rille_c_add_product({from_helper(given.re), from_helper(given.im)}, seen,
-                                    gains[partner]),
-                from_helper(power * rille_c_add_power(0, gains[own])) +
-                    power * rille_c_add_power(0, gains[partner])};
+        const auto through = [&](rille_complex64 seen, rille_complex64 gain) {
+            return rille_gains_share{rille_c_multiply(seen, gain), power * rille_c_add_power(0, gain)};
+        };
+        return add_from_lane(through(as_seen(numerator), gains[partner]),
+                             through(rille_c_conjugate(as_seen(numerator)), gains[own]), helper);
     }
 };
 
@@ -68,12 +66,6 @@ struct sums_sweep {
         }
     }
 
-    __device__ static int32_t slot_of(const rille_proposal_job &job, rille_gains_cell cell, int d) {
-        return job.batch.plan.slots == job.batch.plan.directions
-                   ? d
-                   : rille_slot_in(&job.batch, cell.span, d);
-    }
-
     __device__ void find_shares(const rille_proposal_job &job, rille_pass_tables tables,
                                 int32_t number, rille_gains_cell cell, bool is_own,
                                 rille_gains_share (&shares)[most]) const {
@@ -97,10 +89,7 @@ struct sums_sweep {
         const int32_t own = cell_lane(job, cell).own;
         numerators::for_directions(job, [&](int d) {
             const int32_t at = own + 2 * slot_of(job, cell, d);
-            rille_complex64 &numerator = reinterpret_cast<rille_complex64 *>(tables.numerators)[at];
-            numerator = {numerator.re + shares[d].numerator.re,
-                         numerator.im + shares[d].numerator.im};
-            reinterpret_cast<float *>(tables.denominators)[at] += shares[d].denominator;
+            write_entry(tables, at, read_entry(tables, at) + shares[d]);
         });
     }
 

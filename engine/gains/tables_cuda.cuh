@@ -22,6 +22,35 @@ __device__ inline rille_pass_tables own_tables(const rille_proposal_job &job) {
         &job.batch, reinterpret_cast<rille_gain_pair *>(pass_memory + most_warps_of_pass));
 }
 
+__device__ inline int32_t slot_of(const rille_proposal_job &job, rille_gains_cell cell,
+                                  int32_t direction) {
+    return job.batch.plan.slots == job.batch.plan.directions
+               ? direction
+               : rille_slot_in(&job.batch, cell.span, direction);
+}
+
+__device__ inline rille_gains_share operator+(rille_gains_share a, rille_gains_share b) {
+    return {{a.numerator.re + b.numerator.re, a.numerator.im + b.numerator.im},
+            a.denominator + b.denominator};
+}
+
+// Every lane gives something, and adds what the `giver` gives to what it keeps.
+__device__ inline rille_gains_share add_from_lane(rille_gains_share kept, rille_gains_share given, int giver) {
+    const auto take = [&](float x) { return __shfl_sync(all_lanes, x, giver); };
+    return kept + rille_gains_share{{take(given.numerator.re), take(given.numerator.im)}, take(given.denominator)};
+}
+
+// An entry is [line][polarisation].
+__device__ inline rille_gains_share read_entry(rille_pass_tables tables, int32_t entry) {
+    return {reinterpret_cast<rille_complex64 *>(tables.numerators)[entry],
+            reinterpret_cast<float *>(tables.denominators)[entry]};
+}
+
+__device__ inline void write_entry(rille_pass_tables tables, int32_t entry, rille_gains_share sums) {
+    reinterpret_cast<rille_complex64 *>(tables.numerators)[entry] = sums.numerator;
+    reinterpret_cast<float *>(tables.denominators)[entry] = sums.denominator;
+}
+
 // In the mail each member has a copy of its tables, after the word at which they meet. The first
 // copy has the team's new gains.
 __host__ __device__ inline int64_t mail_offset(const rille_gains_plan &plan, int32_t member) {

@@ -111,12 +111,12 @@ static rille_status keep_terms(rille_predictor *self, const rille_prediction *sk
     RILLE_TRY(RILLE_ALLOCATE(lists + 2, &start, err));
     RILLE_TRY(count_terms(sky, start, err));
     RILLE_TRY(RILLE_ALLOCATE(*count = start[lists + 1], &terms, err));
+    self->is_unpolarised = *count == sky->count;
     rille_tangent_axes(sky->ra, sky->dec, centre);
     for (int32_t k = 0; k < sky->count; k++) {
         const rille_component *source = &sky->components[k];
         rille_sky_term term = place_term(source, centre);
-        self->job.has_plain_points &= !term.is_gaussian && !has_term(source, 1) &&
-                                      !has_term(source, 2) && !has_term(source, 3);
+        self->job.has_plain_points &= !term.is_gaussian && self->is_unpolarised;
         for (term.component = k; term.stokes < RILLE_STOKES; term.stokes++)
             if (has_term(source, term.stokes))
                 terms[start[source->direction * RILLE_STOKES + term.stokes + 1]++] = term;

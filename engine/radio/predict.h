@@ -215,6 +215,7 @@ extern const rille_predict_kernels rille_predict_cpu;
 typedef struct {
     rille_arena arena;
     rille_predict_job job;
+    bool is_unpolarised; /* every term is of Stokes I */
 } rille_predictor;
 
 /* It takes the frequencies and products of `vis`, which may be on another device. */

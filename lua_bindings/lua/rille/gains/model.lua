@@ -187,12 +187,12 @@ function model.lacks_cross_hands(self, vis, reads_array)
     end
     return lacks
   end
-  local crossed = { "U", vis.products[1]:find "^[RL]" and "Q" or "V", "polarised_fraction" }
+  local other = vis.products[1]:find "^[RL]" and "Q" or "V"
   for _, group in ipairs(self.sources) do
-    for _, source in ipairs(group) do
-      for _, name in ipairs(crossed) do
-        if (source[name] or 0) ~= 0 then return false end
-      end
+    for k = 1, #group do
+      local source = group[k]
+      local a, b, c = source.U or 0, source[other] or 0, source.polarised_fraction or 0
+      if a ~= 0 or b ~= 0 or c ~= 0 then return false end
     end
   end
   return true
