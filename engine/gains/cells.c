@@ -19,32 +19,36 @@ typedef struct {
     int32_t most_rows;
     int32_t *latest; /* [p][q]: 1 more than the number of that baseline's latest draft */
     draft *drafts;
-    int32_t *draft_of, *sorted[2], *counts;
+    int32_t count;      /* of the drafts */
+    int32_t span_steps; /* of the span that they were made for */
+    int32_t *draft_of;  /* each place, from the span's first */
+    int32_t *sorted[2], *counts;
     rille_gains_cell *cells;
     int32_t *rounds, *rows, round_count;
 } sorter;
 
 /* Adds the drafts of some places, each of which stands for `repeats` rows, and counts them. */
-static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats, int32_t *count,
-                                rille_error *err) {
+static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats, rille_error *err) {
     const int32_t antennas = self->solver->plan.antennas, base = self->solver->settings.base;
-    const int32_t *order = self->given->order;
+    const int32_t *order = self->given->order, period = self->given->period;
+    int32_t count = 0;
     for (int32_t k = places.first; k < places.end; k++) {
-        const int32_t row = order ? order[k] : k;
-        const int64_t p = (int64_t)self->given->p[row] - base,
-                      q = (int64_t)self->given->q[row] - base;
+        const int32_t row = order ? order[k] : k, nth = row < period ? row : row % period;
+        const int64_t p = (int64_t)self->given->p[nth] - base,
+                      q = (int64_t)self->given->q[nth] - base;
         if (p < 0 || q < 0 || p >= antennas || q >= antennas)
             return RILLE_INVALID(err, "row %d has an antenna that is not among the %d", row + 1,
                                  antennas);
         int32_t *latest = &self->latest[p * antennas + q];
         if (*latest == 0 || self->drafts[*latest - 1].rows > self->most_rows - repeats) {
-            self->drafts[*count] = (draft){(uint16_t)p, (uint16_t)q};
-            *latest = ++*count;
+            self->drafts[count] = (draft){(uint16_t)p, (uint16_t)q};
+            *latest = ++count;
         }
-        self->drafts[self->draft_of[k] = *latest - 1].rows += repeats;
+        self->drafts[self->draft_of[k - places.first] = *latest - 1].rows += repeats;
     }
-    for (int32_t k = 0; k < *count; k++)
+    for (int32_t k = 0; k < count; k++)
         self->latest[self->drafts[k].p * antennas + self->drafts[k].q] = 0;
+    self->count = count;
     return RILLE_OK;
 }
 
@@ -70,12 +74,14 @@ static inline void sort_by(const sorter *self, int32_t (*key)(const sorter *, co
         to[self->counts[key(self, &self->drafts[from ? from[k] : k])]++] = from ? from[k] : k;
 }
 
+static bool has_period(const sorter *self) { return self->given->period < self->solver->shape.length[0]; }
+
 /* Most often each time step of a span lists the same baselines, and one can stand for them all. */
 static int32_t count_repeats(const sorter *self, const int32_t *start, int32_t steps) {
     const rille_gains_rows *given = self->given;
     const int32_t length = start[1] - start[0];
     bool repeats = !given->order && steps <= self->most_rows;
-    for (int32_t k = 1; k < steps && repeats; k++)
+    for (int32_t k = 1; k < steps && repeats && !has_period(self); k++)
         repeats = start[k + 1] - start[k] == length &&
                   memcmp(given->p + start[k], given->p + *start, length * sizeof *given->p) == 0 &&
                   memcmp(given->q + start[k], given->q + *start, length * sizeof *given->q) == 0;
@@ -84,7 +90,7 @@ static int32_t count_repeats(const sorter *self, const int32_t *start, int32_t s
 
 static void place_rows(sorter *self, rille_range places, int32_t repeats) {
     for (int32_t k = places.first; k < places.end; k++) {
-        draft *cell = &self->drafts[self->draft_of[k]];
+        draft *cell = &self->drafts[self->draft_of[k - places.first]];
         int32_t *rows = self->rows + cell->position;
         const int32_t first = self->given->order ? self->given->order[k] : k;
         for (int32_t step = 0; step < repeats; step++)
@@ -99,11 +105,16 @@ static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rill
                   steps = given->span_start[span + 1] - given->span_start[span],
                   repeats = count_repeats(self, start, steps);
     const rille_range places = {start[0], start[steps / repeats]};
-    int32_t count = 0, position = places.first, round = -1, p = -1;
-    RILLE_TRY(draft_cells(self, places, repeats, &count, err));
-    sort_by(self, first_antenna_of, NULL, self->sorted[0], count);
-    sort_by(self, round_of, self->sorted[0], self->sorted[1], count);
-    for (int32_t k = 0; k < count; k++) {
+    int32_t position = places.first, round = -1, p = -1;
+    if (!has_period(self) || steps != self->span_steps) { /* else the last span's drafts serve */
+        RILLE_TRY(draft_cells(self, places, repeats, err));
+        sort_by(self, first_antenna_of, NULL, self->sorted[0], self->count);
+        sort_by(self, round_of, self->sorted[0], self->sorted[1], self->count);
+        self->span_steps = steps;
+    }
+    /* Rows are placed all over their table, which is far quicker once that is in the cache. */
+    memset(self->rows + position, 0, (start[steps] - position) * sizeof *self->rows);
+    for (int32_t k = 0; k < self->count; k++) {
         draft *cell = &self->drafts[self->sorted[1][k]];
         /* The cells of one baseline follow each other, and cannot share a round. */
         if (round_of(self, cell) != round || cell->p == p)
@@ -118,35 +129,39 @@ static rille_status sort_span(sorter *self, int32_t interval, int32_t span, rill
     return RILLE_OK;
 }
 
-static int64_t list_of(const rille_gains_plan *plan, const rille_gains_cell *cell,
-                       int32_t antenna) {
-    const rille_gains_interval *bounds = &plan->intervals[cell->interval];
-    return (int64_t)bounds->span * plan->antennas +
-           (int64_t)antenna * (bounds[1].span - bounds->span) + cell->span - bounds->span;
+/* Gives the most links of any list. `start` is zeros after the interval's first entry. */
+static int32_t link_interval(const rille_gains_plan *plan, const rille_gains_interval *bounds,
+                             int32_t *restrict start, rille_gains_link *restrict links) {
+    const int64_t spans = bounds[1].span - bounds->span, first = bounds->span;
+    int32_t *next = start + first * plan->antennas + 1, most = 0, sum = next[-1];
+    for (int32_t k = bounds->cell; k < bounds[1].cell; k++) {
+        const rille_gains_cell cell = plan->cells[k];
+        next[cell.p * spans + cell.span - first]++, next[cell.q * spans + cell.span - first]++;
+    }
+    for (int64_t list = 0; list < spans * plan->antennas; list++) {
+        const int32_t count = next[list];
+        next[list] = sum, sum += count, most = (int32_t)rille_larger(most, count);
+    }
+    for (int32_t k = bounds->cell; k < bounds[1].cell; k++) {
+        const rille_gains_cell cell = plan->cells[k];
+        links[next[cell.p * spans + cell.span - first]++] = (rille_gains_link){k, cell.q, false};
+        links[next[cell.q * spans + cell.span - first]++] = (rille_gains_link){k, cell.p, true};
+    }
+    return most;
 }
 
 static rille_status link_cells(rille_gains_solver *self, int64_t lists, rille_arena *scratch,
                                rille_error *err) {
-    rille_gains_plan *plan = &self->plan;
+    rille_gains_plan *shared = &self->work.batch.plan;
     rille_gains_link *links;
     int32_t *start;
-    RILLE_TRY(RILLE_TAKE(scratch, lists + 2, &start, err));
+    RILLE_TRY(RILLE_TAKE(scratch, lists + 1, &start, err));
     RILLE_TRY(RILLE_RESERVE(scratch, (int64_t)2 * self->cells, &links, err));
-    for (const rille_gains_cell *cell = plan->cells; cell < plan->cells + self->cells; cell++)
-        start[list_of(plan, cell, cell->p) + 2]++, start[list_of(plan, cell, cell->q) + 2]++;
-    for (int64_t k = 0; k < lists; k++) {
-        plan->most_links = (int32_t)rille_larger(plan->most_links, start[k + 2]);
-        start[k + 2] += start[k + 1];
-    }
-    self->work.batch.plan.most_links = plan->most_links;
-    for (int32_t k = 0; k < self->cells; k++) {
-        const rille_gains_cell *cell = &plan->cells[k];
-        links[start[list_of(plan, cell, cell->p) + 1]++] = (rille_gains_link){k, cell->q, false};
-        links[start[list_of(plan, cell, cell->q) + 1]++] = (rille_gains_link){k, cell->p, true};
-    }
-    RILLE_TRY(RILLE_KEEP(&self->arena, start, lists + 1, &self->work.batch.plan.link_start, err));
-    return RILLE_KEEP(&self->arena, links, (int64_t)2 * self->cells, &self->work.batch.plan.links,
-                      err);
+    for (int32_t k = 0; k < self->intervals; k++)
+        shared->most_links = (int32_t)rille_larger(
+            shared->most_links, link_interval(&self->plan, self->plan.intervals + k, start, links));
+    RILLE_TRY(RILLE_KEEP(&self->arena, start, lists + 1, &shared->link_start, err));
+    return RILLE_KEEP(&self->arena, links, (int64_t)2 * self->cells, &shared->links, err);
 }
 
 /* There may be a cell and a round for each row. Pages that stay unused cost nothing. */

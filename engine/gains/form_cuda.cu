@@ -106,34 +106,35 @@ static __global__ void __launch_bounds__(rille_block_threads)
 
 // Otherwise a block of threads takes eight units, whose correlations are the lanes of each warp.
 // Their samples pass through shared memory in stages, and each warp keeps one square tile of the
-// matrix of sums. After a stage's vectors comes one that has the weights in place of each sample.
-constexpr int block_units = warp_lanes / RILLE_CORRELATIONS, most_warps = 6;
+// matrix of sums. A stage is [sample][vector][lane], and a last vector has any weights.
+constexpr int block_units = warp_lanes / RILLE_CORRELATIONS, most_warps = 6, stages = 3;
 static_assert(sizeof(sample_weights) == sizeof(rille_correlations));
-constexpr int line_length =
-    warp_lanes + RILLE_CORRELATIONS; // the padding spreads a unit's samples over the banks
 
 struct staging {
     int tiles_across, blocks_each; // blocks of threads for the same units
     int samples;                   // of each unit in a stage: 1, 2 or 4
+    int sample_length;             // with padding that spreads a unit's samples over the banks
 };
 
-// Copies half of one sample of each of some vectors, in every stage.
+// Copies half of one sample of every `step`th vector, in every stage.
 struct stage_loader {
-    int column, first_vector, place;
+    int half, first_vector, step, place;
     sample_cursor cursor;
 
-    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit)
-        : column(threadIdx.x % (2 * plan.samples * block_units)),
-          first_vector(threadIdx.x / (2 * plan.samples * block_units)),
-          place(column / 2 % plan.samples * line_length + column / 2 / plan.samples * RILLE_CORRELATIONS),
-          cursor(job, first_unit + column / 2 / plan.samples, column / 2 % plan.samples) {}
+    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit, int sample, int unit)
+        : half(threadIdx.x % 2), first_vector(threadIdx.x / (2 * plan.samples * block_units)),
+          step(blockDim.x / (2 * plan.samples * block_units)),
+          place(sample * plan.sample_length + unit * RILLE_CORRELATIONS),
+          cursor(job, first_unit + unit, sample) {}
 
-    __device__ void load_weights(const rille_forming_job &job, sample_weights *to) const {
+    __device__ void load_weights(const rille_forming_job &job, rille_complex64 *line) const {
         const rille_gains_samples &samples = job.piece.samples;
         const int64_t at = cursor.in_data(job) * RILLE_CORRELATIONS;
-        if (column % 2 == 0 && samples.weight && cursor.has_sample())
+        auto *to = reinterpret_cast<sample_weights *>(line + place);
+        if (first_vector > 0) return;
+        if (half == 0 && samples.weight && cursor.has_sample())
             __pipeline_memcpy_async(&to->weights, samples.weight + at, sizeof to->weights);
-        else if (column % 2 == 0)
+        else if (half == 0)
             to->weights = sample_weights().weights;
         else if (samples.flag && cursor.has_sample())
             __pipeline_memcpy_async(&to->flags, samples.flag + at, sizeof to->flags);
@@ -141,41 +142,45 @@ struct stage_loader {
             to->flags = 0;
     }
 
-    __device__ void load(const rille_forming_job &job, staging plan, rille_complex64 *stage,
-                         rille_complex64 *weights) {
+    __device__ void load_vectors(const rille_forming_job &job, rille_complex64 *stage) const {
         const rille_gains_samples &samples = job.piece.samples;
-        const int half = 2 * (column % 2), step = blockDim.x / (2 * plan.samples * block_units);
-        const auto copy = [&](int vector, const rille_correlations *from) {
-            auto *to = reinterpret_cast<float4 *>(stage + vector * plan.samples * line_length + place + half);
-            if (cursor.has_sample())
-                __pipeline_memcpy_async(to, from->at + half, sizeof *to);
-            else
-                *to = {};
-        };
-        const rille_correlations *model = samples.model + cursor.in_model(job);
-        int vector = first_vector;
-        for (; vector < job.batch.plan.directions; vector += step)
-            copy(vector, model + vector * samples.direction_stride);
-        if (vector == job.batch.plan.directions) copy(vector, samples.data + cursor.in_data(job));
-        if (weights && first_vector == 0)
-            load_weights(job, reinterpret_cast<sample_weights *>(weights + place));
-        cursor.advance(job, plan.samples);
+        auto *to = reinterpret_cast<rille_gain_pair *>(stage + first_vector * warp_lanes + place) + half;
+        const int to_step = step * warp_lanes / 2;
+        int left = job.batch.plan.directions - first_vector;
+        if (!cursor.has_sample()) {
+#pragma unroll 1
+            for (; left >= 0; left -= step, to += to_step) *to = {};
+            return;
+        }
+        const rille_complex64 *from = samples.model[cursor.in_model(job) + first_vector * samples.direction_stride].at + 2 * half;
+        const int64_t from_step = step * samples.direction_stride * RILLE_CORRELATIONS;
+#pragma unroll 1
+        for (; left > 0; left -= step, to += to_step, from += from_step) __pipeline_memcpy_async(to, from, sizeof *to);
+        if (left == 0) __pipeline_memcpy_async(to, samples.data[cursor.in_data(job)].at + 2 * half, sizeof *to);
     }
 };
 
-// A tile on the diagonal needs only its upper triangle.
-template <int side, bool is_diagonal>
-__device__ inline void add_tile(const rille_complex64 *rows, const rille_complex64 *columns,
-                                int stride, float root, rille_complex64 (&sums)[side][side]) {
-    rille_complex64 across[side];
+// Adds the samples of a stage. A tile on the diagonal needs only its upper triangle.
+template <int side, bool is_weighted, bool is_diagonal>
+__device__ inline void add_tile(staging plan, const rille_complex64 *stage, int row, int column,
+                                rille_complex64 (&sums)[side][side]) {
+    const int correlation = this_lane() % RILLE_CORRELATIONS, band = side * warp_lanes;
+#pragma unroll 1
+    for (const rille_complex64 *own = stage + this_lane(), *end = own + plan.samples * plan.sample_length; own != end; own += plan.sample_length) {
+        const sample_weights sample =
+            is_weighted ? *reinterpret_cast<const sample_weights *>(own + plan.tiles_across * band - correlation) : sample_weights();
+        const float root = sample.root(correlation);
+        if (!sample.is_usable()) continue;
+        rille_complex64 across[side];
 #pragma unroll
-    for (int j = 0; j < side; j++) across[j] = scaled(columns[j * stride], root);
+        for (int j = 0; j < side; j++) across[j] = scaled(own[column * band + j * warp_lanes], root);
 #pragma unroll
-    for (int i = 0; i < side; i++) {
-        const rille_complex64 down = rille_c_conjugate(is_diagonal ? across[i] : scaled(rows[i * stride], root));
+        for (int i = 0; i < side; i++) {
+            const rille_complex64 down = rille_c_conjugate(is_diagonal ? across[i] : scaled(own[row * band + i * warp_lanes], root));
 #pragma unroll
-        for (int j = is_diagonal ? i : 0; j < side; j++)
-            sums[i][j] = rille_c_add_product(sums[i][j], down, across[j]);
+            for (int j = is_diagonal ? i : 0; j < side; j++)
+                sums[i][j] = rille_c_add_product(sums[i][j], down, across[j]);
+        }
     }
 }
 
@@ -187,12 +192,11 @@ __device__ inline int count_steps(const rille_forming_job &job, staging plan, in
     return int(rille_parts(most, plan.samples));
 }
 
-template <int side, bool is_weighted, int stages>
+template <int side, bool is_weighted>
 static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     form_kernel(const __grid_constant__ rille_forming_job job, staging plan) {
     extern __shared__ float4 staged[];
-    const int stride = plan.samples * line_length, weights = plan.tiles_across * side * stride,
- stage_length = weights + is_weighted * stride;
+    const int stage_length = plan.samples * plan.sample_length;
     const auto stage = [&](int step) {
         return reinterpret_cast<rille_complex64 *>(staged) + step % stages * stage_length;
     };
@@ -201,29 +205,24 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     int row = blockIdx.x % plan.blocks_each * most_warps + threadIdx.x / warp_lanes, column = 0;
     while (row > column) row -= ++column;
     const bool has_tile = column < plan.tiles_across;
-    stage_loader loader(job, plan, first_unit);
+    stage_loader loader(job, plan, first_unit, threadIdx.x / 2 % plan.samples, threadIdx.x / 2 / plan.samples % block_units);
     const int steps = count_steps(job, plan, nth);
     rille_complex64 sums[side][side] = {};
     for (int step = 1 - stages; step < steps; step++) {
         __pipeline_wait_prior(stages - 2);
         __syncthreads();
-        rille_complex64 *coming = stage(step + stages - 1);
-        if (step + stages - 1 < steps) loader.load(job, plan, coming, is_weighted ? coming + weights : nullptr);
+        if (step + stages - 1 < steps) {
+            rille_complex64 *coming = stage(step + stages - 1);
+            loader.load_vectors(job, coming);
+            if (is_weighted) loader.load_weights(job, coming + plan.tiles_across * side * warp_lanes);
+            loader.cursor.advance(job, plan.samples);
+        }
         __pipeline_commit();
         if (step < 0 || !has_tile) continue;
-        const rille_complex64 *own = stage(step) + this_lane();
-#pragma unroll 1
-        for (int k = 0; k < plan.samples; k++, own += line_length) {
-            const int correlation = this_lane() % RILLE_CORRELATIONS;
-            const sample_weights sample =
-                is_weighted ? *reinterpret_cast<const sample_weights *>(own + weights - correlation) : sample_weights();
-            const rille_complex64 *rows = own + row * side * stride, *columns = own + column * side * stride;
-            if (!sample.is_usable()) continue;
-            if (row == column)
-                add_tile<side, true>(rows, columns, stride, sample.root(correlation), sums);
-            else
-                add_tile<side, false>(rows, columns, stride, sample.root(correlation), sums);
-        }
+        if (row == column)
+            add_tile<side, is_weighted, true>(plan, stage(step), row, column, sums);
+        else
+            add_tile<side, is_weighted, false>(plan, stage(step), row, column, sums);
     }
     if (nth >= rille_units_in(&job.batch, job.piece.cells)) return;
     const int64_t item = rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + this_lane() % RILLE_CORRELATIONS;
@@ -255,27 +254,26 @@ static __global__ void __launch_bounds__(rille_block_threads)
                     d, e, sum);
 }
 
-extern int gains_variant;
 template <bool is_weighted>
 static rille_status form_sums(const rille_queue *queue, const rille_forming_job *job) {
     const int64_t units = rille_units_in(&job->batch, job->piece.cells);
     const int vectors = job->batch.plan.directions + 1, side = vectors <= 12 ? 4 : 7;
     if (vectors == 2)
         return launch(queue, "forming sums", form_one_kernel<is_weighted>, {blocks_for(2 * units)}, *job);
-    const int stages = gains_variant & 32 ? 4 : 3;
     const int across = int(rille_parts(vectors, side)), tiles = across * (across + 1) / 2;
-    const size_t sample_bytes = sizeof(rille_complex64) * stages * (across * side + is_weighted) * line_length;
+    const int sample_length = (across * side + is_weighted) * warp_lanes + RILLE_CORRELATIONS;
+    const size_t sample_bytes = sizeof(rille_complex64) * stages * sample_length;
     int samples = vectors <= 28 ? 4 : vectors <= 56 ? 2 : 1;
     while (samples * sample_bytes > size_t(rille_cuda_of(queue->context)->shared_bytes))
         samples /= 2;
     if (samples == 0)
         return launch(queue, "forming sums", form_each_kernel,
                       {dim3(blocks_for(RILLE_CORRELATIONS * units), vectors - 1, vectors)}, *job);
-    const staging plan = {across, int(rille_parts(tiles, most_warps)), samples};
+    const staging plan = {across, int(rille_parts(tiles, most_warps)), samples, sample_length};
     const launch_shape shape = {unsigned(rille_parts(units, block_units) * plan.blocks_each),
                                 min(tiles + tiles % 2, most_warps) * warp_lanes,
                                 samples * sample_bytes};
-    return launch(queue, "forming sums", side == 4 ? form_kernel<4, is_weighted, 3> : stages == 4 ? form_kernel<7, is_weighted, 4> : form_kernel<7, is_weighted, 3>, shape, *job,
+    return launch(queue, "forming sums", side == 4 ? form_kernel<4, is_weighted> : form_kernel<7, is_weighted>, shape, *job,
                   plan);
 }
 

@@ -8,6 +8,7 @@
 #include "gains/check_tasks.h"
 #include "gains/constraint_tasks.h"
 #include "gains/cross_hand_tasks.h"
+#include "gains/period_tasks.h"
 #include "gains/sprint_tasks.h"
 
 typedef rille_status (*rille_gains_kernel)(const rille_queue *queue, const rille_proposal_job *job);

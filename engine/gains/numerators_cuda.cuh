@@ -4,6 +4,12 @@
 
 #include "gains/launchers_cuda.cuh"
 
+// The sums are too many for the cache, so they should not push out what is used again.
+__device__ inline rille_complex64 read_once(const rille_complex64 *sum) {
+    const float2 parts = __ldcs(reinterpret_cast<const float2 *>(sum));
+    return {parts.x, parts.y};
+}
+
 // For `least` to `most` directions. Up to 32 of them stay in registers.
 template <int least, int most>
 struct item_numerators {
@@ -22,9 +28,7 @@ struct item_numerators {
     __device__ item_numerators(const rille_proposal_job &job, rille_gains_cell cell, int32_t block,
                                int64_t item, bool is_centred, Product product_of) {
         rille_complex64 minus[most]; // less the gain products
-        for_directions(job, [&](int d) { 
-            const float2 *at = reinterpret_cast<const float2 *>(job.sums.cross + d * job.sums.items + item);
-            const float2 v = job.teams.variant & 1 ? __ldcs(at) : *at; of[d] = {v.x, v.y}; });
+        for_directions(job, [&](int d) { of[d] = read_once(job.sums.cross + d * job.sums.items + item); });
         if (is_centred)
             for_directions(job, [&](int d) {
                 minus[d] = rille_c_negate(rille_gain_product(&job.batch, &job.solve, cell, block, d,
@@ -36,15 +40,14 @@ struct item_numerators {
             for_directions(job, [&](int d) { minus[d] = rille_c_negate(product_of(d)); });
         if (!rille_has_pairs(&job.sums, item)) // it reads its neighbour's, which must not count
             for_directions(job, [&](int d) { minus[d] = {}; });
-        const auto *pairs = reinterpret_cast<const float2 *>(
-            rille_pairs_of(&job.batch, &job.sums, item, warp_lanes));
+        const rille_complex64 *pairs = rille_pairs_of(&job.batch, &job.sums, item, warp_lanes);
         for_directions(job, [&](int e) {
 #pragma unroll unrolled
             for (int d = 0; d < (unrolled > 1 ? most : e); d++) {
                 if (d >= e) continue;
-                const float2 pair = __ldcs(pairs + (rille_pair_count(e) + d) * warp_lanes);
-                of[d] = rille_c_add_product(of[d], {pair.x, pair.y}, minus[e]);
-                of[e] = rille_c_add_product(of[e], {pair.x, -pair.y}, minus[d]);
+                const rille_complex64 pair = read_once(pairs + (rille_pair_count(e) + d) * warp_lanes);
+                of[d] = rille_c_add_product(of[d], pair, minus[e]);
+                of[e] = rille_c_add_product(of[e], rille_c_conjugate(pair), minus[d]);
             }
         });
     }

@@ -1,10 +1,14 @@
-// An iteration in one pass over the data. One block of threads is a whole team. Shared memory is
-// the bottleneck, so each lane takes one row of a sample's matrices: its loads then fill whole
-// sectors, and it has the registers to keep its gains between their two uses.
+// An iteration in one pass over the data. One block of threads is a whole team.
 #include "gains/tables_cuda.cuh"
 
-constexpr int most_directions = 160;
+constexpr int most_each = 5; // directions that a lane holds
 constexpr int resident_blocks = 2; // of the largest size, that a processor's registers must hold
+
+struct sample_visit {
+    const rille_correlations *vectors; // null after the last
+    int32_t round;
+    rille_gains_cell cell;
+};
 
 // Walks through the samples of every `stride`th cell in each round of an interval.
 struct sample_walk {
@@ -21,14 +25,13 @@ struct sample_walk {
         start = job.piece.samples.model + *channels * job.piece.samples.channel_stride;
         along = width = channels[1] - channels[0];
         number = end_number = job.batch.plan.rounds[rounds.first];
-        advance(job);
     }
 
-    __device__ bool has_ended() const { return round >= end_round; }
-
-    __device__ const rille_correlations *vectors(const rille_proposal_job &job) const {
-        return start + along * job.piece.samples.channel_stride +
+    __device__ sample_visit next(const rille_proposal_job &job) {
+        if (round < end_round) advance(job);
+        const rille_correlations *vectors = start + along * job.piece.samples.channel_stride +
                int64_t(position - job.piece.first_position) * (job.batch.plan.directions + 1);
+        return {round < end_round ? vectors : nullptr, round, cell};
     }
 
     __device__ void advance(const rille_proposal_job &job) {
@@ -45,101 +48,114 @@ struct sample_walk {
     }
 };
 
-// A cell's `lanes` are pairs, which share its directions. Each lane holds one row of `each` models.
-template <int lanes, int each>
+// A cell's `lanes` share its directions. Each holds its models and gains between their two uses, as
+// shared memory is the bottleneck.
+template <int lanes, int each, bool keeps>
 struct sample_share {
-    rille_gain_pair models[each] = {}, data = {};
-    rille_gains_cell cell;
+    rille_correlations models[each] = {}, data = {};
 
-    __device__ static int row() { return threadIdx.x % 2; }
-    __device__ static int direction(int k) { return (threadIdx.x % lanes + k * lanes) / 2; }
+    __device__ static int direction(int k) { return threadIdx.x % lanes + k * lanes; }
 
-    __device__ sample_share(const rille_proposal_job &job, const sample_walk &walk) : cell(walk.cell) {
-        if (walk.has_ended()) return;
-        const auto *rows = reinterpret_cast<const float4 *>(walk.vectors(job));
-        const auto load = [&](int at) {
-            const float4 parts = job.teams.variant & 1 ? rows[at] : __ldcs(rows + at);
-            return rille_gain_pair{{{parts.x, parts.y}, {parts.z, parts.w}}};
-        };
+    // A form serves more than half of its most directions. A lane that has too few takes the last
+    // one again, with a model of 0, since a branch would keep the directions from overlapping.
+    template <typename Body>
+    __device__ static void for_directions(const rille_proposal_job &job, Body body) {
 #pragma unroll
         for (int k = 0; k < each; k++)
-            if (direction(k) < job.batch.plan.directions) models[k] = load(threadIdx.x % lanes + k * lanes);
-        if (direction(0) == 0) data = load(2 * job.batch.plan.directions + row());
-        if (job.teams.variant & 2 && threadIdx.x % lanes < 6) asm volatile("prefetch.global.L2 [%0];" ::"l"(rows + 62 * 42 + threadIdx.x % lanes * 8));
+            if (k <= each / 2 || k * lanes < job.batch.plan.directions) body(k);
     }
 
-    // Of the first antenna, the gain of this lane's row; and of the second, both.
-    struct gains_of_direction {
-        int32_t p, q; // entries in the tables
-        rille_complex64 first;
-        rille_gain_pair second;
+    __device__ void load_model(const rille_proposal_job &job, const rille_correlations *vectors, int k) {
+        if (vectors && direction(k) < job.batch.plan.directions) models[k] = vectors[direction(k)];
+    }
+
+    __device__ void load_data(const rille_proposal_job &job, const rille_correlations *vectors) {
+        if (vectors && direction(0) == 0) data = vectors[job.batch.plan.directions];
+    }
+
+    __device__ static void prefetch(const rille_proposal_job &job, const rille_correlations *vectors) {
+        if (!vectors) return;
+        if (job.teams.variant & 1)
+#pragma unroll
+        for (int k = 0; k <= each / 2; k++)
+            if (2 * direction(k) <= job.batch.plan.directions) prefetch_to_l2(vectors + 2 * direction(k));
+        if (job.teams.variant & 2)
+#pragma unroll
+        for (int k = 0; k <= each / 4; k++)
+            if (4 * direction(k) <= job.batch.plan.directions) prefetch_to_l2(vectors + 4 * direction(k));
+    }
+
+    struct lines_of_direction {
+        int32_t p, q;
+        rille_gain_pair first, second; // their gains
     };
 
-    // A lane that has too few directions takes the last again, with a model of 0.
-    __device__ gains_of_direction look_up(const rille_proposal_job &job, rille_pass_tables tables, int k) const {
+    __device__ static lines_of_direction look_up(const rille_proposal_job &job, rille_pass_tables tables, rille_gains_cell cell, int k) {
         const int32_t slots = job.batch.plan.slots,
                       slot = slot_of(job, cell, min(direction(k), job.batch.plan.directions - 1)),
                       p = cell.p * slots + slot, q = cell.q * slots + slot;
-        return {2 * p + row(), 2 * q + row(), tables.gains[p].at[row()], tables.gains[q]};
+        return {p, q, tables.gains[p], tables.gains[q]};
     }
 
-    __device__ rille_gain_pair find_residual(const gains_of_direction (&gains)[each]) const {
-        rille_gain_pair residual = data;
+    __device__ rille_correlations find_residual(const rille_proposal_job &job, const lines_of_direction (&lines)[each]) const {
+        rille_correlations residual = data;
+        for_directions(job, [&](int k) {
 #pragma unroll
-        for (int column = 0; column < 2; column++) {
-            rille_complex64 &own = residual.at[column];
+            for (int n = 0; n < RILLE_CORRELATIONS; n++)
+                residual.at[n] = rille_c_add_product(residual.at[n], rille_c_negate(rille_c_multiply(lines[k].first.at[n / 2], models[k].at[n])),
+                                          rille_c_conjugate(lines[k].second.at[n % 2]));
+        });
 #pragma unroll
-            for (int k = 0; k < each; k++)
-                own = rille_c_add_product(own, rille_c_negate(rille_c_multiply(gains[k].first, models[k].at[column])),
-                                          rille_c_conjugate(gains[k].second.at[column]));
-#pragma unroll
-            for (int apart = 2; apart < lanes; apart *= 2)
+        for (int apart = 1; apart < lanes; apart *= 2)
+            for (rille_complex64 &own : residual.at)
                 own = {own.re + __shfl_xor_sync(all_lanes, own.re, apart),
                        own.im + __shfl_xor_sync(all_lanes, own.im, apart)};
-        }
         return residual;
     }
 
-    // The second antenna's gains belong to the columns, so the lanes of a pair swap half their terms.
-    __device__ static void add_direction(rille_pass_tables tables, gains_of_direction gains,
-                                         rille_gain_pair model, rille_gain_pair residual, bool counts) {
-        rille_complex64 projection[2];
-        float power[2];
-        rille_gains_share first = {};
-#pragma unroll
-        for (int column = 0; column < 2; column++) {
-            const rille_complex64 other = gains.second.at[column];
-            projection[column] = rille_c_multiply(residual.at[column], rille_c_conjugate(model.at[column]));
-            power[column] = rille_c_add_power(0, model.at[column]);
-            first.numerator = rille_c_add_product(first.numerator, projection[column], other);
-            first.denominator += power[column] * rille_c_add_power(0, other);
+    // The lines differ, as an autocorrelation has no samples, so no load need wait for a store.
+    __device__ static void add_direction(rille_pass_tables tables, lines_of_direction lines,
+                                         rille_correlations model, rille_correlations residual, bool counts) {
+        rille_gain_pair numerators[2] = {};
+        rille_denominator_pair denominators[2] = {};
+        if (counts) {
+            numerators[0] = tables.numerators[lines.p], numerators[1] = tables.numerators[lines.q];
+            denominators[0] = tables.denominators[lines.p], denominators[1] = tables.denominators[lines.q];
         }
-        const auto of_column = [&](int column) {
-            return rille_gains_share{
-                rille_c_multiply(rille_c_conjugate(column ? projection[1] : projection[0]), gains.first),
-                (column ? power[1] : power[0]) * rille_c_add_power(0, gains.first)};
+        const auto add = [&](int side, int entry, rille_complex64 seen, float power, rille_complex64 other) {
+            numerators[side].at[entry] = rille_c_add_product(numerators[side].at[entry], seen, other);
+            denominators[side].at[entry] += power * rille_c_add_power(0, other);
         };
-        const rille_gains_share second = add_from_lane(of_column(row()), of_column(1 - row()), this_lane() ^ 1);
+#pragma unroll
+        for (int n = 0; n < RILLE_CORRELATIONS; n++) {
+            const rille_complex64 projection = rille_c_multiply(residual.at[n], rille_c_conjugate(model.at[n]));
+            const float power = rille_c_add_power(0, model.at[n]);
+            add(0, n / 2, projection, power, lines.second.at[n % 2]);
+            add(1, n % 2, rille_c_conjugate(projection), power, lines.first.at[n / 2]);
+        }
         if (!counts) return;
-        const rille_gains_share before[] = {read_entry(tables, gains.p), read_entry(tables, gains.q)};
-        write_entry(tables, gains.p, before[0] + first);
-        write_entry(tables, gains.q, before[1] + second);
+        tables.numerators[lines.p] = numerators[0], tables.numerators[lines.q] = numerators[1];
+        tables.denominators[lines.p] = denominators[0], tables.denominators[lines.q] = denominators[1];
     }
 
-    __device__ void add(const rille_proposal_job &job, rille_pass_tables tables, bool is_due) const {
-        gains_of_direction gains[each];
-#pragma unroll
-        for (int k = 0; k < each; k++) gains[k] = look_up(job, tables, k);
-        const rille_gain_pair residual = find_residual(gains);
-#pragma unroll
-        for (int k = 0; k < each; k++)
-            add_direction(tables, gains[k], models[k], residual, is_due && direction(k) < job.batch.plan.directions);
+    // Each part of the coming sample is asked for as soon as its registers are free.
+    __device__ void add(const rille_proposal_job &job, rille_pass_tables tables, rille_gains_cell cell,
+                        const rille_correlations *coming, bool is_due) {
+        lines_of_direction lines[each];
+        for_directions(job, [&](int k) { lines[k] = look_up(job, tables, cell, k); });
+        const rille_correlations residual = find_residual(job, lines);
+        if (!is_due) return;
+        load_data(job, coming);
+        for_directions(job, [&](int k) {
+            add_direction(tables, keeps || k < 2 ? lines[k] : look_up(job, tables, cell, k), models[k], residual, direction(k) < job.batch.plan.directions);
+            load_model(job, coming, k);
+        });
     }
 };
 
-// To hide the memory's latency, a sample is on its way while the one before it is added. The lanes
-// of a warp keep together, even those that have nothing more in this round.
-template <int lanes, int each, bool ahead>
+// To hide the memory's latency, one sample is on its way to the registers and the next to the
+// cache. The lanes of a warp keep together, even those that have nothing more in this round.
+template <int lanes, int each, bool keeps>
 struct data_sweep {
     rille_range rounds;
     int32_t block;
@@ -156,29 +172,31 @@ struct data_sweep {
 
     __device__ void run(const rille_proposal_job &job, rille_pass_tables tables) const {
         sample_walk walk(job, rounds, block, lanes);
-        sample_share<lanes, each> coming(job, walk);
+        sample_share<lanes, each, keeps> share;
+        sample_visit now = walk.next(job);
+        share.load_data(job, now.vectors);
+        share.for_directions(job, [&](int k) { share.load_model(job, now.vectors, k); });
+        sample_visit coming = walk.next(job);
         for (int32_t round = rounds.first; round < rounds.end; round++) {
             __syncthreads();
-            while (__any_sync(all_lanes, walk.round == round)) {
-                const bool is_due = walk.round == round;
-                const sample_share<lanes, each> share = coming;
-                if (is_due) walk.advance(job);
-                if (is_due && ahead) coming = {job, walk};
-                share.add(job, tables, is_due);
-                if (is_due && !ahead) coming = {job, walk};
+            while (__any_sync(all_lanes, now.round == round)) {
+                share.add(job, tables, now.cell, coming.vectors, now.round == round);
+                if (now.round != round) continue;
+                now = coming, coming = walk.next(job);
+                share.prefetch(job, coming.vectors);
             }
         }
     }
 };
 
-template <int lanes, int each, bool ahead = true>
-static __global__ void __launch_bounds__(rille_block_threads, !ahead ? 3 : each > 5 ? 1 : resident_blocks)
+template <int lanes, int each, bool keeps = true>
+static __global__ void __launch_bounds__(keeps && each == most_each ? 384 : 512, 1)
     pass_kernel(const __grid_constant__ rille_proposal_job job) {
-    make_passes<data_sweep<lanes, each, ahead>>(job);
+    make_passes<data_sweep<lanes, each, keeps>>(job);
 }
 
 bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan) {
-    return plan->directions <= most_directions &&
+    return plan->directions <= most_each * warp_lanes &&
            table_bytes(*plan) <= size_t(rille_cuda_of(context)->shared_bytes);
 }
 
@@ -197,15 +215,15 @@ struct pass_form {
     void (*kernel)(rille_proposal_job);
 };
 
-template <int lanes, int each = 5>
+template <int lanes, int each = most_each>
 constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>};
 
 rille_status rille_cuda_pass_over_data(const rille_queue *queue, const rille_proposal_job *job) {
-    static constexpr pass_form forms[] = {form<2, 1>, form<2, 3>, form<2>,  form<4>,
-                                          form<8>,    form<16>,    form<32>, form<32, most_directions / 16>};
-    static constexpr pass_form wide = {8, 5, pass_kernel<8, 5, false>};
+    static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
+                                          form<4>,    form<8>,    form<16>, form<warp_lanes>};
+    static constexpr pass_form wide = {4, 5, pass_kernel<4, 5, false>};
     const pass_form *chosen = job->teams.variant & 16 ? &wide : forms;
-    while (chosen->lanes / 2 * chosen->each < job->batch.plan.directions) chosen++;
+    while (chosen->lanes * chosen->each < job->batch.plan.directions) chosen++;
     const int threads =
         min(power_of_two_from(max(job->batch.plan.antennas / 2 * chosen->lanes, warp_lanes)),
             rille_block_threads);

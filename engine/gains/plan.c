@@ -2,7 +2,6 @@
  * goes beyond its scan, and no block beyond its spectral window. */
 #include "expr/copy.h"
 #include "gains/solver.h"
-#include "rille/numeric.h"
 
 /* A copy on the CPU that lasts as long as the arena. */
 static rille_status fetch(rille_arena *arena, const rille_array *array, rille_dtype dtype,
@@ -10,43 +9,6 @@ static rille_status fetch(rille_arena *arena, const rille_array *array, rille_dt
     RILLE_OWNED rille_array *host = NULL;
     RILLE_TRY(rille_array_fetch(array, dtype, &host, err));
     return rille_arena_hold(arena, host, pointer, err);
-}
-
-/* Gives each time step's time and first place, and their number; or 0 unless the times are finite
- * and rise in that order. */
-static int32_t list_steps(const double *time, const int32_t *order, int32_t rows, double *steps,
-                          int32_t *start) {
-    int32_t count = 0;
-    double latest = NAN;
-    for (int32_t k = 0; k < rows; k++) {
-        const double now = time[order ? order[k] : k];
-        if (now == latest) continue;
-        if (now < latest || !isfinite(now)) return 0;
-        steps[count] = latest = now, start[count++] = k;
-    }
-    start[count] = rows;
-    return count;
-}
-
-static rille_status find_steps(rille_gains_solver *self, const rille_array *times,
-                               rille_arena *scratch, rille_gains_rows *rows, rille_error *err) {
-    RILLE_OWNED rille_array *order = NULL;
-    const double *time;
-    double *steps;
-    int32_t *start;
-    RILLE_TRY(fetch(scratch, times, RILLE_FLOAT64, &time, err));
-    RILLE_TRY(RILLE_RESERVE(scratch, times->size, &steps, err));
-    RILLE_TRY(RILLE_RESERVE(scratch, times->size + 1, &start, err));
-    int32_t count = list_steps(time, NULL, (int32_t)times->size, steps, start);
-    if (count == 0) {
-        RILLE_TRY(rille_array_argsort(times, 0, &order, err));
-        RILLE_TRY(fetch(scratch, order, RILLE_INT32, &rows->order, err));
-        count = list_steps(time, rows->order, (int32_t)times->size, steps, start);
-    }
-    if (count == 0) return RILLE_INVALID(err, "every time must be finite");
-    rows->step_start = start;
-    return rille_array_from_host(scratch->context, RILLE_FLOAT64, RILLE_SHAPE(count), steps,
-                                 &self->steps, err);
 }
 
 /* Scans or spectral windows: the first position of each, and then the count of all. */
@@ -164,13 +126,7 @@ rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibi
                                     rille_error *err) {
     int32_t *first_slot, *first_step, *span_start;
     rille_gains_interval *intervals;
-    for (int k = 0; k < 2; k++) {
-        RILLE_OWNED rille_array *antennas = NULL;
-        RILLE_TRY(rille_array_fetch_whole(k ? vis->antenna2 : vis->antenna1, "the antennas",
-                                          RILLE_INT32, &antennas, err));
-        RILLE_TRY(rille_arena_hold(scratch, antennas, k ? &rows->q : &rows->p, err));
-    }
-    RILLE_TRY(find_steps(self, vis->time, scratch, rows, err));
+    RILLE_TRY(rille_gains_find_steps(self, vis, scratch, rows, err));
     const int64_t steps = self->steps->size;
     RILLE_TRY(RILLE_RESERVE(scratch, steps + 1, &first_step, err));
     RILLE_TRY(find_intervals(self, first_step, err));

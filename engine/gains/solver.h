@@ -176,10 +176,14 @@ typedef struct {
     const int32_t *order;      /* the rows by time; NULL if they are in that order */
     const int32_t *step_start; /* each time step's first place in that order */
     const int32_t *span_start; /* each span's first time step */
-    const int32_t *p, *q;      /* of each row, from the options' base */
+    const int32_t *p, *q;      /* of each row of the first period, from the options' base */
+    int32_t period;            /* see period_tasks.h; all the rows if they have none */
     int32_t spans;
 } rille_gains_rows;
 
+/* steps.c: fills all of `rows` but the spans, and the solver's `steps`. */
+rille_status rille_gains_find_steps(rille_gains_solver *self, const rille_visibilities *vis,
+                                    rille_arena *scratch, rille_gains_rows *rows, rille_error *err);
 rille_status rille_gains_plan_times(rille_gains_solver *self, const rille_visibilities *vis,
                                     rille_arena *scratch, rille_gains_rows *rows, rille_error *err);
 rille_status rille_gains_plan_blocks(rille_gains_solver *self, const rille_visibilities *vis,

@@ -5,6 +5,28 @@
 
 constexpr int most_threads = 128, tile_cells = warp_lanes / RILLE_CORRELATIONS;
 
+__device__ inline rille_gains_share operator+(rille_gains_share a, rille_gains_share b) {
+    return {{a.numerator.re + b.numerator.re, a.numerator.im + b.numerator.im},
+            a.denominator + b.denominator};
+}
+
+// Every lane gives something, and adds what the `giver` gives to what it keeps.
+__device__ inline rille_gains_share add_from_lane(rille_gains_share kept, rille_gains_share given, int giver) {
+    const auto take = [&](float x) { return __shfl_sync(all_lanes, x, giver); };
+    return kept + rille_gains_share{{take(given.numerator.re), take(given.numerator.im)}, take(given.denominator)};
+}
+
+// An entry is [line][polarisation].
+__device__ inline rille_gains_share read_entry(rille_pass_tables tables, int32_t entry) {
+    return {reinterpret_cast<rille_complex64 *>(tables.numerators)[entry],
+            reinterpret_cast<float *>(tables.denominators)[entry]};
+}
+
+__device__ inline void write_entry(rille_pass_tables tables, int32_t entry, rille_gains_share sums) {
+    reinterpret_cast<rille_complex64 *>(tables.numerators)[entry] = sums.numerator;
+    reinterpret_cast<float *>(tables.denominators)[entry] = sums.denominator;
+}
+
 // A cell adds to two gains of each antenna, and each of its four lanes looks after one of those.
 // The parallel hands take the first antenna's, and the cross-hands the second's.
 struct cell_lane {
@@ -67,7 +89,7 @@ struct sums_sweep {
     }
 
     __device__ void find_shares(const rille_proposal_job &job, rille_pass_tables tables,
-                                int32_t number, rille_gains_cell cell, bool is_own,
+                                int32_t number, rille_gains_cell cell, bool is_own, int32_t coming,
                                 rille_gains_share (&shares)[most]) const {
         const int64_t item =
             rille_item_of(&job.batch, &job.sums, number, block) + threadIdx.x % RILLE_CORRELATIONS;
@@ -75,9 +97,10 @@ struct sums_sweep {
         const auto gains = [&](int d) { return tables.gains[slot_of(job, cell, d)].at; };
         float powers[most];
         numerators::for_directions(
-            job, [&](int d) { const float *at = job.sums.power + d * job.sums.items + item; powers[d] = job.teams.variant & 2 ? *at : __ldcs(at); });
+            job, [&](int d) { powers[d] = __ldcs(job.sums.power + d * job.sums.items + item); });
         const numerators found(job, cell, block, item, is_centred,
                                [&](int d) { return lane.product(gains(d)); });
+        if (coming < cells.end) prefetch(job, coming);
         if (job.sums.cross_hands && is_own) found.store(job, item); // for the X-Y step
         numerators::for_directions(
             job, [&](int d) { shares[d] = lane.share(gains(d), found.of[d], powers[d]); });
@@ -85,12 +108,32 @@ struct sums_sweep {
 
     __device__ static void add_shares(const rille_proposal_job &job, rille_pass_tables tables,
                                       rille_gains_cell cell,
-                                      const rille_gains_share (&shares)[most]) {
+                                      rille_gains_share (&shares)[most]) {
         const int32_t own = cell_lane(job, cell).own;
-        numerators::for_directions(job, [&](int d) {
-            const int32_t at = own + 2 * slot_of(job, cell, d);
-            write_entry(tables, at, read_entry(tables, at) + shares[d]);
-        });
+        const auto entry = [&](int d) { return own + 2 * slot_of(job, cell, d); };
+        numerators::for_directions(job, [&](int d) { shares[d] = read_entry(tables, entry(d)) + shares[d]; });
+        numerators::for_directions(job, [&](int d) { write_entry(tables, entry(d), shares[d]); });
+    }
+
+    // Sends for the start of a warp's next tile, lest the memory idle while the warp is busy.
+    __device__ void prefetch(const rille_proposal_job &job, int32_t first_cell) const {
+        const int64_t item = rille_item_of(&job.batch, &job.sums, first_cell, block);
+        const int bytes = job.teams.variant & 4 ? 32 : 64;
+        const int length = min(int(rille_pair_count(job.batch.plan.directions)) * 256, (job.teams.variant & 3) * 6144);
+        const char *pairs = reinterpret_cast<const char *>(rille_pairs_of(&job.batch, &job.sums, item, warp_lanes));
+        if (!(job.teams.variant & 8))
+        if (this_lane() < job.batch.plan.directions) {
+            const int64_t at = this_lane() * job.sums.items + item;
+            for (int k = 0; k < 256; k += bytes) prefetch_to_l2(reinterpret_cast<const char *>(job.sums.cross + at) + k);
+            for (int k = 0; k < 128; k += bytes) prefetch_to_l2(reinterpret_cast<const char *>(job.sums.power + at) + k);
+        }
+#if __CUDA_ARCH__ >= 900
+        if (job.teams.variant & 16) {
+            if (this_lane() == 0 && length) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(pairs), "r"(length));
+            return;
+        }
+#endif
+        for (int k = this_lane() * bytes; k < length; k += warp_lanes * bytes) prefetch_to_l2(pairs + k);
     }
 
     // Each warp reads a whole tile of the sums. Lanes that have no cell repeat a neighbour's work.
@@ -98,14 +141,16 @@ struct sums_sweep {
         const int32_t together = blockDim.x / RILLE_CORRELATIONS, *round = job.batch.plan.rounds + first_round;
         __syncthreads();
         if (cells.first == cells.end) return;
-        for (int32_t first = cells.first - (cells.first - job.batch.cells.first) % tile_cells;
-             first < cells.end; first += together) {
+        const int32_t start = cells.first - (cells.first - job.batch.cells.first) % tile_cells,
+                      tile = threadIdx.x / warp_lanes * tile_cells;
+        for (int32_t first = start; first < cells.end; first += together) {
             const int32_t number = first + threadIdx.x / RILLE_CORRELATIONS,
                           nearest = min(max(number, cells.first), cells.end - 1);
             const rille_gains_cell cell = job.batch.plan.cells[nearest];
             rille_gains_share shares[most];
-            if (number - this_lane() / RILLE_CORRELATIONS < cells.end)
-                find_shares(job, tables, nearest, cell, number == nearest, shares);
+            const bool wraps = first + together + tile >= cells.end && job.teams.sprint;
+            if (first + tile < cells.end)
+                find_shares(job, tables, nearest, cell, number == nearest, (wraps ? start : first + together) + tile, shares);
             for (;; round++) {
                 if (number == nearest && number >= round[0] && number < round[1] && cell.p != cell.q)
                     add_shares(job, tables, cell, shares);
@@ -122,13 +167,13 @@ static __global__ void __launch_bounds__(most_threads, resident)
     make_passes<sums_sweep<least, most>>(job);
 }
 
-static team_kernel form_for(const rille_gains_plan &plan, int variant) {
+static team_kernel form_for(const rille_gains_plan &plan) {
     static constexpr void (*by_fours[])(rille_proposal_job) = {
         sums_pass_kernel<2, 4, 4>,   sums_pass_kernel<5, 8, 4>,   sums_pass_kernel<9, 12, 3>,
         sums_pass_kernel<13, 16>, sums_pass_kernel<17, 20>, sums_pass_kernel<21, 24>,
         sums_pass_kernel<25, 32>, sums_pass_kernel<25, 32>};
     const int fours = (plan.directions - 1) / 4;
-    return {fours == 4 && variant & 4 ? sums_pass_kernel<17, 20, 3> : fours < RILLE_COUNT_OF(by_fours) ? by_fours[fours] : nullptr,
+    return {fours < RILLE_COUNT_OF(by_fours) ? by_fours[fours] : nullptr,
             min(power_of_two_from(max(2 * plan.antennas, warp_lanes)), most_threads),
             table_bytes(plan)};
 }
@@ -137,7 +182,7 @@ static team_kernel form_for(const rille_gains_plan &plan, int variant) {
 // as small as keeps the card busy, and each member has some four rounds for its tables' cost.
 rille_status rille_cuda_plan_sums_pass(const rille_queue *queue, const rille_gains_plan *plan,
                                        rille_gains_teams *teams) {
-    const team_kernel form = form_for(*plan, teams->variant);
+    const team_kernel form = form_for(*plan);
     const int processors = rille_cuda_of(queue->context)->processors,
               most = max(plan->antennas / 4, 1);
     int resident = 0;
@@ -145,13 +190,11 @@ rille_status rille_cuda_plan_sums_pass(const rille_queue *queue, const rille_gai
     if (resident < 2 * processors || int64_t(plan->blocks) * most < processors) return RILLE_OK;
     const int64_t turns = rille_parts(int64_t(plan->blocks) * min(most, 4), resident);
     teams->members = min(int(resident / rille_parts(plan->blocks, turns)), most);
-    if (teams->variant & 8) teams->members = resident / 12;
-    if (teams->variant & 16) teams->members = resident / 8;
     teams->count = resident / teams->members;
     teams->mail_bytes = mail_offset(*plan, teams->members);
     return RILLE_OK;
 }
 
 rille_status rille_cuda_pass_over_sums(const rille_queue *queue, const rille_proposal_job *job) {
-    return launch_teams(queue, "passing over the sums", form_for(job->batch.plan, job->teams.variant), job);
+    return launch_teams(queue, "passing over the sums", form_for(job->batch.plan), job);
 }

@@ -29,26 +29,8 @@ __device__ inline int32_t slot_of(const rille_proposal_job &job, rille_gains_cel
                : rille_slot_in(&job.batch, cell.span, direction);
 }
 
-__device__ inline rille_gains_share operator+(rille_gains_share a, rille_gains_share b) {
-    return {{a.numerator.re + b.numerator.re, a.numerator.im + b.numerator.im},
-            a.denominator + b.denominator};
-}
-
-// Every lane gives something, and adds what the `giver` gives to what it keeps.
-__device__ inline rille_gains_share add_from_lane(rille_gains_share kept, rille_gains_share given, int giver) {
-    const auto take = [&](float x) { return __shfl_sync(all_lanes, x, giver); };
-    return kept + rille_gains_share{{take(given.numerator.re), take(given.numerator.im)}, take(given.denominator)};
-}
-
-// An entry is [line][polarisation].
-__device__ inline rille_gains_share read_entry(rille_pass_tables tables, int32_t entry) {
-    return {reinterpret_cast<rille_complex64 *>(tables.numerators)[entry],
-            reinterpret_cast<float *>(tables.denominators)[entry]};
-}
-
-__device__ inline void write_entry(rille_pass_tables tables, int32_t entry, rille_gains_share sums) {
-    reinterpret_cast<rille_complex64 *>(tables.numerators)[entry] = sums.numerator;
-    reinterpret_cast<float *>(tables.denominators)[entry] = sums.denominator;
+__device__ inline void prefetch_to_l2(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // In the mail each member has a copy of its tables, after the word at which they meet. The first
@@ -135,9 +117,7 @@ __device__ inline void note_change(const rille_proposal_job &job, team_place pla
     rille_changes_of(&job, place.interval, nth, place.block)[place.member] = change;
 }
 
-// Not inline, as it is long and the same for every form of the kernels.
-static __device__ __noinline__ void end_pass(const rille_proposal_job &job, team_place place,
-                                             int32_t nth) {
+__device__ inline void end_pass(const rille_proposal_job &job, team_place place, int32_t nth) {
     const int32_t lines = lines_of(job.batch.plan), members = job.teams.members;
     const rille_pass_tables tables = own_tables(job);
     __syncthreads();

@@ -19,31 +19,58 @@ __device__ inline rille_complex128 look_up_phasor(const rille_complex128 *table,
         {1 - angle * angle / 2 * square, rest * (angle - angle * angle * angle / 6 * square)});
 }
 
+// What a block of threads needs of a term. It has some at a time in shared memory, as each term
+// would else begin with a wait for the cache.
+struct point_term {
+    alignas(16) double flux[RILLE_RUN_CHANNELS];
+    double delay[3];
+};
+
+constexpr int staged_terms = 64;
+
+__device__ inline void stage_terms(const rille_predict_job &job, int32_t first, int count,
+                                   rille_channel_run run, point_term *terms) {
+    for (int k = threadIdx.x; k < count * RILLE_RUN_CHANNELS; k += point_threads) {
+        const int term = k / RILLE_RUN_CHANNELS, n = k % RILLE_RUN_CHANNELS;
+        if (n < run.count) terms[term].flux[n] = job.flux[int64_t(first + term) * job.channels + run.first + n];
+        if (n < 3) terms[term].delay[n] = job.terms[first + term].delay[n];
+    }
+}
+
 // One direction's sums along a run, for each of a thread's rows.
-template <int rows>
+template <int rows, bool ahead>
 struct point_sums {
     double uvw[rows][3];
     rille_complex128 sums[rows][RILLE_RUN_CHANNELS] = {};
 
+    __device__ void start(const point_term &term, rille_channel_run run, const rille_complex128 *table, rille_phasor_walk *walks) const {
+#pragma unroll
+        for (int row = 0; row < rows; row++) {
+            const double delay = rille_along(term.delay, uvw[row]);
+            walks[row] = rille_walk_from(look_up_phasor(table, delay, run.frequency * table_length),
+                                    look_up_phasor(table, delay, run.spacing * table_length));
+        }
+    }
+
     // With `is_whole` the run is a full one, which spares a test for each channel.
     template <bool is_whole>
-    __device__ void add(const rille_predict_job &job, const int32_t *terms, rille_channel_run run,
+    __device__ void add(const point_term *terms, int count, rille_channel_run run,
                         const rille_complex128 *table) {
-        for (int32_t t = terms[0]; t < terms[1]; t++) {
-            const double *flux = job.flux + int64_t(t) * job.channels + run.first;
-            rille_phasor_walk walks[rows];
-#pragma unroll
-            for (int row = 0; row < rows; row++) {
-                const double delay = rille_along(job.terms[t].delay, uvw[row]);
-                walks[row] = rille_walk_from(look_up_phasor(table, delay, run.frequency * table_length),
-                                        look_up_phasor(table, delay, run.spacing * table_length));
-            }
+        rille_phasor_walk walks[rows], coming[rows];
+        if (ahead) start(terms[0], run, table, coming);
+#pragma unroll 1
+        for (int t = 0; t < count; t++) {
+            if (ahead) {
+                for (int row = 0; row < rows; row++) walks[row] = coming[row];
+                start(terms[min(t + 1, count - 1)], run, table, coming);
+            } else
+                start(terms[t], run, table, walks);
 #pragma unroll
             for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
                 if (!is_whole && k >= run.count) break;
 #pragma unroll
                 for (int row = 0; row < rows; row++)
-                    sums[row][k] = rille_z_add(sums[row][k], rille_z_scale(rille_walk_on(&walks[row]), flux[k]));
+                    sums[row][k] = rille_z_add(sums[row][k], rille_z_scale(rille_walk_on(&walks[row]), terms[t].flux[k]));
             }
         }
     }
@@ -71,7 +98,7 @@ __device__ inline void store_rows(const rille_predict_job &job, int32_t directio
 }
 
 // A block of threads takes some rows of one direction and run.
-template <int rows, int resident>
+template <int rows, int resident, bool ahead = false>
 static __global__ void __launch_bounds__(point_threads, resident)
     points_kernel(const __grid_constant__ rille_predict_job job, int64_t row_groups) {
     __shared__ rille_complex128 table[table_length];
@@ -82,17 +109,23 @@ static __global__ void __launch_bounds__(point_threads, resident)
     const int32_t direction = int32_t(line / job.run_count),
                   *terms = job.start + direction * RILLE_STOKES;
     const rille_channel_run run = job.runs[line % job.run_count];
-    point_sums<rows> own;
+    point_sums<rows, ahead> own;
 #pragma unroll
     for (int k = 0; k < 3 * rows; k++)
         own.uvw[k / 3][k % 3] =
             job.uvw[3 * rille_smaller(first_row + k / 3 * warp_lanes + this_lane(), job.rows - 1) + k % 3];
-    __syncthreads();
-    if (first_row >= job.rows) return;
-    if (run.count == RILLE_RUN_CHANNELS)
-        own.template add<true>(job, terms, run, table);
-    else
-        own.template add<false>(job, terms, run, table);
+    __shared__ point_term staged[staged_terms];
+    for (int32_t first = terms[0]; first < terms[1]; first += staged_terms) {
+        const int count = min(terms[1] - first, staged_terms);
+        __syncthreads();
+        stage_terms(job, first, count, run, staged);
+        __syncthreads();
+        if (first_row >= job.rows) continue;
+        if (run.count == RILLE_RUN_CHANNELS)
+            own.template add<true>(staged, count, run, table);
+        else
+            own.template add<false>(staged, count, run, table);
+    }
 #pragma unroll
     for (int row = 0; row < rows; row++)
         store_rows(job, direction, first_row + row * warp_lanes, run, own.sums[row]);
@@ -101,7 +134,7 @@ static __global__ void __launch_bounds__(point_threads, resident)
 extern int gains_variant;
 static rille_status predict_points(const rille_queue *queue, const rille_predict_job *job) {
     const int64_t row_groups = rille_parts(job->rows, point_threads * (gains_variant & 256 ? 2 : 1));
-    return launch(queue, "predicting points", gains_variant & 256 ? points_kernel<2, 2> : gains_variant & 512 ? points_kernel<1, 3> : points_kernel<1, 4>,
+    return launch(queue, "predicting points", gains_variant & 256 ? (gains_variant & 512 ? points_kernel<2, 2, true> : points_kernel<2, 2>) : gains_variant & 512 ? points_kernel<1, 4, true> : points_kernel<1, 4>,
                   {unsigned(row_groups * job->run_count * job->directions), point_threads}, *job,
                   row_groups);
 }

@@ -17,7 +17,7 @@ end
 on_each_device("the ways through rille.gains.solve", function()
   it("give the iterates and the stops of single steps, which a constraint forces", function()
     for _, way in ipairs {
-      { antennas = 19, channels = 3, slots = { 1 }, strategy = "sums" },
+      { antennas = 55, channels = 2, slots = { 1 }, strategy = "sums" },
       { antennas = 9, channels = 67, slots = { 1, 1 }, strategy = "sums" },
       { antennas = 7, channels = 3, slots = { 1, 2 }, strategy = "data" },
     } do

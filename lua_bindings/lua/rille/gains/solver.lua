@@ -242,17 +242,19 @@ local function run(self, vis, own, call, began)
     )
   end
   local fields = { directions = own.directions, grid = grid_for(self, vis) }
+  local lacks_cross_hands = model.lacks_cross_hands(own, vis, false)
   local gains, info = core.solve_gains(self.handle, vis, {
     model = own.array,
     sky = own.sources and sky.prediction(own.sources, vis, opts.smearing),
     constraint = opts.constraint and engine_constraint(opts.constraint, fields.grid, results),
   }, {
     start = call.start and start_of(self, call.start, vis, fields) or nil,
-    unpolarised = model.lacks_cross_hands(own, vis, false),
+    unpolarised = lacks_cross_hands,
   })
   fields.gains, fields.tec, info.tec = gains, info.tec, nil
   fields.grid.follows_delay = fields.tec ~= nil
-  fields.lacks_cross_hands = model.lacks_cross_hands(own, vis, opts.reference ~= nil)
+  fields.lacks_cross_hands = lacks_cross_hands
+    or opts.reference ~= nil and model.lacks_cross_hands(own, vis, true)
   local found = solution.of(vis, fields)
   self.bytes = core.gains_facts(self.handle).bytes
   found = opts.reference and found:reference(opts.reference) or found

@@ -125,17 +125,19 @@ end
 ---@param sources rille.Source[]
 ---@return number, number
 local function centroid(sources)
-  local total, sizes = 0, 0
-  for _, source in ipairs(sources) do
-    total, sizes = total + source.flux, sizes + math.abs(source.flux)
+  local abs, sin, cos, total, sizes = math.abs, math.sin, math.cos, 0, 0
+  for k = 1, #sources do
+    local flux = sources[k].flux
+    total, sizes = total + flux, sizes + abs(flux)
   end
-  local cancel = math.abs(total) <= 1e-12 * sizes
+  local cancel = abs(total) <= 1e-12 * sizes
   local x, y, z = 0, 0, 0
-  for _, source in ipairs(sources) do
-    local weight = cancel and math.abs(source.flux) + 1e-30 or source.flux / total
-    local across = weight * math.cos(source.dec)
-    x, y = x + across * math.cos(source.ra), y + across * math.sin(source.ra)
-    z = z + weight * math.sin(source.dec)
+  for k = 1, #sources do
+    local source = sources[k]
+    local weight = cancel and abs(source.flux) + 1e-30 or source.flux / total
+    local across = weight * cos(source.dec)
+    x, y = x + across * cos(source.ra), y + across * sin(source.ra)
+    z = z + weight * sin(source.dec)
   end
   return math.atan(y, x) % (2 * math.pi), math.atan(z, math.sqrt(x * x + y * y))
 end
