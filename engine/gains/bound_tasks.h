@@ -214,8 +214,7 @@ RILLE_ELEMENT rille_gains_overlap rille_overlap_of(const rille_bound_job *job, i
     const rille_gains_batch *batch = &job->batch;
     rille_gains_overlap sums = {{0}};
     if (batch->opts.strategy == RILLE_BY_SUMS) {
-        const int64_t item =
-            rille_item_of(batch, &job->sums, cell, block) + correlation;
+        const int64_t item = rille_item_of(batch, &job->sums, cell, block) + correlation;
         sums.product = rille_c_widen(rille_pairs_of(
             batch, &job->sums, item, job->sums.tile)[(rille_pair_count(e) + d) * job->sums.tile]);
         sums.first = job->sums.power[d * job->sums.items + item];

@@ -28,7 +28,8 @@ typedef struct {
 } sorter;
 
 /* Adds the drafts of some places, each of which stands for `repeats` rows, and counts them. */
-static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats, rille_error *err) {
+static rille_status draft_cells(sorter *self, rille_range places, int32_t repeats,
+                                rille_error *err) {
     const int32_t antennas = self->solver->plan.antennas, base = self->solver->settings.base;
     const int32_t *order = self->given->order, period = self->given->period;
     int32_t count = 0;
@@ -74,7 +75,9 @@ static inline void sort_by(const sorter *self, int32_t (*key)(const sorter *, co
         to[self->counts[key(self, &self->drafts[from ? from[k] : k])]++] = from ? from[k] : k;
 }
 
-static bool has_period(const sorter *self) { return self->given->period < self->solver->shape.length[0]; }
+static bool has_period(const sorter *self) {
+    return self->given->period < self->solver->shape.length[0];
+}
 
 /* Most often each time step of a span lists the same baselines, and one can stand for them all. */
 static int32_t count_repeats(const sorter *self, const int32_t *start, int32_t steps) {

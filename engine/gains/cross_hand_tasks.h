@@ -27,7 +27,8 @@ RILLE_ELEMENT rille_complex128 rille_project_cross_hand(const rille_proposal_job
     const rille_gains_batch *batch = &job->batch;
     const int32_t direction = batch->plan.direction_of[place.slot];
     if (batch->opts.strategy == RILLE_BY_SUMS) {
-        const int64_t item = direction * job->sums.items + rille_item_of(batch, &job->sums, cell, place.block) + correlation;
+        const int64_t item = direction * job->sums.items +
+                             rille_item_of(batch, &job->sums, cell, place.block) + correlation;
         const bool is_centred = batch->states[place.interval].centres > 0;
         return rille_z_add(
             rille_c_widen((batch->plan.directions > 1 || is_centred ? job->sums.numerator

@@ -26,7 +26,8 @@ struct sample_cursor {
     // Sums always read along channels.
     __device__ int64_t offset(const rille_forming_job &job, bool is_by_position) const {
         return (is_by_position ? position - job.piece.first_position : row) *
-                   job.piece.samples.row_stride + unit.channel + along;
+                   job.piece.samples.row_stride +
+               unit.channel + along;
     }
 
     __device__ int64_t in_model(const rille_forming_job &job) const {
@@ -51,11 +52,13 @@ struct sample_weights {
 
     __device__ bool is_usable() const {
         const auto is_sound = [](float weight) { return weight >= 0 && weight < INFINITY; };
-        return (flags == 0) & is_sound(weights.x) & is_sound(weights.y) & is_sound(weights.z) & is_sound(weights.w);
+        return (flags == 0) & is_sound(weights.x) & is_sound(weights.y) & is_sound(weights.z) &
+               is_sound(weights.w);
     }
 
     __device__ float root(int correlation) const {
-        const float2 two = correlation < 2 ? float2{weights.x, weights.y} : float2{weights.z, weights.w};
+        const float2 two =
+            correlation < 2 ? float2{weights.x, weights.y} : float2{weights.z, weights.w};
         return sqrtf(correlation % 2 ? two.y : two.x);
     }
 };
@@ -83,7 +86,8 @@ static __global__ void __launch_bounds__(rille_block_threads)
         for (int n = 0; n < together; n++) {
             if (!cursor.has_sample()) continue;
             const int64_t at = cursor.in_data(job);
-            model[n] = reinterpret_cast<const rille_gain_pair *>(samples.model + cursor.in_model(job))[half];
+            model[n] = reinterpret_cast<const rille_gain_pair *>(samples.model +
+                                                                 cursor.in_model(job))[half];
             data[n] = reinterpret_cast<const rille_gain_pair *>(samples.data + at)[half];
             if (is_weighted) weights[n] = {samples, at};
             cursor.advance(job, 1);
@@ -93,7 +97,8 @@ static __global__ void __launch_bounds__(rille_block_threads)
             for (int k = 0; k < 2 && weights[n].is_usable(); k++) {
                 const float root = weights[n].root(2 * half + k);
                 const rille_complex64 own = scaled(model[n].at[k], root);
-                cross[k] = rille_c_add_product(cross[k], rille_c_conjugate(own), scaled(data[n].at[k], root));
+                cross[k] = rille_c_add_product(cross[k], rille_c_conjugate(own),
+                                               scaled(data[n].at[k], root));
                 power[k] = rille_c_add_power(power[k], own);
             }
     }
@@ -121,7 +126,8 @@ struct stage_loader {
     int half, first_vector, step, place;
     sample_cursor cursor;
 
-    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit, int sample, int unit)
+    __device__ stage_loader(const rille_forming_job &job, staging plan, int64_t first_unit,
+                            int sample, int unit)
         : half(threadIdx.x % 2), first_vector(threadIdx.x / (2 * plan.samples * block_units)),
           step(blockDim.x / (2 * plan.samples * block_units)),
           place(sample * plan.sample_length + unit * RILLE_CORRELATIONS),
@@ -144,7 +150,8 @@ struct stage_loader {
 
     __device__ void load_vectors(const rille_forming_job &job, rille_complex64 *stage) const {
         const rille_gains_samples &samples = job.piece.samples;
-        auto *to = reinterpret_cast<rille_gain_pair *>(stage + first_vector * warp_lanes + place) + half;
+        auto *to =
+            reinterpret_cast<rille_gain_pair *>(stage + first_vector * warp_lanes + place) + half;
         const int to_step = step * warp_lanes / 2;
         int left = job.batch.plan.directions - first_vector;
         if (!cursor.has_sample()) {
@@ -152,11 +159,16 @@ struct stage_loader {
             for (; left >= 0; left -= step, to += to_step) *to = {};
             return;
         }
-        const rille_complex64 *from = samples.model[cursor.in_model(job) + first_vector * samples.direction_stride].at + 2 * half;
+        const rille_complex64 *from =
+            samples.model[cursor.in_model(job) + first_vector * samples.direction_stride].at +
+            2 * half;
         const int64_t from_step = step * samples.direction_stride * RILLE_CORRELATIONS;
 #pragma unroll 1
-        for (; left > 0; left -= step, to += to_step, from += from_step) __pipeline_memcpy_async(to, from, sizeof *to);
-        if (left == 0) __pipeline_memcpy_async(to, samples.data[cursor.in_data(job)].at + 2 * half, sizeof *to);
+        for (; left > 0; left -= step, to += to_step, from += from_step)
+            __pipeline_memcpy_async(to, from, sizeof *to);
+        if (left == 0)
+            __pipeline_memcpy_async(to, samples.data[cursor.in_data(job)].at + 2 * half,
+                                    sizeof *to);
     }
 };
 
@@ -166,21 +178,52 @@ __device__ inline void add_tile(staging plan, const rille_complex64 *stage, int 
                                 rille_complex64 (&sums)[side][side]) {
     const int correlation = this_lane() % RILLE_CORRELATIONS, band = side * warp_lanes;
 #pragma unroll 1
-    for (const rille_complex64 *own = stage + this_lane(), *end = own + plan.samples * plan.sample_length; own != end; own += plan.sample_length) {
-        const sample_weights sample =
-            is_weighted ? *reinterpret_cast<const sample_weights *>(own + plan.tiles_across * band - correlation) : sample_weights();
+    for (const rille_complex64 *own = stage + this_lane(),
+                               *end = own + plan.samples * plan.sample_length;
+         own != end; own += plan.sample_length) {
+        const sample_weights sample = is_weighted
+                                          ? *reinterpret_cast<const sample_weights *>(
+                                                own + plan.tiles_across * band - correlation)
+                                          : sample_weights();
         const float root = sample.root(correlation);
         if (!sample.is_usable()) continue;
         rille_complex64 across[side];
 #pragma unroll
-        for (int j = 0; j < side; j++) across[j] = scaled(own[column * band + j * warp_lanes], root);
+        for (int j = 0; j < side; j++)
+            across[j] = scaled(own[column * band + j * warp_lanes], root);
 #pragma unroll
         for (int i = 0; i < side; i++) {
-            const rille_complex64 down = rille_c_conjugate(is_diagonal ? across[i] : scaled(own[row * band + i * warp_lanes], root));
+            const rille_complex64 down = rille_c_conjugate(
+                is_diagonal ? across[i] : scaled(own[row * band + i * warp_lanes], root));
 #pragma unroll
             for (int j = is_diagonal ? i : 0; j < side; j++)
                 sums[i][j] = rille_c_add_product(sums[i][j], down, across[j]);
         }
+    }
+}
+
+// Most sums are pairs, whose places follow from the first without the cost of rille_store_sum.
+template <int side>
+__device__ inline void store_tile(const rille_forming_job &job, int64_t item, int first_d,
+                                  int first_e, const rille_complex64 (&sums)[side][side]) {
+    const int directions = job.batch.plan.directions;
+    rille_complex64 *pairs = rille_pairs_of(&job.batch, &job.sums, item, warp_lanes);
+#pragma unroll
+    for (int i = 0; i < side; i++) {
+        const int d = first_d + i;
+        rille_complex64 cross = {};
+#pragma unroll
+        for (int j = 0; j < side; j++) {
+            const int e = first_e + j;
+            if (d < e && e < directions && rille_has_pairs(&job.sums, item))
+                pairs[(e * (e - 1) / 2 + d) * warp_lanes] = sums[i][j];
+            if (e == directions) cross = sums[i][j];
+        }
+        if (d >= directions) return;
+        if (first_d == first_e)
+            rille_store_sum(&job.batch, &job.sums, item, warp_lanes, d, d, sums[i][i]);
+        if (first_e + side > directions)
+            rille_store_sum(&job.batch, &job.sums, item, warp_lanes, d, directions, cross);
     }
 }
 
@@ -205,7 +248,8 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
     int row = blockIdx.x % plan.blocks_each * most_warps + threadIdx.x / warp_lanes, column = 0;
     while (row > column) row -= ++column;
     const bool has_tile = column < plan.tiles_across;
-    stage_loader loader(job, plan, first_unit, threadIdx.x / 2 % plan.samples, threadIdx.x / 2 / plan.samples % block_units);
+    stage_loader loader(job, plan, first_unit, threadIdx.x / 2 % plan.samples,
+                        threadIdx.x / 2 / plan.samples % block_units);
     const int steps = count_steps(job, plan, nth);
     rille_complex64 sums[side][side] = {};
     for (int step = 1 - stages; step < steps; step++) {
@@ -214,7 +258,8 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
         if (step + stages - 1 < steps) {
             rille_complex64 *coming = stage(step + stages - 1);
             loader.load_vectors(job, coming);
-            if (is_weighted) loader.load_weights(job, coming + plan.tiles_across * side * warp_lanes);
+            if (is_weighted)
+                loader.load_weights(job, coming + plan.tiles_across * side * warp_lanes);
             loader.cursor.advance(job, plan.samples);
         }
         __pipeline_commit();
@@ -225,14 +270,9 @@ static __global__ void __launch_bounds__(most_warps *warp_lanes, 2)
             add_tile<side, is_weighted, false>(plan, stage(step), row, column, sums);
     }
     if (nth >= rille_units_in(&job.batch, job.piece.cells)) return;
-    const int64_t item = rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + this_lane() % RILLE_CORRELATIONS;
-#pragma unroll
-    for (int k = 0; k < side * side; k++) {
-        const int d = row * side + k / side, e = column * side + k % side;
-        if (d <= e && d < job.batch.plan.directions && e <= job.batch.plan.directions)
-            rille_store_sum(&job.batch, &job.sums, item, warp_lanes, d, e,
-                            sums[k / side][k % side]);
-    }
+    const int64_t item =
+        rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + this_lane() % RILLE_CORRELATIONS;
+    if (has_tile) store_tile(job, item, row * side, column * side, sums);
 }
 
 // Where shared memory cannot hold even one sample of each vector, a thread takes one sum.
@@ -245,13 +285,17 @@ static __global__ void __launch_bounds__(rille_block_threads)
     for (sample_cursor cursor(job, nth, 0); cursor.has_sample(); cursor.advance(job, 1)) {
         const sample_weights sample(job.piece.samples, cursor.in_data(job));
         const auto weighed = [&](int vector) {
-            const int64_t at = vector < job.batch.plan.directions ? cursor.in_model(job) : cursor.in_data(job);
-            return scaled(rille_vector_of(&job.batch, &job.piece, vector)[at].at[correlation], sample.root(correlation));
+            const int64_t at =
+                vector < job.batch.plan.directions ? cursor.in_model(job) : cursor.in_data(job);
+            return scaled(rille_vector_of(&job.batch, &job.piece, vector)[at].at[correlation],
+                          sample.root(correlation));
         };
-        if (sample.is_usable()) sum = rille_c_add_product(sum, rille_c_conjugate(weighed(d)), weighed(e));
+        if (sample.is_usable())
+            sum = rille_c_add_product(sum, rille_c_conjugate(weighed(d)), weighed(e));
     }
-    rille_store_sum(&job.batch, &job.sums, rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + correlation, warp_lanes,
-                    d, e, sum);
+    rille_store_sum(&job.batch, &job.sums,
+                    rille_nth_item(&job.batch, &job.sums, &job.piece, nth) + correlation,
+                    warp_lanes, d, e, sum);
 }
 
 template <bool is_weighted>
@@ -259,7 +303,8 @@ static rille_status form_sums(const rille_queue *queue, const rille_forming_job 
     const int64_t units = rille_units_in(&job->batch, job->piece.cells);
     const int vectors = job->batch.plan.directions + 1, side = vectors <= 12 ? 4 : 7;
     if (vectors == 2)
-        return launch(queue, "forming sums", form_one_kernel<is_weighted>, {blocks_for(2 * units)}, *job);
+        return launch(queue, "forming sums", form_one_kernel<is_weighted>, {blocks_for(2 * units)},
+                      *job);
     const int across = int(rille_parts(vectors, side)), tiles = across * (across + 1) / 2;
     const int sample_length = (across * side + is_weighted) * warp_lanes + RILLE_CORRELATIONS;
     const size_t sample_bytes = sizeof(rille_complex64) * stages * sample_length;
@@ -273,8 +318,9 @@ static rille_status form_sums(const rille_queue *queue, const rille_forming_job 
     const launch_shape shape = {unsigned(rille_parts(units, block_units) * plan.blocks_each),
                                 min(tiles + tiles % 2, most_warps) * warp_lanes,
                                 samples * sample_bytes};
-    return launch(queue, "forming sums", side == 4 ? form_kernel<4, is_weighted> : form_kernel<7, is_weighted>, shape, *job,
-                  plan);
+    return launch(queue, "forming sums",
+                  side == 4 ? form_kernel<4, is_weighted> : form_kernel<7, is_weighted>, shape,
+                  *job, plan);
 }
 
 rille_status rille_cuda_form_sums(const rille_queue *queue, const rille_forming_job *job) {

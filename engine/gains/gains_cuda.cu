@@ -29,16 +29,14 @@ static rille_status collect_normals(const rille_queue *queue, const rille_propos
                   *job);
 }
 
-int gains_variant;
+// On sums, teams pay only where they can sprint, which an accelerated solve cannot.
 static rille_status plan_teams(const rille_queue *queue, const rille_gains_batch *batch,
                                rille_gains_teams *teams) {
-    if (FILE *file = fopen("gains_variant", "r")) { if (fscanf(file, "%d", &teams->variant) != 1) teams->variant = 0; fclose(file); }
-    gains_variant = teams->variant;
     if (batch->opts.strategy == RILLE_BY_DATA) {
         teams->members = rille_cuda_can_pass(queue->context, &batch->plan);
         return RILLE_OK;
     }
-    if (teams->variant & 128) return RILLE_OK;
+    if (batch->opts.anderson) return RILLE_OK;
     return batch->plan.directions > 1 ? rille_cuda_plan_sums_pass(queue, &batch->plan, teams)
                                       : rille_cuda_plan_resident(queue, &batch->plan, teams);
 }

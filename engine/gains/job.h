@@ -149,7 +149,6 @@ typedef struct {
     char *mail;          /* zeros at first */
     rille_sums *changes; /* [interval][iteration of a sprint][block][member] */
     rille_gains_sprint sprint;
-    int variant;
 } rille_gains_teams;
 
 enum { RILLE_HISTORY = 8 };

@@ -233,7 +233,8 @@ rille_status rille_gains_need_pieces(rille_gains_run *run) {
 rille_status rille_gains_need_sprints(rille_gains_run *run) {
     rille_gains_solver *self = run->solver;
     rille_gains_teams *kept = &self->work.teams;
-    NEED(run, (int64_t)self->most_intervals * RILLE_LONGEST_SPRINT * self->plan.blocks * kept->members,
+    NEED(run,
+         (int64_t)self->most_intervals * RILLE_LONGEST_SPRINT * self->plan.blocks * kept->members,
          &kept->changes);
     run->work.teams.changes = kept->changes;
     return run->queue.status;

@@ -28,7 +28,8 @@ struct item_numerators {
     __device__ item_numerators(const rille_proposal_job &job, rille_gains_cell cell, int32_t block,
                                int64_t item, bool is_centred, Product product_of) {
         rille_complex64 minus[most]; // less the gain products
-        for_directions(job, [&](int d) { of[d] = read_once(job.sums.cross + d * job.sums.items + item); });
+        for_directions(
+            job, [&](int d) { of[d] = read_once(job.sums.cross + d * job.sums.items + item); });
         if (is_centred)
             for_directions(job, [&](int d) {
                 minus[d] = rille_c_negate(rille_gain_product(&job.batch, &job.solve, cell, block, d,
@@ -45,14 +46,11 @@ struct item_numerators {
 #pragma unroll unrolled
             for (int d = 0; d < (unrolled > 1 ? most : e); d++) {
                 if (d >= e) continue;
-                const rille_complex64 pair = read_once(pairs + (rille_pair_count(e) + d) * warp_lanes);
+                const rille_complex64 pair =
+                    read_once(pairs + (rille_pair_count(e) + d) * warp_lanes);
                 of[d] = rille_c_add_product(of[d], pair, minus[e]);
                 of[e] = rille_c_add_product(of[e], rille_c_conjugate(pair), minus[d]);
             }
         });
-    }
-
-    __device__ void store(const rille_proposal_job &job, int64_t item) const {
-        for_directions(job, [&](int d) { job.sums.numerator[d * job.sums.items + item] = of[d]; });
     }
 };

@@ -2,7 +2,9 @@
 #include "gains/tables_cuda.cuh"
 
 constexpr int most_each = 5; // directions that a lane holds
-constexpr int resident_blocks = 2; // of the largest size, that a processor's registers must hold
+
+// The threads that a processor's registers must hold.
+constexpr int resident_threads(int each) { return each == most_each ? 384 : 512; }
 
 struct sample_visit {
     const rille_correlations *vectors; // null after the last
@@ -29,8 +31,9 @@ struct sample_walk {
 
     __device__ sample_visit next(const rille_proposal_job &job) {
         if (round < end_round) advance(job);
-        const rille_correlations *vectors = start + along * job.piece.samples.channel_stride +
-               int64_t(position - job.piece.first_position) * (job.batch.plan.directions + 1);
+        const rille_correlations *vectors =
+            start + along * job.piece.samples.channel_stride +
+            int64_t(position - job.piece.first_position) * (job.batch.plan.directions + 1);
         return {round < end_round ? vectors : nullptr, round, cell};
     }
 
@@ -50,7 +53,7 @@ struct sample_walk {
 
 // A cell's `lanes` share its directions. Each holds its models and gains between their two uses, as
 // shared memory is the bottleneck.
-template <int lanes, int each, bool keeps>
+template <int lanes, int each>
 struct sample_share {
     rille_correlations models[each] = {}, data = {};
 
@@ -65,7 +68,8 @@ struct sample_share {
             if (k <= each / 2 || k * lanes < job.batch.plan.directions) body(k);
     }
 
-    __device__ void load_model(const rille_proposal_job &job, const rille_correlations *vectors, int k) {
+    __device__ void load_model(const rille_proposal_job &job, const rille_correlations *vectors,
+                               int k) {
         if (vectors && direction(k) < job.batch.plan.directions) models[k] = vectors[direction(k)];
     }
 
@@ -73,16 +77,15 @@ struct sample_share {
         if (vectors && direction(0) == 0) data = vectors[job.batch.plan.directions];
     }
 
-    __device__ static void prefetch(const rille_proposal_job &job, const rille_correlations *vectors) {
+    // One request for each line of the cache.
+    __device__ static void prefetch(const rille_proposal_job &job,
+                                    const rille_correlations *vectors) {
+        constexpr int in_line = 128 / sizeof *vectors;
         if (!vectors) return;
-        if (job.teams.variant & 1)
 #pragma unroll
-        for (int k = 0; k <= each / 2; k++)
-            if (2 * direction(k) <= job.batch.plan.directions) prefetch_to_l2(vectors + 2 * direction(k));
-        if (job.teams.variant & 2)
-#pragma unroll
-        for (int k = 0; k <= each / 4; k++)
-            if (4 * direction(k) <= job.batch.plan.directions) prefetch_to_l2(vectors + 4 * direction(k));
+        for (int k = 0; k <= each / in_line; k++)
+            if (in_line * direction(k) <= job.batch.plan.directions)
+                prefetch_to_l2(vectors + in_line * direction(k));
     }
 
     struct lines_of_direction {
@@ -90,20 +93,24 @@ struct sample_share {
         rille_gain_pair first, second; // their gains
     };
 
-    __device__ static lines_of_direction look_up(const rille_proposal_job &job, rille_pass_tables tables, rille_gains_cell cell, int k) {
+    __device__ static lines_of_direction
+    look_up(const rille_proposal_job &job, rille_pass_tables tables, rille_gains_cell cell, int k) {
         const int32_t slots = job.batch.plan.slots,
                       slot = slot_of(job, cell, min(direction(k), job.batch.plan.directions - 1)),
                       p = cell.p * slots + slot, q = cell.q * slots + slot;
         return {p, q, tables.gains[p], tables.gains[q]};
     }
 
-    __device__ rille_correlations find_residual(const rille_proposal_job &job, const lines_of_direction (&lines)[each]) const {
+    __device__ rille_correlations find_residual(const rille_proposal_job &job,
+                                                const lines_of_direction (&lines)[each]) const {
         rille_correlations residual = data;
         for_directions(job, [&](int k) {
 #pragma unroll
             for (int n = 0; n < RILLE_CORRELATIONS; n++)
-                residual.at[n] = rille_c_add_product(residual.at[n], rille_c_negate(rille_c_multiply(lines[k].first.at[n / 2], models[k].at[n])),
-                                          rille_c_conjugate(lines[k].second.at[n % 2]));
+                residual.at[n] = rille_c_add_product(
+                    residual.at[n],
+                    rille_c_negate(rille_c_multiply(lines[k].first.at[n / 2], models[k].at[n])),
+                    rille_c_conjugate(lines[k].second.at[n % 2]));
         });
 #pragma unroll
         for (int apart = 1; apart < lanes; apart *= 2)
@@ -115,39 +122,46 @@ struct sample_share {
 
     // The lines differ, as an autocorrelation has no samples, so no load need wait for a store.
     __device__ static void add_direction(rille_pass_tables tables, lines_of_direction lines,
-                                         rille_correlations model, rille_correlations residual, bool counts) {
+                                         rille_correlations model, rille_correlations residual,
+                                         bool counts) {
         rille_gain_pair numerators[2] = {};
         rille_denominator_pair denominators[2] = {};
         if (counts) {
             numerators[0] = tables.numerators[lines.p], numerators[1] = tables.numerators[lines.q];
-            denominators[0] = tables.denominators[lines.p], denominators[1] = tables.denominators[lines.q];
+            denominators[0] = tables.denominators[lines.p],
+            denominators[1] = tables.denominators[lines.q];
         }
-        const auto add = [&](int side, int entry, rille_complex64 seen, float power, rille_complex64 other) {
-            numerators[side].at[entry] = rille_c_add_product(numerators[side].at[entry], seen, other);
+        const auto add = [&](int side, int entry, rille_complex64 seen, float power,
+                             rille_complex64 other) {
+            numerators[side].at[entry] =
+                rille_c_add_product(numerators[side].at[entry], seen, other);
             denominators[side].at[entry] += power * rille_c_add_power(0, other);
         };
 #pragma unroll
         for (int n = 0; n < RILLE_CORRELATIONS; n++) {
-            const rille_complex64 projection = rille_c_multiply(residual.at[n], rille_c_conjugate(model.at[n]));
+            const rille_complex64 projection =
+                rille_c_multiply(residual.at[n], rille_c_conjugate(model.at[n]));
             const float power = rille_c_add_power(0, model.at[n]);
             add(0, n / 2, projection, power, lines.second.at[n % 2]);
             add(1, n % 2, rille_c_conjugate(projection), power, lines.first.at[n / 2]);
         }
         if (!counts) return;
         tables.numerators[lines.p] = numerators[0], tables.numerators[lines.q] = numerators[1];
-        tables.denominators[lines.p] = denominators[0], tables.denominators[lines.q] = denominators[1];
+        tables.denominators[lines.p] = denominators[0],
+        tables.denominators[lines.q] = denominators[1];
     }
 
     // Each part of the coming sample is asked for as soon as its registers are free.
-    __device__ void add(const rille_proposal_job &job, rille_pass_tables tables, rille_gains_cell cell,
-                        const rille_correlations *coming, bool is_due) {
+    __device__ void add(const rille_proposal_job &job, rille_pass_tables tables,
+                        rille_gains_cell cell, const rille_correlations *coming, bool is_due) {
         lines_of_direction lines[each];
         for_directions(job, [&](int k) { lines[k] = look_up(job, tables, cell, k); });
         const rille_correlations residual = find_residual(job, lines);
         if (!is_due) return;
         load_data(job, coming);
         for_directions(job, [&](int k) {
-            add_direction(tables, keeps || k < 2 ? lines[k] : look_up(job, tables, cell, k), models[k], residual, direction(k) < job.batch.plan.directions);
+            add_direction(tables, lines[k], models[k], residual,
+                          direction(k) < job.batch.plan.directions);
             load_model(job, coming, k);
         });
     }
@@ -155,7 +169,7 @@ struct sample_share {
 
 // To hide the memory's latency, one sample is on its way to the registers and the next to the
 // cache. The lanes of a warp keep together, even those that have nothing more in this round.
-template <int lanes, int each, bool keeps>
+template <int lanes, int each>
 struct data_sweep {
     rille_range rounds;
     int32_t block;
@@ -172,7 +186,7 @@ struct data_sweep {
 
     __device__ void run(const rille_proposal_job &job, rille_pass_tables tables) const {
         sample_walk walk(job, rounds, block, lanes);
-        sample_share<lanes, each, keeps> share;
+        sample_share<lanes, each> share;
         sample_visit now = walk.next(job);
         share.load_data(job, now.vectors);
         share.for_directions(job, [&](int k) { share.load_model(job, now.vectors, k); });
@@ -183,16 +197,16 @@ struct data_sweep {
                 share.add(job, tables, now.cell, coming.vectors, now.round == round);
                 if (now.round != round) continue;
                 now = coming, coming = walk.next(job);
-                share.prefetch(job, coming.vectors);
+                if (lanes >= 4) share.prefetch(job, coming.vectors); // short samples lose by it
             }
         }
     }
 };
 
-template <int lanes, int each, bool keeps = true>
-static __global__ void __launch_bounds__(keeps && each == most_each ? 384 : 512, 1)
+template <int lanes, int each>
+static __global__ void __launch_bounds__(resident_threads(each), 1)
     pass_kernel(const __grid_constant__ rille_proposal_job job) {
-    make_passes<data_sweep<lanes, each, keeps>>(job);
+    make_passes<data_sweep<lanes, each>>(job);
 }
 
 bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *plan) {
@@ -202,9 +216,8 @@ bool rille_cuda_can_pass(const rille_context *context, const rille_gains_plan *p
 
 // Samples on their way take room in the cache. Large tables would crowd them out to fit one more
 // block, which gains less than it loses.
-static int shared_percent(const rille_context *context, size_t bytes, int threads) {
+static int shared_percent(const rille_context *context, size_t wanted) {
     constexpr int most = 70;
-    const size_t wanted = bytes * (resident_blocks * rille_block_threads / threads);
     return wanted * 100 > size_t(rille_cuda_of(context)->shared_bytes) * most
                ? most
                : cudaSharedmemCarveoutDefault;
@@ -221,15 +234,15 @@ constexpr pass_form form = {lanes, each, pass_kernel<lanes, each>};
 rille_status rille_cuda_pass_over_data(const rille_queue *queue, const rille_proposal_job *job) {
     static constexpr pass_form forms[] = {form<1, 1>, form<1, 3>, form<1>,  form<2>,
                                           form<4>,    form<8>,    form<16>, form<warp_lanes>};
-    static constexpr pass_form wide = {4, 5, pass_kernel<4, 5, false>};
-    const pass_form *chosen = job->teams.variant & 16 ? &wide : forms;
+    const pass_form *chosen = forms;
     while (chosen->lanes * chosen->each < job->batch.plan.directions) chosen++;
     const int threads =
         min(power_of_two_from(max(job->batch.plan.antennas / 2 * chosen->lanes, warp_lanes)),
             rille_block_threads);
     const size_t bytes = table_bytes(job->batch.plan);
-    return launch(queue, "passing over the data", chosen->kernel,
-                  {unsigned(job->batch.intervals * job->batch.plan.blocks), threads, bytes,
-                   job->teams.variant & 8 ? 100 : shared_percent(queue->context, bytes, threads)},
-                  *job);
+    return launch(
+        queue, "passing over the data", chosen->kernel,
+        {unsigned(job->batch.intervals * job->batch.plan.blocks), threads, bytes,
+         shared_percent(queue->context, bytes * (resident_threads(chosen->each) / threads))},
+        *job);
 }

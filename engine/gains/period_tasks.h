@@ -32,7 +32,8 @@ RILLE_ELEMENT void rille_task_find_period_end(const rille_period_job *job, RILLE
 
 RILLE_ELEMENT rille_sums rille_task_test_period(const rille_period_job *job, RILLE_UNUSED int sum,
                                                 int64_t row) {
-    const int32_t step = (int32_t)row / job->period->length, nth = (int32_t)row % job->period->length;
+    const int32_t step = (int32_t)row / job->period->length,
+                  nth = (int32_t)row % job->period->length;
     const bool repeats = job->p[row] == job->p[nth] && job->q[row] == job->q[nth] &&
                          job->time[row] == job->time[row - nth];
     const rille_sums breaks = {repeats ? 0.0 : 1.0};

@@ -9,15 +9,15 @@ static rille_range positions_of(const rille_gains_run *run, rille_range cells) {
 }
 
 /* Some cells' rows of an array, on the solver's device. */
-static rille_status bring_rows(const rille_gains_run *run, rille_range cells, const rille_array *array, int axis,
-                               rille_array **out) {
+static rille_status bring_rows(const rille_gains_run *run, rille_range cells,
+                               const rille_array *array, int axis, rille_array **out) {
     RILLE_OWNED rille_array *rows = NULL;
     rille_error *err = run->queue.err;
     const rille_range positions = positions_of(run, cells);
     rille_selection selection = {0};
-    RILLE_TRY(
-        rille_array_from_host(array->context, RILLE_INT32, RILLE_SHAPE(positions.end - positions.first),
-                              run->solver->plan.rows + positions.first, &rows, err));
+    RILLE_TRY(rille_array_from_host(array->context, RILLE_INT32,
+                                    RILLE_SHAPE(positions.end - positions.first),
+                                    run->solver->plan.rows + positions.first, &rows, err));
     selection.index[axis] = rows;
     RILLE_TRY(rille_array_take(array, &selection, out, err));
     return rille_array_move(out, run->queue.context, err);
@@ -35,7 +35,8 @@ static rille_gains_input input_of(const rille_array *array, int row_axis, bool i
 static rille_status open_input(const rille_gains_run *run, const rille_array *array, int row_axis,
                                rille_gains_input *input, rille_array **brought) {
     if (!array) return RILLE_OK;
-    if (array->context != run->queue.context) RILLE_TRY(bring_rows(run, run->work.piece.cells, array, row_axis, brought));
+    if (array->context != run->queue.context)
+        RILLE_TRY(bring_rows(run, run->work.piece.cells, array, row_axis, brought));
     *input = input_of(*brought ? *brought : array, row_axis, *brought != NULL);
     return RILLE_OK;
 }
@@ -47,7 +48,8 @@ static rille_status open_model(rille_gains_run *run, rille_array **brought) {
     /* Taking rows waits for the device, so it is done once for all the pieces. */
     const rille_range cells = run->work.batch.cells;
     if (!run->uvw) RILLE_TRY(bring_rows(run, cells, run->vis.uvw, 0, &run->uvw));
-    RILLE_TRY(rille_array_slice(run->uvw, 0, run->work.piece.first_position - positions_of(run, cells).first,
+    RILLE_TRY(rille_array_slice(run->uvw, 0,
+                                run->work.piece.first_position - positions_of(run, cells).first,
                                 run->work.piece.positions, 1, &uvw, run->queue.err));
     RILLE_TRY(rille_predictor_run(&run->predictor, uvw, RILLE_COMPLEX64, brought, run->queue.err));
     run->work.inputs.model = input_of(*brought, 1, true);
@@ -138,13 +140,15 @@ static bool is_bare(const rille_gains_run *run) {
 
 static bool needs_no_preparing(const rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
-    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS && (is_bare(run) || can_weigh(run)) &&
-                    !work->batch.survey && !rille_has_cut(&work->batch.opts);
+    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS &&
+                    (is_bare(run) || can_weigh(run)) && !work->batch.survey &&
+                    !rille_has_cut(&work->batch.opts);
     for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
         is_ready &= work->batch.product_of[correlation] == correlation;
     return is_ready && is_plain(run, run->vis.data, RILLE_COMPLEX64) &&
            is_plain(run, run->problem.model, RILLE_COMPLEX64) &&
-           is_plain(run, run->vis.weight, RILLE_FLOAT32) && is_plain(run, run->vis.flag, RILLE_BOOL);
+           is_plain(run, run->vis.weight, RILLE_FLOAT32) &&
+           is_plain(run, run->vis.flag, RILLE_BOOL);
 }
 
 static void form_raw(rille_gains_run *run) {
@@ -227,14 +231,14 @@ static void use_residual(rille_gains_run *run) {
 static rille_status propose_each_gain(rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
     if (work->batch.opts.strategy == RILLE_BY_SUMS) {
+        RILLE_ASSERT(!(rille_passes_over_sums(work) && run->turns)); /* it leaves no numerators */
         if (rille_passes_over_sums(work))
-            RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
-        else if (work->batch.plan.directions > 1 || run->any_centre)
+            return RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
+        if (work->batch.plan.directions > 1 || run->any_centre)
             RILLE_QUEUE(&run->queue, find_numerators, RILLE_PROPOSAL_JOB(work));
         if (run->turns)
             RILLE_QUEUE(&run->queue, sum_cross_hands, RILLE_PROPOSAL_JOB(work),
                         rille_batch_solutions(&work->batch));
-        if (rille_passes_over_sums(work)) return run->queue.status;
         return RILLE_QUEUE(&run->queue, gather_numerators, RILLE_PROPOSAL_JOB(work));
     }
     if (work->batch.noise > 0) RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
@@ -249,7 +253,8 @@ rille_status rille_gains_propose(rille_gains_run *run) {
     RILLE_TRY(propose_each_gain(run));
     if (!run->turns) return RILLE_OK;
     const int64_t solutions = rille_batch_solutions(&run->work.batch);
-    RILLE_QUEUE(&run->queue, find_turn, RILLE_PROPOSAL_JOB(&run->work), solutions / run->work.batch.plan.antennas);
+    RILLE_QUEUE(&run->queue, find_turn, RILLE_PROPOSAL_JOB(&run->work),
+                solutions / run->work.batch.plan.antennas);
     return RILLE_QUEUE(&run->queue, turn_polarisations, RILLE_PROPOSAL_JOB(&run->work), solutions);
 }
 

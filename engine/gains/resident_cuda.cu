@@ -43,11 +43,15 @@ struct letter {
 
     __device__ letter read() const {
         uint64_t first, second;
-        asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(this));
+        asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(first), "=l"(second)
+                     : "l"(this));
         return {first, second};
     }
 
-    __device__ bool is_of(uint32_t number) const { return re >> 32 == number && im >> 32 == number; }
+    __device__ bool is_of(uint32_t number) const {
+        return re >> 32 == number && im >> 32 == number;
+    }
 
     __device__ rille_complex64 gain() const {
         return {__uint_as_float(uint32_t(re)), __uint_as_float(uint32_t(im))};
@@ -66,8 +70,10 @@ struct resident_member {
         : job(job), place(place), entry(place.member * warp_lanes + this_lane()) {
         extern __shared__ shared_links resident_memory[];
         links = resident_memory;
-        gains = reinterpret_cast<rille_gain_pair *>(links + summing_warps * count_shared_links(job.batch.plan));
-        shares = reinterpret_cast<rille_gains_share(*)[warp_lanes]>(gains + job.batch.plan.antennas);
+        gains = reinterpret_cast<rille_gain_pair *>(links + summing_warps *
+                                                                count_shared_links(job.batch.plan));
+        shares =
+            reinterpret_cast<rille_gains_share(*)[warp_lanes]>(gains + job.batch.plan.antennas);
     }
 
     __device__ bool has_entry() const { return entry < 2 * job.batch.plan.antennas; }
@@ -86,14 +92,17 @@ struct resident_member {
     __device__ link_sums load_link(rille_range list, int32_t nth) const {
         const int own = entry % 2;
         const int32_t k = list.first + nth * summing_warps + threadIdx.x / warp_lanes;
-        const rille_gains_link link = job.batch.plan.links[k < list.end ? k : 2 * job.batch.cells.first];
+        const rille_gains_link link =
+            job.batch.plan.links[k < list.end ? k : 2 * job.batch.cells.first];
         const int64_t item = rille_item_of(&job.batch, &job.sums, link.cell, place.block);
         link_sums sums = {{}, {}, link.other};
         for (int theirs = 0; theirs < 2; theirs++) {
             const int64_t at = item + (link.is_second ? 2 * theirs + own : 2 * own + theirs);
             const rille_complex64 cross = job.sums.cross[at];
             const float power = job.sums.power[at];
-            sums.cross.at[theirs] = k >= list.end ? rille_c(0, 0) : link.is_second ? rille_c_conjugate(cross) : cross;
+            sums.cross.at[theirs] = k >= list.end    ? rille_c(0, 0)
+                                    : link.is_second ? rille_c_conjugate(cross)
+                                                     : cross;
             sums.power.at[theirs] = k >= list.end ? 0 : power;
         }
         return sums;
@@ -104,13 +113,15 @@ struct resident_member {
     }
 
     __device__ void load_links(link_sums (&held)[held_each]) const {
-        const rille_range list = has_entry() && !rille_is_dropped(&job.batch, place.interval, place.block)
+        const rille_range list =
+            has_entry() && !rille_is_dropped(&job.batch, place.interval, place.block)
                 ? rille_links_of(&job.batch, {place.interval, entry / 2, 0, place.block})
                 : rille_range{};
 #pragma unroll 10
         for (int32_t k = 0; k < count_shared_links(job.batch.plan); k++) {
             const link_sums link = load_link(list, held_each + k);
-            nth_shared(k).cross[this_lane()] = link.cross, nth_shared(k).power[this_lane()] = link.power;
+            nth_shared(k).cross[this_lane()] = link.cross,
+            nth_shared(k).power[this_lane()] = link.power;
             if (entry % 2 == 0) nth_shared(k).other[this_lane() / 2] = link.other;
         }
 #pragma unroll
@@ -135,7 +146,8 @@ struct resident_member {
         const auto add = [&](link_sums link) {
             const rille_gain_pair other = gains[link.other];
             for (int theirs = 0; theirs < 2; theirs++) {
-                sum.numerator = rille_c_add_product(sum.numerator, link.cross.at[theirs], other.at[theirs]);
+                sum.numerator =
+                    rille_c_add_product(sum.numerator, link.cross.at[theirs], other.at[theirs]);
                 sum.denominator += link.power.at[theirs] * rille_c_add_power(0, other.at[theirs]);
             }
         };
@@ -143,7 +155,8 @@ struct resident_member {
         for (int k = 0; k < held_each; k++) add(held[k]);
 #pragma unroll 4
         for (int32_t k = 0; k < count_shared_links(job.batch.plan); k++)
-            add({nth_shared(k).cross[this_lane()], nth_shared(k).power[this_lane()], nth_shared(k).other[this_lane() / 2]});
+            add({nth_shared(k).cross[this_lane()], nth_shared(k).power[this_lane()],
+                 nth_shared(k).other[this_lane() / 2]});
         return sum;
     }
 
@@ -171,12 +184,14 @@ struct resident_member {
             for (int warp = 0; warp < summing_warps; warp++)
                 rille_add_share(&sums, 1, shares[warp][this_lane() ^ 1]);
         rille_join_polarisations(&job.batch, &sums);
-        return rille_sprint_step(&job.batch, gain, sums.numerator[0], sums.denominator[0], false, change);
+        return rille_sprint_step(&job.batch, gain, sums.numerator[0], sums.denominator[0], false,
+                                 change);
     }
 
     // The measure of a step is left until the others are busy with the next.
     __device__ void take_steps(int32_t count, uint32_t &exchange) const {
-        rille_complex128 gain = has_entry() ? job.solve.gains[place_of(entry)] : rille_z(0, 0), next = {};
+        rille_complex128 gain = has_entry() ? job.solve.gains[place_of(entry)] : rille_z(0, 0),
+                         next = {};
         __barrier_sync(0);
         for (int32_t nth = 0; nth < count; nth++) {
             const rille_complex128 before = gain;
@@ -189,7 +204,8 @@ struct resident_member {
             __barrier_sync(0);
             rille_add_change(&change, before, next, 0);
             change = add_changes(change);
-            if (this_lane() == 0) rille_changes_of(&job, place.interval, nth, place.block)[place.member] = change;
+            if (this_lane() == 0)
+                rille_changes_of(&job, place.interval, nth, place.block)[place.member] = change;
         }
         if (has_entry()) job.solve.next[place_of(entry)] = next;
     }
@@ -210,7 +226,8 @@ static __global__ void __launch_bounds__(summing_threads + warp_lanes, resident_
 
 static team_kernel form_for(const rille_gains_plan &plan) {
     return {resident_kernel, summing_threads + warp_lanes,
-            summing_warps * count_shared_links(plan) * sizeof(shared_links) + plan.antennas * sizeof(rille_gain_pair) +
+            summing_warps * count_shared_links(plan) * sizeof(shared_links) +
+                plan.antennas * sizeof(rille_gain_pair) +
                 summing_threads * sizeof(rille_gains_share)};
 }
 

@@ -191,7 +191,8 @@ static bool lacks_cross_hands(const rille_gains_run *run) {
 
 static void end_run(rille_gains_run *run) {
     const rille_array *const held[] = {run->vis.data, run->vis.weight,    run->vis.flag,
-                                       run->vis.uvw,  run->problem.model, run->start, run->uvw};
+                                       run->vis.uvw,  run->problem.model, run->start,
+                                       run->uvw};
     for (int k = 0; k < RILLE_COUNT_OF(held); k++) rille_array_release((rille_array *)held[k]);
     rille_arena_clear(&run->predictor.arena);
 }
@@ -214,7 +215,7 @@ rille_status rille_gains_solve_intervals(rille_gains_solver *self,
     if (!problem->model)
         RILLE_TRY(rille_predictor_start(&run.predictor, problem->sky, vis, run.queue.context, err));
     run.work.sums.omits_cross_hands =
-        RILLE_KERNELS(gains, run.queue.context)->can_omit_cross_hands && !(run.work.teams.variant & 1024) && lacks_cross_hands(&run);
+        RILLE_KERNELS(gains, run.queue.context)->can_omit_cross_hands && lacks_cross_hands(&run);
     RILLE_TRY(prepare_run(&run, request->is_unpolarised, result, err));
     RILLE_TRY(create_result(&run, result, err));
     for (int32_t k = 0; k < self->batches; k++)

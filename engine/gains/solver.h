@@ -21,7 +21,8 @@ typedef struct {
 
 #define RILLE_READING_JOB(w) (&(rille_reading_job){(w)->batch, (w)->piece, (w)->inputs})
 #define RILLE_FORMING_JOB(w) (&(rille_forming_job){(w)->batch, (w)->piece, (w)->sums})
-#define RILLE_PROPOSAL_JOB(w) (&(rille_proposal_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve, (w)->teams})
+#define RILLE_PROPOSAL_JOB(w)                                                                      \
+    (&(rille_proposal_job){(w)->batch, (w)->piece, (w)->sums, (w)->solve, (w)->teams})
 #define RILLE_STEPPING_JOB(w) (&(rille_stepping_job){(w)->batch, (w)->solve})
 #define RILLE_ANDERSON_JOB(w) (&(rille_anderson_job){(w)->batch, (w)->solve, (w)->history})
 #define RILLE_CONSTRAINT_JOB(w) (&(rille_constraint_job){(w)->batch, (w)->solve, (w)->constraints})

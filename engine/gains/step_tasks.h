@@ -305,7 +305,7 @@ RILLE_ELEMENT void rille_judge_step(const rille_gains_batch *batch,
     const double measure = total.second > 0 ? total.first / total.second / batch->opts.step : 0;
     if (solve->measures)
         solve->measures[(batch->first_interval + interval) * batch->opts.max_iterations +
-                      state->earlier + state->iteration] = measure;
+                        state->earlier + state->iteration] = measure;
     state->iteration++;
     state->pace = measure / state->measure;
     state->measure = measure;

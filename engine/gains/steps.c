@@ -26,12 +26,13 @@ static rille_status keep_times(rille_gains_solver *self, const double *steps, in
 }
 
 /* A copy on the CPU of the first `count`, which lasts as long as the arena. */
-static rille_status fetch_antennas(const rille_visibilities *vis, int32_t count, rille_arena *scratch,
-                                   rille_gains_rows *rows, rille_error *err) {
+static rille_status fetch_antennas(const rille_visibilities *vis, int32_t count,
+                                   rille_arena *scratch, rille_gains_rows *rows, rille_error *err) {
     for (int k = 0; k < 2; k++) {
         RILLE_OWNED rille_array *first = NULL;
         RILLE_OWNED rille_array *antennas = NULL;
-        RILLE_TRY(rille_array_slice(k ? vis->antenna2 : vis->antenna1, 0, 0, count, 1, &first, err));
+        RILLE_TRY(
+            rille_array_slice(k ? vis->antenna2 : vis->antenna1, 0, 0, count, 1, &first, err));
         RILLE_TRY(rille_array_fetch_whole(first, "the antennas", RILLE_INT32, &antennas, err));
         RILLE_TRY(rille_arena_hold(scratch, antennas, k ? &rows->q : &rows->p, err));
     }
@@ -98,9 +99,11 @@ static rille_status try_period(rille_gains_solver *self, const rille_visibilitie
 }
 
 rille_status rille_gains_find_steps(rille_gains_solver *self, const rille_visibilities *vis,
-                                    rille_arena *scratch, rille_gains_rows *rows, rille_error *err) {
+                                    rille_arena *scratch, rille_gains_rows *rows,
+                                    rille_error *err) {
     const rille_context *context = self->arena.context;
-    if (is_packed(vis->time, RILLE_FLOAT64, context) && is_packed(vis->antenna1, RILLE_INT32, context) &&
+    if (is_packed(vis->time, RILLE_FLOAT64, context) &&
+        is_packed(vis->antenna1, RILLE_INT32, context) &&
         is_packed(vis->antenna2, RILLE_INT32, context))
         RILLE_TRY(try_period(self, vis, scratch, rows, err));
     if (self->steps) return RILLE_OK;

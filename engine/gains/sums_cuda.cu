@@ -1,5 +1,5 @@
-// An iteration on the sums where no pass suits: each cell's part of its directions' numerators, then
-// each solution's total.
+// An iteration on the sums where no pass suits: each cell's part of its directions' numerators,
+// then each solution's total.
 #include "gains/numerators_cuda.cuh"
 
 constexpr int numerator_threads = 64;
@@ -14,10 +14,13 @@ static __global__ void __launch_bounds__(numerator_threads)
     const rille_gains_state *state = &job.batch.states[cell.interval - job.batch.first_interval];
     if (state->activity != RILLE_RUNNING) return;
     const int32_t block = unit % job.batch.plan.blocks;
-    const item_numerators<least, most> found(job, cell, block, item, state->centres > 0, [&](int d) {
-        return rille_gain_product(&job.batch, &job.solve, cell, block, d, item % RILLE_CORRELATIONS, false);
-    });
-    found.store(job, item);
+    const item_numerators<least, most> found(
+        job, cell, block, item, state->centres > 0, [&](int d) {
+            return rille_gain_product(&job.batch, &job.solve, cell, block, d,
+                                      item % RILLE_CORRELATIONS, false);
+        });
+    found.for_directions(
+        job, [&](int d) { job.sums.numerator[d * job.sums.items + item] = found.of[d]; });
 }
 
 rille_status rille_cuda_find_numerators(const rille_queue *queue, const rille_proposal_job *job) {

@@ -11,9 +11,11 @@ __device__ inline rille_gains_share operator+(rille_gains_share a, rille_gains_s
 }
 
 // Every lane gives something, and adds what the `giver` gives to what it keeps.
-__device__ inline rille_gains_share add_from_lane(rille_gains_share kept, rille_gains_share given, int giver) {
+__device__ inline rille_gains_share add_from_lane(rille_gains_share kept, rille_gains_share given,
+                                                  int giver) {
     const auto take = [&](float x) { return __shfl_sync(all_lanes, x, giver); };
-    return kept + rille_gains_share{{take(given.numerator.re), take(given.numerator.im)}, take(given.denominator)};
+    return kept + rille_gains_share{{take(given.numerator.re), take(given.numerator.im)},
+                                    take(given.denominator)};
 }
 
 // An entry is [line][polarisation].
@@ -22,7 +24,8 @@ __device__ inline rille_gains_share read_entry(rille_pass_tables tables, int32_t
             reinterpret_cast<float *>(tables.denominators)[entry]};
 }
 
-__device__ inline void write_entry(rille_pass_tables tables, int32_t entry, rille_gains_share sums) {
+__device__ inline void write_entry(rille_pass_tables tables, int32_t entry,
+                                   rille_gains_share sums) {
     reinterpret_cast<rille_complex64 *>(tables.numerators)[entry] = sums.numerator;
     reinterpret_cast<float *>(tables.denominators)[entry] = sums.denominator;
 }
@@ -55,7 +58,8 @@ struct cell_lane {
     __device__ rille_gains_share share(const rille_complex64 *gains, rille_complex64 numerator,
                                        float power) const {
         const auto through = [&](rille_complex64 seen, rille_complex64 gain) {
-            return rille_gains_share{rille_c_multiply(seen, gain), power * rille_c_add_power(0, gain)};
+            return rille_gains_share{rille_c_multiply(seen, gain),
+                                     power * rille_c_add_power(0, gain)};
         };
         return add_from_lane(through(as_seen(numerator), gains[partner]),
                              through(rille_c_conjugate(as_seen(numerator)), gains[own]), helper);
@@ -89,7 +93,7 @@ struct sums_sweep {
     }
 
     __device__ void find_shares(const rille_proposal_job &job, rille_pass_tables tables,
-                                int32_t number, rille_gains_cell cell, bool is_own, int32_t coming,
+                                int32_t number, rille_gains_cell cell, int32_t coming,
                                 rille_gains_share (&shares)[most]) const {
         const int64_t item =
             rille_item_of(&job.batch, &job.sums, number, block) + threadIdx.x % RILLE_CORRELATIONS;
@@ -101,44 +105,41 @@ struct sums_sweep {
         const numerators found(job, cell, block, item, is_centred,
                                [&](int d) { return lane.product(gains(d)); });
         if (coming < cells.end) prefetch(job, coming);
-        if (job.sums.cross_hands && is_own) found.store(job, item); // for the X-Y step
         numerators::for_directions(
             job, [&](int d) { shares[d] = lane.share(gains(d), found.of[d], powers[d]); });
     }
 
     __device__ static void add_shares(const rille_proposal_job &job, rille_pass_tables tables,
-                                      rille_gains_cell cell,
-                                      rille_gains_share (&shares)[most]) {
+                                      rille_gains_cell cell, rille_gains_share (&shares)[most]) {
         const int32_t own = cell_lane(job, cell).own;
         const auto entry = [&](int d) { return own + 2 * slot_of(job, cell, d); };
-        numerators::for_directions(job, [&](int d) { shares[d] = read_entry(tables, entry(d)) + shares[d]; });
+        numerators::for_directions(
+            job, [&](int d) { shares[d] = read_entry(tables, entry(d)) + shares[d]; });
         numerators::for_directions(job, [&](int d) { write_entry(tables, entry(d), shares[d]); });
     }
 
     // Sends for the start of a warp's next tile, lest the memory idle while the warp is busy.
     __device__ void prefetch(const rille_proposal_job &job, int32_t first_cell) const {
+        constexpr int sector = 32, most_pairs = 48;
         const int64_t item = rille_item_of(&job.batch, &job.sums, first_cell, block);
-        const int bytes = job.teams.variant & 4 ? 32 : 64;
-        const int length = min(int(rille_pair_count(job.batch.plan.directions)) * 256, (job.teams.variant & 3) * 6144);
-        const char *pairs = reinterpret_cast<const char *>(rille_pairs_of(&job.batch, &job.sums, item, warp_lanes));
-        if (!(job.teams.variant & 8))
+        const auto send_for = [](const void *start, int first, int end, int step) {
+            for (int k = first; k < end; k += step)
+                prefetch_to_l2(static_cast<const char *>(start) + k);
+        };
         if (this_lane() < job.batch.plan.directions) {
             const int64_t at = this_lane() * job.sums.items + item;
-            for (int k = 0; k < 256; k += bytes) prefetch_to_l2(reinterpret_cast<const char *>(job.sums.cross + at) + k);
-            for (int k = 0; k < 128; k += bytes) prefetch_to_l2(reinterpret_cast<const char *>(job.sums.power + at) + k);
+            send_for(job.sums.cross + at, 0, warp_lanes * sizeof *job.sums.cross, sector);
+            send_for(job.sums.power + at, 0, warp_lanes * sizeof *job.sums.power, sector);
         }
-#if __CUDA_ARCH__ >= 900
-        if (job.teams.variant & 16) {
-            if (this_lane() == 0 && length) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(pairs), "r"(length));
-            return;
-        }
-#endif
-        for (int k = this_lane() * bytes; k < length; k += warp_lanes * bytes) prefetch_to_l2(pairs + k);
+        const int pairs = min(int(rille_pair_count(job.batch.plan.directions)), most_pairs);
+        send_for(rille_pairs_of(&job.batch, &job.sums, item, warp_lanes), this_lane() * sector,
+                 pairs * warp_lanes * sizeof *job.sums.pairs, warp_lanes * sector);
     }
 
     // Each warp reads a whole tile of the sums. Lanes that have no cell repeat a neighbour's work.
     __device__ void run(const rille_proposal_job &job, rille_pass_tables tables) const {
-        const int32_t together = blockDim.x / RILLE_CORRELATIONS, *round = job.batch.plan.rounds + first_round;
+        const int32_t together = blockDim.x / RILLE_CORRELATIONS,
+                      *round = job.batch.plan.rounds + first_round;
         __syncthreads();
         if (cells.first == cells.end) return;
         const int32_t start = cells.first - (cells.first - job.batch.cells.first) % tile_cells,
@@ -148,11 +149,14 @@ struct sums_sweep {
                           nearest = min(max(number, cells.first), cells.end - 1);
             const rille_gains_cell cell = job.batch.plan.cells[nearest];
             rille_gains_share shares[most];
+            // After its last tile a warp comes back to its first, if there is another iteration.
             const bool wraps = first + together + tile >= cells.end && job.teams.sprint;
             if (first + tile < cells.end)
-                find_shares(job, tables, nearest, cell, number == nearest, (wraps ? start : first + together) + tile, shares);
+                find_shares(job, tables, nearest, cell, (wraps ? start : first + together) + tile,
+                            shares);
             for (;; round++) {
-                if (number == nearest && number >= round[0] && number < round[1] && cell.p != cell.q)
+                if (number == nearest && number >= round[0] && number < round[1] &&
+                    cell.p != cell.q)
                     add_shares(job, tables, cell, shares);
                 __syncthreads();
                 if (round[1] >= min(first + together, cells.end)) break;
@@ -169,9 +173,9 @@ static __global__ void __launch_bounds__(most_threads, resident)
 
 static team_kernel form_for(const rille_gains_plan &plan) {
     static constexpr void (*by_fours[])(rille_proposal_job) = {
-        sums_pass_kernel<2, 4, 4>,   sums_pass_kernel<5, 8, 4>,   sums_pass_kernel<9, 12, 3>,
-        sums_pass_kernel<13, 16>, sums_pass_kernel<17, 20>, sums_pass_kernel<21, 24>,
-        sums_pass_kernel<25, 32>, sums_pass_kernel<25, 32>};
+        sums_pass_kernel<2, 4, 4>, sums_pass_kernel<5, 8, 4>, sums_pass_kernel<9, 12, 3>,
+        sums_pass_kernel<13, 16>,  sums_pass_kernel<17, 20>,  sums_pass_kernel<21, 24>,
+        sums_pass_kernel<25, 32>,  sums_pass_kernel<25, 32>};
     const int fours = (plan.directions - 1) / 4;
     return {fours < RILLE_COUNT_OF(by_fours) ? by_fours[fours] : nullptr,
             min(power_of_two_from(max(2 * plan.antennas, warp_lanes)), most_threads),

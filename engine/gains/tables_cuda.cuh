@@ -86,7 +86,8 @@ __device__ inline rille_gain_pair step_line(const rille_proposal_job &job, team_
     rille_gain_pair rounded;
 #pragma unroll
     for (int k = 0; k < 2; k++) {
-        const rille_complex128 gain = rille_z_is_finite(latest[k]) ? latest[k] : job.solve.gains[at + k],
+        const rille_complex128 gain = rille_z_is_finite(latest[k]) ? latest[k]
+                                                                   : job.solve.gains[at + k],
                                next = rille_sprint_step(&job.batch, gain, sums.numerator[k],
                                                         is_dropped ? 0 : sums.denominator[k],
                                                         job.batch.opts.strategy == RILLE_BY_DATA,

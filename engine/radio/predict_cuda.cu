@@ -32,57 +32,38 @@ __device__ inline void stage_terms(const rille_predict_job &job, int32_t first, 
                                    rille_channel_run run, point_term *terms) {
     for (int k = threadIdx.x; k < count * RILLE_RUN_CHANNELS; k += point_threads) {
         const int term = k / RILLE_RUN_CHANNELS, n = k % RILLE_RUN_CHANNELS;
-        if (n < run.count) terms[term].flux[n] = job.flux[int64_t(first + term) * job.channels + run.first + n];
+        if (n < run.count)
+            terms[term].flux[n] = job.flux[int64_t(first + term) * job.channels + run.first + n];
         if (n < 3) terms[term].delay[n] = job.terms[first + term].delay[n];
     }
 }
 
-// One direction's sums along a run, for each of a thread's rows.
-template <int rows, bool ahead>
-struct point_sums {
-    double uvw[rows][3];
-    rille_complex128 sums[rows][RILLE_RUN_CHANNELS] = {};
-
-    __device__ void start(const point_term &term, rille_channel_run run, const rille_complex128 *table, rille_phasor_walk *walks) const {
-#pragma unroll
-        for (int row = 0; row < rows; row++) {
-            const double delay = rille_along(term.delay, uvw[row]);
-            walks[row] = rille_walk_from(look_up_phasor(table, delay, run.frequency * table_length),
-                                    look_up_phasor(table, delay, run.spacing * table_length));
-        }
-    }
-
-    // With `is_whole` the run is a full one, which spares a test for each channel.
-    template <bool is_whole>
-    __device__ void add(const point_term *terms, int count, rille_channel_run run,
-                        const rille_complex128 *table) {
-        rille_phasor_walk walks[rows], coming[rows];
-        if (ahead) start(terms[0], run, table, coming);
+// With `is_whole` the run is a full one, which spares a test for each channel.
+template <bool is_whole>
+__device__ inline void add_terms(const point_term *terms, int count, const double *uvw,
+                                 rille_channel_run run, const rille_complex128 *table,
+                                 rille_complex128 *sums) {
 #pragma unroll 1
-        for (int t = 0; t < count; t++) {
-            if (ahead) {
-                for (int row = 0; row < rows; row++) walks[row] = coming[row];
-                start(terms[min(t + 1, count - 1)], run, table, coming);
-            } else
-                start(terms[t], run, table, walks);
+    for (const point_term *term = terms; term < terms + count; term++) {
+        const double delay = rille_along(term->delay, uvw);
+        rille_phasor_walk walk =
+            rille_walk_from(look_up_phasor(table, delay, run.frequency * table_length),
+                            look_up_phasor(table, delay, run.spacing * table_length));
 #pragma unroll
-            for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
-                if (!is_whole && k >= run.count) break;
-#pragma unroll
-                for (int row = 0; row < rows; row++)
-                    sums[row][k] = rille_z_add(sums[row][k], rille_z_scale(rille_walk_on(&walks[row]), terms[t].flux[k]));
-            }
+        for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
+            if (!is_whole && k >= run.count) break;
+            sums[k] = rille_z_add(sums[k], rille_z_scale(rille_walk_on(&walk), term->flux[k]));
         }
     }
-};
+}
 
 // A warp's sums pass through shared memory, so that each row's samples are written together.
-__device__ inline void store_rows(const rille_predict_job &job, int32_t direction, int64_t first_row,
-                                  rille_channel_run run, const rille_complex128 *sums) {
+__device__ inline void store_rows(const rille_predict_job &job, int32_t direction,
+                                  int64_t first_row, rille_channel_run run,
+                                  const rille_complex128 *sums) {
     __shared__ rille_complex64
         of_warp[point_threads / warp_lanes][warp_lanes][RILLE_RUN_CHANNELS + 1];
     auto &staged = of_warp[threadIdx.x / warp_lanes];
-    __syncwarp();
 #pragma unroll
     for (int k = 0; k < RILLE_RUN_CHANNELS; k++) staged[this_lane()][k] = rille_z_narrow(sums[k]);
     __syncwarp();
@@ -98,23 +79,20 @@ __device__ inline void store_rows(const rille_predict_job &job, int32_t directio
 }
 
 // A block of threads takes some rows of one direction and run.
-template <int rows, int resident, bool ahead = false>
-static __global__ void __launch_bounds__(point_threads, resident)
+static __global__ void __launch_bounds__(point_threads, 4)
     points_kernel(const __grid_constant__ rille_predict_job job, int64_t row_groups) {
     __shared__ rille_complex128 table[table_length];
+    __shared__ point_term staged[staged_terms];
     for (int k = threadIdx.x; k < table_length; k += point_threads)
         table[k] = rille_phasor(double(k) / table_length);
     const int64_t line = blockIdx.x / row_groups,
-                  first_row = (blockIdx.x % row_groups * point_threads + threadIdx.x - this_lane()) * rows;
+                  first_row = blockIdx.x % row_groups * point_threads + threadIdx.x - this_lane(),
+                  row = rille_smaller(first_row + this_lane(), job.rows - 1);
     const int32_t direction = int32_t(line / job.run_count),
                   *terms = job.start + direction * RILLE_STOKES;
     const rille_channel_run run = job.runs[line % job.run_count];
-    point_sums<rows, ahead> own;
-#pragma unroll
-    for (int k = 0; k < 3 * rows; k++)
-        own.uvw[k / 3][k % 3] =
-            job.uvw[3 * rille_smaller(first_row + k / 3 * warp_lanes + this_lane(), job.rows - 1) + k % 3];
-    __shared__ point_term staged[staged_terms];
+    const double uvw[] = {job.uvw[3 * row], job.uvw[3 * row + 1], job.uvw[3 * row + 2]};
+    rille_complex128 sums[RILLE_RUN_CHANNELS] = {};
     for (int32_t first = terms[0]; first < terms[1]; first += staged_terms) {
         const int count = min(terms[1] - first, staged_terms);
         __syncthreads();
@@ -122,19 +100,16 @@ static __global__ void __launch_bounds__(point_threads, resident)
         __syncthreads();
         if (first_row >= job.rows) continue;
         if (run.count == RILLE_RUN_CHANNELS)
-            own.template add<true>(staged, count, run, table);
+            add_terms<true>(staged, count, uvw, run, table, sums);
         else
-            own.template add<false>(staged, count, run, table);
+            add_terms<false>(staged, count, uvw, run, table, sums);
     }
-#pragma unroll
-    for (int row = 0; row < rows; row++)
-        store_rows(job, direction, first_row + row * warp_lanes, run, own.sums[row]);
+    store_rows(job, direction, first_row, run, sums);
 }
 
-extern int gains_variant;
 static rille_status predict_points(const rille_queue *queue, const rille_predict_job *job) {
-    const int64_t row_groups = rille_parts(job->rows, point_threads * (gains_variant & 256 ? 2 : 1));
-    return launch(queue, "predicting points", gains_variant & 256 ? (gains_variant & 512 ? points_kernel<2, 2, true> : points_kernel<2, 2>) : gains_variant & 512 ? points_kernel<1, 4, true> : points_kernel<1, 4>,
+    const int64_t row_groups = rille_parts(job->rows, point_threads);
+    return launch(queue, "predicting points", points_kernel,
                   {unsigned(row_groups * job->run_count * job->directions), point_threads}, *job,
                   row_groups);
 }

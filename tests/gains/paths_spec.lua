@@ -1,5 +1,5 @@
--- The quick ways through a solve, against the plain ones. A GPU gives the sums of several directions
--- to teams only where there are many blocks.
+-- The quick ways through a solve, against the ordinary ones. A GPU passes over the sums of several
+-- directions only for the plain method, and where there are many blocks.
 local expect = require "support.expect"
 local gains = require "support.gains"
 local on_each_device = require "support.devices"
@@ -63,11 +63,13 @@ on_each_device("the ways through rille.gains.solve", function()
     end
   end)
 
-  it("find the true gains of many blocks, about a centre too", function()
-    local case = gains.case { antennas = 9, channels = 67, nchan = 1, steps = 6, flux = { 30, 1 } }
-    local solution, info = gains.solve(case, { strategy = "sums" })
-    assert.is_true(info.converged)
-    gains.near(gains.products(case.truth), gains.products(solution.gains), 1e-2)
+  it("go on from a centre beside a bright direction, with many blocks", function()
+    local case = gains.case { antennas = 9, channels = 67, nchan = 1, steps = 6, flux = { 300, 1 } }
+    local opts = { method = "plain", max_iterations = 12, strategy = "data" }
+    opts.start = case.truth * rille.array { { 1 }, { 1.004 } }
+    local expected = gains.solve(case, opts).gains
+    opts.strategy = "sums"
+    gains.near(expected, gains.solve(case, opts).gains, 1e-4)
   end)
 
   it("weigh samples as the formula does, whatever the flagged ones hold", function()

@@ -146,9 +146,10 @@ on_each_device("prediction from a sky", function()
       local f = 1e8 + 2e5 * rille.arange(shape[2])
       local function along(axis) return uvw[{ {}, { axis, axis } }] * f / 299792458 end
       local sources, expected = {}, { 0, 0 }
-      for k, patch in ipairs { 1, 2, 1 } do
-        sources[k] = { patch = tostring(patch), ra = 0.1 * k, dec = 0, flux = 1 / k }
-        local turns = along(1) * math.sin(0.1 * k) + along(3) * (math.cos(0.1 * k) - 1)
+      for k = 1, shape[1] == 33 and 67 or 3 do -- a GPU takes 64 of a direction at a time
+        local patch, ra = k == 2 and 2 or 1, 0.1 * k ^ 0.5
+        sources[k] = { patch = tostring(patch), ra = ra, dec = 0, flux = 1 / k }
+        local turns = along(1) * math.sin(ra) + along(3) * (math.cos(ra) - 1)
         expected[patch] = expected[patch] + rille.exp(2 * math.pi * rille.i * turns) / k
       end
       expect.near(

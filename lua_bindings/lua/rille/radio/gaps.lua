@@ -68,8 +68,7 @@ end
 ---@param vis rille.Visibilities
 ---@return integer[]
 function gaps.windows_of(vis)
-  local widths = vis.channel_width and core.totable(vis.channel_width)
-  local starts = gaps.windows(core.totable(vis.frequency), widths)
+  local starts = core.totable(core.find_windows(vis.frequency, vis.channel_width) + 1)
   return vis.window and split_by(starts, core.totable(vis.window)) or starts
 end
 
