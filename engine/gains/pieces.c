@@ -124,7 +124,7 @@ static bool is_plain(const rille_gains_run *run, const rille_array *array, rille
     if (!array) return true;
     const int64_t *stride = array->stride + array->shape.rank - 3;
     return array->context == run->queue.context && array->dtype == dtype &&
-           (uintptr_t)array->data % (RILLE_CORRELATIONS * rille_dtype_size(dtype)) == 0 &&
+           (uintptr_t)array->data % ((size_t)RILLE_CORRELATIONS * rille_dtype_size(dtype)) == 0 &&
            array->stride[0] % RILLE_CORRELATIONS == 0 &&
            stride[0] == RILLE_CORRELATIONS * array->shape.length[array->shape.rank - 2] &&
            stride[1] == RILLE_CORRELATIONS && stride[2] == 1;
