@@ -75,9 +75,9 @@ inline rille_status launch_teams(const rille_queue *queue, const char *what, tea
     RILLE_TRY(rille_cuda_select(cuda, queue->err));
     for (int teams = min(job->teams.count, job->batch.intervals * job->batch.plan.blocks);;
          teams /= 2) {
-        const cudaError_t result =
-            cudaLaunchCooperativeKernel(form.kernel, teams * job->teams.members, form.threads,
-                                        arguments, form.shared_bytes, cuda->stream);
+        const cudaError_t result = cudaLaunchCooperativeKernel(
+            reinterpret_cast<void *>(form.kernel), teams * job->teams.members, form.threads,
+            arguments, form.shared_bytes, cuda->stream);
         if (result != cudaErrorCooperativeLaunchTooLarge || teams == 1)
             return rille_cuda_queued(cuda, result, what, queue->err);
         cudaGetLastError();
