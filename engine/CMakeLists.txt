@@ -65,8 +65,9 @@ foreach(part IN LISTS rille_parts)
 endforeach()
 rille_offer_whole(${rille_parts})
 
-# Gridding promises no bits.
-set_source_files_properties(imaging/gridding_cpu.c PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
+# Gridding promises no bits, and a snapshot's FFT only the same on one kind of processor.
+set_source_files_properties(imaging/gridding_cpu.c imaging/cell_fft_cpu.c
+                            PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_library(rille_avx2 OBJECT expr/loops_cpu.c)

@@ -1,28 +1,38 @@
-/* A snapshot's occupied cells, and the job of the FFT that starts from them. */
+/* A snapshot's occupied cells, and the job of an FFT that starts from them.
+ *
+ * Cells are those of the half plane u > 0, or u = 0 and v >= 0; the other half is its mirror. Each
+ * adds a wave to the image. With row = -v modulo ny, because y runs with m and x against l,
+ *
+ *     image[y][x] = 2 scale Re sum of value exp(2 pi i (row (y - ny/2) / ny + u (x - nx/2) / nx)).
+ */
 #ifndef RILLE_IMAGING_CELL_H
 #define RILLE_IMAGING_CELL_H
 
 #include "core/portable.h"
 
-/* A cell of the half plane u > 0, or u = 0 and v >= 0. The other half is its mirror. */
+/* An image's waves are in the order of u, and then of their row modulo the `rows` of its FFT. Those
+ * that agree in both form a run, which the FFT adds up. Whole runs are dealt to its `lanes`, and
+ * wave k of a lane is in slot k * lanes + lane. */
 typedef struct {
-    alignas(8) uint32_t end; /* of its entries, which follow those of the cell before */
-    short u, v;
-} rille_cell;
+    unsigned u : 14;
+    unsigned is_used : 1; /* false in the slots that fill up a short lane, which have no value */
+    unsigned ends_run : 1;
+    unsigned row : 16;
+} rille_wave;
 
-/* Samples that miss the grid are listed too, under this u, so that the unflagged can be counted. */
-#define RILLE_CELL_OUTSIDE (-1)
+/* One image's part of the job. */
+typedef struct {
+    int64_t first_wave;
+    int32_t slots;
+    int32_t columns; /* one more than the largest u, and at least 1 */
+    double scale;    /* NaN if it has no sample */
+} rille_wave_span;
 
 typedef struct {
-    int64_t first, count; /* of an image's cells; the count is -1 if it has no sample */
-} rille_cell_span;
-
-/* An image is twice the real part of the sum of its cells' waves. */
-typedef struct {
-    const rille_cell *cells;
-    const rille_cell_span *spans;
-    const void *values; /* [image][most_cells], complex */
-    int64_t most_cells;
+    const rille_wave *waves;
+    rille_wave_span *spans;
+    void *values; /* [image][most_slots], complex */
+    int64_t most_slots;
     void *images;
 } rille_cell_fft_job;
 

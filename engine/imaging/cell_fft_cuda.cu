@@ -11,57 +11,58 @@ static bool is_smooth(int64_t length) {
     return length == 1;
 }
 
-static int64_t width_of(const rille_cell_fft *shape) {
-    return shape->nx % 2 ? shape->nx : shape->nx / 2;
+static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int most_radix(const rille_cell_fft *fft) { return fft->is_double ? 16 : 32; }
+
+static int64_t shared_bytes(const rille_cell_fft *fft) {
+    const fft_stages stages = plan_stages(int(fft->nx), most_radix(fft));
+    const int64_t pitch = fft->nx + (stages.last_radix % 2 ? 0 : fft->nx / stages.last_radix) + 1;
+    return ((fft->rows + 1) / 2 * pitch + stages.twiddles) * (fft->is_double ? 16 : 8);
 }
 
-static int most_radix(const rille_cell_fft *shape) { return shape->is_double ? 16 : 32; }
-
-static int64_t shared_bytes(const rille_cell_fft *shape) {
-    const int width = int(width_of(shape));
-    const fft_stages across = plan_stages(width, most_radix(shape)),
-                     down = plan_stages(int(shape->rows), most_radix(shape));
-    const int64_t pitch = width + (across.last_radix % 2 ? 0 : width / across.last_radix);
-    return (shape->rows * pitch + across.twiddles + down.twiddles + width / 2 + 1) *
-           (shape->is_double ? 16 : 8);
+// The driver keeps 1 KiB for each.
+static int64_t fitting_blocks(const rille_cuda *cuda, const rille_cell_fft *fft) {
+    return cuda->shared_bytes / (shared_bytes(fft) + 1024);
 }
 
-// Several blocks on a processor hide each other's waits, but each must go through all the cells.
-int64_t rille_cell_fft_rows(const rille_context *context, rille_cell_fft shape) {
-    if (!is_smooth(shape.ny) || !is_smooth(shape.nx)) return 0;
-    for (int blocks = 3; blocks >= 1; blocks--)
-        for (shape.rows = shape.ny; shape.rows >= rille_smaller(shape.ny, 8); shape.rows--)
-            if (shape.ny % shape.rows == 0 &&
-                shared_bytes(&shape) + 1024 <= rille_cuda_of(context)->shared_bytes / blocks)
-                return shape.rows;
-    return 0;
+// As many rows as fit, since each set of them goes through all the waves.
+void rille_cell_fft_plan(const rille_context *context, rille_cell_fft *fft) {
+    const rille_cuda *cuda = rille_cuda_of(context);
+    rille_cell_fft trial = *fft;
+    if (!is_smooth(fft->nx)) return;
+    for (trial.rows = knob("S_ROWS", most_radix(fft)); trial.rows >= rille_smaller(fft->ny, 4); trial.rows--) {
+        const int64_t blocks = fitting_blocks(cuda, &trial);
+        if (fft->ny % trial.rows != 0 || !is_smooth(trial.rows) || blocks == 0) continue;
+        trial.lanes = knob("S_THREADS", blocks == 1 ? 512 : blocks < 6 ? 256 : 128);
+        *fft = trial;
+        return;
+    }
 }
 
-std::string rille_cell_fft_source(const rille_cell_fft *shape, int threads, int blocks) {
+std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
     const auto define = [](const char *name, int64_t value) {
         return std::string("#define ") + name + " " + std::to_string(value) + "\n";
     };
-    return (shape->is_double ? "#define REAL double\n" : "#define REAL float\n") +
-           define("NY", shape->ny) + define("NX", shape->nx) + define("ROWS", shape->rows) +
-           define("THREADS", threads) + define("BLOCKS", blocks) +
-           define("MOST_RADIX", most_radix(shape)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
+    return (fft->is_double ? "#define REAL double\n" : "#define REAL float\n") +
+           define("NY", fft->ny) + define("NX", fft->nx) + define("ROWS", fft->rows) +
+           define("THREADS", fft->lanes) + define("BLOCKS", blocks) +
+           define("TOGETHER", knob("S_FOLD", 8)) + define("WARP", knob("S_WARP", 0)) + define("STAGED", knob("S_STAGED", 0)) + define("STREAM", knob("S_STREAM", 1)) +
+           define("MOST_RADIX", most_radix(fft)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
 }
 
-rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *shape,
+rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *fft,
                                 const rille_cell_fft_job *job, int64_t images,
                                 rille_error *err) try {
     const rille_cuda *cuda = rille_cuda_of(context);
-    const int64_t bytes = shared_bytes(shape),
-                  fitting = rille_larger(1, cuda->shared_bytes / (bytes + 1024));
-    const int threads = fitting > 1 ? 256 : 512, blocks = int(rille_smaller(fitting, 3));
+    const int blocks = knob("S_BLOCKS", int(rille_smaller(fitting_blocks(cuda, fft), 768 / fft->lanes)));
+    const int64_t shares = rille_parts(fft->ny / fft->rows, knob("S_RES", 4));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(shape, threads, blocks).c_str(), "kernel",
-                              true, &kernel, err));
-    const rille_kernel_call call = {
-        nullptr, "a snapshot's FFT", {shape->ny / shape->rows, images, 1}, {threads, 1, 1},
-        bytes,   arguments};
+    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "kernel", true,
+                              &kernel, err));
+    const rille_kernel_call call = {nullptr,  "a snapshot's FFT", {shares, images, 1},
+                                    {fft->lanes, 1, 1}, shared_bytes(fft),  arguments};
     return rille_cuda_launch_call(cuda, kernel, &call, err);
 } catch (const std::exception &failure) {
     return rille_cuda_thrown(failure, err);

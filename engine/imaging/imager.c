@@ -4,9 +4,8 @@
 #include "numeric/work.h"
 #include <stdlib.h>
 
-/* A GPU needs large chunks to hide its launches; a CPU likes those that fit its cache. */
-enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 32 << 20 };
-enum { FEWEST_FOR_OWN_FFT = 64 }; /* images */
+/* A GPU needs large chunks to hide its launches; a CPU's must give every thread work. */
+enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 144 << 20 };
 
 rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err) {
     RILLE_TRY(rille_visibilities_check(vis, err));
@@ -70,18 +69,18 @@ static rille_status choose_cell(const rille_visibilities *vis, const rille_basel
 }
 
 static rille_cell_fft choose_fft(const rille_snapshot *imager, const rille_visibilities *vis) {
-    const rille_snapshot_kernels *kernels = RILLE_KERNELS(snapshot, imager->context);
-    rille_cell_fft shape = {imager->opts.size[0], imager->opts.size[1], 0,
-                            vis->data->dtype == RILLE_COMPLEX128};
-    if (kernels->choose_rows) shape.rows = kernels->choose_rows(imager->context, shape);
-    return shape;
+    rille_cell_fft fft = {imager->opts.size[0], imager->opts.size[1], .lanes = 1,
+                          .is_double = vis->data->dtype == RILLE_COMPLEX128};
+    RILLE_KERNELS(snapshot, imager->context)->plan_fft(imager->context, &fft);
+    return fft;
 }
 
-/* Each block of the imager's own FFT goes through all the cells, so they must not be too many. */
-static bool is_worth_compiling(const rille_snapshot *imager) {
-    const rille_cell_fft *shape = &imager->own_fft;
-    const int64_t images = imager->tables.step_count * imager->tables_per_step;
-    return images >= FEWEST_FOR_OWN_FFT && imager->tables.most_cells <= shape->rows * shape->nx;
+/* The imager's own FFT goes through all the waves for each set of rows, so they must not be many. */
+static bool own_fft_pays(const rille_snapshot *imager) {
+    const rille_cell_fft *fft = &imager->own_fft;
+    const int64_t images = imager->tables.step_count * imager->images_per_step;
+    return images >= RILLE_KERNELS(snapshot, imager->context)->fewest_images &&
+           imager->tables.most_cells <= 4 * fft->rows * fft->nx;
 }
 
 static rille_status build_tables(rille_snapshot *imager, const rille_visibilities *vis,
@@ -93,12 +92,12 @@ static rille_status build_tables(rille_snapshot *imager, const rille_visibilitie
     RILLE_TRY(rille_array_fetch(vis->time, RILLE_FLOAT64, &times, err));
     RILLE_TRY(rille_baselines_open(vis, &opts->samples, times->context, &held, &baselines, err));
     if (opts->cell[0] == 0) RILLE_TRY(choose_cell(vis, &baselines, opts, err));
-    imager->tables_per_step = opts->per_channel ? baselines.channels : 1;
+    imager->images_per_step = opts->per_channel ? baselines.channels : 1;
     imager->own_fft = choose_fft(imager, vis);
     RILLE_TRY(rille_cell_tables_build(&baselines, (const double *)times->data, opts,
-                                      imager->own_fft.rows ? imager->own_fft.rows : opts->size[0],
+                                      &imager->own_fft,
                                       imager->context, &imager->tables, err));
-    if (!is_worth_compiling(imager)) imager->own_fft.rows = 0;
+    if (!own_fft_pays(imager)) imager->own_fft.rows = 0;
     const rille_time_step *steps = (const rille_time_step *)imager->tables.host_steps->data;
     RILLE_TRY(rille_array_create_host(RILLE_INT64, RILLE_SHAPE(imager->tables.step_count),
                                       &imager->first_rows, err));
@@ -119,13 +118,14 @@ static rille_status make_turns(int64_t size, rille_context *context, rille_array
     return rille_array_move(out, context, err);
 }
 
-/* An image needs its half plane, as much again for the FFT, and its cells' sums. One that comes
- * from the host needs its samples and its pixels too. Chunks hold whole times where they can. */
+/* An image needs its values, and for a library's FFT its half plane and as much again. Room for its
+ * pixels is counted too, as a chunk is what the user gets at a time. One that comes from the host
+ * needs its samples as well. Chunks hold whole times where they can. */
 static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibilities *vis) {
-    const int64_t images = imager->tables.step_count * imager->tables_per_step;
+    const int64_t images = imager->tables.step_count * imager->images_per_step;
     const int64_t plane =
         imager->opts.size[0] * (imager->opts.size[1] / 2 + 1) * rille_dtype_size(vis->data->dtype);
-    const int64_t cells = imager->tables.most_cells * (int64_t)sizeof(rille_cell_sum);
+    const int64_t cells = imager->tables.most_slots * rille_dtype_size(vis->data->dtype);
     int64_t each = (imager->own_fft.rows ? plane : 2 * plane) + cells;
     if (vis->data->context != imager->context)
         each += plane + 2 * rille_array_bytes(vis->data) / images;
@@ -134,7 +134,7 @@ static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibiliti
                       rille_context_memory(imager->context, false).limit / 4);
     const int64_t chunk =
         rille_larger(1, rille_smaller(budget / each, RILLE_SNAPSHOT_LARGEST_CHUNK));
-    const int64_t unit = chunk >= imager->tables_per_step ? imager->tables_per_step : 1;
+    const int64_t unit = chunk >= imager->images_per_step ? imager->images_per_step : 1;
     const int64_t even_share = rille_parts(images / unit, rille_parts(images / unit, chunk / unit));
     return even_share * unit;
 }
@@ -183,7 +183,7 @@ void rille_snapshot_destroy(rille_snapshot *imager) {
 rille_snapshot_plan rille_snapshot_describe(const rille_snapshot *imager) {
     const rille_snapshot_opts *opts = &imager->opts;
     return (rille_snapshot_plan){
-        imager->tables.step_count,      imager->tables_per_step, opts->chunk,
+        imager->tables.step_count,      imager->images_per_step, opts->chunk,
         {opts->cell[0], opts->cell[1]}, opts->samples.product,   imager->tables.outside};
 }
 

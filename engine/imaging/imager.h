@@ -9,7 +9,7 @@ struct rille_snapshot {
     rille_snapshot_opts opts;    /* with the cell, the chunk and the product filled in */
     rille_visibilities geometry; /* retained, without data, weight and flag */
     rille_cell_tables tables;
-    int64_t tables_per_step;
+    int64_t images_per_step;
     rille_cell_fft own_fft;       /* with no rows if the images go through the library's */
     rille_array *first_rows;      /* of each time step, on the CPU */
     rille_array *turn_y, *turn_x; /* the phase factors that centre an image */

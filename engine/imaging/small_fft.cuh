@@ -1,6 +1,6 @@
 // Inverse FFTs in shared memory, for NVRTC. Their lengths are known when they are compiled. Each
 // stage works in place and leaves its digit of the output's index in the wrong order; see
-// output_of.
+// place_of.
 #pragma once
 
 #include "core/portable.h"
@@ -17,6 +17,9 @@ INLINE complex operator-(complex a, complex b) { return {a.re - b.re, a.im - b.i
 INLINE complex operator*(REAL a, complex b) { return {a * b.re, a * b.im}; }
 INLINE complex operator*(complex a, complex b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+INLINE complex add_product(complex sum, complex a, complex b) {
+    return {sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
 }
 INLINE complex times_i(complex a) { return {-a.im, a.re}; }
 INLINE complex conjugate(complex a) { return {a.re, -a.im}; }
@@ -126,26 +129,16 @@ template <int length>
 INLINE void make_twiddles(complex *twiddles) {
     if constexpr (length > MOST_RADIX) {
         constexpr int rest = length / radix_of(length);
+#pragma unroll 1
         for (int k = threadIdx.x; k < length; k += THREADS)
             twiddles[k] = root(k / rest * (k % rest), length);
         make_twiddles<rest>(twiddles + length);
     }
 }
 
-// The output that ends at a place, after all the stages.
+// Where an output lies after all the stages.
 template <int length>
-INLINE int output_of(int place) {
-    if constexpr (length <= MOST_RADIX) {
-        return place;
-    } else {
-        constexpr int radix = radix_of(length), rest = length / radix;
-        return place / rest + radix * output_of<rest>(place % rest);
-    }
-}
-
-// Its inverse.
-template <int length>
-INLINE int place_of(int output) {
+INLINE unsigned place_of(unsigned output) {
     if constexpr (length <= MOST_RADIX) {
         return output;
     } else {
@@ -158,10 +151,9 @@ INLINE int place_of(int output) {
 template <int radix, int rest, int stride>
 INLINE void butterfly(complex *first, const complex *twiddles) {
     complex a[radix];
-    each<0, radix>([&](auto p) { a[p.value] = first[p.value * stride]; });
+#pragma unroll
+    for (int p = 0; p < radix; p++) a[p] = first[p * stride];
     transform<radix>(a);
-    each<0, radix>([&](auto p) {
-        first[p.value * stride] =
-            rest > 1 && p.value > 0 ? a[p.value] * twiddles[p.value * rest] : a[p.value];
-    });
+#pragma unroll
+    for (int p = 0; p < radix; p++) first[p * stride] = rest > 1 && p > 0 ? a[p] * twiddles[p * rest] : a[p];
 }

@@ -46,8 +46,8 @@ static rille_status copy_result(rille_array *to, const rille_array *from, rille_
 static int64_t choose_slab(const rille_snapshot *imager, const rille_visibilities *vis,
                            rille_snapshot_job *job) {
     const rille_time_step *steps = (const rille_time_step *)imager->tables.host_steps->data;
-    const int64_t first = job->first_image / job->tables_per_step;
-    const int64_t last = (job->first_image + job->image_count - 1) / job->tables_per_step;
+    const int64_t first = job->first_image / job->images_per_step;
+    const int64_t last = (job->first_image + job->image_count - 1) / job->images_per_step;
     int64_t end = 0;
     job->first_row = INT64_MAX;
     for (int64_t time = first; time <= last; time++) {
@@ -57,7 +57,7 @@ static int64_t choose_slab(const rille_snapshot *imager, const rille_visibilitie
     const bool in_place =
         vis->data->context == imager->context && rille_array_is_contiguous(vis->data);
     const bool narrow = job->per_channel && first == last && !in_place;
-    job->first_channel = narrow ? job->first_image % job->tables_per_step : 0;
+    job->first_channel = narrow ? job->first_image % job->images_per_step : 0;
     job->channels = narrow ? job->image_count : vis->data->shape.length[1];
     return end - job->first_row;
 }
@@ -87,8 +87,8 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .tables = (const rille_cell_table *)tables->tables->data,
                                 .cells = (const rille_cell *)tables->cells->data,
                                 .entries = (const uint32_t *)tables->entries->data,
-                                .tables_per_step = imager->tables_per_step,
-                                .most_cells = tables->most_cells,
+                                .images_per_step = imager->images_per_step,
+                                .band = tables->band,
                                 .per_channel = imager->opts.per_channel,
                                 .uniform = imager->opts.uniform,
                                 .first_image = first,
@@ -97,6 +97,8 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .nx = imager->opts.size[1],
                                 .turn_y = (const rille_complex128 *)imager->turn_y->data,
                                 .turn_x = (const rille_complex128 *)imager->turn_x->data,
+                                .parts = rille_parts(rille_larger(1, tables->most_cells), RILLE_KERNELS(snapshot, imager->context)->cells_per_part),
+.lists = {.waves = (const rille_wave *)tables->waves->data, .most_slots = tables->most_slots, .images = out->images->data},
                                 .grid = out->grid ? out->grid->data : NULL,
                                 .weight_grid = out->grid ? out->weight_grid->data : NULL,
                                 .tallies = (double *)out->tallies->data};
@@ -139,38 +141,26 @@ static rille_status through_planes(const rille_snapshot *imager, rille_snapshot_
                : transform_planes(planes, images, err);
 }
 
-static rille_status through_lists(const rille_snapshot *imager, rille_snapshot_job job,
-                                  rille_dtype dtype, rille_array *images, rille_error *err) {
-    RILLE_OWNED rille_array *values = NULL, *spans = NULL;
-    rille_context *context = imager->context;
-    RILLE_TRY(rille_array_create(context, dtype, RILLE_SHAPE(job.image_count * job.most_cells + 1),
-                                 &values, err));
-    RILLE_TRY(rille_array_create(context, RILLE_UINT8,
-                                 RILLE_SHAPE(job.image_count, sizeof *job.spans), &spans, err));
-    job.values = values->data;
-    job.spans = (rille_cell_span *)spans->data;
-    RILLE_TRY(RILLE_KERNELS(snapshot, context)->fill_planes(context, &job, err));
-    const rille_cell_fft_job transform = {job.cells, job.spans, job.values, job.most_cells,
-                                          images->data};
-    return RILLE_KERNELS(snapshot, context)
-        ->transform_cells(context, &imager->own_fft, &transform, job.image_count, err);
-}
-
 /* `out` is in the imager's context. */
 static rille_status make_images(const rille_snapshot *imager, const rille_visibilities *vis,
                                 int64_t first, const rille_snapshots *out, rille_error *err) {
+    rille_context *context = imager->context;
+    const rille_snapshot_kernels *kernels = RILLE_KERNELS(snapshot, context);
     rille_snapshot_job job = start_job(imager, first, out);
+    const int64_t count = job.image_count;
     RILLE_LOCAL_HELD(slab);
-    RILLE_OWNED rille_array *sums = NULL;
+    RILLE_OWNED rille_array *totals = NULL, *values = NULL, *spans = NULL;
     RILLE_TRY(open_slab(imager, vis, &job, &slab, err));
-    RILLE_TRY(rille_array_create(imager->context, RILLE_UINT8,
-                                 RILLE_SHAPE(job.image_count, job.most_cells, sizeof *job.sums),
-                                 &sums, err));
-    job.sums = (rille_cell_sum *)sums->data;
-    const bool has_own_fft =
-        imager->own_fft.rows > 0 && imager->own_fft.is_double == job.source.is_double;
-    return (has_own_fft ? through_lists : through_planes)(imager, job, vis->data->dtype,
-                                                          out->images, err);
+    RILLE_TRY(rille_array_create(context, RILLE_FLOAT64, RILLE_SHAPE(count, job.parts, RILLE_TOTALS), &totals, err));
+    RILLE_TRY(rille_array_create(context, vis->data->dtype, RILLE_SHAPE(count * job.lists.most_slots + 1), &values, err));
+    RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(count, sizeof(rille_wave_span)), &spans, err));
+    job.totals = (rille_snapshot_totals *)totals->data;
+    job.lists.values = values->data;
+    job.lists.spans = (rille_wave_span *)spans->data;
+    RILLE_TRY(kernels->list_values(context, &job, err));
+    if (imager->own_fft.rows > 0 && imager->own_fft.is_double == job.source.is_double)
+        return kernels->run_fft(context, &imager->own_fft, &job.lists, count, err);
+    return through_planes(imager, job, vis->data->dtype, out->images, err);
 }
 
 /* Writes in place unless the result is elsewhere, or starts where an FFT cannot write. */
@@ -191,7 +181,7 @@ static rille_status run_chunk(const rille_snapshot *imager, const rille_visibili
 rille_status rille_snapshot_run(rille_snapshot *imager, const rille_visibilities *vis,
                                 int64_t first, int64_t count, unsigned extras, rille_snapshots *out,
                                 rille_error *err) {
-    const int64_t images = imager->tables.step_count * imager->tables_per_step;
+    const int64_t images = imager->tables.step_count * imager->images_per_step;
     if (first < 0 || count < 0 || count > images - first)
         return RILLE_INVALID(err, "there are only %lld images", (long long)images);
     RILLE_TRY(rille_snapshot_check_geometry(imager, vis, err));

@@ -1,18 +1,25 @@
-/* The snapshot imager's kernel, and its mathematics for one cell. The kernel fills the half planes
- * of a chunk of images, centred and normalised, so that the FFT's output is final. For a GPU's
- * own FFT it lists the cells' values instead. */
+/* The snapshot imager's kernels, and their mathematics for one cell. They list the values of each
+ * image's waves; see cell.h. The imager's own FFT starts from those lists, and for a library's they
+ * are spread over half planes. */
 #ifndef RILLE_IMAGING_SNAPSHOT_H
 #define RILLE_IMAGING_SNAPSHOT_H
 
 #include "core/complex.h"
 #include "imaging/cell_tables.h"
 
-enum { RILLE_MOST_TOGETHER = 4 };
+enum { RILLE_MOST_TOGETHER = 8 };
 
 typedef struct {
-    alignas(16) double re;      /* of the sum of W V over a cell */
-    double im, weight, samples; /* likewise; the sum of W; and how many have a weight */
+    double re, im;  /* of the sum of W V over a cell */
+    double weight;  /* the sum of W */
+    double samples; /* that have a weight */
 } rille_cell_sum;
+
+/* Sums over an image's cells: its tally, its weight grid, and |re| + |im| of its values. */
+enum { RILLE_GRID_WEIGHT = RILLE_IMAGING_TALLY_COLUMNS, RILLE_VALUES_SIZE, RILLE_TOTALS };
+typedef struct {
+    double of[RILLE_TOTALS];
+} rille_snapshot_totals;
 
 typedef struct {
     rille_sample_source source;
@@ -22,69 +29,82 @@ typedef struct {
     const rille_cell_table *tables;
     const rille_cell *cells;
     const uint32_t *entries;
-    int64_t tables_per_step, most_cells;
+    int64_t images_per_step;
+    int band;
     bool per_channel, uniform;
 
     int64_t first_image, image_count, ny, nx;
-    const rille_complex128 *turn_y, *turn_x; /* the phases that centre the image */
+    const rille_complex128 *turn_y, *turn_x; /* the phases that centre a library's image */
 
-    rille_cell_sum *sums; /* working memory, [image][most_cells] */
-    void *planes;         /* [image][ny][nx / 2 + 1], zeroed; complex, as precise as the source */
-    void *grid, *weight_grid; /* [image][ny][nx], zeroed; or NULL */
-    void *values;             /* [image][most_cells], in place of the planes; or NULL */
-    rille_cell_span *spans;
+    int64_t parts;                 /* in which an image's cells are summed */
+    rille_snapshot_totals *totals; /* working memory, [image][part] */
+    rille_cell_fft_job lists;      /* complex numbers are as precise as the source */
+    void *planes;                  /* [image][ny][nx / 2 + 1], zeroed */
+    void *grid, *weight_grid;      /* [image][ny][nx], zeroed; or NULL */
     double *tallies;
 } rille_snapshot_job;
 
 typedef struct {
-    int64_t ny, nx, rows; /* that one block makes */
-    bool is_double;
-} rille_cell_fft;
-
-typedef struct {
+    int cells_per_part;
+    int fewest_images; /* that repay preparing the imager's own FFT */
+    rille_status (*list_values)(rille_context *context, const rille_snapshot_job *job,
+                                rille_error *err);
     rille_status (*fill_planes)(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err);
-    /* GPUs only. The first gives 0 for a size that it cannot do. */
-    int64_t (*choose_rows)(const rille_context *context, rille_cell_fft shape);
-    rille_status (*transform_cells)(rille_context *context, const rille_cell_fft *shape,
-                                    const rille_cell_fft_job *job, int64_t images,
-                                    rille_error *err);
+    /* Sets the rows and the lanes, unless it cannot do this size. */
+    void (*plan_fft)(const rille_context *context, rille_cell_fft *fft);
+    rille_status (*run_fft)(rille_context *context, const rille_cell_fft *fft,
+                            const rille_cell_fft_job *job, int64_t images, rille_error *err);
 } rille_snapshot_kernels;
 
 /* One image of a chunk. */
 typedef struct {
+    const rille_cell_table *table;
     const rille_cell *cells;
     const uint32_t *entries;
-    rille_cell_sum *sums;
-    int64_t number, cell_count, first_sample;
+    const rille_wave *waves;
+    int64_t number, channel, first_sample;
 } rille_snapshot_image;
 
 RILLE_ELEMENT rille_snapshot_image rille_snapshot_find(const rille_snapshot_job *job,
                                                        int64_t number) {
-    const int64_t time = (job->first_image + number) / job->tables_per_step;
-    const int64_t channel = job->first_image + number - time * job->tables_per_step;
+    const int64_t time = (job->first_image + number) / job->images_per_step;
+    const int64_t channel = job->first_image + number - time * job->images_per_step;
     const rille_time_step step = job->steps[time];
-    const rille_cell_table table = job->tables[step.first_table + channel];
-    const rille_snapshot_image image = {job->cells + table.first_cell,
-                                        job->entries + table.first_entry,
-                                        job->sums + number * job->most_cells,
+    const rille_cell_table *table =
+        job->tables + step.first_table + (job->band > 1 ? channel / RILLE_BAND : channel);
+    const rille_snapshot_image image = {table,
+                                        job->cells + table->first_cell,
+                                        job->entries + table->first_entry,
+                                        job->lists.waves + table->first_wave,
                                         number,
-                                        table.cell_count,
+                                        channel,
                                         (step.first_row - job->first_row) * job->channels +
                                             channel - job->first_channel};
     return image;
 }
 
+RILLE_ELEMENT uint32_t rille_cell_start(const rille_snapshot_image *image, int64_t cell) {
+    return cell > 0 ? image->cells[cell - 1].end : 0;
+}
+
+RILLE_ELEMENT int64_t rille_entry_sample(const rille_snapshot_job *job,
+                                         const rille_snapshot_image *image, uint32_t entry) {
+    const uint32_t place = (job->band > 1 ? entry & ((1U << RILLE_BAND_SHIFT) - 1) : entry) >> 1;
+    return image->first_sample + (int64_t)place * (uint32_t)(job->per_channel ? job->channels : 1);
+}
+
 /* It reads `together` samples before it needs the first. */
-RILLE_ELEMENT void rille_snapshot_sum_cell(const rille_snapshot_job *job,
-                                           const rille_sample_source *source,
-                                           const rille_snapshot_image *image, int64_t cell,
-                                           int together) {
-    const int64_t spacing = job->per_channel ? job->channels : 1;
+RILLE_ELEMENT rille_cell_sum rille_snapshot_sum_cell(const rille_snapshot_job *job,
+                                                     const rille_sample_source *source,
+                                                     const rille_snapshot_image *image,
+                                                     int64_t cell, int together) {
     const uint32_t end = image->cells[cell].end;
+    const uint32_t absent =
+        job->band > 1 ? 1U << (RILLE_BAND_SHIFT + image->channel % RILLE_BAND) : 0;
     rille_cell_sum sum = {0, 0, 0, 0};
-    for (uint32_t first = cell > 0 ? image->cells[cell - 1].end : 0; first < end;
-         first += together) {
+    uint32_t counted = 0;
+    for (uint32_t first = rille_cell_start(image, cell); first < end; first += together) {
         uint32_t entries[RILLE_MOST_TOGETHER];
         rille_sample samples[RILLE_MOST_TOGETHER];
         RILLE_UNROLLED
@@ -92,64 +112,36 @@ RILLE_ELEMENT void rille_snapshot_sum_cell(const rille_snapshot_job *job,
             entries[k] = image->entries[first + k < end ? first + k : first];
         RILLE_UNROLLED
         for (int k = 0; k < together; k++)
-            samples[k] =
-                rille_sample_read(source, image->first_sample + (entries[k] >> 1) * spacing);
+            samples[k] = rille_sample_read(source, rille_entry_sample(job, image, entries[k]));
         RILLE_UNROLLED
         for (int k = 0; k < together; k++) {
-            const double weight = first + k < end ? samples[k].weight : 0;
+            const double weight = samples[k].weight;
+            if (first + k >= end || entries[k] & absent || weight == 0) continue;
             sum.re += weight * samples[k].re;
-            sum.im += weight * (entries[k] & 1 ? -samples[k].im : samples[k].im);
+            sum.im += (entries[k] & 1 ? -weight : weight) * samples[k].im;
             sum.weight += weight;
-            sum.samples += weight > 0;
+            counted++;
         }
     }
-    image->sums[cell] = sum;
-}
-
-/* An image's tally, and then the total of its weight grid. */
-enum { RILLE_GRID_WEIGHT = RILLE_IMAGING_TALLY_COLUMNS, RILLE_TOTALS };
-typedef struct {
-    double of[RILLE_TOTALS];
-} rille_snapshot_totals;
-
-RILLE_ELEMENT bool rille_cell_is_centre(rille_cell cell) { return cell.u == 0 && cell.v == 0; }
-
-RILLE_ELEMENT void rille_snapshot_count_cell(const rille_snapshot_job *job,
-                                             const rille_snapshot_image *image, int64_t index,
-                                             rille_snapshot_totals *totals) {
-    const rille_cell cell = image->cells[index];
-    const rille_cell_sum sum = image->sums[index];
-    if (cell.u == RILLE_CELL_OUTSIDE) {
-        totals->of[RILLE_IMAGING_TALLY_OUTSIDE] += sum.samples;
-    } else if (sum.weight > 0) {
-        totals->of[RILLE_IMAGING_TALLY_SAMPLES] += sum.samples;
-        totals->of[RILLE_IMAGING_TALLY_WEIGHT] += sum.weight;
-        totals->of[RILLE_GRID_WEIGHT] += !job->uniform                ? 2 * sum.weight
-                                         : rille_cell_is_centre(cell) ? 1
-                                                                      : 2;
-    }
+    sum.samples = counted;
+    return sum;
 }
 
 RILLE_ELEMENT void rille_snapshot_put(const rille_snapshot_job *job, void *array, int64_t at,
                                       double re, double im) {
-    const rille_complex128 wide = {re, im};
-    const rille_complex64 narrow = {(float)re, (float)im};
-    if (job->source.is_double)
-        ((rille_complex128 *)array)[at] = wide;
-    else
-        ((rille_complex64 *)array)[at] = narrow;
+    const rille_complex128 value = {re, im};
+    rille_z_store(array, job->source.is_double, at, value);
 }
 
-RILLE_ELEMENT int64_t rille_wrapped(int64_t index, int64_t size) {
-    return index < 0 ? index + size : index;
-}
+RILLE_ELEMENT int64_t rille_negated(int64_t index, int64_t size) { return index ? size - index : 0; }
 
 RILLE_ELEMENT void rille_snapshot_put_grids(const rille_snapshot_job *job, int64_t number,
-                                            rille_cell cell, rille_cell_sum sum) {
-    for (int64_t sign = 1; sign >= -1; sign -= 2) {
-        const int64_t at = (number * job->ny + rille_wrapped(sign * cell.v, job->ny)) * job->nx +
-                           rille_wrapped(sign * cell.u, job->nx);
-        rille_snapshot_put(job, job->grid, at, sum.re, (double)sign * sum.im);
+                                            rille_wave wave, rille_cell_sum sum) {
+    for (int mirror = 0; mirror < 2; mirror++) {
+        const int64_t v = mirror ? wave.row : rille_negated(wave.row, job->ny);
+        const int64_t u = mirror ? rille_negated(wave.u, job->nx) : wave.u;
+        const int64_t at = (number * job->ny + v) * job->nx + u;
+        rille_snapshot_put(job, job->grid, at, sum.re, mirror ? -sum.im : sum.im);
         if (job->source.is_double)
             ((double *)job->weight_grid)[at] = sum.weight;
         else
@@ -157,50 +149,90 @@ RILLE_ELEMENT void rille_snapshot_put_grids(const rille_snapshot_job *job, int64
     }
 }
 
-/* Row -v of the plane holds cell v, because y runs with m and x against l. */
-RILLE_ELEMENT void rille_snapshot_place_cell(const rille_snapshot_job *job,
-                                             const rille_snapshot_image *image, int64_t index,
-                                             double scale) {
-    const rille_cell cell = image->cells[index];
-    rille_cell_sum sum = image->sums[index];
-    const int64_t listed = image->number * job->most_cells + index;
-    if (job->values && sum.weight == 0) rille_snapshot_put(job, job->values, listed, 0, 0);
-    if (cell.u == RILLE_CELL_OUTSIDE || sum.weight == 0) return;
-    if (rille_cell_is_centre(cell)) sum.re *= 2, sum.im = 0, sum.weight *= 2; /* its own mirror */
-    if (job->uniform) sum.re /= sum.weight, sum.im /= sum.weight, sum.weight = 1;
-    if (job->grid) rille_snapshot_put_grids(job, image->number, cell, sum);
-    const int64_t row = rille_wrapped(-cell.v, job->ny), width = job->nx / 2 + 1,
-                  top = image->number * job->ny;
-    const rille_complex128 y = job->turn_y[row], x = job->turn_x[cell.u];
-    const double turn_re = scale * (y.re * x.re - y.im * x.im),
-                 turn_im = scale * (y.re * x.im + y.im * x.re);
-    const double re = sum.re * turn_re - sum.im * turn_im, im = sum.re * turn_im + sum.im * turn_re;
-    if (job->values) {
-        const double share = rille_cell_is_centre(cell) ? 0.5 : 1;
-        rille_snapshot_put(job, job->values, listed, share * re, share * im);
+/* Lists a cell's value times `scale`, and counts it. */
+RILLE_ELEMENT void rille_snapshot_list_cell(const rille_snapshot_job *job,
+                                            const rille_snapshot_image *image, int64_t cell,
+                                            rille_cell_sum sum, double scale,
+                                            rille_snapshot_totals *totals) {
+    const int32_t slot = image->cells[cell].slot;
+    if (slot == RILLE_CELL_OUTSIDE) {
+        totals->of[RILLE_IMAGING_TALLY_OUTSIDE] += sum.samples;
         return;
     }
-    rille_snapshot_put(job, job->planes, (top + row) * width + cell.u, re, im);
-    if (cell.u == 0) rille_snapshot_put(job, job->planes, (top + cell.v) * width, re, -im);
+    totals->of[RILLE_IMAGING_TALLY_SAMPLES] += sum.samples;
+    totals->of[RILLE_IMAGING_TALLY_WEIGHT] += sum.weight;
+    const bool is_centre = slot == 0 && image->waves->u == 0 && image->waves->row == 0;
+    if (is_centre) sum.re *= 2, sum.im = 0, sum.weight *= 2; /* it is its own mirror */
+    if (job->uniform && sum.weight > 0) sum.re /= sum.weight, sum.im /= sum.weight, sum.weight = 1;
+    if (job->grid) rille_snapshot_put_grids(job, image->number, image->waves[slot], sum);
+    if (is_centre) sum.re /= 2, sum.weight /= 2;
+    totals->of[RILLE_GRID_WEIGHT] += 2 * sum.weight;
+    totals->of[RILLE_VALUES_SIZE] += fabs(sum.re) + fabs(sum.im);
+    rille_snapshot_put(job, job->lists.values, image->number * job->lists.most_slots + slot,
+                       scale * sum.re, scale * sum.im);
 }
 
-/* With no sample, NaN in the constant term makes every pixel NaN. */
+/* The scale is known only after the values are listed, so the FFT applies it. That fails where it or
+ * they come near the limits of float32. Then they must be listed again, scaled. */
+RILLE_ELEMENT bool rille_snapshot_is_extreme(const rille_snapshot_totals *totals) {
+    const double weight = totals->of[RILLE_GRID_WEIGHT], size = totals->of[RILLE_VALUES_SIZE];
+    return size > 1e25 || weight > 1e25 || (size > 0 && size < 1e-25) ||
+           (weight > 0 && weight < 1e-25);
+}
+
+/* Cells first, first + step and so on. */
+RILLE_ELEMENT void rille_snapshot_list_again(const rille_snapshot_job *job,
+                                             const rille_snapshot_image *image, int first, int step,
+                                             rille_snapshot_totals totals) {
+    const double scale = 1 / totals.of[RILLE_GRID_WEIGHT];
+    for (int64_t cell = first; cell < image->table->cell_count; cell += step)
+        rille_snapshot_list_cell(job, image, cell,
+                                 rille_snapshot_sum_cell(job, &job->source, image, cell, 1), scale,
+                                 &totals);
+}
+
 RILLE_ELEMENT void rille_snapshot_finish(const rille_snapshot_job *job,
                                          const rille_snapshot_image *image,
                                          const rille_snapshot_totals *totals) {
-    const int64_t number = image->number;
-    const bool is_empty = totals->of[RILLE_IMAGING_TALLY_SAMPLES] == 0;
-    const rille_cell_span span = {image->cells - job->cells, is_empty ? -1 : image->cell_count};
+    const rille_cell_table *table = image->table;
+    rille_wave_span span = {table->first_wave, table->slots, table->columns, 1};
+    if (!rille_snapshot_is_extreme(totals)) span.scale /= totals->of[RILLE_GRID_WEIGHT];
+    if (totals->of[RILLE_IMAGING_TALLY_SAMPLES] == 0) span.scale = NAN;
+    job->lists.spans[image->number] = span;
     for (int k = 0; k < RILLE_IMAGING_TALLY_COLUMNS; k++)
-        job->tallies[number * RILLE_IMAGING_TALLY_COLUMNS + k] = totals->of[k];
-    if (job->values)
-        job->spans[number] = span;
-    else if (is_empty)
-        rille_snapshot_put(job, job->planes, number * job->ny * (job->nx / 2 + 1), NAN, 0);
+        job->tallies[image->number * RILLE_IMAGING_TALLY_COLUMNS + k] = totals->of[k];
+}
+
+/* Puts a wave into its half plane, centred and scaled, so that the FFT's output is final. With no
+ * sample, NaN in the constant term makes every pixel NaN. */
+RILLE_ELEMENT void rille_snapshot_spread(const rille_snapshot_job *job, int64_t number,
+                                         int64_t slot) {
+    const rille_wave_span span = job->lists.spans[number];
+    const int64_t width = job->nx / 2 + 1, top = number * job->ny;
+    if (span.scale != span.scale) {
+        if (slot == 0) rille_snapshot_put(job, job->planes, top * width, NAN, 0);
+        return;
+    }
+    if (slot >= span.slots || !job->lists.waves[span.first_wave + slot].is_used) return;
+    const rille_wave wave = job->lists.waves[span.first_wave + slot];
+    const rille_complex128 z = rille_z_multiply(
+        rille_z_load(job->lists.values, job->source.is_double, number * job->lists.most_slots + slot),
+        rille_z_multiply(job->turn_y[wave.row], job->turn_x[wave.u]));
+    const double scale = wave.u == 0 && wave.row == 0 ? 2 * span.scale : span.scale;
+    rille_snapshot_put(job, job->planes, (top + wave.row) * width + wave.u, scale * z.re,
+                       scale * z.im);
+    if (wave.u == 0 && wave.row > 0)
+        rille_snapshot_put(job, job->planes, (top + job->ny - wave.row) * width, scale * z.re,
+                           -scale * z.im);
 }
 
 #ifndef __cplusplus
 extern const rille_snapshot_kernels rille_snapshot_cpu;
+
+void rille_cell_fft_plan_cpu(const rille_context *context, rille_cell_fft *fft);
+rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft *fft,
+                                    const rille_cell_fft_job *job, int64_t images,
+                                    rille_error *err);
 #endif
 
 #endif

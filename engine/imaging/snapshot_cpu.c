@@ -1,25 +1,151 @@
+/* Listing the waves of snapshots on the CPU. A task is one part of the cells of up to RILLE_BAND
+ * images of neighbouring channels, whose samples share cache lines. */
 #include "imaging/snapshot.h"
+#include <string.h>
+#include <stdlib.h>
 
-/* Threads share the images, or the cells of a lone image. */
-static void fill_plane(const rille_snapshot_job *job, int64_t number) {
+enum { CELLS_PER_PART = 1024 };
+static int AHEAD = 32;
+
+#define INLINED static inline __attribute__((always_inline))
+
+/* One value for each channel of a band. The widest are in halves, which AVX2 holds in registers. */
+#define BAND(type, count) type __attribute__((vector_size((count) * sizeof(type))))
+typedef BAND(float, RILLE_BAND) floats;
+typedef BAND(int32_t, RILLE_BAND) integers;
+typedef BAND(double, RILLE_BAND / 2) doubles;
+
+typedef struct {
+    doubles re[2], im[2], weight[2];
+    integers samples;
+} band_sum;
+
+#define HALF(x, k) ((doubles){(x)[4 * (k)], (x)[4 * (k) + 1], (x)[4 * (k) + 2], (x)[4 * (k) + 3]})
+
+/* rille_sample_stored and the sum of rille_snapshot_sum_cell, for a band's samples of one row. */
+INLINED void add_band(const rille_sample_source *source, int64_t at, uint32_t entry, band_sum *sum) {
+    floats low, high, weight = (floats){0} + 1;
+    memcpy(&low, (const rille_complex64 *)source->data + at, sizeof low);
+    memcpy(&high, (const rille_complex64 *)source->data + at + RILLE_BAND / 2, sizeof high);
+    if (source->weight) memcpy(&weight, (const float *)source->weight + at, sizeof weight);
+    floats re = __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
+    floats im = __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
+    integers absent = (integers){1, 2, 4, 8, 16, 32, 64, 128} & (int32_t)(entry >> RILLE_BAND_SHIFT);
+    if (source->flag) {
+        const uint8_t *flag = source->flag + at;
+        absent |= (integers){flag[0], flag[1], flag[2], flag[3], flag[4], flag[5], flag[6], flag[7]};
+    }
+    const integers counts = (absent == 0) & (re - re == im - im) & (weight > 0) & (weight < INFINITY);
+    re = (floats)((integers)re & counts);
+    im = (floats)(((integers)im ^ (int32_t)(entry << 31)) & counts);
+    weight = (floats)((integers)weight & counts);
+    sum->samples -= counts;
+    for (int k = 0; k < 2; k++) {
+        sum->re[k] += source->weight ? HALF(weight, k) * HALF(re, k) : HALF(re, k);
+        sum->im[k] += source->weight ? HALF(weight, k) * HALF(im, k) : HALF(im, k);
+        sum->weight[k] += HALF(weight, k);
+    }
+}
+
+INLINED void sum_band(const rille_snapshot_job *job, const rille_sample_source *source,
+                      const rille_snapshot_image *image, int64_t cell, band_sum *sum) {
+    const uint32_t last = image->cells[image->table->cell_count - 1].end - 1;
+    for (uint32_t k = rille_cell_start(image, cell); k < image->cells[cell].end; k++) {
+        const int64_t soon = rille_entry_sample(job, image, image->entries[k + AHEAD < last ? k + AHEAD : last]);
+        __builtin_prefetch((const rille_complex64 *)source->data + soon, 0, 2);
+        if (source->weight) __builtin_prefetch((const float *)source->weight + soon, 0, 2);
+        if (source->flag) __builtin_prefetch(source->flag + soon, 0, 2);
+        add_band(source, rille_entry_sample(job, image, image->entries[k]), image->entries[k], sum);
+    }
+}
+
+/* A whole band of one product in single precision takes vector instructions. */
+RILLE_VECTORISED static void list_band(const rille_snapshot_job *given,
+                                       const rille_snapshot_image *images, int64_t first,
+                                       int64_t end, rille_snapshot_totals *restrict totals) {
+    rille_snapshot_job job = *given; /* a copy, which no store can change */
+    const rille_sample_source bare = {job.source.data};
+    job.band = RILLE_BAND, job.per_channel = true, job.source.is_double = false;
+    for (int64_t cell = first; cell < end; cell++) {
+        band_sum sum = {0};
+        if (job.source.weight || job.source.flag) sum_band(&job, &job.source, images, cell, &sum);
+        else sum_band(&job, &bare, images, cell, &sum);
+#pragma GCC unroll 8
+        for (int k = 0; k < RILLE_BAND; k++) {
+            const rille_cell_sum own = {sum.re[k / 4][k % 4], sum.im[k / 4][k % 4], sum.weight[k / 4][k % 4], sum.samples[k]};
+            rille_snapshot_image image = *images;
+            image.number += k;
+            rille_snapshot_list_cell(&job, &image, cell, own, 1, &totals[k]);
+        }
+    }
+}
+
+static void list_apart(const rille_snapshot_job *job, const rille_snapshot_image *images, int count,
+                       int64_t first, rille_snapshot_totals *totals) {
+    for (int64_t cell = first; cell < first + CELLS_PER_PART; cell++)
+        for (int k = 0; k < count; k++)
+            if (cell < images[k].table->cell_count)
+                rille_snapshot_list_cell(
+                    job, &images[k], cell,
+                    rille_snapshot_sum_cell(job, &job->source, &images[k], cell, 1), 1, &totals[k]);
+}
+
+/* Groups are counted over all times. The chunk may hold only some images of one. */
+static void list_part(const rille_snapshot_job *job, int64_t group, int64_t part) {
+    const int64_t groups = rille_parts(job->images_per_step, RILLE_BAND);
+    const int64_t step = group / groups * job->images_per_step - job->first_image;
+    const int64_t start = step + group % groups * RILLE_BAND, first = rille_larger(0, start);
+    const int64_t end = rille_smaller(rille_smaller(start + RILLE_BAND, step + job->images_per_step), job->image_count);
+    const int count = (int)(end - first);
+    rille_snapshot_image images[RILLE_BAND];
+    rille_snapshot_totals totals[RILLE_BAND] = {{{0}}};
+    for (int k = 0; k < count; k++) images[k] = rille_snapshot_find(job, first + k);
+    if (job->band > 1 && count == RILLE_BAND && job->source.product_count == 1 && !job->source.is_double)
+        list_band(job, images, part * CELLS_PER_PART,
+                  rille_smaller((part + 1) * CELLS_PER_PART, images->table->cell_count), totals);
+    else
+        list_apart(job, images, count, part * CELLS_PER_PART, totals);
+    for (int k = 0; k < count; k++) job->totals[(first + k) * job->parts + part] = totals[k];
+}
+
+static int64_t group_of(const rille_snapshot_job *job, int64_t number) {
+    const int64_t image = job->first_image + number, each = job->images_per_step;
+    return image / each * rille_parts(each, RILLE_BAND) + image % each / RILLE_BAND;
+}
+
+static void finish_list(const rille_snapshot_job *job, int64_t number) {
     const rille_snapshot_image image = rille_snapshot_find(job, number);
     rille_snapshot_totals totals = {{0}};
-#pragma omp parallel for schedule(dynamic,                                                         \
-                                  256) if (job->image_count == 1 && image.cell_count > 4096)
-    for (int64_t cell = 0; cell < image.cell_count; cell++)
-        rille_snapshot_sum_cell(job, &job->source, &image, cell, 1);
-    for (int64_t cell = 0; cell < image.cell_count; cell++)
-        rille_snapshot_count_cell(job, &image, cell, &totals);
-    for (int64_t cell = 0; cell < image.cell_count; cell++)
-        rille_snapshot_place_cell(job, &image, cell, 1 / totals.of[RILLE_GRID_WEIGHT]);
+    for (int64_t part = 0; part < job->parts; part++)
+        for (int k = 0; k < RILLE_TOTALS; k++)
+            totals.of[k] += job->totals[number * job->parts + part].of[k];
     rille_snapshot_finish(job, &image, &totals);
+    if (rille_snapshot_is_extreme(&totals)) rille_snapshot_list_again(job, &image, 0, 1, totals);
+}
+
+static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
+                                rille_error *err) {
+    if (getenv("S_AHEAD")) AHEAD = atoi(getenv("S_AHEAD"));
+    const int64_t first = group_of(job, 0);
+    const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
+    /* A part's last cells take longest, so they go first. */
+#pragma omp parallel for schedule(dynamic) if (tasks > 1)
+    for (int64_t task = tasks - 1; task >= 0; task--)
+        if (!rille_interrupt_pending(context))
+            list_part(job, first + task / job->parts, task % job->parts);
+    RILLE_TRY(rille_interrupt_check(context, err));
+    for (int64_t number = 0; number < job->image_count; number++) finish_list(job, number);
+    return RILLE_OK;
 }
 
 static rille_status fill_planes(RILLE_UNUSED rille_context *context, const rille_snapshot_job *job,
                                 RILLE_UNUSED rille_error *err) {
-#pragma omp parallel for if (job->image_count > 1)
-    for (int64_t number = 0; number < job->image_count; number++) fill_plane(job, number);
+    const int64_t slots = rille_larger(1, job->lists.most_slots);
+#pragma omp parallel for collapse(2) if (job->image_count * slots > 1 << 12)
+    for (int64_t number = 0; number < job->image_count; number++)
+        for (int64_t slot = 0; slot < slots; slot++) rille_snapshot_spread(job, number, slot);
     return RILLE_OK;
 }
 
-const rille_snapshot_kernels rille_snapshot_cpu = {fill_planes};
+const rille_snapshot_kernels rille_snapshot_cpu = {
+    CELLS_PER_PART, 1, list_values, fill_planes, rille_cell_fft_plan_cpu, rille_cell_fft_run_cpu};

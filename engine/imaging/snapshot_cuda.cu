@@ -1,68 +1,105 @@
 #include "core/stream_cuda.cuh"
 #include "imaging/cell_fft_cuda.cuh"
-#include <cub/block/block_reduce.cuh>
 
-// The channels of a row lie side by side and mostly share their cells. So neighbouring threads take
-// the same cell of neighbouring images, and their reads fall into the same memory sectors.
-constexpr int images_per_block = 8, cells_per_block = rille_block_threads / images_per_block;
+// The channels of a row lie side by side. So neighbouring threads take the same cell of
+// neighbouring images, and in a band their reads fall into the same memory sectors.
+constexpr int images_per_block = RILLE_BAND, cells_per_part = 128;
 
-// With one stored product in single precision, no branch stands between the loads.
-template <bool is_simple>
-static __global__ void __launch_bounds__(rille_block_threads)
-    sum_cells(const __grid_constant__ rille_snapshot_job job) {
-    const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
-    if (number >= job.image_count) return;
-    const rille_snapshot_image image = rille_snapshot_find(&job, number);
-    const int64_t cell = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;
-    rille_sample_source source = job.source;
-    if (is_simple) source.is_double = false, source.combination = RILLE_STORED;
-    if (cell < image.cell_count)
-        rille_snapshot_sum_cell(&job, &source, &image, cell, is_simple ? RILLE_MOST_TOGETHER : 1);
-}
-
-struct add_totals {
-    __device__ rille_snapshot_totals operator()(rille_snapshot_totals a,
-                                                const rille_snapshot_totals &b) const {
-        for (int k = 0; k < RILLE_TOTALS; k++) a.of[k] += b.of[k];
-        return a;
-    }
-};
-
-constexpr int place_threads = 512;
-
-// One block an image, since the scale of every cell is a sum over them all.
-static __global__ void __launch_bounds__(place_threads)
-    place_cells(const __grid_constant__ rille_snapshot_job job) {
-    using reduction = cub::BlockReduce<rille_snapshot_totals, place_threads>;
-    __shared__ reduction::TempStorage storage;
-    __shared__ double scale;
-    const rille_snapshot_image image = rille_snapshot_find(&job, blockIdx.x);
-    rille_snapshot_totals totals = {};
-    for (int64_t cell = threadIdx.x; cell < image.cell_count; cell += place_threads)
-        rille_snapshot_count_cell(&job, &image, cell, &totals);
-    totals = reduction(storage).Reduce(totals, add_totals());
-    if (threadIdx.x == 0) {
-        scale = 1 / totals.of[RILLE_GRID_WEIGHT];
-        rille_snapshot_finish(&job, &image, &totals);
-    }
+// Sums over threadIdx.y, in a fixed order.
+static __device__ void add_up(const rille_snapshot_totals &own, rille_snapshot_totals *sum) {
+    __shared__ double terms[RILLE_TOTALS][rille_block_threads + 8];
+    for (int k = 0; k < RILLE_TOTALS; k++)
+        terms[k][threadIdx.y * blockDim.x + threadIdx.x] = own.of[k];
     __syncthreads();
-    for (int64_t cell = threadIdx.x; cell < image.cell_count; cell += place_threads)
-        rille_snapshot_place_cell(&job, &image, cell, scale);
+    if (!sum || threadIdx.y >= RILLE_TOTALS) return;
+    double total = 0;
+#pragma unroll 8
+    for (unsigned y = 0; y < blockDim.y; y++)
+        total += terms[threadIdx.y][y * blockDim.x + threadIdx.x];
+    sum->of[threadIdx.y] = total;
 }
 
-static rille_status fill_planes(rille_context *context, const rille_snapshot_job *job,
+// In single precision and with the kind of product known, no branch stands between the loads.
+enum source_kind { any_source, one_product, bare_product };
+
+template <source_kind kind, int together, int blocks>
+static __global__ void __launch_bounds__(rille_block_threads, blocks)
+    list_cells(const __grid_constant__ rille_snapshot_job job, int mode) {
+    const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
+    const bool exists = number < job.image_count;
+    rille_snapshot_totals totals = {};
+    rille_sample_source source = job.source;
+    if (kind != any_source) source.is_double = false, source.combination = RILLE_STORED;
+    if (kind == bare_product) source.weight = nullptr, source.flag = nullptr;
+    if (exists) {
+        const rille_snapshot_image image = rille_snapshot_find(&job, number);
+        const int count = int(image.table->cell_count);
+        if (mode & 1) {
+            const int64_t lines = 32640 / 2;
+            for (int64_t k = blockIdx.x * 256 + threadIdx.y * 8 + threadIdx.x; k < lines; k += gridDim.x * 256)
+                asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)source.data + (image.first_sample - threadIdx.x) * 8 + k * 128));
+        }
+        for (int cell = blockIdx.x * blockDim.y + threadIdx.y; cell < count;
+             cell += gridDim.x * blockDim.y)
+            rille_snapshot_list_cell(&job, &image, cell,
+                                     rille_snapshot_sum_cell(&job, &source, &image, cell, together),
+                                     1, &totals);
+    }
+    add_up(totals, exists ? &job.totals[number * job.parts + blockIdx.x] : nullptr);
+}
+
+// One block an image.
+static __global__ void __launch_bounds__(rille_block_threads)
+    finish_lists(const __grid_constant__ rille_snapshot_job job) {
+    __shared__ rille_snapshot_totals totals;
+    rille_snapshot_totals own = {};
+    for (int64_t part = threadIdx.y; part < job.parts; part += blockDim.y)
+        for (int k = 0; k < RILLE_TOTALS; k++)
+            own.of[k] += job.totals[blockIdx.x * job.parts + part].of[k];
+    const rille_snapshot_image image = rille_snapshot_find(&job, blockIdx.x);
+    add_up(own, &totals);
+    __syncthreads();
+    if (threadIdx.y == 0) rille_snapshot_finish(&job, &image, &totals);
+    if (rille_snapshot_is_extreme(&totals))
+        rille_snapshot_list_again(&job, &image, threadIdx.y, blockDim.y, totals);
+}
+
+static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+
+static rille_status list_values(rille_context *context, const rille_snapshot_job *given,
                                 rille_error *err) {
+    rille_snapshot_job copy = *given, *job = &copy;
+    copy.parts = rille_parts(copy.parts, knob("S_PART", 4));
     const rille_cuda *cuda = rille_cuda_of(context);
     RILLE_TRY(rille_cuda_select(cuda, err));
-    const dim3 block = job->image_count > 1 ? dim3(images_per_block, cells_per_block)
-                                            : dim3(1, rille_block_threads);
-    const dim3 grid(unsigned(rille_parts(job->most_cells, block.y)),
-                    unsigned(rille_parts(job->image_count, block.x)));
-    const bool is_simple = !job->source.is_double && job->source.combination == RILLE_STORED;
-    const auto sum = is_simple ? sum_cells<true> : sum_cells<false>;
-    if (job->most_cells > 0) sum<<<grid, block, 0, cuda->stream>>>(*job);
-    place_cells<<<unsigned(job->image_count), place_threads, 0, cuda->stream>>>(*job);
+    const dim3 block = job->image_count > 1
+                           ? dim3(images_per_block, rille_block_threads / images_per_block)
+                           : dim3(1, cells_per_part);
+    const dim3 grid(unsigned(job->parts), unsigned(rille_parts(job->image_count, block.x)));
+    const rille_sample_source *source = &job->source;
+    const int t = knob("S_TOG", 4);
+    const auto list = source->is_double || source->combination != RILLE_STORED
+                          ? list_cells<any_source, 1, 4>
+                      : source->weight || source->flag ? list_cells<one_product, 4, 3>
+                      : t == 1 ? list_cells<bare_product, 1, 5>
+                      : t == 2 ? list_cells<bare_product, 2, 4>
+                      : t == 4 ? list_cells<bare_product, 4, 4>
+                      : t == 5 ? list_cells<bare_product, 4, 5>
+                      : t == 6 ? list_cells<bare_product, 6, 4> : list_cells<bare_product, 8, 3>;
+    list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
+    finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);
 }
 
-RILLE_CUDA_KERNELS(snapshot) = {fill_planes, rille_cell_fft_rows, rille_cell_fft_run};
+static rille_status fill_planes(rille_context *context, const rille_snapshot_job *given,
+                                rille_error *err) {
+    const rille_snapshot_job job = *given;
+    const int64_t slots = rille_larger(1, job.lists.most_slots);
+    return rille_cuda_for_each(
+        context, "gridding", job.image_count * slots, err,
+        [=] __device__(int64_t k) { rille_snapshot_spread(&job, k / slots, k % slots); });
+}
+
+// Fewer images would not repay compiling the FFT.
+RILLE_CUDA_KERNELS(snapshot) = {32,      64, list_values, fill_planes, rille_cell_fft_plan,
+                                rille_cell_fft_run};

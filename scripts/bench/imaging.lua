@@ -20,9 +20,10 @@ local sample = rille.fuse(function(index)
 end)
 
 ---@param load table
+---@param images integer
 ---@return rille.Visibilities
-local function observe(load)
-  local positions, times = {}, load.images // channels
+local function observe(load, images)
+  local positions, times = {}, images // channels
   for k = 1, load.antennas do
     local q, angle = (k - 0.5) / load.antennas, 2.399963229728653 * (k - 1)
     local radius = load.core * math.sqrt(q) + load.arm * q ^ 3
@@ -65,12 +66,27 @@ local function image_error(load, vis, cube, time, channel)
   return answers.relative(found, exact)
 end
 
----@param name string
+--- For one image: its samples are read and its pixels written, and a real FFT of n points takes
+--- 2.5 n log2 n operations.
 ---@param load table
+---@return table
+local function work(load)
+  local samples, pixels = load.antennas * (load.antennas - 1) // 2, load.size ^ 2
+  return {
+    bytes = 8 * samples + 4 * pixels,
+    flops = 2 * samples + 2.5 * pixels * math.log(pixels, 2),
+    dtype = "float32",
+  }
+end
+
+---@param name string
+---@param device "cpu"|"cuda"
+---@param load table
+---@param images integer
 ---@return rille.Benchmark
-local function benchmark(name, load)
+local function benchmark(name, device, load, images)
   local function measure()
-    local vis = observe(load)
+    local vis = observe(load, images)
     local imager <close> = rille.imaging.snapshot_imager(
       vis,
       { size = load.size, cell = load.cell, per = { "time", "channel" } }
@@ -83,37 +99,41 @@ local function benchmark(name, load)
     cube.data:free()
     collectgarbage()
     rille.use():memory { reset_peak = true }
-    return harness.time(1, function() imager:image(vis).data:free() end) / load.images,
+    return harness.time(1, function() imager:image(vis).data:free() end) / images,
       deviation / 3
   end
   return {
     name = name,
-    device = "cuda",
+    device = device,
     measure = measure,
     tolerance = 3e-6,
-    baseline = rivals.built "imaging",
+    baseline = device == "cuda" and rivals.built "imaging" or nil,
+    work = work(load),
   }
 end
 
+local eda2 = {
+  antennas = 256,
+  size = 180,
+  cell = 0.4127,
+  frequency = 159.375e6,
+  channel_step = 0.03e6,
+  core = 17.5,
+  arm = 0,
+}
+local mwa = {
+  antennas = 128,
+  size = 1024,
+  cell = 3.2,
+  frequency = 150e6,
+  channel_step = 0.16e6,
+  core = 50,
+  arm = 1500,
+}
+
 return {
-  benchmark("snapshot.eda2", {
-    antennas = 256,
-    size = 180,
-    images = 4096,
-    cell = 0.4127,
-    frequency = 159.375e6,
-    channel_step = 0.03e6,
-    core = 17.5,
-    arm = 0,
-  }),
-  benchmark("snapshot.mwa", {
-    antennas = 128,
-    size = 1024,
-    images = 512,
-    cell = 3.2,
-    frequency = 150e6,
-    channel_step = 0.16e6,
-    core = 50,
-    arm = 1500,
-  }),
+  benchmark("snapshot.eda2", "cuda", eda2, 4096),
+  benchmark("snapshot.mwa", "cuda", mwa, 512),
+  benchmark("snapshot_cpu.eda2", "cpu", eda2, 1024),
+  benchmark("snapshot_cpu.mwa", "cpu", mwa, 96),
 }

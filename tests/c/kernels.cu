@@ -119,7 +119,7 @@ static void compile_thermal(rille_dtype dtype, bool has_break, const char *rule,
 
 static void compile_cell_fft(rille_cell_fft shape) {
     std::string binary;
-    expect(rille_cuda_compile(rille_cell_fft_source(&shape, 256, 2).c_str(), 80, true, &binary,
+    expect(rille_cuda_compile(rille_cell_fft_source(&shape, 2).c_str(), 80, true, &binary,
                               &err) == RILLE_OK,
            "a snapshot's FFT");
 }
@@ -175,7 +175,7 @@ int main() {
     compile_thermal(RILLE_FLOAT64, true, "wide",
                     {{"d", 5}, {"theta_nodes", 8}, {"tolerance", 1e-4}});
     compile_thermal(RILLE_FLOAT32, true, nullptr, {});
-    compile_cell_fft({180, 180, 60, false});
-    compile_cell_fft({26, 385, 13, true});
+    compile_cell_fft({180, 180, 30, 128, false});
+    compile_cell_fft({26, 385, 13, 256, true});
     std::filesystem::remove_all(folder);
 }

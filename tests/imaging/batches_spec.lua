@@ -97,3 +97,60 @@ on_each_device("a snapshot of odd size", function()
     end
   end)
 end)
+
+on_each_device("snapshots of channels that lie close", function()
+  local steps, channels, cell = 6, 11, 0.4
+  local function close_channels()
+    local vis = rille.radio.simulate {
+      antennas = 24,
+      radius = 6,
+      steps = steps,
+      frequency = 1e8 + 5e4 * rille.arange(0, channels - 1),
+      noise = 1,
+      dtype = "complex64",
+    }
+    vis.data[rille.lt(rille.random.uniform(vis.data.shape), 0.05)] = 0 / 0
+    return vis:with { weight = false, flag = false }
+  end
+
+  --- The definition in float64, for one image of the last time.
+  local function by_sum(vis, channel, ny, nx)
+    local rows = { #vis.data - #vis.data // steps + 1, #vis.data }
+    local cells = rille.round(vis.uvw[{ rows }] / 299792458 * vis.frequency[channel] / cell)
+    local u, v, at = cells[{ {}, 1 }], cells[{ {}, 2 }], { rows, channel, 1 }
+    local fits = rille.lt(2 * u:abs(), nx) & rille.lt(2 * v:abs(), ny)
+    local weight = (vis.weight and vis.weight[at]:astype "float64" or 1) * fits:astype "float64"
+    weight = rille.where(vis.data[at]:isnan(), 0, rille.maximum(weight, 0))
+    if vis.flag then weight = rille.where(vis.flag[at], 0, weight) end
+    local function waves(index, size)
+      local offsets = (rille.arange(0, size - 1) - size // 2):reshape { -1, 1 }
+      return rille.exp(2 * math.pi * rille.i * index * offsets / size)
+    end
+    local terms = rille.where(rille.gt(weight, 0), weight * vis.data[at], 0) / weight:sum()
+    return rille.matmul(waves(-v, ny) * terms, waves(u, nx):transpose()):real()
+  end
+
+  local function check(vis, ny, nx)
+    local opts = { size = { ny, nx }, cell = cell, per = { "time", "channel" } }
+    local cube = imaging.snapshot(vis, opts)
+    for _, channel in ipairs { 1, 8, channels } do
+      expect.image(by_sum(vis, channel, ny, nx), cube.data[{ steps, channel }], 1e-6)
+    end
+  end
+
+  it("follow the definition, with NaN, flags, weights and samples outside", function()
+    local vis = close_channels()
+    local function draw() return rille.random.uniform(vis.data.shape, { dtype = "float32" }) end
+    check(vis, 63, 45)
+    check(vis:with { flag = rille.lt(draw(), 0.1) }, 14, 17)
+    check(vis:with { weight = 3 * draw() - 0.3, flag = rille.lt(draw(), 0.1) }, 180, 180)
+  end)
+
+  it("keep their accuracy where W V is beyond float32", function()
+    local vis = close_channels()
+    for _, factor in ipairs { 1e-30, 1e30 } do
+      local weight = rille.full(vis.data.shape, factor, { dtype = "float32" })
+      check(vis:with { data = (factor * vis.data):astype "complex64", weight = weight }, 63, 45)
+    end
+  end)
+end)
