@@ -8,6 +8,9 @@
 #include <xmmintrin.h>
 static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 static int MODE;
+#include <stdio.h>
+static _Thread_local uint64_t laps[4];
+#define LAP(k) { uint64_t now = __builtin_ia32_rdtsc(); laps[k] += now - t; t = now; }
 
 enum { VECTOR_BYTES = 64, MOST_RADIX = 8, MOST_STAGES = 15 };
 enum { PASS_BYTES = 640 << 10, NEAR_BYTES = 24 << 10 }; /* what stays in the L2 and the L1 cache */
@@ -121,5 +124,7 @@ rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft
     const plan all = {job, make_axis(fft, rows, ny, 0, roots, places + ny + nx),
                       make_axis(fft, nx, nx, nx / 2, roots + ny, places + ny), places, ny, ny / rows};
     run_tasks(context, fft, &all, images, room);
+    if (knob("S_LAPS", 0)) { double k = 1e-3 * threads / images; printf("   kticks phases %.1f columns %.1f rows %.1f write %.1f\n", laps[0] * k, laps[1] * k, laps[2] * k, laps[3] * k); }
+    memset(laps, 0, sizeof laps);
     return rille_interrupt_check(context, err);
 }

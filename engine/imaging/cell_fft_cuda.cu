@@ -59,7 +59,7 @@ rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *ff
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "kernel", true,
+    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "transform_waves", true,
                               &kernel, err));
     const rille_kernel_call call = {nullptr,  "a snapshot's FFT", {shares, images, 1},
                                     {fft->lanes, 1, 1}, shared_bytes(fft),  arguments};

@@ -23,10 +23,15 @@ INLINE unsigned place_of_wave(unsigned row, unsigned u) {
 }
 
 // The phase that moves a wave by `shift` rows.
-INLINE complex shift_of(rille_wave wave, unsigned shift) {
-    if constexpr (sizeof(REAL) == 8) return root(wave.row * shift % NY, NY);
-    const float angle = (int((wave.row * shift + NY / 2) % NY) - NY / 2) * float(2 * RILLE_PI / NY);
+INLINE complex shift_of(unsigned row, unsigned shift) {
+    if constexpr (sizeof(REAL) == 8) return root(row * shift % NY, NY);
+    const float angle = (int((row * shift + NY / 2) % NY) - NY / 2) * float(2 * RILLE_PI / NY);
     return {__cosf(angle), __sinf(angle)};
+}
+
+INLINE complex read_only(const complex *address) {
+    const auto value = __ldg(reinterpret_cast<const RILLE_JOIN(REAL, 2, ) *>(address));
+    return {value.x, value.y};
 }
 
 // Each run belongs to one thread, so the order of its sum never varies.
@@ -34,21 +39,27 @@ INLINE void fold_waves(const rille_wave *waves, const complex *values, int slots
                        complex *spectrum) {
     constexpr int together = TOGETHER; // loads in flight
     complex sum = {0, 0};
-    for (int first = threadIdx.x; first < slots; first += together * THREADS) {
+    waves += threadIdx.x, values += threadIdx.x;
+    asm("" : "+l"(waves), "+l"(values)); // or they would be worked out again for each load
+    for (int left = unsigned(slots) / THREADS; left > 0; left -= together) {
         rille_wave wave[together];
-        complex value[together];
+        complex value[together] = {};
 #pragma unroll
         for (int k = 0; k < together; k++) {
-            const bool exists = first + k * THREADS < slots;
-            wave[k] = exists ? waves[first + k * THREADS] : rille_wave{};
-            value[k] = exists ? values[first + k * THREADS] : complex{};
+            wave[k] = 0;
+            if (k < left) wave[k] = __ldg(waves + k * THREADS), value[k] = read_only(values + k * THREADS);
         }
 #pragma unroll
         for (int k = 0; k < together; k++) {
-            sum = add_product(sum, value[k], shift_of(wave[k], shift));
-            const unsigned place = place_of_wave(unsigned(wave[k].row) % ROWS, wave[k].u);
-            if (wave[k].ends_run) spectrum[place] = sum, sum = {0, 0};
+            const unsigned row = rille_wave_row(wave[k]);
+            unsigned place = place_of_wave(row % ROWS, rille_wave_u(wave[k]));
+            sum = add_product(sum, value[k], shift_of(row, shift));
+            const bool ends_run = wave[k] & RILLE_WAVE_ENDS_RUN;
+            asm volatile("" : "+r"(place));
+            if (ends_run) spectrum[place] = sum;
+            sum = {ends_run ? 0 : sum.re, ends_run ? 0 : sum.im};
         }
+        waves += together * THREADS, values += together * THREADS;
     }
 }
 
@@ -135,16 +146,19 @@ INLINE void write_rows(complex *spectrum, REAL *first_row) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
-    kernel(const __grid_constant__ rille_cell_fft_job job) {
+    transform_waves(const __grid_constant__ rille_cell_fft_job job) {
     extern __shared__ complex spectrum[];
     complex *twiddles = spectrum + pairs * pitch;
     const rille_wave_span span = job.spans[blockIdx.y];
     const complex *values = static_cast<const complex *>(job.values) + blockIdx.y * job.most_slots;
     REAL *image = static_cast<REAL *>(job.images) + int64_t(blockIdx.y) * NY * NX;
+    __builtin_assume(threadIdx.x < THREADS);
     make_twiddles<NX>(twiddles);
 #pragma unroll 1
     for (unsigned residue = blockIdx.x; residue < residues; residue += gridDim.x) {
-        for (int k = threadIdx.x; k < pairs * pitch; k += THREADS) spectrum[k] = {0, 0};
+#pragma unroll
+        for (int k = 0; k < pairs * pitch; k += THREADS)
+ if (k + THREADS <= pairs * pitch || k + threadIdx.x < pairs * pitch) spectrum[k + threadIdx.x] = {0, 0};
         __syncthreads();
         fold_waves(job.waves + span.first_wave, values, span.slots, residue + NY - NY / 2, spectrum);
         __syncthreads();

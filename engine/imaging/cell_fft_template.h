@@ -100,15 +100,16 @@ static void TYPED(make_phases)(const plan *all, int pass, VECTOR *phases) {
     }
 }
 
-/* Rows a and b become a + i b, of which the mirror is conj(a) + i conj(b). */
-INLINED void TYPED(pair_rows)(const plan *all, const VECTOR *column, int u, REAL scale, VECTOR *rows) {
+/* Rows a and b become a + i b, of which the mirror is conj(a) + i conj(b). It clears the column. */
+INLINED void TYPED(pair_rows)(const plan *all, VECTOR *column, int u, REAL scale, VECTOR *rows) {
     const int nx = all->across.length, count = all->down.length;
     for (int row = 0; row < count; row += 2, rows += nx + 1) {
-        const VECTOR *a = column + all->down.places[row];
-        const VECTOR *b = column + (row + 1 < count ? all->down.places[row + 1] : count);
+        VECTOR *a = column + all->down.places[row];
+        VECTOR *b = column + (row + 1 < count ? all->down.places[row + 1] : count);
         EACH_LANE {
             const REAL re = scale * a->re[lane], im = scale * a->im[lane];
             const REAL other_re = b->re[lane], other_im = b->im[lane];
+            a->re[lane] = a->im[lane] = b->re[lane] = b->im[lane] = 0;
             rows[u].re[lane] = re - scale * other_im, rows[u].im[lane] = scale * other_re + im;
             rows[nx - u].re[lane] = re + scale * other_im, rows[nx - u].im[lane] = scale * other_re - im;
         }
@@ -117,18 +118,17 @@ INLINED void TYPED(pair_rows)(const plan *all, const VECTOR *column, int u, REAL
     }
 }
 
-/* Fills the spectra of the pairs of rows. `column` has a spare element of zeros at its end. */
+/* Fills the spectra of the pairs of rows. `column` is zeros, with one to spare at its end. */
 RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases, VECTOR *column, VECTOR *rows) {
     const rille_wave_span span = all->job->spans[image];
     const rille_wave *waves = all->job->waves + span.first_wave;
     const COMPLEX *values = (const COMPLEX *)all->job->values + image * all->job->most_slots;
     const int nx = all->across.length, count = all->down.length;
     for (int u = 0, slot = 0; 2 * u <= nx; u++) {
-        const bool is_occupied = u == 0 || (slot < span.slots && waves[slot].u == u);
-        for (int row = 0; row <= count; row++) EACH_LANE column[row].re[lane] = column[row].im[lane] = 0;
-        for (; slot < span.slots && waves[slot].u == u; slot++) {
-            const VECTOR *phase = phases + waves[slot].row;
-            VECTOR *sum = column + all->folded[waves[slot].row];
+        const bool is_occupied = u == 0 || (slot < span.slots && (int)rille_wave_u(waves[slot]) == u);
+        for (; slot < span.slots && (int)rille_wave_u(waves[slot]) == u; slot++) {
+            const VECTOR *phase = phases + rille_wave_row(waves[slot]);
+            VECTOR *sum = column + all->folded[rille_wave_row(waves[slot])];
             const REAL re = values[slot].re, im = values[slot].im;
             EACH_LANE {
                 const REAL c = phase->re[lane], s = phase->im[lane];
@@ -169,14 +169,17 @@ static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t e
     const int64_t nx = all->across.length;
     const int count = (int)rille_smaller(LANES, all->residues - pass * LANES);
     VECTOR *phases = room, *column = phases + all->ny, *rows = column + all->down.length + 1;
-    TYPED(make_phases)(all, pass, phases);
+    memset(column, 0, (rows - column) * sizeof *column);
+    uint64_t t = __builtin_ia32_rdtsc();
+    TYPED(make_phases)(all, pass, phases); LAP(0);
     for (int64_t image = first; image < end; image++) {
         REAL *pixels = (REAL *)all->job->images + (image * all->ny + (int64_t)pass * LANES) * nx;
-        TYPED(make_columns)(all, image, phases, column, rows);
+        TYPED(make_columns)(all, image, phases, column, rows); LAP(1);
         for (int row = 0; row < all->down.length; row++) {
             VECTOR *pair = rows + row / 2 * (nx + 1);
             if (row % 2 == 0) TYPED(transform)(&all->across, 0, pair, (int)nx);
-            TYPED(write_rows)(&all->across, (const REAL *)pair + row % 2 * LANES, count, pixels + row * nx * all->residues);
+ LAP(2);
+            TYPED(write_rows)(&all->across, (const REAL *)pair + row % 2 * LANES, count, pixels + row * nx * all->residues); LAP(3);
         }
     }
 }

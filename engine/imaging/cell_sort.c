@@ -107,6 +107,6 @@ void rille_cell_draft_write(const rille_cell_draft *draft,
         const bool ends_run =
             end == draft->entries + draft->entry_count || end->key >> 16 != first->key >> 16;
         cells[cell].slot = (int32_t)(draft->cells[cell].value >> 32);
-        waves[cells[cell].slot] = (rille_wave){first->key >> 32, true, ends_run, first->key & 0xFFFF};
+        waves[cells[cell].slot] = (rille_wave)(first->key >> 32 << 16 | (first->key & 0xFFFF)) | RILLE_WAVE_IS_USED | (ends_run ? RILLE_WAVE_ENDS_RUN : 0);
     }
 }

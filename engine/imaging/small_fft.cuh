@@ -39,31 +39,19 @@ constexpr __device__ double sine_of(int k, int n) {
     return sum;
 }
 
-template <int k, int n>
-constexpr REAL sine = REAL(sine_of(k, n));
-template <int k, int n>
-constexpr REAL cosine = sine<4 * k + n, 4 * n>;
-
-template <int k>
-struct constant {
-    static constexpr int value = k;
-};
-
-// Calls body(constant<k>()) for first <= k < end.
-template <int first, int end, typename Body>
-INLINE void each(Body body) {
-    if constexpr (first < end) {
-        body(constant<first>());
-        each<first + 1, end>(body);
+// exp(2 pi i k / n) for each k. Once the loops are unrolled they are literals. Unrolling by templates
+// instead would take longer to compile.
+template <int n>
+struct root_table {
+    complex of[n];
+    constexpr root_table() : of() {
+        for (int k = 0; k < n; k++) of[k] = {REAL(sine_of(4 * k + n, 4 * n)), REAL(sine_of(k, n))};
     }
-}
+};
+template <int n>
+constexpr __device__ root_table<n> roots_of;
 
-template <int k, int n>
-INLINE complex turned(complex a) {
-    if constexpr (k == 0) return a;
-    if constexpr (4 * k == n) return times_i(a);
-    return a * complex{cosine<k, n>, sine<k, n>};
-}
+#define UNROLLED _Pragma("unroll")
 
 constexpr __device__ int least_factor(int n) {
     int factor = 2;
@@ -75,17 +63,18 @@ constexpr __device__ int least_factor(int n) {
 template <int n>
 INLINE void transform_prime(complex *a) {
     complex sums[n / 2 + 1], differences[n / 2 + 1], first = a[0];
-    for (int j = 1; j <= n / 2; j++) sums[j] = a[j] + a[n - j], differences[j] = a[j] - a[n - j];
-    for (int j = 1; j <= n / 2; j++) a[0] = a[0] + sums[j];
-    each<1, n / 2 + 1>([&](auto output) {
-        constexpr int k = decltype(output)::value;
-        complex even = first + cosine<k, n> * sums[1], odd = sine<k, n> * differences[1];
-        each<2, n / 2 + 1>([&](auto input) {
-            constexpr int j = decltype(input)::value;
-            even = even + cosine<j * k, n> * sums[j], odd = odd + sine<j * k, n> * differences[j];
-        });
+    UNROLLED for (int j = 1; j <= n / 2; j++) {
+        sums[j] = a[j] + a[n - j], differences[j] = a[j] - a[n - j];
+        a[0] = a[0] + sums[j];
+    }
+    UNROLLED for (int k = 1; k <= n / 2; k++) {
+        complex even = first + roots_of<n>.of[k].re * sums[1], odd = roots_of<n>.of[k].im * differences[1];
+        UNROLLED for (int j = 2; j <= n / 2; j++) {
+            const complex turn = roots_of<n>.of[j * k % n];
+            even = even + turn.re * sums[j], odd = odd + turn.im * differences[j];
+        }
         a[k] = even + times_i(odd), a[n - k] = even - times_i(odd);
-    });
+    }
 }
 
 // In registers.
@@ -100,20 +89,17 @@ INLINE void transform(complex *a) {
             transform_prime<n>(a);
         } else {
             complex parts[radix][rest];
-            each<0, rest>([&](auto place) {
-                constexpr int q = decltype(place)::value;
+            UNROLLED for (int q = 0; q < rest; q++) {
                 complex picked[radix];
-                each<0, radix>([&](auto p) { picked[p.value] = a[p.value * rest + q]; });
+                UNROLLED for (int p = 0; p < radix; p++) picked[p] = a[p * rest + q];
                 transform<radix>(picked);
-                each<0, radix>([&](auto p) {
-                    parts[p.value][q] = turned<decltype(p)::value * q, n>(picked[p.value]);
-                });
-            });
-            each<0, radix>([&](auto p) {
-                transform<rest>(parts[p.value]);
-                each<0, rest>(
-                    [&](auto q) { a[p.value + radix * q.value] = parts[p.value][q.value]; });
-            });
+                UNROLLED for (int p = 0; p < radix; p++)
+                    parts[p][q] = p * q == 0 ? picked[p] : 4 * p * q == n ? times_i(picked[p]) : picked[p] * roots_of<n>.of[p * q];
+            }
+            UNROLLED for (int p = 0; p < radix; p++) {
+                transform<rest>(parts[p]);
+                UNROLLED for (int q = 0; q < rest; q++) a[p + radix * q] = parts[p][q];
+            }
         }
     }
 }

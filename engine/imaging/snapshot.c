@@ -59,6 +59,7 @@ static int64_t choose_slab(const rille_snapshot *imager, const rille_visibilitie
     const bool narrow = job->per_channel && first == last && !in_place;
     job->first_channel = narrow ? job->first_image % job->images_per_step : 0;
     job->channels = narrow ? job->image_count : vis->data->shape.length[1];
+    job->spacing = job->per_channel ? job->channels : 1;
     return end - job->first_row;
 }
 
@@ -88,7 +89,8 @@ static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                 .cells = (const rille_cell *)tables->cells->data,
                                 .entries = (const uint32_t *)tables->entries->data,
                                 .images_per_step = imager->images_per_step,
-                                .band = tables->band,
+                                .place_bits = (tables->band > 1 ? 1U << RILLE_BAND_SHIFT : 0) - 2,
+.band = tables->band,
                                 .per_channel = imager->opts.per_channel,
                                 .uniform = imager->opts.uniform,
                                 .first_image = first,

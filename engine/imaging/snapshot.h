@@ -7,8 +7,6 @@
 #include "core/complex.h"
 #include "imaging/cell_tables.h"
 
-enum { RILLE_MOST_TOGETHER = 8 };
-
 typedef struct {
     double re, im;  /* of the sum of W V over a cell */
     double weight;  /* the sum of W */
@@ -30,6 +28,8 @@ typedef struct {
     const rille_cell *cells;
     const uint32_t *entries;
     int64_t images_per_step;
+    int64_t spacing;     /* of the samples that an entry's place counts */
+    uint32_t place_bits; /* of an entry */
     int band;
     bool per_channel, uniform;
 
@@ -63,7 +63,8 @@ typedef struct {
     const rille_cell *cells;
     const uint32_t *entries;
     const rille_wave *waves;
-    int64_t number, channel, first_sample;
+    int64_t number, first_sample;
+    uint32_t absent_bit; /* set in the entries that are for other channels */
 } rille_snapshot_image;
 
 RILLE_ELEMENT rille_snapshot_image rille_snapshot_find(const rille_snapshot_job *job,
@@ -78,9 +79,9 @@ RILLE_ELEMENT rille_snapshot_image rille_snapshot_find(const rille_snapshot_job 
                                         job->entries + table->first_entry,
                                         job->lists.waves + table->first_wave,
                                         number,
-                                        channel,
                                         (step.first_row - job->first_row) * job->channels +
-                                            channel - job->first_channel};
+                                            channel - job->first_channel,
+ job->band > 1 ? 1U << (RILLE_BAND_SHIFT + channel % RILLE_BAND) : 0};
     return image;
 }
 
@@ -90,40 +91,23 @@ RILLE_ELEMENT uint32_t rille_cell_start(const rille_snapshot_image *image, int64
 
 RILLE_ELEMENT int64_t rille_entry_sample(const rille_snapshot_job *job,
                                          const rille_snapshot_image *image, uint32_t entry) {
-    const uint32_t place = (job->band > 1 ? entry & ((1U << RILLE_BAND_SHIFT) - 1) : entry) >> 1;
-    return image->first_sample + (int64_t)place * (uint32_t)(job->per_channel ? job->channels : 1);
+    return image->first_sample + ((entry & job->place_bits) >> 1) * job->spacing;
 }
 
-/* It reads `together` samples before it needs the first. */
 RILLE_ELEMENT rille_cell_sum rille_snapshot_sum_cell(const rille_snapshot_job *job,
-                                                     const rille_sample_source *source,
                                                      const rille_snapshot_image *image,
-                                                     int64_t cell, int together) {
-    const uint32_t end = image->cells[cell].end;
-    const uint32_t absent =
-        job->band > 1 ? 1U << (RILLE_BAND_SHIFT + image->channel % RILLE_BAND) : 0;
+                                                     int64_t cell) {
     rille_cell_sum sum = {0, 0, 0, 0};
-    uint32_t counted = 0;
-    for (uint32_t first = rille_cell_start(image, cell); first < end; first += together) {
-        uint32_t entries[RILLE_MOST_TOGETHER];
-        rille_sample samples[RILLE_MOST_TOGETHER];
-        RILLE_UNROLLED
-        for (int k = 0; k < together; k++)
-            entries[k] = image->entries[first + k < end ? first + k : first];
-        RILLE_UNROLLED
-        for (int k = 0; k < together; k++)
-            samples[k] = rille_sample_read(source, rille_entry_sample(job, image, entries[k]));
-        RILLE_UNROLLED
-        for (int k = 0; k < together; k++) {
-            const double weight = samples[k].weight;
-            if (first + k >= end || entries[k] & absent || weight == 0) continue;
-            sum.re += weight * samples[k].re;
-            sum.im += (entries[k] & 1 ? -weight : weight) * samples[k].im;
-            sum.weight += weight;
-            counted++;
-        }
+    for (uint32_t k = rille_cell_start(image, cell); k < image->cells[cell].end; k++) {
+        const uint32_t entry = image->entries[k];
+        if (entry & image->absent_bit) continue;
+        const rille_sample sample =
+            rille_sample_read(&job->source, rille_entry_sample(job, image, entry));
+        sum.re += sample.weight * sample.re;
+        sum.im += sample.weight * (entry & 1 ? -sample.im : sample.im);
+        sum.weight += sample.weight;
+        sum.samples += sample.weight > 0;
     }
-    sum.samples = counted;
     return sum;
 }
 
@@ -137,10 +121,9 @@ RILLE_ELEMENT int64_t rille_negated(int64_t index, int64_t size) { return index 
 
 RILLE_ELEMENT void rille_snapshot_put_grids(const rille_snapshot_job *job, int64_t number,
                                             rille_wave wave, rille_cell_sum sum) {
+    const int64_t row = rille_wave_row(wave), u = rille_wave_u(wave);
     for (int mirror = 0; mirror < 2; mirror++) {
-        const int64_t v = mirror ? wave.row : rille_negated(wave.row, job->ny);
-        const int64_t u = mirror ? rille_negated(wave.u, job->nx) : wave.u;
-        const int64_t at = (number * job->ny + v) * job->nx + u;
+        const int64_t at = (number * job->ny + (mirror ? row : rille_negated(row, job->ny))) * job->nx + (mirror ? rille_negated(u, job->nx) : u);
         rille_snapshot_put(job, job->grid, at, sum.re, mirror ? -sum.im : sum.im);
         if (job->source.is_double)
             ((double *)job->weight_grid)[at] = sum.weight;
@@ -161,7 +144,7 @@ RILLE_ELEMENT void rille_snapshot_list_cell(const rille_snapshot_job *job,
     }
     totals->of[RILLE_IMAGING_TALLY_SAMPLES] += sum.samples;
     totals->of[RILLE_IMAGING_TALLY_WEIGHT] += sum.weight;
-    const bool is_centre = slot == 0 && image->waves->u == 0 && image->waves->row == 0;
+    const bool is_centre = slot == 0 && rille_wave_is_constant(image->waves[0]);
     if (is_centre) sum.re *= 2, sum.im = 0, sum.weight *= 2; /* it is its own mirror */
     if (job->uniform && sum.weight > 0) sum.re /= sum.weight, sum.im /= sum.weight, sum.weight = 1;
     if (job->grid) rille_snapshot_put_grids(job, image->number, image->waves[slot], sum);
@@ -187,7 +170,7 @@ RILLE_ELEMENT void rille_snapshot_list_again(const rille_snapshot_job *job,
     const double scale = 1 / totals.of[RILLE_GRID_WEIGHT];
     for (int64_t cell = first; cell < image->table->cell_count; cell += step)
         rille_snapshot_list_cell(job, image, cell,
-                                 rille_snapshot_sum_cell(job, &job->source, image, cell, 1), scale,
+                                 rille_snapshot_sum_cell(job, image, cell), scale,
                                  &totals);
 }
 
@@ -213,16 +196,17 @@ RILLE_ELEMENT void rille_snapshot_spread(const rille_snapshot_job *job, int64_t 
         if (slot == 0) rille_snapshot_put(job, job->planes, top * width, NAN, 0);
         return;
     }
-    if (slot >= span.slots || !job->lists.waves[span.first_wave + slot].is_used) return;
-    const rille_wave wave = job->lists.waves[span.first_wave + slot];
+    const rille_wave wave = slot < span.slots ? job->lists.waves[span.first_wave + slot] : 0;
+    if (!(wave & RILLE_WAVE_IS_USED)) return;
+    const int64_t row = rille_wave_row(wave), u = rille_wave_u(wave);
     const rille_complex128 z = rille_z_multiply(
         rille_z_load(job->lists.values, job->source.is_double, number * job->lists.most_slots + slot),
-        rille_z_multiply(job->turn_y[wave.row], job->turn_x[wave.u]));
-    const double scale = wave.u == 0 && wave.row == 0 ? 2 * span.scale : span.scale;
-    rille_snapshot_put(job, job->planes, (top + wave.row) * width + wave.u, scale * z.re,
+        rille_z_multiply(job->turn_y[row], job->turn_x[u]));
+    const double scale = rille_wave_is_constant(wave) ? 2 * span.scale : span.scale;
+    rille_snapshot_put(job, job->planes, (top + row) * width + u, scale * z.re,
                        scale * z.im);
-    if (wave.u == 0 && wave.row > 0)
-        rille_snapshot_put(job, job->planes, (top + job->ny - wave.row) * width, scale * z.re,
+    if (u == 0 && row > 0)
+        rille_snapshot_put(job, job->planes, (top + job->ny - row) * width, scale * z.re,
                            -scale * z.im);
 }
 

@@ -3,6 +3,8 @@
 #include "imaging/snapshot.h"
 #include <string.h>
 #include <stdlib.h>
+#include <stdio.h>
+#include <omp.h>
 
 enum { CELLS_PER_PART = 1024 };
 static int AHEAD = 32;
@@ -65,7 +67,7 @@ RILLE_VECTORISED static void list_band(const rille_snapshot_job *given,
                                        int64_t end, rille_snapshot_totals *restrict totals) {
     rille_snapshot_job job = *given; /* a copy, which no store can change */
     const rille_sample_source bare = {job.source.data};
-    job.band = RILLE_BAND, job.per_channel = true, job.source.is_double = false;
+    job.source.is_double = false;
     for (int64_t cell = first; cell < end; cell++) {
         band_sum sum = {0};
         if (job.source.weight || job.source.flag) sum_band(&job, &job.source, images, cell, &sum);
@@ -87,7 +89,7 @@ static void list_apart(const rille_snapshot_job *job, const rille_snapshot_image
             if (cell < images[k].table->cell_count)
                 rille_snapshot_list_cell(
                     job, &images[k], cell,
-                    rille_snapshot_sum_cell(job, &job->source, &images[k], cell, 1), 1, &totals[k]);
+                    rille_snapshot_sum_cell(job, &images[k], cell), 1, &totals[k]);
 }
 
 /* Groups are counted over all times. The chunk may hold only some images of one. */
@@ -126,6 +128,7 @@ static void finish_list(const rille_snapshot_job *job, int64_t number) {
 static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
     if (getenv("S_AHEAD")) AHEAD = atoi(getenv("S_AHEAD"));
+    const double t0 = omp_get_wtime();
     const int64_t first = group_of(job, 0);
     const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
     /* A part's last cells take longest, so they go first. */
@@ -135,6 +138,7 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
             list_part(job, first + task / job->parts, task % job->parts);
     RILLE_TRY(rille_interrupt_check(context, err));
     for (int64_t number = 0; number < job->image_count; number++) finish_list(job, number);
+    if (getenv("S_LAPS")) printf("   list %.2f us", (omp_get_wtime() - t0) * 1e6 / job->image_count);
     return RILLE_OK;
 }
 

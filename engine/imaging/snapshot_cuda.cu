@@ -19,8 +19,61 @@ static __device__ void add_up(const rille_snapshot_totals &own, rille_snapshot_t
     sum->of[threadIdx.y] = total;
 }
 
-// In single precision and with the kind of product known, no branch stands between the loads.
+// A bare source has neither weights nor flags.
 enum source_kind { any_source, one_product, bare_product };
+
+// Keeps the compiler from working an address out again for each use.
+template <typename T>
+static __device__ const T *worked_out(const T *address) {
+    asm("" : "+l"(address));
+    return address;
+}
+
+// rille_snapshot_sum_cell for a stored product in single precision. That would be bound by its
+// instructions; this takes a third as many, and has several loads in flight.
+template <bool is_bare, int together>
+static __device__ rille_cell_sum sum_stored(const rille_snapshot_job &job,
+                                            const rille_snapshot_image &image, int cell) {
+    const rille_sample_source &source = job.source;
+    const int64_t origin = image.first_sample * source.product_count + source.first;
+    const uint32_t stride = uint32_t(job.spacing) * source.product_count;
+    const float2 *data = worked_out(static_cast<const float2 *>(source.data) + origin);
+    const float *weights = worked_out(static_cast<const float *>(source.weight) + origin);
+    const uint8_t *flags = worked_out(source.flag + origin);
+    const uint32_t first = rille_cell_start(&image, cell), *entries = image.entries + first;
+    rille_cell_sum sum = {};
+    uint32_t counted = 0;
+    for (int left = image.cells[cell].end - first; left > 0; left -= together, entries += together) {
+        uint32_t entry[together];
+        float2 value[together];
+        float weight[together];
+        bool is_flagged[together];
+#pragma unroll
+        for (int k = 0; k < together; k++) entry[k] = k < left ? entries[k] : 0;
+#pragma unroll
+        for (int k = 0; k < together; k++) {
+            // An entry holds twice the place.
+            const uint32_t twice = entry[k] & job.place_bits;
+            const uint64_t at = uint64_t(twice >> 1) * stride;
+            const bool exists = k < left && !(entry[k] & image.absent_bit);
+            const char *address = reinterpret_cast<const char *>(data) + uint64_t(twice) * (4 * stride);
+            value[k] = float2{NAN, NAN};
+            if (exists) value[k] = __ldg(reinterpret_cast<const float2 *>(address));
+            weight[k] = !is_bare && exists && source.weight ? __ldg(weights + at) : 1;
+            is_flagged[k] = !is_bare && exists && source.flag && __ldg(flags + at);
+        }
+#pragma unroll
+        for (int k = 0; k < together; k++) {
+            const double re = value[k].x, im = __uint_as_float(__float_as_uint(value[k].y) + (entry[k] << 31));
+            const bool is_finite = (fabsf(value[k].x) < INFINITY) & (fabsf(value[k].y) < INFINITY);
+            if (is_finite & !is_flagged[k] & (weight[k] > 0) & (weight[k] < INFINITY))
+                sum.re += weight[k] * re, sum.im += weight[k] * im, sum.weight += weight[k], counted++;
+        }
+    }
+    sum.samples = counted;
+    if (is_bare) sum.weight = counted;
+    return sum;
+}
 
 template <source_kind kind, int together, int blocks>
 static __global__ void __launch_bounds__(rille_block_threads, blocks)
@@ -28,21 +81,18 @@ static __global__ void __launch_bounds__(rille_block_threads, blocks)
     const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
     const bool exists = number < job.image_count;
     rille_snapshot_totals totals = {};
-    rille_sample_source source = job.source;
-    if (kind != any_source) source.is_double = false, source.combination = RILLE_STORED;
-    if (kind == bare_product) source.weight = nullptr, source.flag = nullptr;
     if (exists) {
         const rille_snapshot_image image = rille_snapshot_find(&job, number);
         const int count = int(image.table->cell_count);
         if (mode & 1) {
             const int64_t lines = 32640 / 2;
             for (int64_t k = blockIdx.x * 256 + threadIdx.y * 8 + threadIdx.x; k < lines; k += gridDim.x * 256)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)source.data + (image.first_sample - threadIdx.x) * 8 + k * 128));
+                asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)job.source.data + (image.first_sample - threadIdx.x) * 8 + k * 128));
         }
         for (int cell = blockIdx.x * blockDim.y + threadIdx.y; cell < count;
              cell += gridDim.x * blockDim.y)
             rille_snapshot_list_cell(&job, &image, cell,
-                                     rille_snapshot_sum_cell(&job, &source, &image, cell, together),
+                                     kind == any_source ? rille_snapshot_sum_cell(&job, &image, cell) : sum_stored<kind == bare_product, together>(job, image, cell),
                                      1, &totals);
     }
     add_up(totals, exists ? &job.totals[number * job.parts + blockIdx.x] : nullptr);
@@ -81,11 +131,10 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
     const auto list = source->is_double || source->combination != RILLE_STORED
                           ? list_cells<any_source, 1, 4>
                       : source->weight || source->flag ? list_cells<one_product, 4, 3>
-                      : t == 1 ? list_cells<bare_product, 1, 5>
-                      : t == 2 ? list_cells<bare_product, 2, 4>
+                      : t == 8 ? list_cells<bare_product, 8, 4>
                       : t == 4 ? list_cells<bare_product, 4, 4>
                       : t == 5 ? list_cells<bare_product, 4, 5>
-                      : t == 6 ? list_cells<bare_product, 6, 4> : list_cells<bare_product, 8, 3>;
+                      : t == 6 ? list_cells<bare_product, 6, 4> : list_cells<bare_product, 12, 3>;
     list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
     finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);

@@ -127,7 +127,7 @@ on_each_device("snapshots of channels that lie close", function()
       return rille.exp(2 * math.pi * rille.i * index * offsets / size)
     end
     local terms = rille.where(rille.gt(weight, 0), weight * vis.data[at], 0) / weight:sum()
-    return rille.matmul(waves(-v, ny) * terms, waves(u, nx):transpose()):real()
+    return rille.linalg.matmul(waves(-v, ny) * terms, waves(u, nx):transpose()):real()
   end
 
   local function check(vis, ny, nx)
