@@ -16,7 +16,9 @@ rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err
 
 rille_status rille_imaging_check_frequencies(const rille_array *frequency, rille_error *err) {
     rille_scalar wrong;
-    RILLE_TRY(rille_total("!(f > 0 && isfinite(f))", RILLE_TERMS({"f", frequency}), &wrong, err));
+    RILLE_OWNED rille_array *on_host = NULL; /* where no kernel need be compiled */
+    RILLE_TRY(rille_array_fetch(frequency, RILLE_FLOAT64, &on_host, err));
+    RILLE_TRY(rille_total("!(f > 0 && isfinite(f))", RILLE_TERMS({"f", on_host}), &wrong, err));
     return wrong.integer == 0 ? RILLE_OK
                               : RILLE_INVALID(err, "frequencies must be positive and finite");
 }

@@ -111,6 +111,17 @@ RILLE_ELEMENT rille_cell_sum rille_snapshot_sum_cell(const rille_snapshot_job *j
     return sum;
 }
 
+/* Each device has quicker sums for single precision: of a product without weights and flags, of one
+ * with them, and of half the sum of two, as Stokes I is. */
+typedef enum { RILLE_BARE_PRODUCT, RILLE_ONE_PRODUCT, RILLE_TWO_PRODUCTS, RILLE_ANY_SOURCE } rille_source_kind;
+
+RILLE_ELEMENT rille_source_kind rille_source_kind_of(const rille_sample_source *source) {
+    if (source->is_double) return RILLE_ANY_SOURCE;
+    if (source->combination == RILLE_HALF_SUM) return RILLE_TWO_PRODUCTS;
+    if (source->combination != RILLE_STORED) return RILLE_ANY_SOURCE;
+    return source->weight || source->flag ? RILLE_ONE_PRODUCT : RILLE_BARE_PRODUCT;
+}
+
 RILLE_ELEMENT void rille_snapshot_put(const rille_snapshot_job *job, void *array, int64_t at,
                                       double re, double im) {
     const rille_complex128 value = {re, im};

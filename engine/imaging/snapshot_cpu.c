@@ -24,54 +24,85 @@ typedef struct {
 
 #define HALF(x, k) ((doubles){(x)[4 * (k)], (x)[4 * (k) + 1], (x)[4 * (k) + 2], (x)[4 * (k) + 3]})
 
-/* rille_sample_stored and the sum of rille_snapshot_sum_cell, for a band's samples of one row. */
-INLINED void add_band(const rille_sample_source *source, int64_t at, uint32_t entry, band_sum *sum) {
-    floats low, high, weight = (floats){0} + 1;
-    memcpy(&low, (const rille_complex64 *)source->data + at, sizeof low);
-    memcpy(&high, (const rille_complex64 *)source->data + at + RILLE_BAND / 2, sizeof high);
-    if (source->weight) memcpy(&weight, (const float *)source->weight + at, sizeof weight);
-    floats re = __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
-    floats im = __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
-    integers absent = (integers){1, 2, 4, 8, 16, 32, 64, 128} & (int32_t)(entry >> RILLE_BAND_SHIFT);
-    if (source->flag) {
-        const uint8_t *flag = source->flag + at;
-        absent |= (integers){flag[0], flag[1], flag[2], flag[3], flag[4], flag[5], flag[6], flag[7]};
+#define SPACED(x, step) {(x)[0], (x)[step], (x)[2 * (step)], (x)[3 * (step)], (x)[4 * (step)], (x)[5 * (step)], (x)[6 * (step)], (x)[7 * (step)]}
+
+typedef struct {
+    floats re, im, weight;
+    integers counts; /* all bits, or none */
+} band_samples;
+
+/* rille_sample_stored for a band, whose samples are `step` apart. It does not clear the others. */
+INLINED band_samples read_band(const rille_sample_source *source, int64_t at, int64_t step) {
+    const float *data = (const float *)source->data + 2 * at;
+    band_samples band = {SPACED(data, 2 * step), SPACED(data + 1, 2 * step), (floats){0} + 1};
+    if (step == 1) {
+        floats halves[2];
+        memcpy(&halves[0], data, sizeof *halves);
+        memcpy(&halves[1], data + RILLE_BAND, sizeof *halves);
+        band.re = __builtin_shufflevector(halves[0], halves[1], 0, 2, 4, 6, 8, 10, 12, 14);
+        band.im = __builtin_shufflevector(halves[0], halves[1], 1, 3, 5, 7, 9, 11, 13, 15);
     }
-    const integers counts = (absent == 0) & (re - re == im - im) & (weight > 0) & (weight < INFINITY);
-    re = (floats)((integers)re & counts);
-    im = (floats)(((integers)im ^ (int32_t)(entry << 31)) & counts);
-    weight = (floats)((integers)weight & counts);
-    sum->samples -= counts;
+    band.counts = band.re - band.re == band.im - band.im; /* neither is NaN */
+    if (source->weight) {
+        band.weight = (floats)SPACED((const float *)source->weight + at, step);
+        band.counts &= (band.weight > 0) & (band.weight < INFINITY);
+    }
+    if (source->flag) band.counts &= (integers)SPACED(source->flag + at, step) == 0;
+    return band;
+}
+
+INLINED void add_product(const band_samples *product, const band_samples *common, uint32_t entry, band_sum *sum) {
+    const floats re = (floats)((integers)product->re & common->counts);
+    const floats im = (floats)(((integers)product->im ^ (int32_t)(entry << 31)) & common->counts);
     for (int k = 0; k < 2; k++) {
-        sum->re[k] += source->weight ? HALF(weight, k) * HALF(re, k) : HALF(re, k);
-        sum->im[k] += source->weight ? HALF(weight, k) * HALF(im, k) : HALF(im, k);
-        sum->weight[k] += HALF(weight, k);
+        sum->re[k] += HALF(common->weight, k) * HALF(re, k);
+        sum->im[k] += HALF(common->weight, k) * HALF(im, k);
     }
 }
 
-INLINED void sum_band(const rille_snapshot_job *job, const rille_sample_source *source,
+/* The sum of rille_snapshot_sum_cell, for a band's samples of one row. */
+INLINED void add_band(rille_source_kind kind, const rille_sample_source *source, int64_t at, uint32_t entry, band_sum *sum) {
+    const bool is_pair = kind == RILLE_TWO_PRODUCTS;
+    const band_samples a = read_band(source, at + source->first, source->product_count);
+    const band_samples b = is_pair ? read_band(source, at + source->second, source->product_count) : a;
+    const integers absent = (integers){1, 2, 4, 8, 16, 32, 64, 128} & (int32_t)(entry >> RILLE_BAND_SHIFT);
+    const integers is_less = is_pair ? b.weight < a.weight : (integers){0};
+    band_samples common = {.weight = a.weight, .counts = a.counts & b.counts & (absent == 0)};
+    if (kind != RILLE_BARE_PRODUCT)
+        common.weight = (floats)((((integers)b.weight & is_less) | ((integers)a.weight & ~is_less)) & common.counts);
+    add_product(&a, &common, entry, sum);
+    if (is_pair) add_product(&b, &common, entry, sum);
+    for (int k = 0; k < 2 && kind != RILLE_BARE_PRODUCT; k++) sum->weight[k] += (is_pair ? 2 : 1) * HALF(common.weight, k);
+    sum->samples -= common.counts;
+}
+
+INLINED void sum_band(rille_source_kind kind, const rille_snapshot_job *job, const rille_sample_source *source,
                       const rille_snapshot_image *image, int64_t cell, band_sum *sum) {
     const uint32_t last = image->cells[image->table->cell_count - 1].end - 1;
+    const int products = source->product_count;
     for (uint32_t k = rille_cell_start(image, cell); k < image->cells[cell].end; k++) {
-        const int64_t soon = rille_entry_sample(job, image, image->entries[k + AHEAD < last ? k + AHEAD : last]);
-        __builtin_prefetch((const rille_complex64 *)source->data + soon, 0, 2);
+        const int64_t soon = products * rille_entry_sample(job, image, image->entries[k + AHEAD < last ? k + AHEAD : last]);
+        for (int line = 0; line < products; line++)
+            __builtin_prefetch((const rille_complex64 *)source->data + soon + line * RILLE_BAND, 0, 2);
         if (source->weight) __builtin_prefetch((const float *)source->weight + soon, 0, 2);
         if (source->flag) __builtin_prefetch(source->flag + soon, 0, 2);
-        add_band(source, rille_entry_sample(job, image, image->entries[k]), image->entries[k], sum);
+        add_band(kind, source, products * rille_entry_sample(job, image, image->entries[k]), image->entries[k], sum);
     }
+    for (int k = 0; k < 2 && kind == RILLE_BARE_PRODUCT; k++) sum->weight[k] = HALF(sum->samples, k);
 }
 
-/* A whole band of one product in single precision takes vector instructions. */
 RILLE_VECTORISED static void list_band(const rille_snapshot_job *given,
                                        const rille_snapshot_image *images, int64_t first,
                                        int64_t end, rille_snapshot_totals *restrict totals) {
     rille_snapshot_job job = *given; /* a copy, which no store can change */
-    const rille_sample_source bare = {job.source.data};
+    const rille_sample_source bare = {job.source.data, .product_count = 1};
+    const rille_source_kind kind = rille_source_kind_of(&job.source);
     job.source.is_double = false;
     for (int64_t cell = first; cell < end; cell++) {
         band_sum sum = {0};
-        if (job.source.weight || job.source.flag) sum_band(&job, &job.source, images, cell, &sum);
-        else sum_band(&job, &bare, images, cell, &sum);
+        if (kind == RILLE_BARE_PRODUCT && job.source.product_count == 1) sum_band(RILLE_BARE_PRODUCT, &job, &bare, images, cell, &sum);
+        else if (kind == RILLE_TWO_PRODUCTS) sum_band(RILLE_TWO_PRODUCTS, &job, &job.source, images, cell, &sum);
+        else sum_band(RILLE_ONE_PRODUCT, &job, &job.source, images, cell, &sum);
 #pragma GCC unroll 8
         for (int k = 0; k < RILLE_BAND; k++) {
             const rille_cell_sum own = {sum.re[k / 4][k % 4], sum.im[k / 4][k % 4], sum.weight[k / 4][k % 4], sum.samples[k]};
@@ -102,7 +133,7 @@ static void list_part(const rille_snapshot_job *job, int64_t group, int64_t part
     rille_snapshot_image images[RILLE_BAND];
     rille_snapshot_totals totals[RILLE_BAND] = {{{0}}};
     for (int k = 0; k < count; k++) images[k] = rille_snapshot_find(job, first + k);
-    if (job->band > 1 && count == RILLE_BAND && job->source.product_count == 1 && !job->source.is_double)
+    if (job->band > 1 && count == RILLE_BAND && rille_source_kind_of(&job->source) != RILLE_ANY_SOURCE)
         list_band(job, images, part * CELLS_PER_PART,
                   rille_smaller((part + 1) * CELLS_PER_PART, images->table->cell_count), totals);
     else

@@ -19,9 +19,6 @@ static __device__ void add_up(const rille_snapshot_totals &own, rille_snapshot_t
     sum->of[threadIdx.y] = total;
 }
 
-// A bare source has neither weights nor flags.
-enum source_kind { any_source, one_product, bare_product };
-
 // Keeps the compiler from working an address out again for each use.
 template <typename T>
 static __device__ const T *worked_out(const T *address) {
@@ -29,53 +26,77 @@ static __device__ const T *worked_out(const T *address) {
     return address;
 }
 
-// rille_snapshot_sum_cell for a stored product in single precision. That would be bound by its
-// instructions; this takes a third as many, and has several loads in flight.
-template <bool is_bare, int together>
-static __device__ rille_cell_sum sum_stored(const rille_snapshot_job &job,
-                                            const rille_snapshot_image &image, int cell) {
-    const rille_sample_source &source = job.source;
-    const int64_t origin = image.first_sample * source.product_count + source.first;
-    const uint32_t stride = uint32_t(job.spacing) * source.product_count;
-    const float2 *data = worked_out(static_cast<const float2 *>(source.data) + origin);
-    const float *weights = worked_out(static_cast<const float *>(source.weight) + origin);
-    const uint8_t *flags = worked_out(source.flag + origin);
+struct stored_sample {
+    float2 value = {NAN, NAN};
+    float weight = 1;
+    bool is_flagged = false;
+
+    __device__ bool counts() const {
+        return (fabsf(value.x) < INFINITY) & (fabsf(value.y) < INFINITY) & !is_flagged &
+               (weight > 0) & (weight < INFINITY);
+    }
+};
+
+// The samples of an image's first product. They are found by twice their place, as in an entry.
+template <bool is_bare>
+struct product_reader {
+    const float2 *data;
+    const float *weight;
+    const uint8_t *flag;
+    uint32_t stride;
+
+    __device__ product_reader(const rille_snapshot_job &job, int64_t first_sample) {
+        const rille_sample_source &source = job.source;
+        const int64_t origin = first_sample * source.product_count + source.first;
+        data = worked_out(static_cast<const float2 *>(source.data) + origin);
+        weight = worked_out(source.weight ? static_cast<const float *>(source.weight) + origin : nullptr);
+        flag = worked_out(source.flag ? source.flag + origin : nullptr);
+        stride = uint32_t(job.spacing) * source.product_count;
+    }
+
+    __device__ stored_sample read(uint32_t twice, int product) const {
+        const char *row = reinterpret_cast<const char *>(data) + uint64_t(twice) * (4 * stride);
+        const int64_t at = int64_t(uint64_t(twice / 2) * stride) + product;
+        return {__ldg(reinterpret_cast<const float2 *>(row) + product),
+                !is_bare && weight ? __ldg(weight + at) : 1, !is_bare && flag && __ldg(flag + at)};
+    }
+};
+
+// rille_snapshot_sum_cell would be bound by its instructions. This takes a third as many, and has
+// the loads of several samples in flight.
+template <rille_source_kind kind, int together>
+static __device__ rille_cell_sum sum_cell(const rille_snapshot_job &job,
+                                          const rille_snapshot_image &image, int cell) {
+    constexpr bool is_pair = kind == RILLE_TWO_PRODUCTS;
+    const product_reader<kind == RILLE_BARE_PRODUCT> reader(job, image.first_sample);
     const uint32_t first = rille_cell_start(&image, cell), *entries = image.entries + first;
-    rille_cell_sum sum = {};
+    double re = 0, im = 0, total = 0;
     uint32_t counted = 0;
     for (int left = image.cells[cell].end - first; left > 0; left -= together, entries += together) {
         uint32_t entry[together];
-        float2 value[together];
-        float weight[together];
-        bool is_flagged[together];
+        stored_sample a[together], b[together];
 #pragma unroll
         for (int k = 0; k < together; k++) entry[k] = k < left ? entries[k] : 0;
 #pragma unroll
         for (int k = 0; k < together; k++) {
-            // An entry holds twice the place.
-            const uint32_t twice = entry[k] & job.place_bits;
-            const uint64_t at = uint64_t(twice >> 1) * stride;
-            const bool exists = k < left && !(entry[k] & image.absent_bit);
-            const char *address = reinterpret_cast<const char *>(data) + uint64_t(twice) * (4 * stride);
-            value[k] = float2{NAN, NAN};
-            if (exists) value[k] = __ldg(reinterpret_cast<const float2 *>(address));
-            weight[k] = !is_bare && exists && source.weight ? __ldg(weights + at) : 1;
-            is_flagged[k] = !is_bare && exists && source.flag && __ldg(flags + at);
+            if (k >= left || entry[k] & image.absent_bit) continue;
+            a[k] = reader.read(entry[k] & job.place_bits, 0);
+            if (is_pair) b[k] = reader.read(entry[k] & job.place_bits, job.source.second - job.source.first);
         }
 #pragma unroll
         for (int k = 0; k < together; k++) {
-            const double re = value[k].x, im = __uint_as_float(__float_as_uint(value[k].y) + (entry[k] << 31));
-            const bool is_finite = (fabsf(value[k].x) < INFINITY) & (fabsf(value[k].y) < INFINITY);
-            if (is_finite & !is_flagged[k] & (weight[k] > 0) & (weight[k] < INFINITY))
-                sum.re += weight[k] * re, sum.im += weight[k] * im, sum.weight += weight[k], counted++;
+            const auto mirrored = [&](float x) { return __uint_as_float(__float_as_uint(x) + (entry[k] << 31)); };
+            const double weight = is_pair ? fminf(a[k].weight, b[k].weight) : a[k].weight;
+            double x = a[k].value.x, y = mirrored(a[k].value.y);
+            if (is_pair) x += b[k].value.x, y += mirrored(b[k].value.y);
+            if (a[k].counts() & (!is_pair || b[k].counts()))
+                re += weight * x, im += weight * y, total += weight, counted++;
         }
     }
-    sum.samples = counted;
-    if (is_bare) sum.weight = counted;
-    return sum;
+    return {re, im, kind == RILLE_BARE_PRODUCT ? counted : is_pair ? 2 * total : total, double(counted)};
 }
 
-template <source_kind kind, int together, int blocks>
+template <rille_source_kind kind, int together, int blocks>
 static __global__ void __launch_bounds__(rille_block_threads, blocks)
     list_cells(const __grid_constant__ rille_snapshot_job job, int mode) {
     const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
@@ -92,7 +113,7 @@ static __global__ void __launch_bounds__(rille_block_threads, blocks)
         for (int cell = blockIdx.x * blockDim.y + threadIdx.y; cell < count;
              cell += gridDim.x * blockDim.y)
             rille_snapshot_list_cell(&job, &image, cell,
-                                     kind == any_source ? rille_snapshot_sum_cell(&job, &image, cell) : sum_stored<kind == bare_product, together>(job, image, cell),
+                                     kind == RILLE_ANY_SOURCE ? rille_snapshot_sum_cell(&job, &image, cell) : sum_cell<kind, together>(job, image, cell),
                                      1, &totals);
     }
     add_up(totals, exists ? &job.totals[number * job.parts + blockIdx.x] : nullptr);
@@ -128,13 +149,14 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
     const dim3 grid(unsigned(job->parts), unsigned(rille_parts(job->image_count, block.x)));
     const rille_sample_source *source = &job->source;
     const int t = knob("S_TOG", 4);
-    const auto list = source->is_double || source->combination != RILLE_STORED
-                          ? list_cells<any_source, 1, 4>
-                      : source->weight || source->flag ? list_cells<one_product, 4, 3>
-                      : t == 8 ? list_cells<bare_product, 8, 4>
-                      : t == 4 ? list_cells<bare_product, 4, 4>
-                      : t == 5 ? list_cells<bare_product, 4, 5>
-                      : t == 6 ? list_cells<bare_product, 6, 4> : list_cells<bare_product, 12, 3>;
+    const rille_source_kind kind = rille_source_kind_of(source);
+    const auto list = kind == RILLE_ANY_SOURCE || t == 0 ? list_cells<RILLE_ANY_SOURCE, 1, 4>
+                      : kind == RILLE_ONE_PRODUCT ? list_cells<RILLE_ONE_PRODUCT, 4, 3>
+                      : kind == RILLE_TWO_PRODUCTS ? (t == 2 ? list_cells<RILLE_TWO_PRODUCTS, 2, 4> : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
+                      : t == 8 ? list_cells<RILLE_BARE_PRODUCT, 8, 4>
+                      : t == 4 ? list_cells<RILLE_BARE_PRODUCT, 4, 4>
+                      : t == 5 ? list_cells<RILLE_BARE_PRODUCT, 4, 5>
+                      : t == 6 ? list_cells<RILLE_BARE_PRODUCT, 6, 4> : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
     list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
     finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);

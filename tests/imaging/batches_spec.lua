@@ -100,13 +100,14 @@ end)
 
 on_each_device("snapshots of channels that lie close", function()
   local steps, channels, cell = 6, 11, 0.4
-  local function close_channels()
+  local function close_channels(products)
     local vis = rille.radio.simulate {
       antennas = 24,
       radius = 6,
       steps = steps,
       frequency = 1e8 + 5e4 * rille.arange(0, channels - 1),
       noise = 1,
+      products = products,
       dtype = "complex64",
     }
     vis.data[rille.lt(rille.random.uniform(vis.data.shape), 0.05)] = 0 / 0
@@ -144,6 +145,21 @@ on_each_device("snapshots of channels that lie close", function()
     check(vis, 63, 45)
     check(vis:with { flag = rille.lt(draw(), 0.1) }, 14, 17)
     check(vis:with { weight = 3 * draw() - 0.3, flag = rille.lt(draw(), 0.1) }, 180, 180)
+  end)
+
+  it("choose and combine products as a single channel does", function()
+    local vis = close_channels { "XX", "XY", "YY" }
+    local function draw() return rille.random.uniform(vis.data.shape, { dtype = "float32" }) end
+    local weighted = vis:with { weight = 3 * draw() - 0.3, flag = rille.lt(draw(), 0.1) }
+    for _, case in ipairs { { vis, "I" }, { vis, "YY" }, { weighted, "I" }, { weighted, "Q" } } do
+      local opts = { size = { 63, 45 }, cell = cell, per = { "time", "channel" }, product = case[2] }
+      local cube = imaging.snapshot(case[1], opts)
+      local wide = case[1]:with { data = vis.data:astype "complex128" }:select { channels = 7 }
+      local alone = imaging.snapshot(wide, opts)
+      expect.image(alone.data[{ {}, 1 }], cube.data[{ {}, 7 }], 1e-6)
+      expect.equal(alone.samples[{ {}, 1 }], cube.samples[{ {}, 7 }])
+      expect.near(alone.weight[{ {}, 1 }], cube.weight[{ {}, 7 }], 1e-13)
+    end
   end)
 
   it("keep their accuracy where W V is beyond float32", function()

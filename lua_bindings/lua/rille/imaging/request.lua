@@ -72,8 +72,11 @@ end
 ---@return table
 function request.band(vis, opts)
   local product, code = core.product(vis, opts)
-  local lowest, highest = vis.frequency:min(), vis.frequency:max()
-  local widths = vis.channel_width or #vis.frequency > 1 and vis.frequency:sort():diff()
+  -- So few values are not worth compiling a GPU's kernels for.
+  local frequency = core.to(vis.frequency, "cpu")
+  local lowest, highest = frequency:min(), frequency:max()
+  local widths = vis.channel_width and core.to(vis.channel_width, "cpu")
+    or #frequency > 1 and frequency:sort():diff()
   local width = widths and core.operations.abs(widths):median() or nil
   return {
     product = product,
