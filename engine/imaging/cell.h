@@ -12,7 +12,7 @@
 
 /* An image's waves are in the order of u, and then of their row modulo the `rows` of its FFT. Those
  * that agree in both form a run, which the FFT adds up. Whole runs are dealt to its `lanes`, and
- * wave k of a lane is in slot k * lanes + lane. */
+ * wave k of a lane is in slot k * lanes + lane. With one lane, each wave is a run. */
 typedef uint32_t rille_wave; /* row | u << 16, and these flags */
 #define RILLE_WAVE_IS_USED (1U << 30) /* but not the slots that fill up a lane, which have no value */
 #define RILLE_WAVE_ENDS_RUN (1U << 31)

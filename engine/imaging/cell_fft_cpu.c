@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <xmmintrin.h>
 static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-static int MODE;
+static int MODE, PRE;
 #include <stdio.h>
 static _Thread_local uint64_t laps[4];
 #define LAP(k) { uint64_t now = __builtin_ia32_rdtsc(); laps[k] += now - t; t = now; }
 
-enum { VECTOR_BYTES = 64, MOST_RADIX = 8, MOST_STAGES = 15 };
+enum { VECTOR_BYTES = 64, MOST_RADIX = 8, MOST_STAGES = 15, PHASE_STEP = 32 };
 enum { PASS_BYTES = 640 << 10, NEAR_BYTES = 24 << 10 }; /* what stays in the L2 and the L1 cache */
 enum { MOST_IMAGES = 16 };                              /* in a task */
 
@@ -110,7 +110,7 @@ static void run_tasks(rille_context *context, const rille_cell_fft *fft, const p
 rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft *fft,
                                     const rille_cell_fft_job *job, int64_t images,
                                     rille_error *err) {
-    MODE = knob("S_OUT", 0);
+    MODE = knob("S_OUT", 0); PRE = knob("S_PRE", 1);
     const int ny = (int)fft->ny, nx = (int)fft->nx, rows = (int)fft->rows;
     const int64_t vectors = ny + rows + 1 + (int64_t)(rows + 1) / 2 * (nx + 1);
     const int64_t threads = images * ny * nx < 1 << 16 ? 1 : rille_smaller(omp_get_max_threads(), images * passes_of(fft, rows));

@@ -25,18 +25,23 @@ static int64_t fitting_blocks(const rille_cuda *cuda, const rille_cell_fft *fft)
     return cuda->shared_bytes / (shared_bytes(fft) + 1024);
 }
 
-// As many rows as fit, since each set of them goes through all the waves.
+// The most rows with which so many blocks fit a processor, or 0.
+static int64_t most_rows(const rille_cuda *cuda, rille_cell_fft fft, int blocks) {
+    for (fft.rows = most_radix(&fft); fft.rows >= rille_smaller(fft.ny, 4); fft.rows--)
+        if (fft.ny % fft.rows == 0 && is_smooth(fft.rows) && fitting_blocks(cuda, &fft) >= blocks)
+            return fft.rows;
+    return 0;
+}
+
+// Several blocks on a processor hide each other's waits, but each must go through all the waves.
 void rille_cell_fft_plan(const rille_context *context, rille_cell_fft *fft) {
     const rille_cuda *cuda = rille_cuda_of(context);
-    rille_cell_fft trial = *fft;
     if (!is_smooth(fft->nx)) return;
-    for (trial.rows = knob("S_ROWS", most_radix(fft)); trial.rows >= rille_smaller(fft->ny, 4); trial.rows--) {
-        const int64_t blocks = fitting_blocks(cuda, &trial);
-        if (fft->ny % trial.rows != 0 || !is_smooth(trial.rows) || blocks == 0) continue;
-        trial.lanes = knob("S_THREADS", blocks == 1 ? 512 : blocks < 6 ? 256 : 128);
-        *fft = trial;
-        return;
-    }
+    fft->rows = most_rows(cuda, *fft, 3);
+    if (fft->rows < most_radix(fft) / 2) fft->rows = most_rows(cuda, *fft, 1);
+    if (fft->rows == 0) return;
+    const int64_t blocks = fitting_blocks(cuda, fft);
+    fft->lanes = knob("S_THREADS", blocks == 1 ? 512 : blocks < 6 ? 256 : 128);
 }
 
 std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
@@ -46,7 +51,7 @@ std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
     return (fft->is_double ? "#define REAL double\n" : "#define REAL float\n") +
            define("NY", fft->ny) + define("NX", fft->nx) + define("ROWS", fft->rows) +
            define("THREADS", fft->lanes) + define("BLOCKS", blocks) +
-           define("TOGETHER", knob("S_FOLD", 8)) + define("WARP", knob("S_WARP", 0)) + define("STAGED", knob("S_STAGED", 0)) + define("STREAM", knob("S_STREAM", 1)) +
+           define("TOGETHER", knob("S_FOLD", 8)) +
            define("MOST_RADIX", most_radix(fft)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
 }
 
@@ -55,13 +60,12 @@ rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *ff
                                 rille_error *err) try {
     const rille_cuda *cuda = rille_cuda_of(context);
     const int blocks = knob("S_BLOCKS", int(rille_smaller(fitting_blocks(cuda, fft), 768 / fft->lanes)));
-    const int64_t shares = rille_parts(fft->ny / fft->rows, knob("S_RES", 4));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));
     RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "transform_waves", true,
                               &kernel, err));
-    const rille_kernel_call call = {nullptr,  "a snapshot's FFT", {shares, images, 1},
+    const rille_kernel_call call = {nullptr,  "a snapshot's FFT", {fft->ny / fft->rows, images, 1},
                                     {fft->lanes, 1, 1}, shared_bytes(fft),  arguments};
     return rille_cuda_launch_call(cuda, kernel, &call, err);
 } catch (const std::exception &failure) {

@@ -88,14 +88,23 @@ RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR
     }
 }
 
-/* For each row, the phases that move its waves to the lanes' residues, counted from the centre. */
-static void TYPED(make_phases)(const plan *all, int pass, VECTOR *phases) {
+/* For each row, the phases that move its waves to the lanes' residues, counted from the centre. Most
+ * are the product of two others, which is quicker than looking each lane up. */
+RILLE_WITH_FMA static void TYPED(make_phases)(const plan *all, int pass, VECTOR *phases) {
     const COMPLEX *roots = all->down.roots;
-    for (int lane = 0; lane < LANES; lane++) {
-        const int shift = (pass * LANES + lane + all->ny - all->ny / 2) % all->ny;
-        for (int row = 0, turns = 0; row < all->ny; row++) {
-            phases[row].re[lane] = roots[turns].re, phases[row].im[lane] = roots[turns].im;
-            turns += shift - (turns + shift >= all->ny ? all->ny : 0);
+    const unsigned ny = all->ny, shift = pass * LANES + ny - ny / 2;
+    for (unsigned row = 0; row < ny; row++) {
+        const VECTOR *fine = phases + row % PHASE_STEP, *coarse = phases + row - row % PHASE_STEP;
+        if (fine == phases || coarse == phases) {
+            for (unsigned lane = 0, turns = row * shift % ny; lane < LANES; lane++) {
+                phases[row].re[lane] = roots[turns].re, phases[row].im[lane] = roots[turns].im;
+                turns += turns + row < ny ? row : row - ny;
+            }
+            continue;
+        }
+        EACH_LANE {
+            const REAL re = fine->re[lane], im = fine->im[lane], c = coarse->re[lane], s = coarse->im[lane];
+            phases[row].re[lane] = re * c - im * s, phases[row].im[lane] = re * s + im * c;
         }
     }
 }
@@ -119,7 +128,7 @@ INLINED void TYPED(pair_rows)(const plan *all, VECTOR *column, int u, REAL scale
 }
 
 /* Fills the spectra of the pairs of rows. `column` is zeros, with one to spare at its end. */
-RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases, VECTOR *column, VECTOR *rows) {
+RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases, VECTOR *column, VECTOR *rows, const REAL *pixels, int used) {
     const rille_wave_span span = all->job->spans[image];
     const rille_wave *waves = all->job->waves + span.first_wave;
     const COMPLEX *values = (const COMPLEX *)all->job->values + image * all->job->most_slots;
@@ -135,6 +144,12 @@ RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, c
                 sum->re[lane] = sum->re[lane] + re * c - im * s;
                 sum->im[lane] = sum->im[lane] + re * s + im * c;
             }
+        }
+        /* The pixels come from memory meanwhile: in each column, a share of every row of the pass. */
+        for (int row = 0; row < count && PRE; row++) {
+            const char *share = (const char *)(pixels + (int64_t)row * nx * all->residues + (PRE == 2 ? 1 : 2) * u * used);
+            __builtin_prefetch(share, 1, 2);
+            if (PRE == 1) __builtin_prefetch(share + VECTOR_BYTES, 1, 2);
         }
         if (is_occupied) TYPED(transform)(&all->down, 0, column, count);
         TYPED(pair_rows)(all, column, u, (REAL)span.scale, rows);
@@ -157,7 +172,6 @@ RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *par
             continue;
         }
         for (int row = 0; row < count; row++) {
-            if (MODE == 2) __builtin_prefetch(pixels + row * nx + x + 4 * LANES, 1, 2);
             EACH_LANE pixels[row * nx + x + lane] = tile[row * LANES + lane];
         }
     }
@@ -174,7 +188,7 @@ static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t e
     TYPED(make_phases)(all, pass, phases); LAP(0);
     for (int64_t image = first; image < end; image++) {
         REAL *pixels = (REAL *)all->job->images + (image * all->ny + (int64_t)pass * LANES) * nx;
-        TYPED(make_columns)(all, image, phases, column, rows); LAP(1);
+        TYPED(make_columns)(all, image, phases, column, rows, pixels, count); LAP(1);
         for (int row = 0; row < all->down.length; row++) {
             VECTOR *pair = rows + row / 2 * (nx + 1);
             if (row % 2 == 0) TYPED(transform)(&all->across, 0, pair, (int)nx);

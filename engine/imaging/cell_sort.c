@@ -1,6 +1,7 @@
 /* Sorting samples into uv cells. The one at (u, v) falls into the cell (round(u / du), round(v /
  * dv)), or, as its conjugate, into the mirror image of that in the half plane u >= 0. */
 #include "imaging/cell_sort.h"
+#include <stdlib.h>
 
 /* A cell's key holds its u, its row modulo the FFT's, and its row, in 16 bits each. */
 #define OUTSIDE_KEY (UINT64_C(1) << 46)
@@ -20,7 +21,7 @@ static rille_keyed locate(const rille_cell_sorter *sorter, int64_t row, int64_t 
     const bool mirrored = u < 0 || (u == 0 && v < 0);
     const int down = (int)(mirrored ? v : -v);
     const uint32_t line = (uint32_t)(down < 0 ? down + opts->size[0] : down);
-    const uint64_t folded = sorter->fft->rows ? line % (uint32_t)sorter->fft->rows : line;
+    const uint64_t folded = sorter->fft->lanes > 1 ? line % (uint32_t)sorter->fft->rows : line;
     return (rille_keyed){(uint64_t)fabs(u) << 32 | folded << 16 | line, 2 * place + mirrored};
 }
 
@@ -35,7 +36,7 @@ static void add_row(const rille_cell_sorter *sorter, int64_t row, int64_t place,
             locate(sorter, row, first_channel + k, is_band ? place : place * channels + k);
         draft->table.outside += found.key == OUTSIDE_KEY;
         if (!is_band || !last || last->key != found.key) {
-            last = &draft->entries[draft->entry_count++];
+            last = &draft->entries[draft->table.entry_count++];
             *last = found;
             if (is_band) last->value |= ((INT64_C(1) << RILLE_BAND) - 1) << RILLE_BAND_SHIFT;
         }
@@ -45,12 +46,13 @@ static void add_row(const rille_cell_sorter *sorter, int64_t row, int64_t place,
 
 /* Gives how many lie on the grid; they come first. */
 static int64_t find_cells(rille_cell_draft *draft) {
+    const int CLASS = getenv("S_CLASS") ? atoi(getenv("S_CLASS")) : 1;
     int64_t inside = 0;
-    for (int64_t first = 0, end = 1; first < draft->entry_count; end++) {
+    for (int64_t first = 0, end = 1; first < draft->table.entry_count; end++) {
         const uint64_t key = draft->entries[first].key;
         const bool is_full = key == OUTSIDE_KEY && end - first == OUTSIDE_PER_CELL;
-        if (end < draft->entry_count && draft->entries[end].key == key && !is_full) continue;
-        draft->cells[draft->table.cell_count++] = (rille_keyed){end - first, first};
+        if (end < draft->table.entry_count && draft->entries[end].key == key && !is_full) continue;
+        draft->cells[draft->table.cell_count++] = (rille_keyed){rille_parts(end - first, CLASS) << 32, (end - first) << 32 | first};
         if (key != OUTSIDE_KEY) inside++, draft->table.columns = (int32_t)(key >> 32) + 1;
         first = end;
     }
@@ -67,10 +69,8 @@ static bool deal_runs(rille_cell_draft *draft, int64_t count, int64_t lanes, int
         while (end < count && key_of(draft, end) >> 16 == key_of(draft, cell) >> 16) end++;
         if (filled + end - cell > depth) lane++, filled = 0;
         if (lane == lanes || end - cell > depth) return false;
-        for (; cell < end; cell++) {
-            int64_t *value = &draft->cells[cell].value;
-            *value = (filled++ * lanes + lane) << 32 | (uint32_t)*value;
-        }
+        for (; cell < end; cell++)
+            draft->cells[cell].key = draft->cells[cell].key >> 32 << 32 | (filled++ * lanes + lane);
     }
     return true;
 }
@@ -82,8 +82,8 @@ rille_cell_draft rille_cell_sort(const rille_cell_sorter *sorter, rille_rows row
         const int64_t row = rille_row_at(sorter, place);
         add_row(sorter, row, row - rille_row_at(sorter, rows.first), first_channel, channels, &draft);
     }
-    draft.cells = room + draft.entry_count;
-    rille_sort_keyed(sorter->context, draft.entries, draft.cells, draft.entry_count);
+    draft.cells = room + draft.table.entry_count;
+    rille_sort_keyed(sorter->context, draft.entries, draft.cells, draft.table.entry_count);
     if (rille_interrupt_pending(sorter->context)) return draft;
     const int64_t inside = find_cells(&draft), lanes = sorter->fft->lanes;
     int64_t depth = rille_parts(inside, lanes);
@@ -99,14 +99,14 @@ void rille_cell_draft_write(const rille_cell_draft *draft,
     uint32_t written = 0;
     for (int64_t cell = 0; cell < draft->table.cell_count; cell++) {
         const rille_keyed *first = draft->entries + (uint32_t)draft->cells[cell].value;
-        const rille_keyed *end = first + draft->cells[cell].key;
+        const rille_keyed *end = first + (draft->cells[cell].value >> 32);
         for (const rille_keyed *entry = first; entry < end; entry++)
             entries[written++] = (uint32_t)entry->value;
         cells[cell] = (rille_cell){written, RILLE_CELL_OUTSIDE};
         if (first->key == OUTSIDE_KEY) continue;
         const bool ends_run =
-            end == draft->entries + draft->entry_count || end->key >> 16 != first->key >> 16;
-        cells[cell].slot = (int32_t)(draft->cells[cell].value >> 32);
+            end == draft->entries + draft->table.entry_count || end->key >> 16 != first->key >> 16;
+        cells[cell].slot = (int32_t)draft->cells[cell].key;
         waves[cells[cell].slot] = (rille_wave)(first->key >> 32 << 16 | (first->key & 0xFFFF)) | RILLE_WAVE_IS_USED | (ends_run ? RILLE_WAVE_ENDS_RUN : 0);
     }
 }

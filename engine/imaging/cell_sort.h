@@ -27,9 +27,8 @@ static inline int64_t rille_row_at(const rille_cell_sorter *sorter, int64_t plac
 /* A table that is sorted, and is yet to be written in its place. */
 typedef struct {
     rille_cell_table table; /* without that place */
-    int64_t entry_count;
     rille_keyed *entries; /* by cell */
-    rille_keyed *cells;   /* by count of entries; the value is slot << 32 | first entry */
+    rille_keyed *cells;   /* the key is size class << 32 | slot, and the value count << 32 | first entry */
 } rille_cell_draft;
 
 enum { RILLE_DRAFT_ROOM = 3 }; /* items for each sample */

@@ -118,7 +118,7 @@ static rille_status add_table(builder *state, const rille_cell_draft *draft, ril
     table->first_entry = state->entries.count;
     table->first_wave = state->waves.count;
     RILLE_TRY(EXTEND(&state->cells, table->cell_count, &cells, err));
-    RILLE_TRY(EXTEND(&state->entries, draft->entry_count, &entries, err));
+    RILLE_TRY(EXTEND(&state->entries, draft->table.entry_count, &entries, err));
     RILLE_TRY(EXTEND(&state->waves, table->slots, &waves, err));
     rille_cell_draft_write(draft, cells, entries, waves);
     return RILLE_OK;

@@ -35,7 +35,7 @@ enum { RILLE_BAND = 8 };
  * RILLE_BAND_SHIFT + k says that channel k of the row does not fall into this cell. */
 enum { RILLE_BAND_SHIFT = 32 - RILLE_BAND };
 
-/* Cells are in the order of their count of entries, so that neighbours take equally long. */
+/* Cells with about as many entries are neighbours, so that threads side by side take equally long. */
 typedef struct {
     alignas(8) uint32_t end; /* of its entries, which follow those of the cell before */
     int32_t slot;            /* of its wave */
@@ -45,7 +45,7 @@ typedef struct {
 enum { RILLE_CELL_OUTSIDE = -1 };
 
 typedef struct {
-    int64_t first_cell, cell_count, first_entry, first_wave;
+    int64_t first_cell, cell_count, first_entry, entry_count, first_wave;
     int32_t slots, columns; /* as in rille_wave_span */
     int64_t outside;        /* samples */
 } rille_cell_table;

@@ -137,9 +137,9 @@ INLINE unsigned place_of(unsigned output) {
 template <int radix, int rest, int stride>
 INLINE void butterfly(complex *first, const complex *twiddles) {
     complex a[radix];
-#pragma unroll
+UNROLLED
     for (int p = 0; p < radix; p++) a[p] = first[p * stride];
     transform<radix>(a);
-#pragma unroll
+UNROLLED
     for (int p = 0; p < radix; p++) first[p * stride] = rest > 1 && p > 0 ? a[p] * twiddles[p * rest] : a[p];
 }

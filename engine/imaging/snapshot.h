@@ -13,8 +13,8 @@ typedef struct {
     double samples; /* that have a weight */
 } rille_cell_sum;
 
-/* Sums over an image's cells: its tally, its weight grid, and |re| + |im| of its values. */
-enum { RILLE_GRID_WEIGHT = RILLE_IMAGING_TALLY_COLUMNS, RILLE_VALUES_SIZE, RILLE_TOTALS };
+/* Sums over an image's cells: its tally, its weight grid, and the squares of its values. */
+enum { RILLE_GRID_WEIGHT = RILLE_IMAGING_TALLY_COLUMNS, RILLE_VALUES_POWER, RILLE_TOTALS };
 typedef struct {
     double of[RILLE_TOTALS];
 } rille_snapshot_totals;
@@ -161,7 +161,7 @@ RILLE_ELEMENT void rille_snapshot_list_cell(const rille_snapshot_job *job,
     if (job->grid) rille_snapshot_put_grids(job, image->number, image->waves[slot], sum);
     if (is_centre) sum.re /= 2, sum.weight /= 2;
     totals->of[RILLE_GRID_WEIGHT] += 2 * sum.weight;
-    totals->of[RILLE_VALUES_SIZE] += fabs(sum.re) + fabs(sum.im);
+    totals->of[RILLE_VALUES_POWER] += sum.re * sum.re + sum.im * sum.im;
     rille_snapshot_put(job, job->lists.values, image->number * job->lists.most_slots + slot,
                        scale * sum.re, scale * sum.im);
 }
@@ -169,8 +169,8 @@ RILLE_ELEMENT void rille_snapshot_list_cell(const rille_snapshot_job *job,
 /* The scale is known only after the values are listed, so the FFT applies it. That fails where it or
  * they come near the limits of float32. Then they must be listed again, scaled. */
 RILLE_ELEMENT bool rille_snapshot_is_extreme(const rille_snapshot_totals *totals) {
-    const double weight = totals->of[RILLE_GRID_WEIGHT], size = totals->of[RILLE_VALUES_SIZE];
-    return size > 1e25 || weight > 1e25 || (size > 0 && size < 1e-25) ||
+    const double weight = totals->of[RILLE_GRID_WEIGHT], power = totals->of[RILLE_VALUES_POWER];
+    return power > 1e50 || weight > 1e25 || (power > 0 && power < 1e-50) ||
            (weight > 0 && weight < 1e-25);
 }
 

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <omp.h>
 
-enum { CELLS_PER_PART = 1024 };
-static int AHEAD = 32;
+enum { CELLS_PER_PART = 1024, CACHE_LINE = 64 };
+static int AHEAD = 32, TOUCH;
 
 #define INLINED static inline __attribute__((always_inline))
 
@@ -76,51 +76,98 @@ INLINED void add_band(rille_source_kind kind, const rille_sample_source *source,
     sum->samples -= common.counts;
 }
 
+/* Samples are read in no order that the processor could foresee. */
+INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_source *source, const rille_snapshot_image *image, uint32_t place) {
+    const uint32_t entry = image->entries[rille_smaller(place + AHEAD, image->table->entry_count - 1)];
+    const int64_t at = source->product_count * rille_entry_sample(job, image, entry);
+    const int part = source->is_double ? sizeof(double) : sizeof(float);
+    for (int line = 0; line < source->product_count; line++)
+        __builtin_prefetch((const char *)source->data + 2 * part * at + line * CACHE_LINE, 0, 2);
+    if (source->weight) __builtin_prefetch((const char *)source->weight + part * at, 0, 2);
+    if (source->flag) __builtin_prefetch(source->flag + at, 0, 2);
+}
+
 INLINED void sum_band(rille_source_kind kind, const rille_snapshot_job *job, const rille_sample_source *source,
                       const rille_snapshot_image *image, int64_t cell, band_sum *sum) {
-    const uint32_t last = image->cells[image->table->cell_count - 1].end - 1;
     const int products = source->product_count;
     for (uint32_t k = rille_cell_start(image, cell); k < image->cells[cell].end; k++) {
-        const int64_t soon = products * rille_entry_sample(job, image, image->entries[k + AHEAD < last ? k + AHEAD : last]);
-        for (int line = 0; line < products; line++)
-            __builtin_prefetch((const rille_complex64 *)source->data + soon + line * RILLE_BAND, 0, 2);
-        if (source->weight) __builtin_prefetch((const float *)source->weight + soon, 0, 2);
-        if (source->flag) __builtin_prefetch(source->flag + soon, 0, 2);
+        fetch_ahead(job, source, image, k);
         add_band(kind, source, products * rille_entry_sample(job, image, image->entries[k]), image->entries[k], sum);
     }
     for (int k = 0; k < 2 && kind == RILLE_BARE_PRODUCT; k++) sum->weight[k] = HALF(sum->samples, k);
 }
 
-RILLE_VECTORISED static void list_band(const rille_snapshot_job *given,
-                                       const rille_snapshot_image *images, int64_t first,
-                                       int64_t end, rille_snapshot_totals *restrict totals) {
-    rille_snapshot_job job = *given; /* a copy, which no store can change */
-    const rille_sample_source bare = {job.source.data, .product_count = 1};
-    const rille_source_kind kind = rille_source_kind_of(&job.source);
-    job.source.is_double = false;
+/* rille_snapshot_list_cell for most cells: on the grid, off the centre, and naturally weighted. */
+INLINED void list_plainly(const band_sum *sum, rille_complex64 *value, int64_t apart, band_sum *all) {
+    all->samples += sum->samples;
+    for (int k = 0; k < 2; k++) {
+        all->re[k] += sum->re[k] * sum->re[k] + sum->im[k] * sum->im[k];
+        all->weight[k] += sum->weight[k];
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < RILLE_BAND; k++)
+        value[k * apart] = (rille_complex64){(float)sum->re[k / 4][k % 4], (float)sum->im[k / 4][k % 4]};
+}
+
+static rille_cell_sum channel_of(const band_sum *sum, int k) {
+    return (rille_cell_sum){sum->re[k / 4][k % 4], sum->im[k / 4][k % 4], sum->weight[k / 4][k % 4], sum->samples[k]};
+}
+
+INLINED void list_band_of(rille_source_kind kind, const rille_snapshot_job *job, const rille_sample_source *source,
+                          const rille_snapshot_image *images, int64_t first, int64_t end, rille_snapshot_totals *totals) {
+    const int64_t apart = job->lists.most_slots;
+    rille_complex64 *values = (rille_complex64 *)job->lists.values + images->number * apart;
+    band_sum plain = {0}; /* with the squares of the values as its real part */
     for (int64_t cell = first; cell < end; cell++) {
         band_sum sum = {0};
-        if (kind == RILLE_BARE_PRODUCT && job.source.product_count == 1) sum_band(RILLE_BARE_PRODUCT, &job, &bare, images, cell, &sum);
-        else if (kind == RILLE_TWO_PRODUCTS) sum_band(RILLE_TWO_PRODUCTS, &job, &job.source, images, cell, &sum);
-        else sum_band(RILLE_ONE_PRODUCT, &job, &job.source, images, cell, &sum);
-#pragma GCC unroll 8
-        for (int k = 0; k < RILLE_BAND; k++) {
-            const rille_cell_sum own = {sum.re[k / 4][k % 4], sum.im[k / 4][k % 4], sum.weight[k / 4][k % 4], sum.samples[k]};
-            rille_snapshot_image image = *images;
-            image.number += k;
-            rille_snapshot_list_cell(&job, &image, cell, own, 1, &totals[k]);
+        sum_band(kind, job, source, images, cell, &sum);
+        if (images->cells[cell].slot > 0 && !job->uniform && !job->grid) {
+            list_plainly(&sum, values + images->cells[cell].slot, apart, &plain);
+            continue;
         }
+        const band_sum stored = sum; /* so that the sum itself stays in registers */
+        for (int k = 0; k < RILLE_BAND; k++)
+            rille_snapshot_list_cell(job, &images[k], cell, channel_of(&stored, k), 1, &totals[k]);
+    }
+    for (int k = 0; k < RILLE_BAND; k++) {
+        const rille_cell_sum own = channel_of(&plain, k);
+        totals[k].of[RILLE_IMAGING_TALLY_SAMPLES] += own.samples;
+        totals[k].of[RILLE_IMAGING_TALLY_WEIGHT] += own.weight;
+        totals[k].of[RILLE_GRID_WEIGHT] += 2 * own.weight;
+        totals[k].of[RILLE_VALUES_POWER] += own.re;
     }
 }
 
-static void list_apart(const rille_snapshot_job *job, const rille_snapshot_image *images, int count,
-                       int64_t first, rille_snapshot_totals *totals) {
-    for (int64_t cell = first; cell < first + CELLS_PER_PART; cell++)
-        for (int k = 0; k < count; k++)
-            if (cell < images[k].table->cell_count)
-                rille_snapshot_list_cell(
-                    job, &images[k], cell,
-                    rille_snapshot_sum_cell(job, &images[k], cell), 1, &totals[k]);
+RILLE_VECTORISED static void list_band(const rille_snapshot_job *job, const rille_snapshot_image *images, int64_t first,
+                                       int64_t end, rille_snapshot_totals *totals) {
+    const rille_sample_source source = job->source, bare = {source.data, .product_count = 1};
+    const rille_source_kind kind = rille_source_kind_of(&source);
+    if (kind == RILLE_BARE_PRODUCT && source.product_count == 1)
+        list_band_of(kind, job, &bare, images, first, end, totals);
+    else if (kind == RILLE_TWO_PRODUCTS)
+        list_band_of(kind, job, &source, images, first, end, totals);
+    else
+        list_band_of(RILLE_ONE_PRODUCT, job, &source, images, first, end, totals);
+}
+
+INLINED rille_snapshot_totals list_alone(const rille_snapshot_job *job, rille_snapshot_image image, int64_t first, int64_t end) {
+    rille_snapshot_totals totals = {{0}};
+    for (int64_t cell = first; cell < end; cell++) {
+        fetch_ahead(job, &job->source, &image, rille_cell_start(&image, cell));
+        rille_snapshot_list_cell(job, &image, cell, rille_snapshot_sum_cell(job, &image, cell), 1, &totals);
+    }
+    return totals;
+}
+
+/* The commonest case is compiled apart, without the tests that it has no need of. */
+__attribute__((flatten)) static rille_snapshot_totals list_apart(const rille_snapshot_job *job, const rille_snapshot_image *image, int64_t first) {
+    const int64_t end = rille_smaller(first + CELLS_PER_PART, image->table->cell_count);
+    if (rille_source_kind_of(&job->source) != RILLE_BARE_PRODUCT || job->source.product_count > 1 || job->uniform || job->grid)
+        return list_alone(job, *image, first, end);
+    rille_snapshot_job bare = *job;
+    bare.source = (rille_sample_source){job->source.data, .product_count = 1};
+    bare.uniform = false, bare.grid = NULL;
+    return list_alone(&bare, *image, first, end);
 }
 
 /* Groups are counted over all times. The chunk may hold only some images of one. */
@@ -133,11 +180,13 @@ static void list_part(const rille_snapshot_job *job, int64_t group, int64_t part
     rille_snapshot_image images[RILLE_BAND];
     rille_snapshot_totals totals[RILLE_BAND] = {{{0}}};
     for (int k = 0; k < count; k++) images[k] = rille_snapshot_find(job, first + k);
+    if (TOUCH && part == job->parts - 1) { const int64_t n = job->steps[0].row_span; const char *p = (const char *)job->source.data + 8 * images->first_sample;
+      for (int64_t k = 0; k < n; k += TOUCH) __builtin_prefetch(p + 64 * k, 0, 2); }
     if (job->band > 1 && count == RILLE_BAND && rille_source_kind_of(&job->source) != RILLE_ANY_SOURCE)
         list_band(job, images, part * CELLS_PER_PART,
                   rille_smaller((part + 1) * CELLS_PER_PART, images->table->cell_count), totals);
     else
-        list_apart(job, images, count, part * CELLS_PER_PART, totals);
+        for (int k = 0; k < count; k++) totals[k] = list_apart(job, &images[k], part * CELLS_PER_PART);
     for (int k = 0; k < count; k++) job->totals[(first + k) * job->parts + part] = totals[k];
 }
 
@@ -158,12 +207,13 @@ static void finish_list(const rille_snapshot_job *job, int64_t number) {
 
 static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
-    if (getenv("S_AHEAD")) AHEAD = atoi(getenv("S_AHEAD"));
+    AHEAD = getenv("S_AHEAD") ? atoi(getenv("S_AHEAD")) : 48; TOUCH = getenv("S_TOUCH") ? atoi(getenv("S_TOUCH")) : 0;
     const double t0 = omp_get_wtime();
     const int64_t first = group_of(job, 0);
     const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
-    /* A part's last cells take longest, so they go first. */
-#pragma omp parallel for schedule(dynamic) if (tasks > 1)
+    /* With enough tasks, one thread takes all that read the same pages. The last take longest. */
+    const int64_t together = tasks >= 2 * job->parts * omp_get_max_threads() ? job->parts : 1;
+#pragma omp parallel for schedule(dynamic, together) if (tasks > 1)
     for (int64_t task = tasks - 1; task >= 0; task--)
         if (!rille_interrupt_pending(context))
             list_part(job, first + task / job->parts, task % job->parts);

@@ -140,7 +140,7 @@ static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(ge
 static rille_status list_values(rille_context *context, const rille_snapshot_job *given,
                                 rille_error *err) {
     rille_snapshot_job copy = *given, *job = &copy;
-    copy.parts = rille_parts(copy.parts, knob("S_PART", 4));
+    copy.parts = rille_parts(copy.parts, knob("S_PART", 2));
     const rille_cuda *cuda = rille_cuda_of(context);
     RILLE_TRY(rille_cuda_select(cuda, err));
     const dim3 block = job->image_count > 1
@@ -148,15 +148,15 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
                            : dim3(1, cells_per_part);
     const dim3 grid(unsigned(job->parts), unsigned(rille_parts(job->image_count, block.x)));
     const rille_sample_source *source = &job->source;
-    const int t = knob("S_TOG", 4);
+    const int t = knob("S_TOG", 8);
     const rille_source_kind kind = rille_source_kind_of(source);
     const auto list = kind == RILLE_ANY_SOURCE || t == 0 ? list_cells<RILLE_ANY_SOURCE, 1, 4>
                       : kind == RILLE_ONE_PRODUCT ? list_cells<RILLE_ONE_PRODUCT, 4, 3>
-                      : kind == RILLE_TWO_PRODUCTS ? (t == 2 ? list_cells<RILLE_TWO_PRODUCTS, 2, 4> : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
+                      : kind == RILLE_TWO_PRODUCTS ? (t == 2 ? list_cells<RILLE_TWO_PRODUCTS, 2, 4> : t == 6 ? list_cells<RILLE_TWO_PRODUCTS, 6, 2> : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
                       : t == 8 ? list_cells<RILLE_BARE_PRODUCT, 8, 4>
                       : t == 4 ? list_cells<RILLE_BARE_PRODUCT, 4, 4>
-                      : t == 5 ? list_cells<RILLE_BARE_PRODUCT, 4, 5>
-                      : t == 6 ? list_cells<RILLE_BARE_PRODUCT, 6, 4> : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
+                      : t == 2 ? list_cells<RILLE_BARE_PRODUCT, 2, 4>
+                      : t == 16 ? list_cells<RILLE_BARE_PRODUCT, 16, 3> : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
     list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
     finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);

@@ -12,6 +12,7 @@ local projection = {}
 ---@field slant number[] PV2_1 and PV2_2: a source appears at (l, m) + slant (1 - n)
 
 local flat_enough = 0.1 -- the share of w, in rms, that may lie off the fitted plane
+local most_for_cpu = 1 << 20 -- rows; fewer are fitted sooner than a GPU's dozen kernels compile
 
 --- The rows of a snapshot, which say how its dropped w term moves the sky.
 ---@class rille.Baselines
@@ -27,10 +28,14 @@ local flat_enough = 0.1 -- the share of w, in rms, that may lie off the fitted p
 ---@return number, number
 local function fit_slant(baselines, first, last)
   if not baselines then return 0, 0 end
-  local all, time = baselines.uvw, baselines.time
+  local all, time, flag = baselines.uvw, baselines.time, baselines.flag
+  local flagged = flag and flag:all { axis = { 2, 3 } }
+  if #all <= most_for_cpu then
+    all, time, flagged = core.to(all, "cpu"), core.to(time, "cpu"), flagged and core.to(flagged, "cpu")
+  end
   local used = op.le(op.hypot(all[{ {}, 1 }], all[{ {}, 2 }]), baselines.longest)
     & op.isfinite(all[{ {}, 3 }])
-  if baselines.flag then used = used & ~baselines.flag:all { axis = { 2, 3 } } end
+  if flagged then used = used & ~flagged end
   local uvw = all[used & op.ge(time, first) & op.le(time, last)]
   local function moment(i, j) return (uvw[{ {}, i }] * uvw[{ {}, j }]):sum() end
   local uu, uv, vv = moment(1, 1), moment(1, 2), moment(2, 2)

@@ -81,7 +81,7 @@ local function set_times(header, image)
   end
   if not is_axis then return nil end
   header.MJDREF = start / 86400
-  set_listed_axis(header, 5, "TIME", core.totable(image.time - start), 1, "s")
+  set_listed_axis(header, 5, "TIME", core.totable(core.to(image.time, "cpu") - start), 1, "s")
   return #image.time
 end
 
