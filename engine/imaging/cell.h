@@ -14,12 +14,15 @@
  * that agree in both form a run, which the FFT adds up. Whole runs are dealt to its `lanes`, and
  * wave k of a lane is in slot k * lanes + lane. With one lane, each wave is a run. */
 typedef uint32_t rille_wave; /* row | u << 16, and these flags */
-#define RILLE_WAVE_IS_USED (1U << 30) /* but not the slots that fill up a lane, which have no value */
+#define RILLE_WAVE_IS_USED                                                                         \
+    (1U << 30) /* but not the slots that fill up a lane, which have no value */
 #define RILLE_WAVE_ENDS_RUN (1U << 31)
 
 RILLE_ELEMENT uint32_t rille_wave_row(rille_wave wave) { return wave & 0xFFFF; }
 RILLE_ELEMENT uint32_t rille_wave_u(rille_wave wave) { return wave >> 16 & 0x3FFF; }
-RILLE_ELEMENT bool rille_wave_is_constant(rille_wave wave) { return wave % RILLE_WAVE_IS_USED == 0; }
+RILLE_ELEMENT bool rille_wave_is_constant(rille_wave wave) {
+    return wave % RILLE_WAVE_IS_USED == 0;
+}
 
 /* One image's part of the job. */
 typedef struct {

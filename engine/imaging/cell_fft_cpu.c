@@ -3,14 +3,21 @@
  * that of a scalar FFT. A pass makes the rows of one vector of residues, within the L2 cache. */
 #include "imaging/snapshot.h"
 #include <omp.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xmmintrin.h>
-static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int knob(const char *name, int otherwise) {
+    return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 static int MODE, PRE;
 #include <stdio.h>
 static _Thread_local uint64_t laps[4];
-#define LAP(k) { uint64_t now = __builtin_ia32_rdtsc(); laps[k] += now - t; t = now; }
+#define LAP(k)                                                                                     \
+    {                                                                                              \
+        uint64_t now = __builtin_ia32_rdtsc();                                                     \
+        laps[k] += now - t;                                                                        \
+        t = now;                                                                                   \
+    }
 
 enum { VECTOR_BYTES = 64, MOST_RADIX = 8, MOST_STAGES = 15, PHASE_STEP = 32 };
 enum { PASS_BYTES = 640 << 10, NEAR_BYTES = 24 << 10 }; /* what stays in the L2 and the L1 cache */
@@ -56,7 +63,9 @@ static bool is_smooth(int length) {
 #define TYPED(name) name##_double
 #include "imaging/cell_fft_template.h"
 
-static int64_t lanes_of(const rille_cell_fft *fft) { return VECTOR_BYTES / (fft->is_double ? 8 : 4); }
+static int64_t lanes_of(const rille_cell_fft *fft) {
+    return VECTOR_BYTES / (fft->is_double ? 8 : 4);
+}
 
 static int64_t passes_of(const rille_cell_fft *fft, int64_t rows) {
     return rille_parts(fft->ny / rows, lanes_of(fft));
@@ -77,7 +86,8 @@ void rille_cell_fft_plan_cpu(RILLE_UNUSED const rille_context *context, rille_ce
 static axis make_axis(const rille_cell_fft *fft, int length, int root_count, int shift, void *roots,
                       int *places) {
     axis made = {length, {0}, root_count, roots, places};
-    for (int stage = 0, rest = length; rest > 1; stage++) rest /= made.radices[stage] = radix_of(rest);
+    for (int stage = 0, rest = length; rest > 1; stage++)
+        rest /= made.radices[stage] = radix_of(rest);
     for (int k = 0; k < root_count; k++)
         rille_z_store(roots, fft->is_double, k, rille_z_polar(2 * RILLE_PI * k / root_count));
     for (int k = 0; k < length; k++) {
@@ -110,21 +120,34 @@ static void run_tasks(rille_context *context, const rille_cell_fft *fft, const p
 rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft *fft,
                                     const rille_cell_fft_job *job, int64_t images,
                                     rille_error *err) {
-    MODE = knob("S_OUT", 0); PRE = knob("S_PRE", 1);
+    MODE = knob("S_OUT", 0);
+    PRE = knob("S_PRE", 1);
     const int ny = (int)fft->ny, nx = (int)fft->nx, rows = (int)fft->rows;
     const int64_t vectors = ny + rows + 1 + (int64_t)(rows + 1) / 2 * (nx + 1);
-    const int64_t threads = images * ny * nx < 1 << 16 ? 1 : rille_smaller(omp_get_max_threads(), images * passes_of(fft, rows));
+    const int64_t threads =
+        images * ny * nx < 1 << 16
+            ? 1
+            : rille_smaller(omp_get_max_threads(), images * passes_of(fft, rows));
     RILLE_SCRATCH rille_complex128 *roots = NULL;
     RILLE_SCRATCH int *places = NULL;
     RILLE_OWNED rille_array *room = NULL;
     RILLE_TRY(RILLE_ALLOCATE(ny + nx, &roots, err));
     RILLE_TRY(RILLE_ALLOCATE(ny + nx + rows, &places, err));
-    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(threads, vectors * 2 * VECTOR_BYTES), &room, err));
+    RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(threads, vectors * 2 * VECTOR_BYTES),
+                                      &room, err));
     for (int row = 0; row < ny; row++) places[row] = row % rows;
-    const plan all = {job, make_axis(fft, rows, ny, 0, roots, places + ny + nx),
-                      make_axis(fft, nx, nx, nx / 2, roots + ny, places + ny), places, ny, ny / rows};
+    const plan all = {job,
+                      make_axis(fft, rows, ny, 0, roots, places + ny + nx),
+                      make_axis(fft, nx, nx, nx / 2, roots + ny, places + ny),
+                      places,
+                      ny,
+                      ny / rows};
     run_tasks(context, fft, &all, images, room);
-    if (knob("S_LAPS", 0)) { double k = 1e-3 * threads / images; printf("   kticks phases %.1f columns %.1f rows %.1f write %.1f\n", laps[0] * k, laps[1] * k, laps[2] * k, laps[3] * k); }
+    if (knob("S_LAPS", 0)) {
+        double k = 1e-3 * threads / images;
+        printf("   kticks phases %.1f columns %.1f rows %.1f write %.1f\n", laps[0] * k,
+               laps[1] * k, laps[2] * k, laps[3] * k);
+    }
     memset(laps, 0, sizeof laps);
     return rille_interrupt_check(context, err);
 }

@@ -11,7 +11,9 @@ static bool is_smooth(int64_t length) {
     return length == 1;
 }
 
-static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int knob(const char *name, int otherwise) {
+    return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 static int most_radix(const rille_cell_fft *fft) { return fft->is_double ? 16 : 32; }
 
 static int64_t shared_bytes(const rille_cell_fft *fft) {
@@ -51,22 +53,24 @@ std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
     return (fft->is_double ? "#define REAL double\n" : "#define REAL float\n") +
            define("NY", fft->ny) + define("NX", fft->nx) + define("ROWS", fft->rows) +
            define("THREADS", fft->lanes) + define("BLOCKS", blocks) +
-           define("TOGETHER", knob("S_FOLD", 8)) +
-           define("MOST_RADIX", most_radix(fft)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
+           define("TOGETHER", knob("S_FOLD", 8)) + define("MOST_RADIX", most_radix(fft)) +
+           "#include \"imaging/cell_fft_kernel.cuh\"\n";
 }
 
 rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *fft,
                                 const rille_cell_fft_job *job, int64_t images,
                                 rille_error *err) try {
     const rille_cuda *cuda = rille_cuda_of(context);
-    const int blocks = knob("S_BLOCKS", int(rille_smaller(fitting_blocks(cuda, fft), 768 / fft->lanes)));
+    const int blocks =
+        knob("S_BLOCKS", int(rille_smaller(fitting_blocks(cuda, fft), 768 / fft->lanes)));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "transform_waves", true,
-                              &kernel, err));
-    const rille_kernel_call call = {nullptr,  "a snapshot's FFT", {fft->ny / fft->rows, images, 1},
-                                    {fft->lanes, 1, 1}, shared_bytes(fft),  arguments};
+    RILLE_TRY(rille_cuda_find(cuda, rille_cell_fft_source(fft, blocks).c_str(), "transform_waves",
+                              true, &kernel, err));
+    const rille_kernel_call call = {
+        nullptr,           "a snapshot's FFT", {fft->ny / fft->rows, images, 1}, {fft->lanes, 1, 1},
+        shared_bytes(fft), arguments};
     return rille_cuda_launch_call(cuda, kernel, &call, err);
 } catch (const std::exception &failure) {
     return rille_cuda_thrown(failure, err);

@@ -44,12 +44,13 @@ INLINE void fold_waves(const rille_wave *waves, const complex *values, int slots
     for (int left = unsigned(slots) / THREADS; left > 0; left -= together) {
         rille_wave wave[together];
         complex value[together] = {};
-UNROLLED
+        UNROLLED
         for (int k = 0; k < together; k++) {
             wave[k] = 0;
-            if (k < left) wave[k] = __ldg(waves + k * THREADS), value[k] = read_only(values + k * THREADS);
+            if (k < left)
+                wave[k] = __ldg(waves + k * THREADS), value[k] = read_only(values + k * THREADS);
         }
-UNROLLED
+        UNROLLED
         for (int k = 0; k < together; k++) {
             const unsigned row = rille_wave_row(wave[k]);
             unsigned place = place_of_wave(row % ROWS, rille_wave_u(wave[k]));
@@ -66,7 +67,7 @@ UNROLLED
 // Rows a and b become a + i b, of which the mirror is conj(a) + i conj(b).
 INLINE void transform_column(complex *spectrum, int u, REAL scale) {
     complex *low = spectrum + padded(u), *high = spectrum + padded(NX - u), a[ROWS + 1];
-UNROLLED
+    UNROLLED
     for (int row = 0; row < ROWS; row++) a[row] = (row % 2 ? high : low)[row / 2 * pitch];
     transform<ROWS>(a);
     a[ROWS] = {0, 0};
@@ -74,10 +75,10 @@ UNROLLED
         if (u % 2) scale = -scale;
     } else {
         const complex turn = root(u * (NX - NX / 2) % NX, NX);
-UNROLLED
+        UNROLLED
         for (int row = 0; row < ROWS; row++) a[row] = a[row] * turn;
     }
-UNROLLED
+    UNROLLED
     for (int pair = 0; pair < pairs; pair++) {
         const complex one = scale * a[2 * pair], other = a[2 * pair + 1];
         const complex mirror = conjugate(one - scale * times_i(other));
@@ -98,8 +99,10 @@ INLINE void transform_rows(complex *spectrum, const complex *twiddles) {
             butterfly<radix, rest, padded(rest)>(spectrum + k / each_row * pitch + padded(column),
                                                  twiddles + own % rest);
         }
-        if constexpr (each_row == 32 && rest == 32 && last == 32) __syncwarp(); // a pair of rows stays with one warp
- else __syncthreads();
+        if constexpr (each_row == 32 && rest == 32 && last == 32)
+            __syncwarp(); // a pair of rows stays with one warp
+        else
+            __syncthreads();
         transform_rows<rest>(spectrum, twiddles + length);
     }
 }
@@ -113,13 +116,14 @@ INLINE void write_rows(const complex *spectrum, REAL *first_row) {
         const complex *group = spectrum + pair * pitch + padded(place_of<NX>(x));
         REAL *pixels = first_row + 2 * pair * residues * NX + x;
         complex a[last];
-UNROLLED
+        UNROLLED
         for (int p = 0; p < last; p++) a[p] = group[p];
         transform<last>(a);
-UNROLLED
+        UNROLLED
         for (int p = 0; p < last; p++) {
             __stcs(&pixels[p * each_row], a[p].re);
-            if (ROWS % 2 == 0 || pair < pairs - 1) __stcs(&pixels[residues * NX + p * each_row], a[p].im);
+            if (ROWS % 2 == 0 || pair < pairs - 1)
+                __stcs(&pixels[residues * NX + p * each_row], a[p].im);
         }
     }
 }
@@ -133,16 +137,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     REAL *image = static_cast<REAL *>(job.images) + int64_t(blockIdx.y) * NY * NX;
     __builtin_assume(threadIdx.x < THREADS);
     make_twiddles<NX>(twiddles);
-UNROLLED
-        for (int k = 0; k < pairs * pitch; k += THREADS)
- if (k + THREADS <= pairs * pitch || k + threadIdx.x < pairs * pitch) spectrum[k + threadIdx.x] = {0, 0};
-        __syncthreads();
-        fold_waves(job.waves + span.first_wave, values, span.slots, blockIdx.x + NY - NY / 2, spectrum);
-        __syncthreads();
+    UNROLLED
+    for (int k = 0; k < pairs * pitch; k += THREADS)
+        if (k + THREADS <= pairs * pitch || k + threadIdx.x < pairs * pitch)
+            spectrum[k + threadIdx.x] = {0, 0};
+    __syncthreads();
+    fold_waves(job.waves + span.first_wave, values, span.slots, blockIdx.x + NY - NY / 2, spectrum);
+    __syncthreads();
 #pragma unroll 1
-        for (int u = threadIdx.x; u < span.columns; u += THREADS)
-            transform_column(spectrum, u, REAL(span.scale));
-        __syncthreads();
-        transform_rows<NX>(spectrum, twiddles);
-        write_rows(spectrum, image + blockIdx.x * NX);
+    for (int u = threadIdx.x; u < span.columns; u += THREADS)
+        transform_column(spectrum, u, REAL(span.scale));
+    __syncthreads();
+    transform_rows<NX>(spectrum, twiddles);
+    write_rows(spectrum, image + blockIdx.x * NX);
 }

@@ -10,18 +10,24 @@ typedef struct {
 } VECTOR;
 
 /* Of an odd prime length, or 1. Outputs k and n - k share their sums. */
-INLINED void TYPED(transform_prime)(int n, const VECTOR *in, int64_t stride, int lane, REAL *re, REAL *im) {
+INLINED void TYPED(transform_prime)(int n, const VECTOR *in, int64_t stride, int lane, REAL *re,
+                                    REAL *im) {
     UNROLLED for (int k = 0; k <= n / 2; k++) {
         REAL even_re = in->re[lane], even_im = in->im[lane], odd_re = -(REAL)0, odd_im = -(REAL)0;
         UNROLLED for (int j = 1; j <= n / 2; j++) {
             const VECTOR *a = in + j * stride, *b = in + (n - j) * stride;
-            const REAL c = (REAL)cos(2 * RILLE_PI * j * k / n), s = (REAL)sin(2 * RILLE_PI * j * k / n);
+            const REAL c = (REAL)cos(2 * RILLE_PI * j * k / n),
+                       s = (REAL)sin(2 * RILLE_PI * j * k / n);
             even_re += c * (a->re[lane] + b->re[lane]), even_im += c * (a->im[lane] + b->im[lane]);
-            if (k > 0) odd_re += s * (a->re[lane] - b->re[lane]), odd_im += s * (a->im[lane] - b->im[lane]);
+            if (k > 0)
+                odd_re += s * (a->re[lane] - b->re[lane]),
+                    odd_im += s * (a->im[lane] - b->im[lane]);
         }
         re[k] = even_re - odd_im, im[k] = even_im + odd_re;
-        if (k == 0) re[0] = even_re, im[0] = even_im;
-        else re[n - k] = even_re + odd_im, im[n - k] = even_im - odd_re;
+        if (k == 0)
+            re[0] = even_re, im[0] = even_im;
+        else
+            re[n - k] = even_re + odd_im, im[n - k] = even_im - odd_re;
     }
 }
 
@@ -37,14 +43,17 @@ INLINED void TYPED(join_halves)(int half, REAL *re, REAL *im) {
     }
 }
 
-/* One lane of a butterfly, whose elements lie `rest` apart. Output p is turned by roots[p * step]. */
-INLINED void TYPED(butterfly)(int radix, VECTOR *data, int64_t rest, int lane, const COMPLEX *roots, int64_t step) {
+/* One lane of a butterfly, whose elements lie `rest` apart. Output p is turned by roots[p * step].
+ */
+INLINED void TYPED(butterfly)(int radix, VECTOR *data, int64_t rest, int lane, const COMPLEX *roots,
+                              int64_t step) {
     static const int reversed[] = {0, 4, 2, 6, 1, 5, 3, 7};
     const int twos = radix & -radix, odd = radix / twos;
     REAL re[MOST_RADIX], im[MOST_RADIX];
-    UNROLLED for (int k = 0; k < twos; k++)
-        TYPED(transform_prime)(odd, data + reversed[k] * twos / 8 * rest, twos * rest, lane, re + k * odd, im + k * odd);
-    UNROLLED for (int k = 0; k < twos / 2; k++) TYPED(join_halves)(odd, re + 2 * k * odd, im + 2 * k * odd);
+    UNROLLED for (int k = 0; k < twos; k++) TYPED(transform_prime)(
+        odd, data + reversed[k] * twos / 8 * rest, twos * rest, lane, re + k * odd, im + k * odd);
+    UNROLLED for (int k = 0; k < twos / 2; k++)
+        TYPED(join_halves)(odd, re + 2 * k * odd, im + 2 * k * odd);
     UNROLLED for (int k = 0; k < twos / 4; k++) TYPED(join_halves)(2, re + 4 * k, im + 4 * k);
     if (twos == 8) TYPED(join_halves)(4, re, im);
     UNROLLED for (int p = 0; p < radix; p++) {
@@ -69,7 +78,8 @@ INLINED void TYPED(stage_of)(int radix, const axis *along, VECTOR *data, int len
 }
 
 /* From a stage on. It goes depth first, until the work fits the L1 cache. */
-RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR *data, int length) {
+RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR *data,
+                                            int length) {
     for (int count = 1; length > 1; stage++) {
         const int radix = along->radices[stage];
         switch (radix) {
@@ -83,13 +93,14 @@ RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR
         }
         length /= radix, count *= radix;
         if ((size_t)count * length * sizeof *data <= NEAR_BYTES) continue;
-        for (int k = 0; k < count; k++) TYPED(transform)(along, stage + 1, data + k * length, length);
+        for (int k = 0; k < count; k++)
+            TYPED(transform)(along, stage + 1, data + k * length, length);
         return;
     }
 }
 
-/* For each row, the phases that move its waves to the lanes' residues, counted from the centre. Most
- * are the product of two others, which is quicker than looking each lane up. */
+/* For each row, the phases that move its waves to the lanes' residues, counted from the centre.
+ * Most are the product of two others, which is quicker than looking each lane up. */
 RILLE_WITH_FMA static void TYPED(make_phases)(const plan *all, int pass, VECTOR *phases) {
     const COMPLEX *roots = all->down.roots;
     const unsigned ny = all->ny, shift = pass * LANES + ny - ny / 2;
@@ -103,7 +114,8 @@ RILLE_WITH_FMA static void TYPED(make_phases)(const plan *all, int pass, VECTOR 
             continue;
         }
         EACH_LANE {
-            const REAL re = fine->re[lane], im = fine->im[lane], c = coarse->re[lane], s = coarse->im[lane];
+            const REAL re = fine->re[lane], im = fine->im[lane], c = coarse->re[lane],
+                       s = coarse->im[lane];
             phases[row].re[lane] = re * c - im * s, phases[row].im[lane] = re * s + im * c;
         }
     }
@@ -120,7 +132,8 @@ INLINED void TYPED(pair_rows)(const plan *all, VECTOR *column, int u, REAL scale
             const REAL other_re = b->re[lane], other_im = b->im[lane];
             a->re[lane] = a->im[lane] = b->re[lane] = b->im[lane] = 0;
             rows[u].re[lane] = re - scale * other_im, rows[u].im[lane] = scale * other_re + im;
-            rows[nx - u].re[lane] = re + scale * other_im, rows[nx - u].im[lane] = scale * other_re - im;
+            rows[nx - u].re[lane] = re + scale * other_im,
+                      rows[nx - u].im[lane] = scale * other_re - im;
         }
         if (u > 0) continue;
         EACH_LANE rows->re[lane] += rows[nx].re[lane], rows->im[lane] += rows[nx].im[lane];
@@ -128,13 +141,16 @@ INLINED void TYPED(pair_rows)(const plan *all, VECTOR *column, int u, REAL scale
 }
 
 /* Fills the spectra of the pairs of rows. `column` is zeros, with one to spare at its end. */
-RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases, VECTOR *column, VECTOR *rows, const REAL *pixels, int used) {
+RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases,
+                                               VECTOR *column, VECTOR *rows, const REAL *pixels,
+                                               int used) {
     const rille_wave_span span = all->job->spans[image];
     const rille_wave *waves = all->job->waves + span.first_wave;
     const COMPLEX *values = (const COMPLEX *)all->job->values + image * all->job->most_slots;
     const int nx = all->across.length, count = all->down.length;
     for (int u = 0, slot = 0; 2 * u <= nx; u++) {
-        const bool is_occupied = u == 0 || (slot < span.slots && (int)rille_wave_u(waves[slot]) == u);
+        const bool is_occupied =
+            u == 0 || (slot < span.slots && (int)rille_wave_u(waves[slot]) == u);
         for (; slot < span.slots && (int)rille_wave_u(waves[slot]) == u; slot++) {
             const VECTOR *phase = phases + rille_wave_row(waves[slot]);
             VECTOR *sum = column + all->folded[rille_wave_row(waves[slot])];
@@ -145,9 +161,11 @@ RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, c
                 sum->im[lane] = sum->im[lane] + re * s + im * c;
             }
         }
-        /* The pixels come from memory meanwhile: in each column, a share of every row of the pass. */
+        /* The pixels come from memory meanwhile: in each column, a share of every row of the pass.
+         */
         for (int row = 0; row < count && PRE; row++) {
-            const char *share = (const char *)(pixels + (int64_t)row * nx * all->residues + (PRE == 2 ? 1 : 2) * u * used);
+            const char *share = (const char *)(pixels + (int64_t)row * nx * all->residues +
+                                               (PRE == 2 ? 1 : 2) * u * used);
             __builtin_prefetch(share, 1, 2);
             if (PRE == 1) __builtin_prefetch(share + VECTOR_BYTES, 1, 2);
         }
@@ -157,18 +175,22 @@ RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, c
 }
 
 /* Transposes the real or the imaginary parts of a pair, since its first `count` lanes are rows. */
-RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *parts, int count, REAL *pixels) {
+RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *parts, int count,
+                                             REAL *pixels) {
     const int64_t nx = across->length;
     for (int64_t next = 0; next < nx && nx >= LANES; next += LANES) {
         const int64_t x = rille_smaller(next, nx - LANES);
         const int *places = across->places + x;
         alignas(VECTOR_BYTES) REAL tile[LANES * LANES];
         EACH_LANE {
-            UNROLLED for (int k = 0; k < LANES; k++) tile[lane * LANES + k] = parts[(int64_t)places[k] * 2 * LANES + lane];
+            UNROLLED for (int k = 0; k < LANES; k++) tile[lane * LANES + k] =
+                parts[(int64_t)places[k] * 2 * LANES + lane];
         }
         if (MODE == 1 && nx % LANES == 0) {
             for (int row = 0; row < count; row++)
-                UNROLLED for (int k = 0; k < 4; k++) _mm_stream_ps((float *)(pixels + row * nx + x) + 4 * k, _mm_load_ps((float *)(tile + row * LANES) + 4 * k));
+                UNROLLED for (int k = 0; k < 4; k++)
+                    _mm_stream_ps((float *)(pixels + row * nx + x) + 4 * k,
+                                  _mm_load_ps((float *)(tile + row * LANES) + 4 * k));
             continue;
         }
         for (int row = 0; row < count; row++) {
@@ -185,15 +207,20 @@ static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t e
     VECTOR *phases = room, *column = phases + all->ny, *rows = column + all->down.length + 1;
     memset(column, 0, (rows - column) * sizeof *column);
     uint64_t t = __builtin_ia32_rdtsc();
-    TYPED(make_phases)(all, pass, phases); LAP(0);
+    TYPED(make_phases)(all, pass, phases);
+    LAP(0);
     for (int64_t image = first; image < end; image++) {
         REAL *pixels = (REAL *)all->job->images + (image * all->ny + (int64_t)pass * LANES) * nx;
-        TYPED(make_columns)(all, image, phases, column, rows, pixels, count); LAP(1);
+        TYPED(make_columns)(all, image, phases, column, rows, pixels, count);
+        LAP(1);
         for (int row = 0; row < all->down.length; row++) {
             VECTOR *pair = rows + row / 2 * (nx + 1);
             if (row % 2 == 0) TYPED(transform)(&all->across, 0, pair, (int)nx);
- LAP(2);
-            TYPED(write_rows)(&all->across, (const REAL *)pair + row % 2 * LANES, count, pixels + row * nx * all->residues); LAP(3);
+            LAP(2);
+            TYPED(write_rows)
+            (&all->across, (const REAL *)pair + row % 2 * LANES, count,
+             pixels + row * nx * all->residues);
+            LAP(3);
         }
     }
 }

@@ -52,7 +52,8 @@ static int64_t find_cells(rille_cell_draft *draft) {
         const uint64_t key = draft->entries[first].key;
         const bool is_full = key == OUTSIDE_KEY && end - first == OUTSIDE_PER_CELL;
         if (end < draft->table.entry_count && draft->entries[end].key == key && !is_full) continue;
-        draft->cells[draft->table.cell_count++] = (rille_keyed){rille_parts(end - first, CLASS) << 32, (end - first) << 32 | first};
+        draft->cells[draft->table.cell_count++] =
+            (rille_keyed){rille_parts(end - first, CLASS) << 32, (end - first) << 32 | first};
         if (key != OUTSIDE_KEY) inside++, draft->table.columns = (int32_t)(key >> 32) + 1;
         first = end;
     }
@@ -80,7 +81,8 @@ rille_cell_draft rille_cell_sort(const rille_cell_sorter *sorter, rille_rows row
     rille_cell_draft draft = {.table.columns = 1, .entries = room};
     for (int64_t place = rows.first; place < rows.end; place++) {
         const int64_t row = rille_row_at(sorter, place);
-        add_row(sorter, row, row - rille_row_at(sorter, rows.first), first_channel, channels, &draft);
+        add_row(sorter, row, row - rille_row_at(sorter, rows.first), first_channel, channels,
+                &draft);
     }
     draft.cells = room + draft.table.entry_count;
     rille_sort_keyed(sorter->context, draft.entries, draft.cells, draft.table.entry_count);
@@ -94,8 +96,8 @@ rille_cell_draft rille_cell_sort(const rille_cell_sorter *sorter, rille_rows row
     return draft;
 }
 
-void rille_cell_draft_write(const rille_cell_draft *draft,
-                            rille_cell *cells, uint32_t *entries, rille_wave *waves) {
+void rille_cell_draft_write(const rille_cell_draft *draft, rille_cell *cells, uint32_t *entries,
+                            rille_wave *waves) {
     uint32_t written = 0;
     for (int64_t cell = 0; cell < draft->table.cell_count; cell++) {
         const rille_keyed *first = draft->entries + (uint32_t)draft->cells[cell].value;
@@ -107,6 +109,7 @@ void rille_cell_draft_write(const rille_cell_draft *draft,
         const bool ends_run =
             end == draft->entries + draft->table.entry_count || end->key >> 16 != first->key >> 16;
         cells[cell].slot = (int32_t)draft->cells[cell].key;
-        waves[cells[cell].slot] = (rille_wave)(first->key >> 32 << 16 | (first->key & 0xFFFF)) | RILLE_WAVE_IS_USED | (ends_run ? RILLE_WAVE_ENDS_RUN : 0);
+        waves[cells[cell].slot] = (rille_wave)(first->key >> 32 << 16 | (first->key & 0xFFFF)) |
+                                  RILLE_WAVE_IS_USED | (ends_run ? RILLE_WAVE_ENDS_RUN : 0);
     }
 }

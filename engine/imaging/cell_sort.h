@@ -27,8 +27,9 @@ static inline int64_t rille_row_at(const rille_cell_sorter *sorter, int64_t plac
 /* A table that is sorted, and is yet to be written in its place. */
 typedef struct {
     rille_cell_table table; /* without that place */
-    rille_keyed *entries; /* by cell */
-    rille_keyed *cells;   /* the key is size class << 32 | slot, and the value count << 32 | first entry */
+    rille_keyed *entries;   /* by cell */
+    rille_keyed
+        *cells; /* the key is size class << 32 | slot, and the value count << 32 | first entry */
 } rille_cell_draft;
 
 enum { RILLE_DRAFT_ROOM = 3 }; /* items for each sample */
@@ -37,7 +38,7 @@ enum { RILLE_DRAFT_ROOM = 3 }; /* items for each sample */
 rille_cell_draft rille_cell_sort(const rille_cell_sorter *sorter, rille_rows rows,
                                  int64_t first_channel, int64_t channels, rille_keyed *room);
 /* The waves start as zeros. */
-void rille_cell_draft_write(const rille_cell_draft *draft,
-                            rille_cell *cells, uint32_t *entries, rille_wave *waves);
+void rille_cell_draft_write(const rille_cell_draft *draft, rille_cell *cells, uint32_t *entries,
+                            rille_wave *waves);
 
 #endif

@@ -75,7 +75,8 @@ static bool same_baselines(const builder *state, rille_rows a, rille_rows b) {
 static rille_status add_steps(builder *state, const double *times, rille_error *err) {
     const int64_t rows = state->sorter.baselines->rows;
     const bool per_time = state->sorter.opts->per_time;
-    for (rille_rows now = {0, 0}, before = now; now.first < rows; before = now, now.first = now.end) {
+    for (rille_rows now = {0, 0}, before = now; now.first < rows;
+         before = now, now.first = now.end) {
         const double time = times[row_at(state, now.first)];
         do now.end++;
         while (now.end < rows && (!per_time || times[row_at(state, now.end)] == time));
@@ -91,6 +92,7 @@ static rille_status add_steps(builder *state, const double *times, rille_error *
         step->first_table = state->layouts.count - 1;
         state->most_rows = rille_larger(state->most_rows, now.end - now.first);
         state->longest_span = rille_larger(state->longest_span, step->row_span);
+        RILLE_TRY(rille_interrupt_check(state->sorter.context, err));
     }
     return RILLE_OK;
 }
@@ -146,7 +148,8 @@ static rille_status add_tables(builder *state, int64_t width, int64_t each, rill
         }
         RILLE_TRY(rille_interrupt_check(sorter->context, err));
         for (int64_t k = 0; k < now; k++) RILLE_TRY(add_table(state, &drafts[k], err));
-        RILLE_TRY(rille_progress_report(sorter->context, "finding uv cells", done + now, count, err));
+        RILLE_TRY(
+            rille_progress_report(sorter->context, "finding uv cells", done + now, count, err));
     }
     return RILLE_OK;
 }

@@ -77,7 +77,8 @@ static rille_cell_fft choose_fft(const rille_snapshot *imager, const rille_visib
     return fft;
 }
 
-/* The imager's own FFT goes through all the waves for each set of rows, so they must not be many. */
+/* The imager's own FFT goes through all the waves for each set of rows, so they must not be many.
+ */
 static bool own_fft_pays(const rille_snapshot *imager) {
     const rille_cell_fft *fft = &imager->own_fft;
     const int64_t images = imager->tables.step_count * imager->images_per_step;
@@ -97,8 +98,7 @@ static rille_status build_tables(rille_snapshot *imager, const rille_visibilitie
     imager->images_per_step = opts->per_channel ? baselines.channels : 1;
     imager->own_fft = choose_fft(imager, vis);
     RILLE_TRY(rille_cell_tables_build(&baselines, (const double *)times->data, opts,
-                                      &imager->own_fft,
-                                      imager->context, &imager->tables, err));
+                                      &imager->own_fft, imager->context, &imager->tables, err));
     if (!own_fft_pays(imager)) imager->own_fft.rows = 0;
     const rille_time_step *steps = (const rille_time_step *)imager->tables.host_steps->data;
     RILLE_TRY(rille_array_create_host(RILLE_INT64, RILLE_SHAPE(imager->tables.step_count),

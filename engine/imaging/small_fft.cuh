@@ -39,8 +39,8 @@ constexpr __device__ double sine_of(int k, int n) {
     return sum;
 }
 
-// exp(2 pi i k / n) for each k. Once the loops are unrolled they are literals. Unrolling by templates
-// instead would take longer to compile.
+// exp(2 pi i k / n) for each k. Once the loops are unrolled they are literals. Unrolling by
+// templates instead would take longer to compile.
 template <int n>
 struct root_table {
     complex of[n];
@@ -68,7 +68,8 @@ INLINE void transform_prime(complex *a) {
         a[0] = a[0] + sums[j];
     }
     UNROLLED for (int k = 1; k <= n / 2; k++) {
-        complex even = first + roots_of<n>.of[k].re * sums[1], odd = roots_of<n>.of[k].im * differences[1];
+        complex even = first + roots_of<n>.of[k].re * sums[1],
+                odd = roots_of<n>.of[k].im * differences[1];
         UNROLLED for (int j = 2; j <= n / 2; j++) {
             const complex turn = roots_of<n>.of[j * k % n];
             even = even + turn.re * sums[j], odd = odd + turn.im * differences[j];
@@ -93,8 +94,10 @@ INLINE void transform(complex *a) {
                 complex picked[radix];
                 UNROLLED for (int p = 0; p < radix; p++) picked[p] = a[p * rest + q];
                 transform<radix>(picked);
-                UNROLLED for (int p = 0; p < radix; p++)
-                    parts[p][q] = p * q == 0 ? picked[p] : 4 * p * q == n ? times_i(picked[p]) : picked[p] * roots_of<n>.of[p * q];
+                UNROLLED for (int p = 0; p < radix; p++) parts[p][q] =
+                    p * q == 0       ? picked[p]
+                    : 4 * p * q == n ? times_i(picked[p])
+                                     : picked[p] * roots_of<n>.of[p * q];
             }
             UNROLLED for (int p = 0; p < radix; p++) {
                 transform<rest>(parts[p]);
@@ -137,9 +140,10 @@ INLINE unsigned place_of(unsigned output) {
 template <int radix, int rest, int stride>
 INLINE void butterfly(complex *first, const complex *twiddles) {
     complex a[radix];
-UNROLLED
+    UNROLLED
     for (int p = 0; p < radix; p++) a[p] = first[p * stride];
     transform<radix>(a);
-UNROLLED
-    for (int p = 0; p < radix; p++) first[p * stride] = rest > 1 && p > 0 ? a[p] * twiddles[p * rest] : a[p];
+    UNROLLED
+    for (int p = 0; p < radix; p++)
+        first[p * stride] = rest > 1 && p > 0 ? a[p] * twiddles[p * rest] : a[p];
 }

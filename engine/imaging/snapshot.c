@@ -84,26 +84,30 @@ static rille_status open_slab(const rille_snapshot *imager, const rille_visibili
 static rille_snapshot_job start_job(const rille_snapshot *imager, int64_t first,
                                     const rille_snapshots *out) {
     const rille_cell_tables *tables = &imager->tables;
-    return (rille_snapshot_job){.steps = (const rille_time_step *)tables->steps->data,
-                                .tables = (const rille_cell_table *)tables->tables->data,
-                                .cells = (const rille_cell *)tables->cells->data,
-                                .entries = (const uint32_t *)tables->entries->data,
-                                .images_per_step = imager->images_per_step,
-                                .place_bits = (tables->band > 1 ? 1U << RILLE_BAND_SHIFT : 0) - 2,
-.band = tables->band,
-                                .per_channel = imager->opts.per_channel,
-                                .uniform = imager->opts.uniform,
-                                .first_image = first,
-                                .image_count = out->images->shape.length[0],
-                                .ny = imager->opts.size[0],
-                                .nx = imager->opts.size[1],
-                                .turn_y = (const rille_complex128 *)imager->turn_y->data,
-                                .turn_x = (const rille_complex128 *)imager->turn_x->data,
-                                .parts = rille_parts(rille_larger(1, tables->most_cells), RILLE_KERNELS(snapshot, imager->context)->cells_per_part),
-.lists = {.waves = (const rille_wave *)tables->waves->data, .most_slots = tables->most_slots, .images = out->images->data},
-                                .grid = out->grid ? out->grid->data : NULL,
-                                .weight_grid = out->grid ? out->weight_grid->data : NULL,
-                                .tallies = (double *)out->tallies->data};
+    return (rille_snapshot_job){
+        .steps = (const rille_time_step *)tables->steps->data,
+        .tables = (const rille_cell_table *)tables->tables->data,
+        .cells = (const rille_cell *)tables->cells->data,
+        .entries = (const uint32_t *)tables->entries->data,
+        .images_per_step = imager->images_per_step,
+        .place_bits = (tables->band > 1 ? 1U << RILLE_BAND_SHIFT : 0) - 2,
+        .band = tables->band,
+        .per_channel = imager->opts.per_channel,
+        .uniform = imager->opts.uniform,
+        .first_image = first,
+        .image_count = out->images->shape.length[0],
+        .ny = imager->opts.size[0],
+        .nx = imager->opts.size[1],
+        .turn_y = (const rille_complex128 *)imager->turn_y->data,
+        .turn_x = (const rille_complex128 *)imager->turn_x->data,
+        .parts = rille_parts(rille_larger(1, tables->most_cells),
+                             RILLE_KERNELS(snapshot, imager->context)->cells_per_part),
+        .lists = {.waves = (const rille_wave *)tables->waves->data,
+                  .most_slots = tables->most_slots,
+                  .images = out->images->data},
+        .grid = out->grid ? out->grid->data : NULL,
+        .weight_grid = out->grid ? out->weight_grid->data : NULL,
+        .tallies = (double *)out->tallies->data};
 }
 
 static rille_status transform_planes(const rille_array *planes, rille_array *images,
@@ -153,9 +157,12 @@ static rille_status make_images(const rille_snapshot *imager, const rille_visibi
     RILLE_LOCAL_HELD(slab);
     RILLE_OWNED rille_array *totals = NULL, *values = NULL, *spans = NULL;
     RILLE_TRY(open_slab(imager, vis, &job, &slab, err));
-    RILLE_TRY(rille_array_create(context, RILLE_FLOAT64, RILLE_SHAPE(count, job.parts, RILLE_TOTALS), &totals, err));
-    RILLE_TRY(rille_array_create(context, vis->data->dtype, RILLE_SHAPE(count * job.lists.most_slots + 1), &values, err));
-    RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(count, sizeof(rille_wave_span)), &spans, err));
+    RILLE_TRY(rille_array_create(context, RILLE_FLOAT64,
+                                 RILLE_SHAPE(count, job.parts, RILLE_TOTALS), &totals, err));
+    RILLE_TRY(rille_array_create(context, vis->data->dtype,
+                                 RILLE_SHAPE(count * job.lists.most_slots + 1), &values, err));
+    RILLE_TRY(rille_array_create(context, RILLE_UINT8, RILLE_SHAPE(count, sizeof(rille_wave_span)),
+                                 &spans, err));
     job.totals = (rille_snapshot_totals *)totals->data;
     job.lists.values = values->data;
     job.lists.spans = (rille_wave_span *)spans->data;

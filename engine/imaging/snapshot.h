@@ -74,14 +74,14 @@ RILLE_ELEMENT rille_snapshot_image rille_snapshot_find(const rille_snapshot_job 
     const rille_time_step step = job->steps[time];
     const rille_cell_table *table =
         job->tables + step.first_table + (job->band > 1 ? channel / RILLE_BAND : channel);
-    const rille_snapshot_image image = {table,
-                                        job->cells + table->first_cell,
-                                        job->entries + table->first_entry,
-                                        job->lists.waves + table->first_wave,
-                                        number,
-                                        (step.first_row - job->first_row) * job->channels +
-                                            channel - job->first_channel,
- job->band > 1 ? 1U << (RILLE_BAND_SHIFT + channel % RILLE_BAND) : 0};
+    const rille_snapshot_image image = {
+        table,
+        job->cells + table->first_cell,
+        job->entries + table->first_entry,
+        job->lists.waves + table->first_wave,
+        number,
+        (step.first_row - job->first_row) * job->channels + channel - job->first_channel,
+        job->band > 1 ? 1U << (RILLE_BAND_SHIFT + channel % RILLE_BAND) : 0};
     return image;
 }
 
@@ -113,7 +113,12 @@ RILLE_ELEMENT rille_cell_sum rille_snapshot_sum_cell(const rille_snapshot_job *j
 
 /* Each device has quicker sums for single precision: of a product without weights and flags, of one
  * with them, and of half the sum of two, as Stokes I is. */
-typedef enum { RILLE_BARE_PRODUCT, RILLE_ONE_PRODUCT, RILLE_TWO_PRODUCTS, RILLE_ANY_SOURCE } rille_source_kind;
+typedef enum {
+    RILLE_BARE_PRODUCT,
+    RILLE_ONE_PRODUCT,
+    RILLE_TWO_PRODUCTS,
+    RILLE_ANY_SOURCE
+} rille_source_kind;
 
 RILLE_ELEMENT rille_source_kind rille_source_kind_of(const rille_sample_source *source) {
     if (source->is_double) return RILLE_ANY_SOURCE;
@@ -128,13 +133,17 @@ RILLE_ELEMENT void rille_snapshot_put(const rille_snapshot_job *job, void *array
     rille_z_store(array, job->source.is_double, at, value);
 }
 
-RILLE_ELEMENT int64_t rille_negated(int64_t index, int64_t size) { return index ? size - index : 0; }
+RILLE_ELEMENT int64_t rille_negated(int64_t index, int64_t size) {
+    return index ? size - index : 0;
+}
 
 RILLE_ELEMENT void rille_snapshot_put_grids(const rille_snapshot_job *job, int64_t number,
                                             rille_wave wave, rille_cell_sum sum) {
     const int64_t row = rille_wave_row(wave), u = rille_wave_u(wave);
     for (int mirror = 0; mirror < 2; mirror++) {
-        const int64_t at = (number * job->ny + (mirror ? row : rille_negated(row, job->ny))) * job->nx + (mirror ? rille_negated(u, job->nx) : u);
+        const int64_t at =
+            (number * job->ny + (mirror ? row : rille_negated(row, job->ny))) * job->nx +
+            (mirror ? rille_negated(u, job->nx) : u);
         rille_snapshot_put(job, job->grid, at, sum.re, mirror ? -sum.im : sum.im);
         if (job->source.is_double)
             ((double *)job->weight_grid)[at] = sum.weight;
@@ -166,8 +175,8 @@ RILLE_ELEMENT void rille_snapshot_list_cell(const rille_snapshot_job *job,
                        scale * sum.re, scale * sum.im);
 }
 
-/* The scale is known only after the values are listed, so the FFT applies it. That fails where it or
- * they come near the limits of float32. Then they must be listed again, scaled. */
+/* The scale is known only after the values are listed, so the FFT applies it. That fails where it
+ * or they come near the limits of float32. Then they must be listed again, scaled. */
 RILLE_ELEMENT bool rille_snapshot_is_extreme(const rille_snapshot_totals *totals) {
     const double weight = totals->of[RILLE_GRID_WEIGHT], power = totals->of[RILLE_VALUES_POWER];
     return power > 1e50 || weight > 1e25 || (power > 0 && power < 1e-50) ||
@@ -180,8 +189,7 @@ RILLE_ELEMENT void rille_snapshot_list_again(const rille_snapshot_job *job,
                                              rille_snapshot_totals totals) {
     const double scale = 1 / totals.of[RILLE_GRID_WEIGHT];
     for (int64_t cell = first; cell < image->table->cell_count; cell += step)
-        rille_snapshot_list_cell(job, image, cell,
-                                 rille_snapshot_sum_cell(job, image, cell), scale,
+        rille_snapshot_list_cell(job, image, cell, rille_snapshot_sum_cell(job, image, cell), scale,
                                  &totals);
 }
 
@@ -210,12 +218,12 @@ RILLE_ELEMENT void rille_snapshot_spread(const rille_snapshot_job *job, int64_t 
     const rille_wave wave = slot < span.slots ? job->lists.waves[span.first_wave + slot] : 0;
     if (!(wave & RILLE_WAVE_IS_USED)) return;
     const int64_t row = rille_wave_row(wave), u = rille_wave_u(wave);
-    const rille_complex128 z = rille_z_multiply(
-        rille_z_load(job->lists.values, job->source.is_double, number * job->lists.most_slots + slot),
-        rille_z_multiply(job->turn_y[row], job->turn_x[u]));
+    const rille_complex128 z =
+        rille_z_multiply(rille_z_load(job->lists.values, job->source.is_double,
+                                      number * job->lists.most_slots + slot),
+                         rille_z_multiply(job->turn_y[row], job->turn_x[u]));
     const double scale = rille_wave_is_constant(wave) ? 2 * span.scale : span.scale;
-    rille_snapshot_put(job, job->planes, (top + row) * width + u, scale * z.re,
-                       scale * z.im);
+    rille_snapshot_put(job, job->planes, (top + row) * width + u, scale * z.re, scale * z.im);
     if (u == 0 && row > 0)
         rille_snapshot_put(job, job->planes, (top + job->ny - row) * width, scale * z.re,
                            -scale * z.im);

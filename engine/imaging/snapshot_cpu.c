@@ -1,10 +1,10 @@
 /* Listing the waves of snapshots on the CPU. A task is one part of the cells of up to RILLE_BAND
  * images of neighbouring channels, whose samples share cache lines. */
 #include "imaging/snapshot.h"
-#include <string.h>
-#include <stdlib.h>
-#include <stdio.h>
 #include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { CELLS_PER_PART = 1024, CACHE_LINE = 64 };
 static int AHEAD = 32, TOUCH;
@@ -24,7 +24,11 @@ typedef struct {
 
 #define HALF(x, k) ((doubles){(x)[4 * (k)], (x)[4 * (k) + 1], (x)[4 * (k) + 2], (x)[4 * (k) + 3]})
 
-#define SPACED(x, step) {(x)[0], (x)[step], (x)[2 * (step)], (x)[3 * (step)], (x)[4 * (step)], (x)[5 * (step)], (x)[6 * (step)], (x)[7 * (step)]}
+#define SPACED(x, step)                                                                            \
+    {                                                                                              \
+        (x)[0], (x)[step], (x)[2 * (step)], (x)[3 * (step)], (x)[4 * (step)], (x)[5 * (step)],     \
+            (x)[6 * (step)], (x)[7 * (step)]                                                       \
+    }
 
 typedef struct {
     floats re, im, weight;
@@ -51,7 +55,8 @@ INLINED band_samples read_band(const rille_sample_source *source, int64_t at, in
     return band;
 }
 
-INLINED void add_product(const band_samples *product, const band_samples *common, uint32_t entry, band_sum *sum) {
+INLINED void add_product(const band_samples *product, const band_samples *common, uint32_t entry,
+                         band_sum *sum) {
     const floats re = (floats)((integers)product->re & common->counts);
     const floats im = (floats)(((integers)product->im ^ (int32_t)(entry << 31)) & common->counts);
     for (int k = 0; k < 2; k++) {
@@ -61,24 +66,32 @@ INLINED void add_product(const band_samples *product, const band_samples *common
 }
 
 /* The sum of rille_snapshot_sum_cell, for a band's samples of one row. */
-INLINED void add_band(rille_source_kind kind, const rille_sample_source *source, int64_t at, uint32_t entry, band_sum *sum) {
+INLINED void add_band(rille_source_kind kind, const rille_sample_source *source, int64_t at,
+                      uint32_t entry, band_sum *sum) {
     const bool is_pair = kind == RILLE_TWO_PRODUCTS;
     const band_samples a = read_band(source, at + source->first, source->product_count);
-    const band_samples b = is_pair ? read_band(source, at + source->second, source->product_count) : a;
-    const integers absent = (integers){1, 2, 4, 8, 16, 32, 64, 128} & (int32_t)(entry >> RILLE_BAND_SHIFT);
+    const band_samples b =
+        is_pair ? read_band(source, at + source->second, source->product_count) : a;
+    const integers absent =
+        (integers){1, 2, 4, 8, 16, 32, 64, 128} & (int32_t)(entry >> RILLE_BAND_SHIFT);
     const integers is_less = is_pair ? b.weight < a.weight : (integers){0};
     band_samples common = {.weight = a.weight, .counts = a.counts & b.counts & (absent == 0)};
     if (kind != RILLE_BARE_PRODUCT)
-        common.weight = (floats)((((integers)b.weight & is_less) | ((integers)a.weight & ~is_less)) & common.counts);
+        common.weight =
+            (floats)((((integers)b.weight & is_less) | ((integers)a.weight & ~is_less)) &
+                     common.counts);
     add_product(&a, &common, entry, sum);
     if (is_pair) add_product(&b, &common, entry, sum);
-    for (int k = 0; k < 2 && kind != RILLE_BARE_PRODUCT; k++) sum->weight[k] += (is_pair ? 2 : 1) * HALF(common.weight, k);
+    for (int k = 0; k < 2 && kind != RILLE_BARE_PRODUCT; k++)
+        sum->weight[k] += (is_pair ? 2 : 1) * HALF(common.weight, k);
     sum->samples -= common.counts;
 }
 
 /* Samples are read in no order that the processor could foresee. */
-INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_source *source, const rille_snapshot_image *image, uint32_t place) {
-    const uint32_t entry = image->entries[rille_smaller(place + AHEAD, image->table->entry_count - 1)];
+INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_source *source,
+                         const rille_snapshot_image *image, uint32_t place) {
+    const uint32_t entry =
+        image->entries[rille_smaller(place + AHEAD, image->table->entry_count - 1)];
     const int64_t at = source->product_count * rille_entry_sample(job, image, entry);
     const int part = source->is_double ? sizeof(double) : sizeof(float);
     for (int line = 0; line < source->product_count; line++)
@@ -87,18 +100,22 @@ INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_sourc
     if (source->flag) __builtin_prefetch(source->flag + at, 0, 2);
 }
 
-INLINED void sum_band(rille_source_kind kind, const rille_snapshot_job *job, const rille_sample_source *source,
-                      const rille_snapshot_image *image, int64_t cell, band_sum *sum) {
+INLINED void sum_band(rille_source_kind kind, const rille_snapshot_job *job,
+                      const rille_sample_source *source, const rille_snapshot_image *image,
+                      int64_t cell, band_sum *sum) {
     const int products = source->product_count;
     for (uint32_t k = rille_cell_start(image, cell); k < image->cells[cell].end; k++) {
         fetch_ahead(job, source, image, k);
-        add_band(kind, source, products * rille_entry_sample(job, image, image->entries[k]), image->entries[k], sum);
+        add_band(kind, source, products * rille_entry_sample(job, image, image->entries[k]),
+                 image->entries[k], sum);
     }
-    for (int k = 0; k < 2 && kind == RILLE_BARE_PRODUCT; k++) sum->weight[k] = HALF(sum->samples, k);
+    for (int k = 0; k < 2 && kind == RILLE_BARE_PRODUCT; k++)
+        sum->weight[k] = HALF(sum->samples, k);
 }
 
 /* rille_snapshot_list_cell for most cells: on the grid, off the centre, and naturally weighted. */
-INLINED void list_plainly(const band_sum *sum, rille_complex64 *value, int64_t apart, band_sum *all) {
+INLINED void list_plainly(const band_sum *sum, rille_complex64 *value, int64_t apart,
+                          band_sum *all) {
     all->samples += sum->samples;
     for (int k = 0; k < 2; k++) {
         all->re[k] += sum->re[k] * sum->re[k] + sum->im[k] * sum->im[k];
@@ -106,15 +123,18 @@ INLINED void list_plainly(const band_sum *sum, rille_complex64 *value, int64_t a
     }
 #pragma GCC unroll 8
     for (int k = 0; k < RILLE_BAND; k++)
-        value[k * apart] = (rille_complex64){(float)sum->re[k / 4][k % 4], (float)sum->im[k / 4][k % 4]};
+        value[k * apart] =
+            (rille_complex64){(float)sum->re[k / 4][k % 4], (float)sum->im[k / 4][k % 4]};
 }
 
 static rille_cell_sum channel_of(const band_sum *sum, int k) {
-    return (rille_cell_sum){sum->re[k / 4][k % 4], sum->im[k / 4][k % 4], sum->weight[k / 4][k % 4], sum->samples[k]};
+    return (rille_cell_sum){sum->re[k / 4][k % 4], sum->im[k / 4][k % 4], sum->weight[k / 4][k % 4],
+                            sum->samples[k]};
 }
 
-INLINED void list_band_of(rille_source_kind kind, const rille_snapshot_job *job, const rille_sample_source *source,
-                          const rille_snapshot_image *images, int64_t first, int64_t end, rille_snapshot_totals *totals) {
+INLINED void list_band_of(rille_source_kind kind, const rille_snapshot_job *job,
+                          const rille_sample_source *source, const rille_snapshot_image *images,
+                          int64_t first, int64_t end, rille_snapshot_totals *totals) {
     const int64_t apart = job->lists.most_slots;
     rille_complex64 *values = (rille_complex64 *)job->lists.values + images->number * apart;
     band_sum plain = {0}; /* with the squares of the values as its real part */
@@ -138,7 +158,8 @@ INLINED void list_band_of(rille_source_kind kind, const rille_snapshot_job *job,
     }
 }
 
-RILLE_VECTORISED static void list_band(const rille_snapshot_job *job, const rille_snapshot_image *images, int64_t first,
+RILLE_VECTORISED static void list_band(const rille_snapshot_job *job,
+                                       const rille_snapshot_image *images, int64_t first,
                                        int64_t end, rille_snapshot_totals *totals) {
     const rille_sample_source source = job->source, bare = {source.data, .product_count = 1};
     const rille_source_kind kind = rille_source_kind_of(&source);
@@ -150,19 +171,23 @@ RILLE_VECTORISED static void list_band(const rille_snapshot_job *job, const rill
         list_band_of(RILLE_ONE_PRODUCT, job, &source, images, first, end, totals);
 }
 
-INLINED rille_snapshot_totals list_alone(const rille_snapshot_job *job, rille_snapshot_image image, int64_t first, int64_t end) {
+INLINED rille_snapshot_totals list_alone(const rille_snapshot_job *job, rille_snapshot_image image,
+                                         int64_t first, int64_t end) {
     rille_snapshot_totals totals = {{0}};
     for (int64_t cell = first; cell < end; cell++) {
         fetch_ahead(job, &job->source, &image, rille_cell_start(&image, cell));
-        rille_snapshot_list_cell(job, &image, cell, rille_snapshot_sum_cell(job, &image, cell), 1, &totals);
+        rille_snapshot_list_cell(job, &image, cell, rille_snapshot_sum_cell(job, &image, cell), 1,
+                                 &totals);
     }
     return totals;
 }
 
 /* The commonest case is compiled apart, without the tests that it has no need of. */
-__attribute__((flatten)) static rille_snapshot_totals list_apart(const rille_snapshot_job *job, const rille_snapshot_image *image, int64_t first) {
+__attribute__((flatten)) static rille_snapshot_totals
+list_apart(const rille_snapshot_job *job, const rille_snapshot_image *image, int64_t first) {
     const int64_t end = rille_smaller(first + CELLS_PER_PART, image->table->cell_count);
-    if (rille_source_kind_of(&job->source) != RILLE_BARE_PRODUCT || job->source.product_count > 1 || job->uniform || job->grid)
+    if (rille_source_kind_of(&job->source) != RILLE_BARE_PRODUCT || job->source.product_count > 1 ||
+        job->uniform || job->grid)
         return list_alone(job, *image, first, end);
     rille_snapshot_job bare = *job;
     bare.source = (rille_sample_source){job->source.data, .product_count = 1};
@@ -175,18 +200,24 @@ static void list_part(const rille_snapshot_job *job, int64_t group, int64_t part
     const int64_t groups = rille_parts(job->images_per_step, RILLE_BAND);
     const int64_t step = group / groups * job->images_per_step - job->first_image;
     const int64_t start = step + group % groups * RILLE_BAND, first = rille_larger(0, start);
-    const int64_t end = rille_smaller(rille_smaller(start + RILLE_BAND, step + job->images_per_step), job->image_count);
+    const int64_t end = rille_smaller(
+        rille_smaller(start + RILLE_BAND, step + job->images_per_step), job->image_count);
     const int count = (int)(end - first);
     rille_snapshot_image images[RILLE_BAND];
     rille_snapshot_totals totals[RILLE_BAND] = {{{0}}};
     for (int k = 0; k < count; k++) images[k] = rille_snapshot_find(job, first + k);
-    if (TOUCH && part == job->parts - 1) { const int64_t n = job->steps[0].row_span; const char *p = (const char *)job->source.data + 8 * images->first_sample;
-      for (int64_t k = 0; k < n; k += TOUCH) __builtin_prefetch(p + 64 * k, 0, 2); }
-    if (job->band > 1 && count == RILLE_BAND && rille_source_kind_of(&job->source) != RILLE_ANY_SOURCE)
+    if (TOUCH && part == job->parts - 1) {
+        const int64_t n = job->steps[0].row_span;
+        const char *p = (const char *)job->source.data + 8 * images->first_sample;
+        for (int64_t k = 0; k < n; k += TOUCH) __builtin_prefetch(p + 64 * k, 0, 2);
+    }
+    if (job->band > 1 && count == RILLE_BAND &&
+        rille_source_kind_of(&job->source) != RILLE_ANY_SOURCE)
         list_band(job, images, part * CELLS_PER_PART,
                   rille_smaller((part + 1) * CELLS_PER_PART, images->table->cell_count), totals);
     else
-        for (int k = 0; k < count; k++) totals[k] = list_apart(job, &images[k], part * CELLS_PER_PART);
+        for (int k = 0; k < count; k++)
+            totals[k] = list_apart(job, &images[k], part * CELLS_PER_PART);
     for (int k = 0; k < count; k++) job->totals[(first + k) * job->parts + part] = totals[k];
 }
 
@@ -207,7 +238,8 @@ static void finish_list(const rille_snapshot_job *job, int64_t number) {
 
 static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
-    AHEAD = getenv("S_AHEAD") ? atoi(getenv("S_AHEAD")) : 48; TOUCH = getenv("S_TOUCH") ? atoi(getenv("S_TOUCH")) : 0;
+    AHEAD = getenv("S_AHEAD") ? atoi(getenv("S_AHEAD")) : 48;
+    TOUCH = getenv("S_TOUCH") ? atoi(getenv("S_TOUCH")) : 0;
     const double t0 = omp_get_wtime();
     const int64_t first = group_of(job, 0);
     const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
@@ -219,7 +251,8 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
             list_part(job, first + task / job->parts, task % job->parts);
     RILLE_TRY(rille_interrupt_check(context, err));
     for (int64_t number = 0; number < job->image_count; number++) finish_list(job, number);
-    if (getenv("S_LAPS")) printf("   list %.2f us", (omp_get_wtime() - t0) * 1e6 / job->image_count);
+    if (getenv("S_LAPS"))
+        printf("   list %.2f us", (omp_get_wtime() - t0) * 1e6 / job->image_count);
     return RILLE_OK;
 }
 

@@ -49,7 +49,8 @@ struct product_reader {
         const rille_sample_source &source = job.source;
         const int64_t origin = first_sample * source.product_count + source.first;
         data = worked_out(static_cast<const float2 *>(source.data) + origin);
-        weight = worked_out(source.weight ? static_cast<const float *>(source.weight) + origin : nullptr);
+        weight = worked_out(source.weight ? static_cast<const float *>(source.weight) + origin
+                                          : nullptr);
         flag = worked_out(source.flag ? source.flag + origin : nullptr);
         stride = uint32_t(job.spacing) * source.product_count;
     }
@@ -72,7 +73,8 @@ static __device__ rille_cell_sum sum_cell(const rille_snapshot_job &job,
     const uint32_t first = rille_cell_start(&image, cell), *entries = image.entries + first;
     double re = 0, im = 0, total = 0;
     uint32_t counted = 0;
-    for (int left = image.cells[cell].end - first; left > 0; left -= together, entries += together) {
+    for (int left = image.cells[cell].end - first; left > 0;
+         left -= together, entries += together) {
         uint32_t entry[together];
         stored_sample a[together], b[together];
 #pragma unroll
@@ -81,11 +83,14 @@ static __device__ rille_cell_sum sum_cell(const rille_snapshot_job &job,
         for (int k = 0; k < together; k++) {
             if (k >= left || entry[k] & image.absent_bit) continue;
             a[k] = reader.read(entry[k] & job.place_bits, 0);
-            if (is_pair) b[k] = reader.read(entry[k] & job.place_bits, job.source.second - job.source.first);
+            if (is_pair)
+                b[k] = reader.read(entry[k] & job.place_bits, job.source.second - job.source.first);
         }
 #pragma unroll
         for (int k = 0; k < together; k++) {
-            const auto mirrored = [&](float x) { return __uint_as_float(__float_as_uint(x) + (entry[k] << 31)); };
+            const auto mirrored = [&](float x) {
+                return __uint_as_float(__float_as_uint(x) + (entry[k] << 31));
+            };
             const double weight = is_pair ? fminf(a[k].weight, b[k].weight) : a[k].weight;
             double x = a[k].value.x, y = mirrored(a[k].value.y);
             if (is_pair) x += b[k].value.x, y += mirrored(b[k].value.y);
@@ -93,7 +98,11 @@ static __device__ rille_cell_sum sum_cell(const rille_snapshot_job &job,
                 re += weight * x, im += weight * y, total += weight, counted++;
         }
     }
-    return {re, im, kind == RILLE_BARE_PRODUCT ? counted : is_pair ? 2 * total : total, double(counted)};
+    return {re, im,
+            kind == RILLE_BARE_PRODUCT ? counted
+            : is_pair                  ? 2 * total
+                                       : total,
+            double(counted)};
 }
 
 template <rille_source_kind kind, int together, int blocks>
@@ -107,13 +116,18 @@ static __global__ void __launch_bounds__(rille_block_threads, blocks)
         const int count = int(image.table->cell_count);
         if (mode & 1) {
             const int64_t lines = 32640 / 2;
-            for (int64_t k = blockIdx.x * 256 + threadIdx.y * 8 + threadIdx.x; k < lines; k += gridDim.x * 256)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)job.source.data + (image.first_sample - threadIdx.x) * 8 + k * 128));
+            for (int64_t k = blockIdx.x * 256 + threadIdx.y * 8 + threadIdx.x; k < lines;
+                 k += gridDim.x * 256)
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(
+                    (const char *)job.source.data + (image.first_sample - threadIdx.x) * 8 +
+                    k * 128));
         }
         for (int cell = blockIdx.x * blockDim.y + threadIdx.y; cell < count;
              cell += gridDim.x * blockDim.y)
             rille_snapshot_list_cell(&job, &image, cell,
-                                     kind == RILLE_ANY_SOURCE ? rille_snapshot_sum_cell(&job, &image, cell) : sum_cell<kind, together>(job, image, cell),
+                                     kind == RILLE_ANY_SOURCE
+                                         ? rille_snapshot_sum_cell(&job, &image, cell)
+                                         : sum_cell<kind, together>(job, image, cell),
                                      1, &totals);
     }
     add_up(totals, exists ? &job.totals[number * job.parts + blockIdx.x] : nullptr);
@@ -135,7 +149,9 @@ static __global__ void __launch_bounds__(rille_block_threads)
         rille_snapshot_list_again(&job, &image, threadIdx.y, blockDim.y, totals);
 }
 
-static int knob(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static int knob(const char *name, int otherwise) {
+    return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 
 static rille_status list_values(rille_context *context, const rille_snapshot_job *given,
                                 rille_error *err) {
@@ -151,12 +167,16 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
     const int t = knob("S_TOG", 8);
     const rille_source_kind kind = rille_source_kind_of(source);
     const auto list = kind == RILLE_ANY_SOURCE || t == 0 ? list_cells<RILLE_ANY_SOURCE, 1, 4>
-                      : kind == RILLE_ONE_PRODUCT ? list_cells<RILLE_ONE_PRODUCT, 4, 3>
-                      : kind == RILLE_TWO_PRODUCTS ? (t == 2 ? list_cells<RILLE_TWO_PRODUCTS, 2, 4> : t == 6 ? list_cells<RILLE_TWO_PRODUCTS, 6, 2> : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
-                      : t == 8 ? list_cells<RILLE_BARE_PRODUCT, 8, 4>
-                      : t == 4 ? list_cells<RILLE_BARE_PRODUCT, 4, 4>
-                      : t == 2 ? list_cells<RILLE_BARE_PRODUCT, 2, 4>
-                      : t == 16 ? list_cells<RILLE_BARE_PRODUCT, 16, 3> : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
+                      : kind == RILLE_ONE_PRODUCT        ? list_cells<RILLE_ONE_PRODUCT, 4, 3>
+                      : kind == RILLE_TWO_PRODUCTS
+                          ? (t == 2   ? list_cells<RILLE_TWO_PRODUCTS, 2, 4>
+                             : t == 6 ? list_cells<RILLE_TWO_PRODUCTS, 6, 2>
+                                      : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
+                      : t == 8  ? list_cells<RILLE_BARE_PRODUCT, 8, 4>
+                      : t == 4  ? list_cells<RILLE_BARE_PRODUCT, 4, 4>
+                      : t == 2  ? list_cells<RILLE_BARE_PRODUCT, 2, 4>
+                      : t == 16 ? list_cells<RILLE_BARE_PRODUCT, 16, 3>
+                                : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
     list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
     finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);
@@ -172,5 +192,5 @@ static rille_status fill_planes(rille_context *context, const rille_snapshot_job
 }
 
 // Fewer images would not repay compiling the FFT.
-RILLE_CUDA_KERNELS(snapshot) = {32,      64, list_values, fill_planes, rille_cell_fft_plan,
-                                rille_cell_fft_run};
+RILLE_CUDA_KERNELS(snapshot) = {
+    32, 64, list_values, fill_planes, rille_cell_fft_plan, rille_cell_fft_run};

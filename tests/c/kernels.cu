@@ -119,8 +119,8 @@ static void compile_thermal(rille_dtype dtype, bool has_break, const char *rule,
 
 static void compile_cell_fft(rille_cell_fft shape) {
     std::string binary;
-    expect(rille_cuda_compile(rille_cell_fft_source(&shape, 2).c_str(), 80, true, &binary,
-                              &err) == RILLE_OK,
+    expect(rille_cuda_compile(rille_cell_fft_source(&shape, 2).c_str(), 80, true, &binary, &err) ==
+               RILLE_OK,
            "a snapshot's FFT");
 }
 
