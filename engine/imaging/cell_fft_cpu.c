@@ -19,28 +19,46 @@ static _Thread_local uint64_t laps[4];
         t = now;                                                                                   \
     }
 
-enum { VECTOR_BYTES = 64, MOST_RADIX = 8, MOST_STAGES = 15, PHASE_STEP = 32 };
-enum { PASS_BYTES = 640 << 10, NEAR_BYTES = 24 << 10 }; /* what stays in the L2 and the L1 cache */
-enum { MOST_IMAGES = 16 };                              /* in a task */
+enum { VECTOR_BYTES = 64 };      /* of the real parts, and again of the imaginary */
+enum { PASS_BYTES = 640 << 10 }; /* what stays in the L2 cache */
+enum { NEAR_VECTORS = 192 };     /* and in the L1 cache */
+enum {
+    MOST_RADIX = 8,
+    LAST_RADIX = 16,
+    MOST_STAGES = 15
+}; /* a last stage has no twiddles to hold */
+enum { COLUMNS_TOGETHER = 8, PHASE_STEP = 32, MOST_IMAGES = 16 /* in a task */ };
 
-/* The transform along one axis. Its stages work in place, and leave the outputs out of order. */
+/* The first step of a transform of this length. It leaves `radix` shorter ones, in place. */
 typedef struct {
-    int length, radices[MOST_STAGES];
-    int root_count;    /* a multiple of the length */
-    const void *roots; /* exp(2 pi i k / root_count) */
-    const int *places; /* of each output */
+    int length, radix;
+    const void *twiddles; /* [k][p] is exp(2 pi i k p / length), for output p of butterfly k */
+} stage;
+
+typedef struct {
+    stage stages[MOST_STAGES + 1]; /* the last has a length of 1 */
+    const int *places;             /* where each output ends */
 } axis;
 
 typedef struct {
     const rille_cell_fft_job *job;
     axis down, across;
-    const int *folded; /* each row modulo down.length */
+    const void *roots; /* exp(2 pi i k / ny) */
+    const int *folded; /* each row modulo the length of `down` */
     int ny, residues;
 } plan;
 
+/* A thread's vectors for one pass. */
+typedef struct {
+    void *phases;  /* [ny] */
+    void *columns; /* [COLUMNS_TOGETHER][rows] and one more; zeros between uses */
+    void *pairs;   /* [(rows + 1) / 2][nx + 1] */
+    int lanes;     /* that hold a residue */
+} workspace;
+
 /* That of the first stage; 1 if the length has a prime factor above MOST_RADIX. */
 static int radix_of(int length) {
-    int radix = length == 16 ? 4 : MOST_RADIX; /* rather than 8 and 2 */
+    int radix = length == LAST_RADIX ? length : MOST_RADIX;
     while (length % radix != 0) radix--;
     return radix;
 }
@@ -82,21 +100,24 @@ void rille_cell_fft_plan_cpu(RILLE_UNUSED const rille_context *context, rille_ce
     }
 }
 
-/* Output k is put at places[(k + shift) % length]. */
-static axis make_axis(const rille_cell_fft *fft, int length, int root_count, int shift, void *roots,
+static void store_root(const rille_cell_fft *fft, void *roots, int at, int k, int length) {
+    rille_z_store(roots, fft->is_double, at, rille_z_polar(2 * RILLE_PI * k / length));
+}
+
+/* It takes up to 2 * length twiddles. Output k is listed as places[(k + shift) % length]. */
+static axis make_axis(const rille_cell_fft *fft, int length, int shift, rille_complex128 *twiddles,
                       int *places) {
-    axis made = {length, {0}, root_count, roots, places};
-    for (int stage = 0, rest = length; rest > 1; stage++)
-        rest /= made.radices[stage] = radix_of(rest);
-    for (int k = 0; k < root_count; k++)
-        rille_z_store(roots, fft->is_double, k, rille_z_polar(2 * RILLE_PI * k / root_count));
+    axis made = {{{length}}, places};
+    for (stage *now = made.stages; now->length > 1; twiddles += now++->length) {
+        now->radix = radix_of(now->length), now->twiddles = twiddles;
+        now[1].length = now->length / now->radix;
+        for (int k = 0; k < now->length; k++)
+            store_root(fft, twiddles, k, k / now->radix * (k % now->radix), now->length);
+    }
     for (int k = 0; k < length; k++) {
-        int place = 0;
-        for (int stage = 0, rest = length, digits = k; rest > 1; stage++) {
-            rest /= made.radices[stage];
-            place += digits % made.radices[stage] * rest;
-            digits /= made.radices[stage];
-        }
+        int place = 0, digits = k;
+        for (const stage *now = made.stages; now->length > 1; digits /= now++->radix)
+            place += digits % now->radix * now[1].length;
         places[(k + shift) % length] = place;
     }
     return made;
@@ -123,7 +144,7 @@ rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft
     MODE = knob("S_OUT", 0);
     PRE = knob("S_PRE", 1);
     const int ny = (int)fft->ny, nx = (int)fft->nx, rows = (int)fft->rows;
-    const int64_t vectors = ny + rows + 1 + (int64_t)(rows + 1) / 2 * (nx + 1);
+    const int64_t vectors = ny + rows * COLUMNS_TOGETHER + 1 + (int64_t)(rows + 1) / 2 * (nx + 1);
     const int64_t threads =
         images * ny * nx < 1 << 16
             ? 1
@@ -131,14 +152,18 @@ rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft
     RILLE_SCRATCH rille_complex128 *roots = NULL;
     RILLE_SCRATCH int *places = NULL;
     RILLE_OWNED rille_array *room = NULL;
-    RILLE_TRY(RILLE_ALLOCATE(ny + nx, &roots, err));
+    RILLE_TRY(RILLE_ALLOCATE(ny + 2 * (rows + nx), &roots, err));
     RILLE_TRY(RILLE_ALLOCATE(ny + nx + rows, &places, err));
     RILLE_TRY(rille_array_create_host(RILLE_UINT8, RILLE_SHAPE(threads, vectors * 2 * VECTOR_BYTES),
                                       &room, err));
-    for (int row = 0; row < ny; row++) places[row] = row % rows;
+    for (int row = 0; row < ny; row++) {
+        store_root(fft, roots, row, row, ny);
+        places[row] = row % rows;
+    }
     const plan all = {job,
-                      make_axis(fft, rows, ny, 0, roots, places + ny + nx),
-                      make_axis(fft, nx, nx, nx / 2, roots + ny, places + ny),
+                      make_axis(fft, rows, 0, roots + ny, places + ny),
+                      make_axis(fft, nx, nx / 2, roots + ny + 2 * rows, places + ny + rows),
+                      roots,
                       places,
                       ny,
                       ny / rows};

@@ -43,58 +43,57 @@ INLINED void TYPED(join_halves)(int half, REAL *re, REAL *im) {
     }
 }
 
-/* One lane of a butterfly, whose elements lie `rest` apart. Output p is turned by roots[p * step].
- */
-INLINED void TYPED(butterfly)(int radix, VECTOR *data, int64_t rest, int lane, const COMPLEX *roots,
-                              int64_t step) {
-    static const int reversed[] = {0, 4, 2, 6, 1, 5, 3, 7};
+/* One lane of a butterfly, whose elements lie `rest` apart. The last stage has no twiddles. */
+INLINED void TYPED(butterfly)(int radix, VECTOR *data, int64_t rest, int lane, bool is_last,
+                              const COMPLEX *twiddles) {
+    static const int reversed[] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
     const int twos = radix & -radix, odd = radix / twos;
-    REAL re[MOST_RADIX], im[MOST_RADIX];
+    REAL re[LAST_RADIX], im[LAST_RADIX];
     UNROLLED for (int k = 0; k < twos; k++) TYPED(transform_prime)(
-        odd, data + reversed[k] * twos / 8 * rest, twos * rest, lane, re + k * odd, im + k * odd);
+        odd, data + reversed[k] * twos / 16 * rest, twos * rest, lane, re + k * odd, im + k * odd);
     UNROLLED for (int k = 0; k < twos / 2; k++)
         TYPED(join_halves)(odd, re + 2 * k * odd, im + 2 * k * odd);
     UNROLLED for (int k = 0; k < twos / 4; k++) TYPED(join_halves)(2, re + 4 * k, im + 4 * k);
-    if (twos == 8) TYPED(join_halves)(4, re, im);
+    UNROLLED for (int k = 0; k < twos / 8; k++) TYPED(join_halves)(4, re + 8 * k, im + 8 * k);
+    if (twos == 16) TYPED(join_halves)(8, re, im);
     UNROLLED for (int p = 0; p < radix; p++) {
-        const bool turns = step > 0 && p > 0;
-        const REAL c = turns ? roots[p * step].re : 1, s = turns ? roots[p * step].im : 0;
+        const bool turns = !is_last && p > 0;
+        const REAL c = turns ? twiddles[p].re : 1, s = turns ? twiddles[p].im : 0;
         data[p * rest].re[lane] = turns ? c * re[p] - s * im[p] : re[p];
         data[p * rest].im[lane] = turns ? c * im[p] + s * re[p] : im[p];
     }
 }
 
-/* A stage of `count` transforms of `length` each. */
-INLINED void TYPED(stage_of)(int radix, const axis *along, VECTOR *data, int length, int count) {
-    const int64_t rest = length / radix, step = along->root_count / length;
-    const COMPLEX *roots = along->roots;
-    for (VECTOR *block = data; block < data + count * length; block += length) {
-        EACH_LANE TYPED(butterfly)(radix, block, rest, lane, roots, 0);
-        for (int64_t k = 1; k < rest; k++) {
-            if (k * step <= 0) __builtin_unreachable();
-            EACH_LANE TYPED(butterfly)(radix, block + k, rest, lane, roots, k * step);
-        }
+/* A stage of transforms of `length` each, which fill the data up to `end`. */
+INLINED void TYPED(stage_of)(int radix, VECTOR *data, const VECTOR *end, int64_t length,
+                             const COMPLEX *twiddles) {
+    const int64_t rest = length / radix;
+    if (rest == 1 || radix > MOST_RADIX) {
+        for (; data < end; data += radix)
+            EACH_LANE TYPED(butterfly)(radix, data, 1, lane, true, NULL);
+        return;
     }
+    for (; data < end; data += length)
+        for (int64_t k = 0; k < rest; k++)
+            EACH_LANE TYPED(butterfly)(radix, data + k, rest, lane, false, twiddles + k * radix);
 }
 
 /* From a stage on. It goes depth first, until the work fits the L1 cache. */
-RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR *data,
-                                            int length) {
-    for (int count = 1; length > 1; stage++) {
-        const int radix = along->radices[stage];
-        switch (radix) {
-        case 2: TYPED(stage_of)(2, along, data, length, count); break;
-        case 3: TYPED(stage_of)(3, along, data, length, count); break;
-        case 4: TYPED(stage_of)(4, along, data, length, count); break;
-        case 5: TYPED(stage_of)(5, along, data, length, count); break;
-        case 6: TYPED(stage_of)(6, along, data, length, count); break;
-        case 7: TYPED(stage_of)(7, along, data, length, count); break;
-        default: TYPED(stage_of)(8, along, data, length, count);
+RILLE_WITH_FMA static void TYPED(transform)(const stage *now, VECTOR *data, const VECTOR *end) {
+    for (; now->length > 1; now++) {
+        switch (now->radix) {
+        case 2: TYPED(stage_of)(2, data, end, now->length, now->twiddles); break;
+        case 3: TYPED(stage_of)(3, data, end, now->length, now->twiddles); break;
+        case 4: TYPED(stage_of)(4, data, end, now->length, now->twiddles); break;
+        case 5: TYPED(stage_of)(5, data, end, now->length, now->twiddles); break;
+        case 6: TYPED(stage_of)(6, data, end, now->length, now->twiddles); break;
+        case 7: TYPED(stage_of)(7, data, end, now->length, now->twiddles); break;
+        case 8: TYPED(stage_of)(8, data, end, now->length, now->twiddles); break;
+        default: TYPED(stage_of)(LAST_RADIX, data, end, LAST_RADIX, NULL);
         }
-        length /= radix, count *= radix;
-        if ((size_t)count * length * sizeof *data <= NEAR_BYTES) continue;
-        for (int k = 0; k < count; k++)
-            TYPED(transform)(along, stage + 1, data + k * length, length);
+        if (end - data <= NEAR_VECTORS) continue;
+        for (const int rest = now[1].length; data < end; data += rest)
+            TYPED(transform)(now + 1, data, data + rest);
         return;
     }
 }
@@ -102,7 +101,7 @@ RILLE_WITH_FMA static void TYPED(transform)(const axis *along, int stage, VECTOR
 /* For each row, the phases that move its waves to the lanes' residues, counted from the centre.
  * Most are the product of two others, which is quicker than looking each lane up. */
 RILLE_WITH_FMA static void TYPED(make_phases)(const plan *all, int pass, VECTOR *phases) {
-    const COMPLEX *roots = all->down.roots;
+    const COMPLEX *roots = all->roots;
     const unsigned ny = all->ny, shift = pass * LANES + ny - ny / 2;
     for (unsigned row = 0; row < ny; row++) {
         const VECTOR *fine = phases + row % PHASE_STEP, *coarse = phases + row - row % PHASE_STEP;
@@ -121,63 +120,75 @@ RILLE_WITH_FMA static void TYPED(make_phases)(const plan *all, int pass, VECTOR 
     }
 }
 
-/* Rows a and b become a + i b, of which the mirror is conj(a) + i conj(b). It clears the column. */
-INLINED void TYPED(pair_rows)(const plan *all, VECTOR *column, int u, REAL scale, VECTOR *rows) {
-    const int nx = all->across.length, count = all->down.length;
-    for (int row = 0; row < count; row += 2, rows += nx + 1) {
-        VECTOR *a = column + all->down.places[row];
-        VECTOR *b = column + (row + 1 < count ? all->down.places[row + 1] : count);
-        EACH_LANE {
-            const REAL re = scale * a->re[lane], im = scale * a->im[lane];
-            const REAL other_re = b->re[lane], other_im = b->im[lane];
-            a->re[lane] = a->im[lane] = b->re[lane] = b->im[lane] = 0;
-            rows[u].re[lane] = re - scale * other_im, rows[u].im[lane] = scale * other_re + im;
-            rows[nx - u].re[lane] = re + scale * other_im,
-                      rows[nx - u].im[lane] = scale * other_re - im;
-        }
-        if (u > 0) continue;
-        EACH_LANE rows->re[lane] += rows[nx].re[lane], rows->im[lane] += rows[nx].im[lane];
+/* Rows a and b become a + i b, of which the mirror is conj(a) + i conj(b). It clears a and b. */
+INLINED void TYPED(pair_rows)(VECTOR *a, VECTOR *b, REAL scale, VECTOR *own, VECTOR *mirror) {
+    EACH_LANE {
+        const REAL re = scale * a->re[lane], im = scale * a->im[lane];
+        const REAL other_re = b->re[lane], other_im = b->im[lane];
+        a->re[lane] = a->im[lane] = b->re[lane] = b->im[lane] = 0;
+        own->re[lane] = re - scale * other_im, own->im[lane] = scale * other_re + im;
+        mirror->re[lane] = re + scale * other_im, mirror->im[lane] = scale * other_re - im;
     }
 }
 
-/* Fills the spectra of the pairs of rows. `column` is zeros, with one to spare at its end. */
-RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image, const VECTOR *phases,
-                                               VECTOR *column, VECTOR *rows, const REAL *pixels,
-                                               int used) {
+/* Adds the waves from `slot` on to the columns from `first` to `end`, and gives the next slot. */
+INLINED int TYPED(fold_waves)(const plan *all, int64_t image, int slot, uint32_t first,
+                              uint32_t end, const workspace *room) {
     const rille_wave_span span = all->job->spans[image];
     const rille_wave *waves = all->job->waves + span.first_wave;
     const COMPLEX *values = (const COMPLEX *)all->job->values + image * all->job->most_slots;
-    const int nx = all->across.length, count = all->down.length;
-    for (int u = 0, slot = 0; 2 * u <= nx; u++) {
-        const bool is_occupied =
-            u == 0 || (slot < span.slots && (int)rille_wave_u(waves[slot]) == u);
-        for (; slot < span.slots && (int)rille_wave_u(waves[slot]) == u; slot++) {
-            const VECTOR *phase = phases + rille_wave_row(waves[slot]);
-            VECTOR *sum = column + all->folded[rille_wave_row(waves[slot])];
-            const REAL re = values[slot].re, im = values[slot].im;
-            EACH_LANE {
-                const REAL c = phase->re[lane], s = phase->im[lane];
-                sum->re[lane] = sum->re[lane] + re * c - im * s;
-                sum->im[lane] = sum->im[lane] + re * s + im * c;
+    for (; slot < span.slots && rille_wave_u(waves[slot]) < end; slot++) {
+        const uint32_t row = rille_wave_row(waves[slot]),
+                       column = rille_wave_u(waves[slot]) - first;
+        const VECTOR *phase = (const VECTOR *)room->phases + row;
+        VECTOR *sum =
+            (VECTOR *)room->columns + (column * all->down.stages->length + all->folded[row]);
+        const REAL re = values[slot].re, im = values[slot].im;
+        EACH_LANE {
+            const REAL c = phase->re[lane], s = phase->im[lane];
+            sum->re[lane] = sum->re[lane] + re * c - im * s;
+            sum->im[lane] = sum->im[lane] + re * s + im * c;
+        }
+    }
+    return slot;
+}
+
+/* Fills the spectra of the pairs of rows. The pixels come from memory meanwhile. */
+RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image,
+                                               const workspace *room, const REAL *pixels) {
+    const int64_t nx = all->across.stages->length, count = all->down.stages->length;
+    const int64_t used = room->lanes, apart = nx * all->residues;
+    const REAL scale = (REAL)all->job->spans[image].scale;
+    VECTOR *columns = room->columns, *zero = columns + count * COLUMNS_TOGETHER;
+    for (int first = 0, slot = 0; 2 * first <= nx; first += COLUMNS_TOGETHER) {
+        const int end = (int)rille_smaller(first + COLUMNS_TOGETHER, nx / 2 + 1), before = slot;
+        slot = TYPED(fold_waves)(all, image, slot, first, end, room);
+        if (slot > before)
+            TYPED(transform)(all->down.stages, columns, columns + (end - first) * count);
+        for (int64_t row = 0; row < count; row += 2) {
+            VECTOR *pair = (VECTOR *)room->pairs + row / 2 * (nx + 1);
+            const bool has_partner = row + 1 < count;
+            VECTOR *a = columns + all->down.places[row];
+            VECTOR *b = has_partner ? columns + all->down.places[row + 1] : zero;
+            const int pre = PRE;
+            for (int64_t u = first; u < end; u++, a += count, b += has_partner ? count : 0) {
+                const REAL *share = pixels + row * apart + 2 * u * used;
+                if (pre) __builtin_prefetch(share, 1, 2), __builtin_prefetch(share + LANES, 1, 2);
+                if (pre == 1)
+                    __builtin_prefetch(share + apart, 1, 2),
+                        __builtin_prefetch(share + apart + LANES, 1, 2);
+                TYPED(pair_rows)(a, b, scale, pair + u, pair + nx - u);
             }
+            if (first > 0) continue;
+            EACH_LANE pair->re[lane] += pair[nx].re[lane], pair->im[lane] += pair[nx].im[lane];
         }
-        /* The pixels come from memory meanwhile: in each column, a share of every row of the pass.
-         */
-        for (int row = 0; row < count && PRE; row++) {
-            const char *share = (const char *)(pixels + (int64_t)row * nx * all->residues +
-                                               (PRE == 2 ? 1 : 2) * u * used);
-            __builtin_prefetch(share, 1, 2);
-            if (PRE == 1) __builtin_prefetch(share + VECTOR_BYTES, 1, 2);
-        }
-        if (is_occupied) TYPED(transform)(&all->down, 0, column, count);
-        TYPED(pair_rows)(all, column, u, (REAL)span.scale, rows);
     }
 }
 
 /* Transposes the real or the imaginary parts of a pair, since its first `count` lanes are rows. */
 RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *parts, int count,
                                              REAL *pixels) {
-    const int64_t nx = across->length;
+    const int64_t nx = across->stages->length;
     for (int64_t next = 0; next < nx && nx >= LANES; next += LANES) {
         const int64_t x = rille_smaller(next, nx - LANES);
         const int *places = across->places + x;
@@ -193,7 +204,8 @@ RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *par
                                   _mm_load_ps((float *)(tile + row * LANES) + 4 * k));
             continue;
         }
-        for (int row = 0; row < count; row++) {
+        UNROLLED for (int row = 0; row < LANES; row++) {
+            if (row == count) break;
             EACH_LANE pixels[row * nx + x + lane] = tile[row * LANES + lane];
         }
     }
@@ -201,24 +213,25 @@ RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *par
         pixels[k] = parts[(int64_t)across->places[k % nx] * 2 * LANES + k / nx];
 }
 
-static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t end, void *room) {
-    const int64_t nx = all->across.length;
-    const int count = (int)rille_smaller(LANES, all->residues - pass * LANES);
-    VECTOR *phases = room, *column = phases + all->ny, *rows = column + all->down.length + 1;
-    memset(column, 0, (rows - column) * sizeof *column);
+static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t end, void *memory) {
+    const int64_t nx = all->across.stages->length, count = all->down.stages->length;
+    VECTOR *columns = (VECTOR *)memory + all->ny, *pairs = columns + count * COLUMNS_TOGETHER + 1;
+    const workspace room = {memory, columns, pairs,
+                            (int)rille_smaller(LANES, all->residues - pass * LANES)};
+    memset(columns, 0, (pairs - columns) * sizeof *columns);
     uint64_t t = __builtin_ia32_rdtsc();
-    TYPED(make_phases)(all, pass, phases);
+    TYPED(make_phases)(all, pass, room.phases);
     LAP(0);
     for (int64_t image = first; image < end; image++) {
         REAL *pixels = (REAL *)all->job->images + (image * all->ny + (int64_t)pass * LANES) * nx;
-        TYPED(make_columns)(all, image, phases, column, rows, pixels, count);
+        TYPED(make_columns)(all, image, &room, pixels);
         LAP(1);
-        for (int row = 0; row < all->down.length; row++) {
-            VECTOR *pair = rows + row / 2 * (nx + 1);
-            if (row % 2 == 0) TYPED(transform)(&all->across, 0, pair, (int)nx);
+        for (int64_t row = 0; row < count; row++) {
+            VECTOR *pair = pairs + row / 2 * (nx + 1);
+            if (row % 2 == 0) TYPED(transform)(all->across.stages, pair, pair + nx);
             LAP(2);
             TYPED(write_rows)
-            (&all->across, (const REAL *)pair + row % 2 * LANES, count,
+            (&all->across, (const REAL *)pair + row % 2 * LANES, room.lanes,
              pixels + row * nx * all->residues);
             LAP(3);
         }

@@ -23,7 +23,9 @@ typedef struct {
 } band_sum;
 
 #define HALF(x, k) ((doubles){(x)[4 * (k)], (x)[4 * (k) + 1], (x)[4 * (k) + 2], (x)[4 * (k) + 3]})
-
+#define ALTERNATE(a, b, k)                                                                         \
+    ((floats){(a)[k], (a)[(k) + 2], (a)[(k) + 4], (a)[(k) + 6], (b)[k], (b)[(k) + 2],              \
+              (b)[(k) + 4], (b)[(k) + 6]})
 #define SPACED(x, step)                                                                            \
     {                                                                                              \
         (x)[0], (x)[step], (x)[2 * (step)], (x)[3 * (step)], (x)[4 * (step)], (x)[5 * (step)],     \
@@ -40,11 +42,11 @@ INLINED band_samples read_band(const rille_sample_source *source, int64_t at, in
     const float *data = (const float *)source->data + 2 * at;
     band_samples band = {SPACED(data, 2 * step), SPACED(data + 1, 2 * step), (floats){0} + 1};
     if (step == 1) {
-        floats halves[2];
-        memcpy(&halves[0], data, sizeof *halves);
-        memcpy(&halves[1], data + RILLE_BAND, sizeof *halves);
-        band.re = __builtin_shufflevector(halves[0], halves[1], 0, 2, 4, 6, 8, 10, 12, 14);
-        band.im = __builtin_shufflevector(halves[0], halves[1], 1, 3, 5, 7, 9, 11, 13, 15);
+        floats low, high;
+        memcpy(&low, data, sizeof low);
+        memcpy(&high, data + RILLE_BAND, sizeof high);
+        band.re = ALTERNATE(low, high, 0);
+        band.im = ALTERNATE(low, high, 1);
     }
     band.counts = band.re - band.re == band.im - band.im; /* neither is NaN */
     if (source->weight) {

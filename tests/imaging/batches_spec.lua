@@ -152,7 +152,8 @@ on_each_device("snapshots of channels that lie close", function()
     local function draw() return rille.random.uniform(vis.data.shape, { dtype = "float32" }) end
     local weighted = vis:with { weight = 3 * draw() - 0.3, flag = rille.lt(draw(), 0.1) }
     for _, case in ipairs { { vis, "I" }, { vis, "YY" }, { weighted, "I" }, { weighted, "Q" } } do
-      local opts = { size = { 63, 45 }, cell = cell, per = { "time", "channel" }, product = case[2] }
+      local opts = { size = { 63, 45 }, cell = cell, per = { "time", "channel" } }
+      opts.product = case[2]
       local cube = imaging.snapshot(case[1], opts)
       local wide = case[1]:with { data = vis.data:astype "complex128" }:select { channels = 7 }
       local alone = imaging.snapshot(wide, opts)

@@ -31,7 +31,8 @@ local function fit_slant(baselines, first, last)
   local all, time, flag = baselines.uvw, baselines.time, baselines.flag
   local flagged = flag and flag:all { axis = { 2, 3 } }
   if #all <= most_for_cpu then
-    all, time, flagged = core.to(all, "cpu"), core.to(time, "cpu"), flagged and core.to(flagged, "cpu")
+    all, time = core.to(all, "cpu"), core.to(time, "cpu")
+    flagged = flagged and core.to(flagged, "cpu")
   end
   local used = op.le(op.hypot(all[{ {}, 1 }], all[{ {}, 2 }]), baselines.longest)
     & op.isfinite(all[{ {}, 3 }])
