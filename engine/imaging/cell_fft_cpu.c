@@ -5,19 +5,10 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xmmintrin.h>
-static int knob(const char *name, int otherwise) {
-    return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
-static int MODE, PRE;
-#include <stdio.h>
-static _Thread_local uint64_t laps[4];
-#define LAP(k)                                                                                     \
-    {                                                                                              \
-        uint64_t now = __builtin_ia32_rdtsc();                                                     \
-        laps[k] += now - t;                                                                        \
-        t = now;                                                                                   \
-    }
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+static int MODE;
 
 enum { VECTOR_BYTES = 64 };      /* of the real parts, and again of the imaginary */
 enum { PASS_BYTES = 640 << 10 }; /* what stays in the L2 cache */
@@ -53,6 +44,7 @@ typedef struct {
     void *phases;  /* [ny] */
     void *columns; /* [COLUMNS_TOGETHER][rows] and one more; zeros between uses */
     void *pairs;   /* [(rows + 1) / 2][nx + 1] */
+    void *pixels;  /* [lanes][nx], of real numbers */
     int lanes;     /* that hold a residue */
 } workspace;
 
@@ -70,6 +62,29 @@ static bool is_smooth(int length) {
 
 #define INLINED static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
+
+/* Writes a whole cache line past the caches, so that it need not be read first. */
+INLINED void stream_line(void *to, const void *from) {
+#ifdef __SSE2__
+    UNROLLED for (int k = 0; k < VECTOR_BYTES / 16; k++)
+        _mm_stream_si128((__m128i *)to + k, _mm_loadu_si128((const __m128i *)from + k));
+#else
+    memcpy(to, from, VECTOR_BYTES);
+#endif
+}
+
+static void stream(char *to, const char *from, int64_t bytes) {
+    int64_t done = rille_smaller(bytes, (int64_t)(-(uintptr_t)to % VECTOR_BYTES));
+    memcpy(to, from, done);
+    for (; done + VECTOR_BYTES <= bytes; done += VECTOR_BYTES) stream_line(to + done, from + done);
+    memcpy(to + done, from + done, bytes - done);
+}
+
+static void finish_streams(void) {
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+}
 
 #define REAL float
 #define COMPLEX rille_complex64
@@ -95,7 +110,7 @@ void rille_cell_fft_plan_cpu(RILLE_UNUSED const rille_context *context, rille_ce
     int64_t least = INT64_MAX;
     for (int rows = 1; is_smooth((int)fft->nx) && rows <= fft->ny; rows++) {
         const int64_t pairs = (rows + 1) / 2, cost = passes_of(fft, rows) * (pairs + 3);
-        if (pairs > 1 && pairs * fft->nx * 2 * VECTOR_BYTES > knob("S_PASS", 640) << 10) break;
+        if (pairs > 1 && pairs * fft->nx * 2 * VECTOR_BYTES > PASS_BYTES) break;
         if (fft->ny % rows == 0 && is_smooth(rows) && cost < least) least = cost, fft->rows = rows;
     }
 }
@@ -135,16 +150,17 @@ static void run_tasks(rille_context *context, const rille_cell_fft *fft, const p
         (fft->is_double ? make_pass_double : make_pass_float)(
             all, (int)(task % passes), first, rille_smaller(images, first + each),
             (char *)room->data + omp_get_thread_num() * room->shape.length[1]);
+        finish_streams();
     }
 }
 
 rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft *fft,
                                     const rille_cell_fft_job *job, int64_t images,
                                     rille_error *err) {
-    MODE = knob("S_OUT", 0);
-    PRE = knob("S_PRE", 1);
+    MODE = getenv("S_OUT") ? atoi(getenv("S_OUT")) : 0;
     const int ny = (int)fft->ny, nx = (int)fft->nx, rows = (int)fft->rows;
-    const int64_t vectors = ny + rows * COLUMNS_TOGETHER + 1 + (int64_t)(rows + 1) / 2 * (nx + 1);
+    const int64_t vectors =
+        ny + rows * COLUMNS_TOGETHER + 1 + (int64_t)(rows + 1) / 2 * (nx + 1) + (nx + 1) / 2;
     const int64_t threads =
         images * ny * nx < 1 << 16
             ? 1
@@ -168,11 +184,5 @@ rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft
                       ny,
                       ny / rows};
     run_tasks(context, fft, &all, images, room);
-    if (knob("S_LAPS", 0)) {
-        double k = 1e-3 * threads / images;
-        printf("   kticks phases %.1f columns %.1f rows %.1f write %.1f\n", laps[0] * k,
-               laps[1] * k, laps[2] * k, laps[3] * k);
-    }
-    memset(laps, 0, sizeof laps);
     return rille_interrupt_check(context, err);
 }

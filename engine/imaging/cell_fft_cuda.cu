@@ -4,6 +4,7 @@
 #include "imaging/fft_stages.cuh"
 
 constexpr int largest_prime = 13;
+constexpr int most_threads = 768; // on a processor, which leaves each the registers for 32 points
 
 static bool is_smooth(int64_t length) {
     for (int factor = 2; factor <= largest_prime; factor++)
@@ -11,9 +12,6 @@ static bool is_smooth(int64_t length) {
     return length == 1;
 }
 
-static int knob(const char *name, int otherwise) {
-    return getenv(name) ? atoi(getenv(name)) : otherwise;
-}
 static int most_radix(const rille_cell_fft *fft) { return fft->is_double ? 16 : 32; }
 
 static int64_t shared_bytes(const rille_cell_fft *fft) {
@@ -43,7 +41,7 @@ void rille_cell_fft_plan(const rille_context *context, rille_cell_fft *fft) {
     if (fft->rows < most_radix(fft) / 2) fft->rows = most_rows(cuda, *fft, 1);
     if (fft->rows == 0) return;
     const int64_t blocks = fitting_blocks(cuda, fft);
-    fft->lanes = knob("S_THREADS", blocks == 1 ? 512 : blocks < 6 ? 256 : 128);
+    fft->lanes = blocks == 1 ? 512 : blocks < 6 ? 256 : 128;
 }
 
 std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
@@ -53,16 +51,14 @@ std::string rille_cell_fft_source(const rille_cell_fft *fft, int blocks) {
     return (fft->is_double ? "#define REAL double\n" : "#define REAL float\n") +
            define("NY", fft->ny) + define("NX", fft->nx) + define("ROWS", fft->rows) +
            define("THREADS", fft->lanes) + define("BLOCKS", blocks) +
-           define("TOGETHER", knob("S_FOLD", 8)) + define("MOST_RADIX", most_radix(fft)) +
-           "#include \"imaging/cell_fft_kernel.cuh\"\n";
+           define("MOST_RADIX", most_radix(fft)) + "#include \"imaging/cell_fft_kernel.cuh\"\n";
 }
 
 rille_status rille_cell_fft_run(rille_context *context, const rille_cell_fft *fft,
                                 const rille_cell_fft_job *job, int64_t images,
                                 rille_error *err) try {
     const rille_cuda *cuda = rille_cuda_of(context);
-    const int blocks =
-        knob("S_BLOCKS", int(rille_smaller(fitting_blocks(cuda, fft), 768 / fft->lanes)));
+    const int blocks = int(rille_smaller(fitting_blocks(cuda, fft), most_threads / fft->lanes));
     CUfunction kernel;
     void *arguments[] = {const_cast<rille_cell_fft_job *>(job)};
     RILLE_TRY(rille_cuda_select(cuda, err));

@@ -37,7 +37,7 @@ INLINE complex read_only(const complex *address) {
 // Each run belongs to one thread, so the order of its sum never varies.
 INLINE void fold_waves(const rille_wave *waves, const complex *values, int slots, unsigned shift,
                        complex *spectrum) {
-    constexpr int together = TOGETHER; // loads in flight
+    constexpr int together = 6; // loads in flight
     complex sum = {0, 0};
     waves += threadIdx.x, values += threadIdx.x;
     asm("" : "+l"(waves), "+l"(values)); // or they would be worked out again for each load

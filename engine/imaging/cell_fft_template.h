@@ -153,11 +153,10 @@ INLINED int TYPED(fold_waves)(const plan *all, int64_t image, int slot, uint32_t
     return slot;
 }
 
-/* Fills the spectra of the pairs of rows. The pixels come from memory meanwhile. */
+/* Fills the spectra of the pairs of rows. */
 RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image,
-                                               const workspace *room, const REAL *pixels) {
+                                               const workspace *room) {
     const int64_t nx = all->across.stages->length, count = all->down.stages->length;
-    const int64_t used = room->lanes, apart = nx * all->residues;
     const REAL scale = (REAL)all->job->spans[image].scale;
     VECTOR *columns = room->columns, *zero = columns + count * COLUMNS_TOGETHER;
     for (int first = 0, slot = 0; 2 * first <= nx; first += COLUMNS_TOGETHER) {
@@ -170,70 +169,61 @@ RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image,
             const bool has_partner = row + 1 < count;
             VECTOR *a = columns + all->down.places[row];
             VECTOR *b = has_partner ? columns + all->down.places[row + 1] : zero;
-            const int pre = PRE;
-            for (int64_t u = first; u < end; u++, a += count, b += has_partner ? count : 0) {
-                const REAL *share = pixels + row * apart + 2 * u * used;
-                if (pre) __builtin_prefetch(share, 1, 2), __builtin_prefetch(share + LANES, 1, 2);
-                if (pre == 1)
-                    __builtin_prefetch(share + apart, 1, 2),
-                        __builtin_prefetch(share + apart + LANES, 1, 2);
+            for (int64_t u = first; u < end; u++, a += count, b += has_partner ? count : 0)
                 TYPED(pair_rows)(a, b, scale, pair + u, pair + nx - u);
-            }
             if (first > 0) continue;
             EACH_LANE pair->re[lane] += pair[nx].re[lane], pair->im[lane] += pair[nx].im[lane];
         }
     }
 }
 
-/* Transposes the real or the imaginary parts of a pair, since its first `count` lanes are rows. */
-RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *parts, int count,
-                                             REAL *pixels) {
+/* Transposes the real or the imaginary parts of a pair, whose lanes are neighbouring rows. Rows of
+ * whole cache lines go straight to memory, and others are first joined. */
+RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *parts,
+                                             const workspace *room, REAL *pixels) {
     const int64_t nx = across->stages->length;
+    const int count = room->lanes;
+    const bool is_whole = MODE != 1 && nx % LANES == 0 && (uintptr_t)pixels % VECTOR_BYTES == 0;
+    REAL *joined = room->pixels;
     for (int64_t next = 0; next < nx && nx >= LANES; next += LANES) {
         const int64_t x = rille_smaller(next, nx - LANES);
         const int *places = across->places + x;
-        alignas(VECTOR_BYTES) REAL tile[LANES * LANES];
+        alignas(VECTOR_BYTES) REAL tile[LANES][LANES];
         EACH_LANE {
-            UNROLLED for (int k = 0; k < LANES; k++) tile[lane * LANES + k] =
+            UNROLLED for (int k = 0; k < LANES; k++) tile[lane][k] =
                 parts[(int64_t)places[k] * 2 * LANES + lane];
         }
-        if (MODE == 1 && nx % LANES == 0) {
-            for (int row = 0; row < count; row++)
-                UNROLLED for (int k = 0; k < 4; k++)
-                    _mm_stream_ps((float *)(pixels + row * nx + x) + 4 * k,
-                                  _mm_load_ps((float *)(tile + row * LANES) + 4 * k));
-            continue;
-        }
-        UNROLLED for (int row = 0; row < LANES; row++) {
-            if (row == count) break;
-            EACH_LANE pixels[row * nx + x + lane] = tile[row * LANES + lane];
+        if (is_whole) {
+            for (int row = 0; row < count; row++) stream_line(pixels + row * nx + x, tile[row]);
+        } else {
+            UNROLLED for (int row = 0; row < LANES; row++) EACH_LANE joined[row * nx + x + lane] =
+                tile[row][lane];
         }
     }
     for (int64_t k = 0; nx < LANES && k < count * nx; k++)
-        pixels[k] = parts[(int64_t)across->places[k % nx] * 2 * LANES + k / nx];
+        joined[k] = parts[(int64_t)across->places[k % nx] * 2 * LANES + k / nx];
+    if (MODE == 2 && !is_whole)
+        memcpy(pixels, joined, count * nx * sizeof(REAL));
+    else if (!is_whole)
+        stream((char *)pixels, (const char *)joined, count * nx * (int64_t)sizeof(REAL));
 }
 
 static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t end, void *memory) {
     const int64_t nx = all->across.stages->length, count = all->down.stages->length;
     VECTOR *columns = (VECTOR *)memory + all->ny, *pairs = columns + count * COLUMNS_TOGETHER + 1;
-    const workspace room = {memory, columns, pairs,
+    const workspace room = {memory, columns, pairs, pairs + (count + 1) / 2 * (nx + 1),
                             (int)rille_smaller(LANES, all->residues - pass * LANES)};
     memset(columns, 0, (pairs - columns) * sizeof *columns);
-    uint64_t t = __builtin_ia32_rdtsc();
     TYPED(make_phases)(all, pass, room.phases);
-    LAP(0);
     for (int64_t image = first; image < end; image++) {
         REAL *pixels = (REAL *)all->job->images + (image * all->ny + (int64_t)pass * LANES) * nx;
-        TYPED(make_columns)(all, image, &room, pixels);
-        LAP(1);
+        TYPED(make_columns)(all, image, &room);
         for (int64_t row = 0; row < count; row++) {
             VECTOR *pair = pairs + row / 2 * (nx + 1);
             if (row % 2 == 0) TYPED(transform)(all->across.stages, pair, pair + nx);
-            LAP(2);
             TYPED(write_rows)
-            (&all->across, (const REAL *)pair + row % 2 * LANES, room.lanes,
+            (&all->across, (const REAL *)pair + row % 2 * LANES, &room,
              pixels + row * nx * all->residues);
-            LAP(3);
         }
     }
 }

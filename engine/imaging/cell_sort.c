@@ -1,9 +1,9 @@
 /* Sorting samples into uv cells. The one at (u, v) falls into the cell (round(u / du), round(v /
  * dv)), or, as its conjugate, into the mirror image of that in the half plane u >= 0. */
 #include "imaging/cell_sort.h"
-#include <stdlib.h>
 
-/* A cell's key holds its u, its row modulo the FFT's, and its row, in 16 bits each. */
+/* A cell's key holds its u, its row modulo the FFT's if there are lanes, and its row, in 16 bits
+ * each. */
 #define OUTSIDE_KEY (UINT64_C(1) << 46)
 enum { OUTSIDE_PER_CELL = 32 }; /* so that no one thread gets them all */
 
@@ -45,15 +45,14 @@ static void add_row(const rille_cell_sorter *sorter, int64_t row, int64_t place,
 }
 
 /* Gives how many lie on the grid; they come first. */
-static int64_t find_cells(rille_cell_draft *draft) {
-    const int CLASS = getenv("S_CLASS") ? atoi(getenv("S_CLASS")) : 1;
+static int64_t find_cells(rille_cell_draft *draft, int size_step) {
     int64_t inside = 0;
     for (int64_t first = 0, end = 1; first < draft->table.entry_count; end++) {
         const uint64_t key = draft->entries[first].key;
         const bool is_full = key == OUTSIDE_KEY && end - first == OUTSIDE_PER_CELL;
         if (end < draft->table.entry_count && draft->entries[end].key == key && !is_full) continue;
         draft->cells[draft->table.cell_count++] =
-            (rille_keyed){rille_parts(end - first, CLASS) << 32, (end - first) << 32 | first};
+            (rille_keyed){rille_parts(end - first, size_step) << 32, (end - first) << 32 | first};
         if (key != OUTSIDE_KEY) inside++, draft->table.columns = (int32_t)(key >> 32) + 1;
         first = end;
     }
@@ -87,7 +86,8 @@ rille_cell_draft rille_cell_sort(const rille_cell_sorter *sorter, rille_rows row
     draft.cells = room + draft.table.entry_count;
     rille_sort_keyed(sorter->context, draft.entries, draft.cells, draft.table.entry_count);
     if (rille_interrupt_pending(sorter->context)) return draft;
-    const int64_t inside = find_cells(&draft), lanes = sorter->fft->lanes;
+    const int64_t lanes = sorter->fft->lanes;
+    const int64_t inside = find_cells(&draft, lanes > 1 ? RILLE_CELL_SIZE_STEP : 1);
     int64_t depth = rille_parts(inside, lanes);
     while (!deal_runs(&draft, inside, lanes, depth)) depth += 1 + depth / 32;
     draft.table.slots = (int32_t)(depth * lanes);

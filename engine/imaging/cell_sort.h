@@ -29,7 +29,7 @@ typedef struct {
     rille_cell_table table; /* without that place */
     rille_keyed *entries;   /* by cell */
     rille_keyed
-        *cells; /* the key is size class << 32 | slot, and the value count << 32 | first entry */
+        *cells; /* the key is step of size << 32 | slot, and the value count << 32 | first entry */
 } rille_cell_draft;
 
 enum { RILLE_DRAFT_ROOM = 3 }; /* items for each sample */

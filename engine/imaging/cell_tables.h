@@ -35,8 +35,11 @@ enum { RILLE_BAND = 8 };
  * RILLE_BAND_SHIFT + k says that channel k of the row does not fall into this cell. */
 enum { RILLE_BAND_SHIFT = 32 - RILLE_BAND };
 
-/* Cells with about as many entries are neighbours, so that threads side by side take equally long.
- */
+/* Cells are in the order of their count of entries, and then of their slots. So neighbouring
+ * threads take about equally long, and write to neighbouring places. With lanes, counts go in steps
+ * of this. */
+enum { RILLE_CELL_SIZE_STEP = 12 };
+
 typedef struct {
     alignas(8) uint32_t end; /* of its entries, which follow those of the cell before */
     int32_t slot;            /* of its wave */

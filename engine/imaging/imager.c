@@ -4,8 +4,9 @@
 #include "numeric/work.h"
 #include <stdlib.h>
 
-/* A GPU needs large chunks to hide its launches; a CPU's must give every thread work. */
-enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 144 << 20 };
+/* A GPU needs large chunks to hide its launches, and a CPU to keep its threads busy; but FFTW likes
+ * planes that fit the cache. */
+enum { GPU_CHUNK_BYTES = 1 << 30, CPU_CHUNK_BYTES = 256 << 20, FFTW_CHUNK_BYTES = 32 << 20 };
 
 rille_status rille_imaging_check(const rille_visibilities *vis, rille_error *err) {
     RILLE_TRY(rille_visibilities_check(vis, err));
@@ -131,8 +132,9 @@ static int64_t choose_chunk(const rille_snapshot *imager, const rille_visibiliti
     int64_t each = (imager->own_fft.rows ? plane : 2 * plane) + cells;
     if (vis->data->context != imager->context)
         each += plane + 2 * rille_array_bytes(vis->data) / images;
+    const int64_t on_cpu = imager->own_fft.rows ? CPU_CHUNK_BYTES : FFTW_CHUNK_BYTES;
     const int64_t budget =
-        rille_smaller(rille_context_is_host(imager->context) ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES,
+        rille_smaller(rille_context_is_host(imager->context) ? on_cpu : GPU_CHUNK_BYTES,
                       rille_context_memory(imager->context, false).limit / 4);
     const int64_t chunk =
         rille_larger(1, rille_smaller(budget / each, RILLE_SNAPSHOT_LARGEST_CHUNK));

@@ -2,12 +2,10 @@
  * images of neighbouring channels, whose samples share cache lines. */
 #include "imaging/snapshot.h"
 #include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { CELLS_PER_PART = 1024, CACHE_LINE = 64 };
-static int AHEAD = 32, TOUCH;
+enum { AHEAD = 48 }; /* entries between asking for a sample and using it */
 
 #define INLINED static inline __attribute__((always_inline))
 
@@ -208,11 +206,6 @@ static void list_part(const rille_snapshot_job *job, int64_t group, int64_t part
     rille_snapshot_image images[RILLE_BAND];
     rille_snapshot_totals totals[RILLE_BAND] = {{{0}}};
     for (int k = 0; k < count; k++) images[k] = rille_snapshot_find(job, first + k);
-    if (TOUCH && part == job->parts - 1) {
-        const int64_t n = job->steps[0].row_span;
-        const char *p = (const char *)job->source.data + 8 * images->first_sample;
-        for (int64_t k = 0; k < n; k += TOUCH) __builtin_prefetch(p + 64 * k, 0, 2);
-    }
     if (job->band > 1 && count == RILLE_BAND &&
         rille_source_kind_of(&job->source) != RILLE_ANY_SOURCE)
         list_band(job, images, part * CELLS_PER_PART,
@@ -240,9 +233,6 @@ static void finish_list(const rille_snapshot_job *job, int64_t number) {
 
 static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
-    AHEAD = getenv("S_AHEAD") ? atoi(getenv("S_AHEAD")) : 48;
-    TOUCH = getenv("S_TOUCH") ? atoi(getenv("S_TOUCH")) : 0;
-    const double t0 = omp_get_wtime();
     const int64_t first = group_of(job, 0);
     const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
     /* With enough tasks, one thread takes all that read the same pages. The last take longest. */
@@ -253,8 +243,6 @@ static rille_status list_values(rille_context *context, const rille_snapshot_job
             list_part(job, first + task / job->parts, task % job->parts);
     RILLE_TRY(rille_interrupt_check(context, err));
     for (int64_t number = 0; number < job->image_count; number++) finish_list(job, number);
-    if (getenv("S_LAPS"))
-        printf("   list %.2f us", (omp_get_wtime() - t0) * 1e6 / job->image_count);
     return RILLE_OK;
 }
 

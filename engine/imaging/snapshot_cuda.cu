@@ -1,3 +1,4 @@
+// Listing the waves of snapshots on a GPU.
 #include "core/stream_cuda.cuh"
 #include "imaging/cell_fft_cuda.cuh"
 
@@ -5,7 +6,7 @@
 // neighbouring images, and in a band their reads fall into the same memory sectors.
 constexpr int images_per_block = RILLE_BAND, cells_per_part = 128;
 
-// Sums over threadIdx.y, in a fixed order.
+// Sums over threadIdx.y, in a fixed order. The 8 keeps each total in other banks.
 static __device__ void add_up(const rille_snapshot_totals &own, rille_snapshot_totals *sum) {
     __shared__ double terms[RILLE_TOTALS][rille_block_threads + 8];
     for (int k = 0; k < RILLE_TOTALS; k++)
@@ -105,23 +106,16 @@ static __device__ rille_cell_sum sum_cell(const rille_snapshot_job &job,
             double(counted)};
 }
 
+// A block takes one part of its images' cells. Parts are interleaved, since later cells are fuller.
 template <rille_source_kind kind, int together, int blocks>
 static __global__ void __launch_bounds__(rille_block_threads, blocks)
-    list_cells(const __grid_constant__ rille_snapshot_job job, int mode) {
+    list_cells(const __grid_constant__ rille_snapshot_job job) {
     const int64_t number = blockIdx.y * blockDim.x + threadIdx.x;
     const bool exists = number < job.image_count;
     rille_snapshot_totals totals = {};
     if (exists) {
         const rille_snapshot_image image = rille_snapshot_find(&job, number);
         const int count = int(image.table->cell_count);
-        if (mode & 1) {
-            const int64_t lines = 32640 / 2;
-            for (int64_t k = blockIdx.x * 256 + threadIdx.y * 8 + threadIdx.x; k < lines;
-                 k += gridDim.x * 256)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(
-                    (const char *)job.source.data + (image.first_sample - threadIdx.x) * 8 +
-                    k * 128));
-        }
         for (int cell = blockIdx.x * blockDim.y + threadIdx.y; cell < count;
              cell += gridDim.x * blockDim.y)
             rille_snapshot_list_cell(&job, &image, cell,
@@ -149,35 +143,27 @@ static __global__ void __launch_bounds__(rille_block_threads)
         rille_snapshot_list_again(&job, &image, threadIdx.y, blockDim.y, totals);
 }
 
-static int knob(const char *name, int otherwise) {
-    return getenv(name) ? atoi(getenv(name)) : otherwise;
+// Where channels share a table, the samples are many to a cell and come straight from memory.
+static auto choose_kernel(const rille_snapshot_job *job) {
+    switch (rille_source_kind_of(&job->source)) {
+    case RILLE_BARE_PRODUCT:
+        return job->band > 1 ? list_cells<RILLE_BARE_PRODUCT, RILLE_CELL_SIZE_STEP, 3>
+                             : list_cells<RILLE_BARE_PRODUCT, 4, 4>;
+    case RILLE_ONE_PRODUCT: return list_cells<RILLE_ONE_PRODUCT, 4, 3>;
+    case RILLE_TWO_PRODUCTS: return list_cells<RILLE_TWO_PRODUCTS, 4, 3>;
+    default: return list_cells<RILLE_ANY_SOURCE, 1, 4>;
+    }
 }
 
-static rille_status list_values(rille_context *context, const rille_snapshot_job *given,
+static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
-    rille_snapshot_job copy = *given, *job = &copy;
-    copy.parts = rille_parts(copy.parts, knob("S_PART", 2));
     const rille_cuda *cuda = rille_cuda_of(context);
     RILLE_TRY(rille_cuda_select(cuda, err));
     const dim3 block = job->image_count > 1
                            ? dim3(images_per_block, rille_block_threads / images_per_block)
                            : dim3(1, cells_per_part);
     const dim3 grid(unsigned(job->parts), unsigned(rille_parts(job->image_count, block.x)));
-    const rille_sample_source *source = &job->source;
-    const int t = knob("S_TOG", 8);
-    const rille_source_kind kind = rille_source_kind_of(source);
-    const auto list = kind == RILLE_ANY_SOURCE || t == 0 ? list_cells<RILLE_ANY_SOURCE, 1, 4>
-                      : kind == RILLE_ONE_PRODUCT        ? list_cells<RILLE_ONE_PRODUCT, 4, 3>
-                      : kind == RILLE_TWO_PRODUCTS
-                          ? (t == 2   ? list_cells<RILLE_TWO_PRODUCTS, 2, 4>
-                             : t == 6 ? list_cells<RILLE_TWO_PRODUCTS, 6, 2>
-                                      : list_cells<RILLE_TWO_PRODUCTS, 4, 3>)
-                      : t == 8  ? list_cells<RILLE_BARE_PRODUCT, 8, 4>
-                      : t == 4  ? list_cells<RILLE_BARE_PRODUCT, 4, 4>
-                      : t == 2  ? list_cells<RILLE_BARE_PRODUCT, 2, 4>
-                      : t == 16 ? list_cells<RILLE_BARE_PRODUCT, 16, 3>
-                                : list_cells<RILLE_BARE_PRODUCT, 12, 3>;
-    list<<<grid, block, 0, cuda->stream>>>(*job, knob("S_MODE", 0));
+    choose_kernel(job)<<<grid, block, 0, cuda->stream>>>(*job);
     finish_lists<<<unsigned(job->image_count), dim3(1, 32), 0, cuda->stream>>>(*job);
     return rille_cuda_launched(cuda, "gridding", err);
 }
@@ -191,6 +177,7 @@ static rille_status fill_planes(rille_context *context, const rille_snapshot_job
         [=] __device__(int64_t k) { rille_snapshot_spread(&job, k / slots, k % slots); });
 }
 
-// Fewer images would not repay compiling the FFT.
-RILLE_CUDA_KERNELS(snapshot) = {
-    32, 64, list_values, fill_planes, rille_cell_fft_plan, rille_cell_fft_run};
+constexpr int fewest_images = 64; // fewer would not repay compiling the FFT
+
+RILLE_CUDA_KERNELS(snapshot) = {cells_per_part, fewest_images,       list_values,
+                                fill_planes,    rille_cell_fft_plan, rille_cell_fft_run};

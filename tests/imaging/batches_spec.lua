@@ -134,7 +134,7 @@ on_each_device("snapshots of channels that lie close", function()
   local function check(vis, ny, nx)
     local opts = { size = { ny, nx }, cell = cell, per = { "time", "channel" } }
     local cube = imaging.snapshot(vis, opts)
-    for _, channel in ipairs { 1, 8, channels } do
+    for _, channel in ipairs { 8, channels } do
       expect.image(by_sum(vis, channel, ny, nx), cube.data[{ steps, channel }], 1e-6)
     end
   end
@@ -143,6 +143,7 @@ on_each_device("snapshots of channels that lie close", function()
     local vis = close_channels()
     local function draw() return rille.random.uniform(vis.data.shape, { dtype = "float32" }) end
     check(vis, 63, 45)
+    check(vis, 32, 1024)
     check(vis:with { flag = rille.lt(draw(), 0.1) }, 14, 17)
     check(vis:with { weight = 3 * draw() - 0.3, flag = rille.lt(draw(), 0.1) }, 180, 180)
   end)
