@@ -178,7 +178,7 @@ rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft
     }
     const plan all = {job,
                       make_axis(fft, rows, 0, roots + ny, places + ny),
-                      make_axis(fft, nx, nx / 2, roots + ny + 2 * rows, places + ny + rows),
+                      make_axis(fft, nx, nx / 2, roots + ny + 2 * fft->rows, places + ny + rows),
                       roots,
                       places,
                       ny,

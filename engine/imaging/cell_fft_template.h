@@ -49,12 +49,12 @@ INLINED void TYPED(butterfly)(int radix, VECTOR *data, int64_t rest, int lane, b
     static const int reversed[] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
     const int twos = radix & -radix, odd = radix / twos;
     REAL re[LAST_RADIX], im[LAST_RADIX];
-    UNROLLED for (int k = 0; k < twos; k++) TYPED(transform_prime)(
+    UNROLLED for (int64_t k = 0; k < twos; k++) TYPED(transform_prime)(
         odd, data + reversed[k] * twos / 16 * rest, twos * rest, lane, re + k * odd, im + k * odd);
-    UNROLLED for (int k = 0; k < twos / 2; k++)
+    UNROLLED for (int64_t k = 0; k < twos / 2; k++)
         TYPED(join_halves)(odd, re + 2 * k * odd, im + 2 * k * odd);
-    UNROLLED for (int k = 0; k < twos / 4; k++) TYPED(join_halves)(2, re + 4 * k, im + 4 * k);
-    UNROLLED for (int k = 0; k < twos / 8; k++) TYPED(join_halves)(4, re + 8 * k, im + 8 * k);
+    UNROLLED for (int64_t k = 0; k < twos / 4; k++) TYPED(join_halves)(2, re + 4 * k, im + 4 * k);
+    UNROLLED for (int64_t k = 0; k < twos / 8; k++) TYPED(join_halves)(4, re + 8 * k, im + 8 * k);
     if (twos == 16) TYPED(join_halves)(8, re, im);
     UNROLLED for (int p = 0; p < radix; p++) {
         const bool turns = !is_last && p > 0;
@@ -159,7 +159,7 @@ RILLE_WITH_FMA static void TYPED(make_columns)(const plan *all, int64_t image,
     const int64_t nx = all->across.stages->length, count = all->down.stages->length;
     const REAL scale = (REAL)all->job->spans[image].scale;
     VECTOR *columns = room->columns, *zero = columns + count * COLUMNS_TOGETHER;
-    for (int first = 0, slot = 0; 2 * first <= nx; first += COLUMNS_TOGETHER) {
+    for (int first = 0, slot = 0; first <= nx / 2; first += COLUMNS_TOGETHER) {
         const int end = (int)rille_smaller(first + COLUMNS_TOGETHER, nx / 2 + 1), before = slot;
         slot = TYPED(fold_waves)(all, image, slot, first, end, room);
         if (slot > before)

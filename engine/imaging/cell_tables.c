@@ -131,7 +131,7 @@ static rille_status add_tables(builder *state, int64_t width, int64_t each, rill
     const rille_cell_sorter *sorter = &state->sorter;
     const int64_t count = state->layouts.count * each, most = state->most_rows * width;
     const int64_t together = rille_smaller(rille_smaller(count, omp_get_max_threads()),
-                                           rille_parts(SAMPLES_AT_ONCE, most));
+                                           1 + SAMPLES_AT_ONCE / (most + 1));
     RILLE_SCRATCH rille_cell_draft *drafts = NULL;
     RILLE_SCRATCH rille_keyed *room = NULL;
     RILLE_TRY(RILLE_ALLOCATE(together, &drafts, err));

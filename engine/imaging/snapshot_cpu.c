@@ -93,8 +93,8 @@ INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_sourc
     const uint32_t entry =
         image->entries[rille_smaller(place + AHEAD, image->table->entry_count - 1)];
     const int64_t at = source->product_count * rille_entry_sample(job, image, entry);
-    const int part = source->is_double ? sizeof(double) : sizeof(float);
-    for (int line = 0; line < source->product_count; line++)
+    const int64_t part = source->is_double ? sizeof(double) : sizeof(float);
+    for (int64_t line = 0; line < source->product_count; line++)
         __builtin_prefetch((const char *)source->data + 2 * part * at + line * CACHE_LINE, 0, 2);
     if (source->weight) __builtin_prefetch((const char *)source->weight + part * at, 0, 2);
     if (source->flag) __builtin_prefetch(source->flag + at, 0, 2);
@@ -231,14 +231,17 @@ static void finish_list(const rille_snapshot_job *job, int64_t number) {
     if (rille_snapshot_is_extreme(&totals)) rille_snapshot_list_again(job, &image, 0, 1, totals);
 }
 
+/* With enough tasks, one thread takes all those that read the same pages. */
+static int64_t tasks_together(const rille_snapshot_job *job, int64_t tasks) {
+    return tasks >= 2 * job->parts * omp_get_max_threads() ? job->parts : 1;
+}
+
 static rille_status list_values(rille_context *context, const rille_snapshot_job *job,
                                 rille_error *err) {
     const int64_t first = group_of(job, 0);
     const int64_t tasks = (group_of(job, job->image_count - 1) + 1 - first) * job->parts;
-    /* With enough tasks, one thread takes all that read the same pages. The last take longest. */
-    const int64_t together = tasks >= 2 * job->parts * omp_get_max_threads() ? job->parts : 1;
-#pragma omp parallel for schedule(dynamic, together) if (tasks > 1)
-    for (int64_t task = tasks - 1; task >= 0; task--)
+#pragma omp parallel for schedule(dynamic, tasks_together(job, tasks)) if (tasks > 1)
+    for (int64_t task = tasks - 1; task >= 0; task--) /* the last parts take longest */
         if (!rille_interrupt_pending(context))
             list_part(job, first + task / job->parts, task % job->parts);
     RILLE_TRY(rille_interrupt_check(context, err));
