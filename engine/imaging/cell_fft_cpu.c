@@ -3,12 +3,10 @@
  * that of a scalar FFT. A pass makes the rows of one vector of residues, within the L2 cache. */
 #include "imaging/snapshot.h"
 #include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-static int MODE;
 
 enum { VECTOR_BYTES = 64 };      /* of the real parts, and again of the imaginary */
 enum { PASS_BYTES = 640 << 10 }; /* what stays in the L2 cache */
@@ -157,7 +155,6 @@ static void run_tasks(rille_context *context, const rille_cell_fft *fft, const p
 rille_status rille_cell_fft_run_cpu(rille_context *context, const rille_cell_fft *fft,
                                     const rille_cell_fft_job *job, int64_t images,
                                     rille_error *err) {
-    MODE = getenv("S_OUT") ? atoi(getenv("S_OUT")) : 0;
     const int ny = (int)fft->ny, nx = (int)fft->nx, rows = (int)fft->rows;
     const int64_t vectors =
         ny + rows * COLUMNS_TOGETHER + 1 + (int64_t)(rows + 1) / 2 * (nx + 1) + (nx + 1) / 2;

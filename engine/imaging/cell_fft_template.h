@@ -183,7 +183,7 @@ RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *par
                                              const workspace *room, REAL *pixels) {
     const int64_t nx = across->stages->length;
     const int count = room->lanes;
-    const bool is_whole = MODE != 1 && nx % LANES == 0 && (uintptr_t)pixels % VECTOR_BYTES == 0;
+    const bool is_whole = nx % LANES == 0 && (uintptr_t)pixels % VECTOR_BYTES == 0;
     REAL *joined = room->pixels;
     for (int64_t next = 0; next < nx && nx >= LANES; next += LANES) {
         const int64_t x = rille_smaller(next, nx - LANES);
@@ -202,10 +202,7 @@ RILLE_WITH_FMA static void TYPED(write_rows)(const axis *across, const REAL *par
     }
     for (int64_t k = 0; nx < LANES && k < count * nx; k++)
         joined[k] = parts[(int64_t)across->places[k % nx] * 2 * LANES + k / nx];
-    if (MODE == 2 && !is_whole)
-        memcpy(pixels, joined, count * nx * sizeof(REAL));
-    else if (!is_whole)
-        stream((char *)pixels, (const char *)joined, count * nx * (int64_t)sizeof(REAL));
+    if (!is_whole) stream((char *)pixels, (const char *)joined, count * nx * (int64_t)sizeof(REAL));
 }
 
 static void TYPED(make_pass)(const plan *all, int pass, int64_t first, int64_t end, void *memory) {
