@@ -1,6 +1,6 @@
 // Inverse FFTs in shared memory, for NVRTC. Their lengths are known when they are compiled. Each
 // stage works in place and leaves its digit of the output's index in the wrong order; see
-// output_of.
+// place_of.
 #pragma once
 
 #include "core/portable.h"
@@ -17,6 +17,9 @@ INLINE complex operator-(complex a, complex b) { return {a.re - b.re, a.im - b.i
 INLINE complex operator*(REAL a, complex b) { return {a * b.re, a * b.im}; }
 INLINE complex operator*(complex a, complex b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+INLINE complex add_product(complex sum, complex a, complex b) {
+    return {sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
 }
 INLINE complex times_i(complex a) { return {-a.im, a.re}; }
 INLINE complex conjugate(complex a) { return {a.re, -a.im}; }
@@ -36,31 +39,19 @@ constexpr __device__ double sine_of(int k, int n) {
     return sum;
 }
 
-template <int k, int n>
-constexpr REAL sine = REAL(sine_of(k, n));
-template <int k, int n>
-constexpr REAL cosine = sine<4 * k + n, 4 * n>;
-
-template <int k>
-struct constant {
-    static constexpr int value = k;
-};
-
-// Calls body(constant<k>()) for first <= k < end.
-template <int first, int end, typename Body>
-INLINE void each(Body body) {
-    if constexpr (first < end) {
-        body(constant<first>());
-        each<first + 1, end>(body);
+// exp(2 pi i k / n) for each k. Once the loops are unrolled they are literals. Unrolling by
+// templates instead would take longer to compile.
+template <int n>
+struct root_table {
+    complex of[n];
+    constexpr root_table() : of() {
+        for (int k = 0; k < n; k++) of[k] = {REAL(sine_of(4 * k + n, 4 * n)), REAL(sine_of(k, n))};
     }
-}
+};
+template <int n>
+constexpr __device__ root_table<n> roots_of;
 
-template <int k, int n>
-INLINE complex turned(complex a) {
-    if constexpr (k == 0) return a;
-    if constexpr (4 * k == n) return times_i(a);
-    return a * complex{cosine<k, n>, sine<k, n>};
-}
+#define UNROLLED _Pragma("unroll")
 
 constexpr __device__ int least_factor(int n) {
     int factor = 2;
@@ -72,17 +63,19 @@ constexpr __device__ int least_factor(int n) {
 template <int n>
 INLINE void transform_prime(complex *a) {
     complex sums[n / 2 + 1], differences[n / 2 + 1], first = a[0];
-    for (int j = 1; j <= n / 2; j++) sums[j] = a[j] + a[n - j], differences[j] = a[j] - a[n - j];
-    for (int j = 1; j <= n / 2; j++) a[0] = a[0] + sums[j];
-    each<1, n / 2 + 1>([&](auto output) {
-        constexpr int k = decltype(output)::value;
-        complex even = first + cosine<k, n> * sums[1], odd = sine<k, n> * differences[1];
-        each<2, n / 2 + 1>([&](auto input) {
-            constexpr int j = decltype(input)::value;
-            even = even + cosine<j * k, n> * sums[j], odd = odd + sine<j * k, n> * differences[j];
-        });
+    UNROLLED for (int j = 1; j <= n / 2; j++) {
+        sums[j] = a[j] + a[n - j], differences[j] = a[j] - a[n - j];
+        a[0] = a[0] + sums[j];
+    }
+    UNROLLED for (int k = 1; k <= n / 2; k++) {
+        complex even = first + roots_of<n>.of[k].re * sums[1],
+                odd = roots_of<n>.of[k].im * differences[1];
+        UNROLLED for (int j = 2; j <= n / 2; j++) {
+            const complex turn = roots_of<n>.of[j * k % n];
+            even = even + turn.re * sums[j], odd = odd + turn.im * differences[j];
+        }
         a[k] = even + times_i(odd), a[n - k] = even - times_i(odd);
-    });
+    }
 }
 
 // In registers.
@@ -97,20 +90,19 @@ INLINE void transform(complex *a) {
             transform_prime<n>(a);
         } else {
             complex parts[radix][rest];
-            each<0, rest>([&](auto place) {
-                constexpr int q = decltype(place)::value;
+            UNROLLED for (int q = 0; q < rest; q++) {
                 complex picked[radix];
-                each<0, radix>([&](auto p) { picked[p.value] = a[p.value * rest + q]; });
+                UNROLLED for (int p = 0; p < radix; p++) picked[p] = a[p * rest + q];
                 transform<radix>(picked);
-                each<0, radix>([&](auto p) {
-                    parts[p.value][q] = turned<decltype(p)::value * q, n>(picked[p.value]);
-                });
-            });
-            each<0, radix>([&](auto p) {
-                transform<rest>(parts[p.value]);
-                each<0, rest>(
-                    [&](auto q) { a[p.value + radix * q.value] = parts[p.value][q.value]; });
-            });
+                UNROLLED for (int p = 0; p < radix; p++) parts[p][q] =
+                    p * q == 0       ? picked[p]
+                    : 4 * p * q == n ? times_i(picked[p])
+                                     : picked[p] * roots_of<n>.of[p * q];
+            }
+            UNROLLED for (int p = 0; p < radix; p++) {
+                transform<rest>(parts[p]);
+                UNROLLED for (int q = 0; q < rest; q++) a[p + radix * q] = parts[p][q];
+            }
         }
     }
 }
@@ -126,26 +118,16 @@ template <int length>
 INLINE void make_twiddles(complex *twiddles) {
     if constexpr (length > MOST_RADIX) {
         constexpr int rest = length / radix_of(length);
+#pragma unroll 1
         for (int k = threadIdx.x; k < length; k += THREADS)
             twiddles[k] = root(k / rest * (k % rest), length);
         make_twiddles<rest>(twiddles + length);
     }
 }
 
-// The output that ends at a place, after all the stages.
+// Where an output lies after all the stages.
 template <int length>
-INLINE int output_of(int place) {
-    if constexpr (length <= MOST_RADIX) {
-        return place;
-    } else {
-        constexpr int radix = radix_of(length), rest = length / radix;
-        return place / rest + radix * output_of<rest>(place % rest);
-    }
-}
-
-// Its inverse.
-template <int length>
-INLINE int place_of(int output) {
+INLINE unsigned place_of(unsigned output) {
     if constexpr (length <= MOST_RADIX) {
         return output;
     } else {
@@ -158,10 +140,10 @@ INLINE int place_of(int output) {
 template <int radix, int rest, int stride>
 INLINE void butterfly(complex *first, const complex *twiddles) {
     complex a[radix];
-    each<0, radix>([&](auto p) { a[p.value] = first[p.value * stride]; });
+    UNROLLED
+    for (int p = 0; p < radix; p++) a[p] = first[p * stride];
     transform<radix>(a);
-    each<0, radix>([&](auto p) {
-        first[p.value * stride] =
-            rest > 1 && p.value > 0 ? a[p.value] * twiddles[p.value * rest] : a[p.value];
-    });
+    UNROLLED
+    for (int p = 0; p < radix; p++)
+        first[p * stride] = rest > 1 && p > 0 ? a[p] * twiddles[p * rest] : a[p];
 }
