@@ -3,29 +3,15 @@
 #include "crystal/grain.h"
 #include "crystal/kernels.h"
 
-/* Each source gets its own copy of the loop, with everything inlined. */
-#define FOR_TYPE(real)                                                                             \
-    static inline void step_by_##real(const rille_step_job *job, int source, int64_t first,        \
-                                      int64_t end, double *sums) {                                 \
-        for (int64_t item = first; item < end; item++) {                                           \
-            real own[RILLE_STEP_SUMS] = {0};                                                       \
-            rille_grain_step_##real(job, source, item, own);                                       \
-            for (int k = 0; k < RILLE_STEP_SUMS; k++) sums[k] += own[k];                           \
-        }                                                                                          \
-    }                                                                                              \
-    RILLE_FLATTENED RILLE_VECTORISED static void step_##real(                                      \
-        const rille_step_job *job, int64_t first, int64_t end, double *sums) {                     \
-        switch (job->source) {                                                                     \
-        case RILLE_BY_SOLVING: step_by_##real(job, RILLE_BY_SOLVING, first, end, sums); break;     \
-        case RILLE_BY_LIST: step_by_##real(job, RILLE_BY_LIST, first, end, sums); break;           \
-        case 2: step_by_##real(job, 2, first, end, sums); break;                                   \
-        case 3: step_by_##real(job, 3, first, end, sums); break;                                   \
-        default: step_by_##real(job, RILLE_CRYSTAL_MOST_ORDER, first, end, sums);                  \
-        }                                                                                          \
-    }
+enum { LANES = 16 }; /* grains whose cells are found together, in vectors */
 
-FOR_TYPE(float)
-FOR_TYPE(double)
+#define REAL float
+#define TYPED(name) name##_float
+#include "crystal/step_cpu_template.h"
+
+#define REAL double
+#define TYPED(name) name##_double
+#include "crystal/step_cpu_template.h"
 
 static rille_status step(const rille_queue *queue, const rille_step_job *given) {
     IN_PARALLEL_IF(given->part_count > 1, dynamic)

@@ -7,11 +7,6 @@
 #define RILLE_ROOT_6 2.44948974278317809820
 
 /* Loops that are written out, so that the tables below fold into the code. */
-#ifdef __CUDACC__
-#define RILLE_WRITTEN_OUT RILLE_UNROLLED
-#else
-#define RILLE_WRITTEN_OUT _Pragma("GCC unroll 12")
-#endif
 /* NOLINTBEGIN(bugprone-macro-parentheses): `k` is declared */
 #define RILLE_FROM(k, first, end) RILLE_WRITTEN_OUT for (int k = first; k < (end); k++)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -71,6 +66,22 @@ RILLE_ELEMENT double rille_power_double(double x, double exponent) {
 #endif
     return exp(exponent * log(x + 1e-300));
 }
+
+/* atan2 with no call and no branch, so that a CPU takes many at once. The series is good to 2e-8
+ * (Abramowitz and Stegun 4.4.49). */
+RILLE_ELEMENT float rille_angle_float(float y, float x) {
+    const float series[] = {0.0028662257F,  -0.0161657367F, 0.0429096138F,
+                            -0.0752896400F, 0.1065626393F,  -0.1420889944F,
+                            0.1999355085F,  -0.3333314528F, 1},
+                across = fabsf(x), up = fabsf(y),
+                slope = rille_quotient_float(up < across ? up : across,
+                                             rille_most_float(up, across) + 1e-30F);
+    float angle = series[0];
+    RILLE_FROM(k, 1, 9) angle = angle * (slope * slope) + series[k];
+    angle = up > across ? (float)(RILLE_PI / 2) - angle * slope : angle * slope;
+    return copysignf(x < 0 ? (float)RILLE_PI - angle : angle, y);
+}
+RILLE_ELEMENT double rille_angle_double(double y, double x) { return atan2(y, x); }
 
 /* ROUNDING is a few times that of a residual, and DAMPING that of a Hessian. The square of a
  * SMALL_STEP and the cube of a SMALL_TURN are negligible. */

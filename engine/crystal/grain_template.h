@@ -26,10 +26,10 @@ RILLE_ELEMENT void TYPED(rille_rotation)(QUATERNION q, REAL matrix[3][3]) {
 
 /* Half angles keep this safe where Phi is 0 or pi. */
 RILLE_ELEMENT void TYPED(rille_bunge_angles)(QUATERNION q, REAL *angles) {
-    const REAL sum = MATH(atan2)(q.z, q.w), difference = MATH(atan2)(q.y, q.x);
+    const REAL sum = TYPED(rille_angle)(q.z, q.w), difference = TYPED(rille_angle)(q.y, q.x);
     angles[0] = sum + difference;
     angles[1] =
-        2 * MATH(atan2)(MATH(sqrt)(q.x * q.x + q.y * q.y), MATH(sqrt)(q.w * q.w + q.z * q.z));
+        2 * TYPED(rille_angle)(MATH(sqrt)(q.x * q.x + q.y * q.y), MATH(sqrt)(q.w * q.w + q.z * q.z));
     angles[2] = sum - difference;
 }
 
@@ -105,6 +105,7 @@ typedef struct {
     alignas(16) REAL values[RILLE_CRYSTAL_CELL];
 } TYPED(rille_crystal_cell);
 
+/* The cells that a spline reads along one axis, as offsets in fours, and their weights. */
 RILLE_ELEMENT void TYPED(rille_find_taps)(const rille_table_layout *layout, int axis, REAL angle,
                                           int order, int32_t *offsets, REAL *weights) {
     const int32_t cells = layout->cells[axis];
@@ -120,7 +121,7 @@ RILLE_ELEMENT void TYPED(rille_find_taps)(const rille_table_layout *layout, int 
 RILLE_ELEMENT void TYPED(rille_grain_interpolate)(const rille_step_job *job, QUATERNION q,
                                                   int order, REAL *values) {
     REAL angles[3], weights[3][RILLE_CRYSTAL_MOST_ORDER];
-    int32_t offsets[3][RILLE_CRYSTAL_MOST_ORDER]; /* in fours */
+    int32_t offsets[3][RILLE_CRYSTAL_MOST_ORDER];
     TYPED(rille_bunge_angles)(q, angles);
     RILLE_EACH(axis, 3)
     TYPED(rille_find_taps)(&job->layout, axis, angles[axis], order, offsets[axis], weights[axis]);
@@ -169,23 +170,16 @@ RILLE_ELEMENT QUATERNION TYPED(rille_grain_turn)(const rille_step_job *job, QUAT
     return turned;
 }
 
-/* A grain that does not converge is marked, and for that step neither slips nor bears stress. */
-RILLE_ELEMENT void TYPED(rille_grain_step)(const rille_step_job *job, int source, int64_t item,
-                                           REAL *sums) {
-    const int64_t grain = job->first + item;
-    const QUATERNION q = TYPED(rille_in_frame)(job, grain);
-    const REAL weight = ((const REAL *)job->weights)[grain];
-    REAL values[RILLE_CRYSTAL_VALUES] = {0}, resistance = ((const REAL *)job->resistance)[grain];
-    /* Anything else could send a lookup outside its table. */
-    bool is_sound = MATH(fabs)(q.w * q.w + q.x * q.x + q.y * q.y + q.z * q.z - 1) < (REAL)0.05;
-    if (is_sound && source > RILLE_BY_LIST) {
-        TYPED(rille_grain_interpolate)(job, q, source, values);
-    } else if (is_sound && source == RILLE_BY_LIST) {
-        RILLE_EACH(k, RILLE_CRYSTAL_VALUES)
-        values[k] = job->values ? ((const REAL *)job->values)[item * RILLE_CRYSTAL_VALUES + k] : 0;
-    } else if (is_sound) {
-        is_sound = TYPED(rille_grain_solve)(job, grain, q, values);
-    }
+/* Anything else could send a lookup outside its table. */
+RILLE_ELEMENT bool TYPED(rille_is_rotation)(QUATERNION q) {
+    return MATH(fabs)(q.w * q.w + q.x * q.x + q.y * q.y + q.z * q.z - 1) < (REAL)0.05;
+}
+
+/* Hardens and turns a grain by its nine values. One that is not sound is marked, and for that step
+ * neither slips nor bears stress. */
+RILLE_ELEMENT void TYPED(rille_grain_advance)(const rille_step_job *job, int64_t grain,
+                                              QUATERNION q, REAL weight, REAL resistance,
+                                              bool is_sound, REAL *values, REAL *sums) {
     if (!is_sound) {
         RILLE_EACH(k, RILLE_CRYSTAL_VALUES) values[k] = 0;
         job->failed[grain] = true;
@@ -202,6 +196,25 @@ RILLE_ELEMENT void TYPED(rille_grain_step)(const rille_step_job *job, int source
     sums[RILLE_SUM_SLIP] += weight * values[RILLE_TOTAL_SLIP];
     ((REAL *)job->resistance)[grain] = resistance;
     ((QUATERNION *)job->orientations)[grain] = TYPED(rille_grain_turn)(job, q, values);
+}
+
+RILLE_ELEMENT void TYPED(rille_grain_step)(const rille_step_job *job, int source, int64_t item,
+                                           REAL *sums) {
+    const int64_t grain = job->first + item;
+    const QUATERNION q = TYPED(rille_in_frame)(job, grain);
+    const REAL weight = ((const REAL *)job->weights)[grain],
+               resistance = ((const REAL *)job->resistance)[grain];
+    REAL values[RILLE_CRYSTAL_VALUES] = {0};
+    bool is_sound = TYPED(rille_is_rotation)(q);
+    if (is_sound && source > RILLE_BY_LIST) {
+        TYPED(rille_grain_interpolate)(job, q, source, values);
+    } else if (is_sound && source == RILLE_BY_LIST) {
+        RILLE_EACH(k, RILLE_CRYSTAL_VALUES)
+        values[k] = job->values ? ((const REAL *)job->values)[item * RILLE_CRYSTAL_VALUES + k] : 0;
+    } else if (is_sound) {
+        is_sound = TYPED(rille_grain_solve)(job, grain, q, values);
+    }
+    TYPED(rille_grain_advance)(job, grain, q, weight, resistance, is_sound, values, sums);
 }
 
 #undef QUATERNION

@@ -8,6 +8,13 @@
 
 #include "spectral/points.h"
 
+/* As RILLE_UNROLLED, but on the CPU too, where only a loop with none inside it gets vectors. */
+#ifdef __CUDACC__
+#define RILLE_WRITTEN_OUT RILLE_UNROLLED
+#else
+#define RILLE_WRITTEN_OUT _Pragma("GCC unroll 12")
+#endif
+
 enum { RILLE_BAND = 9, RILLE_MOST_ORDER = 6 };
 
 typedef struct {

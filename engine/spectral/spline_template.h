@@ -6,10 +6,11 @@ RILLE_ELEMENT int32_t TYPED(rille_spline)(int order, REAL place, REAL *weights) 
                first = sizeof(REAL) == 4 ? floorf((float)shifted) : (REAL)floor((double)shifted),
                x = shifted - first;
     weights[0] = 1;
-    RILLE_UNROLLED
-    for (int degree = 1; degree < order; degree++) {
+    RILLE_WRITTEN_OUT
+    for (int degree = 1; degree < RILLE_MOST_ORDER; degree++) {
+        if (degree >= order) break;
         REAL carried = 0;
-        RILLE_UNROLLED
+        RILLE_WRITTEN_OUT
         for (int k = 0; k < degree; k++) {
             const REAL share = weights[k] * (1 / (REAL)degree);
             weights[k] = carried + ((REAL)(k + 1) - x) * share;
