@@ -27,6 +27,26 @@ BINDING(respond) {
     return 2;
 }
 
+/* (options, device) gives a series. */
+BINDING(crystal_database) {
+    lua_settop(L, 2);
+    rille_series **box = push_object(L, "rille.series_handle", sizeof(void *));
+    const rille_options *options = push_options(L, 1, &rille_crystal_module)->options;
+    CALL(L, rille_crystal_database, check_context(L, 2), options, box);
+    lua_pushvalue(L, 3);
+    return 1;
+}
+
+/* (points, count, dtype) gives quaternions and weights. */
+BINDING(spread_grains) {
+    lua_settop(L, 3);
+    rille_array **orientations = push_array(L), **weights = push_array(L);
+    const int64_t count = check_integer(L, 2, "the number of grains");
+    const rille_dtype dtype = check_dtype(L, 3);
+    CALL(L, rille_grains_spread, check_array(L, 1), count, dtype, orientations, weights);
+    return 2;
+}
+
 /* (texture, options) gives a table of the results, and the record. */
 BINDING(taylor) {
     lua_settop(L, 2);

@@ -1,5 +1,6 @@
 /* The crystal kernels on the CPU. */
 #include "core/tasks_cpu.h"
+#include "crystal/database_tasks.h"
 #include "crystal/grain.h"
 #include "crystal/kernels.h"
 

@@ -1,5 +1,6 @@
 // The crystal kernels on a GPU. A whole step is one kernel.
 #include "core/tasks_cuda.cuh"
+#include "crystal/database_tasks.h"
 #include "crystal/grain.h"
 #include "crystal/kernels.h"
 

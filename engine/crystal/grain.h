@@ -166,15 +166,43 @@ RILLE_ELEMENT void rille_task_pick_grain(const rille_pick_job *job, int64_t shar
     job->picks[share % job->groups * (job->count / job->groups) + share / job->groups] = low;
 }
 
-RILLE_ELEMENT void rille_task_move_row(const rille_move_job *job, int64_t row) {
-    const int64_t to = job->is_return ? job->order[row] : row,
-                  from = job->is_return ? row : job->order[row], quads = job->row_bytes / 16;
-    if (job->row_bytes == 1) ((bool *)job->to)[to] = ((const bool *)job->from)[from];
-    if (job->row_bytes == 4) ((float *)job->to)[to] = ((const float *)job->from)[from];
-    if (job->row_bytes == 8) ((double *)job->to)[to] = ((const double *)job->from)[from];
-    for (int64_t k = 0; k < quads; k++)
-        ((rille_complex128 *)job->to)[to * quads + k] =
-            ((const rille_complex128 *)job->from)[from * quads + k];
+RILLE_ELEMENT void rille_task_move_value(const rille_move_job *job, int64_t item) {
+    const int64_t row = item >> job->row_shift,
+                  other =
+                      job->order ? item + (job->order[row] - row) * (1 << job->row_shift) : item,
+                  to = job->is_return ? other : item, from = job->is_return ? item : other;
+    if (job->to_type == RILLE_BOOL)
+        ((bool *)job->to)[to] = ((const bool *)job->from)[from];
+    else
+        rille_real_store(job->to, job->to_type == RILLE_FLOAT64, to,
+                         job->from
+                             ? rille_real_load(job->from, job->from_type == RILLE_FLOAT64, from)
+                             : job->filling);
+}
+
+RILLE_ELEMENT void rille_from_bunge(double first, double tilt, double last, double *quaternion) {
+    const double sum = (first + last) / 2, difference = (first - last) / 2;
+    quaternion[0] = cos(tilt / 2) * cos(sum);
+    quaternion[1] = sin(tilt / 2) * cos(difference);
+    quaternion[2] = sin(tilt / 2) * sin(difference);
+    quaternion[3] = cos(tilt / 2) * sin(sum);
+}
+
+/* With no preferred orientation phi1, cos Phi and phi2 are uniform. The even points are a Kronecker
+ * sequence, whose steps are the inverse powers of the root of x^4 = x + 1. */
+RILLE_ELEMENT void rille_task_spread_grain(const rille_spread_job *job, int64_t grain) {
+    const double steps[] = {0.8191725133961644, 0.6710436067037892, 0.5497004779019702};
+    double point[3], quaternion[4];
+    RILLE_EACH(k, 3) {
+        point[k] = job->is_even ? (double)(grain + 1) * steps[k] + job->points[k]
+                                : job->points[3 * grain + k];
+        point[k] -= floor(point[k]);
+    }
+    rille_from_bunge(2 * RILLE_PI * point[0], acos(1 - 2 * point[1]), 2 * RILLE_PI * point[2],
+                     quaternion);
+    RILLE_EACH(k, 4)
+    rille_real_store(job->orientations, job->is_wide, 4 * grain + k, quaternion[k]);
+    rille_real_store(job->weights, job->is_wide, grain, 1 / (double)job->count);
 }
 
 #endif

@@ -28,8 +28,8 @@ RILLE_ELEMENT void TYPED(rille_rotation)(QUATERNION q, REAL matrix[3][3]) {
 RILLE_ELEMENT void TYPED(rille_bunge_angles)(QUATERNION q, REAL *angles) {
     const REAL sum = TYPED(rille_angle)(q.z, q.w), difference = TYPED(rille_angle)(q.y, q.x);
     angles[0] = sum + difference;
-    angles[1] =
-        2 * TYPED(rille_angle)(MATH(sqrt)(q.x * q.x + q.y * q.y), MATH(sqrt)(q.w * q.w + q.z * q.z));
+    angles[1] = 2 * TYPED(rille_angle)(MATH(sqrt)(q.x * q.x + q.y * q.y),
+                                       MATH(sqrt)(q.w * q.w + q.z * q.z));
     angles[2] = sum - difference;
 }
 
@@ -59,7 +59,7 @@ RILLE_ELEMENT void TYPED(rille_grain_values)(const TYPED(rille_slip) * slip, QUA
 }
 
 RILLE_ELEMENT void TYPED(rille_grain_respond)(const rille_respond_job *job, int64_t grain) {
-    const QUATERNION q = ((const QUATERNION *)job->orientations)[grain],
+    const QUATERNION q = ((const QUATERNION *)job->orientations)[grain / job->repeats],
                      inverse = {q.w, -q.x, -q.y, -q.z};
     const double *given = job->directions + grain % job->direction_count * 9;
     REAL back[3][3], direction[3][3], stretching[3][3], values[RILLE_CRYSTAL_VALUES];

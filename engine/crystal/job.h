@@ -2,6 +2,7 @@
 #ifndef RILLE_CRYSTAL_JOB_H
 #define RILLE_CRYSTAL_JOB_H
 
+#include "core/tasks.h"
 #include "rille/crystal.h"
 #include "spectral/job.h"
 
@@ -67,8 +68,44 @@ typedef struct {
     const void *orientations;
     const double *directions;
     int64_t direction_count;
+    int64_t repeats; /* neighbouring grains that share an orientation */
     void *values;
 } rille_respond_job;
+
+enum { RILLE_FAMILY_MOST = 4 };
+
+/* A database's datasets whose wave numbers in phi1 and in theta have the same parities. */
+typedef struct {
+    int32_t first_parity, theta_parity;
+    int32_t count, sets[RILLE_FAMILY_MOST];
+} rille_family;
+
+typedef struct {
+    rille_complex128 coefficients[RILLE_FAMILY_MOST];
+    int32_t numbers[4];
+    double score; /* lower for stronger rows */
+} rille_family_row;
+
+typedef struct {
+    rille_family family;
+    int32_t size;                   /* of the grid's axes */
+    int64_t harmonics;              /* the wave numbers of theta that have the family's parity */
+    const double *values;           /* [phi1][Phi][phi2][theta][9], as far as they are solved */
+    const rille_complex128 *circle; /* exp(-2 pi i k / size) */
+    double scales[RILLE_FAMILY_MOST];
+    rille_complex128 *samples, *spectra; /* [member][harmonic][phi1][Phi][phi2] */
+    rille_sums *powers;                  /* [member] */
+    double *scores;                      /* [phi1][Phi][phi2][harmonic] */
+    const int64_t *order;                /* of the scores */
+    rille_family_row *rows;
+} rille_family_job;
+
+typedef struct {
+    const double *points; /* [grain][3] in the unit cube; or one, which shifts an even sequence */
+    bool is_even, is_wide;
+    int64_t count;
+    void *orientations, *weights;
+} rille_spread_job;
 
 typedef struct {
     const double *parts; /* [step][part][sum] */
@@ -88,12 +125,15 @@ typedef struct {
     int64_t *picks; /* [group][member] */
 } rille_pick_job;
 
+/* Copies rows of 1 or 4 values, as bool or between the real types. */
 typedef struct {
-    const void *from;
+    const void *from; /* or NULL, for `filling` everywhere */
     void *to;
-    const int64_t *order;
-    int32_t row_bytes; /* 1, 4, 8, or a multiple of 16 */
-    bool is_return;    /* to[order[i]] = from[i], and not to[i] = from[order[i]] */
+    rille_dtype from_type, to_type;
+    int32_t row_shift;    /* the logarithm of a row's length */
+    const int64_t *order; /* of the rows, or NULL */
+    bool is_return;       /* to[order[i]] = from[i], and not to[i] = from[order[i]] */
+    double filling;
 } rille_move_job;
 
 #endif

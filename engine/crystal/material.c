@@ -52,6 +52,24 @@ rille_status rille_check_orientations(const rille_array *orientations, rille_err
                          rille_dtype_name(orientations->dtype), rille_shape_phrase(shape).text);
 }
 
+rille_status rille_grains_spread(const rille_array *points, int64_t count, rille_dtype dtype,
+                                 rille_array **orientations, rille_array **weights,
+                                 rille_error *err) {
+    RILLE_OWNED rille_array *packed = NULL;
+    rille_context *context = points->context;
+    const bool is_even = rille_shape_equal(points->shape, RILLE_SHAPE(3));
+    if (rille_dtype_kind(dtype) != RILLE_KIND_REAL ||
+        !(is_even || rille_shape_equal(points->shape, RILLE_SHAPE(count, 3))))
+        return RILLE_INVALID(err, "grains are real, and each comes from a point of three numbers");
+    RILLE_TRY(rille_array_prepare(points, context, RILLE_FLOAT64, &packed, err));
+    RILLE_TRY(rille_array_create(context, dtype, RILLE_SHAPE(count, 4), orientations, err));
+    RILLE_TRY(rille_array_create(context, dtype, RILLE_SHAPE(count), weights, err));
+    const rille_spread_job job = {(const double *)packed->data, is_even,
+                                  dtype == RILLE_FLOAT64,       count,
+                                  (*orientations)->data,        (*weights)->data};
+    return RILLE_RUN(crystal, context, err, spread_grain, &job, count);
+}
+
 static rille_status respond(const rille_material *material, const rille_array *orientations,
                             const rille_array *directions, rille_array **out, rille_error *err) {
     RILLE_OWNED rille_array *turns = NULL, *tensors = NULL, *values = NULL;
@@ -72,6 +90,7 @@ static rille_status respond(const rille_material *material, const rille_array *o
                                    turns->data,
                                    (const double *)tensors->data,
                                    tensors->size / 9,
+                                   1,
                                    values->data};
     RILLE_TRY(RILLE_RUN(crystal, context, err, respond, &job, count));
     return rille_array_give(&values, out);

@@ -46,6 +46,11 @@ typedef struct {
 /* material.c */
 rille_slip_law rille_slip_law_of(const rille_material *material);
 rille_status rille_check_orientations(const rille_array *orientations, rille_error *err);
+/* Grains of equal weight with no preferred orientation, from float64 points of the unit cube:
+ * [count][3], or [3] to shift an even sequence. Release both arrays, after a failure too. */
+rille_status rille_grains_spread(const rille_array *points, int64_t count, rille_dtype dtype,
+                                 rille_array **orientations, rille_array **weights,
+                                 rille_error *err);
 
 /* taylor.c. The outcome starts zeroed; release its array, after a failure too. */
 rille_status rille_taylor_deform(const rille_grains *grains, const rille_taylor_opts *opts,
@@ -63,6 +68,13 @@ rille_status rille_taylor_record(const rille_taylor_opts *opts, const rille_tayl
                                  int first, rille_info *info, rille_error *err);
 
 /* working_set.c */
+
+/* A new array of a list or of quaternions, with the rows that `order` names, or with all. */
+rille_status rille_grains_take(const rille_array *given, rille_context *context,
+                               const rille_array *order, rille_dtype dtype, rille_array **out,
+                               rille_error *err);
+rille_status rille_grains_fill(rille_context *context, rille_dtype dtype, int64_t count,
+                               double value, rille_array **out, rille_error *err);
 
 /* A run's own copy of its grains. Starts zeroed. */
 typedef struct {

@@ -2,7 +2,7 @@
  * for the standard error among the sample's groups. sample.h defines the words. */
 #include "crystal/sample.h"
 #include "expr/copy.h"
-#include "rille/numeric.h"
+#include "numeric/scan.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,12 +16,12 @@ void rille_sample_clear(rille_sample *sample) {
     free(sample->sums);
 }
 
-static rille_status pick_grains(const rille_sample *sample, const rille_array *weights,
+static rille_status pick_grains(const rille_sample *sample, const rille_grains *grains,
                                 rille_array **picks, rille_error *err) {
-    RILLE_OWNED rille_array *wide = NULL, *totals = NULL;
-    rille_context *context = weights->context;
-    RILLE_TRY(rille_array_prepare(weights, context, RILLE_FLOAT64, &wide, err));
-    RILLE_TRY(rille_array_cumsum(wide, 0, &totals, err));
+    RILLE_OWNED rille_array *totals = NULL;
+    rille_context *context = grains->orientations->context;
+    RILLE_TRY(rille_grains_take(grains->weights, context, NULL, RILLE_FLOAT64, &totals, err));
+    RILLE_TRY(rille_scan(totals, err));
     RILLE_TRY(rille_array_create(context, RILLE_INT64, RILLE_SHAPE(sample->count), picks, err));
     const rille_pick_job job = {(const double *)totals->data, totals->size, sample->count,
                                 sample->groups, (int64_t *)(*picks)->data};
@@ -56,13 +56,14 @@ static rille_status draw_sample(rille_sample *sample, const rille_grains *grains
                                 rille_error *err) {
     RILLE_OWNED rille_array *picks = NULL, *orientations = NULL, *weights = NULL,
                             *resistance = NULL;
-    RILLE_TRY(pick_grains(sample, grains->weights, &picks, err));
-    const rille_selection selection = {{picks}};
-    RILLE_TRY(rille_array_take(grains->orientations, &selection, &orientations, err));
+    rille_context *context = grains->orientations->context;
+    const rille_dtype wide = RILLE_FLOAT64;
+    RILLE_TRY(pick_grains(sample, grains, &picks, err));
+    RILLE_TRY(rille_grains_take(grains->orientations, context, picks, wide, &orientations, err));
     if (grains->resistance)
-        RILLE_TRY(rille_array_take(grains->resistance, &selection, &resistance, err));
-    RILLE_TRY(rille_array_full(orientations->context, RILLE_FLOAT64, picks->shape,
-                               rille_scalar_real(1 / (double)sample->count), &weights, err));
+        RILLE_TRY(rille_grains_take(grains->resistance, context, picks, wide, &resistance, err));
+    RILLE_TRY(
+        rille_grains_fill(context, wide, sample->count, 1 / (double)sample->count, &weights, err));
     const rille_grains own = {orientations, weights, resistance};
     RILLE_TRY(rille_working_set_make(&own, sample->opts, false, &sample->set, err));
     return start_reference(sample, &own, err);

@@ -59,9 +59,9 @@ static inline void TYPED(step_lanes)(const rille_step_job *job, int order, int64
         TYPED(read_taps)(job->table, &taps, order, lane, cells[lane].values);
     for (int64_t grain = first; grain < first + count; grain++) {
         const TYPED(rille_quaternion) q = TYPED(rille_in_frame)(job, grain);
-        TYPED(rille_grain_advance)(job, grain, q, ((const REAL *)job->weights)[grain],
-                                   ((const REAL *)job->resistance)[grain],
-                                   TYPED(rille_is_rotation)(q), cells[grain - first].values, sums);
+        TYPED(rille_grain_advance)
+        (job, grain, q, ((const REAL *)job->weights)[grain], ((const REAL *)job->resistance)[grain],
+         TYPED(rille_is_rotation)(q), cells[grain - first].values, sums);
     }
 }
 
@@ -71,7 +71,8 @@ static inline void TYPED(step_by)(const rille_step_job *job, int source, int64_t
     for (int64_t item = first; item < end; item += at_once) {
         REAL own[RILLE_STEP_SUMS] = {0};
         if (source > RILLE_BY_LIST)
-            TYPED(step_lanes)(job, source, job->first + item, (int)rille_smaller(LANES, end - item), own);
+            TYPED(step_lanes)
+            (job, source, job->first + item, (int)rille_smaller(LANES, end - item), own);
         else
             TYPED(rille_grain_step)(job, source, item, own);
         for (int k = 0; k < RILLE_STEP_SUMS; k++) sums[k] += own[k];

@@ -6,8 +6,7 @@
 #include "expr/formula.h"
 #include "rille/numeric.h"
 
-/* In place, along the last axis of a contiguous array. */
-static rille_status scan(rille_array *array, rille_error *err) {
+rille_status rille_scan(rille_array *array, rille_error *err) {
     if (array->size == 0) return RILLE_OK;
     const int64_t length = array->shape.length[array->shape.rank - 1], count = array->size / length;
     const int64_t chunks = rille_parts(length, RILLE_SCAN_CHUNK);
@@ -17,7 +16,7 @@ static rille_status scan(rille_array *array, rille_error *err) {
         rille_array_create(array->context, array->dtype, RILLE_SHAPE(count, chunks), &totals, err));
     RILLE_TRY(RILLE_KERNELS(scan, array->context)->scan_chunks(rows, totals, err));
     if (chunks == 1) return RILLE_OK;
-    RILLE_TRY(scan(totals, err));
+    RILLE_TRY(rille_scan(totals, err));
     return RILLE_KERNELS(scan, array->context)->carry(rows, totals, err);
 }
 
@@ -39,7 +38,7 @@ rille_status rille_array_cumsum(const rille_array *array, int axis, rille_array 
     const rille_dtype wide = rille_dtype_widest(array->dtype);
     RILLE_OWNED rille_array *rows = NULL;
     RILLE_TRY(rille_array_copy_axis_last(array, axis, wide, &rows, err));
-    RILLE_TRY(scan(rows, err));
+    RILLE_TRY(rille_scan(rows, err));
     return rille_array_restore_axis(rows, axis, wide == RILLE_INT64 ? wide : array->dtype, out,
                                     err);
 }
@@ -49,7 +48,7 @@ rille_status rille_array_nonzero(const rille_array *array, rille_array **out, ri
     RILLE_TRY(rille_array_create(array->context, RILLE_INT64, array->shape, &marks, err));
     RILLE_TRY(rille_compute("x != 0", RILLE_TERMS({"x", array}), &marks, err));
     RILLE_TRY(rille_array_regroup(marks, RILLE_SHAPE(array->size), &counts, err));
-    RILLE_TRY(scan(counts, err));
+    RILLE_TRY(rille_scan(counts, err));
     rille_scalar found = {0};
     if (counts->size > 0) RILLE_TRY(rille_array_item(counts, counts->size - 1, &found, err));
     RILLE_TRY(rille_array_create(array->context, RILLE_INT64, RILLE_SHAPE(found.integer),

@@ -17,6 +17,9 @@ typedef struct {
     rille_status (*compact)(const rille_array *counts, rille_array *positions, rille_error *err);
 } rille_scan_kernels;
 
+/* In place, along the last axis of a contiguous array of int64 or float64. */
+RILLE_PRIVATE rille_status rille_scan(rille_array *array, rille_error *err);
+
 RILLE_ELEMENT void rille_compact_element(const int64_t *counts, int64_t i, int64_t *positions) {
     if (counts[i] > (i > 0 ? counts[i - 1] : 0)) positions[counts[i] - 1] = i;
 }

@@ -59,14 +59,6 @@ double rille_spline_bound(const rille_band *band, const rille_table_layout *layo
     return worst;
 }
 
-/* The highest wave number, in cycles over the part of the axis that does not repeat. */
-static int32_t highest_cycles(const rille_band *band, int axis) {
-    const rille_harmonics *harmonics = &band->harmonics;
-    return (int32_t)rille_larger(-harmonics->numbers[harmonics->first[axis]],
-                                 harmonics->numbers[harmonics->first[axis + 1] - 1]) /
-           band->repeats[axis];
-}
-
 /* Sizes that an FFT likes: 4, 5 or 6 times a power of two. */
 static int32_t next_size(int32_t size) {
     const int32_t quarter = 1 << (29 - __builtin_clz(size));
@@ -79,12 +71,12 @@ static double design_order(const rille_band *band, rille_spline_design *design, 
     double used = 0;
     int left = 0;
     for (int axis = 0; axis < band->waves.axes; axis++)
-        left += design->varying >> axis & 1 && highest_cycles(band, axis) > 0;
+        left += design->varying >> axis & 1 && band->highest[axis] > 0;
     for (int axis = 0; axis < band->waves.axes; axis++) {
         int32_t *cells = &design->cells[order][axis];
         *cells = 1;
-        if (!(design->varying >> axis & 1) || highest_cycles(band, axis) == 0) continue;
-        for (*cells = 4; *cells < 2 * highest_cycles(band, axis);) *cells = next_size(*cells);
+        if (!(design->varying >> axis & 1) || band->highest[axis] == 0) continue;
+        for (*cells = 4; *cells < 2 * band->highest[axis];) *cells = next_size(*cells);
         double error;
         while ((error = axis_error(band, axis, order, *cells)) > (allowed - used) / left)
             if ((*cells = next_size(*cells)) > MOST_CELLS) return INFINITY;
@@ -132,13 +124,24 @@ static double read_seconds(const search *state, const rille_table_layout *layout
     return seconds * demand->points;
 }
 
+/* No value is above sqrt(2 waves) times the root mean square, which a packed cell's exponent must
+ * reach. */
+static int32_t cell_width_of(const search *state) {
+    const rille_waves *waves = &state->band->waves;
+    if (state->demand->cell_width) return state->demand->cell_width;
+    const bool is_packed = RILLE_KERNELS(spectral, state->series->context)->packs &&
+                           state->demand->on_grid && state->series->dtype == RILLE_FLOAT32 &&
+                           waves->width == RILLE_BAND && waves->count < 1 << 26;
+    return waves->width - is_packed;
+}
+
 /* On the grid every method gives the same values but for rounding. So there a table that is kept
  * costs nothing, and a whole one is built once the calls that it would have served have cost as
  * much. Off the grid, earlier calls must not decide what error a call gets. */
 static void consider(search *state, rille_choice choice) {
     const rille_demand *demand = state->demand;
     rille_band *band = state->band;
-    choice.layout.cell_width = demand->cell_width ? demand->cell_width : band->waves.width;
+    choice.layout.cell_width = cell_width_of(state);
     for (int axis = 0; axis < band->waves.axes; axis++)
         choice.layout.repeats[axis] = band->repeats[axis];
     const double bytes = rille_table_bytes(state->series, band, &choice.layout);

@@ -38,7 +38,7 @@ RILLE_ELEMENT uint64_t rille_wave_phase(const rille_waves *waves, int64_t wave,
  * on some axes. It has no padding, so that two can be compared as bytes. */
 typedef struct {
     int32_t order; /* of the B-spline that it is made for; 0 if its cells are points of the grid */
-    int32_t cell_width;
+    int32_t cell_width; /* in elements; less than the band's width if they are packed */
     int32_t cells[RILLE_MAX_RANK];
     int32_t repeats[RILLE_MAX_RANK]; /* of its cells in a period */
     int64_t stride[RILLE_MAX_RANK];  /* in elements; 0 where it has one cell */
@@ -51,7 +51,8 @@ typedef struct {
     const void *table;
     void *results; /* the band's first column */
     int64_t datasets;
-    bool is_wide; /* the table and the results are float64 */
+    bool is_wide;            /* the table and the results are float64 */
+    float units[RILLE_BAND]; /* of packed cells */
 } rille_lookup_job;
 
 RILLE_ELEMENT double rille_real_load(const void *array, bool is_wide, int64_t at) {
@@ -71,11 +72,24 @@ typedef struct {
     double gain;
 } rille_share;
 
+/* The longest axes span a layer; see below. Gives a bit for each. */
+static inline unsigned rille_layer_axes(const rille_table_layout *layout, int axes) {
+    unsigned chosen = 0;
+    for (int axis = 0; axis < axes; axis++) {
+        int longer = 0;
+        for (int other = 0; other < axes; other++)
+            longer += layout->cells[other] + (other < axis) > layout->cells[axis];
+        chosen |= (unsigned)(longer < 3 && layout->cells[axis] > 1) << axis;
+    }
+    return chosen;
+}
+
 /* A table is built as a stack of *layers*. A layer spans up to three axes, which an FFT transforms;
  * on the others its place enters as a phase. */
 typedef struct {
     rille_waves waves;
     rille_table_layout layout;
+    int32_t highest[RILLE_MAX_RANK]; /* as in rille_band */
     uint64_t origin[RILLE_MAX_RANK]; /* the place of the first cell */
     int64_t layer_cells, spectrum_size;
     int64_t entries;      /* of a layer's spectrum that any wave reaches */
@@ -83,9 +97,8 @@ typedef struct {
     int64_t *first_share; /* of each, and of one more */
     rille_share *shares;
     int64_t first_layer, layers;
-    /* Each dataset is transformed in its own unit, a power of two, or 0 if it is all zeros. cuFFT
-     * may put two real signals in one complex one, and the rounding of a large one would then
-     * drown a small one. */
+    /* Each dataset is transformed in its own unit. cuFFT may put two real signals in one complex
+     * one, and the rounding of a large one would then drown a small one. */
     double units[RILLE_BAND];
     void *spectra, *planes; /* [layer][dataset][...] */
     void *table;

@@ -60,11 +60,32 @@ static rille_status name_fault(const rille_array *array, const rille_points *poi
         value.re == 0 ? "; give base = 0 if indices count from 0" : "");
 }
 
+static void bind_band(rille_lookup_job *job, const rille_band *band,
+                      const rille_table_layout *layout) {
+    job->waves = band->on_device;
+    job->layout = *layout;
+    for (int set = 0; set < band->waves.width; set++) job->units[set] = (float)band->units[set];
+}
+
+/* A whole table serves any points. If the last lookup read one, this one most likely will too, and
+ * the survey reads it for the first band. */
+static void foresee_table(const rille_band *band, rille_lookup_method method,
+                          rille_lookup_job *job) {
+    const rille_kept_table *whole = &band->kept[0][0];
+    if (!band->has_read_table || !whole->is_filled || !job->points.on_grid ||
+        (method != RILLE_LOOKUP_CHEAPEST && method != RILLE_LOOKUP_TABLE) ||
+        rille_table_cells(&whole->job.layout, band->waves.axes) >= 0x1p32)
+        return;
+    bind_band(job, band, &whole->job.layout);
+    job->table = whole->job.table;
+}
+
 static rille_status find_demand(const rille_series *series, const rille_array *array,
-                                const rille_points *points, rille_demand *demand,
+                                const rille_lookup_job *job, rille_demand *demand,
                                 rille_error *err) {
+    const rille_points *points = &job->points;
     rille_survey survey = {0};
-    RILLE_TRY(RILLE_RUN(spectral, series->context, err, survey, points, &survey));
+    RILLE_TRY(RILLE_RUN(spectral, series->context, err, survey, job, &survey));
     if (survey.fault) return name_fault(array, points, array->size - (int64_t)survey.fault, err);
     demand->on_grid = points->on_grid;
     demand->points = (double)points->count;
@@ -113,20 +134,27 @@ static rille_status prepare_band(rille_series *series, rille_band *band, rille_d
     return rille_band_choose(series, band, &demand, choice, err);
 }
 
+static rille_status read_band(const rille_series *series, const rille_band *band,
+                              const rille_lookup_job *job, const rille_choice *choice,
+                              rille_error *err) {
+    if (choice->method == RILLE_LOOKUP_SUM)
+        return sum_in_pieces(series, band, *job, choice->seconds, err);
+    if (job->points.on_grid) return RILLE_RUN(spectral, series->context, err, gather, job);
+    return RILLE_RUN(spectral, series->context, err, interpolate, job, job->points.count);
+}
+
 static rille_status look_up_bands(rille_series *series, rille_lookup_job job,
                                   const rille_demand *demand, lookup_report *report,
                                   rille_error *err) {
     report->was_kept = true;
     for (rille_band *band = series->bands; band < series->bands + series->band_count; band++) {
+        const bool is_foreseen = band == series->bands && job.table;
         rille_choice choice;
         RILLE_TRY(prepare_band(series, band, *demand, &choice, &job.table, &report->was_kept, err));
-        job.waves = band->on_device;
-        job.layout = choice.layout;
-        RILLE_TRY(choice.method == RILLE_LOOKUP_SUM
-                      ? sum_in_pieces(series, band, job, choice.seconds, err)
-                  : demand->on_grid ? RILLE_RUN(spectral, series->context, err, gather, &job)
-                                    : RILLE_RUN(spectral, series->context, err, interpolate, &job,
-                                                job.points.count));
+        bind_band(&job, band, &choice.layout);
+        band->has_read_table = demand->on_grid && choice.method == RILLE_LOOKUP_TABLE;
+        if (!(is_foreseen && band->has_read_table))
+            RILLE_TRY(read_band(series, band, &job, &choice, err));
         if (band == series->bands) report->method = choice.method, report->order = job.layout.order;
         report->error = fmax(report->error, choice.error);
         report->bound = fmax(report->bound, rille_spline_bound(band, &choice.layout));
@@ -166,7 +194,8 @@ static rille_status look_up(rille_series *series, const rille_array *given, int 
     job.points.on_grid = base >= 0;
     job.points.base = base;
     rille_demand demand = {*opts};
-    RILLE_TRY(find_demand(series, points, &job.points, &demand, err));
+    foresee_table(series->bands, opts->method, &job);
+    RILLE_TRY(find_demand(series, points, &job, &demand, err));
     RILLE_TRY(look_up_bands(series, job, &demand, report, err));
     return rille_array_give(&results, out);
 }

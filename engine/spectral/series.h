@@ -5,6 +5,7 @@
 #include "core/arena.h"
 #include "core/tasks.h"
 #include "spectral/table_tasks.h"
+#include <string.h>
 
 /* The distinct wave numbers of a band, axis after axis and rising within each. */
 typedef struct {
@@ -34,13 +35,26 @@ typedef struct {
     rille_waves waves, on_device;
     rille_harmonics harmonics;
     int32_t repeats[RILLE_MAX_RANK]; /* divides the axis' length and all its wave numbers */
-    double largest[RILLE_BAND];      /* of each dataset's coefficients */
+    int32_t highest[RILLE_MAX_RANK]; /* the largest size of those numbers, over the repeats */
+    /* The power of two at or below each dataset's root mean square, or 0 if it is all zeros. */
+    double units[RILLE_BAND];
     rille_arena host_memory, device_memory;
 
     rille_kept_table kept[2][2];    /* [has a spline][is a slice] */
     rille_spline_design designs[2]; /* [is a slice] */
     double spent;                   /* seconds that a whole table would have saved so far */
+    bool has_read_table;            /* whether the last lookup was from the grid's whole table */
 } rille_band;
+
+/* It lacks its origin, its plan and its memory. */
+static inline rille_build_job rille_build_job_of(const rille_band *band,
+                                                 const rille_table_layout *layout, bool is_wide) {
+    rille_build_job job = {band->on_device, *layout};
+    memcpy(job.highest, band->highest, sizeof job.highest);
+    memcpy(job.units, band->units, sizeof job.units);
+    job.is_wide = is_wide;
+    return job;
+}
 
 /* Rough seconds. Only their ratios count, and they must not depend on the thread count. */
 typedef struct {
@@ -54,11 +68,18 @@ typedef struct {
 
 typedef struct {
     rille_lookup_costs costs;
-    rille_status (*survey)(const rille_queue *queue, const rille_points *points, rille_survey *out);
+    /* If the job has a table, of fewer than 2^32 cells, it gathers from that too. The results then
+     * count only if no fault is found. */
+    rille_status (*survey)(const rille_queue *queue, const rille_lookup_job *job,
+                           rille_survey *out);
     rille_status (*sum)(const rille_queue *queue, const rille_lookup_job *job,
                         const rille_band *band);
     rille_status (*interleave)(const rille_queue *queue, const rille_build_job *job); /* planes */
     rille_status (*gather)(const rille_queue *queue, const rille_lookup_job *job);
+    /* Optional. It fills a batch of layers with no spectra, if they suit it, and says so. */
+    rille_status (*fill_at_once)(const rille_queue *queue, const rille_build_job *job,
+                                 bool *is_done);
+    bool packs; /* nine float32 values at a point of the grid, into the room of eight */
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "spectral/tasks.def"
 } rille_spectral_kernels;

@@ -10,27 +10,6 @@ typedef struct {
     double re[LANES], im[LANES];
 } phasors;
 
-static rille_status survey(RILLE_UNUSED const rille_queue *queue, const rille_points *points,
-                           rille_survey *out) {
-    const int64_t count = points->count;
-    int64_t fault = 0;
-    unsigned axes = 0;
-    for (int axis = 0; axis < points->axes; axis++)
-        out->first[axis] = rille_point_value(points, 0, axis);
-#pragma omp parallel for if (count > LEAST_PART) reduction(max : fault) reduction(| : axes)
-    for (int64_t point = 0; point < count; point++) {
-        for (int axis = 0; axis < points->axes; axis++) {
-            const double value = rille_point_value(points, point, axis);
-            if (!rille_is_usable(points, axis, value))
-                fault = rille_larger(fault, (count - point) * points->axes - axis);
-            axes |= (unsigned)(value != out->first[axis]) << axis;
-        }
-    }
-    out->fault = fault;
-    out->varying = axes;
-    return RILLE_OK;
-}
-
 static inline void multiply(phasors *restrict product, const phasors *a, const phasors *b) {
     for (int lane = 0; lane < LANES; lane++) {
         product->re[lane] = a->re[lane] * b->re[lane] - a->im[lane] * b->im[lane];
@@ -154,6 +133,28 @@ static rille_status gather(RILLE_UNUSED const rille_queue *queue, const rille_lo
     return RILLE_OK;
 }
 
+static rille_status survey(const rille_queue *queue, const rille_lookup_job *job,
+                           rille_survey *out) {
+    const rille_points *points = &job->points;
+    const int64_t count = points->count;
+    int64_t fault = 0;
+    unsigned axes = 0;
+    for (int axis = 0; axis < points->axes; axis++)
+        out->first[axis] = rille_point_value(points, 0, axis);
+#pragma omp parallel for if (count > LEAST_PART) reduction(max : fault) reduction(| : axes)
+    for (int64_t point = 0; point < count; point++) {
+        for (int axis = 0; axis < points->axes; axis++) {
+            const double value = rille_point_value(points, point, axis);
+            if (!rille_is_usable(points, axis, value))
+                fault = rille_larger(fault, (count - point) * points->axes - axis);
+            axes |= (unsigned)(value != out->first[axis]) << axis;
+        }
+    }
+    out->fault = fault;
+    out->varying = axes;
+    return job->table && !fault ? gather(queue, job) : RILLE_OK;
+}
+
 #define RILLE_TASK RILLE_TASK_ON_CPU
 #include "spectral/tasks.def"
 
@@ -163,6 +164,8 @@ const rille_spectral_kernels rille_spectral_cpu = {
     sum,
     interleave,
     gather,
+    NULL,
+    false,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "spectral/tasks.def"
 };

@@ -7,20 +7,8 @@
 
 enum { BATCH_CELLS = 1 << 20 }; /* small layers are transformed together, up to this many cells */
 
-/* The longest axes span a layer. Gives a bit for each. */
-static unsigned layer_axes(const rille_table_layout *layout, int axes) {
-    unsigned chosen = 0;
-    for (int axis = 0; axis < axes; axis++) {
-        int longer = 0;
-        for (int other = 0; other < axes; other++)
-            longer += layout->cells[other] + (other < axis) > layout->cells[axis];
-        chosen |= (unsigned)(longer < RILLE_FFT_MAX_RANK && layout->cells[axis] > 1) << axis;
-    }
-    return chosen;
-}
-
 void rille_table_arrange(rille_table_layout *layout, int axes) {
-    const unsigned inner = layer_axes(layout, axes);
+    const unsigned inner = rille_layer_axes(layout, axes);
     int64_t stride = layout->cell_width;
     for (int is_inner = 1; is_inner >= 0; is_inner--) {
         for (int axis = axes - 1; axis >= 0; axis--) {
@@ -42,7 +30,7 @@ double rille_table_cells(const rille_table_layout *layout, int axes) {
 }
 
 int64_t rille_table_layer_cells(const rille_table_layout *layout, int axes) {
-    return (int64_t)count_cells(layout, layer_axes(layout, axes));
+    return (int64_t)count_cells(layout, rille_layer_axes(layout, axes));
 }
 
 /* A batch needs its spectra, its planes, and as much again for the FFT's own work. */
@@ -50,14 +38,14 @@ double rille_table_bytes(const rille_series *series, const rille_band *band,
                          const rille_table_layout *layout) {
     const int axes = band->waves.axes;
     const double cells = rille_table_cells(layout, axes),
-                 batch = fmax(count_cells(layout, layer_axes(layout, axes)), BATCH_CELLS);
+                 batch = fmax(count_cells(layout, rille_layer_axes(layout, axes)), BATCH_CELLS);
     return (cells * layout->cell_width + 3.2 * fmin(batch, cells) * band->waves.width) *
                rille_dtype_size(series->dtype) +
            (double)band->waves.count * 2 * (sizeof(rille_share) + 2 * sizeof(int64_t));
 }
 
 static rille_transform transform_of(const rille_build_job *job) {
-    const unsigned inner = layer_axes(&job->layout, job->waves.axes);
+    const unsigned inner = rille_layer_axes(&job->layout, job->waves.axes);
     rille_transform transform = {
         RILLE_FFT_REAL_INVERSE, 0, job->is_wide, {1}, job->layers * job->waves.width};
     for (int axis = 0; axis < job->waves.axes; axis++)
@@ -95,7 +83,7 @@ static double gain_of(const rille_table_layout *layout, int axes, const int32_t 
 /* Each share's place, with twice its wave and a bit for the mirror image. Gives their count. */
 static int64_t list_shares(const rille_waves *waves, const rille_table_layout *layout,
                            rille_keyed *items) {
-    const unsigned inner = layer_axes(layout, waves->axes);
+    const unsigned inner = rille_layer_axes(layout, waves->axes);
     int64_t count = 0;
     for (int64_t k = 0; k < 2 * waves->count; k++) {
         const int64_t place =
@@ -144,9 +132,7 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
     rille_build_job *job = &kept->job;
     const int axes = band->waves.axes;
     kept->memory.context = series->context;
-    *job = (rille_build_job){band->on_device, *layout, .is_wide = series->dtype == RILLE_FLOAT64};
-    for (int set = 0; set < band->waves.width; set++)
-        job->units[set] = band->largest[set] > 0 ? ldexp(1, ilogb(band->largest[set])) : 0;
+    *job = rille_build_job_of(band, layout, series->dtype == RILLE_FLOAT64);
     const rille_transform transform = transform_of(job);
     const int64_t last = transform.length[transform.rank - 1];
     job->layer_cells = rille_table_layer_cells(layout, axes);
@@ -157,11 +143,15 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
                                rille_dtype_size(series->dtype), &job->table, err);
 }
 
-/* Coefficients are finite, and each dataset is in units of its largest, so it does no harm if the
+/* Coefficients are finite, and each dataset is in its own unit, so it does no harm if the
  * FFT pairs planes (see rille_fft_may_pair). */
 static rille_status fill_batch(const rille_series *series, rille_build_job job, rille_error *err) {
     RILLE_OWNED rille_array *spectra = NULL, *planes = NULL;
     const rille_transform transform = transform_of(&job);
+    bool is_done = false;
+    if (RILLE_KERNELS(spectral, series->context)->fill_at_once)
+        RILLE_TRY(RILLE_RUN(spectral, series->context, err, fill_at_once, &job, &is_done));
+    if (is_done) return RILLE_OK;
     RILLE_TRY(rille_array_create(series->context, series->dtype,
                                  RILLE_SHAPE(transform.batch, job.spectrum_size, 2), &spectra,
                                  err));

@@ -50,14 +50,16 @@ RILLE_ELEMENT void rille_task_fill_spectrum(const rille_build_job *job, int64_t 
                           rille_z(sums[set].re / job->units[set], sums[set].im / job->units[set]));
 }
 
+RILLE_ELEMENT uint32_t rille_cell_of(const rille_table_layout *layout, int axis, uint32_t index) {
+    return layout->repeats[axis] > 1 ? index % (uint32_t)layout->cells[axis] : index;
+}
+
 /* Where a point of the grid is in the table. */
 RILLE_ELEMENT int64_t rille_cell_offset(const rille_lookup_job *job, int64_t point) {
     int64_t offset = 0;
-    for (int axis = 0; axis < job->points.axes; axis++) {
-        uint32_t cell = rille_point_index(&job->points, point, axis);
-        if (job->layout.repeats[axis] > 1) cell %= (uint32_t)job->layout.cells[axis];
-        offset += cell * job->layout.stride[axis];
-    }
+    for (int axis = 0; axis < job->points.axes; axis++)
+        offset += rille_cell_of(&job->layout, axis, rille_point_index(&job->points, point, axis)) *
+                  job->layout.stride[axis];
     return offset;
 }
 

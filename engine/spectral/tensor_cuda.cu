@@ -30,7 +30,7 @@ struct alignas(16) fragment_rest {
 
 struct tensor_job {
     rille_lookup_job lookup;
-    double scales[RILLE_BAND]; // they bring each dataset to the top of float16's range
+    double scales[RILLE_BAND]; // they bring each dataset's unit near the top of float16's range
     int64_t groups;
     fragment *fragments;
     fragment_rest *rests;
@@ -230,12 +230,9 @@ static rille_status launch_sum(const rille_queue *queue, const tensor_job &job) 
 
 bool rille_cuda_suits_tensors(const rille_queue *queue, const rille_lookup_job *job,
                               const rille_band *band) {
-    const rille_harmonics &harmonics = band->harmonics;
     // A phase in 32 bits is good enough for wave numbers up to a thousand or so.
     for (int axis = 0; axis < job->waves.axes; axis++)
-        if (-harmonics.numbers[harmonics.first[axis]] > 2048 ||
-            harmonics.numbers[harmonics.first[axis + 1] - 1] > 2048)
-            return false;
+        if (band->highest[axis] * band->repeats[axis] > 2048) return false;
     if (job->is_wide || job->points.count < 8192 || job->waves.count < 32) return false;
     // A newer card may be running code that was compiled for one without the instruction.
     cudaFuncAttributes compiled;
@@ -254,8 +251,7 @@ rille_status rille_cuda_tensor_sum(const rille_queue *queue, const rille_lookup_
                                    const rille_band *band) {
     tensor_job job = {*lookup};
     for (int set = 0; set < lookup->waves.width; set++)
-        job.scales[set] =
-            band->largest[set] > 1e-290 ? ldexp(1, 14 - ilogb(band->largest[set])) : 1;
+        job.scales[set] = band->units[set] > 1e-290 ? 0x1p14 / band->units[set] : 1;
     job.groups = rille_parts(lookup->waves.count, group_waves * run_groups) * run_groups;
     const int64_t lanes = job.groups * warp_lanes;
     RILLE_OWNED rille_array *memory = nullptr;

@@ -1,6 +1,7 @@
 /* From a band's rows to its waves, on the host. */
 #include "numeric/sort.h"
 #include "spectral/series.h"
+#include <float.h>
 
 /* A row with Nyquist numbers stands for cosines, and so for a wave with each sign of each. */
 typedef struct {
@@ -147,6 +148,9 @@ static rille_status find_harmonics_of(rille_band *band, int axis, int32_t length
         of_number[number] = next++;
     }
     harmonics->first[axis + 1] = next;
+    band->highest[axis] = (int32_t)rille_larger(-harmonics->numbers[harmonics->first[axis]],
+                                                harmonics->numbers[next - 1]) /
+                          band->repeats[axis];
     for (int64_t at = axis; at < waves->count * waves->axes; at += waves->axes)
         harmonics->of_wave[at] = of_number[waves->numbers[at]];
     return RILLE_OK;
@@ -160,7 +164,6 @@ static void find_powers(rille_band *band, int set) {
            largest = 0;
     for (int64_t at = 0; at < waves->count * waves->width; at += waves->width)
         largest = fmax(largest, fmax(fabs(own[at].re), fabs(own[at].im)));
-    band->largest[set] = largest;
     if (largest == 0) return;
     for (int64_t wave = 0; wave < waves->count; wave++) {
         const rille_complex128 c = own[wave * waves->width];
@@ -177,6 +180,7 @@ static void find_powers(rille_band *band, int set) {
     }
     for (int64_t place = 0; place < band->harmonics.first[waves->axes]; place++)
         powers[place * waves->width] /= total, sizes[place * waves->width] /= sqrt(total / 2);
+    band->units[set] = ldexp(1, ilogb(fmin(largest * sqrt(total / 2), DBL_MAX)));
 }
 
 static rille_status find_harmonics(rille_band *band, rille_shape grid, rille_error *err) {

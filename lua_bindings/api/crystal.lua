@@ -229,10 +229,6 @@ function Run:continue(opts) end
 ---@return rille.Figure figure to show, save or add to
 function Run:plot(opts) end
 
----@class rille.CrystalDatabaseOptions: rille.DatabaseOptions
----@field size? integer samples on each of the four axes: a multiple of 4, from 8 to 256 (default 128)
----@field rows? integer the strongest to keep (default 65536)
-
 --- Generates a material's database for the spectral model. It records its material, and serves any hardening and any `gdot0`.
 ---
 ---     rille.crystal.database(rille.crystal.copper, { size = 16, rows = 100 }).rows --> 100

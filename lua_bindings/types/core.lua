@@ -217,6 +217,8 @@
 ---@field forget_tables fun(series: userdata)
 ---@field material fun(opts: table): table
 ---@field respond fun(opts: table, quaternions: rille.Array, directions: rille.Array): rille.Array, table
+---@field crystal_database fun(opts: table, device: rille.Device?): userdata
+---@field spread_grains fun(points: rille.Array, count: integer, dtype: string): rille.Array, rille.Array
 ---@field taylor fun(texture: table, opts: table): table, table
 ---@field read_texture fun(path: string, format: string, options: table): rille.Array, integer, integer, integer, boolean
 ---@field write_texture fun(path: string, rows: rille.Array)

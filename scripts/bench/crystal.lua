@@ -6,6 +6,7 @@ local rivals = require "rivals"
 
 local crystal, steps = rille.crystal, 50
 local rolling = { { 0.001, 0, 0 }, { 0, 0, 0 }, { 0, 0, -0.001 } }
+local newton_flops = 500 -- of one step for one grain, with each of its 13 powers counted as one
 
 --- The error is that of one step's turn of each grain, which is its looked-up spin, or of the mean
 --- stresses of a whole run if that is larger. It is against the exact sum or solve, in float64.
@@ -28,6 +29,21 @@ local function error_of(opts)
     wrong,
     answers.relative(actual:continue(rest).stress, expected:continue(rest).stress)
   )
+end
+
+--- A step reads and writes a grain's quaternion and resistance, and the direct model's five
+--- unknowns too, and reads its weight. Finding its angles or its frame, and turning it, take about
+--- 350 operations. Beyond that come 27 cells of nine values, or two of Newton's steps.
+---@param count integer
+---@param dtype string
+---@param is_spectral boolean
+---@return table
+local function work_of(count, dtype, is_spectral)
+  return {
+    bytes = count * (is_spectral and 11 or 21) * (dtype == "float32" and 4 or 8),
+    flops = count * (350 + (is_spectral and 2 * 27 * 9 or 2 * newton_flops)),
+    dtype = dtype,
+  }
 end
 
 ---@param count integer
@@ -81,23 +97,33 @@ local function generating()
   return seconds, answers.relative(crystal.taylor(grains, opts).taylor_factor, exact)
 end
 
+--- The part of the grid that symmetry leaves is solved, by ten of Newton's steps or more. Each of
+--- nine datasets is then transformed on a sixteenth of the grid, by a real FFT of 2.5 n log2 n.
+local generating_work = {
+  flops = 64 * 33 * 32 * 64 * 10 * newton_flops + 9 * 2.5 * 2 ^ 24 * 24,
+  dtype = "float64",
+}
+
 local baseline, benchmarks = rivals.built "spectral", {}
 for _, case in ipairs {
-  { "database", generating },
-  { "spectral_step", stepping(1 << 22, "float32", true), baseline },
-  { "direct_step", stepping(1 << 22, "float32", false), baseline },
-  { "spectral_step_double", stepping(1 << 22, "float64", true) },
-  { "direct_step_double", stepping(1 << 22, "float64", false) },
-  { "database_cpu", generating },
-  { "spectral_step_cpu", stepping(1 << 18, "float32", true) },
-  { "direct_step_cpu", stepping(1 << 16, "float32", false) },
+  { "database" },
+  { "spectral_step", 1 << 22, "float32", baseline },
+  { "direct_step", 1 << 22, "float32", baseline },
+  { "spectral_step_double", 1 << 22, "float64" },
+  { "direct_step_double", 1 << 22, "float64" },
+  { "database_cpu" },
+  { "spectral_step_cpu", 1 << 18, "float32" },
+  { "direct_step_cpu", 1 << 16, "float32" },
 } do
+  local name, count, dtype = table.unpack(case)
+  local is_spectral = name:find "^spectral" ~= nil
   benchmarks[#benchmarks + 1] = {
-    name = "crystal." .. case[1],
-    device = case[1]:find "_cpu$" and "cpu" or "cuda",
-    measure = case[2],
-    tolerance = case[2] == generating and 5e-3 or 1e-3,
-    baseline = case[3],
+    name = "crystal." .. name,
+    device = name:find "_cpu$" and "cpu" or "cuda",
+    measure = count and stepping(count, dtype, is_spectral) or generating,
+    work = count and work_of(count, dtype, is_spectral) or generating_work,
+    tolerance = count and 1e-3 or 5e-3,
+    baseline = case[4],
   }
 end
 return benchmarks

@@ -113,6 +113,25 @@ local function lookups(case)
   end
 end
 
+--- The points are read and the results written. A sum adds two products for each row, dataset and
+--- point, in float64. In float32 a GPU instead folds the rows into each subgrid of 32^3 cells, with
+--- a complex product and sum, and transforms that by a real FFT of 2.5 n log2 n.
+---@param case {expected: string, count: integer, dtype: string}
+---@param device string
+---@return table
+local function work_of(case, device)
+  local is_narrow, subgrid = case.dtype == "float32", 32 ^ 3
+  local work = { bytes = case.count * (4 * 4 + datasets * (is_narrow and 4 or 8)), dtype = case.dtype }
+  if case.expected == "sum" and device == "cuda" and is_narrow then
+    work.flops = grid ^ 4 / subgrid * datasets * (8 * rows + 2.5 * subgrid * 15)
+  elseif case.expected == "sum" then
+    work.flops, work.dtype = 4 * case.count * rows * datasets, "float64"
+  elseif case.expected == "slice" then
+    work.flops = datasets * 2.5 * grid ^ 3 * math.log(grid ^ 3, 2)
+  end
+  return work
+end
+
 local benchmarks = {}
 for _, variant in ipairs {
   { "", "cuda", "float32" },
@@ -139,6 +158,7 @@ for _, variant in ipairs {
       name = "spectral." .. case[1] .. suffix,
       device = device,
       measure = lookups(case),
+      work = work_of(case, device),
       tolerance = dtype == "float32" and 1e-5 or 1e-12,
       baseline = suffix == "" and rivals.built "spectral" or nil,
     }

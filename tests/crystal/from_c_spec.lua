@@ -14,8 +14,6 @@ on_each_device("a polycrystal in C", function(device)
       weights = grains.weights,
       L = rille.array(support.general),
       direction = shear,
-      numbers = db.lists[1].numbers,
-      coefficients = db.lists[1].coefficients,
     }
     local expected, printed = { slip = grains:response({ L = shear[1] }).slip }, ""
     for _, database in ipairs { false, db } do

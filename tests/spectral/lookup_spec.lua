@@ -103,6 +103,48 @@ on_each_device("spectral lookup", function(device)
     end
   end)
 
+  -- A GPU takes three axes of multiples of 32 by subgrids, and packs cells of nine datasets.
+  it("gives a sparse series in float32 on long axes, by every method", function()
+    local function series(shape, count, repeats)
+      local file = { grid_starts = rille.zeros(#shape), grid_ends = shape }
+      local numbers = random_indices(shape, 1500) - 1
+      numbers[{ {}, -1 }] = numbers[{ {}, -1 }] % (shape[#shape] // 2 + 1)
+      numbers[{ {}, 1 }] = numbers[{ {}, 1 }] // repeats * repeats
+      file.grid_dims, file.unified_coords = rille.array(shape, { dtype = "int32" }), numbers
+      for name, values in pairs(random_samples({ 2, #numbers }, count)) do
+        file[name .. "_vals"] = (values[1] + rille.i * values[2]) / rille.arange(1, #numbers)
+      end
+      local path = os.tmpname()
+      rille.save(path, file, { format = "hdf5" })
+      return rille.spectral.read(path, { dtype = "float32" }), os.remove(path)
+    end
+    for _, case in ipairs { { { 32, 3, 96, 32 }, 11, 1 }, { { 128, 32, 32 }, 9, 2 } } do
+      local db = series(table.unpack(case))
+      local step = device == "cpu" and 1 or 400 -- subgrids take a sum only of many points
+      local indices, some = random_indices(db.shape, 300 * step + 1), { { 1, -1, step } }
+      for _, method in ipairs { "sum", "table", "table", #db.shape > 3 and "slice" or nil } do
+        if method == "slice" then indices[{ {}, 2 }] = 3 end
+        local exact = db:with({ dtype = "float64" }):lookup(indices[some], { method = "sum" })
+        local wrong = support.error(exact, db:lookup(indices, { method = method })[some])
+        assert(wrong < 1e-6, ("%s by %s: %g"):format(db, method, wrong))
+      end
+    end
+  end)
+
+  it("finds bad points, and serves new ones, while it reads the table of the last call", function()
+    local samples = random_samples({ 6, 5 }, 10)
+    local db, opts = build(samples, { dtype = "float32" }), { method = "table" }
+    for _, dtype in ipairs { "int32", "int32", "int64", "float32" } do
+      local indices = random_indices(db.shape, 77)
+      local values = db:lookup(indices:astype(dtype), opts)
+      assert.is_true(support.error(samples_at(samples, db, indices), values) < 1e-6)
+    end
+    for _, bad in ipairs { 1 << 30, -7, 0 / 0 } do
+      local indices = rille.array({ { 1, 1 }, { bad, 2 } }, { dtype = bad == bad and "int32" or nil })
+      expect.failure("point 2 has index", db.lookup, db, indices, opts)
+    end
+  end)
+
   it("keeps its digits on a long axis", function()
     local samples, indices = { f = rille.random.normal(100003) }, random_indices({ 100003 }, 20)
     local db = build(samples)

@@ -24,6 +24,11 @@ RILLE_API rille_status rille_crystal_respond(const rille_array *orientations,
                                              const rille_options *options, rille_array **out,
                                              rille_info *info, rille_error *err);
 
+/* Generates a material's database for the spectral model; drop it with rille_series_destroy. Beside
+ * the material it takes the options size, rows, dtype and memory. */
+RILLE_API rille_status rille_crystal_database(rille_context *context, const rille_options *options,
+                                              rille_series **out, rille_error *err);
+
 typedef struct {
     const rille_array *orientations; /* [grain][4] */
     const rille_array *weights;      /* [grain], adding up to 1 */

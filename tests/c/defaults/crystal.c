@@ -1,4 +1,4 @@
-/* Deforms grains with no options but the load, by the direct model and from a database's rows, and
+/* Deforms grains with no options but the load, by the direct model and from a new database, and
  * solves them once as single crystals. */
 #include "exchange.h"
 
@@ -12,15 +12,13 @@ static void deform(const rille_grains *grains, const rille_options *options,
     rille_taylor_result_clear(&result);
 }
 
-static rille_series *load_database(rille_context *context) {
-    const double turn = 2 * 3.141592653589793;
-    const rille_spectral_grid grid = {{4, {8, 8, 8, 8}}, .ends = {turn, turn, turn, turn}};
-    rille_array *numbers = load("numbers.npy", context),
-                *coefficients = load("coefficients.npy", context);
+static rille_series *make_database(rille_context *context) {
+    rille_options *options;
     rille_series *series;
-    MUST(rille_series_create(&grid, 1, &(rille_spectral_rows){numbers, coefficients}, NULL, context,
-                             NULL, &series, &err));
-    rille_array_release(numbers), rille_array_release(coefficients);
+    MUST(rille_options_create("crystal", &options, &err));
+    MUST(rille_options_set_number(options, "size", 8, &err));
+    MUST(rille_crystal_database(context, options, &series, &err));
+    rille_options_destroy(options);
     return series;
 }
 
@@ -39,7 +37,7 @@ int main(int argc, char **argv) {
     rille_array *orientations = load("quaternions.npy", context),
                 *weights = load("weights.npy", context), *gradient = load("L.npy", context);
     const rille_grains grains = {orientations, weights};
-    rille_series *database = load_database(context);
+    rille_series *database = make_database(context);
     rille_options *options;
     rille_info *info;
     MUST(rille_info_create(&info, &err));

@@ -104,10 +104,9 @@ local function rows_of(given, name, width, device)
   return array
 end
 
----@param opts table
+---@param opts table checked
 ---@return rille.crystal.Texture
-function texture.texture(opts)
-  opts = options.read(opts, described.CrystalTextureOptions)
+local function from_arrays(opts)
   if (opts.euler == nil) == (opts.quaternions == nil) then
     check.fail "give either 'euler' or 'quaternions'"
   end
@@ -127,17 +126,16 @@ function texture.texture(opts)
   return new(rotations.from_bunge(rotations.parts(angles)), opts)
 end
 
---- Points of a Kronecker sequence in the unit cube, which fill it more evenly than random ones.
----@param count integer
+--- Grains from the host are prepared there, as a GPU would first compile a kernel for each operation.
 ---@param opts table
----@return rille.Array
-local function even_points(count, opts)
-  local root = 1.2207440846057595 -- of x^4 = x + 1
-  local steps = core.from_table({ 1 / root, root ^ -2, root ^ -3 }, "float64", opts.device)
-  local shift = opts.seed and random.uniform(3, { seed = opts.seed, device = opts.device }) or 0.5
-  return (
-    core.reshape(core.sequence(count, "float64", opts.device, 1, 1), { -1, 1 }) * steps + shift
-  ) % 1
+---@return rille.crystal.Texture
+function texture.texture(opts)
+  opts = options.read(opts, described.CrystalTextureOptions)
+  local given = opts.euler or opts.quaternions
+  local own = check.is_array(given) and given.context or nil
+  local home = check.context(opts.device or own)
+  opts.device = own and own.name ~= "cpu" and home or "cpu"
+  return from_arrays(opts):to(home)
 end
 
 ---@param count integer
@@ -146,14 +144,9 @@ end
 function texture.random_texture(count, opts)
   opts = options.read(opts, described.CrystalRandomOptions)
   count = check.integer(count, "the number of grains", 1)
-  local first, tilt, last = rotations.parts(
-    opts.even and even_points(count, opts)
-      or random.uniform({ count, 3 }, { seed = opts.seed, device = opts.device })
-  )
-  return new(
-    rotations.from_bunge(2 * math.pi * first, op.arccos(1 - 2 * tilt), 2 * math.pi * last),
-    opts
-  )
+  local points = opts.even and not opts.seed and core.from_table({ 0.5, 0.5, 0.5 }, "float64", opts.device)
+    or random.uniform(opts.even and 3 or { count, 3 }, { seed = opts.seed, device = opts.device })
+  return texture.wrap(core.spread_grains(points, count, opts.dtype or "float64"))
 end
 
 local by_ending = { tex = "vpsc", wts = "vpsc", out = "vpsc", ang = "ang", ctf = "ctf" }
@@ -201,12 +194,11 @@ function texture.read_texture(path, opts)
     local message = "%s has %s beyond the count of its grains; as in VPSC, those are not read"
     warn(message:format(path, units.count_text(surplus, "row")))
   end
-  rows = core.to(rows, opts.device)
   opts.weights = rows[{ {}, has_resistance and -2 or -1 }]
   opts.resistance = has_resistance and rows[{ {}, -1 }] or nil
   local quaternions = format == "quaternions" and rows[{ {}, { 1, 4 } }]
     or rotations.from_bunge(rotations.parts(rows[{ {}, { 1, 3 } }]))
-  local self = check.about(path, new, quaternions, opts)
+  local self = check.about(path, new, quaternions, opts):to(check.context(opts.device))
   self.dropped = dropped
   if format == "vpsc" then
     self.block, self.blocks = opts.block or blocks, blocks
@@ -245,9 +237,10 @@ function Texture:save(path, opts)
   if format_of_name(path) ~= "vpsc" then
     check.fail("%s: textures are saved in VPSC's format; end the name in .tex", path)
   end
-  local angles = rotations.to_bunge(core.copy(self.quaternions, "float64"))
-  local columns = { angles, core.reshape(self.weights, { -1, 1 }) }
-  columns[3] = self.resistance and core.reshape(self.resistance, { -1, 1 })
+  local own = self:to "cpu"
+  local angles = rotations.to_bunge(core.copy(own.quaternions, "float64"))
+  local columns = { angles, core.reshape(own.weights, { -1, 1 }) }
+  columns[3] = own.resistance and core.reshape(own.resistance, { -1, 1 })
   local rows = core.concatenate(columns, 2)
   local function write() core.write_texture(path, rows) end
   saving.replace(path, "vpsc", overwrite, write, function() return further_blocks(path) end)

@@ -73,7 +73,7 @@ end
 ---@param content {names: string[], shape: integer[], material?: table}
 ---@param opts table
 ---@return rille.spectral.Database
-local function wrap(series, content, opts)
+function database.wrap(series, content, opts)
   local facts, lists = core.series_facts(series)
   local self = setmetatable(facts, class)
   for _, field in ipairs { "names", "shape", "material" } do
@@ -104,7 +104,7 @@ end
 ---@return rille.spectral.Database
 function database.new(content, opts)
   local given = contract.for_engine(opts, engine_schemas.SeriesOptions)
-  return wrap(core.series(content, content.lists, content.lost, given, opts.device), content, opts)
+  return database.wrap(core.series(content, content.lists, content.lost, given, opts.device), content, opts)
 end
 
 ---@param planes table<string, rille.Array> each of the grid's shape
@@ -122,7 +122,7 @@ function database.from_samples(planes, names, lost, opts)
     samples[k], losses[k] = planes[name], lost[name] or 0
   end
   local series = core.build_series(samples, losses, given, opts.device)
-  return wrap(series, { names = names, shape = samples[1].shape }, opts)
+  return database.wrap(series, { names = names, shape = samples[1].shape }, opts)
 end
 
 --- Each dataset by name, as its list, its column there, and its place among all.

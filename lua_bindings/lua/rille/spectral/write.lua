@@ -5,13 +5,24 @@ local database = require "rille.spectral.database"
 local described = require "rille.described"
 local hdf5 = require "rille.files.hdf5"
 local options = require "rille.options"
-local rows = require "rille.spectral.rows"
 local shaping = require "rille.shaping"
 
 local format = 1
 
 --- The arrays of one dataset, by the endings of their names in the file.
 ---@alias rille.spectral.Parts table<string, rille.Array>
+
+--- The indices, from 0, of places in a row-major array, which count from 1.
+---@param places rille.Array
+---@param shape integer[]
+---@return rille.Array [place, axis]
+local function indices_at(places, shape)
+  local indices, rest = core.full({ #places, #shape }, "int32", places.context, 0), places - 1
+  for axis = #shape, 1, -1 do
+    indices[{ {}, axis }], rest = core.copy(rest % shape[axis], "int32"), rest // shape[axis]
+  end
+  return indices
+end
 
 ---@param db rille.spectral.Database
 ---@param layout string
@@ -20,7 +31,7 @@ local function parts_of(db, layout)
   local parts, samples = {}, nil
   if layout == "raw" then
     local size = core.from_table(db.shape, "int64", "cpu"):prod()
-    local indices = rows.numbers_at(core.sequence(size, "int64", db.context, 1, 1), db.shape)
+    local indices = indices_at(core.sequence(size, "int64", db.context, 1, 1), db.shape)
     local exact <close> = database.new(db, { device = db.context })
     samples = core.to(core.look_up(exact.series, indices, { base = 0 }, true), "cpu")
   end
