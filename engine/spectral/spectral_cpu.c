@@ -11,6 +11,7 @@ typedef struct {
 } phasors;
 
 static inline void multiply(phasors *restrict product, const phasors *a, const phasors *b) {
+#pragma omp simd
     for (int lane = 0; lane < LANES; lane++) {
         product->re[lane] = a->re[lane] * b->re[lane] - a->im[lane] * b->im[lane];
         product->im[lane] = a->re[lane] * b->im[lane] + a->im[lane] * b->re[lane];

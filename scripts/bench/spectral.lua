@@ -121,7 +121,8 @@ end
 ---@return table
 local function work_of(case, device)
   local is_narrow, subgrid = case.dtype == "float32", 32 ^ 3
-  local work = { bytes = case.count * (4 * 4 + datasets * (is_narrow and 4 or 8)), dtype = case.dtype }
+  local each = 4 * 4 + datasets * (is_narrow and 4 or 8)
+  local work = { bytes = case.count * each, dtype = case.dtype }
   if case.expected == "sum" and device == "cuda" and is_narrow then
     work.flops = grid ^ 4 / subgrid * datasets * (8 * rows + 2.5 * subgrid * 15)
   elseif case.expected == "sum" then

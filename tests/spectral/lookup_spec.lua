@@ -140,7 +140,8 @@ on_each_device("spectral lookup", function(device)
       assert.is_true(support.error(samples_at(samples, db, indices), values) < 1e-6)
     end
     for _, bad in ipairs { 1 << 30, -7, 0 / 0 } do
-      local indices = rille.array({ { 1, 1 }, { bad, 2 } }, { dtype = bad == bad and "int32" or nil })
+      local dtype = math.type(bad) == "integer" and "int32" or "float64"
+      local indices = rille.array({ { 1, 1 }, { bad, 2 } }, { dtype = dtype })
       expect.failure("point 2 has index", db.lookup, db, indices, opts)
     end
   end)

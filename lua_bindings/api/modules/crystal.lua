@@ -34,6 +34,15 @@
 ---@field database_gdot0? number that of the material which the database was made with (default `gdot0`)
 ---@field reference? rille.ArrayLike that of the run which this one continues, so that errors count from its start (default none)
 
+---@class rille.CrystalDatabaseOptions
+---@field size? integer samples on each of the four axes: a multiple of 4, from 8 to 256 (default 128)
+---@field rows? integer the strongest to keep (default 65536)
+---@field dtype? "float32"|"float64" of lookups; the rows are always kept in float64 (default "float64")
+---@field device? rille.Device where it is made, and where lookups run (default `rille.use()`)
+---@field memory? number bytes for tables and for building them (default a quarter of the device's)
+
+---@class rille.DatabaseMakeOptions: rille.CrystalDatabaseOptions, rille.CrystalMaterialOptions
+
 ---@class rille.TextureResponseOptions
 ---@field L rille.ArrayLike the velocity gradient: 3x3, or one for each grain
 ---@field material? rille.Material of the grains (default copper)

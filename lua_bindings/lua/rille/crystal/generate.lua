@@ -18,8 +18,8 @@ function generate.database(given, opts)
     or check.object(given, "the first argument", "material", "from rille.crystal.material")
   opts = options.read(opts, schemas.CrystalDatabaseOptions)
   local settings = contract.for_engine(opts, engine_schemas.CrystalDatabaseOptions)
-  local series, size = core.crystal_database(options.merge(own, settings), opts.device), opts.size or 128
-  return database.wrap(series, {
+  local size = opts.size or 128
+  return database.wrap(core.crystal_database(options.merge(own, settings), opts.device), {
     names = database.crystal_names,
     shape = { size, size, size, size },
     material = { lattice = own.lattice, m = own.m, gdot0 = own.gdot0 },

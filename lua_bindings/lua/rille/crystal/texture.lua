@@ -126,7 +126,7 @@ local function from_arrays(opts)
   return new(rotations.from_bunge(rotations.parts(angles)), opts)
 end
 
---- Grains from the host are prepared there, as a GPU would first compile a kernel for each operation.
+--- Grains from the host are prepared there, as a GPU would compile a kernel for each operation.
 ---@param opts table
 ---@return rille.crystal.Texture
 function texture.texture(opts)
@@ -144,8 +144,13 @@ end
 function texture.random_texture(count, opts)
   opts = options.read(opts, described.CrystalRandomOptions)
   count = check.integer(count, "the number of grains", 1)
-  local points = opts.even and not opts.seed and core.from_table({ 0.5, 0.5, 0.5 }, "float64", opts.device)
-    or random.uniform(opts.even and 3 or { count, 3 }, { seed = opts.seed, device = opts.device })
+  local points
+  if opts.even and not opts.seed then
+    points = core.from_table({ 0.5, 0.5, 0.5 }, "float64", opts.device)
+  else
+    local shape = opts.even and 3 or { count, 3 }
+    points = random.uniform(shape, { seed = opts.seed, device = opts.device })
+  end
   return texture.wrap(core.spread_grains(points, count, opts.dtype or "float64"))
 end
 

@@ -104,7 +104,8 @@ end
 ---@return rille.spectral.Database
 function database.new(content, opts)
   local given = contract.for_engine(opts, engine_schemas.SeriesOptions)
-  return database.wrap(core.series(content, content.lists, content.lost, given, opts.device), content, opts)
+  local series = core.series(content, content.lists, content.lost, given, opts.device)
+  return database.wrap(series, content, opts)
 end
 
 ---@param planes table<string, rille.Array> each of the grid's shape
