@@ -15,7 +15,8 @@ enum { LANES = 16 }; /* grains whose cells are found together, in vectors */
 #include "crystal/step_cpu_template.h"
 
 static rille_status step(const rille_queue *queue, const rille_step_job *given) {
-    IN_PARALLEL_IF(given->part_count > 1, dynamic)
+    /* Long runs of neighbouring grains keep a thread to its own part of a slice. */
+    IN_PARALLEL_IF(given->part_count > 1, guided)
     for (int64_t part = 0; part < given->part_count; part++) {
         const rille_step_job job = *given;
         const int64_t first = job.count * part / job.part_count,

@@ -70,11 +70,9 @@ static inline void TYPED(step_by)(const rille_step_job *job, int source, int64_t
     const int at_once = source > RILLE_BY_LIST ? LANES : 1;
     for (int64_t item = first; item < end; item += at_once) {
         REAL own[RILLE_STEP_SUMS] = {0};
-        if (source > RILLE_BY_LIST)
-            TYPED(step_lanes)
-            (job, source, job->first + item, (int)rille_smaller(LANES, end - item), own);
-        else
-            TYPED(rille_grain_step)(job, source, item, own);
+        if (source > RILLE_BY_LIST) TYPED(step_lanes)
+        (job, source, job->first + item, (int)rille_smaller(LANES, end - item), own);
+        else TYPED(rille_grain_step)(job, source, item, own);
         for (int k = 0; k < RILLE_STEP_SUMS; k++) sums[k] += own[k];
     }
 }

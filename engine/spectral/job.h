@@ -96,6 +96,7 @@ typedef struct {
     int64_t *places;      /* where each is */
     int64_t *first_share; /* of each, and of one more */
     rille_share *shares;
+    void *subgrid_waves; /* in place of the shares, where the device has such a way; else NULL */
     int64_t first_layer, layers;
     /* Each dataset is transformed in its own unit. cuFFT may put two real signals in one complex
      * one, and the rounding of a large one would then drown a small one. */

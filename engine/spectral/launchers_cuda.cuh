@@ -16,10 +16,12 @@ rille_status rille_cuda_interleave(const rille_queue *queue, const rille_build_j
 rille_status rille_cuda_gather(const rille_queue *queue, const rille_lookup_job *job,
                                const unsigned *cells);
 
-// subgrid_cuda.cu. Each does nothing unless the work suits it, and says which.
+// subgrid_cuda.cu
 
-rille_status rille_cuda_fill_by_subgrids(const rille_queue *queue, const rille_build_job *job,
-                                         bool *is_done);
+rille_status rille_cuda_plan_subgrids(const rille_queue *queue, const rille_build_job *job,
+                                      rille_array **scaled);
+rille_status rille_cuda_fill_by_subgrids(const rille_queue *queue, const rille_build_job *job);
+// It does nothing unless that is the quickest way, and says which.
 rille_status rille_cuda_sum_by_subgrids(const rille_queue *queue, const rille_lookup_job *job,
                                         const rille_band *band, bool *is_done);
 

@@ -76,9 +76,11 @@ typedef struct {
                         const rille_band *band);
     rille_status (*interleave)(const rille_queue *queue, const rille_build_job *job); /* planes */
     rille_status (*gather)(const rille_queue *queue, const rille_lookup_job *job);
-    /* Optional. It fills a batch of layers with no spectra, if they suit it, and says so. */
-    rille_status (*fill_at_once)(const rille_queue *queue, const rille_build_job *job,
-                                 bool *is_done);
+    /* Optional; see subgrid_kernel.cuh. The first gives a job's `subgrid_waves`, or leaves them
+     * NULL if its table does not suit. The second then fills a batch of layers, with no spectra. */
+    rille_status (*plan_subgrids)(const rille_queue *queue, const rille_build_job *job,
+                                  rille_array **waves);
+    rille_status (*fill_by_subgrids)(const rille_queue *queue, const rille_build_job *job);
     bool packs; /* nine float32 values at a point of the grid, into the room of eight */
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "spectral/tasks.def"

@@ -166,6 +166,7 @@ const rille_spectral_kernels rille_spectral_cpu = {
     interleave,
     gather,
     NULL,
+    NULL,
     false,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "spectral/tasks.def"

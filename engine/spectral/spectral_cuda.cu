@@ -76,6 +76,7 @@ RILLE_CUDA_KERNELS(spectral) = {
     sum,
     interleave,
     gather,
+    rille_cuda_plan_subgrids,
     rille_cuda_fill_by_subgrids,
     true,
 #define RILLE_TASK RILLE_TASK_NAME

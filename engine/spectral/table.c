@@ -137,7 +137,11 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
     const int64_t last = transform.length[transform.rank - 1];
     job->layer_cells = rille_table_layer_cells(layout, axes);
     job->spectrum_size = job->layer_cells / last * (last / 2 + 1);
-    RILLE_TRY(plan_shares(&band->waves, kept, err));
+    RILLE_OWNED rille_array *waves = NULL;
+    if (RILLE_KERNELS(spectral, series->context)->plan_subgrids)
+        RILLE_TRY(RILLE_RUN(spectral, series->context, err, plan_subgrids, job, &waves));
+    RILLE_TRY(waves ? rille_arena_hold(&kept->memory, waves, &job->subgrid_waves, err)
+                    : plan_shares(&band->waves, kept, err));
     return rille_arena_reserve(&kept->memory,
                                (int64_t)rille_table_cells(layout, axes) * layout->cell_width,
                                rille_dtype_size(series->dtype), &job->table, err);
@@ -148,10 +152,6 @@ static rille_status plan_table(const rille_series *series, const rille_band *ban
 static rille_status fill_batch(const rille_series *series, rille_build_job job, rille_error *err) {
     RILLE_OWNED rille_array *spectra = NULL, *planes = NULL;
     const rille_transform transform = transform_of(&job);
-    bool is_done = false;
-    if (RILLE_KERNELS(spectral, series->context)->fill_at_once)
-        RILLE_TRY(RILLE_RUN(spectral, series->context, err, fill_at_once, &job, &is_done));
-    if (is_done) return RILLE_OK;
     RILLE_TRY(rille_array_create(series->context, series->dtype,
                                  RILLE_SHAPE(transform.batch, job.spectrum_size, 2), &spectra,
                                  err));
@@ -173,7 +173,9 @@ static rille_status fill_table(const rille_series *series, rille_build_job job, 
                   batch = rille_larger(1, BATCH_CELLS / job.layer_cells);
     for (; job.first_layer < layers; job.first_layer += batch) {
         job.layers = rille_smaller(batch, layers - job.first_layer);
-        RILLE_TRY(fill_batch(series, job, err));
+        RILLE_TRY(job.subgrid_waves
+                      ? RILLE_RUN(spectral, series->context, err, fill_by_subgrids, &job)
+                      : fill_batch(series, job, err));
         if (layers > batch)
             RILLE_TRY(rille_progress_report(series->context, "table", job.first_layer + job.layers,
                                             layers, err));

@@ -6,6 +6,7 @@
 #include "spectral/launchers_cuda.cuh"
 
 constexpr int widest_cell = 12;
+constexpr int survey_blocks = 4; // on each processor
 
 static __host__ __device__ bool is_packed(const rille_table_layout &layout,
                                           const rille_waves &waves) {
@@ -43,7 +44,7 @@ static __device__ void unpack(const uint4 *cell, const float *units, float *valu
 template <typename Real>
 static __global__ void __launch_bounds__(rille_block_threads)
     interleave_kernel(const __grid_constant__ rille_build_job job, unsigned residues) {
-    __shared__ Real staged[rille_block_threads * widest_cell];
+    alignas(16) __shared__ Real staged[rille_block_threads * widest_cell];
     const int width = job.layout.cell_width;
     const int64_t first = int64_t(blockIdx.x) * rille_block_threads, cell = this_thread(),
                   count = job.layers * job.layer_cells,
@@ -57,9 +58,14 @@ static __global__ void __launch_bounds__(rille_block_threads)
 #pragma unroll
     for (int set = 0; set < widest_cell; set++)
         own[set] = set < job.waves.width && cell < count ? __ldcs(from + set * job.layer_cells) : 0;
+    const int values = int(rille_smaller(rille_block_threads, count - first)) * width;
     if constexpr (std::is_same_v<Real, float>)
         if (is_packed(job.layout, job.waves)) {
-            if (cell < count) pack(own, reinterpret_cast<uint4 *>(to) + 2 * threadIdx.x);
+            uint4 *halves = reinterpret_cast<uint4 *>(staged);
+            pack(own, halves + 2 * threadIdx.x);
+            __syncthreads();
+            for (int k = threadIdx.x; k < values / 4; k += rille_block_threads)
+                reinterpret_cast<uint4 *>(to)[k] = halves[k];
             return;
         }
 #pragma unroll
@@ -68,7 +74,6 @@ static __global__ void __launch_bounds__(rille_block_threads)
     for (int set = 0; set < widest_cell; set++)
         if (set < width) staged[threadIdx.x * width + set] = own[set];
     __syncthreads();
-    const int values = int(rille_smaller(rille_block_threads, count - first)) * width;
     for (int k = threadIdx.x; k < values; k += rille_block_threads) to[k] = staged[k];
 }
 
@@ -135,47 +140,62 @@ static __device__ bool is_usable(const rille_points &points, int axis, Value val
     return rille_is_usable(&points, axis, double(value));
 }
 
+template <bool has_four, typename Value, int most>
+static __device__ void load_point(const Value *from, int axes, Value (&point)[most]) {
+    if constexpr (has_four) {
+        int4 quads[sizeof point / sizeof(int4)];
+#pragma unroll
+        for (int k = 0; k < int(sizeof point / sizeof(int4)); k++)
+            quads[k] = __ldcs(reinterpret_cast<const int4 *>(from) + k);
+        memcpy(point, quads, sizeof point);
+    } else {
+#pragma unroll
+        for (int axis = 0; axis < most; axis++) point[axis] = axis < axes ? from[axis] : 0;
+    }
+}
+
 // A table's strides, in cells.
 struct cell_strides {
     unsigned on[RILLE_MAX_RANK];
 };
 
-// With `cells` it also notes where each point is in the job's table, passing over unusable indices.
-template <typename Value, int axes>
-static __global__ void __launch_bounds__(rille_block_threads)
+// With `cells` it also notes where each point is in the job's table, or 0 for an unusable one.
+// A point of four values on 16 bytes is read whole.
+template <typename Value, bool has_four>
+static __global__ void __launch_bounds__(rille_block_threads, survey_blocks)
     survey_kernel(const __grid_constant__ rille_lookup_job job, cell_strides strides,
                   unsigned *cells, rille_survey *found) {
-    constexpr int at_once = 16 / axes;
+    constexpr int most = has_four ? 4 : RILLE_MAX_RANK, at_once = 64 / (most * sizeof(Value));
     const rille_points &points = job.points;
     const Value *values = static_cast<const Value *>(points.data);
+    const int axes = has_four ? 4 : points.axes;
     const int64_t step = int64_t(gridDim.x) * blockDim.x;
     unsigned long long fault = 0;
     unsigned varying = 0;
-    Value first[axes], own[at_once][axes];
-#pragma unroll
-    for (int axis = 0; axis < axes; axis++) first[axis] = axis < points.axes ? values[axis] : 0;
+    Value first[most], own[at_once][most];
+    load_point<has_four>(values, axes, first);
     for (int64_t start = this_thread(); start < points.count; start += at_once * step) {
 #pragma unroll
-        for (int k = 0; k < at_once * axes; k++)
-            if (k % axes < points.axes && start + k / axes * step < points.count)
-                own[k / axes][k % axes] =
-                    __ldcs(values + (start + k / axes * step) * points.axes + k % axes);
+        for (int k = 0; k < at_once; k++)
+            load_point<has_four>(values + rille_smaller(start + k * step, points.count - 1) * axes,
+                                 axes, own[k]);
 #pragma unroll
         for (int k = 0; k < at_once; k++) {
             const int64_t point = start + k * step;
-            unsigned cell = 0;
-            if (point >= points.count) break;
+            unsigned cell = 0, unusable = 0;
 #pragma unroll
-            for (int axis = 0; axis < axes; axis++) {
-                if (axis >= points.axes) break;
-                if (own[k][axis] != first[axis]) varying |= 1u << axis;
-                if (!is_usable(points, axis, own[k][axis]))
-                    fault = rille_larger(fault, (points.count - point) * points.axes - axis);
-                else if (cells)
+            for (int axis = 0; axis < most; axis++) {
+                if (axis >= axes) break;
+                varying |= unsigned(own[k][axis] != first[axis]) << axis;
+                unusable |= unsigned(!is_usable(points, axis, own[k][axis])) << axis;
+                if (cells)
                     cell += rille_cell_of(&job.layout, axis, unsigned(own[k][axis]) - points.base) *
                             strides.on[axis];
             }
-            if (cells) cells[point] = cell;
+            if (point >= points.count) break;
+            if (unusable)
+                fault = rille_larger(fault, (points.count - point) * axes - (__ffs(unusable) - 1));
+            if (cells) cells[point] = unusable ? 0 : cell;
         }
     }
     varying = reduce_lanes(varying, [](unsigned a, unsigned b) { return a | b; });
@@ -189,8 +209,9 @@ static rille_status queue_survey(const rille_queue *queue, const rille_lookup_jo
     const rille_cuda *cuda = rille_cuda_of(queue->context);
     const rille_points &points = job->points;
     const auto kernel_for = [&](auto value) {
-        return points.axes <= 4 ? survey_kernel<decltype(value), 4>
-                                : survey_kernel<decltype(value), RILLE_MAX_RANK>;
+        const bool has_four = points.axes == 4 && uintptr_t(points.data) % sizeof(int4) == 0;
+        return has_four ? survey_kernel<decltype(value), true>
+                        : survey_kernel<decltype(value), false>;
     };
     const auto kernel = points.dtype == RILLE_INT32     ? kernel_for(int32_t())
                         : points.dtype == RILLE_INT64   ? kernel_for(int64_t())
@@ -201,7 +222,8 @@ static rille_status queue_survey(const rille_queue *queue, const rille_lookup_jo
         strides.on[axis] = unsigned(job->layout.stride[axis] / job->layout.cell_width);
     RILLE_TRY(rille_cuda_queued(cuda, cudaMemsetAsync(found, 0, sizeof *found, cuda->stream),
                                 "survey", queue->err));
-    const int64_t blocks = rille_smaller(blocks_for(points.count), 12 * cuda->processors);
+    const int64_t blocks =
+        rille_smaller(blocks_for(points.count), survey_blocks * cuda->processors);
     return launch(queue, "survey", kernel, {unsigned(blocks)}, *job, strides, cells, found);
 }
 

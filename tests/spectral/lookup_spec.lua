@@ -120,7 +120,7 @@ on_each_device("spectral lookup", function(device)
     end
     for _, case in ipairs { { { 32, 3, 96, 32 }, 11, 1 }, { { 128, 32, 32 }, 9, 2 } } do
       local db = series(table.unpack(case))
-      local step = device == "cpu" and 1 or 400 -- subgrids take a sum only of many points
+      local step = device == "cpu" and 1 or 1500 -- subgrids take a sum only of many points
       local indices, some = random_indices(db.shape, 300 * step + 1), { { 1, -1, step } }
       for _, method in ipairs { "sum", "table", "table", #db.shape > 3 and "slice" or nil } do
         if method == "slice" then indices[{ {}, 2 }] = 3 end
