@@ -164,10 +164,11 @@ static void merge_rows(const generator *self, int64_t count, int32_t (*numbers)[
     int64_t next[FAMILIES] = {0, self->ends[0], self->ends[1]};
     long double kept[RILLE_CRYSTAL_VALUES] = {0};
     for (int64_t at = 0; at < count; at++) {
-        int best = -1;
-        for (int k = 0; k < FAMILIES; k++)
-            if (next[k] < self->ends[k] &&
-                (best < 0 || is_stronger(&self->rows[next[k]], &self->rows[next[best]])))
+        int best = 0;
+        for (int k = 1; k < FAMILIES; k++)
+            if (next[best] == self->ends[best] ||
+                (next[k] < self->ends[k] &&
+                 is_stronger(&self->rows[next[k]], &self->rows[next[best]])))
                 best = k;
         const rille_family_row *row = &self->rows[next[best]++];
         memcpy(numbers[at], row->numbers, sizeof row->numbers);

@@ -148,9 +148,9 @@ static rille_status find_harmonics_of(rille_band *band, int axis, int32_t length
         of_number[number] = next++;
     }
     harmonics->first[axis + 1] = next;
-    band->highest[axis] = (int32_t)rille_larger(-harmonics->numbers[harmonics->first[axis]],
-                                                harmonics->numbers[next - 1]) /
-                          band->repeats[axis];
+    const int64_t highest =
+        rille_larger(-harmonics->numbers[harmonics->first[axis]], harmonics->numbers[next - 1]);
+    band->highest[axis] = (int32_t)(highest / rille_larger(band->repeats[axis], 1));
     for (int64_t at = axis; at < waves->count * waves->axes; at += waves->axes)
         harmonics->of_wave[at] = of_number[waves->numbers[at]];
     return RILLE_OK;

@@ -107,15 +107,15 @@ local generating_work = {
 local baseline, benchmarks = rivals.built "spectral", {}
 for _, case in ipairs {
   { "database" },
-  { "spectral_step", 1 << 22, "float32", baseline },
-  { "direct_step", 1 << 22, "float32", baseline },
-  { "spectral_step_double", 1 << 22, "float64" },
-  { "direct_step_double", 1 << 22, "float64" },
+  { "spectral_step", count = 1 << 22, dtype = "float32", baseline = baseline },
+  { "direct_step", count = 1 << 22, dtype = "float32", baseline = baseline },
+  { "spectral_step_double", count = 1 << 22, dtype = "float64" },
+  { "direct_step_double", count = 1 << 22, dtype = "float64" },
   { "database_cpu" },
-  { "spectral_step_cpu", 1 << 18, "float32" },
-  { "direct_step_cpu", 1 << 16, "float32" },
+  { "spectral_step_cpu", count = 1 << 18, dtype = "float32" },
+  { "direct_step_cpu", count = 1 << 16, dtype = "float32" },
 } do
-  local name, count, dtype = table.unpack(case)
+  local name, count, dtype = case[1], case.count, case.dtype
   local is_spectral = name:find "^spectral" ~= nil
   benchmarks[#benchmarks + 1] = {
     name = "crystal." .. name,
@@ -123,7 +123,7 @@ for _, case in ipairs {
     measure = count and stepping(count, dtype, is_spectral) or generating,
     work = count and work_of(count, dtype, is_spectral) or generating_work,
     tolerance = count and 1e-3 or 5e-3,
-    baseline = case[4],
+    baseline = case.baseline,
   }
 end
 return benchmarks

@@ -248,6 +248,11 @@ add("a polycrystal with a sample", function()
   return function() return rille.crystal.taylor(grains, opts).stress end
 end)
 
+add("a crystal's database", function()
+  local material, opts = rille.crystal.material { m = 1 }, { size = 8, rows = 20 }
+  return function() return rille.crystal.database(material, opts).lists[1].coefficients end
+end)
+
 add("a spectral polycrystal", function()
   local grains = rille.crystal.random_texture(4, { seed = 1 })
   local db = rille.crystal.database(rille.crystal.copper, { size = 8, rows = 20 })
