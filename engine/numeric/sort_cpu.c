@@ -2,7 +2,8 @@
 #include "numeric/sort.h"
 #include <omp.h>
 
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SHORT_LIST = 48, WORTH_THREADS = 1 << 15 };
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, SHORT_LIST = 48 };
+enum { WORTH_THREADS = 1 << 15, WORTH_A_TASK = 1 << 10 }; /* items */
 
 static void insertion_sort(rille_keyed *items, int64_t count) {
     for (int64_t i = 1; i < count; i++) {
@@ -35,7 +36,7 @@ void rille_sort_keyed(const rille_context *context, rille_keyed *items, rille_ke
     memcpy(items, spare, count * sizeof *items);
     for (int digit = 0; shift > 0 && digit < DIGITS; digit++) {
         const int64_t first = start[digit], length = start[digit + 1] - first;
-        if (length > WORTH_THREADS) {
+        if (length > WORTH_A_TASK && !rille_interrupt_pending(context)) {
 #pragma omp task
             rille_sort_keyed(context, items + first, spare + first, length);
         } else if (length > 1 && !rille_interrupt_pending(context)) {

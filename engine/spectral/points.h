@@ -75,7 +75,7 @@ typedef struct {
 RILLE_ELEMENT bool rille_is_usable(const rille_points *points, int axis, double value) {
     if (!points->on_grid) return rille_is_finite(rille_periods(points, axis, value));
     const double index = value - points->base;
-    return index >= 0 && index < points->length[axis] && index == floor(index);
+    return index >= 0 && index < points->length[axis] && index == (int32_t)index;
 }
 
 #endif
