@@ -2,6 +2,7 @@
 #include "thermal/settings.h"
 
 #include "contract.h"
+#include <string.h>
 
 #define INTEGRATOR "rille.integrator_handle"
 #define REQUEST "rille.request_handle"
@@ -41,16 +42,42 @@ static void check_operands(lua_State *L, int list, rille_operand *operands) {
     }
 }
 
-/* Gives "real", "complex" or "mask"; nil for a value that is neither a number nor an array. */
-UNGUARDED_BINDING(operand_kind) {
-    const rille_array *array = to_array(L, 1);
+/* "real", "complex" or "mask"; NULL for a value that is neither a number nor an array. */
+static const char *kind_of_operand(lua_State *L, int index) {
+    const int type = lua_type(L, index);
+    if (type != LUA_TUSERDATA) return type == LUA_TNUMBER ? "real" : NULL;
+    const rille_array *array = to_array(L, index);
     rille_scalar number;
-    if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
+    if (!array && !to_scalar(L, index, &number)) return NULL;
     const rille_kind kind = array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind;
-    lua_pushstring(L, kind == RILLE_KIND_COMPLEX   ? "complex"
-                      : kind == RILLE_KIND_BOOLEAN ? "mask"
-                                                   : "real");
+    return kind == RILLE_KIND_COMPLEX ? "complex" : kind == RILLE_KIND_BOOLEAN ? "mask" : "real";
+}
+
+UNGUARDED_BINDING(operand_kind) {
+    lua_pushstring(L, kind_of_operand(L, 1));
     return 1;
+}
+
+/* (values, and a signature's place, kinds, others and count) gives the numbers and arrays in the
+ * signature's order, or nothing if the values do not fit it. Every call of an integrator does this. */
+UNGUARDED_BINDING(ordered_operands) {
+    enum { VALUES = 1, PLACE, KINDS, OTHERS, COUNT, OPERANDS, NAME, VALUE, FOUND };
+    lua_Integer missing = lua_tointeger(L, COUNT);
+    lua_createtable(L, (int)missing, 0);
+    for (lua_pushnil(L); lua_next(L, VALUES); lua_settop(L, NAME), missing--) {
+        lua_pushvalue(L, NAME);
+        if (lua_rawget(L, PLACE) == LUA_TNIL) {
+            lua_pushvalue(L, NAME), lua_rawget(L, OTHERS);
+            if (!lua_rawequal(L, VALUE, -1)) return 0;
+            continue;
+        }
+        const lua_Integer place = lua_tointeger(L, FOUND);
+        const char *kind = kind_of_operand(L, VALUE);
+        lua_rawgeti(L, KINDS, place);
+        if (!kind || strcmp(kind, lua_tostring(L, -1)) != 0) return 0;
+        lua_pushvalue(L, VALUE), lua_rawseti(L, OPERANDS, place);
+    }
+    return missing == 0;
 }
 
 /* Gives the facts of an integrator with these options. */

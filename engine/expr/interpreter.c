@@ -4,8 +4,11 @@
 
 enum { CACHE_LINE = 64, PREFETCH_FROM = 1 << 17 /* elements */ };
 
-static const rille_loops *best_loops(void) {
+const rille_loops *rille_best_loops(void) {
 #ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl") && !getenv("NO512"))
+        return &rille_loops_avx512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &rille_loops_avx2;
 #endif
     return &rille_loops_baseline;
@@ -14,8 +17,8 @@ static const rille_loops *best_loops(void) {
 rille_loop rille_loop_of(const rille_step *steps, const rille_step *step) {
     if (step->kind >= RILLE_OP_COUNT && step->kind != RILLE_NODE_CAST) return NULL;
     const int from = steps[step->operands[step->arity - 1]].dtype;
-    return step->kind == RILLE_NODE_CAST ? best_loops()->casts[from][step->dtype]
-                                         : best_loops()->operations[from][step->kind];
+    return step->kind == RILLE_NODE_CAST ? rille_best_loops()->casts[from][step->dtype]
+                                         : rille_best_loops()->operations[from][step->kind];
 }
 
 /* A register is reused after its last reader. Constants and outputs keep theirs, and a constant
@@ -61,7 +64,7 @@ static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
 
 rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_program *program,
                                     const rille_layout *layout, int threads, rille_error *err) {
-    *interpreter = (rille_interpreter){.program = program, .layout = layout, .loops = best_loops()};
+    *interpreter = (rille_interpreter){.program = program, .layout = layout, .loops = rille_best_loops()};
     RILLE_TRY(rille_host_allocate(program->step_count, sizeof *interpreter->steps,
                                   &interpreter->steps, err));
     plan_steps(interpreter);

@@ -46,6 +46,8 @@ rille_worker rille_worker_start(const rille_interpreter *interpreter, int thread
  * has. Returns the first output's values, which last until the next block. */
 const void *rille_worker_run(rille_worker *worker, int64_t first, int count);
 
+/* Those with the widest vectors that this processor has. */
+const rille_loops *rille_best_loops(void);
 /* The best loop for one of the steps; NULL for a leaf or a look-up. */
 rille_loop rille_loop_of(const rille_step *steps, const rille_step *step);
 

@@ -3,7 +3,13 @@
 #include <sleef.h>
 #include <string.h>
 
-#ifdef RILLE_FOR_AVX2
+#ifdef RILLE_FOR_AVX512
+#include <immintrin.h>
+#define LOOPS rille_loops_avx512
+#define VECTOR_BYTES 64
+#define SLEEF_float32(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
+#define SLEEF_float64(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
+#elif defined(RILLE_FOR_AVX2)
 #define LOOPS rille_loops_avx2
 #define VECTOR_BYTES 32
 #define SLEEF_float32(name, accuracy) Sleef_##name##f8_##accuracy##avx2
@@ -64,10 +70,12 @@ typedef uint8_t rille_boolean;
 #define RILLE_TEMPLATE "expr/loops_template.h"
 #include "expr/each_type.h"
 
+#include "expr/loops_stage.h"
+
 #define BY_DTYPE(table)                                                                            \
     {                                                                                              \
         table##_uint8, table##_uint8, table##_int32, table##_int64, table##_float32,               \
             table##_float64, table##_complex64, table##_complex128                                 \
     }
 
-const rille_loops LOOPS = {BY_DTYPE(operations), BY_DTYPE(casts)};
+const rille_loops LOOPS = {BY_DTYPE(operations), BY_DTYPE(casts), stage_loops};

@@ -6,11 +6,17 @@
 typedef T TYPED(vector) __attribute__((vector_size(VECTOR_BYTES)));
 
 static inline bool TYPED(any_infinite)(TYPED(vector) x) {
+#ifdef RILLE_FOR_AVX512
+    enum { EITHER_INFINITY = 0x18 };
+    return sizeof(T) == sizeof(double) ? _mm512_fpclass_pd_mask((__m512d)x, EITHER_INFINITY)
+                                       : _mm512_fpclass_ps_mask((__m512)x, EITHER_INFINITY);
+#else
     typedef uint64_t words __attribute__((vector_size(VECTOR_BYTES)));
     const words found = (words)((x == (T)INFINITY) | (x == (T)-INFINITY));
     uint64_t any = 0;
     for (int i = 0; i < VECTOR_BYTES / 8; i++) any |= found[i];
     return any != 0;
+#endif
 }
 
 #define RILLE_FUNCTION(name, arity, libm, accuracy, ...) VECTOR_LOOP(name, arity, libm, accuracy)

@@ -8,6 +8,9 @@
 #ifndef __CUDACC_RTC__
 #include <string.h>
 #define RILLE_STAGE_WORDS 440 /* a generated kernel declares only those that it has */
+#define RILLE_ROLLED /* comes before a loop that a GPU's compiler must not unroll */
+#else
+#define RILLE_ROLLED _Pragma("unroll 1")
 #endif
 
 RILLE_ELEMENT double rille_parameter(const uint64_t *words, int64_t item) {

@@ -2,64 +2,14 @@
 #include "expr/interpreter.h"
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64 };
-
 void rille_runner_clear(rille_runner *runner) {
     free(runner->instructions);
     free(runner->spreadings);
 }
 
-static int32_t add_register(rille_runner *self, rille_dtype dtype) {
-    const int64_t start = self->bytes;
-    self->bytes +=
-        rille_parts((int64_t)self->lanes * rille_dtype_size(dtype), ALIGNMENT) * ALIGNMENT;
-    return (int32_t)start;
-}
-
-/* `seen` gets the registers from which other levels read each step. */
-static void assign_registers(rille_runner *self, const rille_stage *stage, int32_t *own,
-                             int32_t *seen) {
-    for (int s = 0; s < stage->step_count; s++)
-        seen[s] = own[s] = add_register(self, stage->steps[s].dtype);
-    for (int s = 0; s < stage->step_count; s++) {
-        if (!stage->is_spread[s]) continue;
-        seen[s] = add_register(self, stage->steps[s].dtype);
-        self->spreadings[self->spread_count++] =
-            (rille_spreading){own[s], seen[s], rille_dtype_size(stage->steps[s].dtype)};
-    }
-    for (int k = 0; k < stage->output_count; k++) self->outputs[k] = seen[stage->outputs[k]];
-    self->coordinate_bytes = own[1];
-}
-
-rille_status rille_runner_plan(rille_runner *self, const rille_stage *stage, int lanes,
-                               rille_error *err) {
-    RILLE_SCRATCH int32_t *own = NULL;
-    int count = 0;
-    RILLE_TRY(rille_host_allocate((int64_t)2 * stage->step_count, sizeof *own, &own, err));
-    RILLE_TRY(rille_host_allocate(stage->step_count, sizeof *self->instructions,
-                                  &self->instructions, err));
-    RILLE_TRY(
-        rille_host_allocate(stage->spread_count, sizeof *self->spreadings, &self->spreadings, err));
-    self->lanes = lanes;
-    assign_registers(self, stage, own, own + stage->step_count);
-    for (int level = 0; level < RILLE_LOOP_SETS; self->level_start[++level] = count)
-        for (int s = 0; s < stage->step_count; s++) {
-            const rille_step step = stage->steps[s];
-            const int32_t *from = level == stage->across ? own : own + stage->step_count;
-            if (rille_stage_level(stage, s) != level || step.kind == RILLE_STEP_COORDINATE)
-                continue;
-            self->instructions[count++] = (rille_instruction){
-                rille_loop_of(stage->steps, &step),
-                own[s],
-                {from[step.operands[0]], from[step.operands[1]], from[step.operands[2]]},
-                step};
-        }
-    return RILLE_OK;
-}
-
 rille_status rille_runner_memory(int64_t bytes, void **block, char **memory, rille_error *err) {
-    RILLE_TRY(rille_host_allocate_raw(bytes + ALIGNMENT, block, err));
-    *memory = (char *)*block + ALIGNMENT - (uintptr_t)*block % ALIGNMENT;
+    RILLE_TRY(rille_host_allocate_raw(bytes + RILLE_REGISTER_ALIGNMENT, block, err));
+    *memory = (char *)*block + (-(uintptr_t)*block & (RILLE_REGISTER_ALIGNMENT - 1));
     return RILLE_OK;
 }
 
@@ -75,18 +25,21 @@ static void look_up(const uint64_t *words, int size, int lanes, const int64_t *p
             memset(out + k * size, 0xFF, size);
 }
 
-RILLE_VECTORISED static void fill(char *to, const void *value, int size, int lanes) {
+/* Doubles go a line at a time, as registers are made of whole lines. */
+static inline __attribute__((always_inline)) void fill(char *to, const void *value, int size, int lanes) {
+    enum { LINE = RILLE_REGISTER_ALIGNMENT / sizeof(double) };
     if (size != sizeof(double)) {
         rille_copy_strided(size, lanes, to, 1, value, 0);
         return;
     }
     double wide;
     memcpy(&wide, value, sizeof wide);
+    for (double *line = (double *)to; line < (double *)to + lanes; line += LINE)
 #pragma omp simd
-    for (int k = 0; k < lanes; k++) ((double *)to)[k] = wide;
+        for (int k = 0; k < LINE; k++) line[k] = wide;
 }
 
-static void load(const rille_instruction *own, char *memory, const uint64_t *words, int64_t item,
+RILLE_VECTORISED static void load(const rille_instruction *own, char *memory, const uint64_t *words, int64_t item,
                  int lanes) {
     const int size = rille_dtype_size(own->step.dtype);
     words += own->step.slot;
@@ -113,8 +66,12 @@ void rille_runner_run(const rille_runner *self, int level, char *memory, const u
             load(own, memory, words, item, lanes);
 }
 
-void rille_runner_spread(const rille_runner *self, char *memory, int from, int lanes) {
+RILLE_VECTORISED static void spread(const rille_runner *self, char *memory, int from, int lanes) {
     for (const rille_spreading *own = self->spreadings; own < self->spreadings + self->spread_count;
          own++)
         fill(memory + own->to, memory + own->from + (int64_t)from * own->size, own->size, lanes);
+}
+
+void rille_runner_spread(const rille_runner *self, char *memory, int from, int lanes) {
+    spread(self, memory, from, lanes);
 }

@@ -1,9 +1,11 @@
-/* Running a stage on the CPU, one level at a time. Each step has a register of `lanes` values. */
+/* Running a stage on the CPU, one level at a time. A step writes a register of `lanes` values. */
 #ifndef RILLE_EXPR_RUNNER_H
 #define RILLE_EXPR_RUNNER_H
 
 #include "expr/loops.h"
 #include "expr/stage.h"
+
+enum { RILLE_REGISTER_ALIGNMENT = 64 }; /* in bytes, of its start and its end */
 
 typedef struct {
     rille_loop loop; /* NULL for a leaf or a look-up */
@@ -27,9 +29,11 @@ typedef struct {
 } rille_runner;
 void rille_runner_clear(rille_runner *runner);
 
+/* runner_plan.c */
 rille_status rille_runner_plan(rille_runner *runner, const rille_stage *stage, int lanes,
                                rille_error *err);
-/* Memory for registers; free *block. With aligned_alloc, glibc would split the block, not
+
+/* runner.c. Memory for registers; free *block. With aligned_alloc, glibc would split the block, not
  * reuse it, and so fault in new pages at every call. */
 rille_status rille_runner_memory(int64_t bytes, void **block, char **memory, rille_error *err);
 void rille_runner_run(const rille_runner *runner, int level, char *memory, const uint64_t *words,

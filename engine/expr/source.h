@@ -16,7 +16,7 @@ const char *rille_source_type(int dtype);
 void rille_source_value(FILE *source, const rille_step *steps, const rille_step *step);
 
 /* The source of a stage and then `ending`; release it with free. It defines the type `real`, and
- * `struct stage` with a member for each step, run(level, words, item) and output(k). `struct
+ * `struct stage` with run(level, words, item), which gives its doubts, and output(k). `struct
  * spread` has the values that are spread, and stage::copy(to, from) moves those. */
 rille_status rille_source_stage(const rille_stage *stage, const char *ending, char **out,
                                 rille_error *err);

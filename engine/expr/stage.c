@@ -8,6 +8,7 @@ void rille_stage_clear(rille_stage *stage) {
     for (int k = 0; k < RILLE_GRAPH_MAX_ARRAYS; k++) rille_array_release(stage->tables[k]);
     free(stage->steps);
     free(stage->is_spread);
+    free(stage->is_kept);
 }
 
 static int sign_of(rille_ref a) { return a < 0 ? -1 : 1; }
@@ -164,12 +165,15 @@ rille_ref rille_stage_look_up(rille_stage *stage, const rille_array *table, int 
     return rille_stage_step(stage, step, &position, &(rille_dtype){RILLE_INT64});
 }
 
+void rille_stage_set_output(rille_stage *stage, int k, rille_ref value) {
+    stage->outputs[k] = (uint16_t)(without_sign(stage, stage->real, value) - 1);
+}
+
 void rille_stage_output(rille_stage *stage, rille_ref value) {
     if (stage->output_count == RILLE_STAGE_OUTPUTS)
         refuse(stage, RILLE_STAGE_OUTPUTS, "results");
     else
-        stage->outputs[stage->output_count++] =
-            (uint16_t)(without_sign(stage, stage->real, value) - 1);
+        rille_stage_set_output(stage, stage->output_count++, value);
 }
 
 rille_status rille_stage_finish(rille_stage *stage) {
@@ -189,18 +193,21 @@ rille_status rille_stage_finish(rille_stage *stage) {
     }
     for (int k = 0; k < stage->output_count; k++) stage->outputs[k] = place[stage->outputs[k]];
     stage->step_count = count;
+    RILLE_TRY(RILLE_ALLOCATE(count, &stage->is_kept, stage->err));
     return RILLE_ALLOCATE(count, &stage->is_spread, stage->err);
 }
 
 void rille_stage_arrange(rille_stage *stage, const int *level_of, int across) {
     memcpy(stage->level_of, level_of, sizeof stage->level_of);
-    memset(stage->is_spread, false, stage->step_count);
+    memset(stage->is_kept, false, stage->step_count);
     stage->across = across, stage->spread_count = 0;
-    for (int k = 0; k < stage->output_count; k++) stage->is_spread[stage->outputs[k]] = true;
+    for (int k = 0; k < stage->output_count; k++) stage->is_kept[stage->outputs[k]] = true;
     for (int s = stage->step_count - 1; s >= 0; s--) {
-        const bool is_across = rille_stage_level(stage, s) == across;
-        stage->spread_count += stage->is_spread[s] &= is_across;
-        for (int k = 0; !is_across && k < stage->steps[s].arity; k++)
-            stage->is_spread[stage->steps[s].operands[k]] = true;
+        const rille_step *step = &stage->steps[s];
+        const int level = rille_stage_level(stage, s);
+        stage->spread_count += stage->is_spread[s] = stage->is_kept[s] && level == across;
+        stage->is_kept[s] |= step->kind == RILLE_STEP_COORDINATE;
+        for (int k = 0; k < step->arity; k++)
+            stage->is_kept[step->operands[k]] |= rille_stage_level(stage, step->operands[k]) != level;
     }
 }

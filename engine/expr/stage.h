@@ -11,7 +11,7 @@
 #include "expr/program.h"
 #include "expr/size.h"
 
-enum { RILLE_STAGE_STEPS = 16384, RILLE_STAGE_OUTPUTS = 208, RILLE_LOOP_SETS = 10 };
+enum { RILLE_STAGE_STEPS = 16384, RILLE_STAGE_OUTPUTS = 208, RILLE_LOOP_SETS = 11 };
 
 /* The leaves: a value that the caller's loop sets, and one that an item of the batch has. */
 enum { RILLE_STEP_COORDINATE = RILLE_NODE_OFFSETS, RILLE_STEP_PARAMETER = RILLE_NODE_ARRAY };
@@ -45,6 +45,7 @@ typedef struct {
     int level_of[RILLE_LOOP_SETS], across;
     bool *is_spread;
     int spread_count;
+    bool *is_kept; /* a step that outlives its level: a coordinate, an output, or another's operand */
 } rille_stage;
 RILLE_PRIVATE void rille_stage_clear(rille_stage *stage);
 
@@ -60,21 +61,28 @@ rille_ref rille_stage_sum(rille_stage *stage, rille_ref a, rille_ref b);
 rille_ref rille_stage_product(rille_stage *stage, rille_ref a, rille_ref b);
 /* A steep divisor, such as an exponential, often reaches the ends of the range. Its step has that
  * in its slot, so that a GPU does not try the quick reciprocal first. */
-enum { RILLE_STEEP_DIVISOR = 1 };
+enum { RILLE_STEEP_DIVISOR = 1, RILLE_MERGED_DIVISOR /* see below */ };
 rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a, bool is_steep);
 rille_ref rille_stage_abs(rille_stage *stage, rille_ref a);
-/* With this in its slot, a GPU takes a float64 logarithm only to within 2e-7, in far less code. */
-enum { RILLE_ROUGH_LOGARITHM = 1 };
+/* With this in its slot, a float64 function may be less exact. A GPU takes a logarithm to within
+ * 2e-7, in far less code; the CPU takes tanh and cosh to 3.5 ulp, in a third of the time. */
+enum { RILLE_ROUGH_FUNCTION = 1 };
 /* Any other step, whose operands have these types. */
 rille_ref rille_stage_step(rille_stage *stage, rille_step step, const rille_ref *operands,
                            const rille_dtype *dtypes);
 rille_ref rille_stage_look_up(rille_stage *stage, const rille_array *table, int place,
                               rille_ref position);
 void rille_stage_output(rille_stage *stage, rille_ref value);
+void rille_stage_set_output(rille_stage *stage, int k, rille_ref value);
 /* Drops what no output needs. */
 rille_status rille_stage_finish(rille_stage *stage);
 /* With `across` at -1, no level runs across. */
 void rille_stage_arrange(rille_stage *stage, const int *level_of, int across);
+
+/* stage_fractions.c. The float64 step `sum` over one denominator, or 0 if that saves nothing in the
+ * loop that has the bit `loop`. The steps that this adds to that loop get `own_loops`. Products of
+ * denominators have less range than the sum, so a run of those steps says if it is in doubt. */
+rille_ref rille_stage_merge_fractions(rille_stage *stage, int sum, int loop, int own_loops);
 
 /* lower.c. `known` has an entry for each node of the graph, preset for its inputs. It keeps what
  * has been lowered. The result is in the stage's own precision. */

@@ -10,13 +10,16 @@ RILLE_ELEMENT double rille_estimate_reciprocal(double x) {
     return x;
 }
 
-// One cubic step makes an estimate right to the last bit or two. It fails, and clears `is_sound`,
-// if the estimate is 0 or infinite.
-RILLE_ELEMENT double rille_refine_reciprocal(double x, double estimate, bool &is_sound) {
-    const double error = fma(-x, estimate, 1.0);
-    is_sound &= fabsf(__int_as_float(__double2hiint(error))) < 1.5f;
-    return fma(estimate, fma(error, error, error), estimate);
+// One cubic step makes an estimate right to the last bit or two. It fails if the estimate is 0 or
+// infinite. The correction is then 2 or more in size, which shows in one bit, so that `doubts`
+// gathers two corrections in one instruction.
+RILLE_ELEMENT double rille_refine_reciprocal(double x, double estimate, int &doubts) {
+    const double error = fma(-x, estimate, 1.0), correction = fma(error, error, error);
+    doubts |= __double2hiint(correction);
+    return fma(estimate, correction, estimate);
 }
+
+RILLE_ELEMENT bool rille_is_sound(int doubts) { return !(doubts & 0x40000000); }
 
 // For any x. It is moved inwards by a power of two for the estimate, which then fails only where it
 // is exact: at 0 and infinity.
@@ -24,9 +27,9 @@ RILLE_ELEMENT double rille_reciprocal(double x) {
     const bool is_large = __double2hiint(x) & 0x40000000; // 2 or more in size
     const double scale = is_large ? 0.0625 : 16,
                  estimate = rille_estimate_reciprocal(x * scale) * scale;
-    bool is_sound = true;
-    const double refined = rille_refine_reciprocal(x, estimate, is_sound);
-    return is_sound ? refined : estimate;
+    int doubts = 0;
+    const double refined = rille_refine_reciprocal(x, estimate, doubts);
+    return rille_is_sound(doubts) ? refined : estimate;
 }
 
 // Without .ftz this covers the whole range, where __fdividef gives 0 for an x above 2^126.
@@ -38,10 +41,20 @@ RILLE_ELEMENT float rille_reciprocal(float x) {
 // That scaling costs an integral a quarter of its speed. So an inner loop is first run `quick`,
 // without it, and again in the rare case that it ends unsound. Both ways give the same bits.
 template <bool quick, typename Real>
-RILLE_ELEMENT Real rille_try_reciprocal(Real x, bool &is_sound) {
+RILLE_ELEMENT Real rille_try_reciprocal(Real x, int &doubts) {
     if constexpr (quick && sizeof(Real) == sizeof(double))
-        return rille_refine_reciprocal(x, rille_estimate_reciprocal(x), is_sound);
+        return rille_refine_reciprocal(x, rille_estimate_reciprocal(x), doubts);
     return rille_reciprocal(x);
+}
+
+// For a product of denominators. It is in doubt unless x lies between 2^-256 and 2^768: beyond,
+// digits may have been lost to underflow in a part of it, or in its numerator. Lowering the
+// estimate's exponent brings both ends of that range to the bit of doubt.
+RILLE_ELEMENT double rille_merged_reciprocal(double x, int &doubts) {
+    const double estimate = rille_estimate_reciprocal(x);
+    int covered = 0;
+    doubts |= unsigned(__double2hiint(estimate)) - (255 << 20);
+    return rille_refine_reciprocal(x, estimate, covered);
 }
 
 // The exponent, and the hardware's logarithm of the rest. All but a positive normal x gives

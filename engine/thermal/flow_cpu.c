@@ -18,11 +18,13 @@ typedef struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define RILLE_EACH_NODE(i, last) for (int i = 0, last_ = (last); i <= last_; i++)
 #define RILLE_MEET()
+#define RILLE_FLOW_KNOWN(job, name) ((job)->name)
 #define RILLE_HAS_FIELD_FEATURES(team) ((team)->has_field_features)
 #define RILLE_VECTOR(team, which) ((team)->vectors + (int64_t)(which) * (team)->runner->lanes)
 #define RILLE_FLOW_UNROLLED _Pragma("GCC unroll 6")
 /* Its loops are vectorised only if all that they call is inlined, and it is not deep in others. */
-#define RILLE_FLOW_HOT static __attribute__((flatten, noinline))
+#define RILLE_FLOW_COLD RILLE_ELEMENT
+#define RILLE_FLOW_HOT RILLE_VECTORISED static __attribute__((flatten, noinline))
 
 static void rille_team_set(rille_team *team, int coordinate, int i, double value) {
     ((double *)(team->registers + (int64_t)coordinate * team->runner->coordinate_bytes))[i] = value;
@@ -36,6 +38,7 @@ static double rille_team_output(const rille_team *team, int k, int i) {
     return ((const double *)(team->registers + team->runner->outputs[k]))[i];
 }
 
+static float rille_team_root(float x, int degree) { return exp2f(log2f(x) / (float)degree); }
 static double rille_team_inverse(double x) { return 1 / x; }
 static void rille_team_largest(RILLE_UNUSED rille_team *team, RILLE_UNUSED const double *sizes,
                                RILLE_UNUSED int count) {}
@@ -48,13 +51,18 @@ static void rille_team_fail(const rille_team *team) {
     __atomic_store_n(team->job->has_failed, true, __ATOMIC_RELAXED);
 }
 
+/* Thomas's method. Each pivot is a ratio of two leading minors, whose recurrence has no division to
+ * wait for. They are scaled back to 1 long before they could leave the range. */
 static void rille_team_solve(rille_team *team, int last) {
     const double *lower = RILLE_VECTOR(team, RILLE_LOWER);
     double *upper = RILLE_VECTOR(team, RILLE_UPPER), *values = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
+    double minor = 1, earlier_minor = 1, above = upper[0], value = values[0];
     for (int i = 1; i <= last; i++) {
-        const double scale = 1 / (1 - lower[i] * upper[i - 1]);
-        upper[i] *= scale;
-        values[i] = scale * (values[i] - lower[i] * values[i - 1]);
+        const double next = minor - lower[i] * above * earlier_minor, scale = minor / next;
+        above = upper[i], upper[i] *= scale;
+        values[i] = value = scale * values[i] - scale * lower[i] * value;
+        earlier_minor = minor, minor = next;
+        if (i % 16 == 0) earlier_minor = scale, minor = 1;
     }
     for (int i = last; i > 0; i--) values[i - 1] -= upper[i - 1] * values[i];
 }

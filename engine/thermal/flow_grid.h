@@ -16,10 +16,10 @@ typedef struct {
 } rille_flow_grid;
 
 /* A field's place, as a number of cells. */
-RILLE_ELEMENT double rille_grid_place(const rille_flow_grid *grid, double field) {
+RILLE_FLOW_COLD double rille_grid_place(const rille_flow_grid *grid, double field) {
     double stretched =
         grid->width == 0 ? field : asinh((field - grid->centre) / grid->width) + grid->offset;
-    for (int k = 0; k < 2 * grid->spot_count; k++) {
+    RILLE_ROLLED for (int k = 0; k < 2 * grid->spot_count; k++) {
         const rille_flow_spot spot = grid->spots[k / 2];
         stretched +=
             grid->weight * asinh((field + (k % 2 ? spot.centre : -spot.centre)) / spot.width);
@@ -28,14 +28,14 @@ RILLE_ELEMENT double rille_grid_place(const rille_flow_grid *grid, double field)
 }
 
 /* The inverse. Spots draw a node inwards, so bisection starts from where it would be without. */
-RILLE_ELEMENT double rille_grid_field(const rille_flow_grid *grid, int i) {
+RILLE_FLOW_COLD double rille_grid_field(const rille_flow_grid *grid, int i) {
     const double plain =
         grid->width == 0 || i == 0
             ? i * grid->pitch
             : grid->centre + grid->width * sinh(fmin(i * grid->pitch - grid->offset, 60.0));
     if (grid->spot_count == 0 || i == 0) return plain;
     double low = 0, high = plain;
-    for (int k = 0; k < 200 && high - low > 1e-15 * high; k++) {
+    RILLE_ROLLED for (int k = 0; k < 200 && high - low > 1e-15 * high; k++) {
         const double middle = (low + high) / 2;
         if (rille_grid_place(grid, middle) < i)
             low = middle;
@@ -108,7 +108,7 @@ RILLE_ELEMENT double rille_cubic_area(rille_cubic c, double t) {
 /* Where it rises through `level`. */
 RILLE_ELEMENT double rille_cubic_root(rille_cubic c, double level) {
     double t = 0, half = 0.5;
-    for (int k = 0; k < 50; k++, half /= 2)
+    RILLE_ROLLED for (int k = 0; k < 50; k++, half /= 2)
         if (rille_cubic_value(c, t + half) <= level) t += half;
     return t;
 }
@@ -151,7 +151,7 @@ RILLE_ELEMENT void rille_observe(rille_cubic c, double t, double source,
 RILLE_ELEMENT double rille_roughness_near(const rille_team *team, int i, int cells) {
     const double *bend = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
     double largest = 0;
-    for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++)
+    RILLE_ROLLED for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++)
         largest = fmax(largest, fabs(bend[j - 1] - 2 * bend[j] + bend[j + 1]));
     return largest / RILLE_VECTOR(team, RILLE_PER_CELL)[i];
 }
@@ -165,7 +165,7 @@ RILLE_ELEMENT void rille_find_minimum(const rille_team *team, const rille_flow_g
     double lowest = INFINITY, second = INFINITY, beyond = INFINITY;
     potential[0] = 0;
     found->rival = found->observables[RILLE_CONDENSATE_ROW] = -1;
-    for (int i = 0; i < grid->cells; i++) {
+    RILLE_ROLLED for (int i = 0; i < grid->cells; i++) {
         const rille_cubic c = rille_cubic_in(team, i);
         potential[i + 1] = potential[i] + rille_cubic_area(c, 1);
         if (c.start + c.width > range)

@@ -17,11 +17,14 @@
  *   RILLE_VECTOR(team, which)  one of the working vectors
  *   RILLE_FLOW_UNROLLED        before a short loop
  *   RILLE_HAS_FIELD_FEATURES(team)  whether there are any features or ripples in the field
+ *   RILLE_FLOW_KNOWN(job, name)  has_features or may_be_odd, for which a GPU's kernel is compiled
  *   RILLE_FLOW_HOT             before the function that takes the steps
+ *   RILLE_FLOW_COLD            before one that is long, seldom run, and called from many places
  *   void rille_team_set(team, int coordinate, int i, double value)
  *   void rille_team_run(team, int level, int last)
  *   double rille_team_output(team, int output, int i)
  *   double rille_team_inverse(double x)
+ *   float rille_team_root(float x, int degree)               to a few digits
  *   void rille_team_solve(team, int last)                    it meets before and after
  *   void rille_team_largest(team, double *sizes, int count)  to six digits; it meets
  *   void rille_team_total(team, double *sizes, int count)    likewise

@@ -1,7 +1,7 @@
 // A flow on a GPU, compiled by NVRTC after its stage. A block takes an item, and a thread a node.
 // The source defines THREADS, the most in a block, and whether its vectors are IN_SHARED memory.
-// It defines RILLE_HAS_FIELD_FEATURES as a constant, so that a plain flow compiles no search for
-// them.
+// It defines RILLE_HAS_FIELD_FEATURES and what RILLE_FLOW_KNOWN reads as constants, so that a plain
+// flow compiles no search for features.
 #include "thermal/flow_job.h"
 
 struct rille_team {
@@ -18,7 +18,9 @@ struct rille_team {
 // At a constant distance, the vectors need no registers for their addresses.
 #define RILLE_VECTOR(team, which) ((team)->vectors + (which)*THREADS)
 #define RILLE_FLOW_UNROLLED _Pragma("unroll")
+#define RILLE_FLOW_KNOWN(job, name) known_##name
 #define RILLE_FLOW_HOT RILLE_ELEMENT
+#define RILLE_FLOW_COLD static __device__ __noinline__
 
 RILLE_ELEMENT void rille_team_set(rille_team *team, int coordinate, int, double value) {
     if (coordinate == RILLE_AT_FIELD) team->values.v0 = value;
@@ -33,14 +35,14 @@ RILLE_ELEMENT void rille_team_run(rille_team *team, int level, int last) {
     if (int(threadIdx.x) > last) return;
     if (level == RILLE_PER_FIELD) team->values.run<RILLE_PER_FIELD>(words, team->item);
     if (level == RILLE_PER_SCALE) team->values.run<RILLE_PER_SCALE>(words, team->item);
-    if (level == RILLE_PER_MASS && !team->values.run<RILLE_PER_MASS, true>(words, team->item))
-        team->values.run<RILLE_PER_MASS>(words, team->item);
+    if (level == RILLE_PER_MASS) team->values.run<RILLE_PER_MASS>(words, team->item);
 }
 
 RILLE_ELEMENT double rille_team_output(const rille_team *team, int k, int) {
     return team->values.output(k);
 }
 RILLE_ELEMENT double rille_team_inverse(double x) { return rille_reciprocal(x); }
+RILLE_ELEMENT float rille_team_root(float x, int degree) { return __powf(x, __fdividef(1, degree)); }
 RILLE_ELEMENT bool rille_team_leads(const rille_team *) { return threadIdx.x == 0; }
 RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
 RILLE_ELEMENT void rille_team_fail(const rille_team *team) {
@@ -61,8 +63,8 @@ RILLE_ELEMENT void rille_team_solve(rille_team *team, int last) {
             // Rows are scaled to a diagonal of 1, so a pivot is far from overflow. One of 0 gives
             // NaN.
             const double pivot = 1 - lower * uppers[before] - upper * lowers[after];
-            bool is_sound = true;
-            const double scale = rille_try_reciprocal<true>(pivot, is_sound);
+            int doubts = 0;
+            const double scale = rille_try_reciprocal<true>(pivot, doubts);
             value = scale * (value - lower * values[before] - upper * values[after]);
             lower *= -scale * lowers[before], upper *= -scale * uppers[after];
         }

@@ -186,6 +186,10 @@ rille_status rille_flow_build(const rille_flow *flow, rille_stage *stage, rille_
     for (int k = RILLE_INITIAL_POTENTIAL; k < RILLE_FLOW_OUTPUTS; k++)
         if (stage->steps[stage->outputs[k]].loops > (k < RILLE_FROM ? FIELD : 0))
             return RILLE_INVALID(err, "only the flux may depend on the scale and the masses");
+    /* A flow's own error is far above that of these. */
+    for (rille_step *step = stage->steps; step < stage->steps + stage->step_count; step++)
+        if (step->kind == RILLE_OP_tanh || step->kind == RILLE_OP_cosh)
+            step->slot = RILLE_ROUGH_FUNCTION;
     rille_stage_arrange(stage,
                         (int[RILLE_LOOP_SETS]){RILLE_PER_FLOW, RILLE_PER_FIELD, RILLE_PER_SCALE,
                                                RILLE_PER_SCALE, RILLE_PER_MASS, RILLE_PER_MASS,

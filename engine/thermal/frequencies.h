@@ -118,7 +118,7 @@ RILLE_ELEMENT void rille_walk_on(rille_walk *walk) {
 /* A block must keep to whole frequencies, so an edge is met by halving too. */
 RILLE_ELEMENT bool rille_block_has_feature(rille_integral *self, const rille_walk *walk,
                                            const rille_stretch *block) {
-    if (walk->is_zero || walk->is_tail || walk->length <= RILLE_TILE) return false;
+    if (!RILLE_MAY_FIND(self->job) || walk->is_zero || walk->is_tail || walk->length <= RILLE_TILE) return false;
     const rille_span span = {block->start, block->start + block->width};
     const rille_finding found = rille_inspect(self, RILLE_AT_Q0, span, span.high);
     return found.has_spike || rille_is_finite(found.edge.high);
@@ -139,6 +139,7 @@ RILLE_ELEMENT void rille_sum_part(rille_integral *self, const rille_stretch *fre
         self->frequencies = is_each ? alone : *frequencies;
         self->at[RILLE_AT_Q0] = rille_needs_gap(self) ? RILLE_NEARLY_ZERO * self->k : node.node;
         if (!is_each) node.weight = node.check = 1, node.tilt = 0;
+        self->cuts = self->next_cuts, self->next_cuts = 0;
         rille_sum_space(self, fmax(node.weight, node.check), part);
         rille_add_node(job, sums, part, node);
     }
@@ -173,6 +174,7 @@ RILLE_ELEMENT void rille_sum_shell(rille_integral *self, rille_loop_sums *sums) 
     const bool is_fixed = RILLE_KNOWN(job, has_fixed_frequencies);
     rille_loop_sums part[RILLE_MOST_COMPONENTS];
     rille_walk walk = rille_start_walk(self);
+    self->next_cuts = 0;
     rille_clear_sums(job, sums);
     for (int done = 0; self->is_finite;) {
         rille_stretch frequencies =

@@ -1,16 +1,16 @@
-/* One item's integral, for both devices; item.h says what each must supply. */
+/* One item's integral, for both devices; item.h says what each must supply. A device starts the
+ * integral, sums it by the fixed or the adaptive rule if that went well, and stores it. */
 #ifndef RILLE_THERMAL_INTEGRAL_H
 #define RILLE_THERMAL_INTEGRAL_H
 
 #include "thermal/item.h"
 
-/* A GPU's kernel for fixed rules is compiled sooner without the adaptive one. */
+/* A GPU's kernel is compiled sooner with only the kind of rule that it uses. */
 #if !defined(__CUDACC_RTC__) || known_is_adaptive
 #include "thermal/shells.h"
-#else
-#define rille_sum_adaptive(self, total) RILLE_LOOP_MET
 #endif
 
+#if !defined(__CUDACC_RTC__) || !known_is_adaptive
 /* With all rules fixed, an endless range is mapped onto its last piece. */
 RILLE_ELEMENT void rille_sum_fixed(rille_integral *self, rille_loop_sums *total) {
     const rille_loop_job *job = self->job;
@@ -29,6 +29,7 @@ RILLE_ELEMENT void rille_sum_fixed(rille_integral *self, rille_loop_sums *total)
         start = end;
     }
 }
+#endif
 
 /* Fixed radii cannot look for a Fermi surface, whose delta function these derivatives would lack.
  */
@@ -54,6 +55,7 @@ RILLE_ELEMENT double rille_stated_error(const rille_integral *self, int c,
 RILLE_ELEMENT void rille_store_integral(const rille_integral *self, rille_loop_sums *total,
                                         rille_loop_outcome outcome) {
     const rille_loop_job *job = self->job;
+    if (outcome <= RILLE_LOOP_SINGULAR && rille_needs_sweep(self)) outcome = RILLE_LOOP_SINGULAR;
     RILLE_EACH_COMPONENT(c, job) {
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the count never changes */
         total[c].value += rille_constant_term(self, c);
@@ -63,10 +65,11 @@ RILLE_ELEMENT void rille_store_integral(const rille_integral *self, rille_loop_s
     RILLE_EACH_COMPONENT(c, job) {
         const bool is_bad = outcome > RILLE_LOOP_SINGULAR;
         rille_team_store(self->team, c, is_bad ? NAN : total[c].value);
-        if (!RILLE_KNOWN(job, is_adaptive)) continue;
+        if (RILLE_KNOWN(job, is_adaptive)) {
         rille_team_store(self->team, job->components + 1 + c,
                          is_bad ? NAN : rille_stated_error(self, c, &total[c], outcome));
         rille_team_store(self->team, 2 * job->components + 1 + c, is_bad ? NAN : total[c].size);
+        }
     }
     rille_team_store(self->team, job->components, outcome);
     if (RILLE_KNOWN(job, is_adaptive))
@@ -74,30 +77,20 @@ RILLE_ELEMENT void rille_store_integral(const rille_integral *self, rille_loop_s
     if (outcome != RILLE_LOOP_MET) rille_team_fail(self->team);
 }
 
-RILLE_ELEMENT void rille_integrate_item(rille_team *team) {
+RILLE_ELEMENT rille_loop_outcome rille_start_integral(rille_integral *self, rille_team *team,
+                                                      rille_loop_sums *total) {
     const rille_loop_job *job = team->job;
-    rille_loop_sums total[RILLE_MOST_COMPONENTS];
-    rille_integral self;
-    self.team = team, self.job = job, self.nodes = 0, self.is_finite = true,
-    self.is_singular = false;
-    self.budget = job->budget;
-    self.k = rille_parameter(job->words, team->item);
-    self.temperature = rille_parameter(job->words + 2, team->item);
-    for (int axis = 0; axis < RILLE_AXES; axis++) self.at[axis] = 0;
-    rille_loop_outcome outcome = !rille_is_usable_scale(job, self.k) ? RILLE_LOOP_BAD_SCALE
-                                 : !(self.temperature >= 0 && rille_is_finite(self.temperature))
-                                     ? RILLE_LOOP_BAD_TEMPERATURE
-                                     : RILLE_LOOP_MET;
+    self->team = team, self->job = job, self->nodes = 0, self->budget = job->budget;
+    self->is_finite = true, self->is_singular = false;
+    self->k = rille_parameter(job->words, team->item);
+    self->temperature = rille_parameter(job->words + 2, team->item);
+    for (int axis = 0; axis < RILLE_AXES; axis++) self->at[axis] = 0;
     rille_team_start(team);
     rille_clear_sums(job, total);
-    if (outcome == RILLE_LOOP_MET) {
-        if (RILLE_KNOWN(job, is_adaptive))
-            outcome = rille_sum_adaptive(&self, total);
-        else
-            rille_sum_fixed(&self, total);
-        if (rille_needs_sweep(&self)) outcome = RILLE_LOOP_SINGULAR;
-    }
-    rille_store_integral(&self, total, outcome);
+    if (!rille_is_usable_scale(job, self->k)) return RILLE_LOOP_BAD_SCALE;
+    return self->temperature >= 0 && rille_is_finite(self->temperature)
+               ? RILLE_LOOP_MET
+               : RILLE_LOOP_BAD_TEMPERATURE;
 }
 
 #endif

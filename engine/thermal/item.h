@@ -10,7 +10,8 @@
  *
  * The adaptive rule works on a tile's 32 *lanes* at once. One CPU thread has them all, and a GPU's
  * thread has one. RILLE_EACH_LANE loops over a thread's own, and it keeps a value for each in an
- * array of RILLE_HELD, at RILLE_OWN(lane).
+ * array of RILLE_HELD, at RILLE_OWN(lane). On a GPU that is no loop, nor need RILLE_EACH_COMPONENT
+ * be one, so their bodies have no `continue` or `break`.
  *
  *   void rille_team_aim(team, int set, int lane, const double *coordinates)
  *   void rille_team_look(team, int set)          computes that set's level
@@ -22,8 +23,7 @@
  *   double rille_team_add(double)                    the sum over the threads
  *   double rille_team_least(double)
  *   uint32_t rille_team_vote(bool, int lane)         that lane's bit, and the other threads' bits
- *
- * RILLE_ROLLED comes before a loop that a GPU's compiler must not unroll. */
+ */
 #ifndef RILLE_THERMAL_ITEM_H
 #define RILLE_THERMAL_ITEM_H
 
@@ -40,6 +40,9 @@ typedef struct {
     double share;              /* of the size, that one part's error may be */
     double scale[RILLE_MOST_COMPONENTS]; /* the whole size, as far as it is known */
     double nodes, budget;
+    /* A bit for each of the shell's marks (see space.h) at which to cut it: for the frequencies at
+     * hand, and for the next. */
+    uint32_t cuts, next_cuts;
     bool is_pilot,
         has_had_pilot; /* a pilot round follows the features, but only to find the scale */
     bool is_finite, is_singular;

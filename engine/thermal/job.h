@@ -15,7 +15,8 @@ enum {
     RILLE_PER_FREQUENCY,
     RILLE_PER_NODE,
     RILLE_PER_LOOK,
-    RILLE_PER_SURVEY
+    RILLE_PER_SURVEY,
+    RILLE_PER_MERGED_NODE /* after RILLE_PER_NODE, on a GPU */
 };
 
 /* The stage's outputs. A *component* is a real or an imaginary part of a result. Each has its
@@ -29,6 +30,7 @@ enum {
     RILLE_CONTOUR,
     RILLE_CLASH,
     RILLE_LANDSCAPE,
+    RILLE_MERGED_VALUE, /* a lone component's, over one denominator */
     RILLE_FIRST_COMPONENT
 };
 enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
@@ -48,12 +50,16 @@ enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
     X(has_fixed_frequencies)                                                                       \
     X(adapts_theta)                                                                                \
     X(adapts_phi)                                                                                  \
-    X(is_polar)                                                                                    \
+    X(is_polar) X(is_merged)                                                                                   \
     X(edge_axes) X(spike_axes) X(is_entangled) X(has_loose_edges) X(order_in_temperature)
 
 #ifdef __CUDACC_RTC__
+#if RILLE_MOST_COMPONENTS == 1 /* even a loop of one turn is slow to compile */
+#define RILLE_EACH_COMPONENT(c, job) if (constexpr int c = 0; true)
+#else
 #define RILLE_EACH_COMPONENT(c, job)                                                               \
     _Pragma("unroll") for (int c = 0; c < RILLE_MOST_COMPONENTS; c++)
+#endif
 #define RILLE_KNOWN(job, name) known_##name
 #define RILLE_INVERSE(x) rille_reciprocal(x)                /* a division is slow to compile, too */
 #define RILLE_ROUGH_INVERSE(x) rille_estimate_reciprocal(x) /* to 1e-6 */
@@ -145,7 +151,7 @@ typedef struct {
     rille_angle_rule angles;
     rille_polar_weight polar[2]; /* of theta and phi */
     int32_t components, breaks, angle_count;
-    bool has_block_each; /* on a GPU; else an item has a warp */
+    bool is_merged; /* it has a RILLE_MERGED_VALUE */
     bool is_fermionic;
     bool is_adaptive; /* in any axis, or in its range */
     bool is_open;     /* it has no cutoff */

@@ -73,11 +73,12 @@ RILLE_ELEMENT void rille_look(rille_integral *self, int axis, const double *plac
         RILLE_EACH_LANE(lane) {
             const int own = RILLE_OWN(lane);
             if (is_survey) sight->landscape[own] += rille_team_output(team, RILLE_LANDSCAPE, lane);
-            if (!has_features) continue;
+            if (has_features) {
             sight->signature[own] =
                 RILLE_PI * sight->signature[own] + rille_team_output(team, RILLE_SIGNATURE, lane);
             sight->contour[own] += rille_team_output(team, RILLE_CONTOUR, lane);
             clash += rille_team_output(team, RILLE_CLASH, lane);
+}
         }
     }
     if (has_features) self->is_singular |= rille_team_vote(clash > 0, 0) != 0;
@@ -134,6 +135,10 @@ RILLE_ELEMENT bool rille_needs_gap(const rille_integral *self) {
     return RILLE_KNOWN(self->job, order_in_temperature) == 2 && self->temperature == 0;
 }
 
+/* Whether any axis has something to find. It is a macro so that a GPU's compiler drops the search
+ * before it optimises that. */
+#define RILLE_MAY_FIND(job) (RILLE_KNOWN(job, edge_axes) || RILLE_KNOWN(job, spike_axes) || RILLE_KNOWN(job, order_in_temperature) == 2)
+
 /* What lies within a span, whose coordinates have the size `unit`. An edge that is within rounding
  * of an end belongs to that end. */
 RILLE_ELEMENT rille_finding rille_inspect(rille_integral *self, int axis, rille_span span,
@@ -148,6 +153,7 @@ RILLE_ELEMENT rille_finding rille_inspect(rille_integral *self, int axis, rille_
         {axis == RILLE_AT_Q && span.low == 0 ? margin * job->rounding : span.low + margin,
          INFINITY},
         false};
+    if (!RILLE_MAY_FIND(job)) return found;
     if (!(may_have_edge || may_have_spike) || !(width > 0) || !rille_may_look(self)) return found;
     double places[RILLE_HELD];
     rille_sight sight;

@@ -6,7 +6,7 @@
 #include "thermal/batch.h"
 #include "thermal/rules.h"
 
-enum { RILLE_LOOP_LANES = 64, RILLE_LOOP_WARPS = 4 /* in a block of threads */ };
+enum { RILLE_LOOP_LANES = 64, RILLE_LOOP_WARPS = 4 /* that share an item of a small batch */ };
 
 struct rille_integrator {
     int references;

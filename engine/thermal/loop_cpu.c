@@ -61,20 +61,31 @@ static bool rille_team_is_stopped(const rille_team *team) {
                               : rille_interrupt_pending(team->loop->arena.context);
 }
 
-RILLE_VECTORISED static void add_scaled(double *restrict sums, double weight, const void *values,
-                                        bool is_wide, int lanes) {
-    if (is_wide) /* NOLINT(bugprone-branch-clone): it does not look inside OpenMP loops */
-#pragma omp simd
-        for (int k = 0; k < lanes; k++) sums[k] += weight * ((const double *)values)[k];
-    else
-#pragma omp simd
-        for (int k = 0; k < lanes; k++) sums[k] += weight * ((const float *)values)[k];
-}
+/* One frequency's part of a component's sums, from its outputs in `real`. A fixed rule has only
+ * values. Many nodes have no weight in some of the sums. */
+#define DEFINE_ADD_MODE(name, real)                                                                \
+    RILLE_VECTORISED static void name(lane_sums *restrict sums, rille_rule_node mode,              \
+                                      const real *values, const real *sizes, int lanes) {          \
+        const double gap = mode.weight - mode.check;                                               \
+        if (mode.weight != 0)                                                                      \
+            for (int k = 0; k < lanes; k++) sums->value[k] += mode.weight * values[k];             \
+        if (sizes && mode.weight != 0)                                                             \
+            for (int k = 0; k < RILLE_TILE; k++) sums->size[k] += mode.weight * sizes[k];          \
+        if (sizes && gap != 0)                                                                     \
+            for (int k = 0; k < RILLE_TILE; k++)                                                   \
+                sums->gap[k] += gap * values[k], sums->tilt[k] += mode.tilt * values[k];           \
+    }
+DEFINE_ADD_MODE(add_wide_mode, double)
+DEFINE_ADD_MODE(add_narrow_mode, float)
 
-static void add_output(const rille_team *team, double *sums, double weight, int k, int lanes) {
-    if (weight != 0)
-        add_scaled(sums, weight, team->registers + team->loop->runner.outputs[k], is_wide(team),
-                   lanes);
+static void add_mode(const rille_team *team, int c, const rille_rule_node *mode, int lanes) {
+    const int32_t *outputs = team->loop->runner.outputs + RILLE_OUTPUT(0, c);
+    const void *values = team->registers + outputs[RILLE_VALUE_OF],
+               *sizes = team->job->is_adaptive ? team->registers + outputs[RILLE_SIZE_OF] : NULL;
+    if (is_wide(team))
+        add_wide_mode(&team->sums[c], *mode, values, sizes, lanes);
+    else
+        add_narrow_mode(&team->sums[c], *mode, values, sizes, lanes);
 }
 
 static void find_fault(rille_team *team, double frequency, int lanes) {
@@ -113,16 +124,7 @@ static void add_frequencies(rille_team *team, const chunk *frequencies, int lane
         rille_runner_spread(&team->loop->runner, team->registers, k, lanes);
         run(team, RILLE_PER_NODE, lanes);
         if (team->fault) find_fault(team, own->node, lanes);
-        RILLE_EACH_COMPONENT(c, team->job) {
-            add_output(team, team->sums[c].value, own->weight, RILLE_OUTPUT(RILLE_VALUE_OF, c),
-                       lanes);
-            if (!team->job->is_adaptive) continue;
-            add_output(team, team->sums[c].gap, own->weight - own->check,
-                       RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
-            add_output(team, team->sums[c].tilt, own->tilt, RILLE_OUTPUT(RILLE_VALUE_OF, c), lanes);
-            add_output(team, team->sums[c].size, own->weight, RILLE_OUTPUT(RILLE_SIZE_OF, c),
-                       lanes);
-        }
+        RILLE_EACH_COMPONENT(c, team->job) add_mode(team, c, own, lanes);
     }
 }
 
@@ -178,7 +180,6 @@ static void rille_team_sum_rule(rille_team *team, const rille_stretch *radial,
 #define RILLE_OWN(lane) (lane)
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
 #define RILLE_EACH_LANE(lane) for (int lane = 0; lane < RILLE_TILE; lane++)
-#define RILLE_ROLLED
 
 static void rille_team_sum_tile(rille_team *team, const rille_rule_node *nodes,
                                 const rille_stretch *frequencies, rille_loop_sums *sums) {
@@ -210,7 +211,15 @@ static int64_t team_bytes(const rille_integrator *loop) {
 static void integrate(rille_team team, char *memory) {
     team.registers = memory;
     team.sums = (lane_sums *)(memory + team.loop->runner.bytes);
-    if (!rille_team_is_stopped(&team)) rille_integrate_item(&team);
+    if (rille_team_is_stopped(&team)) return;
+    rille_integral self;
+    rille_loop_sums total[RILLE_MOST_COMPONENTS];
+    rille_loop_outcome outcome = rille_start_integral(&self, &team, total);
+    if (outcome == RILLE_LOOP_MET && team.job->is_adaptive)
+        outcome = rille_judge_derivatives(&self, total, rille_sum_rounds(&self, total));
+    else if (outcome == RILLE_LOOP_MET)
+        rille_sum_fixed(&self, total);
+    rille_store_integral(&self, total, outcome);
 }
 
 rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,

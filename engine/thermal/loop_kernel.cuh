@@ -1,36 +1,41 @@
-// A loop integral on a GPU, compiled by NVRTC after its stage. Each thread takes a lane, which is a
-// node of the radius or of an angle. A warp takes an item, or in a small batch with a fixed rule a
-// whole block does. What depends on the frequency alone is computed once, and shared.
+// A loop integral on a GPU, compiled by NVRTC after its stage. A block takes an item, and each
+// thread a lane, which is a node of the radius or of an angle. The block is one warp, or in a small
+// batch with a fixed rule several. What depends on the frequency alone is computed once, and shared.
 //
-// The source defines RILLE_MOST_COMPONENTS, UNROLLED, BLOCK_WARPS, and what RILLE_EACH_KNOWN lists.
+// The source defines RILLE_MOST_COMPONENTS, UNROLLED, MOST_WARPS, FEWEST_BLOCKS on a processor, and
+// what RILLE_EACH_KNOWN lists.
 #include "thermal/job.h"
 
 static_assert(RILLE_TILE == 32);
 constexpr int lanes = 32, unrolled = UNROLLED, most_shared = known_is_adaptive ? lanes : 2 * lanes;
 
 struct alignas(16) frequency {
-    real weight, check;
+    real weight;
 #if known_is_adaptive
-    real tilt;
+    real gap, tilt;
 #endif
-
     spread values;
 };
+
+__shared__ frequency shared[most_shared];
 
 struct rille_team {
     const rille_loop_job *job;
     int64_t item;
-    bool is_block; // else a warp
-    frequency *shared;
     stage values;
 };
 
-RILLE_ELEMENT int this_lane() { return threadIdx.x % lanes; }
-RILLE_ELEMENT int this_warp() { return threadIdx.x / lanes; }
+RILLE_ELEMENT int this_lane() { return MOST_WARPS == 1 ? threadIdx.x : threadIdx.x % lanes; }
+RILLE_ELEMENT int warp_count() { return MOST_WARPS == 1 ? 1 : blockDim.x / lanes; }
+
+// Every lane has this already. But the shuffle shows the compiler so, which then knows that
+// branches on it keep the warp together, and writes no second version for a warp that has split.
+template <typename Value>
+RILLE_ELEMENT Value uniform(Value x) { return __shfl_sync(~0u, x, 0); }
 
 RILLE_ELEMENT double add_lanes(double x) {
     for (int apart = lanes / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(~0u, x, apart);
-    return x;
+    return uniform(x);
 }
 
 RILLE_ELEMENT void rille_team_start(rille_team *team) {
@@ -42,8 +47,7 @@ RILLE_ELEMENT double rille_team_output(const rille_team *team, int output, int) 
 }
 
 RILLE_ELEMENT void rille_team_store(const rille_team *team, int row, double value) {
-    if ((team->is_block ? threadIdx.x : this_lane()) == 0)
-        team->job->results[row * team->job->items + team->item] = value;
+    if (threadIdx.x == 0) team->job->results[row * team->job->items + team->item] = value;
 }
 
 RILLE_ELEMENT void rille_team_fail(const rille_team *team) { *team->job->has_failed = true; }
@@ -51,20 +55,21 @@ RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
 
 RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stretch, int first,
                                      int count) {
-    __syncwarp();
+    __syncthreads();
 #pragma unroll 1
-    for (int k = this_lane(); k < count; k += lanes) {
-        const rille_rule_node node = rille_stretch_node(stretch, first + k);
+    for (int start = 0; start < (known_is_adaptive ? 1 : count); start += lanes * warp_count()) {
+        const int k = start + threadIdx.x;
+        const rille_rule_node node = rille_stretch_node(stretch, first + min(k, count - 1));
         team->values.v1 = real(node.node);
         team->values.run<RILLE_PER_FREQUENCY>(team->job->words, team->item);
-        team->shared[k].weight = real(node.weight),
-        team->shared[k].check = real(node.weight - node.check);
+        if (k >= count) continue;
+        shared[k].weight = real(node.weight);
 #if known_is_adaptive
-        team->shared[k].tilt = real(node.tilt);
+        shared[k].gap = real(node.weight - node.check), shared[k].tilt = real(node.tilt);
 #endif
-        stage::copy(team->shared[k].values, team->values);
+        stage::copy(shared[k].values, team->values);
     }
-    __syncwarp();
+    __syncthreads();
 }
 
 struct span {
@@ -76,26 +81,31 @@ struct frequency_sums {
         size[RILLE_MOST_COMPONENTS];
 };
 
-// False if a quick run has met a divisor that it cannot take (see stage_support.cuh).
+// False if a quick run has met a divisor that it cannot take (see stage_support.cuh), or a merged
+// numerator has overflowed.
 template <bool quick>
 RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums &own) {
-    bool is_sound = true;
+    constexpr bool merges = quick && known_is_merged;
+    const uint64_t *words = team->job->words;
+    int doubts = 0;
     own = {};
 #pragma unroll(quick ? unrolled : 1)
     for (int k = modes.first; k < modes.end; k++) {
-        const frequency mode = team->shared[k];
+        const frequency mode = shared[k];
         stage::copy(team->values, mode.values);
-        is_sound &= team->values.run<RILLE_PER_NODE, quick>(team->job->words, team->item);
+        doubts |= team->values.run<RILLE_PER_NODE, quick && !merges>(words, team->item);
+        if (merges) doubts |= team->values.run<RILLE_PER_MERGED_NODE>(words, team->item);
         RILLE_EACH_COMPONENT(c, team->job) {
-            own.value[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            const real value =
+                team->values.output(merges ? RILLE_MERGED_VALUE : RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            own.value[c] += mode.weight * value;
 #if known_is_adaptive
-            own.tilt[c] += mode.tilt * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
-            own.gap[c] += mode.check * team->values.output(RILLE_OUTPUT(RILLE_VALUE_OF, c));
+            own.tilt[c] += mode.tilt * value, own.gap[c] += mode.gap * value;
             own.size[c] += mode.weight * team->values.output(RILLE_OUTPUT(RILLE_SIZE_OF, c));
 #endif
         }
     }
-    return is_sound;
+    return rille_is_sound(doubts) && (!merges || rille_is_finite(own.value[0]));
 }
 
 // Adds some of the shared frequencies at one radial node and angle.
@@ -103,7 +113,7 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double measure,
                                    rille_rule_node lane, rille_loop_sums *sums) {
     const double weight = measure * lane.weight, check = measure * lane.check;
     frequency_sums own;
-    if (!sum_frequencies<true>(team, modes, own)) sum_frequencies<false>(team, modes, own);
+    if (!__all_sync(~0u, sum_frequencies<true>(team, modes, own))) sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
         sums[c].value += weight * own.value[c], sums[c].value_check += check * own.value[c];
         sums[c].value_tilt += measure * lane.tilt * own.value[c];
@@ -111,13 +121,6 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double measure,
             sums[c].frequency_tilt += weight * own.tilt[c];
         sums[c].size += weight * own.size[c], sums[c].size_check += check * own.size[c];
     }
-}
-
-RILLE_ELEMENT rille_rule_node go_to_radius(rille_team *team, const rille_stretch *radial, int k) {
-    const rille_rule_node node = rille_stretch_node(radial, k);
-    team->values.v0 = real(node.node);
-    team->values.run<RILLE_PER_RADIUS>(team->job->words, team->item);
-    return node;
 }
 
 // Over the angles that have fixed rules.
@@ -140,32 +143,39 @@ RILLE_ELEMENT void add_angles(rille_team *team, rille_rule_node lane, span modes
     }
 }
 
+#if !known_is_adaptive
+// A lane that is beyond the rule repeats its last node, with no weight.
+RILLE_ELEMENT rille_rule_node go_to_radius(rille_team *team, const rille_stretch *radial, int k) {
+    rille_rule_node node = rille_stretch_node(radial, min(k, radial->count - 1));
+    if (k >= radial->count) node.weight = 0;
+    team->values.v0 = real(node.node);
+    team->values.run<RILLE_PER_RADIUS>(team->job->words, team->item);
+    return node;
+}
+
 // Adds the warps' values in order, so that the bits do not depend on how many share an item.
-RILLE_ELEMENT double add_warps(const rille_team *team, double sum, double own) {
-    __shared__ double of_warp[BLOCK_WARPS];
-    if (!team->is_block) return sum + own;
+RILLE_ELEMENT double add_warps(double sum, double own) {
+    __shared__ double of_thread[MOST_WARPS * lanes];
+    if (warp_count() == 1) return __dadd_rn(sum, own);
     __syncthreads();
-    if (this_lane() == 0) of_warp[this_warp()] = own;
+    of_thread[threadIdx.x] = own;
     __syncthreads();
-    for (int warp = 0; warp < BLOCK_WARPS; warp++) sum += of_warp[warp];
+    for (int warp = 0; warp < MOST_WARPS; warp++) sum += of_thread[warp * lanes + this_lane()];
     return sum;
 }
 
 // A warp's task is a radial node for each lane, with half of the shared frequencies.
 RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, int count,
                              rille_loop_sums *sums) {
-    const int warps = team->is_block ? BLOCK_WARPS : 1, own = team->is_block ? this_warp() : 0;
     rille_rule_node node = {};
 #pragma unroll 1
-    for (int first = 0; first / 2 * lanes < radial->count; first += warps) {
+    for (int first = 0; first / 2 * lanes < radial->count; first += warp_count()) {
         rille_loop_sums part[RILLE_MOST_COMPONENTS] = {};
-        const int k = (first + own) / 2 * lanes + this_lane(), half = (first + own) % 2;
-        if (k < radial->count) {
-            if (team->is_block || half == 0) node = go_to_radius(team, radial, k);
-            add_angles(team, node, {half * count / 2, (half + 1) * count / 2}, part);
-        }
-        RILLE_EACH_COMPONENT(c, team->job)
-        sums[c].value = add_warps(team, sums[c].value, add_lanes(part[c].value));
+        const int task = first + uniform(threadIdx.x / lanes), half = task & 1;
+        if (warp_count() > 1 || half == 0)
+            node = go_to_radius(team, radial, (task >> 1) * lanes + this_lane());
+        add_angles(team, node, {half * count >> 1, (half + 1) * count >> 1}, part);
+        RILLE_EACH_COMPONENT(c, team->job) sums[c].value = add_warps(sums[c].value, part[c].value);
     }
 }
 
@@ -178,13 +188,22 @@ RILLE_ELEMENT void rille_team_sum_rule(rille_team *team, const rille_stretch *ra
         share_frequencies(team, frequencies, first, count);
         add_tasks(team, radial, count, sums);
     }
+    RILLE_EACH_COMPONENT(c, team->job) sums[c].value = add_lanes(sums[c].value);
 }
-
-#if known_is_adaptive
+#else
 #define RILLE_HELD 1
 #define RILLE_OWN(lane) 0
-#define RILLE_EACH_LANE(lane) for (int lane = this_lane(), once = 0; once < 1; once++)
-#define RILLE_ROLLED _Pragma("unroll 1")
+#define RILLE_EACH_LANE(lane) if (const int lane = this_lane(); true)
+
+template <typename Change>
+RILLE_ELEMENT void change_each(rille_loop_sums *sums, Change change) {
+    RILLE_EACH_COMPONENT(c, nullptr) {
+        const rille_loop_sums old = sums[c];
+        sums[c] = {change(old.value),      change(old.size),          change(old.value_check),
+                   change(old.size_check), change(old.value_tilt),    change(old.frequency_gap),
+                   change(old.frequency_tilt), old.error};
+    }
+}
 
 RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *nodes,
                                        const rille_stretch *frequencies, rille_loop_sums *sums) {
@@ -193,14 +212,9 @@ RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *
     add_angles(team, *nodes, {0, frequencies->count}, sums);
     // One rolled loop for all sums: add_lanes would be unrolled for each, at every compilation.
 #pragma unroll 1
-    for (int apart = lanes / 2; apart > 0; apart /= 2) {
-        const auto add = [apart](double &x) { x += __shfl_xor_sync(~0u, x, apart); };
-        RILLE_EACH_COMPONENT(c, team->job) {
-            add(sums[c].value), add(sums[c].value_check), add(sums[c].frequency_gap);
-            add(sums[c].size), add(sums[c].size_check), add(sums[c].value_tilt),
-                add(sums[c].frequency_tilt);
-        }
-    }
+    for (int apart = lanes / 2; apart > 0; apart /= 2)
+        change_each(sums, [apart](double x) { return x + __shfl_xor_sync(~0u, x, apart); });
+    change_each(sums, uniform<double>);
 }
 
 // The stage's first members are its coordinates.
@@ -228,20 +242,26 @@ RILLE_ELEMENT uint32_t rille_team_vote(bool is, int) { return __ballot_sync(~0u,
 RILLE_ELEMENT double rille_team_least(double x) {
 #pragma unroll 1
     for (int apart = lanes / 2; apart > 0; apart /= 2) x = fmin(x, __shfl_xor_sync(~0u, x, apart));
-    return x;
+    return uniform(x);
 }
 #endif
 
 #include "thermal/integral.h"
 
-extern "C" __global__ void __launch_bounds__(BLOCK_WARPS *lanes)
+// The compiler optimises all that a function has inlined once more, which makes each layer of calls
+// round the adaptive rule cost a twentieth of its time. So the kernel takes the steps itself.
+extern "C" __global__ void __launch_bounds__(MOST_WARPS *lanes, FEWEST_BLOCKS)
     kernel(const __grid_constant__ rille_loop_job job) {
-    __shared__ frequency shared[BLOCK_WARPS][most_shared];
     rille_team team;
-    team.job = &job;
-    team.is_block = !known_is_adaptive && job.has_block_each;
-    team.item = job.first_item +
-                (team.is_block ? blockIdx.x : int64_t(blockIdx.x) * BLOCK_WARPS + this_warp());
-    team.shared = shared[this_warp()];
-    if (team.item < job.items) rille_integrate_item(&team);
+    team.job = &job, team.item = job.first_item + blockIdx.x;
+    rille_integral self;
+    rille_loop_sums total[RILLE_MOST_COMPONENTS];
+    rille_loop_outcome outcome = rille_start_integral(&self, &team, total);
+#if known_is_adaptive
+    if (outcome == RILLE_LOOP_MET)
+        outcome = rille_judge_derivatives(&self, total, rille_sum_rounds(&self, total));
+#else
+    if (outcome == RILLE_LOOP_MET) rille_sum_fixed(&self, total);
+#endif
+    rille_store_integral(&self, total, outcome);
 }

@@ -4,8 +4,8 @@
 #include "thermal/loop.h"
 #include <stdlib.h>
 
-/* The loops, and the two sets of coordinates by which features are found. */
-enum { RADIUS = 1, ANGLE = 2, FREQUENCY = 4, LOOK = 8, SURVEY = 9 };
+/* The loops; the two sets of coordinates by which features are found; and the merged value. */
+enum { RADIUS = 1, ANGLE = 2, FREQUENCY = 4, LOOK = 8, SURVEY = 9, MERGED = 10 };
 enum { MOST_SPREAD = 9 }; /* as many complex values fit a block's shared memory */
 
 /* C_d q^(d - 2), over the 2 pi that the frequencies' weights carry. */
@@ -143,6 +143,7 @@ static bool output_components(builder *self, rille_loop_job *job, rille_node val
 }
 
 static int level_of_loops(int loops) {
+    if (loops == MERGED) return RILLE_PER_MERGED_NODE;
     if (loops >= LOOK) return loops == LOOK ? RILLE_PER_LOOK : RILLE_PER_SURVEY;
     if (loops & FREQUENCY) return loops == FREQUENCY ? RILLE_PER_FREQUENCY : RILLE_PER_NODE;
     if (loops & ANGLE) return RILLE_PER_ANGLE;
@@ -155,7 +156,7 @@ static void arrange_levels(rille_stage *stage) {
     for (int loops = 0; loops < RILLE_LOOP_SETS; loops++) level_of[loops] = level_of_loops(loops);
     for (rille_step *step = stage->steps; step < stage->steps + stage->step_count; step++)
         if (step->loops == SURVEY && step->kind == RILLE_OP_log && step->dtype == RILLE_FLOAT64)
-            step->slot = RILLE_ROUGH_LOGARITHM;
+            step->slot = RILLE_ROUGH_FUNCTION;
     rille_stage_arrange(stage, level_of, RILLE_PER_FREQUENCY);
     if (stage->spread_count <= MOST_SPREAD) return;
     for (int s = RILLE_AXES; s < stage->step_count; s++)
@@ -222,11 +223,23 @@ static rille_status build(builder *self, rille_integrator *loop, rille_error *er
                                             ? lower(self, integrand->breaks[k], false).re
                                             : 0);
     output_lookouts(self, out.lookouts);
+    rille_stage_output(self->stage, 0); /* for merge_value */
     self->overflow = check_divisors(self);
     bind_coordinates(self, self->coordinates[RILLE_TO_SUM]);
     for (int k = 0; k < loop->output_count; k++)
         loop->is_complex[k] = output_components(self, &loop->job, out.values[k], out.constants[k]);
     return self->stage->status;
+}
+
+/* Several components would share their reciprocals anyway, and the adaptive rule needs f(q0) and
+ * f(-q0) apart. */
+static void merge_value(rille_integrator *loop) {
+    rille_stage *stage = &loop->stage;
+    if (loop->job.is_adaptive || loop->job.components != 1) return;
+    const rille_ref merged = rille_stage_merge_fractions(
+        stage, stage->outputs[RILLE_OUTPUT(RILLE_VALUE_OF, 0)], FREQUENCY, MERGED);
+    loop->job.is_merged = merged != 0;
+    if (merged != 0) rille_stage_set_output(stage, RILLE_MERGED_VALUE, merged);
 }
 
 rille_status rille_integrator_program(rille_integrator *self, const rille_integrand *integrand,
@@ -240,6 +253,7 @@ rille_status rille_integrator_program(rille_integrator *self, const rille_integr
     free(own->known);
     RILLE_TRY(status);
     RILLE_TRY(check_outputs(self, err));
+    merge_value(self);
     RILLE_TRY(rille_stage_finish(stage));
     arrange_levels(stage);
     memcpy(self->job.words, stage->words, stage->word_count * sizeof *stage->words);
@@ -255,11 +269,15 @@ rille_status rille_integrator_source(const rille_integrator *self, char **out, r
     int inner = 0;
     for (int s = 0; s < self->stage.step_count; s++)
         inner += rille_stage_level(&self->stage, s) == RILLE_PER_NODE;
+    const bool is_adaptive = self->job.is_adaptive;
+    int unrolled = is_adaptive || inner > 60 ? 1 : 2, blocks = 1;
+    if (getenv("TH")) sscanf(getenv("TH"), "%d,%d", &unrolled, &blocks);
     snprintf(ending, sizeof ending,
-             RILLE_EACH_KNOWN(KNOWN_FORMAT) "#define RILLE_MOST_COMPONENTS %d\n#define UNROLLED "
-                                            "%d\n#define BLOCK_WARPS %d\n"
+             RILLE_EACH_KNOWN(KNOWN_FORMAT) "#define RILLE_MOST_COMPONENTS %d\n"
+                                            "#define UNROLLED %d\n#define MOST_WARPS %d\n"
+                                            "#define FEWEST_BLOCKS %d\n"
                                             "#include \"thermal/loop_kernel.cuh\"\n",
-             RILLE_EACH_KNOWN(KNOWN_VALUE) self->job.components,
-             self->job.is_adaptive || inner > 60 ? 1 : 2, RILLE_LOOP_WARPS);
+             RILLE_EACH_KNOWN(KNOWN_VALUE) self->job.components, unrolled,
+             is_adaptive ? 1 : RILLE_LOOP_WARPS, blocks);
     return rille_source_stage(&self->stage, ending, out, err);
 }

@@ -31,7 +31,7 @@ typedef struct {
     rille_rule_place place; /* in the request's table of chosen rules */
 } known_rule;
 
-enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400, BLOCKS_ON_PROCESSOR = 256 };
+enum { RECENT_RULES = 64, MOST_SHARED_ITEMS = 400, ITEMS_ON_PROCESSOR = 1024 };
 
 static rille_status choose_rule(rille_request *self, known_rule *recent, double k,
                                 double temperature, rille_rule_choice *choice, rille_error *err) {
@@ -85,11 +85,10 @@ static rille_status prepare(rille_request *self, const rille_operand *operands, 
 /* A small batch would leave most of the card idle, so there several warps share an item. */
 static rille_status launch(rille_request *self, int64_t count, rille_error *err) {
     rille_context *context = self->loop->arena.context;
-    rille_loop_job *job = &self->job;
-    job->has_block_each = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS;
-    const int64_t blocks = rille_parts(count, job->has_block_each ? 1 : RILLE_LOOP_WARPS);
-    return rille_thermal_kernels_of(context)->launch(context, self->loop->kernel, blocks,
-                                                     32 * RILLE_LOOP_WARPS, 0, job, err);
+    const rille_loop_job *job = &self->job;
+    const int warps = !job->is_adaptive && job->items <= MOST_SHARED_ITEMS ? RILLE_LOOP_WARPS : 1;
+    return rille_thermal_kernels_of(context)->launch(context, self->loop->kernel, count, 32 * warps,
+                                                     0, job, err);
 }
 
 /* A kernel cannot be stopped, so a long batch goes in parts. */
@@ -97,7 +96,7 @@ static rille_status run_on_gpu(rille_request *self, rille_error *err) {
     rille_context *context = self->loop->arena.context;
     rille_loop_job *job = &self->job;
     const int64_t part = (int64_t)rille_thermal_kernels_of(context)->processors(context) *
-                         BLOCKS_ON_PROCESSOR * RILLE_LOOP_WARPS;
+                         ITEMS_ON_PROCESSOR;
     for (; job->items - job->first_item > part; job->first_item += part) {
         RILLE_TRY(launch(self, part, err));
         RILLE_TRY(rille_context_sync(context, err));

@@ -4,7 +4,11 @@
  * those into *panels*, each of which takes a tile of nodes. A panel is accepted once it has no
  * spike, and its error is a small share of the absolute integral. The radius is outermost. Each of
  * its nodes has its own sweep of theta, so that a Fermi surface which crosses the shell costs
- * little. */
+ * little.
+ *
+ * A shell is swept once for each part of the frequencies, and a regulator makes it need much the
+ * same panels each time. So a sweep notes its cuts at 15 evenly spaced *marks*, and the next makes
+ * those at once, without first summing the panels that would fail. */
 #ifndef RILLE_THERMAL_SPACE_H
 #define RILLE_THERMAL_SPACE_H
 
@@ -15,6 +19,9 @@
 #define RILLE_DILUTION 32.0
 #define RILLE_CORE_PANEL 16.0 /* widths of a peak at the origin */
 #define RILLE_NARROW 0x1p-5   /* of a piece */
+#define RILLE_MARKS 16.0      /* parts of a shell, between its marks */
+/* A panel whose error is this far below the one allowed might pass at twice the length. */
+#define RILLE_EASY_MARGIN 1e4
 
 typedef struct {
     int axis;
@@ -79,7 +86,7 @@ RILLE_ELEMENT bool rille_avoid_features(rille_integral *self, rille_sweep *sweep
     const double unit = rille_unit_of(sweep), least = sweep->first == 0 ? 0x1p-40 : 0;
     const rille_span panel = rille_panel_of(sweep);
     const rille_finding found = rille_inspect(self, sweep->axis, panel, unit);
-    if (rille_is_finite(found.edge.high)) {
+    if (RILLE_KNOWN(job, edge_axes) && rille_is_finite(found.edge.high)) {
         rille_start_piece(self, sweep, panel.low, rille_locate_edge(self, sweep->axis, found.edge));
         return true;
     }
@@ -99,11 +106,34 @@ RILLE_ELEMENT bool rille_avoid_features(rille_integral *self, rille_sweep *sweep
     return rille_halve_panel(self, sweep, least);
 }
 
+/* The panel's length in marks; 0 if it is shorter than one, or its piece is not a whole shell. */
+RILLE_ELEMENT int rille_marks_in_panel(const rille_integral *self, const rille_sweep *sweep) {
+    const bool is_shell = sweep->axis == RILLE_AT_Q && !rille_is_fixed(self, sweep) &&
+                          sweep->piece.low == self->low && sweep->piece.high == self->high;
+    return is_shell ? (int)(RILLE_MARKS * sweep->length) : 0;
+}
+
+/* Halves a panel within which the last sweep noted a cut. Gives whether it did. */
+RILLE_ELEMENT bool rille_repeat_cut(rille_integral *self, rille_sweep *sweep) {
+    const uint32_t within = ((1U << rille_marks_in_panel(self, sweep)) - 1) & ~1U;
+    return within && self->cuts >> (int)(RILLE_MARKS * sweep->first) & within &&
+           rille_may_refine(self) && rille_halve_panel(self, sweep, 0);
+}
+
+/* Notes the cut that made this panel, which lies at the odd multiple of its length. */
+RILLE_ELEMENT void rille_note_cut(rille_integral *self, const rille_sweep *sweep) {
+    const int marks = rille_marks_in_panel(self, sweep);
+    if (marks > 0 && sweep->length < 1)
+        self->next_cuts |= 1U << ((int)(RILLE_MARKS * sweep->first) | marks);
+}
+
 /* Moves to a panel that is ready to be summed. Gives false at the end of the axis. */
 RILLE_ELEMENT bool rille_next_panel(rille_integral *self, rille_sweep *sweep) {
     while (self->is_finite) {
         if (sweep->first < (rille_is_fixed(self, sweep) ? self->job->radial.count : 1)) {
-            if (rille_is_fixed(self, sweep) || !rille_avoid_features(self, sweep)) return true;
+            if (rille_is_fixed(self, sweep) ||
+                !(rille_avoid_features(self, sweep) || rille_repeat_cut(self, sweep)))
+                return true;
         } else if (sweep->piece.high < sweep->end) {
             rille_start_piece(self, sweep, sweep->piece.high, sweep->end);
         } else {
@@ -155,6 +185,12 @@ RILLE_ELEMENT double rille_panel_error(const rille_loop_sums *part) {
     return fabs(part->size - part->size_check) > size / 4 ? fmax(error, size / 8) : error;
 }
 
+/* Whether a component's error is small beside the sweep's size so far, or beside the whole. */
+RILLE_ELEMENT bool rille_is_within_share(const rille_integral *self, const rille_sweep *sweep,
+                                         int c, double error, double size) {
+    return error <= self->share * size || sweep->weight * error <= self->share * self->scale[c];
+}
+
 /* Adds the panel to the sweep's sums, or else halves it. Halving cannot mend the error of the inner
  * axes, nor that of rounding the nodes. */
 RILLE_ELEMENT void rille_settle_panel(rille_integral *self, rille_sweep *sweep,
@@ -163,17 +199,18 @@ RILLE_ELEMENT void rille_settle_panel(rille_integral *self, rille_sweep *sweep,
     const double noise = is_fixed ? 0
                                   : self->job->rounding / 64 * rille_unit_of(sweep) *
                                         RILLE_ROUGH_INVERSE(rille_panel_width(sweep));
-    bool is_good = true;
+    bool is_good = true, is_easy = true;
     RILLE_EACH_COMPONENT(c, self->job) {
-        const double error = rille_panel_error(&part[c]);
+        const double error = rille_panel_error(&part[c]), size = sums[c].size + part[c].size;
         self->is_finite &= rille_is_finite(error + part[c].size + part[c].frequency_gap);
-        if (sweep->axis == RILLE_AT_Q && sweep->length == 1)
-            self->scale[c] = fmax(self->scale[c], sweep->weight * part[c].size / 8);
+        if (sweep->axis == RILLE_AT_Q && (sweep->length == 1 || self->cuts))
+            self->scale[c] = fmax(self->scale[c], sweep->weight * (self->cuts ? size : part[c].size) / 8);
         part[c].error += noise * part[c].size;
-        is_good &= error <= part[c].error || error <= self->share * (sums[c].size + part[c].size) ||
-                   sweep->weight * error <= self->share * self->scale[c];
+        is_good &= error <= part[c].error || rille_is_within_share(self, sweep, c, error, size);
+        is_easy &= rille_is_within_share(self, sweep, c, RILLE_EASY_MARGIN * error, size);
         part[c].error += error;
     }
+    if (!is_easy) rille_note_cut(self, sweep);
     if (!is_good && rille_may_refine(self) && rille_halve_panel(self, sweep, 0x1p-100)) return;
     rille_add_sums(self->job, sums, part);
     sweep->first += is_fixed ? RILLE_TILE : sweep->length;

@@ -286,7 +286,7 @@ RILLE_ELEMENT void rille_accept(rille_stepper *self, const rille_flow_step *step
 
 /* By what factor a step of this order could grow. It needs no precision. */
 RILLE_ELEMENT float rille_stretch_for(double error, int order) {
-    return 0.8F * exp2f(-log2f((float)error + 1e-20F) / (float)(order + 1));
+    return 0.8F * rille_team_root((float)error + 1e-20F, -(order + 1));
 }
 
 /* Chooses the next order, and gives the factor for the next step. */
@@ -358,7 +358,7 @@ RILLE_FLOW_HOT rille_flow_outcome rille_step_to(rille_stepper *self, double last
         if (length < 1e-14 * self->s)
             return self->known == 0 ? RILLE_FLOW_BAD_START : RILLE_FLOW_SINGULAR;
         length = fmin(length, fmin(longest, self->stride * self->s));
-        if (job->has_features) length = fmin(length, rille_clear_length(self));
+        if (RILLE_FLOW_KNOWN(job, has_features)) length = fmin(length, rille_clear_length(self));
         const double left = self->s - end,
                      next = left <= length ? end : self->s - fmin(length, left / 2);
         rille_flow_step step;
@@ -370,7 +370,7 @@ RILLE_FLOW_HOT rille_flow_outcome rille_step_to(rille_stepper *self, double last
         }
         rille_find_errors(self, &step);
         const bool is_taken = step.errors[1] <= 1;
-        if (is_taken && job->may_be_odd && rille_is_flux_odd(self)) return RILLE_FLOW_ODD_FLUX;
+        if (is_taken && RILLE_FLOW_KNOWN(job, may_be_odd) && rille_is_flux_odd(self)) return RILLE_FLOW_ODD_FLUX;
         if (is_taken && self->steps % 32 == 31 && rille_is_edge_flat(self)) return RILLE_FLOW_SHORT;
         if (is_taken) rille_accept(self, &step), self->s = next;
         length *= rille_adapt(self, &step, is_taken);

@@ -164,6 +164,7 @@
 ---@field check_integrator fun(options: table): table
 ---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[], boolean
 ---@field operand_kind fun(value: any): string?
+---@field ordered_operands fun(values: table, ...: any): any[]?
 ---@field integrate fun(integrator: userdata, operands: any[]): any[], string?, string?
 ---@field request fun(integrator: userdata, operands: any[]): userdata
 ---@field request_is_ready fun(request: userdata): boolean

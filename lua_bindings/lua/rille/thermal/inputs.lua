@@ -77,22 +77,13 @@ end
 ---@param home? rille.Context for the lists, if no value is an array
 ---@return any[]?
 function inputs.operands(self, values, home)
-  local operands, count = { table.unpack(self.names) }, 0 -- at its full size from the start
+  local operands = core.ordered_operands(values, self.place, self.kinds, self.others, self.count)
+  if operands then return operands end
+  local own, context = {}, inputs.context(values, home)
   for name, value in pairs(values) do
-    local place = self.place[name]
-    if place then
-      local kind = core.operand_kind(value)
-      if kind == nil then
-        value, kind = operand_of(value, inputs.context(values, home))
-      end
-      if kind ~= self.kinds[place] then return nil end
-      operands[place] = value
-    elseif not rawequal(value, self.others[name]) then
-      return nil
-    end
-    count = count + 1
+    own[name] = self.place[name] and operand_of(value, context) or value
   end
-  return count == self.count and operands or nil
+  return core.ordered_operands(own, self.place, self.kinds, self.others, self.count) or nil
 end
 
 --- The table that the user's function gets.

@@ -19,7 +19,8 @@ local Integrator = {}
 
 ---@class rille.thermal.Future: rille.Future
 ---@field handle userdata
----@field call rille.thermal.Call
+---@field plan rille.thermal.Plan
+---@field began number
 ---@field outcome? table
 local Future = {}
 
@@ -39,7 +40,8 @@ local function plan_for(self, given, wish)
   end
   local values = self.opts.parameters and options.merge(self.opts.parameters, given) or given
   local context = self.context or inputs.context(values)
-  for k, plan in ipairs(self.plans) do
+  for k = 1, #self.plans do
+    local plan = self.plans[k]
     local operands = plan.context == context
       and plan.wish.key == wish.key
       and inputs.operands(plan.signature, values)
@@ -55,21 +57,10 @@ end
 ---@param self rille.thermal.Integrator
 ---@param given any
 ---@param wish rille.thermal.Wish
----@return rille.thermal.Call, any[] and its operands
-local function start_call(self, given, wish)
-  local began, plan, operands = core.clock(), plan_for(self, given, wish)
-  local quiet = plan.signature.others.quiet
-  if quiet == nil then quiet = self.opts.quiet end
-  return { plan = plan, dtype = self.opts.dtype, began = began, quiet = quiet }, operands
-end
-
----@param self rille.thermal.Integrator
----@param given any
----@param wish rille.thermal.Wish
 ---@return any ...
 local function integrate(self, given, wish)
-  local call, operands = start_call(self, given, wish)
-  return results.of_integral(call, core.integrate(call.plan.handle, operands))
+  local began, plan, operands = core.clock(), plan_for(self, given, wish)
+  return results.of_integral(plan, began, core.integrate(plan.handle, operands))
 end
 
 ---@param names any
@@ -105,7 +96,7 @@ function Future:ready() return self.outcome ~= nil or core.request_is_ready(self
 ---@return any ...
 function Future:get()
   if not self.outcome then
-    self.outcome = table.pack(results.of_integral(self.call, core.finish_request(self.handle)))
+    self.outcome = table.pack(results.of_integral(self.plan, self.began, core.finish_request(self.handle)))
     core.release(self.handle)
   end
   return table.unpack(self.outcome, 1, self.outcome.n)
@@ -124,9 +115,10 @@ function future_class.__send(self) return self.outcome and { outcome = self.outc
 ---@param names? string|string[]
 ---@return rille.thermal.Future
 function Integrator:request(given, names)
-  local call, operands = start_call(self, given, names and wish_for(names, 1) or value_alone)
+  local wish = names and wish_for(names, 1) or value_alone
+  local began, plan, operands = core.clock(), plan_for(self, given, wish)
   return setmetatable(
-    { handle = core.request(call.plan.handle, operands), call = call },
+    { handle = core.request(plan.handle, operands), plan = plan, began = began },
     future_class
   )
 end

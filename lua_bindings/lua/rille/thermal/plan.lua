@@ -20,6 +20,9 @@ local watch = require "rille.watch"
 ---@field is_complex boolean[] for each result, and then for each of their derivatives
 ---@field components integer
 ---@field is_fixed boolean in any axis
+---@field is_plain boolean it gives one real number in float64, and no derivative
+---@field dtype string
+---@field quiet? boolean
 
 --- Several values, or one table of them, as a list with its keys.
 ---@param ... any
@@ -167,6 +170,9 @@ return function(loop, values, wish, context)
   for _, is_complex in ipairs(plan.is_complex) do
     plan.components = plan.components + (is_complex and 2 or 1)
   end
+  plan.dtype, plan.quiet = opts.dtype, plan.signature.others.quiet
+  if plan.quiet == nil then plan.quiet = opts.quiet end
+  plan.is_plain = plan.components == 1 and not plan.keys and opts.dtype == "float64"
   local roots = { loop.integrand, opts.constant, opts.breaks, plan.signature.others }
   plan.snapshot = watch.take(roots, notes)
   return plan

@@ -81,22 +81,17 @@ local function outputs_of(plan, rows, before, join, dtype)
   return outputs
 end
 
---- One call of an integrator.
----@class rille.thermal.Call
----@field plan rille.thermal.Plan
----@field dtype string
----@field began number
----@field quiet? boolean
-
----@param call rille.thermal.Call
+---@param plan rille.thermal.Plan
+---@param began number by core.clock
 ---@param rows any[] numbers for a lone item, else arrays
 ---@param reason string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(call, rows, reason, message)
-  local plan, count = call.plan, call.plan.components
-  local info = results.record(rows[count + 1], reason, message, call.began)
-  record.warn("the integral", info, call.quiet)
+function results.of_integral(plan, began, rows, reason, message)
+  local count = plan.components
+  local info = results.record(rows[count + 1], reason, message, began)
+  record.warn("the integral", info, plan.quiet)
+  if plan.is_plain and plan.is_fixed then return rows[1], info end
   if not plan.is_fixed then
     info.error, info.slope_errors, info.curvature_errors =
       arrange(plan, outputs_of(plan, rows, count + 1, op.add, "float64"))
@@ -104,7 +99,7 @@ function results.of_integral(call, rows, reason, message)
       arrange(plan, outputs_of(plan, rows, 2 * count + 1, op.maximum, "float64"))
     info.nodes = rows[3 * count + 2]
   end
-  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, call.dtype))
+  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, plan.dtype))
   if plan.wish.order == 0 then return value, info end
   if plan.wish.order == 1 then return value, slopes, info end
   return value, slopes, curvatures, info
