@@ -13,12 +13,22 @@
 #define RILLE_ROLLED _Pragma("unroll 1")
 #endif
 
+RILLE_ELEMENT int64_t rille_bits_of(double x) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+RILLE_ELEMENT double rille_from_bits(int64_t bits) {
+    double x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 RILLE_ELEMENT double rille_parameter(const uint64_t *words, int64_t item) {
     const double *values;
-    double value;
     memcpy(&values, words, sizeof values);
-    memcpy(&value, words + 1, sizeof value);
-    return values ? values[item * (int64_t)words[1]] : value;
+    return values ? values[item * (int64_t)words[1]] : rille_from_bits((int64_t)words[1]);
 }
 
 #endif

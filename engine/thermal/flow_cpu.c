@@ -15,8 +15,21 @@ typedef struct {
     const rille_context *context; /* for its interrupts */
 } rille_team;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name */
-#define RILLE_EACH_NODE(i, last) for (int i = 0, last_ = (last); i <= last_; i++)
+/* No node writes what another reads, as on a GPU they go at once. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare the name */
+#define RILLE_EACH_NODE(i, last) INDEPENDENT for (int i = 0, last_ = (last); i <= last_; i++)
+#define RILLE_TO_EDGE(i, first, last, statement)                                                   \
+    do {                                                                                           \
+        int i = (first);                                                                           \
+        INDEPENDENT for (const int last_ = (last); i < last_; i++) statement;                      \
+        i = (last), statement;                                                                     \
+    } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define RILLE_MEET()
 #define RILLE_FLOW_KNOWN(job, name) ((job)->name)
 #define RILLE_HAS_FIELD_FEATURES(team) ((team)->has_field_features)

@@ -15,14 +15,16 @@ typedef struct {
     int spot_count, cells;
 } rille_flow_grid;
 
+RILLE_FLOW_COLD double rille_stretch_of(double distance, double width) { return asinh(distance / width); }
+
 /* A field's place, as a number of cells. */
 RILLE_FLOW_COLD double rille_grid_place(const rille_flow_grid *grid, double field) {
     double stretched =
-        grid->width == 0 ? field : asinh((field - grid->centre) / grid->width) + grid->offset;
+        grid->width == 0 ? field : rille_stretch_of(field - grid->centre, grid->width) + grid->offset;
     RILLE_ROLLED for (int k = 0; k < 2 * grid->spot_count; k++) {
         const rille_flow_spot spot = grid->spots[k / 2];
         stretched +=
-            grid->weight * asinh((field + (k % 2 ? spot.centre : -spot.centre)) / spot.width);
+            grid->weight * rille_stretch_of(field + (k % 2 ? spot.centre : -spot.centre), spot.width);
     }
     return stretched / grid->pitch;
 }
@@ -51,7 +53,7 @@ RILLE_ELEMENT rille_flow_grid rille_grid_of(const rille_flow_plan *plan,
                                             int cells) {
     rille_flow_grid grid = {plan->centre,
                             plan->width,
-                            plan->width > 0 ? asinh(plan->centre / plan->width) : 0,
+                            plan->width > 0 ? rille_stretch_of(plan->centre, plan->width) : 0,
                             1,
                             0,
                             spots,

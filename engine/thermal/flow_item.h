@@ -13,6 +13,8 @@
  * `last` is a node:
  *
  *   RILLE_EACH_NODE(i, last)   this thread's share of the nodes, and so of the faces
+ *   RILLE_TO_EDGE(i, first, last, statement)  the same from `first` on. The CPU takes the last node
+ *                              apart, so that a test for the edge does not keep it from vectors
  *   RILLE_MEET()               waits for the other threads
  *   RILLE_VECTOR(team, which)  one of the working vectors
  *   RILLE_FLOW_UNROLLED        before a short loop

@@ -14,6 +14,8 @@ struct rille_team {
 };
 
 #define RILLE_EACH_NODE(i, last) if (const int i = threadIdx.x; i <= (last))
+#define RILLE_TO_EDGE(i, first, last, statement)                                                   \
+    if (const int i = threadIdx.x; i >= (first) && i <= (last)) statement
 #define RILLE_MEET() __syncthreads()
 // At a constant distance, the vectors need no registers for their addresses.
 #define RILLE_VECTOR(team, which) ((team)->vectors + (which)*THREADS)

@@ -16,9 +16,7 @@
 
 /* To a power of two. */
 RILLE_ELEMENT double rille_round_down(double x) {
-    const int64_t bits = rille_bits_of(x) & 0x7FF0000000000000;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return rille_from_bits(rille_bits_of(x) & 0x7FF0000000000000);
 }
 
 /* A walk along the positive frequencies, which are counted from 0. */

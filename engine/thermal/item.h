@@ -108,12 +108,6 @@ RILLE_ELEMENT rille_stretch rille_fixed_frequencies(const rille_integral *self) 
     return frequencies;
 }
 
-RILLE_ELEMENT int64_t rille_bits_of(double x) {
-    int64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
 /* The longest part that bisection can have left to begin at `first`, after one of `length`. */
 RILLE_ELEMENT double rille_next_length(double first, double length) {
     const double count = first * RILLE_INVERSE(length);

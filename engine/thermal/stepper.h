@@ -69,18 +69,22 @@ RILLE_ELEMENT rille_masses rille_room_at(const rille_team *team, rille_masses ma
     return room;
 }
 
-/* The fluxes of the trial. A mass is never clamped: beyond a pole the flux is NaN. */
+/* A mass is never clamped: beyond a pole the flux is NaN. */
+RILLE_ELEMENT void rille_set_masses(const rille_stepper *self, int face) {
+    rille_team *team = self->team;
+    const rille_masses masses = rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), face),
+                       room = rille_room_at(team, masses, face);
+    rille_team_set(team, RILLE_AT_PION, face, masses.pion);
+    rille_team_set(team, RILLE_AT_SIGMA, face, masses.sigma);
+    RILLE_VECTOR(team, RILLE_FACE_FLUX)[face] = room.pion > 0 && room.sigma > 0 ? 0 : NAN;
+}
+
+/* The fluxes of the trial. */
 RILLE_ELEMENT void rille_find_fluxes(const rille_stepper *self) {
     rille_team *team = self->team;
     double *flux = RILLE_VECTOR(team, RILLE_FACE_FLUX);
     RILLE_MEET();
-    RILLE_EACH_NODE(i, self->cells) {
-        const rille_masses masses = rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), i),
-                           room = rille_room_at(team, masses, i);
-        rille_team_set(team, RILLE_AT_PION, i, masses.pion);
-        rille_team_set(team, RILLE_AT_SIGMA, i, masses.sigma);
-        flux[i] = room.pion > 0 && room.sigma > 0 ? 0 : NAN;
-    }
+    RILLE_TO_EDGE(i, 0, self->cells, rille_set_masses(self, i));
     rille_team_run(team, RILLE_PER_MASS, self->cells);
     RILLE_EACH_NODE(i, self->cells) {
         const double mean = rille_team_output(team, RILLE_BY_PION, i) *
@@ -102,7 +106,7 @@ RILLE_ELEMENT void rille_set_row(const rille_stepper *self, int i, double reach)
                  *left = RILLE_VECTOR(team, RILLE_BY_LEFT),
                  *right = RILLE_VECTOR(team, RILLE_BY_RIGHT),
                  *trial = RILLE_VECTOR(team, RILLE_TRIAL), *u = RILLE_VECTOR(team, RILLE_U);
-    const bool is_last = i == self->cells;
+    const bool is_last = i >= self->cells;
     const double factor = reach * RILLE_VECTOR(team, RILLE_PER_VOLUME)[i],
                  change = factor * (flux[i] - flux[i - 1]),
                  own = left[i] - right[i - 1] + (is_last ? self->by_last * right[i] : 0),
@@ -125,13 +129,10 @@ RILLE_ELEMENT void rille_set_row(const rille_stepper *self, int i, double reach)
 RILLE_ELEMENT void rille_find_update(const rille_stepper *self, double reach) {
     rille_team *team = self->team;
     rille_find_fluxes(self);
-    RILLE_EACH_NODE(i, self->cells) {
-        if (i > 0) {
-            rille_set_row(self, i, reach);
-        } else {
-            RILLE_VECTOR(team, RILLE_LOWER)[0] = RILLE_VECTOR(team, RILLE_UPPER)[0] = 0;
-            RILLE_VECTOR(team, RILLE_RIGHT_SIDE)[0] = RILLE_VECTOR(team, RILLE_PER_ERROR)[0] = 0;
-        }
+    RILLE_TO_EDGE(i, 1, self->cells, rille_set_row(self, i, reach));
+    if (rille_team_leads(team)) {
+        RILLE_VECTOR(team, RILLE_LOWER)[0] = RILLE_VECTOR(team, RILLE_UPPER)[0] = 0;
+        RILLE_VECTOR(team, RILLE_RIGHT_SIDE)[0] = RILLE_VECTOR(team, RILLE_PER_ERROR)[0] = 0;
     }
     rille_team_solve(team, self->cells);
 }
@@ -140,25 +141,32 @@ RILLE_ELEMENT void rille_find_update(const rille_stepper *self, double reach) {
  * it changes that mass, and by which it lowers one. */
 enum { RILLE_UPDATE_SIZE, RILLE_UPDATE_CHANGE, RILLE_UPDATE_FALL };
 
-RILLE_ELEMENT void rille_measure_update(const rille_stepper *self, double *sizes) {
+/* Sizes are in the order of their bits, and the largest of integers can be found with vectors. */
+RILLE_ELEMENT void rille_note_size(int64_t *largest, double value) {
+    *largest = rille_larger(*largest, rille_bits_of(value > 0 ? value : 0));
+}
+
+RILLE_ELEMENT void rille_measure_node(const rille_stepper *self, int i, int64_t *largest) {
     rille_team *team = self->team;
     const double *update = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
-    double size = 0, rise = 0, fall = 0;
-    RILLE_EACH_NODE(i, self->cells) {
-        const rille_masses change = rille_masses_at(self, update, i),
-                           room = rille_room_at(
-                               team, rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), i), i);
-        const double pion = change.pion * rille_team_inverse(room.pion),
-                     sigma = change.sigma * rille_team_inverse(room.sigma),
-                     higher = pion > sigma ? pion : sigma, lower = pion > sigma ? sigma : pion;
-        size = rille_larger_size(size, update[i] * RILLE_VECTOR(team, RILLE_PER_ERROR)[i]);
-        rise = higher > rise ? higher : rise;
-        fall = -lower > fall ? -lower : fall;
-    }
-    sizes[RILLE_UPDATE_SIZE] = size;
-    sizes[RILLE_UPDATE_CHANGE] = fmax(rise, fall);
-    sizes[RILLE_UPDATE_FALL] = fall;
-    rille_team_largest(team, sizes, 3);
+    const rille_masses change = rille_masses_at(self, update, i),
+                       room = rille_room_at(
+                           team, rille_masses_at(self, RILLE_VECTOR(team, RILLE_TRIAL), i), i);
+    const double pion = change.pion * rille_team_inverse(room.pion),
+                 sigma = change.sigma * rille_team_inverse(room.sigma),
+                 higher = pion > sigma ? pion : sigma, lower = pion > sigma ? sigma : pion,
+                 size = update[i] * RILLE_VECTOR(team, RILLE_PER_ERROR)[i];
+    rille_note_size(&largest[RILLE_UPDATE_SIZE], size == size ? fabs(size) : INFINITY);
+    rille_note_size(&largest[RILLE_UPDATE_CHANGE], higher);
+    rille_note_size(&largest[RILLE_UPDATE_FALL], -lower);
+}
+
+RILLE_ELEMENT void rille_measure_update(const rille_stepper *self, double *sizes) {
+    int64_t largest[3] = {0, 0, 0};
+    RILLE_TO_EDGE(i, 0, self->cells, rille_measure_node(self, i, largest));
+    largest[RILLE_UPDATE_CHANGE] = rille_larger(largest[RILLE_UPDATE_CHANGE], largest[RILLE_UPDATE_FALL]);
+    RILLE_FLOW_UNROLLED for (int k = 0; k < 3; k++) sizes[k] = rille_from_bits(largest[k]);
+    rille_team_largest(self->team, sizes, 3);
 }
 
 /* The first step has no earlier ones to predict from. It is judged against Euler's explicit step,
@@ -206,22 +214,21 @@ RILLE_ELEMENT bool rille_correct(const rille_stepper *self, const rille_flow_ste
 /* Extrapolates u to the end of the step, and sets up the equation that corrects it. */
 RILLE_ELEMENT void rille_predict(const rille_stepper *self, rille_flow_step *step) {
     rille_team *team = self->team;
-    double slopes[RILLE_FLOW_DIFFERENCES] = {0}, slope = 0;
+    double slopes[RILLE_FLOW_DIFFERENCES] = {0}, used[RILLE_FLOW_DIFFERENCES] = {0}, slope = 0;
     step->growth[0] = 1;
     RILLE_EACH_ORDER(j) {
         const double span = step->length + (j > 1 ? self->back[j - 2] : 0);
         step->growth[j] = j <= self->known
                               ? step->growth[j - 1] * span * rille_team_inverse(self->back[j - 1])
                               : 0;
-        if (j <= self->order) slopes[j] = slope += rille_team_inverse(span);
+        if (j <= self->order) slopes[j] = slope += rille_team_inverse(span), used[j] = step->growth[j];
     }
     const double per_slope = rille_team_inverse(slope);
     step->reach = 0.5 * per_slope * rille_team_inverse(step->k);
     RILLE_EACH_NODE(i, self->cells) {
         double change = 0, rate = 0;
         RILLE_EACH_ORDER(j) {
-            const double term =
-                j <= self->order ? step->growth[j] * RILLE_VECTOR(team, RILLE_U + j)[i] : 0;
+            const double term = used[j] * RILLE_VECTOR(team, RILLE_U + j)[i];
             change += term, rate += slopes[j] * term;
         }
         const double predicted = RILLE_VECTOR(team, RILLE_U)[i] + change;

@@ -33,6 +33,29 @@ on_each_device("an integrand", function()
     expect.near({ 1, 1, 1 }, values / values[1], 1e-13)
   end)
 
+  it("sums several propagators at any scale, though their product leaves the range", function()
+    local function f(q, q0, k, p)
+      local square = q0 ^ 2 + q ^ 2
+      local light, heavy = 1 / (square + k ^ 2), 1 / (square + p.heavy * k ^ 2)
+      local quark = rille.real(1 / ((q0 / k + 0.3 * rille.i) ^ 2 + 2)) / k ^ 2
+      return -p.factor * (q / k * (light ^ 2 * q0 ^ 2 - 3 * heavy) - quark)
+    end
+    local opts = { d = 2, x_extent = 1, radial = 1, frequencies = 67, statistics = "fermion" }
+    local loop = rille.thermal.integrator(f, opts)
+    local nodes, weights = rille.thermal.rule { T = 0.3, frequencies = 67, statistics = "fermion" }
+    local k = rille.array { { 1e-70 }, { 1e-25 }, { 1e-9 }, { 1 }, { 1e25 }, { 1e50 } }
+    for _, case in ipairs { { 3, 1 }, { -7, 1e200 }, { 1e150, 1e-200 }, { math.huge, 1 } } do
+      local p = { heavy = case[1], factor = case[2] }
+      local sum = 2 * (weights * f(0.5, nodes, 1, p)):sum() / math.pi
+      p.k, p.T = k[{ { 2, 5 } }], 0.3 * k[{ { 2, 5 } }]
+      if case[2] == 1 then p.k, p.T = k, 0.3 * k end
+      expect.relative(sum, loop(p), 1e-14)
+    end
+    local values, info = loop { k = 1, T = 0.3, heavy = { 3, 0 / 0 }, factor = 1, quiet = true }
+    expect.equal({ false, true }, values:isnan())
+    assert.equal("not finite", info.reason)
+  end)
+
   it("refuses a complex divisor whose square would overflow", function()
     local function mode(_, q0, _, p) return 2 * p.E / ((q0 + rille.i) ^ 2 + p.E ^ 2) end
     local loop <close> = rille.thermal.integrator(mode, { d = 2, x_extent = 1 })

@@ -19,6 +19,14 @@ on_each_device("the adaptive rule", function()
     relative(1 / (0.5 / temperature):tanh() / (p0 ^ 2 + 4) / pi, values, 1e-10)
   end)
 
+  it("does not find a regulator's panels anew for each part of the frequencies", function()
+    local function f(q, q0) return rille.exp(-q ^ 8) * q ^ 7 / (q0 ^ 2 + 1) end
+    local loop = thermal.integrator(f, { d = 2, x_extent = 4 })
+    local value, info = loop { k = 1, T = 0.1 }
+    expect.near(1 / rille.tanh(5) / (16 * pi), value, info.error)
+    assert.is_true(info.nodes < 12000) -- else it takes 18784
+  end)
+
   it("has the delta function of a Fermi surface at every T, and at a break too", function()
     local function quark(q, q0, _, p) return 1 / ((q0 + rille.i * p.mu) ^ 2 + q ^ 2) end
     local mu = 0.05 + 0.9 * rille.random.uniform(6)
