@@ -177,12 +177,13 @@ static void push_rows(lua_State *L, const rille_array *table) {
     }
 }
 
-/* Gives the rows, the reason, and a failure's message. `table` owns the rows meanwhile. */
+/* Gives the rows, the reason, and a failure's message. `table` owns the rows meanwhile. They, or
+ * nil, are on top of the stack. */
 static int push_result(lua_State *L, rille_array **table, rille_status status,
                        const rille_batch_result *result, const rille_error *err) {
     *table = result->table;
     check(L, status, err);
-    push_rows(L, *table);
+    if (lua_isnil(L, -1)) lua_pop(L, 1), push_rows(L, *table);
     rille_array_release(*table);
     *table = NULL;
     lua_pushstring(L, rille_stop_name(result->reason));
@@ -191,16 +192,43 @@ static int push_result(lua_State *L, rille_array **table, rille_status status,
     return 3;
 }
 
-/* (handle, operands) */
+/* (function, its argument, the engine's table or NULL) gives an owner for the table, what the
+ * function gives, and the rows if they can be made before they hold anything. */
+static int prepare_results(lua_State *L) {
+    const rille_array *table = lua_touserdata(L, 3);
+    push_array(L);
+    lua_pushvalue(L, 1), lua_pushvalue(L, 2), lua_call(L, 1, 1);
+    if (table && rille_array_shape(table).rank > 1)
+        push_rows(L, table);
+    else
+        lua_pushnil(L);
+    return 3;
+}
+
+/* No error may jump through the engine. One is left alone on the stack, above the arguments. */
+static bool run_interlude(void *state, const rille_array *table) {
+    lua_State *L = state;
+    lua_pushcfunction(L, prepare_results);
+    lua_pushvalue(L, 3), lua_pushvalue(L, 4), lua_pushlightuserdata(L, (void *)table);
+    return lua_pcall(L, 3, 3, 0) == LUA_OK && lua_toboolean(L, -2);
+}
+
+/* (handle, operands, function, its argument) calls the function, while a GPU works if the batch is
+ * brief. Unless that gives nil, this gives the same value and then the results. */
 BINDING(integrate) {
+    enum { ARGUMENTS = 4, OWNER };
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_batch_result result = {0};
     rille_error err;
-    rille_array **table = push_array(L);
+    lua_settop(L, ARGUMENTS);
     check_operands(L, 2, operands);
-    return push_result(
-        L, table, rille_integrate_table(check_handle(L, 1, INTEGRATOR), operands, &result, &err),
-        &result, &err);
+    const rille_status status =
+        rille_integrate_table(check_handle(L, 1, INTEGRATOR), operands,
+                              &(rille_interlude){run_interlude, L}, &result, &err);
+    if (result.table) return 1 + push_result(L, to_array_box(L, OWNER), status, &result, &err);
+    if (lua_gettop(L) == OWNER) return lua_error(L);
+    check(L, status, &err);
+    return 0;
 }
 
 BINDING(request) {
@@ -220,6 +248,7 @@ BINDING(finish_request) {
     rille_array **table = push_array(L);
     rille_batch_result result = {0};
     rille_error err;
+    lua_pushnil(L);
     return push_result(L, table, rille_request_table(check_handle(L, 1, REQUEST), &result, &err),
                        &result, &err);
 }

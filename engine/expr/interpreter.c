@@ -7,7 +7,7 @@ enum { CACHE_LINE = 64, PREFETCH_FROM = 1 << 17 /* elements */ };
 const rille_loops *rille_best_loops(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && !getenv("NO512"))
+        __builtin_cpu_supports("avx512vl"))
         return &rille_loops_avx512;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &rille_loops_avx2;
 #endif

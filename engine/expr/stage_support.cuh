@@ -62,9 +62,8 @@ RILLE_ELEMENT double rille_merged_reciprocal(double x, int &doubts) {
 RILLE_ELEMENT double rille_rough_logarithm(double x) {
     const int high = __double2hiint(x), exponent = high >> 20;
     const float rest = float(__hiloint2double((high & 0xFFFFF) | 0x3FF00000, __double2loint(x)));
-    return exponent > 0 && exponent < 0x7FF
-               ? (exponent - 1023 + double(__log2f(rest))) * 0.6931471805599453
-               : INFINITY;
+    const double logarithm = (exponent - 1023 + double(__log2f(rest))) * 0.6931471805599453;
+    return unsigned(exponent - 1) < 0x7FE ? logarithm : INFINITY;
 }
 
 // Outside the table every bit is set, which is NaN.

@@ -26,10 +26,19 @@ struct rille_integrator {
 /* integrator.c. The relative error that rounding may leave in an integrand of that type. */
 double rille_loop_rounding(rille_dtype real);
 
+/* Work of the caller's own, which gives whether the result is still wanted. A brief batch on a GPU
+ * is started first, so that the two overlap; `table` is then the one that will hold its results,
+ * and else NULL. */
+typedef struct {
+    bool (*run)(void *user, const rille_array *table);
+    void *user;
+} rille_interlude;
+
 /* request.c. rille_integrate and rille_request_finish without a record. The table's rows are each
  * component's value; 0 where the item succeeded; and if no axis has a fixed rule, each component's
- * error, each one's absolute integral, and the number of nodes. */
-rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
+ * error, each one's absolute integral, and the number of nodes. The interlude may be NULL; if
+ * it declines, there is no table. */
+rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands, const rille_interlude *interlude,
                                    rille_batch_result *result, rille_error *err);
 rille_status rille_request_table(rille_request *request, rille_batch_result *result,
                                  rille_error *err);

@@ -270,8 +270,8 @@ rille_status rille_integrator_source(const rille_integrator *self, char **out, r
     for (int s = 0; s < self->stage.step_count; s++)
         inner += rille_stage_level(&self->stage, s) == RILLE_PER_NODE;
     const bool is_adaptive = self->job.is_adaptive;
-    int unrolled = is_adaptive || inner > 60 ? 1 : 2, blocks = 1;
-    if (getenv("TH")) sscanf(getenv("TH"), "%d,%d", &unrolled, &blocks);
+    /* A short inner loop gains more by 32 warps on a processor than by over 64 registers each. */
+    const int unrolled = is_adaptive || inner > 60 ? 1 : 2, blocks = is_adaptive || inner > 30 ? 1 : 8;
     snprintf(ending, sizeof ending,
              RILLE_EACH_KNOWN(KNOWN_FORMAT) "#define RILLE_MOST_COMPONENTS %d\n"
                                             "#define UNROLLED %d\n#define MOST_WARPS %d\n"

@@ -24,7 +24,7 @@ rille_status rille_integrate(rille_integrator *loop, const rille_operand *operan
                              rille_array **values, rille_info *info, rille_error *err) {
     rille_batch_result result = {0};
     rille_info_start(info, &rille_thermal_module, "ThermalInfo");
-    RILLE_TRY(rille_integrate_table(loop, operands, &result, err));
+    RILLE_TRY(rille_integrate_table(loop, operands, NULL, &result, err));
     return record(loop, &result, values, info, err);
 }
 

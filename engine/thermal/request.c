@@ -119,15 +119,33 @@ static rille_status collect(rille_request *self, rille_batch_result *result, ril
 static void clear(rille_request *self) {
     rille_batch_clear(&self->batch);
     rille_table_clear(&self->chosen);
+    rille_integrator_release(self->loop);
+}
+
+static rille_integrator *retain(rille_integrator *loop) {
+    __atomic_add_fetch(&loop->references, 1, __ATOMIC_RELAXED);
+    return loop;
+}
+
+/* With more nodes than a fixed rule without angles has, a result that is declined would be dear. */
+static bool is_brief(const rille_request *self) {
+    return self->batch.is_mailed && !self->job.is_adaptive && self->job.angle_count == 0;
 }
 
 rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
-                                   rille_batch_result *result, rille_error *err) {
-    __attribute__((cleanup(clear))) rille_request self = {.loop = loop};
+                                   const rille_interlude *interlude, rille_batch_result *result,
+                                   rille_error *err) {
+    __attribute__((cleanup(clear))) rille_request self = {.loop = retain(loop)};
     RILLE_TRY(prepare(&self, operands, false, err));
-    RILLE_TRY(loop->kernel ? run_on_gpu(&self, err)
-                           : rille_loop_run_cpu(loop, &self.job, NULL, err));
-    return collect(&self, result, err);
+    if (is_brief(&self)) RILLE_TRY(launch(&self, self.job.items, err));
+    const bool is_wanted =
+        !interlude || interlude->run(interlude->user, is_brief(&self) ? self.batch.table : NULL);
+    if (is_brief(&self))
+        RILLE_TRY(rille_batch_wait(&self.batch, err));
+    else if (is_wanted)
+        RILLE_TRY(loop->kernel ? run_on_gpu(&self, err)
+                               : rille_loop_run_cpu(loop, &self.job, NULL, err));
+    return is_wanted ? collect(&self, result, err) : RILLE_OK;
 }
 
 static void run_errand(rille_errand *errand) {
@@ -151,8 +169,7 @@ rille_status rille_request_start(rille_integrator *loop, const rille_operand *op
                                  rille_request **out, rille_error *err) {
     rille_request *self;
     RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
-    __atomic_add_fetch(&loop->references, 1, __ATOMIC_RELAXED);
-    self->loop = loop;
+    self->loop = retain(loop);
     const rille_status status = begin(self, operands, err);
     if (status == RILLE_OK)
         *out = self;
@@ -186,6 +203,5 @@ void rille_request_destroy(rille_request *self) {
     if (self->is_running && gpu) gpu->wait(context, self->batch.box, &self->error);
     if (self->is_running && !gpu) rille_errand_withdraw(&self->errand);
     clear(self);
-    rille_integrator_release(self->loop);
     free(self);
 }

@@ -165,7 +165,7 @@
 ---@field integrator fun(trace: userdata, nodes: table, options: table, device: any): userdata, boolean[], boolean
 ---@field operand_kind fun(value: any): string?
 ---@field ordered_operands fun(values: table, ...: any): any[]?
----@field integrate fun(integrator: userdata, operands: any[]): any[], string?, string?
+---@field integrate fun(integrator: userdata, operands: any[], f: function, x: any): ...: any
 ---@field request fun(integrator: userdata, operands: any[]): userdata
 ---@field request_is_ready fun(request: userdata): boolean
 ---@field finish_request fun(request: userdata): any[], string?, string?

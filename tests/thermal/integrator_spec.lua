@@ -233,6 +233,20 @@ on_each_device("an integrator", function(device)
     expect.near({ { 1, 2, 4, 6, 60 }, 120 }, { seen, (loop { doubled = true }) }, 1e-10)
   end)
 
+  it("drops a small batch that was started before its integrand was seen to have changed", function()
+    local factor = 0 / 0
+    local function f(_, q0, _, p) return factor * p.a / q0 ^ 2 end
+    local opts = { d = 2, x_extent = 1, statistics = "fermion", radial = 3, frequencies = 1 }
+    opts.device = device
+    local loop, a = thermal.integrator(f, opts), rille.array({ 1, 2, 3 }, { device = "cpu" })
+    assert.error_matches(function() loop { k = 1, T = 1, a = 1 } end, "not finite")
+    for n, given in ipairs { 1, a, a, 1 } do
+      factor = n
+      relative(n * given / (4 * pi), loop { k = 1, T = 1, a = given }, 1e-14)
+      relative(n * given / (8 * pi), loop { k = 1, T = 2, a = given }, 1e-14)
+    end
+  end)
+
   it("gives each item, and each request, the bits of a lone call", function()
     for _, opts in ipairs { {}, { frequencies = 20 }, { radial = 70, frequencies = 67 } } do
       opts.x_extent = 1

@@ -94,7 +94,7 @@ function flow.solve(name, given, may_widen)
   local operands = inputs.operands(signature, values, home) --[[@as any[] ]]
   local curves, rows, verdict = core.flow(trace, nodes, operands, own, opts.device or home)
   local sigma, m_pi, m_sigma, outcomes, steps, k, range = table.unpack(rows)
-  local info = results.record(outcomes, verdict.reason, verdict.message, began)
+  local info = results.record(results.blank(), outcomes, verdict.reason, verdict.message, began)
   info.errors = { sigma = rows[8], m_pi = rows[9], m_sigma = rows[10], u = rows[11] }
   info.error = type(sigma) == "number" and verdict.error:totable() or verdict.error
   record.warn(name, info, opts.quiet)

@@ -33,8 +33,9 @@ local value_alone = { names = {}, order = 0, key = "" }
 ---@param self rille.thermal.Integrator
 ---@param given any
 ---@param wish rille.thermal.Wish
----@return rille.thermal.Plan, any[]
-local function plan_for(self, given, wish)
+---@param may_defer? boolean the check of a plan's snapshot
+---@return rille.thermal.Plan, any[], rille.Snapshot? which the caller has still to check
+local function plan_for(self, given, wish, may_defer)
   if type(given) ~= "table" then
     check.fail_type("the argument", "a table such as {k = 1, T = 0.1}", given)
   end
@@ -45,6 +46,7 @@ local function plan_for(self, given, wish)
     local operands = plan.context == context
       and plan.wish.key == wish.key
       and inputs.operands(plan.signature, values)
+    if operands and may_defer and plan.snapshot then return plan, operands, plan.snapshot end
     if operands and watch.holds(plan.snapshot) then return plan, operands end
     if operands then table.remove(self.plans, k) end
     if operands then break end
@@ -54,13 +56,24 @@ local function plan_for(self, given, wish)
   return plan, inputs.operands(plan.signature, values) --[[@as any[] ]]
 end
 
+--- Nil if the integrand has changed.
+---@param snapshot? rille.Snapshot
+---@return table?
+local function start_record(snapshot)
+  return (not snapshot or watch.holds(snapshot)) and results.blank() or nil
+end
+
+--- The integrand has nearly always stayed as it was, so a GPU starts before that is checked.
 ---@param self rille.thermal.Integrator
 ---@param given any
 ---@param wish rille.thermal.Wish
+---@param has_changed? boolean
 ---@return any ...
-local function integrate(self, given, wish)
-  local began, plan, operands = core.clock(), plan_for(self, given, wish)
-  return results.of_integral(plan, began, core.integrate(plan.handle, operands))
+local function integrate(self, given, wish, has_changed)
+  local began, plan, operands, snapshot = core.clock(), plan_for(self, given, wish, not has_changed)
+  local info, rows, reason, message = core.integrate(plan.handle, operands, start_record, snapshot)
+  if not info then return integrate(self, given, wish, true) end
+  return results.of_integral(plan, began, info, rows, reason, message)
 end
 
 ---@param names any
@@ -96,7 +109,7 @@ function Future:ready() return self.outcome ~= nil or core.request_is_ready(self
 ---@return any ...
 function Future:get()
   if not self.outcome then
-    self.outcome = table.pack(results.of_integral(self.plan, self.began, core.finish_request(self.handle)))
+    self.outcome = table.pack(results.of_integral(self.plan, self.began, results.blank(), core.finish_request(self.handle)))
     core.release(self.handle)
   end
   return table.unpack(self.outcome, 1, self.outcome.n)

@@ -21,15 +21,20 @@ local class = record.class(
   function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
 )
 
+--- With room for all its fields a record need not grow, which a small integral would feel.
+---@return table
+function results.blank()
+  return { reason = "", message = nil, outcomes = 0, converged = false, seconds = nil }
+end
+
+---@param info table a blank one
 ---@param outcomes any a number, or an array of them
 ---@param reason string
 ---@param message? string
 ---@param began number by core.clock
 ---@return rille.thermal.Record
-function results.record(outcomes, reason, message, began)
-  -- With room for all its fields the table need not grow, which a small integral would feel.
-  local info =
-    { reason = reason, message = message, outcomes = outcomes, converged = false, seconds = nil }
+function results.record(info, outcomes, reason, message, began)
+  info.reason, info.message, info.outcomes = reason, message, outcomes
   return record.finish(info, began, class)
 end
 
@@ -83,13 +88,14 @@ end
 
 ---@param plan rille.thermal.Plan
 ---@param began number by core.clock
+---@param blank table
 ---@param rows any[] numbers for a lone item, else arrays
 ---@param reason string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(plan, began, rows, reason, message)
+function results.of_integral(plan, began, blank, rows, reason, message)
   local count = plan.components
-  local info = results.record(rows[count + 1], reason, message, began)
+  local info = results.record(blank, rows[count + 1], reason, message, began)
   record.warn("the integral", info, plan.quiet)
   if plan.is_plain and plan.is_fixed then return rows[1], info end
   if not plan.is_fixed then
