@@ -59,7 +59,8 @@ UNGUARDED_BINDING(operand_kind) {
 }
 
 /* (values, and a signature's place, kinds, others and count) gives the numbers and arrays in the
- * signature's order, or nothing if the values do not fit it. Every call of an integrator does this. */
+ * signature's order, or nothing if the values do not fit it. Every call of an integrator does this.
+ */
 UNGUARDED_BINDING(ordered_operands) {
     enum { VALUES = 1, PLACE, KINDS, OTHERS, COUNT, OPERANDS, NAME, VALUE, FOUND };
     lua_Integer missing = lua_tointeger(L, COUNT);

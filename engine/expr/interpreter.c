@@ -64,7 +64,8 @@ static size_t whole_lines(size_t bytes) { return (bytes + 63) / 64 * 64; }
 
 rille_status rille_interpreter_open(rille_interpreter *interpreter, const rille_program *program,
                                     const rille_layout *layout, int threads, rille_error *err) {
-    *interpreter = (rille_interpreter){.program = program, .layout = layout, .loops = rille_best_loops()};
+    *interpreter =
+        (rille_interpreter){.program = program, .layout = layout, .loops = rille_best_loops()};
     RILLE_TRY(rille_host_allocate(program->step_count, sizeof *interpreter->steps,
                                   &interpreter->steps, err));
     plan_steps(interpreter);

@@ -8,7 +8,7 @@
 #ifndef __CUDACC_RTC__
 #include <string.h>
 #define RILLE_STAGE_WORDS 440 /* a generated kernel declares only those that it has */
-#define RILLE_ROLLED /* comes before a loop that a GPU's compiler must not unroll */
+#define RILLE_ROLLED          /* comes before a loop that a GPU's compiler must not unroll */
 #else
 #define RILLE_ROLLED _Pragma("unroll 1")
 #endif

@@ -26,7 +26,8 @@ static void look_up(const uint64_t *words, int size, int lanes, const int64_t *p
 }
 
 /* Doubles go a line at a time, as registers are made of whole lines. */
-static inline __attribute__((always_inline)) void fill(char *to, const void *value, int size, int lanes) {
+static inline __attribute__((always_inline)) void fill(char *to, const void *value, int size,
+                                                       int lanes) {
     enum { LINE = RILLE_REGISTER_ALIGNMENT / sizeof(double) };
     if (size != sizeof(double)) {
         rille_copy_strided(size, lanes, to, 1, value, 0);
@@ -39,8 +40,8 @@ static inline __attribute__((always_inline)) void fill(char *to, const void *val
         for (int k = 0; k < LINE; k++) line[k] = wide;
 }
 
-RILLE_VECTORISED static void load(const rille_instruction *own, char *memory, const uint64_t *words, int64_t item,
-                 int lanes) {
+RILLE_VECTORISED static void load(const rille_instruction *own, char *memory, const uint64_t *words,
+                                  int64_t item, int lanes) {
     const int size = rille_dtype_size(own->step.dtype);
     words += own->step.slot;
     if (own->step.kind == RILLE_NODE_LOOKUP) {

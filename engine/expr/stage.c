@@ -208,6 +208,7 @@ void rille_stage_arrange(rille_stage *stage, const int *level_of, int across) {
         stage->spread_count += stage->is_spread[s] = stage->is_kept[s] && level == across;
         stage->is_kept[s] |= step->kind == RILLE_STEP_COORDINATE;
         for (int k = 0; k < step->arity; k++)
-            stage->is_kept[step->operands[k]] |= rille_stage_level(stage, step->operands[k]) != level;
+            stage->is_kept[step->operands[k]] |=
+                rille_stage_level(stage, step->operands[k]) != level;
     }
 }

@@ -45,7 +45,7 @@ typedef struct {
     int level_of[RILLE_LOOP_SETS], across;
     bool *is_spread;
     int spread_count;
-    bool *is_kept; /* a step that outlives its level: a coordinate, an output, or another's operand */
+    bool *is_kept; /* beyond its level: a coordinate, an output, or another level's operand */
 } rille_stage;
 RILLE_PRIVATE void rille_stage_clear(rille_stage *stage);
 
@@ -65,7 +65,7 @@ enum { RILLE_STEEP_DIVISOR = 1, RILLE_MERGED_DIVISOR /* see below */ };
 rille_ref rille_stage_reciprocal(rille_stage *stage, rille_dtype dtype, rille_ref a, bool is_steep);
 rille_ref rille_stage_abs(rille_stage *stage, rille_ref a);
 /* With this in its slot, a float64 function may be less exact. A GPU takes a logarithm to within
- * 2e-7, in far less code; the CPU takes tanh and cosh to 3.5 ulp, in a third of the time. */
+ * 2e-7, in far less code; the CPU takes tanh and cosh to 3.5 ulp, in half the time. */
 enum { RILLE_ROUGH_FUNCTION = 1 };
 /* Any other step, whose operands have these types. */
 rille_ref rille_stage_step(rille_stage *stage, rille_step step, const rille_ref *operands,

@@ -136,7 +136,8 @@ rille_ref rille_stage_merge_fractions(rille_stage *stage, int sum, int loop, int
     gather(&self, (term){self.one, self.one, self.one}, sum);
     const rille_ref merged = self.visits <= MOST_VISITS ? join_terms(&self) : 0;
     if (merged == 0 || cost_of(&self, merged) >= cost_of(&self, sum + 1)) return 0;
-    for (rille_step *step = stage->steps + first_new; step < stage->steps + stage->step_count; step++)
+    for (rille_step *step = stage->steps + first_new; step < stage->steps + stage->step_count;
+         step++)
         if (is_inner(&self, step)) step->loops = (uint8_t)own_loops;
     return merged;
 }

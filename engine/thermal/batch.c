@@ -50,13 +50,12 @@ static rille_status survey(rille_batch *self, const rille_signature *signature,
 /* `free_mail` is where the next array may go, if the batch is mailed. */
 static rille_status bind_array(rille_batch *self, const rille_array *array, bool is_complex,
                                bool copies, double **free_mail, uint64_t *words, rille_error *err) {
-    RILLE_OWNED rille_array *fetched = NULL, *spread = NULL;
+    RILLE_OWNED rille_array *spread = NULL;
     RILLE_OWNED rille_array *packed = NULL;
     const rille_dtype dtype = is_complex ? RILLE_COMPLEX128 : RILLE_FLOAT64;
     double *values = *free_mail;
     if (!rille_shape_equal(array->shape, self->shape)) {
-        if (self->broadcasts_on_host) RILLE_TRY(rille_array_fetch(array, dtype, &fetched, err));
-        RILLE_TRY(rille_array_broadcast(fetched ? fetched : array, self->shape, &spread, err));
+        RILLE_TRY(rille_array_broadcast(array, self->shape, &spread, err));
         array = spread;
     }
     RILLE_TRY(copies ? rille_array_copy(array, dtype, &packed, err)

@@ -62,7 +62,6 @@ typedef struct {
     int64_t items;
     int rows;
     bool is_mailed;
-    bool broadcasts_on_host; /* the caller's choice, where items are slow: that compiles no kernel */
     rille_array *table;
     double *results;
     int32_t *has_failed, own_flag;

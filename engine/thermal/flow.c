@@ -32,7 +32,8 @@ rille_status rille_flow_source(const rille_stage *stage, int cells, bool in_shar
              "#define RILLE_HAS_FIELD_FEATURES(team) %d\n"
              "#define known_has_features %d\n#define known_may_be_odd %d\n"
              "#include \"thermal/flow_kernel.cuh\"\n",
-             in_shared, most_threads_for(cells), rille_flow_has_field_features(stage), varies(stage, RILLE_NEARNESS), varies(stage, RILLE_ODD_FLUX));
+             in_shared, most_threads_for(cells), rille_flow_has_field_features(stage),
+             varies(stage, RILLE_NEARNESS), varies(stage, RILLE_ODD_FLUX));
     return rille_source_stage(stage, ending, out, err);
 }
 
@@ -181,7 +182,7 @@ rille_status rille_flow_run(const rille_flow *flow, const rille_operand *operand
                             rille_context *context, rille_flow_job job, rille_batch_result *result,
                             rille_array **curves, rille_error *err) {
     __attribute__((cleanup(rille_stage_clear))) rille_stage stage = {.context = context, err};
-    __attribute__((cleanup(rille_batch_clear))) rille_batch batch = {.broadcasts_on_host = true};
+    __attribute__((cleanup(rille_batch_clear))) rille_batch batch = {0};
     RILLE_OWNED rille_array *own_curves = NULL, *plans = NULL;
     rille_signature signature;
     RILLE_TRY(rille_signature_read(&signature, flow->graph, flow->parameter_count, flow->parameters,

@@ -5,6 +5,10 @@
 
 #include "thermal/flow_job.h"
 
+/* A GPU's division is some twenty instructions with a branch. Written out each time, those outside
+ * the steps would take a fifth of the kernel's compilation. */
+RILLE_FLOW_COLD double rille_ratio(double top, double bottom) { return top / bottom; }
+
 /* Nodes lie a pitch apart in a *stretched* field. That is asinh((field - centre) / width) + offset,
  * or the field itself if the width is 0. Each spot adds such a term, and one for its mirror image.
  */
@@ -15,16 +19,19 @@ typedef struct {
     int spot_count, cells;
 } rille_flow_grid;
 
-RILLE_FLOW_COLD double rille_stretch_of(double distance, double width) { return asinh(distance / width); }
+RILLE_FLOW_COLD double rille_stretch_of(double distance, double width) {
+    return asinh(distance / width);
+}
 
 /* A field's place, as a number of cells. */
 RILLE_FLOW_COLD double rille_grid_place(const rille_flow_grid *grid, double field) {
-    double stretched =
-        grid->width == 0 ? field : rille_stretch_of(field - grid->centre, grid->width) + grid->offset;
+    double stretched = grid->width == 0
+                           ? field
+                           : rille_stretch_of(field - grid->centre, grid->width) + grid->offset;
     RILLE_ROLLED for (int k = 0; k < 2 * grid->spot_count; k++) {
         const rille_flow_spot spot = grid->spots[k / 2];
-        stretched +=
-            grid->weight * rille_stretch_of(field + (k % 2 ? spot.centre : -spot.centre), spot.width);
+        stretched += grid->weight *
+                     rille_stretch_of(field + (k % 2 ? spot.centre : -spot.centre), spot.width);
     }
     return stretched / grid->pitch;
 }
@@ -110,8 +117,8 @@ RILLE_ELEMENT double rille_cubic_area(rille_cubic c, double t) {
 /* Where it rises through `level`. */
 RILLE_ELEMENT double rille_cubic_root(rille_cubic c, double level) {
     double t = 0, half = 0.5;
-    RILLE_ROLLED for (int k = 0; k < 50; k++, half /= 2)
-        if (rille_cubic_value(c, t + half) <= level) t += half;
+    RILLE_ROLLED for (int k = 0; k < 50;
+                      k++, half /= 2) if (rille_cubic_value(c, t + half) <= level) t += half;
     return t;
 }
 
@@ -123,7 +130,7 @@ RILLE_ELEMENT rille_flow_point rille_spline_at(const rille_team *team, const ril
                                                double field) {
     const int i = (int)fmax(0.0, fmin(rille_grid_place(grid, field), grid->cells - 1.0));
     const rille_cubic c = rille_cubic_in(team, i);
-    const double t = (field - c.start) / c.width;
+    const double t = rille_ratio(field - c.start, c.width);
     const rille_flow_point point = {rille_cubic_value(c, t),
                                     RILLE_VECTOR(team, RILLE_TRIAL)[i] + rille_cubic_area(c, t)};
     return point;
@@ -138,12 +145,13 @@ RILLE_ELEMENT double rille_height_at(const rille_team *team, const rille_flow_gr
 RILLE_ELEMENT void rille_observe(rille_cubic c, double t, double source,
                                  rille_flow_findings *found) {
     const double slope = c.of[1] + t * (2 * c.of[2] + 3 * t * c.of[3]),
-                 mass = sqrt(fmax(slope / c.width, 0.0));
+                 mass = sqrt(fmax(rille_ratio(slope, c.width), 0.0));
     /* So near the origin u is linear, and that is more exact than the root. */
     const bool is_linear = c.start == 0 && t < 1e-6 && mass > 0;
-    const double field = is_linear ? source / (mass * mass) : c.start + t * c.width;
+    const double field = is_linear ? rille_ratio(source, mass * mass) : c.start + t * c.width;
     found->observables[RILLE_CONDENSATE_ROW] = field;
-    found->observables[RILLE_PION_ROW] = is_linear || field == 0 ? mass : sqrt(source / field);
+    found->observables[RILLE_PION_ROW] =
+        is_linear || field == 0 ? mass : sqrt(rille_ratio(source, field));
     found->observables[RILLE_SIGMA_ROW] = mass;
     found->blur = 2 * fabs(c.of[2]) + 3 * fabs(c.of[3]) < slope ? 0 : c.width;
 }
@@ -153,8 +161,8 @@ RILLE_ELEMENT void rille_observe(rille_cubic c, double t, double source,
 RILLE_ELEMENT double rille_roughness_near(const rille_team *team, int i, int cells) {
     const double *bend = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
     double largest = 0;
-    RILLE_ROLLED for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++)
-        largest = fmax(largest, fabs(bend[j - 1] - 2 * bend[j] + bend[j + 1]));
+    RILLE_ROLLED for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++) largest =
+        fmax(largest, fabs(bend[j - 1] - 2 * bend[j] + bend[j + 1]));
     return largest / RILLE_VECTOR(team, RILLE_PER_CELL)[i];
 }
 

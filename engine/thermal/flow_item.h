@@ -67,7 +67,7 @@ typedef struct {
     int spot_count;
 } rille_attempt;
 
-RILLE_ELEMENT double rille_coarsening(int cells) { return cells / floor(cells / 2.0); }
+RILLE_ELEMENT double rille_coarsening(int cells) { return rille_ratio(cells, floor(cells / 2.0)); }
 
 RILLE_ELEMENT rille_flow_grid rille_grid_for(const rille_attempt *self, int run) {
     const int cells = self->team->job->own_cells;
@@ -84,7 +84,8 @@ RILLE_ELEMENT rille_flow_grid rille_grid_for(const rille_attempt *self, int run)
 /* The fine run's error, from the changes in the other two. */
 RILLE_ELEMENT double rille_error_from(const rille_attempt *self, double coarse, double wide) {
     const double ratio = rille_coarsening(self->team->job->own_cells),
-                 predicted = coarse * (RILLE_WIDENING * RILLE_WIDENING - 1) / (ratio * ratio - 1);
+                 predicted =
+                     rille_ratio(coarse * (RILLE_WIDENING * RILLE_WIDENING - 1), ratio * ratio - 1);
     /* The coarse grid barely resolves a spot, so its error need not yet follow the square law. */
     const double margin = self->spot_count > 0 ? 2.5 : 1;
     return rille_larger_size(0, margin * (fabs(coarse) + 2 * fabs(wide - predicted)));
@@ -98,7 +99,7 @@ RILLE_ELEMENT void rille_compare_curve(rille_attempt *self, const rille_flow_gri
     double *kept = RILLE_VECTOR(team, RILLE_KEPT_U),
            *coarse = RILLE_VECTOR(team, RILLE_COARSE_CHANGE), error = 0;
     RILLE_EACH_NODE(i, cells) {
-        const double field = self->plan.range * i / cells;
+        const double field = rille_ratio(self->plan.range * i, cells);
         const rille_flow_point point = rille_spline_at(team, grid, field);
         if (run == RILLE_FINE_RUN)
             kept[i] = point.u, RILLE_VECTOR(team, RILLE_KEPT_POTENTIAL)[i] = point.potential;
@@ -133,12 +134,14 @@ RILLE_ELEMENT void rille_add_doubts(rille_attempt *self, double largest_u) {
     const rille_flow_findings *found = self->team->found, *fine = &found[RILLE_FINE_RUN];
     const double *values = fine->observables, range = self->plan.range;
     /* A flux that is far larger than its differences may round to the same value in all runs. */
-    const double rounding = 8 * RILLE_EPSILON * self->moved / (range * range),
+    const double rounding = rille_ratio(8 * RILLE_EPSILON * self->moved, range * range),
                  share = 4 * self->plan.tolerance +
-                         rounding / (values[RILLE_SIGMA_ROW] * values[RILLE_SIGMA_ROW] + 1e-300);
+                         rille_ratio(rounding,
+                                     values[RILLE_SIGMA_ROW] * values[RILLE_SIGMA_ROW] + 1e-300);
     for (int k = 0; k < RILLE_OBSERVABLES; k++) self->errors[k] += share * values[k];
     self->errors[RILLE_OBSERVABLES] += 4 * self->plan.tolerance * largest_u + rounding * range;
-    self->errors[RILLE_SIGMA_ROW] += fine->roughness / (2 * values[RILLE_SIGMA_ROW] + 1e-300);
+    self->errors[RILLE_SIGMA_ROW] +=
+        rille_ratio(fine->roughness, 2 * values[RILLE_SIGMA_ROW] + 1e-300);
     /* At a transition of first order, the rival may be the lower. */
     self->is_tied = fine->rival >= 0 &&
                     fine->lead < rille_error_from(self, found[RILLE_COARSE_RUN].lead - fine->lead,
@@ -155,11 +158,11 @@ RILLE_ELEMENT void rille_grade(rille_attempt *self, double largest_u) {
     const double *values = self->team->found[RILLE_FINE_RUN].observables,
                  accuracy = rille_team_output(self->team, RILLE_FLOW_ACCURACY, 0),
                  aim = RILLE_FLOW_AIM * accuracy,
-                 of_curve = self->errors[RILLE_OBSERVABLES] / (accuracy * largest_u);
+                 of_curve = rille_ratio(self->errors[RILLE_OBSERVABLES], accuracy * largest_u);
     double worst = 0;
     bool is_met = of_curve <= 1;
     for (int k = 0; k < RILLE_OBSERVABLES; k++) {
-        const double own = self->errors[k] == 0 ? 0 : self->errors[k] / values[k];
+        const double own = self->errors[k] == 0 ? 0 : rille_ratio(self->errors[k], values[k]);
         worst = rille_larger_size(worst, own);
         is_met &= own <= accuracy * (k == RILLE_SIGMA_ROW ? RILLE_CURVATURE_ALLOWANCE : 1);
     }
@@ -170,7 +173,7 @@ RILLE_ELEMENT void rille_grade(rille_attempt *self, double largest_u) {
                               fmin(aim, 1e-3) / (RILLE_HAS_FIELD_FEATURES(self->team) ? 1 : 5));
     for (int k = 0; k < RILLE_OBSERVABLES; k++)
         self->errors[k] = fmax(self->errors[k], least * values[k]);
-    self->plan.excess = rille_larger_size(worst / aim, of_curve);
+    self->plan.excess = rille_larger_size(rille_ratio(worst, aim), of_curve);
     if (is_met) self->outcome = RILLE_FLOW_ENDED;
 }
 
@@ -189,7 +192,8 @@ RILLE_ELEMENT void rille_judge(rille_attempt *self) {
         self->errors[k] =
             rille_error_from(self, coarse, found[RILLE_WIDE_RUN].observables[k] - values[k]);
         if (values[k] > 0)
-            of_grid += fabs(coarse) / values[k], of_all += self->errors[k] / values[k];
+            of_grid += rille_ratio(fabs(coarse), values[k]),
+                of_all += rille_ratio(self->errors[k], values[k]);
     }
     self->is_pulled =
         !self->is_narrow && of_all > 10 * of_grid && of_all > RILLE_FLOW_AIM * accuracy;

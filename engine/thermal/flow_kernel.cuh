@@ -44,7 +44,9 @@ RILLE_ELEMENT double rille_team_output(const rille_team *team, int k, int) {
     return team->values.output(k);
 }
 RILLE_ELEMENT double rille_team_inverse(double x) { return rille_reciprocal(x); }
-RILLE_ELEMENT float rille_team_root(float x, int degree) { return __powf(x, __fdividef(1, degree)); }
+RILLE_ELEMENT float rille_team_root(float x, int degree) {
+    return __powf(x, __fdividef(1, degree));
+}
 RILLE_ELEMENT bool rille_team_leads(const rille_team *) { return threadIdx.x == 0; }
 RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
 RILLE_ELEMENT void rille_team_fail(const rille_team *team) {

@@ -1,6 +1,5 @@
 /* The call for a flow: its options become parameters of the batch, and its table gives the record.
  */
-#include "expr/copy.h"
 #include "numeric/work.h"
 #include "thermal/flow.h"
 #include "thermal/settings.h"
@@ -45,22 +44,15 @@ static rille_status pose(const rille_flow *flow, rille_graph *graph, const rille
     return RILLE_OK;
 }
 
-/* On the host, where that needs no kernel to be compiled. */
-static rille_status find_largest_error(const rille_array *errors, rille_array **out,
-                                       rille_error *err) {
-    RILLE_OWNED rille_array *fetched = NULL, *largest = NULL;
-    RILLE_TRY(rille_array_fetch(errors, RILLE_FLOAT64, &fetched, err));
-    RILLE_TRY(rille_array_reduce(fetched, RILLE_REDUCE_MAX, &(rille_reduce_opts){.axes = 1}, &largest, err));
-    return rille_array_to(largest, errors->context, out, err);
-}
-
 static rille_status record(const rille_batch_result *result, rille_info *info, rille_error *err) {
     RILLE_WORK(work, result->table->context, err);
     const rille_array *errors =
         rille_work_part(work, result->table, 0, RILLE_FIRST_ERROR_ROW, RILLE_OBSERVABLES);
     rille_info_set_array(info, "outcomes",
                          rille_work_pick(work, result->table, 0, RILLE_OUTCOME_ROW));
-    rille_info_set_array(info, "error", RILLE_STEP(work, find_largest_error, errors));
+    rille_info_set_array(info, "error",
+                         RILLE_STEP(work, rille_array_reduce, errors, RILLE_REDUCE_MAX,
+                                    &(rille_reduce_opts){.axes = 1}));
     info->stop = result->reason, info->advice = result->about;
     return rille_info_end(info, rille_work_status(work));
 }

@@ -173,7 +173,7 @@ typedef struct {
 } rille_quartic;
 
 RILLE_ELEMENT bool rille_quartic_misses(const rille_quartic *self, double field, double potential) {
-    const double ratio = field / self->reach * (field / self->reach),
+    const double share = rille_ratio(field, self->reach), ratio = share * share,
                  square = self->square * (ratio - 1), fourth = self->fourth * (ratio * ratio - 1),
                  rounding = 1e-12 * (fabs(self->at_reach) + fabs(self->square) * ratio * ratio);
     return fabs(potential - self->at_reach - square - fourth) >
@@ -193,8 +193,8 @@ RILLE_ELEMENT rille_quartic rille_fit_quartic(rille_team *team, double reach, do
     RILLE_MEET();
     rille_quartic fit = {reach,
                          potential[2],
-                         reach * (8 * u[1] - u[2]) / 6,
-                         reach * (u[2] - 2 * u[1]) / 3,
+                         rille_ratio(reach * (8 * u[1] - u[2]), 6),
+                         rille_ratio(reach * (u[2] - 2 * u[1]), 3),
                          potential[0],
                          potential[3],
                          false};

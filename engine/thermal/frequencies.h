@@ -116,7 +116,8 @@ RILLE_ELEMENT void rille_walk_on(rille_walk *walk) {
 /* A block must keep to whole frequencies, so an edge is met by halving too. */
 RILLE_ELEMENT bool rille_block_has_feature(rille_integral *self, const rille_walk *walk,
                                            const rille_stretch *block) {
-    if (!RILLE_MAY_FIND(self->job) || walk->is_zero || walk->is_tail || walk->length <= RILLE_TILE) return false;
+    if (!RILLE_MAY_FIND(self->job) || walk->is_zero || walk->is_tail || walk->length <= RILLE_TILE)
+        return false;
     const rille_span span = {block->start, block->start + block->width};
     const rille_finding found = rille_inspect(self, RILLE_AT_Q0, span, span.high);
     return found.has_spike || rille_is_finite(found.edge.high);

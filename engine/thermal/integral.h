@@ -66,9 +66,9 @@ RILLE_ELEMENT void rille_store_integral(const rille_integral *self, rille_loop_s
         const bool is_bad = outcome > RILLE_LOOP_SINGULAR;
         rille_team_store(self->team, c, is_bad ? NAN : total[c].value);
         if (RILLE_KNOWN(job, is_adaptive)) {
-        rille_team_store(self->team, job->components + 1 + c,
-                         is_bad ? NAN : rille_stated_error(self, c, &total[c], outcome));
-        rille_team_store(self->team, 2 * job->components + 1 + c, is_bad ? NAN : total[c].size);
+            rille_team_store(self->team, job->components + 1 + c,
+                             is_bad ? NAN : rille_stated_error(self, c, &total[c], outcome));
+            rille_team_store(self->team, 2 * job->components + 1 + c, is_bad ? NAN : total[c].size);
         }
     }
     rille_team_store(self->team, job->components, outcome);

@@ -50,7 +50,8 @@ enum { RILLE_CONSTANT_OF, RILLE_VALUE_OF, RILLE_SIZE_OF, RILLE_OUTPUTS_EACH };
     X(has_fixed_frequencies)                                                                       \
     X(adapts_theta)                                                                                \
     X(adapts_phi)                                                                                  \
-    X(is_polar) X(is_merged)                                                                                   \
+    X(is_polar)                                                                                    \
+    X(is_merged)                                                                                   \
     X(edge_axes) X(spike_axes) X(is_entangled) X(has_loose_edges) X(order_in_temperature)
 
 #ifdef __CUDACC_RTC__

@@ -74,11 +74,11 @@ RILLE_ELEMENT void rille_look(rille_integral *self, int axis, const double *plac
             const int own = RILLE_OWN(lane);
             if (is_survey) sight->landscape[own] += rille_team_output(team, RILLE_LANDSCAPE, lane);
             if (has_features) {
-            sight->signature[own] =
-                RILLE_PI * sight->signature[own] + rille_team_output(team, RILLE_SIGNATURE, lane);
-            sight->contour[own] += rille_team_output(team, RILLE_CONTOUR, lane);
-            clash += rille_team_output(team, RILLE_CLASH, lane);
-}
+                sight->signature[own] = RILLE_PI * sight->signature[own] +
+                                        rille_team_output(team, RILLE_SIGNATURE, lane);
+                sight->contour[own] += rille_team_output(team, RILLE_CONTOUR, lane);
+                clash += rille_team_output(team, RILLE_CLASH, lane);
+            }
         }
     }
     if (has_features) self->is_singular |= rille_team_vote(clash > 0, 0) != 0;
@@ -137,7 +137,9 @@ RILLE_ELEMENT bool rille_needs_gap(const rille_integral *self) {
 
 /* Whether any axis has something to find. It is a macro so that a GPU's compiler drops the search
  * before it optimises that. */
-#define RILLE_MAY_FIND(job) (RILLE_KNOWN(job, edge_axes) || RILLE_KNOWN(job, spike_axes) || RILLE_KNOWN(job, order_in_temperature) == 2)
+#define RILLE_MAY_FIND(job)                                                                        \
+    (RILLE_KNOWN(job, edge_axes) || RILLE_KNOWN(job, spike_axes) ||                                \
+     RILLE_KNOWN(job, order_in_temperature) == 2)
 
 /* What lies within a span, whose coordinates have the size `unit`. An edge that is within rounding
  * of an end belongs to that end. */

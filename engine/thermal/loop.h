@@ -38,8 +38,9 @@ typedef struct {
  * component's value; 0 where the item succeeded; and if no axis has a fixed rule, each component's
  * error, each one's absolute integral, and the number of nodes. The interlude may be NULL; if
  * it declines, there is no table. */
-rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands, const rille_interlude *interlude,
-                                   rille_batch_result *result, rille_error *err);
+rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
+                                   const rille_interlude *interlude, rille_batch_result *result,
+                                   rille_error *err);
 rille_status rille_request_table(rille_request *request, rille_batch_result *result,
                                  rille_error *err);
 const rille_integrator *rille_request_integrator(const rille_request *request);

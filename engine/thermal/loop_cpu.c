@@ -231,8 +231,10 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
     if (job->items == 1) { /* even a team of one thread costs a system call */
         integrate((rille_team){job, 0, loop, .is_cancelled = is_cancelled}, memory);
     } else {
-        /* Neighbours share the cache lines of their results, and items by a fixed rule are alike. */
-        const int64_t at_once = job->is_adaptive ? 1 : rille_smaller(1 + job->items / threads / 16, 16);
+        /* Neighbours share the cache lines of their results, and items by a fixed rule are alike.
+         */
+        const int64_t at_once =
+            job->is_adaptive ? 1 : rille_smaller(1 + job->items / threads / 16, 16);
 #pragma omp parallel for schedule(dynamic, at_once) num_threads(threads)
         for (int64_t item = 0; item < job->items; item++)
             integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},

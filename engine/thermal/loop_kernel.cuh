@@ -1,6 +1,7 @@
 // A loop integral on a GPU, compiled by NVRTC after its stage. A block takes an item, and each
 // thread a lane, which is a node of the radius or of an angle. The block is one warp, or in a small
-// batch with a fixed rule several. What depends on the frequency alone is computed once, and shared.
+// batch with a fixed rule several. What depends on the frequency alone is computed once, and
+// shared.
 //
 // The source defines RILLE_MOST_COMPONENTS, UNROLLED, MOST_WARPS, FEWEST_BLOCKS on a processor, and
 // what RILLE_EACH_KNOWN lists.
@@ -31,7 +32,9 @@ RILLE_ELEMENT int warp_count() { return MOST_WARPS == 1 ? 1 : blockDim.x / lanes
 // Every lane has this already. But the shuffle shows the compiler so, which then knows that
 // branches on it keep the warp together, and writes no second version for a warp that has split.
 template <typename Value>
-RILLE_ELEMENT Value uniform(Value x) { return __shfl_sync(~0u, x, 0); }
+RILLE_ELEMENT Value uniform(Value x) {
+    return __shfl_sync(~0u, x, 0);
+}
 
 RILLE_ELEMENT double add_lanes(double x) {
     for (int apart = lanes / 2; apart > 0; apart /= 2) x += __shfl_xor_sync(~0u, x, apart);
@@ -56,8 +59,8 @@ RILLE_ELEMENT bool rille_team_is_stopped(const rille_team *) { return false; }
 RILLE_ELEMENT void share_frequencies(rille_team *team, const rille_stretch *stretch, int first,
                                      int count) {
     __syncthreads();
-#pragma unroll 1
-    for (int start = 0; start < (known_is_adaptive ? 1 : count); start += lanes * warp_count()) {
+    RILLE_ROLLED for (int start = 0; start < (known_is_adaptive ? 1 : count);
+                      start += lanes * warp_count()) {
         const int k = start + threadIdx.x;
         const rille_rule_node node = rille_stretch_node(stretch, first + min(k, count - 1));
         team->values.v1 = real(node.node);
@@ -85,7 +88,7 @@ struct frequency_sums {
 // numerator has overflowed.
 template <bool quick>
 RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums &own) {
-    constexpr bool merges = quick && known_is_merged;
+    constexpr bool merges = quick && known_is_merged, hurries = quick && !merges;
     const uint64_t *words = team->job->words;
     int doubts = 0;
     own = {};
@@ -93,7 +96,7 @@ RILLE_ELEMENT bool sum_frequencies(rille_team *team, span modes, frequency_sums 
     for (int k = modes.first; k < modes.end; k++) {
         const frequency mode = shared[k];
         stage::copy(team->values, mode.values);
-        doubts |= team->values.run<RILLE_PER_NODE, quick && !merges>(words, team->item);
+        doubts |= team->values.run<RILLE_PER_NODE, hurries>(words, team->item);
         if (merges) doubts |= team->values.run<RILLE_PER_MERGED_NODE>(words, team->item);
         RILLE_EACH_COMPONENT(c, team->job) {
             const real value =
@@ -113,7 +116,8 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double measure,
                                    rille_rule_node lane, rille_loop_sums *sums) {
     const double weight = measure * lane.weight, check = measure * lane.check;
     frequency_sums own;
-    if (!__all_sync(~0u, sum_frequencies<true>(team, modes, own))) sum_frequencies<false>(team, modes, own);
+    if (!__all_sync(~0u, sum_frequencies<true>(team, modes, own)))
+        sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
         sums[c].value += weight * own.value[c], sums[c].value_check += check * own.value[c];
         sums[c].value_tilt += measure * lane.tilt * own.value[c];
@@ -168,8 +172,7 @@ RILLE_ELEMENT double add_warps(double sum, double own) {
 RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, int count,
                              rille_loop_sums *sums) {
     rille_rule_node node = {};
-#pragma unroll 1
-    for (int first = 0; first / 2 * lanes < radial->count; first += warp_count()) {
+    RILLE_ROLLED for (int first = 0; first / 2 * lanes < radial->count; first += warp_count()) {
         rille_loop_sums part[RILLE_MOST_COMPONENTS] = {};
         const int task = first + uniform(threadIdx.x / lanes), half = task & 1;
         if (warp_count() > 1 || half == 0)
@@ -182,8 +185,7 @@ RILLE_ELEMENT void add_tasks(rille_team *team, const rille_stretch *radial, int 
 RILLE_ELEMENT void rille_team_sum_rule(rille_team *team, const rille_stretch *radial,
                                        const rille_stretch *frequencies, rille_loop_sums *sums) {
     RILLE_EACH_COMPONENT(c, team->job) sums[c] = {};
-#pragma unroll 1
-    for (int first = 0; first < frequencies->count; first += most_shared) {
+    RILLE_ROLLED for (int first = 0; first < frequencies->count; first += most_shared) {
         const int count = min(most_shared, frequencies->count - first);
         share_frequencies(team, frequencies, first, count);
         add_tasks(team, radial, count, sums);
@@ -199,8 +201,9 @@ template <typename Change>
 RILLE_ELEMENT void change_each(rille_loop_sums *sums, Change change) {
     RILLE_EACH_COMPONENT(c, nullptr) {
         const rille_loop_sums old = sums[c];
-        sums[c] = {change(old.value),      change(old.size),          change(old.value_check),
-                   change(old.size_check), change(old.value_tilt),    change(old.frequency_gap),
+        sums[c] = {change(old.value),          change(old.size),
+                   change(old.value_check),    change(old.size_check),
+                   change(old.value_tilt),     change(old.frequency_gap),
                    change(old.frequency_tilt), old.error};
     }
 }
@@ -211,8 +214,7 @@ RILLE_ELEMENT void rille_team_sum_tile(rille_team *team, const rille_rule_node *
     team->values.run<RILLE_PER_RADIUS>(team->job->words, team->item);
     add_angles(team, *nodes, {0, frequencies->count}, sums);
     // One rolled loop for all sums: add_lanes would be unrolled for each, at every compilation.
-#pragma unroll 1
-    for (int apart = lanes / 2; apart > 0; apart /= 2)
+    RILLE_ROLLED for (int apart = lanes / 2; apart > 0; apart /= 2)
         change_each(sums, [apart](double x) { return x + __shfl_xor_sync(~0u, x, apart); });
     change_each(sums, uniform<double>);
 }
@@ -240,8 +242,8 @@ RILLE_ELEMENT double rille_team_add(double x) { return add_lanes(x); }
 RILLE_ELEMENT uint32_t rille_team_vote(bool is, int) { return __ballot_sync(~0u, is); }
 
 RILLE_ELEMENT double rille_team_least(double x) {
-#pragma unroll 1
-    for (int apart = lanes / 2; apart > 0; apart /= 2) x = fmin(x, __shfl_xor_sync(~0u, x, apart));
+    RILLE_ROLLED for (int apart = lanes / 2; apart > 0; apart /= 2) x =
+        fmin(x, __shfl_xor_sync(~0u, x, apart));
     return uniform(x);
 }
 #endif

@@ -271,7 +271,8 @@ rille_status rille_integrator_source(const rille_integrator *self, char **out, r
         inner += rille_stage_level(&self->stage, s) == RILLE_PER_NODE;
     const bool is_adaptive = self->job.is_adaptive;
     /* A short inner loop gains more by 32 warps on a processor than by over 64 registers each. */
-    const int unrolled = is_adaptive || inner > 60 ? 1 : 2, blocks = is_adaptive || inner > 30 ? 1 : 8;
+    const int unrolled = is_adaptive || inner > 60 ? 1 : 2,
+              blocks = is_adaptive || inner + 4 * self->job.components > 34 ? 1 : 8;
     snprintf(ending, sizeof ending,
              RILLE_EACH_KNOWN(KNOWN_FORMAT) "#define RILLE_MOST_COMPONENTS %d\n"
                                             "#define UNROLLED %d\n#define MOST_WARPS %d\n"

@@ -95,8 +95,8 @@ static rille_status launch(rille_request *self, int64_t count, rille_error *err)
 static rille_status run_on_gpu(rille_request *self, rille_error *err) {
     rille_context *context = self->loop->arena.context;
     rille_loop_job *job = &self->job;
-    const int64_t part = (int64_t)rille_thermal_kernels_of(context)->processors(context) *
-                         ITEMS_ON_PROCESSOR;
+    const int64_t part =
+        (int64_t)rille_thermal_kernels_of(context)->processors(context) * ITEMS_ON_PROCESSOR;
     for (; job->items - job->first_item > part; job->first_item += part) {
         RILLE_TRY(launch(self, part, err));
         RILLE_TRY(rille_context_sync(context, err));

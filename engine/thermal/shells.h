@@ -175,7 +175,9 @@ RILLE_ELEMENT bool rille_is_too_cold(const rille_integral *self, const rille_loo
 
 /* At T = 0, a derivative by T has a term that no node meets from a massless mode, or from an edge
  * among the frequencies. */
-RILLE_ELEMENT rille_loop_outcome rille_judge_derivatives(rille_integral *self, const rille_loop_sums *total, rille_loop_outcome outcome) {
+RILLE_ELEMENT rille_loop_outcome rille_judge_derivatives(rille_integral *self,
+                                                         const rille_loop_sums *total,
+                                                         rille_loop_outcome outcome) {
     if (RILLE_KNOWN(self->job, order_in_temperature) > 0 && self->temperature == 0)
         self->is_singular |= RILLE_KNOWN(self->job, edge_axes) >> RILLE_AT_Q0 & 1 ||
                              rille_is_gapless_at_origin(self);

@@ -204,7 +204,8 @@ RILLE_ELEMENT void rille_settle_panel(rille_integral *self, rille_sweep *sweep,
         const double error = rille_panel_error(&part[c]), size = sums[c].size + part[c].size;
         self->is_finite &= rille_is_finite(error + part[c].size + part[c].frequency_gap);
         if (sweep->axis == RILLE_AT_Q && (sweep->length == 1 || self->cuts))
-            self->scale[c] = fmax(self->scale[c], sweep->weight * (self->cuts ? size : part[c].size) / 8);
+            self->scale[c] =
+                fmax(self->scale[c], sweep->weight * (self->cuts ? size : part[c].size) / 8);
         part[c].error += noise * part[c].size;
         is_good &= error <= part[c].error || rille_is_within_share(self, sweep, c, error, size);
         is_easy &= rille_is_within_share(self, sweep, c, RILLE_EASY_MARGIN * error, size);

@@ -164,7 +164,8 @@ RILLE_ELEMENT void rille_measure_node(const rille_stepper *self, int i, int64_t 
 RILLE_ELEMENT void rille_measure_update(const rille_stepper *self, double *sizes) {
     int64_t largest[3] = {0, 0, 0};
     RILLE_TO_EDGE(i, 0, self->cells, rille_measure_node(self, i, largest));
-    largest[RILLE_UPDATE_CHANGE] = rille_larger(largest[RILLE_UPDATE_CHANGE], largest[RILLE_UPDATE_FALL]);
+    largest[RILLE_UPDATE_CHANGE] =
+        rille_larger(largest[RILLE_UPDATE_CHANGE], largest[RILLE_UPDATE_FALL]);
     RILLE_FLOW_UNROLLED for (int k = 0; k < 3; k++) sizes[k] = rille_from_bits(largest[k]);
     rille_team_largest(self->team, sizes, 3);
 }
@@ -221,7 +222,8 @@ RILLE_ELEMENT void rille_predict(const rille_stepper *self, rille_flow_step *ste
         step->growth[j] = j <= self->known
                               ? step->growth[j - 1] * span * rille_team_inverse(self->back[j - 1])
                               : 0;
-        if (j <= self->order) slopes[j] = slope += rille_team_inverse(span), used[j] = step->growth[j];
+        if (j <= self->order)
+            slopes[j] = slope += rille_team_inverse(span), used[j] = step->growth[j];
     }
     const double per_slope = rille_team_inverse(slope);
     step->reach = 0.5 * per_slope * rille_team_inverse(step->k);
@@ -377,7 +379,8 @@ RILLE_FLOW_HOT rille_flow_outcome rille_step_to(rille_stepper *self, double last
         }
         rille_find_errors(self, &step);
         const bool is_taken = step.errors[1] <= 1;
-        if (is_taken && RILLE_FLOW_KNOWN(job, may_be_odd) && rille_is_flux_odd(self)) return RILLE_FLOW_ODD_FLUX;
+        if (is_taken && RILLE_FLOW_KNOWN(job, may_be_odd) && rille_is_flux_odd(self))
+            return RILLE_FLOW_ODD_FLUX;
         if (is_taken && self->steps % 32 == 31 && rille_is_edge_flat(self)) return RILLE_FLOW_SHORT;
         if (is_taken) rille_accept(self, &step), self->s = next;
         length *= rille_adapt(self, &step, is_taken);
@@ -429,18 +432,19 @@ RILLE_ELEMENT void rille_place_faces(rille_stepper *self, const rille_flow_grid 
     const double *field = RILLE_VECTOR(team, RILLE_NODE_FIELD), last = field[self->cells],
                  second_last = field[self->cells - 1],
                  beyond = rille_grid_field(grid, self->cells + 1),
-                 straight = (beyond - last) / (last - second_last),
-                 bent = edge == RILLE_CUBIC_EDGE ? straight * (beyond + last) / (last + second_last)
-                                                 : 0;
-    self->by_last = is_straight ? 1 + straight : (1 + bent) * beyond / last;
-    self->by_second_last = is_straight ? -straight : -bent * beyond / second_last;
+                 straight = rille_ratio(beyond - last, last - second_last),
+                 bent = edge == RILLE_CUBIC_EDGE
+                            ? rille_ratio(straight * (beyond + last), last + second_last)
+                            : 0;
+    self->by_last = is_straight ? 1 + straight : rille_ratio((1 + bent) * beyond, last);
+    self->by_second_last = is_straight ? -straight : rille_ratio(-bent * beyond, second_last);
     RILLE_EACH_NODE(i, self->cells) {
         const double own = field[i], next = i < self->cells ? field[i + 1] : beyond,
                      before = i > 0 ? field[i - 1] : 0;
-        RILLE_VECTOR(team, RILLE_PER_SUM)[i] = 1 / (own + next);
-        RILLE_VECTOR(team, RILLE_PER_CELL)[i] = 1 / (next - own);
+        RILLE_VECTOR(team, RILLE_PER_SUM)[i] = rille_ratio(1, own + next);
+        RILLE_VECTOR(team, RILLE_PER_CELL)[i] = rille_ratio(1, next - own);
         RILLE_VECTOR(team, RILLE_PER_VOLUME)
-        [i] = 8 * own / ((next - before) * (before + 2 * own + next));
+        [i] = rille_ratio(8 * own, (next - before) * (before + 2 * own + next));
         rille_team_set(team, RILLE_AT_FIELD, i, (own + next) / 2);
     }
     rille_team_run(team, RILLE_PER_FIELD, self->cells);

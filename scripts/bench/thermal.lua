@@ -111,14 +111,15 @@ local function phase_diagram(size)
   end
 end
 
---- What these cost, in flops at the peak rate. A GPU divides by three FMAs. A CPU's divider takes as
---- long as 9 (Zen 3) to 32 (Sapphire Rapids), and an exponential is some 30 instructions.
+--- What these cost, in flops at the peak rate. A GPU divides by three FMAs. A CPU's divider takes
+--- as long as 9 (Zen 3) to 32 (Sapphire Rapids), and an exponential is some 30 instructions.
 local division, root, exponential = { cuda = 6, cpu = 32 }, 48, 60
 
---- The fixed rule has the zero mode too. The adaptive one takes it, a block and a tail, on 4 panels.
+--- Radii, frequencies with the zero mode, and a node's flops for the error. The adaptive rule needs
+--- a block and a tail of frequencies, on four panels.
 local rules = { fixed = { 64, 33, 0 }, adaptive = { 4 * 32, 65, 7 } }
 
---- A node takes 22 flops and four divisions, besides any for its error. A radius takes 40 and exp.
+--- A node takes 22 flops and four divisions, and a radius 40 and an exponential.
 ---@param count integer
 ---@param rule "fixed"|"adaptive"
 ---@param device "cpu"|"cuda"
@@ -126,32 +127,44 @@ local rules = { fixed = { 64, 33, 0 }, adaptive = { 4 * 32, 65, 7 } }
 local function integrals_work(count, rule, device)
   local radii, frequencies, for_error = table.unpack(rules[rule])
   local node = 22 + for_error + 4 * division[device]
-  return { flops = count * radii * (frequencies * node + 40 + exponential), dtype = "float64" }
+  local flops = count * radii * (frequencies * node + 40 + exponential)
+  return { flops = flops, dtype = "float64", threads = count == 1 and 1 or nil }
 end
 
---- The flows of the 6 by 6 diagram take some 90,000 steps of one node each, over all their runs. Such
---- a step has four tanh, two cosh, three roots, 19 divisions and about 150 flops besides.
----@param size integer
+--- A flow's step at one node has four tanh and two cosh, each with a division; three roots; 19 more
+--- divisions; and some 150 flops. The 6 by 6 diagram takes 3.6 million such steps. A fifth of them
+--- are in one flow, so it can keep no more than five threads busy.
+local flow_step = 6 * exponential + 3 * root + (6 + 19) * division.cpu + 150
+local diagram_work = { flops = 3.6e6 * flow_step, dtype = "float64", threads = 5 }
+
+--- A case that has a floor. On the CPU, one integral is timed in a process of one thread.
+---@param name string
+---@param count integer
+---@param calls integer
+---@param rule "fixed"|"adaptive"
+---@param rival? rille.Baseline
 ---@return table
-local function flows_work(size)
-  local step = 6 * exponential + 3 * root + (6 + 19) * division.cpu + 150
-  return { flops = size ^ 2 * 9e4 * step, dtype = "float64" }
+local function with_floor(name, count, calls, rule, rival)
+  local device = name:find "_cpu$" and "cpu" or "cuda"
+  local measure = integrals(count, calls, { adaptive = rule == "adaptive" })
+  if count == 1 then measure = harness.on_one_thread("thermal." .. name, measure) end
+  return { name, measure, rival, device = device, work = integrals_work(count, rule, device) }
 end
 
 local baseline, benchmarks = rivals.built "thermal", {}
 for _, case in ipairs {
-  { "batch65536", integrals(65536, 20, {}), baseline, work = integrals_work(65536, "fixed", "cuda") },
+  with_floor("batch65536", 65536, 20, "fixed", baseline),
   { "batch256", integrals(256, 2000, { host = true }), baseline },
   { "single", integrals(1, 2000, {}), baseline },
-  { "adaptive65536", integrals(65536, 2, { adaptive = true }), work = integrals_work(65536, "adaptive", "cuda") },
+  with_floor("adaptive65536", 65536, 2, "adaptive"),
   { "adaptive_single", integrals(1, 200, { adaptive = true }) },
   { "first_call", first_call { x_extent = 2, radial = 64, frequencies = 32 } },
   { "first_call_adaptive", first_call { x_extent = 2 } },
   { "phase_diagram", phase_diagram(64), tolerance = 5e-5 },
-  { "single_cpu", harness.on_one_thread("thermal.single_cpu", integrals(1, 2000, {})), device = "cpu", work = integrals_work(1, "fixed", "cpu") },
-  { "batch_cpu", integrals(4096, 5, {}), device = "cpu", work = integrals_work(4096, "fixed", "cpu") },
-  { "adaptive_single_cpu", harness.on_one_thread("thermal.adaptive_single_cpu", integrals(1, 200, { adaptive = true })), device = "cpu", work = integrals_work(1, "adaptive", "cpu") },
-  { "phase_diagram_cpu", phase_diagram(6), device = "cpu", tolerance = 5e-5, work = flows_work(6) },
+  with_floor("single_cpu", 1, 2000, "fixed"),
+  with_floor("batch_cpu", 4096, 5, "fixed"),
+  with_floor("adaptive_single_cpu", 1, 200, "adaptive"),
+  { "phase_diagram_cpu", phase_diagram(6), device = "cpu", tolerance = 5e-5, work = diagram_work },
 } do
   benchmarks[#benchmarks + 1] = {
     name = "thermal." .. case[1],

@@ -233,7 +233,7 @@ on_each_device("an integrator", function(device)
     expect.near({ { 1, 2, 4, 6, 60 }, 120 }, { seen, (loop { doubled = true }) }, 1e-10)
   end)
 
-  it("drops a small batch that was started before its integrand was seen to have changed", function()
+  it("drops a small batch that it began before it saw the integrand change", function()
     local factor = 0 / 0
     local function f(_, q0, _, p) return factor * p.a / q0 ^ 2 end
     local opts = { d = 2, x_extent = 1, statistics = "fermion", radial = 3, frequencies = 1 }

@@ -56,20 +56,17 @@ local function trace_nodes(opts, signature, trace)
   }
 end
 
---- The grid of the curves. It has the batch's shape only where the ranges may differ. It is made on
---- the host, since a GPU would first have to compile five kernels.
+--- The grid of the curves. It has the batch's shape only where the ranges may differ.
 ---@param asked any the range that was given
 ---@param used any each item's
 ---@param curves rille.Array
 ---@return rille.Array
 local function field_of(asked, used, curves)
   local cells = curves.shape[curves.ndim] - 1
-  local function on_host(x) return type(x) == "number" and x or x:to "cpu" end
-  asked, used = on_host(asked), on_host(used)
-  local range = (type(used) == "number" or op.gt(used, asked):any()) and used or asked
-  local shares = core.sequence(cells + 1, "float64", check.context "cpu", 0, 1) / cells
-  local field = shares * (type(range) == "number" and range or range:expand_dims { axis = -1 })
-  return field:to(curves.context)
+  local shares = core.sequence(cells + 1, "float64", curves.context, 0, 1) / cells
+  if type(used) == "number" then return shares * used end
+  local range = op.gt(used, asked):any() and used or asked
+  return shares * (type(range) == "number" and range or range:expand_dims { axis = -1 })
 end
 
 --- For `flow` and the models. With `may_widen` the range is only a first guess.

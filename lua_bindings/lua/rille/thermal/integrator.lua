@@ -109,7 +109,9 @@ function Future:ready() return self.outcome ~= nil or core.request_is_ready(self
 ---@return any ...
 function Future:get()
   if not self.outcome then
-    self.outcome = table.pack(results.of_integral(self.plan, self.began, results.blank(), core.finish_request(self.handle)))
+    self.outcome = table.pack(
+      results.of_integral(self.plan, self.began, results.blank(), core.finish_request(self.handle))
+    )
     core.release(self.handle)
   end
   return table.unpack(self.outcome, 1, self.outcome.n)
