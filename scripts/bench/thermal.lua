@@ -137,7 +137,7 @@ end
 local flow_step = 6 * exponential + 3 * root + (6 + 19) * division.cpu + 150
 local diagram_work = { flops = 3.6e6 * flow_step, dtype = "float64", threads = 5 }
 
---- A case that has a floor. On the CPU, one integral is timed in a process of one thread.
+--- A case that has a floor.
 ---@param name string
 ---@param count integer
 ---@param calls integer
@@ -147,7 +147,6 @@ local diagram_work = { flops = 3.6e6 * flow_step, dtype = "float64", threads = 5
 local function with_floor(name, count, calls, rule, rival)
   local device = name:find "_cpu$" and "cpu" or "cuda"
   local measure = integrals(count, calls, { adaptive = rule == "adaptive" })
-  if count == 1 then measure = harness.on_one_thread("thermal." .. name, measure) end
   return { name, measure, rival, device = device, work = integrals_work(count, rule, device) }
 end
 
