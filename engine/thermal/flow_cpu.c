@@ -15,11 +15,15 @@ typedef struct {
     const rille_context *context; /* for its interrupts */
 } rille_team;
 
-/* No node writes what another reads, as on a GPU they go at once. */
+/* No node writes what another reads, as on a GPU they go at once. The steps' loops are vectorised
+ * only if all that they call is inlined, and they are not deep in others. Clang flattens no clone.
+ */
 #ifdef __clang__
 #define INDEPENDENT
+#define RILLE_FLOW_HOT static __attribute__((flatten, noinline))
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
+#define RILLE_FLOW_HOT RILLE_VECTORISED static __attribute__((flatten, noinline))
 #endif
 /* NOLINTBEGIN(bugprone-macro-parentheses): they declare the name */
 #define RILLE_EACH_NODE(i, last) INDEPENDENT for (int i = 0, last_ = (last); i <= last_; i++)
@@ -35,9 +39,7 @@ typedef struct {
 #define RILLE_HAS_FIELD_FEATURES(team) ((team)->has_field_features)
 #define RILLE_VECTOR(team, which) ((team)->vectors + (int64_t)(which) * (team)->runner->lanes)
 #define RILLE_FLOW_UNROLLED _Pragma("GCC unroll 6")
-/* Its loops are vectorised only if all that they call is inlined, and it is not deep in others. */
 #define RILLE_FLOW_COLD RILLE_ELEMENT
-#define RILLE_FLOW_HOT RILLE_VECTORISED static __attribute__((flatten, noinline))
 
 static void rille_team_set(rille_team *team, int coordinate, int i, double value) {
     ((double *)(team->registers + (int64_t)coordinate * team->runner->coordinate_bytes))[i] = value;

@@ -222,6 +222,11 @@ static void integrate(rille_team team, char *memory) {
     rille_store_integral(&self, total, outcome);
 }
 
+/* Neighbours share the cache lines of their results, and items by a fixed rule are alike. */
+static int64_t items_at_once(const rille_loop_job *job, int threads) {
+    return job->is_adaptive ? 1 : rille_smaller(1 + job->items / threads / 32, 8);
+}
+
 rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_job *job,
                                 const bool *is_cancelled, rille_error *err) {
     const int threads = (int)rille_smaller(omp_get_max_threads(), rille_larger(job->items, 1));
@@ -231,11 +236,7 @@ rille_status rille_loop_run_cpu(const rille_integrator *loop, const rille_loop_j
     if (job->items == 1) { /* even a team of one thread costs a system call */
         integrate((rille_team){job, 0, loop, .is_cancelled = is_cancelled}, memory);
     } else {
-        /* Neighbours share the cache lines of their results, and items by a fixed rule are alike.
-         */
-        const int64_t at_once =
-            job->is_adaptive ? 1 : rille_smaller(1 + job->items / threads / 16, 16);
-#pragma omp parallel for schedule(dynamic, at_once) num_threads(threads)
+#pragma omp parallel for schedule(dynamic, items_at_once(job, threads)) num_threads(threads)
         for (int64_t item = 0; item < job->items; item++)
             integrate((rille_team){job, item, loop, .is_cancelled = is_cancelled},
                       memory + omp_get_thread_num() * team_bytes(loop));

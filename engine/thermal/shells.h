@@ -52,6 +52,7 @@ RILLE_ELEMENT bool rille_add_outer_shell(const rille_integral *self, rille_outsk
         const double value = fabs(shell[c].value), size = shell[c].size + total[c].size;
         const bool is_quiet = value <= (self->share / 8 + job->rounding) * size;
 
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the count never changes */
         rest[c] = rille_rest_of_series(&shell[c], outskirts->last[c], outskirts->rest[c]);
         is_last &=
             is_quiet || (self->low >= outskirts->reach && rest[c].error <= self->share * size);

@@ -242,8 +242,8 @@ on_each_device("an integrator", function(device)
     assert.error_matches(function() loop { k = 1, T = 1, a = 1 } end, "not finite")
     for n, given in ipairs { 1, a, a, 1 } do
       factor = n
-      relative(n * given / (4 * pi), loop { k = 1, T = 1, a = given }, 1e-14)
-      relative(n * given / (8 * pi), loop { k = 1, T = 2, a = given }, 1e-14)
+      expect.near(n * given / (4 * pi), loop { k = 1, T = 1, a = given }, 1e-14)
+      expect.near(n * given / (8 * pi), loop { k = 1, T = 2, a = given }, 1e-14)
     end
   end)
 
