@@ -70,12 +70,16 @@ set_source_files_properties(imaging/gridding_cpu.c imaging/cell_fft_cpu.c
                             PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_library(rille_avx2 OBJECT expr/loops_cpu.c)
-  set_target_properties(rille_avx2 PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_definitions(rille_avx2 PRIVATE RILLE_FOR_AVX2)
-  target_compile_options(rille_avx2 PRIVATE -mavx2 -mfma -funroll-loops)
-  target_link_libraries(rille_avx2 PRIVATE rille_settings PkgConfig::ENGINE OpenMP::OpenMP_C)
-  target_link_libraries(rille_core PRIVATE rille_avx2)
+  set(AVX2_options -mavx2 -mfma -funroll-loops)
+  set(AVX512_options -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  foreach(set IN ITEMS AVX2 AVX512)
+    add_library(rille_${set} OBJECT expr/loops_cpu.c)
+    set_target_properties(rille_${set} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_compile_definitions(rille_${set} PRIVATE RILLE_FOR_${set})
+    target_compile_options(rille_${set} PRIVATE ${${set}_options})
+    target_link_libraries(rille_${set} PRIVATE rille_settings PkgConfig::ENGINE OpenMP::OpenMP_C)
+    target_link_libraries(rille_core PRIVATE rille_${set})
+  endforeach()
 endif()
 
 # rille_plugin(TARGET SOURCE...). core/plugin.c looks for it beside the libraries.

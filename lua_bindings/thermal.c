@@ -2,6 +2,7 @@
 #include "thermal/settings.h"
 
 #include "contract.h"
+#include <string.h>
 
 #define INTEGRATOR "rille.integrator_handle"
 #define REQUEST "rille.request_handle"
@@ -41,16 +42,43 @@ static void check_operands(lua_State *L, int list, rille_operand *operands) {
     }
 }
 
-/* Gives "real", "complex" or "mask"; nil for a value that is neither a number nor an array. */
-UNGUARDED_BINDING(operand_kind) {
-    const rille_array *array = to_array(L, 1);
+/* "real", "complex" or "mask"; NULL for a value that is neither a number nor an array. */
+static const char *kind_of_operand(lua_State *L, int index) {
+    const int type = lua_type(L, index);
+    if (type != LUA_TUSERDATA) return type == LUA_TNUMBER ? "real" : NULL;
+    const rille_array *array = to_array(L, index);
     rille_scalar number;
-    if (lua_isboolean(L, 1) || (!array && !to_scalar(L, 1, &number))) return lua_pushnil(L), 1;
+    if (!array && !to_scalar(L, index, &number)) return NULL;
     const rille_kind kind = array ? rille_dtype_kind(rille_array_dtype(array)) : number.kind;
-    lua_pushstring(L, kind == RILLE_KIND_COMPLEX   ? "complex"
-                      : kind == RILLE_KIND_BOOLEAN ? "mask"
-                                                   : "real");
+    return kind == RILLE_KIND_COMPLEX ? "complex" : kind == RILLE_KIND_BOOLEAN ? "mask" : "real";
+}
+
+UNGUARDED_BINDING(operand_kind) {
+    lua_pushstring(L, kind_of_operand(L, 1));
     return 1;
+}
+
+/* (values, and a signature's place, kinds, others and count) gives the numbers and arrays in the
+ * signature's order, or nothing if the values do not fit it. Every call of an integrator does this.
+ */
+UNGUARDED_BINDING(ordered_operands) {
+    enum { VALUES = 1, PLACE, KINDS, OTHERS, COUNT, OPERANDS, NAME, VALUE, FOUND };
+    lua_Integer missing = lua_tointeger(L, COUNT);
+    lua_createtable(L, (int)missing, 0);
+    for (lua_pushnil(L); lua_next(L, VALUES); lua_settop(L, NAME), missing--) {
+        lua_pushvalue(L, NAME);
+        if (lua_rawget(L, PLACE) == LUA_TNIL) {
+            lua_pushvalue(L, NAME), lua_rawget(L, OTHERS);
+            if (!lua_rawequal(L, VALUE, -1)) return 0;
+            continue;
+        }
+        const lua_Integer place = lua_tointeger(L, FOUND);
+        const char *kind = kind_of_operand(L, VALUE);
+        lua_rawgeti(L, KINDS, place);
+        if (!kind || strcmp(kind, lua_tostring(L, -1)) != 0) return 0;
+        lua_pushvalue(L, VALUE), lua_rawseti(L, OPERANDS, place);
+    }
+    return missing == 0;
 }
 
 /* Gives the facts of an integrator with these options. */
@@ -150,12 +178,13 @@ static void push_rows(lua_State *L, const rille_array *table) {
     }
 }
 
-/* Gives the rows, the reason, and a failure's message. `table` owns the rows meanwhile. */
+/* Gives the rows, the reason, and a failure's message. `table` owns the rows meanwhile. They, or
+ * nil, are on top of the stack. */
 static int push_result(lua_State *L, rille_array **table, rille_status status,
                        const rille_batch_result *result, const rille_error *err) {
     *table = result->table;
     check(L, status, err);
-    push_rows(L, *table);
+    if (lua_isnil(L, -1)) lua_pop(L, 1), push_rows(L, *table);
     rille_array_release(*table);
     *table = NULL;
     lua_pushstring(L, rille_stop_name(result->reason));
@@ -164,16 +193,43 @@ static int push_result(lua_State *L, rille_array **table, rille_status status,
     return 3;
 }
 
-/* (handle, operands) */
+/* (function, its argument, the engine's table or NULL) gives an owner for the table, what the
+ * function gives, and the rows if they can be made before they hold anything. */
+static int prepare_results(lua_State *L) {
+    const rille_array *table = lua_touserdata(L, 3);
+    push_array(L);
+    lua_pushvalue(L, 1), lua_pushvalue(L, 2), lua_call(L, 1, 1);
+    if (table && rille_array_shape(table).rank > 1)
+        push_rows(L, table);
+    else
+        lua_pushnil(L);
+    return 3;
+}
+
+/* No error may jump through the engine. One is left alone on the stack, above the arguments. */
+static bool run_interlude(void *state, const rille_array *table) {
+    lua_State *L = state;
+    lua_pushcfunction(L, prepare_results);
+    lua_pushvalue(L, 3), lua_pushvalue(L, 4), lua_pushlightuserdata(L, (void *)table);
+    return lua_pcall(L, 3, 3, 0) == LUA_OK && lua_toboolean(L, -2);
+}
+
+/* (handle, operands, function, its argument) calls the function, while a GPU works if the batch is
+ * brief. Unless that gives nil, this gives the same value and then the results. */
 BINDING(integrate) {
+    enum { ARGUMENTS = 4, OWNER };
     rille_operand operands[RILLE_THERMAL_MAX_PARAMETERS];
     rille_batch_result result = {0};
     rille_error err;
-    rille_array **table = push_array(L);
+    lua_settop(L, ARGUMENTS);
     check_operands(L, 2, operands);
-    return push_result(
-        L, table, rille_integrate_table(check_handle(L, 1, INTEGRATOR), operands, &result, &err),
-        &result, &err);
+    const rille_status status =
+        rille_integrate_table(check_handle(L, 1, INTEGRATOR), operands,
+                              &(rille_interlude){run_interlude, L}, &result, &err);
+    if (result.table) return 1 + push_result(L, to_array_box(L, OWNER), status, &result, &err);
+    if (lua_gettop(L) == OWNER) return lua_error(L);
+    check(L, status, &err);
+    return 0;
 }
 
 BINDING(request) {
@@ -193,6 +249,7 @@ BINDING(finish_request) {
     rille_array **table = push_array(L);
     rille_batch_result result = {0};
     rille_error err;
+    lua_pushnil(L);
     return push_result(L, table, rille_request_table(check_handle(L, 1, REQUEST), &result, &err),
                        &result, &err);
 }

@@ -5,6 +5,10 @@
 
 #include "thermal/flow_job.h"
 
+/* A GPU's division is some twenty instructions with a branch. Written out each time, those outside
+ * the steps would take a fifth of the kernel's compilation. */
+RILLE_FLOW_COLD double rille_ratio(double top, double bottom) { return top / bottom; }
+
 /* Nodes lie a pitch apart in a *stretched* field. That is asinh((field - centre) / width) + offset,
  * or the field itself if the width is 0. Each spot adds such a term, and one for its mirror image.
  */
@@ -15,27 +19,32 @@ typedef struct {
     int spot_count, cells;
 } rille_flow_grid;
 
+RILLE_FLOW_COLD double rille_stretch_of(double distance, double width) {
+    return asinh(distance / width);
+}
+
 /* A field's place, as a number of cells. */
-RILLE_ELEMENT double rille_grid_place(const rille_flow_grid *grid, double field) {
-    double stretched =
-        grid->width == 0 ? field : asinh((field - grid->centre) / grid->width) + grid->offset;
-    for (int k = 0; k < 2 * grid->spot_count; k++) {
+RILLE_FLOW_COLD double rille_grid_place(const rille_flow_grid *grid, double field) {
+    double stretched = grid->width == 0
+                           ? field
+                           : rille_stretch_of(field - grid->centre, grid->width) + grid->offset;
+    RILLE_ROLLED for (int k = 0; k < 2 * grid->spot_count; k++) {
         const rille_flow_spot spot = grid->spots[k / 2];
-        stretched +=
-            grid->weight * asinh((field + (k % 2 ? spot.centre : -spot.centre)) / spot.width);
+        stretched += grid->weight *
+                     rille_stretch_of(field + (k % 2 ? spot.centre : -spot.centre), spot.width);
     }
     return stretched / grid->pitch;
 }
 
 /* The inverse. Spots draw a node inwards, so bisection starts from where it would be without. */
-RILLE_ELEMENT double rille_grid_field(const rille_flow_grid *grid, int i) {
+RILLE_FLOW_COLD double rille_grid_field(const rille_flow_grid *grid, int i) {
     const double plain =
         grid->width == 0 || i == 0
             ? i * grid->pitch
             : grid->centre + grid->width * sinh(fmin(i * grid->pitch - grid->offset, 60.0));
     if (grid->spot_count == 0 || i == 0) return plain;
     double low = 0, high = plain;
-    for (int k = 0; k < 200 && high - low > 1e-15 * high; k++) {
+    RILLE_ROLLED for (int k = 0; k < 200 && high - low > 1e-15 * high; k++) {
         const double middle = (low + high) / 2;
         if (rille_grid_place(grid, middle) < i)
             low = middle;
@@ -51,7 +60,7 @@ RILLE_ELEMENT rille_flow_grid rille_grid_of(const rille_flow_plan *plan,
                                             int cells) {
     rille_flow_grid grid = {plan->centre,
                             plan->width,
-                            plan->width > 0 ? asinh(plan->centre / plan->width) : 0,
+                            plan->width > 0 ? rille_stretch_of(plan->centre, plan->width) : 0,
                             1,
                             0,
                             spots,
@@ -108,8 +117,8 @@ RILLE_ELEMENT double rille_cubic_area(rille_cubic c, double t) {
 /* Where it rises through `level`. */
 RILLE_ELEMENT double rille_cubic_root(rille_cubic c, double level) {
     double t = 0, half = 0.5;
-    for (int k = 0; k < 50; k++, half /= 2)
-        if (rille_cubic_value(c, t + half) <= level) t += half;
+    RILLE_ROLLED for (int k = 0; k < 50;
+                      k++, half /= 2) if (rille_cubic_value(c, t + half) <= level) t += half;
     return t;
 }
 
@@ -121,7 +130,7 @@ RILLE_ELEMENT rille_flow_point rille_spline_at(const rille_team *team, const ril
                                                double field) {
     const int i = (int)fmax(0.0, fmin(rille_grid_place(grid, field), grid->cells - 1.0));
     const rille_cubic c = rille_cubic_in(team, i);
-    const double t = (field - c.start) / c.width;
+    const double t = rille_ratio(field - c.start, c.width);
     const rille_flow_point point = {rille_cubic_value(c, t),
                                     RILLE_VECTOR(team, RILLE_TRIAL)[i] + rille_cubic_area(c, t)};
     return point;
@@ -136,12 +145,13 @@ RILLE_ELEMENT double rille_height_at(const rille_team *team, const rille_flow_gr
 RILLE_ELEMENT void rille_observe(rille_cubic c, double t, double source,
                                  rille_flow_findings *found) {
     const double slope = c.of[1] + t * (2 * c.of[2] + 3 * t * c.of[3]),
-                 mass = sqrt(fmax(slope / c.width, 0.0));
+                 mass = sqrt(fmax(rille_ratio(slope, c.width), 0.0));
     /* So near the origin u is linear, and that is more exact than the root. */
     const bool is_linear = c.start == 0 && t < 1e-6 && mass > 0;
-    const double field = is_linear ? source / (mass * mass) : c.start + t * c.width;
+    const double field = is_linear ? rille_ratio(source, mass * mass) : c.start + t * c.width;
     found->observables[RILLE_CONDENSATE_ROW] = field;
-    found->observables[RILLE_PION_ROW] = is_linear || field == 0 ? mass : sqrt(source / field);
+    found->observables[RILLE_PION_ROW] =
+        is_linear || field == 0 ? mass : sqrt(rille_ratio(source, field));
     found->observables[RILLE_SIGMA_ROW] = mass;
     found->blur = 2 * fabs(c.of[2]) + 3 * fabs(c.of[3]) < slope ? 0 : c.width;
 }
@@ -151,8 +161,8 @@ RILLE_ELEMENT void rille_observe(rille_cubic c, double t, double source,
 RILLE_ELEMENT double rille_roughness_near(const rille_team *team, int i, int cells) {
     const double *bend = RILLE_VECTOR(team, RILLE_RIGHT_SIDE);
     double largest = 0;
-    for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++)
-        largest = fmax(largest, fabs(bend[j - 1] - 2 * bend[j] + bend[j + 1]));
+    RILLE_ROLLED for (int j = i > 2 ? i - 2 : 1; j <= i + 3 && j < cells - 1; j++) largest =
+        fmax(largest, fabs(bend[j - 1] - 2 * bend[j] + bend[j + 1]));
     return largest / RILLE_VECTOR(team, RILLE_PER_CELL)[i];
 }
 
@@ -165,7 +175,7 @@ RILLE_ELEMENT void rille_find_minimum(const rille_team *team, const rille_flow_g
     double lowest = INFINITY, second = INFINITY, beyond = INFINITY;
     potential[0] = 0;
     found->rival = found->observables[RILLE_CONDENSATE_ROW] = -1;
-    for (int i = 0; i < grid->cells; i++) {
+    RILLE_ROLLED for (int i = 0; i < grid->cells; i++) {
         const rille_cubic c = rille_cubic_in(team, i);
         potential[i + 1] = potential[i] + rille_cubic_area(c, 1);
         if (c.start + c.width > range)

@@ -6,7 +6,7 @@
 #include "thermal/batch.h"
 #include "thermal/rules.h"
 
-enum { RILLE_LOOP_LANES = 64, RILLE_LOOP_WARPS = 4 /* in a block of threads */ };
+enum { RILLE_LOOP_LANES = 64, RILLE_LOOP_WARPS = 4 /* that share an item of a small batch */ };
 
 struct rille_integrator {
     int references;
@@ -26,11 +26,21 @@ struct rille_integrator {
 /* integrator.c. The relative error that rounding may leave in an integrand of that type. */
 double rille_loop_rounding(rille_dtype real);
 
+/* Work of the caller's own, which gives whether the result is still wanted. A brief batch on a GPU
+ * is started first, so that the two overlap; `table` is then the one that will hold its results,
+ * and else NULL. */
+typedef struct {
+    bool (*run)(void *user, const rille_array *table);
+    void *user;
+} rille_interlude;
+
 /* request.c. rille_integrate and rille_request_finish without a record. The table's rows are each
  * component's value; 0 where the item succeeded; and if no axis has a fixed rule, each component's
- * error, each one's absolute integral, and the number of nodes. */
+ * error, each one's absolute integral, and the number of nodes. The interlude may be NULL; if
+ * it declines, there is no table. */
 rille_status rille_integrate_table(rille_integrator *loop, const rille_operand *operands,
-                                   rille_batch_result *result, rille_error *err);
+                                   const rille_interlude *interlude, rille_batch_result *result,
+                                   rille_error *err);
 rille_status rille_request_table(rille_request *request, rille_batch_result *result,
                                  rille_error *err);
 const rille_integrator *rille_request_integrator(const rille_request *request);

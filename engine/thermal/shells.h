@@ -52,6 +52,7 @@ RILLE_ELEMENT bool rille_add_outer_shell(const rille_integral *self, rille_outsk
         const double value = fabs(shell[c].value), size = shell[c].size + total[c].size;
         const bool is_quiet = value <= (self->share / 8 + job->rounding) * size;
 
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the count never changes */
         rest[c] = rille_rest_of_series(&shell[c], outskirts->last[c], outskirts->rest[c]);
         is_last &=
             is_quiet || (self->low >= outskirts->reach && rest[c].error <= self->share * size);
@@ -175,8 +176,9 @@ RILLE_ELEMENT bool rille_is_too_cold(const rille_integral *self, const rille_loo
 
 /* At T = 0, a derivative by T has a term that no node meets from a massless mode, or from an edge
  * among the frequencies. */
-RILLE_ELEMENT rille_loop_outcome rille_sum_adaptive(rille_integral *self, rille_loop_sums *total) {
-    const rille_loop_outcome outcome = rille_sum_rounds(self, total);
+RILLE_ELEMENT rille_loop_outcome rille_judge_derivatives(rille_integral *self,
+                                                         const rille_loop_sums *total,
+                                                         rille_loop_outcome outcome) {
     if (RILLE_KNOWN(self->job, order_in_temperature) > 0 && self->temperature == 0)
         self->is_singular |= RILLE_KNOWN(self->job, edge_axes) >> RILLE_AT_Q0 & 1 ||
                              rille_is_gapless_at_origin(self);

@@ -111,19 +111,59 @@ local function phase_diagram(size)
   end
 end
 
+--- What these cost, in flops at the peak rate. A GPU divides by three FMAs. A CPU's divider takes
+--- as long as 9 (Zen 3) to 32 (Sapphire Rapids), and an exponential is some 30 instructions.
+local division, root, exponential = { cuda = 6, cpu = 32 }, 48, 60
+
+--- Radii, frequencies with the zero mode, and a node's flops for the error. The adaptive rule needs
+--- a block and a tail of frequencies, on four panels.
+local rules = { fixed = { 64, 33, 0 }, adaptive = { 4 * 32, 65, 7 } }
+
+--- A node takes 22 flops and four divisions, and a radius 40 and an exponential.
+---@param count integer
+---@param rule "fixed"|"adaptive"
+---@param device "cpu"|"cuda"
+---@return table
+local function integrals_work(count, rule, device)
+  local radii, frequencies, for_error = table.unpack(rules[rule])
+  local node = 22 + for_error + 4 * division[device]
+  local flops = count * radii * (frequencies * node + 40 + exponential)
+  return { flops = flops, dtype = "float64", threads = count == 1 and 1 or nil }
+end
+
+--- A flow's step at one node has four tanh and two cosh, each with a division; three roots; 19 more
+--- divisions; and some 150 flops. The 6 by 6 diagram takes 3.6 million such steps. A fifth of them
+--- are in one flow, so it can keep no more than five threads busy.
+local flow_step = 6 * exponential + 3 * root + (6 + 19) * division.cpu + 150
+local diagram_work = { flops = 3.6e6 * flow_step, dtype = "float64", threads = 5 }
+
+--- A case that has a floor.
+---@param name string
+---@param count integer
+---@param calls integer
+---@param rule "fixed"|"adaptive"
+---@param rival? rille.Baseline
+---@return table
+local function with_floor(name, count, calls, rule, rival)
+  local device = name:find "_cpu$" and "cpu" or "cuda"
+  local measure = integrals(count, calls, { adaptive = rule == "adaptive" })
+  return { name, measure, rival, device = device, work = integrals_work(count, rule, device) }
+end
+
 local baseline, benchmarks = rivals.built "thermal", {}
 for _, case in ipairs {
-  { "batch65536", integrals(65536, 20, {}), baseline },
+  with_floor("batch65536", 65536, 20, "fixed", baseline),
   { "batch256", integrals(256, 2000, { host = true }), baseline },
   { "single", integrals(1, 2000, {}), baseline },
-  { "adaptive65536", integrals(65536, 2, { adaptive = true }) },
+  with_floor("adaptive65536", 65536, 2, "adaptive"),
   { "adaptive_single", integrals(1, 200, { adaptive = true }) },
   { "first_call", first_call { x_extent = 2, radial = 64, frequencies = 32 } },
   { "first_call_adaptive", first_call { x_extent = 2 } },
   { "phase_diagram", phase_diagram(64), tolerance = 5e-5 },
-  { "single_cpu", integrals(1, 2000, {}), device = "cpu" },
-  { "adaptive_single_cpu", integrals(1, 200, { adaptive = true }), device = "cpu" },
-  { "phase_diagram_cpu", phase_diagram(6), device = "cpu", tolerance = 5e-5 },
+  with_floor("single_cpu", 1, 2000, "fixed"),
+  with_floor("batch_cpu", 4096, 5, "fixed"),
+  with_floor("adaptive_single_cpu", 1, 200, "adaptive"),
+  { "phase_diagram_cpu", phase_diagram(6), device = "cpu", tolerance = 5e-5, work = diagram_work },
 } do
   benchmarks[#benchmarks + 1] = {
     name = "thermal." .. case[1],
@@ -131,6 +171,7 @@ for _, case in ipairs {
     measure = case[2],
     tolerance = case.tolerance or 1e-10,
     baseline = case[3],
+    work = case.work,
   }
 end
 return benchmarks

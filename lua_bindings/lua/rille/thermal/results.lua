@@ -21,15 +21,20 @@ local class = record.class(
   function(self) return self.message and self.reason .. ": " .. self.message or self.reason end
 )
 
+--- With room for all its fields a record need not grow, which a small integral would feel.
+---@return table
+function results.blank()
+  return { reason = "", message = nil, outcomes = 0, converged = false, seconds = nil }
+end
+
+---@param info table a blank one
 ---@param outcomes any a number, or an array of them
 ---@param reason string
 ---@param message? string
 ---@param began number by core.clock
 ---@return rille.thermal.Record
-function results.record(outcomes, reason, message, began)
-  -- With room for all its fields the table need not grow, which a small integral would feel.
-  local info =
-    { reason = reason, message = message, outcomes = outcomes, converged = false, seconds = nil }
+function results.record(info, outcomes, reason, message, began)
+  info.reason, info.message, info.outcomes = reason, message, outcomes
   return record.finish(info, began, class)
 end
 
@@ -81,22 +86,18 @@ local function outputs_of(plan, rows, before, join, dtype)
   return outputs
 end
 
---- One call of an integrator.
----@class rille.thermal.Call
----@field plan rille.thermal.Plan
----@field dtype string
----@field began number
----@field quiet? boolean
-
----@param call rille.thermal.Call
+---@param plan rille.thermal.Plan
+---@param began number by core.clock
+---@param blank table
 ---@param rows any[] numbers for a lone item, else arrays
 ---@param reason string
 ---@param message? string
 ---@return any ... the value, any derivatives, and the record
-function results.of_integral(call, rows, reason, message)
-  local plan, count = call.plan, call.plan.components
-  local info = results.record(rows[count + 1], reason, message, call.began)
-  record.warn("the integral", info, call.quiet)
+function results.of_integral(plan, began, blank, rows, reason, message)
+  local count = plan.components
+  local info = results.record(blank, rows[count + 1], reason, message, began)
+  record.warn("the integral", info, plan.quiet)
+  if plan.is_plain and plan.is_fixed then return rows[1], info end
   if not plan.is_fixed then
     info.error, info.slope_errors, info.curvature_errors =
       arrange(plan, outputs_of(plan, rows, count + 1, op.add, "float64"))
@@ -104,7 +105,7 @@ function results.of_integral(call, rows, reason, message)
       arrange(plan, outputs_of(plan, rows, 2 * count + 1, op.maximum, "float64"))
     info.nodes = rows[3 * count + 2]
   end
-  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, call.dtype))
+  local value, slopes, curvatures = arrange(plan, outputs_of(plan, rows, 0, op.complex, plan.dtype))
   if plan.wish.order == 0 then return value, info end
   if plan.wish.order == 1 then return value, slopes, info end
   return value, slopes, curvatures, info
