@@ -65,9 +65,13 @@ foreach(part IN LISTS rille_parts)
 endforeach()
 rille_offer_whole(${rille_parts})
 
-# Gridding promises no bits, and a snapshot's FFT only the same on one kind of processor.
-set_source_files_properties(imaging/gridding_cpu.c imaging/cell_fft_cpu.c
+# These fuse multiplications and additions where the processor can, so their bits depend on its kind.
+set_source_files_properties(imaging/gridding_cpu.c imaging/cell_fft_cpu.c gains/form_cpu.c
+                            gains/pass_cpu.c radio/predict_cpu.c
                             PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-lto")
+# Their vectors are passed only to functions that are inlined.
+set_property(SOURCE gains/form_cpu.c gains/pass_cpu.c gains/gains_cpu.c
+             APPEND PROPERTY COMPILE_OPTIONS -Wno-psabi)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(AVX2_options -mavx2 -mfma -funroll-loops)

@@ -57,7 +57,6 @@ RILLE_CUDA_KERNELS(gains) = {
     collect_normals,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "gains/tasks.def"
-    true, // can_weigh
     true, // can_omit_cross_hands
     plan_teams,
 };

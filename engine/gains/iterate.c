@@ -98,9 +98,10 @@ static int64_t worth_queueing(const rille_gains_run *run, int64_t done) {
 /* Only the stopping rule may join the blocks, and nothing may follow a proposal but the step. */
 static bool can_sprint(const rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
-    return work->teams.members > 0 && work->batch.noise > 0 && !work->batch.opts.anderson &&
-           !work->batch.is_checking && !rille_joins_blocks(run->solver) &&
-           !work->batch.opts.amplitude_only && work->constraints.group_count == 0;
+    return work->teams.members > 0 && !work->teams.is_on_cpu && work->batch.noise > 0 &&
+           !work->batch.opts.anderson && !work->batch.is_checking &&
+           !rille_joins_blocks(run->solver) && !work->batch.opts.amplitude_only &&
+           work->constraints.group_count == 0;
 }
 
 static bool any_sprints(const rille_gains_run *run) {

@@ -82,8 +82,8 @@ typedef struct {
     int64_t direction_stride, row_stride, channel_stride;
     bool is_piece;
 
-    /* Only for a device that `can_weigh`. Whatever the model is, the data are then the caller's
-     * own. They and these two, which may be NULL, are [row][channel][correlation]. */
+    /* With this, the data are the caller's own, whatever the
+     * model is. They and these two, which may be NULL, are [row][channel][correlation]. */
     bool has_raw_data;
     const float *weight;
     const uint8_t *flag;
@@ -149,6 +149,7 @@ typedef struct {
     char *mail;          /* zeros at first */
     rille_sums *changes; /* [interval][iteration of a sprint][block][member] */
     rille_gains_sprint sprint;
+    bool is_on_cpu; /* where teams take the sums of one direction too, and make no sprints */
 } rille_gains_teams;
 
 enum { RILLE_HISTORY = 8 };

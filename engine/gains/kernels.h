@@ -18,8 +18,8 @@ typedef struct {
     /* Whether `pass` can hold a block's tables. */
     bool (*can_pass)(const rille_context *context, const rille_gains_plan *plan);
     rille_status (*form_sums)(const rille_queue *queue, const rille_forming_job *job);
-    rille_gains_kernel find_numerators;   /* from the sums and the gains */
-    rille_gains_kernel gather_numerators; /* to each solution's proposal */
+    rille_gains_kernel find_numerators;   /* from the sums and the gains; NULL on the CPU */
+    rille_gains_kernel gather_numerators; /* to each solution's proposal; likewise */
     /* To the proposals, from samples that are [channel][position][direction] for the whole batch.
      */
     rille_gains_kernel pass;
@@ -27,11 +27,9 @@ typedef struct {
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "gains/tasks.def"
 
-    /* The rest are optional. */
-    bool can_weigh; /* form_sums takes raw data */
     bool can_omit_cross_hands;
-    /* Fills the sizes of the teams. If they have members, `pass` can make a sprint, and takes the
-     * sums of several directions in place of find_numerators and gather_numerators. */
+    /* Fills the sizes of the teams. If they have members, `pass` may take the sums, as
+     * rille_passes_over_sums tells, and on a GPU it can make a sprint. */
     rille_status (*plan_teams)(const rille_queue *queue, const rille_gains_batch *batch,
                                rille_gains_teams *teams);
 } rille_gains_kernels;

@@ -121,7 +121,6 @@ static int64_t most_solutions(const rille_gains_solver *self) {
 
 static rille_status allocate_teams(rille_gains_solver *self, rille_error *err) {
     rille_gains_teams *teams = &self->work.teams;
-    if (!RILLE_KERNELS(gains, self->arena.context)->plan_teams) return RILLE_OK;
     RILLE_TRY(RILLE_RUN(gains, self->arena.context, err, plan_teams, &self->work.batch, teams));
     teams->count =
         (int32_t)rille_smaller(teams->count, (int64_t)self->most_intervals * self->plan.blocks);

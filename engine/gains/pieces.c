@@ -130,18 +130,13 @@ static bool is_plain(const rille_gains_run *run, const rille_array *array, rille
            stride[1] == RILLE_CORRELATIONS && stride[2] == 1;
 }
 
-static bool can_weigh(const rille_gains_run *run) {
-    return RILLE_KERNELS(gains, run->queue.context)->can_weigh;
-}
-
 static bool is_bare(const rille_gains_run *run) {
     return run->problem.model && !run->vis.weight && !run->vis.flag;
 }
 
 static bool needs_no_preparing(const rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
-    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS &&
-                    (is_bare(run) || can_weigh(run)) && !work->batch.survey &&
+    bool is_ready = work->batch.opts.strategy == RILLE_BY_SUMS && !work->batch.survey &&
                     !rille_has_cut(&work->batch.opts);
     for (int correlation = 0; correlation < RILLE_CORRELATIONS; correlation++)
         is_ready &= work->batch.product_of[correlation] == correlation;
@@ -162,7 +157,7 @@ static void form_raw(rille_gains_run *run) {
         .row_stride = work->batch.plan.channels,
         .channel_stride = 1,
         .is_piece = work->inputs.model.is_piece,
-        .has_raw_data = can_weigh(run),
+        .has_raw_data = true,
         .weight = run->vis.weight ? (const float *)run->vis.weight->data : NULL,
         .flag = run->vis.flag ? (const uint8_t *)run->vis.flag->data : NULL};
     RILLE_QUEUE(&run->queue, form_sums, RILLE_FORMING_JOB(work));

@@ -103,10 +103,6 @@ RILLE_ELEMENT int64_t rille_units_in(const rille_gains_batch *batch, rille_range
     return (int64_t)(cells.end - cells.first) * batch->plan.blocks;
 }
 
-RILLE_ELEMENT int64_t rille_first_item(const rille_gains_batch *batch, int32_t cell) {
-    return (int64_t)(cell - batch->cells.first) * batch->plan.blocks * RILLE_CORRELATIONS;
-}
-
 /* Of a unit's first correlation. */
 RILLE_ELEMENT int64_t rille_item_of(const rille_gains_batch *batch, const rille_gains_sums *sums,
                                     int32_t cell, int32_t block) {

@@ -148,48 +148,4 @@ RILLE_ELEMENT void rille_pass_begin(const rille_gains_batch *batch,
     tables.denominators[line] = no_denominator;
 }
 
-RILLE_ELEMENT void rille_pass_subtract(rille_pass_tables tables, int32_t p, int32_t q,
-                                       rille_correlations model, rille_correlations *residual) {
-    const rille_gain_pair first = tables.gains[p], second = tables.gains[q];
-    for (int k = 0; k < RILLE_CORRELATIONS; k++)
-        residual->at[k] = rille_c_add_product(
-            residual->at[k], rille_c_negate(rille_c_multiply(first.at[k / 2], model.at[k])),
-            rille_c_conjugate(second.at[k % 2]));
-}
-
-/* Adds a sample to both its lines. They differ, as an autocorrelation's unit has no samples, so it
- * can read both first and no load waits for a store. */
-RILLE_ELEMENT void rille_pass_add(rille_pass_tables tables, int32_t p, int32_t q,
-                                  rille_correlations model, rille_correlations residual) {
-    const rille_gain_pair first = tables.gains[p], second = tables.gains[q];
-    rille_gain_pair numerator_p = tables.numerators[p], numerator_q = tables.numerators[q];
-    rille_denominator_pair denominator_p = tables.denominators[p],
-                           denominator_q = tables.denominators[q];
-    for (int k = 0; k < RILLE_CORRELATIONS; k++) {
-        const int row = k / 2, column = k % 2;
-        const rille_complex64 p_sees = rille_c_multiply(second.at[column],
-                                                        rille_c_conjugate(model.at[k])),
-                              q_sees = rille_c_multiply(first.at[row], model.at[k]);
-        numerator_p.at[row] = rille_c_add_product(numerator_p.at[row], residual.at[k], p_sees);
-        numerator_q.at[column] =
-            rille_c_add_product(numerator_q.at[column], rille_c_conjugate(residual.at[k]), q_sees);
-        denominator_p.at[row] = rille_c_add_power(denominator_p.at[row], p_sees);
-        denominator_q.at[column] = rille_c_add_power(denominator_q.at[column], q_sees);
-    }
-    tables.numerators[p] = numerator_p, tables.numerators[q] = numerator_q;
-    tables.denominators[p] = denominator_p, tables.denominators[q] = denominator_q;
-}
-
-RILLE_ELEMENT void rille_pass_end(const rille_gains_batch *batch, const rille_gains_iterates *solve,
-                                  rille_pass_tables tables, int32_t interval, int32_t block,
-                                  int32_t line) {
-    const rille_gains_place place = {interval, line / batch->plan.slots, line % batch->plan.slots,
-                                     block};
-    const rille_gains_diagonal sums = {
-        {rille_c_widen(tables.numerators[line].at[0]),
-         rille_c_widen(tables.numerators[line].at[1])},
-        {tables.denominators[line].at[0], tables.denominators[line].at[1]}};
-    rille_propose_diagonal(batch, solve, place, sums, true);
-}
-
 #endif

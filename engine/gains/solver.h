@@ -245,8 +245,8 @@ static inline bool rille_joins_blocks(const rille_gains_solver *self) {
 
 /* Whether teams make the proposals from the sums, which then lie block by block. */
 static inline bool rille_passes_over_sums(const rille_gains_work *work) {
-    return work->batch.opts.strategy == RILLE_BY_SUMS && work->batch.plan.directions > 1 &&
-           work->teams.members > 0;
+    return work->batch.opts.strategy == RILLE_BY_SUMS && work->teams.members > 0 &&
+           (work->batch.plan.directions > 1 || work->teams.is_on_cpu);
 }
 
 /* `parts` is rille_combine_scans or rille_combine_windows. */

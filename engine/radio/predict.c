@@ -163,9 +163,8 @@ rille_status rille_predictor_run(const rille_predictor *self, const rille_array 
     job.out = model->data;
     job.is_wide = dtype == RILLE_COMPLEX128;
     const int64_t count = job.rows * job.run_count * job.directions;
-    const bool is_usual = job.has_plain_points && !job.is_wide &&
-                          job.products == RILLE_RADIO_MAX_PRODUCTS &&
-                          RILLE_KERNELS(predict, context)->predict_points;
+    const bool is_usual =
+        job.has_plain_points && !job.is_wide && job.products == RILLE_RADIO_MAX_PRODUCTS;
     RILLE_TRY(is_usual ? RILLE_RUN(predict, context, err, predict_points, &job)
                        : RILLE_RUN(predict, context, err, predict_run, &job, count));
     return rille_array_give(&model, out);

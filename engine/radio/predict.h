@@ -147,25 +147,30 @@ RILLE_ELEMENT void rille_sum_terms(const rille_predict_job *job, int32_t list, c
     }
 }
 
-/* The usual case: an unpolarised direction, as four products in single precision. A GPU stores each
- * sample whole, and keeps the sums in registers. */
-RILLE_ELEMENT void rille_predict_intensity(const rille_predict_job *job, int32_t list,
-                                           const double *uvw, rille_channel_run run,
-                                           int64_t first) {
+/* A sample of an unpolarised direction, as four products in single precision. A GPU stores it
+ * whole. */
+RILLE_ELEMENT void rille_store_intensity(const rille_predict_job *job, int64_t at,
+                                         rille_complex128 sum) {
     typedef struct {
         alignas(16) rille_complex64 at[RILLE_RADIO_MAX_PRODUCTS];
     } sample;
+    const rille_complex64 intensity = rille_z_narrow(sum);
+    sample value;
+    RILLE_UNROLLED
+    for (int product = 0; product < RILLE_RADIO_MAX_PRODUCTS; product++)
+        value.at[product] = job->response[product][0].re != 0 ? intensity : rille_c(0, 0);
+    ((sample *)job->out)[at] = value;
+}
+
+/* The usual case, for which a GPU keeps the sums in registers. */
+RILLE_ELEMENT void rille_predict_intensity(const rille_predict_job *job, int32_t list,
+                                           const double *uvw, rille_channel_run run,
+                                           int64_t first) {
     rille_complex128 sums[RILLE_RUN_CHANNELS];
     rille_sum_terms(job, list, uvw, run, sums);
     RILLE_UNROLLED
-    for (int k = 0; k < RILLE_RUN_CHANNELS; k++) {
-        const rille_complex64 intensity = rille_z_narrow(sums[k]);
-        sample value;
-        RILLE_UNROLLED
-        for (int product = 0; product < RILLE_RADIO_MAX_PRODUCTS; product++)
-            value.at[product] = job->response[product][0].re != 0 ? intensity : rille_c(0, 0);
-        if (k < run.count) ((sample *)job->out)[first + k] = value;
-    }
+    for (int k = 0; k < RILLE_RUN_CHANNELS; k++)
+        if (k < run.count) rille_store_intensity(job, first + k, sums[k]);
 }
 
 RILLE_ELEMENT void rille_predict_products(const rille_predict_job *job, int32_t list,
@@ -202,7 +207,7 @@ RILLE_ELEMENT void rille_task_predict_run(const rille_predict_job *job, int64_t 
 }
 
 typedef struct {
-    /* Optional: a quicker predict_run for plain points, as four products in single precision. */
+    /* A quicker predict_run for plain points, as four products in single precision. */
     rille_status (*predict_points)(const rille_queue *queue, const rille_predict_job *job);
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "radio/tasks.def"

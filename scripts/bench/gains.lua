@@ -30,6 +30,8 @@ local draw = rille.fuse(
   end
 )
 
+local add = rille.fuse(function(a, b) return a + b end)
+
 ---@param count integer
 ---@param shape integer[]
 ---@return rille.Array
@@ -64,7 +66,9 @@ local function observe(shape, has_sky)
   local layout = { shape.blocks, shape.antennas, directions, 2 }
   local drawn = uniform(0, from_zero(2 * shape.blocks * shape.antennas * directions, layout))
   local gains = (1 + 0.3 * drawn:real()) * rille.exp(rille.i * drawn:imag())
-  return vis:with { data = draw({ 1 }, 0.05, 0, table.unpack(place)) },
+  vis = vis:with { data = draw({ 1 }, 0.05, 0, table.unpack(place)) }
+  collectgarbage()
+  return vis,
     rille.gains.solution(vis, gains, { nchan = shape.nchan }),
     not has_sky and draw({ 2 }, flux, direction * each, table.unpack(place)) or nil
 end
@@ -99,7 +103,8 @@ local function measure(array, variant)
   return function()
     local vis, truth, model = observe(shapes[array], variant.sky)
     local sky = model or many_points()
-    vis = vis:with { data = vis.data + truth:predict(vis, sky).data }
+    add:into(vis.data, vis.data, truth:predict(vis, sky).data)
+    collectgarbage()
     if variant.weighted then
       local chance = rille.random.uniform(vis.data.shape, { seed = 1, dtype = "float32" })
       vis = vis:with { weight = 0.5 + chance, flag = rille.lt(chance, 0.01) }
@@ -116,7 +121,9 @@ local function measure(array, variant)
     assert(info.measures:isfinite():sum() == 50 * #info.intervals, "an interval ended early")
     local distance = answers.gains_distance(solution.gains, truth.gains)
     answers.within("the solution, against the true gains,", distance, variant.distance or 0.01)
-    local residual = solution:subtract(vis, sky).data
+    local whole = rille.linalg.norm(vis.data)
+    local left = rille.linalg.norm(solution:subtract(vis, sky).data) / whole
+    collectgarbage()
     local note = ("%.1e from the true gains; on the %s; %.0f MiB beyond inputs of %.0f MiB"):format(
       distance,
       info.strategy,
@@ -133,8 +140,31 @@ local function measure(array, variant)
         duration(harness.time(1, solve))
       )
     end
-    return seconds, rille.linalg.norm(residual) / rille.linalg.norm(vis.data), note
+    return seconds, left, note
   end
+end
+
+--- The inputs are read once, at 32 bytes a sample of each direction and of the data. Each iteration
+--- then reads the sums, or for `short` the samples again. A GPU can keep the sums of one direction
+--- on its chip. A sky's point costs 8 operations in float64 for each sample.
+---@param array string
+---@param variant table
+---@param device string
+---@return rille.Work
+local function work(array, variant, device)
+  local shape = shapes[array]
+  local directions, iterations = shape.directions, 50
+  local units = shape.antennas * (shape.antennas - 1) / 2 * shape.blocks
+  local samples = units * shape.nchan * shape.steps
+  if variant.short then return { bytes = iterations * 32 * samples * (directions + 1) } end
+  local inputs = samples * (32 * (variant.sky and 1 or directions + 1) + (variant.weighted and 20 or 0))
+  local sums = units * (16 * directions * (directions - 1) + 48 * directions)
+  local stays = device == "cuda" and directions == 1
+  return {
+    bytes = inputs + (stays and 0 or iterations * sums),
+    flops = variant.sky and 8 * 2000 * samples or nil,
+    dtype = "float64",
+  }
 end
 
 local benchmarks = {}
@@ -153,6 +183,7 @@ for _, case in ipairs {
       device = device,
       measure = measure(case[2], case[3]),
       tolerance = 0.1,
+      work = work(case[2], case[3], device),
       baseline = device == "cuda" and case.has_baseline and rivals.built "gains" or nil,
     }
   end

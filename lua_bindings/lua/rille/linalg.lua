@@ -1,6 +1,7 @@
 -- Dense algebra, as NumPy defines it.
 local check = require "rille.check"
 local core = require "rille.core"
+local fuse = require "rille.fuse"
 local options = require "rille.options"
 local record = require "rille.record"
 local reductions = require "rille.reductions"
@@ -48,8 +49,10 @@ function linalg.lstsq(a, b, opts)
   return x, record.finish(info, began)
 end
 
+local scaled_power = fuse.fuse(function(size, scale, order) return (size / scale) ^ order end)
+
 --- Scaling by the largest magnitude keeps the powers from overflowing or vanishing.
----@param size rille.Array
+---@param size rille.Array which is overwritten
 ---@param order number
 ---@param axes integer[]
 ---@return rille.Array with the axes kept
@@ -59,7 +62,7 @@ local function power_norm(size, order, axes)
   local largest = reductions.max(size, over)
   if order == math.huge then return largest end
   local scale = op.where(op.isfinite(largest) & op.gt(largest, 0), largest, 1)
-  local total = reductions.sum((size / scale) ^ order, over)
+  local total = reductions.sum(scaled_power:into(size, size, scale, order), over)
   return scale * (order == 2 and op.sqrt(total) or total ^ (1 / order))
 end
 
@@ -75,10 +78,8 @@ function linalg.norm(a, opts)
     check.fail "ord is for vectors; name one axis, or flatten the array"
   end
   if order <= 0 or order ~= order then check.fail_type("ord", "positive", order) end
-  return reductions.sum(
-    power_norm(op.abs(a / 1), order, axes),
-    { axis = axes, keepdims = opts.keepdims }
-  )
+  local size <close> = op.abs(a.dtype:find "^complex" and a or a / 1)
+  return reductions.sum(power_norm(size, order, axes), { axis = axes, keepdims = opts.keepdims })
 end
 
 return linalg

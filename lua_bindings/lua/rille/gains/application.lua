@@ -2,6 +2,7 @@
 local check = require "rille.check"
 local core = require "rille.core"
 local described = require "rille.described"
+local fuse = require "rille.fuse"
 local model = require "rille.gains.model"
 local options = require "rille.options"
 local reach = require "rille.gains.reach"
@@ -81,6 +82,10 @@ local function patches_for(solution, given, is_chosen)
   return any_known and groups or #groups == 1 and "merged" or nil
 end
 
+-- Visibilities may be most of the memory, so these work in place.
+local add = fuse.fuse(function(a, b) return a + b end)
+local subtract = fuse.fuse(function(a, b) return a - b end)
+
 --- The sum of the corrupted models, and the flags with those of gains that are missing.
 ---@param solution rille.gains.Solution
 ---@param vis rille.Visibilities
@@ -102,24 +107,30 @@ local function corrupted_sum(solution, vis, given, opts)
     local names = (#own.directions > count or own.sources) and own or solution
     chosen[sampling.direction(names, entry)] = true
   end
-  local total, flag = core.full(vis.data.shape, vis.data.dtype, vis.data.context, 0), vis.flag
-  local part = options.merge(vis)
+  local total, flag, part = nil, vis.flag, options.merge(vis)
   part.weight, part.flag = nil, nil
   for direction = 1, #own.directions do
     if chosen[direction] or not opts.directions then
       part.data = model.visibilities(own, direction, vis, opts.smearing)
       local data, lost = core.apply_gains(part, table_of(math.min(direction, count)), false)
-      total, flag = total + data, flag and flag | lost or lost
+      if data.dtype ~= vis.data.dtype then data = core.copy(data, "complex128") end
+      if total then
+        add:into(total, total, data)
+        data:free()
+      end
+      total, flag = total or data, flag and flag | lost or lost
     end
   end
-  return core.copy(total, vis.data.dtype), flag
+  total = total or core.full(vis.data.shape, vis.data.dtype, vis.data.context, 0)
+  return total.dtype == vis.data.dtype and total or core.copy(total, vis.data.dtype), flag
 end
 
 for name, subtracts in pairs { predict = false, subtract = true } do
   application[name] = function(solution, vis, given, opts)
     opts = options.read(opts, described.GainModelOptions)
     local total, flag = corrupted_sum(solution, vis, given, opts)
-    return vis:with { data = subtracts and vis.data - total or total, flag = flag }
+    if subtracts then subtract:into(total, vis.data, total) end
+    return vis:with { data = total, flag = flag }
   end
 end
 
