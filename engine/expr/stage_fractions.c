@@ -1,6 +1,6 @@
 /* A sum of fractions over one denominator:
  *
- *     sum_i c_i n_i / d_i = N / D,    by  N <- N d_i + c_i n_i D  and  D <- D d_i  for each term.
+ *     sum_i c_i n_i / d_i = N / D,    by  a / b + c / d = (a d + c b) / (b d)  for each term.
  *
  * A loop's propagators then cost one reciprocal between them. Factors that the inner loop does not
  * change are gathered in c_i, and so leave it. */
@@ -97,15 +97,31 @@ static void gather(merger *self, term factor, int s) {
     }
 }
 
+/* A coefficient that the two share stays outside, which saves a product. */
+static term join(merger *self, term a, term b) {
+    rille_stage *stage = self->stage;
+    const bool shares = abs(a.coefficient) == abs(b.coefficient);
+    const int sign = a.coefficient == b.coefficient ? 1 : -1;
+    const rille_ref first = rille_stage_product(stage, shares ? a.numerator : top_of(self, a),
+                                                b.denominator),
+                    second = rille_stage_product(
+                        stage, shares ? sign * b.numerator : top_of(self, b), a.denominator),
+                    numerator = rille_stage_sum(stage, first, second);
+    return (term){shares ? a.coefficient : self->one, numerator,
+                  rille_stage_product(stage, a.denominator, b.denominator)};
+}
+
+/* Neighbours that share a coefficient, as a propagator at q0 and -q0 does, are joined first. */
 static rille_ref join_terms(merger *self) {
     rille_stage *stage = self->stage;
-    rille_ref top = 0, bottom = self->one;
-    for (const term *own = self->terms; own < self->terms + self->term_count; own++) {
-        const rille_ref earlier = rille_stage_product(stage, top, own->denominator),
-                        added = rille_stage_product(stage, top_of(self, *own), bottom);
-        top = rille_stage_sum(stage, earlier, added);
-        bottom = rille_stage_product(stage, bottom, own->denominator);
+    term *terms = self->terms, whole = {0};
+    for (int k = 0; k < self->term_count; k++) {
+        term own = terms[k];
+        while (k + 1 < self->term_count && abs(terms[k + 1].coefficient) == abs(own.coefficient))
+            own = join(self, own, terms[++k]);
+        whole = whole.denominator == 0 ? own : join(self, whole, own);
     }
+    const rille_ref top = top_of(self, whole), bottom = whole.denominator;
     const rille_step reciprocal = {RILLE_OP_divide, RILLE_FLOAT64, 2, .slot = RILLE_MERGED_DIVISOR};
     return rille_stage_product(stage, top,
                                rille_stage_step(stage, reciprocal, (rille_ref[]){self->one, bottom},
