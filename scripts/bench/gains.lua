@@ -157,7 +157,8 @@ local function work(array, variant, device)
   local units = shape.antennas * (shape.antennas - 1) / 2 * shape.blocks
   local samples = units * shape.nchan * shape.steps
   if variant.short then return { bytes = iterations * 32 * samples * (directions + 1) } end
-  local inputs = samples * (32 * (variant.sky and 1 or directions + 1) + (variant.weighted and 20 or 0))
+  local vectors = variant.sky and 1 or directions + 1
+  local inputs = samples * (32 * vectors + (variant.weighted and 20 or 0))
   local sums = units * (16 * directions * (directions - 1) + 48 * directions)
   local stays = device == "cuda" and directions == 1
   return {
