@@ -10,19 +10,22 @@ local function held()
 end
 
 on_each_device("a mixed workload #slow", function()
-  it("holds no more memory after 10,000 calls than after 1000", function()
-    local works, early = {}, nil
+  it("holds no more memory after 10,000 calls than when it has warmed up", function()
+    local works, warming = {}, 65 -- calls of each, after which a GPU has compiled its expressions
     for k, workload in ipairs(workloads) do
       works[k] = workload.prepare()
     end
-    for call = 1, 10000 do
+    for call = 1, warming * #works do
+      works[call % #works + 1]()
+    end
+    local early = held()
+    for _ = warming * #works + 1, 10000 do
       works[math.random(#works)]()
-      if call == 1000 then early = held() end
     end
     local late = held()
     assert.same(early.arrays, late.arrays)
     assert.equal(early.live, late.live)
     -- The pool's high-water mark follows the collector's timing. A kilobyte a call would show.
-    assert.is_true(late.heap + late.pooled - early.heap - early.pooled < 4e6)
+    assert.is_true(late.heap + late.pooled - early.heap - early.pooled < 3.4e6)
   end)
 end)

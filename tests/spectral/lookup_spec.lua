@@ -126,7 +126,8 @@ on_each_device("spectral lookup", function(device)
         if method == "slice" then indices[{ {}, 2 }] = 3 end
         local exact = db:with({ dtype = "float64" }):lookup(indices[some], { method = "sum" })
         local wrong = support.error(exact, db:lookup(indices, { method = method })[some])
-        assert(wrong < 1e-6, ("%s by %s: %g"):format(db, method, wrong))
+        local limit = method == "sum" and 2e-6 or 1e-6 -- a lesser card sums on its tensor cores
+        assert(wrong < limit, ("%s by %s: %g"):format(db, method, wrong))
       end
     end
   end)
