@@ -34,11 +34,11 @@ end
 local function measure()
   local path = os.tmpname()
   local total = observe(path)
-  local result
+  local result, is_cpu = nil, rille.use().name == "cpu"
   local seconds = rille.time(function()
     result = rille.imaging.clean(rille.radio.read(path), opts)
     result:save(path)
-  end, { runs = 1, warm_up = rille.use().name ~= "cpu" })
+  end, { runs = is_cpu and 1 or 9, warm_up = not is_cpu })
   harness.run(("rm %s*"):format(harness.quote(path)))
   answers.finite(result.restored.data)
   return seconds, math.abs(result.model.data:sum() / total - 1), (tostring(result):gsub("\n ", ";"))
