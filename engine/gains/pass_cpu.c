@@ -13,6 +13,7 @@
 enum { ENOUGH_MEMBERS = 48 }; /* in all the teams of an interval, to keep the threads busy */
 enum { LEAST_CELLS = 4 };     /* of a member for each antenna, so that its table is worth making */
 enum { BYTES_AHEAD = 2048 };  /* that are asked for before they are read */
+enum { ITEMS_AHEAD = 32 };    /* likewise, of each direction's own sums */
 
 /* One antenna and slot, in one cache line. */
 typedef struct {
@@ -138,8 +139,8 @@ static inline void add_sums_of(const visit *at, rille_gains_cell cell, int64_t i
     const rille_gains_sums *sums = &at->job->sums;
     for (int d = 0; d < at->directions; d++) {
         const int64_t own = d * sums->items + item;
-        __builtin_prefetch(sums->cross + own + 8 * RILLE_CORRELATIONS, 0, 2);
-        __builtin_prefetch(sums->power + own + 16 * RILLE_CORRELATIONS, 0, 2);
+        __builtin_prefetch(sums->cross + own + ITEMS_AHEAD, 0, 2);
+        __builtin_prefetch(sums->power + own + 2L * ITEMS_AHEAD, 0, 2);
         at->values[d] = *(const rille_floats *)(sums->cross + own);
         if (at->directions == 1 && !at->is_centred) break;
         const rille_floats product = gain_product(at, cell, d);

@@ -226,14 +226,17 @@ static void use_residual(rille_gains_run *run) {
 static rille_status propose_each_gain(rille_gains_run *run) {
     const rille_gains_work *work = &run->work;
     if (work->batch.opts.strategy == RILLE_BY_SUMS) {
-        RILLE_ASSERT(!(rille_passes_over_sums(work) && run->turns)); /* it leaves no numerators */
-        if (rille_passes_over_sums(work))
-            return RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
-        if (work->batch.plan.directions > 1 || run->any_centre)
+        const bool passes = rille_passes_over_sums(work);
+        /* A GPU's teams leave no numerators for an X-Y step. */
+        RILLE_ASSERT(!(passes && run->turns) || work->teams.is_on_cpu);
+        if (passes)
+            RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));
+        else if (work->batch.plan.directions > 1 || run->any_centre)
             RILLE_QUEUE(&run->queue, find_numerators, RILLE_PROPOSAL_JOB(work));
         if (run->turns)
             RILLE_QUEUE(&run->queue, sum_cross_hands, RILLE_PROPOSAL_JOB(work),
                         rille_batch_solutions(&work->batch));
+        if (passes) return run->queue.status;
         return RILLE_QUEUE(&run->queue, gather_numerators, RILLE_PROPOSAL_JOB(work));
     }
     if (work->batch.noise > 0) RILLE_QUEUE(&run->queue, pass, RILLE_PROPOSAL_JOB(work));

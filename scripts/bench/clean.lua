@@ -34,7 +34,8 @@ end
 local function measure()
   local path = os.tmpname()
   local total = observe(path)
-  local result, is_cpu = nil, rille.use().name == "cpu"
+  local is_cpu = rille.use().name == "cpu"
+  local result
   local seconds = rille.time(function()
     result = rille.imaging.clean(rille.radio.read(path), opts)
     result:save(path)
