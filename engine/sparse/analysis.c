@@ -1,4 +1,4 @@
-/* What a solver does once for its patterns: ordering, layout, and all of its allocation. */
+/* What a solver with slices does once for its patterns: ordering, layout, and room for factors. */
 #include "expr/copy.h"
 #include "sparse/layout.h"
 #include "sparse/solver.h"
@@ -77,54 +77,6 @@ static rille_status prepare_factors(rille_sparse_solver *self, const rille_order
                : RILLE_OK;
 }
 
-static rille_status prepare_pressure(rille_sparse_solver *self, const rille_ordered *ordered,
-                                     rille_error *err) {
-    rille_arena *arena = &self->arena;
-    RILLE_TRY(rille_multigrid_create(&self->multigrid, arena, &ordered->pattern,
-                                     self->opts.correction, err));
-    self->pressure = (rille_pressure_job){self->matrix, self->multigrid.levels[0],
-                                          .pressure = self->opts.pressure};
-    RILLE_TRY(RILLE_KEEP(arena, ordered->source, rille_csr_entries(&ordered->pattern),
-                         &self->pressure.source, err));
-    RILLE_TRY(RILLE_TAKE(arena, self->length, &self->pressure.weights, err));
-    return rille_arena_take(arena, self->length, self->single ? 4 : 8, &self->rest, err);
-}
-
-static rille_status prepare_gmres(rille_sparse_solver *self, size_t bytes, rille_error *err) {
-    rille_arena *arena = &self->arena;
-    rille_gmres_job *job = &self->gmres;
-    const int64_t restart = self->opts.restart;
-    *job = (rille_gmres_job){self->state, self->single, .restart = (int)restart,
-                             .length = self->length, .w = self->r};
-    double **lists[] = {&job->weights, &job->cosines, &job->sines, &job->rotated};
-    for (int k = 0; k < RILLE_COUNT_OF(lists); k++)
-        RILLE_TRY(RILLE_TAKE(arena, restart + 1, lists[k], err));
-    RILLE_TRY(RILLE_TAKE(arena, restart * restart, &job->triangle, err));
-    if (self->opts.method == rille_method_fgmres)
-        RILLE_TRY(
-            rille_arena_take(arena, restart * self->length, bytes, &self->preconditioned, err));
-    return rille_arena_take(arena, restart * self->length, bytes, &job->basis, err);
-}
-
-static rille_status prepare_vectors(rille_sparse_solver *self, rille_error *err) {
-    rille_arena *arena = &self->arena;
-    const int method = self->opts.method;
-    const bool is_gmres = method == rille_method_gmres || method == rille_method_fgmres;
-    const size_t bytes = self->single ? 4 : 8;
-    const int sums = is_gmres ? self->opts.restart : 1;
-    void **vectors[] = {&self->b,    &self->x,          &self->r,     &self->z,
-                        &self->v,    &self->row_scales, &self->probe, &self->p,
-                        &self->best, &self->t,          &self->shadow};
-    for (int k = 0; k < (is_gmres ? 7 : method == rille_method_cg ? 9 : 11); k++)
-        RILLE_TRY(rille_arena_take(arena, self->length, bytes, vectors[k], err));
-    self->exact = self->v;
-    if (self->single) RILLE_TRY(RILLE_TAKE(arena, self->length, &self->exact, err));
-    RILLE_TRY(RILLE_TAKE(arena, (int64_t)sums * RILLE_MOST_PARTS, &self->queue.parts, err));
-    RILLE_TRY(RILLE_TAKE(arena, sums, &self->queue.arrivals, err));
-    RILLE_TRY(RILLE_TAKE(arena, 1, &self->state, err));
-    return is_gmres ? prepare_gmres(self, bytes, err) : RILLE_OK;
-}
-
 static rille_status prepare_matrix(rille_sparse_solver *self, const rille_ordered *ordered,
                                    const rille_row_order *rows, int block, rille_error *err) {
     rille_arena *arena = &self->arena;
@@ -135,10 +87,7 @@ static rille_status prepare_matrix(rille_sparse_solver *self, const rille_ordere
     RILLE_TRY(RILLE_KEEP(arena, rows->position, ordered->pattern.rows, &self->position, err));
     RILLE_TRY(
         rille_slicing_create(arena, ordered, rows, block, slice_height(self), &job->layout, err));
-    RILLE_TRY(rille_blocks_create(arena, &job->layout, self->single, &job->blocks, err));
-    return self->opts.preconditioner == rille_preconditioner_cpr
-               ? prepare_pressure(self, ordered, err)
-               : RILLE_OK;
+    return rille_blocks_create(arena, &job->layout, self->single, &job->blocks, err);
 }
 
 rille_status rille_solver_analyse(rille_sparse_solver *self, const rille_sparse *a,
@@ -158,7 +107,6 @@ rille_status rille_solver_analyse(rille_sparse_solver *self, const rille_sparse 
     RILLE_TRY(rille_order_rows(&approximation, &self->opts, slice_height(self) > 1, &rows, err));
     self->levels = rows.forward_levels;
     RILLE_TRY(put_in_order(self->arena.context, &matrix, NULL, &rows, &ordered, err));
-    RILLE_TRY(prepare_vectors(self, err));
     RILLE_TRY(prepare_matrix(self, &ordered, &rows, a->block, err));
     if (!is_factorised(self)) return RILLE_OK;
     const bool is_matrix = !p && !kept.source;

@@ -13,7 +13,8 @@ typedef struct {
     const void *x;
     void *to;
     bool has_wells;
-    bool is_signed; /* a probe's rows take the signs of the diagonal */
+    bool is_signed;  /* a probe's rows take the signs of the diagonal */
+    rille_csr plain; /* if it has a start, it is the matrix, and the layout has only its sizes */
 } rille_rows_job;
 
 /* The sum of |a| |x| along one row of a block, whose entries are `step` apart. Without x, of |a|.
@@ -30,9 +31,19 @@ RILLE_SIZED double rille_block_magnitude(const rille_rows_job *job, int size, co
     return sum;
 }
 
+RILLE_ELEMENT double rille_plain_magnitude(const rille_rows_job *job, const void *x, int32_t i) {
+    const rille_csr *matrix = &job->plain;
+    double sum = 0;
+    for (int32_t k = matrix->start[i]; k < matrix->start[i + 1]; k++)
+        sum += fabs(matrix->values[k] *
+                    (x ? rille_load(x, job->blocks.single, matrix->column[k]) : 1));
+    return sum;
+}
+
 /* The same along the whole row that has the place i in a vector. */
 RILLE_SIZED double rille_row_magnitude(const rille_rows_job *job, int size, const void *x,
                                        int32_t i) {
+    if (job->plain.start) return rille_plain_magnitude(job, x, i);
     const rille_slicing *layout = &job->layout;
     const int32_t row = layout->interleaved ? i % layout->rows : i / size;
     const int within = (layout->interleaved ? i / layout->rows : i % size) * size;
@@ -71,6 +82,10 @@ RILLE_ELEMENT void rille_task_widen_rows(const rille_rows_job *job, int64_t i) {
 }
 
 RILLE_ELEMENT double rille_diagonal_element(const rille_rows_job *job, int32_t i) {
+    if (job->plain.start) {
+        const int32_t k = rille_csr_find(&job->plain, i, i);
+        return k < 0 ? 0 : job->plain.values[k];
+    }
     const rille_slicing *layout = &job->layout;
     const int size = layout->block, within = layout->interleaved ? i / layout->rows : i % size;
     const int32_t row = layout->interleaved ? i % layout->rows : i / size;

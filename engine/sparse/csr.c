@@ -20,12 +20,6 @@ void rille_csr_clear(rille_csr *csr) {
     *csr = (rille_csr){0};
 }
 
-int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column) {
-    const rille_slice whole = {row, 1, {csr->start[row]}, {csr->start[row + 1] - csr->start[row]}};
-    const int32_t k = rille_find_slot(csr->column, &whole, 0, row, column);
-    return k < 0 ? -1 : csr->start[row] + k;
-}
-
 rille_status rille_csr_group(const int32_t *labels, int64_t count, int32_t groups, rille_csr *out,
                              rille_error *err) {
     RILLE_TRY(rille_csr_allocate(groups, count, 0, out, err));

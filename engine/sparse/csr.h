@@ -24,8 +24,6 @@ rille_status rille_arena_keep_csr(rille_arena *arena, const rille_csr *csr, rill
 /* How many lanes should share each row: a power of two that suits their mean length. */
 int rille_lanes_for(int64_t entries, int64_t rows);
 
-/* The entry at a row and a column, or -1. */
-int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column);
 /* For each of `groups`, the items whose label it is, in order. A label of -1 is in none. */
 rille_status rille_csr_group(const int32_t *labels, int64_t count, int32_t groups, rille_csr *out,
                              rille_error *err);

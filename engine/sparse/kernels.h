@@ -4,7 +4,7 @@
 
 #include "core/array.h"
 #include "sparse/condition_tasks.h"
-#include "sparse/pressure_tasks.h"
+#include "sparse/factor_tasks.h"
 #include "sparse/well_tasks.h"
 
 /* to = inv(M) from */
@@ -42,7 +42,6 @@ typedef struct {
     rille_status (*multiply)(const rille_queue *queue, const rille_product_job *job);
     rille_status (*factorise)(const rille_queue *queue, const rille_factor_job *job);
     rille_status (*sweep)(const rille_queue *queue, const rille_sweep_job *job);
-    rille_status (*invert_last)(const rille_queue *queue, const rille_amg_job *job);
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "sparse/tasks.def"
 } rille_sparse_kernels;

@@ -48,8 +48,7 @@ rille_status rille_krylov_synchronise(rille_krylov *self) {
 /* Synchronising leaves a GPU idle for a moment, but work queued past the end costs its launches. */
 static rille_status synchronise_if_due(rille_krylov *self, int64_t iterations) {
     const bool is_costly = rille_context_is_host(self->queue.context) ||
-                           self->solver->callbacks.x ||
-                           self->solver->opts.preconditioner == rille_preconditioner_cpr;
+                           self->solver->callbacks.x || self->solver->multilevel;
     return is_costly || iterations % 4 == 0 ? rille_krylov_synchronise(self) : RILLE_OK;
 }
 

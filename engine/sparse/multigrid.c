@@ -86,19 +86,19 @@ static rille_amg_job job_at(const rille_multigrid *self, int level) {
 void rille_multigrid_update(const rille_multigrid *self, rille_queue *queue) {
     for (int level = 0; level < self->count; level++) {
         const rille_amg_job job = job_at(self, level);
-        RILLE_QUEUE(queue, find_damping, &job, job.level.matrix.rows);
+        RILLE_QUEUE_AMG(queue, find_damping, &job, job.level.matrix.rows);
         if (level + 1 < self->count)
-            RILLE_QUEUE(queue, coarsen_entry, &job, job.coarse.entries);
+            RILLE_QUEUE_AMG(queue, coarsen_entry, &job, job.coarse.entries);
         else if (self->inverse)
-            RILLE_QUEUE(queue, invert_last, &job);
+            RILLE_QUEUE_AMG(queue, invert_last, &job);
     }
 }
 
 static void smooth(rille_queue *queue, rille_amg_job job, const double *from, double *to,
                    bool residual) {
     job.from = from, job.to = to, job.residual = residual;
-    RILLE_QUEUE(queue, smooth, &job, job.level.matrix.rows,
-                rille_lanes_for(job.level.entries, job.level.matrix.rows));
+    RILLE_QUEUE_AMG(queue, smooth, &job, job.level.matrix.rows,
+                    rille_lanes_for(job.level.entries, job.level.matrix.rows));
 }
 
 /* Two Jacobi sweeps on each side of the correction. The first has been made, into `spare`. */
@@ -107,15 +107,15 @@ static void cycle(const rille_multigrid *self, rille_queue *queue, int level) {
     const bool is_last = level + 1 == self->count;
     double *x = job.level.x, *spare = job.level.spare;
     if (is_last && self->inverse) {
-        RILLE_QUEUE(queue, solve_last, &job, job.level.matrix.rows, 32);
+        RILLE_QUEUE_AMG(queue, solve_last, &job, job.level.matrix.rows, 32);
         return;
     }
     smooth(queue, job, spare, x, false);
     if (!is_last) {
         smooth(queue, job, x, spare, true);
-        RILLE_QUEUE(queue, go_down, &job, job.coarse.matrix.rows);
+        RILLE_QUEUE_AMG(queue, go_down, &job, job.coarse.matrix.rows);
         cycle(self, queue, level + 1);
-        RILLE_QUEUE(queue, come_up, &job, job.level.matrix.rows);
+        RILLE_QUEUE_AMG(queue, come_up, &job, job.level.matrix.rows);
     }
     smooth(queue, job, x, spare, false);
     smooth(queue, job, spare, x, false);

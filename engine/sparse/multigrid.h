@@ -4,6 +4,7 @@
 #define RILLE_SPARSE_MULTIGRID_H
 
 #include "sparse/csr.h"
+#include "sparse/multigrid_kernels.h"
 
 enum { RILLE_MOST_AMG_LEVELS = 32 };
 

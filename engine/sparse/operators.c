@@ -79,35 +79,14 @@ void rille_solver_operate(const rille_sparse_solver *solver, rille_queue *queue,
     const rille_vector result = rille_solver_vector(solver, to);
     if (solver->callbacks.multiply.apply)
         call_back(solver, solver->callbacks.multiply, queue, x, to);
+    else if (solver->plain.matrix.start)
+        rille_plain_multiply(&solver->plain, queue, rille_solver_vector(solver, x), result);
     else
         RILLE_QUEUE(queue, multiply,
                     &(rille_product_job){solver->matrix.layout, solver->matrix.blocks, x, to,
                                          result.single});
     if (solver->wells)
         rille_wells_add(solver->wells, queue, -1, rille_solver_vector(solver, x), result);
-}
-
-static void sweep(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
-                  void *to) {
-    const rille_factor_job *factors = &solver->factors;
-    RILLE_QUEUE(queue, sweep,
-                &(rille_sweep_job){factors->layout, solver->swept, solver->single, from,
-                                   factors->between, to, factors->faults});
-}
-
-/* The pressure is solved for first, and ILU0 takes the residual that this leaves. */
-static void apply_cpr(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
-                      void *to) {
-    rille_pressure_job job = solver->pressure;
-    job.vector = (void *)from;
-    RILLE_QUEUE(queue, weigh_vector, &job, job.top.matrix.rows);
-    rille_multigrid_cycle(&solver->multigrid, queue);
-    RILLE_QUEUE(queue, multiply,
-                &(rille_product_job){job.matrix.layout, job.matrix.blocks, from, solver->rest,
-                                     solver->single, job.top.x, job.pressure});
-    sweep(solver, queue, solver->rest, to);
-    job.vector = to;
-    RILLE_QUEUE(queue, add_pressure, &job, job.top.matrix.rows);
 }
 
 void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
@@ -119,8 +98,7 @@ void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, 
                     &(rille_copy_job){{to, solver->single}, {(void *)from, solver->single}},
                     solver->length);
     else
-        (solver->opts.preconditioner == rille_preconditioner_cpr ? apply_cpr : sweep)(solver, queue,
-                                                                                      from, to);
+        (solver->multilevel ? rille_multilevel_apply : rille_solver_sweep)(solver, queue, from, to);
 }
 
 /* Neither W nor the caller's operator is ever formed, so the sizes of their rows come from
@@ -157,7 +135,8 @@ rille_rows_job rille_solver_rows(rille_sparse_solver *solver, rille_queue *queue
                                 solver->row_scales,
                                 solver->state,
                                 solver->x,
-                                .has_wells = rille_solver_has_unformed(solver)};
+                                .has_wells = rille_solver_has_unformed(solver),
+                                .plain = solver->plain.matrix};
     if (solver->has_row_scales) return job;
     if (solver->is_matrix_free)
         size_rows_by_noise(solver, queue, job);

@@ -2,7 +2,7 @@
 #ifndef RILLE_SPARSE_PRESSURE_TASKS_H
 #define RILLE_SPARSE_PRESSURE_TASKS_H
 
-#include "sparse/factor_tasks.h"
+#include "sparse/block.h"
 
 #define RILLE_JACOBI_DAMPING 0.8
 
@@ -17,54 +17,39 @@ typedef struct {
 } rille_amg_level;
 
 typedef struct {
-    rille_factor_job matrix;
     rille_amg_level top;
-    const int32_t *source; /* the caller's block for each entry of the top level */
-    double *weights;
+    const void *values;
+    rille_vector vector;
+    double *weights, *ordered;
     int pressure;
-    void *vector; /* of the matrix's type */
 } rille_pressure_job;
 
-/* Quasi-IMPES weights are the pressure's row of the diagonal block's inverse. */
 RILLE_SIZED void rille_find_weights(const rille_pressure_job *job, int size, int32_t row) {
-    double block[RILLE_BLOCK_ROOM], inverse[RILLE_BLOCK_ROOM], weights[6] = {0}, largest = 0;
-    rille_diagonal_load(&job->matrix, size, job->matrix.blocks.diagonal, row, block);
-    rille_replace_zeros(size, job->matrix.replace_zeros, block);
-    if (!rille_block_invert(size, false, block, inverse))
-        rille_report_singular(job->matrix.faults, job->matrix.order[row]);
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++)
-        weights[e % size] += e / size == job->pressure ? inverse[e] : 0;
-    RILLE_UNROLL
-    for (int e = 0; e < size; e++) largest = fmax(largest, fabs(weights[e]));
-    RILLE_UNROLL
+    double block[RILLE_BLOCK_ROOM], inverse[RILLE_BLOCK_ROOM], largest = 0;
+    rille_block_load(size, job->values, job->vector.single,
+                     (int64_t)rille_csr_find(&job->top.matrix, row, row) * size * size, 1, block);
+    rille_block_invert(size, false, block, inverse);
+    for (int e = 0; e < size; e++) largest = fmax(largest, fabs(inverse[job->pressure * size + e]));
     for (int e = 0; e < size; e++)
-        job->weights[rille_entry(&job->matrix.layout, row, e, size)] =
-            largest > 0 ? weights[e] / largest : 0;
+        job->weights[row * size + e] =
+            largest > 0 ? inverse[job->pressure * size + e] / largest : 0;
 }
 
 RILLE_ELEMENT void rille_task_find_weights(const rille_pressure_job *job, int64_t row) {
-    RILLE_WITH_SIZE(job->matrix.layout.block, rille_find_weights(job, size, (int32_t)row));
-}
-
-/* The weights of a row, applied to numbers that are `step` apart. */
-RILLE_ELEMENT double rille_weighed(const rille_pressure_job *job, int64_t row, const void *numbers,
-                                   int64_t first, int64_t step) {
-    const int size = job->matrix.layout.block;
-    double sum = 0;
-    for (int e = 0; e < size; e++)
-        sum += job->weights[rille_entry(&job->matrix.layout, row, e, size)] *
-               rille_load(numbers, job->matrix.blocks.single, first + e * step);
-    return sum;
+    RILLE_WITH_SIZE(job->vector.block, rille_find_weights(job, size, (int32_t)row));
 }
 
 RILLE_ELEMENT double rille_task_weigh_matrix(const rille_pressure_job *job, int64_t row, int lane,
                                              int lanes) {
     const rille_csr *top = &job->top.matrix;
-    const int size = job->matrix.layout.block;
-    for (int32_t k = top->start[row] + lane; k < top->start[row + 1]; k += lanes)
-        top->values[k] = rille_weighed(job, row, job->matrix.values,
-                                       (int64_t)job->source[k] * size * size + job->pressure, size);
+    const int size = job->vector.block;
+    for (int64_t k = top->start[row] + lane; k < top->start[row + 1]; k += lanes) {
+        double sum = 0;
+        for (int e = 0; e < size; e++)
+            sum += job->weights[row * size + e] * rille_load(job->values, job->vector.single,
+                                                             (k * size + e) * size + job->pressure);
+        top->values[k] = sum;
+    }
     return 0;
 }
 
@@ -78,17 +63,19 @@ RILLE_ELEMENT void rille_amg_start(const rille_amg_level *level, int64_t row, do
 }
 
 RILLE_ELEMENT void rille_task_weigh_vector(const rille_pressure_job *job, int64_t row) {
-    const rille_slicing *layout = &job->matrix.layout;
-    rille_amg_start(&job->top, row,
-                    rille_weighed(job, row, job->vector, rille_entry(layout, row, 0, layout->block),
-                                  rille_entry(layout, 0, 1, 0)));
+    double sum = 0;
+    for (int32_t e = 0, i = (int32_t)row * job->vector.block; e < job->vector.block; e++)
+        sum += job->weights[i + e] * rille_vector_get(&job->vector, i + e);
+    rille_amg_start(&job->top, row, sum);
+}
+
+RILLE_ELEMENT void rille_task_order_pressure(const rille_pressure_job *job, int64_t row) {
+    job->ordered[job->vector.position ? job->vector.position[row] : row] = job->top.x[row];
 }
 
 RILLE_ELEMENT void rille_task_add_pressure(const rille_pressure_job *job, int64_t row) {
-    const int64_t i =
-        rille_entry(&job->matrix.layout, row, job->pressure, job->matrix.layout.block);
-    const bool single = job->matrix.blocks.single;
-    rille_store(job->vector, single, i, rille_load(job->vector, single, i) + job->top.x[row]);
+    const int32_t i = (int32_t)row * job->vector.block + job->pressure;
+    rille_vector_set(&job->vector, i, rille_vector_get(&job->vector, i) + job->top.x[row]);
 }
 
 typedef struct {

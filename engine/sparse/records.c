@@ -10,19 +10,17 @@ static void name_methods(rille_info *info, const rille_sparse_solver *solver) {
 
 rille_status rille_sparse_solver_describe(const rille_sparse_solver *solver, rille_info *facts,
                                           rille_error *err) {
-    const rille_multigrid *multigrid = &solver->multigrid;
-    int64_t rows[RILLE_MOST_AMG_LEVELS];
-    for (int k = 0; k < multigrid->count; k++) rows[k] = multigrid->levels[k].matrix.rows;
+    int64_t multigrid_bytes;
     rille_info_start(facts, &rille_sparse_module, "SolverFacts");
     name_methods(facts, solver);
     rille_info_set_text(facts, "dtype", rille_dtype_name(rille_solver_dtype(solver)));
     rille_info_set_number(facts, "levels", (double)solver->levels);
     rille_info_set_number(facts, "replaced_zeros", (double)solver->replaced_zeros);
-    rille_info_set_number(facts, "bytes", (double)(solver->arena.bytes + multigrid->coarse.bytes));
     rille_info_set_number(facts, "analysis_seconds", solver->analysis_seconds);
-    rille_info_set_number(facts, "aggregation_seconds", solver->aggregation_seconds);
     rille_info_set_number(facts, "update_seconds", solver->update_seconds);
-    return rille_info_set_list(facts, "amg_rows", RILLE_INT64, multigrid->count, rows, err);
+    RILLE_TRY(rille_multilevel_describe(solver->multilevel, facts, &multigrid_bytes, err));
+    rille_info_set_number(facts, "bytes", (double)(solver->arena.bytes + multigrid_bytes));
+    return RILLE_OK;
 }
 
 /* What to try where the method makes no headway. Incomplete factors can be unstable, or indefinite

@@ -14,7 +14,7 @@ void rille_sparse_solver_destroy(rille_sparse_solver *solver) {
                   solver->approximate_pattern.column);
     rille_wells_release(solver->wells);
     rille_sparse_destroy(solver->unrounded);
-    rille_arena_clear(&solver->multigrid.coarse);
+    rille_multilevel_destroy(solver->multilevel);
     rille_arena_clear(&solver->arena);
     free(solver->history);
     free(solver);
@@ -84,79 +84,30 @@ static rille_status check_wells(const rille_sparse_solver *self, const rille_wel
     return rille_wells_check(wells, self->length, err);
 }
 
-/* A task's vectors have fewer than 2^31 elements. */
-static void narrow(rille_queue *queue, float *to, double *from, int64_t count) {
-    for (int64_t done = 0, part = 1 << 30; done < count; done += part)
-        RILLE_QUEUE(queue, copy, &(rille_copy_job){{to + done, true}, {from + done}},
-                    rille_smaller(part, count - done));
-}
-
-static void factorise(rille_sparse_solver *self, rille_queue *queue, const rille_array *values) {
-    rille_factor_job job = self->factors;
-    const int64_t area = (int64_t)job.layout.block * job.layout.block;
-    job.values = values->data;
-    if (job.blocks.diagonal != self->matrix.blocks.diagonal)
-        RILLE_QUEUE(queue, gather, &job, job.layout.rows);
-    if (job.replace_zeros) RILLE_QUEUE(queue, count_zeros, &job, self->length, 1);
-    RILLE_QUEUE(queue, factorise, &job);
-    if (self->swept.single == self->single) return;
-    for (int side = 0; side < 2; side++)
-        narrow(queue, self->swept.triangle[side], job.blocks.triangle[side],
-               job.layout.slots[side] * area);
-    narrow(queue, self->swept.diagonal, job.inverse, job.layout.rows * area);
-}
-
-static void weigh(rille_sparse_solver *self, rille_queue *queue, const rille_array *values,
-                  const rille_array *weights) {
-    rille_pressure_job job = self->pressure;
-    const int32_t rows = job.top.matrix.rows;
-    rille_vector own = rille_solver_vector(self, job.weights);
-    own.single = false;
-    job.matrix.values = values->data;
-    self->has_weights |= weights != NULL;
-    if (weights) RILLE_QUEUE(queue, copy, &(rille_copy_job){own, {weights->data}}, self->length);
-    if (!self->has_weights) RILLE_QUEUE(queue, find_weights, &job, rows);
-    RILLE_QUEUE(queue, weigh_matrix, &job, rows, rille_lanes_for(job.top.entries, rows));
-}
-
 static rille_status fetch_faults(rille_sparse_solver *self, rille_queue *queue,
                                  rille_faults *faults) {
     RILLE_TRY(rille_queue_download(queue, faults, self->matrix.faults, sizeof *faults));
     return rille_solver_check_faults(self, *faults, queue->err);
 }
 
-static rille_status update_multigrid(rille_sparse_solver *self, rille_queue *queue,
-                                     bool aggregate) {
-    if (aggregate || self->multigrid.count == 0) {
-        /* Bad values must not replace good aggregates. */
-        RILLE_TRY(fetch_faults(self, queue, &(rille_faults){0}));
-        const double start = omp_get_wtime();
-        RILLE_TRY(rille_multigrid_aggregate(&self->multigrid, queue));
-        self->aggregation_seconds = omp_get_wtime() - start;
-        self->update_seconds -= self->aggregation_seconds;
-    }
-    rille_multigrid_update(&self->multigrid, queue);
-    return queue->status;
-}
-
-/* `of_factors` are the values that M is made from, if they are new. */
-static rille_status load(rille_sparse_solver *self, const rille_array *values,
-                         const rille_array *of_factors, const rille_array *weights, bool aggregate,
+static rille_status load(rille_sparse_solver *self, const rille_system_change *change,
                          rille_error *err) {
     rille_queue queue = rille_solver_queue(self, err);
-    const bool is_cpr = self->opts.preconditioner == rille_preconditioner_cpr,
-               is_plain = self->opts.preconditioner == rille_preconditioner_none;
+    const rille_array *values = change->values,
+                      *of_factors = self->approximate_pattern.start ? change->approximate : values;
     const bool had_matrix = self->has_matrix, had_factors = self->has_factors;
     rille_faults faults = {0};
     rille_factor_job job = self->matrix;
     self->has_factors = false;
-    self->has_matrix &= !values && !aggregate;
+    self->has_matrix &= !values && !change->opts->aggregate;
     rille_queue_upload(&queue, job.faults, &faults, sizeof faults);
     job.values = values ? values->data : NULL;
-    if (values) RILLE_QUEUE(&queue, gather, &job, job.layout.rows);
-    if (of_factors && !is_plain) factorise(self, &queue, of_factors);
-    if (values && is_cpr) weigh(self, &queue, values, weights);
-    if (is_cpr && (values || aggregate)) RILLE_TRY(update_multigrid(self, &queue, aggregate));
+    if (values && self->plain.matrix.start)
+        rille_plain_load(&self->plain, &queue, values);
+    else if (values)
+        RILLE_QUEUE(&queue, gather, &job, job.layout.rows);
+    if (of_factors && self->factors.inverse) rille_solver_factorise(self, &queue, of_factors);
+    if (self->multilevel) RILLE_TRY(rille_multilevel_update(self, &queue, change));
     RILLE_TRY(fetch_faults(self, &queue, &faults));
     if (of_factors) self->replaced_zeros = faults.zeros;
     self->has_matrix = had_matrix || values;
@@ -198,27 +149,20 @@ static rille_status update(rille_sparse_solver *self, const update_request *give
     const rille_sparse_settings *opts = &given->opts;
     RILLE_OWNED rille_array *values = NULL;
     RILLE_OWNED rille_array *approximate = NULL;
-    RILLE_OWNED rille_array *weights = NULL;
     RILLE_TRY(take_values(self, given->matrix, self->pattern, "the matrix", &values, err));
     if (!values && given->values) RILLE_TRY(take_bare_values(self, given->values, &values, err));
     RILLE_TRY(take_values(self, opts->P, self->approximate_pattern, "P", &approximate, err));
     if (opts->wells) RILLE_TRY(check_wells(self, opts->wells, err));
-    if (opts->weights && (!values || self->opts.preconditioner != rille_preconditioner_cpr))
-        return RILLE_INVALID(err, "weights are for CPR, and come with the matrix's values");
-    if (opts->weights)
-        RILLE_TRY(rille_sparse_operand(opts->weights, self->arena.context, RILLE_FLOAT64,
-                                       self->length, "weights", &weights, err));
+    const rille_system_change change = {values, approximate, given->has_wells, opts};
+    RILLE_TRY(rille_multilevel_check(self, &change, err));
     if (values && self->unrounded)
         RILLE_TRY(keep_unrounded(self, given->matrix ? given->matrix->values : given->values, err));
     if (given->has_wells) replace_wells(self, opts->wells);
     self->has_row_scales &= !values;
     self->condition = (rille_condition){0};
     const double start = omp_get_wtime();
-    self->update_seconds = 0;
-    const rille_status status =
-        load(self, values, self->approximate_pattern.start ? approximate : values, weights,
-             opts->aggregate, err);
-    self->update_seconds += omp_get_wtime() - start;
+    const rille_status status = load(self, &change, err);
+    self->update_seconds = omp_get_wtime() - start;
     return status;
 }
 
@@ -250,20 +194,6 @@ static rille_status read_settings(const rille_sparse *matrix, bool is_matrix_fre
     return RILLE_OK;
 }
 
-static rille_status check_cpr(const rille_sparse *a, const rille_options *options,
-                              const rille_sparse_settings *opts, rille_error *err) {
-    const int first = rille_options_first(options);
-    if (a->block > 1 && !rille_options_has(options, "pressure"))
-        return RILLE_INVALID(
-            err, "CPR needs the option 'pressure': its place in a block, %d in OPM Flow's dumps",
-            first + 1);
-    if (opts->method == rille_method_cg)
-        return RILLE_INVALID(err, "CPR is not symmetric, so CG cannot use it");
-    if (opts->pressure < a->block) return RILLE_OK;
-    return RILLE_INVALID(err, "pressure is its place in a block, from %d to %d", first,
-                         first + a->block - 1);
-}
-
 static rille_status check_sizes(const rille_sparse *a, const rille_sparse *p, rille_error *err) {
     if (a->start->size - 1 != a->block_columns)
         return RILLE_INVALID(err, "the matrix must be square");
@@ -279,7 +209,19 @@ static rille_pattern pattern_of(const rille_sparse *matrix) {
                   : (rille_pattern){0};
 }
 
-static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix, rille_error *err) {
+static rille_status analyse(rille_sparse_solver *self, const rille_sparse *matrix,
+                            rille_error *err) {
+    if (self->opts.preconditioner != rille_preconditioner_amg)
+        return rille_solver_analyse(self, matrix, self->opts.P, err);
+    rille_queue queue = rille_solver_queue(self, err);
+    self->matrix = (rille_factor_job){{matrix->block_columns, matrix->block},
+                                      {.single = self->single},
+                                      .faults = &self->state->faults};
+    return rille_plain_create(&self->arena, &queue, matrix, &self->plain);
+}
+
+static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
+                          const rille_options *options, rille_error *err) {
     const double began = omp_get_wtime();
     const update_request first = {matrix, NULL, self->opts, true};
     self->arena.context = matrix->values->context;
@@ -288,9 +230,14 @@ static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
     self->approximate_pattern = pattern_of(self->opts.P);
     self->single = self->opts.precision == rille_precision_float;
     self->length = (int64_t)matrix->block_columns * matrix->block;
-    RILLE_TRY(rille_solver_analyse(self, matrix, self->opts.P, err));
+    RILLE_TRY(rille_solver_prepare_vectors(self, err));
+    RILLE_TRY(analyse(self, matrix, err));
+    if (self->opts.preconditioner == rille_preconditioner_cpr ||
+        self->opts.preconditioner == rille_preconditioner_amg)
+        RILLE_TRY(rille_multilevel_create(self, matrix, self->opts.P, options, err));
     RILLE_TRY(rille_context_sync(self->arena.context, err));
     self->opts.partition = self->opts.permutation = self->opts.weights = NULL;
+    self->opts.storage = self->opts.near_null = NULL;
     self->opts.P = NULL, self->opts.wells = NULL;
     self->analysis_seconds = omp_get_wtime() - began;
     if (self->single && matrix->values->dtype == RILLE_FLOAT64)
@@ -310,11 +257,10 @@ static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
         return RILLE_INVALID(err, "that preconditioner needs a matrix as A; give one that is near "
                                   "the operator, and the operator as the option 'multiply'");
     RILLE_TRY(check_sizes(matrix, opts.P, err));
-    if (is_cpr) RILLE_TRY(check_cpr(matrix, options, &opts, err));
     RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     self->opts = opts;
     self->is_matrix_free = is_matrix_free;
-    const rille_status status = start(self, matrix, err);
+    const rille_status status = start(self, matrix, options, err);
     if (status == RILLE_OK)
         *out = self;
     else

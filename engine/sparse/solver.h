@@ -2,7 +2,8 @@
 #ifndef RILLE_SPARSE_SOLVER_H
 #define RILLE_SPARSE_SOLVER_H
 
-#include "sparse/multigrid.h"
+#include "sparse/multilevel.h"
+#include "sparse/plain.h"
 #include "sparse/settings.h"
 #include "sparse/wells.h"
 
@@ -36,7 +37,6 @@ struct rille_sparse_solver {
     bool single;         /* the vectors and A are float32 */
     bool is_matrix_free; /* A holds zeros, and only the caller's function is real */
     bool has_matrix, has_factors; /* false after an update that failed */
-    bool has_weights;             /* the caller's, for CPR */
     bool is_busy;                 /* in a call, whose callbacks might use the solver again */
     bool is_abandoned;            /* destroyed while busy, so the end of that call frees it */
     rille_callbacks callbacks;
@@ -47,9 +47,8 @@ struct rille_sparse_solver {
     rille_wells *wells;       /* a reference, or NULL */
     rille_sparse *unrounded;  /* the caller's float64 matrix, if the solver rounds that */
 
-    rille_multigrid multigrid;
-    rille_pressure_job pressure;
-    void *rest; /* the residual that CPR leaves for ILU0 */
+    rille_plain plain; /* A, in place of slices; `matrix` then has only its sizes and faults */
+    rille_multilevel *multilevel; /* NULL unless M is AMG or CPR */
 
     rille_krylov_state *state; /* on the device */
     void *b, *x, *r;           /* right-hand side, iterate and residual, times state->scale */
@@ -67,7 +66,7 @@ struct rille_sparse_solver {
     int64_t history_capacity;
 
     int64_t levels, replaced_zeros; /* these and the times are as options.def describes them */
-    double analysis_seconds, aggregation_seconds, update_seconds;
+    double analysis_seconds, update_seconds;
 };
 
 static inline rille_dtype rille_solver_dtype(const rille_sparse_solver *solver) {
@@ -79,7 +78,14 @@ static inline bool rille_solver_has_unformed(const rille_sparse_solver *solver) 
     return solver->wells || solver->callbacks.multiply.apply;
 }
 
-/* `approximation` is P, or NULL. */
+rille_status rille_solver_prepare_vectors(rille_sparse_solver *solver, rille_error *err);
+/* Makes the incomplete factors from A's or P's values. */
+void rille_solver_factorise(rille_sparse_solver *solver, rille_queue *queue,
+                            const rille_array *values);
+/* Applies their inverse. */
+void rille_solver_sweep(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
+                        void *to);
+/* Makes the slices of A, and of its factors. `approximation` is P, or NULL. */
 rille_status rille_solver_analyse(rille_sparse_solver *solver, const rille_sparse *matrix,
                                   const rille_sparse *approximation, rille_error *err);
 

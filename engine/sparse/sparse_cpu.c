@@ -57,17 +57,11 @@ static rille_status factorise(const rille_queue *queue, const rille_factor_job *
     return RILLE_OK;
 }
 
-static rille_status invert_last(RILLE_UNUSED const rille_queue *queue, const rille_amg_job *job) {
-    rille_dense_team team = {0};
-    rille_invert_last(job, &team, 0, 1, 1);
-    return RILLE_OK;
-}
-
 #define RILLE_TASK RILLE_TASK_ON_CPU
 #include "sparse/tasks.def"
 
 const rille_sparse_kernels rille_sparse_cpu = {
-    1, multiply_bsr, multiply, factorise, sweep, invert_last,
+    1, multiply_bsr, multiply, factorise, sweep,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "sparse/tasks.def"
 };

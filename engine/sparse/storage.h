@@ -54,6 +54,19 @@ typedef struct {
     double *values;
 } rille_csr;
 
+/* The entry at a row and a column, or -1. */
+RILLE_ELEMENT int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column) {
+    for (int32_t low = csr->start[row], high = csr->start[row + 1]; low < high;) {
+        const int32_t middle = low + (high - low) / 2, found = csr->column[middle];
+        if (found == column) return middle;
+        if (found < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return -1;
+}
+
 enum { RILLE_LOWER, RILLE_UPPER };
 
 /* Rows that follow each other and do not depend on each other. Each has `width` slots in each
