@@ -1,126 +1,172 @@
-/* The V-cycle of an aggregation multigrid (Notay 2010, Electron. Trans. Numer. Anal. 37, 123). On
- * each level x is smoothed by damped Jacobi sweeps, before and after the correction x += c P inv(P'
- * A P) P' (b - A x), where P copies each aggregate's value to its rows. */
+/* An algebraic multigrid's levels, and its V-cycle (Ruge and Stuben 1987, in Multigrid Methods,
+ * SIAM). On each level x is smoothed before and after the correction x += P inv(P' A P) P' (b - A
+ * x), where the next level stands for the inverse.
+ *
+ * A sweep is x += f inv(D) (b - A x), where D holds the sums of the rows' magnitudes. So no
+ * eigenvalue of inv(D) A exceeds 1, and the factors f are those of Chebyshev's polynomial for the
+ * upper ones (Baker et al. 2011, SIAM J. Sci. Comput. 33, 2864). Rows are then smoothed in any
+ * order, and the cycle is symmetric and positive definite whenever A is. */
 #include "sparse/multigrid.h"
+#include "core/threads.h"
+#include <stdio.h>
+#include <stdlib.h>
 
-#define LEAST_SHRINKAGE 0.9
+#define TUNE(name, value) (getenv(#name) ? atof(getenv(#name)) : (value))
+enum { MOST_LAST_NODES = 100 };
+#define LEAST_SHRINKAGE 0.9 /* of the nodes, for another level to be worth its cost */
+#define MOST_DRIFT 0.25     /* of the rows' profiles, as a root mean square */
 
-static rille_status make_level(rille_arena *arena, const rille_csr *matrix, rille_amg_level *level,
-                               rille_error *err) {
-    const rille_csr pattern = {matrix->rows, matrix->start, matrix->column};
-    level->entries = rille_csr_entries(matrix);
-    RILLE_TRY(rille_arena_keep_csr(arena, &pattern, &level->matrix, err));
-    RILLE_TRY(RILLE_TAKE(arena, level->entries, &level->matrix.values, err));
-    double **vectors[] = {&level->damping, &level->b, &level->x, &level->spare};
-    for (int k = 0; k < RILLE_COUNT_OF(vectors); k++)
-        RILLE_TRY(RILLE_TAKE(arena, matrix->rows, vectors[k], err));
+static void find_drift(const rille_multigrid *self, rille_queue *queue, bool is_new) {
+    const rille_drift_job job = {self->levels[0].matrix.csr, self->profiles, is_new, self->total};
+    RILLE_QUEUE_AMG(queue, find_drift, &job, job.matrix.rows, 1);
+}
+
+/* A factor on the whole matrix changes no P, so the mean change of size is left out. */
+rille_status rille_multigrid_is_stale(const rille_multigrid *self, rille_queue *queue,
+                                      bool *is_stale) {
+    const double rows = self->levels[0].matrix.csr.rows;
+    rille_sums changes;
+    find_drift(self, queue, false);
+    RILLE_TRY(rille_queue_download(queue, &changes, self->total, sizeof changes));
+    const double mean = changes.first / rows;
+    if (getenv("DRIFT")) printf("drift %g\n", sqrt(changes.second / rows - mean * mean));
+    *is_stale = changes.second / rows - mean * mean > MOST_DRIFT * MOST_DRIFT;
     return RILLE_OK;
 }
 
-rille_status rille_multigrid_create(rille_multigrid *self, rille_arena *arena,
-                                    const rille_csr *pattern, double correction, rille_error *err) {
-    self->correction = correction;
-    self->coarse.context = arena->context;
-    return make_level(arena, pattern, &self->levels[0], err);
+static bool is_small(const rille_level_matrix *matrix) {
+    return matrix->csr.rows <=
+           rille_smaller((int64_t)MOST_LAST_NODES * matrix->block, RILLE_MOST_DENSE_ROWS);
 }
 
-static rille_status keep_groups(rille_arena *arena, const int32_t *labels, int32_t count,
-                                int32_t groups, rille_csr *out, rille_error *err) {
-    RILLE_CSR rille_csr lists = {0};
-    RILLE_TRY(rille_csr_group(labels, count, groups, &lists, err));
-    return rille_arena_keep_csr(arena, &lists, out, err);
+/* Makes the level after this one, unless it would be of no use. */
+static rille_status add_level(rille_multigrid *self, rille_queue *queue, rille_amg_level *level,
+                              rille_modes *modes) {
+    RILLE_SETUP rille_setup setup = {queue, &self->arena, {queue->context}, self->total};
+    bool aggregates = self->may_aggregate && level == self->levels && !modes->count && TUNE(AGG, 1);
+    RILLE_TRY(modes->count
+                  ? rille_coarsen_modes(&setup, level, modes)
+                  : rille_coarsen(&setup, &level->matrix, &aggregates, &level->p, &level->r));
+    if (aggregates) self->sweeps = 2;
+    rille_amg_level *next = level + 1;
+    const int block = (int)rille_larger(modes->count, 1);
+    const int32_t nodes = level->p.rows / level->matrix.block, kept = level->p.columns / block;
+    if (kept == 0 || kept > LEAST_SHRINKAGE * nodes) return RILLE_OK;
+    rille_arena_clear(&setup.scratch);
+    next->matrix.block = block;
+    RILLE_ROOM(queue, &self->arena, level->p.columns, &next->b);
+    RILLE_ROOM(queue, &self->arena, level->p.columns, &next->x);
+    return rille_galerkin(&setup, level, &next->matrix);
 }
 
-/* Adds the levels below `level`, whose matrix is given on the host, and sets the count. */
-static rille_status coarsen(rille_multigrid *self, int level, const rille_csr *matrix,
-                            rille_error *err) {
-    rille_arena *arena = &self->coarse;
-    const int64_t rows = matrix->rows;
-    RILLE_ASSERT(level < RILLE_MOST_AMG_LEVELS);
-    self->count = level + 1;
-    if (rows <= RILLE_MOST_DENSE_ROWS) {
-        RILLE_TRY(RILLE_TAKE(arena, 2 * rows * rows, &self->work, err));
-        return RILLE_TAKE(arena, rows * rows, &self->inverse, err);
+static rille_dense_job last_of(const rille_multigrid *self, int count) {
+    const rille_amg_level *last = &self->levels[count - 1];
+    const double ratio = (double)self->levels[0].matrix.csr.rows / last->matrix.csr.rows;
+    return (rille_dense_job){last->matrix.csr, self->inverse, 1e-13 + 4e-16 * ratio, last->b,
+                             last->x};
+}
+
+static rille_status prepare_cycle(const rille_multigrid *self, rille_queue *queue, int count) {
+    const rille_dense_job last = last_of(self, count);
+    for (const rille_amg_level *level = self->levels; level < self->levels + count; level++)
+        RILLE_QUEUE_AMG(queue, find_damping,
+                        &(rille_smoothing_job){level->matrix.csr, level->damping},
+                        level->matrix.csr.rows);
+    return self->inverse ? RILLE_QUEUE_AMG(queue, invert_last, &last) : queue->status;
+}
+
+rille_status rille_multigrid_set_up(rille_multigrid *self, rille_queue *queue,
+                                    rille_level_matrix top) {
+    const double start = rille_clock();
+    rille_modes modes = self->modes;
+    rille_arena_clear(&self->arena);
+    *self = (rille_multigrid){self->arena,
+                              self->total,
+                              self->correction,
+                              modes,
+                              self->may_aggregate,
+                              {{top}},
+                              .sweeps = modes.count ? 2 : 1,
+                              .setups = self->setups + 1};
+    int count = 0;
+    do {
+        rille_amg_level *level = &self->levels[count++];
+        const int64_t rows = level->matrix.csr.rows;
+        RILLE_ROOM(queue, &self->arena, rows, &level->damping);
+        RILLE_ROOM(queue, &self->arena, rows, &level->spare);
+        if (getenv("LEVELS"))
+            printf("rows %ld entries %.2f each; %.1f ms\n", rows,
+                   (double)level->matrix.entries / rows, 1e3 * (rille_clock() - start));
+        if (is_small(&level->matrix))
+            RILLE_ROOM(queue, &self->arena, rows * rows, &self->inverse);
+        else if (count < RILLE_MOST_AMG_LEVELS)
+            RILLE_TRY(add_level(self, queue, level, &modes));
+    } while (count < RILLE_MOST_AMG_LEVELS && self->levels[count].matrix.csr.start);
+    self->sweeps = TUNE(SWEEPS, self->sweeps);
+    RILLE_ROOM(queue, &self->arena, top.csr.rows, &self->profiles);
+    find_drift(self, queue, true);
+    RILLE_TRY(prepare_cycle(self, queue, count));
+    RILLE_TRY(rille_context_sync(queue->context, queue->err));
+    self->count = count;
+    self->setup_seconds = rille_clock() - start;
+    return RILLE_OK;
+}
+
+rille_status rille_multigrid_refresh(rille_multigrid *self, rille_queue *queue) {
+    for (int k = 0; k + 1 < self->count; k++) {
+        RILLE_SETUP rille_setup setup = {queue, &self->arena, {queue->context}, self->total};
+        RILLE_TRY(rille_galerkin(&setup, &self->levels[k], &self->levels[k + 1].matrix));
     }
-    RILLE_CSR rille_csr coarse = {0};
-    RILLE_SCRATCH int32_t *aggregate = NULL;
-    RILLE_SCRATCH int32_t *entry = NULL;
-    RILLE_TRY(RILLE_ALLOCATE(rows, &aggregate, err));
-    RILLE_TRY(RILLE_ALLOCATE(rille_csr_entries(matrix), &entry, err));
-    RILLE_TRY(rille_aggregate(arena->context, matrix, aggregate, entry, &coarse, err));
-    if (coarse.rows == 0 || coarse.rows > LEAST_SHRINKAGE * (double)rows ||
-        self->count == RILLE_MOST_AMG_LEVELS)
-        return RILLE_OK;
-    rille_amg_level *next = &self->levels[level + 1];
-    RILLE_TRY(make_level(arena, &coarse, next, err));
-    RILLE_TRY(RILLE_KEEP(arena, aggregate, rows, &self->levels[level].aggregate, err));
-    RILLE_TRY(keep_groups(arena, aggregate, matrix->rows, coarse.rows, &next->members, err));
-    RILLE_TRY(
-        keep_groups(arena, entry, rille_csr_entries(matrix), next->entries, &next->summands, err));
-    return coarsen(self, level + 1, &coarse, err);
+    return prepare_cycle(self, queue, self->count);
 }
 
-rille_status rille_multigrid_aggregate(rille_multigrid *self, rille_queue *queue) {
-    const rille_csr *top = &self->levels[0].matrix;
-    const int64_t entries = self->levels[0].entries;
-    RILLE_CSR rille_csr host = {0};
-    RILLE_TRY(rille_csr_allocate(top->rows, entries, 1, &host, queue->err));
-    rille_queue_download(queue, host.start, top->start,
-                         (top->rows + 1) * (int64_t)sizeof *top->start);
-    rille_queue_download(queue, host.column, top->column, entries * (int64_t)sizeof *top->column);
-    RILLE_TRY(rille_queue_download(queue, host.values, top->values,
-                                   entries * (int64_t)sizeof *top->values));
-    rille_arena_clear(&self->coarse);
-    self->inverse = NULL;
-    const rille_status status = coarsen(self, 0, &host, queue->err);
-    if (status != RILLE_OK) self->count = 0;
-    return status;
+/* One over a root of Chebyshev's polynomial, on the eigenvalues from `lowest` to 1. */
+static double factor_of(const rille_multigrid *self, int sweep) {
+    const double lowest = TUNE(LOW, self->modes.count ? 0.12 : 0.25);
+    return 2 / (1 + lowest + (1 - lowest) * cos(RILLE_PI * (sweep + 0.5) / self->sweeps));
 }
 
-static rille_amg_job job_at(const rille_multigrid *self, int level) {
-    return (rille_amg_job){self->levels[level], self->levels[level + (level + 1 < self->count)],
-                           .correction = self->correction, .inverse = self->inverse,
-                           .work = self->work};
+/* The job's result becomes its next start. */
+static void smooth(rille_queue *queue, rille_smoothing_job *job, int32_t entries, double factor) {
+    double *from = (double *)job->from;
+    job->factor = factor;
+    RILLE_QUEUE_AMG(queue, smooth, job, job->matrix.rows,
+                    rille_row_lanes(entries, job->matrix.rows));
+    if (factor != 0) job->from = job->to, job->to = from;
 }
 
-void rille_multigrid_update(const rille_multigrid *self, rille_queue *queue) {
-    for (int level = 0; level < self->count; level++) {
-        const rille_amg_job job = job_at(self, level);
-        RILLE_QUEUE_AMG(queue, find_damping, &job, job.level.matrix.rows);
-        if (level + 1 < self->count)
-            RILLE_QUEUE_AMG(queue, coarsen_entry, &job, job.coarse.entries);
-        else if (self->inverse)
-            RILLE_QUEUE_AMG(queue, invert_last, &job);
-    }
-}
-
-static void smooth(rille_queue *queue, rille_amg_job job, const double *from, double *to,
-                   bool residual) {
-    job.from = from, job.to = to, job.residual = residual;
-    RILLE_QUEUE_AMG(queue, smooth, &job, job.level.matrix.rows,
-                    rille_lanes_for(job.level.entries, job.level.matrix.rows));
-}
-
-/* Two Jacobi sweeps on each side of the correction. The first has been made, into `spare`. */
-static void cycle(const rille_multigrid *self, rille_queue *queue, int level) {
-    const rille_amg_job job = job_at(self, level);
-    const bool is_last = level + 1 == self->count;
-    double *x = job.level.x, *spare = job.level.spare;
-    if (is_last && self->inverse) {
-        RILLE_QUEUE_AMG(queue, solve_last, &job, job.level.matrix.rows, 32);
+/* The first sweep has been made, into `spare`. An odd number follow, so the last ends in x. */
+static void cycle(const rille_multigrid *self, rille_queue *queue, int depth, const double *b,
+                  double *x) {
+    const rille_amg_level *level = &self->levels[depth], *next = level + 1;
+    const int32_t entries = level->matrix.entries;
+    if (depth + 1 == self->count && self->inverse) {
+        rille_dense_job job = last_of(self, self->count);
+        job.b = b, job.x = x;
+        RILLE_QUEUE_AMG(queue, solve_last, &job, job.matrix.rows, 32);
         return;
     }
-    smooth(queue, job, spare, x, false);
-    if (!is_last) {
-        smooth(queue, job, x, spare, true);
-        RILLE_QUEUE_AMG(queue, go_down, &job, job.coarse.matrix.rows);
-        cycle(self, queue, level + 1);
-        RILLE_QUEUE_AMG(queue, come_up, &job, job.level.matrix.rows);
+    rille_smoothing_job job = {level->matrix.csr, level->damping, b, level->spare, x};
+    for (int k = 1; k < self->sweeps; k++) smooth(queue, &job, entries, factor_of(self, k));
+    if (depth + 1 < self->count) {
+        smooth(queue, &job, entries, 0);
+        const rille_descent_job down = {level->r, job.to,      next->damping,
+                                        next->b,  next->spare, factor_of(self, 0)};
+        RILLE_QUEUE_AMG(queue, go_down, &down, level->p.columns,
+                        rille_row_lanes(level->r.entries, level->p.columns));
+        cycle(self, queue, depth + 1, next->b, next->x);
+        const rille_ascent_job up = {level->p, next->x, (double *)job.from,
+                                     depth == 0 ? self->correction : 1};
+        RILLE_QUEUE_AMG(queue, come_up, &up, level->p.rows);
     }
-    smooth(queue, job, x, spare, false);
-    smooth(queue, job, spare, x, false);
+    for (int k = 0; k < self->sweeps; k++) smooth(queue, &job, entries, factor_of(self, k));
 }
 
-void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue) {
-    cycle(self, queue, 0);
+void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue, const double *b,
+                           double *x) {
+    const rille_amg_level *top = self->levels;
+    const rille_smoothing_job job = {
+        .damping = top->damping, b, .to = top->spare, factor_of(self, 0)};
+    RILLE_QUEUE_AMG(queue, start_smoothing, &job, top->matrix.csr.rows);
+    cycle(self, queue, 0, b, x);
 }

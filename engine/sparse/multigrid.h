@@ -1,5 +1,4 @@
-/* Aggregation multigrid for CPR's pressure system. The aggregates are chosen on the host; new
- * values and the V-cycle stay on the device. */
+/* Algebraic multigrid, set up and applied on the matrix's device. */
 #ifndef RILLE_SPARSE_MULTIGRID_H
 #define RILLE_SPARSE_MULTIGRID_H
 
@@ -8,30 +7,70 @@
 
 enum { RILLE_MOST_AMG_LEVELS = 32 };
 
-/* Starts zeroed. */
+/* Its owner sets the first five members, and the rest start as zeros. */
 typedef struct {
+    rille_arena arena;  /* holds all that a set-up makes */
+    rille_sums *total;  /* on the device, for a sum that the host needs */
+    double correction;  /* the factor on the top level's coarse correction */
+    rille_modes modes;  /* the top level's; none if its nodes are single rows with a constant */
+    bool may_aggregate; /* the top level, if that is regular */
+
     rille_amg_level levels[RILLE_MOST_AMG_LEVELS];
-    int count; /* 0 until it has been aggregated */
-    double correction;
-    double *inverse, *work; /* NULL if the last level is too large, and is only smoothed */
-    rille_arena coarse;     /* holds all that is chosen anew with the aggregates */
+    int count;                   /* 0 until a set-up has ended */
+    int sweeps;                  /* on each side of a correction */
+    double *inverse;             /* NULL if the last level is too large, and is only smoothed */
+    rille_row_profile *profiles; /* of the top level at the last set-up */
+    int64_t setups;
+    double setup_seconds; /* of the last */
 } rille_multigrid;
 
-/* Makes the top level, whose values the caller fills. */
-rille_status rille_multigrid_create(rille_multigrid *self, rille_arena *arena,
-                                    const rille_csr *pattern, double correction, rille_error *err);
-rille_status rille_multigrid_aggregate(rille_multigrid *self, rille_queue *queue);
-/* Carries the top level's values down. */
-void rille_multigrid_update(const rille_multigrid *self, rille_queue *queue);
-/* From the top level's b, set by rille_amg_start, to its x. */
-void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue);
+/* Whether the top level's values have moved too far from those of the last set-up. */
+rille_status rille_multigrid_is_stale(const rille_multigrid *self, rille_queue *queue,
+                                      bool *is_stale);
+/* The top level's matrix stays the caller's. */
+rille_status rille_multigrid_set_up(rille_multigrid *self, rille_queue *queue,
+                                    rille_level_matrix top);
+/* Carries its new values down, by the transfers that there are. */
+rille_status rille_multigrid_refresh(rille_multigrid *self, rille_queue *queue);
+/* x = inv(M) b */
+void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue, const double *b,
+                           double *x);
 
-/* aggregate.c */
+/* What the making of one level shares. */
+typedef struct {
+    rille_queue *queue;
+    rille_arena *kept;
+    rille_arena scratch;
+    rille_sums *total;
+} rille_setup;
 
-/* Two passes of matching. aggregate[row] becomes a row of `coarse`, or -1 for a row without
- * neighbours; entry[k] becomes the coarse entry to which entry k is added, or -1. */
-rille_status rille_aggregate(const rille_context *context, const rille_csr *matrix,
-                             int32_t *aggregate, int32_t *entry, rille_csr *coarse,
-                             rille_error *err);
+static inline void rille_setup_clear(rille_setup *setup) { rille_arena_clear(&setup->scratch); }
+#define RILLE_SETUP __attribute__((cleanup(rille_setup_clear)))
+
+/* Uninitialised room, or zeroed, whose failure is the queue's as a kernel's would be. */
+#define RILLE_ROOM_BY(WAY, queue, arena, count, pointer)                                           \
+    ((queue)->status =                                                                             \
+         (queue)->status == RILLE_OK ? WAY(arena, count, pointer, (queue)->err) : (queue)->status)
+#define RILLE_ROOM(...) RILLE_ROOM_BY(RILLE_RESERVE, __VA_ARGS__)
+#define RILLE_ZEROS(...) RILLE_ROOM_BY(RILLE_TAKE, __VA_ARGS__)
+
+/* galerkin.c */
+
+rille_status rille_setup_check_size(int64_t entries, rille_error *err);
+/* Room for the length of each row. */
+rille_status rille_setup_counts(rille_setup *setup, int32_t rows, rille_array **out);
+/* Turns those into the rows' starts, in an arena, and gives their total. */
+rille_status rille_setup_starts(rille_setup *setup, rille_array *counts, rille_arena *arena,
+                                int32_t **start, int32_t *total);
+/* coarse = R A P. Its pattern is found if it has none. */
+rille_status rille_galerkin(rille_setup *setup, rille_amg_level *level, rille_level_matrix *coarse);
+
+/* coarsening.c and modes.c. Each leaves P with no columns if no row needs the next level. */
+
+/* *aggregates says whether it may aggregate, and then whether it did. */
+rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix, bool *aggregates,
+                           rille_interpolation *p, rille_restriction *r);
+/* Replaces the modes with the next level's. */
+rille_status rille_coarsen_modes(rille_setup *setup, rille_amg_level *level, rille_modes *modes);
 
 #endif

@@ -2,16 +2,34 @@
 #ifndef RILLE_SPARSE_MULTIGRID_KERNELS_H
 #define RILLE_SPARSE_MULTIGRID_KERNELS_H
 
+#include "sparse/cycle_tasks.h"
+#include "sparse/galerkin_job.h"
+#include "sparse/interpolation_tasks.h"
+#include "sparse/mode_tasks.h"
 #include "sparse/plain_tasks.h"
 #include "sparse/pressure_tasks.h"
 
 typedef struct {
-    rille_status (*invert_last)(const rille_queue *queue, const rille_amg_job *job);
+    rille_status (*galerkin)(const rille_queue *queue, const rille_galerkin_job *job);
+    rille_status (*invert_last)(const rille_queue *queue, const rille_dense_job *job);
 #define RILLE_TASK RILLE_TASK_ENTRY
 #include "sparse/multigrid_tasks.def"
 } rille_multigrid_kernels;
 
-#ifndef __cplusplus
+#ifdef __cplusplus
+rille_status rille_cuda_galerkin(const rille_queue *queue, const rille_galerkin_job *job);
+#else
+#include <stdlib.h>
+/* How many lanes should share each row of a product with a vector. */
+static inline int rille_row_lanes(int64_t entries, int64_t rows) {
+    static double per;
+    if (!per) per = getenv("LANE") ? atof(getenv("LANE")) : 4;
+    int lanes = 1;
+    while (lanes < 32 && (rows * lanes < 100000 ? lanes : per * lanes) * rows <= entries)
+        lanes *= 2;
+    return lanes;
+}
+
 extern const rille_multigrid_kernels rille_multigrid_cpu;
 
 /* As RILLE_QUEUE, for a kernel of this table. */

@@ -1,106 +1,142 @@
-#include "sparse/multigrid.h"
+/* A solver's multigrid: on the whole matrix for "amg", or on CPR's pressure system. */
+#include "expr/copy.h"
+#include "sparse/cpr.h"
 #include "sparse/solver.h"
 #include <stdlib.h>
 
 struct rille_multilevel {
     rille_multigrid multigrid;
-    rille_pressure_job pressure;
-    void *rest;
-    bool has_weights;
-    int setups;
+    bool is_cpr;
+    rille_cpr cpr;
+    rille_plain own; /* the top level of "amg", which is the solver's A unless there is a P */
+    double *b, *x;   /* its vectors, where the solver's are float32 */
 };
 
-static rille_status check_cpr(const rille_sparse *a, const rille_options *options,
-                              const rille_sparse_settings *opts, rille_error *err) {
-    const int first = rille_options_first(options);
-    if (a->block > 1 && !rille_options_has(options, "pressure"))
-        return RILLE_INVALID(
-            err, "CPR needs the option 'pressure': its place in a block, %d in OPM Flow's dumps",
-            first + 1);
-    if (opts->method == rille_method_cg)
-        return RILLE_INVALID(err, "CPR is not symmetric, so CG cannot use it");
-    if (opts->pressure < a->block) return RILLE_OK;
-    return RILLE_INVALID(err, "pressure is its place in a block, from %d to %d", first,
-                         first + a->block - 1);
+static rille_status take_modes(rille_multigrid *multigrid, rille_sparse_solver *solver, int block,
+                               rille_error *err) {
+    const rille_array *given = solver->opts.near_null;
+    RILLE_OWNED rille_array *packed = NULL;
+    RILLE_OWNED rille_array *copy = NULL;
+    multigrid->modes.count = block > 1 ? block : 0;
+    if (!given) return RILLE_OK;
+    const int64_t count = given->shape.rank > 1 ? given->shape.length[given->shape.rank - 1] : 1;
+    if (count < 1 || count > RILLE_MOST_MODES || given->size != count * solver->length)
+        return RILLE_INVALID(err, "near_null must be [%lld unknowns, 1 to %d modes], not %s",
+                             (long long)solver->length, RILLE_MOST_MODES,
+                             rille_shape_phrase(given->shape).text);
+    RILLE_TRY(rille_sparse_operand(given, solver->arena.context, RILLE_FLOAT64, given->size,
+                                   "near_null", &packed, err));
+    RILLE_TRY(rille_array_copy(packed, RILLE_FLOAT64, &copy, err));
+    multigrid->modes.count = (int)count;
+    return rille_arena_hold(&solver->arena, copy, &multigrid->modes.values, err);
+}
+
+static rille_status create_amg(rille_multilevel *self, rille_sparse_solver *solver,
+                               const rille_sparse *p, rille_error *err) {
+    rille_queue queue = rille_solver_queue(solver, err);
+    self->own = solver->plain;
+    if (p) RILLE_TRY(rille_plain_create(&solver->arena, &queue, p, &self->own));
+    if (solver->single) RILLE_ROOM(&queue, &solver->arena, solver->length, &self->b);
+    if (solver->single) RILLE_TRY(RILLE_ROOM(&queue, &solver->arena, solver->length, &self->x));
+    return take_modes(&self->multigrid, solver, self->own.block, err);
 }
 
 rille_status rille_multilevel_create(rille_sparse_solver *solver, const rille_sparse *a,
-                                     RILLE_UNUSED const rille_sparse *p,
-                                     const rille_options *options, rille_error *err) {
-    rille_arena *arena = &solver->arena;
-    const rille_csr pattern = rille_csr_of(a);
-    if (!solver->plain.matrix.start) RILLE_TRY(check_cpr(a, options, &solver->opts, err));
+                                     const rille_sparse *p, const rille_options *options,
+                                     rille_error *err) {
+    rille_sums *total;
+    RILLE_TRY(RILLE_RESERVE(&solver->arena, 1, &total, err));
     RILLE_TRY(RILLE_ALLOCATE(1, &solver->multilevel, err));
     rille_multilevel *self = solver->multilevel;
-    RILLE_TRY(rille_multigrid_create(&self->multigrid, arena, &pattern, 1.5, err));
-    self->pressure =
-        (rille_pressure_job){self->multigrid.levels[0], .pressure = solver->opts.pressure};
-    RILLE_TRY(RILLE_TAKE(arena, solver->length, &self->pressure.weights, err));
-    RILLE_TRY(RILLE_TAKE(arena, pattern.rows, &self->pressure.ordered, err));
-    return rille_arena_take(arena, solver->length, 8, &self->rest, err);
+    self->is_cpr = solver->opts.preconditioner == rille_preconditioner_cpr;
+    self->multigrid = (rille_multigrid){{solver->arena.context},
+                                        total,
+                                        solver->opts.correction,
+                                        .may_aggregate = !self->is_cpr || getenv("CPRAGG")};
+    return self->is_cpr ? rille_cpr_create(&self->cpr, solver, a, options, total, err)
+                        : create_amg(self, solver, p, err);
 }
 
 void rille_multilevel_destroy(rille_multilevel *self) {
-    if (self) rille_arena_clear(&self->multigrid.coarse);
+    if (!self) return;
+    rille_arena_clear(&self->multigrid.arena);
+    rille_cpr_clear(&self->cpr);
     free(self);
 }
 
 rille_status rille_multilevel_check(const rille_sparse_solver *solver,
                                     const rille_system_change *change, rille_error *err) {
-    if (change->opts->weights && (!change->values || !solver->multilevel))
+    const rille_array *weights = change->opts->weights;
+    RILLE_OWNED rille_array *packed = NULL;
+    if (!weights) return RILLE_OK;
+    if (!change->values || !solver->multilevel || !solver->multilevel->is_cpr)
         return RILLE_INVALID(err, "weights are for CPR, and come with the matrix's values");
-    return RILLE_OK;
+    return rille_sparse_operand(weights, solver->arena.context, RILLE_FLOAT64, solver->length,
+                                "weights", &packed, err);
+}
+
+/* Bad values must not replace a good set-up. */
+static rille_status check_values(rille_sparse_solver *solver, rille_queue *queue) {
+    const rille_multilevel *self = solver->multilevel;
+    const rille_plain_job job = {self->own.matrix, .faults = solver->matrix.faults};
+    rille_faults faults;
+    if (!self->is_cpr) RILLE_QUEUE_AMG(queue, check_diagonal, &job, job.matrix.rows);
+    RILLE_TRY(rille_queue_download(queue, &faults, job.faults, sizeof faults));
+    if (self->is_cpr || !faults.singular)
+        return rille_solver_check_faults(solver, faults, queue->err);
+    return RILLE_INVALID(queue->err,
+                         "row %d has a zero on the diagonal, or NaN or infinity, so "
+                         "\"amg\" cannot smooth it; leave the preconditioner unnamed",
+                         INT32_MAX - faults.singular + 1);
 }
 
 rille_status rille_multilevel_update(rille_sparse_solver *solver, rille_queue *queue,
                                      const rille_system_change *change) {
     rille_multilevel *self = solver->multilevel;
-    rille_pressure_job job = self->pressure;
-    RILLE_OWNED rille_array *weights = NULL;
-    if (!change->values) return RILLE_OK;
-    job.values = change->values->data, job.vector = rille_solver_vector(solver, solver->x);
-    self->has_weights |= change->opts->weights != NULL;
-    if (change->opts->weights) {
-        RILLE_TRY(rille_sparse_operand(change->opts->weights, queue->context, RILLE_FLOAT64,
-                                       solver->length, "weights", &weights, queue->err));
-        RILLE_QUEUE(queue, copy, &(rille_copy_job){{job.weights}, {weights->data}}, solver->length);
-    }
-    if (!self->has_weights) RILLE_QUEUE_AMG(queue, find_weights, &job, job.top.matrix.rows);
-    RILLE_QUEUE_AMG(queue, weigh_matrix, &job, job.top.matrix.rows, 4);
-    if (change->opts->aggregate || self->multigrid.count == 0)
-        RILLE_TRY(rille_multigrid_aggregate(&self->multigrid, queue));
-    rille_multigrid_update(&self->multigrid, queue);
-    return queue->status;
+    rille_multigrid *multigrid = &self->multigrid;
+    const rille_array *of_amg =
+        solver->approximate_pattern.start ? change->approximate : change->values;
+    const bool is_new = self->is_cpr ? change->values || change->has_wells : of_amg != NULL;
+    bool is_stale = change->opts->aggregate || multigrid->count == 0;
+    if (!is_new && !is_stale) return queue->status;
+    if (self->is_cpr && rille_cpr_needs_pattern(&self->cpr, solver))
+        multigrid->count = 0, is_stale = true;
+    if (self->is_cpr)
+        RILLE_TRY(rille_cpr_update(&self->cpr, solver, queue, change));
+    else if (change->approximate)
+        rille_plain_load(&self->own, queue, change->approximate);
+    if (!is_stale) RILLE_TRY(rille_multigrid_is_stale(multigrid, queue, &is_stale));
+    if (is_stale || !self->is_cpr) RILLE_TRY(check_values(solver, queue));
+    if (!is_stale) return rille_multigrid_refresh(multigrid, queue);
+    const rille_level_matrix whole = {self->own.matrix, self->own.entries, self->own.block};
+    return rille_multigrid_set_up(multigrid, queue, self->is_cpr ? self->cpr.top : whole);
 }
 
 void rille_multilevel_apply(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                             void *to) {
     const rille_multilevel *self = solver->multilevel;
-    rille_pressure_job job = self->pressure;
-    job.vector = rille_solver_vector(solver, from);
-    RILLE_QUEUE_AMG(queue, weigh_vector, &job, job.top.matrix.rows);
-    rille_multigrid_cycle(&self->multigrid, queue);
-    if (solver->plain.matrix.start) {
-        RILLE_QUEUE(queue, copy, &(rille_copy_job){{to, solver->single}, {job.top.x}},
-                    job.top.matrix.rows);
-        return;
+    if (self->is_cpr) {
+        rille_cpr_apply(&self->cpr, &self->multigrid, solver, queue, from, to);
+    } else if (solver->single) {
+        RILLE_QUEUE(queue, copy, &(rille_copy_job){{self->b}, {(void *)from, true}},
+                    solver->length);
+        rille_multigrid_cycle(&self->multigrid, queue, self->b, self->x);
+        RILLE_QUEUE(queue, copy, &(rille_copy_job){{to, true}, {self->x}}, solver->length);
+    } else {
+        rille_multigrid_cycle(&self->multigrid, queue, from, to);
     }
-    RILLE_QUEUE_AMG(queue, order_pressure, &job, job.top.matrix.rows);
-    RILLE_QUEUE(queue, multiply,
-                &(rille_product_job){solver->matrix.layout, solver->matrix.blocks, from, self->rest,
-                                     solver->single, job.ordered, job.pressure});
-    rille_solver_sweep(solver, queue, self->rest, to);
-    job.vector.data = to;
-    RILLE_QUEUE_AMG(queue, add_pressure, &job, job.top.matrix.rows);
 }
 
 rille_status rille_multilevel_describe(const rille_multilevel *self, rille_info *facts,
                                        int64_t *bytes, rille_error *err) {
+    static const rille_multilevel none;
+    if (!self) self = &none;
+    const rille_multigrid *multigrid = &self->multigrid;
     int64_t rows[RILLE_MOST_AMG_LEVELS];
-    const int count = self ? self->multigrid.count : 0;
-    for (int k = 0; k < count; k++) rows[k] = self->multigrid.levels[k].matrix.rows;
-    *bytes = self ? self->multigrid.coarse.bytes : 0;
-    rille_info_set_number(facts, "aggregation_seconds", 0);
-    rille_info_set_number(facts, "setups", 0);
-    return rille_info_set_list(facts, "amg_rows", RILLE_INT64, count, rows, err);
+    for (int k = 0; k < multigrid->count; k++) rows[k] = multigrid->levels[k].matrix.csr.rows;
+    *bytes = multigrid->arena.bytes + self->cpr.system.bytes;
+    rille_info_set_number(facts, "aggregation_seconds", multigrid->setup_seconds);
+    rille_info_set_number(facts, "setups", (double)multigrid->setups);
+    if (self->is_cpr) rille_info_set_number(facts, "pressure", self->cpr.weighing.pressure);
+    return rille_info_set_list(facts, "amg_rows", RILLE_INT64, multigrid->count, rows, err);
 }

@@ -34,5 +34,5 @@ void rille_plain_multiply(const rille_plain *self, rille_queue *queue, rille_vec
                           rille_vector to) {
     const rille_plain_job job = {self->matrix, .single = x.single, to.single, x.data, to.data};
     RILLE_QUEUE_AMG(queue, multiply_plain, &job, self->matrix.rows,
-                    rille_lanes_for(self->entries, self->matrix.rows));
+                    rille_row_lanes(self->entries, self->matrix.rows));
 }

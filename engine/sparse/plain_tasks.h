@@ -11,6 +11,7 @@ typedef struct {
     bool single, to_single; /* `from` and `to` */
     const void *from;       /* the caller's values, or a vector */
     void *to;
+    rille_faults *faults;
 } rille_plain_job;
 
 /* The start of each row of single numbers, and the end of the last. */
@@ -40,6 +41,16 @@ RILLE_ELEMENT double rille_task_load_plain(const rille_plain_job *job, int64_t r
 
 RILLE_ELEMENT void rille_task_load_plain_end(RILLE_UNUSED const rille_plain_job *job,
                                              RILLE_UNUSED int64_t row, RILLE_UNUSED double sum) {}
+
+RILLE_ELEMENT void rille_task_check_diagonal(const rille_plain_job *job, int64_t row) {
+    const rille_csr *matrix = &job->matrix;
+    double diagonal = 0, sum = 0;
+    for (int32_t k = matrix->start[row], end = matrix->start[row + 1]; k < end; k++) {
+        sum += fabs(matrix->values[k]);
+        diagonal = matrix->column[k] == row ? matrix->values[k] : diagonal;
+    }
+    if (diagonal == 0 || !rille_is_finite(sum)) rille_report_singular(job->faults, (int32_t)row);
+}
 
 RILLE_ELEMENT double rille_task_multiply_plain(const rille_plain_job *job, int64_t row, int lane,
                                                int lanes) {

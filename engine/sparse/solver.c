@@ -237,7 +237,7 @@ static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
         RILLE_TRY(rille_multilevel_create(self, matrix, self->opts.P, options, err));
     RILLE_TRY(rille_context_sync(self->arena.context, err));
     self->opts.partition = self->opts.permutation = self->opts.weights = NULL;
-    self->opts.storage = self->opts.near_null = NULL;
+    self->opts.near_null = NULL;
     self->opts.P = NULL, self->opts.wells = NULL;
     self->analysis_seconds = omp_get_wtime() - began;
     if (self->single && matrix->values->dtype == RILLE_FLOAT64)

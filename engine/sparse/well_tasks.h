@@ -11,13 +11,22 @@ typedef struct {
     rille_vector from, to;
     double sign;
     bool add;
+    /* If not 0, `from` has one unknown of each cell, out of so many, and the others are zero. */
+    int block, place;
 } rille_spread_job;
+
+/* Without any vector, that unknown is 1. */
+RILLE_ELEMENT double rille_spread_operand(const rille_spread_job *job, int32_t i) {
+    if (job->block == 0) return rille_vector_get(&job->from, i);
+    if (i % job->block != job->place) return 0;
+    return job->from.data ? rille_vector_get(&job->from, i / job->block) : 1;
+}
 
 RILLE_ELEMENT double rille_task_spread(const rille_spread_job *job, int64_t row, int lane,
                                        int lanes) {
     double sum = 0;
     for (int32_t k = job->matrix.start[row] + lane; k < job->matrix.start[row + 1]; k += lanes)
-        sum += job->matrix.values[k] * rille_vector_get(&job->from, job->matrix.column[k]);
+        sum += job->matrix.values[k] * rille_spread_operand(job, job->matrix.column[k]);
     return sum;
 }
 

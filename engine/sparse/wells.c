@@ -1,24 +1,28 @@
-/* Wells: from the caller's blocks to three scalar matrices, and applying them. */
+/* Wells: from the caller's blocks to three scalar matrices. */
 #include "sparse/wells.h"
 #include "expr/copy.h"
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     rille_triplets b, c_transposed;
     rille_well_inverses inverses;
+    int32_t *first_unknown; /* of each well, and the end of the last */
+    int64_t count, capacity;
 } parts;
 
 static void clear_parts(parts *self) {
     rille_triplets_clear(&self->b);
     rille_triplets_clear(&self->c_transposed);
     rille_well_inverses_clear(&self->inverses);
+    free(self->first_unknown);
 }
 
 void rille_wells_release(rille_wells *wells) {
     if (!wells || --wells->references > 0) return;
     rille_arena_clear(&wells->arena);
-    free(wells);
+    RILLE_FREE(wells->keys, wells);
 }
 
 static rille_status check_shape(const rille_array *array, rille_shape shape, const char *name,
@@ -101,7 +105,11 @@ static rille_status add_group(rille_wells *wells, const rille_well_group *group,
             ? rille_well_invert(group->d, width, wells->unknowns,
                                 !rille_context_is_host(wells->arena.context), &made->inverses, err)
             : add_given_inverses(group->inverse, wells->unknowns, &made->inverses.explicit, err));
-    wells->unknowns += (int32_t)(group->start->size - 1) * width;
+    const int32_t rows = (int32_t)group->start->size - 1, count = group->d ? 1 : rows;
+    RILLE_TRY(RILLE_GROW(made->count + count + 1, &made->first_unknown, &made->capacity, err));
+    for (int32_t k = 0; k < count; k++)
+        made->first_unknown[made->count++] = wells->unknowns + k * width;
+    made->first_unknown[made->count] = wells->unknowns += rows * width;
     return rille_interrupt_check(wells->arena.context, err);
 }
 
@@ -132,12 +140,52 @@ static rille_status keep_c_transposed(rille_wells *wells, rille_triplets *list, 
     return keep_matrix(wells, list, rows, &wells->c_transposed, err);
 }
 
+/* The distinct pairs of a cell and a well in C, which come in the wells' order. */
+static rille_status list_keys(rille_wells *wells, const parts *made, rille_error *err) {
+    const rille_triplets *list = &made->c_transposed;
+    int64_t count = 0, distinct = 0, well = 0;
+    RILLE_TRY(RILLE_ALLOCATE(list->count, &wells->keys, err));
+    for (int64_t k = 0; k < list->count; k++) {
+        while (list->entries[k].column >= made->first_unknown[well + 1]) well++;
+        const int64_t key = (int64_t)(list->entries[k].row / wells->block) << 32 | well;
+        if (count == 0 || key != wells->keys[count - 1]) wells->keys[count++] = key;
+    }
+    rille_sort_keys(wells->keys, count);
+    for (int64_t k = 0; k < count; k++)
+        if (k == 0 || wells->keys[k] != wells->keys[k - 1])
+            wells->keys[distinct++] = wells->keys[k];
+    wells->perforations.count = (int32_t)distinct;
+    return RILLE_OK;
+}
+
+static rille_status keep_perforations(rille_wells *wells, const parts *made, rille_error *err) {
+    rille_perforations *all = &wells->perforations;
+    RILLE_SCRATCH rille_perforation *list = NULL;
+    RILLE_SCRATCH int32_t *well = NULL;
+    RILLE_CSR rille_csr of_well = {0};
+    RILLE_TRY(list_keys(wells, made, err));
+    if (all->count == 0) return RILLE_OK;
+    RILLE_TRY(RILLE_ALLOCATE(all->count, &list, err));
+    RILLE_TRY(RILLE_ALLOCATE(all->count, &well, err));
+    for (int32_t k = 0, row = 0; k < all->count; k++) {
+        const int32_t cell = (int32_t)(wells->keys[k] >> 32);
+        row += k > 0 && cell != list[k - 1].cell ? wells->block : 0;
+        list[k] = (rille_perforation){cell, well[k] = (int32_t)wells->keys[k], row};
+    }
+    RILLE_TRY(rille_csr_group(well, all->count, (int32_t)made->count, &of_well, err));
+    RILLE_TRY(rille_arena_keep_csr(&wells->arena, &of_well, &all->of_well, err));
+    RILLE_TRY(RILLE_KEEP(&wells->arena, list, all->count, &all->list, err));
+    return RILLE_KEEP(&wells->arena, made->first_unknown, made->count + 1, &all->first_unknown,
+                      err);
+}
+
 static rille_status keep_parts(rille_wells *wells, parts *made, rille_error *err) {
     const rille_well_inverses *inverses = &made->inverses;
     rille_arena *arena = &wells->arena;
     wells->tree_count = (int32_t)inverses->tree_count;
     RILLE_TRY(keep_matrix(wells, &made->b, wells->unknowns, &wells->b, err));
     RILLE_TRY(keep_matrix(wells, &inverses->explicit, wells->unknowns, &wells->inverse, err));
+    RILLE_TRY(keep_perforations(wells, made, err));
     RILLE_TRY(keep_c_transposed(wells, &made->c_transposed, err));
     RILLE_TRY(
         RILLE_KEEP(arena, inverses->tree_ends, inverses->tree_count + 1, &wells->trees.start, err));
@@ -180,83 +228,9 @@ rille_status rille_wells_check(const rille_wells *wells, int64_t unknowns, rille
                          (long long)(unknowns / rille_larger(wells->block, 1)));
 }
 
-static rille_vector plain(void *numbers) { return (rille_vector){numbers}; }
-
-static void spread(rille_queue *queue, const rille_well_matrix *by, double sign, rille_vector from,
-                   rille_vector to, bool add) {
-    const rille_spread_job job = {by->matrix, by->target, from, to, sign, add};
-    RILLE_QUEUE(queue, spread, &job, by->matrix.rows, by->lanes);
-}
-
-/* From the trees' b to their x. */
-static void solve(const rille_wells *wells, rille_queue *queue) {
-    spread(queue, &wells->inverse, 1, plain(wells->trees.b), plain(wells->trees.x), false);
-    RILLE_QUEUE(queue, solve_tree, &wells->trees, wells->tree_count);
-}
-
-void rille_wells_add(const rille_wells *wells, rille_queue *queue, double sign, rille_vector x,
-                     rille_vector y) {
-    spread(queue, &wells->b, 1, x, plain(wells->trees.b), false);
-    solve(wells, queue);
-    spread(queue, &wells->c_transposed, sign, plain(wells->trees.x), y, true);
-}
-
-static void copy(rille_queue *queue, void *to, void *from, int64_t count) {
-    RILLE_QUEUE(queue, copy, &(rille_copy_job){plain(to), plain(from)}, count);
-}
-
-/* Checks a vector over the cells, and puts any right-hand side of the wells in its place. */
-static rille_status take_operands(rille_wells *wells, rille_queue *queue,
-                                  const rille_array *of_cells, const rille_array *b_well,
-                                  rille_array **out) {
-    RILLE_OWNED rille_array *packed = NULL;
-    RILLE_TRY(rille_wells_check(wells, of_cells->size, queue->err));
-    RILLE_TRY(rille_sparse_operand(of_cells, queue->context, RILLE_FLOAT64, of_cells->size,
-                                   "the vector", out, queue->err));
-    if (!b_well) return RILLE_OK;
-    RILLE_TRY(rille_sparse_operand(b_well, queue->context, RILLE_FLOAT64, wells->unknowns, "b_well",
-                                   &packed, queue->err));
-    copy(queue, wells->trees.b, packed->data, wells->unknowns);
-    return queue->status;
-}
-
-rille_status rille_wells_multiply(rille_wells *wells, const rille_array *x, rille_array **out,
-                                  rille_error *err) {
-    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
-    RILLE_OWNED rille_array *packed = NULL;
-    RILLE_OWNED rille_array *y = NULL;
-    RILLE_TRY(take_operands(wells, &queue, x, NULL, &packed));
-    RILLE_TRY(rille_array_zeros(queue.context, RILLE_FLOAT64, RILLE_SHAPE(x->size), &y, err));
-    rille_wells_add(wells, &queue, 1, plain(packed->data), plain(y->data));
-    RILLE_TRY(queue.status);
-    return rille_array_give(&y, out);
-}
-
-rille_status rille_wells_reduce(rille_wells *wells, const rille_array *b, const rille_array *b_well,
-                                rille_array **out, rille_error *err) {
-    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
-    RILLE_OWNED rille_array *packed = NULL;
-    RILLE_OWNED rille_array *y = NULL;
-    RILLE_TRY(take_operands(wells, &queue, b, b_well, &packed));
-    RILLE_TRY(rille_array_create(queue.context, RILLE_FLOAT64, RILLE_SHAPE(b->size), &y, err));
-    copy(&queue, y->data, packed->data, y->size);
-    solve(wells, &queue);
-    spread(&queue, &wells->c_transposed, -1, plain(wells->trees.x), plain(y->data), true);
-    RILLE_TRY(queue.status);
-    return rille_array_give(&y, out);
-}
-
-rille_status rille_wells_recover(rille_wells *wells, const rille_array *x,
-                                 const rille_array *b_well, rille_array **out, rille_error *err) {
-    rille_queue queue = RILLE_QUEUE_FOR(sparse, wells->arena.context, err);
-    RILLE_OWNED rille_array *packed = NULL;
-    RILLE_OWNED rille_array *y = NULL;
-    RILLE_TRY(take_operands(wells, &queue, x, b_well, &packed));
-    RILLE_TRY(
-        rille_array_create(queue.context, RILLE_FLOAT64, RILLE_SHAPE(wells->unknowns), &y, err));
-    spread(&queue, &wells->b, -1, plain(packed->data), plain(wells->trees.b), true);
-    solve(wells, &queue);
-    copy(&queue, y->data, wells->trees.x, y->size);
-    RILLE_TRY(queue.status);
-    return rille_array_give(&y, out);
+bool rille_wells_are_alike(const rille_wells *a, const rille_wells *b) {
+    if (!a || !b) return a == b;
+    return a->perforations.count == b->perforations.count &&
+           a->perforations.of_well.rows == b->perforations.of_well.rows &&
+           memcmp(a->keys, b->keys, a->perforations.count * sizeof *a->keys) == 0;
 }

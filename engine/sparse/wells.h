@@ -3,6 +3,7 @@
 #define RILLE_SPARSE_WELLS_H
 
 #include "sparse/csr.h"
+#include "sparse/pressure_tasks.h"
 
 typedef struct {
     rille_csr matrix;
@@ -17,11 +18,20 @@ struct rille_wells {
     rille_well_matrix b, inverse, c_transposed;
     rille_tree_job trees; /* its b and x serve all the wells */
     int32_t tree_count;
+    rille_perforations perforations; /* on the device; they are those of C */
+    int64_t *keys;                   /* the same on the host, each as cell << 32 | well */
 };
 
 /* y += sign W x */
 void rille_wells_add(const rille_wells *wells, rille_queue *queue, double sign, rille_vector x,
                      rille_vector y);
+/* The same with a sign of 1, for the x that has these pressures and is otherwise zero. */
+void rille_wells_add_pressure(const rille_wells *wells, rille_queue *queue, const double *pressures,
+                              int place, rille_vector y);
+/* Gives inv(D) B x for pressures of 1. It lasts until the wells are next used. */
+const double *rille_wells_respond(const rille_wells *wells, rille_queue *queue, int place);
+/* Whether the same wells perforate the same cells. Either may be NULL. */
+bool rille_wells_are_alike(const rille_wells *a, const rille_wells *b);
 /* Whether they suit a system of so many unknowns. */
 rille_status rille_wells_check(const rille_wells *wells, int64_t unknowns, rille_error *err);
 
