@@ -2,8 +2,10 @@
  */
 #include "io/npy.h"
 #include "expr/copy.h"
+#include "io/text.h"
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 enum { MAGIC_BYTES = 6, LONGEST_HEADER = 10000, ALIGNMENT = 64 };
 static const char magic[] = "\x93NUMPY";
@@ -25,6 +27,7 @@ typedef struct {
     rille_dtype dtype;
     rille_shape shape;
     int64_t header_bytes;
+    char **text;     /* where a lone text may go; NULL if none may */
     bool is_foreign; /* it is sound, but no array can hold it */
 } description;
 
@@ -52,6 +55,14 @@ static rille_status parse_type(const char *text, description *stored, rille_erro
         stored->size = (int)strtol(code + 1, NULL, 10);
         stored->big_endian = order == '>';
         stored->dtype = formats[k].dtype;
+        return RILLE_OK;
+    }
+    if (strchr("SU", *code) && stored->text && stored->shape.rank == 0) {
+        const long count = strtol(code + 1, NULL, 10);
+        if (count < 0 || count > INT32_MAX / 4) return malformed(err);
+        stored->kind = code[0];
+        stored->size = (int)count * (*code == 'U' ? 4 : 1);
+        stored->big_endian = order == '>';
         return RILLE_OK;
     }
     if (!strchr("OSUVMmfc", *code)) return malformed(err);
@@ -86,11 +97,11 @@ static rille_status read_description(FILE *file, description *stored, rille_erro
         return RILLE_INVALID(err, "its header is longer than %d bytes", LONGEST_HEADER);
     if (fread(header, length, 1, file) != 1) return malformed(err);
     stored->header_bytes = (int64_t)sizeof start + (version == 1 ? 2 : 4) + length;
-    RILLE_TRY(parse_type(value_of(header, "descr"), stored, err));
     const char *order = value_of(header, "fortran_order");
     stored->fortran_order = strncmp(order, "True", 4) == 0;
     if (!stored->fortran_order && strncmp(order, "False", 5) != 0) return malformed(err);
-    return parse_shape(value_of(header, "shape"), stored, err);
+    RILLE_TRY(parse_shape(value_of(header, "shape"), stored, err));
+    return parse_type(value_of(header, "descr"), stored, err);
 }
 
 static void swap_bytes(char *bytes, int64_t total, int size) {
@@ -143,6 +154,26 @@ static rille_status read_elements(FILE *file, description *stored, rille_array *
     return native && array->dtype != RILLE_BOOL ? RILLE_OK : widen(stored, array, err);
 }
 
+#define IN_UTF8 __attribute__((cleanup(rille_text_leave_locale)))
+
+/* NumPy's type S holds bytes, and U holds UTF-32. Both are padded with nulls. */
+static rille_status read_text(FILE *file, description *stored, rille_error *err) {
+    RILLE_SCRATCH char *raw = NULL;
+    IN_UTF8 locale_t outer = NULL;
+    const int unit = stored->kind == 'U' ? 4 : 1;
+    RILLE_TRY(rille_text_enter_locale(&outer, err));
+    RILLE_TRY(RILLE_ALLOCATE((int64_t)stored->size + unit, &raw, err));
+    RILLE_TRY(RILLE_ALLOCATE((int64_t)stored->size + 1, stored->text, err));
+    RILLE_TRY(rille_file_read(file, raw, stored->size, err));
+    if (stored->big_endian) swap_bytes(raw, stored->size, unit);
+    if (unit == 1) memcpy(*stored->text, raw, stored->size);
+    const size_t length = unit == 1 ? strlen(raw) : wcslen((wchar_t *)raw);
+    bool is_text = unit == 1 ? rille_text_is_utf8(raw)
+                             : wcstombs(*stored->text, (wchar_t *)raw, stored->size) != (size_t)-1;
+    for (int64_t k = (int64_t)length * unit; k < stored->size; k++) is_text &= raw[k] == 0;
+    return is_text ? RILLE_OK : FOREIGN(stored, err, "its text has a null, or is not Unicode");
+}
+
 static rille_shape reversed(rille_shape shape) {
     rille_shape result = {shape.rank};
     for (int axis = 0; axis < shape.rank; axis++)
@@ -160,6 +191,7 @@ static rille_status read_array(FILE *file, int64_t bytes, description *stored, r
         return RILLE_INVALID(err, "it is truncated: shape %s needs %s of data",
                              rille_shape_phrase(stored->shape).text,
                              rille_bytes_phrase(count * stored->size).text);
+    if (stored->kind == 'S' || stored->kind == 'U') return read_text(file, stored, err);
     RILLE_TRY(rille_array_create_host(
         stored->dtype, stored->fortran_order ? reversed(stored->shape) : stored->shape, &array,
         err));
@@ -169,9 +201,9 @@ static rille_status read_array(FILE *file, int64_t bytes, description *stored, r
     return rille_array_fetch(turned, turned->dtype, out, err);
 }
 
-rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, bool *is_foreign,
-                                   rille_error *err) {
-    description stored = {0};
+rille_status rille_npy_read_stream(FILE *file, int64_t bytes, rille_array **out, char **text,
+                                   bool *is_foreign, rille_error *err) {
+    description stored = {.text = text};
     const rille_status status = read_array(file, bytes, &stored, out, err);
     *is_foreign = stored.is_foreign;
     return status;
@@ -183,7 +215,7 @@ static rille_status read_file(const char *path, rille_context *context, rille_ar
     RILLE_OWNED rille_array *array = NULL;
     int64_t bytes;
     RILLE_TRY(rille_file_open(path, &file, &bytes, err));
-    RILLE_TRY(rille_npy_read_stream(file, bytes, &array, &(bool){false}, err));
+    RILLE_TRY(rille_npy_read_stream(file, bytes, &array, NULL, &(bool){false}, err));
     return rille_array_to(array, context, out, err);
 }
 
@@ -192,19 +224,38 @@ rille_status rille_npy_read(const char *path, rille_context *context, rille_arra
     return rille_error_about(path, read_file(path, context, out, err), err);
 }
 
-int rille_npy_describe(const rille_array *array, char header[RILLE_NPY_HEADER]) {
+static int describe(char order, const char *code, rille_shape shape,
+                    char header[RILLE_NPY_HEADER]) {
     enum { PREFIX = MAGIC_BYTES + 4 };
-    int used =
-        sprintf(header, "%s%c%c..{'descr': '%c%s', 'fortran_order': False, 'shape': (", magic, 1, 0,
-                array->dtype <= RILLE_UINT8 ? '|' : '<', formats[array->dtype].code);
-    for (int axis = 0; axis < array->shape.rank; axis++)
-        used += sprintf(header + used, "%lld,", (long long)array->shape.length[axis]);
+    int used = sprintf(header, "%s%c%c..{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                       magic, 1, 0, order, code);
+    for (int axis = 0; axis < shape.rank; axis++)
+        used += sprintf(header + used, "%lld,", (long long)shape.length[axis]);
     used += sprintf(header + used, ")}");
     const int total = (int)rille_parts(used + 1, ALIGNMENT) * ALIGNMENT;
     memset(header + used, ' ', total - used);
     header[total - 1] = '\n';
     memcpy(header + PREFIX - 2, &(uint16_t){total - PREFIX}, 2);
     return total;
+}
+
+int rille_npy_describe(const rille_array *array, char header[RILLE_NPY_HEADER]) {
+    return describe(array->dtype <= RILLE_UINT8 ? '|' : '<', formats[array->dtype].code,
+                    array->shape, header);
+}
+
+rille_status rille_npy_describe_text(const char *text, char header[RILLE_NPY_HEADER], int *length,
+                                     rille_array **characters, rille_error *err) {
+    IN_UTF8 locale_t outer = NULL;
+    char code[24];
+    RILLE_TRY(rille_text_enter_locale(&outer, err));
+    if (!rille_text_is_utf8(text)) return RILLE_INVALID(err, "the text is not UTF-8");
+    const int64_t count = rille_larger((int64_t)mbstowcs(NULL, text, 0), 1);
+    RILLE_TRY(rille_array_create_host(RILLE_INT32, RILLE_SHAPE(count), characters, err));
+    mbstowcs((wchar_t *)(*characters)->data, text, count);
+    snprintf(code, sizeof code, "U%lld", (long long)count);
+    *length = describe('<', code, (rille_shape){0}, header);
+    return RILLE_OK;
 }
 
 static rille_status write_file(const char *path, const void *content, rille_error *err) {

@@ -43,17 +43,21 @@ static rille_status read_member(zip_t *archive, const zip_stat_t *facts, const c
     RILLE_CLOSED FILE *file = fopencookie(member, "r", (cookie_io_functions_t){read_bytes});
     if (!file) return rille_file_failure(err);
     RILLE_OWNED rille_array *array = NULL;
+    RILLE_SCRATCH char *text = NULL;
     rille_error cause;
     bool is_foreign;
     char rest[4096];
     const rille_status status =
-        rille_npy_read_stream(file, (int64_t)facts->size, &array, &is_foreign, &cause);
+        rille_npy_read_stream(file, (int64_t)facts->size, &array, &text, &is_foreign, &cause);
     while ((status == RILLE_OK || is_foreign) && fread(rest, sizeof rest, 1, file) == 1)
         RILLE_TRY(rille_interrupt_check(NULL, err));
     if (ferror(file)) return zip_failure(zip_file_get_error(member), err);
     if (is_foreign) return rille_bundle_omit(arrays, name, cause.message, err);
     if (status != RILLE_OK) return RILLE_FAIL(err, status, "%s", cause.message);
-    return rille_bundle_add(arrays, name, array, 0, NULL, err);
+    rille_item *item;
+    RILLE_TRY(rille_bundle_add(arrays, name, array, 1, &item, err));
+    item->one_text = !array;
+    return array ? RILLE_OK : rille_item_set_text(item, 0, text, err);
 }
 
 static rille_status read_entry(zip_t *archive, const zip_stat_t *facts, rille_allowance *allowance,
@@ -88,14 +92,20 @@ rille_status rille_npz_read(const char *path, rille_bundle *arrays, rille_error 
 }
 
 /* Stored, as NumPy's savez does: measured data hardly deflates. The header and the elements are
- * read from where they are when the archive is closed. */
-static rille_status add_member(zip_t *archive, const rille_item *item, char *header,
-                               rille_error *err) {
-    if (!item->array) return RILLE_INVALID(err, "a .npz file holds no text; use .h5");
+ * read from where they are when the archive is closed. `item` is the host's copy of `given`. */
+static rille_status add_member(zip_t *archive, const rille_item *given, rille_item *item,
+                               char *header, rille_error *err) {
     RILLE_SCRATCH char *name = NULL;
+    int length;
+    if (item->array)
+        length = rille_npy_describe(item->array, header);
+    else if (given->one_text)
+        RILLE_TRY(rille_npy_describe_text(given->texts[0], header, &length, &item->array, err));
+    else
+        return RILLE_INVALID(err, "a .npz file holds no list of text; use .h5");
     RILLE_TRY(rille_name_print(&name, err, "%s.npy", item->name));
     const zip_buffer_fragment_t parts[] = {
-        {(zip_uint8_t *)header, rille_npy_describe(item->array, header)},
+        {(zip_uint8_t *)header, length},
         {(zip_uint8_t *)item->array->data, rille_array_bytes(item->array)}};
     zip_source_t *source = zip_source_buffer_fragment(archive, parts, 2, false);
     const zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_ENC_GUESS) : -1;
@@ -112,17 +122,19 @@ static int is_interrupted(RILLE_UNUSED zip_t *archive, RILLE_UNUSED void *user) 
 }
 
 static rille_status write_file(const char *path, const void *content, rille_error *err) {
+    const rille_bundle *given = content;
     RILLE_LOCAL_BUNDLE(host);
     RILLE_SCRATCH char *headers = NULL;
     DISCARDED zip_t *archive = NULL;
-    RILLE_TRY(rille_bundle_fetch(content, &host, err));
+    RILLE_TRY(rille_bundle_fetch(given, &host, err));
     if (host.count == 0) return RILLE_INVALID(err, "there are no arrays");
     RILLE_TRY(rille_host_allocate(host.count, RILLE_NPY_HEADER, &headers, err));
     RILLE_TRY(open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, &archive, err));
     for (int64_t k = 0; k < host.count; k++)
-        RILLE_TRY(rille_error_about(
-            host.items[k].name,
-            add_member(archive, &host.items[k], headers + k * RILLE_NPY_HEADER, err), err));
+        RILLE_TRY(rille_error_about(host.items[k].name,
+                                    add_member(archive, &given->items[k], &host.items[k],
+                                               headers + k * RILLE_NPY_HEADER, err),
+                                    err));
     if (zip_register_cancel_callback_with_state(archive, is_interrupted, NULL, NULL) != 0 ||
         zip_close(archive) != 0)
         return zip_failure(zip_get_error(archive), err);

@@ -1,6 +1,6 @@
 /* Making sparse matrices, and multiplying by them. */
 #include "expr/copy.h"
-#include "sparse/csr.h"
+#include "sparse/builder.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +30,13 @@ rille_status rille_sparse_check_shape(const int64_t shape[2], int block, rille_e
                                  (long long)shape[axis], name, block);
     }
     return RILLE_OK;
+}
+
+rille_status rille_sparse_check_blocks(int64_t blocks, rille_error *err) {
+    if (blocks < INT32_MAX) return RILLE_OK;
+    return RILLE_INVALID(err,
+                         "a sparse matrix has fewer than 2^31 blocks, but this would have %lld",
+                         (long long)blocks);
 }
 
 rille_status rille_sparse_with(const rille_sparse *matrix, const rille_array *values,
@@ -85,9 +92,10 @@ rille_status rille_sparse_from_csr(const rille_csr *csr, int64_t block_columns, 
     return from_pattern(csr, block_columns, block, values, out, err);
 }
 
-rille_status rille_sparse_create(const rille_array *start, const rille_array *column,
-                                 const rille_array *values, int64_t block_columns, int base,
-                                 rille_sparse **out, rille_error *err) {
+/* The rows are taken as they are. *unsorted is the first whose columns do not rise, or -1. */
+static rille_status from_rows(const rille_array *start, const rille_array *column,
+                              const rille_array *values, int64_t block_columns, int base,
+                              rille_sparse **out, int32_t *unsorted, rille_error *err) {
     RILLE_CSR rille_csr csr = {0};
     const int block =
         values->shape.rank == 3 ? (int)rille_smaller(values->shape.length[1], INT32_MAX) : 1;
@@ -97,12 +105,44 @@ rille_status rille_sparse_create(const rille_array *start, const rille_array *co
     RILLE_TRY(rille_fetch_starts(start, base, column->size, &csr.start, err));
     RILLE_TRY(rille_fetch_indices(column, base, block_columns, "col", &csr.column, err));
     csr.rows = (int32_t)start->size - 1;
-    for (int32_t row = 0; row < csr.rows; row++)
+    *unsorted = -1;
+    for (int32_t row = 0; row < csr.rows && *unsorted < 0; row++)
         for (int32_t k = csr.start[row] + 1; k < csr.start[row + 1]; k++)
-            if (csr.column[k] <= csr.column[k - 1])
-                return RILLE_INVALID(err, "the columns of block row %d must rise without repeats",
-                                     row + 1);
+            if (csr.column[k] <= csr.column[k - 1]) *unsorted = row;
     return from_pattern(&csr, block_columns, block, values, out, err);
+}
+
+rille_status rille_sparse_create(const rille_array *start, const rille_array *column,
+                                 const rille_array *values, int64_t block_columns, int base,
+                                 rille_sparse **out, rille_error *err) {
+    RILLE_SPARSE rille_sparse *given = NULL;
+    int32_t unsorted;
+    RILLE_TRY(from_rows(start, column, values, block_columns, base, &given, &unsorted, err));
+    if (unsorted < 0) return rille_sparse_with(given, given->values, out, err);
+    return RILLE_INVALID(err,
+                         "the columns of block row %d must rise without repeats; "
+                         "rille_sparse_create_unsorted takes any",
+                         unsorted + 1);
+}
+
+static void own_terms(const void *matrix, int32_t block_row, rille_built_row *row) {
+    rille_built_row_add_row(row, matrix, block_row, 0, 1);
+}
+
+rille_status rille_sparse_create_unsorted(const rille_array *start, const rille_array *column,
+                                          const rille_array *values, int64_t block_columns,
+                                          int base, rille_sparse **out, bool *is_reordered,
+                                          rille_error *err) {
+    RILLE_SPARSE rille_sparse *given = NULL;
+    RILLE_HOST_MATRIX rille_host_matrix host = {0};
+    int32_t unsorted;
+    RILLE_TRY(from_rows(start, column, values, block_columns, base, &given, &unsorted, err));
+    *is_reordered = unsorted >= 0;
+    if (unsorted < 0) return rille_sparse_with(given, given->values, out, err);
+    RILLE_TRY(rille_host_matrix_fetch(given, given->block, &host, err));
+    rille_build build = rille_build_like(given);
+    build.add_terms = own_terms, build.operands = &host;
+    return rille_sparse_build(&build, out, err);
 }
 
 rille_status rille_sparse_from_triplets(const rille_triplets *list, const int64_t shape[2],

@@ -3,11 +3,14 @@
 
 rille.sparse = {}
 
---- A sparse matrix of square blocks. `A * x`, `A * 2`, `A + B` and `A - B` work.
+--- A sparse matrix of square blocks. `A * x`, `A * B`, `A + B`, `A - B`, `-A`, `A * 2` and `A / 2` work.
 ---@class rille.SparseMatrix
 ---@field values rille.Array [block, row, column]; writing into it changes the matrix
 ---@field ptr rille.PositionArray where each block row starts in `col`, and where the last ends; on the CPU
 ---@field col rille.PositionArray the block column of each block; on the CPU
+---@field indptr rille.Array a copy of `ptr` as SciPy and C have it: in int32, and from 0 even in Lua
+---@field indices rille.Array likewise of `col`
+---@field data rille.Array `values` as SciPy has them, which is a vector for blocks of 1
 ---@field block integer the size of a block, from 1 to 6
 ---@field blocks integer how many are stored
 ---@field shape integer[] {rows, columns}, in scalars
@@ -15,6 +18,8 @@ rille.sparse = {}
 ---@field device string where the values are
 ---@field context rille.Context likewise
 ---@operator mul(any): any
+---@operator div(number): rille.SparseMatrix
+---@operator unm: rille.SparseMatrix
 ---@operator add(rille.SparseMatrix): rille.SparseMatrix
 ---@operator sub(rille.SparseMatrix): rille.SparseMatrix
 local SparseMatrix = {}
@@ -26,7 +31,7 @@ local SparseMatrix = {}
 ---@class rille.SparseOptions: rille.SparsePlaceOptions
 ---@field block? rille.PositiveInteger the size of a block, from 1 to 6 (default what the file or the values show, or else 1)
 
---- Reads a Matrix Market file of any name, gzipped or not. A file of one column gives an array.
+--- Reads SciPy's .npz, or Matrix Market of any name, gzipped or not. Matrix Market of one column gives an array.
 ---
 ---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):save "A.mm"
 ---     rille.sparse.read("A.mm", { block = 2 }).blocks --> 1
@@ -41,7 +46,7 @@ function rille.sparse.read(path, opts) end
 
 ---@class rille.BsrOptions: rille.SparseIndexOptions
 ---@field ptr rille.Positions where each block row starts in `col`, and where the last ends
----@field col rille.Positions the block columns, rising within each row
+---@field col rille.Positions the block columns, in any order within a row; repeats are summed
 ---@field values rille.ArrayLike [block, row, column], or a flat list in that order
 
 --- A matrix from block compressed rows. With blocks of 1, that is CSR.
@@ -72,6 +77,79 @@ function rille.sparse.coo(opts) end
 ---@param opts? rille.SparseOptions
 ---@return rille.SparseMatrix A the matrix
 function rille.sparse.from_dense(dense, opts) end
+
+---@class rille.SparseEyeOptions: rille.SparseOptions
+---@field columns? rille.PositiveInteger how many (default as many as rows)
+---@field offset? integer the ones are at (i, i + offset) (default 0)
+
+--- The identity matrix.
+---
+---     rille.sparse.eye(2, { columns = 3, offset = 1 }):dense() --> { { 0, 1, 0 }, { 0, 0, 1 } }
+---@param rows integer
+---@param opts? rille.SparseEyeOptions
+---@return rille.SparseMatrix I the matrix
+function rille.sparse.eye(rows, opts) end
+
+---@class rille.DiagsOptions: rille.SparseOptions
+---@field offsets? integer|rille.ArrayLike a diagonal has the entries (i, i + offset); a list gives several (default 0)
+---@field shape? integer[] {rows, columns} (default the square that the first vector fits)
+
+--- A matrix from its diagonals. Each is a vector of just its length, or one number for all its entries. Zeros off the
+--- main diagonal are not stored.
+---
+---     local A = rille.sparse.diags({ -1, { 4, 5 } }, { offsets = { -1, 0 } })
+---     A:dense() --> { { 4, 0 }, { -1, 5 } }
+---@param diagonals rille.ArrayLike one diagonal, or if `offsets` is a list, one for each of those
+---@param opts? rille.DiagsOptions
+---@return rille.SparseMatrix A the matrix
+function rille.sparse.diags(diagonals, opts) end
+
+--- The Kronecker product, which has aᵢⱼ B in place of each entry of A. Its blocks have the size of B's.
+---
+---     rille.sparse.kron({ { 1, 2 } }, rille.sparse.eye(2)):dense() --> { { 1, 0, 2, 0 }, { 0, 1, 0, 2 } }
+---@param A rille.SparseMatrix|rille.ArrayLike
+---@param B rille.SparseMatrix|rille.ArrayLike
+---@return rille.SparseMatrix product A ⊗ B
+function rille.sparse.kron(A, B) end
+
+--- The Kronecker sum of two square matrices. On a grid, A acts along the axis that is numbered first, and B along
+--- the other.
+---
+---     rille.sparse.kronsum(rille.sparse.diags { 1, 2 }, rille.sparse.diags { 10, 20 }):diagonal() --> { 11, 12, 21, 22 }
+---@param A rille.SparseMatrix|rille.ArrayLike
+---@param B rille.SparseMatrix|rille.ArrayLike
+---@return rille.SparseMatrix sum I ⊗ A + B ⊗ I
+function rille.sparse.kronsum(A, B) end
+
+--- Joins a grid of matrices into one. A place that is left out, or is false, holds zeros.
+---
+---     local B = rille.sparse.from_dense { { 1, -1 } }
+---     local A = rille.sparse.bmat { { rille.sparse.eye(2), B:transpose() }, { B, false } }
+---     A:dense() --> { { 1, 0, 1 }, { 0, 1, -1 }, { 1, -1, 0 } }
+---@param grid any[] a list of rows, each a list of sparse or dense matrices
+---@return rille.SparseMatrix A the whole
+function rille.sparse.bmat(grid) end
+
+--- Joins matrices side by side.
+---
+---     rille.sparse.hstack({ rille.sparse.eye(2), { { 5 }, { 6 } } }):dense() --> { { 1, 0, 5 }, { 0, 1, 6 } }
+---@param list any[] sparse or dense matrices
+---@return rille.SparseMatrix A the whole
+function rille.sparse.hstack(list) end
+
+--- Joins matrices one above another.
+---
+---     rille.sparse.vstack({ rille.sparse.eye(2), { { 5, 6 } } }):dense() --> { { 1, 0 }, { 0, 1 }, { 5, 6 } }
+---@param list any[] sparse or dense matrices
+---@return rille.SparseMatrix A the whole
+function rille.sparse.vstack(list) end
+
+--- Joins matrices along the diagonal.
+---
+---     rille.sparse.block_diag({ rille.sparse.eye(1), { { 5, 6 } } }):dense() --> { { 1, 0, 0 }, { 0, 5, 6 } }
+---@param list any[] sparse or dense matrices
+---@return rille.SparseMatrix A the whole
+function rille.sparse.block_diag(list) end
 
 ---@class rille.ReservoirOptions: rille.SparsePlaceOptions
 ---@field seed? integer of the permeability, the saturations and b (default 1)
@@ -108,6 +186,14 @@ function SparseMatrix:dense() end
 ---@return rille.SparseMatrix B the new matrix
 function SparseMatrix:with(values) end
 
+--- A copy that takes new values in the order of its own `values`. A matrix that was made from unsorted columns refuses
+--- them, in `with` and in a solver's `update`, since the order that it was given in could be meant.
+---
+---     local A = rille.sparse.bsr { ptr = { 1, 3, 3 }, col = { 2, 1 }, values = { 1, 4 } }
+---     A:sorted_indices():with({ 5, 6 }):dense() --> { { 5, 6 }, { 0, 0 } }
+---@return rille.SparseMatrix copy with the same entries
+function SparseMatrix:sorted_indices() end
+
 --- The matrix on another device.
 ---
 ---     rille.sparse.from_dense(rille.eye(2)):to("cpu").device --> "cpu"
@@ -128,7 +214,41 @@ function SparseMatrix:astype(dtype) end
 ---@return rille.SparseMatrix transposed Aᵀ
 function SparseMatrix:transpose() end
 
---- Writes Matrix Market, with 17 digits and the block size. A name that ends in .gz is compressed.
+--- The entries (i, i + offset), with 0 for those that are not stored.
+---
+---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):diagonal() --> { 4, 3 }
+---@param offset? integer above the main diagonal, or below it if negative; by default 0
+---@return rille.Array diagonal a new vector
+function SparseMatrix:diagonal(offset) end
+
+---@class rille.SparseScaleOptions
+---@field rows? rille.ArrayLike a factor for each scalar row (default ones)
+---@field columns? rille.ArrayLike likewise for each column (default ones)
+
+--- The matrix with each row and each column multiplied by a factor. It has the same pattern and precision.
+---
+---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):scale({ rows = { 1, 10 } }):dense() --> { { 4, 1 }, { 0, 30 } }
+---@param opts rille.SparseScaleOptions
+---@return rille.SparseMatrix scaled diag(rows) A diag(columns)
+function SparseMatrix:scale(opts) end
+
+--- Some scalar rows and columns, in any order. The blocks keep their size if they are taken whole, and else have 1.
+---
+---     rille.sparse.from_dense({ { 4, 1 }, { 0, 3 } }):submatrix({ 2, 1 }, { 2 }):dense() --> { { 3 }, { 1 } }
+---@param rows? rille.Positions or a mask; nil for all
+---@param columns? rille.Positions likewise
+---@return rille.SparseMatrix part a new matrix
+function SparseMatrix:submatrix(rows, columns) end
+
+--- The same matrix in blocks of another size. A block with any entry is stored whole.
+---
+---     rille.sparse.eye(6):tobsr(3).blocks --> 2
+---@param block integer it must divide both lengths
+---@return rille.SparseMatrix copy in those blocks
+function SparseMatrix:tobsr(block) end
+
+--- Writes SciPy's format for a name that ends in .npz. Any other gets Matrix Market, with 17 digits and the block size,
+--- which is compressed if the name ends in .gz.
 ---
 ---     rille.sparse.reservoir({ 4, 4, 2 }):save "A.mm.gz"
 ---@param path string

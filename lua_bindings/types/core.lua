@@ -191,11 +191,21 @@
 ---@field draw_text fun(canvas: userdata, text: string, x: number, y: number, ...)
 ---@field measure_text fun(canvas: userdata, text: string, size: number): number
 ---@field contour fun(z: rille.Array, level: number): rille.Array
----@field sparse fun(ptr: rille.Array, col: rille.Array, values: rille.Array, columns: integer, base: integer): rille.Handle
+---@field sparse fun(ptr: rille.Array, col: rille.Array, values: rille.Array, columns: integer, base: integer): rille.Handle, boolean
 ---@field assemble fun(row: rille.Array, col: rille.Array, values: rille.Array, ...: integer): userdata
+---@field largest_block fun(): integer
 ---@field sparse_with fun(matrix: userdata, values: rille.Array): userdata
 ---@field sparse_parts fun(matrix: userdata): rille.Array, rille.Array, rille.Array, integer
 ---@field sparse_multiply fun(matrix: userdata, x: rille.Array): rille.Array
+---@field sparse_from_diagonals fun(offsets: integer[], values: rille.Array[], rows: integer, columns: integer, block: integer): userdata
+---@field sparse_diagonal fun(matrix: userdata, offset: integer): rille.Array
+---@field sparse_add fun(a: userdata, factor: number, b: userdata): userdata
+---@field sparse_product fun(a: userdata, b: userdata, is_kronecker?: boolean): userdata
+---@field sparse_scale fun(matrix: userdata, factor: number, rows?: rille.Array, columns?: rille.Array): userdata
+---@field sparse_transpose fun(matrix: userdata): userdata
+---@field submatrix fun(matrix: userdata, rows?: rille.Array, columns?: rille.Array): userdata
+---@field sparse_reblock fun(matrix: userdata, block: integer): userdata
+---@field sparse_stack fun(tiles: table[], rows: integer, columns: integer): userdata
 ---@field read_market fun(path: string, block: integer): any
 ---@field write_market fun(path: string, content: any, block?: integer)
 ---@field reservoir fun(nx: integer, ny: integer, nz: integer, seed: integer, stiff?: boolean): userdata, rille.Array

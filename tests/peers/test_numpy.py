@@ -28,9 +28,17 @@ def test_lists_of_large_integers_are_exact_or_refused(rille, refusal):
     assert "round" in refusal(f'rille.save("out.npy", {{ 0.5, {LARGE} }})')
 
 
+def test_a_lone_text_goes_both_ways(rille):
+    texts = {"plain": "run 1", "greek": "α → 𝛽", "empty": ""}
+    np.savez("in.npz", bytes=b"csr", padded=np.array("ab", ">U5"), **texts)
+    rille('rille.save("out.npz", rille.load "in.npz")')
+    assert {name: a.item() for name, a in np.load("out.npz").items()} == texts | {"bytes": "csr", "padded": "ab"}
+
+
 def test_what_no_array_holds_blocks_nothing_else(rille, refusal):
     odd = {
-        "label": "run 1",
+        "labels": ["run 1"],
+        "bytes": b"a\0b",
         "pickle": np.array([{}]),
         "records": np.zeros(2, "i4,f8"),
         "dates": np.array(["2020"], "datetime64[s]"),

@@ -70,9 +70,8 @@ on_each_device("a sparse matrix", function()
     assert.is_true(select(2, shown.place(1, 1)) < select(2, shown.place(1, 3)))
   end)
 
-  it("refuses a pattern that is out of order or range", function()
+  it("refuses a pattern that is out of range", function()
     local function bsr(ptr, col) return sparse.bsr { ptr = ptr, col = col, values = { 1, 2 } } end
-    expect.failure("block row 1 must rise", bsr, { 1, 3, 3 }, { 2, 1 })
     expect.failure(
       "col[2] is 3, but must be a whole number from 1 to 2",
       bsr,
@@ -82,9 +81,9 @@ on_each_device("a sparse matrix", function()
     expect.failure("give base = 0", bsr, { 0, 1, 2 }, { 0, 1 })
     expect.failure("ptr must rise from 1 to 3", bsr, { 1, 2, 2 }, { 1, 2 })
     expect.failure(
-      "size of 1 to 6",
+      "blocks have a size of 1 to",
       sparse.coo,
-      { row = { 1 }, col = { 1 }, values = 1, block = 7 }
+      { row = { 1 }, col = { 1 }, values = 1, block = 13 }
     )
     local a = bsr({ 1, 2, 3 }, { 1, 2 })
     expect.failure("has 3 elements, but needs 2", function() return a * { 1, 2, 3 } end)

@@ -15,6 +15,7 @@
 #include "rille/numeric.h"
 #include "rille/plot.h"
 #include "rille/solver.h"
+#include "rille/sparse_algebra.h"
 #include "rille/stop.h"
 #include "rille/thermal.h"
 

@@ -71,7 +71,8 @@ function files.save(path, content, opts)
   local format, own_way = formats[name], own_ways[core.kind(content)]
   if own_way then check.fail("save %s", own_way) end
   if core.kind(content) == "sparse_matrix" and name ~= "mtx" then
-    check.fail "a sparse matrix is saved as .mtx or .mm"
+    if name ~= "npz" then check.fail "a sparse matrix is saved as .mtx, .mm or .npz" end
+    return require("rille.sparse.scipy").save(path, content, checked)
   end
   if format.guards_old_file then return format.save(path, content, checked) end
   saving.replace(path, name, checked.overwrite, function() format.save(path, content, checked) end)

@@ -5,6 +5,7 @@ local described = require "rille.described"
 local market = require "rille.sparse.market"
 local matrix = require "rille.sparse.matrix"
 local options = require "rille.options"
+local scipy = require "rille.sparse.scipy"
 
 local sparse = {}
 
@@ -13,7 +14,8 @@ local sparse = {}
 ---@return any
 function sparse.read(path, opts)
   opts = options.read(opts, described.SparseOptions)
-  return market.load(path, opts)
+  local is_archive = type(path) == "string" and core.file_start(path):find "^PK"
+  return (is_archive and scipy or market).load(path, opts)
 end
 
 ---@param cells integer[]
