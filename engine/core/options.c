@@ -1,6 +1,7 @@
 /* Setting options by name, and reading them into a module's settings. */
 #include "core/contract.h"
 #include "core/spelling.h"
+#include "rille/describe.h"
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,7 +132,9 @@ rille_status rille_options_set_array(rille_options *options, const char *name,
                                      const rille_array *value, rille_error *err) {
     const rille_row *row;
     RILLE_TRY(find(options, name, RILLE_TYPE_ARRAY, "an array", &row, err));
-    return store(options, row, (rille_value){.array = rille_array_retain(value)});
+    RILLE_TRY(store(options, row, (rille_value){.array = rille_array_retain(value)}));
+    options->values[row - options->module->rows].is_set = value != NULL;
+    return RILLE_OK;
 }
 
 rille_status rille_options_set_object(rille_options *options, const char *name, const char *type,
@@ -197,6 +200,29 @@ static bool is_in_group(const rille_module *module, const char *group, const ril
         if (is_option(row, option->name)) return true;
     for (const char *const *included = heading->words; *included; included++)
         if (is_in_group(module, *included, option)) return true;
+    return false;
+}
+
+static rille_option_kind kind_of(const rille_row *row) {
+    switch (family_of(row->type)) {
+    case RILLE_TYPE_FLAG: return RILLE_OPTION_FLAG;
+    case RILLE_TYPE_NUMBER: return RILLE_OPTION_NUMBER;
+    case RILLE_TYPE_CHOICE: return RILLE_OPTION_CHOICE;
+    default: return RILLE_OPTION_OTHER;
+    }
+}
+
+bool rille_options_next(const rille_options *options, const char *group, int *cursor,
+                        rille_option_description *out) {
+    const rille_module *module = options->module;
+    while (rille_module_row(module, RILLE_ROW_OPTIONS, group) && *cursor < module->count) {
+        const rille_row *row = &module->rows[(*cursor)++];
+        const bool is_first = row == rille_module_row(module, RILLE_ROW_OPTION, row->name);
+        if (!is_first || row->type == RILLE_TYPE_LUA || !is_in_group(module, group, row)) continue;
+        *out = (rille_option_description){row->name, row->help, kind_of(row), row->initial,
+                                          row->type == RILLE_TYPE_CHOICE ? row->words : NULL};
+        return true;
+    }
     return false;
 }
 

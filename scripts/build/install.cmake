@@ -8,6 +8,7 @@ install(DIRECTORY engine/include/rille DESTINATION include)
 install(DIRECTORY lua_bindings/api DESTINATION share/rille)
 install(DIRECTORY scripts/examples/ DESTINATION ${examples})
 install(DIRECTORY tests/install/outside/ DESTINATION ${examples}/c)
+install(DIRECTORY petsc DESTINATION share/rille USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/rille)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/rille)
 

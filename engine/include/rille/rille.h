@@ -8,6 +8,7 @@
 #include "rille/clean.h"
 #include "rille/control.h"
 #include "rille/crystal.h"
+#include "rille/describe.h"
 #include "rille/gains.h"
 #include "rille/gridding.h"
 #include "rille/imaging.h"
