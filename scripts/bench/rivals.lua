@@ -36,6 +36,21 @@ function rivals.built(science)
   return rivals.command(harness.programs .. "/baseline_" .. science)
 end
 
+--- Runs a rival on a sparse system, whose arrays it finds in a folder.
+---@param command string it takes that folder, and the benchmark's name
+---@param name string
+---@param a rille.SparseMatrix
+---@param b rille.Array
+---@return string
+function rivals.on_system(command, name, a, b)
+  return harness.in_folder(function(folder)
+    for part, content in pairs { ptr = a.indptr, col = a.indices, values = a.values, b = b } do
+      rille.save(("%s/%s.npy"):format(folder, part), content)
+    end
+    return harness.run(("%s %s %s"):format(command, harness.quote(folder), name))
+  end)
+end
+
 --- The best rival's seconds and name, or nothing if none is installed.
 ---@param benchmark rille.Benchmark
 ---@return number?, string?
