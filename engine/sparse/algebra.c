@@ -148,11 +148,17 @@ static void product_terms(const void *given, int32_t i, rille_built_row *row) {
     const pair *operands = given;
     const rille_csr *a = &operands->a.csr, *b = &operands->b.csr;
     const int size = operands->a.block, area = size * size;
-    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++)
-        for (int64_t m = b->start[a->column[k]]; m < b->start[a->column[k] + 1]; m++) {
+    for (int64_t k = a->start[i]; k < a->start[i + 1]; k++) {
+        const int32_t j = a->column[k];
+        if (size == 1) {
+            rille_built_row_add_row(row, &operands->b, j, 0, a->values[k]);
+            continue;
+        }
+        for (int64_t m = b->start[j]; m < b->start[j + 1]; m++) {
             double *sum = rille_built_row_block(row, b->column[m]);
             if (sum) add_block_product(size, a->values + k * area, b->values + m * area, sum);
         }
+    }
 }
 
 rille_status rille_sparse_product(const rille_sparse *a, const rille_sparse *b, rille_sparse **out,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORTH_THREADS = 20000, ROWS_AT_ONCE = 64, FIRST_BITS = 6 };
+enum { WORTH_THREADS = 20000, ROWS_AT_ONCE = 128, FIRST_BITS = 9 };
 
 typedef struct {
     int32_t stamp; /* the slot is empty unless this is the row's */
@@ -51,7 +51,7 @@ static bool grow(rille_built_row *row) {
 }
 
 /* The slot that holds the column, or else the empty one where it belongs. */
-static slot *probe(const rille_built_row *row, int32_t column) {
+RILLE_SIZED slot *probe(const rille_built_row *row, int32_t column) {
     const uint64_t mask = ((uint64_t)1 << row->bits) - 1;
     uint64_t at = (uint64_t)column * 0x9E3779B97F4A7C15 >> (64 - row->bits);
     while (row->table[at].stamp == row->stamp && row->keys[row->table[at].place] >> 32 != column)
@@ -60,7 +60,7 @@ static slot *probe(const rille_built_row *row, int32_t column) {
 }
 
 /* The column's place, or -1. */
-static int32_t find(rille_built_row *row, int32_t column) {
+RILLE_SIZED int32_t find(rille_built_row *row, int32_t column) {
     if (column > row->highest) return -1;
     for (; row->hashed < row->count; row->hashed++)
         *probe(row, (int32_t)(row->keys[row->hashed] >> 32)) = (slot){row->stamp, row->hashed};
@@ -68,8 +68,8 @@ static int32_t find(rille_built_row *row, int32_t column) {
     return found->stamp == row->stamp ? found->place : -1;
 }
 
-double *rille_built_row_block(rille_built_row *row, int32_t block_column) {
-    const int64_t area = (int64_t)row->block * row->block;
+/* Here and below, single entries get code of their own, with no loop over a block's `area`. */
+RILLE_SIZED double *block_of(rille_built_row *row, int32_t block_column, int64_t area) {
     if (row->has_failed) return NULL;
     int32_t place = find(row, block_column);
     if (place < 0) {
@@ -83,23 +83,35 @@ double *rille_built_row_block(rille_built_row *row, int32_t block_column) {
     return row->is_counting ? NULL : row->values + place * area;
 }
 
+double *rille_built_row_block(rille_built_row *row, int32_t block_column) {
+    if (row->block == 1) return block_of(row, block_column, 1);
+    return block_of(row, block_column, (int64_t)row->block * row->block);
+}
+
 void rille_built_row_add(rille_built_row *row, int within, int32_t column, double value) {
-    double *sum = rille_built_row_block(row, column / row->block);
-    if (sum) sum[within * row->block + column % row->block] += value;
+    const int32_t block_column = row->block == 1 ? column : column / row->block;
+    double *sum = rille_built_row_block(row, block_column);
+    if (sum) sum[(within - block_column) * row->block + column] += value;
+}
+
+RILLE_SIZED void add_row(rille_built_row *row, rille_csr from, int32_t block_row, int32_t shift,
+                         double factor, int64_t area) {
+    for (int64_t k = from.start[block_row], end = from.start[block_row + 1]; k < end; k++) {
+        double *sum = block_of(row, from.column[k] + shift, area);
+        for (int e = 0; sum && e < area; e++) sum[e] += factor * from.values[k * area + e];
+    }
 }
 
 void rille_built_row_add_row(rille_built_row *row, const rille_host_matrix *from, int32_t block_row,
                              int32_t shift, double factor) {
-    const int area = row->block * row->block;
     RILLE_ASSERT(from->block == row->block);
-    for (int64_t k = from->csr.start[block_row]; k < from->csr.start[block_row + 1]; k++) {
-        double *sum = rille_built_row_block(row, from->csr.column[k] + shift);
-        for (int e = 0; sum && e < area; e++) sum[e] += factor * from->csr.values[k * area + e];
-    }
+    if (row->block == 1)
+        add_row(row, from->csr, block_row, shift, factor, 1);
+    else
+        add_row(row, from->csr, block_row, shift, factor, (int64_t)row->block * row->block);
 }
 
-static void store_row(rille_built_row *row, int32_t *columns, double *values) {
-    const int64_t area = (int64_t)row->block * row->block;
+RILLE_SIZED void store_row(rille_built_row *row, int32_t *columns, double *values, int64_t area) {
     if (!row->is_rising) rille_sort_keys(row->keys, row->count);
     for (int32_t k = 0; k < row->count; k++) {
         const double *sum = row->values + (int32_t)row->keys[k] * area;
@@ -115,18 +127,18 @@ static rille_status pass(const rille_build *build, rille_csr csr, rille_error *e
 #pragma omp parallel reduction(|| : has_failed) if (build->terms > WORTH_THREADS)
     {
         rille_built_row row = {build->block, .is_counting = !csr.column};
-#pragma omp for schedule(dynamic)
-        for (int64_t first = 0; first < csr.rows; first += ROWS_AT_ONCE) {
+#pragma omp for schedule(dynamic, ROWS_AT_ONCE)
+        for (int32_t i = 0; i < csr.rows; i++) {
             if (rille_interrupt_pending(build->context)) continue;
-            for (int64_t i = first; i < rille_smaller(first + ROWS_AT_ONCE, csr.rows); i++) {
-                row.stamp = (int32_t)i + 1, row.count = row.hashed = 0;
-                row.highest = -1, row.is_rising = true;
-                build->add_terms(build->operands, (int32_t)i, &row);
-                if (row.is_counting)
-                    csr.start[i + 1] = row.count;
-                else if (!row.has_failed)
-                    store_row(&row, csr.column + csr.start[i], csr.values + csr.start[i] * area);
-            }
+            row.stamp = i + 1, row.count = row.hashed = 0;
+            row.highest = -1, row.is_rising = true;
+            build->add_terms(build->operands, i, &row);
+            if (row.is_counting)
+                csr.start[i + 1] = row.count;
+            else if (!row.has_failed && area == 1)
+                store_row(&row, csr.column + csr.start[i], csr.values + csr.start[i], 1);
+            else if (!row.has_failed)
+                store_row(&row, csr.column + csr.start[i], csr.values + csr.start[i] * area, area);
         }
         has_failed = row.has_failed;
         clear_row(&row);

@@ -11,7 +11,7 @@ rille.sparse = {}
 ---@field indptr rille.Array a copy of `ptr` as SciPy and C have it: in int32, and from 0 even in Lua
 ---@field indices rille.Array likewise of `col`
 ---@field data rille.Array `values` as SciPy has them, which is a vector for blocks of 1
----@field block integer the size of a block, from 1 to 6
+---@field block integer the size of a block, from 1 to 12
 ---@field blocks integer how many are stored
 ---@field shape integer[] {rows, columns}, in scalars
 ---@field dtype string "float32" or "float64"
@@ -29,7 +29,7 @@ local SparseMatrix = {}
 ---@field device? rille.Device where it goes (default that of an array of values, or else `rille.use()`)
 
 ---@class rille.SparseOptions: rille.SparsePlaceOptions
----@field block? rille.PositiveInteger the size of a block, from 1 to 6 (default what the file or the values show, or else 1)
+---@field block? rille.PositiveInteger the size of a block, from 1 to 12 (default what the file or the values show, or else 1)
 
 --- Reads SciPy's .npz, or Matrix Market of any name, gzipped or not. Matrix Market of one column gives an array.
 ---

@@ -13,6 +13,7 @@ from ._errors import Error
 
 _rille: Any = sys.modules["rille"]
 _DL_CPU, _DL_CUDA, _DL_PINNED, _DL_MANAGED = 1, 2, 3, 13
+_LARGEST_BLOCK = 12  # RILLE_SPARSE_MAX_BLOCK
 _WIDER = {"i1": "i4", "i2": "i4", "u2": "i4", "u4": "i8", "u8": "i8", "f2": "f4"}  # for the types that Rille lacks
 
 
@@ -54,7 +55,7 @@ def _from_numpy(given: Any) -> Any:
 
 def _from_scipy(matrix: Any) -> Any:
     """It is copied, since a matrix's pattern must not change."""
-    has_blocks = matrix.format == "bsr" and matrix.blocksize[0] == matrix.blocksize[1] <= 6
+    has_blocks = matrix.format == "bsr" and matrix.blocksize[0] == matrix.blocksize[1] <= _LARGEST_BLOCK
     own = matrix.copy() if has_blocks else matrix.tocsr(copy=True)
     own.sum_duplicates()
     block = own.blocksize[0] if has_blocks else 1

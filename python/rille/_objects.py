@@ -225,11 +225,36 @@ class Array(Elements, Buffer):
         return to_dlpack(moved.copy() if copy and not is_moved else moved)
 
 
+def _is_number(key: Any) -> bool:
+    return not isinstance(key, slice) and not hasattr(key, "__len__")
+
+
+def _positions(key: Any, length: int) -> Any:
+    if not isinstance(key, slice):
+        return key
+    return None if key == slice(None) else _rille.arange(*key.indices(length), dtype="int64", device="cpu")
+
+
 class SparseMatrix(Object):
     __slots__ = ()
 
     def __matmul__(self, x: Any) -> Any:
         return self.__mul__(x)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self.__rmul__(other)
+
+    @property
+    def T(self) -> Any:
+        """The transpose, as a new matrix."""
+        return self.transpose()
+
+    def __getitem__(self, key: Any) -> Any:
+        """A submatrix. Two lists are refused, since SciPy would pair their entries."""
+        keys = key if isinstance(key, tuple) else (key, slice(None))
+        if len(keys) != 2 or not any(isinstance(own, slice) for own in keys) or any(map(_is_number, keys)):
+            raise IndexError("give two slices, or a slice and a list; for two lists, use A.submatrix(rows, columns)")
+        return self.submatrix(*map(_positions, keys, self.shape))
 
     def to_scipy(self) -> Any:
         """A copy as SciPy's csr_array, or as its bsr_array if the blocks are larger than 1."""

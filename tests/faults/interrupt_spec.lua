@@ -67,6 +67,10 @@ local long_calls = {
   ["calibration"] = function()
     return rille.gains.solve, observe(256, 1), 1, { min_iterations = 1e5, max_iterations = 1e5 }
   end,
+  ["a product of sparse matrices"] = function()
+    local a = rille.sparse.from_dense(rille.ones { 1500, 1500 })
+    return function() return a * a end
+  end,
   ["a sparse solve"] = function()
     local a, b = rille.sparse.reservoir({ 40, 40, 20 }, { stiff = true })
     return rille.sparse.solve, a, b, { preconditioner = "none", max_iterations = 1e9 }

@@ -1,5 +1,6 @@
-"""NumPy's files both ways with NumPy, and Matrix Market with SciPy."""
+"""NumPy's files both ways with NumPy, and sparse matrices' with SciPy."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -70,3 +71,37 @@ def test_matrix_market_rounds_no_integer(refusal):
     scipy.io.mmwrite("in.mtx", np.array([[LARGE], [1]]))
     assert "round" in refusal('rille.load "in.mtx"')
     assert "round" in refusal(f'rille.save("out.mtx", {{ {LARGE}, 1 }})')
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "dia", (2, 2), (2, 13), (13, 13)])
+def test_scipys_npz_goes_both_ways(rille, form):
+    matrix = scipy.sparse.random_array((26, 52), density=0.1, format="csr", rng=1)
+    matrix = matrix @ scipy.sparse.random_array((52, 52), density=0.1, rng=2)  # with unsorted columns
+    kinds = [(matrix, True), (scipy.sparse.csr_matrix(matrix, dtype="float32"), False), ((9 * matrix).astype(int), True)]
+    for k, (kind, compressed) in enumerate(kinds):
+        kind = kind.asformat(form) if isinstance(form, str) else kind.tobsr(form)
+        scipy.sparse.save_npz(f"in{k}.npz", kind, compressed=compressed)
+    rille('for k = 0, 2 do rille.sparse.read(("in%d.npz"):format(k)):save(("out%d.npz"):format(k)) end')
+    for k, (kind, _) in enumerate(kinds):
+        back = scipy.sparse.load_npz(f"out{k}.npz")
+        assert back.format == ("bsr" if form == (2, 2) else "csr") and back.has_canonical_format
+        np.testing.assert_array_equal(back.toarray(), kind.toarray())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"data": np.array([1j, 1])}, "complex"),
+        ({"data": np.array([LARGE, 1])}, "round"),
+        ({"data": np.ones(3)}, "the pattern needs"),
+        ({"indices": np.array([0, 2])}, "col[2] is 2"),
+        ({"indptr": "none"}, "'indptr' is missing"),
+        ({"shape": np.array([2])}, "two axes"),
+        ({"format": "lil"}, "rille.load gives its arrays"),
+        ({"format": "csc", "shape": np.array([2 * 10**9, 2])}, "more than 2^24 rows"),
+    ],
+)
+def test_a_faulty_matrix_is_named(refusal, change, message):
+    sound = {"format": "csr", "shape": [2, 2], "indptr": [0, 1, 2], "indices": [0, 1], "data": [1.0, 1.0]}
+    np.savez("in.npz", **sound | change)
+    assert re.search(f"in.npz: .*{re.escape(message)}", refusal('rille.sparse.read "in.npz"'))

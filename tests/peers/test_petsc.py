@@ -143,6 +143,13 @@ def test_each_rank_takes_its_part(drive, device, outer, ranks):
     assert f"with dilu on {device}" in printed and "blocks of 3" in printed
 
 
+def test_it_smooths_under_petscs_multigrid(drive):
+    options = "-ksp_type cg -pc_type gamg -mg_levels_pc_type bjacobi -mg_levels_sub_pc_type rille"
+    found, printed = drive(f"{TIGHT} {options}", laplacian(30), ranks=2)
+    check_answers(found, [laplacian(30)])
+    assert "type: rille" in printed
+
+
 def test_a_rank_may_have_no_rows(drive):
     found, _ = drive(f"{TIGHT} -block 3 -pc_type bjacobi -sub_pc_type rille", newton()[0][:3, :3], ranks=2)
     check_answers(found, [newton()[0][:3, :3]])

@@ -155,6 +155,26 @@ def test_repeated_and_unsorted_entries_are_summed_in_a_copy():
     assert rille.asarray(theirs).dense().tolist() == [[2, 5], [0, 8]] and theirs.nnz == 4
 
 
+def test_sparse_arithmetic_is_scipys(device):
+    a, b = (scipy.sparse.random_array((6, 6), density=0.4, format="csr", rng=seed) for seed in (1, 2))
+    own, other, sparse = rille.asarray(a, device=device), rille.asarray(b, device=device), rille.sparse
+    for found, expected in [
+        (own @ other.T - own / 2, a @ b.T - a / 2),
+        (a @ own.to("cpu"), a @ a),
+        (-own[1:, ::-2], -a[1:, ::-2]),
+        (own[[4, 0]], a[[4, 0]]),
+        (own[:, np.arange(6) > 3], a[:, 4:]),
+        (sparse.kronsum(own, other[:2, :2]), scipy.sparse.kronsum(a, b[:2, :2])),
+        (sparse.bmat([[None, own], [other, None]]), scipy.sparse.block_array([[None, a], [b, None]])),
+        (sparse.diags([1, np.arange(3)], offsets=[-1, 0]), scipy.sparse.diags([1.0, np.arange(3.0)], [-1, 0], (3, 3))),
+        (sparse.eye(3, offset=1), scipy.sparse.eye_array(3, k=1)),
+    ]:
+        np.testing.assert_allclose(found.to_scipy().toarray(), expected.toarray(), atol=1e-15, equal_nan=False)
+    assert own.diagonal(-1).tolist() == a.diagonal(-1).tolist() and own.indices.tolist() == a.indices.tolist()
+    with pytest.raises(IndexError, match="submatrix"):
+        own[[0, 1], [0, 1]]
+
+
 def test_a_solver_is_a_linear_operator_and_takes_one(device):
     a, b = rille.sparse.reservoir([6, 6, 2])
     dense, solver = np.asarray(a.dense()), rille.sparse.solver(a, tolerance=1e-10)

@@ -74,6 +74,9 @@ case("rille.BsrOptions.ptr", "rille.BsrOptions.col")(lambda: (corner().dense(), 
 case("rille.SparseMatrix.ptr")(lambda: (corner().ptr, [0, 1, 1]))
 case("rille.SparseMatrix.col")(lambda: (corner().col, [1]))
 case("SparseMatrix:triplets -> row", "SparseMatrix:triplets -> col")(lambda: (corner().triplets(), [[0], [1], [5]]))
+case("SparseMatrix:submatrix(rows)", "SparseMatrix:submatrix(columns)")(
+    lambda: (corner().submatrix([1, 0], [1]).dense(), [[0], [5]])
+)
 case("rille.CooOptions.row", "rille.CooOptions.col")(
     lambda: (rille.sparse.coo(row=[0], col=[1], values=5).dense(), [[0, 5], [0, 0]])
 )

@@ -152,6 +152,16 @@ local function with_wells()
   }
 end
 
+add("sparse arithmetic", function()
+  local sparse = rille.sparse
+  local a = sparse.bsr { ptr = { 1, 3, 4 }, col = { 2, 1, 2 }, values = { 1, 4, 3 } }
+  return function()
+    local b = sparse.kron(a, sparse.eye(2, { block = 2 })):scale { rows = { 1, 2, 3, 4 } }
+    local c = sparse.block_diag { a, a } * b:transpose() + b
+    return c:submatrix({ 2, 1 }, { 1, 3 }):diagonal()
+  end
+end, 3)
+
 add("ILU0 with wells", function()
   local a, b = rille.sparse.reservoir { 3, 3, 2 }
   return function()
