@@ -38,6 +38,21 @@ static rille_status find_evenness(rille_setup *setup, const rille_coarsening_job
     return RILLE_OK;
 }
 
+/* Roots in the order of the rows. One pass on one thread is quicker than the rounds are on many,
+ * and on a grid it packs the aggregates in a regular pattern. */
+static void choose_roots_in_turn(const rille_coarsening_job *job) {
+    const rille_csr *a = &job->matrix;
+    for (int32_t row = 0; row < a->rows; row++) {
+        if (job->rank[row] == RILLE_FINE) continue;
+        const bool is_root = job->nearby[row] != RILLE_COARSE &&
+                             rille_highest_beside(job, job->nearby, row) != RILLE_COARSE;
+        job->rank[row] = is_root ? RILLE_COARSE : RILLE_FINE;
+        for (int32_t k = a->start[row]; is_root && k < a->start[row + 1]; k++)
+            if (job->strength[k] & RILLE_MUTUAL || a->column[k] == row)
+                job->nearby[a->column[k]] = RILLE_COARSE;
+    }
+}
+
 /* The highest undecided row is decided in each round, and most are in the first few. */
 static rille_status choose_coarse(rille_setup *setup, rille_coarsening_job job, bool aggregates) {
     rille_queue *queue = setup->queue;
@@ -125,7 +140,10 @@ rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
     RILLE_ROOM(queue, &setup->scratch, rows, &job.nearby);
     RILLE_QUEUE_AMG(queue, find_strong, &job, rows);
     if (*aggregates) RILLE_TRY(find_evenness(setup, &job, aggregates));
-    RILLE_TRY(choose_coarse(setup, job, *aggregates));
+    if (*aggregates && rille_context_is_host(queue->context) && !getenv("ROUNDS"))
+        choose_roots_in_turn(&job);
+    else
+        RILLE_TRY(choose_coarse(setup, job, *aggregates));
     *p = (rille_interpolation){rows, .width = RILLE_MOST_LINKS};
     RILLE_TRY(number_coarse(setup, &job, &p->columns));
     if (p->columns == 0) return RILLE_OK;

@@ -32,8 +32,7 @@ rille_status rille_cpr_create(rille_cpr *self, rille_sparse_solver *solver, cons
     rille_weighing_job *job = &self->weighing;
     RILLE_TRY(check_options(a, options, opts, err));
     const bool knows_pressure = a->block == 1 || rille_options_has(options, "pressure");
-    *job = (rille_weighing_job){{a->block_columns},
-                                .single = solver->single,
+    *job = (rille_weighing_job){.single = solver->single,
                                 opts->replace_zeros,
                                 opts->true_impes,
                                 a->block,
@@ -41,8 +40,7 @@ rille_status rille_cpr_create(rille_cpr *self, rille_sparse_solver *solver, cons
                                 .total = total};
     self->entries = (int32_t)a->column->size;
     self->system.context = arena->context;
-    RILLE_TRY(rille_arena_hold(arena, a->device_start, &job->cells.start, err));
-    RILLE_TRY(rille_arena_hold(arena, a->device_column, &job->cells.column, err));
+    RILLE_TRY(rille_share_pattern(arena, a, &job->cells, err));
     RILLE_TRY(RILLE_RESERVE(arena, self->entries, &job->cells.values, err));
     RILLE_TRY(RILLE_RESERVE(arena, solver->length, &job->weights, err));
     RILLE_TRY(RILLE_RESERVE(arena, job->cells.rows, &self->ordered, err));

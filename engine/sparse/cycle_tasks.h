@@ -75,17 +75,22 @@ typedef struct {
     double factor;
 } rille_ascent_job;
 
-/* A link that is not needed has no weight, so the loop has no branch. */
+/* A link that is not needed has no weight, so this needs no branch. */
+RILLE_ELEMENT double rille_linked_value(const rille_link *links, const double *coarse) {
+    double terms[RILLE_MOST_LINKS];
+    RILLE_UNROLL
+    for (int k = 0; k < RILLE_MOST_LINKS; k++) {
+        const rille_link link = links[k];
+        terms[k] = link.weight * coarse[link.column & ~(link.column >> 31)];
+    }
+    return (terms[0] + terms[1]) + (terms[2] + terms[3]);
+}
+
 RILLE_ELEMENT void rille_task_come_up(const rille_ascent_job *job, int64_t row) {
     const rille_link *links = job->p.links + row * job->p.width;
-    double sum = 0;
-    for (int first = 0; first < job->p.width; first += RILLE_MOST_LINKS) {
-        RILLE_UNROLL
-        for (int k = 0; k < RILLE_MOST_LINKS; k++) {
-            const rille_link link = links[first + k];
-            sum += link.weight * job->coarse[link.column < 0 ? 0 : link.column];
-        }
-    }
+    double sum = rille_linked_value(links, job->coarse);
+    for (int k = RILLE_MOST_LINKS; k < job->p.width; k += RILLE_MOST_LINKS)
+        sum += rille_linked_value(links + k, job->coarse);
     job->x[row] += job->factor * sum;
 }
 
@@ -117,7 +122,7 @@ RILLE_ELEMENT rille_sums rille_task_find_drift(const rille_drift_job *job, RILLE
         frexp(diagonal, &exponent); /* a straight line stands for its logarithm */
     const rille_row_profile now = {diagonal > 0 ? (float)(0.693 * (exponent + 2 * fraction))
                                                 : -1e3F,
-                                   diagonal > 0 ? (float)fmin(0.5 * mixed / diagonal, 100) : 0};
+                                   diagonal > 0 ? (float)fmin(0.5 * mixed / diagonal, 100.0) : 0};
     if (job->is_new) job->profiles[row] = now;
     const double size = now.size - job->profiles[row].size,
                  shape = now.shape - job->profiles[row].shape;

@@ -137,7 +137,7 @@ rille_status rille_cuda_galerkin(const rille_queue *queue, const rille_galerkin_
     const double mean = double(job->a.entries) / job->a.csr.rows;
     const bool are_few = job->to.rows < TUNE(FEW, 20000);
     const int slots = power_above(
-        fmax(16, mean * (job->restricts ? TUNE(S2, 8) : TUNE(S1, 3)) * (are_few ? 4 : 1)),
+        fmax(16.0, mean * (job->restricts ? TUNE(S2, 8) : TUNE(S1, 3)) * (are_few ? 4 : 1)),
         warp_lanes * most_slots_for_lane);
     const int lanes =
         power_above(fmax(job->restricts ? mean * TUNE(L2, 0.7) : job->p.width * TUNE(L1, 1),

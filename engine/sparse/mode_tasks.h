@@ -19,6 +19,17 @@ typedef struct {
     double *coarse_modes; /* [coarse node][mode][mode], upper triangular; it starts as zeros */
 } rille_mode_job;
 
+RILLE_ELEMENT double rille_mode_at(const rille_modes *modes, int64_t row, int mode) {
+    return modes->values ? modes->values[row * modes->count + mode] : row % modes->count == mode;
+}
+
+/* An entry as it would be if a lone mode were constant. */
+RILLE_ELEMENT double rille_scaled_entry(const rille_mode_job *job, int64_t row, int32_t k) {
+    const rille_csr *a = &job->matrix.csr;
+    const double *mode = job->modes.values;
+    return job->modes.count == 1 ? mode[row] * a->values[k] * mode[a->column[k]] : a->values[k];
+}
+
 /* A node's diagonal is at least the sum of its couplings, so that its weights sum to 1. */
 RILLE_ELEMENT void rille_task_condense_node(const rille_mode_job *job, int64_t node) {
     const rille_csr *a = &job->matrix.csr, *nodes = &job->nodes;
@@ -30,7 +41,8 @@ RILLE_ELEMENT void rille_task_condense_node(const rille_mode_job *job, int64_t n
     for (int32_t k = 0; k < length; k++) {
         double sum = 0;
         for (int e = 0; e < size * size; e++)
-            sum += fabs(a->values[start[e / size] + k * size + e % size]);
+            sum += fabs(rille_scaled_entry(job, node * size + e / size,
+                                           start[e / size] + k * size + e % size));
         nodes->column[first + k] = a->column[start[0] + k * size] / size;
         nodes->values[first + k] = -sum;
         if (nodes->column[first + k] == node)
@@ -41,10 +53,6 @@ RILLE_ELEMENT void rille_task_condense_node(const rille_mode_job *job, int64_t n
     if (own >= 0) nodes->values[own] = fmax(-nodes->values[own], couplings);
     if (node == 0) nodes->start[0] = 0;
     nodes->start[node + 1] = first + length;
-}
-
-RILLE_ELEMENT double rille_mode_at(const rille_modes *modes, int64_t row, int mode) {
-    return modes->values ? modes->values[row * modes->count + mode] : row % modes->count == mode;
 }
 
 /* Cholesky's factor U of the Gram matrix of the modes, as a coarse node's weights cut them off. A

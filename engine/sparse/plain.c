@@ -1,6 +1,16 @@
 #include "sparse/plain.h"
 #include "sparse/multigrid_kernels.h"
 
+rille_status rille_share_pattern(rille_arena *arena, const rille_sparse *matrix, rille_csr *out,
+                                 rille_error *err) {
+    const int64_t bytes = arena->bytes;
+    *out = (rille_csr){(int32_t)matrix->start->size - 1};
+    RILLE_TRY(rille_arena_hold(arena, matrix->device_start, &out->start, err));
+    RILLE_TRY(rille_arena_hold(arena, matrix->device_column, &out->column, err));
+    arena->bytes = bytes;
+    return RILLE_OK;
+}
+
 rille_status rille_plain_create(rille_arena *arena, rille_queue *queue, const rille_sparse *pattern,
                                 rille_plain *out) {
     rille_error *err = queue->err;
@@ -9,9 +19,8 @@ rille_status rille_plain_create(rille_arena *arena, rille_queue *queue, const ri
     if (entries >= INT32_MAX)
         return RILLE_INVALID(err, "this preconditioner takes fewer than 2^31 entries, not %lld",
                              (long long)entries);
-    *out = (rille_plain){.blocks = {(int32_t)pattern->start->size - 1}, (int32_t)entries, block};
-    RILLE_TRY(rille_arena_hold(arena, pattern->device_start, &out->blocks.start, err));
-    RILLE_TRY(rille_arena_hold(arena, pattern->device_column, &out->blocks.column, err));
+    *out = (rille_plain){.entries = (int32_t)entries, block};
+    RILLE_TRY(rille_share_pattern(arena, pattern, &out->blocks, err));
     rille_csr *matrix = &out->matrix;
     *matrix = out->blocks;
     matrix->rows *= block;

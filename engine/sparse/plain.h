@@ -12,6 +12,9 @@ typedef struct {
     int block;
 } rille_plain;
 
+/* Keeps a matrix's pattern on its device alive. That takes no memory of the arena's own. */
+rille_status rille_share_pattern(rille_arena *arena, const rille_sparse *matrix, rille_csr *out,
+                                 rille_error *err);
 /* For a pattern; it has no values until they are loaded. */
 rille_status rille_plain_create(rille_arena *arena, rille_queue *queue, const rille_sparse *pattern,
                                 rille_plain *out);

@@ -39,6 +39,7 @@ local function choose(prefixes)
     "plots",
     "sparse",
     "sparse_hypre",
+    "sparse_setup",
     "thermal",
     "spectral",
     "crystal",

@@ -40,7 +40,7 @@ local function measure(work, system)
       if work ~= "update" then solver:solve(b, timed):free() end
     end)
     answers.finite((solver:solve(b, timed))) -- by the timed rule, and after the timed updates
-    local note = ("%g iterations; analysis %s, aggregation %s; uses %.2f times the matrix"):format(
+    local note = ("%g iterations; analysis %s, multigrid %s; uses %.2f times the matrix"):format(
       info.iterations,
       duration(solver.analysis_seconds),
       duration(solver.aggregation_seconds),

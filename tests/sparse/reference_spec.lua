@@ -71,9 +71,11 @@ local function check_system(name, expected)
   check_counts(expected.dilu, dilu, b)
   check_counts(expected.ilu0_float_stored, sparse.solver(a, { precision = "mixed" }), b)
   if expected.cpr_amg then
+    local cpr = sparse.solver(a, { preconditioner = "cpr" })
+    assert.equal(expected.pressure_index + 1, cpr.pressure)
     check_counts(
       expected.cpr_amg,
-      sparse.solver(a, { preconditioner = "cpr", pressure = expected.pressure_index + 1 }),
+      cpr,
       b,
       true
     )
@@ -176,6 +178,30 @@ on_each_device("the reference system", function(device)
         check_history(expected[entry[1]].history, info)
         check_counts(expected[entry[1]], solver, b)
       end
+    end
+  end)
+
+  -- The counts are to be near those of BoomerAMG, and of Flow's CPRW, in the data's README.
+  files.with_data("Reek, and SPE9 with its wells apart, by CPR #slow", function()
+    local opts = { preconditioner = "cpr", tolerance = 1e-6, rule = "flow" }
+    local function check(solver, a, b, most)
+      local x, info = solver:solve(b)
+      assert.is_true(support.error(b:flatten(), a * x) < 1.1e-6 and info.iterations <= most, info)
+    end
+    local function matrix(file, values)
+      return sparse.bsr { ptr = file.ptr, col = file.col, values = values, dtype = "float64" }
+    end
+    local reek, spe9 = rille.load(data "reek.h5"), rille.load(data "spe9_wells.h5")
+    local a = matrix(reek, reek.values)
+    check(sparse.solver(a, opts), a, reek.b, 7)
+    local solver = sparse.solver(matrix(spe9, spe9["newton0/values"]), opts)
+    for k, most in ipairs { 5.5, 5, 4.5 } do
+      local function part(name) return spe9[("newton%d/%s"):format(k - 1, name)] end
+      local standard = { ptr = part "well_ptr", cells = part "well_cells", Dinv = part "Dinv" }
+      standard.B, standard.C = part "B", part "C"
+      local wells = sparse.wells { standard = standard }
+      a = matrix(spe9, part "values")
+      check(solver:update(a, { wells = wells }), wells:merge(a), part "b", most)
     end
   end)
 

@@ -56,6 +56,7 @@ local function check(well, b, c, d, block)
   local reduced = wells:reduce(b_cells, b_well)
   for _, x in ipairs {
     sparse.solve(a, reduced, { wells = wells, tolerance = 1e-13 }),
+    sparse.solve(a, reduced, { wells = wells, tolerance = 1e-13, preconditioner = "cpr" }),
     (sparse.solve(wells:merge(a), reduced, { tolerance = 1e-13 })),
   } do
     assert.is_true(support.error(exact, rille.concatenate { x, wells:recover(x, b_well) }) < 1e-9)

@@ -206,6 +206,21 @@ on_each_device("a sweep's function", function()
     )
   end)
 
+  sweep.in_and_out("takes back a set-up that a point's values have caused", function(opts)
+    local A, b = sparse.reservoir { 8, 8, 4 }
+    local solver = sparse.solver(A, { preconditioner = "cpr" }):update(A * 3)
+    local before, other = solver:precondition(b), sparse.reservoir({ 8, 8, 4 }, { seed = 5 })
+    local results = rille.sweep({ k = { 1, 2, 3 } }, function(p)
+      if p.k == 2 then solver:update(other) end
+      return solver:precondition(b)
+    end, opts)
+    local fresh = sparse.solver(other, { preconditioner = "cpr" }):precondition(b)
+    expect.equal(
+      { before, fresh, before, before },
+      { results[1].value, results[2].value, results[3].value, solver:precondition(b) }
+    )
+  end)
+
   it("looks up a database as if no point had come before", function()
     local db = rille.spectral.build(
       { noise = rille.random.normal({ 16, 16 }, { seed = 1 }) },

@@ -1,5 +1,6 @@
--- A sparse solver's recipe (see sharing.lua). CPR's aggregates come from earlier values than the
--- present ones, so it has two systems. In each, a part is a list of one, and is sealed by itself.
+-- A sparse solver's recipe (see sharing.lua). A multigrid may have been set up for earlier values
+-- than the present ones, so it has two systems. In each, a part is a list of one, and is sealed by
+-- itself.
 local check = require "rille.check"
 local core = require "rille.core"
 local options = require "rille.options"
@@ -12,7 +13,7 @@ local recipe = {}
 ---@field settings table the options that it was made with, less the parts of the system
 ---@field pattern table
 ---@field present table<string, any[]> the system as it is now
----@field aggregated? table<string, any[]> as it was when CPR chose its aggregates
+---@field aggregated? table<string, any[]> as it was when the multigrid was last set up
 
 --- The options that an update may replace.
 local parts = { "P", "weights", "wells" }
@@ -49,6 +50,7 @@ function recipe.new_solver(matrix, given)
     settings[name] = nil
   end
   settings.quiet = nil
+  settings.pressure = core.solver_facts(handle).pressure -- which later values must not change
   return sharing.note_recipe(handle, {
     maker = "solver",
     settings = settings,
@@ -62,11 +64,12 @@ end
 ---@param values any
 ---@param given table
 function recipe.update(handle, values, given)
+  local setups = core.solver_facts(handle).setups
   core.update_solver(handle, values, given)
   local old = sharing.recipes[handle]
   local new = options.merge(old, { present = updated(old.present, values, given) })
-  local keeps_aggregates = old.settings.preconditioner == "cpr" and not given.aggregate
-  new.aggregated = keeps_aggregates and (old.aggregated or old.present) or nil
+  local keeps_setup = setups > 0 and setups == core.solver_facts(handle).setups
+  new.aggregated = keeps_setup and (old.aggregated or old.present) or nil
   sharing.note_recipe(handle, new)
 end
 
@@ -81,10 +84,15 @@ local function update_to(system)
   return system.values[1], given
 end
 
---- Gives a solver back the system of a recipe. Its aggregates and weights must be unchanged.
+--- Gives a solver back the system of a recipe. If it had no weights, it must have none.
 ---@param handle userdata
 ---@param own rille.sparse.Recipe
 function recipe.restore(handle, own)
+  local now, basis = sharing.recipes[handle], own.aggregated or own.present
+  if (now.aggregated or now.present) ~= basis and core.solver_facts(handle).setups > 0 then
+    local values, given = update_to(basis)
+    core.update_solver(handle, values, options.merge(given, { aggregate = true }))
+  end
   core.update_solver(handle, update_to(own.present))
   sharing.note_recipe(handle, own)
 end
