@@ -17,6 +17,7 @@ foreach(header IN LISTS headers)
   string(SHA1 build ${build}${digest})
 endforeach()
 set_source_files_properties(core/plugin.c plugin_cuda.cu sweep/team_mpi.c radio/files/table.c
+                            sparse/direct_suitesparse.c
                             radio/casacore/main.cpp PROPERTIES COMPILE_DEFINITIONS RILLE_BUILD="${build}")
 
 add_library(rille_settings INTERFACE)
@@ -60,7 +61,7 @@ include(layers.cmake)
 foreach(part IN LISTS rille_parts)
   list(TRANSFORM ${part}_folders APPEND /*.c OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  list(FILTER sources EXCLUDE REGEX _mpi\\.c$)
+  list(FILTER sources EXCLUDE REGEX "_(mpi|suitesparse)\\.c$")
   rille_part(${part} ${sources})
 endforeach()
 rille_offer_whole(${rille_parts})
@@ -98,6 +99,16 @@ find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)
   rille_plugin(rille_mpi sweep/team_mpi.c)
   target_link_libraries(rille_mpi PRIVATE MPI::MPI_C m)
+endif()
+
+# SuiteSparse has no package files before its release 7.
+find_path(SUITESPARSE umfpack.h PATH_SUFFIXES suitesparse)
+find_library(UMFPACK umfpack)
+find_library(CHOLMOD cholmod)
+if(SUITESPARSE AND UMFPACK AND CHOLMOD)
+  rille_plugin(rille_suitesparse sparse/direct_suitesparse.c)
+  target_include_directories(rille_suitesparse SYSTEM PRIVATE ${SUITESPARSE})
+  target_link_libraries(rille_suitesparse PRIVATE ${UMFPACK} ${CHOLMOD} m)
 endif()
 
 pkg_check_modules(CASACORE QUIET casacore)

@@ -116,14 +116,14 @@ static rille_status run_trial(rille_krylov trial, rille_condition *found, int64_
 static rille_status load_probe(rille_krylov *probe, bool is_signed) {
     rille_sparse_solver *s = probe->solver;
     rille_rows_job job = rille_solver_rows(s, &probe->queue);
-    job.to = s->probe;
+    job.to = s->b;
     job.is_signed = is_signed;
     RILLE_QUEUE(&probe->queue, load_probe, &job, s->length);
     if (probe->state.is_closed) {
-        find_imbalance(probe, s->probe);
+        find_imbalance(probe, s->b);
         RILLE_QUEUE(&probe->queue, load_probe, &job, s->length);
     }
-    probe->b = s->probe;
+    probe->b = s->b;
     rille_krylov_copy(probe, s->x, NULL);
     rille_krylov_find_residual(probe, true);
     RILLE_TRY(rille_krylov_synchronise(probe));
@@ -245,6 +245,7 @@ static rille_status examine(rille_krylov fresh, rille_condition *found, int64_t 
         return has_seen_steps && fresh.solver->length > SMALL_SYSTEM
                    ? RILLE_OK
                    : probe_again(fresh, found, steps);
+    if (*fresh.was_cut) return RILLE_OK;
     /* A trial may pass a slow mode unseen, so it vouches only for a probe that rounding ended. */
     RILLE_TRY(run_trial(fresh, found, steps));
     if (!is_rounded && found->stop == RILLE_STOP_CONVERGED) found->stop = RILLE_STOP_INACCURATE;
@@ -252,8 +253,7 @@ static rille_status examine(rille_krylov fresh, rille_condition *found, int64_t 
 }
 
 static int64_t most_steps_for(const rille_krylov *self) {
-    return rille_larger(self->state.most_steps,
-                        (int64_t)LEAST_ITERATIONS * rille_steps_per_iteration(self->solver));
+    return rille_larger(self->state.most_steps, rille_most_steps(self->solver, LEAST_ITERATIONS));
 }
 
 /* A probe that did not end is worth repeating with more steps. */
@@ -269,8 +269,10 @@ rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps) {
     rille_condition found = {most_steps_for(self), RILLE_STOP_CONVERGED};
     const rille_krylov fresh = {solver, self->queue, .row_scales = self->row_scales,
                                 .state = {.most_steps = found.most_steps, .plain_unit = 1},
-                                .is_check = true};
+                                .is_check = true, .is_patient = self->is_patient,
+                                .was_cut = self->was_cut};
     RILLE_TRY(examine(fresh, &found, steps));
+    if (*self->was_cut && found.stop == RILLE_STOP_INACCURATE) found.most_steps = 0;
     solver->condition = found;
     return rille_queue_upload(&self->queue, solver->state, &self->state, sizeof self->state);
 }

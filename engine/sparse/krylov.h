@@ -7,6 +7,14 @@
 #include <float.h>
 
 #define RILLE_PROGRESS_STEPS 1000
+#define RILLE_MOST_REFINEMENTS 24 /* complete factors need far fewer, unless A is singular */
+
+/* How a run has been getting on, for judging whether it is worth its time. */
+typedef struct {
+    int64_t steps; /* at the last judgement */
+    double then;   /* the least residual by then; 0 before the first cycle */
+    double now;    /* the least so far */
+} rille_pace;
 
 typedef struct {
     rille_sparse_solver *solver;
@@ -21,10 +29,23 @@ typedef struct {
     int progress;
     rille_bound_monitor monitor;
     bool is_check; /* a probe or a trial, which has no history */
+    bool is_patient; /* it goes on however slow it is */
+    bool *was_cut;   /* set when it does not; a solve shares it with its probes */
+    rille_pace pace;
 } rille_krylov;
 
 static inline int rille_steps_per_iteration(const rille_sparse_solver *solver) {
     return solver->opts.method == rille_method_bicgstab ? 2 : 1;
+}
+
+/* Whether M is the operator itself, but for rounding. */
+static inline bool rille_solver_is_exact(const rille_sparse_solver *solver) {
+    return solver->direct && !solver->callbacks.multiply.apply;
+}
+
+static inline int64_t rille_most_steps(const rille_sparse_solver *solver, int64_t iterations) {
+    return rille_solver_is_exact(solver) ? rille_smaller(iterations, RILLE_MOST_REFINEMENTS)
+                                         : iterations * rille_steps_per_iteration(solver);
 }
 
 static inline double rille_solver_epsilon(const rille_sparse_solver *solver) {
@@ -59,7 +80,7 @@ rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm);
 rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *rounding);
 /* Whether the solver's `condition` is up to date. */
 bool rille_krylov_knows_condition(const rille_krylov *self);
-/* Makes it so, and gives the steps that this took. It overwrites x and the residual. */
+/* Makes it so, and gives the steps that this took. It overwrites b, x and the residual. */
 rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps);
 
 #endif

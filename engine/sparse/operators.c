@@ -15,6 +15,8 @@ static rille_status check_callbacks(const rille_sparse_solver *solver,
     if (opts->multiply.apply && solver->single)
         return RILLE_INVALID(err, "with 'multiply' the solver must work in float64, since the "
                                   "error of x is found from exact products");
+    if (opts->precondition.apply && solver->direct)
+        return RILLE_INVALID(err, "the method 'direct' takes no 'precondition'");
     if (opts->precondition.apply && opts->preconditioner != rille_preconditioner_none)
         return RILLE_INVALID(err, "'precondition' needs a solver whose preconditioner is 'none'");
     if (opts->precondition.apply && solver->approximate_pattern.start)
@@ -33,6 +35,10 @@ rille_status rille_solver_enter(rille_sparse_solver *solver, const rille_sparse_
                                 rille_shape shape, rille_sparse_solver **entered,
                                 rille_error *err) {
     RILLE_TRY(rille_solver_check_idle(solver, err));
+    if (solver->choice.matrix) { /* an error cut a change of way short */
+        RILLE_TRY(rille_solver_build(solver, solver->choice.matrix, rille_solver_way(solver), err));
+        rille_solver_end_change(solver);
+    }
     if (!solver->has_matrix || !solver->has_factors)
         return RILLE_INVALID(err,
                              "the solver's last update failed; update it with new values first");
@@ -93,6 +99,12 @@ void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, 
                          void *to) {
     if (solver->callbacks.precondition.apply)
         call_back(solver, solver->callbacks.precondition, queue, from, to);
+    else if (solver->direct)
+        rille_direct_apply(solver, queue, from, to);
+    else if (solver->scaling)
+        RILLE_QUEUE_SOLVER(queue, apply_scaling,
+                           &(rille_scaling_job){.scales = solver->scaling, solver->single, from, to},
+                           solver->length);
     else if (solver->opts.preconditioner == rille_preconditioner_none)
         RILLE_QUEUE(queue, copy,
                     &(rille_copy_job){{to, solver->single}, {(void *)from, solver->single}},
@@ -105,10 +117,11 @@ void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, 
  * products: with ones, and with noise in case those cancel. This adds those of one. */
 static void widen_rows(const rille_sparse_solver *solver, rille_queue *queue, rille_rows_job job,
                        rille_trial_job trial) {
-    trial.x = rille_solver_vector(solver, solver->z);
+    void *x = solver->z == solver->exact ? solver->p : solver->z;
+    trial.x = rille_solver_vector(solver, x);
     RILLE_QUEUE(queue, start_trial, &trial, solver->length);
     if (solver->callbacks.multiply.apply) {
-        rille_solver_operate(solver, queue, solver->z, solver->exact);
+        rille_solver_operate(solver, queue, x, solver->exact);
     } else {
         RILLE_QUEUE(queue, copy, &(rille_copy_job){{solver->exact}}, solver->length);
         rille_wells_add(solver->wells, queue, 1, trial.x,

@@ -2,15 +2,18 @@
  *
  * A method tests the residual of its own recurrence, which rounding draws away from the true one.
  * So each cycle ends with the true residual, and that alone is judged. */
-#include "rille/expr.h"
 #include "sparse/krylov.h"
+#include <string.h>
 
 #define SAFETY 5      /* on a gain that is only estimated */
 #define ERROR_AIM 100 /* for the stated error, in tolerances */
+#define ROUNDING_REACH 100   /* a scaled residual below so many epsilon |x| may be all rounding, */
+#define LARGE_REDUCTION 1e-3 /* unless it is above this share of b, and x has merely blown up */
 
 typedef struct {
     rille_krylov run;
     const rille_sparse_settings *opts;
+    const rille_array *b; /* the caller's, contiguous and of the solver's type */
     void *kept;       /* the x with the least true residual, in the solver's order */
     double kept_norm; /* that residual */
     double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
@@ -105,11 +108,20 @@ static rille_status pursue(search *self, double goal) {
     return RILLE_OK;
 }
 
-/* A probe needs the solver's vectors, so x steps aside. */
+/* Queues b in the solver's order, times a scale unless that is NULL. */
+static void load_b(search *self, const double *scale) {
+    const rille_sparse_solver *s = self->run.solver;
+    RILLE_QUEUE(&self->run.queue, copy,
+                &(rille_copy_job){rille_solver_vector(s, s->b), {self->b->data, s->single}, scale},
+                s->length);
+}
+
+/* A probe needs the solver's vectors, so x steps aside, and b is taken in again. */
 static rille_status find_condition(search *self) {
     if (rille_krylov_knows_condition(&self->run)) return RILLE_OK;
     keep(self);
     RILLE_TRY(rille_krylov_find_condition(&self->run, &self->trial_steps));
+    load_b(self, &self->run.solver->state->scale);
     return restore(self);
 }
 
@@ -216,27 +228,19 @@ static rille_status find_solution(search *self, bool has_guess) {
 }
 
 /* Brings b and the guess into the solver's order and scale. */
-static rille_status take_in(rille_krylov *self, const rille_array *b, const rille_array *guess) {
-    const rille_sparse_solver *s = self->solver;
-    rille_queue *queue = &self->queue;
-    const rille_dtype dtype = rille_solver_dtype(s);
-    RILLE_OWNED rille_array *right = NULL;
+static rille_status take_in(search *self) {
+    rille_krylov *run = &self->run;
+    const rille_sparse_solver *s = run->solver;
+    rille_queue *queue = &run->queue;
     RILLE_OWNED rille_array *start = NULL;
-    if (!s->callbacks.multiply.apply && b->shape.rank == 2 && b->shape.length[0] > 1 &&
-        b->shape.length[1] > 1 && b->shape.length[1] != s->matrix.layout.block)
-        return RILLE_INVALID(queue->err, "b has shape %s, but must be a vector or [cell, unknown]",
-                             rille_shape_phrase(b->shape).text);
-    RILLE_TRY(rille_sparse_operand(b, queue->context, dtype, s->length, "b", &right, queue->err));
-    if (guess)
-        RILLE_TRY(rille_sparse_operand(guess, queue->context, dtype, s->length, "the guess", &start,
-                                       queue->err));
+    if (self->opts->guess)
+        RILLE_TRY(rille_sparse_operand(self->opts->guess, queue->context, rille_solver_dtype(s),
+                                       s->length, "the guess", &start, queue->err));
     const rille_krylov_job job =
-        rille_krylov_job_for(self, RILLE_FIRST_HALF, s->b, start ? start->data : NULL);
+        rille_krylov_job_for(run, RILLE_FIRST_HALF, s->b, start ? start->data : NULL);
     const rille_vector own_b = {s->b, s->single};
-    rille_queue_upload(queue, s->state, &self->state, sizeof self->state);
-    RILLE_QUEUE(queue, copy,
-                &(rille_copy_job){rille_solver_vector(s, s->b), {right->data, s->single}},
-                s->length);
+    rille_queue_upload(queue, s->state, &run->state, sizeof run->state);
+    load_b(self, NULL);
     RILLE_QUEUE(queue, measure, &job, s->length, 1);
     RILLE_QUEUE(queue, copy, &(rille_copy_job){own_b, own_b, &s->state->scale}, s->length);
     const rille_vector x = start ? rille_solver_vector(s, s->x) : (rille_vector){s->x, s->single};
@@ -264,73 +268,74 @@ static rille_status give_out(search *self, rille_array *x) {
     return RILLE_OK;
 }
 
-static rille_outcome summarise(const search *self) {
+/* Whether another way would end no better: b is not finite, the matrix has been shown singular, or
+ * the residual has fallen as far as rounding lets it. */
+static bool is_final(const search *self) {
     const rille_krylov *run = &self->run;
-    const double per_iteration = rille_steps_per_iteration(run->solver);
-    const bool is_zero = run->first.plain == 0;
-    return (rille_outcome){.stop = self->stop,
-                           .iterations = (double)run->recorded / per_iteration,
-                           .reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled,
-                           .true_reduction = is_zero ? 0 : run->state.of_x.plain / run->first.plain,
-                           .error = self->error,
-                           .is_closed =
-                               !isnan(self->error) && run->solver->condition.is_closed && !is_zero,
-                           .check_iterations = (double)self->trial_steps / per_iteration,
-                           .restarts = self->restarts,
-                           .steps = run->recorded};
+    const bool is_rounded =
+        run->state.norm <= ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
+        run->state.norm <= LARGE_REDUCTION * run->first.scaled;
+    switch (self->stop) {
+    case RILLE_STOP_CONVERGED:
+    case RILLE_STOP_SINGULAR: return true;
+    case RILLE_STOP_STAGNATION: return is_rounded;
+    case RILLE_STOP_INACCURATE: return is_rounded && !isnan(self->error);
+    default: return !isfinite(run->first.scaled);
+    }
 }
 
-/* `solution` is contiguous, and shares no memory with b or the guess. */
-static rille_status solve(rille_sparse_solver *solver, const rille_array *b,
-                          const rille_sparse_settings *opts, rille_array *solution,
-                          rille_outcome *outcome, rille_error *err) {
-    const int64_t most_steps = (int64_t)rille_steps_per_iteration(solver) * opts->max_iterations;
+static void summarise(const search *self, rille_outcome *outcome) {
+    const rille_krylov *run = &self->run;
+    const rille_sparse_solver *s = run->solver;
+    const double per_iteration = rille_steps_per_iteration(s);
+    const bool is_zero = run->first.plain == 0;
+    outcome->stop = self->stop;
+    outcome->way = rille_solver_way(s);
+    outcome->iterations = (double)run->recorded / per_iteration;
+    outcome->check_iterations = (double)self->trial_steps / per_iteration;
+    outcome->reduction = is_zero ? 0 : run->state.of_x.scaled / run->first.scaled;
+    outcome->true_reduction = is_zero ? 0 : run->state.of_x.plain / run->first.plain;
+    outcome->error = self->error;
+    outcome->is_closed = !isnan(self->error) && s->condition.is_closed && !is_zero;
+    outcome->is_final = is_final(self);
+    outcome->restarts = self->restarts;
+    outcome->has_no_solution =
+        rille_solver_is_exact(s) && !outcome->is_final && self->stop != RILLE_STOP_NOT_FINITE &&
+        self->stop != RILLE_STOP_INACCURATE && self->opts->max_iterations >= RILLE_MOST_REFINEMENTS;
+    if (outcome->has_no_solution) outcome->stop = RILLE_STOP_SINGULAR;
+}
+
+static rille_status keep_history(const rille_krylov *run, rille_array **out, rille_error *err) {
+    RILLE_TRY(rille_array_create_host(RILLE_FLOAT64, RILLE_SHAPE(run->recorded), out, err));
+    if (run->recorded > 0) memcpy((*out)->data, run->solver->history, rille_array_bytes(*out));
+    return RILLE_OK;
+}
+
+rille_status rille_solver_attempt(rille_sparse_solver *solver, const rille_array *b,
+                                  const rille_sparse_settings *opts, bool is_patient,
+                                  rille_outcome *outcome, rille_error *err) {
+    rille_context *context = solver->arena.context;
+    const rille_dtype dtype = rille_solver_dtype(solver);
+    RILLE_OWNED rille_array *right = NULL;
+    RILLE_TRY(rille_sparse_operand(b, context, dtype, solver->length, "b", &right, err));
+    RILLE_TRY(rille_array_create(context, dtype, b->shape, &outcome->x, err));
     search self = {{solver, rille_solver_queue(solver, err), solver->b,
-                    .state = {.most_steps = most_steps}, .monitor = opts->monitor},
+                    .state = {.most_steps = rille_most_steps(solver, opts->max_iterations)},
+                    .monitor = opts->monitor, .is_patient = is_patient,
+                    .was_cut = &outcome->was_cut},
                    opts,
-                   .kept = solution->data, /* it is free until the end */
+                   right,
+                   .kept = outcome->x->data, /* it is free until the end */
                    .error = NAN};
     if (opts->rule != rille_rule_flow)
         self.run.row_scales = rille_solver_rows(solver, &self.run.queue).scales;
-    RILLE_TRY(take_in(&self.run, b, opts->guess));
+    RILLE_TRY(take_in(&self));
     RILLE_TRY(find_solution(&self, opts->guess != NULL));
-    RILLE_TRY(give_out(&self, solution));
-    *outcome = summarise(&self);
+    RILLE_TRY(give_out(&self, outcome->x));
+    summarise(&self, outcome);
+    if (opts->history) RILLE_TRY(keep_history(&self.run, &outcome->history, err));
     if (solver->unrounded || opts->multiply.apply || (solver->single && b->dtype != RILLE_FLOAT32))
-        RILLE_TRY(rille_outcome_judge_unrounded(outcome, solver, b, solution, opts, err));
-    return rille_progress_report(solver->arena.context, "solving", RILLE_PROGRESS_STEPS,
-                                 RILLE_PROGRESS_STEPS, err);
-}
-
-static rille_status check_request(const rille_sparse_solver *solver, const rille_array *b,
-                                  const rille_array *x, const rille_sparse_settings *opts,
-                                  rille_error *err) {
-    if (opts->tolerance >= 1 || (opts->tolerance == 0 && opts->absolute_tolerance == 0))
-        return RILLE_INVALID(err, "tolerance must be between 0 and 1, not %g", opts->tolerance);
-    if (x->dtype != rille_solver_dtype(solver) || !rille_shape_equal(x->shape, b->shape))
-        return RILLE_INVALID(err, "x must be %s, with the shape of b",
-                             rille_dtype_name(rille_solver_dtype(solver)));
-    RILLE_TRY(rille_array_check_device(x, solver->arena.context, err));
-    return rille_array_check_writable(x, err);
-}
-
-rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b, rille_array *x,
-                                const rille_options *options, rille_info *info, rille_error *err) {
-    rille_sparse_settings opts = solver->opts;
-    rille_outcome outcome;
-    RILLE_ENTERED rille_sparse_solver *entered = NULL;
-    RILLE_OWNED rille_array *right = rille_array_retain(b); /* a callback might release it */
-    RILLE_OWNED rille_array *solution = NULL;
-    rille_info_start(info, &rille_sparse_module, "SolveInfo");
-    RILLE_TRY(rille_settings_read(&rille_sparse_module, "SolveOptions", options, &opts, err));
-    RILLE_TRY(check_request(solver, right, x, &opts, err));
-    RILLE_TRY(rille_solver_enter(solver, &opts, right->shape, &entered, err));
-    RILLE_TRY(rille_array_create(solver->arena.context, x->dtype, x->shape, &solution, err));
-    RILLE_TRY(solve(solver, right, &opts, solution, &outcome, err));
-    if (opts.history)
-        RILLE_TRY(rille_info_set_list(info, "history", RILLE_FLOAT64, outcome.steps,
-                                      solver->history, err));
-    RILLE_TRY(rille_array_assign(x, (rille_operand){solution}, err));
-    rille_outcome_record(&outcome, solver, info);
-    return rille_info_end(info, RILLE_OK);
+        RILLE_TRY(rille_outcome_judge_unrounded(outcome, solver, b, opts, err));
+    return rille_progress_report(context, "solving", RILLE_PROGRESS_STEPS, RILLE_PROGRESS_STEPS,
+                                 err);
 }

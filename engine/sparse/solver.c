@@ -6,17 +6,43 @@
 #include <string.h>
 
 #define SINGLE_TOLERANCE 1e-4 /* the default in float32 */
+#define SCALING_PASSES 12     /* each halves the decades by which the rows differ */
+
+/* Frees all that belongs to one way of solving, and keeps the system's description. */
+static void dismantle(rille_sparse_solver *self) {
+    if (self->replay.graph) self->replay.destroy(&self->replay);
+    rille_multilevel_destroy(self->multilevel);
+    rille_direct_destroy(self->direct);
+    rille_arena_clear(&self->arena);
+    free(self->history);
+    *self = (rille_sparse_solver){
+        .opts = self->opts,
+        .arena = self->arena,
+        .pattern = self->pattern,
+        .approximate_pattern = self->approximate_pattern,
+        .length = self->length,
+        .single = self->single,
+        .is_matrix_free = self->is_matrix_free,
+        .is_busy = self->is_busy,
+        .is_abandoned = self->is_abandoned,
+        .callbacks = self->callbacks,
+        .choice = self->choice,
+        .matrix.layout = {.rows = self->matrix.layout.rows, .block = self->matrix.layout.block},
+        .wells = self->wells,
+        .unrounded = self->unrounded};
+}
 
 void rille_sparse_solver_destroy(rille_sparse_solver *solver) {
     if (solver) solver->is_abandoned = true;
     if (!solver || solver->is_busy) return;
+    dismantle(solver);
     RILLE_RELEASE(solver->pattern.start, solver->pattern.column, solver->approximate_pattern.start,
                   solver->approximate_pattern.column);
     rille_wells_release(solver->wells);
     rille_sparse_destroy(solver->unrounded);
-    rille_multilevel_destroy(solver->multilevel);
-    rille_arena_clear(&solver->arena);
-    free(solver->history);
+    rille_sparse_destroy(solver->choice.matrix);
+    rille_options_destroy(solver->choice.named);
+    rille_context_release(solver->arena.context);
     free(solver);
 }
 
@@ -90,15 +116,25 @@ static rille_status fetch_faults(rille_sparse_solver *self, rille_queue *queue,
     return rille_solver_check_faults(self, *faults, queue->err);
 }
 
+static void find_scaling(const rille_sparse_solver *self, rille_queue *queue) {
+    rille_scaling_job job = {self->plain.matrix};
+    for (int pass = SCALING_PASSES - 1; pass >= 0; pass--) {
+        job.from = job.scales;
+        job.scales = self->scaling + pass % 2 * self->length;
+        RILLE_QUEUE_SOLVER(queue, improve_scaling, &job, self->length);
+    }
+}
+
 static rille_status load(rille_sparse_solver *self, const rille_system_change *change,
                          rille_error *err) {
+    const double began = omp_get_wtime();
     rille_queue queue = rille_solver_queue(self, err);
     const rille_array *values = change->values,
                       *of_factors = self->approximate_pattern.start ? change->approximate : values;
     const bool had_matrix = self->has_matrix, had_factors = self->has_factors;
     rille_faults faults = {0};
     rille_factor_job job = self->matrix;
-    self->has_factors = false;
+    self->has_factors = self->replay.is_current = false;
     self->has_matrix &= !values && !change->opts->aggregate;
     rille_queue_upload(&queue, job.faults, &faults, sizeof faults);
     job.values = values ? values->data : NULL;
@@ -108,10 +144,13 @@ static rille_status load(rille_sparse_solver *self, const rille_system_change *c
         RILLE_QUEUE(&queue, gather, &job, job.layout.rows);
     if (of_factors && self->factors.inverse) rille_solver_factorise(self, &queue, of_factors);
     if (self->multilevel) RILLE_TRY(rille_multilevel_update(self, &queue, change));
+    if (values && self->scaling) find_scaling(self, &queue);
+    if (self->direct) RILLE_TRY(rille_direct_factorise(self, &queue));
     RILLE_TRY(fetch_faults(self, &queue, &faults));
     if (of_factors) self->replaced_zeros = faults.zeros;
     self->has_matrix = had_matrix || values;
     self->has_factors = had_factors || of_factors;
+    self->update_seconds = omp_get_wtime() - began;
     return RILLE_OK;
 }
 
@@ -144,6 +183,115 @@ typedef struct {
     bool has_wells; /* the options name them, if only to remove them */
 } update_request;
 
+/* The solver's pattern with these values. */
+static rille_status with_pattern(const rille_sparse_solver *self, const rille_array *values,
+                                 rille_sparse **out, rille_error *err) {
+    RILLE_OWNED rille_array *flat = NULL;
+    const rille_sparse pattern = {self->matrix.layout.block, self->matrix.layout.rows,
+                                  self->pattern.start, self->pattern.column};
+    RILLE_TRY(rille_array_regroup(values, RILLE_SHAPE(values->size), &flat, err));
+    return rille_sparse_with(&pattern, flat, out, err);
+}
+
+/* The caller may have changed or freed the matrix, and a spare copy would slow every update. */
+rille_status rille_solver_recover_matrix(rille_sparse_solver *self, rille_error *err) {
+    if (self->unrounded)
+        return with_pattern(self, self->unrounded->values, &self->choice.matrix, err);
+    RILLE_OWNED rille_array *values = NULL;
+    rille_queue queue = rille_solver_queue(self, err);
+    const int64_t block = self->matrix.layout.block;
+    RILLE_TRY(rille_array_create(queue.context, rille_solver_dtype(self),
+                                 RILLE_SHAPE(self->pattern.column->size * block * block), &values,
+                                 err));
+    const rille_recovery_job job = {self->matrix.layout, self->matrix.blocks, self->plain.matrix,
+                                    self->plain.blocks, values->data};
+    RILLE_TRY(RILLE_QUEUE_SOLVER(&queue, recover_row, &job, job.layout.rows));
+    return with_pattern(self, values, &self->choice.matrix, err);
+}
+
+static rille_status analyse(rille_sparse_solver *self, const rille_sparse *matrix,
+                            rille_error *err) {
+    const int preconditioner = self->opts.preconditioner;
+    const bool is_direct = self->opts.method == rille_method_direct;
+    if (!is_direct && preconditioner != rille_preconditioner_amg &&
+        preconditioner != rille_preconditioner_scaling)
+        return rille_solver_analyse(self, matrix, self->opts.P, err);
+    rille_queue queue = rille_solver_queue(self, err);
+    self->matrix = (rille_factor_job){{matrix->block_columns, matrix->block},
+                                      {.single = self->single},
+                                      .faults = &self->state->faults};
+    if (is_direct) RILLE_TRY(rille_direct_create(self, err));
+    if (preconditioner == rille_preconditioner_scaling)
+        RILLE_TRY(RILLE_RESERVE(&self->arena, 2 * self->length, &self->scaling, err));
+    return rille_plain_create(&self->arena, &queue, matrix, &self->plain);
+}
+
+static rille_status set_up(rille_sparse_solver *self, const rille_sparse *matrix,
+                           rille_error *err) {
+    const double began = omp_get_wtime();
+    RILLE_OWNED rille_array *values = NULL;
+    RILLE_OWNED rille_array *approximate = NULL;
+    self->queue = RILLE_QUEUE_FOR(sparse, self->arena.context, NULL);
+    RILLE_TRY(rille_solver_prepare_vectors(self, err));
+    RILLE_TRY(analyse(self, matrix, err));
+    if (self->opts.preconditioner == rille_preconditioner_cpr ||
+        self->opts.preconditioner == rille_preconditioner_amg)
+        RILLE_TRY(rille_multilevel_create(self, matrix, self->opts.P, self->choice.named, err));
+    RILLE_TRY(rille_context_sync(self->arena.context, err));
+    self->analysis_seconds = omp_get_wtime() - began;
+    RILLE_TRY(take_values(self, matrix, self->pattern, "the matrix", &values, err));
+    RILLE_TRY(take_values(self, self->opts.P, self->approximate_pattern, "P", &approximate, err));
+    const rille_system_change change = {values, approximate, true, &self->opts};
+    RILLE_TRY(rille_multilevel_check(self, &change, err));
+    return load(self, &change, err);
+}
+
+rille_status rille_solver_build(rille_sparse_solver *self, const rille_sparse *matrix,
+                                rille_way way, rille_error *err) {
+    dismantle(self);
+    self->opts.method = way.method, self->opts.preconditioner = way.preconditioner;
+    if (!rille_options_has(self->choice.named, "fill"))
+        self->opts.fill = way.preconditioner == rille_preconditioner_ilu;
+    const rille_status status = set_up(self, matrix, err);
+    if (status != RILLE_OK) dismantle(self);
+    return status;
+}
+
+/* Tries the other ways, once the solver's own has refused the matrix with the message in `err`.
+ * That message stands if they all refuse too. */
+static rille_status replace_way(rille_sparse_solver *self, const rille_sparse *matrix,
+                                rille_error *err) {
+    const rille_way refusing = rille_solver_way(self);
+    const rille_error refusal = err ? *err : (rille_error){"it refused the matrix"};
+    rille_plan plan;
+    bool has_moved = false;
+    RILLE_TRY(rille_solver_plan(self, matrix, self->opts.fallback, &plan, err));
+    if (plan.next < plan.count) rille_solver_note_failure(self, refusing, refusal.message);
+    const rille_status status = rille_solver_move_on(self, matrix, &plan, &has_moved, err);
+    if (has_moved) return RILLE_OK;
+    self->opts.method = refusing.method, self->opts.preconditioner = refusing.preconditioner;
+    self->choice.tried = (rille_error){""};
+    return status == RILLE_OK ? RILLE_INVALID(err, "%s", refusal.message) : status;
+}
+
+static rille_status build_any(rille_sparse_solver *self, const rille_sparse *matrix,
+                              rille_error *err) {
+    const rille_status status = rille_solver_build(self, matrix, rille_solver_way(self), err);
+    return status == RILLE_EINVAL && self->opts.fallback ? replace_way(self, matrix, err) : status;
+}
+
+static rille_status load_or_replace(rille_sparse_solver *self, const rille_system_change *change,
+                                    rille_error *err) {
+    RILLE_SPARSE rille_sparse *matrix = NULL;
+    const bool is_built = self->state;
+    const rille_status status = is_built ? load(self, change, err) : RILLE_OK;
+    if (!change->values || (is_built && (status != RILLE_EINVAL || !self->opts.fallback)))
+        return status;
+    rille_solver_end_change(self);
+    RILLE_TRY(with_pattern(self, change->values, &matrix, err));
+    return (is_built ? replace_way : build_any)(self, matrix, err);
+}
+
 static rille_status update(rille_sparse_solver *self, const update_request *given,
                            rille_error *err) {
     const rille_sparse_settings *opts = &given->opts;
@@ -160,10 +308,7 @@ static rille_status update(rille_sparse_solver *self, const update_request *give
     if (given->has_wells) replace_wells(self, opts->wells);
     self->has_row_scales &= !values;
     self->condition = (rille_condition){0};
-    const double start = omp_get_wtime();
-    const rille_status status = load(self, &change, err);
-    self->update_seconds = omp_get_wtime() - start;
-    return status;
+    return load_or_replace(self, &change, err);
 }
 
 rille_status rille_sparse_solver_update(rille_sparse_solver *solver, const rille_sparse *matrix,
@@ -179,15 +324,11 @@ rille_status rille_sparse_solver_update(rille_sparse_solver *solver, const rille
 }
 
 /* The options, with the defaults that depend on the matrix or on each other. */
-static rille_status read_settings(const rille_sparse *matrix, bool is_matrix_free,
-                                  const rille_options *options, rille_sparse_settings *opts,
+static rille_status read_settings(const rille_sparse *matrix, const rille_options *options, rille_sparse_settings *opts,
                                   rille_error *err) {
     rille_settings_reset(&rille_sparse_module, opts);
     opts->base = rille_options_first(options);
     if (matrix->values->dtype == RILLE_FLOAT32) opts->precision = rille_precision_float;
-    if (rille_options_has(options, "precondition") ||
-        (is_matrix_free && !rille_options_has(options, "P")))
-        opts->preconditioner = rille_preconditioner_none;
     RILLE_TRY(rille_settings_read(&rille_sparse_module, "SolverOptions", options, opts, err));
     if (opts->precision == rille_precision_float && !rille_options_has(options, "tolerance"))
         opts->tolerance = SINGLE_TOLERANCE;
@@ -209,40 +350,27 @@ static rille_pattern pattern_of(const rille_sparse *matrix) {
                   : (rille_pattern){0};
 }
 
-static rille_status analyse(rille_sparse_solver *self, const rille_sparse *matrix,
-                            rille_error *err) {
-    if (self->opts.preconditioner != rille_preconditioner_amg)
-        return rille_solver_analyse(self, matrix, self->opts.P, err);
-    rille_queue queue = rille_solver_queue(self, err);
-    self->matrix = (rille_factor_job){{matrix->block_columns, matrix->block},
-                                      {.single = self->single},
-                                      .faults = &self->state->faults};
-    return rille_plain_create(&self->arena, &queue, matrix, &self->plain);
-}
-
 static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
                           const rille_options *options, rille_error *err) {
-    const double began = omp_get_wtime();
-    const update_request first = {matrix, NULL, self->opts, true};
-    self->arena.context = matrix->values->context;
-    self->queue = RILLE_QUEUE_FOR(sparse, self->arena.context, NULL);
+    rille_sparse_settings *opts = &self->opts;
+    self->arena.context = rille_context_retain(matrix->values->context);
     self->pattern = pattern_of(matrix);
-    self->approximate_pattern = pattern_of(self->opts.P);
-    self->single = self->opts.precision == rille_precision_float;
+    self->approximate_pattern = pattern_of(opts->P);
+    self->single = opts->precision == rille_precision_float;
     self->length = (int64_t)matrix->block_columns * matrix->block;
-    RILLE_TRY(rille_solver_prepare_vectors(self, err));
-    RILLE_TRY(analyse(self, matrix, err));
-    if (self->opts.preconditioner == rille_preconditioner_cpr ||
-        self->opts.preconditioner == rille_preconditioner_amg)
-        RILLE_TRY(rille_multilevel_create(self, matrix, self->opts.P, options, err));
-    RILLE_TRY(rille_context_sync(self->arena.context, err));
-    self->opts.partition = self->opts.permutation = self->opts.weights = NULL;
-    self->opts.storage = self->opts.near_null = NULL;
-    self->opts.P = NULL, self->opts.wells = NULL;
-    self->analysis_seconds = omp_get_wtime() - began;
-    if (self->single && matrix->values->dtype == RILLE_FLOAT64)
+    self->matrix.layout = (rille_slicing){.rows = matrix->block_columns, .block = matrix->block};
+    if (opts->wells) RILLE_TRY(check_wells(self, opts->wells, err));
+    replace_wells(self, opts->wells);
+    RILLE_TRY(rille_solver_choose(self, matrix, options, err));
+    if (self->single && matrix->values->dtype == RILLE_FLOAT64) {
         RILLE_TRY(rille_sparse_with(matrix, matrix->values, &self->unrounded, err));
-    return update(self, &first, err);
+        RILLE_TRY(keep_unrounded(self, matrix->values, err));
+    }
+    RILLE_TRY(build_any(self, matrix, err));
+    opts->partition = opts->permutation = opts->weights = opts->storage = NULL;
+    opts->P = NULL, opts->wells = NULL;
+    if (!opts->fallback) opts->near_null = NULL;
+    return RILLE_OK;
 }
 
 static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
@@ -250,12 +378,7 @@ static rille_status create(const rille_sparse *matrix, bool is_matrix_free,
                            rille_error *err) {
     rille_sparse_settings opts;
     rille_sparse_solver *self;
-    RILLE_TRY(read_settings(matrix, is_matrix_free, options, &opts, err));
-    const bool is_cpr = opts.preconditioner == rille_preconditioner_cpr,
-               is_plain = opts.preconditioner == rille_preconditioner_none;
-    if (is_matrix_free && !is_plain && (is_cpr || !opts.P || opts.P->block > 1))
-        return RILLE_INVALID(err, "that preconditioner needs a matrix as A; give one that is near "
-                                  "the operator, and the operator as the option 'multiply'");
+    RILLE_TRY(read_settings(matrix, options, &opts, err));
     RILLE_TRY(check_sizes(matrix, opts.P, err));
     RILLE_TRY(RILLE_ALLOCATE(1, &self, err));
     self->opts = opts;

@@ -2,9 +2,11 @@
 #ifndef RILLE_SPARSE_SOLVER_H
 #define RILLE_SPARSE_SOLVER_H
 
+#include "sparse/direct.h"
 #include "sparse/multilevel.h"
 #include "sparse/plain.h"
 #include "sparse/settings.h"
+#include "sparse/solver_kernels.h"
 #include "sparse/wells.h"
 
 /* What a later matrix must match. */
@@ -27,6 +29,25 @@ typedef struct {
     rille_array *x, *y; /* what they read and write, in the caller's order; NULL without them */
 } rille_callbacks;
 
+/* A *way* to solve: a method and a preconditioner, as the options' constants. */
+typedef struct {
+    int method, preconditioner;
+} rille_way;
+
+/* The ways that suit a system, from the cheapest; see choice.c. */
+typedef struct {
+    rille_way ways[8];
+    int count;
+    int next; /* the first that has not been tried */
+} rille_plan;
+
+/* What lets a solver change its way. It outlasts each such change. */
+typedef struct {
+    rille_options *named; /* the options that the solver was made with, less its system */
+    rille_sparse *matrix; /* A, while a change is under way or has been cut short; else NULL */
+    rille_error tried;    /* the ways that have failed since the last record, in words */
+} rille_choice;
+
 struct rille_sparse_solver {
     rille_sparse_settings opts; /* it holds none of the arrays and objects that were among them */
     rille_arena arena;          /* owns every vector and job below */
@@ -40,6 +61,7 @@ struct rille_sparse_solver {
     bool is_busy;                 /* in a call, whose callbacks might use the solver again */
     bool is_abandoned;            /* destroyed while busy, so the end of that call frees it */
     rille_callbacks callbacks;
+    rille_choice choice;
 
     rille_factor_job matrix;  /* its layout and blocks are A */
     rille_factor_job factors; /* whose blocks are A's own, where that is possible */
@@ -49,18 +71,21 @@ struct rille_sparse_solver {
 
     rille_plain plain; /* A, in place of slices; `matrix` then has only its sizes and faults */
     rille_multilevel *multilevel; /* NULL unless M is AMG or CPR */
+    rille_direct *direct;         /* NULL unless M is a complete factorisation */
+    double *scaling;              /* inv(M) for "scaling", and then room for as much again */
 
-    rille_krylov_state *state; /* on the device */
+    rille_krylov_state *state; /* on the device; NULL if a change of way has failed */
     void *b, *x, *r;           /* right-hand side, iterate and residual, times state->scale */
     void *z, *p, *v, *t;       /* inv(M) of a vector; the direction; the products of A with z */
     void *shadow;              /* BiCGSTAB's first residual */
     void *best;                /* the iterate of BiCGSTAB or CG with the least residual */
     void *row_scales;          /* one over the sum of each row's magnitudes */
     bool has_row_scales;       /* they are found when a solve first needs them */
-    void *probe;               /* the right-hand side by which the condition is found */
     rille_condition condition;
     double *exact; /* (A - W) x, for the true residual */
     rille_gmres_job gmres;
+    rille_minres_job minres;
+    rille_replay replay;
     void *preconditioned; /* flexible GMRES's second basis */
     double *history;      /* on the host: the reduction after each step */
     int64_t history_capacity;
@@ -77,6 +102,42 @@ static inline rille_dtype rille_solver_dtype(const rille_sparse_solver *solver) 
 static inline bool rille_solver_has_unformed(const rille_sparse_solver *solver) {
     return solver->wells || solver->callbacks.multiply.apply;
 }
+
+static inline rille_way rille_solver_way(const rille_sparse_solver *solver) {
+    return (rille_way){solver->opts.method, solver->opts.preconditioner};
+}
+
+/* What a pass over a matrix shows of it, as a sum of these. */
+enum {
+    RILLE_SOUND = 1,     /* it is finite, and no equation is empty */
+    RILLE_BLOCKS = 2,    /* larger than 1 */
+    RILLE_DIAGONAL = 4,  /* no scalar on the diagonal is zero or missing */
+    RILLE_ONE_SIGN = 8,  /* and they all have the same */
+    RILLE_SYMMETRIC = 16, /* but for rounding */
+    RILLE_DEFINITE = 32  /* it has those two, and is not seen to be indefinite */
+};
+
+/* `job` needs only the matrix. A system with wells or a function is never taken for symmetric. */
+rille_status rille_solver_survey(const rille_sparse_solver *solver, rille_survey_job job,
+                                 int *traits, rille_error *err);
+/* Settles `fallback`, and the way that a new solver starts with. */
+rille_status rille_solver_choose(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                 const rille_options *options, rille_error *err);
+/* The ways that come after the solver's own, of those that `fallback` allows. */
+rille_status rille_solver_plan(const rille_sparse_solver *solver, const rille_sparse *matrix,
+                               int fallback, rille_plan *plan, rille_error *err);
+/* Drops all that the present way has made, and sets another up. */
+rille_status rille_solver_build(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                rille_way way, rille_error *err);
+/* Sets up the plan's next way that takes the matrix, and says whether there was one. */
+rille_status rille_solver_move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                  rille_plan *plan, bool *has_moved, rille_error *err);
+/* Adds to `tried`. */
+void rille_solver_note_failure(rille_sparse_solver *solver, rille_way way, const char *cause);
+/* Sets the choice's `matrix` from the solver's own copy of A. */
+rille_status rille_solver_recover_matrix(rille_sparse_solver *solver, rille_error *err);
+/* Once a way is ready, that matrix is no longer needed. */
+void rille_solver_end_change(rille_sparse_solver *solver);
 
 rille_status rille_solver_prepare_vectors(rille_sparse_solver *solver, rille_error *err);
 /* Makes the incomplete factors from A's or P's values. */
@@ -126,21 +187,42 @@ rille_status rille_solver_apply(rille_sparse_solver *solver, rille_solver_map *m
 /* How a solve has ended. Its members are the fields of SolveInfo in options.def. */
 typedef struct {
     rille_stop stop;
+    rille_way way;
     double iterations, check_iterations, reduction, true_reduction;
     double error; /* NaN if no bound was found */
     bool is_closed;
     bool is_nonlinear; /* the caller's function gave another residual for x at its true scale */
+    bool was_cut;      /* it was given up for being slow, and might yet have converged */
+    bool is_final;     /* the cause of any failure is not the way */
+    bool has_no_solution; /* even complete factors left a large residual */
     int restarts;
-    int64_t steps; /* in the solver's history */
+    rille_array *x, *history; /* references */
 } rille_outcome;
+
+static inline void rille_outcome_clear(rille_outcome *outcome) {
+    RILLE_RELEASE(outcome->x, outcome->history);
+    *outcome = (rille_outcome){0};
+}
+#define RILLE_OUTCOME __attribute__((cleanup(rille_outcome_clear)))
+
+/* Solves for one right-hand side by the present way. Unless it is patient, it gives up once it is
+ * too slow to reach its goal. */
+rille_status rille_solver_attempt(rille_sparse_solver *solver, const rille_array *b,
+                                  const rille_sparse_settings *opts, bool is_patient,
+                                  rille_outcome *outcome, rille_error *err);
+/* The same by each way in turn that is allowed. `has_limit` says that the caller has set
+ * max_iterations. */
+rille_status rille_solver_solve(rille_sparse_solver *solver, const rille_array *b,
+                                const rille_sparse_settings *opts, bool has_limit,
+                                rille_outcome *outcome, rille_error *err);
 
 /* The solver has judged the system as it rounded or scaled it. This judges the caller's own. */
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
-                                           const rille_array *b, const rille_array *x,
+                                           const rille_array *b,
                                            const rille_sparse_settings *opts, rille_error *err);
 
-/* Fills all but the history and the time, with advice if the solve has failed. */
-void rille_outcome_record(const rille_outcome *outcome, const rille_sparse_solver *solver,
-                          rille_info *info);
+/* Fills all but the time and the columns, with advice if the solve has failed. */
+rille_status rille_outcome_record(const rille_outcome *outcome, const rille_sparse_solver *solver,
+                                  rille_info *info, rille_error *err);
 
 #endif

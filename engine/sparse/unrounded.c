@@ -49,8 +49,8 @@ static bool allow_for_scale(rille_outcome *outcome, double judged, bool is_small
 }
 
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
-                                           const rille_array *b, const rille_array *x,
-                                           const rille_sparse_settings *opts, rille_error *err) {
+                                           const rille_array *b,
+ const rille_sparse_settings *opts, rille_error *err) {
     const bool is_flow = opts->rule == rille_rule_flow;
     const double judged = outcome->reduction;
     RILLE_WORK(work, solver->arena.context, err);
@@ -61,7 +61,7 @@ rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_
                                            rille_solver_scale_rows, ones),
                       *first =
                           is_flow && opts->guess ? find_residual(work, solver, b, opts->guess) : b,
-                      *last = find_residual(work, solver, b, x);
+                      *last = find_residual(work, solver, b, outcome->x);
     const double length = norm(work, last, NULL);
     outcome->reduction = outcome->true_reduction = ratio(length, norm(work, first, NULL));
     if (!is_flow) outcome->reduction = ratio(norm(work, last, scales), norm(work, first, scales));

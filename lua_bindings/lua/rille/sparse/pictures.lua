@@ -37,7 +37,7 @@ function pictures.convergence(info, opts)
   local iterations =
     core.sequence(#reductions, "float64", "cpu", 0, info.method == "bicgstab" and 0.5 or 1)
   local settings = {
-    label = info.method .. ", " .. info.preconditioner,
+    label = info.method == "direct" and "direct" or info.method .. ", " .. info.preconditioner,
     xlabel = "Iteration",
     ylabel = "Relative residual",
     ylog = true,

@@ -25,17 +25,55 @@ local Record = {}
 ---@return rille.plot.Figure
 function Record:plot(opts) return require("rille.sparse.pictures").convergence(self, opts) end
 
+--- As "cg with amg".
+---@param way {method: string, preconditioner: string}
+---@return string
+local function way_text(way)
+  return way.method == "direct" and "direct" or way.method .. " with " .. way.preconditioner
+end
+
 local record_class = record.class("solve_info", Record, function(self)
   local bound = self.error and (", and the error is below %.2g"):format(self.error) or ""
-  return ("%s; the residual fell to %.2g%s"):format(record.text(self), self.reduction, bound)
+  local text = ("%s by %s; the residual fell to %.2g%s"):format(
+    record.text(self),
+    way_text(self),
+    self.reduction,
+    bound
+  )
+  if self.column_converged then
+    text = ("the worst of %d columns: %s"):format(#self.column_converged, text)
+  end
+  return self.tried and text .. "; tried first: " .. self.tried or text
 end)
 
+--- A worker that makes the solver again must start with the same way, whatever the matrix has become.
+--- A solver that has changed its way has been set up from its present system.
 ---@param self rille.sparse.Solver
+---@param has_changed? boolean
+local function note_way(self, has_changed)
+  local old = sharing.recipes[self.handle]
+  if not old or self.fallback == "none" and old.settings.method then return end
+  local way =
+    { method = self.method, preconditioner = self.preconditioner, fallback = self.fallback }
+  has_changed = has_changed or not old.settings.fallback
+  for name, value in pairs(way) do
+    has_changed = has_changed or old.settings[name] ~= value
+  end
+  if not has_changed then return end
+  local new = options.merge(old, { settings = options.merge(old.settings, way) })
+  new.aggregated = nil
+  sharing.note_recipe(self.handle, new)
+end
+
+---@param self rille.sparse.Solver
+---@param has_changed? boolean whether a solve has set it up again
 ---@return rille.sparse.Solver
-local function refresh(self)
+local function refresh(self, has_changed)
+  self.factors = nil
   for name, value in pairs(core.solver_facts(self.handle)) do
     self[name] = value
   end
+  note_way(self, has_changed)
   return self
 end
 
@@ -56,7 +94,9 @@ local function new(a, opts, b)
       own[name], given[name] = own[name] or given[name], nil
     end
   end
+  -- The engine would draw the same from the functions themselves.
   given.preconditioner = given.preconditioner or own.precondition and "none"
+  given.method = given.method or own.multiply and "bicgstab"
   local handle = is_function and core.solver(nil, given, holder.size, holder.context)
     or recipe.new_solver(holder.handle, given)
   local size = is_function and holder.size or holder.shape[1]
@@ -64,21 +104,29 @@ local function new(a, opts, b)
   return refresh(setmetatable(self, class))
 end
 
---- A point of a sweep is about to update a solver that all points share. New aggregates or weights
---- cannot be taken back, so for those the point gets a solver of its own.
+--- A point of a sweep is about to change a solver that all points share. What cannot be taken back
+--- is done to a solver of the point's own.
 ---@param self rille.sparse.Solver
----@param given table the options of the update
-local function undo_later(self, given)
+---@param is_lasting? boolean
+local function undo_later(self, is_lasting)
   local shared = self.handle
   local before = sharing.recipes[shared]
   sharing.undo_later(self, function()
     if self.handle ~= shared then core.release(self.handle) end
     self.handle = shared
-    recipe.restore(shared, before)
+    if sharing.recipes[shared] ~= before then recipe.restore(shared, before) end
     refresh(self)
   end)
-  local is_lasting = given.aggregate or given.weights and not before.present.weights
   if is_lasting and sharing.pinned[shared] then self.handle = recipe.make(before) end
+end
+
+--- New aggregates or weights cannot be taken back, and nor can another way of solving.
+---@param self rille.sparse.Solver
+---@param given table the options of an update
+---@return boolean
+local function would_last(self, given)
+  local before = sharing.recipes[self.handle]
+  return self.fallback ~= "none" or given.aggregate or given.weights and not before.present.weights
 end
 
 ---@param values? any
@@ -95,11 +143,22 @@ function Solver:update(values, opts)
   elseif values then
     values = check.array(values, "the values", self.context)
   end
-  if sharing.pinned[self] then undo_later(self, given) end
+  if sharing.pinned[self] then undo_later(self, would_last(self, given)) end
   recipe.update(self.handle, values or nil, given)
   return refresh(self)
 end
 
+---@param self rille.sparse.Solver
+---@param b rille.Array
+---@param given table
+---@return rille.Array, table
+local function run(self, b, given)
+  local x, info = core.sparse_solve(self.handle, b, self.dtype, given)
+  info.tried_bytes = nil
+  return x, record.finish(info, nil, record_class)
+end
+
+--- A solver that the points of a sweep share keeps its way, so that none depends on another.
 ---@param self rille.sparse.Solver
 ---@param name string the function, for a warning
 ---@param b rille.ArrayLike
@@ -108,9 +167,19 @@ end
 local function solve(self, name, b, opts)
   local given =
     contract.for_engine(options.merge(self.own, opts), schemas.SolveOptions, self.context)
-  local x, info =
-    core.sparse_solve(self.handle, check.array(b, "b", self.context), self.dtype, given)
-  record.warn(name, record.finish(info, nil, record_class), given.quiet)
+  b = check.array(b, "b", self.context)
+  local x, info
+  if sharing.pinned[self.handle] and self.fallback ~= "none" then
+    x, info = run(self, b, options.merge(given, { fallback = "none" }))
+    if info.converged or given.fallback == "none" then
+      record.warn(name, info, given.quiet)
+      return x, info
+    end
+    undo_later(self, true)
+  end
+  x, info = run(self, b, given)
+  if info.tried and not core.is_released(self.handle) then refresh(self, true) end
+  record.warn(name, info, given.quiet)
   return x, info
 end
 
@@ -141,6 +210,13 @@ function Solver:precondition(r) return apply(self, check.array(r, "r", self.cont
 function Solver:free() core.release(self.handle) end
 
 class = public.class("solver", Solver, function(self)
+  if self.factors then
+    return ("direct solver on %s: %s factors of %.1f MiB on the host"):format(
+      self.context.name,
+      self.factors == "lu" and "LU" or "Cholesky",
+      self.factor_bytes / 2 ^ 20
+    )
+  end
   local grids = self.amg_rows[1]
       and "; multigrid of " .. table.concat(self.amg_rows, ", ") .. " rows"
     or ""

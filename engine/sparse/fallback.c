@@ -1,0 +1,115 @@
+/* Going on to a stronger way of solving when one has failed.
+ *
+ * Each way starts afresh from the caller's guess, so its answer is the one that naming it would
+ * give. A way is given up as soon as it is plainly too slow. If no later one succeeds, the most
+ * promising of those that were given up is run to its end. */
+#include "sparse/solver.h"
+#include <stdio.h>
+
+typedef struct {
+    rille_sparse_solver *solver;
+    const rille_array *b;
+    const rille_sparse_settings *opts;
+    bool has_limit;      /* the caller has set max_iterations */
+    rille_outcome *best; /* of all the attempts; it has no x before the first */
+    rille_outcome cut;   /* the best of those that were given up, without its arrays */
+    rille_way last;      /* the latest way that could be set up */
+    bool has_ended;
+} contest;
+
+void rille_solver_end_change(rille_sparse_solver *solver) {
+    rille_sparse_destroy(solver->choice.matrix);
+    solver->choice.matrix = NULL;
+}
+
+rille_status rille_solver_move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                  rille_plan *plan, bool *has_moved, rille_error *err) {
+    for (*has_moved = false; !*has_moved && plan->next < plan->count;) {
+        const rille_way way = plan->ways[plan->next++];
+        rille_error cause;
+        const rille_status status = rille_solver_build(solver, matrix, way, &cause);
+        if (status == RILLE_EINVAL)
+            rille_solver_note_failure(solver, way, cause.message);
+        else if (status != RILLE_OK)
+            return RILLE_FAIL(err, status, "%s", cause.message);
+        *has_moved = status == RILLE_OK;
+    }
+    return RILLE_OK;
+}
+
+static void note_failure(rille_sparse_solver *solver, const rille_outcome *outcome) {
+    rille_phrase cause;
+    snprintf(cause.text, sizeof cause.text, "%s after %.9g iteration%s",
+             outcome->was_cut ? "too slow" : rille_stop_name(outcome->stop),
+             outcome->iterations + outcome->check_iterations,
+             outcome->iterations + outcome->check_iterations == 1 ? "" : "s");
+    rille_solver_note_failure(solver, outcome->way, cause.text);
+}
+
+static bool is_no_worse(const rille_outcome *outcome, const rille_outcome *other) {
+    return outcome->reduction <= other->reduction || isnan(other->reduction);
+}
+
+/* Complete factors have the last word on why a solve fails, but their x may be no use. */
+static void keep_better(contest *self, rille_outcome *outcome) {
+    rille_outcome *best = self->best;
+    const bool has_no_solution = outcome->has_no_solution;
+    if (!best->x || (self->has_ended && !has_no_solution) || is_no_worse(outcome, best)) {
+        const rille_outcome other = *best;
+        *best = *outcome, *outcome = other;
+    }
+    if (has_no_solution) best->stop = RILLE_STOP_SINGULAR, best->has_no_solution = true;
+}
+
+static rille_status attempt(contest *self, bool is_last, rille_error *err) {
+    rille_sparse_solver *solver = self->solver;
+    RILLE_OUTCOME rille_outcome outcome = {0};
+    is_last |= solver->direct != NULL;
+    self->last = rille_solver_way(solver);
+    RILLE_TRY(rille_solver_attempt(solver, self->b, self->opts, is_last, &outcome, err));
+    self->has_ended = outcome.is_final || solver->direct ||
+                      (self->has_limit && outcome.iterations >= self->opts->max_iterations);
+    if (!self->has_ended && !is_last) note_failure(solver, &outcome);
+    if (outcome.was_cut && (!self->cut.was_cut || is_no_worse(&outcome, &self->cut)))
+        self->cut = outcome;
+    keep_better(self, &outcome);
+    return RILLE_OK;
+}
+
+/* The solver is left with the way whose answer is given, or else with complete factors. */
+static rille_status try_others(contest *self, int fallback, rille_error *err) {
+    rille_sparse_solver *solver = self->solver;
+    const rille_sparse *matrix = solver->choice.matrix;
+    rille_plan plan;
+    RILLE_TRY(rille_solver_plan(solver, matrix, fallback, &plan, err));
+    for (bool has_moved = true; has_moved && !self->has_ended;) {
+        RILLE_TRY(rille_solver_move_on(solver, matrix, &plan, &has_moved, err));
+        if (has_moved) RILLE_TRY(attempt(self, false, err));
+    }
+    if (self->has_ended) return RILLE_OK;
+    const rille_way way = self->cut.was_cut ? self->cut.way : self->best->way;
+    if (!solver->state || way.method != self->last.method ||
+        way.preconditioner != self->last.preconditioner)
+        RILLE_TRY(rille_solver_build(solver, matrix, way, err));
+    return self->cut.was_cut ? attempt(self, true, err) : RILLE_OK;
+}
+
+rille_status rille_solver_solve(rille_sparse_solver *solver, const rille_array *b,
+                                const rille_sparse_settings *opts, bool has_limit,
+                                rille_outcome *outcome, rille_error *err) {
+    const bool is_fixed = opts->rule == rille_rule_flow || opts->precondition.apply;
+    const int fallback = is_fixed ? rille_fallback_none : opts->fallback & solver->opts.fallback;
+    const rille_way first = rille_solver_way(solver);
+    contest self = {solver, b, opts, has_limit, outcome};
+    RILLE_TRY(attempt(&self, !fallback, err));
+    if (self.has_ended || !fallback) return RILLE_OK;
+    rille_status status = rille_solver_recover_matrix(solver, err);
+    if (status == RILLE_OK) status = try_others(&self, fallback, err);
+    if (status == RILLE_OK) {
+        rille_solver_end_change(solver);
+    } else { /* the next call sets the first way up again */
+        solver->opts.method = first.method, solver->opts.preconditioner = first.preconditioner;
+        solver->choice.tried = (rille_error){""};
+    }
+    return status;
+}
