@@ -140,8 +140,8 @@ static rille_status keep_named(rille_sparse_solver *solver, const rille_options 
 
 /* Whether the options ask for incomplete factors, or for something that only they can do. */
 static bool implies_factors(const rille_sparse_settings *opts, const rille_options *options) {
-    return opts->P || opts->partition || opts->replace_zeros ||
-           opts->precision == rille_precision_mixed || rille_options_has(options, "ordering") ||
+    return opts->P || opts->partition || opts->precision == rille_precision_mixed ||
+ rille_options_has(options, "replace_zeros") || rille_options_has(options, "ordering") ||
            rille_options_has(options, "fill");
 }
 

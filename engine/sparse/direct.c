@@ -10,7 +10,8 @@
 #define UNASKED_OPERATIONS 1e12
 
 #define ANALYSIS_BYTES 100 /* that the copies and the ordering of a matrix take, for each entry */
-#define SINGULAR_SHIFT 1e-14
+#define SINGULAR_SHIFT 1e-14 /* this and the next are shares of the sum of a row's magnitudes */
+#define WEAK_PIVOT 0.01
 
 struct rille_direct {
     const rille_factoriser *kinds;
@@ -18,7 +19,7 @@ struct rille_direct {
     int kind;                         /* the one in use */
     bool has_diagonal;                /* as the analyses were told */
     rille_factor_cost most;
-    rille_long_csr matrix; /* A with its border and a whole diagonal; it has values only briefly */
+    rille_long_csr matrix; /* A with its border; it has values only while it is factorised */
     double *row_scales, *b, *x; /* on the host, each for all of its rows */
     double *staged;             /* on the device, for a vector in float64 */
     int64_t bytes;
@@ -87,15 +88,41 @@ static rille_status fetch_plain(const rille_plain *plain, rille_queue *queue, ri
     return rille_queue_download(queue, out->values, from->values, entries * 8);
 }
 
-/* What is added to A: the wells' border, and zeros that make room for a shift of the diagonal. */
-static rille_status form_additions(const rille_sparse_solver *solver, rille_queue *queue,
-                                   rille_csr *out) {
+typedef struct {
+    double diagonal, magnitude; /* the latter is the sum for all its entries */
+} row_sizes;
+
+static row_sizes measure_row(const rille_csr *a, int32_t row) {
+    row_sizes sizes = {0};
+    for (int32_t k = a->start[row]; k < a->start[row + 1]; k++) {
+        if (a->column[k] == row) sizes.diagonal = a->values[k];
+        sizes.magnitude += fabs(a->values[k]);
+    }
+    return sizes;
+}
+
+/* Whether nearly all of the diagonal could serve as pivots, as that of a saddle point cannot. */
+static bool has_diagonal(const rille_csr *a) {
+    int32_t weak = 0;
+    for (int32_t row = 0; row < a->rows; row++) {
+        const row_sizes sizes = measure_row(a, row);
+        weak += fabs(sizes.diagonal) <= WEAK_PIVOT * sizes.magnitude;
+    }
+    return weak <= a->rows / 100;
+}
+
+/* What is added to A: the wells' border, and any shift of the diagonal. */
+static rille_status form_additions(const rille_sparse_solver *solver, const rille_csr *a,
+                                   bool is_shifted, rille_queue *queue, rille_csr *out) {
     RILLE_TRIPLETS rille_triplets list = {0};
-    const int64_t rows = solver->length + (solver->wells ? 2L * solver->wells->unknowns : 0);
+    const int64_t rows = a->rows + (solver->wells ? 2L * solver->wells->unknowns : 0);
     RILLE_TRY(rille_sparse_check_shape((int64_t[]){rows, rows}, 1, queue->err));
-    for (int64_t row = 0; row < solver->length; row++)
-        RILLE_TRY(rille_triplets_add(&list, row, row, 0, queue->err));
-    if (solver->wells) RILLE_TRY(rille_wells_border(solver->wells, solver->length, queue, &list));
+    for (int32_t row = 0; is_shifted && row < a->rows; row++) {
+        const row_sizes sizes = measure_row(a, row);
+        const double shift = SINGULAR_SHIFT * (sizes.magnitude > 0 ? sizes.magnitude : 1);
+        RILLE_TRY(rille_triplets_add(&list, row, row, copysign(shift, sizes.diagonal), queue->err));
+    }
+    if (solver->wells) RILLE_TRY(rille_wells_border(solver->wells, a->rows, queue, &list));
     return rille_triplets_compress(&list, rows, 1, out, queue->err);
 }
 
@@ -119,41 +146,22 @@ static rille_status add(const rille_csr *a, const rille_csr *more, rille_long_cs
     return RILLE_OK;
 }
 
-static rille_status form_matrix(const rille_sparse_solver *solver, rille_queue *queue,
-                                rille_long_csr *out) {
-    RILLE_CSR rille_csr a = {0};
-    RILLE_CSR rille_csr additions = {0};
-    RILLE_TRY(fetch_plain(&solver->plain, queue, &a));
-    RILLE_TRY(form_additions(solver, queue, &additions));
-    return add(&a, &additions, out, queue->err);
-}
-
 static bool has_same_pattern(const rille_long_csr *a, const rille_long_csr *b) {
     return a->rows == b->rows && memcmp(a->start, b->start, (a->rows + 1) * 8) == 0 &&
            memcmp(a->column, b->column, a->start[a->rows] * 8) == 0;
 }
 
-/* Every row has one. */
-static double *diagonal_of(const rille_long_csr *matrix, int64_t row) {
-    int64_t k = matrix->start[row];
-    while (matrix->column[k] != row) k++;
-    return matrix->values + k;
-}
-
-/* Whether nearly all of the diagonal could serve as pivots, as that of a saddle point cannot. */
-static bool has_diagonal(const rille_long_csr *matrix) {
-    int64_t zeros = 0;
-    for (int64_t row = 0; row < matrix->rows; row++) zeros += *diagonal_of(matrix, row) == 0;
-    return zeros <= matrix->rows / 100;
-}
-
 /* Takes the new matrix, and keeps the analyses if they still suit it. */
-static rille_status take_matrix(rille_sparse_solver *solver, rille_queue *queue) {
+static rille_status take_matrix(rille_sparse_solver *solver, bool is_shifted, rille_queue *queue) {
     rille_direct *self = solver->direct;
     __attribute__((cleanup(clear_matrix))) rille_long_csr other = {0};
-    RILLE_TRY(form_matrix(solver, queue, &other));
+    RILLE_CSR rille_csr a = {0};
+    RILLE_CSR rille_csr additions = {0};
+    RILLE_TRY(fetch_plain(&solver->plain, queue, &a));
+    RILLE_TRY(form_additions(solver, &a, is_shifted, queue, &additions));
+    RILLE_TRY(add(&a, &additions, &other, queue->err));
     const rille_long_csr matrix = other;
-    const bool is_regular = has_diagonal(&matrix);
+    const bool is_regular = has_diagonal(&a);
     if (is_regular != self->has_diagonal || !has_same_pattern(&matrix, &self->matrix))
         for (int kind = 0; kind < RILLE_FACTORISERS; kind++) drop_factors(self, kind);
     other = self->matrix, self->matrix = matrix, self->has_diagonal = is_regular;
@@ -204,27 +212,19 @@ static rille_status factorise_as(rille_direct *self, int kind, rille_queue *queu
 }
 
 static rille_status try_cholesky(rille_direct *self, rille_queue *queue) {
-    const bool is_negative = *diagonal_of(&self->matrix, 0) < 0;
+    const bool is_negative = self->matrix.values[0] < 0; /* the first row starts at its diagonal */
     for (int64_t row = 0; is_negative && row < self->matrix.rows; row++) scale_row(self, row, -1);
     return factorise_as(self, RILLE_CHOLESKY, queue);
 }
 
-/* A singular matrix gets the factors of one beside it. They solve a closed system, and let the
- * probes of condition.c show what is wrong with any other. */
-static rille_status factorise_lu(rille_direct *self, rille_queue *queue) {
+static rille_status try_lu(rille_direct *self, rille_queue *queue) {
     drop_factors(self, RILLE_CHOLESKY);
     RILLE_TRY(balance_rows(self, queue->err));
-    RILLE_TRY(factorise_as(self, RILLE_LU, queue));
-    if (self->bytes > 0) return RILLE_OK;
-    for (int64_t row = 0; row < self->matrix.rows; row++) {
-        double *diagonal = diagonal_of(&self->matrix, row);
-        *diagonal += *diagonal < 0 ? -SINGULAR_SHIFT : SINGULAR_SHIFT;
-    }
-    RILLE_TRY(factorise_as(self, RILLE_LU, queue));
-    if (self->bytes > 0) return RILLE_OK;
-    return RILLE_INVALID(queue->err, "the matrix is singular: look for dependent equations");
+    return factorise_as(self, RILLE_LU, queue);
 }
 
+/* A singular matrix gets the factors of one beside it. They solve a closed system, and let the
+ * probes of condition.c show what is wrong with any other. */
 rille_status rille_direct_factorise(rille_sparse_solver *solver, rille_queue *queue) {
     rille_direct *self = solver->direct;
     const rille_csr *plain = &solver->plain.matrix;
@@ -233,15 +233,16 @@ rille_status rille_direct_factorise(rille_sparse_solver *solver, rille_queue *qu
     RILLE_TRY(queue->status);
     RILLE_TRY(rille_solver_survey(solver, (rille_survey_job){*plain, 1, plain->values}, &traits,
                                   queue->err));
-    RILLE_TRY(take_matrix(solver, queue));
+    RILLE_TRY(take_matrix(solver, false, queue));
     self->bytes = 0;
     if ((traits & cholesky) == cholesky) RILLE_TRY(try_cholesky(self, queue));
-    if (self->bytes == 0)
-        RILLE_TRY(factorise_lu(self, queue));
-    else
-        drop_factors(self, RILLE_LU);
+    if (self->bytes > 0) drop_factors(self, RILLE_LU);
+    if (self->bytes == 0) RILLE_TRY(try_lu(self, queue));
+    if (self->bytes == 0) RILLE_TRY(take_matrix(solver, true, queue));
+    if (self->bytes == 0) RILLE_TRY(try_lu(self, queue));
     free(self->matrix.values), self->matrix.values = NULL;
-    return RILLE_OK;
+    if (self->bytes > 0) return RILLE_OK;
+    return RILLE_INVALID(queue->err, "the matrix is singular: look for dependent equations");
 }
 
 /* The border's equations have zeros on the right, which stay there. */

@@ -4,7 +4,6 @@
 #include "sparse/direct.h"
 #include <cholmod.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <umfpack.h>
@@ -129,16 +128,18 @@ static rille_status analyse_lu(const rille_long_csr *matrix, bool has_diagonal, 
     *factors = self;
     umfpack_dl_defaults(self->control);
     self->control[UMFPACK_IRSTEP] = 0; /* the solver refines, and so the matrix need not be kept */
-    self->control[UMFPACK_ORDERING] = getenv("ORD") ? atoi(getenv("ORD")) : UMFPACK_ORDERING_CHOLMOD;
+    self->control[UMFPACK_ORDERING] = UMFPACK_ORDERING_CHOLMOD;
     if (!has_diagonal) self->control[UMFPACK_STRATEGY] = UMFPACK_STRATEGY_UNSYMMETRIC;
-    if (getenv("STRAT")) self->control[UMFPACK_STRATEGY] = atoi(getenv("STRAT"));
+    /* Without values it would take the diagonal for zeros. */
+    RILLE_SCRATCH double *ones = NULL;
+    RILLE_TRY(RILLE_ALLOCATE(matrix->start[matrix->rows], &ones, err));
+    for (int64_t k = 0; k < matrix->start[matrix->rows]; k++) ones[k] = 1;
     pthread_mutex_lock(&ordering);
     const long status = umfpack_dl_symbolic(matrix->rows, matrix->rows, matrix->start,
-                                            matrix->column, NULL, &self->symbolic, self->control,
+                                            matrix->column, ones, &self->symbolic, self->control,
                                             info);
     pthread_mutex_unlock(&ordering);
     *cost = lu_cost(info);
-    if (getenv("SHOW")) printf("strategy %g order %g cost %.3g B %.3g F in %g s\n", info[UMFPACK_STRATEGY_USED], info[UMFPACK_ORDERING_USED], cost->bytes, cost->operations, info[UMFPACK_SYMBOLIC_TIME]);
     return check_umfpack(status, err);
 }
 
@@ -149,7 +150,6 @@ static rille_status factorise_lu(void *factors, const rille_long_csr *matrix, in
     umfpack_dl_free_numeric(&self->numeric);
     const long status = umfpack_dl_numeric(matrix->start, matrix->column, matrix->values,
                                            self->symbolic, &self->numeric, self->control, info);
-    if (getenv("SHOW")) printf("   took %.3g B %.3g F in %g s\n", info[UMFPACK_PEAK_MEMORY]*info[UMFPACK_SIZE_OF_UNIT], info[UMFPACK_FLOPS], info[UMFPACK_NUMERIC_TIME]);
     *bytes =
         status == UMFPACK_OK ? (int64_t)(info[UMFPACK_NUMERIC_SIZE] * info[UMFPACK_SIZE_OF_UNIT]) : 0;
     return check_umfpack(status, err);

@@ -130,9 +130,17 @@ typedef struct {
     bool divide, add;
 } rille_copy_job;
 
+RILLE_ELEMENT int rille_is_flat(const rille_vector *vector) {
+    return !vector->position && !vector->single;
+}
+
 RILLE_ELEMENT void rille_task_copy(const rille_copy_job *job, int64_t i) {
-    const double value = job->from.data ? rille_vector_get(&job->from, (int32_t)i) : 0;
     const double scale = !job->scale ? 1 : job->divide ? 1 / *job->scale : *job->scale;
+    if (rille_is_flat(&job->to) & rille_is_flat(&job->from) & !job->add) { /* one test, not six */
+        ((double *)job->to.data)[i] = job->from.data ? scale * ((double *)job->from.data)[i] : 0;
+        return;
+    }
+    const double value = job->from.data ? rille_vector_get(&job->from, (int32_t)i) : 0;
     rille_vector_set(&job->to, (int32_t)i,
                      scale * value + (job->add ? rille_vector_get(&job->to, (int32_t)i) : 0));
 }

@@ -39,11 +39,16 @@ static bool meets(const search *self, double goal) {
                                      (may_end && state->norm <= RILLE_SLACK * goal));
 }
 
-/* A method sees only the scaled residual, so an absolute goal is converted at the present ratio. */
+/* A method sees only the scaled residual, so an absolute goal is converted at the present ratio.
+ * Complete factors refine x nearly to rounding whatever the goal, since that is what one expects of
+ * them, and costs little. */
 static double goal_of_cycle(const search *self, double goal) {
     const rille_residual_norms now = self->run.state.of_x;
     const double ratio = self->run.row_scales ? now.scaled / now.plain / 2 : 1;
-    return fmax(goal, absolute_goal(self) * ratio);
+    const rille_sparse_solver *s = self->run.solver;
+    goal = fmax(goal, absolute_goal(self) * ratio);
+    if (!rille_solver_is_exact(s)) return goal;
+    return fmin(goal, ROUNDING_REACH * rille_solver_epsilon(s) * self->run.first.scaled);
 }
 
 /* Whether to go on from a true residual that misses the goal. If not, it sets the reason. `before`

@@ -12,57 +12,67 @@ enum { LANES = 8 }; /* sums that grow side by side, so that none waits for the o
         __VA_ARGS__;                                                                               \
     }
 
-/* Runs the statement on a `job` whose flags are all known, and whose scalars no store can change.
- */
-#define WITH_KNOWN_JOB(given, ...)                                                                 \
-    rille_krylov_job job = *(given);                                                               \
+#define IN_ANY_CASE(...) EITHER_WAY(job.single, EITHER_WAY(job.row_scales, __VA_ARGS__))
+#define AT_ANY_STAGE(...)                                                                          \
+    IN_ANY_CASE(if (job.stage == RILLE_SECOND_HALF) { EITHER_WAY(state.is_best, __VA_ARGS__) } \
+                else if (job.stage == RILLE_FIRST_HALF) { EITHER_WAY(state.is_best, __VA_ARGS__) } \
+                else if (job.stage >= RILLE_CG_WEIGHT) { EITHER_WAY(state.is_best, __VA_ARGS__) })
+
+/* Declares a `job` and a `state` that no store to a vector can change. */
+#define COPY_JOB(type, given)                                                                      \
+    type job = *(given);                                                                           \
     rille_krylov_state state = *job.state;                                                         \
-    job.state = &state;                                                                            \
-    EITHER_WAY(job.single, EITHER_WAY(job.row_scales, __VA_ARGS__))
+    job.state = &state
 
 #define SUM_IN_LANES(task)                                                                         \
     for (; i + LANES <= end; i += LANES) {                                                         \
         PRAGMA(omp simd)                                                                           \
         for (int lane = 0; lane < LANES; lane++) {                                                 \
-            const rille_sums term = task(&job, 0, i + lane);                                       \
+            const rille_sums term = task(&job, sum, i + lane);                                     \
             firsts[lane] += term.first, seconds[lane] += term.second;                              \
         }                                                                                          \
     }
 
-/* The flags that each task tests for every element, besides those two. */
-#define CASES_OF_residual(...) __VA_ARGS__
-#define CASES_OF_watch(...) __VA_ARGS__
-#define CASES_OF_dot(...)                                                                          \
-    EITHER_WAY(job.stage == RILLE_SECOND_HALF,                                                     \
-               EITHER_WAY(job.stage >= RILLE_CG_WEIGHT, __VA_ARGS__))
-#define CASES_OF_advance(...)                                                                      \
-    EITHER_WAY(job.stage == RILLE_SECOND_HALF, EITHER_WAY(state.is_best, __VA_ARGS__))
-
-#define RILLE_CPU_STEP_TOTAL(name, type)                                                           \
-    RILLE_FLATTENED static rille_sums name##_part(const type *given, int64_t i, int64_t end) {     \
+/* All the sums of one part are formed together, so that what they share is still in the cache. */
+#define TOTAL_IN_LANES(name, type, in_each_case)                                                   \
+    RILLE_FLATTENED static rille_sums name##_part(const type *given, int sum, int64_t i,           \
+                                                  int64_t end) {                                   \
         double firsts[LANES] = {0}, seconds[LANES] = {0};                                          \
         rille_sums total = {0};                                                                    \
-        WITH_KNOWN_JOB(given, CASES_OF_##name(SUM_IN_LANES(rille_task_##name)))                    \
-        for (; i < end; i++) total = add_sums(total, rille_task_##name(&job, 0, i));               \
+        COPY_JOB(type, given);                                                                     \
+        in_each_case(SUM_IN_LANES(rille_task_##name));                                             \
+        for (; i < end; i++) total = add_sums(total, rille_task_##name(&job, sum, i));             \
         for (int lane = 0; lane < LANES; lane++)                                                   \
             total = add_sums(total, (rille_sums){firsts[lane], seconds[lane]});                    \
         return total;                                                                              \
     }                                                                                              \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \
-                             RILLE_UNUSED int width) {                                             \
+                             int width) {                                                          \
         if (has_ended(queue)) return RILLE_OK;                                                     \
-        rille_sums total = {0};                                                                    \
-        FOR_EACH_PART(count, queue->parts[part] = name##_part(given, first, end));                 \
-        for (int64_t part = 0; part < parts; part++) total = add_sums(total, queue->parts[part]);  \
-        rille_task_##name##_end(given, 0, total);                                                  \
+        FOR_EACH_PART(count, for (int sum = 0; sum < width; sum++)                                 \
+                                 queue->parts[sum * parts + part] = name##_part(given, sum, first, end)); \
+        for (int sum = 0; sum < width; sum++)                                                      \
+            rille_task_##name##_end(given, sum, add_parts(queue->parts + sum * parts, parts));     \
         return RILLE_OK;                                                                           \
     }
 
+static rille_sums add_parts(const rille_sums *parts, int64_t count) {
+    rille_sums total = {0};
+    for (int64_t k = 0; k < count; k++) total = add_sums(total, parts[k]);
+    return total;
+}
+
+#define RILLE_CPU_STEP_TOTAL(name, type) TOTAL_IN_LANES(name, type, IN_ANY_CASE)
+#define RILLE_CPU_STAGED(name, type) TOTAL_IN_LANES(name, type, AT_ANY_STAGE)
+
+#define MAP_IN_LANES(task)                                                                         \
+    PRAGMA(omp simd)                                                                               \
+    for (int64_t i = first; i < end; i++) task(&job, i)
+
 #define RILLE_CPU_STEP_MAP(name, type)                                                             \
     RILLE_FLATTENED static void name##_part(const type *given, int64_t first, int64_t end) {       \
-        WITH_KNOWN_JOB(given, EITHER_WAY(job.v, PRAGMA(omp simd) for (int64_t i = first; i < end;  \
-                                                                      i++)                         \
-                                                    rille_task_##name(&job, i)))                   \
+        COPY_JOB(type, given);                                                                     \
+        EITHER_WAY(job.single, MAP_IN_LANES(rille_task_##name))                                    \
     }                                                                                              \
     static rille_status name(const rille_queue *queue, const type *given, int64_t count) {         \
         if (has_ended(queue)) return RILLE_OK;                                                     \

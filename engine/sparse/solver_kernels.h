@@ -8,6 +8,7 @@
 #include "sparse/step_tasks.h"
 
 #define RILLE_SIZES_OF_STEP_MAP RILLE_SIZES_OF_MAP
+#define RILLE_SIZES_OF_STAGED RILLE_SIZES_OF_TOTAL
 #define RILLE_SIZES_OF_STEP_TOTAL RILLE_SIZES_OF_TOTAL
 
 /* Kernels that have been recorded, to be queued again as one. It starts zeroed. */

@@ -38,6 +38,7 @@ local function choose(prefixes)
     "gains",
     "plots",
     "sparse",
+    "sparse_default",
     "thermal",
     "spectral",
     "crystal",

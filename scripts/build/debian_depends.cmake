@@ -1,6 +1,6 @@
 # CPack reads this before it makes each package. Its own search would turn the libraries of every
 # plug-in into dependencies. They are suggestions here, and CUDA's, which Debian's main archive
-# lacks, are left out.
+# lacks, are left out. A default sparse solve may need SuiteSparse's, so those are recommended.
 
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
@@ -34,3 +34,5 @@ file(GLOB plugins ${lib}/librille_mpi.so ${lib}/rille-casacore)
 packages_linked(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0-openmp, fonts-dejavu-core"
                 ${CPACK_RILLE_BUILD_FOLDER}/bin/rille ${parts} ${lib}/lua/5.4/rille.so)
 packages_linked(CPACK_DEBIAN_PACKAGE_SUGGESTS "lua5.4, mpi-default-bin" ${plugins})
+file(GLOB direct ${lib}/librille_suitesparse.so)
+packages_linked(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0-openmp" ${direct})

@@ -18,6 +18,7 @@ liblapacke-dev            pkg-config --exists lapacke
 libsleef-dev              pkg-config --exists sleef
 libcminpack-dev           pkg-config --exists cminpack
 libnlopt-dev              pkg-config --exists nlopt
+libsuitesparse-dev        has_header suitesparse/umfpack.h || has_header umfpack.h
 libhdf5-dev               pkg-config --exists hdf5
 libzip-dev                pkg-config --exists libzip
 zlib1g-dev                pkg-config --exists zlib

@@ -58,11 +58,15 @@ local function draw_options(name, scaling, is_single)
   if choice == 1 then
     opts.method, opts.restart = one_of { "gmres", "fgmres" }, 100
   elseif choice <= 4 and is_definite and scaling == "no" then
-    opts.method, opts.preconditioner = "cg", one_of { "ilu0", "jacobi" }
+    opts.method, opts.preconditioner = "cg", one_of { "ilu0", "jacobi", "amg" }
   elseif choice <= 5 and name ~= "resonant" and (scaling == "no" or scaling == "column") then
     opts.preconditioner, opts.pressure = "cpr", 1
   elseif choice == 6 then
     opts.ordering = "multicolor"
+  elseif choice == 7 then
+    opts.method = "direct"
+  elseif choice == 8 and name ~= "convection" and name ~= "reservoir" and scaling == "no" then
+    opts.method = "minres"
   end
   opts.tolerance = not is_single and math.random(3) == 1 and decades(1e-10, 1e-3) or nil
   return opts
@@ -137,7 +141,7 @@ local function attempt_contrast(seed)
   local level = form == "closed" and 0 or one_of { 0, 1, 1 } -- the error leaves a free one out
   local exact = signs * (level + decades(1e-6, 1) * rille.log(factors(n, 3)))
   local opts = {
-    method = one_of { "bicgstab", "cg", "gmres" },
+    method = one_of { "bicgstab", "cg", "gmres", "minres", "direct", false } or nil,
     restart = 64,
     tolerance = one_of { 1e-8, 1e-6, 1e-4 },
     wells = form == "well" and draw_well(n) or nil,

@@ -22,6 +22,7 @@ else:
     assert abs(image.peak()[0] - 2) < 1e-4
     a, b = rille.sparse.reservoir([8, 8, 3])
 
+assert rille.sparse.solve(a, b, method="direct")[1].converged  # the plug-in is in the wheel
 x, info = rille.sparse.solve(a.to_scipy(), np.asarray(b), tolerance=1e-8)
 exact = scipy.sparse.linalg.spsolve(a.to_scipy().tocsc(), np.asarray(b))
 assert info.converged and np.linalg.norm(np.asarray(x) - exact) < 1e-6 * np.linalg.norm(exact)

@@ -29,7 +29,7 @@ end
 on_each_device("a solve with callbacks", function()
   it("takes a function for A, at any scale and by every method", function()
     local b, exact = chain(40)
-    for _, method in ipairs { "bicgstab", "gmres", "fgmres", "cg" } do
+    for _, method in ipairs { "bicgstab", "gmres", "fgmres", "cg", "minres" } do
       for _, scale in ipairs { 1e-30, 1, 1e30 } do
         local function multiply(x) return scale * second_difference(x) end
         local x, info = sparse.solve(multiply, b, { method = method, restart = 40 })

@@ -2,10 +2,11 @@ local expect = require "support.expect"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 local support = require "support.sparse"
+local systems = require "support.systems"
 local warnings = require "support.warnings"
 
 local sparse, norm = rille.sparse, rille.linalg.norm
-local methods = { "bicgstab", "gmres", "fgmres", "cg" }
+local methods = { "bicgstab", "gmres", "fgmres", "cg", "minres", "direct" }
 
 local function record(a, b, opts) return select(2, sparse.solve(a, b, opts)) end
 local function wave(count) return rille.cos(rille.arange(count) * (3 / count)) end
@@ -109,12 +110,10 @@ on_each_device("the stopping rule", function()
   end)
 
   it("advises nothing that has already been tried", function()
-    -- Kershaw's matrix is positive definite, and its incomplete factors are not.
-    local a =
-      sparse.from_dense { { 3, -2, 0, 2 }, { -2, 3, -2, 0 }, { 0, -2, 3, -2 }, { 2, 0, -2, 3 } }
-    local b = { 0, 0, 0, 1 }
-    assert.matches("= 'jacobi'", record(a, b, { method = "cg", quiet = true }).message)
-    assert.is_true(record(a, b, { method = "cg", preconditioner = "jacobi" }).converged)
+    local a, b = systems.kershaw(), { 0, 0, 0, 1 }
+    local opts = { method = "cg", preconditioner = "ilu0", quiet = true }
+    assert.matches("= 'amg'", record(a, b, opts).message)
+    assert.is_true(record(a, b, { method = "cg", preconditioner = "amg" }).converged)
     local info = record(support.diffusion(9, 9), wave(81), { tolerance = 1e-20, quiet = true })
     assert.same({ "stagnation" }, { info.reason, info.message:find "float64" })
   end)
@@ -140,7 +139,7 @@ on_each_device("the stopping rule", function()
       local b = wave(900) / 10 + 1 + 1e-15 * rille.random.normal(900, { seed = seed })
       local x, info = sparse.solve(a, b, { rule = "flow", quiet = true })
       assert.equal("diverged", info.reason)
-      assert.equal("diverged", record(a, b, { quiet = true }).reason)
+      assert.equal("diverged", record(a, b, { preconditioner = "ilu0", quiet = true }).reason)
       assert.is_true(norm(a * x - b) / norm(b) <= 1.001)
       counts[seed] = info.iterations
     end

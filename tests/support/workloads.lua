@@ -169,6 +169,11 @@ add("a solve in float32, and one with callbacks", function()
   end
 end)
 
+add("a sparse solve that goes on to the direct method", function()
+  local a = rille.sparse.from_dense { { 1, 2 }, { 2, 1 } }
+  return function() return (rille.sparse.solve(a, { { 1, 1 }, { 0, 2 } })) end
+end)
+
 add("CPR with GMRES", function()
   local a, b = rille.sparse.reservoir { 8, 8, 4 }
   local opts = { preconditioner = "cpr", pressure = 1, method = "gmres", max_iterations = 3 }

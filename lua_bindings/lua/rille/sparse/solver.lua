@@ -242,8 +242,11 @@ function solver.solver(a, opts) return new(a, options.read(opts, schemas.SolverO
 function solver.solve(a, b, opts)
   opts = options.read(opts, schemas.SolveOnceOptions)
   b = check.array(b, "b", core.kind(a) == "sparse_matrix" and a.context or nil)
+  local began = core.clock()
   local once <close> = new(a, opts, b)
-  return solve(once, "sparse.solve", b, { guess = opts.guess })
+  local x, info = solve(once, "sparse.solve", b, { guess = opts.guess })
+  info.seconds = core.clock() - began
+  return x, info
 end
 
 return solver
