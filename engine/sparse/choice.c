@@ -1,7 +1,8 @@
 /* Which method and preconditioner a system gets, where the caller has not named them. */
 #include "sparse/solver.h"
 
-#define WAY(method, preconditioner) {rille_method_##method, rille_preconditioner_##preconditioner}
+#define WAY(method, preconditioner)                                                                \
+    { rille_method_##method, rille_preconditioner_##preconditioner }
 
 /* A way suits a matrix that has all the traits of `needs`, and none of `excludes`. */
 typedef struct {
@@ -11,7 +12,8 @@ typedef struct {
 
 /* Each list goes from the cheapest way to the surest, and ends with a rule that needs everything.
  * Those after the direct method are for systems too large for it. */
-#define END {.needs = -1}
+#define END                                                                                        \
+    { .needs = -1 }
 static const rule of_both[] = {
     {WAY(bicgstab, ilu0), RILLE_BLOCKS},
     {WAY(cg, amg), RILLE_DEFINITE},
@@ -141,7 +143,7 @@ static rille_status keep_named(rille_sparse_solver *solver, const rille_options 
 /* Whether the options ask for incomplete factors, or for something that only they can do. */
 static bool implies_factors(const rille_sparse_settings *opts, const rille_options *options) {
     return opts->P || opts->partition || opts->precision == rille_precision_mixed ||
- rille_options_has(options, "replace_zeros") || rille_options_has(options, "ordering") ||
+           rille_options_has(options, "replace_zeros") || rille_options_has(options, "ordering") ||
            rille_options_has(options, "fill");
 }
 
@@ -166,14 +168,16 @@ static rille_status check_way(const rille_sparse_solver *solver, const rille_opt
     const int kind = opts->preconditioner;
     const bool is_direct = opts->method == rille_method_direct,
                has_none = kind == rille_preconditioner_none,
-               has_slices = kind != rille_preconditioner_amg && kind != rille_preconditioner_scaling;
+               has_slices =
+                   kind != rille_preconditioner_amg && kind != rille_preconditioner_scaling;
     if (is_direct && (!has_none || opts->precondition.apply || implies_factors(opts, options)))
         return RILLE_INVALID(err, "the method 'direct' factorises A completely, so it takes no "
                                   "preconditioner and no option of the incomplete factors");
     if (solver->is_matrix_free && (is_direct || !has_none) &&
         (!has_slices || kind == rille_preconditioner_cpr || !opts->P || opts->P->block > 1))
-        return RILLE_INVALID(err, "that %s needs a matrix as A; give one that is near the "
-                                  "operator, and the operator as the option 'multiply'",
+        return RILLE_INVALID(err,
+                             "that %s needs a matrix as A; give one that is near the "
+                             "operator, and the operator as the option 'multiply'",
                              is_direct ? "method" : "preconditioner");
     if (kind == rille_preconditioner_scaling && implies_factors(opts, options))
         return RILLE_INVALID(err, "the preconditioner 'scaling' takes no option of the factors");
@@ -186,16 +190,16 @@ static rille_status check_way(const rille_sparse_solver *solver, const rille_opt
 static rille_status settle_fallback(rille_sparse_solver *solver, const rille_options *options,
                                     int open, rille_error *err) {
     rille_sparse_settings *opts = &solver->opts;
-    const bool is_fixed = implies_factors(opts, options) || opts->weights || opts->storage ||
-                          opts->precondition.apply || solver->is_matrix_free ||
-                          opts->rule == rille_rule_flow;
+    const bool is_fixed = implies_factors(opts, options) || opts->precondition.apply ||
+                          solver->is_matrix_free || opts->rule == rille_rule_flow;
     if (rille_options_has(options, "fallback"))
         return is_fixed && opts->fallback
                    ? RILLE_INVALID(err, "'fallback' needs a matrix, and cannot go with the rule "
-                                        "'flow', 'precondition', weights or options of the factors")
+                                        "'flow', 'precondition' or options of the factors")
                    : RILLE_OK;
     const bool has_others = open && rules_for(rille_solver_way(solver), open)[1].needs >= 0;
-    opts->fallback = !is_fixed && has_others ? open : rille_fallback_none;
+    opts->fallback =
+        !is_fixed && has_others && !opts->weights && !opts->storage ? open : rille_fallback_none;
     return RILLE_OK;
 }
 
@@ -205,9 +209,10 @@ rille_status rille_solver_choose(rille_sparse_solver *solver, const rille_sparse
     rille_sparse_settings *opts = &solver->opts;
     const int implied = implied_preconditioner(solver, options);
     const bool has_method = rille_options_has(options, "method") || opts->multiply.apply ||
-                            solver->is_matrix_free || (implied < 0 && opts->rule == rille_rule_flow);
-    const int open =
-        (has_method ? 0 : rille_fallback_method) | (implied < 0 ? rille_fallback_preconditioner : 0);
+                            solver->is_matrix_free ||
+                            (implied < 0 && opts->rule == rille_rule_flow);
+    const int open = (has_method ? 0 : rille_fallback_method) |
+                     (implied < 0 ? rille_fallback_preconditioner : 0);
     if (implied >= 0) opts->preconditioner = implied;
     const rule *first = rules_for(rille_solver_way(solver), open);
     int traits = matrix->block > 1 ? RILLE_BLOCKS : 0;

@@ -1,5 +1,5 @@
-/* Passes over a matrix that serve the choice of a method: what kind of matrix it is, reading it back
- * out of a solver, and the preconditioner "scaling", which suits any kind. */
+/* Passes over a matrix that serve the choice of a method: what kind of matrix it is, reading it
+ * back out of a solver, and the preconditioner "scaling", which suits any kind. */
 #ifndef RILLE_SPARSE_CHOICE_TASKS_H
 #define RILLE_SPARSE_CHOICE_TASKS_H
 
@@ -102,7 +102,8 @@ RILLE_ELEMENT void rille_recover_plain_row(const rille_recovery_job *job, int64_
         const int32_t *start = job->plain.start + row * size + e;
         for (int32_t k = 0; k < start[1] - start[0]; k++)
             rille_store(job->values, job->blocks.single,
-                        ((int64_t)(job->pattern.start[row] + k / size) * size + e) * size + k % size,
+                        ((int64_t)(job->pattern.start[row] + k / size) * size + e) * size +
+                            k % size,
                         job->plain.values[start[0] + k]);
     }
 }
@@ -132,8 +133,8 @@ RILLE_ELEMENT void rille_task_recover_row(const rille_recovery_job *job, int64_t
  * 931). Unlike A's own diagonal it is never zero or negative. */
 typedef struct {
     rille_csr matrix;
-    double *scales; /* s */
-    bool single;    /* `from` and `to` */
+    double *scales;   /* s */
+    bool single;      /* `from` and `to` */
     const void *from; /* a vector; or the last s, with NULL for ones */
     void *to;
 } rille_scaling_job;

@@ -124,11 +124,11 @@ static rille_status solve(request *self, rille_array *x, rille_info *info, rille
 
 rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b, rille_array *x,
                                 const rille_options *options, rille_info *info, rille_error *err) {
-    __attribute__((cleanup(clear_request))) request self = {
-        solver, solver->opts,
-        rille_options_has(options, "max_iterations") ||
-            rille_options_has(solver->choice.named, "max_iterations"),
-        rille_array_retain(b)}; /* a callback might release it */
+    __attribute__((cleanup(clear_request)))
+    request self = {solver, solver->opts,
+                    rille_options_has(options, "max_iterations") ||
+                        rille_options_has(solver->choice.named, "max_iterations"),
+                    rille_array_retain(b)}; /* a callback might release it */
     rille_info_start(info, &rille_sparse_module, "SolveInfo");
     RILLE_TRY(rille_settings_read(&rille_sparse_module, "SolveOptions", options, &self.opts, err));
     RILLE_TRY(check_request(&self, x, err));

@@ -267,9 +267,12 @@ bool rille_krylov_knows_condition(const rille_krylov *self) {
 rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps) {
     rille_sparse_solver *solver = self->solver;
     rille_condition found = {most_steps_for(self), RILLE_STOP_CONVERGED};
-    const rille_krylov fresh = {solver, self->queue, .row_scales = self->row_scales,
+    const rille_krylov fresh = {solver,
+                                self->queue,
+                                .row_scales = self->row_scales,
                                 .state = {.most_steps = found.most_steps, .plain_unit = 1},
-                                .is_check = true, .is_patient = self->is_patient,
+                                .is_check = true,
+                                .is_patient = self->is_patient,
                                 .was_cut = self->was_cut};
     RILLE_TRY(examine(fresh, &found, steps));
     if (*self->was_cut && found.stop == RILLE_STOP_INACCURATE) found.most_steps = 0;

@@ -9,7 +9,7 @@
 #define UNASKED_BYTES 0x1p31
 #define UNASKED_OPERATIONS 1e12
 
-#define ANALYSIS_BYTES 100 /* that the copies and the ordering of a matrix take, for each entry */
+#define ANALYSIS_BYTES 100   /* that the copies and the ordering of a matrix take, for each entry */
 #define SINGULAR_SHIFT 1e-14 /* this and the next are shares of the sum of a row's magnitudes */
 #define WEAK_PIVOT 0.01
 
@@ -19,7 +19,7 @@ struct rille_direct {
     int kind;                         /* the one in use */
     bool has_diagonal;                /* as the analyses were told */
     rille_factor_cost most;
-    rille_long_csr matrix; /* A with its border; it has values only while it is factorised */
+    rille_long_csr matrix;      /* A with its border; it has values only while it is factorised */
     double *row_scales, *b, *x; /* on the host, each for all of its rows */
     double *staged;             /* on the device, for a vector in float64 */
     int64_t bytes;
@@ -70,7 +70,8 @@ rille_status rille_direct_create(rille_sparse_solver *solver, rille_error *err) 
     if (solver->opts.memory > 0)
         self->most.bytes = fmin(solver->opts.memory, self->most.bytes);
     else if (is_unasked)
-        self->most = (rille_factor_cost){fmin(UNASKED_BYTES, self->most.bytes / 4), UNASKED_OPERATIONS};
+        self->most =
+            (rille_factor_cost){fmin(UNASKED_BYTES, self->most.bytes / 4), UNASKED_OPERATIONS};
     RILLE_TRY(check_cost(self, (rille_factor_cost){ANALYSIS_BYTES * entries}, err));
     if (rille_plugin_load("suitesparse", &kinds, &cause) != RILLE_OK)
         return RILLE_INVALID(err, "the direct method needs SuiteSparse: %s", cause.message);

@@ -56,7 +56,8 @@ static rille_status analyse_cholesky(const rille_long_csr *matrix, RILLE_UNUSED 
     cholmod_l_start(&self->common);
     self->common.print = 0;
     self->common.useGPU = 0;
-    self->common.final_ll = true; /* L D L^T would take negative pivots, and is unstable with them */
+    self->common.final_ll =
+        true; /* L D L^T would take negative pivots, and is unstable with them */
     self->common.quick_return_if_not_posdef = true;
     cholmod_sparse pattern = as_symmetric(matrix, CHOLMOD_PATTERN);
     pthread_mutex_lock(&ordering);
@@ -135,9 +136,9 @@ static rille_status analyse_lu(const rille_long_csr *matrix, bool has_diagonal, 
     RILLE_TRY(RILLE_ALLOCATE(matrix->start[matrix->rows], &ones, err));
     for (int64_t k = 0; k < matrix->start[matrix->rows]; k++) ones[k] = 1;
     pthread_mutex_lock(&ordering);
-    const long status = umfpack_dl_symbolic(matrix->rows, matrix->rows, matrix->start,
-                                            matrix->column, ones, &self->symbolic, self->control,
-                                            info);
+    const long status =
+        umfpack_dl_symbolic(matrix->rows, matrix->rows, matrix->start, matrix->column, ones,
+                            &self->symbolic, self->control, info);
     pthread_mutex_unlock(&ordering);
     *cost = lu_cost(info);
     return check_umfpack(status, err);
@@ -150,8 +151,9 @@ static rille_status factorise_lu(void *factors, const rille_long_csr *matrix, in
     umfpack_dl_free_numeric(&self->numeric);
     const long status = umfpack_dl_numeric(matrix->start, matrix->column, matrix->values,
                                            self->symbolic, &self->numeric, self->control, info);
-    *bytes =
-        status == UMFPACK_OK ? (int64_t)(info[UMFPACK_NUMERIC_SIZE] * info[UMFPACK_SIZE_OF_UNIT]) : 0;
+    *bytes = status == UMFPACK_OK
+                 ? (int64_t)(info[UMFPACK_NUMERIC_SIZE] * info[UMFPACK_SIZE_OF_UNIT])
+                 : 0;
     return check_umfpack(status, err);
 }
 

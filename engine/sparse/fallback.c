@@ -103,11 +103,12 @@ rille_status rille_solver_solve(rille_sparse_solver *solver, const rille_array *
     contest self = {solver, b, opts, has_limit, outcome};
     RILLE_TRY(attempt(&self, !fallback, err));
     if (self.has_ended || !fallback) return RILLE_OK;
-    rille_status status = rille_solver_recover_matrix(solver, err);
-    if (status == RILLE_OK) status = try_others(&self, fallback, err);
+    RILLE_TRY(rille_solver_recover_matrix(solver, err));
+    const rille_status status = try_others(&self, fallback, err);
     if (status == RILLE_OK) {
         rille_solver_end_change(solver);
     } else { /* the next call sets the first way up again */
+        rille_solver_dismantle(solver);
         solver->opts.method = first.method, solver->opts.preconditioner = first.preconditioner;
         solver->choice.tried = (rille_error){""};
     }

@@ -142,7 +142,8 @@ static int64_t iterations_ahead(const rille_krylov *self) {
     if (needs_host(self)) return 1;
     const int per_iteration = rille_steps_per_iteration(self->solver);
     const double done = (double)(state->steps - state->first_step) / per_iteration,
-                 left = done * log(state->least / state->goal) / log(self->cycle_norm / state->least);
+                 left =
+                     done * log(state->least / state->goal) / log(self->cycle_norm / state->least);
     const int64_t most = rille_smaller(RILLE_RECENT_STEPS, state->most_steps - state->steps);
     return (int64_t)fmax(fmin(fmin(0.8 * left, 3 * done), (double)most / per_iteration), 1);
 }
@@ -156,7 +157,8 @@ static bool is_too_slow(rille_krylov *self) {
     if (state->steps < rille_larger(2 * pace->steps, FIRST_JUDGEMENT * per_iteration)) return false;
     const double fall = log(pace->then / pace->now) / (double)(state->steps - pace->steps);
     pace->steps = state->steps, pace->then = pace->now;
-    return !(fall * (double)(HORIZON * per_iteration - state->steps) > log(pace->now / state->goal));
+    return !(fall * (double)(HORIZON * per_iteration - state->steps) >
+             log(pace->now / state->goal));
 }
 
 /* Waits for the queued iterations. A run that is too slow ends as if its steps had run out. */
@@ -184,7 +186,8 @@ typedef void iteration(rille_krylov *);
 static void record(rille_krylov *self, iteration *queue_one, int kind) {
     const rille_solver_kernels *kernels = RILLE_KERNELS(solver, self->queue.context);
     rille_replay *replay = &self->solver->replay;
-    if (replay->is_refused || self->queue.status != RILLE_OK || getenv("NO_GRAPH") || !kernels->record(&self->queue))
+    if (replay->is_refused || self->queue.status != RILLE_OK || getenv("NO_GRAPH") ||
+        !kernels->record(&self->queue))
         return;
     queue_one(self);
     replay->kind = kind;

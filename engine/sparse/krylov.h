@@ -28,7 +28,7 @@ typedef struct {
     bool has_peaked;            /* in this cycle, above the ceiling */
     int progress;
     rille_bound_monitor monitor;
-    bool is_check; /* a probe or a trial, which has no history */
+    bool is_check;   /* a probe or a trial, which has no history */
     bool is_patient; /* it goes on however slow it is */
     bool *was_cut;   /* set when it does not; a solve shares it with its probes */
     rille_pace pace;

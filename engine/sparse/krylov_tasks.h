@@ -30,10 +30,10 @@ typedef struct {
     int32_t columns;   /* of GMRES's basis */
     int64_t steps, most_steps;
     int64_t first_step; /* of this cycle */
-    double scale;      /* the power of two on b and x that keeps squares in range */
-    double plain_unit; /* the further factor on a plain residual, for the same purpose */
-    double goal;       /* for `norm` */
-    double ceiling;    /* likewise */
+    double scale;       /* the power of two on b and x that keeps squares in range */
+    double plain_unit;  /* the further factor on a plain residual, for the same purpose */
+    double goal;        /* for `norm` */
+    double ceiling;     /* likewise */
     int32_t steps_above;
     int32_t is_best; /* x has the least norm of this cycle, and is not yet copied to `best` */
     double norm;     /* the latest length of the scaled residual */

@@ -1,8 +1,8 @@
 /* The vector work of MINRES. Lanczos's recurrence makes vectors v that are orthogonal under inv(M),
  * and in whose terms A is tridiagonal; Givens rotations solve the least-squares problem for that.
  *
- * The method minimises the residual's norm under inv(M), but a solve is judged by the scaled one. So
- * the residual itself is carried too, as r = sine^2 r - (step / diagonal) v. */
+ * The method minimises the residual's norm under inv(M), but a solve is judged by the scaled one.
+ * So the residual itself is carried too, as r = sine^2 r - (step / diagonal) v. */
 #ifndef RILLE_SPARSE_MINRES_TASKS_H
 #define RILLE_SPARSE_MINRES_TASKS_H
 

@@ -102,9 +102,10 @@ void rille_solver_invert(const rille_sparse_solver *solver, rille_queue *queue, 
     else if (solver->direct)
         rille_direct_apply(solver, queue, from, to);
     else if (solver->scaling)
-        RILLE_QUEUE_SOLVER(queue, apply_scaling,
-                           &(rille_scaling_job){.scales = solver->scaling, solver->single, from, to},
-                           solver->length);
+        RILLE_QUEUE_SOLVER(
+            queue, apply_scaling,
+            &(rille_scaling_job){.scales = solver->scaling, solver->single, from, to},
+            solver->length);
     else if (solver->opts.preconditioner == rille_preconditioner_none)
         RILLE_QUEUE(queue, copy,
                     &(rille_copy_job){{to, solver->single}, {(void *)from, solver->single}},

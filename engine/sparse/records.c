@@ -95,18 +95,17 @@ static void advise(const rille_outcome *outcome, const rille_sparse_solver *solv
         ADVISE("rounding allows no less; %sraise the tolerance above that", wider);
         break;
     case RILLE_STOP_DIVERGED:
-        ADVISE("it then grew, so x is the best iterate; check that there is a solution; %s",
-               ways);
+        ADVISE("it then grew, so x is the best iterate; check that there is a solution; %s", ways);
         break;
     case RILLE_STOP_BREAKDOWN:
         if (outcome->way.method == rille_method_cg)
             ADVISE("the matrix or its preconditioner is not definite; %s", ways);
         else if (outcome->way.method == rille_method_minres)
             ADVISE("the matrix is singular, or its preconditioner is not positive definite, as "
-                   "'scaling' always is; %s", ways);
-        else
-            ADVISE("the method then divided by zero; check that there is a solution; %s",
+                   "'scaling' always is; %s",
                    ways);
+        else
+            ADVISE("the method then divided by zero; check that there is a solution; %s", ways);
         break;
     case RILLE_STOP_NOT_FINITE:
         ADVISE("look for NaN, infinity or overflow in the matrix and in b");
@@ -116,8 +115,8 @@ static void advise(const rille_outcome *outcome, const rille_sparse_solver *solv
             ADVISE("the matrix is singular to working precision, and no x meets this b; %s%s",
                    wider, ways);
         else
-        ADVISE("but the matrix is singular to working precision, so other x do as well; if any "
-               "will do, give rule = 'residual'");
+            ADVISE("but the matrix is singular to working precision, so other x do as well; if any "
+                   "will do, give rule = 'residual'");
         break;
     default:
         RILLE_ASSERT(outcome->stop == RILLE_STOP_INACCURATE);
@@ -136,7 +135,7 @@ static rille_status record_tried(const char *tried, rille_info *info, rille_erro
 }
 
 rille_status rille_outcome_record(const rille_outcome *outcome, const rille_sparse_solver *solver,
-                          rille_info *info, rille_error *err) {
+                                  rille_info *info, rille_error *err) {
     const char *tried = solver->choice.tried.message;
     if (*tried) RILLE_TRY(record_tried(tried, info, err));
     const double iterations = outcome->iterations;

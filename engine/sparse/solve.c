@@ -5,8 +5,8 @@
 #include "sparse/krylov.h"
 #include <string.h>
 
-#define SAFETY 5      /* on a gain that is only estimated */
-#define ERROR_AIM 100 /* for the stated error, in tolerances */
+#define SAFETY 5             /* on a gain that is only estimated */
+#define ERROR_AIM 100        /* for the stated error, in tolerances */
 #define ROUNDING_REACH 100   /* a scaled residual below so many epsilon |x| may be all rounding, */
 #define LARGE_REDUCTION 1e-3 /* unless it is above this share of b, and x has merely blown up */
 
@@ -14,8 +14,8 @@ typedef struct {
     rille_krylov run;
     const rille_sparse_settings *opts;
     const rille_array *b; /* the caller's, contiguous and of the solver's type */
-    void *kept;       /* the x with the least true residual, in the solver's order */
-    double kept_norm; /* that residual */
+    void *kept;           /* the x with the least true residual, in the solver's order */
+    double kept_norm;     /* that residual */
     double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
     double error;        /* the estimated bound of |x - exact| / |x|; NaN until one is made */
     int64_t trial_steps; /* spent on probes */
@@ -273,20 +273,32 @@ static rille_status give_out(search *self, rille_array *x) {
     return RILLE_OK;
 }
 
+static bool is_large(const rille_krylov *run) {
+    return run->state.norm > LARGE_REDUCTION * run->first.scaled;
+}
+
+static bool is_rounded(const rille_krylov *run) {
+    return run->state.norm <=
+               ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
+           !is_large(run);
+}
+
 /* Whether another way would end no better: b is not finite, the matrix has been shown singular, or
  * the residual has fallen as far as rounding lets it. */
 static bool is_final(const search *self) {
-    const rille_krylov *run = &self->run;
-    const bool is_rounded =
-        run->state.norm <= ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
-        run->state.norm <= LARGE_REDUCTION * run->first.scaled;
     switch (self->stop) {
     case RILLE_STOP_CONVERGED:
     case RILLE_STOP_SINGULAR: return true;
-    case RILLE_STOP_STAGNATION: return is_rounded;
-    case RILLE_STOP_INACCURATE: return is_rounded && !isnan(self->error);
-    default: return !isfinite(run->first.scaled);
+    case RILLE_STOP_INACCURATE: return is_rounded(&self->run) && !isnan(self->error);
+    default: return is_rounded(&self->run) || !isfinite(self->run.first.scaled);
     }
+}
+
+/* Under Flow's rule the residual is relative to a guess's, which may itself be mere rounding. */
+static bool has_no_solution(const search *self) {
+    return rille_solver_is_exact(self->run.solver) && self->run.row_scales && !is_final(self) &&
+           is_large(&self->run) && self->stop != RILLE_STOP_NOT_FINITE &&
+           self->opts->max_iterations >= RILLE_MOST_REFINEMENTS;
 }
 
 static void summarise(const search *self, rille_outcome *outcome) {
@@ -304,10 +316,12 @@ static void summarise(const search *self, rille_outcome *outcome) {
     outcome->is_closed = !isnan(self->error) && s->condition.is_closed && !is_zero;
     outcome->is_final = is_final(self);
     outcome->restarts = self->restarts;
-    outcome->has_no_solution =
-        rille_solver_is_exact(s) && !outcome->is_final && self->stop != RILLE_STOP_NOT_FINITE &&
-        self->stop != RILLE_STOP_INACCURATE && self->opts->max_iterations >= RILLE_MOST_REFINEMENTS;
+    outcome->has_no_solution = has_no_solution(self);
     if (outcome->has_no_solution) outcome->stop = RILLE_STOP_SINGULAR;
+    /* More iterations would not help a run that was too slow only for rounding. */
+    if (self->stop == RILLE_STOP_ITERATION_LIMIT && is_rounded(run) &&
+        (outcome->was_cut || rille_solver_is_exact(s)))
+        outcome->stop = RILLE_STOP_STAGNATION;
 }
 
 static rille_status keep_history(const rille_krylov *run, rille_array **out, rille_error *err) {

@@ -8,8 +8,7 @@
 #define SINGLE_TOLERANCE 1e-4 /* the default in float32 */
 #define SCALING_PASSES 12     /* each halves the decades by which the rows differ */
 
-/* Frees all that belongs to one way of solving, and keeps the system's description. */
-static void dismantle(rille_sparse_solver *self) {
+void rille_solver_dismantle(rille_sparse_solver *self) {
     if (self->replay.graph) self->replay.destroy(&self->replay);
     rille_multilevel_destroy(self->multilevel);
     rille_direct_destroy(self->direct);
@@ -35,7 +34,7 @@ static void dismantle(rille_sparse_solver *self) {
 void rille_sparse_solver_destroy(rille_sparse_solver *solver) {
     if (solver) solver->is_abandoned = true;
     if (!solver || solver->is_busy) return;
-    dismantle(solver);
+    rille_solver_dismantle(solver);
     RILLE_RELEASE(solver->pattern.start, solver->pattern.column, solver->approximate_pattern.start,
                   solver->approximate_pattern.column);
     rille_wells_release(solver->wells);
@@ -248,12 +247,12 @@ static rille_status set_up(rille_sparse_solver *self, const rille_sparse *matrix
 
 rille_status rille_solver_build(rille_sparse_solver *self, const rille_sparse *matrix,
                                 rille_way way, rille_error *err) {
-    dismantle(self);
+    rille_solver_dismantle(self);
     self->opts.method = way.method, self->opts.preconditioner = way.preconditioner;
     if (!rille_options_has(self->choice.named, "fill"))
         self->opts.fill = way.preconditioner == rille_preconditioner_ilu;
     const rille_status status = set_up(self, matrix, err);
-    if (status != RILLE_OK) dismantle(self);
+    if (status != RILLE_OK) rille_solver_dismantle(self);
     return status;
 }
 
@@ -324,8 +323,8 @@ rille_status rille_sparse_solver_update(rille_sparse_solver *solver, const rille
 }
 
 /* The options, with the defaults that depend on the matrix or on each other. */
-static rille_status read_settings(const rille_sparse *matrix, const rille_options *options, rille_sparse_settings *opts,
-                                  rille_error *err) {
+static rille_status read_settings(const rille_sparse *matrix, const rille_options *options,
+                                  rille_sparse_settings *opts, rille_error *err) {
     rille_settings_reset(&rille_sparse_module, opts);
     opts->base = rille_options_first(options);
     if (matrix->values->dtype == RILLE_FLOAT32) opts->precision = rille_precision_float;

@@ -109,12 +109,12 @@ static inline rille_way rille_solver_way(const rille_sparse_solver *solver) {
 
 /* What a pass over a matrix shows of it, as a sum of these. */
 enum {
-    RILLE_SOUND = 1,     /* it is finite, and no equation is empty */
-    RILLE_BLOCKS = 2,    /* larger than 1 */
-    RILLE_DIAGONAL = 4,  /* no scalar on the diagonal is zero or missing */
-    RILLE_ONE_SIGN = 8,  /* and they all have the same */
+    RILLE_SOUND = 1,      /* it is finite, and no equation is empty */
+    RILLE_BLOCKS = 2,     /* larger than 1 */
+    RILLE_DIAGONAL = 4,   /* no scalar on the diagonal is zero or missing */
+    RILLE_ONE_SIGN = 8,   /* and they all have the same */
     RILLE_SYMMETRIC = 16, /* but for rounding */
-    RILLE_DEFINITE = 32  /* it has those two, and is not seen to be indefinite */
+    RILLE_DEFINITE = 32   /* it has those two, and is not seen to be indefinite */
 };
 
 /* `job` needs only the matrix. A system with wells or a function is never taken for symmetric. */
@@ -126,7 +126,9 @@ rille_status rille_solver_choose(rille_sparse_solver *solver, const rille_sparse
 /* The ways that come after the solver's own, of those that `fallback` allows. */
 rille_status rille_solver_plan(const rille_sparse_solver *solver, const rille_sparse *matrix,
                                int fallback, rille_plan *plan, rille_error *err);
-/* Drops all that the present way has made, and sets another up. */
+/* Frees all that the present way has made, and keeps the system's description. */
+void rille_solver_dismantle(rille_sparse_solver *solver);
+/* Does that, and sets a way up. After a failure the solver has none. */
 rille_status rille_solver_build(rille_sparse_solver *solver, const rille_sparse *matrix,
                                 rille_way way, rille_error *err);
 /* Sets up the plan's next way that takes the matrix, and says whether there was one. */
@@ -191,9 +193,9 @@ typedef struct {
     double iterations, check_iterations, reduction, true_reduction;
     double error; /* NaN if no bound was found */
     bool is_closed;
-    bool is_nonlinear; /* the caller's function gave another residual for x at its true scale */
-    bool was_cut;      /* it was given up for being slow, and might yet have converged */
-    bool is_final;     /* the cause of any failure is not the way */
+    bool is_nonlinear;    /* the caller's function gave another residual for x at its true scale */
+    bool was_cut;         /* it was given up for being slow, and might yet have converged */
+    bool is_final;        /* the cause of any failure is not the way */
     bool has_no_solution; /* even complete factors left a large residual */
     int restarts;
     rille_array *x, *history; /* references */
@@ -218,8 +220,8 @@ rille_status rille_solver_solve(rille_sparse_solver *solver, const rille_array *
 
 /* The solver has judged the system as it rounded or scaled it. This judges the caller's own. */
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
-                                           const rille_array *b,
-                                           const rille_sparse_settings *opts, rille_error *err);
+                                           const rille_array *b, const rille_sparse_settings *opts,
+                                           rille_error *err);
 
 /* Fills all but the time and the columns, with advice if the solve has failed. */
 rille_status rille_outcome_record(const rille_outcome *outcome, const rille_sparse_solver *solver,

@@ -14,9 +14,12 @@ enum { LANES = 8 }; /* sums that grow side by side, so that none waits for the o
 
 #define IN_ANY_CASE(...) EITHER_WAY(job.single, EITHER_WAY(job.row_scales, __VA_ARGS__))
 #define AT_ANY_STAGE(...)                                                                          \
-    IN_ANY_CASE(if (job.stage == RILLE_SECOND_HALF) { EITHER_WAY(state.is_best, __VA_ARGS__) } \
-                else if (job.stage == RILLE_FIRST_HALF) { EITHER_WAY(state.is_best, __VA_ARGS__) } \
-                else if (job.stage >= RILLE_CG_WEIGHT) { EITHER_WAY(state.is_best, __VA_ARGS__) })
+    IN_ANY_CASE(                                                                                   \
+        if (job.stage == RILLE_SECOND_HALF) {                                                      \
+            EITHER_WAY(state.is_best, __VA_ARGS__)                                                 \
+        } else if (job.stage == RILLE_FIRST_HALF) {                                                \
+            EITHER_WAY(state.is_best, __VA_ARGS__)                                                 \
+        } else if (job.stage >= RILLE_CG_WEIGHT){EITHER_WAY(state.is_best, __VA_ARGS__)})
 
 /* Declares a `job` and a `state` that no store to a vector can change. */
 #define COPY_JOB(type, given)                                                                      \
@@ -49,8 +52,9 @@ enum { LANES = 8 }; /* sums that grow side by side, so that none waits for the o
     static rille_status name(const rille_queue *queue, const type *given, int64_t count,           \
                              int width) {                                                          \
         if (has_ended(queue)) return RILLE_OK;                                                     \
-        FOR_EACH_PART(count, for (int sum = 0; sum < width; sum++)                                 \
-                                 queue->parts[sum * parts + part] = name##_part(given, sum, first, end)); \
+        FOR_EACH_PART(count,                                                                       \
+                      for (int sum = 0; sum < width; sum++) queue->parts[sum * parts + part] =     \
+                          name##_part(given, sum, first, end));                                    \
         for (int sum = 0; sum < width; sum++)                                                      \
             rille_task_##name##_end(given, sum, add_parts(queue->parts + sum * parts, parts));     \
         return RILLE_OK;                                                                           \
@@ -84,7 +88,9 @@ static rille_sums add_parts(const rille_sums *parts, int64_t count) {
 #include "sparse/solver_tasks.def"
 
 const rille_solver_kernels rille_solver_cpu = {
-    NULL, NULL, NULL,
+    NULL,
+    NULL,
+    NULL,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "sparse/solver_tasks.def"
 };

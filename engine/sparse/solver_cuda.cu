@@ -29,7 +29,8 @@ static void destroy(rille_replay *replay) {
 // Giving new arguments to the last graph is much quicker than making another.
 static bool finish(const rille_queue *queue, rille_replay *replay) {
     cudaGraph_t graph = nullptr;
-    if (!succeeds(cudaStreamEndCapture(rille_cuda_of(queue->context)->stream, &graph))) return false;
+    if (!succeeds(cudaStreamEndCapture(rille_cuda_of(queue->context)->stream, &graph)))
+        return false;
     auto ready = static_cast<cudaGraphExec_t>(replay->graph);
     cudaGraphExecUpdateResultInfo unused;
     if (!ready || !succeeds(cudaGraphExecUpdate(ready, graph, &unused))) {
@@ -50,7 +51,9 @@ static rille_status replay(const rille_queue *queue, const rille_replay *recorde
 }
 
 RILLE_CUDA_KERNELS(solver) = {
-    record, finish, replay,
+    record,
+    finish,
+    replay,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "sparse/solver_tasks.def"
 };

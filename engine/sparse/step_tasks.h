@@ -77,8 +77,8 @@ RILLE_ELEMENT void rille_task_dot_end(const rille_krylov_job *job, RILLE_UNUSED 
     const bool is_first = job->stage == RILLE_CG_WEIGHT && state->steps == state->first_step;
     if (!rille_is_finite(total.first + total.second)) {
         rille_krylov_end(state, RILLE_STOP_NOT_FINITE);
-    } else if (divisor == 0 || (job->stage >= RILLE_CG_WEIGHT && !is_first &&
-                                (divisor < 0) != (state->rho < 0))) {
+    } else if (divisor == 0 ||
+               (job->stage >= RILLE_CG_WEIGHT && !is_first && (divisor < 0) != (state->rho < 0))) {
         rille_krylov_end(state, RILLE_STOP_BREAKDOWN);
     } else if (job->stage == RILLE_CG_WEIGHT) {
         state->beta = is_first ? 0 : total.first / state->rho;

@@ -49,8 +49,8 @@ static bool allow_for_scale(rille_outcome *outcome, double judged, bool is_small
 }
 
 rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_solver *solver,
-                                           const rille_array *b,
- const rille_sparse_settings *opts, rille_error *err) {
+                                           const rille_array *b, const rille_sparse_settings *opts,
+                                           rille_error *err) {
     const bool is_flow = opts->rule == rille_rule_flow;
     const double judged = outcome->reduction;
     RILLE_WORK(work, solver->arena.context, err);

@@ -79,7 +79,8 @@ local function splu(name)
   local a, b = make(name)
   local command = "OMP_NUM_THREADS=1 python3 %s/tests/baselines/splu.py %s/system.npz %s"
   return harness.in_folder(function(folder)
-    rille.save(folder .. "/system.npz", { ptr = a.ptr - 1, col = a.col - 1, values = a.values, b = b })
+    local parts = { ptr = a.ptr - 1, col = a.col - 1, values = a.values, b = b }
+    rille.save(folder .. "/system.npz", parts)
     return harness.run(command:format(harness.root, harness.quote(folder), name))
   end)
 end

@@ -19,10 +19,11 @@ end
 on_each_device("the default sparse solve", function()
   it("starts from what the matrix is", function()
     local pressure, windy = rough(30), support.diffusion(12, 12, { wind = 3 })
+    local noise = 4e-16 * rille.random.normal(pressure.values.shape)
     for _, case in ipairs {
       { "cg amg", pressure },
       { "cg amg", pressure * -1 },
-      { "cg amg", pressure:with(pressure.values * (1 + 4e-16 * rille.random.normal(pressure.values.shape))) },
+      { "cg amg", pressure:with(pressure.values * (1 + noise)) },
       { "bicgstab ilu0", windy },
       { "bicgstab ilu0", (sparse.reservoir { 5, 4, 3 }) },
       { "direct none", systems.helmholtz(20, 0.7) },
@@ -147,7 +148,8 @@ on_each_device("the default sparse solve", function()
     assert.is_true(info.reduction <= 1)
     a = sparse.from_dense { { 0, 1, 2 }, { 1, 0, 3 }, { 1, 1, 5 } }
     assert.equal("singular", select(2, sparse.solve(a, { 3, 4, 7 }, { quiet = true })).reason)
-    expect.failure("replace_zeros", sparse.solver, sparse.from_dense({ { 2, 0 }, { 0, 0 } }, { block = 2 }))
+    a = sparse.from_dense({ { 2, 0 }, { 0, 0 } }, { block = 2 })
+    expect.failure("replace_zeros", sparse.solver, a)
   end)
 end)
 

@@ -38,7 +38,8 @@ on_each_device("the direct method", function()
       assert.equal(case[1], solver.factors)
       expect.equal(sparse.solve(a, b, direct), (solver:solve(b)))
     end
-    expect.failure("row 1 of the matrix has NaN", solver.update, solver, support.diffusion(12, 12) * rille.nan)
+    local spoilt = support.diffusion(12, 12) * rille.nan
+    expect.failure("row 1 of the matrix has NaN", solver.update, solver, spoilt)
     expect.failure("last update failed", solver.solve, solver, normal(144))
   end)
 
@@ -51,8 +52,8 @@ on_each_device("the direct method", function()
     local short = { ptr = { 1, 3 }, cells = { 7, 390 }, Dinv = { { { 2 } } } }
     short.B, short.C = { { { 1 } }, { { 2 } } }, { { { -3 } }, { { -1 } } }
     local solver = sparse.solver(a, direct)
-    for _, given in ipairs { { standard = short }, { standard = short, multisegment = { long } } } do
-      given.device = a.context
+    for _, others in ipairs { {}, { long } } do
+      local given = { standard = short, multisegment = others, device = a.context }
       local wells, exact = sparse.wells(given), normal(400)
       solver:update { wells = wells }
       assert.is_true(support.error(exact, solver:precondition(a * exact - wells * exact)) < 1e-9)
@@ -66,12 +67,14 @@ on_each_device("the direct method", function()
   it("tells a singular matrix, and refuses what it cannot afford or use", function()
     local a = sparse.from_dense { { 1, 2 }, { 2, 4 } }
     for _, b in ipairs { { 1, 2 }, { 1, 0 } } do
-      assert.equal("singular", select(2, sparse.solve(a, b, { method = "direct", quiet = true })).reason)
+      local _, info = sparse.solve(a, b, { method = "direct", quiet = true })
+      assert.equal("singular", info.reason)
     end
     a = support.diffusion(30, 30, { wind = 1 })
     expect.failure("raise 'memory'", sparse.solver, a, { method = "direct", memory = 5e5 })
     for name, value in pairs { preconditioner = "ilu0", P = a, ordering = "rcm" } do
-      expect.failure("takes no preconditioner", sparse.solver, a, { method = "direct", [name] = value })
+      local opts = { method = "direct", [name] = value }
+      expect.failure("takes no preconditioner", sparse.solver, a, opts)
     end
     expect.failure("method needs a matrix", sparse.solve, function(x) return x end, { 1 }, direct)
   end)
@@ -128,7 +131,7 @@ on_each_device("several right-hand sides", function()
     assert.matches("^the worst of 3 columns: converged", tostring(info))
     expect.equal({ 0, 0, 0 }, select(2, solver:solve(b, { guess = x })).column_iterations)
     expect.equal(x[{ {}, 1 }]:reshape { 20, 3 }, (solver:solve(b[{ {}, 1 }]:reshape { 20, 3 })))
-    expect.failure("guess has shape 60, but b has 60x3", solver.solve, solver, b, { guess = normal(60) })
+    expect.failure("60, but b has 60x3", solver.solve, solver, b, { guess = normal(60) })
     expect.failure("60 rows with a column for each", solver.solve, solver, b:transpose())
   end)
 

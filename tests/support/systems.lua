@@ -7,7 +7,7 @@ local systems = {}
 --- Waves on a square grid, whose negative eigenvalues grow in number with `shift`.
 function systems.helmholtz(side, shift) return support.diffusion(side, side, { shift = -shift }) end
 
---- Stokes flow on a staggered grid, between walls. One pressure is left out, which fixes the others.
+--- Stokes flow on a staggered grid, between walls. Leaving one pressure out fixes the others.
 function systems.stokes(side)
   local row, col, values, faces = {}, {}, {}, side * (side - 1)
   local function add(i, j, value)

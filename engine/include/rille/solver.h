@@ -1,4 +1,4 @@
-/* Iterative solvers for (A - W) x = b, where W = C^T D^-1 B is what is left of a reservoir's wells
+/* Solvers for (A - W) x = b, where W = C^T D^-1 B is what is left of a reservoir's wells
  * once their unknowns are eliminated. */
 #ifndef RILLE_SOLVER_H
 #define RILLE_SOLVER_H
@@ -46,8 +46,10 @@ RILLE_API rille_status rille_options_set_wells(rille_options *options, const cha
 
 typedef struct rille_sparse_solver rille_sparse_solver; /* opaque */
 
-/* Analyses the pattern and factorises the matrix, in its context. Options that a solve takes become
- * the defaults of its solves. Drop it with rille_sparse_solver_destroy, which accepts NULL. */
+/* Analyses the pattern and factorises the matrix, in its context. A method or preconditioner that
+ * the options do not name is chosen from the matrix, and may be replaced where it fails. Options
+ * that a solve takes become the defaults of its solves. Drop it with rille_sparse_solver_destroy,
+ * which accepts NULL. */
 RILLE_API rille_status rille_sparse_solver_create(const rille_sparse *matrix,
                                                   const rille_options *options,
                                                   rille_sparse_solver **out, rille_error *err);
@@ -71,6 +73,7 @@ RILLE_API rille_status rille_sparse_solver_describe(const rille_sparse_solver *s
                                                     rille_info *facts, rille_error *err);
 
 /* Solves into x, which has the shape of b and the solver's type, and may be b or the guess itself.
+ * A b of shape [unknowns, k] holds k right-hand sides.
  * Not converging is no failure: the record says why it stopped, and x is the best iterate. After a
  * failure x is unchanged. */
 RILLE_API rille_status rille_sparse_solve(rille_sparse_solver *solver, const rille_array *b,

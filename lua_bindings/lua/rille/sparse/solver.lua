@@ -46,8 +46,8 @@ local record_class = record.class("solve_info", Record, function(self)
   return self.tried and text .. "; tried first: " .. self.tried or text
 end)
 
---- A worker that makes the solver again must start with the same way, whatever the matrix has become.
---- A solver that has changed its way has been set up from its present system.
+--- A worker that makes the solver again must take the same method and preconditioner, whatever the
+--- matrix has become. A solver that has changed them has been set up from its present system.
 ---@param self rille.sparse.Solver
 ---@param has_changed? boolean
 local function note_way(self, has_changed)
