@@ -199,7 +199,7 @@ static rille_status settle_fallback(rille_sparse_solver *solver, const rille_opt
                    : RILLE_OK;
     const bool has_others = open && rules_for(rille_solver_way(solver), open)[1].needs >= 0;
     opts->fallback =
-        !is_fixed && has_others && !opts->weights && !opts->storage ? open : rille_fallback_none;
+        !is_fixed && has_others && !opts->weights ? open : rille_fallback_none;
     return RILLE_OK;
 }
 

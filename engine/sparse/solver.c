@@ -366,7 +366,7 @@ static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
         RILLE_TRY(keep_unrounded(self, matrix->values, err));
     }
     RILLE_TRY(build_any(self, matrix, err));
-    opts->partition = opts->permutation = opts->weights = opts->storage = NULL;
+    opts->partition = opts->permutation = opts->weights = NULL;
     opts->P = NULL, opts->wells = NULL;
     if (!opts->fallback) opts->near_null = NULL;
     return RILLE_OK;
