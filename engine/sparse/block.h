@@ -4,29 +4,46 @@
 
 #include "sparse/storage.h"
 
-#define RILLE_BLOCK_ROOM 36
+#define RILLE_BLOCK_ROOM (RILLE_SPARSE_MAX_BLOCK * RILLE_SPARSE_MAX_BLOCK)
+
+/* Runs the statement for the entry e in each row i and column j. */
+#define RILLE_EACH_ENTRY(size, ...)                                                                \
+    RILLE_UNROLL                                                                                   \
+    for (int i = 0; i < (size); i++) {                                                             \
+        RILLE_UNROLL                                                                               \
+        for (int j = 0; j < (size); j++) {                                                         \
+            const int e = i * (size) + j;                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    }
 
 RILLE_SIZED void rille_block_load(int size, const void *numbers, bool single, int64_t first,
                                   int64_t step, double *block) {
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++) block[e] = rille_load(numbers, single, first + e * step);
+    RILLE_EACH_ENTRY(size, block[e] = rille_load(numbers, single, first + e * step));
 }
 
 RILLE_SIZED void rille_block_store(int size, void *numbers, bool single, int64_t first,
                                    int64_t step, const double *block) {
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++) rille_store(numbers, single, first + e * step, block[e]);
+    RILLE_EACH_ENTRY(size, rille_store(numbers, single, first + e * step, block[e]));
 }
 
-/* sum += sign a b */
-RILLE_SIZED void rille_block_add_product(int size, double sign, const double *a, const double *b,
-                                         double *sum) {
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++) {
+/* product = a b */
+RILLE_SIZED void rille_block_multiply(int size, const double *a, const double *b, double *product) {
+    RILLE_EACH_ENTRY(size, {
+        double sum = 0;
         RILLE_UNROLL
-        for (int k = 0; k < size; k++)
-            sum[e] += sign * a[e / size * size + k] * b[k * size + e % size];
-    }
+        for (int k = 0; k < size; k++) sum += a[i * size + k] * b[k * size + j];
+        product[e] = sum;
+    });
+}
+
+/* rest -= a b */
+RILLE_SIZED void rille_block_subtract_product(int size, const double *a, const double *b,
+                                              double *rest) {
+    RILLE_EACH_ENTRY(size, {
+        RILLE_UNROLL
+        for (int k = 0; k < size; k++) rest[e] -= a[i * size + k] * b[k * size + j];
+    });
 }
 
 RILLE_SIZED void rille_block_swap_rows(int size, bool wanted, int first, int second, double *a) {
@@ -59,12 +76,15 @@ RILLE_SIZED void rille_block_clear_column(int size, int column, double *a, doubl
     }
 }
 
+RILLE_SIZED bool rille_can_hold(bool single, double value) {
+    return fabs(value) <= (single ? 3.4e38 : 1.79e308);
+}
+
 /* Destroys `a`. If it is singular, or its inverse would not be finite in the type that will hold
  * it, the result is false and the inverse is zero. */
 RILLE_SIZED bool rille_block_invert(int size, bool single, double *a, double *inverse) {
     bool is_finite = true;
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++) inverse[e] = e / size == e % size;
+    RILLE_EACH_ENTRY(size, inverse[e] = i == j);
     RILLE_UNROLL
     for (int column = 0; column < size; column++)
         rille_block_clear_column(size, column, a, inverse);
@@ -75,11 +95,10 @@ RILLE_SIZED bool rille_block_invert(int size, bool single, double *a, double *in
         RILLE_UNROLL
         for (int k = 0; k < size; k++) {
             inverse[row * size + k] *= scale;
-            is_finite &= fabs(inverse[row * size + k]) <= (single ? 3.4e38 : 1.79e308);
+            is_finite &= rille_can_hold(single, inverse[row * size + k]);
         }
     }
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e++) inverse[e] = is_finite ? inverse[e] : 0;
+    RILLE_EACH_ENTRY(size, inverse[e] = is_finite ? inverse[e] : 0);
     return is_finite;
 }
 

@@ -47,7 +47,7 @@ RILLE_SIZED double rille_row_magnitude(const rille_rows_job *job, int size, cons
     const rille_slicing *layout = &job->layout;
     const int32_t row = layout->interleaved ? i % layout->rows : i / size;
     const int within = (layout->interleaved ? i / layout->rows : i % size) * size;
-    const rille_slice slice = layout->slices[layout->slice_of[row]];
+    const rille_slice slice = rille_slice_of(layout, row);
     double sum = rille_block_magnitude(job, size, job->blocks.diagonal,
                                        rille_entry(layout, row, within, size * size),
                                        rille_entry(layout, 0, 1, 0), x, row);

@@ -1,71 +1,51 @@
-/* Filling a layout with values, and factorising it, a row at a time.
+/* What the factorisations of both devices share, and the checks of incomplete Cholesky.
  *
- * The factors are kept as M = (D + L) inv(D) (D + U). In that form L and U are the matrix's own
- * blocks for DILU, and for ILU0 too unless the graph has triangles, so they need no storage. */
+ * The factors are kept as M = (D + L) inv(D) (D + U). For each lower block of row i in turn,
+ *     P_ij -= P_ik inv(D_k) P_kj   for each j > k that both rows have,
+ * and D_i is what is left of P_ii (Saad 2003, Iterative Methods for Sparse Linear Systems, section
+ * 10.3). A block off the diagonal changes only where i, k and j form a *triangle* of the graph, and
+ * never under DILU. Elsewhere L and U are the matrix's own blocks, and need no storage. */
 #ifndef RILLE_SPARSE_FACTOR_TASKS_H
 #define RILLE_SPARSE_FACTOR_TASKS_H
 
 #include "sparse/block.h"
+#include "sparse/schedule.h"
 
 #define RILLE_FOR_ZERO 1e-15
 
 typedef struct {
     rille_slicing layout;
     rille_blocks blocks;
-    const void *values;   /* the caller's, of the blocks' type */
-    const int32_t *order; /* the caller's number for each row */
-    void *inverse;        /* of D */
-    int32_t *ready;       /* for each row, where L and U change on a GPU */
-    void *between;        /* the vector between the two sweeps */
-    bool diagonal_only, replace_zeros;
+    rille_schedule schedule;
+    const void *values;    /* the caller's, of the blocks' type */
+    const int32_t *order;  /* the caller's number for each row */
+    const uint8_t *closes; /* whether each lower slot is in a triangle; NULL if none is */
+    void *inverse;         /* of D */
+    void *between;         /* the vector between a GPU's two sweeps */
+    double shift;          /* the diagonal blocks are taken 1 + shift times */
+    bool shares_blocks;    /* with A, but for the slices that have a home of their own */
+    bool replace_zeros;
     rille_faults *faults;
 } rille_factor_job;
 
-RILLE_SIZED void rille_gather_block(const rille_factor_job *job, int size, int32_t source, void *to,
-                                    int64_t first, int64_t step) {
-    double block[RILLE_BLOCK_ROOM] = {0};
-    const bool single = job->blocks.single;
-    if (source >= 0)
-        rille_block_load(size, job->values, single, (int64_t)source * size * size, 1, block);
-    rille_block_store(size, to, single, first, step, block);
-}
-
-RILLE_SIZED void rille_gather_row(const rille_factor_job *job, int size, int32_t row) {
-    const rille_slicing *layout = &job->layout;
-    const rille_slice slice = layout->slices[layout->slice_of[row]];
-    rille_gather_block(job, size, layout->diagonal_source[row], job->blocks.diagonal,
-                       rille_entry(layout, row, 0, size * size), rille_entry(layout, 0, 1, 0));
-    RILLE_UNROLL
-    for (int side = 0; side < 2; side++)
-        for (int32_t k = 0; k < slice.width[side]; k++)
-            rille_gather_block(job, size, layout->source[side][rille_slot(&slice, side, row, k)],
-                               job->blocks.triangle[side],
-                               rille_slot_entry(&slice, side, row, k, size), slice.height);
-}
-
-RILLE_ELEMENT void rille_task_gather(const rille_factor_job *job, int64_t row) {
-    RILLE_WITH_SIZE(job->layout.block, rille_gather_row(job, size, (int32_t)row));
+RILLE_SIZED double rille_diagonal_entry(const rille_factor_job *job, const void *diagonal,
+                                        int32_t row, int i, int j) {
+    const int size = job->layout.block;
+    return rille_load(diagonal, job->blocks.single,
+                      rille_entry(&job->layout, row, i * size + j, size * size));
 }
 
 RILLE_ELEMENT rille_sums rille_task_count_zeros(const rille_factor_job *job, RILLE_UNUSED int sum,
                                                 int64_t i) {
-    const int size = job->layout.block;
-    const int64_t place =
-        rille_entry(&job->layout, i / size, (int)(i % size) * (size + 1), size * size);
-    const rille_sums zeros = {rille_load(job->blocks.diagonal, job->blocks.single, place) == 0 ? 1.0
-                                                                                               : 0};
+    const int32_t row = (int32_t)(i / job->layout.block), e = (int32_t)(i % job->layout.block);
+    const rille_sums zeros = {rille_diagonal_entry(job, job->blocks.diagonal, row, e, e) == 0 ? 1.0
+                                                                                              : 0};
     return zeros;
 }
 
 RILLE_ELEMENT void rille_task_count_zeros_end(const rille_factor_job *job, RILLE_UNUSED int sum,
                                               rille_sums total) {
     job->faults->zeros = (int32_t)total.first;
-}
-
-RILLE_SIZED void rille_replace_zeros(int size, bool wanted, double *block) {
-    RILLE_UNROLL
-    for (int e = 0; e < size * size; e += size + 1)
-        block[e] = wanted && block[e] == 0 ? RILLE_FOR_ZERO : block[e];
 }
 
 RILLE_SIZED void rille_diagonal_load(const rille_factor_job *job, int size, const void *diagonal,
@@ -75,95 +55,145 @@ RILLE_SIZED void rille_diagonal_load(const rille_factor_job *job, int size, cons
                      rille_entry(&job->layout, 0, 1, 0), block);
 }
 
-RILLE_SIZED void rille_pivot_store(const rille_factor_job *job, int size, int32_t row,
-                                   const double *block) {
-    rille_block_store(size, job->inverse, job->blocks.single,
-                      rille_entry(&job->layout, row, 0, size * size),
-                      rille_entry(&job->layout, 0, 1, 0), block);
+/* An entry of a pivot before elimination, from that of the matrix. */
+RILLE_SIZED double rille_pivot_entry(const rille_factor_job *job, bool is_diagonal, double own) {
+    return is_diagonal && job->replace_zeros && own == 0 ? RILLE_FOR_ZERO : own * (1 + job->shift);
 }
 
-/* While a row is eliminated, its pivot builds up in the place of its inverse. */
-RILLE_SIZED void rille_row_begin(const rille_factor_job *job, int size, int32_t row) {
-    double pivot[RILLE_BLOCK_ROOM];
+RILLE_SIZED void rille_pivot_begin(const rille_factor_job *job, int size, int32_t row,
+                                   double *pivot) {
     rille_diagonal_load(job, size, job->blocks.diagonal, row, pivot);
-    rille_replace_zeros(size, job->replace_zeros, pivot);
-    rille_pivot_store(job, size, row, pivot);
+    RILLE_EACH_ENTRY(size, pivot[e] = rille_pivot_entry(job, i == j, pivot[e]));
 }
 
 /* Elimination is complete on a chain or a tree, so the last pivot of a closed one cancels. Its own
  * diagonal stands in, which ties that cell down in M alone. */
-RILLE_SIZED void rille_replace_cancelled(const rille_factor_job *job, int32_t row, double *pivot) {
-    const double own = rille_load(job->blocks.diagonal, job->blocks.single, row);
-    if (fabs(*pivot) < (job->blocks.single ? 1e-7 : 2e-16) * fabs(own)) *pivot = own;
-}
-
-RILLE_SIZED void rille_row_end(const rille_factor_job *job, int size, int32_t row) {
-    double pivot[RILLE_BLOCK_ROOM], inverse[RILLE_BLOCK_ROOM];
-    rille_diagonal_load(job, size, job->inverse, row, pivot);
-    if (size == 1) rille_replace_cancelled(job, row, pivot);
-    if (!rille_block_invert(size, job->blocks.single, pivot, inverse))
+RILLE_SIZED void rille_pivot_invert(const rille_factor_job *job, int size, int32_t row,
+                                    double *pivot, double *inverse) {
+    const bool single = job->blocks.single;
+    const double own = size == 1 ? rille_load(job->blocks.diagonal, single, row) : 0;
+    if (size == 1 && fabs(*pivot) < (single ? 1e-7 : 2e-16) * fabs(own)) *pivot = own;
+    if (!rille_block_invert(size, single, pivot, inverse))
         rille_report_singular(job->faults, job->order[row]);
-    rille_pivot_store(job, size, row, inverse);
 }
 
-/* The slot of a row that holds a column, or -1. As unsigned, the unused slots sort last. */
-RILLE_ELEMENT int32_t rille_find_slot(const int32_t *columns, const rille_slice *slice, int side,
-                                      int32_t row, int32_t column) {
-    for (int32_t low = 0, high = side ? slice->width[1] : slice->width[0]; low < high;) {
+RILLE_SIZED uint32_t rille_rank(const rille_slicing *layout, int32_t column) {
+    return (uint32_t)(layout->interleaved && column >= 0 ? layout->rank[column] : column);
+}
+
+/* The slot of a row that holds a column, or -1. As unsigned, the unused slots rank last. */
+RILLE_SIZED int32_t rille_find_slot(const rille_slicing *layout, const rille_slice *slice, int side,
+                                    int32_t row, int32_t column) {
+    const int32_t *columns = layout->column[side] + rille_slot(slice, side, row, 0);
+    int32_t low = 0, high = rille_on_side(slice->width, side), found = -1;
+    while (high - low > 4) {
         const int32_t middle = low + (high - low) / 2;
-        const int32_t found = columns[rille_slot(slice, side, row, middle)];
-        if (found == column) return middle;
-        if ((uint32_t)found < (uint32_t)column)
-            low = middle + 1;
+        if (rille_rank(layout, columns[(int64_t)middle * slice->height]) <= rille_rank(layout, column))
+            low = middle;
         else
             high = middle;
     }
-    return -1;
+    RILLE_UNROLL
+    for (int k = 0; k < 4; k++)
+        if (k < high - low && columns[(int64_t)(low + k) * slice->height] == column) found = low + k;
+    return found;
 }
 
-/* Takes multiplier times a block of an earlier row from the row's block in that column. */
-RILLE_SIZED void rille_row_update(const rille_factor_job *job, int size, const rille_slice *slice,
-                                  int32_t row, int32_t column, const double *multiplier,
-                                  int64_t upper_first, int64_t upper_step) {
-    void *numbers = job->inverse;
-    int64_t first = rille_entry(&job->layout, row, 0, size * size),
-            step = rille_entry(&job->layout, 0, 1, 0);
-    if (column != row) {
-        const int side = column > row;
-        const int32_t k = job->diagonal_only
-                              ? -1
-                              : rille_find_slot(job->layout.column[side], slice, side, row, column);
-        if (k < 0) return;
-        numbers = job->blocks.triangle[side];
-        first = rille_slot_entry(slice, side, row, k, size);
-        step = slice->height;
+/* A row, and an earlier one that its lower triangle names. */
+typedef struct {
+    rille_slice slice, above;
+    int32_t row, earlier;
+} rille_row_pair;
+
+/* A column, off the row's diagonal, that the earlier row has in its upper triangle too. */
+typedef struct {
+    int32_t next;   /* where the search goes on */
+    int32_t upper;  /* the earlier row's slot */
+    int32_t side;   /* the row's triangle, */
+    int32_t target; /* and its slot there */
+} rille_triangle;
+
+/* Finds the next, if there is one, among each `stride`th candidate. The shorter row is looked up in
+ * the longer, so a row that is coupled to all the others costs little wherever it stands. */
+RILLE_SIZED bool rille_find_triangle(const rille_slicing *layout, const rille_row_pair *pair,
+                                     int32_t stride, rille_triangle *found) {
+    const int32_t lower = pair->slice.width[RILLE_LOWER],
+                  own = lower + pair->slice.width[RILLE_UPPER],
+                  theirs = pair->above.width[RILLE_UPPER];
+    while (found->next < own && found->next < theirs) {
+        const int32_t k = found->next;
+        found->next += stride;
+        if (theirs <= own) {
+            const int32_t column =
+                layout->column[RILLE_UPPER][rille_slot(&pair->above, RILLE_UPPER, pair->earlier, k)];
+            if (column < 0 || column == pair->row) continue;
+            found->upper = k, found->side = column > pair->row;
+            found->target = rille_find_slot(layout, &pair->slice, found->side, pair->row, column);
+        } else {
+            found->side = k >= lower, found->target = k >= lower ? k - lower : k;
+            const int32_t column = layout->column[found->side][rille_slot(
+                &pair->slice, found->side, pair->row, found->target)];
+            if (column < 0) continue;
+            found->upper = rille_find_slot(layout, &pair->above, RILLE_UPPER, pair->earlier, column);
+        }
+        if (found->upper >= 0 && found->target >= 0) return true;
     }
-    double upper[RILLE_BLOCK_ROOM], target[RILLE_BLOCK_ROOM];
-    const bool single = job->blocks.single;
-    rille_block_load(size, job->blocks.triangle[RILLE_UPPER], single, upper_first, upper_step,
-                     upper);
-    rille_block_load(size, numbers, single, first, step, target);
-    rille_block_add_product(size, -1, multiplier, upper, target);
-    rille_block_store(size, numbers, single, first, step, target);
+    return false;
 }
 
-/* Eliminates a row's lower slot k, whose column is the finished row `earlier`. That row's upper
- * blocks are shared among the lanes. */
-RILLE_SIZED void rille_row_eliminate(const rille_factor_job *job, int size,
-                                     const rille_slice *slice, int32_t row, int32_t k,
-                                     int32_t earlier, int lane, int lanes) {
-    const rille_slice above = job->layout.slices[job->layout.slice_of[earlier]];
-    double lower[RILLE_BLOCK_ROOM], inverse[RILLE_BLOCK_ROOM], multiplier[RILLE_BLOCK_ROOM] = {0};
-    rille_block_load(size, job->blocks.triangle[RILLE_LOWER], job->blocks.single,
-                     rille_slot_entry(slice, RILLE_LOWER, row, k, size), slice->height, lower);
-    rille_diagonal_load(job, size, job->inverse, earlier, inverse);
-    rille_block_add_product(size, 1, lower, inverse, multiplier);
-    for (int32_t j = lane; j < above.width[RILLE_UPPER]; j += lanes) {
-        const int32_t column =
-            job->layout.column[RILLE_UPPER][rille_slot(&above, RILLE_UPPER, earlier, j)];
-        if (column >= 0)
-            rille_row_update(job, size, slice, row, column, multiplier,
-                             rille_slot_entry(&above, RILLE_UPPER, earlier, j, size), above.height);
+/* Whether a slot's block is the transpose of the one that faces it, to the rounding of an assembly
+ * whose terms are as large as the diagonal. The diagonal block is the slot -1. */
+RILLE_ELEMENT bool rille_faces_its_transpose(const rille_factor_job *job, const rille_slice *slice,
+                                             int side, int32_t row, int32_t k) {
+    const rille_slicing *layout = &job->layout;
+    const rille_blocks *blocks = &job->blocks;
+    const int size = layout->block;
+    const int32_t column = k < 0 ? row : layout->column[side][rille_slot(slice, side, row, k)];
+    if (column < 0) return true;
+    const rille_slice other = rille_slice_of(layout, column);
+    const int32_t facing = k < 0 ? 0 : rille_find_slot(layout, &other, !side, column, row);
+    bool agrees = facing >= 0;
+    for (int e = 0; e < size * size && agrees; e++) {
+        const int i = e / size, j = e % size;
+        const int64_t here = rille_slot_entry(slice, side, row, k, size) + (int64_t)e * slice->height,
+                      there = rille_slot_entry(&other, !side, column, facing, size) +
+                              (int64_t)(j * size + i) * other.height;
+        const double gap = k < 0 ? rille_diagonal_entry(job, blocks->diagonal, row, i, j) -
+                                       rille_diagonal_entry(job, blocks->diagonal, row, j, i)
+                                 : rille_load(blocks->triangle[side], blocks->single, here) -
+                                       rille_load(blocks->triangle[!side], blocks->single, there);
+        agrees = fabs(gap) <=
+                 (blocks->single ? 1e-6 : 1e-12) *
+                     sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, row, i, i))) *
+                     sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, column, j, j)));
+    }
+    return agrees;
+}
+
+/* Both checks report a row that fails as if it were singular. */
+RILLE_ELEMENT void rille_task_check_symmetric(const rille_factor_job *job, int64_t item) {
+    const int32_t row = (int32_t)item;
+    const rille_slice slice = rille_slice_of(&job->layout, row);
+    bool agrees = true;
+    for (int side = 0; side < 2; side++)
+        for (int32_t k = -side; k < rille_on_side(slice.width, side) && agrees; k++)
+            agrees = rille_faces_its_transpose(job, &slice, side, row, k);
+    if (!agrees) rille_report_singular(job->faults, job->order[row]);
+}
+
+/* A pivot is positive definite if its inverse is, and then that has a Cholesky factor. */
+RILLE_ELEMENT void rille_task_check_definite(const rille_factor_job *job, int64_t row) {
+    double factor[RILLE_SPARSE_MAX_BLOCK * (RILLE_SPARSE_MAX_BLOCK + 1) / 2], *own = factor;
+    for (int i = 0; i < job->layout.block; own += ++i) {
+        const double *other = factor;
+        for (int j = 0; j <= i; other += ++j) {
+            double rest = rille_diagonal_entry(job, job->inverse, (int32_t)row, i, j);
+            for (int k = 0; k < j; k++) rest -= own[k] * other[k];
+            own[j] = j < i ? rest / other[j] : sqrt(rest);
+        }
+        if (own[i] > 0) continue;
+        rille_report_singular(job->faults, job->order[row]);
+        return;
     }
 }
 

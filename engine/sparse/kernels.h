@@ -4,7 +4,7 @@
 
 #include "core/array.h"
 #include "sparse/condition_tasks.h"
-#include "sparse/factor_tasks.h"
+#include "sparse/layout_tasks.h"
 #include "sparse/well_tasks.h"
 
 /* to = inv(M) from */
@@ -15,6 +15,7 @@ typedef struct {
     const void *from;
     void *between, *to;
     rille_faults *faults;
+    rille_schedule schedule;
 } rille_sweep_job;
 
 /* to = A x; or with pressures, to = x - A[:, pressure] pressures. The sums are in float64. */
@@ -36,7 +37,7 @@ struct rille_sparse {
 };
 
 typedef struct {
-    int slice_height;
+    int lanes; /* that share a slice */
     rille_status (*multiply_bsr)(const rille_sparse *matrix, const rille_array *x, rille_array *y,
                                  rille_error *err);
     rille_status (*multiply)(const rille_queue *queue, const rille_product_job *job);

@@ -1,132 +1,108 @@
+/* The work for each block is done by tasks on the device, and only sums over slices on the host. */
 #include "sparse/layout.h"
+#include "expr/copy.h"
 #include <stdlib.h>
 #include <string.h>
 
-void rille_ordered_clear(rille_ordered *ordered) {
-    rille_csr_clear(&ordered->pattern);
-    free(ordered->source);
-    ordered->source = NULL;
+void rille_derived_clear(rille_derived *derived) {
+    if (!derived->matrix) rille_csr_clear(&derived->pattern);
+    free(derived->source);
+    *derived = (rille_derived){0};
 }
 
-/* Whether a row has a column, not its own, that an earlier row has above its diagonal. The shorter
- * of the two rows is looked up in the longer. */
-static bool shares_a_column(const rille_csr *pattern, int32_t row, int32_t earlier) {
-    const int32_t *start = pattern->start;
-    const bool is_shorter = start[row + 1] - start[row] < start[earlier + 1] - start[earlier];
-    const int32_t shorter = is_shorter ? row : earlier, longer = is_shorter ? earlier : row;
-    for (int32_t k = start[shorter]; k < start[shorter + 1]; k++) {
-        const int32_t column = pattern->column[k];
-        if (column > earlier && column != row && rille_csr_find(pattern, longer, column) >= 0)
-            return true;
+static rille_status too_large(rille_error *err) {
+    return RILLE_INVALID(err, "with its padding, a triangle must have fewer than 2^31 blocks");
+}
+
+/* Release the copy with free. */
+static rille_status fetch(rille_queue *queue, const void *items, int64_t bytes, void *pointer) {
+    void *host;
+    RILLE_TRY(rille_host_allocate_raw(bytes, &host, queue->err));
+    memcpy(pointer, &host, sizeof host);
+    return rille_queue_download(queue, host, items, bytes);
+}
+
+/* Turns the slices' sizes into their starts. */
+static rille_status add_up_slots(rille_queue *queue, rille_slicing *layout, int side) {
+    RILLE_SCRATCH int32_t *start = NULL;
+    const int64_t bytes = ((int64_t)layout->slice_count + 1) * (int64_t)sizeof *start;
+    RILLE_TRY(fetch(queue, layout->start[side], bytes, &start));
+    for (int32_t k = 0; k < layout->slice_count; k++)
+        if (__builtin_add_overflow(start[k], start[k + 1], &start[k + 1]))
+            return too_large(queue->err);
+    layout->room[side] = start[layout->slice_count];
+    return rille_queue_upload(queue, layout->start[side], start, bytes);
+}
+
+/* A copy, if one is needed, goes into `passing`. */
+static rille_status reach_pattern(rille_arena *passing, const rille_derived *derived, rille_csr *out,
+                                  rille_error *err) {
+    const rille_sparse *matrix = derived->matrix;
+    *out = derived->pattern;
+    if (rille_context_is_host(passing->context)) return RILLE_OK;
+    if (matrix && matrix->values->context == passing->context) {
+        out->start = (int32_t *)matrix->device_start->data;
+        out->column = (int32_t *)matrix->device_column->data;
+        return RILLE_OK;
     }
-    return false;
+    const rille_csr *host = &derived->pattern;
+    RILLE_TRY(RILLE_KEEP(passing, host->start, host->rows + 1, &out->start, err));
+    return RILLE_KEEP(passing, host->column, rille_csr_entries(host), &out->column, err);
 }
 
-bool rille_has_triangles(const rille_csr *pattern) {
-    bool found = false;
-#pragma omp parallel for reduction(|| : found) if (pattern->rows > 10000)
-    for (int32_t row = 0; row < pattern->rows; row++)
-        for (int32_t k = pattern->start[row];
-             !found && k < pattern->start[row + 1] && pattern->column[k] < row; k++)
-            found = shares_a_column(pattern, row, pattern->column[k]);
-    return found;
-}
-
-static void clear_host_layout(rille_slicing *layout) {
-    void *parts[] = {layout->slices,          layout->slice_of,  layout->column[0],
-                     layout->column[1],       layout->source[0], layout->source[1],
-                     layout->diagonal_source, layout->mirror};
-    for (int k = 0; k < RILLE_COUNT_OF(parts); k++) free(parts[k]);
-}
-
-static void widen(rille_slice *slice, const rille_csr *pattern, int32_t row) {
-    int32_t width[2] = {0};
-    for (int32_t k = pattern->start[row]; k < pattern->start[row + 1]; k++)
-        width[pattern->column[k] > row] += pattern->column[k] != row;
-    for (int side = 0; side < 2; side++)
-        if (width[side] > slice->width[side]) slice->width[side] = width[side];
-    slice->height++;
-}
-
-static rille_status cut_slices(const rille_csr *pattern, const int32_t *level, int height,
-                               rille_slicing *layout, rille_error *err) {
-    RILLE_TRY(rille_host_allocate(pattern->rows, sizeof *layout->slices, &layout->slices, err));
-    RILLE_TRY(rille_host_allocate(pattern->rows, sizeof *layout->slice_of, &layout->slice_of, err));
-    for (int32_t row = 0; row < pattern->rows; layout->slice_count++) {
-        rille_slice *slice = &layout->slices[layout->slice_count];
-        const int class = rille_length_class(pattern, row);
-        *slice = (rille_slice){row, 0, {layout->slots[0], layout->slots[1]}};
-        do {
-            layout->slice_of[row] = layout->slice_count;
-            widen(slice, pattern, row++);
-        } while (row < pattern->rows && slice->height < height && level[row] == level[row - 1] &&
-                 class < RILLE_LENGTH_CLASSES - 1 && rille_length_class(pattern, row) == class);
-        for (int side = 0; side < 2; side++)
-            if (__builtin_add_overflow(layout->slots[side], slice->height * slice->width[side],
-                                       &layout->slots[side]))
-                return RILLE_INVALID(
-                    err, "with its padding, a triangle must have fewer than 2^31 blocks");
-    }
-    return RILLE_OK;
-}
-
-static rille_status allocate_unused(int64_t count, int32_t **out, rille_error *err) {
-    RILLE_TRY(rille_host_allocate(count, sizeof **out, out, err));
-    memset(*out, -1, count * sizeof **out);
-    return RILLE_OK;
-}
-
-static void fill_row(const rille_ordered *ordered, rille_slicing *layout, int32_t row) {
-    const rille_csr *pattern = &ordered->pattern;
-    const rille_slice *slice = &layout->slices[layout->slice_of[row]];
-    int32_t used[2] = {0};
-    for (int32_t k = pattern->start[row]; k < pattern->start[row + 1]; k++) {
-        const int32_t column = pattern->column[k], side = column > row;
-        if (column == row) {
-            layout->diagonal_source[row] = ordered->source[k];
-            continue;
-        }
-        const int32_t slot = rille_slot(slice, side, row, used[side]++);
-        const int32_t facing = side == RILLE_LOWER ? rille_csr_find(pattern, column, row) : -1;
-        layout->column[side][slot] = column;
-        layout->source[side][slot] = ordered->source[k];
-        if (facing >= 0) layout->mirror[slot] = ordered->source[facing];
-    }
-}
-
-static rille_status keep_layout(rille_arena *arena, const rille_slicing *host, rille_slicing *out,
-                                rille_error *err) {
-    *out = *host;
+rille_status rille_slicing_fill(rille_arena *arena, rille_queue *queue, const rille_derived *derived,
+                                const int32_t *position, rille_slicing *layout) {
+    __attribute__((cleanup(rille_arena_clear))) rille_arena passing = {arena->context};
+    rille_error *err = queue->err;
+    rille_csr pattern;
+    RILLE_TRY(reach_pattern(&passing, derived, &pattern, err));
+    if (derived->source)
+        RILLE_TRY(RILLE_KEEP(arena, derived->source, rille_csr_entries(&derived->pattern),
+                             &layout->source, err));
     for (int side = 0; side < 2; side++) {
-        RILLE_TRY(
-            RILLE_KEEP(arena, host->column[side], host->slots[side], &out->column[side], err));
-        RILLE_TRY(
-            RILLE_KEEP(arena, host->source[side], host->slots[side], &out->source[side], err));
+        RILLE_TRY(RILLE_RESERVE(arena, layout->rows, &layout->entry[side], err));
+        RILLE_TRY(RILLE_TAKE(arena, layout->slice_count + 1, &layout->start[side], err));
+        layout->home[side] = layout->start[side];
     }
-    RILLE_TRY(RILLE_KEEP(arena, host->slices, host->slice_count, &out->slices, err));
-    RILLE_TRY(RILLE_KEEP(arena, host->slice_of, host->rows, &out->slice_of, err));
-    RILLE_TRY(RILLE_KEEP(arena, host->diagonal_source, host->rows, &out->diagonal_source, err));
-    return RILLE_KEEP(arena, host->mirror, host->slots[RILLE_LOWER], &out->mirror, err);
+    RILLE_QUEUE(queue, measure_slices, &(rille_layout_job){*layout, pattern}, layout->slice_count);
+    for (int side = 0; side < 2; side++) {
+        RILLE_TRY(add_up_slots(queue, layout, side));
+        RILLE_TRY(RILLE_RESERVE(arena, layout->room[side], &layout->column[side], err));
+    }
+    return RILLE_QUEUE(queue, fill_columns, &(rille_layout_job){*layout, pattern, position},
+                       rille_count_lanes(layout));
 }
 
-rille_status rille_slicing_create(rille_arena *arena, const rille_ordered *ordered,
-                                  const rille_row_order *rows, int block, int height,
-                                  rille_slicing *out, rille_error *err) {
-    __attribute__((cleanup(clear_host_layout)))
-    rille_slicing host = {.rows = ordered->pattern.rows,
-                          .block = block,
-                          .level_count = rows->level_count,
-                          .interleaved = height > 1};
-    RILLE_TRY(cut_slices(&ordered->pattern, rows->level, height, &host, err));
-    for (int side = 0; side < 2; side++) {
-        RILLE_TRY(allocate_unused(host.slots[side], &host.column[side], err));
-        RILLE_TRY(allocate_unused(host.slots[side], &host.source[side], err));
+static rille_status move_homes(rille_arena *arena, rille_queue *queue, const uint8_t *changes,
+                               rille_slicing *layout, int side) {
+    RILLE_SCRATCH int32_t *home = NULL;
+    RILLE_TRY(fetch(queue, layout->start[side],
+                    ((int64_t)layout->slice_count + 1) * (int64_t)sizeof *home, &home));
+    for (int32_t k = 0; k < layout->slice_count; k++) {
+        if (!changes[k]) continue;
+        const int32_t slots = home[k + 1] - home[k];
+        home[k] = layout->room[side];
+        if (__builtin_add_overflow(home[k], slots, &layout->room[side]))
+            return too_large(queue->err);
     }
-    RILLE_TRY(allocate_unused(host.rows, &host.diagonal_source, err));
-    RILLE_TRY(allocate_unused(host.slots[RILLE_LOWER], &host.mirror, err));
-#pragma omp parallel for if (host.rows > 10000)
-    for (int32_t row = 0; row < host.rows; row++) fill_row(ordered, &host, row);
-    return keep_layout(arena, &host, out, err);
+    return RILLE_KEEP(arena, home, layout->slice_count, &layout->home[side], queue->err);
+}
+
+rille_status rille_find_triangles(rille_arena *arena, rille_queue *queue, rille_factor_job *job) {
+    __attribute__((cleanup(rille_arena_clear))) rille_arena passing = {arena->context};
+    RILLE_OWNED rille_array *closes = NULL;
+    RILLE_SCRATCH uint8_t *changes = NULL;
+    rille_slicing *layout = &job->layout;
+    RILLE_TRY(rille_array_zeros(arena->context, RILLE_UINT8, RILLE_SHAPE(layout->room[RILLE_LOWER]),
+                                &closes, queue->err));
+    rille_layout_job search = {*layout, .closes = (uint8_t *)closes->data};
+    RILLE_TRY(RILLE_TAKE(&passing, layout->slice_count, &search.changes, queue->err));
+    RILLE_QUEUE(queue, find_triangles, &search, rille_count_lanes(layout));
+    RILLE_TRY(fetch(queue, search.changes, layout->slice_count, &changes));
+    if (!memchr(changes, 1, layout->slice_count)) return RILLE_OK;
+    for (int side = 0; side < 2 && job->shares_blocks; side++)
+        RILLE_TRY(move_homes(arena, queue, changes, layout, side));
+    return rille_arena_hold(arena, closes, &job->closes, queue->err);
 }
 
 rille_status rille_blocks_create(rille_arena *arena, const rille_slicing *layout, bool single,
@@ -134,6 +110,6 @@ rille_status rille_blocks_create(rille_arena *arena, const rille_slicing *layout
     const size_t bytes = (size_t)layout->block * layout->block * (single ? 4 : 8);
     out->single = single;
     for (int side = 0; side < 2; side++)
-        RILLE_TRY(rille_arena_take(arena, layout->slots[side], bytes, &out->triangle[side], err));
-    return rille_arena_take(arena, layout->rows, bytes, &out->diagonal, err);
+        RILLE_TRY(rille_arena_reserve(arena, layout->room[side], bytes, &out->triangle[side], err));
+    return rille_arena_reserve(arena, layout->rows, bytes, &out->diagonal, err);
 }

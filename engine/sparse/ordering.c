@@ -5,9 +5,7 @@
 #include "sparse/ordering.h"
 #include <string.h>
 
-void rille_row_order_clear(rille_row_order *rows) {
-    RILLE_FREE(rows->order, rows->position, rows->level);
-}
+void rille_row_order_clear(rille_row_order *rows) { RILLE_FREE(rows->order, rows->position); }
 
 /* The pattern of P + P^T, without the diagonal and in no order. */
 static rille_status find_neighbours(const rille_csr *pattern, rille_csr *out, rille_error *err) {
@@ -87,77 +85,49 @@ static rille_status order_by_band(const rille_csr *graph, int32_t *order, rille_
     return RILLE_OK;
 }
 
-static rille_status order_elimination(const rille_csr *pattern, const rille_sparse_settings *opts,
-                                      int32_t **order, rille_error *err) {
-    if (opts->permutation) {
-        if (opts->permutation->size != pattern->rows)
-            return RILLE_INVALID(err, "the ordering must list all %d block rows", pattern->rows);
-        return rille_fetch_indices(opts->permutation, opts->base, pattern->rows, "ordering", order,
-                                   err);
-    }
-    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, order, err));
-    for (int32_t row = 0; row < pattern->rows; row++) (*order)[row] = row;
-    if (opts->ordering == rille_ordering_natural) return RILLE_OK;
-    RILLE_CSR rille_csr graph = {0};
-    RILLE_TRY(find_neighbours(pattern, &graph, err));
-    return (opts->ordering == rille_ordering_rcm ? order_by_band : order_by_colour)(&graph, *order,
-                                                                                    err);
-}
-
-static rille_status invert_order(rille_row_order *rows, int32_t count, rille_error *err) {
-    memset(rows->position, -1, count * sizeof *rows->position);
+static rille_status invert_order(const int32_t *order, int32_t count, int32_t **position,
+                                 rille_error *err) {
+    RILLE_TRY(RILLE_ALLOCATE(count, position, err));
+    memset(*position, -1, count * sizeof **position);
     for (int32_t place = 0; place < count; place++) {
-        if (rows->position[rows->order[place]] >= 0)
-            return RILLE_INVALID(err, "the ordering lists block row %d twice",
-                                 rows->order[place] + 1);
-        rows->position[rows->order[place]] = place;
+        if ((*position)[order[place]] >= 0)
+            return RILLE_INVALID(err, "the ordering lists block row %d twice", order[place] + 1);
+        (*position)[order[place]] = place;
     }
     return RILLE_OK;
 }
 
-/* Fills the levels, and gives their number. Those that serve both sweeps respect upper blocks too.
- */
-static int32_t find_levels(const rille_csr *pattern, rille_row_order *rows, bool both_sweeps) {
-    int32_t *level = memset(rows->level, 0, pattern->rows * sizeof *level), count = 0;
-    for (int32_t place = 0; place < pattern->rows; place++) {
-        const int32_t first = pattern->start[rows->order[place]],
-                      end = pattern->start[rows->order[place] + 1];
-        for (int32_t k = first; k < end; k++) {
-            const int32_t other = rows->position[pattern->column[k]];
-            if (other < place && level[other] >= level[place]) level[place] = level[other] + 1;
-        }
-        for (int32_t k = first; k < end && both_sweeps; k++) {
-            const int32_t other = rows->position[pattern->column[k]];
-            if (other > place && level[other] <= level[place]) level[other] = level[place] + 1;
-        }
-        if (level[place] >= count) count = level[place] + 1;
+rille_status rille_order_elimination(const rille_csr *pattern, const rille_sparse_settings *opts,
+                                     rille_row_order *out, rille_error *err) {
+    const int32_t rows = pattern->rows;
+    if (opts->permutation) {
+        if (opts->permutation->size != rows)
+            return RILLE_INVALID(err, "the ordering must list all %d block rows", rows);
+        RILLE_TRY(
+            rille_fetch_indices(opts->permutation, opts->base, rows, "ordering", &out->order, err));
+        return invert_order(out->order, rows, &out->position, err);
+    }
+    if (opts->ordering == rille_ordering_natural) return RILLE_OK;
+    RILLE_CSR rille_csr graph = {0};
+    RILLE_TRY(RILLE_ALLOCATE(rows, &out->order, err));
+    RILLE_TRY(find_neighbours(pattern, &graph, err));
+    RILLE_TRY((opts->ordering == rille_ordering_rcm ? order_by_band
+                                                    : order_by_colour)(&graph, out->order, err));
+    return invert_order(out->order, rows, &out->position, err);
+}
+
+int32_t rille_find_levels(const rille_csr *pattern, bool both_sweeps, int32_t *level) {
+    const int32_t *column = pattern->column;
+    int32_t count = 0;
+    for (int32_t row = 0; row < pattern->rows; row++) {
+        const int32_t end = pattern->start[row + 1];
+        int32_t k = pattern->start[row], own = both_sweeps ? level[row] : 0;
+        for (; k < end && column[k] < row; k++)
+            own = level[column[k]] >= own ? level[column[k]] + 1 : own;
+        for (; k < end && both_sweeps; k++)
+            if (level[column[k]] <= own) level[column[k]] = own + 1;
+        level[row] = own;
+        count = own >= count ? own + 1 : count;
     }
     return count;
-}
-
-/* By level, and within one by the class of their lengths. */
-static rille_status sort_by_level(const rille_csr *pattern, rille_row_order *rows,
-                                  rille_error *err) {
-    RILLE_CSR rille_csr groups = {0};
-    RILLE_TRY(rille_csr_group(rows->level, pattern->rows, rows->level_count, &groups, err));
-    for (int32_t k = 0; k < pattern->rows; k++) groups.column[k] = rows->order[groups.column[k]];
-    for (int32_t level = 0, place = 0; level < groups.rows; level++)
-        for (int class = 0; class < RILLE_LENGTH_CLASSES; class ++)
-            for (int32_t k = groups.start[level]; k < groups.start[level + 1]; k++)
-                if (rille_length_class(pattern, groups.column[k]) == class) {
-                    rows->order[place] = groups.column[k];
-                    rows->level[place++] = level;
-                }
-    return invert_order(rows, pattern->rows, err);
-}
-
-rille_status rille_order_rows(const rille_csr *pattern, const rille_sparse_settings *opts,
-                              bool by_level, rille_row_order *out, rille_error *err) {
-    RILLE_TRY(order_elimination(pattern, opts, &out->order, err));
-    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, &out->position, err));
-    RILLE_TRY(RILLE_ALLOCATE(pattern->rows, &out->level, err));
-    RILLE_TRY(invert_order(out, pattern->rows, err));
-    out->forward_levels = find_levels(pattern, out, false);
-    out->level_count = find_levels(pattern, out, true);
-    return by_level ? sort_by_level(pattern, out, err) : RILLE_OK;
 }

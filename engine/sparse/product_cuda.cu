@@ -5,6 +5,8 @@
 
 #define CUSPARSE(name) RILLE_LIBRARY_FUNCTION("cusparse", CUSPARSE_VER_MAJOR, decltype(&name), name)
 
+constexpr int product_threads = 128;
+
 // sum += block x[column], or the same for the pressure's column alone.
 template <int size, typename Real, bool pressure_only>
 __device__ inline void add_block(const rille_product_job &job, const Real *block, int64_t step,
@@ -16,36 +18,50 @@ __device__ inline void add_block(const rille_product_job &job, const Real *block
                              : pressure_only ? __ldg(job.pressures + column)
                                              : __ldg(x + int64_t(k) * job.layout.rows + column);
 #pragma unroll
-        for (int e = 0; e < size; e++)
-            sum[e] +=
-                __ldcs(block + (e * size + (pressure_only ? job.pressure : k)) * step) * value;
+        for (int e = 0; e < size; e++) {
+            const Real *entry = block + (e * size + (pressure_only ? job.pressure : k)) * step;
+            sum[e] += (column < 0 ? 0 : __ldcs(entry)) * value;
+        }
     }
 }
 
+// The columns of a batch of both triangles are fetched together, since x has to wait for them.
 template <int size, typename Real, bool pressure_only>
-static __global__ void __launch_bounds__(rille_block_threads)
+static __global__ void __launch_bounds__(product_threads, size <= 3 ? 8 : 4)
     product_kernel(const __grid_constant__ rille_product_job job, const int32_t *ending) {
+    constexpr int batch = RILLE_BATCH(size);
     if (this_warp() >= job.layout.slice_count) return;
-    const rille_slice slice = job.layout.slices[this_warp()];
+    const rille_slice slice = rille_slice_at(&job.layout, this_warp());
     if (ending && *ending) return;
-    const lane_share share(slice, slice.width[0] + slice.width[1]);
+    const int32_t width = max(slice.width[RILLE_LOWER], slice.width[RILLE_UPPER]);
+    const rille_share share = share_slots<size>(slice, width);
     const int64_t rows = job.layout.rows;
     double sum[size] = {};
-    if (share.is_writer)
-        add_block<size, Real, pressure_only>(
-            job, static_cast<const Real *>(job.blocks.diagonal) + share.row, rows, share.row, sum);
-#pragma unroll
-    for (int side = 0; side < 2; side++)
+    add_block<size, Real, pressure_only>(job,
+                                         static_cast<const Real *>(job.blocks.diagonal) + share.row,
+                                         rows, share.is_writer ? share.row : -1, sum);
 #pragma unroll 1
-        for (int32_t k = share.first_slot; share.has_row && k < slice.width[side];
-             k += share.slot_step)
+    for (int32_t first = share.first_slot; share.has_row && first < width;
+         first += batch * share.slot_step) {
+        int32_t column[2 * batch];
+#pragma unroll
+        for (int n = 0; n < 2 * batch; n++) {
+            const int32_t side = n / batch, k = first + n % batch * share.slot_step;
+            column[n] = k < slice.width[side]
+                            ? __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, k))
+                            : -1;
+        }
+#pragma unroll
+        for (int n = 0; n < 2 * batch; n++) {
+            const int32_t side = n / batch, k = first + n % batch * share.slot_step;
             add_block<size, Real, pressure_only>(
                 job,
                 static_cast<const Real *>(job.blocks.triangle[side]) +
                     rille_slot_entry(&slice, side, share.row, k, size),
-                slice.height,
-                __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, k)), sum);
-    share.join(sum);
+                slice.height, column[n], sum);
+        }
+    }
+    join(share, sum);
     if (!share.is_writer) return;
 #pragma unroll
     for (int e = 0; e < size; e++) {
@@ -61,15 +77,13 @@ static auto choose_kernel(const rille_product_job *job) {
 }
 
 rille_status rille_cuda_multiply(const rille_queue *queue, const rille_product_job *job) {
-    const rille_cuda *cuda = rille_cuda_of(queue->context);
-    RILLE_TRY(rille_cuda_select(cuda, queue->err));
-    void (*kernel)(rille_product_job, const int32_t *) = nullptr;
-    RILLE_WITH_SIZE(job->layout.block, kernel = job->blocks.single
-                                                    ? choose_kernel<size, float>(job)
-                                                    : choose_kernel<size, double>(job));
-    const int64_t blocks = rille_parts(job->layout.slice_count, rille_block_threads / warp_lanes);
-    kernel<<<unsigned(blocks), rille_block_threads, 0, cuda->stream>>>(*job, queue->ending);
-    return rille_cuda_launched(cuda, "a sparse product", queue->err);
+    const unsigned blocks = rille_parts(job->layout.slice_count, product_threads / warp_lanes);
+    RILLE_WITH_NARROW_SIZE(job->layout.block,
+                           return launch(queue, "a sparse product",
+                                         job->blocks.single ? choose_kernel<size, float>(job)
+                                                            : choose_kernel<size, double>(job),
+                                         {blocks, product_threads}, *job, queue->ending));
+    return rille_cuda_multiply_wide(queue, job);
 }
 
 static rille_status checked(cusparseStatus_t result, rille_error *err) {

@@ -16,19 +16,21 @@ RILLE_SIZED void NAMED(add_block)(int size, const STORED *block, const REAL *x, 
 RILLE_SIZED void NAMED(add_triangle)(int size, const rille_slicing *layout,
                                      const rille_blocks *blocks, int side, int64_t row,
                                      const REAL *x, double *sum) {
-    const int32_t first = layout->slices[row].start[side], width = layout->slices[row].width[side];
-    for (int32_t k = 0; k < width; k++) {
-        const int64_t slot = side == RILLE_LOWER ? first + k : first + width - 1 - k;
-        const STORED *block = (const STORED *)blocks->triangle[side] + slot * size * size;
-        NAMED(add_block)(size, block, x + (int64_t)layout->column[side][slot] * size, sum);
+    const int64_t first = layout->start[side][row], width = layout->start[side][row + 1] - first;
+    const int32_t *column = layout->column[side] + first;
+    const STORED *values =
+        (const STORED *)blocks->triangle[side] + (int64_t)layout->home[side][row] * size * size;
+    for (int64_t turn = 0; turn < width; turn++) {
+        const int64_t k = side == RILLE_LOWER ? turn : width - 1 - turn;
+        NAMED(add_block)(size, values + k * size * size, x + (int64_t)column[k] * size, sum);
     }
 }
 
 RILLE_SIZED void NAMED(sweep_row)(int size, const rille_sweep_job *job, int side, int64_t row) {
     const STORED *inverse = (const STORED *)job->factors.diagonal + row * size * size;
     const REAL *from = (const REAL *)job->from + row * size;
-    REAL *to = (REAL *)job->to + row * size, rest[6];
-    double sum[6] = {0}, result[6] = {0};
+    REAL *to = (REAL *)job->to + row * size, rest[RILLE_SPARSE_MAX_BLOCK];
+    double sum[RILLE_SPARSE_MAX_BLOCK] = {0}, result[RILLE_SPARSE_MAX_BLOCK] = {0};
     NAMED(add_triangle)(size, &job->layout, &job->factors, side, row, job->to, sum);
     RILLE_UNROLL
     for (int e = 0; e < size; e++)
@@ -39,18 +41,20 @@ RILLE_SIZED void NAMED(sweep_row)(int size, const rille_sweep_job *job, int side
         to[e] = (REAL)(side == RILLE_LOWER ? result[e] : to[e] - result[e]);
 }
 
-static void NAMED(sweep)(const rille_sweep_job *job) {
-    const int64_t rows = job->layout.rows;
-    RILLE_WITH_SIZE(job->layout.block, {
-        for (int64_t row = 0; row < rows; row++) NAMED(sweep_row)(size, job, RILLE_LOWER, row);
-        for (int64_t row = rows - 1; row >= 0; row--) NAMED(sweep_row)(size, job, RILLE_UPPER, row);
+static void NAMED(sweep)(const void *given, int side, int32_t first, int32_t end) {
+    const rille_sweep_job job = *(const rille_sweep_job *)given;
+    RILLE_WITH_SIZE(job.layout.block, {
+        for (int64_t row = first; row < end && side == RILLE_LOWER; row++)
+            NAMED(sweep_row)(size, &job, RILLE_LOWER, row);
+        for (int64_t row = end - 1; row >= first && side == RILLE_UPPER; row--)
+            NAMED(sweep_row)(size, &job, RILLE_UPPER, row);
     });
 }
 
 #ifdef WITH_PRODUCTS
 RILLE_SIZED void NAMED(multiply_row)(int size, const rille_product_job *job, int64_t row) {
     const STORED *diagonal = (const STORED *)job->blocks.diagonal + row * size * size;
-    double sum[6] = {0};
+    double sum[RILLE_SPARSE_MAX_BLOCK] = {0};
     NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_LOWER, row, job->x, sum);
     NAMED(add_block)(size, diagonal, (const REAL *)job->x + row * size, sum);
     NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_UPPER, row, job->x, sum);
@@ -58,28 +62,36 @@ RILLE_SIZED void NAMED(multiply_row)(int size, const rille_product_job *job, int
     for (int e = 0; e < size; e++) rille_store(job->to, job->to_single, row * size + e, sum[e]);
 }
 
-RILLE_SIZED void NAMED(subtract_pressures)(int size, const rille_product_job *job, int64_t row) {
-    const rille_slice *slice = &job->layout.slices[row];
-    for (int64_t e = 0; e < size; e++) {
-        const int64_t within = e * size + job->pressure;
-        double sum = ((const STORED *)job->blocks.diagonal)[row * size * size + within] *
-                     job->pressures[row];
-        for (int side = 0; side < 2; side++)
-            for (int64_t slot = slice->start[side]; slot < slice->start[side] + slice->width[side];
-                 slot++)
-                sum += ((const STORED *)job->blocks.triangle[side])[slot * size * size + within] *
-                       job->pressures[job->layout.column[side][slot]];
-        rille_store(job->to, job->to_single, row * size + e,
-                    ((const REAL *)job->x)[row * size + e] - sum);
-    }
+/* sum += block[:, pressure] times a cell's pressure */
+RILLE_SIZED void NAMED(add_pressure)(int size, const rille_product_job *job, const void *blocks,
+                                     int64_t which, int64_t cell, double *sum) {
+    const STORED *column = (const STORED *)blocks + which * size * size + job->pressure;
+    RILLE_UNROLL
+    for (int e = 0; e < size; e++) sum[e] += column[(ptrdiff_t)e * size] * job->pressures[cell];
 }
 
-static void NAMED(multiply)(const rille_product_job *job, int64_t first, int64_t end) {
-    RILLE_WITH_SIZE(job->layout.block, {
-        for (int64_t row = first; row < end && job->pressures; row++)
-            NAMED(subtract_pressures)(size, job, row);
-        for (int64_t row = first; row < end && !job->pressures; row++)
-            NAMED(multiply_row)(size, job, row);
+RILLE_SIZED void NAMED(subtract_pressures)(int size, const rille_product_job *job, int64_t row) {
+    const rille_slicing *layout = &job->layout;
+    double sum[RILLE_SPARSE_MAX_BLOCK] = {0};
+    NAMED(add_pressure)(size, job, job->blocks.diagonal, row, row, sum);
+    for (int side = 0; side < 2; side++)
+        for (int64_t slot = layout->start[side][row]; slot < layout->start[side][row + 1]; slot++) {
+            const void *blocks = job->blocks.triangle[side];
+            NAMED(add_pressure)(size, job, blocks, slot, layout->column[side][slot], sum);
+        }
+    RILLE_UNROLL
+    for (int e = 0; e < size; e++)
+        rille_store(job->to, job->to_single, row * size + e,
+                    ((const REAL *)job->x)[row * size + e] - sum[e]);
+}
+
+static void NAMED(multiply)(const rille_product_job *given, int64_t first, int64_t end) {
+    const rille_product_job job = *given;
+    RILLE_WITH_SIZE(job.layout.block, {
+        for (int64_t row = first; row < end && job.pressures; row++)
+            NAMED(subtract_pressures)(size, &job, row);
+        for (int64_t row = first; row < end && !job.pressures; row++)
+            NAMED(multiply_row)(size, &job, row);
     });
 }
 
@@ -87,7 +99,7 @@ RILLE_SIZED void NAMED(multiply_bsr_row)(int size, const rille_sparse *matrix, c
                                          REAL *y, int64_t row) {
     const int32_t *start = (const int32_t *)matrix->start->data,
                   *column = (const int32_t *)matrix->column->data;
-    double sum[6] = {0};
+    double sum[RILLE_SPARSE_MAX_BLOCK] = {0};
     for (int64_t k = start[row]; k < start[row + 1]; k++) {
         const STORED *block = (const STORED *)matrix->values->data + k * size * size;
         NAMED(add_block)(size, block, x + (int64_t)column[k] * size, sum);

@@ -10,33 +10,30 @@ rille_status rille_cuda_multiply(const rille_queue *queue, const rille_product_j
 rille_status rille_cuda_factorise(const rille_queue *queue, const rille_factor_job *job);
 rille_status rille_cuda_sweep(const rille_queue *queue, const rille_sweep_job *job);
 
+// The same for wide blocks.
+rille_status rille_cuda_multiply_wide(const rille_queue *queue, const rille_product_job *job);
+rille_status rille_cuda_factorise_wide(const rille_queue *queue, const rille_factor_job *job);
+rille_status rille_cuda_sweep_wide(const rille_queue *queue, const rille_sweep_job *job);
+
 __device__ inline int this_warp() {
     return blockIdx.x * (blockDim.x / warp_lanes) + threadIdx.x / warp_lanes;
 }
-__device__ inline int count_warps() { return gridDim.x * (blockDim.x / warp_lanes); }
 
-// Each lane takes one row of a slice, unless the slice is one long row, whose slots they share.
-struct lane_share {
-    bool is_shared, has_row, is_writer;
-    int32_t row, first_slot, slot_step;
+// With enough lanes for each to take one batch of a row's slots, if there are so many.
+template <int size>
+__device__ inline rille_share share_slots(const rille_slice &slice, int32_t width) {
+    return rille_share_of(&slice, this_lane(), warp_lanes,
+                          (width + RILLE_BATCH(size) - 1) / RILLE_BATCH(size));
+}
 
-    __device__ lane_share(const rille_slice &slice, int32_t width) {
-        is_shared = slice.height == 1 && width > 3;
-        is_writer = this_lane() < slice.height;
-        has_row = is_shared || is_writer;
-        row = slice.first_row + (is_writer ? this_lane() : 0);
-        first_slot = is_shared ? this_lane() : 0;
-        slot_step = is_shared ? warp_lanes : 1;
-    }
-
-    // Gives the writer the sums of a shared row.
-    template <typename T, int count>
-    __device__ void join(T (&sums)[count]) const {
-        if (!is_shared) return;
+// Gives each row's writer the sums of its lanes.
+template <typename T, int count>
+__device__ inline void join(const rille_share &share, T (&sums)[count]) {
+#pragma unroll 1
+    for (int apart = share.spacing * share.slot_step / 2; apart >= share.spacing; apart /= 2)
 #pragma unroll
-        for (int e = 0; e < count; e++) sums[e] = add_lanes(sums[e]);
-    }
-};
+        for (int e = 0; e < count; e++) sums[e] += __shfl_down_sync(all_lanes, sums[e], apart);
+}
 
 // A result is its own signal, so no fence is needed: until it is posted, all of its bits are set.
 // That is a NaN, and a result that is NaN is posted as another.
@@ -79,21 +76,24 @@ struct patience {
     }
 };
 
+struct no_pause {
+    __device__ void operator()() const {}
+};
+
 // Waits for `count` numbers, `apart` from each other, at each of several rows. A row of -1 gives
-// zeros. All the lanes of a warp call it together.
-template <typename T, int rows, int count>
+// zeros. All the lanes of a warp call it together, and `pause` before each further try.
+template <typename T, int rows, int count, typename Pause = no_pause>
 __device__ inline void await(const T *results, int64_t apart, const int32_t (&row)[rows],
-                             T (&value)[rows][count], rille_faults *faults) {
-    bool is_due[rows], any_due;
+                             T (&value)[rows][count], rille_faults *faults, Pause pause = {}) {
+    bool is_due[rows];
 #pragma unroll
     for (int k = 0; k < rows; k++) {
         is_due[k] = row[k] >= 0;
 #pragma unroll
         for (int e = 0; e < count; e++) value[k][e] = 0;
     }
-    patience wait{faults};
-    do {
-        any_due = false;
+    for (patience wait{faults};; pause()) {
+        bool any_due = false;
 #pragma unroll
         for (int k = 0; k < rows; k++)
 #pragma unroll
@@ -106,38 +106,28 @@ __device__ inline void await(const T *results, int64_t apart, const int32_t (&ro
             for (int e = 0; e < count; e++) is_due[k] |= is_pending(value[k][e]);
             any_due |= is_due[k];
         }
-    } while (__any_sync(all_lanes, any_due && wait.lasts()));
+        if (!__any_sync(all_lanes, any_due && wait.lasts())) return;
+    }
 }
 
-constexpr int waiting_threads = 128;
+constexpr int waiting_threads = 128, waiting_warps = waiting_threads / warp_lanes;
 
-// Launches a kernel whose warps take items in turn and wait for earlier ones. A cooperative launch
-// has them all running at once. Each warp that polls slows the others, so there are only enough to
-// load the next few levels ahead. Without such a launch, only one block is sure to run as a whole.
-template <auto kernel, typename Job>
-rille_status launch_waiting(const rille_queue *queue, const Job &job, int64_t items,
-                            const char *what) {
-    const rille_cuda *cuda = rille_cuda_of(queue->context);
-    RILLE_TRY(rille_cuda_select(cuda, queue->err));
-    int fitting = 0;
-    RILLE_TRY(rille_cuda_check(
-        cuda, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fitting, kernel, waiting_threads, 0),
-        what, queue->err));
-    constexpr int warps = waiting_threads / warp_lanes;
-    constexpr int levels_ahead = 8;
-    const int64_t wanted = rille_parts(
-        rille_smaller(levels_ahead * rille_parts(items, job.layout.level_count), items), warps);
-    const int64_t blocks =
-        rille_smaller(rille_larger(wanted, 8), int64_t(fitting) * cuda->processors);
-    const void *arguments[] = {&job, &queue->ending};
-    if (cuda->can_cooperate) {
-        const cudaError_t result = cudaLaunchCooperativeKernel(
-            reinterpret_cast<void *>(kernel), unsigned(blocks), waiting_threads,
-            const_cast<void **>(arguments), 0, cuda->stream);
-        // A process that shares the card may have fewer processors than the card reports.
-        if (result != cudaErrorCooperativeLaunchTooLarge)
-            return rille_cuda_queued(cuda, result, what, queue->err);
-        cudaGetLastError();
-    }
-    return launch(queue, what, kernel, {1, waiting_threads}, job, queue->ending);
+// A warp's next turn among the slices by level, or their number when all are taken. Whatever it
+// waits for is thus in the hands of a running warp, on a card of any size. The last ticket drawn
+// leaves the count at zero.
+__device__ inline uint32_t take_turn(const rille_bands &bands, int32_t slices) {
+    const uint32_t last = slices + gridDim.x * waiting_warps - 1;
+    return __shfl_sync(all_lanes, this_lane() == 0 ? atomicInc(bands.ticket, last) : 0, 0);
+}
+
+// Launches a kernel whose warps take such turns. Each warp that polls slows the others, so there
+// are only enough to prepare some levels ahead.
+template <typename Kernel, typename Job>
+rille_status launch_by_level(const rille_queue *queue, const char *what, Kernel kernel,
+                             const Job &job, int levels_ahead) {
+    const int64_t slices = job.layout.slice_count,
+                  warps = levels_ahead * rille_parts(slices, job.schedule.bands.level_count),
+                  blocks = rille_smaller(rille_parts(rille_smaller(warps, slices), waiting_warps),
+                                         8 * rille_cuda_of(queue->context)->processors);
+    return launch(queue, what, kernel, {unsigned(blocks), waiting_threads}, job, queue->ending);
 }

@@ -3,6 +3,7 @@
 #define RILLE_SPARSE_STORAGE_H
 
 #include "core/tasks.h"
+#include "rille/sparse.h"
 
 #ifdef __CUDA_ARCH__
 #define RILLE_UNROLL _Pragma("unroll")
@@ -19,20 +20,36 @@
 #define RILLE_SIZED static inline __attribute__((always_inline))
 #endif
 
-/* Runs the statement with the constant `size` set to a block size. */
+/* Blocks up to this size have code of their own. Larger ones are *wide*, and share theirs. */
+#define RILLE_NARROW_BLOCK 6
+
+/* Runs the statement with the constant `size` set to a block's size, unless the block is wide. */
 #define RILLE_SIZE_CASE(number, ...)                                                               \
     case number: {                                                                                 \
         enum { size = number };                                                                    \
         __VA_ARGS__;                                                                               \
     } break;
+#define RILLE_NARROW_CASES(...)                                                                    \
+    RILLE_SIZE_CASE(1, __VA_ARGS__)                                                                \
+    RILLE_SIZE_CASE(2, __VA_ARGS__)                                                                \
+    RILLE_SIZE_CASE(3, __VA_ARGS__)                                                                \
+    RILLE_SIZE_CASE(4, __VA_ARGS__)                                                                \
+    RILLE_SIZE_CASE(5, __VA_ARGS__)                                                                \
+    RILLE_SIZE_CASE(6, __VA_ARGS__)
+#define RILLE_WITH_NARROW_SIZE(block, ...)                                                         \
+    switch (block) { RILLE_NARROW_CASES(__VA_ARGS__) }
+
+/* The same for any block. For a wide one `size` is a variable, so on a GPU the arrays that it
+ * indexes go to the stack, for which the driver keeps room in every thread that the card can hold.
+ */
 #define RILLE_WITH_SIZE(block, ...)                                                                \
     switch (block) {                                                                               \
-        RILLE_SIZE_CASE(1, __VA_ARGS__)                                                            \
-        RILLE_SIZE_CASE(2, __VA_ARGS__)                                                            \
-        RILLE_SIZE_CASE(3, __VA_ARGS__)                                                            \
-        RILLE_SIZE_CASE(4, __VA_ARGS__)                                                            \
-        RILLE_SIZE_CASE(5, __VA_ARGS__)                                                            \
-        RILLE_SIZE_CASE(6, __VA_ARGS__)                                                            \
+        RILLE_NARROW_CASES(__VA_ARGS__)                                                            \
+    default: {                                                                                     \
+        const int size = (block);                                                                  \
+        if (size <= RILLE_NARROW_BLOCK || size > RILLE_SPARSE_MAX_BLOCK) __builtin_unreachable();  \
+        __VA_ARGS__;                                                                               \
+    }                                                                                              \
     }
 
 /* `single` says that the numbers are float32. */
@@ -54,40 +71,82 @@ typedef struct {
     double *values;
 } rille_csr;
 
-/* The entry at a row and a column, or -1. */
-RILLE_ELEMENT int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column) {
-    for (int32_t low = csr->start[row], high = csr->start[row + 1]; low < high;) {
-        const int32_t middle = low + (high - low) / 2, found = csr->column[middle];
-        if (found == column) return middle;
-        if (found < column)
+/* A row's first entry that is not left of a column, or the row's end. */
+RILLE_ELEMENT int32_t rille_csr_seek(const rille_csr *csr, int32_t row, int32_t column) {
+    int32_t low = csr->start[row];
+    for (int32_t high = csr->start[row + 1]; low < high;) {
+        const int32_t middle = low + (high - low) / 2;
+        if (csr->column[middle] < column)
             low = middle + 1;
         else
             high = middle;
     }
-    return -1;
+    return low;
+}
+
+/* The entry at a row and a column, or -1. */
+RILLE_ELEMENT int32_t rille_csr_find(const rille_csr *csr, int32_t row, int32_t column) {
+    const int32_t k = rille_csr_seek(csr, row, column);
+    return k < csr->start[row + 1] && csr->column[k] == column ? k : -1;
 }
 
 enum { RILLE_LOWER, RILLE_UPPER };
 
-/* Rows that follow each other and do not depend on each other. Each has `width` slots in each
- * triangle, of which those that it does not need have the column -1. The rows' slots are
- * interleaved, and so are their blocks' entries, so that a warp reads consecutive words. With a
- * height of 1, as always on the CPU, that is plain BSR. */
+/* A *slice* is a run of rows that do not depend on each other. Each has `width` slots in each
+ * triangle, in the order of elimination; those that it does not need come last, with the column -1.
+ * The rows' slots are interleaved, and so are their blocks' entries, so that a warp reads
+ * consecutive words. With a height of 1 that is plain BSR. */
 typedef struct {
-    alignas(8) int32_t first_row;
-    int32_t height, start[2], width[2];
+    int32_t first_row, height, width[2];
+    int32_t start[2]; /* its first slot in each triangle */
+    int32_t home[2];  /* and its first block there */
 } rille_slice;
 
 /* A pattern whose rows and columns are in the solver's order, split into its triangles. */
 typedef struct {
-    int32_t rows, block, slice_count, level_count, slots[2];
+    int32_t rows, block, slice_count;
+    int32_t lanes;    /* that share a slice in a task: a warp, or 1 on the CPU */
+    int32_t room[2];  /* the blocks that each triangle stores */
     bool interleaved; /* vectors and diagonals hold entry e of all rows together */
-    rille_slice *slices;
-    int32_t *slice_of, *column[2];
-    /* Which of the caller's blocks fills each slot, or -1. `mirror` has the block that faces each
-     * of the lower ones. */
-    int32_t *source[2], *diagonal_source, *mirror;
+    /* These three are NULL unless it is interleaved, since each row is then a slice. */
+    int32_t *first_row; /* of each slice, and the end of the last */
+    int32_t *slice_of;  /* each row */
+    int32_t *rank;      /* each row's turn in the elimination */
+    int32_t *start[2];  /* of each slice, and the end of the last */
+    /* The same arrays, except for factors that share A's storage: the slices that elimination
+     * changes are then kept after all of A's. */
+    int32_t *home[2];
+    int32_t *column[2]; /* of each slot */
+    /* The pattern's entry for each row's first slot. The diagonal's comes just before the upper
+     * one, whose bits are inverted where there is none. */
+    int32_t *entry[2];
+    int32_t *source; /* the caller's block for each entry, or -1 for zeros; NULL if it is the same */
 } rille_slicing;
+
+RILLE_SIZED rille_slice rille_slice_at(const rille_slicing *layout, int32_t index) {
+    rille_slice slice = {index, 1};
+    if (layout->interleaved) {
+        slice.first_row = layout->first_row[index];
+        slice.height = layout->first_row[index + 1] - slice.first_row;
+    }
+    RILLE_UNROLL
+    for (int side = 0; side < 2; side++) {
+        slice.start[side] = layout->start[side][index];
+        slice.home[side] = layout->home[side][index];
+        const uint32_t slots = (uint32_t)(layout->start[side][index + 1] - slice.start[side]);
+        slice.width[side] = (int32_t)(layout->interleaved ? slots / (uint32_t)slice.height : slots);
+    }
+    return slice;
+}
+
+RILLE_SIZED rille_slice rille_slice_of(const rille_slicing *layout, int32_t row) {
+    return rille_slice_at(layout, layout->interleaved ? layout->slice_of[row] : row);
+}
+
+/* Unlike an index, this lets a GPU keep the pair in registers. */
+RILLE_SIZED int32_t rille_on_side(const int32_t pair[2], int side) {
+    return side == RILLE_LOWER ? pair[RILLE_LOWER] : pair[RILLE_UPPER];
+}
 
 /* The values for a layout. */
 typedef struct {
@@ -101,13 +160,14 @@ RILLE_SIZED int64_t rille_entry(const rille_slicing *layout, int64_t row, int e,
 }
 
 RILLE_SIZED int32_t rille_slot(const rille_slice *slice, int side, int32_t row, int32_t k) {
-    return slice->start[side] + k * slice->height + (row - slice->first_row);
+    return rille_on_side(slice->start, side) + k * slice->height + (row - slice->first_row);
 }
 
 /* Where the block in a row's slot k starts. Its entries are the slice's height apart. */
 RILLE_SIZED int64_t rille_slot_entry(const rille_slice *slice, int side, int32_t row, int32_t k,
                                      int size) {
-    return (int64_t)(slice->start[side] + k * slice->height) * size * size + row - slice->first_row;
+    return (int64_t)(rille_on_side(slice->home, side) + k * slice->height) * size * size + row -
+           slice->first_row;
 }
 
 /* A vector, addressed in the caller's numbering. Without positions, that is its own. */

@@ -4,7 +4,7 @@
 
 #include "rille/array.h"
 
-#define RILLE_SPARSE_MAX_BLOCK 6
+#define RILLE_SPARSE_MAX_BLOCK 12
 
 /* Opaque. Drop each with rille_sparse_destroy, which accepts NULL. It has fewer than 2^31 rows,
  * columns and blocks. */

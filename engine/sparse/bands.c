@@ -1,0 +1,180 @@
+/* The order in which a GPU stores the rows. A result takes several times longer to reach another
+ * multiprocessor than another warp of the same one. So the order of elimination is cut into
+ * *bands*, such as the layers of a grid, and each band is swept by one block of threads, level by
+ * level. A band needs only earlier bands, so it follows the one before it at a fixed distance: the
+ * slow trip is paid once for each band, and not once for each level. */
+#include "sparse/ordering.h"
+#include "sparse/tune.h"
+#include <math.h>
+
+enum {
+    CLASSES = 6,      /* a row of class c is shared by 2^c lanes */
+    MOST_BANDS = 128, /* a large card runs them all at once */
+    LEAST_FILL = 16   /* the rows of a band's mean level, below which warps would be half empty */
+};
+
+/* The time that a band adds to a sweep, in those in which a block does a slice. */
+#define BAND_DELAY 5.0
+
+typedef struct {
+    int32_t first_row, lowest_level;
+    int64_t first_bucket;
+} band;
+
+/* The rows are sorted into a bucket for each band, level and class. */
+typedef struct {
+    int32_t count;
+    band bands[MOST_BANDS + 1]; /* with the end of the last */
+    int32_t *buckets;           /* how many rows each has; then the place of its next one */
+    uint8_t *class_of;          /* each row */
+    int32_t slice_count, first_slice[MOST_BANDS + 1];
+    int32_t *first_row, *level_of; /* of each slice */
+    uint8_t *peers[2];
+} plan;
+
+static void clear(plan *self) {
+    RILLE_FREE(self->buckets, self->class_of, self->first_row, self->level_of, self->peers[0],
+               self->peers[1]);
+}
+
+/* Makes the forward levels serve both sweeps, as they already do if the pattern is symmetric. */
+static int32_t settle_levels(const rille_csr *pattern, int32_t *level) {
+    bool serve_both = true;
+    int32_t highest = 0;
+#pragma omp parallel for reduction(&& : serve_both) reduction(max : highest)                       \
+    if (pattern->rows > RILLE_ROWS_FOR_THREADS)
+    for (int32_t row = 0; row < pattern->rows; row++) {
+        for (int32_t k = pattern->start[row + 1] - 1;
+             k >= pattern->start[row] && pattern->column[k] > row; k--)
+            serve_both &= level[pattern->column[k]] > level[row];
+        highest = level[row] > highest ? level[row] : highest;
+    }
+    return serve_both ? highest + 1 : rille_find_levels(pattern, true, level);
+}
+
+/* With n bands a sweep takes about min(n, levels) BAND_DELAY + slices / n. */
+static int64_t count_bands(int64_t slices, int32_t levels) {
+    const double best = sqrt((double)slices / BAND_DELAY) * TUNE(0, 10) / 10;
+    return rille_smaller(levels < best ? rille_parts(slices, 16) : (int64_t)best + 1, MOST_BANDS);
+}
+
+static void cut_bands(plan *self, const int32_t *level, int32_t rows, int64_t least_rows) {
+    const int64_t fill = TUNE(1, LEAST_FILL);
+    for (int32_t row = 0; row < rows; self->count++) {
+        band *own = &self->bands[self->count];
+        int32_t lowest = level[row], highest = lowest;
+        for (row++; row < rows && (row - own->first_row < least_rows ||
+                                   row - own->first_row < fill * (highest - lowest));
+             row++) {
+            lowest = level[row] < lowest ? level[row] : lowest;
+            highest = level[row] > highest ? level[row] : highest;
+        }
+        own->lowest_level = lowest;
+        own[1] = (band){row, 0, own->first_bucket + (int64_t)CLASSES * (highest - lowest + 1)};
+    }
+}
+
+/* The blocks in a row's longer triangle, if it has a diagonal. */
+static int32_t width_of(const rille_csr *pattern, int32_t row) {
+    const int32_t split = rille_csr_seek(pattern, row, row);
+    return (int32_t)rille_larger(split - pattern->start[row], pattern->start[row + 1] - split - 1);
+}
+
+static uint8_t classify(const rille_csr *pattern, const rille_csr *matrix, int block, int32_t row) {
+    const int64_t width = rille_larger(width_of(pattern, row),
+                                       matrix->start == pattern->start ? 0 : width_of(matrix, row));
+    uint8_t class = 0;
+    while (class < CLASSES - 1 && width > RILLE_BATCH(block) << class) class ++;
+    return class;
+}
+
+static int32_t *bucket_of(const plan *self, const band *own, const int32_t *level, int32_t row) {
+    return self->buckets + own->first_bucket + (int64_t)CLASSES * (level[row] - own->lowest_level) +
+           self->class_of[row];
+}
+
+/* Cuts the buckets of one level of a band into slices, and those into steps. */
+static void cut_slices(plan *self, int32_t *buckets, int32_t level, int lanes) {
+    const int32_t first = self->slice_count;
+    for (int class = 0; class < CLASSES; class ++) {
+        int32_t row = self->first_row[self->slice_count];
+        const int32_t end = row + buckets[class];
+        buckets[class] = row;
+        while (row < end) {
+            row += (int32_t)rille_smaller(end - row, lanes >> class);
+            self->level_of[self->slice_count++] = level;
+            self->first_row[self->slice_count] = row;
+        }
+    }
+    for (int32_t slice = first; slice < self->slice_count; slice++) {
+        const int before = (slice - first) % RILLE_STEP_SLICES;
+        self->peers[RILLE_LOWER][slice] = (uint8_t)before;
+        self->peers[RILLE_UPPER][slice] =
+            (uint8_t)(rille_smaller(RILLE_STEP_SLICES - before, self->slice_count - slice) - 1);
+    }
+}
+
+static void sort_rows(plan *self, const rille_csr *pattern, const rille_csr *matrix,
+                      const rille_slicing *layout, const int32_t *level, rille_row_order *moved) {
+#pragma omp parallel for if (pattern->rows > RILLE_ROWS_FOR_THREADS)
+    for (int32_t k = 0; k < self->count; k++)
+        for (int32_t row = self->bands[k].first_row; row < self->bands[k + 1].first_row; row++) {
+            self->class_of[row] = classify(pattern, matrix, layout->block, row);
+            ++*bucket_of(self, &self->bands[k], level, row);
+        }
+    for (int32_t k = 0; k < self->count; self->first_slice[++k] = self->slice_count) {
+        int32_t own = self->bands[k].lowest_level;
+        for (int64_t b = self->bands[k].first_bucket; b < self->bands[k + 1].first_bucket;
+             b += CLASSES)
+            cut_slices(self, self->buckets + b, own++, layout->lanes);
+    }
+#pragma omp parallel for if (pattern->rows > RILLE_ROWS_FOR_THREADS)
+    for (int32_t k = 0; k < self->count; k++)
+        for (int32_t row = self->bands[k].first_row; row < self->bands[k + 1].first_row; row++) {
+            moved->position[row] = (*bucket_of(self, &self->bands[k], level, row))++;
+            moved->order[moved->position[row]] = row;
+        }
+}
+
+static rille_status keep_by_level(rille_arena *arena, const int32_t *level, int32_t count,
+                                  rille_bands *out, rille_error *err) {
+    RILLE_CSR rille_csr groups = {0};
+    RILLE_TRY(rille_csr_group(level, count, out->level_count, &groups, err));
+    return RILLE_KEEP(arena, groups.column, count, &out->by_level, err);
+}
+
+static rille_status keep(rille_arena *arena, const plan *self, rille_slicing *layout,
+                         rille_bands *out, rille_error *err) {
+    const int32_t slices = layout->slice_count = self->slice_count;
+    out->count = self->count;
+    if (getenv("FX_SAY")) fprintf(stderr, "bands %d slices %d\n", self->count, slices);
+    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 6 : 0);
+    out->tune[0] = TUNE(6, 0);
+    RILLE_TRY(RILLE_KEEP(arena, self->first_row, slices + 1, &layout->first_row, err));
+    RILLE_TRY(RILLE_KEEP(arena, self->first_slice, self->count + 1, &out->first_slice, err));
+    for (int side = 0; side < 2; side++)
+        RILLE_TRY(RILLE_KEEP(arena, self->peers[side], slices, &out->peers[side], err));
+    return keep_by_level(arena, self->level_of, slices, out, err);
+}
+
+rille_status rille_bands_create(rille_arena *arena, const rille_csr *pattern,
+                                const rille_csr *matrix, int32_t *level, rille_slicing *layout,
+                                rille_bands *out, rille_row_order *moved, rille_error *err) {
+    const int32_t rows = pattern->rows;
+    *out = (rille_bands){.level_count = settle_levels(pattern, level)};
+    RILLE_TRY(RILLE_TAKE(arena, 1, &out->ticket, err));
+    if (!layout->interleaved) return keep_by_level(arena, level, rows, out, err);
+    __attribute__((cleanup(clear))) plan self = {0};
+    const int64_t lanes = rille_larger(rows, rille_csr_entries(pattern) / 2 / RILLE_BATCH(layout->block));
+    cut_bands(&self, level, rows,
+              rille_parts(rows, count_bands(rille_parts(lanes, layout->lanes), out->level_count)));
+    RILLE_TRY(RILLE_ALLOCATE(self.bands[self.count].first_bucket, &self.buckets, err));
+    int32_t **lists[] = {&self.first_row, &self.level_of, &moved->order, &moved->position};
+    uint8_t **bytes[] = {&self.class_of, &self.peers[0], &self.peers[1]};
+    for (int k = 0; k < RILLE_COUNT_OF(lists); k++) RILLE_TRY(RILLE_ALLOCATE(rows + 1, lists[k], err));
+    for (int k = 0; k < RILLE_COUNT_OF(bytes); k++) RILLE_TRY(RILLE_ALLOCATE(rows, bytes[k], err));
+    sort_rows(&self, pattern, matrix, layout, level, moved);
+    RILLE_TRY(RILLE_KEEP(arena, moved->order, rows, &layout->rank, err));
+    RILLE_TRY(RILLE_RESERVE(arena, rows, &layout->slice_of, err));
+    return keep(arena, &self, layout, out, err);
+}
