@@ -29,12 +29,12 @@ typedef struct {
     uint8_t *class_of;          /* each row */
     int32_t slice_count, first_slice[MOST_BANDS + 1];
     int32_t *first_row, *level_of; /* of each slice */
-    uint8_t *peers[2];
+    rille_step *step_of;
+
 } plan;
 
 static void clear(plan *self) {
-    RILLE_FREE(self->buckets, self->class_of, self->first_row, self->level_of, self->peers[0],
-               self->peers[1]);
+    RILLE_FREE(self->buckets, self->class_of, self->first_row, self->level_of, self->step_of);
 }
 
 /* Makes the forward levels serve both sweeps, as they already do if the pattern is symmetric. */
@@ -93,9 +93,8 @@ static int32_t *bucket_of(const plan *self, const band *own, const int32_t *leve
            self->class_of[row];
 }
 
-/* Cuts the buckets of one level of a band into slices, and those into steps. */
+/* Cuts the buckets of one level of a band into slices. */
 static void cut_slices(plan *self, int32_t *buckets, int32_t level, int lanes) {
-    const int32_t first = self->slice_count;
     for (int class = 0; class < CLASSES; class ++) {
         int32_t row = self->first_row[self->slice_count];
         const int32_t end = row + buckets[class];
@@ -106,11 +105,17 @@ static void cut_slices(plan *self, int32_t *buckets, int32_t level, int lanes) {
             self->first_row[self->slice_count] = row;
         }
     }
-    for (int32_t slice = first; slice < self->slice_count; slice++) {
-        const int before = (slice - first) % RILLE_STEP_SLICES;
-        self->peers[RILLE_LOWER][slice] = (uint8_t)before;
-        self->peers[RILLE_UPPER][slice] =
-            (uint8_t)(rille_smaller(RILLE_STEP_SLICES - before, self->slice_count - slice) - 1);
+}
+
+/* Cuts a band's slices into steps. */
+static void cut_steps(plan *self, int32_t first, int32_t end, int most) {
+    for (rille_step step = {0}; first < end; first += step.slices) {
+        step = (rille_step){1, {step.slices}, (uint8_t)(step.number + 1)};
+        while (step.slices < most && first + step.slices < end &&
+               self->level_of[first + step.slices] == self->level_of[first])
+            step.slices++;
+        for (int k = 0; k < step.slices; k++) self->step_of[first + k] = step;
+        for (int k = 1; k <= step.beside[0]; k++) self->step_of[first - k].beside[1] = step.slices;
     }
 }
 
@@ -127,6 +132,7 @@ static void sort_rows(plan *self, const rille_csr *pattern, const rille_csr *mat
         for (int64_t b = self->bands[k].first_bucket; b < self->bands[k + 1].first_bucket;
              b += CLASSES)
             cut_slices(self, self->buckets + b, own++, layout->lanes);
+        cut_steps(self, self->first_slice[k], self->slice_count, RILLE_BAND_WARPS(layout->block) / 2);
     }
 #pragma omp parallel for if (pattern->rows > RILLE_ROWS_FOR_THREADS)
     for (int32_t k = 0; k < self->count; k++)
@@ -148,12 +154,11 @@ static rille_status keep(rille_arena *arena, const plan *self, rille_slicing *la
     const int32_t slices = layout->slice_count = self->slice_count;
     out->count = self->count;
     if (getenv("FX_SAY")) fprintf(stderr, "bands %d slices %d\n", self->count, slices);
-    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 6 : 0);
+    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 8 : 0);
     out->tune[0] = TUNE(6, 0);
     RILLE_TRY(RILLE_KEEP(arena, self->first_row, slices + 1, &layout->first_row, err));
     RILLE_TRY(RILLE_KEEP(arena, self->first_slice, self->count + 1, &out->first_slice, err));
-    for (int side = 0; side < 2; side++)
-        RILLE_TRY(RILLE_KEEP(arena, self->peers[side], slices, &out->peers[side], err));
+    RILLE_TRY(RILLE_KEEP(arena, self->step_of, slices, &out->step_of, err));
     return keep_by_level(arena, self->level_of, slices, out, err);
 }
 
@@ -170,9 +175,9 @@ rille_status rille_bands_create(rille_arena *arena, const rille_csr *pattern,
               rille_parts(rows, count_bands(rille_parts(lanes, layout->lanes), out->level_count)));
     RILLE_TRY(RILLE_ALLOCATE(self.bands[self.count].first_bucket, &self.buckets, err));
     int32_t **lists[] = {&self.first_row, &self.level_of, &moved->order, &moved->position};
-    uint8_t **bytes[] = {&self.class_of, &self.peers[0], &self.peers[1]};
     for (int k = 0; k < RILLE_COUNT_OF(lists); k++) RILLE_TRY(RILLE_ALLOCATE(rows + 1, lists[k], err));
-    for (int k = 0; k < RILLE_COUNT_OF(bytes); k++) RILLE_TRY(RILLE_ALLOCATE(rows, bytes[k], err));
+    RILLE_TRY(RILLE_ALLOCATE(rows, &self.class_of, err));
+    RILLE_TRY(RILLE_ALLOCATE(rows, &self.step_of, err));
     sort_rows(&self, pattern, matrix, layout, level, moved);
     RILLE_TRY(RILLE_KEEP(arena, moved->order, rows, &layout->rank, err));
     RILLE_TRY(RILLE_RESERVE(arena, rows, &layout->slice_of, err));

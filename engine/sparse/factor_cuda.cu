@@ -7,8 +7,8 @@ template <int size, typename Real>
 __device__ inline void peek_upper(const rille_factor_job &job, int64_t first, int32_t step,
                                   bool exists, double *block) {
     const Real *numbers = static_cast<const Real *>(job.blocks.triangle[RILLE_UPPER]) + first;
-#pragma unroll
-    for (int e = 0; e < size * size; e++) block[e] = exists ? peek(numbers + e * step) : 0;
+    each_place<size * size>(numbers, step,
+                            [&](int e, const Real *place) { block[e] = exists ? peek(place) : 0; });
 }
 
 // One number of each inverse is enough to poll.

@@ -9,20 +9,19 @@ constexpr int product_threads = 128;
 
 // sum += block x[column], or the same for the pressure's column alone.
 template <int size, typename Real, bool pressure_only>
-__device__ inline void add_block(const rille_product_job &job, const Real *block, int64_t step,
+__device__ inline void add_block(const rille_product_job &job, const Real *block, int32_t step,
                                  int32_t column, double (&sum)[size]) {
-    const Real *x = static_cast<const Real *>(job.x);
-#pragma unroll
-    for (int k = 0; k < (pressure_only ? 1 : size); k++) {
-        const double value = column < 0      ? 0
-                             : pressure_only ? __ldg(job.pressures + column)
-                                             : __ldg(x + int64_t(k) * job.layout.rows + column);
-#pragma unroll
-        for (int e = 0; e < size; e++) {
-            const Real *entry = block + (e * size + (pressure_only ? job.pressure : k)) * step;
-            sum[e] += (column < 0 ? 0 : __ldcs(entry)) * value;
-        }
-    }
+    constexpr int width = pressure_only ? 1 : size;
+    double value[width] = {};
+    if constexpr (pressure_only)
+        value[0] = column < 0 ? 0 : __ldg(job.pressures + column);
+    else
+        each_place<size>(static_cast<const Real *>(job.x) + column, job.layout.rows,
+                         [&](int k, const Real *x) { value[k] = column < 0 ? 0 : __ldg(x); });
+    if (pressure_only) block += int64_t(job.pressure) * step, step *= size;
+    each_place<size * width>(block, step, [&](int e, const Real *entry) {
+        sum[e / width] += (column < 0 ? 0 : __ldcs(entry)) * value[e % width];
+    });
 }
 
 // The columns of a batch of both triangles are fetched together, since x has to wait for them.
@@ -39,7 +38,7 @@ static __global__ void __launch_bounds__(product_threads, size <= 3 ? 8 : 4)
     double sum[size] = {};
     add_block<size, Real, pressure_only>(job,
                                          static_cast<const Real *>(job.blocks.diagonal) + share.row,
-                                         rows, share.is_writer ? share.row : -1, sum);
+                                         job.layout.rows, share.is_writer ? share.row : -1, sum);
 #pragma unroll 1
     for (int32_t first = share.first_slot; share.has_row && first < width;
          first += batch * share.slot_step) {

@@ -4,16 +4,24 @@
 
 #include "sparse/storage.h"
 
-#define RILLE_STEP_SLICES 8 /* the most in a step */
+/* The warps that sweep a band, as many as their registers allow. */
+#define RILLE_BAND_WARPS(size) ((size) <= 3 ? 16 : 8)
 
 /* How many of a row's blocks a GPU's lane holds in its registers. */
 #define RILLE_BATCH(size) ((size) <= 2 ? 4 : (size) == 3 ? 3 : (size) == 4 ? 2 : 1)
 
-/* A GPU's plan; see bands.c. A *step* is a run of a band's slices that have one level. */
+/* A *step* is a run of a band's slices that have one level, for at most half of its warps. */
+typedef struct {
+    alignas(4) uint8_t slices;
+    uint8_t beside[2]; /* the slices of the step before and after it in the band, or 0 */
+    uint8_t number;    /* in the band, modulo 256 */
+} rille_step;
+
+/* A GPU's plan; see bands.c. */
 typedef struct {
     int32_t count, level_count;
     int32_t *first_slice; /* of each band, and the end of the last */
-    uint8_t *peers[2];    /* how many of its step come before each slice, in each sweep */
+    rille_step *step_of;  /* each slice */
     int32_t *by_level;    /* all the slices */
     uint32_t *ticket;     /* hands out the work in order; it is zero between kernels */
     int tune[6];

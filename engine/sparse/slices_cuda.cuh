@@ -26,6 +26,23 @@ __device__ inline rille_share share_slots(const rille_slice &slice, int32_t widt
                           (width + RILLE_BATCH(size) - 1) / RILLE_BATCH(size));
 }
 
+// Calls visit(k, place) for `count` places that are `step` apart. Hiding where they came from keeps
+// the compiler to one instruction for each address, where it would take five.
+template <int count, typename T, typename Visit>
+__device__ inline void each_place(T *place, int32_t step, Visit visit) {
+#pragma unroll
+    for (int k = 0; k < count; k++, place += step) {
+        asm("" : "+l"(place));
+        visit(k, place);
+    }
+}
+
+// Loads numbers that are needed only once.
+template <typename T, int count>
+__device__ inline void stream(const T *first, int32_t step, T (&numbers)[count]) {
+    each_place<count>(first, step, [&](int k, const T *place) { numbers[k] = __ldcs(place); });
+}
+
 // Gives each row's writer the sums of its lanes.
 template <typename T, int count>
 __device__ inline void join(const rille_share &share, T (&sums)[count]) {
@@ -39,8 +56,8 @@ __device__ inline void join(const rille_share &share, T (&sums)[count]) {
 // That is a NaN, and a result that is NaN is posted as another.
 __device__ inline bool is_pending(double value) { return __double2hiint(value) == -1; }
 __device__ inline bool is_pending(float value) { return __float_as_int(value) == -1; }
-__device__ inline void set_pending(double *place) { *place = __longlong_as_double(-1); }
-__device__ inline void set_pending(float *place) { *place = __int_as_float(-1); }
+__device__ inline void set_pending(double *place) { __stcg(place, __longlong_as_double(-1)); }
+__device__ inline void set_pending(float *place) { __stcg(place, __int_as_float(-1)); }
 
 __device__ inline double peek(const double *place) {
     double value;
@@ -83,30 +100,24 @@ struct no_pause {
 // Waits for `count` numbers, `apart` from each other, at each of several rows. A row of -1 gives
 // zeros. All the lanes of a warp call it together, and `pause` before each further try.
 template <typename T, int rows, int count, typename Pause = no_pause>
-__device__ inline void await(const T *results, int64_t apart, const int32_t (&row)[rows],
+__device__ inline void await(const T *results, int32_t apart, const int32_t (&row)[rows],
                              T (&value)[rows][count], rille_faults *faults, Pause pause = {}) {
-    bool is_due[rows];
 #pragma unroll
-    for (int k = 0; k < rows; k++) {
-        is_due[k] = row[k] >= 0;
+    for (int k = 0; k < rows; k++)
 #pragma unroll
         for (int e = 0; e < count; e++) value[k][e] = 0;
-    }
     for (patience wait{faults};; pause()) {
-        bool any_due = false;
+        bool is_due = false;
+#pragma unroll
+        for (int k = 0; k < rows; k++)
+            each_place<count>(results + row[k], apart, [&](int e, const T *place) {
+                if (row[k] >= 0) value[k][e] = peek(place);
+            });
 #pragma unroll
         for (int k = 0; k < rows; k++)
 #pragma unroll
-            for (int e = 0; e < count; e++)
-                if (is_due[k]) value[k][e] = peek(results + e * apart + row[k]);
-#pragma unroll
-        for (int k = 0; k < rows; k++) {
-            is_due[k] = false;
-#pragma unroll
-            for (int e = 0; e < count; e++) is_due[k] |= is_pending(value[k][e]);
-            any_due |= is_due[k];
-        }
-        if (!__any_sync(all_lanes, any_due && wait.lasts())) return;
+            for (int e = 0; e < count; e++) is_due |= is_pending(value[k][e]);
+        if (!__any_sync(all_lanes, is_due) || !__all_sync(all_lanes, wait.lasts())) return;
     }
 }
 
