@@ -94,8 +94,9 @@ static rille_status add_fill(analysis *self, rille_error *err) {
     int64_t on_host;
     RILLE_TRY(rille_host_memory_limit(&on_host, err));
     const int64_t most = rille_smaller((usage->limit - usage->live) / (bytes + 17), on_host / 8);
-    RILLE_TRY(rille_fill_pattern(self->queue.context, &self->factors.pattern, (int)solver->opts.fill,
-                                 rille_smaller(most, INT32_MAX - 1), &filled, err));
+    RILLE_TRY(rille_fill_pattern(self->queue.context, &self->factors.pattern,
+                                 (int)solver->opts.fill, rille_smaller(most, INT32_MAX - 1),
+                                 &filled, err));
     succeed(&self->factors, &filled);
     return RILLE_OK;
 }
@@ -146,7 +147,8 @@ static rille_status keep_positions(analysis *self, rille_error *err) {
     RILLE_TRY(RILLE_ALLOCATE(rows, &both.order, err));
     RILLE_TRY(RILLE_ALLOCATE(rows, &both.position, err));
     for (int32_t rank = 0; rank < rows; rank++) {
-        const int32_t theirs = eliminated ? eliminated[rank] : rank, own = place ? place[rank] : rank;
+        const int32_t theirs = eliminated ? eliminated[rank] : rank,
+                      own = place ? place[rank] : rank;
         both.order[own] = theirs;
         if (eliminated) both.position[theirs] = own;
     }
@@ -158,9 +160,7 @@ static rille_status keep_positions(analysis *self, rille_error *err) {
 
 static rille_status lay_out(analysis *self, const rille_derived *derived, rille_factor_job *job) {
     rille_sparse_solver *solver = self->solver;
-    *job = (rille_factor_job){self->slices,
-                              .schedule = self->schedule,
-                              .order = self->order,
+    *job = (rille_factor_job){self->slices, .schedule = self->schedule, .order = self->order,
                               .replace_zeros = solver->opts.replace_zeros,
                               .faults = &solver->state->faults};
     return rille_slicing_fill(&solver->arena, &self->queue, derived, self->place_of_rank,
@@ -192,13 +192,13 @@ static rille_status prepare_factors(analysis *self, rille_error *err) {
 rille_status rille_solver_analyse(rille_sparse_solver *solver, const rille_sparse *a,
                                   const rille_sparse *p, rille_error *err) {
     const int lanes = ((const rille_sparse_kernels *)solver->queue.kernels)->lanes;
-    __attribute__((cleanup(clear))) analysis self = {
-        solver,
-        rille_solver_queue(solver, err),
-        {rille_csr_of(a), .matrix = a},
-        {rille_csr_of(p ? p : a), .matrix = p ? p : a},
-        .slices = {a->block_columns, a->block, a->block_columns, lanes,
-                   .interleaved = lanes > 1 && a->block <= RILLE_NARROW_BLOCK}};
+    __attribute__((cleanup(clear)))
+    analysis self = {solver,
+                     rille_solver_queue(solver, err),
+                     {rille_csr_of(a), .matrix = a},
+                     {rille_csr_of(p ? p : a), .matrix = p ? p : a},
+                     .slices = {a->block_columns, a->block, a->block_columns, lanes,
+                                .interleaved = lanes > 1 && a->block <= RILLE_NARROW_BLOCK}};
     RILLE_TRY(derive_patterns(&self, p != NULL, err));
     RILLE_TRY(plan_sweeps(&self, err));
     RILLE_TRY(keep_positions(&self, err));

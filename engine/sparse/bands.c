@@ -132,7 +132,8 @@ static void sort_rows(plan *self, const rille_csr *pattern, const rille_csr *mat
         for (int64_t b = self->bands[k].first_bucket; b < self->bands[k + 1].first_bucket;
              b += CLASSES)
             cut_slices(self, self->buckets + b, own++, layout->lanes);
-        cut_steps(self, self->first_slice[k], self->slice_count, RILLE_BAND_WARPS(layout->block) / 2);
+        cut_steps(self, self->first_slice[k], self->slice_count,
+                  RILLE_BAND_WARPS(layout->block) / 2);
     }
 #pragma omp parallel for if (pattern->rows > RILLE_ROWS_FOR_THREADS)
     for (int32_t k = 0; k < self->count; k++)
@@ -154,7 +155,7 @@ static rille_status keep(rille_arena *arena, const plan *self, rille_slicing *la
     const int32_t slices = layout->slice_count = self->slice_count;
     out->count = self->count;
     if (getenv("FX_SAY")) fprintf(stderr, "bands %d slices %d\n", self->count, slices);
-    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 8 : 0);
+    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 6 : 0);
     out->tune[0] = TUNE(6, 0);
     RILLE_TRY(RILLE_KEEP(arena, self->first_row, slices + 1, &layout->first_row, err));
     RILLE_TRY(RILLE_KEEP(arena, self->first_slice, self->count + 1, &out->first_slice, err));
@@ -170,12 +171,14 @@ rille_status rille_bands_create(rille_arena *arena, const rille_csr *pattern,
     RILLE_TRY(RILLE_TAKE(arena, 1, &out->ticket, err));
     if (!layout->interleaved) return keep_by_level(arena, level, rows, out, err);
     __attribute__((cleanup(clear))) plan self = {0};
-    const int64_t lanes = rille_larger(rows, rille_csr_entries(pattern) / 2 / RILLE_BATCH(layout->block));
+    const int64_t lanes =
+        rille_larger(rows, rille_csr_entries(pattern) / 2 / RILLE_BATCH(layout->block));
     cut_bands(&self, level, rows,
               rille_parts(rows, count_bands(rille_parts(lanes, layout->lanes), out->level_count)));
     RILLE_TRY(RILLE_ALLOCATE(self.bands[self.count].first_bucket, &self.buckets, err));
     int32_t **lists[] = {&self.first_row, &self.level_of, &moved->order, &moved->position};
-    for (int k = 0; k < RILLE_COUNT_OF(lists); k++) RILLE_TRY(RILLE_ALLOCATE(rows + 1, lists[k], err));
+    for (int k = 0; k < RILLE_COUNT_OF(lists); k++)
+        RILLE_TRY(RILLE_ALLOCATE(rows + 1, lists[k], err));
     RILLE_TRY(RILLE_ALLOCATE(rows, &self.class_of, err));
     RILLE_TRY(RILLE_ALLOCATE(rows, &self.step_of, err));
     sort_rows(&self, pattern, matrix, layout, level, moved);

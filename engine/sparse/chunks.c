@@ -45,7 +45,8 @@ static rille_status find_needs(const rille_csr *pattern, const rille_chunks *chu
     }
     for (int32_t chunk = 0; chunk < chunks->count; chunk++) {
         const int32_t end = pattern->start[chunks->first_row[chunk + 1]];
-        for (int side = 0; side < 2; side++) needs[side].start[chunk + 1] = needs[side].start[chunk];
+        for (int side = 0; side < 2; side++)
+            needs[side].start[chunk + 1] = needs[side].start[chunk];
         listed_for[chunk] = chunk + 1;
         for (int32_t k = pattern->start[chunks->first_row[chunk]]; k < end; k++) {
             const int32_t other = chunk_of[pattern->column[k]], side = other > chunk;
@@ -125,10 +126,13 @@ rille_status rille_chunks_create(rille_arena *arena, const rille_csr *pattern, i
     int32_t serial_rows = 0;
     RILLE_TRY(RILLE_ALLOCATE(rows, &chunk_of, err));
     RILLE_TRY(RILLE_ALLOCATE(rows + 1, &host.first_row, err));
-    host.count = cut(level, pattern->rows, rille_smaller(length, 64 * least), host.first_row, chunk_of);
+    host.count =
+        cut(level, pattern->rows, rille_smaller(length, 64 * least), host.first_row, chunk_of);
     RILLE_TRY(find_needs(pattern, &host, chunk_of, host.needs, err));
     RILLE_TRY(count_serial_rows(&host, &serial_rows, err));
-    if (getenv("FX_SAY")) fprintf(stderr, "chunks %d length %ld parallel %.1f\n", host.count, length, (double)rows / serial_rows);
+    if (getenv("FX_SAY"))
+        fprintf(stderr, "chunks %d length %ld parallel %.1f\n", host.count, length,
+                (double)rows / serial_rows);
     return serial_rows > rows * 2 / 3 ? RILLE_OK : keep(arena, &host, out, err);
 }
 

@@ -33,23 +33,25 @@ __device__ inline void close_triangles(const rille_factor_job &job, const rille_
                                        const rille_share &share, int32_t k, int32_t earlier) {
     constexpr bool single = sizeof(Real) == 4;
     const rille_slicing *layout = &job.layout;
-    const rille_row_pair pair = {slice, rille_slice_of(layout, max(earlier, 0)), share.row, earlier};
+    const rille_row_pair pair = {slice, rille_slice_of(layout, max(earlier, 0)), share.row,
+                                 earlier};
     rille_triangle found = {share.first_slot};
     double block[size * size], upper[size * size], multiplier[size * size];
     bool has_one = earlier >= 0 && rille_find_triangle(layout, &pair, share.slot_step, &found);
     const int32_t rows[] = {has_one ? earlier : -1};
     Real inverse[1][size * size];
     rille_block_load(size, job.blocks.triangle[RILLE_LOWER], single,
-                     rille_slot_entry(&slice, RILLE_LOWER, share.row, k, size), slice.height, block);
+                     rille_slot_entry(&slice, RILLE_LOWER, share.row, k, size), slice.height,
+                     block);
     await(static_cast<const Real *>(job.inverse), layout->rows, rows, inverse, job.faults);
     find_multiplier<size>(block, inverse[0], multiplier);
     for (; has_one; has_one = rille_find_triangle(layout, &pair, share.slot_step, &found)) {
         void *numbers = job.blocks.triangle[found.side];
         const int64_t first = rille_slot_entry(&slice, found.side, share.row, found.target, size);
         rille_block_load(size, numbers, single, first, slice.height, block);
-        peek_upper<size, Real>(job,
-                               rille_slot_entry(&pair.above, RILLE_UPPER, earlier, found.upper, size),
-                               pair.above.height, true, upper);
+        peek_upper<size, Real>(
+            job, rille_slot_entry(&pair.above, RILLE_UPPER, earlier, found.upper, size),
+            pair.above.height, true, upper);
         rille_block_subtract_product(size, multiplier, upper, block);
         rille_block_store(size, numbers, single, first, slice.height, block);
     }
@@ -91,16 +93,18 @@ struct facing_blocks {
 #pragma unroll
         for (int n = 0; n < batch; n++) {
             const int32_t k = slot(share, n);
-            row[n] = share.has_row && k < slice.width[RILLE_LOWER]
-                         ? layout->column[RILLE_LOWER][rille_slot(&slice, RILLE_LOWER, share.row, k)]
-                         : -1;
+            row[n] =
+                share.has_row && k < slice.width[RILLE_LOWER]
+                    ? layout->column[RILLE_LOWER][rille_slot(&slice, RILLE_LOWER, share.row, k)]
+                    : -1;
         }
 #pragma unroll
         for (int n = 0; n < batch; n++) above[n] = rille_slice_of(layout, max(row[n], 0));
 #pragma unroll
         for (int n = 0; n < batch; n++) {
             const int32_t k =
-                row[n] < 0 ? -1 : rille_find_slot(layout, &above[n], RILLE_UPPER, row[n], share.row);
+                row[n] < 0 ? -1
+                           : rille_find_slot(layout, &above[n], RILLE_UPPER, row[n], share.row);
             first[n] = rille_slot_entry(&above[n], RILLE_UPPER, row[n], k, size);
             step[n] = above[n].height;
             if (k < 0) row[n] = -1;
@@ -122,7 +126,8 @@ __device__ inline void reduce_pivot(const rille_factor_job &job, const rille_sli
             static_cast<const Real *>(job.blocks.triangle[RILLE_LOWER]) +
             rille_slot_entry(&slice, RILLE_LOWER, share.row, facing.slot(share, n), size);
 #pragma unroll
-        for (int e = 0; e < area; e++) lower[n][e] = facing.row[n] < 0 ? 0 : first[e * slice.height];
+        for (int e = 0; e < area; e++)
+            lower[n][e] = facing.row[n] < 0 ? 0 : first[e * slice.height];
     }
     if (job.closes) await_rows<Real>(job, facing.row);
 #pragma unroll
@@ -185,10 +190,13 @@ rille_status rille_cuda_factorise(const rille_queue *queue, const rille_factor_j
                   vector_bytes = job->layout.rows * block * (job->blocks.single ? 4 : 8);
     RILLE_TRY(set_all_pending(queue, job->between, vector_bytes));
     RILLE_TRY(set_all_pending(queue, job->inverse, vector_bytes * block));
-    RILLE_WITH_NARROW_SIZE(block, return launch_by_level(queue, "the factorisation",
-                                                         job->blocks.single
-                                                             ? factorise_kernel<size, float>
-                                                             : factorise_kernel<size, double>,
-                                                         *job, job->schedule.bands.tune[0] ? job->schedule.bands.tune[0] : job->closes ? 64 : 8));
+    RILLE_WITH_NARROW_SIZE(
+        block, return launch_by_level(queue, "the factorisation",
+                                      job->blocks.single ? factorise_kernel<size, float>
+                                                         : factorise_kernel<size, double>,
+                                      *job,
+                                      job->schedule.bands.tune[0] ? job->schedule.bands.tune[0]
+                                      : job->closes               ? 64
+                                                                  : 8));
     return rille_cuda_factorise_wide(queue, job);
 }

@@ -55,15 +55,19 @@ RILLE_SIZED void rille_diagonal_load(const rille_factor_job *job, int size, cons
                      rille_entry(&job->layout, 0, 1, 0), block);
 }
 
-/* An entry of a pivot before elimination, from that of the matrix. */
-RILLE_SIZED double rille_pivot_entry(const rille_factor_job *job, bool is_diagonal, double own) {
-    return is_diagonal && job->replace_zeros && own == 0 ? RILLE_FOR_ZERO : own * (1 + job->shift);
+RILLE_SIZED double rille_unless_zero(bool wanted, double entry) {
+    return wanted && entry == 0 ? RILLE_FOR_ZERO : entry;
+}
+
+RILLE_SIZED void rille_replace_zeros(int size, bool wanted, double *block) {
+    RILLE_EACH_ENTRY(size, block[e] = rille_unless_zero(wanted && i == j, block[e]));
 }
 
 RILLE_SIZED void rille_pivot_begin(const rille_factor_job *job, int size, int32_t row,
                                    double *pivot) {
     rille_diagonal_load(job, size, job->blocks.diagonal, row, pivot);
-    RILLE_EACH_ENTRY(size, pivot[e] = rille_pivot_entry(job, i == j, pivot[e]));
+    RILLE_EACH_ENTRY(size, pivot[e] *= 1 + job->shift);
+    rille_replace_zeros(size, job->replace_zeros, pivot);
 }
 
 /* Elimination is complete on a chain or a tree, so the last pivot of a closed one cancels. Its own
@@ -88,14 +92,16 @@ RILLE_SIZED int32_t rille_find_slot(const rille_slicing *layout, const rille_sli
     int32_t low = 0, high = rille_on_side(slice->width, side), found = -1;
     while (high - low > 4) {
         const int32_t middle = low + (high - low) / 2;
-        if (rille_rank(layout, columns[(int64_t)middle * slice->height]) <= rille_rank(layout, column))
+        if (rille_rank(layout, columns[(int64_t)middle * slice->height]) <=
+            rille_rank(layout, column))
             low = middle;
         else
             high = middle;
     }
     RILLE_UNROLL
     for (int k = 0; k < 4; k++)
-        if (k < high - low && columns[(int64_t)(low + k) * slice->height] == column) found = low + k;
+        if (k < high - low && columns[(int64_t)(low + k) * slice->height] == column)
+            found = low + k;
     return found;
 }
 
@@ -125,16 +131,19 @@ RILLE_SIZED bool rille_find_triangle(const rille_slicing *layout, const rille_ro
         found->next += stride;
         if (theirs <= own) {
             const int32_t column =
-                layout->column[RILLE_UPPER][rille_slot(&pair->above, RILLE_UPPER, pair->earlier, k)];
+                layout
+                    ->column[RILLE_UPPER][rille_slot(&pair->above, RILLE_UPPER, pair->earlier, k)];
             if (column < 0 || column == pair->row) continue;
             found->upper = k, found->side = column > pair->row;
             found->target = rille_find_slot(layout, &pair->slice, found->side, pair->row, column);
         } else {
             found->side = k >= lower, found->target = k >= lower ? k - lower : k;
-            const int32_t column = layout->column[found->side][rille_slot(
-                &pair->slice, found->side, pair->row, found->target)];
+            const int32_t column =
+                layout->column[found->side]
+                              [rille_slot(&pair->slice, found->side, pair->row, found->target)];
             if (column < 0) continue;
-            found->upper = rille_find_slot(layout, &pair->above, RILLE_UPPER, pair->earlier, column);
+            found->upper =
+                rille_find_slot(layout, &pair->above, RILLE_UPPER, pair->earlier, column);
         }
         if (found->upper >= 0 && found->target >= 0) return true;
     }
@@ -155,17 +164,18 @@ RILLE_ELEMENT bool rille_faces_its_transpose(const rille_factor_job *job, const 
     bool agrees = facing >= 0;
     for (int e = 0; e < size * size && agrees; e++) {
         const int i = e / size, j = e % size;
-        const int64_t here = rille_slot_entry(slice, side, row, k, size) + (int64_t)e * slice->height,
+        const int64_t here =
+                          rille_slot_entry(slice, side, row, k, size) + (int64_t)e * slice->height,
                       there = rille_slot_entry(&other, !side, column, facing, size) +
                               (int64_t)(j * size + i) * other.height;
         const double gap = k < 0 ? rille_diagonal_entry(job, blocks->diagonal, row, i, j) -
                                        rille_diagonal_entry(job, blocks->diagonal, row, j, i)
                                  : rille_load(blocks->triangle[side], blocks->single, here) -
                                        rille_load(blocks->triangle[!side], blocks->single, there);
-        agrees = fabs(gap) <=
-                 (blocks->single ? 1e-6 : 1e-12) *
-                     sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, row, i, i))) *
-                     sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, column, j, j)));
+        agrees =
+            fabs(gap) <= (blocks->single ? 1e-6 : 1e-12) *
+                             sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, row, i, i))) *
+                             sqrt(fabs(rille_diagonal_entry(job, blocks->diagonal, column, j, j)));
     }
     return agrees;
 }

@@ -11,7 +11,7 @@
 
 static void gather(rille_queue *queue, const rille_factor_job *job) {
     if (!job->shares_blocks || job->closes)
-        RILLE_QUEUE(queue, gather, job, rille_count_lanes(&job->layout));
+        RILLE_QUEUE(queue, gather_blocks, job, rille_count_lanes(&job->layout));
 }
 
 /* Gives the block row that has been reported, from 1, or else 0; and forgets it. */
@@ -78,8 +78,9 @@ void rille_solver_factorise(rille_sparse_solver *self, rille_queue *queue,
 void rille_solver_sweep(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                         void *to) {
     const rille_factor_job *factors = &solver->factors;
-    rille_sweep_job job = {factors->layout,  solver->swept, solver->single,  from,
-                           factors->between, to,            factors->faults, factors->schedule};
+    rille_sweep_job job = {
+        factors->layout, solver->swept,    solver->single, from, factors->between, to,
+        factors->faults, factors->schedule};
     for (int side = 0; side < 2 && is_narrowed(solver); side++)
         job.layout.home[side] = job.layout.start[side];
     RILLE_QUEUE(queue, sweep, &job);

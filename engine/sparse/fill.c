@@ -10,7 +10,8 @@ enum { SAMPLES = 63, UNSEEN = 0 };
 /* The end of a path. */
 typedef struct {
     int32_t row;
-    int32_t floor; /* the least column that it may fill, plus 1: 2 more than its highest inner row */
+    int32_t
+        floor; /* the least column that it may fill, plus 1: 2 more than its highest inner row */
 } path;
 
 /* What one thread needs for its searches. */
@@ -48,7 +49,8 @@ static rille_status find_row(search *self, int32_t row, rille_error *err) {
         for (const int64_t end = self->path_count; next < end; next++) {
             const path own = self->paths[next];
             if (own.row < row)
-                RILLE_TRY(extend(self, own.row, (int32_t)rille_larger(own.floor, own.row + 2), err));
+                RILLE_TRY(
+                    extend(self, own.row, (int32_t)rille_larger(own.floor, own.row + 2), err));
         }
     RILLE_TRY(RILLE_GROW(self->path_count, &self->columns, &self->capacity, err));
     for (int64_t k = 0; k < self->path_count; k++) {
@@ -103,10 +105,12 @@ static rille_status find_rows(const rille_context *context, const rille_csr *pat
         SEARCH search own = {pattern, fill};
 #pragma omp for schedule(dynamic, 16)
         for (int64_t first = 0; first < pattern->rows; first += RUN) {
-            if (__atomic_load_n(&total, __ATOMIC_RELAXED) > most || rille_interrupt_pending(context))
+            if (__atomic_load_n(&total, __ATOMIC_RELAXED) > most ||
+                rille_interrupt_pending(context))
                 continue;
             int64_t found = 0;
-            for (int32_t row = (int32_t)first; row < rille_smaller(first + RUN, pattern->rows); row++) {
+            for (int32_t row = (int32_t)first; row < rille_smaller(first + RUN, pattern->rows);
+                 row++) {
                 has_failed = has_failed || find_row(&own, row, NULL) != RILLE_OK;
                 if (has_failed) break;
                 found += own.count;
@@ -118,7 +122,8 @@ static rille_status find_rows(const rille_context *context, const rille_csr *pat
             __atomic_fetch_add(&total, found, __ATOMIC_RELAXED);
         }
     }
-    if (has_failed) return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory while finding the fill");
+    if (has_failed)
+        return RILLE_FAIL(err, RILLE_ENOMEM, "out of host memory while finding the fill");
     return total > most ? too_full(fill, most, err) : rille_interrupt_check(context, err);
 }
 

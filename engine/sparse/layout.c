@@ -35,8 +35,8 @@ static rille_status add_up_slots(rille_queue *queue, rille_slicing *layout, int 
 }
 
 /* A copy, if one is needed, goes into `passing`. */
-static rille_status reach_pattern(rille_arena *passing, const rille_derived *derived, rille_csr *out,
-                                  rille_error *err) {
+static rille_status reach_pattern(rille_arena *passing, const rille_derived *derived,
+                                  rille_csr *out, rille_error *err) {
     const rille_sparse *matrix = derived->matrix;
     *out = derived->pattern;
     if (rille_context_is_host(passing->context)) return RILLE_OK;
@@ -50,8 +50,9 @@ static rille_status reach_pattern(rille_arena *passing, const rille_derived *der
     return RILLE_KEEP(passing, host->column, rille_csr_entries(host), &out->column, err);
 }
 
-rille_status rille_slicing_fill(rille_arena *arena, rille_queue *queue, const rille_derived *derived,
-                                const int32_t *position, rille_slicing *layout) {
+rille_status rille_slicing_fill(rille_arena *arena, rille_queue *queue,
+                                const rille_derived *derived, const int32_t *position,
+                                rille_slicing *layout) {
     __attribute__((cleanup(rille_arena_clear))) rille_arena passing = {arena->context};
     rille_error *err = queue->err;
     rille_csr pattern;

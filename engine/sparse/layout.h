@@ -20,8 +20,9 @@ rille_status rille_fill_pattern(const rille_context *context, const rille_csr *p
                                 int64_t most, rille_derived *out, rille_error *err);
 
 /* Completes a layout whose rows have been cut into slices. `position` is on the device. */
-rille_status rille_slicing_fill(rille_arena *arena, rille_queue *queue, const rille_derived *derived,
-                                const int32_t *position, rille_slicing *layout);
+rille_status rille_slicing_fill(rille_arena *arena, rille_queue *queue,
+                                const rille_derived *derived, const int32_t *position,
+                                rille_slicing *layout);
 /* Sets the job's `closes`. If it shares A's blocks, the slices that change get homes of their own.
  */
 rille_status rille_find_triangles(rille_arena *arena, rille_queue *queue, rille_factor_job *job);

@@ -30,9 +30,12 @@ RILLE_SIZED rille_share rille_share_of(const rille_slice *slice, int lane, int l
                          : wanted > 1            ? 1 << rille_bits_for(wanted)
                                                  : 1;
     const bool has_row = within < slice->height && lane >> bits < step;
-    const rille_share share = {
-        slice->first_row + (has_row ? within : 0), lane >> bits, step, 1 << bits, has_row,
-        lane < slice->height};
+    const rille_share share = {slice->first_row + (has_row ? within : 0),
+                               lane >> bits,
+                               step,
+                               1 << bits,
+                               has_row,
+                               lane < slice->height};
     return share;
 }
 
@@ -94,12 +97,6 @@ RILLE_ELEMENT void rille_task_measure_slices(const rille_layout_job *job, int64_
     }
     layout->start[RILLE_LOWER][index + 1] = (int32_t)lower * (end - first);
     layout->start[RILLE_UPPER][index + 1] = (int32_t)upper * (end - first);
-}
-
-/* The pattern's entry for a row's first slot. */
-RILLE_SIZED int32_t rille_first_entry(const rille_slicing *layout, int side, int32_t row) {
-    const int32_t entry = layout->entry[side][row];
-    return entry < 0 ? ~entry : entry;
 }
 
 RILLE_ELEMENT void rille_task_fill_columns(const rille_layout_job *job, int64_t item) {
@@ -166,10 +163,8 @@ RILLE_SIZED rille_block_place rille_slot_place(const rille_blocks *blocks, int s
     return place;
 }
 
-/* The caller's block for an entry of the pattern, which may be -1. */
 RILLE_SIZED rille_block_place rille_source_place(const rille_factor_job *job, int size,
-                                                 int64_t entry) {
-    const int64_t source = job->layout.source && entry >= 0 ? job->layout.source[entry] : entry;
+                                                 int64_t source) {
     const rille_block_place place = {source < 0 ? NULL : (void *)job->values, job->blocks.single,
                                      source * size * size, 1};
     return place;
@@ -182,18 +177,16 @@ RILLE_SIZED void rille_gather_lane(const rille_factor_job *job, int size, int64_
     if (job->shares_blocks && lane.slice.home[RILLE_LOWER] == lane.slice.start[RILLE_LOWER]) return;
     if (lane.share.is_writer && !job->shares_blocks)
         rille_block_copy(
-            size, rille_source_place(job, size, (int64_t)layout->entry[RILLE_UPPER][row] - 1),
+            size, rille_source_place(job, size, rille_diagonal_source(layout, row)),
             rille_diagonal_place(layout, size, job->blocks.diagonal, job->blocks.single, row));
     RILLE_EACH_SLOT(lane, {
-        const bool is_used =
-            lane.slice.height == 1 || layout->column[side][rille_slot(&lane.slice, side, row, k)] >= 0;
-        const int64_t entry = is_used ? rille_first_entry(layout, side, row) + k : -1;
-        rille_block_copy(size, rille_source_place(job, size, entry),
+        const int32_t source = rille_slot_source(layout, &lane.slice, side, row, k);
+        rille_block_copy(size, rille_source_place(job, size, source),
                          rille_slot_place(&job->blocks, size, &lane.slice, side, row, k));
     });
 }
 
-RILLE_ELEMENT void rille_task_gather(const rille_factor_job *job, int64_t item) {
+RILLE_ELEMENT void rille_task_gather_blocks(const rille_factor_job *job, int64_t item) {
     RILLE_WITH_SIZE(job->layout.block, rille_gather_lane(job, size, item));
 }
 
@@ -212,9 +205,9 @@ RILLE_ELEMENT void rille_task_narrow(const rille_narrow_job *job, int64_t item) 
     if (lane.share.is_writer)
         rille_block_copy(size, rille_diagonal_place(layout, size, job->from.diagonal, false, row),
                          rille_diagonal_place(layout, size, job->to.diagonal, true, row));
-    RILLE_EACH_SLOT(lane,
-                    rille_block_copy(size, rille_slot_place(&job->from, size, &lane.slice, side, row, k),
-                                     rille_slot_place(&job->to, size, &packed, side, row, k)));
+    RILLE_EACH_SLOT(
+        lane, rille_block_copy(size, rille_slot_place(&job->from, size, &lane.slice, side, row, k),
+                               rille_slot_place(&job->to, size, &packed, side, row, k)));
 }
 
 #endif

@@ -46,9 +46,10 @@ static __global__ void __launch_bounds__(product_threads, size <= 3 ? 8 : 4)
 #pragma unroll
         for (int n = 0; n < 2 * batch; n++) {
             const int32_t side = n / batch, k = first + n % batch * share.slot_step;
-            column[n] = k < slice.width[side]
-                            ? __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, k))
-                            : -1;
+            column[n] =
+                k < slice.width[side]
+                    ? __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, k))
+                    : -1;
         }
 #pragma unroll
         for (int n = 0; n < 2 * batch; n++) {

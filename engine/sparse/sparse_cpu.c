@@ -32,8 +32,9 @@ static rille_status multiply_bsr(const rille_sparse *matrix, const rille_array *
 static rille_status multiply(const rille_queue *queue, const rille_product_job *job) {
     const int64_t block = job->layout.block;
     if (has_ended(queue)) return RILLE_OK;
-    FOR_EACH_PART(job->layout.rows * block, (job->blocks.single ? multiply_single : multiply_double)(
-                                                job, first / block, end / block));
+    FOR_EACH_PART(
+        job->layout.rows * block,
+        (job->blocks.single ? multiply_single : multiply_double)(job, first / block, end / block));
     return RILLE_OK;
 }
 

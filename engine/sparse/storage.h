@@ -120,7 +120,8 @@ typedef struct {
     /* The pattern's entry for each row's first slot. The diagonal's comes just before the upper
      * one, whose bits are inverted where there is none. */
     int32_t *entry[2];
-    int32_t *source; /* the caller's block for each entry, or -1 for zeros; NULL if it is the same */
+    int32_t
+        *source; /* the caller's block for each entry, or -1 for zeros; NULL if it is the same */
 } rille_slicing;
 
 RILLE_SIZED rille_slice rille_slice_at(const rille_slicing *layout, int32_t index) {
@@ -168,6 +169,27 @@ RILLE_SIZED int64_t rille_slot_entry(const rille_slice *slice, int side, int32_t
                                      int size) {
     return (int64_t)(rille_on_side(slice->home, side) + k * slice->height) * size * size + row -
            slice->first_row;
+}
+
+/* The pattern's entry for a row's first slot. */
+RILLE_SIZED int32_t rille_first_entry(const rille_slicing *layout, int side, int32_t row) {
+    const int32_t entry = layout->entry[side][row];
+    return entry < 0 ? ~entry : entry;
+}
+
+/* Which of the caller's blocks fills a slot, or -1 if none does. */
+RILLE_SIZED int32_t rille_slot_source(const rille_slicing *layout, const rille_slice *slice,
+                                      int side, int32_t row, int32_t k) {
+    const int32_t first = rille_first_entry(layout, side, row);
+    if (slice->height > 1 && layout->column[side][rille_slot(slice, side, row, k)] < 0) return -1;
+    return layout->source ? layout->source[first + k] : first + k;
+}
+
+/* Likewise a row's diagonal. */
+RILLE_SIZED int32_t rille_diagonal_source(const rille_slicing *layout, int32_t row) {
+    const int32_t after = layout->entry[RILLE_UPPER][row];
+    if (after < 0) return -1;
+    return layout->source ? layout->source[after - 1] : after - 1;
 }
 
 /* A vector, addressed in the caller's numbering. Without positions, that is its own. */

@@ -62,19 +62,19 @@ __device__ inline void subtract_batch(const rille_sweep_job &job, band_state<siz
         const int32_t nth = done + k * share.slot_step + share.first_slot;
         const int32_t slot = side == RILLE_LOWER ? nth : slice.width[side] - 1 - nth;
         const bool exists = share.has_row && nth < slice.width[side];
-        column[k] = exists
-                        ? __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, slot))
-                        : -1;
+        column[k] =
+            exists ? __ldcs(job.layout.column[side] + rille_slot(&slice, side, share.row, slot))
+                   : -1;
         // Any finite number can stand for a block whose vector is zero.
         stream(exists ? static_cast<const Stored *>(job.factors.triangle[side]) +
                             rille_slot_entry(&slice, side, share.row, slot, size)
                       : static_cast<const Stored *>(job.factors.diagonal) + share.row,
                exists ? slice.height : 0, block[k]);
     }
-    const int32_t edge = side == RILLE_LOWER
-                             ? max(band.first_row, slice.first_row - band.reach)
-                             : min(band.last_row - band.reach, slice.first_row + slice.height - 1) +
-                                   band.reach;
+    const int32_t edge =
+        side == RILLE_LOWER
+            ? max(band.first_row, slice.first_row - band.reach)
+            : min(band.last_row - band.reach, slice.first_row + slice.height - 1) + band.reach;
 #pragma unroll
     for (int k = 0; k < batch; k++) {
         far[k] = (side == RILLE_LOWER ? column[k] < edge : column[k] > edge) ? column[k] : -1;
@@ -82,7 +82,7 @@ __device__ inline void subtract_batch(const rille_sweep_job &job, band_state<siz
     }
     await(static_cast<const Real *>(side == RILLE_LOWER ? job.between : job.to), job.layout.rows,
           far, value, job.faults, [&] {
-              while (*(volatile int *)&band.done < turn.number - job.schedule.bands.tune[2])
+              while (*(volatile int *)&band.done < turn.number - turn.step.slices - job.schedule.bands.tune[2])
                   if (job.schedule.bands.tune[3]) __nanosleep(job.schedule.bands.tune[3]);
               if (job.schedule.bands.tune[4]) __nanosleep(job.schedule.bands.tune[4]);
           });
@@ -149,7 +149,8 @@ static __global__ void __launch_bounds__(RILLE_BAND_WARPS(size) * warp_lanes, 1)
     if (threadIdx.x == 0) {
         const uint32_t ticket = atomicInc(bands.ticket, bands.count - 1);
         const int32_t *span = bands.first_slice + (forwards ? ticket : bands.count - 1 - ticket);
-        band.done = 0, band.first = forwards ? span[0] : span[1] - 1, band.count = span[1] - span[0];
+        band.done = 0, band.first = forwards ? span[0] : span[1] - 1,
+        band.count = span[1] - span[0];
         band.first_row = layout.first_row[span[0]];
         band.last_row = layout.first_row[span[1]] - 1;
     }
@@ -179,7 +180,8 @@ static __global__ void __launch_bounds__(RILLE_BAND_WARPS(size) * warp_lanes, 1)
 
 template <int size, typename Stored, typename Real>
 static rille_status sweep(const rille_queue *queue, const rille_sweep_job &job) {
-    const launch_shape shape = {unsigned(job.schedule.bands.count), RILLE_BAND_WARPS(size) * warp_lanes};
+    const launch_shape shape = {unsigned(job.schedule.bands.count),
+                                RILLE_BAND_WARPS(size) * warp_lanes};
     RILLE_TRY(launch(queue, "the forward sweep", sweep_kernel<RILLE_LOWER, size, Stored, Real>,
                      shape, job, queue->ending));
     return launch(queue, "the backward sweep", sweep_kernel<RILLE_UPPER, size, Stored, Real>, shape,
@@ -188,8 +190,9 @@ static rille_status sweep(const rille_queue *queue, const rille_sweep_job &job) 
 
 rille_status rille_cuda_sweep(const rille_queue *queue, const rille_sweep_job *job) {
     RILLE_WITH_NARROW_SIZE(job->layout.block,
-                           return (job->single           ? sweep<size, float, float>
-                                   : job->factors.single ? sweep<size, float, double>
-                                                         : sweep<size, double, double>)(queue, *job));
+                           return (job->single ? sweep<size, float, float>
+                                   : job->factors.single
+                                       ? sweep<size, float, double>
+                                       : sweep<size, double, double>)(queue, *job));
     return rille_cuda_sweep_wide(queue, job);
 }

@@ -16,7 +16,8 @@ struct block_line {
 
     // A block of -1 is zero.
     __device__ block_line(const void *blocks, int64_t which, int size) {
-        const Stored *first = static_cast<const Stored *>(blocks) + (which * size + this_line()) * size;
+        const Stored *first =
+            static_cast<const Stored *>(blocks) + (which * size + this_line()) * size;
 #pragma unroll
         for (int j = 0; j < most; j++)
             entry[j] = which >= 0 && this_line() < size && j < size ? __ldg(first + j) : 0;
@@ -26,7 +27,8 @@ struct block_line {
     __device__ Real times(Real element) const {
         Real sum = 0;
 #pragma unroll
-        for (int j = 0; j < most; j++) sum += entry[j] * __shfl_sync(all_lanes, element, j, half_warp);
+        for (int j = 0; j < most; j++)
+            sum += entry[j] * __shfl_sync(all_lanes, element, j, half_warp);
         return sum;
     }
 };
@@ -96,8 +98,8 @@ __device__ inline void sweep_row(const rille_sweep_job &job, int32_t row) {
         const int32_t nth = done + this_half(), k = forwards ? nth : slice.width[side] - 1 - nth;
         const bool exists = nth < slice.width[side];
         const int64_t column = exists ? job.layout.column[side][slice.start[side] + k] : 0;
-        const block_line<Stored> block(job.factors.triangle[side], exists ? slice.home[side] + k : -1,
-                                       size);
+        const block_line<Stored> block(job.factors.triangle[side],
+                                       exists ? slice.home[side] + k : -1, size);
         sum += block.times(
             await_one(results + column * size + this_line(), exists && has_line, job.faults));
     }
@@ -115,8 +117,8 @@ static __global__ void __launch_bounds__(waiting_threads)
     const uint32_t count = job.layout.rows;
     if (ending && *ending) return;
     for (uint32_t turn; (turn = take_turn(bands, count)) < count;)
-        sweep_row<side, Stored, Real>(job,
-                                      bands.by_level[side == RILLE_LOWER ? turn : count - 1 - turn]);
+        sweep_row<side, Stored, Real>(
+            job, bands.by_level[side == RILLE_LOWER ? turn : count - 1 - turn]);
 }
 
 template <int side>
@@ -159,7 +161,8 @@ __device__ inline void subtract_upper(const rille_factor_job &job, workspace &ow
     const Real *upper = static_cast<const Real *>(job.blocks.triangle[RILLE_UPPER]) +
                         rille_slot_entry(&above, RILLE_UPPER, above.first_row, k, size);
     each_entry(size, [&](int e) { own.right[e] = peek(upper + e); });
-    each_entry(size, [&](int e) { rest[e] -= entry_of_product(size, own.multiplier, own.right, e); });
+    each_entry(size,
+               [&](int e) { rest[e] -= entry_of_product(size, own.multiplier, own.right, e); });
 }
 
 template <typename Real>
@@ -180,7 +183,8 @@ __device__ inline void eliminate(const rille_factor_job &job, workspace &own,
         const double entry = await_one(inverse + e, e < size * size, job.faults);
         if (e < size * size) own.right[e] = entry;
     }
-    each_entry(size, [&](int e) { own.multiplier[e] = entry_of_product(size, own.left, own.right, e); });
+    each_entry(size,
+               [&](int e) { own.multiplier[e] = entry_of_product(size, own.left, own.right, e); });
     if (facing >= 0) subtract_upper<Real>(job, own, pair.above, facing, own.pivot);
     if (!job.closes || !job.closes[slot]) return;
     for (rille_triangle found = {}; rille_find_triangle(layout, &pair, 1, &found);)
@@ -218,8 +222,9 @@ __device__ inline void factorise_row(const rille_factor_job &job, workspace &own
     const rille_slice slice = rille_slice_at(&job.layout, row);
     bool is_finite = true;
     each_entry(size, [&](int e) {
-        own.pivot[e] = rille_pivot_entry(&job, e % (size + 1) == 0,
-                                         static_cast<const Real *>(job.blocks.diagonal)[first + e]);
+        const double entry = static_cast<const Real *>(job.blocks.diagonal)[first + e];
+        own.pivot[e] =
+            rille_unless_zero(job.replace_zeros && e % (size + 1) == 0, entry * (1 + job.shift));
     });
     for (int32_t k = 0; k < slice.width[RILLE_LOWER]; k++) eliminate<Real>(job, own, slice, k);
     diagonalise(size, own);

@@ -109,7 +109,8 @@ local function solve_afresh(preconditioner)
 end
 
 local benchmarks = {}
-local patterns = { { "faulted", faulted, { 38, 57, 23 } }, data and { "reek", reek, { 40, 65, 14 } } }
+local patterns =
+  { { "faulted", faulted, { 38, 57, 23 } }, data and { "reek", reek, { 40, 65, 14 } } }
 for _, work in ipairs { "iteration", "update" } do
   for _, pattern in ipairs(patterns) do
     local name, system, plain = table.unpack(pattern)

@@ -1,4 +1,5 @@
 local expect = require "support.expect"
+local files = require "support.files"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 local support = require "support.sparse"
@@ -191,8 +192,8 @@ on_each_device("incomplete factors", function()
 
   it("refuse Cholesky for a matrix that is not symmetric or not positive", function()
     local opts, a = { preconditioner = "ic" }, support.diffusion(5, 5)
-    local solver = sparse.solver(a, opts)
-    expect.failure("needs a symmetric", solver.update, solver, support.diffusion(5, 5, { wind = 1 }))
+    local solver, windy = sparse.solver(a, opts), support.diffusion(5, 5, { wind = 1 })
+    expect.failure("needs a symmetric", solver.update, solver, windy)
     expect.failure("needs a symmetric", solver.update, solver, a * (0 / 0))
     expect.failure("diagonal block of row 1", solver.update, solver, -1 * a)
     check_inverse(support.incomplete(a), solver:update(a))
@@ -208,11 +209,28 @@ on_each_device("incomplete factors", function()
 
   it("take under three times the matrix's memory, with triangles and with blocks of 1", function()
     local a = sparse.reservoir { 30, 30, 10 }
-    local well = sparse.coo { row = { 1, 5401 }, col = { 5401, 1 }, values = 0, shape = a.shape, block = 3 }
+    local ends = { 1, 5401 }
+    local well =
+      sparse.coo { row = ends, col = { 5401, 1 }, values = 0, shape = a.shape, block = 3 }
     for _, case in ipairs { { a + well, 2.1 }, { support.diffusion(120, 120), 3 } } do
       local matrix, most = table.unpack(case)
       local bytes = 8 * matrix.values.size + 4 * (matrix.blocks + #matrix.ptr)
       assert.is_true(sparse.solver(matrix, { preconditioner = "ilu0" }).bytes < most * bytes)
     end
   end)
+end)
+
+it("gives the same factors and sweeps on any number of threads", function()
+  local code = [[local a, b = rille.sparse.reservoir { 20, 24, 12 }
+    for _, name in ipairs { "ilu0", "ilu" } do
+      local z = rille.sparse.solver(a, { preconditioner = name }):precondition(b)
+      print(("%a"):format((z * rille.arange(#z)):sum()))
+    end]]
+  local command = files.program .. " --device cpu -e " .. files.quote(code)
+  local one, status = files.run("OMP_NUM_THREADS=1 " .. command)
+  assert.equal(0, status)
+  assert.matches("^%-?0x.*\n%-?0x", one)
+  for _, threads in ipairs { 2, 24 } do
+    assert.equal(one, (files.run(("OMP_NUM_THREADS=%d %s"):format(threads, command))))
+  end
 end)
