@@ -111,12 +111,12 @@ RILLE_ELEMENT void rille_recover_plain_row(const rille_recovery_job *job, int64_
 RILLE_ELEMENT void rille_recover_sliced_row(const rille_recovery_job *job, int32_t row) {
     const rille_slicing *layout = &job->layout;
     const int size = layout->block;
-    const rille_slice slice = layout->slices[layout->slice_of[row]];
-    rille_recover_block(job, layout->diagonal_source[row], job->blocks.diagonal,
+    const rille_slice slice = rille_slice_of(layout, row);
+    rille_recover_block(job, rille_diagonal_source(layout, row), job->blocks.diagonal,
                         rille_entry(layout, row, 0, size * size), rille_entry(layout, 0, 1, 0));
     for (int side = 0; side < 2; side++)
         for (int32_t k = 0; k < slice.width[side]; k++)
-            rille_recover_block(job, layout->source[side][rille_slot(&slice, side, row, k)],
+            rille_recover_block(job, rille_slot_source(layout, &slice, side, row, k),
                                 job->blocks.triangle[side],
                                 rille_slot_entry(&slice, side, row, k, size), slice.height);
 }

@@ -140,7 +140,7 @@ static rille_status load(rille_sparse_solver *self, const rille_system_change *c
     if (values && self->plain.matrix.start)
         rille_plain_load(&self->plain, &queue, values);
     else if (values)
-        RILLE_QUEUE(&queue, gather, &job, job.layout.rows);
+        RILLE_QUEUE(&queue, gather_blocks, &job, rille_count_lanes(&job.layout));
     if (of_factors && self->factors.inverse) rille_solver_factorise(self, &queue, of_factors);
     if (self->multilevel) RILLE_TRY(rille_multilevel_update(self, &queue, change));
     if (values && self->scaling) find_scaling(self, &queue);

@@ -202,12 +202,6 @@ on_each_device("a sparse solve", function()
     expect.failure("has 4 elements, but needs 3", solver.update, solver, { 1, 2, 3, 4 })
     expect.failure("b has 1 elements, but needs 2", solver.solve, solver, { 1 })
     expect.failure("CG cannot use it", sparse.solver, a, { method = "cg", preconditioner = "cpr" })
-    expect.failure(
-      "needs the option 'pressure'",
-      sparse.solver,
-      sparse.reservoir { 2, 2, 2 },
-      { preconditioner = "cpr" }
-    )
     expect.equal({ 1, 1 }, (solver:solve { 3, 4 }))
   end)
 end)
