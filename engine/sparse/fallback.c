@@ -22,8 +22,9 @@ void rille_solver_end_change(rille_sparse_solver *solver) {
     solver->choice.matrix = NULL;
 }
 
-rille_status rille_solver_move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
-                                  rille_plan *plan, bool *has_moved, rille_error *err) {
+/* Sets up the plan's next way that takes the matrix, and says whether there was one. */
+static rille_status move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
+                            rille_plan *plan, bool *has_moved, rille_error *err) {
     for (*has_moved = false; !*has_moved && plan->next < plan->count;) {
         const rille_way way = plan->ways[plan->next++];
         rille_error cause;
@@ -35,6 +36,21 @@ rille_status rille_solver_move_on(rille_sparse_solver *solver, const rille_spars
         *has_moved = status == RILLE_OK;
     }
     return RILLE_OK;
+}
+
+rille_status rille_solver_replace_way(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                      rille_error *err) {
+    const rille_way refusing = rille_solver_way(solver);
+    const rille_error refusal = err ? *err : (rille_error){"it refused the matrix"};
+    rille_plan plan;
+    bool has_moved = false;
+    RILLE_TRY(rille_solver_plan(solver, matrix, solver->opts.fallback, &plan, err));
+    if (plan.next < plan.count) rille_solver_note_failure(solver, refusing, refusal.message);
+    const rille_status status = move_on(solver, matrix, &plan, &has_moved, err);
+    if (has_moved) return RILLE_OK;
+    solver->opts.method = refusing.method, solver->opts.preconditioner = refusing.preconditioner;
+    solver->choice.tried = (rille_error){""};
+    return status == RILLE_OK ? RILLE_INVALID(err, "%s", refusal.message) : status;
 }
 
 static void note_failure(rille_sparse_solver *solver, const rille_outcome *outcome) {
@@ -83,7 +99,7 @@ static rille_status try_others(contest *self, int fallback, rille_error *err) {
     rille_plan plan;
     RILLE_TRY(rille_solver_plan(solver, matrix, fallback, &plan, err));
     for (bool has_moved = true; has_moved && !self->has_ended;) {
-        RILLE_TRY(rille_solver_move_on(solver, matrix, &plan, &has_moved, err));
+        RILLE_TRY(move_on(solver, matrix, &plan, &has_moved, err));
         if (has_moved) RILLE_TRY(attempt(self, false, err));
     }
     if (self->has_ended) return RILLE_OK;

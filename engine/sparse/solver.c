@@ -256,27 +256,12 @@ rille_status rille_solver_build(rille_sparse_solver *self, const rille_sparse *m
     return status;
 }
 
-/* Tries the other ways, once the solver's own has refused the matrix with the message in `err`.
- * That message stands if they all refuse too. */
-static rille_status replace_way(rille_sparse_solver *self, const rille_sparse *matrix,
-                                rille_error *err) {
-    const rille_way refusing = rille_solver_way(self);
-    const rille_error refusal = err ? *err : (rille_error){"it refused the matrix"};
-    rille_plan plan;
-    bool has_moved = false;
-    RILLE_TRY(rille_solver_plan(self, matrix, self->opts.fallback, &plan, err));
-    if (plan.next < plan.count) rille_solver_note_failure(self, refusing, refusal.message);
-    const rille_status status = rille_solver_move_on(self, matrix, &plan, &has_moved, err);
-    if (has_moved) return RILLE_OK;
-    self->opts.method = refusing.method, self->opts.preconditioner = refusing.preconditioner;
-    self->choice.tried = (rille_error){""};
-    return status == RILLE_OK ? RILLE_INVALID(err, "%s", refusal.message) : status;
-}
-
 static rille_status build_any(rille_sparse_solver *self, const rille_sparse *matrix,
                               rille_error *err) {
     const rille_status status = rille_solver_build(self, matrix, rille_solver_way(self), err);
-    return status == RILLE_EINVAL && self->opts.fallback ? replace_way(self, matrix, err) : status;
+    return status == RILLE_EINVAL && self->opts.fallback
+               ? rille_solver_replace_way(self, matrix, err)
+               : status;
 }
 
 static rille_status load_or_replace(rille_sparse_solver *self, const rille_system_change *change,
@@ -288,7 +273,7 @@ static rille_status load_or_replace(rille_sparse_solver *self, const rille_syste
         return status;
     rille_solver_end_change(self);
     RILLE_TRY(with_pattern(self, change->values, &matrix, err));
-    return (is_built ? replace_way : build_any)(self, matrix, err);
+    return (is_built ? rille_solver_replace_way : build_any)(self, matrix, err);
 }
 
 static rille_status update(rille_sparse_solver *self, const update_request *given,

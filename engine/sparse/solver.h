@@ -131,9 +131,10 @@ void rille_solver_dismantle(rille_sparse_solver *solver);
 /* Does that, and sets a way up. After a failure the solver has none. */
 rille_status rille_solver_build(rille_sparse_solver *solver, const rille_sparse *matrix,
                                 rille_way way, rille_error *err);
-/* Sets up the plan's next way that takes the matrix, and says whether there was one. */
-rille_status rille_solver_move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
-                                  rille_plan *plan, bool *has_moved, rille_error *err);
+/* Tries the other ways, once the solver's own has refused the matrix with the message in `err`.
+ * That message stands if they all refuse too. */
+rille_status rille_solver_replace_way(rille_sparse_solver *solver, const rille_sparse *matrix,
+                                      rille_error *err);
 /* Adds to `tried`. */
 void rille_solver_note_failure(rille_sparse_solver *solver, rille_way way, const char *cause);
 /* Sets the choice's `matrix` from the solver's own copy of A. */

@@ -13,13 +13,9 @@ enum { LANES = 8 }; /* sums that grow side by side, so that none waits for the o
     }
 
 #define IN_ANY_CASE(...) EITHER_WAY(job.single, EITHER_WAY(job.row_scales, __VA_ARGS__))
-#define AT_ANY_STAGE(...)                                                                          \
-    IN_ANY_CASE(                                                                                   \
-        if (job.stage == RILLE_SECOND_HALF) {                                                      \
-            EITHER_WAY(state.is_best, __VA_ARGS__)                                                 \
-        } else if (job.stage == RILLE_FIRST_HALF) {                                                \
-            EITHER_WAY(state.is_best, __VA_ARGS__)                                                 \
-        } else if (job.stage >= RILLE_CG_WEIGHT){EITHER_WAY(state.is_best, __VA_ARGS__)})
+#define BY_METHOD(...) EITHER_WAY(job.stage >= RILLE_CG_WEIGHT, __VA_ARGS__)
+#define BY_STAGE(...) EITHER_WAY(job.stage == RILLE_SECOND_HALF, BY_METHOD(__VA_ARGS__))
+#define AT_ANY_STAGE(...) IN_ANY_CASE(EITHER_WAY(state.is_best, BY_STAGE(__VA_ARGS__)))
 
 /* Declares a `job` and a `state` that no store to a vector can change. */
 #define COPY_JOB(type, given)                                                                      \

@@ -99,6 +99,21 @@ on_each_device("the default sparse solve", function()
     assert.same({ "direct" }, { info.method, info.tried })
   end)
 
+  it("works on after an error in the midst of a change", function()
+    local a, b = systems.helmholtz(20, 0.04), rille.ones(400)
+    local opts = { method = "gmres", preconditioner = "none", restart = 1, fallback = "both" }
+    for _, is_updated in ipairs { false, true } do
+      local solver, last = sparse.solver(a, opts), 0
+      local function monitor(iteration)
+        assert(iteration > last, "the count starts again")
+        last = iteration
+      end
+      expect.failure("starts again", solver.solve, solver, b, { monitor = monitor })
+      if is_updated then solver:update(a) end
+      assert.matches("^gmres with none", solve(a, nil, solver).tried)
+    end
+  end)
+
   it("reads its matrix back from any layout", function()
     for block = 1, 3 do
       for _, first in ipairs { "jacobi", "none", "scaling" } do

@@ -170,8 +170,9 @@ add("a solve in float32, and one with callbacks", function()
 end)
 
 add("a sparse solve that goes on to the direct method", function()
-  local a = rille.sparse.from_dense { { 1, 2 }, { 2, 1 } }
-  return function() return (rille.sparse.solve(a, { { 1, 1 }, { 0, 2 } })) end
+  local a = rille.sparse.from_dense { { 1, 0 }, { 0, -2 } }
+  local opts = { method = "cg", preconditioner = "none", fallback = "both" }
+  return function() return (rille.sparse.solve(a, { { 1, 1 }, { 1, 2 } }, opts)) end
 end)
 
 add("CPR with GMRES", function()
