@@ -9,7 +9,6 @@
  * - The direct method is flexible GMRES with complete factors as M. Its first step is the usual
  *   solve, and any others refine it (Arioli and others, SIAM J. Sci. Comput. 29 (2007) 2022). */
 #include "sparse/krylov.h"
-#include <stdlib.h>
 
 #define FIRST_JUDGEMENT 40 /* iterations; each later one comes after twice as many */
 #define HORIZON 1000       /* iterations, within which a run must be on course to end */
@@ -129,18 +128,15 @@ static void queue_minres(rille_krylov *self) {
     if (is_trial(self)) watch(self);
 }
 
-/* Whether the host takes part in each iteration. */
-static bool needs_host(const rille_krylov *self) {
-    return rille_context_is_host(self->queue.context) || self->solver->callbacks.x ||
-           self->solver->direct;
-}
-
 /* How many iterations to queue before looking again. Looking leaves a GPU idle for a moment, but
- * work queued past the end costs its launches. So it is most of what the rate so far foretells. */
+ * work queued past the end costs its launches. So it is most of what the rate so far foretells;
+ * but only one where the host takes part, or where a multigrid makes those launches many. */
 static int64_t iterations_ahead(const rille_krylov *self) {
     const rille_krylov_state *state = &self->state;
-    if (needs_host(self)) return 1;
-    const int per_iteration = rille_steps_per_iteration(self->solver);
+    const rille_sparse_solver *s = self->solver;
+    if (rille_context_is_host(self->queue.context) || s->callbacks.x || s->direct || s->multilevel)
+        return 1;
+    const int per_iteration = rille_steps_per_iteration(s);
     const double done = (double)(state->steps - state->first_step) / per_iteration,
                  left =
                      done * log(state->least / state->goal) / log(self->cycle_norm / state->least);
@@ -179,39 +175,9 @@ static bool ends_cycle(const rille_krylov *self) {
     return self->state.has_ended || (self->has_peaked && self->state.norm < self->cycle_norm / 4);
 }
 
-typedef void iteration(rille_krylov *);
-
-/* An iteration's kernels are the same until the next update, so a GPU records them once, while it
- * is busy with the iteration before, and then replays them at less cost than launching each. */
-static void record(rille_krylov *self, iteration *queue_one, int kind) {
-    const rille_solver_kernels *kernels = RILLE_KERNELS(solver, self->queue.context);
-    rille_replay *replay = &self->solver->replay;
-    if (replay->is_refused || self->queue.status != RILLE_OK || getenv("NO_GRAPH") ||
-        !kernels->record(&self->queue))
-        return;
-    queue_one(self);
-    replay->kind = kind;
-    replay->is_current = kernels->finish(&self->queue, replay) && self->queue.status == RILLE_OK;
-    replay->is_refused = !replay->is_current;
-    self->queue.status = RILLE_OK; /* nothing has run, and a true fault will come again */
-}
-
-static void queue_iterations(rille_krylov *self, iteration *queue_one, int64_t count) {
-    const rille_replay *replay = &self->solver->replay;
-    const int kind = (self->row_scales != NULL) + is_trial(self);
-    for (int64_t k = 0; k < count; k++) {
-        if (replay->is_current && replay->kind == kind && !needs_host(self)) {
-            RILLE_QUEUE_SOLVER(&self->queue, replay, replay);
-            continue;
-        }
-        queue_one(self);
-        if (k + 1 < count) record(self, queue_one, kind);
-    }
-}
-
-static rille_status iterate(rille_krylov *self, iteration *queue_one) {
+static rille_status iterate(rille_krylov *self, void (*queue_one)(rille_krylov *)) {
     while (!ends_cycle(self)) {
-        queue_iterations(self, queue_one, iterations_ahead(self));
+        for (int64_t left = iterations_ahead(self); left > 0; left--) queue_one(self);
         RILLE_TRY(look(self));
     }
     return RILLE_OK;

@@ -9,7 +9,6 @@
 #define SCALING_PASSES 12     /* each halves the decades by which the rows differ */
 
 void rille_solver_dismantle(rille_sparse_solver *self) {
-    if (self->replay.graph) self->replay.destroy(&self->replay);
     rille_multilevel_destroy(self->multilevel);
     rille_direct_destroy(self->direct);
     rille_arena_clear(&self->arena);
@@ -133,7 +132,7 @@ static rille_status load(rille_sparse_solver *self, const rille_system_change *c
     const bool had_matrix = self->has_matrix, had_factors = self->has_factors;
     rille_faults faults = {0};
     rille_factor_job job = self->matrix;
-    self->has_factors = self->replay.is_current = false;
+    self->has_factors = false;
     self->has_matrix &= !values && !change->opts->aggregate;
     rille_queue_upload(&queue, job.faults, &faults, sizeof faults);
     job.values = values ? values->data : NULL;

@@ -85,7 +85,6 @@ struct rille_sparse_solver {
     double *exact; /* (A - W) x, for the true residual */
     rille_gmres_job gmres;
     rille_minres_job minres;
-    rille_replay replay;
     void *preconditioned; /* flexible GMRES's second basis */
     double *history;      /* on the host: the reduction after each step */
     int64_t history_capacity;

@@ -84,9 +84,6 @@ static rille_sums add_parts(const rille_sums *parts, int64_t count) {
 #include "sparse/solver_tasks.def"
 
 const rille_solver_kernels rille_solver_cpu = {
-    NULL,
-    NULL,
-    NULL,
 #define RILLE_TASK RILLE_TASK_NAME
 #include "sparse/solver_tasks.def"
 };
