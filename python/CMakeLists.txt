@@ -51,7 +51,7 @@ foreach(part IN LISTS parts)
   install(PROGRAMS $<TARGET_FILE:${part}> RENAME $<TARGET_SONAME_FILE_NAME:${part}>
           DESTINATION rille/lib ${for_wheel})
 endforeach()
-foreach(plugin IN ITEMS rille_cuda rille_suitesparse rille_casacore)
+foreach(plugin IN ITEMS rille_cuda rille_casacore)
   if(TARGET ${plugin})
     add_dependencies(rille_package ${plugin})
     install(PROGRAMS $<TARGET_FILE:${plugin}> DESTINATION rille/lib ${for_wheel})

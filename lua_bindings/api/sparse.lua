@@ -343,8 +343,7 @@ local SolveInfo = {}
 ---@return rille.Solver solver for `solver:solve` and `solver:update`
 function rille.sparse.solver(A, opts) end
 
---- Solves (A − W) x = b once, by a method that suits A unless one is named.
---- In place of a matrix, A may be a function that gives A x for an x with the shape of b.
+--- Solves (A − W) x = b once. In place of a matrix, A may be a function that gives A x for an x with the shape of b.
 ---
 ---     local A = rille.sparse.from_dense { { 4, 1 }, { 0, 3 } }
 ---     rille.sparse.solve(A, { 6, 6 }, { method = "gmres" }) --> { 1, 2 }
@@ -355,7 +354,7 @@ function rille.sparse.solver(A, opts) end
 ---@return rille.SolveInfo info the record of the solve
 function rille.sparse.solve(A, b, opts) end
 
---- Solves for one right-hand side, or for each column of a `b` that is [unknown, k]. If it does not converge, it warns and gives the best iterate.
+--- Solves for one right-hand side. If it does not converge, it warns and gives the best iterate.
 ---
 ---     local solver = rille.sparse.solver(rille.sparse.from_dense { { 4, 1 }, { 0, 3 } })
 ---     solver:solve({ 6, 6 }, { tolerance = 1e-12 }) --> { 1, 2 }

@@ -89,11 +89,10 @@ on_each_device("a preconditioner", function()
     expect.failure(
       "block row 2 of the matrix has no diagonal",
       sparse.solver,
-      sparse.from_dense { { 1, 1 }, { 1, 0 } },
-      { preconditioner = "ilu0" }
+      sparse.from_dense { { 1, 1 }, { 1, 0 } }
     )
     local a = support.random(20, 2, patterns.chain)
-    local solver, values = sparse.solver(a, { preconditioner = "ilu0" }), a.values:copy()
+    local solver, values = sparse.solver(a), a.values:copy()
     values[{ { 18, 20 } }], values[{ { 42, 44 } }] = 0, 49
     values[42] = 0
     expect.failure("singular pivot in block row 7", solver.update, solver, values)
