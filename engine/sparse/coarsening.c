@@ -12,12 +12,18 @@
  * - Where such a grid's couplings are even, a tenth are enough. Roots that are three steps apart
  *   (Bell, Dalton and Olson 2012, ibid. 34, C123) gather aggregates, T copies each one's value to
  *   its rows, and P is that of smoothed aggregation (Vanek, Mandel and Brezina 1996, Computing 56,
- *   179). */
+ *   179).
+ *
+ * The coarse equations are R = P' S times the fine ones. S is the identity for a symmetric matrix.
+ * If the rows have scales of their own, the largest would drown the others in those sums, so S
+ * undoes them: log s_i - log s_j should be log(a_ji / a_ij). A few sweeps towards that leave only
+ * scales that vary slowly, which the next levels see to. */
 #include "sparse/multigrid.h"
 #include <omp.h>
 
 enum { LONGEST_ROW = 1024, LONGEST_IN_MEANS = 16 }; /* a row may have the larger of these lengths */
-enum { JOINING_STEPS = 3 };
+enum { JOINING_STEPS = 3, BALANCING_SWEEPS = 6 };
+#define LEAST_SKEW 1e-3         /* as a root mean square, for a matrix not to count as symmetric */
 #define LEAST_MUTUAL_SHARE 0.85 /* of the strong couplings, for aggregates */
 #define LEAST_NEIGHBOURS 3.5    /* that a row has on average, likewise */
 #define MOST_NEIGHBOURS 7
@@ -111,6 +117,30 @@ static void interpolate(rille_setup *setup, const rille_coarsening_job *split,
     p->links = job.links;
 }
 
+/* Leaves no scales if the matrix is symmetric. */
+static rille_status balance(rille_setup *setup, const rille_coarsening_job *split, int32_t entries,
+                            const float **scales) {
+    rille_queue *queue = setup->queue;
+    const int32_t rows = split->matrix.rows;
+    rille_balance_job job = {split->matrix, split->strength, .total = setup->total};
+    rille_sums squares;
+    RILLE_ROOM(queue, &setup->scratch, entries, &job.shares);
+    float **vectors[] = {&job.skews, &job.from, &job.to};
+    for (int k = 0; k < RILLE_COUNT_OF(vectors); k++)
+        RILLE_ROOM(queue, &setup->scratch, rows, vectors[k]);
+    RILLE_QUEUE_AMG(queue, find_skew, &job, rows, 1);
+    RILLE_TRY(fetch_total(setup, &squares));
+    if (squares.first < LEAST_SKEW * LEAST_SKEW * rows) return RILLE_OK;
+    const int sweeps = getenv("BAL") ? atoi(getenv("BAL")) : BALANCING_SWEEPS;
+    for (int k = 1; k <= sweeps; k++) {
+        float *result = job.to;
+        job.is_last = k == sweeps;
+        RILLE_QUEUE_AMG(queue, balance_row, &job, rows);
+        job.to = job.from, *scales = job.from = result;
+    }
+    return queue->status;
+}
+
 static rille_status transpose(rille_setup *setup, rille_transposing_job job, rille_restriction *r) {
     rille_queue *queue = setup->queue;
     RILLE_OWNED rille_array *counts = NULL;
@@ -126,8 +156,8 @@ static rille_status transpose(rille_setup *setup, rille_transposing_job job, ril
     return RILLE_QUEUE_AMG(queue, sort_links, &job, job.p.columns);
 }
 
-rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix, bool *aggregates,
-                           rille_interpolation *p, rille_restriction *r) {
+rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
+                           rille_coarsening *ways, rille_interpolation *p, rille_restriction *r) {
     rille_queue *queue = setup->queue;
     const int32_t rows = matrix->csr.rows;
     const int64_t longest =
@@ -139,15 +169,18 @@ rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
     RILLE_ROOM(queue, &setup->scratch, rows, &job.rank);
     RILLE_ROOM(queue, &setup->scratch, rows, &job.nearby);
     RILLE_QUEUE_AMG(queue, find_strong, &job, rows);
-    if (*aggregates) RILLE_TRY(find_evenness(setup, &job, aggregates));
-    if (*aggregates && rille_context_is_host(queue->context) && !getenv("ROUNDS"))
+    if (ways->aggregates) RILLE_TRY(find_evenness(setup, &job, &ways->aggregates));
+    if (ways->aggregates && rille_context_is_host(queue->context) && !getenv("ROUNDS"))
         choose_roots_in_turn(&job);
     else
-        RILLE_TRY(choose_coarse(setup, job, *aggregates));
+        RILLE_TRY(choose_coarse(setup, job, ways->aggregates));
     *p = (rille_interpolation){rows, .width = RILLE_MOST_LINKS};
     RILLE_TRY(number_coarse(setup, &job, &p->columns));
     if (p->columns == 0) return RILLE_OK;
-    if (*aggregates) gather_aggregates(setup, &job);
+    if (ways->aggregates) gather_aggregates(setup, &job);
     interpolate(setup, &job, p);
-    return transpose(setup, (rille_transposing_job){*p, .is_shared = job.is_shared}, r);
+    rille_transposing_job turning = {*p, .is_shared = job.is_shared};
+    if (ways->balances) RILLE_TRY(balance(setup, &job, matrix->entries, &turning.scales));
+    ways->balances = turning.scales != NULL;
+    return transpose(setup, turning, r);
 }

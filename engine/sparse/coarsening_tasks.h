@@ -34,7 +34,7 @@ typedef struct {
 RILLE_ELEMENT void rille_task_find_strong(const rille_coarsening_job *job, int64_t row) {
     const rille_csr *a = &job->matrix;
     const int32_t first = a->start[row], end = a->start[row + 1];
-    const double diagonal = rille_diagonal_of(a, row), sign = diagonal < 0 ? 1 : -1;
+    const double diagonal = rille_entry_of(a, row, row), sign = diagonal < 0 ? 1 : -1;
     double largest = 0, sum = 0;
     for (int32_t k = first; k < end; k++) {
         const double coupling = sign * a->values[k];

@@ -157,8 +157,9 @@ RILLE_ELEMENT void rille_task_link_row(const rille_interpolation_job *job, int64
 typedef struct {
     rille_interpolation p;
     rille_restriction r;
-    bool is_shared;  /* among several threads of the CPU */
-    int32_t *filled; /* of each row of R; it starts as zeros */
+    bool is_shared;      /* among several threads of the CPU */
+    const float *scales; /* on the rows of P, or NULL */
+    int32_t *filled;     /* of each row of R; it starts as zeros */
     int64_t *counts;
 } rille_transposing_job;
 
@@ -176,7 +177,8 @@ RILLE_ELEMENT void rille_task_take_counts(const rille_transposing_job *job, int6
 RILLE_ELEMENT void rille_task_place_links(const rille_transposing_job *job, int64_t row) {
     const rille_link *links = job->p.links + row * RILLE_MOST_LINKS;
     for (int k = 0; k < RILLE_MOST_LINKS && links[k].column >= 0; k++) {
-        const rille_link link = {(int32_t)row, links[k].weight};
+        const rille_link link = {(int32_t)row,
+                                 links[k].weight * (job->scales ? job->scales[row] : 1)};
         job->r.links[job->r.start[links[k].column] +
                      rille_count_up(job->filled + links[k].column, job->is_shared)] = link;
     }

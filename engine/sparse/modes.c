@@ -18,7 +18,7 @@ static rille_status coarsen_nodes(rille_setup *setup, rille_mode_job *job) {
     RILLE_ROOM(queue, &of_nodes.scratch, nodes.entries, &nodes.csr.values);
     job->nodes = nodes.csr;
     RILLE_QUEUE_AMG(queue, condense_node, job, nodes.csr.rows);
-    return rille_coarsen(&of_nodes, &nodes, &(bool){false}, &job->node_p, &job->node_r);
+    return rille_coarsen(&of_nodes, &nodes, &(rille_coarsening){0}, &job->node_p, &job->node_r);
 }
 
 rille_status rille_coarsen_modes(rille_setup *setup, rille_amg_level *level, rille_modes *modes) {

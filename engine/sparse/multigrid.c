@@ -41,13 +41,12 @@ static bool is_small(const rille_level_matrix *matrix) {
 
 /* Makes the level after this one, unless it would be of no use. */
 static rille_status add_level(rille_multigrid *self, rille_queue *queue, rille_amg_level *level,
-                              rille_modes *modes) {
+                              rille_modes *modes, rille_coarsening *ways) {
     RILLE_SETUP rille_setup setup = {queue, &self->arena, {queue->context}, self->total};
-    bool aggregates = self->may_aggregate && level == self->levels && !modes->count && TUNE(AGG, 1);
-    RILLE_TRY(modes->count
-                  ? rille_coarsen_modes(&setup, level, modes)
-                  : rille_coarsen(&setup, &level->matrix, &aggregates, &level->p, &level->r));
-    if (aggregates) self->sweeps = 2;
+    RILLE_TRY(modes->count ? rille_coarsen_modes(&setup, level, modes)
+                           : rille_coarsen(&setup, &level->matrix, ways, &level->p, &level->r));
+    if (ways->aggregates) self->sweeps = 2;
+    ways->aggregates = false;
     rille_amg_level *next = level + 1;
     const int block = (int)rille_larger(modes->count, 1);
     const int32_t nodes = level->p.rows / level->matrix.block, kept = level->p.columns / block;
@@ -79,12 +78,13 @@ rille_status rille_multigrid_set_up(rille_multigrid *self, rille_queue *queue,
                                     rille_level_matrix top) {
     const double start = rille_clock();
     rille_modes modes = self->modes;
+    rille_coarsening ways = self->allowed;
     rille_arena_clear(&self->arena);
     *self = (rille_multigrid){self->arena,
                               self->total,
                               self->correction,
                               modes,
-                              self->may_aggregate,
+                              self->allowed,
                               {{top}},
                               .sweeps = modes.count ? 2 : 1,
                               .setups = self->setups + 1};
@@ -100,7 +100,7 @@ rille_status rille_multigrid_set_up(rille_multigrid *self, rille_queue *queue,
         if (is_small(&level->matrix))
             RILLE_ROOM(queue, &self->arena, rows * rows, &self->inverse);
         else if (count < RILLE_MOST_AMG_LEVELS)
-            RILLE_TRY(add_level(self, queue, level, &modes));
+            RILLE_TRY(add_level(self, queue, level, &modes, &ways));
     } while (count < RILLE_MOST_AMG_LEVELS && self->levels[count].matrix.csr.start);
     self->sweeps = TUNE(SWEEPS, self->sweeps);
     RILLE_ROOM(queue, &self->arena, top.csr.rows, &self->profiles);

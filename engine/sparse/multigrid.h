@@ -7,13 +7,19 @@
 
 enum { RILLE_MOST_AMG_LEVELS = 32 };
 
+/* What the making of a level may do. It leaves what it did. */
+typedef struct {
+    bool aggregates; /* if the couplings are even */
+    bool balances;   /* the rows' scales, if the matrix is not symmetric */
+} rille_coarsening;
+
 /* Its owner sets the first five members, and the rest start as zeros. */
 typedef struct {
-    rille_arena arena;  /* holds all that a set-up makes */
-    rille_sums *total;  /* on the device, for a sum that the host needs */
-    double correction;  /* the factor on the top level's coarse correction */
-    rille_modes modes;  /* the top level's; none if its nodes are single rows with a constant */
-    bool may_aggregate; /* the top level, if that is regular */
+    rille_arena arena; /* holds all that a set-up makes */
+    rille_sums *total; /* on the device, for a sum that the host needs */
+    double correction; /* the factor on the top level's coarse correction */
+    rille_modes modes; /* the top level's; none if its nodes are single rows with a constant */
+    rille_coarsening allowed; /* on the top level */
 
     rille_amg_level levels[RILLE_MOST_AMG_LEVELS];
     int count;                   /* 0 until a set-up has ended */
@@ -67,9 +73,8 @@ rille_status rille_galerkin(rille_setup *setup, rille_amg_level *level, rille_le
 
 /* coarsening.c and modes.c. Each leaves P with no columns if no row needs the next level. */
 
-/* *aggregates says whether it may aggregate, and then whether it did. */
-rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix, bool *aggregates,
-                           rille_interpolation *p, rille_restriction *r);
+rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
+                           rille_coarsening *ways, rille_interpolation *p, rille_restriction *r);
 /* Replaces the modes with the next level's. */
 rille_status rille_coarsen_modes(rille_setup *setup, rille_amg_level *level, rille_modes *modes);
 

@@ -2,6 +2,7 @@
 #ifndef RILLE_SPARSE_MULTIGRID_KERNELS_H
 #define RILLE_SPARSE_MULTIGRID_KERNELS_H
 
+#include "sparse/balance_tasks.h"
 #include "sparse/cycle_tasks.h"
 #include "sparse/galerkin_job.h"
 #include "sparse/interpolation_tasks.h"

@@ -23,7 +23,7 @@ typedef struct {
     rille_link *links; /* those that a row does not need come last, and have the column -1 */
 } rille_interpolation;
 
-/* The transpose of P, as compressed rows whose columns rise. */
+/* The transpose of P, or of P with its rows scaled, as compressed rows whose columns rise. */
 typedef struct {
     int32_t entries;
     int32_t *start;
@@ -47,9 +47,10 @@ typedef struct {
     rille_level_matrix product; /* A P, of which only the rows' starts are kept */
 } rille_amg_level;
 
-RILLE_ELEMENT double rille_diagonal_of(const rille_csr *matrix, int64_t row) {
+/* The rows need not be sorted. */
+RILLE_ELEMENT double rille_entry_of(const rille_csr *matrix, int64_t row, int64_t column) {
     for (int32_t k = matrix->start[row]; k < matrix->start[row + 1]; k++)
-        if (matrix->column[k] == row) return matrix->values[k];
+        if (matrix->column[k] == column) return matrix->values[k];
     return 0;
 }
 

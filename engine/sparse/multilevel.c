@@ -49,10 +49,12 @@ rille_status rille_multilevel_create(rille_sparse_solver *solver, const rille_sp
     RILLE_TRY(RILLE_ALLOCATE(1, &solver->multilevel, err));
     rille_multilevel *self = solver->multilevel;
     self->is_cpr = solver->opts.preconditioner == rille_preconditioner_cpr;
+    const bool wants_symmetry =
+        solver->opts.method == rille_method_cg || solver->opts.method == rille_method_minres;
     self->multigrid = (rille_multigrid){{solver->arena.context},
                                         total,
                                         solver->opts.correction,
-                                        .may_aggregate = !self->is_cpr || getenv("CPRAGG")};
+                                        .allowed = {!self->is_cpr, !wants_symmetry}};
     return self->is_cpr ? rille_cpr_create(&self->cpr, solver, a, options, total, err)
                         : create_amg(self, solver, p, err);
 }

@@ -40,6 +40,7 @@ local function choose(prefixes)
     "sparse",
     "sparse_hypre",
     "sparse_setup",
+    "sparse_default",
     "thermal",
     "spectral",
     "crystal",

@@ -30,7 +30,8 @@ local function measure(work, system)
   return function()
     local a, b = systems[system]()
     local cpr = { preconditioner = "cpr", pressure = system == "spe9" and 2 or 1 }
-    local solver <close> = sparse.solver(a, (work == "cpr" or work == "checked") and cpr or nil)
+    local ilu0 = { method = "bicgstab", preconditioner = "ilu0" }
+    local solver <close> = sparse.solver(a, (work == "cpr" or work == "checked") and cpr or ilu0)
     local by_flow = { tolerance = 1e-6, rule = "flow" }
     local timed = work == "cpr" and by_flow or { tolerance = 1e-6 }
     local x, info = solver:solve(b, by_flow)

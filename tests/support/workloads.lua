@@ -179,6 +179,12 @@ add("a solve in float32, and one with callbacks", function()
   end
 end)
 
+add("a sparse solve that goes on to the direct method", function()
+  local a = rille.sparse.from_dense { { 1, 0 }, { 0, -2 } }
+  local opts = { method = "cg", preconditioner = "none", fallback = "both" }
+  return function() return (rille.sparse.solve(a, { { 1, 1 }, { 1, 2 } }, opts)) end
+end)
+
 add("CPR with GMRES", function()
   local a, b = rille.sparse.reservoir { 8, 8, 4 }
   local opts = { preconditioner = "cpr", pressure = 1, method = "gmres", max_iterations = 3 }
