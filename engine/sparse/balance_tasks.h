@@ -11,33 +11,39 @@ typedef struct {
     float *skews;     /* each row's mean of log(a_ji / a_ij) */
     float *from, *to; /* the logarithms of the factors */
     bool is_last;     /* `to` gets the factors themselves */
+    int32_t stride;   /* between the rows of a sample */
     rille_sums *total;
 } rille_balance_job;
 
-/* The sum is of the skews' squares. */
-RILLE_ELEMENT rille_sums rille_task_find_skew(const rille_balance_job *job, RILLE_UNUSED int sum,
-                                              int64_t row) {
+/* Gives a row's skew, and stores its shares if there is room for them. */
+RILLE_ELEMENT float rille_row_skew(const rille_balance_job *job, int64_t row) {
     const rille_csr *a = &job->matrix;
     const int32_t first = a->start[row], end = a->start[row + 1];
-    double unit = 0;
+    const double unit = 1 / rille_entry_of(a, row, row);
     float whole = 0, skew = 0;
     for (int32_t k = first; k < end; k++) {
-        job->shares[k] = 0;
-        if (!job->strength[k]) continue;
-        const float ratio = (float)fabs(rille_entry_of(a, a->column[k], row) / a->values[k]);
-        if (!(ratio > 0 && ratio < INFINITY)) continue;
-        if (unit == 0) unit = 1 / a->values[k];
-        whole += job->shares[k] = (float)(unit * a->values[k]);
-        skew += job->shares[k] * logf(ratio);
+        const float ratio =
+            job->strength[k] ? (float)fabs(rille_entry_of(a, a->column[k], row) / a->values[k]) : 0;
+        const float share = ratio > 0 && ratio < INFINITY ? (float)fabs(unit * a->values[k]) : 0;
+        if (share > 0) whole += share, skew += share * logf(ratio);
+        if (job->shares) job->shares[k] = share;
     }
-    const float part = whole > 0 ? 1 / whole : 0;
-    for (int32_t k = first; k < end; k++) job->shares[k] *= part;
-    job->skews[row] = skew * part;
-    job->from[row] = skew * part / 2;
-    const rille_sums square = {(double)job->skews[row] * job->skews[row]};
+    for (int32_t k = first; k < end && job->shares && whole > 0; k++) job->shares[k] /= whole;
+    return whole > 0 ? skew / whole : 0;
+}
+
+RILLE_ELEMENT rille_sums rille_task_sample_skew(const rille_balance_job *job, RILLE_UNUSED int sum,
+                                                int64_t i) {
+    const double skew = rille_row_skew(job, i * job->stride);
+    const rille_sums square = {skew * skew, 1};
     return square;
 }
-RILLE_KEEP_TOTAL(find_skew, rille_balance_job)
+RILLE_KEEP_TOTAL(sample_skew, rille_balance_job)
+
+RILLE_ELEMENT void rille_task_find_skew(const rille_balance_job *job, int64_t row) {
+    job->skews[row] = rille_row_skew(job, row);
+    job->from[row] = job->skews[row] / 2;
+}
 
 /* A damped Jacobi sweep. The bound keeps R's weights within float32. */
 RILLE_ELEMENT void rille_task_balance_row(const rille_balance_job *job, int64_t row) {

@@ -14,7 +14,7 @@
  *   its rows, and P is that of smoothed aggregation (Vanek, Mandel and Brezina 1996, Computing 56,
  *   179).
  *
- * The coarse equations are R = P' S times the fine ones. S is the identity for a symmetric matrix.
+ * The coarse equations are R = P' S times the fine ones. S is mostly the identity.
  * If the rows have scales of their own, the largest would drown the others in those sums, so S
  * undoes them: log s_i - log s_j should be log(a_ji / a_ij). A few sweeps towards that leave only
  * scales that vary slowly, which the next levels see to. */
@@ -22,8 +22,8 @@
 #include <omp.h>
 
 enum { LONGEST_ROW = 1024, LONGEST_IN_MEANS = 16 }; /* a row may have the larger of these lengths */
-enum { JOINING_STEPS = 3, BALANCING_SWEEPS = 6 };
-#define LEAST_SKEW 1e-3         /* as a root mean square, for a matrix not to count as symmetric */
+enum { JOINING_STEPS = 3, BALANCING_SWEEPS = 8, MOST_SAMPLES = 16384 };
+#define MOST_SKEW 0.6           /* as a root mean square, with which the rows keep their scales */
 #define LEAST_MUTUAL_SHARE 0.85 /* of the strong couplings, for aggregates */
 #define LEAST_NEIGHBOURS 3.5    /* that a row has on average, likewise */
 #define MOST_NEIGHBOURS 7
@@ -117,28 +117,31 @@ static void interpolate(rille_setup *setup, const rille_coarsening_job *split,
     p->links = job.links;
 }
 
-/* Leaves no scales if the matrix is symmetric. */
-static rille_status balance(rille_setup *setup, const rille_coarsening_job *split, int32_t entries,
-                            const float **scales) {
-    rille_queue *queue = setup->queue;
-    const int32_t rows = split->matrix.rows;
-    rille_balance_job job = {split->matrix, split->strength, .total = setup->total};
+/* Mild skews are left, since a conserved flow has them, and its natural scale is the best. */
+static rille_status has_own_scales(rille_setup *setup, rille_balance_job job, bool *has_them) {
     rille_sums squares;
-    RILLE_ROOM(queue, &setup->scratch, entries, &job.shares);
+    job.stride = (int32_t)rille_parts(job.matrix.rows, MOST_SAMPLES) | 1;
+    RILLE_QUEUE_AMG(setup->queue, sample_skew, &job, rille_parts(job.matrix.rows, job.stride), 1);
+    RILLE_TRY(fetch_total(setup, &squares));
+    *has_them = squares.first > MOST_SKEW * MOST_SKEW * squares.second;
+    return RILLE_OK;
+}
+
+static const float *balance(rille_setup *setup, rille_balance_job job, int32_t entries) {
+    rille_queue *queue = setup->queue;
+    const int32_t rows = job.matrix.rows;
     float **vectors[] = {&job.skews, &job.from, &job.to};
     for (int k = 0; k < RILLE_COUNT_OF(vectors); k++)
         RILLE_ROOM(queue, &setup->scratch, rows, vectors[k]);
-    RILLE_QUEUE_AMG(queue, find_skew, &job, rows, 1);
-    RILLE_TRY(fetch_total(setup, &squares));
-    if (squares.first < LEAST_SKEW * LEAST_SKEW * rows) return RILLE_OK;
-    const int sweeps = getenv("BAL") ? atoi(getenv("BAL")) : BALANCING_SWEEPS;
-    for (int k = 1; k <= sweeps; k++) {
+    RILLE_ROOM(queue, &setup->scratch, entries, &job.shares);
+    RILLE_QUEUE_AMG(queue, find_skew, &job, rows);
+    for (int k = 1; k <= BALANCING_SWEEPS; k++) {
         float *result = job.to;
-        job.is_last = k == sweeps;
+        job.is_last = k == BALANCING_SWEEPS;
         RILLE_QUEUE_AMG(queue, balance_row, &job, rows);
-        job.to = job.from, *scales = job.from = result;
+        job.to = job.from, job.from = result;
     }
-    return queue->status;
+    return job.from;
 }
 
 static rille_status transpose(rille_setup *setup, rille_transposing_job job, rille_restriction *r) {
@@ -179,8 +182,8 @@ rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
     if (p->columns == 0) return RILLE_OK;
     if (ways->aggregates) gather_aggregates(setup, &job);
     interpolate(setup, &job, p);
-    rille_transposing_job turning = {*p, .is_shared = job.is_shared};
-    if (ways->balances) RILLE_TRY(balance(setup, &job, matrix->entries, &turning.scales));
-    ways->balances = turning.scales != NULL;
-    return transpose(setup, turning, r);
+    const rille_balance_job rows_job = {job.matrix, job.strength, .total = setup->total};
+    if (ways->may_balance) RILLE_TRY(has_own_scales(setup, rows_job, &ways->balances));
+    const float *scales = ways->balances ? balance(setup, rows_job, matrix->entries) : NULL;
+    return transpose(setup, (rille_transposing_job){*p, .is_shared = job.is_shared, scales}, r);
 }

@@ -46,7 +46,7 @@ static rille_status add_level(rille_multigrid *self, rille_queue *queue, rille_a
     RILLE_TRY(modes->count ? rille_coarsen_modes(&setup, level, modes)
                            : rille_coarsen(&setup, &level->matrix, ways, &level->p, &level->r));
     if (ways->aggregates) self->sweeps = 2;
-    ways->aggregates = false;
+    ways->aggregates = ways->may_balance = false;
     rille_amg_level *next = level + 1;
     const int block = (int)rille_larger(modes->count, 1);
     const int32_t nodes = level->p.rows / level->matrix.block, kept = level->p.columns / block;

@@ -9,8 +9,9 @@ enum { RILLE_MOST_AMG_LEVELS = 32 };
 
 /* What the making of a level may do. It leaves what it did. */
 typedef struct {
-    bool aggregates; /* if the couplings are even */
-    bool balances;   /* the rows' scales, if the matrix is not symmetric */
+    bool aggregates;  /* if the couplings are even */
+    bool may_balance; /* it is to look whether the rows have scales of their own */
+    bool balances;    /* they have, on this level or on one above */
 } rille_coarsening;
 
 /* Its owner sets the first five members, and the rest start as zeros. */

@@ -107,6 +107,16 @@ on_each_device("the multigrid", function(device)
     at_most(20, iterations(support.diffusion(3000, 1), b))
   end)
 
+  it("undoes the scales of the rows", function()
+    local a, b = systems.lognormal({ 20, 20, 12 }, 2)
+    for _, rows in ipairs { 1 / a:diagonal(), rille.exp(4 * rille.random.normal(#b)) } do
+      local solver = amg(a:scale { rows = rows }, { method = "bicgstab", rule = "residual" })
+      local x, info = solver:solve(b * rows)
+      assert.is_true(support.error(b, a * x) < 1e-5)
+      at_most(15, info.iterations)
+    end
+  end)
+
   it("leaves out a row that is coupled to all, and takes long ones", function()
     local a, b = systems.poisson { 60, 60 }
     for _, count in ipairs { 3599, 700 } do
