@@ -88,6 +88,11 @@ def test_scipys_npz_goes_both_ways(rille, form):
         np.testing.assert_array_equal(back.toarray(), kind.toarray())
 
 
+def test_a_files_data_are_not_taken_in_another_order(refusal):
+    scipy.sparse.save_npz("in.npz", scipy.sparse.csc_array([[1.0, 2], [3, 4]]))
+    assert "order of these values is unclear" in refusal('rille.sparse.read("in.npz"):with(rille.load("in.npz").data)')
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

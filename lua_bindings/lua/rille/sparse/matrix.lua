@@ -30,8 +30,8 @@ matrix.wrap = wrap
 function matrix.check_order(owner)
   if not owner.is_reordered then return end
   check.fail(
-    "the matrix's columns were sorted when it was made, so the order of these values is unclear; "
-      .. "make a new matrix of them with rille.sparse.bsr, or if they are in the order of "
+    "the matrix's entries were sorted when it was made, so the order of these values is unclear; "
+      .. "make a new matrix of them in the same way, or if they are in the order of "
       .. "A.values, start from A:sorted_indices()"
   )
 end

@@ -109,8 +109,11 @@ local function from_members(members, opts)
   if #shape ~= 2 then check.fail("a matrix has two axes, not %d", #shape) end
   check_data(members, shape)
   local a = read(members, shape)
-  if opts.block and opts.block ~= a.block then a = a:tobsr(opts.block) end
-  return matrix.new(a.handle, opts)
+  local keeps_order = not a.is_reordered and (members.format == "csr" or a.block > 1)
+  if opts.block and opts.block ~= a.block then
+    a, keeps_order = a:tobsr(opts.block), false
+  end
+  return matrix.wrap(matrix.new(a.handle, opts).handle, not keeps_order)
 end
 
 ---@param path string

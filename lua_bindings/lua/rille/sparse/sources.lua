@@ -14,7 +14,8 @@ local sparse = {}
 ---@return any
 function sparse.read(path, opts)
   opts = options.read(opts, described.SparseOptions)
-  local is_archive = type(path) == "string" and core.file_start(path):find "^PK"
+  -- A pipe has no state, and a look at its start would use that up.
+  local is_archive = core.file_state(path) and core.file_start(path):find "^PK"
   return (is_archive and scipy or market).load(path, opts)
 end
 
