@@ -191,7 +191,7 @@ static rille_status read_array(FILE *file, int64_t bytes, description *stored, r
         return RILLE_INVALID(err, "it is truncated: shape %s needs %s of data",
                              rille_shape_phrase(stored->shape).text,
                              rille_bytes_phrase(count * stored->size).text);
-    if (stored->kind == 'S' || stored->kind == 'U') return read_text(file, stored, err);
+    if (stored->text && strchr("SU", stored->kind)) return read_text(file, stored, err);
     RILLE_TRY(rille_array_create_host(
         stored->dtype, stored->fortran_order ? reversed(stored->shape) : stored->shape, &array,
         err));

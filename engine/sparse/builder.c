@@ -73,7 +73,8 @@ RILLE_SIZED double *block_of(rille_built_row *row, int32_t block_column, int64_t
     if (row->has_failed) return NULL;
     int32_t place = find(row, block_column);
     if (place < 0) {
-        if (row->count >= ((int64_t)1 << row->bits) / 2 && !grow(row)) return NULL;
+        const bool is_full = !row->values || row->count >= (int64_t)1 << (row->bits - 1);
+        if (is_full && !grow(row)) return NULL;
         place = row->count++;
         row->keys[place] = (int64_t)block_column << 32 | place;
         row->is_rising &= block_column > row->highest;
@@ -133,7 +134,7 @@ static rille_status pass(const rille_build *build, rille_csr csr, rille_error *e
             row.stamp = i + 1, row.count = row.hashed = 0;
             row.highest = -1, row.is_rising = true;
             build->add_terms(build->operands, i, &row);
-            if (row.is_counting)
+            if (!csr.column)
                 csr.start[i + 1] = row.count;
             else if (!row.has_failed && area == 1)
                 store_row(&row, csr.column + csr.start[i], csr.values + csr.start[i], 1);

@@ -77,7 +77,11 @@ def test_matrix_market_rounds_no_integer(refusal):
 def test_scipys_npz_goes_both_ways(rille, form):
     matrix = scipy.sparse.random_array((26, 52), density=0.1, format="csr", rng=1)
     matrix = matrix @ scipy.sparse.random_array((52, 52), density=0.1, rng=2)  # with unsorted columns
-    kinds = [(matrix, True), (scipy.sparse.csr_matrix(matrix, dtype="float32"), False), ((9 * matrix).astype(int), True)]
+    kinds = [
+        (matrix, True),
+        (scipy.sparse.csr_matrix(matrix, dtype="float32"), False),
+        ((9 * matrix).astype(int), True),
+    ]
     for k, (kind, compressed) in enumerate(kinds):
         kind = kind.asformat(form) if isinstance(form, str) else kind.tobsr(form)
         scipy.sparse.save_npz(f"in{k}.npz", kind, compressed=compressed)

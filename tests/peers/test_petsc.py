@@ -182,7 +182,9 @@ def test_the_multigrid_gets_the_near_null_space(drive, device, rille):
 
 def test_rille_may_do_the_whole_solve(drive, device):
     options = f"{aij(device)} -block 3 -ksp_type preonly -pc_type rille -pc_rille_method bicgstab"
-    found, _ = drive(f"{options} -pc_rille_preconditioner cpr -pc_rille_pressure 0 -pc_rille_tolerance 1e-11", *newton())
+    found, _ = drive(
+        f"{options} -pc_rille_preconditioner cpr -pc_rille_pressure 0 -pc_rille_tolerance 1e-11", *newton()
+    )
     check_answers(found, newton())
     _, printed = drive(f"{options} -pc_rille_tolerance 1e-30", newton()[0])
     assert "DIVERGED_PC_FAILED" in printed and "failed: " in printed

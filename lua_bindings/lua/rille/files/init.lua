@@ -72,7 +72,7 @@ function files.save(path, content, opts)
   if own_way then check.fail("save %s", own_way) end
   if core.kind(content) == "sparse_matrix" and name ~= "mtx" then
     if name ~= "npz" then check.fail "a sparse matrix is saved as .mtx, .mm or .npz" end
-    return require("rille.sparse.scipy").save(path, content, checked)
+    return require("rille.sparse.scipy").save(path, content --[[@as any]], checked)
   end
   if format.guards_old_file then return format.save(path, content, checked) end
   saving.replace(path, name, checked.overwrite, function() format.save(path, content, checked) end)

@@ -89,7 +89,8 @@ end
 ---@return rille.sparse.Matrix, rille.sparse.Matrix
 local function both(a, b)
   if a == nil or b == nil then check.fail "it takes two matrices" end
-  return table.unpack(as_sparse { a, b })
+  local pair = as_sparse { a, b }
+  return pair[1], pair[2]
 end
 
 ---@param a any
@@ -142,7 +143,7 @@ function compose.bmat(grid)
       end
     end
   end
-  return stack(list, function(k) return table.unpack(places[k]) end, #grid, width)
+  return stack(list, function(k) return places[k][1], places[k][2] end, #grid, width)
 end
 
 ---@param list any[]
