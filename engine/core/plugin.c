@@ -19,12 +19,21 @@ __attribute__((constructor)) static void find_library_folder(void) {
 
 const char *rille_library_folder(void) { return library_folder; }
 
+/* PETSc and reservoir simulators bring a SuiteSparse of their own, whose functions have the same
+ * names but other structures. The plug-in must then prefer the one that it was built with. That is
+ * not asked for otherwise, since sanitizers and replaced allocators cannot follow it. */
+static int binding_for(const char *name) {
+    const bool has_rival =
+        strcmp(name, "suitesparse") == 0 && dlsym(RTLD_DEFAULT, "SuiteSparse_malloc");
+    return has_rival ? RTLD_DEEPBIND : 0;
+}
+
 rille_status rille_plugin_load(const char *name, const void **table, rille_error *err) {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/librille_%s.so", library_folder, name);
     if (access(path, F_OK) != 0)
         return RILLE_FAIL(err, RILLE_EDEVICE, "this build has no %s plug-in", name);
-    void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL | binding_for(name));
     if (!plugin)
         return RILLE_FAIL(err, RILLE_EDEVICE,
                           "the %s plug-in cannot be loaded: %s; install the libraries that it was "

@@ -190,6 +190,12 @@ def test_rille_may_do_the_whole_solve(drive, device):
     assert "DIVERGED_PC_FAILED" in printed and "failed: " in printed
 
 
+@pytest.mark.parametrize("is_symmetric", [False, True])
+def test_a_direct_solve_keeps_apart_from_petscs_own_suitesparse(drive, is_symmetric):
+    found, _ = drive("-ksp_type preonly -pc_type rille -pc_rille_method direct", *newton(is_symmetric))
+    check_answers(found, newton(is_symmetric))
+
+
 def test_a_singular_matrix_fails_its_own_solve_alone(drive, device):
     sound = newton()[0]
     singular = sound.copy()

@@ -165,11 +165,11 @@ on_each_device("sparse arithmetic", function()
   it("is saved as SciPy's .npz and read again", function()
     for block, dtype in ipairs { "float32", "float64" } do
       local a, dense = random(4, 6, block, 0.4)
-      rille.save(files.scratch "a.npz", a:astype(dtype))
-      local back = sparse.read(files.scratch "a.npz", { dtype = dtype })
+      rille.save(files.scratch "sparse.npz", a:astype(dtype))
+      local back = sparse.read(files.scratch "sparse.npz", { dtype = dtype })
       holds(dense, back)
       assert.equal(block, back.block)
-      assert.equal(block == 1 and "csr" or "bsr", rille.load(files.scratch "a.npz").format)
+      assert.equal(block == 1 and "csr" or "bsr", rille.load(files.scratch "sparse.npz").format)
     end
   end)
 
