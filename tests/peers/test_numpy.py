@@ -77,7 +77,11 @@ def test_matrix_market_rounds_no_integer(refusal):
 def test_scipys_npz_goes_both_ways(rille, form):
     matrix = scipy.sparse.random_array((26, 52), density=0.1, format="csr", rng=1)
     matrix = matrix @ scipy.sparse.random_array((52, 52), density=0.1, rng=2)  # with unsorted columns
-    kinds = [(matrix, True), (scipy.sparse.csr_matrix(matrix, dtype="float32"), False), ((9 * matrix).astype(int), True)]
+    kinds = [
+        (matrix, True),
+        (scipy.sparse.csr_matrix(matrix, dtype="float32"), False),
+        ((9 * matrix).astype(int), True),
+    ]
     for k, (kind, compressed) in enumerate(kinds):
         kind = kind.asformat(form) if isinstance(form, str) else kind.tobsr(form)
         scipy.sparse.save_npz(f"in{k}.npz", kind, compressed=compressed)
@@ -86,6 +90,11 @@ def test_scipys_npz_goes_both_ways(rille, form):
         back = scipy.sparse.load_npz(f"out{k}.npz")
         assert back.format == ("bsr" if form == (2, 2) else "csr") and back.has_canonical_format
         np.testing.assert_array_equal(back.toarray(), kind.toarray())
+
+
+def test_a_files_data_are_not_taken_in_another_order(refusal):
+    scipy.sparse.save_npz("in.npz", scipy.sparse.csc_array([[1.0, 2], [3, 4]]))
+    assert "order of these values is unclear" in refusal('rille.sparse.read("in.npz"):with(rille.load("in.npz").data)')
 
 
 @pytest.mark.parametrize(

@@ -182,10 +182,18 @@ def test_the_multigrid_gets_the_near_null_space(drive, device, rille):
 
 def test_rille_may_do_the_whole_solve(drive, device):
     options = f"{aij(device)} -block 3 -ksp_type preonly -pc_type rille -pc_rille_method bicgstab"
-    found, _ = drive(f"{options} -pc_rille_preconditioner cpr -pc_rille_pressure 0 -pc_rille_tolerance 1e-11", *newton())
+    found, _ = drive(
+        f"{options} -pc_rille_preconditioner cpr -pc_rille_pressure 0 -pc_rille_tolerance 1e-11", *newton()
+    )
     check_answers(found, newton())
     _, printed = drive(f"{options} -pc_rille_tolerance 1e-30", newton()[0])
     assert "DIVERGED_PC_FAILED" in printed and "failed: " in printed
+
+
+@pytest.mark.parametrize("is_symmetric", [False, True])
+def test_a_direct_solve_keeps_apart_from_petscs_own_suitesparse(drive, is_symmetric):
+    found, _ = drive("-ksp_type preonly -pc_type rille -pc_rille_method direct", *newton(is_symmetric))
+    check_answers(found, newton(is_symmetric))
 
 
 def test_a_singular_matrix_fails_its_own_solve_alone(drive, device):
