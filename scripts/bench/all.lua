@@ -35,6 +35,7 @@ local function choose(prefixes)
     "imaging",
     "gridding",
     "clean",
+    "factors",
     "gains",
     "plots",
     "sparse",
