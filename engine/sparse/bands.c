@@ -4,16 +4,15 @@
  * level. A band needs only earlier bands, so it follows the one before it at a fixed distance: the
  * slow trip is paid once for each band, and not once for each level. */
 #include "sparse/ordering.h"
-#include "sparse/tune.h"
 #include <math.h>
 
 enum {
     CLASSES = 6,      /* a row of class c is shared by 2^c lanes */
     MOST_BANDS = 128, /* a large card runs them all at once */
-    LEAST_FILL = 16   /* the rows of a band's mean level, below which warps would be half empty */
+    LEAST_LANES = 16  /* that a band's mean level uses, or its warps would be mostly idle */
 };
 
-/* The time that a band adds to a sweep, in those in which a block does a slice. */
+/* The time that each band adds to a sweep, over the time in which a band does one slice. */
 #define BAND_DELAY 5.0
 
 typedef struct {
@@ -29,8 +28,7 @@ typedef struct {
     uint8_t *class_of;          /* each row */
     int32_t slice_count, first_slice[MOST_BANDS + 1];
     int32_t *first_row, *level_of; /* of each slice */
-    rille_step *step_of;
-
+    rille_step *step_of;           /* each slice */
 } plan;
 
 static void clear(plan *self) {
@@ -54,12 +52,13 @@ static int32_t settle_levels(const rille_csr *pattern, int32_t *level) {
 
 /* With n bands a sweep takes about min(n, levels) BAND_DELAY + slices / n. */
 static int64_t count_bands(int64_t slices, int32_t levels) {
-    const double best = sqrt((double)slices / BAND_DELAY) * TUNE(0, 10) / 10;
+    const double best = sqrt((double)slices / BAND_DELAY);
     return rille_smaller(levels < best ? rille_parts(slices, 16) : (int64_t)best + 1, MOST_BANDS);
 }
 
-static void cut_bands(plan *self, const int32_t *level, int32_t rows, int64_t least_rows) {
-    const int64_t fill = TUNE(1, LEAST_FILL);
+/* A band has at least `least_rows`, and `fill` for each of its levels. */
+static void cut_bands(plan *self, const int32_t *level, int32_t rows, int64_t least_rows,
+                      int64_t fill) {
     for (int32_t row = 0; row < rows; self->count++) {
         band *own = &self->bands[self->count];
         int32_t lowest = level[row], highest = lowest;
@@ -154,9 +153,6 @@ static rille_status keep(rille_arena *arena, const plan *self, rille_slicing *la
                          rille_bands *out, rille_error *err) {
     const int32_t slices = layout->slice_count = self->slice_count;
     out->count = self->count;
-    if (getenv("FX_SAY")) fprintf(stderr, "bands %d slices %d\n", self->count, slices);
-    for (int k = 2; k < 5; k++) out->tune[k] = TUNE(k, k == 2 ? 6 : 0);
-    out->tune[0] = TUNE(6, 0);
     RILLE_TRY(RILLE_KEEP(arena, self->first_row, slices + 1, &layout->first_row, err));
     RILLE_TRY(RILLE_KEEP(arena, self->first_slice, self->count + 1, &out->first_slice, err));
     RILLE_TRY(RILLE_KEEP(arena, self->step_of, slices, &out->step_of, err));
@@ -174,7 +170,8 @@ rille_status rille_bands_create(rille_arena *arena, const rille_csr *pattern,
     const int64_t lanes =
         rille_larger(rows, rille_csr_entries(pattern) / 2 / RILLE_BATCH(layout->block));
     cut_bands(&self, level, rows,
-              rille_parts(rows, count_bands(rille_parts(lanes, layout->lanes), out->level_count)));
+              rille_parts(rows, count_bands(rille_parts(lanes, layout->lanes), out->level_count)),
+              rille_parts((int64_t)LEAST_LANES * rows, lanes));
     RILLE_TRY(RILLE_ALLOCATE(self.bands[self.count].first_bucket, &self.buckets, err));
     int32_t **lists[] = {&self.first_row, &self.level_of, &moved->order, &moved->position};
     for (int k = 0; k < RILLE_COUNT_OF(lists); k++)

@@ -4,7 +4,6 @@
  * for high-performance shared-memory sparse triangular solver). Each row's arithmetic is that of
  * one thread, so the bits are too. */
 #include "sparse/ordering.h"
-#include "sparse/tune.h"
 #include <omp.h>
 #include <sched.h>
 #include <string.h>
@@ -118,7 +117,7 @@ rille_status rille_chunks_create(rille_arena *arena, const rille_csr *pattern, i
     const int64_t rows = pattern->rows, threads = omp_get_max_threads(),
                   work = ROW_WORK + rille_csr_entries(pattern) / 2 / rows * block * block,
                   least = rille_parts(LEAST_WORK, work),
-                  length = rille_larger(least, TUNE(5, 20) * rows / 10 / level_count / threads);
+                  length = rille_larger(least, 2 * rows / level_count / threads);
     *out = (rille_chunks){0};
     if (threads == 1 || rows < LEAST_CHUNKS * least) return RILLE_OK;
     __attribute__((cleanup(clear_host))) rille_chunks host = {0};
@@ -130,9 +129,6 @@ rille_status rille_chunks_create(rille_arena *arena, const rille_csr *pattern, i
         cut(level, pattern->rows, rille_smaller(length, 64 * least), host.first_row, chunk_of);
     RILLE_TRY(find_needs(pattern, &host, chunk_of, host.needs, err));
     RILLE_TRY(count_serial_rows(&host, &serial_rows, err));
-    if (getenv("FX_SAY"))
-        fprintf(stderr, "chunks %d length %ld parallel %.1f\n", host.count, length,
-                (double)rows / serial_rows);
     return serial_rows > rows * 2 / 3 ? RILLE_OK : keep(arena, &host, out, err);
 }
 

@@ -190,13 +190,10 @@ rille_status rille_cuda_factorise(const rille_queue *queue, const rille_factor_j
                   vector_bytes = job->layout.rows * block * (job->blocks.single ? 4 : 8);
     RILLE_TRY(set_all_pending(queue, job->between, vector_bytes));
     RILLE_TRY(set_all_pending(queue, job->inverse, vector_bytes * block));
-    RILLE_WITH_NARROW_SIZE(
-        block, return launch_by_level(queue, "the factorisation",
-                                      job->blocks.single ? factorise_kernel<size, float>
-                                                         : factorise_kernel<size, double>,
-                                      *job,
-                                      job->schedule.bands.tune[0] ? job->schedule.bands.tune[0]
-                                      : job->closes               ? 64
-                                                                  : 8));
+    RILLE_WITH_NARROW_SIZE(block, return launch_by_level(queue, "the factorisation",
+                                                         job->blocks.single
+                                                             ? factorise_kernel<size, float>
+                                                             : factorise_kernel<size, double>,
+                                                         *job, job->closes ? 64 : 8));
     return rille_cuda_factorise_wide(queue, job);
 }

@@ -15,13 +15,14 @@ RILLE_SIZED void NAMED(add_block)(int size, const STORED *block, const REAL *x, 
 /* A sweep's newest result comes last, since the sum has to wait for it. */
 RILLE_SIZED void NAMED(add_triangle)(int size, const rille_slicing *layout,
                                      const rille_blocks *blocks, int side, int64_t row,
-                                     const REAL *x, double *sum) {
+                                     const REAL *x, int ahead, double *sum) {
     const int64_t first = layout->start[side][row], width = layout->start[side][row + 1] - first;
     const int32_t *column = layout->column[side] + first;
     const STORED *values =
         (const STORED *)blocks->triangle[side] + (int64_t)layout->home[side][row] * size * size;
     for (int64_t turn = 0; turn < width; turn++) {
         const int64_t k = side == RILLE_LOWER ? turn : width - 1 - turn;
+        fetch_ahead(values + k * size * size, size * size * (int)sizeof *values, ahead);
         NAMED(add_block)(size, values + k * size * size, x + (int64_t)column[k] * size, sum);
     }
 }
@@ -31,7 +32,9 @@ RILLE_SIZED void NAMED(sweep_row)(int size, const rille_sweep_job *job, int side
     const REAL *from = (const REAL *)job->from + row * size;
     REAL *to = (REAL *)job->to + row * size, rest[RILLE_SPARSE_MAX_BLOCK];
     double sum[RILLE_SPARSE_MAX_BLOCK] = {0}, result[RILLE_SPARSE_MAX_BLOCK] = {0};
-    NAMED(add_triangle)(size, &job->layout, &job->factors, side, row, job->to, sum);
+    const int ahead = side == RILLE_LOWER ? FETCH_AHEAD : -FETCH_AHEAD;
+    fetch_ahead(inverse, size * size * (int)sizeof *inverse, ahead);
+    NAMED(add_triangle)(size, &job->layout, &job->factors, side, row, job->to, ahead, sum);
     RILLE_UNROLL
     for (int e = 0; e < size; e++)
         rest[e] = (REAL)(side == RILLE_LOWER ? from[e] - sum[e] : sum[e]);
@@ -55,9 +58,9 @@ static void NAMED(sweep)(const void *given, int side, int32_t first, int32_t end
 RILLE_SIZED void NAMED(multiply_row)(int size, const rille_product_job *job, int64_t row) {
     const STORED *diagonal = (const STORED *)job->blocks.diagonal + row * size * size;
     double sum[RILLE_SPARSE_MAX_BLOCK] = {0};
-    NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_LOWER, row, job->x, sum);
+    NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_LOWER, row, job->x, 0, sum);
     NAMED(add_block)(size, diagonal, (const REAL *)job->x + row * size, sum);
-    NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_UPPER, row, job->x, sum);
+    NAMED(add_triangle)(size, &job->layout, &job->blocks, RILLE_UPPER, row, job->x, 0, sum);
     RILLE_UNROLL
     for (int e = 0; e < size; e++) rille_store(job->to, job->to_single, row * size + e, sum[e]);
 }

@@ -24,7 +24,6 @@ typedef struct {
     rille_step *step_of;  /* each slice */
     int32_t *by_level;    /* all the slices */
     uint32_t *ticket;     /* hands out the work in order; it is zero between kernels */
-    int tune[6];
 } rille_bands;
 
 /* The CPU's plan; see chunks.c. Without chunks, one thread does all the rows. */

@@ -93,20 +93,16 @@ struct patience {
     }
 };
 
-struct no_pause {
-    __device__ void operator()() const {}
-};
-
 // Waits for `count` numbers, `apart` from each other, at each of several rows. A row of -1 gives
-// zeros. All the lanes of a warp call it together, and `pause` before each further try.
-template <typename T, int rows, int count, typename Pause = no_pause>
+// zeros. All the lanes of a warp call it together.
+template <typename T, int rows, int count>
 __device__ inline void await(const T *results, int32_t apart, const int32_t (&row)[rows],
-                             T (&value)[rows][count], rille_faults *faults, Pause pause = {}) {
+                             T (&value)[rows][count], rille_faults *faults) {
 #pragma unroll
     for (int k = 0; k < rows; k++)
 #pragma unroll
         for (int e = 0; e < count; e++) value[k][e] = 0;
-    for (patience wait{faults};; pause()) {
+    for (patience wait{faults};;) {
         bool is_due = false;
 #pragma unroll
         for (int k = 0; k < rows; k++)

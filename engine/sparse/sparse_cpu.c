@@ -3,6 +3,15 @@
 #include "sparse/kernels.h"
 #include "sparse/ordering.h"
 
+enum { FETCH_AHEAD = 1024, CACHE_LINE = 64 }; /* bytes */
+
+/* Asks for the memory `ahead` of a block, unless that is 0. It helps only sweeps of larger blocks.
+ */
+RILLE_SIZED void fetch_ahead(const void *block, int bytes, int ahead) {
+    for (int done = 0; ahead != 0 && done + CACHE_LINE / 2 <= bytes; done += CACHE_LINE)
+        __builtin_prefetch((const char *)block + ahead + done);
+}
+
 #define STORED double
 #define REAL double
 #define NAMED(name) name##_double

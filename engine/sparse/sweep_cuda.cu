@@ -14,7 +14,6 @@ struct band_state {
     Real recent[size][ring]; // the results, by their row modulo the ring's length
     int32_t first, count;    // of its slices, in the sweep's direction
     int32_t first_row, last_row;
-    int32_t done;
 
     // Each step hands over to the next at a barrier of their own. A warp cannot come to a step
     // before it has left the one that had that barrier last.
@@ -44,7 +43,6 @@ struct band_state {
 struct band_turn {
     rille_slice slice;
     rille_step step;
-    int32_t number;
 };
 
 // Subtracts the products of some of each lane's slots, after the `done` slots of a row whose
@@ -81,11 +79,7 @@ __device__ inline void subtract_batch(const rille_sweep_job &job, band_state<siz
         near[k] = far[k] == column[k] ? -1 : column[k] & (band.ring - 1);
     }
     await(static_cast<const Real *>(side == RILLE_LOWER ? job.between : job.to), job.layout.rows,
-          far, value, job.faults, [&] {
-              while (*(volatile int *)&band.done < turn.number - turn.step.slices - job.schedule.bands.tune[2])
-                  if (job.schedule.bands.tune[3]) __nanosleep(job.schedule.bands.tune[3]);
-              if (job.schedule.bands.tune[4]) __nanosleep(job.schedule.bands.tune[4]);
-          });
+          far, value, job.faults);
     if (done == 0) band.template wait_for_step_before<side>(turn.step);
 #pragma unroll
     for (int k = 0; k < batch; k++)
@@ -126,7 +120,6 @@ __device__ inline void sweep_slice(const rille_sweep_job &job, band_state<size, 
         if (share.is_writer) band.recent[e][share.row & (band.ring - 1)] = result[e];
     }
     band.template release_step_after<side>(turn.step);
-    if (this_lane() == 0) atomicAdd(&band.done, 1);
     if (!share.is_writer) return;
     each_place<size>(static_cast<Real *>(forwards ? job.between : job.to) + share.row, rows,
                      [&](int e, Real *place) { post(place, result[e]); });
@@ -149,7 +142,7 @@ static __global__ void __launch_bounds__(RILLE_BAND_WARPS(size) * warp_lanes, 1)
     if (threadIdx.x == 0) {
         const uint32_t ticket = atomicInc(bands.ticket, bands.count - 1);
         const int32_t *span = bands.first_slice + (forwards ? ticket : bands.count - 1 - ticket);
-        band.done = 0, band.first = forwards ? span[0] : span[1] - 1,
+        band.first = forwards ? span[0] : span[1] - 1;
         band.count = span[1] - span[0];
         band.first_row = layout.first_row[span[0]];
         band.last_row = layout.first_row[span[1]] - 1;
@@ -168,7 +161,7 @@ static __global__ void __launch_bounds__(RILLE_BAND_WARPS(size) * warp_lanes, 1)
     for (int32_t number = warp; number < band.count; number += band.warps) {
         const auto word = [&](int lane) { return __shfl_sync(all_lanes, words, lane); };
         const int32_t step = word(5);
-        band_turn turn = {{word(0)}, {}, number};
+        band_turn turn = {{word(0)}};
         memcpy(&turn.step, &step, sizeof step);
         turn.slice.height = word(1) - turn.slice.first_row;
         turn.slice.start[side] = word(2), turn.slice.home[side] = word(4);

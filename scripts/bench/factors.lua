@@ -21,10 +21,10 @@ local function add_faults(link)
     local di, dj = fault <= 3 and 1 or 0, fault <= 3 and 0 or 1
     for along = 1, fault <= 3 and ny or nx do
       local i, j = di * at + dj * along, dj * at + di * along
-      local throw = (1 + along // 20) * (-1) ^ fault
+      local throw = (1 + along // 20) * (fault % 2 == 0 and 1 or -1)
       for k = 1, nz do
         for other = math.max(k + throw, 1), math.min(k + throw + 1, nz) do
-          link(cell(i, j, k), cell(i + di, j + dj, math.tointeger(other)))
+          link(cell(i, j, k), cell(i + di, j + dj, other))
         end
       end
     end
@@ -109,20 +109,21 @@ local function solve_afresh(preconditioner)
 end
 
 local benchmarks = {}
-local patterns =
-  { { "faulted", faulted, { 38, 57, 23 } }, data and { "reek", reek, { 40, 65, 14 } } }
+local patterns = {
+  { name = "faulted", system = faulted, plain = { 38, 57, 23 } },
+  data and { name = "reek", system = reek, plain = { 40, 65, 14 } } or nil,
+}
 for _, work in ipairs { "iteration", "update" } do
   for _, pattern in ipairs(patterns) do
-    local name, system, plain = table.unpack(pattern)
     benchmarks[#benchmarks + 1] = {
-      name = ("sparse.%s.%s"):format(work, name),
+      name = ("sparse.%s.%s"):format(work, pattern.name),
       device = "cuda",
-      measure = function() return measure(work, system()) end,
+      measure = function() return measure(work, pattern.system()) end,
       tolerance = 1.1e-6,
       baseline = function(own)
         local context <close> = rille.context "cuda"
         rille.use(context)
-        local seconds = measure(work, sparse.reservoir(plain))
+        local seconds = measure(work, sparse.reservoir(pattern.plain))
         rille.use "cpu"
         return ("%s plain_grid %g\n"):format(own, seconds)
       end,
