@@ -84,7 +84,10 @@ static rille_status weigh(rille_cpr *self, const rille_sparse_solver *solver, ri
                     solver->length);
         self->has_weights = true;
     }
-    if (!self->has_weights) RILLE_QUEUE_AMG(queue, find_weights, job, job->cells.rows);
+    if (!self->has_weights && job->block <= RILLE_NARROW_BLOCK)
+        RILLE_QUEUE_AMG(queue, find_weights, job, job->cells.rows);
+    else if (!self->has_weights)
+        RILLE_QUEUE_AMG(queue, find_wide_weights, job, job->cells.rows);
     return RILLE_QUEUE_AMG(queue, weigh_matrix, job, job->cells.rows,
                            rille_lanes_for(self->entries, job->cells.rows));
 }

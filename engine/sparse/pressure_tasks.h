@@ -71,7 +71,12 @@ RILLE_SIZED void rille_find_weights(const rille_weighing_job *job, int size, int
 }
 
 RILLE_ELEMENT void rille_task_find_weights(const rille_weighing_job *job, int64_t cell) {
-    RILLE_WITH_SIZE(job->block, rille_find_weights(job, size, (int32_t)cell));
+    RILLE_WITH_NARROW_SIZE(job->block, rille_find_weights(job, size, (int32_t)cell));
+}
+
+/* A kernel of its own, so that narrow blocks do not pay for its stack. */
+RILLE_ELEMENT void rille_task_find_wide_weights(const rille_weighing_job *job, int64_t cell) {
+    rille_find_weights(job, job->block, (int32_t)cell);
 }
 
 RILLE_ELEMENT double rille_task_weigh_matrix(const rille_weighing_job *job, int64_t cell, int lane,
