@@ -27,11 +27,16 @@ static std::vector<std::string> compiler_options(int architecture, bool is_ptx, 
             "--device-as-default-execution-space"};
 }
 
+static uint64_t hash_headers() {
+    uint64_t hash = RILLE_HASH_START;
+    for (const rille_embedded_file *file = rille_device_headers; file->name; file++)
+        hash = rille_hash(hash, file->text, strlen(file->text));
+    return hash;
+}
+
 // Everything that affects the machine code.
 static std::string cache_key(const char *source, const std::vector<std::string> &options) {
-    uint64_t headers = RILLE_HASH_START;
-    for (const rille_embedded_file *file = rille_device_headers; file->name; file++)
-        headers = rille_hash(headers, file->text, strlen(file->text));
+    static const uint64_t headers = hash_headers();
     int major = 0, minor = 0;
     nvrtcVersion(&major, &minor);
     std::string key = std::string(rille_version()) + " nvrtc " + std::to_string(major) + "." +
@@ -78,6 +83,13 @@ static rille_status run_nvrtc(const char *source, const std::vector<std::string>
     return RILLE_FAIL(err, result == NVRTC_ERROR_OUT_OF_MEMORY ? RILLE_ENOMEM : RILLE_EDEVICE,
                       "compiling a kernel failed (%s): %s", nvrtcGetErrorString(result),
                       job.log().c_str());
+}
+
+bool rille_cuda_find_cached(const char *source, int architecture, bool contracts,
+                            std::string *binary) {
+    const int nearest = nearest_architecture(architecture);
+    return rille_kernel_cache_read(
+        cache_key(source, compiler_options(nearest, nearest != architecture, contracts)), binary);
 }
 
 rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,

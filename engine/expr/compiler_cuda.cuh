@@ -11,8 +11,14 @@
 // and CPU code round alike.
 rille_status rille_cuda_compile(const char *source, int architecture, bool contracts,
                                 std::string *binary, rille_error *err);
+// The same if the disk cache has it.
+bool rille_cuda_find_cached(const char *source, int architecture, bool contracts,
+                            std::string *binary);
 
-// Compiles and loads a function of the source, for the current device. It lasts until exit.
+// Loads a function of the machine code, for the current device. It lasts until exit.
+rille_status rille_cuda_load_binary(const rille_cuda *cuda, const std::string &binary,
+                                    const char *name, CUfunction *kernel, rille_error *err);
+// Compiles and loads a function of the source.
 rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
                              bool contracts, CUfunction *kernel, rille_error *err);
 // The same, unless it has been loaded already.

@@ -1,9 +1,7 @@
-// Maps and folds on a GPU: choosing a kernel's form, finding the kernel, and packing its arguments.
+// Maps and folds on a GPU: choosing a kernel's form, and packing its arguments.
 #include "expr/compiler_cuda.cuh"
 #include "expr/interpreter_cuda.cuh"
 #include <algorithm>
-#include <mutex>
-#include <unordered_map>
 
 constexpr int widest_access = 16;    // bytes
 constexpr int warp_row_limit = 2048; // a row no longer than this is folded by one warp
@@ -31,56 +29,6 @@ static rille_kernel_form form_of(const rille_program *program, const rille_layou
     return form;
 }
 
-template <typename Item>
-static void append(std::string &key, const Item *items, int count) {
-    key.append(reinterpret_cast<const char *>(items), count * sizeof(Item));
-}
-
-// A job meets dozens of expressions that it uses once or twice, and compiling them would be most of
-// its time. So one is interpreted until its work, in steps times elements, has passed this limit;
-// that takes a few milliseconds. A call counts for a 64th of the limit at least.
-constexpr int64_t most_interpreted = int64_t(1) << 28, least_work = most_interpreted / 64;
-
-struct known_kernel {
-    CUfunction compiled;
-    int64_t interpreted;
-};
-
-static bool keeps_interpreting(known_kernel &known, const rille_program *program,
-                               const rille_layout *layout) {
-    static const bool compiles_all = getenv("RILLE_TEST_COMPILE_ALL") != nullptr;
-    if (compiles_all || !rille_cuda_can_interpret(program, layout)) return false;
-    known.interpreted += rille_larger(least_work, rille_smaller(layout->count, most_interpreted) *
-                                                      (program->step_count + 1));
-    return known.interpreted <= most_interpreted;
-}
-
-// Gives null if the program is to be interpreted.
-static rille_status find_kernel(const rille_cuda *cuda, const rille_program *program,
-                                const rille_layout *layout, rille_kernel_form form,
-                                CUfunction *kernel, rille_error *err) try {
-    static std::mutex lock;
-    static std::unordered_map<std::string, known_kernel> kernels;
-    static std::string key; // kept for its capacity
-    const std::lock_guard<std::mutex> hold(lock);
-    key.clear();
-    append(key, &cuda->device, 1);
-    append(key, &form, 1);
-    append(key, &program->output_count, 1);
-    append(key, program->outputs, program->output_count);
-    append(key, program->steps, program->step_count);
-    known_kernel &known = kernels[key];
-    *kernel = known.compiled;
-    if (known.compiled || keeps_interpreting(known, program, layout)) return RILLE_OK;
-    RILLE_SCRATCH char *source = nullptr;
-    RILLE_TRY(rille_source_kernel(program, form, &source, err));
-    RILLE_TRY(rille_cuda_load(cuda, source, "kernel", false, kernel, err));
-    known.compiled = *kernel;
-    return RILLE_OK;
-} catch (const std::exception &failure) {
-    return rille_cuda_thrown(failure, err);
-}
-
 // `arguments` of kernel_operands.cuh.
 struct packed_arguments {
     uint64_t words[2 + RILLE_MAX_RANK + RILLE_GRAPH_MAX_ARRAYS * (1 + RILLE_MAX_RANK) +
@@ -106,7 +54,7 @@ static rille_status launch(rille_context *context, const rille_program *program,
     const rille_cuda *cuda = rille_cuda_of(context);
     CUfunction kernel;
     RILLE_TRY(rille_cuda_select(cuda, err));
-    RILLE_TRY(find_kernel(cuda, program, layout, form, &kernel, err));
+    RILLE_TRY(rille_cuda_choose_kernel(cuda, program, layout, form, &kernel, err));
     if (!kernel) return rille_cuda_interpret(cuda, program, layout, form, blocks, plan, err);
     packed_arguments packed(program, layout);
     void *arguments[] = {packed.words, plan};

@@ -179,6 +179,42 @@ __global__ void __launch_bounds__(fold_threads)
              plan);
 }
 
+// A sum's last pass has few threads, each with many partial sums to add. Interpreting those would
+// add a tenth to the time of even a very long sum.
+struct sum_of_doubles {
+    using running = double;
+    static constexpr bool by_columns = false;
+    static constexpr int group = 2;
+    int lanes, result_dtype;
+    const double *terms; // packed
+    void *results;
+
+    __device__ double combine(double a, double b) const { return a + b; }
+    __device__ double absorb(double total, int64_t index) const { return total + terms[index]; }
+
+    __device__ double absorb_groups(double total, int64_t &index, int64_t end) const {
+#pragma unroll 4
+        for (; index + group <= end; index += lanes * group)
+            total = absorb(absorb(total, index), index + 1);
+        return total;
+    }
+
+    __device__ void store(int64_t task, double total) const {
+        store_cell(results, task, result_dtype,
+                   convert(cell_of(total), RILLE_FLOAT64, result_dtype));
+    }
+};
+
+__global__ void __launch_bounds__(fold_threads)
+    sum_doubles(const sum_of_doubles sum, const __grid_constant__ fold_plan plan) {
+    run_fold(sum, plan);
+}
+
+bool is_sum_of_doubles(const rille_program *program, rille_kernel_form form) {
+    return form.operation == RILLE_OP_add && form.packed && program->step_count == 1 &&
+           program->steps[0].kind == RILLE_NODE_ARRAY && program->steps[0].dtype == RILLE_FLOAT64;
+}
+
 listing list(const rille_program *program, const rille_layout *layout, rille_kernel_form form) {
     listing made{layout->count};
     std::copy_n(layout->length, layout->rank, made.length);
@@ -207,12 +243,16 @@ rille_status rille_cuda_interpret(const rille_cuda *cuda, const rille_program *p
                                   const rille_layout *layout, rille_kernel_form form,
                                   int64_t blocks, const void *plan, rille_error *err) {
     const listing listed = list(program, layout, form);
-    if (plan) {
-        fold_plan own;
-        memcpy(&own, plan, sizeof own);
-        interpret_fold<<<unsigned(blocks), fold_threads, 0, cuda->stream>>>(listed, own);
-    } else {
+    fold_plan own;
+    if (plan) memcpy(&own, plan, sizeof own);
+    if (!plan) {
         interpret_map<<<unsigned(blocks), rille_block_threads, 0, cuda->stream>>>(listed);
+    } else if (is_sum_of_doubles(program, form) && !getenv("TMP_OLD")) {
+        const sum_of_doubles sum{1 << form.lane_bits, form.result_dtype,
+                                 reinterpret_cast<const double *>(layout->data[0]), own.results};
+        sum_doubles<<<unsigned(blocks), fold_threads, 0, cuda->stream>>>(sum, own);
+    } else {
+        interpret_fold<<<unsigned(blocks), fold_threads, 0, cuda->stream>>>(listed, own);
     }
     return rille_cuda_launched(cuda, "an expression", err);
 }

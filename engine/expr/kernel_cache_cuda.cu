@@ -1,5 +1,10 @@
 // Compiled kernels on disk. An entry is a format line, the key, the machine code's checksum and the
 // machine code. It is written under a temporary name and renamed, so processes can share a folder.
+// Besides the user's folder there is one among the libraries, which only the build writes.
+extern "C" {
+#include "core/backend.h"
+}
+
 #include "core/hash.h"
 #include "expr/compiler_cuda.cuh"
 #include <cinttypes>
@@ -31,8 +36,7 @@ static fs::path cache_folder() {
 
 static std::string heading(const std::string &key) { return "rille kernel cache 1\n" + key + '\0'; }
 
-bool rille_kernel_cache_read(const std::string &key, std::string *binary) {
-    const fs::path folder = cache_folder();
+static bool read_from(const fs::path &folder, const std::string &key, std::string *binary) {
     if (folder.empty()) return false;
     std::ifstream file(folder / digest(key), std::ios::binary);
     const std::string entry{std::istreambuf_iterator<char>(file), {}}, start = heading(key);
@@ -41,6 +45,11 @@ bool rille_kernel_cache_read(const std::string &key, std::string *binary) {
         return false;
     *binary = entry.substr(start.size() + checksum_size);
     return entry.compare(start.size(), checksum_size, digest(*binary)) == 0;
+}
+
+bool rille_kernel_cache_read(const std::string &key, std::string *binary) {
+    return read_from(cache_folder(), key, binary) ||
+           read_from(fs::path(rille_library_folder()) / "rille/kernels", key, binary);
 }
 
 void rille_kernel_cache_write(const std::string &key, const std::string &binary) {

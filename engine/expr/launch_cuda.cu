@@ -10,16 +10,21 @@ static rille_status checked(const rille_cuda *cuda, CUresult result, const char 
     return rille_cuda_check(cuda, static_cast<cudaError_t>(result), what, err);
 }
 
-rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
-                             bool contracts, CUfunction *kernel, rille_error *err) {
+rille_status rille_cuda_load_binary(const rille_cuda *cuda, const std::string &binary,
+                                    const char *name, CUfunction *kernel, rille_error *err) {
     static const auto load_module = RILLE_DRIVER(cuModuleLoadData);
     static const auto get_kernel = RILLE_DRIVER(cuModuleGetFunction);
-    std::string binary;
     CUmodule module;
-    RILLE_TRY(rille_interrupt_check(cuda->owner, err));
-    RILLE_TRY(rille_cuda_compile(source, cuda->architecture, contracts, &binary, err));
     RILLE_TRY(checked(cuda, load_module(&module, binary.data()), "loading a kernel", err));
     return checked(cuda, get_kernel(kernel, module, name), "loading a kernel", err);
+}
+
+rille_status rille_cuda_load(const rille_cuda *cuda, const char *source, const char *name,
+                             bool contracts, CUfunction *kernel, rille_error *err) {
+    std::string binary;
+    RILLE_TRY(rille_interrupt_check(cuda->owner, err));
+    RILLE_TRY(rille_cuda_compile(source, cuda->architecture, contracts, &binary, err));
+    return rille_cuda_load_binary(cuda, binary, name, kernel, err);
 }
 
 rille_status rille_cuda_launch(const rille_cuda *cuda, CUfunction kernel, int64_t blocks,

@@ -26,6 +26,8 @@ typedef struct rille_mailbox {
 typedef struct {
     int (*processors)(const rille_context *context);
     int (*shared_bytes)(const rille_context *context); /* the most for a block */
+    /* Into the disk cache, where `load` will find it. This needs no GPU. */
+    rille_status (*compile)(const char *source, int architecture, rille_error *err);
     rille_status (*load)(rille_context *context, const char *source, void **kernel,
                          rille_error *err);
     rille_status (*launch)(rille_context *context, void *kernel, int64_t blocks, int threads,

@@ -64,11 +64,30 @@ static rille_status plan_for_gpu(const rille_stage *stage, rille_flow_job *job, 
     return RILLE_OK;
 }
 
+/* A flow's kernel takes seconds to compile. With RILLE_COMPILE_FOR set to an architecture, such as
+ * 90, a flow on the CPU leaves it in the disk cache. That is how the build makes the models'. */
+static rille_status compile_ahead(const rille_stage *stage, int cells, rille_error *err) {
+    const char *wanted = getenv("RILLE_COMPILE_FOR");
+    if (!wanted || !*wanted) return RILLE_OK;
+    char *end;
+    const long architecture = strtol(wanted, &end, 10);
+    if (*end || architecture < 70 || architecture > 999)
+        return RILLE_INVALID(
+            err, "RILLE_COMPILE_FOR is '%s'; give an architecture, as 90 for sm_90", wanted);
+    const rille_backend *cuda;
+    RILLE_SCRATCH char *source = NULL;
+    RILLE_TRY(rille_cuda_backend(&cuda, err));
+    RILLE_TRY(rille_flow_source(stage, cells, true, &source, err));
+    const rille_thermal_kernels *gpu = cuda->kernels("thermal");
+    return gpu->compile(source, (int)architecture, err);
+}
+
 static rille_status run_items(const rille_stage *stage, rille_flow_job *job, rille_error *err) {
     rille_context *context = stage->context;
     const rille_thermal_kernels *gpu = rille_thermal_kernels_of(context);
     __attribute__((cleanup(clear_plan))) launch_plan plan = {.at_once = AT_ONCE_ON_CPU};
-    if (gpu) RILLE_TRY(plan_for_gpu(stage, job, &plan, err));
+    RILLE_TRY(gpu ? plan_for_gpu(stage, job, &plan, err)
+                  : compile_ahead(stage, job->own_cells, err));
     job->first_item = 0;
     for (int64_t count; job->first_item < job->items; job->first_item += count) {
         count = rille_smaller(job->items - job->first_item, plan.at_once);

@@ -24,6 +24,7 @@ struct rille_team {
     const rille_loop_job *job;
     int64_t item;
     stage values;
+    bool shuns_merging;
 };
 
 RILLE_ELEMENT int this_lane() { return MOST_WARPS == 1 ? threadIdx.x : threadIdx.x % lanes; }
@@ -116,7 +117,7 @@ RILLE_ELEMENT void add_frequencies(rille_team *team, span modes, double measure,
                                    rille_rule_node lane, rille_loop_sums *sums) {
     const double weight = measure * lane.weight, check = measure * lane.check;
     frequency_sums own;
-    if (!__all_sync(~0u, sum_frequencies<true>(team, modes, own)))
+    if (team->shuns_merging || !__all_sync(~0u, sum_frequencies<true>(team, modes, own)))
         sum_frequencies<false>(team, modes, own);
     RILLE_EACH_COMPONENT(c, team->job) {
         sums[c].value += weight * own.value[c], sums[c].value_check += check * own.value[c];
@@ -255,7 +256,7 @@ RILLE_ELEMENT double rille_team_least(double x) {
 extern "C" __global__ void __launch_bounds__(MOST_WARPS *lanes, FEWEST_BLOCKS)
     kernel(const __grid_constant__ rille_loop_job job) {
     rille_team team;
-    team.job = &job, team.item = job.first_item + blockIdx.x;
+    team.job = &job, team.item = job.first_item + blockIdx.x, team.shuns_merging = false;
     rille_integral self;
     rille_loop_sums total[RILLE_MOST_COMPONENTS];
     rille_loop_outcome outcome = rille_start_integral(&self, &team, total);
@@ -263,7 +264,13 @@ extern "C" __global__ void __launch_bounds__(MOST_WARPS *lanes, FEWEST_BLOCKS)
     if (outcome == RILLE_LOOP_MET)
         outcome = rille_judge_derivatives(&self, total, rille_sum_rounds(&self, total));
 #else
-    if (outcome == RILLE_LOOP_MET) rille_sum_fixed(&self, total);
+    // A merged numerator may be 2^256 times smaller than the value, and so underflow before it. A
+    // node cannot tell that from a regulator's 0, so a tiny integral is summed again as a whole.
+    while (outcome == RILLE_LOOP_MET) {
+        rille_sum_fixed(&self, total);
+        if (!known_is_merged || team.shuns_merging || !(fabs(total[0].value) < 0x1p-640)) break;
+        team.shuns_merging = true, total[0].value = 0;
+    }
 #endif
     rille_store_integral(&self, total, outcome);
 }

@@ -9,6 +9,13 @@ static int most_shared_bytes(const rille_context *context) {
     return rille_cuda_of(context)->shared_bytes;
 }
 
+static rille_status compile(const char *source, int architecture, rille_error *err) try {
+    std::string binary;
+    return rille_cuda_compile(source, architecture, true, &binary, err);
+} catch (const std::exception &failure) {
+    return rille_cuda_thrown(failure, err);
+}
+
 static rille_status load(rille_context *context, const char *source, void **kernel,
                          rille_error *err) {
     const rille_cuda *cuda = rille_cuda_of(context);
@@ -84,5 +91,5 @@ static rille_status wait_for(rille_context *context, const rille_mailbox *box, r
                             "a request", err);
 }
 
-RILLE_CUDA_KERNELS(thermal) = {processors, most_shared_bytes, load,     launch,   open_box,
+RILLE_CUDA_KERNELS(thermal) = {processors, most_shared_bytes, compile,  load,     launch, open_box,
                                seal,       is_ready,          wait_for, close_box};

@@ -11,6 +11,8 @@ install(DIRECTORY tests/install/outside/ DESTINATION ${examples}/c)
 install(DIRECTORY docs DESTINATION share/doc/rille)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/rille)
 
+include(${CMAKE_CURRENT_LIST_DIR}/model_kernels.cmake)
+
 configure_file(repl/rille.1.in rille.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rille.1 DESTINATION share/man/man1)
 

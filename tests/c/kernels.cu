@@ -1,12 +1,14 @@
 // Generated kernels compile for every operation, type and form, and the disk cache survives damage.
 // NVRTC needs no GPU, so this runs wherever the plug-in builds.
 #include "expr/compiler_cuda.cuh"
-#include "expr/source.h"
+#include "expr/interpreter_cuda.cuh"
 #include "imaging/cell_fft_cuda.cuh"
 #include "thermal/flow.h"
 #include "thermal/loop.h"
 #include <filesystem>
 #include <fstream>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static rille_error err;
 
@@ -146,6 +148,51 @@ static void test_damaged_cache(const std::filesystem::path &folder) {
            "a damaged entry is compiled again");
 }
 
+// Uses a copy just often enough for its compilation to begin. It is never loaded, which needs a
+// GPU.
+static void use_often(uint8_t rank) {
+    RILLE_OWNED rille_array *array = nullptr;
+    rille_context *host;
+    rille_graph *graph;
+    expect(rille_context_shared("cpu", &host, &err) == RILLE_OK &&
+               rille_array_create(host, RILLE_FLOAT32, {1, {1}}, &array, &err) == RILLE_OK &&
+               rille_graph_create(&graph, &err) == RILLE_OK,
+           "making the operand");
+    const rille_node node = rille_graph_operand(graph, {array, {}});
+    RILLE_LOCAL_PROGRAM program;
+    expect(rille_program_build(&program, graph, host, 1, &node, &err) == RILLE_OK, "a program");
+    const rille_cuda cuda{host, 0, 86};
+    const rille_layout layout{rank, 2, 1};
+    CUfunction kernel;
+    for (int call = 0; call < 65; call++)
+        expect(rille_cuda_choose_kernel(&cuda, &program, &layout, {rank, 4}, &kernel, &err) ==
+                       RILLE_OK &&
+                   !kernel,
+               "interpreting goes on");
+    rille_graph_destroy(graph);
+}
+
+template <typename Work>
+static void expect_clean_exit(const char *what, Work work) {
+    const pid_t child = fork();
+    if (child == 0) alarm(120), work(), exit(0);
+    int status = 1;
+    expect(child > 0 && waitpid(child, &status, 0) == child && status == 0, what);
+}
+
+// This comes before any other use of NVRTC, whose first one registers its exit handlers.
+static void test_leaving_while_compiling(const std::filesystem::path &folder) {
+    const auto begin = [] {
+        for (uint8_t rank = 1; rank <= 4; rank++) use_often(rank);
+        usleep(30000);
+    };
+    expect_clean_exit("an exit during a compilation", begin);
+    std::filesystem::remove_all(folder / "kernels");
+    expect_clean_exit("a fork during a compilation",
+                      [&] { begin(), expect_clean_exit("the forked process", [] {}); });
+    std::filesystem::remove_all(folder / "kernels");
+}
+
 // The plug-in loads with no GPU.
 static void test_offers() {
     const rille_backend *backend;
@@ -161,6 +208,7 @@ int main() {
     std::string folder = std::filesystem::temp_directory_path() / "rille-XXXXXX";
     expect(mkdtemp(folder.data()) && setenv("RILLE_CACHE", folder.c_str(), 1) == 0,
            "making a cache");
+    test_leaving_while_compiling(folder);
     test_offers();
     test_damaged_cache(folder);
     test_unknown_architectures();

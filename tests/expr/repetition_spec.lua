@@ -1,9 +1,11 @@
 -- A GPU interprets an expression at first, and compiles it once it has been used often. Nothing of
--- that may show in its values, which the other specs compare with formulas.
+-- that may show in its values, which the other specs compare with formulas. A kernel that is
+-- cached is used at once, so core/other_paths_spec.lua runs these again with an empty cache.
+local await_compiler = require "support.await_compiler"
 local on_each_device = require "support.devices"
 local rille = require "rille"
 
-local calls = 66 -- more than a GPU interprets
+local calls = 65 -- after which a GPU compiles in the background
 local dtypes =
   { "bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128" }
 
@@ -35,10 +37,12 @@ local function bits(array)
 end
 
 local function expect_steady(work, what)
-  local first, last = { work() }, nil
+  local first = { work() }
   for _ = 2, calls do
-    last = { work() }
+    work()
   end
+  await_compiler()
+  local last = { work() }
   for k, array in ipairs(first) do
     assert.equal(bits(array), bits(last[k]), what .. ", result " .. k)
   end
@@ -99,7 +103,7 @@ on_each_device("an expression that is used again and again", function()
 
   it("keeps the order of a sum, along short rows, long rows and columns", function()
     for k, case in ipairs { { 70001, 1 }, { 37, 515 }, { 3, 4099 }, { 1031, 67, axis = 1 } } do
-      for _, dtype in ipairs { "float32", "complex128" } do
+      for _, dtype in ipairs { "float32", "float64", "complex128" } do
         local x = rille.random.normal({ case[1], case[2] }, { seed = k }):astype(dtype)
         local opts = { axis = case.axis or case[2] > 1 and 2 or nil, keepdims = true }
         expect_steady(function() return x:sum(opts) end, dtype .. " sum " .. k)

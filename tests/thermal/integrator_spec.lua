@@ -196,6 +196,16 @@ on_each_device("an integrator", function(device)
     relative(mode_sum(0.5, rille.array { 0, 0.1 }, 0.2), values, 1e-5)
   end)
 
+  it("rounds a lone item in single precision as it does a batch", function()
+    local function both(q, q0, k, p) return { massive(q, q0, k, p), mode(q, q0, k, p) } end
+    local loop <close> = thermal.integrator(both, { d = 2, x_extent = 1, dtype = "float32" })
+    local lone = loop { k = pi, T = 0.1, m2 = 0.3, E = 0.5, mu = 0.2 }
+    local batch = loop { k = pi, T = { 0.1 }, m2 = 0.3, E = 0.5, mu = 0.2 }
+    relative(mode_sum(0.5, 0.1, 0.2), lone[2], 1e-5)
+    assert.equal(batch[1][1], lone[1])
+    assert.equal(batch[2][1], lone[2])
+  end)
+
   it("looks values up in tables, as they are at each call", function()
     local momenta, dressing = rille.array { 0, 0.5, 1 }, rille.array { 1, 3, 1 }
     local function dressed(q, q0) return rille.interp(q, momenta, dressing) * 2 / (q0 ^ 2 + 1) end

@@ -99,4 +99,16 @@ on_each_device("an integrand", function()
       )
     end)
   end
+
+  it("keeps the digits of a tiny sum of fractions whose denominators are small", function()
+    local function fractions(q, q0, k, p)
+      local function term(n) return n / (q0 ^ 2 + q ^ 2 + n * k ^ 2) end
+      return p.c * (term(1) + term(2) + term(3))
+    end
+    local opts = { d = 2, x_extent = 1, radial = 16, frequencies = 16 }
+    local loop <close> = rille.thermal.integrator(fractions, opts)
+    local c = rille.array { 1e-200, 1e-260, 1e-270, 1e-280, 1e-300 }
+    local one = loop { k = 1e-12, T = 1e-13, c = 1 }
+    expect.relative(one * c, loop { k = 1e-12, T = 1e-13, c = c }, 1e-13)
+  end)
 end)

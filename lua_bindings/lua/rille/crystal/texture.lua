@@ -104,9 +104,10 @@ local function rows_of(given, name, width, device)
   return array
 end
 
----@param opts table checked
+---@param opts table
 ---@return rille.crystal.Texture
-local function from_arrays(opts)
+function texture.texture(opts)
+  opts = options.read(opts, described.CrystalTextureOptions)
   if (opts.euler == nil) == (opts.quaternions == nil) then
     check.fail "give either 'euler' or 'quaternions'"
   end
@@ -124,18 +125,6 @@ local function from_arrays(opts)
     check.fail("grain %d has an angle of more than two turns; check the unit", wrong[1])
   end
   return new(rotations.from_bunge(rotations.parts(angles)), opts)
-end
-
---- Grains from the host are prepared there, as a GPU would compile a kernel for each operation.
----@param opts table
----@return rille.crystal.Texture
-function texture.texture(opts)
-  opts = options.read(opts, described.CrystalTextureOptions)
-  local given = opts.euler or opts.quaternions
-  local own = check.is_array(given) and given.context or nil
-  local home = check.context(opts.device or own)
-  opts.device = own and own.name ~= "cpu" and home or "cpu"
-  return from_arrays(opts):to(home)
 end
 
 ---@param count integer
@@ -199,11 +188,12 @@ function texture.read_texture(path, opts)
     local message = "%s has %s beyond the count of its grains; as in VPSC, those are not read"
     warn(message:format(path, units.count_text(surplus, "row")))
   end
+  rows = core.to(rows, opts.device)
   opts.weights = rows[{ {}, has_resistance and -2 or -1 }]
   opts.resistance = has_resistance and rows[{ {}, -1 }] or nil
   local quaternions = format == "quaternions" and rows[{ {}, { 1, 4 } }]
     or rotations.from_bunge(rotations.parts(rows[{ {}, { 1, 3 } }]))
-  local self = check.about(path, new, quaternions, opts):to(check.context(opts.device))
+  local self = check.about(path, new, quaternions, opts)
   self.dropped = dropped
   if format == "vpsc" then
     self.block, self.blocks = opts.block or blocks, blocks

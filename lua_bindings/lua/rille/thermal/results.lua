@@ -67,6 +67,14 @@ local function arrange(plan, outputs)
   return value, slopes, plan.wish.order == 2 and curvatures or nil
 end
 
+--- A lone item's number stays a number, with the value that it would have in a batch.
+---@param part any
+---@return any
+local function in_float32(part)
+  if check.is_array(part) then return core.copy(part, "float32") end
+  return (string.unpack("f", string.pack("f", part)))
+end
+
 --- One entry for each output, from rows that have one for each component.
 ---@param plan rille.thermal.Plan
 ---@param rows any
@@ -77,10 +85,11 @@ end
 local function outputs_of(plan, rows, before, join, dtype)
   local outputs = {}
   for k, is_complex in ipairs(plan.is_complex) do
-    local value = is_complex and join(rows[before + 1], rows[before + 2]) or rows[before + 1]
-    local narrows = dtype == "float32" and check.is_array(value)
-    outputs[k] = narrows and core.copy(value, value.dtype == "float64" and dtype or "complex64")
-      or value
+    local re, im = rows[before + 1], is_complex and rows[before + 2]
+    if dtype == "float32" then
+      re, im = in_float32(re), im and in_float32(im)
+    end
+    outputs[k] = im and join(re, im) or re
     before = before + (is_complex and 2 or 1)
   end
   return outputs
