@@ -79,5 +79,5 @@ endif()
 
 # Only scripts/fuzz builds this, with clang and the flags for coverage.
 add_executable(fuzz_readers EXCLUDE_FROM_ALL fuzz/readers.c)
-target_link_libraries(fuzz_readers PRIVATE rille)
+target_link_libraries(fuzz_readers PRIVATE rille_files)
 target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)

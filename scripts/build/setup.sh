@@ -83,12 +83,18 @@ install_missing() {
 python_environment() {
   local folder=$root/$1
   shift
-  if [[ ! -x $folder/bin/pip ]]; then
-    echo "Installing with pip, into $folder: $*" >&2
-    python3 -m venv "$folder"
-  fi
-  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@" >&2
+  mkdir -p "$folder"
+  (
+    flock 9 # .ci/run fills one ahead of its use
+    if [[ ! -x $folder/bin/pip ]]; then
+      echo "Installing with pip, into $folder: $*" >&2
+      python3 -m venv "$folder"
+    fi
+    "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@" >&2
+  ) 9>"$folder/lock"
 }
+
+peers_environment() { python_environment build-peers -r "$root/tests/peers/requirements.txt"; }
 
 # build FOLDER TARGETS [CMAKE_OPTION...]. It is silent when there is nothing to do.
 build() {
