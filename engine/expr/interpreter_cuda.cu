@@ -247,7 +247,7 @@ rille_status rille_cuda_interpret(const rille_cuda *cuda, const rille_program *p
     if (plan) memcpy(&own, plan, sizeof own);
     if (!plan) {
         interpret_map<<<unsigned(blocks), rille_block_threads, 0, cuda->stream>>>(listed);
-    } else if (is_sum_of_doubles(program, form) && !getenv("TMP_OLD")) {
+    } else if (is_sum_of_doubles(program, form)) {
         const sum_of_doubles sum{1 << form.lane_bits, form.result_dtype,
                                  reinterpret_cast<const double *>(layout->data[0]), own.results};
         sum_doubles<<<unsigned(blocks), fold_threads, 0, cuda->stream>>>(sum, own);

@@ -27,7 +27,7 @@ std::atomic<bool> is_cancelling;
 struct compilation : rille_errand {
     std::string source;
     int architecture;
-    std::string binary; // empty after a failure, which the caller then meets for itself
+    std::string binary; // empty if it was dropped or has failed
     bool is_sent = false;
 
     compilation(const char *text, int target)
@@ -114,9 +114,11 @@ rille_status compile_later(const rille_cuda *cuda, const rille_program *program,
     return RILLE_OK;
 }
 
+// Waits for the errand if it has begun, and else does its work.
 rille_status collect(const rille_cuda *cuda, const rille_program *program, rille_kernel_form form,
                      known_kernel &known, rille_error *err) {
     const std::unique_ptr<compilation> done = std::move(known.pending);
+    rille_errand_withdraw(done.get());
     return done->binary.empty()
                ? compile_now(cuda, program, form, known, err)
                : rille_cuda_load_binary(cuda, done->binary, "kernel", &known.compiled, err);
@@ -135,18 +137,13 @@ rille_status count_call(const rille_cuda *cuda, const rille_program *program,
                         const rille_layout *layout, rille_kernel_form form, known_kernel &known,
                         rille_error *err) {
     static const bool compiles_all = getenv("RILLE_TEST_COMPILE_ALL") != nullptr;
-    static const bool old = getenv("TMP_OLD") != nullptr; // TMP
     known.calls++;
     known.work += rille_smaller(layout->count, work_worth_waiting) * (program->step_count + 1);
-    if (old && (known.calls > 64 || known.work > work_worth_compiling))
-        known.work = work_worth_waiting + 1;               // TMP
-    if (getenv("TMP_NEVER")) known.work = known.calls = 2; // TMP
-    if (known.pending && rille_errand_is_done(known.pending.get()))
+    const bool waits = compiles_all || known.work > work_worth_waiting ||
+                       !rille_cuda_can_interpret(program, layout);
+    if (known.pending && (waits || rille_errand_is_done(known.pending.get())))
         return collect(cuda, program, form, known, err);
-    if (compiles_all || known.work > work_worth_waiting ||
-        !rille_cuda_can_interpret(program, layout))
-        return compile_now(cuda, program, form, known, err);
-    if (old) return RILLE_OK; // TMP
+    if (waits) return compile_now(cuda, program, form, known, err);
     if (known.calls == 1) RILLE_TRY(load_if_cached(cuda, program, form, known, err));
     const bool is_much_used =
         known.calls > calls_worth_compiling || known.work > work_worth_compiling;
