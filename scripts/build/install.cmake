@@ -12,6 +12,8 @@ install(DIRECTORY petsc DESTINATION share/rille USE_SOURCE_PERMISSIONS)
 install(DIRECTORY docs DESTINATION share/doc/rille)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/rille)
 
+include(${CMAKE_CURRENT_LIST_DIR}/model_kernels.cmake)
+
 configure_file(repl/rille.1.in rille.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/rille.1 DESTINATION share/man/man1)
 
