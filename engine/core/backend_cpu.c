@@ -2,13 +2,14 @@
 #include "core/backend.h"
 #include "core/memory_limit.h"
 #include "core/portable.h"
+#include "core/threads.h"
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, THREAD_SHARE = 256 << 10 };
+enum { HUGE_PAGE = 2 << 20, THREAD_SHARE = 256 << 10 };
 
 void rille_host_copy(void *to, const void *from, int64_t bytes) {
     if (bytes <= THREAD_SHARE) {
@@ -43,7 +44,8 @@ static void do_nothing(RILLE_UNUSED void *stream) {}
 static rille_status allocate(RILLE_UNUSED void *stream, int64_t bytes, void **memory,
                              RILLE_UNUSED rille_error *err) {
     const bool huge = bytes >= HUGE_PAGE;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0) return RILLE_ENOMEM;
+    if (posix_memalign(memory, huge ? HUGE_PAGE : RILLE_CACHE_LINE, bytes) != 0)
+        return RILLE_ENOMEM;
     if (huge) madvise(*memory, bytes, MADV_HUGEPAGE);
     return RILLE_OK;
 }

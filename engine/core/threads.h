@@ -5,6 +5,8 @@
 #include "core/error.h"
 #include <pthread.h>
 
+enum { RILLE_CACHE_LINE = 64 }; /* bytes that a core moves at once */
+
 /* Seconds since some moment. It never goes back. */
 RILLE_PRIVATE double rille_clock(void);
 

@@ -1,8 +1,9 @@
 #include "expr/interpreter.h"
+#include "core/threads.h"
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64, PREFETCH_FROM = 1 << 17 /* elements */ };
+enum { PREFETCH_FROM = 1 << 17 /* elements */ };
 
 const rille_loops *rille_best_loops(void) {
 #ifdef __x86_64__
@@ -242,7 +243,7 @@ static inline __attribute__((always_inline)) void prefetch(const rille_interpret
     for (int k = 0; k < layout->operand_count; k++) {
         const int size = interpreter->streamed_size[k], bytes = RILLE_BLOCK_LENGTH * size;
         for (int at = step * interpreter->share * size, end = at + interpreter->share * size;
-             at < end && at < bytes; at += CACHE_LINE)
+             at < end && at < bytes; at += RILLE_CACHE_LINE)
             __builtin_prefetch(layout->data[k] + first * size + at, 0, 2);
     }
 }

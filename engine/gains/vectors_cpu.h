@@ -3,10 +3,11 @@
 #define RILLE_GAINS_VECTORS_CPU_H
 
 #include "core/tasks_cpu.h"
+#include "core/threads.h"
 #include "gains/kernels.h"
 #include <string.h>
 
-enum { RILLE_SAMPLE_FLOATS = 2 * RILLE_CORRELATIONS, RILLE_CACHE_LINE = 64 };
+enum { RILLE_SAMPLE_FLOATS = 2 * RILLE_CORRELATIONS };
 
 /* The real and imaginary parts of XX, XY, YX and YY. */
 typedef float rille_floats

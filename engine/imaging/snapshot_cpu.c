@@ -1,10 +1,11 @@
 /* Listing the waves of snapshots on the CPU. A task is one part of the cells of up to RILLE_BAND
  * images of neighbouring channels, whose samples share cache lines. */
+#include "core/threads.h"
 #include "imaging/snapshot.h"
 #include <omp.h>
 #include <string.h>
 
-enum { CELLS_PER_PART = 1024, CACHE_LINE = 64 };
+enum { CELLS_PER_PART = 1024 };
 enum { AHEAD = 48 }; /* entries between asking for a sample and using it */
 
 #define INLINED static inline __attribute__((always_inline))
@@ -95,7 +96,8 @@ INLINED void fetch_ahead(const rille_snapshot_job *job, const rille_sample_sourc
     const int64_t at = source->product_count * rille_entry_sample(job, image, entry);
     const int64_t part = source->is_double ? sizeof(double) : sizeof(float);
     for (int64_t line = 0; line < source->product_count; line++)
-        __builtin_prefetch((const char *)source->data + 2 * part * at + line * CACHE_LINE, 0, 2);
+        __builtin_prefetch((const char *)source->data + 2 * part * at + line * RILLE_CACHE_LINE, 0,
+                           2);
     if (source->weight) __builtin_prefetch((const char *)source->weight + part * at, 0, 2);
     if (source->flag) __builtin_prefetch(source->flag + at, 0, 2);
 }

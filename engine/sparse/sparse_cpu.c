@@ -1,14 +1,15 @@
 /* The sparse kernels on the CPU. */
 #include "core/tasks_cpu.h"
+#include "core/threads.h"
 #include "sparse/kernels.h"
 #include "sparse/ordering.h"
 
-enum { FETCH_AHEAD = 1024, CACHE_LINE = 64 }; /* bytes */
+enum { FETCH_AHEAD = 1024 }; /* bytes */
 
 /* Asks for the memory `ahead` of a block, unless that is 0. It helps only sweeps of larger blocks.
  */
 RILLE_SIZED void fetch_ahead(const void *block, int bytes, int ahead) {
-    for (int done = 0; ahead != 0 && done + CACHE_LINE / 2 <= bytes; done += CACHE_LINE)
+    for (int done = 0; ahead != 0 && done + RILLE_CACHE_LINE / 2 <= bytes; done += RILLE_CACHE_LINE)
         __builtin_prefetch((const char *)block + ahead + done);
 }
 

@@ -27,10 +27,11 @@ end
 local trials = {
   { "Jacobi", { preconditioner = "jacobi" } },
   { "DILU", { preconditioner = "dilu" } },
-  { "ILU0", {} },
+  { "ILU0", { preconditioner = "ilu0" } },
   { "ILU0, mixed", { precision = "mixed" } },
   { "ILU0, multicolour", { ordering = "multicolor" } },
 }
+if a.block == 1 then trials[#trials + 1] = { "AMG", { preconditioner = "amg" } } end
 for place = 1, args.method == "cg" and 0 or a.block do
   if args.pressure == 0 or args.pressure == place then
     trials[#trials + 1] =
