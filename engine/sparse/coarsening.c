@@ -173,7 +173,7 @@ rille_status rille_coarsen(rille_setup *setup, const rille_level_matrix *matrix,
     RILLE_ROOM(queue, &setup->scratch, rows, &job.nearby);
     RILLE_QUEUE_AMG(queue, find_strong, &job, rows);
     if (ways->aggregates) RILLE_TRY(find_evenness(setup, &job, &ways->aggregates));
-    if (ways->aggregates && rille_context_is_host(queue->context) && !getenv("ROUNDS"))
+    if (ways->aggregates && rille_context_is_host(queue->context))
         choose_roots_in_turn(&job);
     else
         RILLE_TRY(choose_coarse(setup, job, ways->aggregates));

@@ -10,8 +10,6 @@
  */
 #include "sparse/cpr.h"
 #include "sparse/solver.h"
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { MOST_SAMPLED_CELLS = 4096 };
 
@@ -64,7 +62,6 @@ static rille_status find_pressure(rille_weighing_job job, rille_queue *queue, in
         RILLE_QUEUE_AMG(queue, find_cancellation, &job,
                         rille_parts(job.cells.rows, job.stride) * job.block, 1);
         RILLE_TRY(rille_queue_download(queue, &left, job.total, sizeof left));
-        if (getenv("DRIFT")) printf("place %d: %g\n", job.pressure + 1, left.first / left.second);
         if (left.first / left.second < least)
             least = left.first / left.second, *found = job.pressure;
     }

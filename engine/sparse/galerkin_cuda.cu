@@ -117,12 +117,15 @@ static __global__ void __launch_bounds__(product_threads)
         const int count = team.compact<fills>();
         if (fills) store_window<restricts>(job.to, team, first + length, fits ? count : 0);
         if (fits) length += count, low += span;
-        span = int32_t(rille_smaller(!fits               ? span / 2
-                                     : count < slots / 4 ? 2 * int64_t(span)
-                                                         : span,
-                                     columns - low));
+        const int64_t wider = count < slots / 4 ? 2 * int64_t(span) : span;
+        span = fits ? int32_t(rille_smaller(wider, columns - low)) : span / 2;
     }
     if (!fills && has_row && team.lane == 0) job.counts[row] = length;
+}
+
+template <bool restricts>
+static auto choose_kernel(bool fills) {
+    return fills ? galerkin_kernel<restricts, true> : galerkin_kernel<restricts, false>;
 }
 
 static int power_above(double least, int most) {
@@ -131,23 +134,16 @@ static int power_above(double least, int most) {
     return power;
 }
 
-#define TUNE(name, value) (getenv(#name) ? atof(getenv(#name)) : (value))
 // The tables suit the mean row. Where rows are few, there is room for far longer ones.
 rille_status rille_cuda_galerkin(const rille_queue *queue, const rille_galerkin_job *job) {
     const double mean = double(job->a.entries) / job->a.csr.rows;
-    const bool are_few = job->to.rows < TUNE(FEW, 20000);
-    const int slots = power_above(
-        fmax(16.0, mean * (job->restricts ? TUNE(S2, 8) : TUNE(S1, 3)) * (are_few ? 4 : 1)),
-        warp_lanes * most_slots_for_lane);
+    const bool are_few = job->to.rows < 20000;
+    const int slots = power_above(fmax(16.0, mean * (job->restricts ? 8 : 3) * (are_few ? 4 : 1)),
+                                  warp_lanes * most_slots_for_lane);
     const int lanes =
-        power_above(fmax(job->restricts ? mean * TUNE(L2, 0.7) : job->p.width * TUNE(L1, 1),
-                         slots / TUNE(PER, 16.0)),
-                    warp_lanes);
+        power_above(fmax(job->restricts ? mean * 0.7 : job->p.width, slots / 16.0), warp_lanes);
     const bool fills = !job->counts;
-    const auto kernel = job->restricts
-                            ? fills ? galerkin_kernel<true, true> : galerkin_kernel<true, false>
-                        : fills ? galerkin_kernel<false, true>
-                                : galerkin_kernel<false, false>;
+    const auto kernel = job->restricts ? choose_kernel<true>(fills) : choose_kernel<false>(fills);
     const launch_shape shape = {
         unsigned(rille_parts(int64_t(job->to.rows) * lanes, product_threads)), product_threads,
         size_t(product_threads / lanes * slots) * (fills ? 12 : 4)};

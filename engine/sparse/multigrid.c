@@ -8,10 +8,7 @@
  * order, and the cycle is symmetric and positive definite whenever A is. */
 #include "sparse/multigrid.h"
 #include "core/threads.h"
-#include <stdio.h>
-#include <stdlib.h>
 
-#define TUNE(name, value) (getenv(#name) ? atof(getenv(#name)) : (value))
 enum { MOST_LAST_NODES = 100 };
 #define LEAST_SHRINKAGE 0.9 /* of the nodes, for another level to be worth its cost */
 #define MOST_DRIFT 0.25     /* of the rows' profiles, as a root mean square */
@@ -29,7 +26,6 @@ rille_status rille_multigrid_is_stale(const rille_multigrid *self, rille_queue *
     find_drift(self, queue, false);
     RILLE_TRY(rille_queue_download(queue, &changes, self->total, sizeof changes));
     const double mean = changes.first / rows;
-    if (getenv("DRIFT")) printf("drift %g\n", sqrt(changes.second / rows - mean * mean));
     *is_stale = changes.second / rows - mean * mean > MOST_DRIFT * MOST_DRIFT;
     return RILLE_OK;
 }
@@ -94,15 +90,11 @@ rille_status rille_multigrid_set_up(rille_multigrid *self, rille_queue *queue,
         const int64_t rows = level->matrix.csr.rows;
         RILLE_ROOM(queue, &self->arena, rows, &level->damping);
         RILLE_ROOM(queue, &self->arena, rows, &level->spare);
-        if (getenv("LEVELS"))
-            printf("rows %ld entries %.2f each; %.1f ms\n", rows,
-                   (double)level->matrix.entries / rows, 1e3 * (rille_clock() - start));
         if (is_small(&level->matrix))
             RILLE_ROOM(queue, &self->arena, rows * rows, &self->inverse);
         else if (count < RILLE_MOST_AMG_LEVELS)
             RILLE_TRY(add_level(self, queue, level, &modes, &ways));
     } while (count < RILLE_MOST_AMG_LEVELS && self->levels[count].matrix.csr.start);
-    self->sweeps = TUNE(SWEEPS, self->sweeps);
     RILLE_ROOM(queue, &self->arena, top.csr.rows, &self->profiles);
     find_drift(self, queue, true);
     RILLE_TRY(prepare_cycle(self, queue, count));
@@ -122,7 +114,7 @@ rille_status rille_multigrid_refresh(rille_multigrid *self, rille_queue *queue) 
 
 /* One over a root of Chebyshev's polynomial, on the eigenvalues from `lowest` to 1. */
 static double factor_of(const rille_multigrid *self, int sweep) {
-    const double lowest = TUNE(LOW, self->modes.count ? 0.12 : 0.25);
+    const double lowest = self->modes.count ? 0.12 : 0.25;
     return 2 / (1 + lowest + (1 - lowest) * cos(RILLE_PI * (sweep + 0.5) / self->sweeps));
 }
 

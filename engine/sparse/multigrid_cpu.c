@@ -3,7 +3,6 @@
 #include "sparse/multigrid_kernels.h"
 #include <omp.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { PRODUCT_RUN = 256 /* rows that a thread takes at a time */ };
 

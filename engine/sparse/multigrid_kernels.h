@@ -20,17 +20,6 @@ typedef struct {
 #ifdef __cplusplus
 rille_status rille_cuda_galerkin(const rille_queue *queue, const rille_galerkin_job *job);
 #else
-#include <stdlib.h>
-/* How many lanes should share each row of a product with a vector. */
-static inline int rille_row_lanes(int64_t entries, int64_t rows) {
-    static double per;
-    if (!per) per = getenv("LANE") ? atof(getenv("LANE")) : 4;
-    int lanes = 1;
-    while (lanes < 32 && (rows * lanes < 100000 ? lanes : per * lanes) * rows <= entries)
-        lanes *= 2;
-    return lanes;
-}
-
 extern const rille_multigrid_kernels rille_multigrid_cpu;
 
 /* As RILLE_QUEUE, for a kernel of this table. */

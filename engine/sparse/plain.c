@@ -1,5 +1,5 @@
 #include "sparse/plain.h"
-#include "sparse/multigrid_kernels.h"
+#include "sparse/multigrid.h"
 
 rille_status rille_share_pattern(rille_arena *arena, const rille_sparse *matrix, rille_csr *out,
                                  rille_error *err) {
