@@ -86,7 +86,7 @@ local function check_system(name, expected)
   for key, opts in pairs {
     ["gmres30_1e-6"] = { method = "gmres" },
     ["cg_1e-6"] = { method = "cg", preconditioner = "none" },
-    ["cg_ilu0_1e-6"] = { method = "cg" },
+    ["cg_ilu0_1e-6"] = { method = "cg", preconditioner = "ilu0" },
   } do
     opts.tolerance, opts.rule = 1e-6, "flow"
     if expected[key] then
