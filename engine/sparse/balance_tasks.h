@@ -15,8 +15,29 @@ typedef struct {
     rille_sums *total;
 } rille_balance_job;
 
-/* Gives a row's skew, and stores its shares if there is room for them. */
-RILLE_ELEMENT float rille_row_skew(const rille_balance_job *job, int64_t row) {
+/* In their natural scale a row and its column have like sums, even where a wind makes the matrix
+ * far from symmetric. The sums are of the squared logarithms of their ratios, and of the rows
+ * counted. */
+RILLE_ELEMENT rille_sums rille_task_sample_scales(const rille_balance_job *job,
+                                                  RILLE_UNUSED int sum, int64_t i) {
+    const rille_csr *a = &job->matrix;
+    const int64_t row = i * job->stride;
+    double of_row = 0, of_column = 0;
+    bool is_whole = true; /* the row's own entries show all of its column */
+    for (int32_t k = a->start[row]; k < a->start[row + 1]; k++) {
+        if (a->column[k] == row || a->values[k] == 0) continue;
+        const int32_t mirror = rille_csr_find(a, a->column[k], (int32_t)row);
+        is_whole &= mirror >= 0;
+        of_row += fabs(a->values[k]), of_column += mirror >= 0 ? fabs(a->values[mirror]) : 0;
+    }
+    const double skew = log(of_column / of_row);
+    const bool counts = is_whole && rille_is_finite(skew);
+    const rille_sums square = {counts ? skew * skew : 0, counts ? 1.0 : 0};
+    return square;
+}
+RILLE_KEEP_TOTAL(sample_scales, rille_balance_job)
+
+RILLE_ELEMENT void rille_task_find_skew(const rille_balance_job *job, int64_t row) {
     const rille_csr *a = &job->matrix;
     const int32_t first = a->start[row], end = a->start[row + 1];
     const double unit = 1 / rille_entry_of(a, row, row);
@@ -24,24 +45,11 @@ RILLE_ELEMENT float rille_row_skew(const rille_balance_job *job, int64_t row) {
     for (int32_t k = first; k < end; k++) {
         const float ratio =
             job->strength[k] ? (float)fabs(rille_entry_of(a, a->column[k], row) / a->values[k]) : 0;
-        const float share = ratio > 0 && ratio < INFINITY ? (float)fabs(unit * a->values[k]) : 0;
-        if (share > 0) whole += share, skew += share * logf(ratio);
-        if (job->shares) job->shares[k] = share;
+        job->shares[k] = ratio > 0 && ratio < INFINITY ? (float)fabs(unit * a->values[k]) : 0;
+        if (job->shares[k] > 0) whole += job->shares[k], skew += job->shares[k] * logf(ratio);
     }
-    for (int32_t k = first; k < end && job->shares && whole > 0; k++) job->shares[k] /= whole;
-    return whole > 0 ? skew / whole : 0;
-}
-
-RILLE_ELEMENT rille_sums rille_task_sample_skew(const rille_balance_job *job, RILLE_UNUSED int sum,
-                                                int64_t i) {
-    const double skew = rille_row_skew(job, i * job->stride);
-    const rille_sums square = {skew * skew, 1};
-    return square;
-}
-RILLE_KEEP_TOTAL(sample_skew, rille_balance_job)
-
-RILLE_ELEMENT void rille_task_find_skew(const rille_balance_job *job, int64_t row) {
-    job->skews[row] = rille_row_skew(job, row);
+    for (int32_t k = first; k < end && whole > 0; k++) job->shares[k] /= whole;
+    job->skews[row] = whole > 0 ? skew / whole : 0;
     job->from[row] = job->skews[row] / 2;
 }
 

@@ -23,7 +23,7 @@
 
 enum { LONGEST_ROW = 1024, LONGEST_IN_MEANS = 16 }; /* a row may have the larger of these lengths */
 enum { JOINING_STEPS = 3, BALANCING_SWEEPS = 8, MOST_SAMPLES = 16384 };
-#define MOST_SKEW 0.6           /* as a root mean square, with which the rows keep their scales */
+#define MOST_SKEW 0.5           /* as a root mean square, with which the rows keep their scales */
 #define LEAST_MUTUAL_SHARE 0.85 /* of the strong couplings, for aggregates */
 #define LEAST_NEIGHBOURS 3.5    /* that a row has on average, likewise */
 #define MOST_NEIGHBOURS 7
@@ -117,11 +117,12 @@ static void interpolate(rille_setup *setup, const rille_coarsening_job *split,
     p->links = job.links;
 }
 
-/* Mild skews are left, since a conserved flow has them, and its natural scale is the best. */
+/* Mild ones are left, since the natural scale of a conserved flow is the best. The rows are sorted.
+ */
 static rille_status has_own_scales(rille_setup *setup, rille_balance_job job, bool *has_them) {
     rille_sums squares;
     job.stride = (int32_t)rille_parts(job.matrix.rows, MOST_SAMPLES) | 1;
-    RILLE_QUEUE_AMG(setup->queue, sample_skew, &job, rille_parts(job.matrix.rows, job.stride), 1);
+    RILLE_QUEUE_AMG(setup->queue, sample_scales, &job, rille_parts(job.matrix.rows, job.stride), 1);
     RILLE_TRY(fetch_total(setup, &squares));
     *has_them = squares.first > MOST_SKEW * MOST_SKEW * squares.second;
     return RILLE_OK;

@@ -4,6 +4,8 @@
 #include "sparse/solver.h"
 #include <stdlib.h>
 
+enum { MODES_FOR_UNKNOWN = 3 }; /* at most, as about a third of the nodes are coarse */
+
 struct rille_multilevel {
     rille_multigrid multigrid;
     bool is_cpr;
@@ -24,6 +26,11 @@ static rille_status take_modes(rille_multigrid *multigrid, rille_sparse_solver *
         return RILLE_INVALID(err, "near_null must be [%lld unknowns, 1 to %d modes], not %s",
                              (long long)solver->length, RILLE_MOST_MODES,
                              rille_shape_phrase(given->shape).text);
+    if (count > MODES_FOR_UNKNOWN * block)
+        return RILLE_INVALID(err,
+                             "%lld modes are too many for blocks of %d, since a coarse level would "
+                             "outgrow A; give A with a block for each node, as by A:tobsr(3)",
+                             (long long)count, block);
     RILLE_TRY(rille_sparse_operand(given, solver->arena.context, RILLE_FLOAT64, given->size,
                                    "near_null", &packed, err));
     RILLE_TRY(rille_array_copy(packed, RILLE_FLOAT64, &copy, err));
@@ -88,7 +95,7 @@ static rille_status check_values(rille_sparse_solver *solver, rille_queue *queue
         return rille_solver_check_faults(solver, faults, queue->err);
     return RILLE_INVALID(queue->err,
                          "row %d has a zero on the diagonal, or NaN or infinity, so "
-                         "\"amg\" cannot smooth it; leave the preconditioner unnamed",
+                         "\"amg\" cannot smooth it",
                          INT32_MAX - faults.singular + 1);
 }
 

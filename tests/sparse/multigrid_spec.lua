@@ -82,12 +82,14 @@ on_each_device("the multigrid", function(device)
     local stiffness, modes = elasticity { 40, 4, 4 }
     local load = modes[{ {}, 3 }]:copy()
     local with = iterations(stiffness, load, { near_null = modes })
-    at_most(math.min(30, iterations(stiffness, load) / 1.5), with)
+    local without = iterations(stiffness, load)
+    at_most(math.min(30, without / 1.5), with)
     local moved = modes:copy()
     moved[{ {}, { 4, 6 } }] = modes[{ {}, { 4, 6 } }] + 1000 * modes[{ {}, { 1, 3 } }]
     at_most(with + 2, iterations(stiffness, load, { near_null = moved }))
-    local twice = rille.concatenate({ modes, modes }, { axis = 2 })
-    at_most(with + 2, iterations(stiffness, load, { near_null = twice }))
+    local twice = modes:take({ 1, 2, 3, 1, 2, 3 }, { axis = 2 })
+    at_most(1.5 * without, iterations(stiffness, load, { near_null = twice }))
+    expect.failure("a block for each node", amg, stiffness:tobsr(1), { near_null = modes })
     expect.failure("[3000 unknowns, 1 to 12", amg, stiffness, { near_null = modes:transpose() })
   end)
 
@@ -105,6 +107,23 @@ on_each_device("the multigrid", function(device)
     at_most(15, iterations(support.diffusion(60, 50, { wind = 5 }), b, { method = "bicgstab" }))
     at_most(15, iterations(support.diffusion(60, 50, { edge = 1e30 }), b))
     at_most(20, iterations(support.diffusion(3000, 1), b))
+  end)
+
+  it("follows a vortex, however strong", function()
+    local n, shape = 80, { shape = { 80, 80 }, offsets = { -1, 0, 1 } }
+    local second, first = sparse.diags({ -1, 2, -1 }, shape), sparse.diags({ -0.5, 0, 0.5 }, shape)
+    local line, unit = rille.linspace(-1, 1, n), sparse.eye(n)
+    local x, y = line:reshape { 1, n }, line:reshape { n, 1 }
+    local function upwind(speed, widen)
+      speed = speed:flatten()
+      return widen(second):scale { rows = 1 + rille.abs(speed) / 2 }
+        + widen(first):scale { rows = speed }
+    end
+    for _, peclet in ipairs { 10, 1000 } do
+      local a = upwind(peclet * y * (1 - x * x), function(m) return sparse.kron(unit, m) end)
+        + upwind(-peclet * x * (1 - y * y), function(m) return sparse.kron(m, unit) end)
+      at_most(25, iterations(a, rille.ones(n * n), { method = "bicgstab" }))
+    end
   end)
 
   it("undoes the scales of the rows", function()
