@@ -97,7 +97,8 @@ RILLE_ELEMENT void rille_task_come_up(const rille_ascent_job *job, int64_t row) 
 /* What P depends on in a row. */
 typedef struct {
     float size;  /* the logarithm of its diagonal */
-    float shape; /* its couplings over its diagonal, summed with random weights */
+    float shape; /* its couplings over its diagonal, summed with random weights, and the logarithm
+                    of their shortfall */
 } rille_row_profile;
 
 typedef struct {
@@ -107,22 +108,35 @@ typedef struct {
     rille_sums *total;
 } rille_drift_job;
 
+/* Within 0.06 of the logarithm and a constant, and far quicker. */
+RILLE_ELEMENT float rille_rough_log(double x) {
+    int exponent;
+    const double fraction = frexp(x, &exponent);
+    return (float)(0.693 * (exponent + 2 * fraction));
+}
+
+RILLE_ELEMENT rille_row_profile rille_profile_of(const rille_csr *a, int64_t row) {
+    double diagonal = 0, mixed = 0, sum = 0;
+    for (int32_t k = a->start[row], end = a->start[row + 1]; k < end; k++) {
+        const bool is_diagonal = a->column[k] == row;
+        diagonal = is_diagonal ? a->values[k] : diagonal;
+        mixed += is_diagonal ? 0 : fabs(a->values[k]) * (double)((uint32_t)k * 0x9E3779B1U >> 29);
+        sum += a->values[k];
+    }
+    rille_row_profile profile = {-1e3F};
+    if (diagonal == 0) return profile;
+    const double unit = 1 / diagonal, excess = sum * unit, shape = 0.5 * mixed * fabs(unit);
+    profile.size = rille_rough_log(fabs(diagonal));
+    /* The excess sets how far a value spreads. A longer time step lowers it, if by very little. */
+    profile.shape = (float)(shape > 100 ? 100 : shape) +
+                    0.25F * rille_rough_log((excess > 0 ? excess : 0) + 1e-6);
+    return profile;
+}
+
 /* The first sum is of the changes in size, and the second of the squares of both changes. */
 RILLE_ELEMENT rille_sums rille_task_find_drift(const rille_drift_job *job, RILLE_UNUSED int sum,
                                                int64_t row) {
-    const rille_csr *a = &job->matrix;
-    double diagonal = 0, mixed = 0;
-    for (int32_t k = a->start[row], end = a->start[row + 1]; k < end; k++) {
-        const bool is_diagonal = a->column[k] == row;
-        diagonal = is_diagonal ? fabs(a->values[k]) : diagonal;
-        mixed += is_diagonal ? 0 : fabs(a->values[k]) * (double)((uint32_t)k * 0x9E3779B1U >> 29);
-    }
-    int exponent;
-    const double fraction =
-        frexp(diagonal, &exponent); /* a straight line stands for its logarithm */
-    const rille_row_profile now = {diagonal > 0 ? (float)(0.693 * (exponent + 2 * fraction))
-                                                : -1e3F,
-                                   diagonal > 0 ? (float)fmin(0.5 * mixed / diagonal, 100.0) : 0};
+    const rille_row_profile now = rille_profile_of(&job->matrix, row);
     if (job->is_new) job->profiles[row] = now;
     const double size = now.size - job->profiles[row].size,
                  shape = now.shape - job->profiles[row].shape;

@@ -138,7 +138,7 @@ static int power_above(double least, int most) {
 rille_status rille_cuda_galerkin(const rille_queue *queue, const rille_galerkin_job *job) {
     const double mean = double(job->a.entries) / job->a.csr.rows;
     const bool are_few = job->to.rows < 20000;
-    const int slots = power_above(fmax(16.0, mean * (job->restricts ? 8 : 3) * (are_few ? 4 : 1)),
+    const int slots = power_above(fmax(16.0, mean * (job->restricts ? 5 : 2) * (are_few ? 4 : 1)),
                                   warp_lanes * most_slots_for_lane);
     const int lanes =
         power_above(fmax(job->restricts ? mean * 0.7 : job->p.width, slots / 16.0), warp_lanes);

@@ -44,9 +44,9 @@ void rille_multigrid_cycle(const rille_multigrid *self, rille_queue *queue, cons
                            double *x);
 
 /* The lanes that share each row of a product with a vector. With few rows the wait counts, and each
- * lane takes one entry; with many, idle lanes do, and each takes two to four. */
+ * lane takes one entry; with many, idle lanes do, and each takes four to eight. */
 static inline int rille_row_lanes(int64_t entries, int64_t rows) {
-    return rille_lanes_for(entries, entries < 200000 ? rows : 2 * rows);
+    return rille_lanes_for(entries, entries < 200000 ? rows : 4 * rows);
 }
 
 /* What the making of one level shares. */

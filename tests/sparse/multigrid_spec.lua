@@ -172,11 +172,13 @@ on_each_device("the multigrid", function(device)
     local cells, k = { 60, 60 }, rille.ones(3600)
     local a, b = systems.diffusion(cells, k)
     local solver = amg(a + 100 * sparse.eye(3600), { rule = "flow" })
-    at_most(15, select(2, solver:update(a):solve(b)).iterations)
+    for _, storage in ipairs { 0.1, 0.001, 0 } do
+      at_most(12, select(2, solver:update(a + storage * sparse.eye(3600)):solve(b)).iterations)
+    end
     k[{ { 1, 3600, 97 } }], k[{ { 2, 3600, 97 } }] = 1e6, 1e6
     k[{ { 3, 3600, 97 } }] = 1e-6
     at_most(20, select(2, solver:update((systems.diffusion(cells, k))):solve(b)).iterations)
-    assert.equal(3, solver.setups)
+    assert.equal(5, solver.setups)
   end)
 
   it("names a row that it cannot smooth, and goes on with sound values", function()
