@@ -98,14 +98,18 @@ local function measure(work, a, b)
   return seconds / (work == "update" and 1 or info.iterations), answers.relative(a * x, b), note
 end
 
+--- The larger system takes seconds on one thread, so it is solved only once.
 ---@param preconditioner string
+---@param is_small boolean
 ---@return number, number
-local function solve_afresh(preconditioner)
-  local a, b = sparse.reservoir({ nx, ny, nz }, { device = "cpu" })
+local function solve_afresh(preconditioner, is_small)
+  local a, b = sparse.reservoir(is_small and { nx, ny, nz } or { 60, 100, 46 }, { device = "cpu" })
   local opts = { preconditioner = preconditioner, tolerance = 1e-6, rule = "flow" }
-  opts.pressure = preconditioner == "cpr" and 1 or nil
-  local x = sparse.solve(a, b, opts)
-  return harness.time(1, function() sparse.solve(a, b, opts):free() end), answers.relative(a * x, b)
+  local x
+  local function solve() x = sparse.solve(a, b, opts) end
+  local seconds = is_small and harness.time(1, solve)
+    or rille.time(solve, { runs = 1, warm_up = preconditioner == "cpr" })
+  return seconds, answers.relative(a * x, b)
 end
 
 local benchmarks = {}
@@ -130,10 +134,10 @@ for _, work in ipairs { "iteration", "update" } do
     }
   end
 end
-for _, preconditioner in ipairs { "ilu0", "cpr" } do
-  local function solve() return solve_afresh(preconditioner) end
+for _, name in ipairs { "ilu0.small", "ilu0.medium", "cpr.small", "cpr.medium" } do
+  local function solve() return solve_afresh(name:match "%w+", name:find "small" ~= nil) end
   benchmarks[#benchmarks + 1] = {
-    name = "sparse.threads." .. preconditioner,
+    name = "sparse.threads." .. name,
     device = "cpu",
     measure = solve,
     tolerance = 1.1e-6,
