@@ -34,6 +34,12 @@ static rille_status check_diagonal(const rille_csr *pattern, const char *name, r
     for (int32_t row = 0; row < pattern->rows; row++)
         if (row < first && rille_csr_find(pattern, row, row) < 0) first = row;
     if (first == INT32_MAX) return RILLE_OK;
+    for (int32_t row = first; row < pattern->rows; row++)
+        if (pattern->start[row] == pattern->start[row + 1])
+            return RILLE_INVALID(err,
+                                 "empty row: block row %d of %s has no entries; put 1 on its "
+                                 "diagonal, or give method = 'direct' and rule = 'residual'",
+                                 row + 1, name);
     return RILLE_INVALID(err, "missing diagonal: block row %d of %s has no diagonal block",
                          first + 1, name);
 }

@@ -26,6 +26,7 @@
 /* GMRES forms y only at the end of a cycle. So a cycle aims to lower the residual by only this
  * factor, by which the gain may then be missed. */
 #define GMRES_STRIDE 8
+#define SUM_ROUNDING 2 /* epsilons in each term of A x, by which b may miss a sum of zero */
 #define LEAST_ITERATIONS 1000
 #define MOST_SETBACKS 3 /* cycles that fail, and do not halve the residual */
 
@@ -231,13 +232,13 @@ static rille_status check_columns(rille_krylov check, bool *is_conserved) {
 
 /* Each test gets its own copy of the unused run `fresh`. */
 static rille_status examine(rille_krylov fresh, rille_condition *found, int64_t *steps) {
-    bool has_signs, can_probe = true, is_rounded = false;
+    bool has_signs, is_rounded = false;
     RILLE_TRY(read_rows(fresh, &found->is_closed, &has_signs));
     fresh.state.is_closed = found->is_closed;
     if (has_signs) RILLE_TRY(probe_with_ones(fresh, found, steps));
     if (found->is_monotone) return RILLE_OK;
-    if (found->is_closed) RILLE_TRY(check_columns(fresh, &can_probe));
-    if (!can_probe) return run_trial(fresh, found, steps);
+    if (found->is_closed) RILLE_TRY(check_columns(fresh, &found->is_conserved));
+    if (found->is_closed && !found->is_conserved) return run_trial(fresh, found, steps);
     RILLE_TRY(probe_with_noise(fresh, found, &is_rounded, steps));
     /* Each step of BiCGSTAB or CG shows a gain of its own, unless it may move a free constant. */
     const bool has_seen_steps = fresh.solver->best && !found->is_closed;
@@ -262,20 +263,65 @@ bool rille_krylov_knows_condition(const rille_krylov *self) {
     return known->most_steps >= (known->stop == RILLE_STOP_INACCURATE ? most_steps_for(self) : 1);
 }
 
+static rille_krylov fresh_check(const rille_krylov *self) {
+    return (rille_krylov){self->solver,
+                          self->queue,
+                          .row_scales = self->row_scales,
+                          .state = {.most_steps = most_steps_for(self), .plain_unit = 1},
+                          .is_check = true,
+                          .is_patient = self->is_patient,
+                          .was_cut = self->was_cut};
+}
+
 /* A closed system, such as a reservoir with no boundary, fixes x only up to a constant. That is by
  * design, so the constant is left out. */
 rille_status rille_krylov_find_condition(rille_krylov *self, int64_t *steps) {
     rille_sparse_solver *solver = self->solver;
     rille_condition found = {most_steps_for(self), RILLE_STOP_CONVERGED};
-    const rille_krylov fresh = {solver,
-                                self->queue,
-                                .row_scales = self->row_scales,
-                                .state = {.most_steps = found.most_steps, .plain_unit = 1},
-                                .is_check = true,
-                                .is_patient = self->is_patient,
-                                .was_cut = self->was_cut};
-    RILLE_TRY(examine(fresh, &found, steps));
+    RILLE_TRY(examine(fresh_check(self), &found, steps));
     if (*self->was_cut && found.stop == RILLE_STOP_INACCURATE) found.most_steps = 0;
     solver->condition = found;
     return rille_queue_upload(&self->queue, solver->state, &self->state, sizeof self->state);
+}
+
+rille_status rille_krylov_find_closure(rille_krylov *self) {
+    rille_condition *known = &self->solver->condition;
+    bool has_signs;
+    RILLE_TRY(read_rows(fresh_check(self), &known->is_closed, &has_signs));
+    if (known->is_closed) RILLE_TRY(check_columns(fresh_check(self), &known->is_conserved));
+    return rille_queue_upload(&self->queue, self->solver->state, &self->state, sizeof self->state);
+}
+
+rille_status rille_krylov_find_spread(rille_krylov *self, double *spread) {
+    RILLE_TRY(remove_mean(self));
+    *spread = self->state.spread;
+    return RILLE_OK;
+}
+
+/* The least-squares answer leaves the mean of b in every row. Few systems need that measured. */
+rille_status rille_krylov_find_imbalance(rille_krylov *self, double spread, rille_imbalance *out) {
+    const rille_sparse_solver *s = self->solver;
+    const double length = (double)s->length;
+    *out = (rille_imbalance){0};
+    find_imbalance(self, s->b);
+    RILLE_TRY(rille_krylov_synchronise(self));
+    if (!(fabs(self->state.imbalance) * sqrt(length) >
+          SUM_ROUNDING * rille_solver_epsilon(s) * spread))
+        return RILLE_OK;
+    const int64_t bytes = s->length * (s->single ? 4 : 8);
+    RILLE_SCRATCH char *copy = NULL;
+    double sum = 0, magnitude = 0, squares = 0;
+    RILLE_TRY(RILLE_ALLOCATE(bytes, &copy, self->queue.err));
+    RILLE_TRY(rille_queue_download(&self->queue, copy, s->b, bytes));
+    for (int64_t i = 0; i < s->length; i++) {
+        const double b = rille_load(copy, s->single, i);
+        sum += b, magnitude += fabs(b);
+    }
+    RILLE_TRY(rille_queue_download(&self->queue, copy, self->row_scales, bytes));
+    for (int64_t i = 0; i < s->length; i++) {
+        const double scaled = sum / length * rille_load(copy, s->single, i);
+        squares += scaled * scaled;
+    }
+    *out = (rille_imbalance){sum / magnitude, sqrt(squares)};
+    return RILLE_OK;
 }

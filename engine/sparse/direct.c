@@ -13,6 +13,9 @@
 #define SINGULAR_SHIFT 1e-14 /* this and the next are shares of the sum of a row's magnitudes */
 #define WEAK_PIVOT 0.01
 
+#define SIGN_PATTERNS 6     /* that are tried on the rounding of the rows */
+#define MOST_CORRECTION 0.1 /* the share of a solution that refinement may change */
+
 struct rille_direct {
     const rille_factoriser *kinds;
     void *factors[RILLE_FACTORISERS]; /* NULL for a kind that has not analysed this pattern */
@@ -259,6 +262,74 @@ void rille_direct_apply(const rille_sparse_solver *solver, rille_queue *queue, c
         self->kinds[self->kind].solve(self->factors[self->kind], self->b, self->x, queue->err);
     rille_queue_upload(queue, self->staged, self->x, 8 * length);
     RILLE_QUEUE(queue, copy, &(rille_copy_job){{to, solver->single}, {self->staged}}, length);
+}
+
+/* to = inv(M) from, on the host, for a system with no border. */
+static rille_status invert(const rille_direct *self, const double *from, double *to,
+                           rille_error *err) {
+    for (int64_t row = 0; row < self->matrix.rows; row++)
+        self->b[row] = from[row] * self->row_scales[row];
+    return self->kinds[self->kind].solve(self->factors[self->kind], self->b, to, err);
+}
+
+static double length_of(const double *vector, int32_t count) {
+    double length = 0;
+    for (int32_t i = 0; i < count; i++) length = hypot(length, vector[i]);
+    return length;
+}
+
+/* |inv(A) v|, or infinity if a step of refinement shows that the factors cannot tell. It overwrites
+ * v. */
+static rille_status find_effect(const rille_direct *self, const rille_csr *a, double *v,
+                                double *effect, rille_error *err) {
+    RILLE_TRY(invert(self, v, self->x, err));
+    const double length = length_of(self->x, a->rows);
+    for (int32_t row = 0; row < a->rows; row++)
+        for (int32_t k = a->start[row]; k < a->start[row + 1]; k++)
+            v[row] -= a->values[k] * self->x[a->column[k]];
+    RILLE_TRY(invert(self, v, self->x, err));
+    *effect = length_of(self->x, a->rows) <= MOST_CORRECTION * length ? length : INFINITY;
+    return RILLE_OK;
+}
+
+static rille_status fetch_vector(const rille_sparse_solver *solver, rille_queue *queue, void *from,
+                                 double *to) {
+    double *staged = solver->direct->staged;
+    RILLE_QUEUE(queue, copy, &(rille_copy_job){{staged}, {from, solver->single}}, solver->length);
+    return rille_queue_download(queue, to, staged, 8 * solver->length);
+}
+
+/* Rounding that is alike in all rows is met by the first two patterns: ones, and the signs of x. */
+static void choose_signs(int pattern, const double *x, int32_t count, double *signs) {
+    for (int32_t i = 0; i < count; i++) signs[i] = x[i];
+    const rille_trial_job noise = {{signs}, .mean = pattern == 0 ? 2 : 0, 1, (uint32_t)pattern};
+    for (int32_t i = 0; pattern != 1 && i < count; i++) rille_task_start_trial(&noise, i);
+}
+
+rille_status rille_direct_find_error(const rille_sparse_solver *solver, rille_queue *queue,
+                                     double epsilon, double *error) {
+    RILLE_CSR rille_csr a = {0};
+    RILLE_SCRATCH double *x = NULL;
+    RILLE_TRY(fetch_plain(&solver->plain, queue, &a));
+    RILLE_TRY(RILLE_ALLOCATE(2L * a.rows, &x, queue->err));
+    double *v = x + a.rows, of_residual, of_rounding = 0, effect;
+    RILLE_TRY(fetch_vector(solver, queue, solver->x, x));
+    RILLE_TRY(fetch_vector(solver, queue, solver->r, v));
+    RILLE_TRY(find_effect(solver->direct, &a, v, &of_residual, queue->err));
+    for (int pattern = 0; pattern < SIGN_PATTERNS; pattern++) {
+        RILLE_TRY(rille_interrupt_check(queue->context, queue->err));
+        choose_signs(pattern, x, a.rows, v);
+        for (int32_t row = 0; row < a.rows; row++) {
+            double terms = 0;
+            for (int32_t k = a.start[row]; k < a.start[row + 1]; k++)
+                terms += fabs(a.values[k] * x[a.column[k]]);
+            v[row] = copysign(epsilon * terms, v[row]);
+        }
+        RILLE_TRY(find_effect(solver->direct, &a, v, &effect, queue->err));
+        of_rounding = fmax(of_rounding, effect);
+    }
+    *error = of_residual + of_rounding < INFINITY ? of_residual + of_rounding : NAN;
+    return RILLE_OK;
 }
 
 void rille_direct_describe(const rille_direct *self, rille_info *facts) {

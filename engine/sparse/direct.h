@@ -15,6 +15,10 @@ rille_status rille_direct_factorise(rille_sparse_solver *solver, rille_queue *qu
 /* to = inv(A - W) from. It waits for the queue. */
 void rille_direct_apply(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                         void *to);
+/* Estimates |inv(A) r| + | |inv(A)| epsilon |A| |x| | for the solver's x and r, as LAPACK's forward
+ * bound does. It is NaN if the factors are too inexact for that. The system must have no wells. */
+rille_status rille_direct_find_error(const rille_sparse_solver *solver, rille_queue *queue,
+                                     double epsilon, double *error);
 /* Fills its fields of SolverFacts. `self` may be NULL. */
 void rille_direct_describe(const rille_direct *self, rille_info *facts);
 

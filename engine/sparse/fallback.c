@@ -45,7 +45,11 @@ rille_status rille_solver_replace_way(rille_sparse_solver *solver, const rille_s
     rille_plan plan;
     bool has_moved = false;
     RILLE_TRY(rille_solver_plan(solver, matrix, solver->opts.fallback, &plan, err));
-    if (plan.next < plan.count) rille_solver_note_failure(solver, refusing, refusal.message);
+    int others = 0; /* new values may suit a cheaper way too */
+    for (int k = 0; k < plan.count; k++)
+        if (!rille_way_equal(plan.ways[k], refusing)) plan.ways[others++] = plan.ways[k];
+    plan.next = 0, plan.count = others;
+    if (others > 0) rille_solver_note_failure(solver, refusing, refusal.message);
     const rille_status status = move_on(solver, matrix, &plan, &has_moved, err);
     if (has_moved) return RILLE_OK;
     solver->opts.method = refusing.method, solver->opts.preconditioner = refusing.preconditioner;
@@ -70,11 +74,21 @@ static bool is_no_worse(const rille_outcome *outcome, const rille_outcome *other
 static void keep_better(contest *self, rille_outcome *outcome) {
     rille_outcome *best = self->best;
     const bool has_no_solution = outcome->has_no_solution;
+    const double imbalance = outcome->imbalance;
     if (!best->x || (self->has_ended && !has_no_solution) || is_no_worse(outcome, best)) {
         const rille_outcome other = *best;
         *best = *outcome, *outcome = other;
     }
-    if (has_no_solution) best->stop = RILLE_STOP_SINGULAR, best->has_no_solution = true;
+    if (!has_no_solution) return;
+    best->stop = RILLE_STOP_SINGULAR, best->has_no_solution = true, best->imbalance = imbalance;
+}
+
+/* With a definite matrix and preconditioner, no other method is faster than CG. */
+static bool is_fastest(const rille_sparse_solver *solver) {
+    const rille_sparse_settings *opts = &solver->opts;
+    return opts->fallback == rille_fallback_method && opts->method == rille_method_cg &&
+           (opts->preconditioner == rille_preconditioner_amg ||
+            opts->preconditioner == rille_preconditioner_ic);
 }
 
 static rille_status attempt(contest *self, bool is_last, rille_error *err) {
@@ -82,8 +96,10 @@ static rille_status attempt(contest *self, bool is_last, rille_error *err) {
     RILLE_OUTCOME rille_outcome outcome = {0};
     is_last |= solver->direct != NULL;
     self->last = rille_solver_way(solver);
-    RILLE_TRY(rille_solver_attempt(solver, self->b, self->opts, is_last, &outcome, err));
+    RILLE_TRY(rille_solver_attempt(solver, self->b, self->opts, is_last || is_fastest(solver), &outcome, err));
+    if (outcome.stop == RILLE_STOP_CONVERGED) solver->choice.trusted = self->last;
     self->has_ended = outcome.is_final || solver->direct ||
+                      (is_fastest(solver) && outcome.stop == RILLE_STOP_ITERATION_LIMIT) ||
                       (self->has_limit && outcome.iterations >= self->opts->max_iterations);
     if (!self->has_ended && !is_last) note_failure(solver, &outcome);
     if (outcome.was_cut && (!self->cut.was_cut || is_no_worse(&outcome, &self->cut)))
@@ -92,22 +108,30 @@ static rille_status attempt(contest *self, bool is_last, rille_error *err) {
     return RILLE_OK;
 }
 
-/* The solver is left with the way whose answer is given, or else with complete factors. */
+static rille_status return_to(contest *self, rille_way way, rille_error *err) {
+    rille_sparse_solver *solver = self->solver;
+    if (solver->state && rille_way_equal(way, self->last)) return RILLE_OK;
+    return rille_solver_build(solver, solver->choice.matrix, way, err);
+}
+
+/* The solver is left with the way that has succeeded, or with complete factors, which serve the
+ * same matrix best; or else with the way that it had. */
 static rille_status try_others(contest *self, int fallback, rille_error *err) {
     rille_sparse_solver *solver = self->solver;
     const rille_sparse *matrix = solver->choice.matrix;
+    const rille_way first = self->last;
     rille_plan plan;
     RILLE_TRY(rille_solver_plan(solver, matrix, fallback, &plan, err));
     for (bool has_moved = true; has_moved && !self->has_ended;) {
         RILLE_TRY(move_on(solver, matrix, &plan, &has_moved, err));
         if (has_moved) RILLE_TRY(attempt(self, false, err));
     }
-    if (self->has_ended) return RILLE_OK;
-    const rille_way way = self->cut.was_cut ? self->cut.way : self->best->way;
-    if (!solver->state || way.method != self->last.method ||
-        way.preconditioner != self->last.preconditioner)
-        RILLE_TRY(rille_solver_build(solver, matrix, way, err));
-    return self->cut.was_cut ? attempt(self, true, err) : RILLE_OK;
+    if (!self->has_ended && self->cut.was_cut) {
+        RILLE_TRY(return_to(self, self->cut.way, err));
+        RILLE_TRY(attempt(self, true, err));
+    }
+    if (self->best->stop == RILLE_STOP_CONVERGED || solver->direct) return RILLE_OK;
+    return return_to(self, first, err);
 }
 
 rille_status rille_solver_solve(rille_sparse_solver *solver, const rille_array *b,

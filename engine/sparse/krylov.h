@@ -78,6 +78,18 @@ rille_status rille_krylov_cycle(rille_krylov *self, double goal);
 rille_status rille_krylov_find_rounding(rille_krylov *self, double *norm);
 /* Bounds of the largest element of the scaled residual, and of what rounding leaves in it. */
 rille_status rille_krylov_find_peaks(rille_krylov *self, double *peak, double *rounding);
+/* How the right-hand side of a closed system whose columns sum to zero fails to do so too. */
+typedef struct {
+    double share; /* its sum, over that of its magnitudes */
+    double norm;  /* the scaled residual that the least-squares answer leaves */
+} rille_imbalance;
+
+/* Gives zeros if rounding explains the sum, for an x of that spread. */
+rille_status rille_krylov_find_imbalance(rille_krylov *self, double spread, rille_imbalance *out);
+/* Finds only whether the system is closed and conserved. It overwrites x and the residual. */
+rille_status rille_krylov_find_closure(rille_krylov *self);
+/* The spread of x, however large its mean is. It overwrites x and the residual. */
+rille_status rille_krylov_find_spread(rille_krylov *self, double *spread);
 /* Whether the solver's `condition` is up to date. */
 bool rille_krylov_knows_condition(const rille_krylov *self);
 /* Makes it so, and gives the steps that this took. It overwrites b, x and the residual. */

@@ -184,7 +184,7 @@ rille_status rille_sparse_operand(const rille_array *array, rille_context *conte
     return rille_array_prepare(array, context, dtype, out, err);
 }
 
-rille_status rille_sparse_multiply(const rille_sparse *matrix, const rille_array *x,
+static rille_status multiply_vector(const rille_sparse *matrix, const rille_array *x,
                                    rille_array **out, rille_error *err) {
     rille_context *context = matrix->values->context;
     const rille_dtype dtype = matrix->values->dtype;
@@ -197,5 +197,28 @@ rille_status rille_sparse_multiply(const rille_sparse *matrix, const rille_array
     if (matrix->column->size == 0) return rille_array_zeros(context, dtype, shape, out, err);
     RILLE_TRY(rille_array_create(context, dtype, shape, &y, err));
     RILLE_TRY(RILLE_KERNELS(sparse, context)->multiply_bsr(matrix, packed, y, err));
+    return rille_array_give(&y, out);
+}
+
+rille_status rille_sparse_multiply(const rille_sparse *matrix, const rille_array *x,
+                                   rille_array **out, rille_error *err) {
+    const int64_t *length = x->shape.length;
+    if (x->shape.rank != 2 || length[0] != (int64_t)matrix->block_columns * matrix->block ||
+        length[1] == 1)
+        return multiply_vector(matrix, x, out, err);
+    RILLE_OWNED rille_array *y = NULL;
+    RILLE_TRY(rille_array_create(matrix->values->context, matrix->values->dtype,
+                                 RILLE_SHAPE((matrix->start->size - 1) * matrix->block, length[1]),
+                                 &y, err));
+    for (int64_t k = 0; k < length[1]; k++) {
+        RILLE_OWNED rille_array *from = NULL;
+        RILLE_OWNED rille_array *to = NULL;
+        RILLE_OWNED rille_array *product = NULL;
+        RILLE_TRY(rille_interrupt_check(y->context, err));
+        RILLE_TRY(rille_array_pick(x, 1, k, &from, err));
+        RILLE_TRY(rille_array_pick(y, 1, k, &to, err));
+        RILLE_TRY(multiply_vector(matrix, from, &product, err));
+        RILLE_TRY(rille_array_assign(to, (rille_operand){product}, err));
+    }
     return rille_array_give(&y, out);
 }

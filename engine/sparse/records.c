@@ -54,7 +54,10 @@ static const char *other_ways(rille_way way, const rille_sparse_solver *solver) 
         return "allow the direct method more 'memory', or give a 'precondition' that suits the "
                "equations; info.tried says what else has failed";
     if (solver->opts.fallback == rille_fallback_both)
-        return "try method = 'direct', or preconditioner = 'amg' or for blocks 'cpr'";
+        return way.preconditioner == rille_preconditioner_amg ||
+                       way.preconditioner == rille_preconditioner_cpr
+                   ? "try method = 'direct'"
+                   : "try method = 'direct', or preconditioner = 'amg' or for blocks 'cpr'";
     if (way.method == rille_method_cg)
         return way.preconditioner == rille_preconditioner_amg || has_fallen_back
                    ? "try method = 'direct', or for a symmetric matrix 'minres'"
@@ -87,6 +90,14 @@ static void advise(const rille_outcome *outcome, const rille_sparse_solver *solv
     if (outcome->is_nonlinear) {
         ADVISE("the function is not linear in x: move any constant term, such as a boundary value, "
                "into b, and scale the step of a finite difference by 1 / |x|");
+        return;
+    }
+    if (outcome->imbalance != 0) {
+        rille_error_set(advice,
+                        "the system is closed, so no x meets this b, which does not sum to zero "
+                        "but to %.2g of the sum of its magnitudes; %sbalance the sources, subtract "
+                        "the mean of b, or fix x somewhere",
+                        outcome->imbalance, wider);
         return;
     }
     switch (outcome->stop) {

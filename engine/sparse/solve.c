@@ -9,6 +9,7 @@
 #define ERROR_AIM 100        /* for the stated error, in tolerances */
 #define ROUNDING_REACH 100   /* a scaled residual below so many epsilon |x| may be all rounding, */
 #define LARGE_REDUCTION 1e-3 /* unless it is above this share of b, and x has merely blown up */
+#define LARGE_CONSTANT 1e3 /* times the spread of x; beyond it the spread has lost digits */
 
 typedef struct {
     rille_krylov run;
@@ -18,6 +19,9 @@ typedef struct {
     double kept_norm;     /* that residual */
     double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
     double error;        /* the estimated bound of |x - exact| / |x|; NaN until one is made */
+    double first_mean;   /* of the guess */
+    rille_imbalance imbalance;
+    bool has_no_solution;
     int64_t trial_steps; /* spent on probes */
     int restarts;
     rille_stop stop;
@@ -130,6 +134,15 @@ static rille_status find_condition(search *self) {
     return restore(self);
 }
 
+/* The size of a closed system's x, less its constant. */
+static rille_status find_spread(search *self, double *spread) {
+    *spread = self->run.state.spread;
+    if (self->run.state.size <= LARGE_CONSTANT * *spread) return RILLE_OK;
+    keep(self);
+    RILLE_TRY(rille_krylov_find_spread(&self->run, spread));
+    return restore(self);
+}
+
 /* For an M-matrix: sets the error, and gives the residual below which it would hardly fall. */
 static rille_status bound_error(search *self, double *least) {
     double peak, rounding;
@@ -146,7 +159,8 @@ static rille_status estimate_error(search *self, double *rounding) {
     const rille_condition *condition = &self->run.solver->condition;
     const rille_krylov_state *state = &self->run.state;
     if (condition->is_monotone) return bound_error(self, rounding);
-    const double size = condition->is_closed ? state->spread : state->size;
+    double size = state->size;
+    if (condition->is_closed) RILLE_TRY(find_spread(self, &size));
     const double own = condition->is_closed ? 0 : state->gain; /* its steps may move the constant */
     const double gain = fmax(fmax(condition->gain, own), size / state->of_b.scaled);
     *rounding = rille_solver_epsilon(self->run.solver) * state->size;
@@ -156,7 +170,68 @@ static rille_status estimate_error(search *self, double *rounding) {
      * summed in float64. So that much of it needs no factor of safety. */
     const double total = state->norm + *rounding,
                  noise = self->run.solver->single ? fmin(total, 2 * *rounding) : 0;
-    self->error = gain * (SAFETY * (total - noise) + noise) / size;
+    self->error = gain * (SAFETY * (total - noise) + noise + self->imbalance.norm) / size;
+    return RILLE_OK;
+}
+
+static bool is_large(const rille_krylov *run) {
+    return run->state.norm > LARGE_REDUCTION * run->first.scaled;
+}
+
+static bool is_rounded(const rille_krylov *run) {
+    return run->state.norm <=
+               ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
+           !is_large(run);
+}
+
+static void deny_solution(search *self) {
+    self->stop = RILLE_STOP_SINGULAR, self->error = NAN, self->has_no_solution = true;
+}
+
+/* Most b have no solution in a closed system. If its columns sum to zero, b must too. If they do
+ * not, the sign is a constant in x so large that rounding in the rows' sums takes up a part of b. */
+static rille_status check_balance(search *self, double goal) {
+    rille_krylov *run = &self->run;
+    const rille_sparse_solver *s = run->solver;
+    double spread;
+    if (!s->condition.is_closed) return RILLE_OK;
+    RILLE_TRY(find_spread(self, &spread));
+    if (s->condition.is_conserved) {
+        RILLE_TRY(rille_krylov_find_imbalance(run, spread, &self->imbalance));
+        const bool is_stuck = self->stop != RILLE_STOP_CONVERGED &&
+                              self->stop != RILLE_STOP_ITERATION_LIMIT;
+        if (fabs(self->imbalance.share) > self->opts->tolerance ||
+            (is_stuck && self->imbalance.norm > goal))
+            deny_solution(self);
+        return RILLE_OK;
+    }
+    const double constant = fabs(run->state.mean - self->first_mean) * sqrt((double)s->length);
+    if (constant > LARGE_CONSTANT * spread &&
+        ROUNDING_REACH * rille_solver_epsilon(s) * constant > goal)
+        deny_solution(self);
+    return RILLE_OK;
+}
+
+/* The same after a failure, for which no probe is needed. An absolute goal may allow any sum. */
+static rille_status explain_failure(search *self, double goal) {
+    if (!self->run.row_scales || !isfinite(self->run.state.norm) || absolute_goal(self) > 0)
+        return RILLE_OK;
+    if (!rille_krylov_knows_condition(&self->run)) {
+        keep(self);
+        RILLE_TRY(rille_krylov_find_closure(&self->run));
+        RILLE_TRY(restore(self));
+    }
+    return check_balance(self, goal);
+}
+
+/* One gain for all residuals is far too large where the unknowns differ in their units. Complete
+ * factors can follow the residual that x really has. */
+static rille_status sharpen_error(search *self) {
+    rille_sparse_solver *s = self->run.solver;
+    double error;
+    if (!s->direct || rille_solver_has_unformed(s) || s->condition.is_closed) return RILLE_OK;
+    RILLE_TRY(rille_direct_find_error(s, &self->run.queue, rille_solver_epsilon(s), &error));
+    self->error = fmin(self->error, SAFETY * error / self->run.state.size);
     return RILLE_OK;
 }
 
@@ -167,20 +242,26 @@ static rille_status refine(search *self, double first_goal) {
     const double most = sqrt(self->opts->tolerance),
                  aim = fmin(ERROR_AIM * self->opts->tolerance, most);
     RILLE_TRY(find_condition(self));
-    self->stop = self->run.solver->condition.stop;
-    if (self->stop != RILLE_STOP_CONVERGED) return RILLE_OK;
-    for (double rounding;;) {
+    RILLE_TRY(check_balance(self, first_goal));
+    const rille_stop probed = self->run.solver->condition.stop, first = self->stop;
+    if (probed == RILLE_STOP_SINGULAR) self->stop = probed;
+    if (self->stop == RILLE_STOP_SINGULAR) return RILLE_OK;
+    for (double rounding; probed == RILLE_STOP_CONVERGED;) {
         RILLE_TRY(estimate_error(self, &rounding));
-        if (self->error <= aim || self->stop != RILLE_STOP_CONVERGED || state->norm <= rounding)
+        if (self->error <= aim || self->stop != RILLE_STOP_CONVERGED || state->norm <= rounding ||
+            state->norm <= self->imbalance.norm / SAFETY)
             break;
         const double goal = fmax(state->norm * aim / self->error, rounding) / 2;
         self->restarts += state->steps > 0;
         RILLE_TRY(pursue(self, goal));
         if (meets_absolute(self)) return estimate_error(self, &rounding);
     }
-    if (self->error <= most && meets(self, first_goal))
+    if (!(self->error <= most)) RILLE_TRY(sharpen_error(self));
+    if (self->error <= most && (meets(self, first_goal) || is_rounded(&self->run)))
         self->stop = RILLE_STOP_CONVERGED;
-    else if (self->stop != RILLE_STOP_ITERATION_LIMIT)
+    else if (self->error > most && self->imbalance.norm > state->norm)
+        deny_solution(self);
+    else if (first == RILLE_STOP_CONVERGED && self->stop != RILLE_STOP_ITERATION_LIMIT)
         self->stop = RILLE_STOP_INACCURATE;
     return RILLE_OK;
 }
@@ -219,10 +300,14 @@ static rille_status find_solution(search *self, bool has_guess) {
     self->stop = RILLE_STOP_CONVERGED;
     if (is_exact) return RILLE_OK;
     const double goal = self->opts->tolerance * self->run.first.scaled;
+    self->first_mean = self->run.state.mean;
     RILLE_TRY(pursue(self, goal));
-    if (self->opts->rule != rille_rule_error || self->stop != RILLE_STOP_CONVERGED ||
-        meets_absolute(self))
-        return RILLE_OK;
+    const bool needs_error = self->opts->rule == rille_rule_error && !meets_absolute(self);
+    if (self->stop != RILLE_STOP_CONVERGED)
+        return needs_error && is_rounded(&self->run) && self->stop != RILLE_STOP_NOT_FINITE
+                   ? refine(self, goal)
+                   : explain_failure(self, goal);
+    if (!needs_error) return RILLE_OK;
     if (self->run.first.scaled > 0) return refine(self, goal);
     /* x = 0 is exact, unless the scaled b has merely underflowed. */
     if (self->run.first.plain > 0)
@@ -273,16 +358,6 @@ static rille_status give_out(search *self, rille_array *x) {
     return RILLE_OK;
 }
 
-static bool is_large(const rille_krylov *run) {
-    return run->state.norm > LARGE_REDUCTION * run->first.scaled;
-}
-
-static bool is_rounded(const rille_krylov *run) {
-    return run->state.norm <=
-               ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
-           !is_large(run);
-}
-
 /* Whether another way would end no better: b is not finite, the matrix has been shown singular, or
  * the residual has fallen as far as rounding lets it. */
 static bool is_final(const search *self) {
@@ -316,7 +391,8 @@ static void summarise(const search *self, rille_outcome *outcome) {
     outcome->is_closed = !isnan(self->error) && s->condition.is_closed && !is_zero;
     outcome->is_final = is_final(self);
     outcome->restarts = self->restarts;
-    outcome->has_no_solution = has_no_solution(self);
+    outcome->has_no_solution = self->has_no_solution || has_no_solution(self);
+    outcome->imbalance = self->has_no_solution ? self->imbalance.share : 0;
     if (outcome->has_no_solution) outcome->stop = RILLE_STOP_SINGULAR;
     /* More iterations would not help a run that was too slow only for rounding. */
     if (self->stop == RILLE_STOP_ITERATION_LIMIT && is_rounded(run) &&

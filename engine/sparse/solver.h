@@ -20,7 +20,8 @@ typedef struct {
     rille_stop stop;
     double gain;      /* the most error in x that a scaled residual of 1 can hide */
     bool is_monotone; /* an M-matrix, whose gain is for the residual's largest element */
-    bool is_closed;   /* every row sums to zero */
+    bool is_closed;   /* every row sums to zero, */
+    bool is_conserved; /* and so does every column */
 } rille_condition;
 
 /* The caller's own A and M, for as long as one call lasts. */
@@ -34,6 +35,10 @@ typedef struct {
     int method, preconditioner;
 } rille_way;
 
+static inline bool rille_way_equal(rille_way a, rille_way b) {
+    return a.method == b.method && a.preconditioner == b.preconditioner;
+}
+
 /* The ways that suit a system, from the cheapest; see choice.c. */
 typedef struct {
     rille_way ways[8];
@@ -45,6 +50,7 @@ typedef struct {
 typedef struct {
     rille_options *named; /* the options that the solver was made with, less its system */
     rille_sparse *matrix; /* A, while a change is under way or has been cut short; else NULL */
+    rille_way trusted;    /* the latest to converge, or else the first; new values start from it */
     rille_error tried;    /* the ways that have failed since the last record, in words */
 } rille_choice;
 
@@ -196,7 +202,8 @@ typedef struct {
     bool is_nonlinear;    /* the caller's function gave another residual for x at its true scale */
     bool was_cut;         /* it was given up for being slow, and might yet have converged */
     bool is_final;        /* the cause of any failure is not the way */
-    bool has_no_solution; /* even complete factors left a large residual */
+    bool has_no_solution; /* even complete factors left a large residual, or a constant ran off */
+    double imbalance;     /* if that is why it failed, the sum of b over that of |b|; else 0 */
     int restarts;
     rille_array *x, *history; /* references */
 } rille_outcome;

@@ -70,7 +70,10 @@ rille_status rille_outcome_judge_unrounded(rille_outcome *outcome, rille_sparse_
     if (solver->callbacks.multiply.apply) agrees = allow_for_scale(outcome, judged, agrees, opts);
     if (outcome->stop == RILLE_STOP_CONVERGED && !agrees) {
         outcome->stop = RILLE_STOP_STAGNATION;
-        outcome->error = NAN;
+        /* A bound that was made at the limit of rounding already allows for as much again. */
+        if (judged <= RILLE_SLACK * opts->tolerance || !(outcome->reduction <= 2 * judged) ||
+            outcome->is_closed)
+            outcome->error = NAN;
     } else if (outcome->is_closed && solver->unrounded) {
         /* Rounding may have lost the small terms that fix the constant in x. */
         const double row_sums = norm(work, find_residual(work, solver, NULL, ones), scales);

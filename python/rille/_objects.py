@@ -239,7 +239,9 @@ class SparseMatrix(Object):
     __slots__ = ()
 
     def __matmul__(self, x: Any) -> Any:
-        return self.__mul__(x)
+        product = self.__mul__(x)
+        is_column = getattr(x, "shape", None) == (self.shape[1], 1) and not isinstance(product, SparseMatrix)
+        return product.reshape((-1, 1)) if is_column else product
 
     def __rmatmul__(self, other: Any) -> Any:
         return self.__rmul__(other)

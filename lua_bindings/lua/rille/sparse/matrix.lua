@@ -328,9 +328,9 @@ class.__mul = core.guard("A * x", function(a, b)
   end
   local x = check.array(b, "the right operand", a.context)
   local y = core.sparse_multiply(a.handle, x)
-  if x.ndim < 2 then return y end
+  if x.ndim < 2 or y.ndim == 2 then return y end
   if x.ndim > 2 or x.shape[2] ~= a.block then
-    check.fail("x is a vector, or [block row, %d]", a.block)
+    check.fail("x is a vector, [block row, %d], or %d rows of vectors", a.block, a.shape[2])
   end
   return core.reshape(y, { -1, a.block })
 end)
