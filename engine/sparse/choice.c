@@ -122,8 +122,7 @@ rille_status rille_solver_plan(const rille_sparse_solver *solver, const rille_sp
         const rille_way way = follow(at, own, fallback);
         RILLE_ASSERT(plan->count < RILLE_COUNT_OF(plan->ways));
         plan->ways[plan->count++] = way;
-        if (rille_way_equal(way, own))
-            plan->next = plan->count;
+        if (rille_way_equal(way, own)) plan->next = plan->count;
     }
     return RILLE_OK;
 }

@@ -96,7 +96,8 @@ static rille_status attempt(contest *self, bool is_last, rille_error *err) {
     RILLE_OUTCOME rille_outcome outcome = {0};
     is_last |= solver->direct != NULL;
     self->last = rille_solver_way(solver);
-    RILLE_TRY(rille_solver_attempt(solver, self->b, self->opts, is_last || is_fastest(solver), &outcome, err));
+    RILLE_TRY(rille_solver_attempt(solver, self->b, self->opts, is_last || is_fastest(solver),
+                                   &outcome, err));
     if (outcome.stop == RILLE_STOP_CONVERGED) solver->choice.trusted = self->last;
     self->has_ended = outcome.is_final || solver->direct ||
                       (is_fastest(solver) && outcome.stop == RILLE_STOP_ITERATION_LIMIT) ||

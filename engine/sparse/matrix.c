@@ -185,7 +185,7 @@ rille_status rille_sparse_operand(const rille_array *array, rille_context *conte
 }
 
 static rille_status multiply_vector(const rille_sparse *matrix, const rille_array *x,
-                                   rille_array **out, rille_error *err) {
+                                    rille_array **out, rille_error *err) {
     rille_context *context = matrix->values->context;
     const rille_dtype dtype = matrix->values->dtype;
     const rille_shape shape = RILLE_SHAPE((matrix->start->size - 1) * matrix->block);

@@ -2,62 +2,24 @@
  *
  * A method tests the residual of its own recurrence, which rounding draws away from the true one.
  * So each cycle ends with the true residual, and that alone is judged. */
-#include "sparse/krylov.h"
+#include "sparse/search.h"
 #include <string.h>
-
-#define SAFETY 5             /* on a gain that is only estimated */
-#define ERROR_AIM 100        /* for the stated error, in tolerances */
-#define ROUNDING_REACH 100   /* a scaled residual below so many epsilon |x| may be all rounding, */
-#define LARGE_REDUCTION 1e-3 /* unless it is above this share of b, and x has merely blown up */
-#define LARGE_CONSTANT 1e3 /* times the spread of x; beyond it the spread has lost digits */
-
-typedef struct {
-    rille_krylov run;
-    const rille_sparse_settings *opts;
-    const rille_array *b; /* the caller's, contiguous and of the solver's type */
-    void *kept;           /* the x with the least true residual, in the solver's order */
-    double kept_norm;     /* that residual */
-    double norm_at_test, norm_at_breakdown; /* when each last caused a restart */
-    double error;        /* the estimated bound of |x - exact| / |x|; NaN until one is made */
-    double first_mean;   /* of the guess */
-    rille_imbalance imbalance;
-    bool has_no_solution;
-    int64_t trial_steps; /* spent on probes */
-    int restarts;
-    rille_stop stop;
-} search;
-
-static double absolute_goal(const search *self) {
-    return self->opts->absolute_tolerance * self->run.state.scale;
-}
-
-static bool meets_absolute(const search *self) {
-    return absolute_goal(self) > 0 && self->run.state.of_x.plain <= absolute_goal(self);
-}
-
-/* Flow's rule asks for a reduction, so it takes at least one step. */
-static bool meets(const search *self, double goal) {
-    const rille_krylov_state *state = &self->run.state;
-    const bool may_end = self->run.row_scales || state->steps > 0;
-    return isfinite(state->norm) && (state->norm == 0 || meets_absolute(self) ||
-                                     (may_end && state->norm <= RILLE_SLACK * goal));
-}
 
 /* A method sees only the scaled residual, so an absolute goal is converted at the present ratio.
  * Complete factors refine x nearly to rounding whatever the goal, since that is what one expects of
  * them, and costs little. */
-static double goal_of_cycle(const search *self, double goal) {
+static double goal_of_cycle(const rille_search *self, double goal) {
     const rille_residual_norms now = self->run.state.of_x;
     const double ratio = self->run.row_scales ? now.scaled / now.plain / 2 : 1;
     const rille_sparse_solver *s = self->run.solver;
-    goal = fmax(goal, absolute_goal(self) * ratio);
-    if (!rille_solver_is_exact(s)) return goal;
-    return fmin(goal, ROUNDING_REACH * rille_solver_epsilon(s) * self->run.first.scaled);
+    goal = fmax(goal, rille_search_absolute_goal(self) * ratio);
+    if (!rille_solver_is_exact(s) || self->is_modest) return goal;
+    return fmin(goal, RILLE_ROUNDING_REACH * rille_solver_epsilon(s) * self->run.first.scaled);
 }
 
 /* Whether to go on from a true residual that misses the goal. If not, it sets the reason. `before`
  * is that residual at the start of the last cycle. */
-static bool goes_on(search *self, double before) {
+static bool goes_on(rille_search *self, double before) {
     const rille_krylov_state *state = &self->run.state;
     const double norm = state->norm;
     const bool has_ended = state->has_ended,
@@ -88,186 +50,27 @@ static bool goes_on(search *self, double before) {
     return false;
 }
 
-static void keep(search *self) {
-    rille_krylov_copy(&self->run, self->kept, self->run.solver->x);
-    self->kept_norm = self->run.state.norm;
-}
-
-static rille_status restore(search *self) {
-    rille_krylov_copy(&self->run, self->run.solver->x, self->kept);
-    return rille_krylov_measure(&self->run);
-}
-
-/* Iterates until the true residual meets the goal, or else leaves the best x. */
-static rille_status pursue(search *self, double goal) {
+rille_status rille_search_pursue(rille_search *self, double goal) {
     rille_krylov *run = &self->run;
     run->state.has_ended = false;
     self->kept_norm = self->norm_at_test = self->norm_at_breakdown = INFINITY;
-    for (double before = INFINITY; !meets(self, goal);) {
+    for (double before = INFINITY; !rille_search_meets(self, goal);) {
         if (!goes_on(self, before)) {
             const bool is_worse =
                 self->kept_norm < INFINITY && !(run->state.norm <= self->kept_norm);
-            return is_worse && !rille_krylov_keeps_last(run) ? restore(self) : RILLE_OK;
+            return is_worse && !rille_krylov_keeps_last(run) ? rille_search_restore(self)
+                                                             : RILLE_OK;
         }
         before = run->state.norm;
-        if (before < self->kept_norm) keep(self);
+        if (before < self->kept_norm) rille_search_keep(self);
         RILLE_TRY(rille_krylov_cycle(run, goal_of_cycle(self, goal)));
     }
     self->stop = RILLE_STOP_CONVERGED;
     return RILLE_OK;
 }
 
-/* Queues b in the solver's order, times a scale unless that is NULL. */
-static void load_b(search *self, const double *scale) {
-    const rille_sparse_solver *s = self->run.solver;
-    RILLE_QUEUE(&self->run.queue, copy,
-                &(rille_copy_job){rille_solver_vector(s, s->b), {self->b->data, s->single}, scale},
-                s->length);
-}
-
-/* A probe needs the solver's vectors, so x steps aside, and b is taken in again. */
-static rille_status find_condition(search *self) {
-    if (rille_krylov_knows_condition(&self->run)) return RILLE_OK;
-    keep(self);
-    RILLE_TRY(rille_krylov_find_condition(&self->run, &self->trial_steps));
-    load_b(self, &self->run.solver->state->scale);
-    return restore(self);
-}
-
-/* The size of a closed system's x, less its constant. */
-static rille_status find_spread(search *self, double *spread) {
-    *spread = self->run.state.spread;
-    if (self->run.state.size <= LARGE_CONSTANT * *spread) return RILLE_OK;
-    keep(self);
-    RILLE_TRY(rille_krylov_find_spread(&self->run, spread));
-    return restore(self);
-}
-
-/* For an M-matrix: sets the error, and gives the residual below which it would hardly fall. */
-static rille_status bound_error(search *self, double *least) {
-    double peak, rounding;
-    RILLE_TRY(rille_krylov_find_peaks(&self->run, &peak, &rounding));
-    const rille_krylov_state *state = &self->run.state;
-    self->error = self->run.solver->condition.gain * (peak + rounding) / state->size;
-    *least = peak > 0 ? state->norm * rounding / peak : 0;
-    return RILLE_OK;
-}
-
-/* Sets the error, and gives the residual below which it would not fall. Since each scaled row sums
- * to 1, rounding leaves about epsilon |x| at most, and is measured only where that matters. */
-static rille_status estimate_error(search *self, double *rounding) {
-    const rille_condition *condition = &self->run.solver->condition;
-    const rille_krylov_state *state = &self->run.state;
-    if (condition->is_monotone) return bound_error(self, rounding);
-    double size = state->size;
-    if (condition->is_closed) RILLE_TRY(find_spread(self, &size));
-    const double own = condition->is_closed ? 0 : state->gain; /* its steps may move the constant */
-    const double gain = fmax(fmax(condition->gain, own), size / state->of_b.scaled);
-    *rounding = rille_solver_epsilon(self->run.solver) * state->size;
-    if (state->norm < SAFETY * *rounding)
-        RILLE_TRY(rille_krylov_find_rounding(&self->run, rounding));
-    /* Rounding to float32 is noise, which does not lean towards the slow modes, and the residual is
-     * summed in float64. So that much of it needs no factor of safety. */
-    const double total = state->norm + *rounding,
-                 noise = self->run.solver->single ? fmin(total, 2 * *rounding) : 0;
-    self->error = gain * (SAFETY * (total - noise) + noise + self->imbalance.norm) / size;
-    return RILLE_OK;
-}
-
-static bool is_large(const rille_krylov *run) {
-    return run->state.norm > LARGE_REDUCTION * run->first.scaled;
-}
-
-static bool is_rounded(const rille_krylov *run) {
-    return run->state.norm <=
-               ROUNDING_REACH * rille_solver_epsilon(run->solver) * run->state.size &&
-           !is_large(run);
-}
-
-static void deny_solution(search *self) {
-    self->stop = RILLE_STOP_SINGULAR, self->error = NAN, self->has_no_solution = true;
-}
-
-/* Most b have no solution in a closed system. If its columns sum to zero, b must too. If they do
- * not, the sign is a constant in x so large that rounding in the rows' sums takes up a part of b. */
-static rille_status check_balance(search *self, double goal) {
-    rille_krylov *run = &self->run;
-    const rille_sparse_solver *s = run->solver;
-    double spread;
-    if (!s->condition.is_closed) return RILLE_OK;
-    RILLE_TRY(find_spread(self, &spread));
-    if (s->condition.is_conserved) {
-        RILLE_TRY(rille_krylov_find_imbalance(run, spread, &self->imbalance));
-        const bool is_stuck = self->stop != RILLE_STOP_CONVERGED &&
-                              self->stop != RILLE_STOP_ITERATION_LIMIT;
-        if (fabs(self->imbalance.share) > self->opts->tolerance ||
-            (is_stuck && self->imbalance.norm > goal))
-            deny_solution(self);
-        return RILLE_OK;
-    }
-    const double constant = fabs(run->state.mean - self->first_mean) * sqrt((double)s->length);
-    if (constant > LARGE_CONSTANT * spread &&
-        ROUNDING_REACH * rille_solver_epsilon(s) * constant > goal)
-        deny_solution(self);
-    return RILLE_OK;
-}
-
-/* The same after a failure, for which no probe is needed. An absolute goal may allow any sum. */
-static rille_status explain_failure(search *self, double goal) {
-    if (!self->run.row_scales || !isfinite(self->run.state.norm) || absolute_goal(self) > 0)
-        return RILLE_OK;
-    if (!rille_krylov_knows_condition(&self->run)) {
-        keep(self);
-        RILLE_TRY(rille_krylov_find_closure(&self->run));
-        RILLE_TRY(restore(self));
-    }
-    return check_balance(self, goal);
-}
-
-/* One gain for all residuals is far too large where the unknowns differ in their units. Complete
- * factors can follow the residual that x really has. */
-static rille_status sharpen_error(search *self) {
-    rille_sparse_solver *s = self->run.solver;
-    double error;
-    if (!s->direct || rille_solver_has_unformed(s) || s->condition.is_closed) return RILLE_OK;
-    RILLE_TRY(rille_direct_find_error(s, &self->run.queue, rille_solver_epsilon(s), &error));
-    self->error = fmin(self->error, SAFETY * error / self->run.state.size);
-    return RILLE_OK;
-}
-
-/* Goes on from a small residual until the error is small too. Where rounding or the limit of
- * iterations prevents that, half the digits of the tolerance must at least be right. */
-static rille_status refine(search *self, double first_goal) {
-    const rille_krylov_state *state = &self->run.state;
-    const double most = sqrt(self->opts->tolerance),
-                 aim = fmin(ERROR_AIM * self->opts->tolerance, most);
-    RILLE_TRY(find_condition(self));
-    RILLE_TRY(check_balance(self, first_goal));
-    const rille_stop probed = self->run.solver->condition.stop, first = self->stop;
-    if (probed == RILLE_STOP_SINGULAR) self->stop = probed;
-    if (self->stop == RILLE_STOP_SINGULAR) return RILLE_OK;
-    for (double rounding; probed == RILLE_STOP_CONVERGED;) {
-        RILLE_TRY(estimate_error(self, &rounding));
-        if (self->error <= aim || self->stop != RILLE_STOP_CONVERGED || state->norm <= rounding ||
-            state->norm <= self->imbalance.norm / SAFETY)
-            break;
-        const double goal = fmax(state->norm * aim / self->error, rounding) / 2;
-        self->restarts += state->steps > 0;
-        RILLE_TRY(pursue(self, goal));
-        if (meets_absolute(self)) return estimate_error(self, &rounding);
-    }
-    if (!(self->error <= most)) RILLE_TRY(sharpen_error(self));
-    if (self->error <= most && (meets(self, first_goal) || is_rounded(&self->run)))
-        self->stop = RILLE_STOP_CONVERGED;
-    else if (self->error > most && self->imbalance.norm > state->norm)
-        deny_solution(self);
-    else if (first == RILLE_STOP_CONVERGED && self->stop != RILLE_STOP_ITERATION_LIMIT)
-        self->stop = RILLE_STOP_INACCURATE;
-    return RILLE_OK;
-}
-
 /* A guess that is worse than zero is dropped, since rounding in it would limit the accuracy. */
-static rille_status begin(search *self, bool has_guess) {
+static rille_status begin(rille_search *self, bool has_guess) {
     rille_krylov *run = &self->run;
     const bool is_flow = !run->row_scales;
     if (!has_guess || !is_flow) rille_krylov_find_residual(run, true);
@@ -281,7 +84,7 @@ static rille_status begin(search *self, bool has_guess) {
 
 /* Flow's rule asks for a reduction, which a guess that is exact but for rounding does not allow.
  * The magnitudes of b sum to about 1, so other guesses are told at no cost. */
-static rille_status check_guess(search *self, bool *is_exact) {
+static rille_status check_guess(rille_search *self, bool *is_exact) {
     rille_krylov *run = &self->run;
     double rounding;
     if (!(run->state.norm < 1000 * rille_solver_epsilon(run->solver))) return RILLE_OK;
@@ -293,7 +96,7 @@ static rille_status check_guess(search *self, bool *is_exact) {
     return rille_krylov_measure(run);
 }
 
-static rille_status find_solution(search *self, bool has_guess) {
+static rille_status find_solution(rille_search *self, bool has_guess) {
     RILLE_TRY(begin(self, has_guess));
     bool is_exact = false;
     if (has_guess && self->opts->rule == rille_rule_flow) RILLE_TRY(check_guess(self, &is_exact));
@@ -301,14 +104,20 @@ static rille_status find_solution(search *self, bool has_guess) {
     if (is_exact) return RILLE_OK;
     const double goal = self->opts->tolerance * self->run.first.scaled;
     self->first_mean = self->run.state.mean;
-    RILLE_TRY(pursue(self, goal));
-    const bool needs_error = self->opts->rule == rille_rule_error && !meets_absolute(self);
+    RILLE_TRY(rille_search_pursue(self, goal));
+    /* Chasing the last digits can lose all, where b has a small part that no x meets. */
+    self->is_modest = rille_solver_is_exact(self->run.solver) &&
+                      self->stop != RILLE_STOP_CONVERGED && !rille_krylov_is_rounded(&self->run);
+    if (self->is_modest) RILLE_TRY(rille_search_pursue(self, goal));
+    const bool needs_error =
+        self->opts->rule == rille_rule_error && !rille_search_meets_absolute(self);
     if (self->stop != RILLE_STOP_CONVERGED)
-        return needs_error && is_rounded(&self->run) && self->stop != RILLE_STOP_NOT_FINITE
-                   ? refine(self, goal)
-                   : explain_failure(self, goal);
+        return needs_error && rille_krylov_is_rounded(&self->run) &&
+                       self->stop != RILLE_STOP_NOT_FINITE
+                   ? rille_search_refine(self, goal)
+                   : rille_search_explain_failure(self, goal);
     if (!needs_error) return RILLE_OK;
-    if (self->run.first.scaled > 0) return refine(self, goal);
+    if (self->run.first.scaled > 0) return rille_search_refine(self, goal);
     /* x = 0 is exact, unless the scaled b has merely underflowed. */
     if (self->run.first.plain > 0)
         self->stop = RILLE_STOP_STAGNATION;
@@ -318,7 +127,7 @@ static rille_status find_solution(search *self, bool has_guess) {
 }
 
 /* Brings b and the guess into the solver's order and scale. */
-static rille_status take_in(search *self) {
+static rille_status take_in(rille_search *self) {
     rille_krylov *run = &self->run;
     const rille_sparse_solver *s = run->solver;
     rille_queue *queue = &run->queue;
@@ -330,7 +139,7 @@ static rille_status take_in(search *self) {
         rille_krylov_job_for(run, RILLE_FIRST_HALF, s->b, start ? start->data : NULL);
     const rille_vector own_b = {s->b, s->single};
     rille_queue_upload(queue, s->state, &run->state, sizeof run->state);
-    load_b(self, NULL);
+    rille_search_load_b(self, NULL);
     RILLE_QUEUE(queue, measure, &job, s->length, 1);
     RILLE_QUEUE(queue, copy, &(rille_copy_job){own_b, own_b, &s->state->scale}, s->length);
     const rille_vector x = start ? rille_solver_vector(s, s->x) : (rille_vector){s->x, s->single};
@@ -341,7 +150,7 @@ static rille_status take_in(search *self) {
 
 /* Scaling x back may overflow, or lose digits among the subnormal numbers. So what is returned is
  * measured, and must be as good as what was judged. */
-static rille_status give_out(search *self, rille_array *x) {
+static rille_status give_out(rille_search *self, rille_array *x) {
     rille_krylov *run = &self->run;
     const rille_sparse_solver *s = run->solver;
     const rille_vector own = rille_solver_vector(s, s->x), given = {x->data, s->single};
@@ -360,23 +169,23 @@ static rille_status give_out(search *self, rille_array *x) {
 
 /* Whether another way would end no better: b is not finite, the matrix has been shown singular, or
  * the residual has fallen as far as rounding lets it. */
-static bool is_final(const search *self) {
+static bool is_final(const rille_search *self) {
     switch (self->stop) {
     case RILLE_STOP_CONVERGED:
     case RILLE_STOP_SINGULAR: return true;
-    case RILLE_STOP_INACCURATE: return is_rounded(&self->run) && !isnan(self->error);
-    default: return is_rounded(&self->run) || !isfinite(self->run.first.scaled);
+    case RILLE_STOP_INACCURATE: return rille_krylov_is_rounded(&self->run) && !isnan(self->error);
+    default: return rille_krylov_is_rounded(&self->run) || !isfinite(self->run.first.scaled);
     }
 }
 
 /* Under Flow's rule the residual is relative to a guess's, which may itself be mere rounding. */
-static bool has_no_solution(const search *self) {
+static bool has_no_solution(const rille_search *self) {
     return rille_solver_is_exact(self->run.solver) && self->run.row_scales && !is_final(self) &&
-           is_large(&self->run) && self->stop != RILLE_STOP_NOT_FINITE &&
+           rille_krylov_is_large(&self->run) && self->stop != RILLE_STOP_NOT_FINITE &&
            self->opts->max_iterations >= RILLE_MOST_REFINEMENTS;
 }
 
-static void summarise(const search *self, rille_outcome *outcome) {
+static void summarise(const rille_search *self, rille_outcome *outcome) {
     const rille_krylov *run = &self->run;
     const rille_sparse_solver *s = run->solver;
     const double per_iteration = rille_steps_per_iteration(s);
@@ -395,7 +204,7 @@ static void summarise(const search *self, rille_outcome *outcome) {
     outcome->imbalance = self->has_no_solution ? self->imbalance.share : 0;
     if (outcome->has_no_solution) outcome->stop = RILLE_STOP_SINGULAR;
     /* More iterations would not help a run that was too slow only for rounding. */
-    if (self->stop == RILLE_STOP_ITERATION_LIMIT && is_rounded(run) &&
+    if (self->stop == RILLE_STOP_ITERATION_LIMIT && rille_krylov_is_rounded(run) &&
         (outcome->was_cut || rille_solver_is_exact(s)))
         outcome->stop = RILLE_STOP_STAGNATION;
 }
@@ -414,14 +223,14 @@ rille_status rille_solver_attempt(rille_sparse_solver *solver, const rille_array
     RILLE_OWNED rille_array *right = NULL;
     RILLE_TRY(rille_sparse_operand(b, context, dtype, solver->length, "b", &right, err));
     RILLE_TRY(rille_array_create(context, dtype, b->shape, &outcome->x, err));
-    search self = {{solver, rille_solver_queue(solver, err), solver->b,
-                    .state = {.most_steps = rille_most_steps(solver, opts->max_iterations)},
-                    .monitor = opts->monitor, .is_patient = is_patient,
-                    .was_cut = &outcome->was_cut},
-                   opts,
-                   right,
-                   .kept = outcome->x->data, /* it is free until the end */
-                   .error = NAN};
+    rille_search self = {{solver, rille_solver_queue(solver, err), solver->b,
+                          .state = {.most_steps = rille_most_steps(solver, opts->max_iterations)},
+                          .monitor = opts->monitor, .is_patient = is_patient,
+                          .was_cut = &outcome->was_cut},
+                         opts,
+                         right,
+                         .kept = outcome->x->data, /* it is free until the end */
+                         .error = NAN};
     if (opts->rule != rille_rule_flow)
         self.run.row_scales = rille_solver_rows(solver, &self.run.queue).scales;
     RILLE_TRY(take_in(&self));

@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
     int64_t most_steps; /* that a probe was allowed; 0 if there has been none */
     rille_stop stop;
-    double gain;      /* the most error in x that a scaled residual of 1 can hide */
-    bool is_monotone; /* an M-matrix, whose gain is for the residual's largest element */
-    bool is_closed;   /* every row sums to zero, */
+    double gain;       /* the most error in x that a scaled residual of 1 can hide */
+    bool is_monotone;  /* an M-matrix, whose gain is for the residual's largest element */
+    bool is_closed;    /* every row sums to zero, */
     bool is_conserved; /* and so does every column */
 } rille_condition;
 

@@ -171,6 +171,9 @@ def test_sparse_arithmetic_is_scipys(device):
     ]:
         np.testing.assert_allclose(found.to_scipy().toarray(), expected.toarray(), atol=1e-15, equal_nan=False)
     assert own.diagonal(-1).tolist() == a.diagonal(-1).tolist() and own.indices.tolist() == a.indices.tolist()
+    for count in (1, 3):
+        x = np.sin(np.arange(6.0 * count)).reshape(6, count)
+        np.testing.assert_allclose(own @ rille.asarray(x, device=device), a @ x, atol=1e-15, strict=True)
     with pytest.raises(IndexError, match="submatrix"):
         own[[0, 1], [0, 1]]
 

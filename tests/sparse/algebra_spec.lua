@@ -28,6 +28,16 @@ local function holds(expected, a)
 end
 
 on_each_device("sparse arithmetic", function()
+  it("multiplies each column of an array", function()
+    for block = 1, 3 do
+      local a, dense = random(12, 18, block)
+      for count = 2, 4 do
+        local _, x = random(18, count, 1, 1)
+        expect.equal(matmul(dense, x), a * x)
+      end
+    end
+  end)
+
   before_each(function() math.randomseed(22) end)
 
   it("makes identities and diagonals, and reads them", function()

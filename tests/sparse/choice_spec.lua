@@ -99,6 +99,26 @@ on_each_device("the default sparse solve", function()
     assert.same({ "direct" }, { info.method, info.tried })
   end)
 
+  it("keeps the way that it had when none succeeds", function()
+    local a, b = support.diffusion(20, 20), rille.ones(400)
+    local solver = sparse.solver(a, { method = "cg", quiet = true })
+    for _, bad in ipairs { support.diffusion(20, 20, { wind = 9 }), systems.helmholtz(20, 1.5) } do
+      assert.is_false(select(2, solver:update(bad):solve(b)).converged)
+    end
+    assert.equal("cg amg", way(solve(a, nil, solver:update(a))))
+    assert.is_false(select(2, solver:update(systems.helmholtz(20, 0.7)):solve(b)).converged)
+    assert.equal("cg amg", way(solver))
+    a = systems.helmholtz(20, 4) -- its diagonal is zero, but at the edges
+    assert.equal("direct", sparse.solver(support.diffusion(20, 20)):update(a).method)
+  end)
+
+  it("does not give up CG for being slow with the preconditioner that is named", function()
+    local function conductivity() return 1e7 ^ math.random() end
+    local a = support.diffusion(60, 60, { conductivity = conductivity })
+    local info = solve(a, { preconditioner = "ic", max_iterations = 9000 })
+    assert.same({ "cg ic" }, { way(info), info.tried })
+  end)
+
   it("works on after an error in the midst of a change", function()
     local a, b = systems.helmholtz(20, 0.04), rille.ones(400)
     local opts = { method = "gmres", preconditioner = "none", restart = 1, fallback = "both" }
@@ -165,6 +185,8 @@ on_each_device("the default sparse solve", function()
     assert.equal("singular", select(2, sparse.solve(a, { 3, 4, 7 }, { quiet = true })).reason)
     a = sparse.from_dense({ { 2, 0 }, { 0, 0 } }, { block = 2 })
     expect.failure("replace_zeros", sparse.solver, a)
+    a = sparse.from_dense { { 0, 1, 0 }, { 1, 0, 0 }, { 0, 0, 0 } }
+    expect.failure("empty row: block row 3", sparse.solver, a)
   end)
 end)
 

@@ -80,6 +80,49 @@ on_each_device("the stopping rule", function()
     assert.is_true(record(a, a * exact, { rule = "residual" }).converged)
   end)
 
+  it("refuses sources that do not balance, and covers a small imbalance", function()
+    -- With these sources each link of a chain carries what is left after the mean is taken out.
+    local a, place = support.diffusion(40, 1, { edge = 0 }), rille.arange(0, 39)
+    local function sources(gap) return place:eq(0) * 1.0 - place:eq(39) * (1 - gap) end
+    for _, method in ipairs(methods) do
+      for _, tolerance in ipairs { 1e-8, 0.2 } do
+        local opts = { method = method, tolerance = tolerance, quiet = true }
+        local info = record(a, sources(0.5), opts)
+        assert.same({ "singular" }, { info.reason, info.error })
+        assert.matches("does not sum to zero but to 0.33 ", info.message)
+      end
+      local x, info = sparse.solve(a, sources(1e-7), { method = method, tolerance = 1e-4 })
+      local exact = 1e-7 * place * (place + 1) / 80 - place
+      assert.is_true(support.error(x - x:mean(), exact - exact:mean()) <= info.error)
+    end
+    local rows = 2 + wave(40)
+    a = support.scaled(a, rows)
+    for _, method in ipairs { "bicgstab", "direct" } do
+      local opts = { method = method, tolerance = 0.05, quiet = true }
+      assert.is_false(record(a, rows * sources(0.1), opts).converged)
+      assert.is_true(record(a, rows * sources(0), opts).converged)
+    end
+  end)
+
+  it("bounds the error where rounding keeps the residual from the tolerance", function()
+    local t, above = rille.arange(300) * 1.0, sparse.eye(300, { offset = 1 })
+    local a = sparse.eye(300) * 2 - above - above:transpose()
+    local exact = t * (301 - t) * (301 ^ 2 + 1 + t * (301 - t)) / 24 -- a beam on two supports
+    for tolerance, reason in pairs { [1e-9] = "converged", [1e-16] = "stagnation" } do
+      local x, info = sparse.solve(a * a, rille.ones(300), { tolerance = tolerance, quiet = true })
+      assert.is_true(info.reduction > 2 * tolerance and support.error(exact, x) <= info.error)
+      assert.equal(reason, info.reason)
+    end
+  end)
+
+  it("accepts an accurate direct solve whose unknowns differ in their units", function()
+    local units = 1e7 ^ rille.cos(rille.arange(144) * 2.0)
+    local a, exact = systems.helmholtz(12, 0.7), 2 + wave(144)
+    local x, info = sparse.solve(support.scaled(a, units, units), units * (a * exact))
+    assert.is_true(info.converged and support.error(exact / units, x) <= info.error)
+    assert.is_true(info.error < 1e-9)
+  end)
+
   it("solves a closed chain, whose last pivot cancels", function()
     for _, contrast in ipairs { 1, 3.7 } do
       local function conductivity(i) return contrast ^ (i % 3) end
@@ -114,7 +157,7 @@ on_each_device("the stopping rule", function()
     local opts = { method = "cg", preconditioner = "ilu0", quiet = true }
     assert.matches("= 'amg'", record(a, b, opts).message)
     assert.is_true(record(a, b, { method = "cg", preconditioner = "amg" }).converged)
-    local info = record(support.diffusion(9, 9), wave(81), { tolerance = 1e-20, quiet = true })
+    local info = record(support.diffusion(9, 9), wave(81), { tolerance = 1e-40, quiet = true })
     assert.same({ "stagnation" }, { info.reason, info.message:find "float64" })
   end)
 
@@ -139,7 +182,7 @@ on_each_device("the stopping rule", function()
       local b = wave(900) / 10 + 1 + 1e-15 * rille.random.normal(900, { seed = seed })
       local x, info = sparse.solve(a, b, { rule = "flow", quiet = true })
       assert.equal("diverged", info.reason)
-      assert.equal("diverged", record(a, b, { preconditioner = "ilu0", quiet = true }).reason)
+      assert.equal("singular", record(a, b, { preconditioner = "ilu0", quiet = true }).reason)
       assert.is_true(norm(a * x - b) / norm(b) <= 1.001)
       counts[seed] = info.iterations
     end
