@@ -60,8 +60,7 @@ static void deny_solution(rille_search *self) {
 }
 
 /* Most b have no solution in a closed system. If its columns sum to zero, b must too. If they do
- * not, the sign is a constant in x so large that rounding in the rows' sums takes up a part of b.
- */
+ * not, the sign is a constant in x so large that rounding in the rows' sums meets a part of b. */
 static rille_status check_balance(rille_search *self, double goal) {
     rille_krylov *run = &self->run;
     const rille_sparse_solver *s = run->solver;

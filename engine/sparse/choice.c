@@ -221,6 +221,7 @@ rille_status rille_solver_choose(rille_sparse_solver *solver, const rille_sparse
     }
     const rille_way way = follow(first, rille_solver_way(solver), open);
     opts->method = way.method, opts->preconditioner = way.preconditioner;
+    solver->choice.trusted = way;
     RILLE_TRY(check_way(solver, options, err));
     RILLE_TRY(settle_fallback(solver, options, open, err));
     return keep_named(solver, options, err);

@@ -22,6 +22,13 @@ void rille_solver_end_change(rille_sparse_solver *solver) {
     solver->choice.matrix = NULL;
 }
 
+void rille_solver_drop_untrusted(rille_sparse_solver *solver) {
+    const rille_way trusted = solver->choice.trusted;
+    if (rille_way_equal(rille_solver_way(solver), trusted)) return;
+    rille_solver_dismantle(solver);
+    solver->opts.method = trusted.method, solver->opts.preconditioner = trusted.preconditioner;
+}
+
 /* Sets up the plan's next way that takes the matrix, and says whether there was one. */
 static rille_status move_on(rille_sparse_solver *solver, const rille_sparse *matrix,
                             rille_plan *plan, bool *has_moved, rille_error *err) {
@@ -100,7 +107,6 @@ static rille_status attempt(contest *self, bool is_last, rille_error *err) {
                                    &outcome, err));
     if (outcome.stop == RILLE_STOP_CONVERGED) solver->choice.trusted = self->last;
     self->has_ended = outcome.is_final || solver->direct ||
-                      (is_fastest(solver) && outcome.stop == RILLE_STOP_ITERATION_LIMIT) ||
                       (self->has_limit && outcome.iterations >= self->opts->max_iterations);
     if (!self->has_ended && !is_last) note_failure(solver, &outcome);
     if (outcome.was_cut && (!self->cut.was_cut || is_no_worse(&outcome, &self->cut)))
@@ -123,6 +129,9 @@ static rille_status try_others(contest *self, int fallback, rille_error *err) {
     const rille_way first = self->last;
     rille_plan plan;
     RILLE_TRY(rille_solver_plan(solver, matrix, fallback, &plan, err));
+    const bool still_suits = plan.next > 0; /* after an update, the matrix may not be definite */
+    if (is_fastest(solver) && still_suits && self->best->stop == RILLE_STOP_ITERATION_LIMIT)
+        return RILLE_OK;
     for (bool has_moved = true; has_moved && !self->has_ended;) {
         RILLE_TRY(move_on(solver, matrix, &plan, &has_moved, err));
         if (has_moved) RILLE_TRY(attempt(self, false, err));

@@ -5,7 +5,8 @@
 
 #include "sparse/krylov.h"
 
-#define RILLE_ROUNDING_REACH 100   /* a scaled residual below so many epsilon |x| may be rounding, \
+#define RILLE_ROUNDING_REACH                                                                       \
+    100                            /* a scaled residual below so many epsilon |x| may be rounding, \
                                     */
 #define RILLE_LARGE_REDUCTION 1e-3 /* unless it is above this share of b, and x has blown up */
 

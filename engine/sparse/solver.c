@@ -266,11 +266,7 @@ static rille_status build_any(rille_sparse_solver *self, const rille_sparse *mat
 static rille_status load_or_replace(rille_sparse_solver *self, const rille_system_change *change,
                                     rille_error *err) {
     RILLE_SPARSE rille_sparse *matrix = NULL;
-    const rille_way trusted = self->choice.trusted;
-    if (change->values && !rille_way_equal(rille_solver_way(self), trusted)) {
-        rille_solver_dismantle(self);
-        self->opts.method = trusted.method, self->opts.preconditioner = trusted.preconditioner;
-    }
+    if (change->values) rille_solver_drop_untrusted(self);
     const bool is_built = self->state;
     const rille_status status = is_built ? load(self, change, err) : RILLE_OK;
     if (!change->values || (is_built && (status != RILLE_EINVAL || !self->opts.fallback)))
@@ -355,7 +351,6 @@ static rille_status start(rille_sparse_solver *self, const rille_sparse *matrix,
         RILLE_TRY(keep_unrounded(self, matrix->values, err));
     }
     RILLE_TRY(build_any(self, matrix, err));
-    self->choice.trusted = rille_solver_way(self);
     opts->partition = opts->permutation = opts->weights = NULL;
     opts->P = NULL, opts->wells = NULL;
     if (!opts->fallback) opts->near_null = NULL;

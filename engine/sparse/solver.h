@@ -140,6 +140,8 @@ rille_status rille_solver_build(rille_sparse_solver *solver, const rille_sparse 
  * That message stands if they all refuse too. */
 rille_status rille_solver_replace_way(rille_sparse_solver *solver, const rille_sparse *matrix,
                                       rille_error *err);
+/* Goes back from a way that has never converged to the trusted one, which is not yet set up. */
+void rille_solver_drop_untrusted(rille_sparse_solver *solver);
 /* Adds to `tried`. */
 void rille_solver_note_failure(rille_sparse_solver *solver, rille_way way, const char *cause);
 /* Sets the choice's `matrix` from the solver's own copy of A. */
