@@ -122,8 +122,7 @@ rille_status rille_solver_plan(const rille_sparse_solver *solver, const rille_sp
         const rille_way way = follow(at, own, fallback);
         RILLE_ASSERT(plan->count < RILLE_COUNT_OF(plan->ways));
         plan->ways[plan->count++] = way;
-        if (way.method == own.method && way.preconditioner == own.preconditioner)
-            plan->next = plan->count;
+        if (rille_way_equal(way, own)) plan->next = plan->count;
     }
     return RILLE_OK;
 }
@@ -222,6 +221,7 @@ rille_status rille_solver_choose(rille_sparse_solver *solver, const rille_sparse
     }
     const rille_way way = follow(first, rille_solver_way(solver), open);
     opts->method = way.method, opts->preconditioner = way.preconditioner;
+    solver->choice.trusted = way;
     RILLE_TRY(check_way(solver, options, err));
     RILLE_TRY(settle_fallback(solver, options, open, err));
     return keep_named(solver, options, err);

@@ -266,6 +266,7 @@ static rille_status build_any(rille_sparse_solver *self, const rille_sparse *mat
 static rille_status load_or_replace(rille_sparse_solver *self, const rille_system_change *change,
                                     rille_error *err) {
     RILLE_SPARSE rille_sparse *matrix = NULL;
+    if (change->values) rille_solver_drop_untrusted(self);
     const bool is_built = self->state;
     const rille_status status = is_built ? load(self, change, err) : RILLE_OK;
     if (!change->values || (is_built && (status != RILLE_EINVAL || !self->opts.fallback)))
