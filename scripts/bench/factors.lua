@@ -23,8 +23,8 @@ local function add_faults(link)
       local i, j = di * at + dj * along, dj * at + di * along
       local throw = (1 + along // 20) * (fault % 2 == 0 and 1 or -1)
       for k = 1, nz do
-        for other = math.max(k + throw, 1), math.min(k + throw + 1, nz) do
-          link(cell(i, j, k), cell(i + di, j + dj, other))
+        for other = k + throw, k + throw + 1 do
+          if other >= 1 and other <= nz then link(cell(i, j, k), cell(i + di, j + dj, other)) end
         end
       end
     end

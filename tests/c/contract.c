@@ -22,7 +22,7 @@ static void test_setting(void) {
     REFUSED(rille_options_set_number(options, "restart", 2.5, &err), "a whole number");
     REFUSED(rille_options_set_number(options, "tolerance", NAN, &err), "not nan");
     REFUSED(rille_options_set_number(options, "correction", 0, &err), "positive");
-    REFUSED(rille_options_set_number(options, "pressure", -1, &err), "from 0 to 5");
+    REFUSED(rille_options_set_number(options, "pressure", -1, &err), "from 0 to 11");
     REFUSED(rille_options_set_wells(options, "P", NULL, &err), "must be a rille_sparse");
     MUST(rille_info_create(&info, &err));
     REFUSED(rille_call("sparse", "nothing", NULL, NULL, options, info, &err), "no function");

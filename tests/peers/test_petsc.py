@@ -140,7 +140,7 @@ def test_each_rank_takes_its_part(drive, device, outer, ranks):
     options = f"{TIGHT} {aij(device)} -block 3 -pc_type {outer} -sub_pc_type rille -sub_pc_rille_preconditioner dilu"
     found, printed = drive(options, *newton(), ranks=ranks)
     check_answers(found, newton())
-    assert f"with dilu on {device}" in printed and "blocks of 3" in printed
+    assert f"with dilu on {device}" in printed and "blocks of 3" in printed, printed
 
 
 def test_it_smooths_under_petscs_multigrid(drive):

@@ -87,6 +87,11 @@ case("rille.SolverOptions.ordering")(
 )
 
 
+case("rille.SolverFacts.pressure")(
+    lambda: (rille.sparse.solver(rille.sparse.reservoir([4, 4, 2])[0], preconditioner="cpr").pressure, 0)
+)
+
+
 @case("rille.SolverOptions.pressure")
 def _():
     a, b = rille.sparse.reservoir([4, 4, 2])

@@ -73,6 +73,11 @@ function recipe.update(handle, values, given)
   sharing.note_recipe(handle, new)
 end
 
+--- For a solver whose earlier values have been overwritten or freed, as a Newton iteration's are.
+--- Its multigrid is set up for the present ones, so that a worker can make the same.
+---@param handle userdata
+function recipe.forget_past(handle) recipe.update(handle, nil, { aggregate = true }) end
+
 --- The values and the options of an update that leads to this system.
 ---@param system table<string, any[]>
 ---@return any, table

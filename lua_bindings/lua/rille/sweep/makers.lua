@@ -52,7 +52,11 @@ function makers.make(recipe) return sharing.note_recipe(by_name[recipe.maker](re
 function makers.recipe_of(value)
   local is_matrix = core.kind(value) == "sparse_handle"
   if not (is_matrix or sharing.recipes[value]) or core.is_released(value) then return nil end
-  if not is_matrix then return sharing.recipes[value] end
+  if not is_matrix then
+    local past = sharing.recipes[value].aggregated
+    if past and sharing.is_spoilt(past) then require("rille.sparse.recipe").forget_past(value) end
+    return sharing.recipes[value]
+  end
   local values, start, column, columns = core.sparse_parts(value)
   return { maker = "sparse", values = values, start = start, column = column, columns = columns }
 end
