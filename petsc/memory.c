@@ -72,13 +72,10 @@ static PetscErrorCode await_petsc(PETSC_UNUSED const layout *own) { return PETSC
 
 static PetscErrorCode open_context(Mat pmat, device_choice device, layout *own) {
     VecType type;
-    MatType kind;
     rille_context *host;
     PetscFunctionBegin;
     PetscCall(MatGetVecType(pmat, &type));
-    PetscCall(MatGetType(pmat, &kind));
-    if (device == ON_CUDA ||
-        (device == AS_MATRIX && (strstr(type, VECCUDA) || strstr(kind, "cusparse")))) {
+    if (device == ON_CUDA || (device == AS_MATRIX && strstr(type, VECCUDA))) {
         PetscCall(open_gpu(own));
     } else {
         CALL(rille_context_shared, "cpu", &host);

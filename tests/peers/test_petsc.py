@@ -138,6 +138,8 @@ def test_other_layouts_and_precisions(drive, layout):
 @pytest.mark.parametrize("outer", ["bjacobi", "asm"])
 def test_each_rank_takes_its_part(drive, device, outer, ranks):
     options = f"{TIGHT} {aij(device)} -block 3 -pc_type {outer} -sub_pc_type rille -sub_pc_rille_preconditioner dilu"
+    if (device, outer) == ("cuda", "bjacobi"):  # PETSc does not hand the block size on to these parts
+        options += " -sub_pc_rille_block 3"
     found, printed = drive(options, *newton(), ranks=ranks)
     check_answers(found, newton())
     assert f"with dilu on {device}" in printed and "blocks of 3" in printed, printed
