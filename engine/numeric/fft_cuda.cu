@@ -7,6 +7,7 @@
 struct fft_plan {
     cufftHandle handle;
     size_t work_bytes;
+    cudaStream_t stream;
 };
 
 static rille_status checked(cufftResult result, rille_error *err) {
@@ -19,8 +20,12 @@ static rille_status checked(cufftResult result, rille_error *err) {
     return RILLE_FAIL(err, RILLE_EDEVICE, "cuFFT failed with code %d", int(result));
 }
 
-static void discard(void *plan) {
-    cufftDestroy(static_cast<fft_plan *>(plan)->handle);
+// Queued transforms still need the plan's tables.
+static void discard(void *given) {
+    fft_plan *plan = static_cast<fft_plan *>(given);
+    cudaStreamSynchronize(plan->stream);
+    cudaGetLastError();
+    cufftDestroy(plan->handle);
     free(plan);
 }
 
@@ -39,6 +44,9 @@ static cufftResult configure(fft_plan *plan, const rille_transform *transform,
     if (result == CUFFT_SUCCESS)
         result = cufftMakePlanMany64(plan->handle, transform->rank, lengths, nullptr, 1, 0, nullptr,
                                      1, 0, type_of(transform), transform->batch, &plan->work_bytes);
+    // Whatever planning has queued is on the default stream, for which ours does not wait.
+    cudaStreamSynchronize(cudaStreamLegacy);
+    plan->stream = stream;
     return result == CUFFT_SUCCESS ? cufftSetStream(plan->handle, stream) : result;
 }
 
