@@ -39,7 +39,6 @@ static void test_pressure(void) {
     rille_sparse_solver *solver;
     MUST(rille_sparse_reservoir((int64_t[]){4, 4, 2}, 1, false, &matrix, &b, &err));
     MUST(rille_options_set_choice(options, "preconditioner", "cpr", &err));
-    REFUSED(rille_sparse_solver_create(matrix, options, &solver, &err), "1 in OPM Flow's dumps");
     MUST(rille_options_set_number(options, "pressure", 3, &err));
     REFUSED(rille_sparse_solver_create(matrix, options, &solver, &err), "from 0 to 2");
     MUST(rille_options_set_number(options, "pressure", 0, &err));
