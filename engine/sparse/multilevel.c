@@ -26,7 +26,7 @@ static rille_status take_modes(rille_multigrid *multigrid, rille_sparse_solver *
         return RILLE_INVALID(err, "near_null must be [%lld unknowns, 1 to %d modes], not %s",
                              (long long)solver->length, RILLE_MOST_MODES,
                              rille_shape_phrase(given->shape).text);
-    if (count > MODES_FOR_UNKNOWN * block)
+    if (count > (int64_t)MODES_FOR_UNKNOWN * block)
         return RILLE_INVALID(err,
                              "%lld modes are too many for blocks of %d, since a coarse level would "
                              "outgrow A; give A with a block for each node, as by A:tobsr(3)",
