@@ -2,7 +2,6 @@
  * values, on their device. What makes a new one is built on the host. */
 #include "expr/copy.h"
 #include "sparse/builder.h"
-#include <string.h>
 
 static void drop_graph(rille_graph **graph) { rille_graph_destroy(*graph); }
 #define GRAPH __attribute__((cleanup(drop_graph)))
@@ -117,11 +116,6 @@ static void sum_terms(const void *given, int32_t i, rille_built_row *row) {
     rille_built_row_add_row(row, &operands->b, i, 0, operands->factor);
 }
 
-static bool has_same_elements(const rille_array *a, const rille_array *b) {
-    return a->size == b->size &&
-           (a->data == b->data || memcmp(a->data, b->data, rille_array_bytes(a)) == 0);
-}
-
 rille_status rille_sparse_add(const rille_sparse *a, double factor, const rille_sparse *b,
                               rille_sparse **out, rille_error *err) {
     GRAPH rille_graph *graph = NULL;
@@ -129,8 +123,8 @@ rille_status rille_sparse_add(const rille_sparse *a, double factor, const rille_
     if (build.shape[0] != rille_sparse_length(b, 0) || build.shape[1] != rille_sparse_length(b, 1))
         return mismatch(a, b, "differ", err);
     build.add_terms = sum_terms;
-    if (build.context != b->values->context || !has_same_elements(a->start, b->start) ||
-        a->column->size == 0 || !has_same_elements(a->column, b->column))
+    if (build.context != b->values->context || !rille_same_indices(a->start, b->start) ||
+        a->column->size == 0 || !rille_same_indices(a->column, b->column))
         return build_from_pair(a, b, factor, build, out, err);
     RILLE_TRY(rille_graph_create(&graph, err));
     return with_node(a, graph,

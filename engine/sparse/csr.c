@@ -1,6 +1,7 @@
 #include "sparse/csr.h"
 #include "expr/copy.h"
 #include <stdlib.h>
+#include <string.h>
 
 rille_status rille_csr_allocate(int64_t rows, int64_t entries, int area, rille_csr *out,
                                 rille_error *err) {
@@ -169,6 +170,11 @@ rille_status rille_arena_keep_csr(rille_arena *arena, const rille_csr *csr, rill
     RILLE_TRY(RILLE_KEEP(arena, csr->column, rille_csr_entries(csr), &out->column, err));
     return csr->values ? RILLE_KEEP(arena, csr->values, rille_csr_entries(csr), &out->values, err)
                        : RILLE_OK;
+}
+
+bool rille_same_indices(const rille_array *a, const rille_array *b) {
+    return a->size == b->size && (a->data == b->data || a->size == 0 ||
+                                  memcmp(a->data, b->data, rille_array_bytes(a)) == 0);
 }
 
 int rille_lanes_for(int64_t entries, int64_t rows) {

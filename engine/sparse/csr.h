@@ -33,6 +33,8 @@ rille_status rille_csr_permute(const rille_csr *csr, const int32_t *order, const
                                rille_csr *out, int32_t **source, rille_error *err);
 void rille_sort_keys(int64_t *keys, int64_t count);
 
+/* Whether two of the host's arrays of a pattern hold the same numbers. */
+bool rille_same_indices(const rille_array *a, const rille_array *b);
 /* The elements of an array less `base`, which must be whole and lie in [0, end). Release them
  * with free. `what` names the array in a message. */
 rille_status rille_fetch_indices(const rille_array *array, int base, int64_t end, const char *what,

@@ -249,6 +249,14 @@ rille_status rille_direct_factorise(rille_sparse_solver *solver, rille_queue *qu
     return RILLE_INVALID(queue->err, "the matrix is singular: look for dependent equations");
 }
 
+/* to = inv(M) from, on the host. Both vectors include any border. */
+static rille_status invert(const rille_direct *self, const double *from, double *to,
+                           rille_error *err) {
+    for (int64_t row = 0; row < self->matrix.rows; row++)
+        self->b[row] = from[row] * self->row_scales[row];
+    return self->kinds[self->kind].solve(self->factors[self->kind], self->b, to, err);
+}
+
 /* The border's equations have zeros on the right, which stay there. */
 void rille_direct_apply(const rille_sparse_solver *solver, rille_queue *queue, const void *from,
                         void *to) {
@@ -257,19 +265,9 @@ void rille_direct_apply(const rille_sparse_solver *solver, rille_queue *queue, c
     RILLE_QUEUE(queue, copy, &(rille_copy_job){{self->staged}, {(void *)from, solver->single}},
                 length);
     if (rille_queue_download(queue, self->b, self->staged, 8 * length) != RILLE_OK) return;
-    for (int64_t row = 0; row < length; row++) self->b[row] *= self->row_scales[row];
-    queue->status =
-        self->kinds[self->kind].solve(self->factors[self->kind], self->b, self->x, queue->err);
+    queue->status = invert(self, self->b, self->x, queue->err);
     rille_queue_upload(queue, self->staged, self->x, 8 * length);
     RILLE_QUEUE(queue, copy, &(rille_copy_job){{to, solver->single}, {self->staged}}, length);
-}
-
-/* to = inv(M) from, on the host, for a system with no border. */
-static rille_status invert(const rille_direct *self, const double *from, double *to,
-                           rille_error *err) {
-    for (int64_t row = 0; row < self->matrix.rows; row++)
-        self->b[row] = from[row] * self->row_scales[row];
-    return self->kinds[self->kind].solve(self->factors[self->kind], self->b, to, err);
 }
 
 static double length_of(const double *vector, int32_t count) {

@@ -3,7 +3,6 @@
 #include "expr/copy.h"
 #include <omp.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define SINGLE_TOLERANCE 1e-4 /* the default in float32 */
 #define SCALING_PASSES 12     /* each halves the decades by which the rows differ */
@@ -69,11 +68,6 @@ rille_status rille_solver_check_idle(const rille_sparse_solver *solver, rille_er
     return RILLE_INVALID(err, "a callback cannot use the solver that called it; make a second one");
 }
 
-static bool is_same(const rille_array *a, const rille_array *b) {
-    return a->size == b->size &&
-           (a == b || a->size == 0 || memcmp(a->data, b->data, rille_array_bytes(a)) == 0);
-}
-
 /* Checks a matrix against its pattern, and gives its values in the solver's type. */
 static rille_status take_values(const rille_sparse_solver *self, const rille_sparse *matrix,
                                 rille_pattern pattern, const char *name, rille_array **out,
@@ -82,7 +76,8 @@ static rille_status take_values(const rille_sparse_solver *self, const rille_spa
     if (!pattern.start) return RILLE_INVALID(err, "the solver was made without P");
     if (matrix->block != self->matrix.layout.block ||
         matrix->block_columns != self->matrix.layout.rows ||
-        !is_same(matrix->start, pattern.start) || !is_same(matrix->column, pattern.column))
+        !rille_same_indices(matrix->start, pattern.start) ||
+        !rille_same_indices(matrix->column, pattern.column))
         return RILLE_INVALID(
             err, "%s has another pattern than the solver was made for; make a new solver", name);
     return rille_array_prepare(matrix->values, self->arena.context, rille_solver_dtype(self), out,

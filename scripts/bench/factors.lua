@@ -2,6 +2,7 @@
 -- whole solves on all the CPU's threads, beside the same on one. All are to 1e-6 by Flow's rule.
 local answers = require "answers"
 local harness = require "harness"
+local systems = require "systems"
 
 local sparse = rille.sparse
 local data = os.getenv "RILLE_TEST_DATA"
@@ -72,11 +73,7 @@ local function faulted()
 end
 
 ---@return rille.SparseMatrix, rille.Array
-local function reek()
-  local parts = rille.load(data .. "/sparse/reek.h5")
-  local values = parts.values:astype("float64"):to(rille.use())
-  return sparse.bsr { ptr = parts.ptr, col = parts.col, values = values }, parts.b:to(rille.use())
-end
+local function reek() return systems.reek(data --[[@as string]]) end
 
 ---@param work "iteration"|"update"
 ---@param a rille.SparseMatrix

@@ -51,32 +51,12 @@ local function measure(work, system)
   end
 end
 
---- Runs a rival on a system's arrays, which it finds in a folder.
----@param command string
----@param system string
----@param name string
----@return string
-local function run_rival(command, system, name)
-  local a, b = systems[system] "cpu"
-  local parts = {
-    ptr = (a.ptr - 1):astype "int32",
-    col = (a.col - 1):astype "int32",
-    values = a.values,
-    b = b,
-  }
-  return harness.in_folder(function(folder)
-    for part, content in pairs(parts) do
-      rille.save(("%s/%s.npy"):format(folder, part), content)
-    end
-    return harness.run(("%s %s %s"):format(command, harness.quote(folder), name))
-  end)
-end
-
 ---@param name string
 ---@return string
 local function petsc(name)
   local command = "OMP_NUM_THREADS=1 python3 " .. harness.root .. "/tests/baselines/sparse.py"
-  return rivals.has_python_module "petsc4py" and run_rival(command, "small", name) or ""
+  if not rivals.has_python_module "petsc4py" then return "" end
+  return rivals.on_system(command, name, systems.small "cpu")
 end
 
 ---@param system string
@@ -84,7 +64,8 @@ end
 local function cusparse(system)
   local program = harness.programs .. "/baseline_sparse"
   return function(name)
-    return rivals.has_program(program) and run_rival(program, system, name) or ""
+    if not rivals.has_program(program) then return "" end
+    return rivals.on_system(program, name, systems[system] "cpu")
   end
 end
 
